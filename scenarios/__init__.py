@@ -1,0 +1,1 @@
+"""The shipped scenarios, installed as ``simgen.scenarios``."""

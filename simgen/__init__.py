@@ -1,0 +1,1 @@
+"""Light-field event-camera data sets from simulated drives."""

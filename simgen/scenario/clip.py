@@ -1,0 +1,73 @@
+"""One clip of a plan, with every range already drawn."""
+
+from dataclasses import dataclass
+
+from simgen.luminance import Domain
+from simgen.rig import Rig
+
+
+@dataclass(frozen=True)
+class Mount:
+    """Where the array's centre sits on the vehicle."""
+
+    forward_m: float = 1.2
+    """Ahead of the vehicle's centre."""
+    height_m: float = 1.6
+    pitch_deg: float = 0.0
+    """Positive looks up."""
+    yaw_deg: float = 0.0
+    """Positive looks left."""
+    shake: float = 1.0
+    """Scales the body's pitch, roll and vibration; 0 is a rigid ride."""
+
+
+@dataclass(frozen=True)
+class Weather:
+    time_of_day_h: float = 11.0
+    """From 6 to 18; the sun is highest at 12."""
+    cloudiness: float = 0.3
+    """From 0 (clear) to 1 (overcast, with no sun shadows)."""
+    visibility_m: float = 4000.0
+    """The distance at which fog leaves 5% of an object's contrast."""
+    wetness: float = 0.0
+    """From 0 to 1; wet roads are darker and reflect the sky."""
+
+
+@dataclass(frozen=True)
+class TrafficLoad:
+    vehicles: float = 1.0
+    """Moving vehicles, as a multiple of the map's usual number."""
+    walkers: float = 1.0
+    """People, likewise."""
+    speed_m_s: float | None = None
+    """The camera vehicle's speed on a free, straight road. None follows the speed limits; 0 parks it."""
+
+
+@dataclass(frozen=True)
+class Sampling:
+    max_motion_px: float = 1.0
+    max_rate_hz: float = 2000.0
+    rate_hz: float | None = None
+    """A fixed step in place of the adaptive one."""
+
+
+@dataclass(frozen=True)
+class Clip:
+    name: str
+    map: str
+    split: str
+    region: int
+    """From 0. A map has nine regions; clip r starts in region r % 9."""
+    seed: int
+    """The scenario's seed. Draw from ``stream(seed, map, region, purpose)``."""
+    duration_us: int
+    rig: Rig
+    threshold_pos: float
+    threshold_neg: float
+    """A magnitude."""
+    domain: Domain = "display"
+    labels: tuple[str, ...] = ("depth", "semantic")
+    mount: Mount = Mount()
+    weather: Weather = Weather()
+    traffic: TrafficLoad = TrafficLoad()
+    sampling: Sampling = Sampling()

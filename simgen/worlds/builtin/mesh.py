@@ -1,0 +1,198 @@
+"""Surfaces as the renderer takes them: flat convex faces of three or four corners."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import IntFlag
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simgen.semantics import Semantic
+
+_MAX_WARP_M = 2e-4
+_MAX_UV_ERROR = 1e-3
+_MAX_NORMAL_ERROR = 0.2
+_MIN_AREA_M2 = 1e-6
+
+
+class Surface(IntFlag):
+    PLAIN = 0
+    TWO_SIDED = 1
+    CUTOUT = 2
+    """The texture's alpha is opacity (leaves, fences, lettering). Implies two sides."""
+    GROUND = 4
+    """Casts no shadow, and takes the shadows of moving things. For roads, pavements, terrain and water."""
+    PAINT = 8
+    """A road marking: a quad about 1 cm above the ground, with exact coverage, so that it never shimmers.
+
+    Pieces may abut but not overlap. Implies ``GROUND``.
+    """
+    FOLIAGE = 16
+    """Light passes through, and its own shadows are soft."""
+
+
+@dataclass(frozen=True)
+class Material:
+    """How a face looks.
+
+    A texture is uint8 (H, W, 4) with sides that are powers of two, and it repeats. Its RGB is display-coded albedo.
+    Unless the surface is a cut-out, alpha is the share of *matte* surface: where it is 255 the colour is multiplied
+    by ``tint`` and shines by ``gloss``; where it is 0 the surface is glass, keeps its colour and mirrors the sky.
+    """
+
+    semantic: Semantic
+    tint: tuple[float, float, float] = (1.0, 1.0, 1.0)
+    """Linear albedo, or its multiplier under a texture. Asphalt is about 0.1, concrete 0.35, white paint 0.8."""
+    texture: str | None = None
+    tile_m: tuple[float, float] = (1.0, 1.0)
+    """The texture's width and height, for faces that are added without ``uv``."""
+    gloss: float = 0.0
+    """0 is matte; 1 is car paint or glass."""
+    grain: float = 0.3
+    """Strength of the fractal weathering, from centimetres to tens of metres, that hides a texture's repeats."""
+    glow: float = 0.0
+    """Own light, as a multiple of the albedo; 1 is about as bright as full sun."""
+    surface: Surface = Surface.PLAIN
+
+
+@dataclass(frozen=True)
+class Mesh:
+    corners_m: np.ndarray
+    """float32 (F, 4, 3), anticlockwise from the front. A triangle repeats its third corner."""
+    uv: np.ndarray
+    """float32 (F, 4, 2). (0, 0) is the texture's top left corner and (1, 1) its bottom right."""
+    normals: np.ndarray
+    """float32 (F, 4, 3), for shading."""
+    material: np.ndarray
+    """int32 (F,), an index into ``materials``."""
+    instance: np.ndarray
+    """uint32 (F,); 0 for none."""
+    materials: tuple[Material, ...]
+
+    def __len__(self) -> int:
+        return len(self.material)
+
+    def placed(self, position_m: ArrayLike, yaw_rad: float = 0.0, scale: float = 1.0, instance: int = 0) -> "Mesh":
+        """A copy that is scaled, turned about z and then moved."""
+        cos, sin = np.cos(yaw_rad), np.sin(yaw_rad)
+        pose = np.eye(4)
+        pose[:2, :2] = [[cos, -sin], [sin, cos]]
+        pose[:3, 3] = position_m
+        return self.posed(pose, scale, instance)
+
+    def posed(self, world_from_mesh: np.ndarray, scale: float = 1.0, instance: int = 0) -> "Mesh":
+        """A copy that is scaled and then moved by a rigid (4, 4) transform."""
+        turn = world_from_mesh[:3, :3].T
+        return replace(
+            self,
+            corners_m=(self.corners_m @ (turn * scale) + world_from_mesh[:3, 3]).astype(np.float32),
+            normals=self.normals @ turn.astype(np.float32),
+            instance=np.full(len(self), instance, np.uint32) if instance else self.instance,
+        )
+
+
+def join(meshes: Sequence[Mesh]) -> Mesh:
+    """One mesh with the faces of all, in order. There must be at least one."""
+    index: dict[Material, int] = {}
+    renumbered: dict[int, np.ndarray] = {}
+    for mesh in meshes:
+        if id(mesh.materials) not in renumbered:
+            numbers = [index.setdefault(material, len(index)) for material in mesh.materials]
+            renumbered[id(mesh.materials)] = np.array(numbers, np.int32)
+    return Mesh(
+        corners_m=np.concatenate([mesh.corners_m for mesh in meshes]),
+        uv=np.concatenate([mesh.uv for mesh in meshes]),
+        normals=np.concatenate([mesh.normals for mesh in meshes]),
+        material=np.concatenate([renumbered[id(mesh.materials)][mesh.material] for mesh in meshes]),
+        instance=np.concatenate([mesh.instance for mesh in meshes]),
+        materials=tuple(index),
+    )
+
+
+def area_vectors_m2(corners_m: np.ndarray) -> np.ndarray:
+    """Each face's normal times its area, (F, 3), from corners (F, 4, 3)."""
+    return np.cross(corners_m[:, 2] - corners_m[:, 0], corners_m[:, 3] - corners_m[:, 1]) / 2
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Vectors (..., N) scaled to length 1; zero stays zero."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
+
+
+def plane_axes(normals: np.ndarray) -> np.ndarray:
+    """Right and down (F, 2, 3) on faces with unit ``normals`` (F, 3): east and south on ground, level on walls."""
+    right = unit(np.cross([0.0, 0.0, 1.0], normals))
+    axes = np.stack([right, np.cross(right, normals)], axis=1)
+    axes[np.abs(normals[:, 2]) > 0.9] = [[1, 0, 0], [0, -1, 0]]
+    return axes
+
+
+class MeshBuilder:
+    """Collects faces cheaply; ``build`` does the arithmetic for all of them at once."""
+
+    def __init__(self) -> None:
+        self._batches: list[np.ndarray] = []
+        self._materials: dict[Material, int] = {}
+        self._numbers: list[int] = []
+
+    def add(
+        self, corners_m: ArrayLike, material: Material, uv: ArrayLike | None = None, normals: ArrayLike | None = None
+    ) -> None:
+        """Add faces (..., 3 or 4, 3), anticlockwise from the front.
+
+        ``uv`` (..., 3 or 4, 2) and ``normals`` (..., 3 or 4, 3) are broadcast. Without ``uv`` the texture is laid out
+        by position, upright on walls and north-up on the ground. Without ``normals`` the faces are flat.
+        """
+        corners = np.asarray(corners_m, np.float64)
+        batch = np.full((*corners.shape[:-2], 4, 8), np.nan)
+        count = corners.shape[-2]
+        batch[..., :count, :3] = corners
+        if uv is not None:
+            batch[..., :count, 3:5] = uv
+        if normals is not None:
+            batch[..., :count, 5:] = normals
+        batch[..., 3, :] = batch[..., count - 1, :]
+        self._batches.append(batch.reshape(-1, 4, 8))
+        self._numbers.append(self._materials.setdefault(material, len(self._materials)))
+
+    def build(self) -> Mesh:
+        """The mesh. Quads that are bent, concave or unevenly mapped become triangles; empty faces are dropped."""
+        faces = np.concatenate([np.empty((0, 4, 8)), *self._batches])
+        material = np.repeat(np.array(self._numbers, np.int32), [len(batch) for batch in self._batches])
+        faces, source = _split_awkward_quads(faces)
+        area = area_vectors_m2(faces[..., :3])
+        keep = np.linalg.norm(area, axis=1) > _MIN_AREA_M2
+        faces, material, flat = faces[keep], material[source[keep]], unit(area[keep])
+        corners, uv, normals = faces[..., :3], faces[..., 3:5], faces[..., 5:]
+        tile_m = np.array([each.tile_m for each in self._materials]).reshape(-1, 1, 2)[material]
+        by_position = corners @ plane_axes(flat).transpose(0, 2, 1) / tile_m
+        return Mesh(
+            corners_m=corners.astype(np.float32),
+            uv=np.where(np.isnan(uv), by_position - np.floor(by_position[:, :1]), uv).astype(np.float32),
+            normals=np.where(np.isnan(normals), flat[:, None], unit(normals)).astype(np.float32),
+            material=material,
+            instance=np.zeros(len(material), np.uint32),
+            materials=tuple(self._materials),
+        )
+
+
+def _split_awkward_quads(faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Faces (F, 4, 8) whose fourth corner follows linearly from the others, and the index each came from."""
+    edges = np.roll(faces[..., :3], -1, axis=1) - faces[..., :3]
+    turns = np.einsum("fci,fi->fc", np.cross(np.roll(edges, 1, axis=1), edges), area_vectors_m2(faces[..., :3]))
+    first, second, third = (faces[:, corner] - faces[:, 0] for corner in (1, 2, 3))
+    normal = np.cross(first[:, :3], second[:, :3])
+    squared = np.maximum((normal * normal).sum(axis=1, keepdims=True), 1e-30)
+    along_first = (np.cross(third[:, :3], second[:, :3]) * normal).sum(axis=1, keepdims=True) / squared
+    along_second = (np.cross(first[:, :3], third[:, :3]) * normal).sum(axis=1, keepdims=True) / squared
+    error = np.nan_to_num(np.abs(along_first * first + along_second * second - third))
+    limits = np.repeat([_MAX_WARP_M, _MAX_UV_ERROR, _MAX_NORMAL_ERROR], [3, 2, 3])
+    awkward = (error > limits).any(axis=1) | (turns < 0).any(axis=1) | (squared[:, 0] < _MIN_AREA_M2**2)
+    # A concave quad must be cut through its inward corner.
+    other_diagonal = (turns[:, 1] < 0) | (turns[:, 3] < 0)
+    cut = np.where(other_diagonal[awkward, None, None], np.roll(faces[awkward], 1, axis=1), faces[awkward])
+    index = np.arange(len(faces))
+    return (
+        np.concatenate([faces[~awkward], cut[:, [0, 1, 2, 2]], cut[:, [0, 2, 3, 3]]]),
+        np.concatenate([index[~awkward], index[awkward], index[awkward]]),
+    )

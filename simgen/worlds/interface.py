@@ -1,0 +1,73 @@
+"""What the runner asks of a world."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from simgen.scenario.clip import Clip
+
+
+@dataclass(frozen=True)
+class MapInfo:
+    name: str
+    split: str
+    description: str
+    xodr: Path | None = None
+    """The OpenDRIVE file, for a town built along one."""
+    xodr_sha256: str | None = None
+
+
+@dataclass(frozen=True)
+class KeyFrame:
+    rgb: np.ndarray
+    """uint8 (rows, cols, H, W, 3), sRGB."""
+    label_views: np.ndarray
+    """(K, 2): the (u, v) of the views that have labels."""
+    labels: dict[str, np.ndarray]
+    """By name: (K, H, W), or (K, H, W, 2) for flow, in the types of the shard format."""
+
+
+@dataclass(frozen=True)
+class Step:
+    t_us: int
+    world_from_rig: np.ndarray
+    """float64 (4, 4), from the array's centre in camera axes to a right-handed world with z up."""
+    motion_px: float
+    """The furthest that any visible point moved in any view since the last step; 0 where there is none."""
+    luminance: np.ndarray | None
+    """float32 (rows, cols, H, W) in the clip's domain; white is 1 and highlights exceed it. Valid until the next step."""
+    key_frame: KeyFrame | None
+
+
+class Drive(Protocol):
+    """An open clip. Time only moves forward."""
+
+    def advance(self, until_us: int, *, key_frame: bool) -> Step:
+        """Take one step of the drive's own choosing, to ``until_us`` at most.
+
+        The first call returns the state at t = 0. With ``key_frame``, the step that lands on ``until_us`` carries one.
+        """
+
+    def still(self, t_us: int) -> Step:
+        """Jump to ``t_us`` and return a key frame, with no steps on the way and no luminance."""
+
+
+class World(Protocol):
+    name: str
+    revision: int
+    """Raised whenever the same settings would give other data."""
+
+    def maps(self) -> list[MapInfo]:
+        """The maps that ``--maps all`` stands for."""
+
+    def find_map(self, name: str) -> MapInfo:
+        """The map of this name, or the town of this ``.xodr`` path. Raises ``InputError``."""
+
+    def open(self, map_info: MapInfo, clip: Clip, *, threads: int = 1) -> AbstractContextManager[Drive]:
+        """Start a clip. The data does not depend on ``threads``."""
+
+    def outline(self, map_info: MapInfo) -> list[np.ndarray]:
+        """Lane centre lines, each (N, 2) in world metres, for drawing a route on."""
