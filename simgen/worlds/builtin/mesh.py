@@ -1,6 +1,6 @@
 """Surfaces as the renderer takes them: flat convex faces of three or four corners."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntFlag
 
@@ -32,18 +32,27 @@ class Surface(IntFlag):
 
 
 @dataclass(frozen=True)
-class Material:
-    """How a face looks.
+class Texture:
+    """The picture ``paint(*args)``, made only if a map uses it.
 
-    A texture is uint8 (H, W, 4) with sides that are powers of two, and it repeats. Its RGB is display-coded albedo.
-    Unless the surface is a cut-out, alpha is the share of *matte* surface: where it is 255 the colour is multiplied
-    by ``tint`` and shines by ``gloss``; where it is 0 the surface is glass, keeps its colour and mirrors the sky.
+    It is float (H, W, 4) in 0..1, with sides that are powers of two, and it repeats. Its RGB is linear albedo.
+    Unless the surface is a cut-out, alpha is the share of *matte* surface: where it is 1 the colour is multiplied
+    by the material's tint and shines by its gloss; where it is 0 the surface is glass, which keeps its colour and
+    mirrors the sky.
     """
+
+    paint: Callable[..., np.ndarray]
+    args: tuple[Hashable, ...] = ()
+
+
+@dataclass(frozen=True)
+class Material:
+    """How a face looks."""
 
     semantic: Semantic
     tint: tuple[float, float, float] = (1.0, 1.0, 1.0)
     """Linear albedo, or its multiplier under a texture. Asphalt is about 0.1, concrete 0.35, white paint 0.8."""
-    texture: str | None = None
+    texture: Texture | None = None
     tile_m: tuple[float, float] = (1.0, 1.0)
     """The texture's width and height, for faces that are added without ``uv``."""
     gloss: float = 0.0
