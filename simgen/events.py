@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 TONIC_DTYPE = np.dtype([("x", np.int16), ("y", np.int16), ("t", np.int64), ("p", np.bool_)])
+COLUMN_DTYPES = {"x": np.dtype("u2"), "y": np.dtype("u2"), "t": np.dtype("i8"), "p": np.dtype("u1")}
 
 
 @dataclass(frozen=True)
@@ -22,3 +23,14 @@ class Events:
 
     def __len__(self) -> int:
         return len(self.t)
+
+    @classmethod
+    def empty(cls) -> "Events":
+        return cls(**{name: np.empty(0, dtype) for name, dtype in COLUMN_DTYPES.items()})
+
+    def to_tonic(self) -> np.ndarray:
+        """The same events as a structured array of ``TONIC_DTYPE``."""
+        array = np.empty(len(self), TONIC_DTYPE)
+        for name in COLUMN_DTYPES:
+            array[name] = getattr(self, name)
+        return array

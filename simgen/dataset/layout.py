@@ -1,0 +1,78 @@
+"""The names, paths and types of format 1. docs/format.md describes them."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from simgen.errors import InputError
+
+FORMAT_VERSION = 1
+
+View = tuple[int, int]
+"""(u, v): the row, counted downwards, and the column, counted to the right."""
+
+LABEL_DTYPES = {"depth": np.dtype("f4"), "semantic": np.dtype("u1"), "instance": np.dtype("u4"), "flow": np.dtype("f4")}
+US_PER_MS = 1000
+US_PER_S = 1_000_000
+
+
+def manifest_path(root: Path) -> Path:
+    return root / "dataset.json"
+
+
+def plan_path(root: Path, map_name: str) -> Path:
+    return root / "plan" / f"{_part(map_name)}.json"
+
+
+def shard_path(root: Path, split: str, map_name: str, clip: str) -> Path:
+    return root / "shards" / _part(split) / _part(map_name) / f"{_part(clip)}.h5"
+
+
+def checksum_path(shard: Path) -> Path:
+    return shard.with_name(f"{shard.name}.sha256")
+
+
+def work_folder(root: Path) -> Path:
+    """Claims and logs; never published."""
+    return root / ".work"
+
+
+def find_plans(root: Path) -> list[Path]:
+    # Hidden names are skipped: macOS puts a ._NAME beside each file that it copies to a foreign disk.
+    return sorted(root.glob("plan/[!.]*.json"))
+
+
+def find_shards(root: Path) -> list[Path]:
+    return sorted(root.glob("shards/*/*/[!.]*.h5"))
+
+
+def view_name(view: View) -> str:
+    return f"u{view[0]}_v{view[1]}"
+
+
+def parse_view_name(name: str) -> View | None:
+    """The view that a group's name stands for, or None for any other name."""
+    match = re.fullmatch(r"u(0|[1-9][0-9]*)_v(0|[1-9][0-9]*)", name)
+    return (int(match[1]), int(match[2])) if match else None
+
+
+def index_length(duration_us: int) -> int:
+    """Entries in ``ms_to_idx``: one for each millisecond that starts in the clip, and one for its end."""
+    return -(-duration_us // US_PER_MS) + 1
+
+
+def label_shape(name: str, height: int, width: int) -> tuple[int, ...]:
+    """The shape of one view's label at one key frame."""
+    return (height, width, 2) if name == "flow" else (height, width)
+
+
+def check_version(version: int, path: Path) -> None:
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path}: has format {version}, but this simgen reads up to {FORMAT_VERSION}; upgrade simgen")
+
+
+def _part(name: str) -> str:
+    if not re.fullmatch(r"[^./\\\x00-\x1f][^/\\\x00-\x1f]*", name):
+        raise InputError(f"{name!r} cannot name a file: it is empty, starts with a dot, or holds a slash or line break")
+    return name

@@ -1,0 +1,82 @@
+"""``dataset.json`` and ``plan/MAP.json``: what a folder was made with, and which clips it should hold."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+
+from simgen.dataset import layout
+from simgen.dataset.commit import write_text_atomically
+from simgen.errors import DamagedDataError, InputError
+
+Parsed = TypeVar("Parsed")
+
+
+class _Versioned(BaseModel):
+    format_version: int
+
+
+class Manifest(BaseModel):
+    """``dataset.json``. Each shard repeats these as attributes of the same names."""
+
+    model_config = ConfigDict(frozen=True)
+
+    format_version: int = layout.FORMAT_VERSION
+    settings: dict[str, Any]
+    """Plain JSON values only."""
+    world_revision: int
+    sensor_revision: int
+
+
+class _PlannedClip(BaseModel):
+    model_config = ConfigDict(extra="allow", strict=True)
+
+    name: str
+    split: str
+    map: str
+    region: int
+    duration_us: int
+
+
+def write_manifest(root: Path, manifest: Manifest) -> None:
+    _write_json(layout.manifest_path(root), manifest.model_dump())
+
+
+def read_manifest(root: Path) -> Manifest:
+    """Raises ``InputError`` if there is none or it is of a newer format, and ``DamagedDataError`` if it is damaged."""
+    path = layout.manifest_path(root)
+    if not root.exists():
+        raise InputError(f"{root}: no such file or folder")
+    if not path.is_file():
+        raise InputError(f"{root}: not a data set, since it holds no {path.name}")
+    layout.check_version(_read_json(path, _Versioned).format_version, path)
+    return _read_json(path, Manifest)
+
+
+def write_plan(root: Path, map_name: str, clips: Sequence[Mapping[str, Any]]) -> None:
+    """Store one map's clips: plain JSON dicts with at least name, split, map, region and duration_us."""
+    _write_json(layout.plan_path(root, map_name), [_PlannedClip(**clip).model_dump() for clip in clips])
+
+
+def read_plan(path: Path) -> list[dict[str, Any]]:
+    """The clips in one plan file, such as ``plan_path(root, map_name)``."""
+    return [clip.model_dump() for clip in _read_json(path, list[_PlannedClip])]
+
+
+def planned_shard_path(root: Path, clip: Mapping[str, Any]) -> Path:
+    return layout.shard_path(root, clip["split"], clip["map"], clip["name"])
+
+
+def _write_json(path: Path, value: object) -> None:
+    write_text_atomically(path, json.dumps(value, indent=2, sort_keys=True, allow_nan=False) + "\n")
+
+
+def _read_json(path: Path, kind: type[Parsed]) -> Parsed:
+    try:
+        return TypeAdapter(kind).validate_json(path.read_bytes())
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = "".join(f"{part}: " for part in first["loc"])
+        raise DamagedDataError(f"{path}: damaged ({where}{first['msg']})") from error

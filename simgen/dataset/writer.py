@@ -1,0 +1,209 @@
+"""Writing one clip as it is made."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+import h5py
+import numpy as np
+
+from simgen.dataset import layout, storage
+from simgen.dataset.commit import commit_shard, refuse_existing, temporary_beside
+from simgen.dataset.header import Header, event_fault, label_fault, pose_fault, time_fault, views_fault
+from simgen.dataset.layout import View
+from simgen.dataset.storage import Column
+from simgen.errors import InputError
+from simgen.events import COLUMN_DTYPES, Events
+
+_LARGEST_CHUNK_EVENTS = 1 << 16
+_BUFFERED_EVENTS = 1 << 22
+"""The most events that wait for their chunk to fill, over all views: 55 MB."""
+_CHUNK_ROWS = 1024
+"""Of indexes, times and poses."""
+_OWN_ATTRIBUTES = {"format_version", "event_count", *Header.model_fields}
+
+
+class ShardWriter:
+    """Streams a clip to a temporary file, which becomes the shard when the ``with`` block ends without an error.
+
+    Only what is added is stored, except that each of ``event_views`` gets its group even if it stays silent.
+    Data that breaks the format raises ``InputError``.
+    """
+
+    def __init__(
+        self, path: Path, header: Header, attributes: Mapping[str, Any] | None = None, event_views: Iterable[View] = ()
+    ) -> None:
+        self.path, self.header = path, header
+        self.event_count = 0
+        self._first_attributes = attributes or {}
+        self._event_views = list(event_views)
+        self._last_frame_us = self._last_pose_us = -1
+        self._label_set: tuple[list[str], list[View]] | None = None
+        self._frames_without_pose: set[int] = set()
+        self._columns: dict[str, Column] = {}
+
+    def __enter__(self) -> Self:
+        self._refuse("events", views_fault(self._event_views, self.header))
+        refuse_existing(self.path)
+        self._temporary = temporary_beside(self.path)
+        self._file = storage.create_file(self._temporary)
+        try:
+            storage.write_attributes(self._file, {"format_version": layout.FORMAT_VERSION, **self.header.model_dump()})
+            self.set_attributes(self._first_attributes)
+            share = _BUFFERED_EVENTS // max(len(self._event_views), 1)
+            chunk = min(_LARGEST_CHUNK_EVENTS, 1 << (share.bit_length() - 1))
+            self._streams = {view: _EventStream(self._file, view, chunk) for view in self._event_views}
+        except BaseException:
+            self._discard()
+            raise
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+        try:
+            if error is None:
+                self._finish()
+                self._file.close()
+                commit_shard(self._temporary, self.path)
+        finally:
+            self._discard()
+
+    def set_attributes(self, attributes: Mapping[str, Any]) -> None:
+        """Add or replace attributes at any time: numbers, text, or dicts and lists, which are stored as JSON."""
+        if taken := sorted(_OWN_ATTRIBUTES & attributes.keys()):
+            self._refuse("attributes", f"{', '.join(taken)} cannot be set")
+        storage.write_attributes(self._file, attributes)
+
+    def set_calibration(self, intrinsics: np.ndarray, offsets_m: np.ndarray) -> None:
+        """Store camera matrices, float64 (rows, cols, 3, 3), and offsets from the centre, float64 (rows, cols, 3)."""
+        grid = (self.header.rows, self.header.cols)
+        for name, array, shape in (("K", intrinsics, (*grid, 3, 3)), ("offsets", offsets_m, (*grid, 3))):
+            self._require(f"calibration/{name}", array, np.dtype("f8"), shape)
+            self._refuse(f"calibration/{name}", None if np.isfinite(array).all() else "must be finite")
+            storage.write_array(self._file, f"calibration/{name}", array)
+
+    def add_events(self, view: View, events: Events) -> None:
+        """Append events to one of ``event_views``. They may not be earlier than that view's last."""
+        name = f"events/{layout.view_name(view)}"
+        self._refuse(name, None if view in self._streams else "is not among the writer's event_views")
+        stream = self._streams[view]
+        self._refuse(name, event_fault(events, self.header, stream.last_us))
+        stream.append(events)
+        self.event_count += len(events)
+
+    def add_pose(self, t_us: int, world_from_rig: np.ndarray) -> None:
+        """Append a pose, float64 (4, 4). A step's pose and key frame may come in either order."""
+        self._require("poses/world_from_rig", world_from_rig, np.dtype("f8"), (4, 4))
+        self._refuse("poses", time_fault(np.array([t_us]), self.header, self._last_pose_us))
+        self._refuse("poses", pose_fault(world_from_rig[None]))
+        self._append("poses/t", np.int64(t_us))
+        self._append("poses/world_from_rig", world_from_rig)
+        self._last_pose_us = t_us
+        self._frames_without_pose.discard(t_us)
+
+    def add_key_frame(
+        self,
+        t_us: int,
+        rgb: np.ndarray,
+        labels: Mapping[str, np.ndarray] | None = None,
+        label_views: np.ndarray | None = None,
+    ) -> None:
+        """Append uint8 (rows, cols, H, W, 3), with labels (K, H, W[, 2]) for ``label_views`` (K, 2), by default all.
+
+        Every key frame must have the same labels for the same views.
+        """
+        header, labels = self.header, labels or {}
+        views = header.views if label_views is None else [(int(u), int(v)) for u, v in label_views]
+        self._refuse("frames", time_fault(np.array([t_us]), header, self._last_frame_us))
+        self._require("frames/rgb", rgb, np.dtype("u1"), (header.rows, header.cols, header.height, header.width, 3))
+        self._check_labels(labels, views)
+        if labels and self._label_set is None:
+            storage.write_array(self._file, "labels/views", np.array(views, np.int64))
+        self._label_set = (sorted(labels), views)
+
+        self._append("frames/t", np.int64(t_us))
+        storage.append_images(self._file, "frames/rgb", rgb, view_axes=2)
+        for name in sorted(labels):
+            storage.append_images(self._file, f"labels/{name}", labels[name], view_axes=1)
+        self._last_frame_us = t_us
+        if t_us != self._last_pose_us:
+            self._frames_without_pose.add(t_us)
+
+    def _check_labels(self, labels: Mapping[str, np.ndarray], views: list[View]) -> None:
+        if self._label_set not in (None, (sorted(labels), views)):
+            self._refuse("labels", "every key frame must have the same labels for the same views")
+        self._refuse("labels", views_fault(views, self.header))
+        for name, array in labels.items():
+            if name not in layout.LABEL_DTYPES:
+                self._refuse("labels", f"{name} is not one of {', '.join(layout.LABEL_DTYPES)}")
+            shape = (len(views), *layout.label_shape(name, self.header.height, self.header.width))
+            self._require(f"labels/{name}", array, layout.LABEL_DTYPES[name], shape)
+            self._refuse("labels", label_fault(name, array))
+
+    def _append(self, name: str, row: np.ndarray | np.generic) -> None:
+        if name not in self._columns:
+            self._columns[name] = Column(self._file, name, row.dtype, _CHUNK_ROWS, row.shape, storage.BYTE_PLANES)
+        self._columns[name].append(np.asarray(row)[None])
+
+    def _finish(self) -> None:
+        if self._last_pose_us >= 0 and self._frames_without_pose:
+            self._refuse("poses", f"the key frame at {min(self._frames_without_pose)} us has no pose")
+        for column in self._columns.values():
+            column.finish()
+        for stream in self._streams.values():
+            stream.finish(self.header.duration_us)
+        if self._streams:
+            storage.write_attributes(self._file, {"event_count": self.event_count})
+
+    def _discard(self) -> None:
+        # The name goes first, since closing a file after a failed write can crash HDF5.
+        self._temporary.unlink(missing_ok=True)
+        with suppress(OSError, RuntimeError):
+            self._file.close()
+
+    def _require(self, name: str, array: np.ndarray, dtype: np.dtype, shape: tuple[int, ...]) -> None:
+        if array.dtype != dtype or array.shape != shape:
+            self._refuse(name, f"must be {dtype} of shape {shape}, not {array.dtype} of shape {array.shape}")
+
+    def _refuse(self, name: str, fault: str | None) -> None:
+        if fault:
+            raise InputError(f"{self.path}: {name}: {fault}")
+
+
+class _EventStream:
+    """One view's four columns and their index."""
+
+    def __init__(self, file: h5py.File, view: View, chunk_events: int) -> None:
+        group = f"events/{layout.view_name(view)}"
+        self._columns = {
+            name: Column(
+                file,
+                f"{group}/{name}",
+                dtype,
+                chunk_events,
+                compression=storage.BYTE_PLANES if name == "y" else storage.BIT_PLANES,
+            )
+            for name, dtype in COLUMN_DTYPES.items()
+        }
+        self._index = Column(file, f"{group}/ms_to_idx", np.dtype("u8"), _CHUNK_ROWS)
+        self._count = self._indexed_ms = self.last_us = 0
+
+    def append(self, events: Events) -> None:
+        if not len(events):
+            return
+        self.last_us = int(events.t[-1])
+        self._index_up_to(self.last_us // layout.US_PER_MS + 1, events.t)
+        for name, column in self._columns.items():
+            column.append(getattr(events, name))
+        self._count += len(events)
+
+    def finish(self, duration_us: int) -> None:
+        self._index_up_to(layout.index_length(duration_us), np.empty(0, np.int64))
+        for column in (*self._columns.values(), self._index):
+            column.finish()
+
+    def _index_up_to(self, entries: int, new_t_us: np.ndarray) -> None:
+        starts_us = np.arange(self._indexed_ms, entries) * layout.US_PER_MS
+        self._index.append(self._count + np.searchsorted(new_t_us, starts_us))
+        self._indexed_ms = entries
