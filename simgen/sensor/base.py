@@ -1,0 +1,94 @@
+"""What all sensors share: the clock, and the checks on each frame."""
+
+from abc import ABC, abstractmethod
+from numbers import Integral
+
+import numpy as np
+
+from simgen.errors import InputError
+from simgen.events import Events
+from simgen.jit import kernel
+from simgen.sensor.keys import MAX_STEP_US, sorted_events
+
+MAX_SIDE_PX = 4096
+MAX_TIME_US = 2**62
+
+_LARGEST_FLOAT32 = np.finfo(np.float32).max
+
+
+@kernel
+def _is_light(pixels: np.ndarray) -> bool:
+    good = True
+    for i in range(len(pixels)):
+        good &= (pixels[i] >= 0) & (pixels[i] <= _LARGEST_FLOAT32)
+    return good
+
+
+def _as_float32(frame: np.ndarray) -> np.ndarray:
+    if frame.dtype == np.uint8:
+        return np.divide(frame, 255, dtype=np.float32, order="C")
+    if frame.dtype.kind != "f":
+        raise InputError(f"a frame must be uint8, or floating point with white at 1, not {frame.dtype}")
+    with np.errstate(over="ignore"):
+        return np.ascontiguousarray(frame, np.float32)
+
+
+class Sensor(ABC):
+    """One event camera: frames in, events out. Different sensors may be stepped from different threads."""
+
+    def __init__(self) -> None:
+        self._shape: tuple[int, ...] | None = None
+        self._first_us = 0
+        self._t_us = 0
+
+    def step(self, frame: np.ndarray, t_us: int) -> Events:
+        """The events between the last frame and this one. The first frame only starts the clock.
+
+        ``frame`` is (H, W): uint8, or floating point with white at 1 and highlights above it. It is not kept.
+        Times lie from the last frame's to ``t_us - 1``; ties go by row, then column, then the order of firing.
+        A refused frame leaves the sensor as it was.
+        """
+        frame = np.asarray(frame)
+        t_us = self._checked_time(t_us)
+        pixels = self._checked_pixels(frame, t_us)
+        if self._shape is None:
+            self._start(pixels.reshape(frame.shape))
+            self._shape, self._first_us, self._t_us = frame.shape, t_us, t_us
+            return sorted_events(np.empty(0, np.int64), t_us, 1, frame.shape[1])
+        start_us, step_us = self._t_us, t_us - self._t_us
+        keys = self._advance(pixels, start_us - self._first_us, step_us)
+        self._t_us = t_us
+        return sorted_events(keys, start_us, step_us, frame.shape[1])
+
+    @abstractmethod
+    def _start(self, frame: np.ndarray) -> None:
+        """Settle on the first frame, float32 (H, W)."""
+
+    @abstractmethod
+    def _advance(self, pixels: np.ndarray, start_us: int, step_us: int) -> np.ndarray:
+        """Move on to a flattened frame and return event keys in pixel order. ``start_us`` is 0 at the first frame."""
+
+    def _checked_time(self, t_us: int) -> int:
+        if not isinstance(t_us, Integral) or abs(int(t_us)) > MAX_TIME_US:
+            raise InputError(f"t_us must be an integer number of microseconds within ±2**62, not {t_us!r}")
+        t_us = int(t_us)
+        if self._shape is not None:
+            if t_us <= self._t_us:
+                raise InputError(f"time must advance, but the frame at {t_us} us follows one at {self._t_us} us")
+            if t_us - self._t_us > MAX_STEP_US:
+                raise InputError(f"the frame at {t_us} us comes over an hour after the one at {self._t_us} us")
+        return t_us
+
+    def _checked_pixels(self, frame: np.ndarray, t_us: int) -> np.ndarray:
+        if self._shape is None:
+            if frame.ndim != 2 or not all(1 <= side <= MAX_SIDE_PX for side in frame.shape):
+                raise InputError(f"a frame must be (H, W), with 1 to {MAX_SIDE_PX} pixels a side, not {frame.shape}")
+        elif frame.shape != self._shape:
+            raise InputError(f"the frame at {t_us} us has shape {frame.shape}, but the first had {self._shape}")
+        pixels = _as_float32(frame).ravel()
+        if not _is_light(pixels):
+            y, x = np.unravel_index(np.argmin(np.isfinite(pixels) & (pixels >= 0)), frame.shape)
+            raise InputError(
+                f"the frame at {t_us} us has {frame[y, x]:g} at x={x}, y={y}; brightness must be finite and at least 0"
+            )
+        return pixels

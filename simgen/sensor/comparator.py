@@ -1,0 +1,103 @@
+"""Threshold crossings of levels that move in straight lines between frames: ESIM's rule."""
+
+import numpy as np
+
+from simgen.jit import kernel, subkernel
+from simgen.sensor.flags import flagged, new_flags
+from simgen.sensor.keys import pack, refuse_flood, stamp
+
+TIE_MARGIN = 2.0**-16
+"""A level this fraction of a threshold short of it has reached it, so that rounding never decides an exact tie."""
+
+_TIE_MARGIN = np.float32(TIE_MARGIN)
+
+Thresholds = tuple[float, float]
+
+
+@subkernel
+def _thresholds(nominal: Thresholds, mismatched: np.ndarray | None, pixel: int) -> Thresholds:
+    if mismatched is None:
+        return nominal
+    return np.float64(mismatched[0, pixel]), np.float64(mismatched[1, pixel])
+
+
+@subkernel
+def _crossings(excess: float, thresholds: Thresholds) -> np.int32:
+    """How many thresholds fit between the reference and a level ``excess`` above it."""
+    rounded = np.float32(excess)
+    threshold = np.float32(thresholds[0]) if rounded > 0 else np.float32(thresholds[1])
+    return np.int32(abs(rounded) / threshold + _TIE_MARGIN)
+
+
+@kernel
+def _flag(
+    levels: np.ndarray, references: np.ndarray, nominal: Thresholds, mismatched: np.ndarray | None, flags: np.ndarray
+) -> int:
+    """Flag the pixels that cross a threshold, and count the crossings."""
+    total = 0
+    for i in range(len(levels)):
+        count = _crossings(levels[i] - references[i], _thresholds(nominal, mismatched, i))
+        flags[i] = count > 0
+        total += count  # type: ignore[assignment]
+    return total
+
+
+@kernel
+def _fire(
+    pixels: np.ndarray,
+    before: np.ndarray,
+    after: np.ndarray,
+    references: np.ndarray,
+    nominal: Thresholds,
+    mismatched: np.ndarray | None,
+    ready_us: np.ndarray | None,
+    timing_us: tuple[int, int, int],
+    keys: np.ndarray,
+) -> int:
+    """Write the events of ``pixels`` to ``keys``, move their references, and return the number written."""
+    start_us, step_us, refractory_us = timing_us
+    written = 0
+    for pixel in pixels:
+        thresholds = _thresholds(nominal, mismatched, pixel)
+        reference, origin = references[pixel], np.float64(before[pixel])
+        excess = after[pixel] - reference
+        on = excess > 0
+        stride = thresholds[0] if on else -thresholds[1]
+        us_per_level = step_us / (np.float64(after[pixel]) - origin)
+        for _ in range(_crossings(excess, thresholds)):
+            reference += stride
+            offset_us = stamp((reference - origin) * us_per_level, step_us)
+            if ready_us is not None:
+                if start_us + offset_us < ready_us[pixel]:
+                    continue
+                ready_us[pixel] = start_us + offset_us + refractory_us
+            keys[written] = pack(offset_us, pixel, on)
+            written += 1
+        references[pixel] = reference
+    return written
+
+
+class Comparators:
+    """An array of pixels with no filter and no noise. ``mismatched`` is float32 (2, N): each pixel's ON and OFF."""
+
+    def __init__(
+        self, levels: np.ndarray, nominal: Thresholds, refractory_us: int, mismatched: np.ndarray | None = None
+    ) -> None:
+        self._levels = levels
+        self._references = levels.astype(np.float64)  # In float32, an hour's rounding would add up to whole events.
+        self._thresholds = nominal, mismatched
+        self._refractory_us = refractory_us
+        self._ready_us = np.zeros(len(levels), np.int64) if refractory_us else None
+
+    def advance(self, levels: np.ndarray, start_us: int, step_us: int) -> np.ndarray:
+        """Move to ``levels``, float32 (N,), and return the event keys in pixel order."""
+        flags = new_flags(len(levels))
+        crossings = _flag(levels, self._references, *self._thresholds, flags)
+        refuse_flood(crossings)
+        keys = np.empty(crossings, np.int64)
+        timing_us = start_us, step_us, self._refractory_us
+        written = _fire(
+            flagged(flags), self._levels, levels, self._references, *self._thresholds, self._ready_us, timing_us, keys
+        )
+        self._levels = levels
+        return keys[:written]

@@ -1,0 +1,34 @@
+"""The few pixels that need attention in a step. A vectorised pass flags them, and this lists them."""
+
+import numpy as np
+
+from simgen.jit import kernel
+
+_WORD = 8
+_GATHER_LOW_BITS = np.uint64(0x0102040810204080)
+"""Multiplying by this collects the low bits of a little-endian word's eight bytes in its top byte."""
+_SET_BITS = np.array([sorted(range(_WORD), key=lambda bit: not byte >> bit & 1) for byte in range(256)], np.uint32)
+_BIT_COUNTS = np.array([byte.bit_count() for byte in range(256)], np.uint8)
+
+
+def new_flags(pixel_count: int) -> np.ndarray:
+    """uint8, padded with zeros to whole words."""
+    return np.zeros(-(-pixel_count // _WORD) * _WORD, np.uint8)
+
+
+@kernel
+def _list_flagged(words: np.ndarray, indices: np.ndarray) -> int:
+    # No branch here depends on the flags, which no predictor could follow.
+    count = np.uint64(0)
+    for word in range(len(words)):
+        byte = (words[word] * _GATHER_LOW_BITS) >> np.uint64(56)
+        for slot in range(_WORD):
+            indices[count + np.uint64(slot)] = _SET_BITS[byte, slot] + np.uint32(word * _WORD)
+        count += _BIT_COUNTS[byte]
+    return np.int64(count)  # type: ignore[return-value]
+
+
+def flagged(flags: np.ndarray) -> np.ndarray:
+    """uint32 indices of the flags that are 1, in order."""
+    indices = np.empty(len(flags), np.uint32)
+    return indices[: _list_flagged(flags.view(np.uint64), indices)]

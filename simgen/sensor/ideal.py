@@ -1,0 +1,39 @@
+"""The noise-free event camera."""
+
+import numpy as np
+
+from simgen.scenario.sensor import DEFAULT_LOG_EPS
+from simgen.sensor.base import Sensor
+from simgen.sensor.comparator import Comparators
+from simgen.sensor.levels import log_levels
+from simgen.sensor.parameters import checked_settings, checked_threshold, whole_microseconds
+
+
+class IdealSensor(Sensor):
+    """ESIM's rule: ln(I + log_eps) moves in a straight line between frames, and fires at each threshold it crosses.
+
+    A threshold's sign is ignored. A crossing within the refractory period is lost, but still moves the reference.
+    """
+
+    def __init__(
+        self,
+        *,
+        threshold_pos: float,
+        threshold_neg: float,
+        log_eps: float = DEFAULT_LOG_EPS,
+        refractory_period_s: float = 0.0,
+    ) -> None:
+        super().__init__()
+        settings = checked_settings(log_eps=log_eps, refractory_period_s=refractory_period_s)
+        self._log_eps = settings.log_eps
+        self._refractory_us = whole_microseconds(settings.refractory_period_s or 0.0)
+        self._thresholds = (
+            checked_threshold("threshold_pos", threshold_pos),
+            checked_threshold("threshold_neg", threshold_neg),
+        )
+
+    def _start(self, frame: np.ndarray) -> None:
+        self._comparators = Comparators(log_levels(frame.ravel(), self._log_eps), self._thresholds, self._refractory_us)
+
+    def _advance(self, pixels: np.ndarray, start_us: int, step_us: int) -> np.ndarray:
+        return self._comparators.advance(log_levels(pixels, self._log_eps), start_us, step_us)

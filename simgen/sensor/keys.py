@@ -1,0 +1,85 @@
+"""A step's events as int64 keys, and their sorting into columns.
+
+From the top, a key holds 32 bits of microseconds since the step began, 30 of pixel index and one of polarity.
+"""
+
+import numpy as np
+
+from simgen.errors import InputError
+from simgen.events import Events
+from simgen.jit import kernel, subkernel
+
+MAX_STEP_US = 3_600_000_000
+MAX_EVENTS_PER_STEP = 50_000_000
+"""About 1 GB while they are sorted."""
+
+_TIME_SHIFT = 31
+_PIXEL_MASK = 2**30 - 1
+_DIGIT_BITS = 13
+_DIGIT_MASK = 2**_DIGIT_BITS - 1
+
+
+def refuse_flood(count: int) -> None:
+    """Call this before a step takes memory for its events or changes any state."""
+    if count > MAX_EVENTS_PER_STEP:
+        raise InputError(
+            f"one step would make over {MAX_EVENTS_PER_STEP:,} events; use shorter steps, higher thresholds or less noise"
+        )
+
+
+@subkernel
+def stamp(offset_us: float, step_us: int) -> int:
+    """The whole microsecond that holds a crossing. It is always inside the step, even for NaN."""
+    offset_us = offset_us if offset_us > 0.0 else 0.0
+    return int(offset_us if offset_us < step_us - 1.0 else step_us - 1.0)
+
+
+@subkernel
+def pack(offset_us: int, pixel: int, on: bool) -> int:
+    return (offset_us << _TIME_SHIFT) | (np.int64(pixel) << 1) | on  # type: ignore[return-value]
+
+
+def pack_all(offsets_us: np.ndarray, pixels: np.ndarray, on: np.ndarray) -> np.ndarray:
+    return (offsets_us << _TIME_SHIFT) | (pixels << 1) | on
+
+
+@kernel
+def _sort_by_digit(keys: np.ndarray, shift: int, starts: np.ndarray, result: np.ndarray) -> None:
+    """One stable counting sort. ``starts`` is all zero, with a place for each digit that can occur."""
+    for i in range(len(keys)):
+        starts[(keys[i] >> shift) & _DIGIT_MASK] += 1
+    total = 0
+    for digit in range(len(starts)):
+        count = starts[digit]
+        starts[digit] = total
+        total += count
+    for i in range(len(keys)):
+        digit = (keys[i] >> shift) & _DIGIT_MASK
+        result[starts[digit]] = keys[i]
+        starts[digit] += 1
+
+
+@kernel
+def _unpack(keys: np.ndarray, start_us: int, width: int, x: np.ndarray, y: np.ndarray, p: np.ndarray) -> None:
+    """Fill the columns, and turn the keys themselves into times."""
+    rows_per_pixel = 1.0 / width
+    for i in range(len(keys)):
+        pixel = np.int32((keys[i] >> 1) & _PIXEL_MASK)
+        row = np.int32((pixel + 0.5) * rows_per_pixel)
+        x[i] = pixel - row * width
+        y[i] = row
+        p[i] = keys[i] & 1
+        keys[i] = start_us + (keys[i] >> _TIME_SHIFT)
+
+
+def sorted_events(keys: np.ndarray, start_us: int, step_us: int, width: int) -> Events:
+    """Sort by time, keeping the order of ties. Overwrites ``keys``."""
+    last_us = step_us - 1
+    spare = np.empty_like(keys)
+    for shift in range(0, max(last_us.bit_length(), 1), _DIGIT_BITS):
+        starts = np.zeros(min(last_us >> shift, _DIGIT_MASK) + 1, np.uint32)
+        _sort_by_digit(keys, _TIME_SHIFT + shift, starts, spare)
+        keys, spare = spare, keys
+    x, y, p = (np.empty(len(keys), dtype) for dtype in (np.uint16, np.uint16, np.uint8))
+    _unpack(keys, start_us, width, x, y, p)
+    return Events(x=x, y=y, t=keys, p=p)

@@ -1,0 +1,92 @@
+"""v2e's pixel model, in continuous time."""
+
+from numbers import Integral
+from typing import ClassVar
+
+import numpy as np
+
+from simgen.errors import InputError
+from simgen.scenario.sensor import Preset, SensorModel
+from simgen.sensor.analog import AnalogPixels
+from simgen.sensor.base import Sensor
+from simgen.sensor.comparator import Comparators
+from simgen.sensor.levels import lin_log_levels
+from simgen.sensor.mismatch import draw_pixels, draw_thresholds
+from simgen.sensor.parameters import V2eParameters, resolve_v2e, whole_microseconds
+
+
+class V2eFamily(Sensor):
+    """A sensor that takes v2e's parameters.
+
+    One left at None takes the preset's value, or without a preset the default in ``V2eParameters``. A threshold's sign
+    is ignored. Give each camera its own ``seed``; 0 is a seed like any other.
+    """
+
+    _model: ClassVar[SensorModel]
+
+    def __init__(
+        self,
+        *,
+        preset: Preset | None = None,
+        pos_thres: float = V2eParameters.pos_thres,
+        neg_thres: float = V2eParameters.neg_thres,
+        sigma_thres: float | None = None,
+        cutoff_hz: float | None = None,
+        leak_rate_hz: float | None = None,
+        leak_jitter_fraction: float | None = None,
+        noise_rate_cov_decades: float | None = None,
+        shot_noise_rate_hz: float | None = None,
+        refractory_period_s: float | None = None,
+        hot_pixel_fraction: float | None = None,
+        hot_pixel_rate_hz: float | None = None,
+        seed: int = 0,
+    ) -> None:
+        super().__init__()
+        if not isinstance(seed, Integral):
+            raise InputError(f"seed must be an integer, not {seed!r}")
+        self._seed = int(seed)
+        self._parameters = resolve_v2e(
+            pos_thres,
+            neg_thres,
+            model=self._model,
+            preset=preset,
+            sigma_thres=sigma_thres,
+            cutoff_hz=cutoff_hz,
+            leak_rate_hz=leak_rate_hz,
+            leak_jitter_fraction=leak_jitter_fraction,
+            noise_rate_cov_decades=noise_rate_cov_decades,
+            shot_noise_rate_hz=shot_noise_rate_hz,
+            refractory_period_s=refractory_period_s,
+            hot_pixel_fraction=hot_pixel_fraction,
+            hot_pixel_rate_hz=hot_pixel_rate_hz,
+        )
+        self._prepare()
+
+    @property
+    def parameters(self) -> V2eParameters:
+        """The values in force."""
+        return self._parameters
+
+    def _prepare(self) -> None:
+        """Do what needs the parameters but no frame."""
+
+
+class V2eSensor(V2eFamily):
+    """Threshold mismatch, bandwidth that depends on brightness, leak, shot noise, refractory period and hot pixels."""
+
+    _model = "v2e"
+    _array: AnalogPixels | Comparators
+
+    def _start(self, frame: np.ndarray) -> None:
+        given, levels = self.parameters, lin_log_levels(frame.ravel())
+        if given.cutoff_hz or given.leak_rate_hz or given.shot_noise_rate_hz or given.hot_pixel_fraction:
+            self._array = AnalogPixels(frame.ravel(), draw_pixels(levels, given, self._seed), given)
+        else:
+            mismatched = draw_thresholds(frame.size, given, self._seed) if given.sigma_thres else None
+            refractory_us = whole_microseconds(given.refractory_period_s)
+            self._array = Comparators(levels, (given.pos_thres, given.neg_thres), refractory_us, mismatched)
+
+    def _advance(self, pixels: np.ndarray, start_us: int, step_us: int) -> np.ndarray:
+        if isinstance(self._array, Comparators):
+            return self._array.advance(lin_log_levels(pixels), start_us, step_us)
+        return self._array.advance(pixels, start_us, step_us)
