@@ -5,7 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 TONIC_DTYPE = np.dtype([("x", np.int16), ("y", np.int16), ("t", np.int64), ("p", np.bool_)])
-COLUMN_DTYPES = {"x": np.dtype("u2"), "y": np.dtype("u2"), "t": np.dtype("i8"), "p": np.dtype("u1")}
+COLUMN_DTYPES: dict[str, np.dtype] = {
+    "x": np.dtype("u2"),
+    "y": np.dtype("u2"),
+    "t": np.dtype("i8"),
+    "p": np.dtype("u1"),
+}
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,12 @@ FORMAT_VERSION = 1
 View = tuple[int, int]
 """(u, v): the row, counted downwards, and the column, counted to the right."""
 
-LABEL_DTYPES = {"depth": np.dtype("f4"), "semantic": np.dtype("u1"), "instance": np.dtype("u4"), "flow": np.dtype("f4")}
+LABEL_DTYPES: dict[str, np.dtype] = {
+    "depth": np.dtype("f4"),
+    "semantic": np.dtype("u1"),
+    "instance": np.dtype("u4"),
+    "flow": np.dtype("f4"),
+}
 US_PER_MS = 1000
 US_PER_S = 1_000_000
 
@@ -27,6 +32,14 @@ def plan_path(root: Path, map_name: str) -> Path:
 
 def shard_path(root: Path, split: str, map_name: str, clip: str) -> Path:
     return root / "shards" / _part(split) / _part(map_name) / f"{_part(clip)}.h5"
+
+
+def split_of(shard: Path) -> str:
+    return shard.parent.parent.name
+
+
+def map_of(shard: Path) -> str:
+    return shard.parent.name
 
 
 def checksum_path(shard: Path) -> Path:

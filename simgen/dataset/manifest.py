@@ -69,6 +69,12 @@ def planned_shard_path(root: Path, clip: Mapping[str, Any]) -> Path:
     return layout.shard_path(root, clip["split"], clip["map"], clip["name"])
 
 
+def first_fault(error: ValidationError) -> str:
+    """One line out of pydantic's report."""
+    first = error.errors()[0]
+    return ": ".join(map(str, (*first["loc"], first["msg"])))
+
+
 def _write_json(path: Path, value: object) -> None:
     write_text_atomically(path, json.dumps(value, indent=2, sort_keys=True, allow_nan=False) + "\n")
 
@@ -77,6 +83,4 @@ def _read_json(path: Path, kind: type[Parsed]) -> Parsed:
     try:
         return TypeAdapter(kind).validate_json(path.read_bytes())
     except ValidationError as error:
-        first = error.errors()[0]
-        where = "".join(f"{part}: " for part in first["loc"])
-        raise DamagedDataError(f"{path}: damaged ({where}{first['msg']})") from error
+        raise DamagedDataError(f"{path}: damaged ({first_fault(error)})") from error

@@ -68,6 +68,15 @@ def append_images(file: h5py.File, name: str, images: np.ndarray, view_axes: int
     _extend(file[name], images[None])
 
 
+def stored_bytes(node: h5py.Group | h5py.Dataset) -> int:
+    """The space that a group or array takes in its file, with its contents and HDF5's own headers and indexes."""
+    info = h5py.h5o.get_info(node.id)
+    own = info.hdr.space.total + info.meta_size.obj.index_size + info.meta_size.obj.heap_size
+    if isinstance(node, h5py.Dataset):
+        return own + node.id.get_storage_size()
+    return own + sum(stored_bytes(member) for member in node.values())
+
+
 class Column:
     """An array that grows along its first axis and reaches the file in whole chunks."""
 

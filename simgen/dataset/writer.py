@@ -22,7 +22,7 @@ _BUFFERED_EVENTS = 1 << 22
 """The most events that wait for their chunk to fill, over all views: 55 MB."""
 _CHUNK_ROWS = 1024
 """Of indexes, times and poses."""
-_OWN_ATTRIBUTES = {"format_version", "event_count", *Header.model_fields}
+_OWN_ATTRIBUTES = {"format_version", "event_count", "event_bytes", *Header.model_fields}
 
 
 class ShardWriter:
@@ -154,7 +154,8 @@ class ShardWriter:
         for stream in self._streams.values():
             stream.finish(self.header.duration_us)
         if self._streams:
-            storage.write_attributes(self._file, {"event_count": self.event_count})
+            event_bytes = storage.stored_bytes(self._file["events"])
+            storage.write_attributes(self._file, {"event_count": self.event_count, "event_bytes": event_bytes})
 
     def _discard(self) -> None:
         # The name goes first, since closing a file after a failed write can crash HDF5.
