@@ -1,0 +1,1 @@
+"""The camera vehicle, other vehicles and people."""

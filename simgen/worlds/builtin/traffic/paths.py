@@ -1,0 +1,89 @@
+"""Lanes and footpaths as one kind of thing: a directed graph of points about a metre apart."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+
+def adjacency(edges: np.ndarray, size: int) -> csr_array:
+    """True at (from, to) for each of ``edges`` (E, 2)."""
+    return csr_array((np.ones(len(edges), bool), tuple(edges.T.astype(np.int32))), shape=(size, size))
+
+
+def chain(numbers: np.ndarray) -> np.ndarray:
+    """The edges (N - 1, 2) from each point to the next."""
+    return np.column_stack([numbers[:-1], numbers[1:]])
+
+
+@dataclass(frozen=True)
+class Paths:
+    centre_m: np.ndarray
+    """(P, 3)."""
+    edges: np.ndarray
+    """(E, 2): from and to."""
+    limit_m_s: np.ndarray
+    """(P,)."""
+    keep_clear: np.ndarray
+    """bool (P,): in a junction or on a crossing."""
+    appeal: np.ndarray
+    """(P, 3): for each class of actor, the odds of going this way at a fork. 0 bars it."""
+
+    def __len__(self) -> int:
+        return len(self.centre_m)
+
+    def joined(self, other: "Paths") -> "Paths":
+        return Paths(
+            np.concatenate([self.centre_m, other.centre_m]),
+            np.concatenate([self.edges, other.edges + len(self)]),
+            np.concatenate([self.limit_m_s, other.limit_m_s]),
+            np.concatenate([self.keep_clear, other.keep_clear]),
+            np.concatenate([self.appeal, other.appeal]),
+        )
+
+    @cached_property
+    def graph(self) -> csr_array:
+        return adjacency(self.edges, len(self))
+
+    @cached_property
+    def ahead(self) -> np.ndarray:
+        """(P,): the next point along the first edge listed, or the point itself at a dead end."""
+        return self._neighbour(*self.edges.T)
+
+    @cached_property
+    def behind(self) -> np.ndarray:
+        return self._neighbour(*self.edges.T[::-1])
+
+    @cached_property
+    def spacing_m(self) -> np.ndarray:
+        """(P,): the distance to the point ahead."""
+        return np.linalg.norm(self.centre_m[self.ahead] - self.centre_m, axis=1)
+
+    @cached_property
+    def yaw(self) -> np.ndarray:
+        along = self.centre_m[self.ahead] - self.centre_m[self.behind]
+        return np.arctan2(along[:, 1], along[:, 0])
+
+    @cached_property
+    def bend_per_m(self) -> np.ndarray:
+        """(P,): unsigned curvature, over two points each way."""
+        front, back = self.ahead[self.ahead], self.behind[self.behind]
+        turned = np.abs(np.angle(np.exp(1j * (self.yaw[front] - self.yaw[back]))))
+        return turned / np.maximum(np.linalg.norm(self.centre_m[front] - self.centre_m[back], axis=1), 1.0)
+
+    def spread(self, values: np.ndarray, hops: int) -> np.ndarray:
+        """The largest of ``values`` (P,) within ``hops`` edges, straight ahead or straight behind."""
+        result = values
+        for near, far in (self.edges.T, self.edges.T[::-1]):
+            reached = values.astype(float)
+            for _ in range(hops):
+                np.maximum.at(reached, near, reached[far])
+            result = np.maximum(result, reached)
+        return result.astype(values.dtype)
+
+    def _neighbour(self, of: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+        result = np.arange(len(self))
+        points, first = np.unique(of, return_index=True)
+        result[points] = neighbours[first]
+        return result

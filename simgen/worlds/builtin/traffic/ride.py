@@ -1,0 +1,60 @@
+"""How the camera sits on its vehicle: the mount, the body's lean, and the road's shake."""
+
+import math
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from simgen.scenario.clip import Mount
+
+PITCH_RAD_PER_M_S2 = math.radians(0.25)
+ROLL_RAD_PER_M_S2 = math.radians(0.4)
+SETTLING_S = 0.25
+STEADY_M_S = 1.5
+"""Below about this speed, lean and shake fade smoothly to nothing."""
+SHAKE_BAND_HZ = (0.7, 7.0)
+SHAKE_WAVES = 16
+SHAKE_RMS = (math.radians(0.04), math.radians(0.06), 0.003)
+"""Roll and pitch in radians and heave in metres, at ``SHAKE_SPEED_M_S``. They grow with the root of the speed."""
+SHAKE_SPEED_M_S = 10.0
+BODY_PIVOT_M = np.array([0.0, 0.0, 0.5])
+_VEHICLE_FROM_OPENCV = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
+
+
+def settled_lean(lean_rad: np.ndarray, forward_m_s2: float, leftward_m_s2: float, step_s: float) -> np.ndarray:
+    """The body's (roll, pitch) one step later. It leans out of a bend, and positive pitch is nose up."""
+    target = np.array([ROLL_RAD_PER_M_S2 * leftward_m_s2, PITCH_RAD_PER_M_S2 * forward_m_s2])
+    return target + (lean_rad - target) * math.exp(-step_s / SETTLING_S)
+
+
+class Ride:
+    def __init__(self, mount: Mount, rng: np.random.Generator) -> None:
+        self._scale = mount.shake
+        aim = Rotation.from_euler("ZY", [mount.yaw_deg, -mount.pitch_deg], degrees=True).as_matrix()
+        self._pivot_from_rig = np.eye(4)
+        self._pivot_from_rig[:3, :3] = aim @ _VEHICLE_FROM_OPENCV
+        self._pivot_from_rig[:3, 3] = np.array([mount.forward_m, 0.0, mount.height_m]) - BODY_PIVOT_M
+
+        shape = (len(SHAKE_RMS), SHAKE_WAVES)
+        low_hz, high_hz = SHAKE_BAND_HZ
+        hz = low_hz * (high_hz / low_hz) ** ((np.arange(SHAKE_WAVES) + rng.random(shape)) / SHAKE_WAVES)
+        self._rad_s, self._phase = math.tau * hz, rng.uniform(0, math.tau, shape)
+        self._amplitude = np.array(SHAKE_RMS)[:, None] / hz / np.sqrt((hz**-2.0).sum(axis=1, keepdims=True) / 2)
+
+    def vehicle_from_rig(self, t_s: float, speed_m_s: float, lean_rad: np.ndarray) -> np.ndarray:
+        """(4, 4), given the body's (roll, pitch)."""
+        waves = (self._amplitude * np.sin(self._rad_s * t_s + self._phase)).sum(axis=1)
+        motion = waves * math.sqrt(speed_m_s / SHAKE_SPEED_M_S)
+        motion[:2] += lean_rad
+        roll, pitch, heave_m = motion * (self._scale * speed_m_s**2 / (speed_m_s**2 + STEADY_M_S**2))
+        cos_r, sin_r, cos_p, sin_p = math.cos(roll), math.sin(roll), math.cos(pitch), math.sin(pitch)
+        vehicle_from_pivot = np.array(
+            [
+                [cos_p, -sin_p * sin_r, -sin_p * cos_r, 0.0],
+                [0.0, cos_r, -sin_r, 0.0],
+                [sin_p, cos_p * sin_r, cos_p * cos_r, heave_m],
+                [0.0, 0.0, 0.0, 1.0],
+            ]
+        )
+        vehicle_from_pivot[:3, 3] += BODY_PIVOT_M
+        return vehicle_from_pivot @ self._pivot_from_rig

@@ -1,0 +1,130 @@
+"""Everything that moves in a clip, as a function of time."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from simgen.scenario.clip import Clip
+from simgen.seeds import stream
+from simgen.worlds.builtin.town.town import Town
+from simgen.worlds.builtin.traffic.claims import extend_claims
+from simgen.worlds.builtin.traffic.driving import PITCH, TRAVELLED, YAW, X, Z, move
+from simgen.worlds.builtin.traffic.footpaths import footpaths
+from simgen.worlds.builtin.traffic.population import CAMERA_FORESIGHT_M, populate
+from simgen.worlds.builtin.traffic.records import CAR, TICK_S
+from simgen.worlds.builtin.traffic.regions import choose_start, split_into_regions
+from simgen.worlds.builtin.traffic.ride import Ride, settled_lean
+from simgen.worlds.builtin.traffic.roadways import roadways
+from simgen.worlds.builtin.traffic.routes import extend_routes
+from simgen.worlds.builtin.traffic.stops import point_table
+
+LOOK_BACK_S = 0.5
+_FIRST_TICK = -2
+_KEPT_TICKS = round(LOOK_BACK_S / TICK_S) + 2
+
+
+@dataclass(frozen=True)
+class TrafficState:
+    world_from_actor: np.ndarray
+    """float64 (A, 4, 4): x forward, y left, z up, from the ground under the centre. Vehicles pitch with the road."""
+    travelled_m: np.ndarray
+    """(A,): ground covered, counted from a different number for each actor so that people are out of step."""
+    speed_m_s: np.ndarray
+    """(A,)."""
+    world_from_rig: np.ndarray
+    """(4, 4): the array's centre, in OpenCV's camera axes."""
+
+
+class Traffic:
+    """The camera vehicle (actor 0), other vehicles and people. All of them are there for the whole clip.
+
+    They are stepped on a fixed clock, as far as asked, and a cubic B-spline runs through the ticks.
+    """
+
+    kinds: tuple[str, ...]
+    """A key of ``SIZES_M`` for each actor."""
+    regions_m: tuple[np.ndarray, ...]
+    """The lane points (N, 3) of each of the map's nine regions."""
+
+    def __init__(self, town: Town, clip: Clip) -> None:
+        def rng(purpose: str) -> np.random.Generator:
+            return stream(clip.seed, clip.map, clip.region, purpose)
+
+        roads, left_m = roadways(town.network)
+        paths = roads.joined(footpaths(town, roads))
+        self._points, self._edge_ends = point_table(paths), paths.graph.indices
+        regions = split_into_regions(roads, left_m)
+        self.regions_m = tuple(roads.centre_m[region] for region in regions)
+        may_stop = self._points["may_stop"][: len(roads), CAR]
+        start = choose_start(roads, may_stop, regions[clip.region % len(regions)], rng("start"))
+        self.kinds, self._actors, self._routes = populate(town, clip.traffic, paths, self._points, start, rng("actors"))
+        self._actors["foresight_m"][0] = CAMERA_FORESIGHT_M
+        self._ride = Ride(clip.mount, rng("shake"))
+
+        self._tick = _FIRST_TICK - 1
+        self._snapshot = np.zeros((TRAVELLED + 1, len(self.kinds)))
+        self._lean_rad = np.zeros(2)
+        self._recent: deque[np.ndarray] = deque(maxlen=4)
+        self._splines: deque[np.ndarray] = deque(maxlen=_KEPT_TICKS)
+        self._step_actors()
+        self._snapshot[TRAVELLED] = rng("strides").uniform(0, 10, len(self.kinds))
+        self._keep_tick()
+
+    def at(self, t_s: float) -> TrafficState:
+        """The state at any time from -0.1 s on that is at most ``LOOK_BACK_S`` before the latest time asked for."""
+        tick = math.floor(t_s / TICK_S)
+        while self._tick < tick + 2:
+            self._step()
+        age = self._tick - 2 - tick
+        if age >= len(self._splines):
+            raise ValueError(f"traffic at {t_s} s is no longer known")
+        c0, c1, c2, c3 = self._splines[-1 - age]
+        u = t_s / TICK_S - tick
+        values = c0 + u * (c1 + u * (c2 + u * c3))
+        now = values[:-2].reshape(self._snapshot.shape)
+        travel = slice(-2 - len(self.kinds), -2)
+        speed_m_s = np.maximum(c1[travel] + u * (2 * c2[travel] + 3 * u * c3[travel]), 0) / TICK_S
+        world_from_actor = _matrices(now)
+        world_from_rig = world_from_actor[0] @ self._ride.vehicle_from_rig(t_s, float(speed_m_s[0]), values[-2:])
+        return TrafficState(world_from_actor, now[TRAVELLED], speed_m_s, world_from_rig)
+
+    def _step(self) -> None:
+        yaw = self._snapshot[YAW, 0]
+        self._step_actors()
+        camera = self._actors[0]
+        leftward_m_s2 = camera["speed_m_s"] * (self._snapshot[YAW, 0] - yaw) / TICK_S
+        # The drive begins under way, so the body has already settled.
+        step_s = math.inf if len(self._recent) == 1 else TICK_S
+        self._lean_rad = settled_lean(self._lean_rad, camera["acceleration_m_s2"], leftward_m_s2, step_s)
+        if len(self._recent) == 1:
+            self._recent[0][-2:] = self._lean_rad
+        self._keep_tick()
+
+    def _step_actors(self) -> None:
+        self._tick += 1
+        extend_routes(self._actors, self._routes, self._points, self._edge_ends)
+        extend_claims(self._actors, self._routes, self._tick - _FIRST_TICK + 1)
+        move(self._actors, self._routes, self._snapshot, self._tick == _FIRST_TICK)
+
+    def _keep_tick(self) -> None:
+        """Add a piece of spline. It is made of differences, so that whatever stands still is exactly still."""
+        self._recent.append(np.concatenate([self._snapshot.ravel(), self._lean_rad]))
+        if len(self._recent) == self._recent.maxlen:
+            a, b, c = np.diff(self._recent, axis=0)
+            self._splines.append(
+                np.array([self._recent[1] + (b - a) / 6, (a + b) / 2, (b - a) / 2, (a - 2 * b + c) / 6])
+            )
+
+
+def _matrices(snapshot: np.ndarray) -> np.ndarray:
+    cos_yaw, sin_yaw = np.cos(snapshot[YAW]), np.sin(snapshot[YAW])
+    cos_pitch, sin_pitch = np.cos(snapshot[PITCH]), np.sin(snapshot[PITCH])
+    matrices = np.zeros((snapshot.shape[1], 4, 4))
+    matrices[:, 0, 0], matrices[:, 1, 0], matrices[:, 2, 0] = cos_yaw * cos_pitch, sin_yaw * cos_pitch, sin_pitch
+    matrices[:, 0, 1], matrices[:, 1, 1] = -sin_yaw, cos_yaw
+    matrices[:, 0, 2], matrices[:, 1, 2], matrices[:, 2, 2] = -cos_yaw * sin_pitch, -sin_yaw * sin_pitch, cos_pitch
+    matrices[:, :3, 3] = snapshot[X : Z + 1].T
+    matrices[:, 3, 3] = 1
+    return matrices
