@@ -1,0 +1,1 @@
+"""A software rasteriser for camera arrays. docs/renderer.md explains how it works."""

@@ -1,0 +1,53 @@
+"""Where pixels' rays meet a face."""
+
+from typing import Any, NamedTuple
+
+from simgen.jit import subkernel
+from simgen.worlds.builtin.render.lanes import Lanes, floats, floor, to_float
+from simgen.worlds.builtin.render.maths import Vector, along, column, dot, minus, moved, row, scaled, turned, vector
+from simgen.worlds.builtin.render.records import View
+
+
+class Hit(NamedTuple):
+    """Eight points on a face, in its body's axes."""
+
+    depth_m: Lanes
+    offset_m: Vector
+    """From the face's centre."""
+    across_m: Vector
+    """The change from one pixel to the next on the right."""
+    down_m: Vector
+
+
+@subkernel
+def pixel_rays(view: View, pixels: Lanes) -> Vector:
+    """Directions in the rig's axes, with z = 1, through the centres of pixels numbered within the band."""
+    number = to_float(pixels)
+    y = floor((number + 0.5) * (1 / view.width))
+    x = number - y * view.width
+    return (x + view.left_px) * (1 / view.focal_px), (y + view.top_px) * (1 / view.focal_px), floats(1.0)
+
+
+@subkernel
+def meet(face: Any, bounds: Any, body: Any, view: View, rays: Vector) -> Hit:
+    """A pixel's centre may lie outside a face that it partly shows, so the depth is held near the face's own."""
+    pose, normal = body.body_from_rig, vector(face.normal)
+    eye_m = minus(moved(pose, (view.x_m, view.y_m, 0.0)), vector(face.centre_m))
+    direction = turned(pose, rays)
+    per_height = -1 / dot(normal, eye_m)
+    depth_m = 1.0 / min(max(dot(normal, direction) * per_height, bounds.far * 0.8), bounds.near * 1.25)
+    pixel_m, tilt = depth_m * (1 / view.focal_px), depth_m * -per_height
+    across = along(column(pose, 0), direction, tilt * dot(normal, column(pose, 0)))
+    down = along(column(pose, 1), direction, tilt * dot(normal, column(pose, 1)))
+    return Hit(depth_m, along(eye_m, direction, depth_m), scaled(across, pixel_m), scaled(down, pixel_m))
+
+
+@subkernel
+def texture_place(face: Any, hit: Hit) -> Any:
+    """Texture coordinates, and their change across and down a pixel."""
+    u_axis, v_axis = row(face.uv_per_m, 0), row(face.uv_per_m, 1)
+    return (
+        (dot(u_axis, hit.offset_m) + face.uv[0], dot(v_axis, hit.offset_m) + face.uv[1]),
+        (dot(u_axis, hit.across_m), dot(v_axis, hit.across_m)),
+        (dot(u_axis, hit.down_m), dot(v_axis, hit.down_m)),
+    )

@@ -1,0 +1,156 @@
+"""Mip-mapped textures in one array, and the filters that read them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+
+from simgen.jit import subkernel
+from simgen.worlds.builtin.render.lanes import (
+    WIDTH,
+    Lanes,
+    floats,
+    floor,
+    gather_pairs,
+    ints,
+    load,
+    mask_bits,
+    pick,
+    sqrt,
+    to_float,
+    to_int,
+    where,
+)
+from simgen.worlds.builtin.render.maths import Vector, dot, rough_log2
+
+MAX_LEVELS = 2 * WIDTH
+TEXTURE = np.dtype([("starts", "i4", MAX_LEVELS), ("width", "i4"), ("height", "i4"), ("top_level", "f4")], align=True)
+
+SHARPNESS = 0.8
+"""Texels of the chosen level per pixel footprint. Interpolation widens the filter, so a little under 1 is enough."""
+
+
+def _is_power_of_two(number: int) -> bool:
+    return number > 0 and number & (number - 1) == 0
+
+
+def mip_levels(image: np.ndarray, *, cutout: bool = False) -> list[np.ndarray]:
+    """A linear picture (H, W, 4) as uint8 levels down to one texel. Colour is stored as its square root."""
+    if image.ndim != 3 or image.shape[2] != 4 or not all(map(_is_power_of_two, image.shape[:2])):
+        raise ValueError(f"a texture must be (H, W, 4) with sides that are powers of two, not {image.shape}")
+    levels = [np.clip(image, 0, 1).astype(np.float32)]
+    if cutout:
+        levels[0][..., :3] *= levels[0][..., 3:]
+    while max(levels[-1].shape[:2]) > 1:
+        height, width = levels[-1].shape[:2]
+        levels.append(cv2.resize(levels[-1], (max(width // 2, 1), max(height // 2, 1)), interpolation=cv2.INTER_AREA))
+    if cutout:
+        # Clear texels take the colour around them, or filtering would give each leaf a dark fringe.
+        around = np.zeros((1, 1, 3), np.float32)
+        for level in reversed(levels):
+            around = cv2.resize(around, level.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+            around = level[..., :3] = (level[..., :3] + 1e-3 * around) / (level[..., 3:] + 1e-3)
+    coded = []
+    for level in levels:
+        roots = np.sqrt(level)
+        roots[..., 3] = level[..., 3]
+        coded.append(cv2.convertScaleAbs(roots, alpha=255))
+    return coded
+
+
+def pack(textures: Sequence[list[np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    """A ``TEXTURE`` table and its int32 texels. Each level repeats its first row and column, so filters needn't wrap."""
+    table = np.zeros(len(textures), TEXTURE)
+    blocks: list[np.ndarray] = []
+    start = 0
+    for entry, levels in zip(table, textures, strict=True):
+        entry["height"], entry["width"] = levels[0].shape[:2]
+        entry["top_level"] = len(levels) - 1
+        for number, level in enumerate(levels):
+            blocks.append(np.pad(level.view(np.int32)[..., 0], ((0, 1), (0, 1)), mode="wrap").ravel())
+            entry["starts"][number:] = start
+            start += blocks[-1].size
+    return table, np.concatenate(blocks)
+
+
+@subkernel
+def _channel(corners: Any, weights: Any, shift: int) -> Lanes:
+    return (
+        to_float((corners[0] >> shift) & 255) * weights[0]
+        + to_float((corners[1] >> shift) & 255) * weights[1]
+        + to_float((corners[2] >> shift) & 255) * weights[2]
+        + to_float((corners[3] >> shift) & 255) * weights[3]
+    )
+
+
+@subkernel
+def four_texels(texels: np.ndarray, index: Lanes, pitch: Lanes, right: Lanes, down: Lanes, weight: Lanes) -> Any:
+    """The 2x2 texels from ``index`` and their bilinear weights, which sum to ``weight``."""
+    lower = weight * down
+    upper = weight - lower
+    corners = gather_pairs(texels, index, 0) + gather_pairs(texels, index, pitch)
+    return corners, (upper - upper * right, upper * right, lower - lower * right, lower * right)
+
+
+@subkernel
+def _bilinear(texels: np.ndarray, texture: Any, u: Lanes, v: Lanes, level: Lanes, weight: Lanes, before: Any) -> Any:
+    start = where(level < WIDTH, pick(load(texture.starts, 0), level & 7), pick(load(texture.starts, WIDTH), level & 7))
+    width, height = max(ints(texture.width) >> level, 1), max(ints(texture.height) >> level, 1)
+    x, y = u * to_float(width) - 0.5, v * to_float(height) - 0.5
+    left, top = floor(x), floor(y)
+    index = start + (to_int(top) & (height - 1)) * (width + 1) + (to_int(left) & (width - 1))
+    corners, weights = four_texels(texels, index, width + 1, x - left, y - top, weight)
+    return (
+        before[0] + _channel(corners, weights, 0),
+        before[1] + _channel(corners, weights, 8),
+        before[2] + _channel(corners, weights, 16),
+        before[3] + _channel(corners, weights, 24),
+    )
+
+
+@subkernel
+def split_level(footprint_texels: Lanes, lowest: float, highest: float) -> tuple[Lanes, Lanes, int]:
+    """The finer of two levels to blend, the coarser one's share, and how many of the two any lane needs."""
+    level = min(max(rough_log2(footprint_texels * SHARPNESS), lowest), highest)
+    finer = floor(level)
+    return to_int(finer), level - finer, 2 if mask_bits(level > finer) else 1
+
+
+@subkernel
+def trilinear(texels: np.ndarray, texture: Any, u: Lanes, v: Lanes, footprint_texels: Lanes) -> Any:
+    """The four channels in 0..1, with ``u`` and ``v`` in repeats of the texture."""
+    level, share, count = split_level(footprint_texels, 0.0, texture.top_level)
+    zero = floats(0.0)
+    result, weight = (zero, zero, zero, zero), (1.0 - share) * (1 / 255)
+    for _ in range(count):
+        result = _bilinear(texels, texture, u, v, level, weight, result)
+        level, weight = min(level + 1, int(texture.top_level)), share * (1 / 255)
+    return result
+
+
+@subkernel
+def two_taps(across: Vector, down: Vector) -> tuple[Lanes, Lanes, Lanes]:
+    """Cover a pixel's footprint, given as its two sides, with two round taps along the longer side.
+
+    Returns the taps' size, and how far to go from the centre as shares of the two sides. All vary smoothly.
+    """
+    across_squared, down_squared = dot(across, across), dot(down, down)
+    longer = sqrt(max(across_squared, down_squared)) + 1e-12
+    size = max(sqrt(min(across_squared, down_squared)), longer * 0.5)
+    reach = 0.5 - 0.5 * size / longer
+    wide = across_squared > down_squared
+    return size, where(wide, reach, 0.0), where(wide, 0.0, reach)
+
+
+@subkernel
+def anisotropic(texels: np.ndarray, texture: Any, uv: Any, across: Any, down: Any) -> Any:
+    """As ``trilinear``, but sharper at grazing angles. ``across`` and ``down`` are the change of ``uv`` per pixel."""
+    size, go_across, go_down = two_taps(
+        (across[0] * texture.width, across[1] * texture.height, floats(0.0)),
+        (down[0] * texture.width, down[1] * texture.height, floats(0.0)),
+    )
+    du, dv = across[0] * go_across + down[0] * go_down, across[1] * go_across + down[1] * go_down
+    a = trilinear(texels, texture, uv[0] - du, uv[1] - dv, size)
+    b = trilinear(texels, texture, uv[0] + du, uv[1] + dv, size)
+    return (a[0] + b[0]) * 0.5, (a[1] + b[1]) * 0.5, (a[2] + b[2]) * 0.5, (a[3] + b[3]) * 0.5

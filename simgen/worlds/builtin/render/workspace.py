@@ -1,0 +1,89 @@
+"""One thread's working memory."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simgen.worlds.builtin.render.lanes import WIDTH
+from simgen.worlds.builtin.render.records import BOUNDS, Scene, record
+
+BAND_PIXELS = 6000
+"""A band's samples, 64 bytes a pixel, should stay in a core's second-level cache."""
+PAINT_PER_PIXEL = 8
+
+PROJECTED = np.dtype(
+    [
+        *BOUNDS.descr,
+        *record(
+            plane=4,  # normal . point = plane[3]
+            moments=(4, 3),  # each corner x the next
+            sides_m=(4, 3),  # the next corner - each
+        ).descr,
+    ],
+    True,
+)
+"""A face in the rig's axes. Each view's edge functions are linear in these and the view's offset."""
+
+
+class Workspace(NamedTuple):
+    projected: np.ndarray
+    """By face; filled when a view first needs its cluster."""
+    is_projected: np.ndarray
+    """By cluster in sight."""
+    painted: np.ndarray
+    """The road markings that the band may show."""
+    nearness: np.ndarray
+    """Inverse depth, by pixel and sample."""
+    owners: np.ndarray
+    """The face, by pixel and sample. The sky is one past the last."""
+    pending_pixels: np.ndarray
+    pending_nearness: np.ndarray
+    outline: np.ndarray
+    paint: np.ndarray
+    """By pixel, the share that road markings cover."""
+    face_counts: np.ndarray
+    touched_faces: np.ndarray
+    fragment_faces: np.ndarray
+    fragment_pixels: np.ndarray
+    fragment_weights: np.ndarray
+    sorted_pixels: np.ndarray
+    sorted_weights: np.ndarray
+    nearby_shadows: np.ndarray
+    colour: np.ndarray
+    """Linear, by channel and pixel."""
+
+
+def band_rows(width: int) -> int:
+    return max(BAND_PIXELS // width, 4)
+
+
+def _aligned(count: int, dtype: type) -> np.ndarray:
+    """Zeros of four bytes each that start on a cache line, so that no vector straddles two."""
+    spare = np.zeros(count + 16, dtype)
+    return spare[-spare.ctypes.data % 64 // 4 :][:count]
+
+
+def make_workspace(scene: Scene, width: int) -> Workspace:
+    pixels = -(-band_rows(width) * width // WIDTH) * WIDTH + WIDTH
+    fragments = pixels * (WIDTH + PAINT_PER_PIXEL)
+    faces = len(scene.faces) + 1
+    return Workspace(
+        projected=np.zeros(faces, PROJECTED),
+        is_projected=np.zeros(len(scene.clusters), np.bool_),
+        painted=np.zeros(faces, np.int32),
+        nearness=_aligned(pixels * WIDTH, np.float32),
+        owners=_aligned(pixels * WIDTH, np.int32),
+        pending_pixels=_aligned(pixels, np.int32),
+        pending_nearness=_aligned(pixels * WIDTH, np.float32),
+        outline=np.zeros((2, 2 * WIDTH), np.float32),
+        paint=_aligned(pixels, np.float32),
+        face_counts=np.zeros(faces, np.int32),
+        touched_faces=np.zeros(faces + 1, np.int32),
+        fragment_faces=_aligned(fragments, np.int32),
+        fragment_pixels=_aligned(fragments, np.int32),
+        fragment_weights=_aligned(fragments, np.float32),
+        sorted_pixels=_aligned(fragments, np.int32),
+        sorted_weights=_aligned(fragments, np.float32),
+        nearby_shadows=np.zeros(len(scene.shadow_boxes), np.int32),
+        colour=_aligned(3 * pixels, np.float32).reshape(3, pixels),
+    )
