@@ -1,0 +1,101 @@
+"""Pictures of key frames: one view, the array, the drive, and epipolar planes."""
+
+from collections.abc import Callable
+from functools import partial
+
+import cv2
+import numpy as np
+
+from simgen.dataset.layout import View
+from simgen.view.event_pictures import Film, colour_events
+from simgen.view.excerpt import Excerpt
+from simgen.view.figure import Figure, mosaic, png, seconds, shrink
+
+_WHITE = 255
+_STRIP_FRAMES, _STRIP_TILE_PX, _STRIP_GAP_PX = 6, 400, 3
+_EPI_FIGURE_PX = 640
+_EPI_SHARE = 0.16
+"""The thickness of an epipolar-plane image, as a share of the picture beside it."""
+_EPI_GAP_PX = 6
+_LINE_COLOUR = (255, 200, 0)
+
+Picture = Callable[[View], np.ndarray]
+
+
+def central_rgb(excerpt: Excerpt) -> Figure:
+    view = excerpt.central(excerpt.shard.header.views)
+    caption = f"View {view} at {seconds(excerpt.shard.frame_times_us[excerpt.frame])}."
+    return Figure("rgb.png", png(shrink(_rgb(excerpt, view))), "Key frame", caption)
+
+
+def rgb_array(excerpt: Excerpt) -> Figure:
+    header = excerpt.shard.header
+    image = mosaic(header, header.views, partial(_rgb, excerpt), _WHITE)
+    caption = f"All {len(header.views)} views at {seconds(excerpt.shard.frame_times_us[excerpt.frame])}."
+    return Figure("rgb-array.png", png(image), "RGB array", caption)
+
+
+def drive_strip(excerpt: Excerpt) -> Figure:
+    shard = excerpt.shard
+    view, count = excerpt.central(shard.header.views), len(shard.frame_times_us)
+    frames = np.linspace(0, count - 1, min(count, _STRIP_FRAMES)).round().astype(int)
+    tiles = [shrink(shard.rgb(frame, [view])[0], _STRIP_TILE_PX) for frame in frames]
+    image = np.hstack([np.pad(tile, ((0, 0), (_STRIP_GAP_PX, 0), (0, 0)), constant_values=_WHITE) for tile in tiles])
+    caption = f"View {view} at {', '.join(map(seconds, shard.frame_times_us[frames]))}."
+    return Figure("drive.png", png(image[:, _STRIP_GAP_PX:]), "Along the drive", caption)
+
+
+def epipolar_figures(excerpt: Excerpt, film: Film | None) -> list[Figure]:
+    """Epipolar-plane images of the key frame and of the events, cut along the same two lines."""
+    shard = excerpt.shard
+    sources: list[tuple[str, str, Picture]] = []
+    if len(shard.frame_times_us):
+        sources.append(("rgb", "RGB", partial(_rgb, excerpt)))
+    if film and shard.event_views == shard.header.views:
+        sources.append(("events", "events", lambda view: colour_events(film.net_events(film.starts_us[0], view))))
+    if not sources or len(shard.header.views) == 1:
+        return []
+
+    u, v = centre = excerpt.central(shard.header.views)
+    row = [(u, col) for col in range(shard.header.cols)]
+    column = [(row, v) for row in range(shard.header.rows)]
+    first = sources[0][2]
+    # The lines where the outermost views differ most show the most parallax.
+    y = int(cv2.absdiff(first(row[0]), first(row[-1])).sum(axis=(1, 2)).argmax())
+    x = int(cv2.absdiff(first(column[0]), first(column[-1])).sum(axis=(0, 2)).argmax())
+    cuts = [f"Below: pixel row {y} of the views in row {u}, with column 0 on top."] * (len(row) > 1)
+    cuts += [f"Right: pixel column {x} of the views in column {v}, with row 0 on the left."] * (len(column) > 1)
+    caption = " ".join([*cuts, "The nearer a point, the more its line slants."])
+
+    figures = []
+    for name, title, picture in sources:
+        across = np.stack([picture(view)[y].copy() for view in row])
+        down = np.stack([picture(view)[:, x].copy() for view in column], axis=1)
+        image = _epipolar_layout(picture(centre), across, down, x, y)
+        figures.append(Figure(f"epi-{name}.png", png(image), f"Epipolar planes: {title}", caption))
+    return figures
+
+
+def _rgb(excerpt: Excerpt, view: View) -> np.ndarray:
+    return excerpt.shard.rgb(excerpt.frame, [view])[0]
+
+
+def _epipolar_layout(centre: np.ndarray, across: np.ndarray, down: np.ndarray, x: int, y: int) -> np.ndarray:
+    """``centre`` (H, W, 3) with ``across`` (cols, W, 3) below it and ``down`` (H, rows, 3) to its right."""
+    scale = _EPI_FIGURE_PX / max(centre.shape[:2])
+    scale = np.ceil(scale) if scale > 1 else scale
+    height, width = (max(round(side * scale), 1) for side in centre.shape[:2])
+    thick = round(_EPI_SHARE * max(height, width))
+    margin = thick + _EPI_GAP_PX
+    has_across, has_down = len(across) > 1, down.shape[1] > 1
+    resize = partial(cv2.resize, interpolation=cv2.INTER_NEAREST_EXACT)
+
+    canvas = np.full((height + margin * has_across, width + margin * has_down, 3), _WHITE, np.uint8)
+    canvas[:height, :width] = resize(centre, (width, height))
+    if has_across:
+        canvas[int((y + 0.5) * scale) :, :width][:2] = _LINE_COLOUR
+        canvas[-thick:, :width] = resize(across, (width, thick))
+    if has_down:
+        canvas[:height, int((x + 0.5) * scale) :][:, :2] = _LINE_COLOUR
+        canvas[:height, -thick:] = resize(down, (thick, height))
+    return canvas

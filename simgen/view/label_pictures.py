@@ -1,0 +1,102 @@
+"""Pictures of depth, classes, instances and flow."""
+
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import hsv_to_rgb
+
+from simgen.semantics import Semantic
+from simgen.view.excerpt import Excerpt
+from simgen.view.figure import Colour, ColourBar, Figure, png, shrink
+
+# The colours of Cityscapes, as CARLA extends them.
+CLASS_COLOURS: dict[int, Colour] = {
+    Semantic.NONE: (0, 0, 0),
+    Semantic.ROAD: (128, 64, 128),
+    Semantic.SIDEWALK: (244, 35, 232),
+    Semantic.BUILDING: (70, 70, 70),
+    Semantic.WALL: (102, 102, 156),
+    Semantic.FENCE: (190, 153, 153),
+    Semantic.POLE: (153, 153, 153),
+    Semantic.TRAFFIC_LIGHT: (250, 170, 30),
+    Semantic.SIGN: (220, 220, 0),
+    Semantic.VEGETATION: (107, 142, 35),
+    Semantic.TERRAIN: (152, 251, 152),
+    Semantic.SKY: (70, 130, 180),
+    Semantic.PEDESTRIAN: (220, 20, 60),
+    Semantic.RIDER: (255, 0, 0),
+    Semantic.CAR: (0, 0, 142),
+    Semantic.TRUCK: (0, 0, 70),
+    Semantic.BUS: (0, 60, 100),
+    Semantic.TRAIN: (0, 80, 100),
+    Semantic.MOTORCYCLE: (0, 0, 230),
+    Semantic.BICYCLE: (119, 11, 32),
+    Semantic.STATIC: (110, 190, 160),
+    Semantic.DYNAMIC: (170, 120, 50),
+    Semantic.OTHER: (55, 90, 80),
+    Semantic.WATER: (45, 60, 150),
+    Semantic.ROAD_LINE: (157, 234, 50),
+    Semantic.GROUND: (81, 0, 81),
+    Semantic.BRIDGE: (150, 100, 100),
+    Semantic.RAIL_TRACK: (230, 150, 140),
+    Semantic.GUARD_RAIL: (180, 165, 180),
+}
+_UNKNOWN_CLASS = (255, 255, 255)
+_DEPTH_TICKS_M = (2, 6, 18, 54, 162)
+"""Evenly spaced on a logarithmic scale."""
+_BAR_STEPS = 17
+_GOLDEN_RATIO = 1.618033988749895
+_FLOW_PERCENTILE = 98
+
+
+class Coloured(NamedTuple):
+    image: np.ndarray
+    """uint8 (H, W, 3)."""
+    caption: str
+    legend: ColourBar | dict[str, Colour] | None
+
+
+def label_figures(excerpt: Excerpt) -> list[Figure]:
+    shard, figures = excerpt.shard, []
+    painters = {"depth": colour_depth, "semantic": colour_classes, "instance": colour_instances, "flow": colour_flow}
+    for name in shard.label_names:
+        view = excerpt.central(shard.label_views)
+        image, caption, legend = painters[name](shard.labels(name, excerpt.frame, [view])[0])
+        figures.append(Figure(f"{name}.png", png(shrink(image)), name.title(), f"View {view}. {caption}", legend))
+    return figures
+
+
+def colour_depth(depth_m: np.ndarray) -> Coloured:
+    colours = colormaps["turbo_r"]
+    near, far = _DEPTH_TICKS_M[0], _DEPTH_TICKS_M[-1]
+    image = colours(np.log(np.clip(depth_m, near, far) / near) / np.log(far / near), bytes=True)[..., :3]
+    image[np.isinf(depth_m)] = 0
+    bar = ColourBar(colours(np.linspace(0, 1, _BAR_STEPS), bytes=True)[:, :3], [f"{m} m" for m in _DEPTH_TICKS_M])
+    return Coloured(image, "Metres along the optical axis; the sky is black.", bar)
+
+
+def colour_classes(classes: np.ndarray) -> Coloured:
+    table = np.array([CLASS_COLOURS.get(number, _UNKNOWN_CLASS) for number in range(256)], np.uint8)
+    legend = {kind.name.lower().replace("_", " "): CLASS_COLOURS[kind] for kind in Semantic if kind in classes}
+    return Coloured(table[classes], "Classes are numbered as in CARLA.", legend)
+
+
+def colour_instances(instances: np.ndarray) -> Coloured:
+    hue = instances * _GOLDEN_RATIO % 1
+    image = _from_hsv(hue, 0.5 + 0.2 * (instances % 3), instances > 0)
+    count = np.count_nonzero(np.unique(instances))
+    return Coloured(image, f"A colour for each object ({count} in view); black is none.", None)
+
+
+def colour_flow(flow_px_s: np.ndarray) -> Coloured:
+    speed = np.linalg.norm(flow_px_s, axis=-1)
+    full = max(float(np.percentile(speed, _FLOW_PERCENTILE)), 1.0)
+    hue = np.arctan2(flow_px_s[..., 1], flow_px_s[..., 0]) / (2 * np.pi) % 1
+    bar = ColourBar(_from_hsv(np.linspace(0, 1, _BAR_STEPS), 1, 1), ["right", "down", "left", "up", "right"])
+    caption = f"Hue is direction. White is still, and full colour is {full:.0f} pixels a second or more."
+    return Coloured(_from_hsv(hue, np.minimum(speed / full, 1), 1), caption, bar)
+
+
+def _from_hsv(hue: np.ndarray, saturation: np.ndarray | float, value: np.ndarray | float) -> np.ndarray:
+    return np.rint(255 * hsv_to_rgb(np.stack(np.broadcast_arrays(hue, saturation, value), axis=-1))).astype(np.uint8)
