@@ -1,0 +1,58 @@
+"""The built-in world. Its builders and renderer are imported on first use, so that listing maps stays quick."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from simgen.errors import InputError, nearest
+from simgen.scenario.clip import Clip
+from simgen.worlds.builtin.maps import MAPS
+from simgen.worlds.interface import Drive, MapInfo
+
+
+class BuiltinWorld:
+    name = "builtin"
+    revision = 1
+
+    def maps(self) -> list[MapInfo]:
+        return list(MAPS)
+
+    def find_map(self, name: str) -> MapInfo:
+        if name.lower().endswith(".xodr"):
+            return _opendrive_town(Path(name).expanduser())
+        by_name = {info.name: info for info in MAPS}
+        if name not in by_name:
+            raise InputError(f"unknown map {name!r}; did you mean {nearest(name, [*by_name, 'all'])!r}?")
+        return by_name[name]
+
+    @contextmanager
+    def open(self, map_info: MapInfo, clip: Clip, *, threads: int = 1) -> Iterator[Drive]:
+        from simgen.worlds.builtin.stage import stage
+        from simgen.worlds.builtin.town.build import build_town
+
+        if map_info.xodr and _sha256(map_info.xodr) != map_info.xodr_sha256:
+            raise InputError(f"{map_info.xodr} has changed since the run began")
+        drive = stage(build_town(map_info), clip, threads)
+        with closing(drive.renderer):
+            yield drive
+
+    def outline(self, map_info: MapInfo) -> list[np.ndarray]:
+        from simgen.worlds.builtin.roads.build import build_network
+
+        network = build_network(map_info)
+        return [lane.centre_m[:, :2] + network.origin_m for lane in network.lanes]
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _opendrive_town(path: Path) -> MapInfo:
+    from simgen.worlds.builtin.roads.opendrive import check_file
+
+    check_file(path)
+    return MapInfo(path.stem, "train", "A town along OpenDRIVE roads", path.resolve(), _sha256(path))
