@@ -38,3 +38,7 @@ class Ground:
     """Seen from above: where no building may stand (carriageway, pavements, tunnels, water)."""
     height_m: Callable[[np.ndarray], np.ndarray]
     """The terrain's height (...) at points (..., 2)."""
+    medians: Geometry
+    """Seen from above: the raised strips between carriageways. They are reserved, and have no roadsides."""
+    water: Geometry
+    """Seen from above. There ``height_m`` is that of the water's surface."""

@@ -83,7 +83,8 @@ def add_junction(plan: Plan, number: int, middle_m: np.ndarray, arms: list[Arm])
                 _add_turning_lane(plan, number, source, target, start, end)
                 turns[start].add(turn)
     for arm, following in zip(arms, arms[1:] + arms[:1], strict=True):
-        plan.ribbons.append(_corner(middle_m, arm, following, motorway))
+        if not (arm.street.motorway and following.street.motorway):
+            plan.ribbons.append(_corner(middle_m, arm, following))
         _paint_mouth(plan, arm, turns)
     if motorway:
         _carry_motorway_through(plan, *motorway)
@@ -109,7 +110,7 @@ def _add_turning_lane(plan: Plan, junction: int, source: Arm, target: Arm, start
     plan.lanes.append(Lane(centre_m, width_m, (end,), min(before.speed_limit_m_s, after.speed_limit_m_s), junction))
 
 
-def _corner(middle_m: np.ndarray, arm: Arm, following: Arm, motorway: list[Arm]) -> Ribbon:
+def _corner(middle_m: np.ndarray, arm: Arm, following: Arm) -> Ribbon:
     """The surface from the junction's middle out to the kerb between one arm and the next on its right."""
     first, second = arm.street, following.street
     apron_m = min(_apron_m(first), _apron_m(second))
@@ -117,20 +118,16 @@ def _corner(middle_m: np.ndarray, arm: Arm, following: Arm, motorway: list[Arm])
     heading = np.vstack([arm.inward, headings(kerb_m)[1:-1], -following.inward])
     band, width_m = outer_band(first)
     back_m = kerb_m + np.linspace(width_m, outer_band(second)[1], len(kerb_m))[:, None] * rightward(heading)
-    start_m, end_m = (each.mouth_m(0) for each in (arm, following))
+    # A corner stays clear of a motorway's median.
+    start_m, end_m = (
+        arm.mouth_m(first.lanes_edge_m * first.motorway),
+        following.mouth_m(-second.lanes_edge_m * second.motorway),
+    )
+    for main, side in ((arm, following), (following, arm)):
+        if main.street.motorway:
+            middle_m = middle_m - main.street.lanes_edge_m * side.inward
     inner_m = np.vstack([start_m, np.tile(middle_m, (len(kerb_m) - 2, 1)), end_m])
-    if motorway:  # Its own ribbon runs through, so only the part outside its median is needed.
-        inner_m = (inner_m + 3 * kerb_m) / 4 if first.motorway and second.motorway else _off_median(inner_m, motorway)
     return Ribbon(np.stack([inner_m, kerb_m, back_m]), (Band.ROAD, band))
-
-
-def _off_median(points_m: np.ndarray, motorway: list[Arm]) -> np.ndarray:
-    """Moves the points of a corner's inner edge that lie on the motorway towards the side road."""
-    axis = motorway[0].inward
-    across_m = (points_m - points_m[1]) @ rightward(axis)
-    side = np.sign(across_m[np.abs(across_m).argmax()])
-    street = motorway[0].street
-    return points_m + (np.abs(across_m) < street.kerb_m)[:, None] * side * street.lanes_edge_m * rightward(axis)
 
 
 def street_ribbon(street: Street, centre_m: np.ndarray) -> Ribbon:
