@@ -1,1 +1,57 @@
-"""Light-field event-camera data sets from simulated drives."""
+"""Light-field event-camera data sets from simulated drives.
+
+These names are the public API. Each is imported when it is first used, so reading data never loads the renderer.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from simgen.errors import DamagedDataError, InputError, SimgenError
+from simgen.version import __version__
+
+if TYPE_CHECKING:
+    from simgen.dataset.reader import Dataset, open_dataset
+    from simgen.dataset.shard import Shard
+    from simgen.events import Events
+    from simgen.runner.generate import RunResult, run
+    from simgen.scenario.loading import Scenario, load_scenario
+    from simgen.sensor import IdealSensor, Sensor, UpstreamV2eSensor, V2eSensor
+
+__all__ = [
+    "DamagedDataError",
+    "Dataset",
+    "Events",
+    "IdealSensor",
+    "InputError",
+    "RunResult",
+    "Scenario",
+    "Sensor",
+    "Shard",
+    "SimgenError",
+    "UpstreamV2eSensor",
+    "V2eSensor",
+    "__version__",
+    "load_scenario",
+    "open_dataset",
+    "run",
+]
+
+_HOMES = {
+    "dataset.reader": ("Dataset", "open_dataset"),
+    "dataset.shard": ("Shard",),
+    "events": ("Events",),
+    "runner.generate": ("RunResult", "run"),
+    "scenario.loading": ("Scenario", "load_scenario"),
+    "sensor": ("IdealSensor", "Sensor", "UpstreamV2eSensor", "V2eSensor"),
+}
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"simgen.{module}"), name)
+    raise AttributeError(f"module 'simgen' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,47 @@
+"""The ``simgen`` command. Exit status: 0 done, 1 failed or incomplete, 2 wrong input."""
+
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import typer
+
+from simgen.cli.commands import app
+from simgen.errors import InputError, SimgenError, nearest
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    command = typer.main.get_command(app)
+    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with command.make_context("simgen", arguments) as context:
+            command.invoke(context)
+    except typer.Exit as done:
+        return done.exit_code
+    except typer.TyperException as error:
+        return _fail(_usage_line(error), 2)
+    except InputError as error:
+        return _fail(str(error), 2)
+    except BrokenPipeError:
+        return 1
+    except (SimgenError, OSError) as error:
+        return _fail(str(error), 1)
+    except KeyboardInterrupt:
+        return _fail("interrupted; finished work is kept, and running again resumes", 1)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    return 0
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"simgen: {' '.join(message.splitlines())}", file=sys.stderr)
+    return status
+
+
+def _usage_line(error: Any) -> str:
+    if hasattr(error, "possibilities"):  # typer does not export the class of this error.
+        known = [name for param in error.ctx.command.get_params(error.ctx) for name in param.opts if name[0] == "-"]
+        return f"unknown option {error.option_name}; did you mean {nearest(error.option_name, known)}?"
+    return error.format_message()

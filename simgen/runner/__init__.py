@@ -1,0 +1,1 @@
+"""Making clips: one in a process of its own, and many on the cores of a machine."""

@@ -1,0 +1,1 @@
+"""Validated settings, their loading, and the plan of clips."""

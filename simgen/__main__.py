@@ -1,0 +1,7 @@
+"""``python -m simgen`` is the ``simgen`` command."""
+
+import sys
+
+from simgen.cli import main
+
+sys.exit(main())

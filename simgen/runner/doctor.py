@@ -1,0 +1,55 @@
+"""What is installed and what this machine offers. It works when libraries are missing or broken."""
+
+import platform
+import re
+from importlib import import_module, metadata
+from pathlib import Path
+
+from simgen.version import __version__
+
+_MODULES = {"opencv-python-headless": "cv2", "pillow": "PIL", "pyyaml": "yaml"}
+"""Where a library is imported by another name."""
+_OPTIONAL = {
+    "carla": ("carla", "for .xodr maps; scripts/simgen installs it, or pip install '.[carla]' in a clone"),
+    "v2e": ("v2ecore.emulator", "for sensor.model v2e-upstream only"),
+}
+
+
+def examine() -> tuple[dict[str, str], list[str]]:
+    """Findings by heading, and the required libraries that do not load."""
+    findings = {"simgen": __version__, "Python": f"{platform.python_version()} on {platform.platform()}"}
+    broken = []
+    for requirement in metadata.requires("simgen") or []:
+        if "extra ==" not in requirement:
+            name = re.split(r"[^\w.-]", requirement)[0]
+            fault = _fault(_MODULES.get(name, name))
+            findings[name] = fault or _version(name)
+            broken += [name] if fault else []
+    for name, (module, purpose) in _OPTIONAL.items():
+        findings[name] = f"{_fault(module) or _version(name)} (optional: {purpose})"
+    return findings | ({} if broken else _resources()), broken
+
+
+def _fault(module: str) -> str | None:
+    try:
+        import_module(module)
+    except Exception as error:
+        absent = isinstance(error, ModuleNotFoundError) and error.name == module.partition(".")[0]
+        return "not installed" if absent else f"does not load: {' '.join(str(error).split())}"
+    return None
+
+
+def _version(name: str) -> str:
+    return next((found.version for found in metadata.distributions(name=name)), "importable")
+
+
+def _resources() -> dict[str, str]:
+    from simgen.jit import cache_folder
+    from simgen.runner import machine
+
+    return {
+        "cores": str(machine.cores()),
+        "memory": machine.size_text(machine.memory_bytes()),
+        "disk": f"{machine.size_text(machine.usable_disk_bytes(Path()))} available in {Path.cwd()}",
+        "kernel cache": str(cache_folder()),
+    }

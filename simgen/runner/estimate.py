@@ -1,0 +1,102 @@
+"""What a clip costs in time, disk and memory. Maps differ from these averages by a factor of two or so."""
+
+import math
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from simgen.scenario.clip import Clip
+from simgen.scenario.settings import Settings
+
+# Times are CPU seconds on a machine whose probe takes _PROBE_S.
+_PROBE_S = 0.004
+_MAP_S = 8.0
+_VIEW_STEP_S = 0.002
+_PIXEL_STEP_S = 1 / 15e6
+_KEY_FRAME_PIXEL_S = 1 / 3e6
+_EVENT_S = 1 / 20e6
+
+_USUAL_SPEED_M_S = 9.0
+_SLOWEST_SCENE_M_S = 1.0
+"""Traffic moves past a parked camera."""
+_MOTION_PER_M = 0.28
+"""The fastest point's motion for each metre driven, in focal lengths."""
+_CONTRAST_PER_M = 0.002
+"""A pixel's change in log brightness for each metre driven and each pixel of focal length."""
+
+_EVENT_BYTES = 2.7
+_KEY_FRAME_BYTES = {"rgb": 2.0, "depth": 1.5, "semantic": 0.05, "instance": 0.05, "flow": 5.0}
+"""Stored for each pixel."""
+_SHARD_BYTES = 20_000
+_VIEW_BYTES = 10_000
+
+_PROCESS_MEMORY_BYTES = 700e6
+_RAW_BYTES = {"rgb": 3, "depth": 4, "semantic": 1, "instance": 4, "flow": 8}
+_SENSOR_MEMORY_BYTES = {"ideal": 24, "v2e": 92, "v2e-upstream": 120}
+"""For each pixel, with its luminance."""
+_VIEW_MEMORY_BYTES = 150
+"""For each pixel of the view that a thread is drawing."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    serial_s: float
+    """Time that more threads do not shorten."""
+    parallel_s: float
+    disk_bytes: float
+
+    def seconds(self, threads: int) -> float:
+        return self.serial_s + self.parallel_s / threads
+
+
+def clip_cost(settings: Settings, clip: Clip) -> Cost:
+    rig, duration_s = clip.rig, clip.duration_us / 1e6
+    views = rig.rows * rig.cols
+    pixels = views * rig.width * rig.height
+    key_frames = math.ceil(duration_s * settings.frames.rate_hz)
+    steps = events = 0.0
+    if settings.events:
+        speed_m_s = _USUAL_SPEED_M_S if clip.traffic.speed_m_s is None else clip.traffic.speed_m_s
+        sweep = max(speed_m_s, _SLOWEST_SCENE_M_S) * rig.focal_px
+        sampling = clip.sampling
+        steps = duration_s * (
+            sampling.rate_hz or min(sampling.max_rate_hz, sweep * _MOTION_PER_M / sampling.max_motion_px)
+        )
+        threshold = (clip.threshold_pos + clip.threshold_neg) / 2
+        events = duration_s * pixels * (sweep * _CONTRAST_PER_M / threshold + (settings.sensor.shot_noise_rate_hz or 0))
+    stored_bytes = sum(_KEY_FRAME_BYTES[name] for name in ("rgb", *clip.labels))
+    return Cost(
+        serial_s=_MAP_S + events * _EVENT_S,
+        parallel_s=steps * (views * _VIEW_STEP_S + pixels * _PIXEL_STEP_S) + key_frames * pixels * _KEY_FRAME_PIXEL_S,
+        disk_bytes=_SHARD_BYTES + views * _VIEW_BYTES + events * _EVENT_BYTES + key_frames * pixels * stored_bytes,
+    )
+
+
+def key_frame_bytes(settings: Settings) -> int:
+    """One key frame of all views, uncompressed."""
+    rig = settings.rig
+    pixel_bytes = sum(_RAW_BYTES[name] for name in ("rgb", *settings.frames.labels))
+    return rig.rows * rig.cols * rig.width * rig.height * pixel_bytes
+
+
+def working_memory_bytes(settings: Settings, threads: int) -> float:
+    """One worker's peak, whatever the clip's length."""
+    rig = settings.rig
+    views = rig.rows * rig.cols
+    sensor_bytes = _SENSOR_MEMORY_BYTES[settings.sensor.model] if settings.events else 0
+    pixel_bytes = views * sensor_bytes + min(threads, views) * _VIEW_MEMORY_BYTES
+    return _PROCESS_MEMORY_BYTES + 2 * key_frame_bytes(settings) + rig.width * rig.height * pixel_bytes
+
+
+def slowness() -> float:
+    """How many times longer this machine takes than the one that the constants stand for, from a 20 ms probe."""
+    knots = np.arange(256.0)
+    places = np.arange(100_000) * 97.3 % len(knots)
+
+    def probe_s() -> float:
+        start_s = time.thread_time()
+        np.interp(places, knots, knots)
+        return time.thread_time() - start_s
+
+    return float(np.clip(min(probe_s() for _ in range(5)) / _PROBE_S, 0.25, 4))

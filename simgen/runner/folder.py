@@ -1,0 +1,115 @@
+"""The output folder: whether a run may add to it, and how several runs share it."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from simgen.dataset import layout
+from simgen.dataset.commit import remove_leftovers
+from simgen.dataset.manifest import Manifest, read_manifest, read_plan, write_manifest, write_plan
+from simgen.errors import InputError
+from simgen.runner.machine import nearest_existing
+from simgen.scenario.clip import Clip
+from simgen.worlds.interface import MapInfo
+
+Plans = Mapping[MapInfo, Sequence[Clip]]
+
+_HARMLESS = (".work", ".DS_Store", ".gitkeep", ".gitignore", ".dataset.json.", "lost+found")
+"""How the names begin that an otherwise empty folder may hold."""
+
+
+def check_folder(root: Path, manifest: Manifest, plans: Plans) -> None:
+    """Raise ``InputError`` unless the folder is new, empty, or a data set that these clips belong in."""
+    place = nearest_existing(root)
+    if not place.is_dir():
+        raise InputError(f"--out: {place} is a file, not a folder")
+    if not os.access(place, os.W_OK | os.X_OK):
+        raise InputError(f"--out: {place} cannot be written to; choose another folder")
+    names = sorted(path.name for path in root.iterdir()) if place == root else []
+    if layout.manifest_path(root).name in names:
+        _check_manifest(root, read_manifest(root), manifest)
+        _check_plans(root, plans)
+    elif foreign := [name for name in names if not name.startswith(_HARMLESS)]:
+        raise InputError(f"{root} holds other files ({foreign[0]!r}) and is no data set; choose a new or empty --out")
+
+
+def prepare_folder(root: Path, manifest: Manifest, plans: Plans) -> None:
+    """Write the settings and the plans that are not there yet, and clear what killed runs left."""
+    layout.work_folder(root).mkdir(parents=True, exist_ok=True)
+    with FileLock(layout.work_folder(root) / "folder.lock"):
+        check_folder(root, manifest, plans)  # Another run may have got here since the first check.
+        if not layout.manifest_path(root).exists():
+            write_manifest(root, manifest)
+        for info, clips in plans.items():
+            if not layout.plan_path(root, info.name).exists():
+                write_plan(root, info.name, [clip_record(info, clip) for clip in clips])
+    for temporary in root.glob("shards/*/*/.*.h5.*tmp"):
+        shard = temporary.with_name(f"{temporary.name[1:].rpartition('.h5.')[0]}.h5")
+        with claim(root, shard.stem) as claimed:
+            if claimed:
+                remove_leftovers(shard)
+
+
+@contextmanager
+def claim(root: Path, clip_name: str) -> Iterator[bool]:
+    """Whether this caller now has the clip to itself. The system frees a claim when its process dies."""
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(layout.work_folder(root) / "claims" / f"{clip_name}.lock", blocking=False))
+            claimed = True
+        except Timeout:
+            claimed = False
+        yield claimed
+
+
+def shard_of(root: Path, clip: Clip) -> Path:
+    return layout.shard_path(root, clip.split, clip.map, clip.name)
+
+
+def clip_record(info: MapInfo, clip: Clip) -> dict[str, Any]:
+    """A clip with all its drawn values, as it reads back from a plan file."""
+    source = {"xodr_sha256": info.xodr_sha256} if info.xodr_sha256 else {}
+    return json.loads(json.dumps(asdict(clip) | source))
+
+
+def _check_manifest(root: Path, stored: Manifest, ours: Manifest) -> None:
+    if differences := list(_differences(stored.settings, ours.settings)):
+        raise InputError(
+            f"{root} was made with other settings: {'; '.join(differences)}. "
+            "Use its settings to add to it, or choose another --out"
+        )
+    if differences := list(_differences(stored.model_dump(), ours.model_dump())):
+        raise InputError(
+            f"{root} was made by another version of simgen: {'; '.join(differences)}. "
+            "Use that version to add to it, or choose another --out"
+        )
+
+
+def _check_plans(root: Path, plans: Plans) -> None:
+    paths = {path.stem.casefold(): path for path in layout.find_plans(root)}
+    for info, clips in plans.items():
+        if (path := paths.get(info.name.casefold())) is None:
+            continue
+        stored, ours = read_plan(path), [clip_record(info, clip) for clip in clips]
+        if path.stem != info.name or any(clip.get("xodr_sha256") != info.xodr_sha256 for clip in stored):
+            raise InputError(
+                f"{info.xodr or info.name} is not the map that {root} knows as {path.stem}; "
+                "restore or rename the file, or choose another --out"
+            )
+        if stored != ours:
+            raise InputError(f"{path} is not the plan that these settings give; restore it, or choose another --out")
+
+
+def _differences(stored: Mapping[str, Any], ours: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    for key in sorted(stored.keys() | ours.keys()):
+        there, here = stored.get(key, "unset"), ours.get(key, "unset")
+        if isinstance(there, dict) and isinstance(here, dict):
+            yield from _differences(there, here, f"{prefix}{key}.")
+        elif there != here:
+            yield f"{prefix}{key} is {there} there and {here} here"

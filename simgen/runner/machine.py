@@ -1,0 +1,42 @@
+"""What this machine has to give: cores, memory and disk."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import joblib
+import psutil
+
+_CONTAINER_MEMORY_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_SPARED_DISK_SHARE = 0.02
+_MOST_SPARED_BYTES = 1_000_000_000
+
+
+def cores() -> int:
+    """The cores that this process may use, within its affinity and a container's quota."""
+    return joblib.cpu_count()
+
+
+def memory_bytes() -> int:
+    limits = [psutil.virtual_memory().total]
+    for name in _CONTAINER_MEMORY_FILES:
+        with suppress(OSError, ValueError):  # The file is absent, or says "max".
+            limits.append(int(Path(name).read_text()))
+    return min(limits)
+
+
+def nearest_existing(path: Path) -> Path:
+    return next(place for place in (path, *path.absolute().parents) if place.exists())
+
+
+def usable_disk_bytes(folder: Path) -> int:
+    """Free space where ``folder`` is or will be, less a share that is left to everything else. It may be negative."""
+    usage = shutil.disk_usage(nearest_existing(folder))
+    return usage.free - min(round(usage.total * _SPARED_DISK_SHARE), _MOST_SPARED_BYTES)
+
+
+def size_text(size_bytes: float) -> str:
+    for power, unit in ((12, "TB"), (9, "GB"), (6, "MB")):
+        if size_bytes >= 10**power:
+            return f"{size_bytes / 10**power:.1f} {unit}"
+    return f"{max(size_bytes, 0) / 1000:.0f} kB"

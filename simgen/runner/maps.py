@@ -1,0 +1,48 @@
+"""The maps of a run, each in its split."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from simgen.errors import InputError, nearest
+from simgen.scenario.splits import CARLA_TOWNS, SPLITS, published_split, town_of
+from simgen.worlds.interface import MapInfo, World
+
+
+def find_maps(world: World, names: Iterable[str], overrides: Mapping[str, str]) -> list[MapInfo]:
+    """The maps that ``names`` stand for, in order and once each."""
+    split_of = {town_of(name): split for name, split in overrides.items()}
+    found: dict[str, MapInfo] = {}
+    for name in names:
+        for info in world.maps() if name == "all" else [world.find_map(name)]:
+            usual = published_split(info.name) if info.xodr else info.split
+            # Case is ignored, since a data set may be copied to a disk that ignores it.
+            first = found.setdefault(info.name.casefold(), replace(info, split=split_of.get(town_of(info.name), usual)))
+            if (first.name, first.xodr_sha256) != (info.name, info.xodr_sha256):
+                raise InputError(
+                    f"{first.xodr or first.name} and {info.xodr or info.name} are different maps with one name; "
+                    "rename a file"
+                )
+    return list(found.values())
+
+
+def check_overrides(overrides: Iterable[str], map_names: Iterable[str]) -> None:
+    """Refuse a name under ``splits`` that is no known map: the map meant would land in another split unnoticed."""
+    known = {town_of(name): name for name in (*map_names, *CARLA_TOWNS)}
+    for name in overrides:
+        if town_of(name) not in known:
+            raise InputError(
+                f"splits: no map is named {name!r}; did you mean {nearest(name, known.values())}? "
+                "For a town of your own, list its file under the scenario's maps"
+            )
+
+
+def in_splits(maps: Sequence[MapInfo], splits: Sequence[str]) -> list[MapInfo]:
+    """The maps that belong to one of ``splits``; all of them if it is empty."""
+    for split in splits:
+        if split not in SPLITS:
+            raise InputError(f"--splits: no split is named {split!r}; did you mean {nearest(split, SPLITS)}?")
+    kept = [info for info in maps if not splits or info.split in splits]
+    if not kept:
+        present = ", ".join(split for split in SPLITS if any(info.split == split for info in maps))
+        raise InputError(f"--splits: no map of this run is in {', '.join(splits)}, only in {present}; try --maps all")
+    return kept

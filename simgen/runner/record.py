@@ -1,0 +1,128 @@
+"""One clip, from a world through the sensors into a shard."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import repeat
+from pathlib import Path
+from typing import Any
+
+from simgen import sensor
+from simgen.dataset.commit import sha256_of
+from simgen.dataset.header import Header
+from simgen.dataset.manifest import Manifest
+from simgen.dataset.writer import ShardWriter
+from simgen.errors import SimgenError
+from simgen.runner.folder import clip_record
+from simgen.scenario.clip import Clip, Sampling
+from simgen.scenario.plan import key_frame_times_us
+from simgen.scenario.settings import Settings
+from simgen.seeds import derive_seed
+from simgen.version import __version__
+from simgen.worlds.interface import Drive, MapInfo, Step, World
+
+
+@dataclass(frozen=True)
+class Job:
+    world: World
+    settings: Settings
+    manifest: Manifest
+    map_info: MapInfo
+    clip: Clip
+    shard: Path
+    threads: int = 1
+
+
+def manifest_of(world: World, settings: Settings) -> Manifest:
+    return Manifest(settings=settings.stored(), world_revision=world.revision, sensor_revision=sensor.REVISION)
+
+
+def make_view_sensor(settings: Settings, clip: Clip, view: tuple[int, int]) -> sensor.Sensor:
+    seed = derive_seed(clip.seed, clip.map, clip.region, "sensor", *view)
+    return sensor.make_sensor(
+        settings.sensor, threshold_pos=clip.threshold_pos, threshold_neg=clip.threshold_neg, seed=seed
+    )
+
+
+def record_clip(job: Job, on_progress: Callable[[float], None] = lambda done: None) -> int:
+    """Write the job's shard and return its number of events. ``on_progress`` gets the share done after each step."""
+    _refuse_changed_sources(job)
+    clip, rig = job.clip, job.clip.rig
+    sensors = {view: make_view_sensor(job.settings, clip, view) for view in rig.views if job.settings.events}
+    shape = {"rows": rig.rows, "cols": rig.cols, "width": rig.width, "height": rig.height}
+    header = Header(kind="simulated", clip=clip.name, split=clip.split, duration_us=clip.duration_us, **shape)
+    tally = _StepTally(clip.sampling)
+    with (
+        job.world.open(job.map_info, clip, threads=job.threads) as drive,
+        ShardWriter(job.shard, header, _attributes(job), event_views=sensors) as writer,
+        ThreadPoolExecutor(job.threads) as pool,
+    ):
+        writer.set_calibration(rig.intrinsics(), rig.offsets_m())
+        key_times_us = key_frame_times_us(clip.duration_us, job.settings.frames.rate_hz)
+        for step in _steps(drive, key_times_us, clip.duration_us) if sensors else map(drive.still, key_times_us):
+            writer.add_pose(step.t_us, step.world_from_rig)
+            if frame := step.key_frame:
+                writer.add_key_frame(step.t_us, frame.rgb, frame.labels, frame.label_views)
+            if step.luminance is not None:
+                frames = step.luminance.reshape(-1, rig.height, rig.width)
+                each = pool.map if job.threads > 1 else map
+                fired = each(sensor.Sensor.step, sensors.values(), frames, repeat(step.t_us))
+                for view, events in zip(sensors, fired, strict=True):
+                    writer.add_events(view, events)
+                tally.add(step)
+            on_progress(step.t_us / clip.duration_us)
+        if sensors:
+            writer.set_attributes(tally.attributes())
+    return writer.event_count
+
+
+def _steps(drive: Drive, key_times_us: Iterator[int], duration_us: int) -> Iterator[Step]:
+    t_us = -1
+    while t_us < duration_us:
+        until_us = next(key_times_us, duration_us)
+        while t_us < until_us:
+            step = drive.advance(until_us, key_frame=until_us < duration_us)
+            t_us = step.t_us
+            yield step
+
+
+@dataclass
+class _StepTally:
+    sampling: Sampling
+    steps: int = 0
+    held_steps: int = 0
+    max_motion_px: float = 0.0
+
+    def add(self, step: Step) -> None:
+        self.steps += step.t_us > 0
+        self.held_steps += self.sampling.rate_hz is None and step.motion_px > self.sampling.max_motion_px
+        self.max_motion_px = max(self.max_motion_px, float(step.motion_px))
+
+    def attributes(self) -> dict[str, Any]:
+        return {"steps": self.steps, "steps_at_max_rate": int(self.held_steps), "max_motion_px": self.max_motion_px}
+
+
+def _attributes(job: Job) -> dict[str, Any]:
+    clip, sha256 = job.clip, job.map_info.xodr_sha256
+    thresholds = {"threshold_pos": clip.threshold_pos, "threshold_neg": clip.threshold_neg}
+    return {
+        **job.manifest.model_dump(exclude={"format_version"}),
+        "simgen_version": __version__,
+        "world": job.world.name,
+        "device": "cpu",
+        "map": clip.map,
+        "region": clip.region,
+        "seed": clip.seed,
+        "baseline_m": clip.rig.baseline_m,
+        "plan": clip_record(job.map_info, clip),
+        **(thresholds if job.settings.events else {}),
+        **({"xodr_sha256": sha256} if sha256 else {}),
+    }
+
+
+def _refuse_changed_sources(job: Job) -> None:
+    """A run lasts days, and each clip reads simgen and the map's file afresh."""
+    if manifest_of(job.world, job.settings) != job.manifest:
+        raise SimgenError("simgen was replaced by another version during the run")
+    if job.map_info.xodr and sha256_of(job.map_info.xodr) != job.map_info.xodr_sha256:
+        raise SimgenError(f"{job.map_info.xodr} was changed during the run")

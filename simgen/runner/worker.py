@@ -1,0 +1,62 @@
+"""The process that makes one clip: ``python -m simgen.runner.worker DESCRIPTOR COMPILE_LOCK``.
+
+It reads a ``Job`` from the socket, and sends back shares done (float) and then its number of events (int) or an error.
+"""
+
+import errno
+import os
+import pickle
+import sys
+import threading
+import time
+import traceback
+from multiprocessing.connection import Connection
+
+from simgen.errors import SimgenError
+from simgen.runner.process import DiskFullError
+
+_REPORT_EVERY_S = 0.1
+
+
+def main(descriptor: int, compile_lock: str) -> None:
+    parent = Connection(descriptor)
+    pickled = parent.recv_bytes()
+    threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
+    try:
+        parent.send(_work(pickled, parent, compile_lock))
+    except Exception as error:
+        traceback.print_exc()
+        parent.send(_portable(error))
+
+
+def _work(pickled: bytes, parent: Connection, compile_lock: str) -> int:
+    # Imported only now, so that even a worker that is starting up dies with its parent.
+    from simgen.runner.compiling import take_turns
+    from simgen.runner.record import record_clip
+
+    reported_s = 0.0
+
+    def report(done: float) -> None:
+        nonlocal reported_s
+        if time.monotonic() - reported_s > _REPORT_EVERY_S:
+            parent.send(done)
+            reported_s = time.monotonic()
+
+    with take_turns(compile_lock):
+        return record_clip(pickle.loads(pickled), report)
+
+
+def _die_with(parent: Connection) -> None:
+    parent.poll(None)  # Nothing more is sent, so this returns when the other end closes.
+    os._exit(1)
+
+
+def _portable(error: Exception) -> SimgenError:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return DiskFullError()
+    line = str(error).partition("\n")[0]
+    return SimgenError(line if isinstance(error, SimgenError) else f"{type(error).__name__}: {line}")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), sys.argv[2])

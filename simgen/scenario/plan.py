@@ -1,0 +1,65 @@
+"""The clips of a map. They depend on the settings and on that map alone."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Literal
+
+from simgen.rig import Rig
+from simgen.scenario.clip import Clip, Mount, Sampling, TrafficLoad, Weather
+from simgen.scenario.settings import Settings
+from simgen.scenario.spans import Span, draw
+from simgen.seeds import stream
+
+_US_PER_S = 1_000_000
+_UNUSUAL_SHARE = 0.15
+_MIXED: dict[str, tuple[Span, Span]] = {
+    "weather.visibility_m": ((2500.0, 8000.0), (100.0, 400.0)),
+    "weather.wetness": (0.0, (0.4, 1.0)),
+}
+"""What ``mixed`` stands for: the usual range, and the unusual one."""
+
+
+def plan_map(settings: Settings, map_name: str, split: str) -> list[Clip]:
+    return [_plan_clip(settings, map_name, split, region) for region in range(settings.regions)]
+
+
+def key_frame_times_us(duration_us: int, rate_hz: float) -> Iterator[int]:
+    """0, and then at the frame rate while below ``duration_us``."""
+    times_us = (round(index * _US_PER_S / rate_hz) for index in itertools.count())
+    return itertools.takewhile(lambda t_us: t_us < duration_us, times_us)
+
+
+def _plan_clip(settings: Settings, map_name: str, split: str, region: int) -> Clip:
+    def drawn(key: str) -> float:
+        section, name = key.split(".")
+        span: Span | Literal["mixed"] = getattr(getattr(settings, section), name)
+        if isinstance(span, float):
+            return span
+        rng = stream(settings.seed, map_name, region, key)
+        return draw(_MIXED[key][rng.random() < _UNUSUAL_SHARE] if span == "mixed" else span, rng)
+
+    def section(name: str) -> dict[str, float]:
+        return {key: drawn(f"{name}.{key}") for key, value in getattr(settings, name) if value is not None}
+
+    rig = settings.rig
+    if rig.aperture_m is None:
+        baseline_m = drawn("rig.baseline_m")
+    else:
+        baseline_m = drawn("rig.aperture_m") / (max(rig.rows, rig.cols) - 1)
+    return Clip(
+        name=f"{map_name}-{region:02d}",
+        map=map_name,
+        split=split,
+        region=region,
+        seed=settings.seed,
+        duration_us=round(settings.duration_s * _US_PER_S),
+        rig=Rig(rig.rows, rig.cols, rig.width, rig.height, rig.fov_deg, baseline_m),
+        threshold_pos=drawn("sensor.threshold_pos"),
+        threshold_neg=drawn("sensor.threshold_neg"),
+        domain=settings.sensor.domain,
+        labels=settings.frames.labels,
+        mount=Mount(**section("mount")),
+        weather=Weather(**section("weather")),
+        traffic=TrafficLoad(**section("traffic")),
+        sampling=Sampling(**section("sampling")),
+    )

@@ -1,0 +1,38 @@
+"""Which of train, val and test a town belongs to. It never depends on the other maps of a run."""
+
+from typing import Literal, get_args
+
+from simgen.seeds import derive_seed
+
+Split = Literal["train", "val", "test"]
+SPLITS: tuple[str, ...] = get_args(Split)
+
+CARLA_TOWNS: dict[str, Split] = {
+    "Town01": "train",
+    "Town02": "val",
+    "Town03": "train",
+    "Town04": "train",
+    "Town05": "test",
+    "Town06": "train",
+    "Town07": "train",
+    "Town10HD": "train",
+    "Town11": "train",
+    "Town12": "train",
+    "Town13": "train",
+    "Town15": "train",
+}
+"""With the ``_Opt`` twins of the six towns of a base install, these make 18 maps split 14/2/2."""
+
+_SHARES: tuple[Split, ...] = (*("train",) * 7, "val", "test")
+
+
+def town_of(map_name: str) -> str:
+    """What a map has in common with its other spellings and with its ``_Opt`` twin."""
+    return map_name.casefold().removesuffix("_opt")
+
+
+def published_split(map_name: str) -> Split:
+    """The split of a CARLA town or an OpenDRIVE file. For a town outside the table, its name alone decides."""
+    town = town_of(map_name)
+    table = {town_of(name): split for name, split in CARLA_TOWNS.items()}
+    return table.get(town) or _SHARES[derive_seed("split", town) % len(_SHARES)]
