@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import h5py
 import numpy as np
 
-from simgen.dataset import layout
+from simgen.dataset import layout, rules
 from simgen.dataset.access import StoredEvents, open_file, pieces
-from simgen.dataset.header import Header, event_fault, label_fault, pose_fault, time_fault, views_fault
+from simgen.dataset.header import Header
 from simgen.dataset.shard import Shard
 from simgen.events import COLUMN_DTYPES
 
@@ -44,7 +44,7 @@ def _array_fault(group: h5py.Group, name: str, dtype: object, shape: tuple[int, 
 
 
 def _check_events(group: h5py.Group, shard: Shard) -> Faults:
-    yield views_fault(shard.event_views, shard.header)
+    yield rules.views_fault(shard.event_views, shard.header)
     total = 0
     for name in map(layout.view_name, shard.event_views):
         yield from (f"{name}: {fault}" for fault in _check_view(group[name], shard.header) if fault)
@@ -66,7 +66,7 @@ def _check_view(group: h5py.Group, header: Header) -> Faults:
     last_us = 0
     for rows in pieces(slice(0, len(stored))):
         events = stored.read(rows)
-        yield event_fault(events, header, last_us)
+        yield rules.event_fault(events, header, last_us)
         last_us, first_ms = int(events.t[-1]), events.t[0] // layout.US_PER_MS
         per_ms = np.bincount(events.t // layout.US_PER_MS - first_ms)
         expected[first_ms + 1 :][: len(per_ms)] += per_ms
@@ -82,9 +82,8 @@ def _check_frames(group: h5py.Group, shard: Shard) -> Faults:
     yield _array_fault(
         group, "rgb", "uint8", (len(group["t"]), header.rows, header.cols, header.height, header.width, 3)
     )
-    yield time_fault(times_us, header)
-    if header.kind == "simulated" and 0 not in times_us:
-        yield "a simulated clip must have one at t = 0"
+    yield rules.time_fault(times_us, header)
+    yield from (rules.first_frame_fault(t_us, header) for t_us in times_us[:1])
     images = group["rgb"]
     for image in np.ndindex(images.shape[:3]):
         images[image]  # reading tests the chunk's checksum
@@ -92,12 +91,12 @@ def _check_frames(group: h5py.Group, shard: Shard) -> Faults:
 
 def _check_labels(group: h5py.Group, shard: Shard) -> Faults:
     header, images = shard.header, (len(shard.frame_times_us), len(shard.label_views))
-    yield views_fault(shard.label_views, header)
+    yield rules.views_fault(shard.label_views, header)
     for name in shard.label_names:
         shape = (*images, *layout.label_shape(name, header.height, header.width))
         yield _array_fault(group, name, layout.LABEL_DTYPES[name], shape)
         labels = group[name]
-        yield from (label_fault(name, labels[image]) for image in np.ndindex(images))
+        yield from (rules.label_fault(name, labels[image]) for image in np.ndindex(images))
 
 
 def _check_calibration(group: h5py.Group, shard: Shard) -> Faults:
@@ -112,8 +111,7 @@ def _check_poses(group: h5py.Group, shard: Shard) -> Faults:
     yield _array_fault(group, "t", "int64")
     times_us = group["t"][:]
     yield _array_fault(group, "world_from_rig", None, (len(times_us), 4, 4))
-    yield time_fault(times_us, shard.header)
-    if len(unposed := np.setdiff1d(shard.frame_times_us, times_us)):
-        yield f"the key frame at {unposed[0]} us has no pose"
+    yield rules.time_fault(times_us, shard.header)
+    yield rules.unposed_fault(shard.frame_times_us, times_us)
     for start in range(0, len(times_us), _PIECE_POSES):
-        yield pose_fault(group["world_from_rig"][start : start + _PIECE_POSES])
+        yield rules.pose_fault(group["world_from_rig"][start : start + _PIECE_POSES])

@@ -195,7 +195,7 @@ class Shard:
             raise InputError(f"{self.path}: has no {what}")
         if views is None:
             return present
-        asked = list(views)
+        asked = list(views) if isinstance(views, Iterable) else []
         if not asked or any(np.shape(view) != (2,) for view in asked):
             raise InputError(f"views must be a list of one or more (u, v), such as [(0, 0)], not {views!r}")
         for u, v in asked:

@@ -9,9 +9,9 @@ from typing import Any, Self
 import h5py
 import numpy as np
 
-from simgen.dataset import layout, storage
+from simgen.dataset import layout, rules, storage
 from simgen.dataset.commit import commit_shard, refuse_existing, temporary_beside
-from simgen.dataset.header import Header, event_fault, label_fault, pose_fault, time_fault, views_fault
+from simgen.dataset.header import Header
 from simgen.dataset.layout import View
 from simgen.dataset.storage import Column
 from simgen.errors import InputError
@@ -41,11 +41,10 @@ class ShardWriter:
         self._event_views = list(event_views)
         self._last_frame_us = self._last_pose_us = -1
         self._label_set: tuple[list[str], list[View]] | None = None
-        self._frames_without_pose: set[int] = set()
         self._columns: dict[str, Column] = {}
 
     def __enter__(self) -> Self:
-        self._refuse("events", views_fault(self._event_views, self.header))
+        self._refuse("events", rules.views_fault(self._event_views, self.header))
         refuse_existing(self.path)
         self._temporary = temporary_beside(self.path)
         self._file = storage.create_file(self._temporary)
@@ -88,19 +87,18 @@ class ShardWriter:
         name = f"events/{layout.view_name(view)}"
         self._refuse(name, None if view in self._streams else "is not among the writer's event_views")
         stream = self._streams[view]
-        self._refuse(name, event_fault(events, self.header, stream.last_us))
+        self._refuse(name, rules.event_fault(events, self.header, stream.last_us))
         stream.append(events)
         self.event_count += len(events)
 
     def add_pose(self, t_us: int, world_from_rig: np.ndarray) -> None:
-        """Append a pose, float64 (4, 4). A step's pose and key frame may come in either order."""
+        """Append a pose, float64 (4, 4). If a clip has any, each key frame needs one at its time."""
         self._require("poses/world_from_rig", world_from_rig, np.dtype("f8"), (4, 4))
-        self._refuse("poses", time_fault(np.array([t_us]), self.header, self._last_pose_us))
-        self._refuse("poses", pose_fault(world_from_rig[None]))
+        self._refuse("poses", rules.time_fault(np.array([t_us]), self.header, self._last_pose_us))
+        self._refuse("poses", rules.pose_fault(world_from_rig[None]))
         self._append("poses/t", np.int64(t_us))
         self._append("poses/world_from_rig", world_from_rig)
         self._last_pose_us = t_us
-        self._frames_without_pose.discard(t_us)
 
     def add_key_frame(
         self,
@@ -115,9 +113,11 @@ class ShardWriter:
         """
         header, labels = self.header, labels or {}
         views = header.views if label_views is None else [(int(u), int(v)) for u, v in label_views]
-        self._refuse("frames", time_fault(np.array([t_us]), header, self._last_frame_us))
+        self._refuse("frames", rules.time_fault(np.array([t_us]), header, self._last_frame_us))
         self._require("frames/rgb", rgb, np.dtype("u1"), (header.rows, header.cols, header.height, header.width, 3))
         self._check_labels(labels, views)
+        if self._last_frame_us < 0:
+            self._refuse("frames", rules.first_frame_fault(t_us, header))
         if labels and self._label_set is None:
             storage.write_array(self._file, "labels/views", np.array(views, np.int64))
         self._label_set = (sorted(labels), views)
@@ -127,19 +127,17 @@ class ShardWriter:
         for name in sorted(labels):
             storage.append_images(self._file, f"labels/{name}", labels[name], view_axes=1)
         self._last_frame_us = t_us
-        if t_us != self._last_pose_us:
-            self._frames_without_pose.add(t_us)
 
     def _check_labels(self, labels: Mapping[str, np.ndarray], views: list[View]) -> None:
         if self._label_set not in (None, (sorted(labels), views)):
             self._refuse("labels", "every key frame must have the same labels for the same views")
-        self._refuse("labels", views_fault(views, self.header))
+        self._refuse("labels", rules.views_fault(views, self.header))
         for name, array in labels.items():
             if name not in layout.LABEL_DTYPES:
                 self._refuse("labels", f"{name} is not one of {', '.join(layout.LABEL_DTYPES)}")
             shape = (len(views), *layout.label_shape(name, self.header.height, self.header.width))
             self._require(f"labels/{name}", array, layout.LABEL_DTYPES[name], shape)
-            self._refuse("labels", label_fault(name, array))
+            self._refuse("labels", rules.label_fault(name, array))
 
     def _append(self, name: str, row: np.ndarray | np.generic) -> None:
         if name not in self._columns:
@@ -147,10 +145,10 @@ class ShardWriter:
         self._columns[name].append(np.asarray(row)[None])
 
     def _finish(self) -> None:
-        if self._last_pose_us >= 0 and self._frames_without_pose:
-            self._refuse("poses", f"the key frame at {min(self._frames_without_pose)} us has no pose")
         for column in self._columns.values():
             column.finish()
+        if {"frames/t", "poses/t"} <= self._columns.keys():
+            self._refuse("poses", rules.unposed_fault(self._file["frames/t"][:], self._file["poses/t"][:]))
         for stream in self._streams.values():
             stream.finish(self.header.duration_us)
         if self._streams:

@@ -1,0 +1,76 @@
+"""What a shard's data must obey. The writer refuses, and the verifier reports, the same faults."""
+
+import numpy as np
+
+from simgen.dataset.header import Header
+from simgen.dataset.layout import View
+from simgen.events import COLUMN_DTYPES, Events
+
+_RIGID_TOLERANCE = 1e-4
+
+
+def event_fault(events: Events, header: Header, not_before_us: int) -> str | None:
+    """What is wrong with these events, which follow one at ``not_before_us``, or None."""
+    for name, dtype in COLUMN_DTYPES.items():
+        column = getattr(events, name)
+        if column.dtype != dtype or column.shape != (len(events),):
+            return f"{name} must be {dtype} of shape ({len(events)},), not {column.dtype} of shape {column.shape}"
+    if not len(events):
+        return None
+    t = events.t
+    if t[0] < 0 or t[-1] >= header.duration_us:
+        return f"t runs from {t[0]} to {t[-1]}, outside the clip's [0, {header.duration_us})"
+    if t[0] < not_before_us or (t[1:] < t[:-1]).any():
+        return "t is not sorted"
+    for name, limit in (("x", header.width), ("y", header.height), ("p", 2)):
+        if (largest := getattr(events, name).max()) >= limit:
+            return f"{name} reaches {largest} but must be below {limit}"
+    return None
+
+
+def time_fault(t_us: np.ndarray, header: Header, after_us: int = -1) -> str | None:
+    """What is wrong with these times of frames or poses, which follow one at ``after_us``, or None."""
+    if t_us.dtype.kind not in "iu":
+        return "t must be whole microseconds"
+    if len(t_us) and (t_us.min() < 0 or t_us.max() > header.duration_us):
+        return f"t runs from {t_us.min()} to {t_us.max()}, outside the clip's [0, {header.duration_us}]"
+    if (np.diff(t_us, prepend=after_us) <= 0).any():
+        return "t does not increase"
+    return None
+
+
+def first_frame_fault(t_us: int, header: Header) -> str | None:
+    return "a simulated clip must have one at t = 0" if header.kind == "simulated" and t_us != 0 else None
+
+
+def pose_fault(poses: np.ndarray) -> str | None:
+    """What is wrong with these poses (M, 4, 4), or None."""
+    rotations = poses[:, :3, :3]
+    rigid = (
+        np.isfinite(poses).all()
+        and (np.abs(rotations @ rotations.transpose(0, 2, 1) - np.eye(3)) < _RIGID_TOLERANCE).all()
+        and (np.abs(poses[:, 3] - (0, 0, 0, 1)) < _RIGID_TOLERANCE).all()
+        and (np.linalg.det(rotations) > 0).all()
+    )
+    return None if rigid else "world_from_rig is not a right-handed rigid motion"
+
+
+def unposed_fault(frame_times_us: np.ndarray, pose_times_us: np.ndarray) -> str | None:
+    unposed = frame_times_us[~np.isin(frame_times_us, pose_times_us, kind="sort")]
+    return f"the key frame at {unposed[0]} us has no pose" if len(unposed) else None
+
+
+def label_fault(name: str, labels: np.ndarray) -> str | None:
+    """What is wrong with the values of these labels, or None."""
+    if name == "depth" and not (labels > 0).all():
+        return "depth must be positive or infinite"
+    if name == "flow" and not np.isfinite(labels).all():
+        return "flow must be finite"
+    return None
+
+
+def views_fault(views: list[View], header: Header) -> str | None:
+    """What is wrong with this list of views, or None."""
+    if len(set(views)) != len(views) or not set(views) <= set(header.views):
+        return f"views must be distinct and inside the {header.rows}x{header.cols} rig, not {views}"
+    return None
