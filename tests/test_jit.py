@@ -1,0 +1,27 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import simgen
+
+
+def test_a_cached_kernel_is_compiled_again_when_a_callee_in_another_file_changes(tmp_path):
+    package = tmp_path / "simgen"
+    package.mkdir()
+    (package / "__init__.py").touch()
+    shutil.copy(Path(simgen.__file__).with_name("jit.py"), package)
+    (package / "outer.py").write_text(
+        "from simgen.jit import kernel\nfrom simgen.inner import inner\n@kernel\ndef outer(): return inner()\n"
+    )
+
+    def result_and_cache_hits(value):
+        (package / "inner.py").write_text(
+            f"from simgen.jit import subkernel\n@subkernel\ndef inner(): return {value}\n"
+        )
+        code = "from simgen.outer import outer; print(outer(), len(outer.stats.cache_hits))"
+        environment = {**os.environ, "SIMGEN_CACHE": str(tmp_path / "cache")}
+        return subprocess.check_output([sys.executable, "-Bc", code], cwd=tmp_path, env=environment, text=True).split()
+
+    assert [result_and_cache_hits(value) for value in (1, 1, 2)] == [["1", "0"], ["1", "1"], ["2", "0"]]
