@@ -7,21 +7,14 @@ import numpy as np
 
 from simgen.errors import InputError
 from simgen.events import Events
-from simgen.jit import kernel
 from simgen.sensor.keys import MAX_STEP_US, sorted_events
+from simgen.sensor.refractory import Refractory
 
 MAX_SIDE_PX = 4096
 MAX_TIME_US = 2**62
 
-_LARGEST_FLOAT32 = np.finfo(np.float32).max
-
-
-@kernel
-def _is_light(pixels: np.ndarray) -> bool:
-    good = True
-    for i in range(len(pixels)):
-        good &= (pixels[i] >= 0) & (pixels[i] <= _LARGEST_FLOAT32)
-    return good
+_INFINITY_BITS = np.float32(np.inf).view(np.uint32)
+"""Read as unsigned integers, the floats from 0 up lie below this, and negative numbers and NaN above it."""
 
 
 def _as_float32(frame: np.ndarray) -> np.ndarray:
@@ -36,7 +29,8 @@ def _as_float32(frame: np.ndarray) -> np.ndarray:
 class Sensor(ABC):
     """One event camera: frames in, events out. Different sensors may be stepped from different threads."""
 
-    def __init__(self) -> None:
+    def __init__(self, refractory_period_s: float) -> None:
+        self._refractory_period_s = refractory_period_s
         self._shape: tuple[int, ...] | None = None
         self._first_us = 0
         self._t_us = 0
@@ -53,10 +47,12 @@ class Sensor(ABC):
         pixels = self._checked_pixels(frame, t_us)
         if self._shape is None:
             self._start(pixels.reshape(frame.shape))
+            self._refractory = Refractory(self._refractory_period_s, frame.size)
             self._shape, self._first_us, self._t_us = frame.shape, t_us, t_us
             return sorted_events(np.empty(0, np.int64), t_us, 1, frame.shape[1])
         start_us, step_us = self._t_us, t_us - self._t_us
-        keys = self._advance(pixels, start_us - self._first_us, step_us)
+        elapsed_us = start_us - self._first_us
+        keys = self._refractory.allowed(self._advance(pixels, elapsed_us, step_us), elapsed_us)
         self._t_us = t_us
         return sorted_events(keys, start_us, step_us, frame.shape[1])
 
@@ -86,8 +82,9 @@ class Sensor(ABC):
         elif frame.shape != self._shape:
             raise InputError(f"the frame at {t_us} us has shape {frame.shape}, but the first had {self._shape}")
         pixels = _as_float32(frame).ravel()
-        if not _is_light(pixels):
-            y, x = np.unravel_index(np.argmin(np.isfinite(pixels) & (pixels >= 0)), frame.shape)
+        # The first test is quick, but it objects to -0.0 too.
+        if pixels.view(np.uint32).max() >= _INFINITY_BITS and not (good := np.isfinite(pixels) & (pixels >= 0)).all():
+            y, x = np.unravel_index(np.argmin(good), frame.shape)
             raise InputError(
                 f"the frame at {t_us} us has {frame[y, x]:g} at x={x}, y={y}; brightness must be finite and at least 0"
             )

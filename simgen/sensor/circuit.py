@@ -1,126 +1,169 @@
-"""One v2e pixel through one step, in continuous time: filter, leak, comparators, shot noise and refractory period."""
+"""v2e pixels through one step, in continuous time.
 
-import math
-from typing import Any, NamedTuple, TypeAlias
+A pixel's step is cut into pieces at its noise arrivals and at its filter's turning point. Within a piece the signal is
+monotonic, so its ends say how many thresholds are crossed. The crossings are then timed in vectorised batches.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from simgen.jit import subkernel
-from simgen.sensor.comparator import TIE_MARGIN
+from simgen.jit import kernel, subkernel
+from simgen.sensor.comparator import count_crossings
 from simgen.sensor.keys import pack, stamp
-from simgen.sensor.lowpass import Curve, evaluate, solve, turning_point
+from simgen.sensor.lowpass import BATCH, PLACE, place_crossings, rise_and_slope, turning_point
+from simgen.sensor.noise import next_leak_cycle, take_shot
 
-PIXEL = np.dtype(
-    [
-        ("reference", np.float64),
-        ("updated_us", np.int64),  # When the reference had that value; it has leaked since.
-        ("shot_us", np.float64),  # The next possible shot event.
-        ("ready_us", np.int64),  # The end of the refractory period.
-        ("random", np.uint64),
-        ("threshold_pos", np.float32),
-        ("threshold_neg", np.float32),
-        ("mean_leak_per_us", np.float32),
-        ("leak_per_us", np.float32),
-        ("shot_interval_us", np.float32),  # The mean, before thinning by brightness.
-        ("shot_on_share", np.float32),
-    ]
-)
-Pixel: TypeAlias = Any
-"""One record of ``PIXEL``."""
+LEVEL, LAG, BRIGHTNESS = range(3)
+"""The rows of a light: at one frame, the lin-log level, that less the filter's output, and v2e's brightness factor."""
+POS, NEG, LEAK_PER_US, DUE_US = range(4)
+"""The rows of the traits: two thresholds, the present leak, and a time no later than the next noise arrival."""
 
-_SHOT_FALL_AT_WHITE = 0.75
-_MAX_JITTER = 0.95
-_TOLERANCE_US = 0.25
-_TURN_MARGIN = 1e-9
+_ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
+_JUST_BEFORE = 1 - 2.0**-22
+_TOLERANCE_US = 0.5
+_MIN_TOLERANCE = 1e-6
+_MIN_PIECE = np.float32(1e-6)
 
 
 class Step(NamedTuple):
     start_us: int
     length_us: int
     decay_at_white: float
-    """The step's length in time constants of the filter; 0 turns the filter off."""
-    refractory_us: int
+    """The step's length in time constants of the filter."""
     leak_jitter: float
 
 
-@subkernel
-def _uniform(pixel: Pixel) -> float:
-    """A draw from [0, 1) by SplitMix64. A stream for each pixel makes its noise independent of all others."""
-    pixel.random += np.uint64(0x9E3779B97F4A7C15)
-    bits = pixel.random
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+class State(NamedTuple):
+    references: np.ndarray
+    """float64 (N,), traced back to time 0 at the present leak, so that they need no update between events."""
+    traits: np.ndarray
+    """float32 (4, N)."""
+    noise: np.ndarray
+    """``NOISE`` (N,)."""
 
 
 @subkernel
-def _jitter_leak(pixel: Pixel, jitter: float) -> None:
-    """Draw the time to the next leak event. The spread is symmetric, so the mean rate stays as it was."""
-    unit_spread = math.sqrt(6.0) * (_uniform(pixel) - _uniform(pixel))
-    pixel.leak_per_us = pixel.mean_leak_per_us / (1.0 + min(max(jitter * unit_spread, -_MAX_JITTER), _MAX_JITTER))
+def filter_decay(brightness_before: np.float32, brightness_after: np.float32, step: Step) -> np.float32:
+    return np.float32(step.decay_at_white) * _HALF * (brightness_before + brightness_after)
 
 
 @subkernel
-def _next_crossing(pixel: Pixel, signal: Curve, s: float, end: float, step: Step) -> tuple[float, int]:
-    """Follow the signal from ``s`` to a threshold, a turning point or ``end``. Returns that place and +1, -1 or 0."""
-    leak = np.float64(pixel.leak_per_us) * step.length_us
-    excess = Curve(signal.origin - pixel.reference - leak * s, signal.ramp + leak, signal.bend, signal.decay)
-    first, first_slope = evaluate(excess, s)
-    last, last_slope = evaluate(excess, end)
-    if first_slope * last_slope < 0:
-        turn = turning_point(excess)
-        if s + _TURN_MARGIN < turn < end:
-            end = turn
-            last = evaluate(excess, end)[0]
-    level = np.float64(pixel.threshold_pos if last > 0 else -pixel.threshold_neg)
-    if abs(last) < abs(level) * (1.0 - TIE_MARGIN):
-        return end, 0
-    sign = 1 if last > 0 else -1
-    if (level - first) * sign <= 0:
-        return s, sign
-    if (level - last) * sign >= 0:
-        return end, sign
-    guess = s + (end - s) * (level - first) / (last - first)
-    return solve(excess, level, s, end, guess, _TOLERANCE_US / step.length_us), sign
+def _arrival(state: State, i: int, step: Step) -> float:
+    """The fraction of the step at which the pixel's next noise arrives; 1 or more if it does not."""
+    if state.traits[DUE_US, i] > step.start_us + step.length_us:
+        return 1.0
+    arrival_us = min(state.noise[i].shot_us, state.noise[i].cycle_us)
+    state.traits[DUE_US, i] = arrival_us * _JUST_BEFORE
+    return (arrival_us - step.start_us) / step.length_us
 
 
 @subkernel
-def _shot(pixel: Pixel, brightness: float) -> int:
-    """Thin one Poisson arrival by the brightness, and draw the next. Returns +1, -1 or 0."""
-    pixel.shot_us -= pixel.shot_interval_us * math.log(1.0 - _uniform(pixel))
-    kept, draw = 1.0 - _SHOT_FALL_AT_WHITE * brightness, _uniform(pixel)
-    if draw >= kept:
+def _take_arrival(state: State, i: int, level: float, brightness: float, step: Step) -> int:
+    """Act on the pixel's next noise, which finds it at ``level``. Returns +1 for ON, -1 for OFF or 0."""
+    noise, leak_per_us = state.noise[i], np.float64(state.traits[LEAK_PER_US, i])
+    now_us = min(noise.shot_us, noise.cycle_us)
+    if noise.cycle_us < noise.shot_us:
+        state.traits[LEAK_PER_US, i] = state.traits[POS, i] / next_leak_cycle(noise, step.leak_jitter)
+        state.references[i] += (state.traits[LEAK_PER_US, i] - leak_per_us) * now_us
         return 0
-    return 1 if draw < kept * pixel.shot_on_share else -1
+    sign = take_shot(noise, brightness)
+    if sign:
+        state.references[i] = level + leak_per_us * now_us
+    return sign
 
 
 @subkernel
-def run_pixel(
-    pixel: Pixel, index: int, signal: Curve, brightness: tuple[float, float], step: Step, keys: np.ndarray, count: int
+def _time_batch(batch: np.ndarray, keys: np.ndarray, first: int, count: int, step: Step) -> None:
+    place_crossings(batch, count)
+    for n in range(count):
+        keys[np.uint64(first + n)] |= pack(stamp(batch[PLACE * BATCH + n] * step.length_us, step.length_us), 0, False)
+
+
+@subkernel
+def _add(
+    key: int, crossing: tuple[np.float32, ...], batch: np.ndarray, keys: np.ndarray, count: int, step: Step
 ) -> int:
-    """Append the pixel's events to ``keys[:count]`` and return the new count, which stops at one more than fit."""
-    pixel.reference -= np.float64(pixel.leak_per_us) * (step.start_us - pixel.updated_us)
-    pixel.updated_us = step.start_us + step.length_us
-    s = 0.0
+    """Append a key that has no time yet, and the crossing that will give it one. Returns the new count."""
+    if count == len(keys):
+        raise OverflowError("a step made more events than its upper bound")
+    keys[np.uint64(count)] = key
+    slot = count & (BATCH - 1)
+    for row in range(len(crossing)):
+        batch[row * BATCH + slot] = crossing[row]
+    if slot == BATCH - 1:
+        _time_batch(batch, keys, count - slot, BATCH, step)
+    return count + 1
+
+
+@subkernel
+def _run_pixel(
+    i: int,
+    before: np.ndarray,
+    after: np.ndarray,
+    state: State,
+    step: Step,
+    batch: np.ndarray,
+    keys: np.ndarray,
+    count: int,
+) -> int:
+    lag, ramp = before[LAG, i], after[LEVEL, i] - before[LEVEL, i]
+    decay = filter_decay(before[BRIGHTNESS, i], after[BRIGHTNESS, i], step)
+    bend, origin = decay * lag - ramp, np.float64(before[LEVEL, i]) - lag
+    tolerance = np.float32(max(_TOLERANCE_US / step.length_us, _MIN_TOLERANCE))
+    low, low_rise, low_slope = _ZERO, _ZERO, decay * lag
     while True:
-        shot = (pixel.shot_us - step.start_us) / step.length_us
-        reached, sign = _next_crossing(pixel, signal, s, min(shot, 1.0), step)
-        pixel.reference -= np.float64(pixel.leak_per_us) * step.length_us * (reached - s)
-        s = reached
-        if sign:
-            pixel.reference += pixel.threshold_pos if sign > 0 else -pixel.threshold_neg
-            if sign > 0:
-                _jitter_leak(pixel, step.leak_jitter)
-        elif s >= 1.0:
-            return count
-        elif s >= shot:
-            sign = _shot(pixel, brightness[0] + (brightness[1] - brightness[0]) * s)
+        leak_per_us = np.float64(state.traits[LEAK_PER_US, i])
+        leak, arrival = np.float32(leak_per_us * step.length_us), _arrival(state, i, step)
+        high, rise, slope = _ONE, ramp + (lag - after[LAG, i]), decay * after[LAG, i]
+        if arrival < 1:
+            high = np.float32(arrival)
+            rise, slope = rise_and_slope(ramp, bend, decay, high)
+        turns = False
+        if (low_slope + leak) * (slope + leak) < 0:
+            turn = turning_point(ramp + leak, bend, decay)
+            turns = low + _MIN_PIECE < turn < high
+            if turns:
+                high, rise, slope = turn, rise_and_slope(ramp, bend, decay, turn)[0], -leak
+
+        # From here on, levels count from the origin and include the leak.
+        reference = state.references[i] - leak_per_us * step.start_us - origin
+        first, last = low_rise + leak * low, rise + leak * high
+        on = last > reference
+        stride = np.float64(state.traits[POS, i] if on else -state.traits[NEG, i])
+        for _ in range(count_crossings(last - reference, (state.traits[POS, i], state.traits[NEG, i]))):
+            state.references[i] += stride
+            reference += stride
+            level = np.float32(reference)
+            guess = low + (high - low) * (level - first) / (last - first)
+            guess = min(guess, high) if guess > low else low
+            crossing = guess, low, high, level, ramp + leak, bend, decay, tolerance if on else -tolerance
+            count = _add(pack(0, i, on), crossing, batch, keys, count, step)
+
+        if not turns:
+            if arrival >= 1:
+                return count
+            brightness = before[BRIGHTNESS, i] + (after[BRIGHTNESS, i] - before[BRIGHTNESS, i]) * high
+            sign = _take_arrival(state, i, origin + rise, brightness, step)
             if sign:
-                pixel.reference = evaluate(signal, s)[0]
-        offset_us = stamp(s * step.length_us, step.length_us)
-        if sign and step.start_us + offset_us >= pixel.ready_us:
-            if count >= len(keys):
-                return len(keys) + 1
-            pixel.ready_us = step.start_us + offset_us + step.refractory_us
-            keys[count] = pack(offset_us, index, sign > 0)
-            count += 1
+                crossing = high, high, high, rise, ramp, bend, decay, tolerance
+                count = _add(pack(0, i, sign > 0), crossing, batch, keys, count, step)
+        low, low_rise, low_slope = high, rise, slope
+
+
+@kernel
+def run_pixels(
+    indices: np.ndarray,
+    before: np.ndarray,
+    after: np.ndarray,
+    state: State,
+    step: Step,
+    batch: np.ndarray,
+    keys: np.ndarray,
+) -> int:
+    """Take these pixels from one light to the next. Writes their events to ``keys`` and returns how many."""
+    count = 0
+    for i in indices:
+        count = _run_pixel(i, before, after, state, step, batch, keys, count)
+    _time_batch(batch, keys, count - count % BATCH, count % BATCH, step)
+    return count

@@ -6,10 +6,8 @@ from simgen.jit import kernel, subkernel
 from simgen.sensor.flags import flagged, new_flags
 from simgen.sensor.keys import pack, refuse_flood, stamp
 
-TIE_MARGIN = 2.0**-16
+_TIE_MARGIN = np.float32(2.0**-16)
 """A level this fraction of a threshold short of it has reached it, so that rounding never decides an exact tie."""
-
-_TIE_MARGIN = np.float32(TIE_MARGIN)
 
 Thresholds = tuple[float, float]
 
@@ -22,7 +20,7 @@ def _thresholds(nominal: Thresholds, mismatched: np.ndarray | None, pixel: int) 
 
 
 @subkernel
-def _crossings(excess: float, thresholds: Thresholds) -> np.int32:
+def count_crossings(excess: float, thresholds: Thresholds) -> np.int32:
     """How many thresholds fit between the reference and a level ``excess`` above it."""
     rounded = np.float32(excess)
     threshold = np.float32(thresholds[0]) if rounded > 0 else np.float32(thresholds[1])
@@ -36,7 +34,7 @@ def _flag(
     """Flag the pixels that cross a threshold, and count the crossings."""
     total = 0
     for i in range(len(levels)):
-        count = _crossings(levels[i] - references[i], _thresholds(nominal, mismatched, i))
+        count = count_crossings(levels[i] - references[i], _thresholds(nominal, mismatched, i))
         flags[i] = count > 0
         total += count  # type: ignore[assignment]
     return total
@@ -50,12 +48,10 @@ def _fire(
     references: np.ndarray,
     nominal: Thresholds,
     mismatched: np.ndarray | None,
-    ready_us: np.ndarray | None,
-    timing_us: tuple[int, int, int],
+    step_us: int,
     keys: np.ndarray,
-) -> int:
-    """Write the events of ``pixels`` to ``keys``, move their references, and return the number written."""
-    start_us, step_us, refractory_us = timing_us
+) -> None:
+    """Write the events of ``pixels`` to ``keys``, and move their references."""
     written = 0
     for pixel in pixels:
         thresholds = _thresholds(nominal, mismatched, pixel)
@@ -64,40 +60,27 @@ def _fire(
         on = excess > 0
         stride = thresholds[0] if on else -thresholds[1]
         us_per_level = step_us / (np.float64(after[pixel]) - origin)
-        for _ in range(_crossings(excess, thresholds)):
+        for _ in range(count_crossings(excess, thresholds)):
             reference += stride
-            offset_us = stamp((reference - origin) * us_per_level, step_us)
-            if ready_us is not None:
-                if start_us + offset_us < ready_us[pixel]:
-                    continue
-                ready_us[pixel] = start_us + offset_us + refractory_us
-            keys[written] = pack(offset_us, pixel, on)
+            keys[written] = pack(stamp((reference - origin) * us_per_level, step_us), pixel, on)
             written += 1
         references[pixel] = reference
-    return written
 
 
 class Comparators:
     """An array of pixels with no filter and no noise. ``mismatched`` is float32 (2, N): each pixel's ON and OFF."""
 
-    def __init__(
-        self, levels: np.ndarray, nominal: Thresholds, refractory_us: int, mismatched: np.ndarray | None = None
-    ) -> None:
+    def __init__(self, levels: np.ndarray, nominal: Thresholds, mismatched: np.ndarray | None = None) -> None:
         self._levels = levels
         self._references = levels.astype(np.float64)  # In float32, an hour's rounding would add up to whole events.
         self._thresholds = nominal, mismatched
-        self._refractory_us = refractory_us
-        self._ready_us = np.zeros(len(levels), np.int64) if refractory_us else None
 
-    def advance(self, levels: np.ndarray, start_us: int, step_us: int) -> np.ndarray:
+    def advance(self, levels: np.ndarray, step_us: int) -> np.ndarray:
         """Move to ``levels``, float32 (N,), and return the event keys in pixel order."""
         flags = new_flags(len(levels))
         crossings = _flag(levels, self._references, *self._thresholds, flags)
         refuse_flood(crossings)
         keys = np.empty(crossings, np.int64)
-        timing_us = start_us, step_us, self._refractory_us
-        written = _fire(
-            flagged(flags), self._levels, levels, self._references, *self._thresholds, self._ready_us, timing_us, keys
-        )
+        _fire(flagged(flags), self._levels, levels, self._references, *self._thresholds, step_us, keys)
         self._levels = levels
-        return keys[:written]
+        return keys

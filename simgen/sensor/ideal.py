@@ -6,7 +6,7 @@ from simgen.scenario.sensor import DEFAULT_LOG_EPS
 from simgen.sensor.base import Sensor
 from simgen.sensor.comparator import Comparators
 from simgen.sensor.levels import log_levels
-from simgen.sensor.parameters import checked_settings, checked_threshold, whole_microseconds
+from simgen.sensor.parameters import checked_settings, checked_threshold
 
 
 class IdealSensor(Sensor):
@@ -23,17 +23,16 @@ class IdealSensor(Sensor):
         log_eps: float = DEFAULT_LOG_EPS,
         refractory_period_s: float = 0.0,
     ) -> None:
-        super().__init__()
         settings = checked_settings(log_eps=log_eps, refractory_period_s=refractory_period_s)
+        super().__init__(settings.refractory_period_s or 0.0)
         self._log_eps = settings.log_eps
-        self._refractory_us = whole_microseconds(settings.refractory_period_s or 0.0)
         self._thresholds = (
             checked_threshold("threshold_pos", threshold_pos),
             checked_threshold("threshold_neg", threshold_neg),
         )
 
     def _start(self, frame: np.ndarray) -> None:
-        self._comparators = Comparators(log_levels(frame.ravel(), self._log_eps), self._thresholds, self._refractory_us)
+        self._comparators = Comparators(log_levels(frame.ravel(), self._log_eps), self._thresholds)
 
     def _advance(self, pixels: np.ndarray, start_us: int, step_us: int) -> np.ndarray:
-        return self._comparators.advance(log_levels(pixels, self._log_eps), start_us, step_us)
+        return self._comparators.advance(log_levels(pixels, self._log_eps), step_us)

@@ -23,7 +23,7 @@ def refuse_flood(count: int) -> None:
     """Call this before a step takes memory for its events or changes any state."""
     if count > MAX_EVENTS_PER_STEP:
         raise InputError(
-            f"one step would make over {MAX_EVENTS_PER_STEP:,} events; use shorter steps, higher thresholds or less noise"
+            f"one step could make over {MAX_EVENTS_PER_STEP:,} events; use shorter steps or higher thresholds"
         )
 
 
@@ -37,6 +37,16 @@ def stamp(offset_us: float, step_us: int) -> int:
 @subkernel
 def pack(offset_us: int, pixel: int, on: bool) -> int:
     return (offset_us << _TIME_SHIFT) | (np.int64(pixel) << 1) | on  # type: ignore[return-value]
+
+
+@subkernel
+def offset_of(key: int) -> int:
+    return key >> _TIME_SHIFT
+
+
+@subkernel
+def pixel_of(key: int) -> int:
+    return (key >> 1) & _PIXEL_MASK
 
 
 def pack_all(offsets_us: np.ndarray, pixels: np.ndarray, on: np.ndarray) -> np.ndarray:
@@ -64,12 +74,12 @@ def _unpack(keys: np.ndarray, start_us: int, width: int, x: np.ndarray, y: np.nd
     """Fill the columns, and turn the keys themselves into times."""
     rows_per_pixel = 1.0 / width
     for i in range(len(keys)):
-        pixel = np.int32((keys[i] >> 1) & _PIXEL_MASK)
+        pixel = np.int32(pixel_of(keys[i]))
         row = np.int32((pixel + 0.5) * rows_per_pixel)
         x[i] = pixel - row * width
         y[i] = row
         p[i] = keys[i] & 1
-        keys[i] = start_us + (keys[i] >> _TIME_SHIFT)
+        keys[i] = start_us + offset_of(keys[i])
 
 
 def sorted_events(keys: np.ndarray, start_us: int, step_us: int, width: int) -> Events:

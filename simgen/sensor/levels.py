@@ -56,8 +56,8 @@ def log_levels(pixels: np.ndarray, log_eps: float) -> np.ndarray:
     return levels
 
 
-def lin_log_levels(pixels: np.ndarray) -> np.ndarray:
+def lin_log_levels(pixels: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """v2e's lin-log response, as float32 (N,)."""
-    levels = np.empty_like(pixels)
+    levels = np.empty_like(pixels) if out is None else out
     _fill_lin_log(pixels, levels)
     return levels

@@ -1,75 +1,85 @@
 """The photoreceptor: a first-order low-pass filter, solved exactly for an input that ramps between frames.
 
-Time is the fraction s of the step, and ``decay`` is the step's length in time constants. The output is
+Time is the fraction s of the step, and ``decay`` is the step's length in time constants. The output rises by
 
-    V(s) = origin + ramp * s + bend * (1 - exp(-decay * s)) / decay.
+    ramp * s + bend * (1 - exp(-decay * s)) / decay,
+
+where ``bend`` is ``decay * lag - ramp`` and ``lag`` is the input less the output at s = 0.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from simgen.jit import subkernel
+from simgen.jit import kernel, subkernel
+
+BATCH = 256
+"""How many crossings are timed together; a power of two."""
+PLACE, LOW, HIGH, RISE, RAMP, BEND, DECAY, TOLERANCE = range(8)
+"""The rows of a batch of crossings. PLACE starts as a guess; the curve is monotonic from LOW to HIGH, and
+TOLERANCE has the sign of its slope there."""
 
 _HALVINGS = 5
 _PER_HALVINGS = np.float32(2.0**-_HALVINGS)
 _SETTLED_DECAY = np.float32(20)
-_SERIES = tuple(np.float32((-1) ** n / math.factorial(n + 1)) for n in range(5))
-_SERIES_LIMIT = 0.5
-_LONG_SERIES = tuple((-1) ** n / math.factorial(n + 1) for n in range(8))
-_ONE, _TWO = np.float32(1), np.float32(2)
-_NEGLIGIBLE_LAG = np.float32(1e-12)
-_MAX_ITERATIONS = 60
+_SERIES = tuple(np.float32((-1) ** n / math.factorial(n + 1)) for n in range(4))
+_ZERO, _ONE, _TWO = np.float32(0), np.float32(1), np.float32(2)
+_NEGLIGIBLE = np.float32(1e-12)
+_DONE = np.float32(np.inf)
+_MAX_ITERATIONS = 30
 
 
-class Curve(NamedTuple):
-    origin: float
-    ramp: float
-    bend: float
-    decay: float
+@subkernel
+def _settled(decay: np.float32) -> np.float32:
+    """1 - exp(-decay), without calls or branches so that loops over it vectorise."""
+    x = min(decay, _SETTLED_DECAY) * _PER_HALVINGS
+    c0, c1, c2, c3 = _SERIES
+    settled = x * (c0 + x * (c1 + x * (c2 + x * c3)))
+    for _ in range(_HALVINGS):
+        settled *= _TWO - settled  # 1 - exp(-2x), from 1 - exp(-x)
+    return settled
 
 
 @subkernel
 def next_lag(lag: np.float32, ramp: np.float32, decay: np.float32) -> np.float32:
-    """The input less the output at the end of a step, without calls or branches so that loops over it vectorise."""
-    x = min(decay, _SETTLED_DECAY) * _PER_HALVINGS
-    c0, c1, c2, c3, c4 = _SERIES
-    settled = x * (c0 + x * (c1 + x * (c2 + x * (c3 + x * c4))))
-    for _ in range(_HALVINGS):
-        settled *= _TWO - settled  # 1 - exp(-2x), from 1 - exp(-x)
-    lag = lag * (_ONE - settled) + ramp * (settled / decay)
-    return lag if abs(lag) > _NEGLIGIBLE_LAG else np.float32(0)  # Subnormal numbers are slow.
+    """The lag at the end of the step."""
+    settled = _settled(decay)
+    lag = (lag - lag * settled) + ramp * (settled / decay)
+    return lag if abs(lag) > _NEGLIGIBLE else _ZERO  # Subnormal numbers are slow.
 
 
 @subkernel
-def evaluate(curve: Curve, s: float) -> tuple[float, float]:
-    """V(s) and its slope."""
-    x = curve.decay * s
-    if x < _SERIES_LIMIT:
-        c0, c1, c2, c3, c4, c5, c6, c7 = _LONG_SERIES
-        x2 = x * x
-        mean = (c0 + c1 * x) + x2 * (c2 + c3 * x) + x2 * x2 * ((c4 + c5 * x) + x2 * (c6 + c7 * x))
-    else:
-        mean = (1.0 - math.exp(-x)) / x
-    return curve.origin + (curve.ramp + curve.bend * mean) * s, curve.ramp + curve.bend * (1.0 - x * mean)
+def rise_and_slope(ramp: np.float32, bend: np.float32, decay: np.float32, s: np.float32) -> tuple[np.float32, ...]:
+    settled = _settled(decay * s)
+    return ramp * s + bend * (settled / decay), ramp + bend * (_ONE - settled)
 
 
 @subkernel
-def turning_point(curve: Curve) -> float:
-    """Where the slope is zero. A curve has one such place at most, and the caller knows that this one does."""
-    return math.log(-curve.bend / curve.ramp) / curve.decay
+def turning_point(ramp: np.float32, bend: np.float32, decay: np.float32) -> np.float32:
+    """Where the slope is zero. There is one such place at most."""
+    return np.float32(math.log(-bend / ramp) / decay)
 
 
-@subkernel
-def solve(curve: Curve, level: float, low: float, high: float, guess: float, tolerance: float) -> float:
-    """Where V, monotonic from ``low`` to ``high``, reaches ``level``: Newton's method, kept in bounds by bisection."""
-    s = guess
+@kernel
+def place_crossings(batch: np.ndarray, count: int) -> None:
+    """Move the first ``count`` places of a flat batch to where their curves reach RISE.
+
+    Each curve is convex or concave throughout, so Newton's method converges from its second step on. A place that is
+    done stays put, so it does not depend on the rest of the batch.
+    """
     for _ in range(_MAX_ITERATIONS):
-        value, slope = evaluate(curve, s)
-        move = (level - value) / slope
-        if abs(move) < tolerance:
-            return min(max(s + move, low), high)
-        low, high = (s, high) if move > 0 else (low, s)
-        s = s + move if low < s + move < high else 0.5 * (low + high)
-    return s
+        moving = False
+        for n in range(count):
+            place, tolerance = batch[PLACE * BATCH + n], batch[TOLERANCE * BATCH + n]
+            ramp, bend, decay = batch[RAMP * BATCH + n], batch[BEND * BATCH + n], batch[DECAY * BATCH + n]
+            rise, slope = rise_and_slope(ramp, bend, decay, place)
+            # At a turning point, rounding could give the slope the wrong sign.
+            better = place + (batch[RISE * BATCH + n] - rise) / math.copysign(slope, tolerance)
+            low, high = batch[LOW * BATCH + n], batch[HIGH * BATCH + n]
+            better = min(better, high) if better > low else low
+            far = abs(better - place) > abs(tolerance)
+            batch[PLACE * BATCH + n] = better if tolerance < _DONE else place
+            batch[TOLERANCE * BATCH + n] = tolerance if far else _DONE
+            moving |= far
+        if not moving:
+            return

@@ -1,6 +1,5 @@
 """Checked, immutable parameters of the pixel models."""
 
-import math
 from dataclasses import dataclass, replace
 from numbers import Real
 
@@ -60,8 +59,3 @@ def resolve_v2e(pos_thres: float, neg_thres: float, **values: object) -> V2ePara
         neg_thres=checked_threshold("neg_thres", neg_thres),
         **settings.model_dump(include=set(V2eParameters.__dataclass_fields__), exclude_none=True),
     )
-
-
-def whole_microseconds(period_s: float) -> int:
-    """Round up, but not for the error in a decimal fraction such as 0.0005."""
-    return math.ceil(round(period_s * 1e6, 6))

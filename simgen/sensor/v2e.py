@@ -11,8 +11,8 @@ from simgen.sensor.analog import AnalogPixels
 from simgen.sensor.base import Sensor
 from simgen.sensor.comparator import Comparators
 from simgen.sensor.levels import lin_log_levels
-from simgen.sensor.mismatch import draw_pixels, draw_thresholds
-from simgen.sensor.parameters import V2eParameters, resolve_v2e, whole_microseconds
+from simgen.sensor.mismatch import draw_thresholds
+from simgen.sensor.parameters import V2eParameters, resolve_v2e
 
 
 class V2eFamily(Sensor):
@@ -41,11 +41,10 @@ class V2eFamily(Sensor):
         hot_pixel_rate_hz: float | None = None,
         seed: int = 0,
     ) -> None:
-        super().__init__()
         if not isinstance(seed, Integral):
             raise InputError(f"seed must be an integer, not {seed!r}")
-        self._seed = int(seed)
-        self._parameters = resolve_v2e(
+        self._seed: int = int(seed)
+        self._parameters: V2eParameters = resolve_v2e(
             pos_thres,
             neg_thres,
             model=self._model,
@@ -60,6 +59,8 @@ class V2eFamily(Sensor):
             hot_pixel_fraction=hot_pixel_fraction,
             hot_pixel_rate_hz=hot_pixel_rate_hz,
         )
+        # The v2e package applies the refractory period itself, by another rule.
+        super().__init__(self._parameters.refractory_period_s if self._model == "v2e" else 0.0)
         self._prepare()
 
     @property
@@ -78,15 +79,14 @@ class V2eSensor(V2eFamily):
     _array: AnalogPixels | Comparators
 
     def _start(self, frame: np.ndarray) -> None:
-        given, levels = self.parameters, lin_log_levels(frame.ravel())
+        given = self.parameters
         if given.cutoff_hz or given.leak_rate_hz or given.shot_noise_rate_hz or given.hot_pixel_fraction:
-            self._array = AnalogPixels(frame.ravel(), draw_pixels(levels, given, self._seed), given)
+            self._array = AnalogPixels(frame.ravel(), given, self._seed)
         else:
             mismatched = draw_thresholds(frame.size, given, self._seed) if given.sigma_thres else None
-            refractory_us = whole_microseconds(given.refractory_period_s)
-            self._array = Comparators(levels, (given.pos_thres, given.neg_thres), refractory_us, mismatched)
+            self._array = Comparators(lin_log_levels(frame.ravel()), (given.pos_thres, given.neg_thres), mismatched)
 
     def _advance(self, pixels: np.ndarray, start_us: int, step_us: int) -> np.ndarray:
         if isinstance(self._array, Comparators):
-            return self._array.advance(lin_log_levels(pixels), start_us, step_us)
+            return self._array.advance(lin_log_levels(pixels), step_us)
         return self._array.advance(pixels, start_us, step_us)
