@@ -12,6 +12,7 @@ from simgen.worlds.builtin.roads.facing import add_floor
 from simgen.worlds.builtin.roads.ground import Ground, Roadside
 from simgen.worlds.builtin.roads.looks import LOOKS, Look
 from simgen.worlds.builtin.roads.network import RoadNetwork
+from simgen.worlds.builtin.roads.opendrive import plan_file
 from simgen.worlds.builtin.roads.plan import KERB_HEIGHT_M, Band, Plan
 from simgen.worlds.builtin.roads.roadsides import find_roadsides, outlines_m
 from simgen.worlds.builtin.roads.sheet import Sheet
@@ -24,7 +25,7 @@ _BESIDE_BRIDGE_M = 3.0
 
 
 def _plan(map_info: MapInfo) -> Plan:
-    return plan_streets(map_info.name)
+    return plan_file(map_info.xodr, map_info.xodr_sha256) if map_info.xodr else plan_streets(map_info.name)
 
 
 def build_network(map_info: MapInfo) -> RoadNetwork:

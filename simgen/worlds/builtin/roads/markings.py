@@ -42,18 +42,23 @@ def paint_side(plan: Plan, street: Street, centre_m: np.ndarray) -> None:
         plan.stripes.append(Stripe(beside(centre_m, street.median_m / 2 + 0.15), 0.2))
 
 
-def bays_along(line_m: np.ndarray, margin_m: float) -> np.ndarray:
+def bay_ends(line_m: np.ndarray) -> np.ndarray:
     """The ends (P + 1, 3) of as many bays in a row as fit on a line. Without room for one there are none."""
     along_m = stations_m(line_m)
-    count = int((along_m[-1] - 2 * margin_m) // BAY_LENGTH_M)
+    count = int((along_m[-1] - 2 * _CLEAR_OF_JUNCTION_M) // BAY_LENGTH_M)
     if count < 1:
         return np.empty((0, 3))
     return interpolate(along_m[-1] / 2 + (np.arange(count + 1) - count / 2) * BAY_LENGTH_M, along_m, line_m)
 
 
+def bays(ends_m: np.ndarray) -> list[np.ndarray]:
+    """The back and front (2, 3) of each bay in a row."""
+    return list(np.stack([ends_m[:-1], ends_m[1:]], axis=1))
+
+
 def _add_parking(plan: Plan, street: Street, centre_m: np.ndarray) -> None:
-    ends_m = bays_along(beside(centre_m, street.kerb_m - 1.3), _CLEAR_OF_JUNCTION_M)
-    plan.bays_m += list(np.stack([ends_m[:-1], ends_m[1:]], axis=1))
+    ends_m = bay_ends(beside(centre_m, street.kerb_m - 1.3))
+    plan.bays_m += bays(ends_m)
     if street.painted and len(ends_m):
         plan.stripes.append(Stripe(beside(ends_m, -1.2), 0.1))
         plan.stripes += [Stripe(tick_m, 0.1) for tick_m in beside(ends_m, [-1.13, 1.0]).swapaxes(0, 1)]
