@@ -162,8 +162,8 @@ def _brick_wall(shop: Workshop, path: _Path, rng: np.random.Generator) -> None:
     brick = Material(Semantic.WALL, pick(rng, ((1, 1, 1), (0.75, 0.8, 0.8))), Texture(patterns.bricks), (1.8, 1.2))
     top_m = pick(rng, (0.9, 1.2, 1.8))
     _wall(shop, path, 0.16, top_m, brick)
-    coping = [(-0.21, top_m - 0.03), (-0.21, top_m + 0.06), (0.21, top_m + 0.06), (0.21, top_m - 0.03)]
-    _sweep(shop, path, coping, Material(Semantic.WALL, (0.38, 0.36, 0.32)), ends=True)
+    coping = [(-0.21, top_m), (-0.21, top_m + 0.09), (0.21, top_m + 0.09), (0.21, top_m)]
+    _sweep(shop, path, [*coping, coping[0]], Material(Semantic.WALL, (0.38, 0.36, 0.32)), ends=True)
 
 
 def _beam() -> np.ndarray:

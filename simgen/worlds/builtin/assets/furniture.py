@@ -63,7 +63,7 @@ def utility_pole(rng: np.random.Generator) -> Mesh:
     for z_m, half_m in ((8.5, 0.9), (7.8, 0.65)):
         shop.block((0.06, -half_m, z_m), (0.16, half_m, z_m + 0.11), wood)
         for y_m in (0.08 - half_m, half_m - 0.08):
-            shop.turned([(0.06, 0.1), (0.03, 0.3)], _metal((0.3, 0.33, 0.33), Semantic.POLE), 3, (0.11, y_m, z_m))
+            shop.turned([(0.06, 0.1), (0, 0.34)], _metal((0.3, 0.33, 0.33), Semantic.POLE), 3, (0.11, y_m, z_m))
     if rng.random() < 0.3:
         drum = [(0, 6.5), (0.24, 6.5), (0.24, 7.3), (0, 7.4)]
         shop.turned(drum, _metal(_GALVANISED, Semantic.POLE), at_m=(-0.3, 0, 0))
@@ -99,7 +99,7 @@ def _seat(shop: Workshop, half_m: float, wood: Vector, iron: Material) -> None:
     for (x0, z0), (x1, z1) in (((0.27, 0.46), (-0.17, 0.44)), ((-0.18, 0.5), (-0.27, 0.88))):
         shop.add([(x0, -half_m, z0), (x0, half_m, z0), (x1, half_m, z1), (x1, -half_m, z1)], boards, UPRIGHT_UV)
     for y_m in (-0.85 * half_m, 0.85 * half_m):
-        shop.rod([(-0.27, y_m, -0.1), (-0.2, y_m, 0.42), (-0.3, y_m, 0.86)], 0.028, iron, 3)
+        shop.rod([(-0.27, y_m, -0.1), (-0.2, y_m, 0.42), (-0.3, y_m, 0.86)], 0.028, iron, 4)
         shop.rod([(0.25, y_m, -0.1), (0.22, y_m, 0.41), (-0.2, y_m, 0.4)], 0.028, iron, 3)
 
 
@@ -177,7 +177,7 @@ def bus_shelter(rng: np.random.Generator) -> Mesh:
     """1.6 m along x by 4 m along y, open towards +x."""
     shop, frame = Workshop(), _metal(pick(rng, _IRONS))
     for x_m, y_m in ((-0.7, -1.85), (-0.7, 0), (-0.7, 1.85), (0.6, -1.85), (0.6, 1.85)):
-        shop.rod([(x_m, y_m, SUNK_M), (x_m, y_m, 2.36)], 0.05, frame)
+        shop.rod([(x_m, y_m, SUNK_M), (x_m, y_m, 2.4)], 0.05, frame)
     shop.block((-0.8, -2, 2.35), (0.8, 2, 2.5), frame)
     walls = box((-0.7, -1.85, 0.15), (0.6, 1.85, 2.25))
     glass = Material(Semantic.STATIC, texture=Texture(_glazing), gloss=0.5, grain=0.0, surface=Surface.CUTOUT)
@@ -186,7 +186,8 @@ def bus_shelter(rng: np.random.Generator) -> Mesh:
     poster = Texture(sign_faces.poster, (int(rng.integers(len(sign_faces.ADVERTS))), True))
     panel = box((-0.66, 1.83, 0.2), (0.56, 1.87, 2.2))
     shop.add(panel[[0, 2]], Material(Semantic.STATIC, texture=poster, gloss=0.6, grain=0.0, glow=0.1), UPRIGHT_UV)
-    shop.block((-0.7, -1.85, 0.45), (-0.3, 0.4, 0.52), Material(Semantic.STATIC, _WOODS[0]))
+    shop.add(panel[[1, 3, 4, 5]], frame)
+    shop.block((-0.66, -1.87, 0.45), (-0.3, 0.4, 0.52), Material(Semantic.STATIC, _WOODS[0]))
     return shop.build()
 
 
@@ -194,9 +195,9 @@ def planter(rng: np.random.Generator) -> Mesh:
     """0.7 m in radius."""
     shop, tint = Workshop(), pick(rng, ((0.38, 0.36, 0.33), (0.36, 0.15, 0.08), (0.09, 0.09, 0.1)))
     sides = pick(rng, (4, 8))
-    shop.add(lathe([(0.45, -0.2), (0.65, 0.55), (0.55, 0.55)], sides), Material(Semantic.STATIC, tint))
-    shop.add(lathe([(0.55, 0.55), (0, 0.5)], sides), Material(Semantic.STATIC, (0.04, 0.028, 0.02)))
-    return join([shop.build(), bush(rng).placed((0, 0, 0.62), scale=0.58)])
+    shop.add(lathe([(0.36, -0.2), (0.5, 0.55), (0.43, 0.55)], sides), Material(Semantic.STATIC, tint))
+    shop.add(lathe([(0.43, 0.55), (0, 0.5)], sides), Material(Semantic.STATIC, (0.04, 0.028, 0.02)))
+    return join([shop.build(), bush(rng).placed((0, 0, 0.66), scale=0.58)])
 
 
 def cafe_table(rng: np.random.Generator) -> Mesh:

@@ -13,12 +13,15 @@ from simgen.worlds.builtin.mesh import Material, Mesh, MeshBuilder, area_vectors
 
 SUNK_M = -0.3
 """Where posts and trunks start, so that they stand on slopes."""
+ROUND_RAD = 2.2
+"""A crease angle that makes even three sides look round."""
+_CREASE_RAD = 1.3
 
 Choice = TypeVar("Choice")
 
 
 def pick(rng: np.random.Generator, choices: Sequence[Choice]) -> Choice:
-    return choices[rng.integers(len(choices))]
+    return choices[int(rng.integers(len(choices)))]
 
 
 def slot(number: int) -> Material:
@@ -31,7 +34,7 @@ def dressed(mesh: Mesh, materials: Sequence[Material]) -> Mesh:
     return replace(mesh, materials=tuple(materials[int(each.glow)] for each in mesh.materials))
 
 
-def smooth_normals(faces_m: np.ndarray, crease_rad: float = 1.2) -> np.ndarray:
+def smooth_normals(faces_m: np.ndarray, crease_rad: float) -> np.ndarray:
     """Normals (F, 4, 3) averaged over the faces that meet at each corner at less than ``crease_rad``.
 
     They are then made linear across each face, so that flat quads need not be split.
@@ -58,9 +61,9 @@ def lathe(profile_m: ArrayLike, sides: int, wide: float = 1.0) -> np.ndarray:
 
 
 def cap(ring_m: np.ndarray) -> np.ndarray:
-    """Quads (N / 2 - 1, 4, 3) that fill a flat, convex, anticlockwise ring (N, 3) of even length."""
-    first = np.arange(len(ring_m) // 2 - 1)
-    return ring_m[np.stack([first, first + 1, -first - 2, -first - 1], axis=1)]
+    """Faces (F, 4, 3) that fill a flat, convex, anticlockwise ring (N, 3)."""
+    first = np.arange((len(ring_m) - 1) // 2)
+    return ring_m[np.stack([-first - 1, first, first + 1, -first - 2], axis=1)]
 
 
 def both_sides(faces_m: np.ndarray) -> np.ndarray:
@@ -80,24 +83,24 @@ class Workshop(MeshBuilder):
         """A box with the whole texture on each face."""
         self.add(box(low_m, high_m), material, UPRIGHT_UV)
 
-    def smooth(self, faces_m: np.ndarray, material: Material, uv: ArrayLike | None = None) -> None:
-        self.add(faces_m, material, uv, smooth_normals(faces_m))
+    def smooth(
+        self, faces_m: np.ndarray, material: Material, uv: ArrayLike | None = None, crease_rad: float = _CREASE_RAD
+    ) -> None:
+        self.add(faces_m, material, uv, smooth_normals(faces_m, crease_rad))
 
     def turned(self, profile_m: ArrayLike, material: Material, sides: int = 6, at_m: ArrayLike = (0, 0, 0)) -> None:
         """A smooth ``lathe`` solid."""
         self.smooth(lathe(profile_m, sides) + at_m, material)
 
     def rod(self, points_m: ArrayLike, radius_m: float, material: Material, sides: int = 4) -> None:
-        """An open tube through points that lie in one upright plane, mitred at its bends."""
+        """A tube through points, mitred at its bends. Ends that are above the ground are closed."""
         points = np.asarray(points_m, np.float64)
         steps = unit(np.diff(points, axis=0))
-        faces, normals = tube(points[0], points[1], radius_m, sides=sides)
-        rings = [faces[:, 0]]
+        rings = [tube(points[0], points[1], radius_m, sides=sides)[0][:, 0]]
         for step, following, point in zip(steps, [*steps[1:], steps[-1]], points[1:], strict=True):
             mitre = step + following
             rings.append(rings[-1] + np.outer((point - rings[-1]) @ mitre / (step @ mitre), step))
-        if len(steps) == 1:
-            self.add(faces, material, normals=normals)
-        else:
-            faces = loft(np.array(rings))
-            self.add(faces, material, normals=smooth_normals(faces, np.pi))
+        self.smooth(loft(np.array(rings)), material, crease_rad=ROUND_RAD)
+        for ring in (rings[0][::-1], rings[-1]):
+            if ring[:, 2].max() > 0:
+                self.add(cap(ring), material)

@@ -46,7 +46,7 @@ def bricks() -> np.ndarray:
     """Eight bricks by 16 courses."""
     rng, canvas = stream("garden bricks"), Canvas((256, 256), (0.36, 0.33, 0.28), (0, 0, 8, 16))
     for course in range(16):
-        colours = rng.uniform(0.6, 1.2, (8, 1)) * rng.normal((0.33, 0.125, 0.07), (0.02, 0.015, 0.008), (8, 3))
+        colours = rng.uniform(0.6, 1.2, (8, 1)) * rng.normal((0.28, 0.12, 0.075), (0.015, 0.005, 0.003), (8, 3))
         for index in range(-1, 8):
             left = index + course % 2 / 2
             canvas.box((left + 0.025, course + 0.08, left + 0.975, course + 0.92), tuple(colours[index]))

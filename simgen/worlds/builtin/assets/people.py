@@ -31,6 +31,8 @@ _TOPS = (
     (0.58, 0.26, 0.3),
     (0.14, 0.025, 0.05),
 )
+_SOBER_TOPS = 4
+"""So many of the first tops are worn three times as often as the rest."""
 _TROUSERS = ((0.025, 0.045, 0.1), (0.08, 0.13, 0.22), (0.018, 0.018, 0.02), (0.09, 0.09, 0.095), (0.33, 0.26, 0.16))
 _SHOES = ((0.015, 0.015, 0.015), (0.07, 0.035, 0.018), (0.6, 0.6, 0.58))
 _GARMENTS = ("plain", "striped", "jacket", "padded", "coat")
@@ -67,7 +69,7 @@ def _garment_picture(garment: str) -> np.ndarray:
     canvas = _front_and_back(_TOP_EXTENT, (64, 64), (1.0, 1.0, 1.0))
     if garment in ("striped", "padded"):
         for z_m in np.arange(0.88, 1.45, 0.085):
-            canvas.box((-1, z_m, 1, z_m + (0.04 if garment == "striped" else 0.014)), 0.3)
+            canvas.box((-1, z_m, 1, z_m + (0.03 if garment == "striped" else 0.014)), 0.5)
     if garment in ("jacket", "coat", "padded"):
         canvas.line([(0, 0.6), (0, 1.5)], 0.012, 0.25)
         for sign in (-1, 1):
@@ -89,19 +91,19 @@ def _add_clothed(shop: Workshop, faces_m: np.ndarray, material: Material, extent
 @cache
 def _trunk(build: float, coat: bool, long_hair: bool, bag: bool) -> Mesh:
     shop = Workshop()
-    hem = (0.135, 0.66, 0) if coat else (0.122, 0.85, -0.005)
-    torso = [hem, (0.11, 1.08, 0), (0.125, 1.33, 0.008), (0.12, 1.45, -0.005), (0.036, 1.52, -0.005)]
+    hem = (0.145, 0.66, 0) if coat else (0.128, 0.85, 0)
+    torso = [hem, (0.112, 1.12, 0), (0.125, 1.33, 0.008), (0.12, 1.45, -0.005), (0.036, 1.52, -0.005)]
     _add_clothed(shop, lathe(torso, 6, 1.6) * [1.12 * build, build, 1], slot(Slot.TOP), _TOP_EXTENT)
     neck = (0.1, 1.47, -0.04) if long_hair else (0.052, 1.5, -0.005)
-    head = [neck, (0.088, 1.575, 0.012), (0.108, 1.68, 0.008), (0.085, 1.755, 0.003), (0, 1.785, 0)]
-    _add_clothed(shop, lathe(head, 6, 0.8), slot(Slot.HEAD), _HEAD_EXTENT)
+    head = [neck, (0.088, 1.575, 0.012), (0.108, 1.68, 0.008), (0.082, 1.755, 0.003), (0, 1.782, 0)]
+    _add_clothed(shop, lathe(head, 8, 0.82), slot(Slot.HEAD), _HEAD_EXTENT)
     if bag:
-        shop.smooth(lathe([(0, 1.0), (0.11, 1.02), (0.1, 1.34), (0, 1.43)], 4, 1.8) - [0.17, 0, 0], slot(Slot.BAG))
+        shop.smooth(lathe([(0, 1.0), (0.11, 1.02), (0.09, 1.38), (0, 1.4)], 4, 1.8) - [0.17, 0, 0], slot(Slot.BAG))
     return shop.build()
 
 
-def _limb(shop: Workshop, profile_m: list[Vector], sides: int, y_m: float, slots: list[Slot]) -> None:
-    faces = lathe(profile_m, sides) + np.array([0, y_m, 0])
+def _limb(shop: Workshop, faces: np.ndarray, slots: list[Slot]) -> None:
+    sides = len(faces) // len(slots)
     normals = smooth_normals(faces, 1.8)
     for index, each in enumerate(slots):
         band = slice(index * sides, (index + 1) * sides)
@@ -111,8 +113,10 @@ def _limb(shop: Workshop, profile_m: list[Vector], sides: int, y_m: float, slots
 @cache
 def _leg(build: float, side: int) -> Mesh:
     shop, y_m = Workshop(), side * 0.085 * build
-    profile = [(0.048, 0.07, -0.055), (0.068 * build, 0.5, 0.012), (0.098 * build, 0.95, 0.0)]
-    _limb(shop, profile, 5, y_m, [Slot.SHIN, Slot.THIGH])
+    profile = [(0.048, 0.07, -0.055), (0.072 * build, 0.5, 0.012), (0.098 * build, 0.92, 0.0)]
+    faces = lathe(profile, 6)
+    faces[..., 1] += y_m * np.interp(faces[..., 2], [0.5, 0.92], [1, 0.8])
+    _limb(shop, faces, [Slot.SHIN, Slot.THIGH])
     shoe = box((-0.115, y_m - 0.045, 0.01), (0.11, y_m + 0.045, 0.115))[:5]
     shoe[(shoe[..., 0] > 0) & (shoe[..., 2] > 0.1), 2] = 0.05
     shop.add(shoe, slot(Slot.SHOE))
@@ -122,8 +126,10 @@ def _leg(build: float, side: int) -> Mesh:
 @cache
 def _arm(build: float, side: int) -> Mesh:
     shop = Workshop()
-    profile = [(0.022, 0.77, 0.075), (0.044, 0.88, 0.05), (0.056, 1.14, -0.02), (0.068, 1.41, 0.0), (0.0, 1.475, 0.0)]
-    _limb(shop, profile, 4, side * 0.21 * build, [Slot.HAND, Slot.FOREARM, Slot.SLEEVE, Slot.SLEEVE])
+    profile = [(0.022, 0.77, 0.075), (0.044, 0.88, 0.05), (0.056, 1.14, -0.02), (0.066, 1.39, 0.0), (0.0, 1.465, 0.0)]
+    faces = lathe(profile, 4)
+    faces[..., 1] += side * build * np.interp(faces[..., 2], [1.14, 1.39, 1.465], [0.222, 0.185, 0.13])
+    _limb(shop, faces, [Slot.HAND, Slot.FOREARM, Slot.SLEEVE, Slot.SLEEVE])
     return shop.build()
 
 
@@ -131,12 +137,12 @@ def _materials(rng: np.random.Generator, garment: str, long_hair: bool) -> list[
     """The material for each ``Slot``."""
     tone = int(rng.integers(len(_SKINS)))
     skin, hair = _SKINS[tone], pick(rng, _HAIRS if tone < 2 else _HAIRS[:2])
-    top, trousers = pick(rng, _TOPS), pick(rng, _TROUSERS)
+    top, trousers = pick(rng, _TOPS + 2 * _TOPS[:_SOBER_TOPS]), pick(rng, _TROUSERS)
     summer = garment in ("plain", "striped")
     tints = {
         Slot.TOP: top,
-        Slot.SLEEVE: shaded(top, 0.85),
-        Slot.FOREARM: skin if summer and rng.random() < 0.7 else shaded(top, 0.85),
+        Slot.SLEEVE: shaded(top, 0.92),
+        Slot.FOREARM: skin if summer and rng.random() < 0.7 else shaded(top, 0.92),
         Slot.HAND: skin,
         Slot.THIGH: trousers,
         Slot.SHIN: skin if summer and rng.random() < 0.3 else trousers,

@@ -90,12 +90,24 @@ def frond() -> np.ndarray:
     return canvas.picture()
 
 
+def palm_head() -> np.ndarray:
+    """A palm's whole crown from the side."""
+    rng, canvas = stream("palm head"), Canvas((128, 128), _BEHIND_LEAVES, _CENTRED)
+    for bearing in np.linspace(-2.2, 2.2, 14) + rng.normal(0, 0.08, 14):
+        heading = np.pi / 2 - bearing - np.sin(bearing) * np.linspace(0, 0.9, 24)
+        spine = (np.exp(1j * heading) * rng.uniform(0.027, 0.035)).cumsum()
+        leaflets = 0.15 * np.exp(1j * (heading[:, None] + [-0.7, 0.7]))
+        light = np.full(leaflets.shape, rng.uniform(0.75, 0.95) - 0.15 * abs(bearing))
+        _leaves(canvas, rng, np.repeat(spine, 2), leaflets, light, 3)
+    return canvas.picture()
+
+
 def grass() -> np.ndarray:
     rng, canvas = stream("grass tuft"), Canvas((128, 128), _BEHIND_LEAVES, (-1, 0, 1, 2))
-    root = rng.uniform(-0.4, 0.4, 110)
+    root = rng.uniform(-0.42, 0.42, 110)
     heading = np.pi / 2 - (0.55 * root + rng.uniform(-0.14, 0.14, 110))
     reaches = rng.uniform(0.7, 1.9, 110) * (1 - 0.5 * abs(root)) * np.exp(1j * heading)
-    _leaves(canvas, rng, root + 0.04j, reaches, rng.uniform(0.5, 1, 110), 18)
+    _leaves(canvas, rng, root + 0.04j, reaches, rng.uniform(0.5, 1, 110), 9)
     return canvas.picture(np.linspace(1.15, 0.55, 128)[:, None])
 
 

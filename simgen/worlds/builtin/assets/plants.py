@@ -1,7 +1,5 @@
 """Trees, bushes, grass, cacti and rocks."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.spatial import ConvexHull
 
@@ -27,7 +25,7 @@ def bush(rng: np.random.Generator) -> Mesh:
     """Up to 1.2 m in radius and 1.8 m high."""
     shop, radius_m = Workshop(), rng.uniform(0.9, 1.2)
     leaves = foliage(pick(rng, _SHRUB_TINTS), Texture(textures.clump, (0.085, 1.0)))
-    leafy_crown(shop, rng, leaves, 9, radius_m, -0.4, radius_m * rng.uniform(1.0, 1.3))
+    leafy_crown(shop, rng, leaves, 9, radius_m, -0.5, radius_m * rng.uniform(1.0, 1.3))
     return shop.build()
 
 
@@ -50,7 +48,7 @@ def cactus(rng: np.random.Generator) -> Mesh:
         path = np.outer([0, 0.45, 0.65, 0.65], outward)
         path[:, 2] = start_m + np.array([0, 0.05, 0.3, height_m * rng.uniform(0.22, 0.36)])
         shop.rod(path, 0.12, skin, 5)
-        shop.turned([(0.13, -0.15), (0.15, 0), (0, 0.14)], skin, 5, path[-1])
+        shop.turned([(0.06, -0.3), (0.14, 0), (0, 0.13)], skin, 5, path[-1])
     return shop.build()
 
 
@@ -62,8 +60,8 @@ def rock(rng: np.random.Generator) -> Mesh:
     faces, outward = points[hull.simplices], hull.equations[:, :3]
     inverted = np.einsum("fi,fi->f", np.cross(faces[:, 1] - faces[:, 0], faces[:, 2] - faces[:, 0]), outward) < 0
     faces[inverted] = faces[inverted, ::-1]
-    stone = Material(Semantic.STATIC, texture=Texture(textures.bark, ("mottled",)), tile_m=(1.5, 1.5), grain=0.8)
-    seen = faces[..., 2].max(axis=1) > SUNK_M
     tint = pick(rng, ((0.36, 0.34, 0.31), (0.42, 0.34, 0.26)))
-    shop.add(faces[seen], replace(stone, tint=tint), normals=(outward[:, None] + 0.6 * faces)[seen])
+    stone = Material(Semantic.STATIC, tint, Texture(textures.bark, ("mottled",)), (1.5, 1.5), grain=0.4)
+    seen = faces[..., 2].max(axis=1) > SUNK_M
+    shop.add(faces[seen], stone, normals=(outward[:, None] + 0.6 * faces)[seen])
     return shop.build()

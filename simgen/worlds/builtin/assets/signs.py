@@ -5,7 +5,7 @@ import numpy as np
 from simgen.semantics import Semantic
 from simgen.worlds.builtin.assets import patterns, sign_faces
 from simgen.worlds.builtin.assets.canvas import projected
-from simgen.worlds.builtin.assets.modelling import SUNK_M, Workshop, cap, front_quad, pick
+from simgen.worlds.builtin.assets.modelling import SUNK_M, Workshop, cap, pick
 from simgen.worlds.builtin.assets.shapes import UPRIGHT_UV, box
 from simgen.worlds.builtin.mesh import Material, Mesh, Surface, Texture, join
 
@@ -75,7 +75,7 @@ def billboard(rng: np.random.Generator) -> Mesh:
     shop.block((0.1, -3.2, 3.1), (0.3, 3.2, 6.5), Material(Semantic.STATIC, (0.07, 0.075, 0.08)))
     shop.block((0.1, -3.0, 2.9), (0.8, 3.0, 3.0), _back(Semantic.STATIC))
     poster = Texture(sign_faces.poster, (int(rng.integers(len(sign_faces.ADVERTS))),))
-    shop.add(front_quad(0.33, 3.05, 3.25, 6.35), _face(poster, Semantic.STATIC), UPRIGHT_UV)
+    _panel(shop, (0.28, -3.05, 3.25), (0.34, 3.05, 6.35), _face(poster, Semantic.STATIC))
     return shop.build()
 
 

@@ -18,10 +18,10 @@ FIRMS = (
 FACELIFTS = 2
 _ROUTES = ("14 Old Quay", "7 Hospital", "32 Station", "5 Westfold")
 
-_GLASS = (0.014, 0.02, 0.024, 0.0)
-_SEEN_THROUGH = (0.05, 0.066, 0.072, 0.0)
-_RED = (0.42, 0.008, 0.008, 0.0)
-_DARK_RED = (0.13, 0.004, 0.006, 0.0)
+_GLASS = (0.008, 0.01, 0.008, 0.0)
+_SEEN_THROUGH = (0.055, 0.066, 0.06, 0.0)
+_RED = (0.62, 0.006, 0.002, 0.0)
+_DARK_RED = (0.2, 0.002, 0.0, 0.0)
 _AMBER = (0.8, 0.3, 0.02, 0.0)
 _LENS = (0.8, 0.82, 0.85, 0.0)
 _CHROME = (0.42, 0.43, 0.45, 0.0)
@@ -84,8 +84,9 @@ def _doors(canvas: Canvas, style: Style) -> None:
 
 def _bus_side(canvas: Canvas, left: bool) -> None:
     canvas.box((-5, 2.46, 5, 3.1), 1.0)
+    canvas.box((-4.1, 2.42, 4.15, 2.46), _PLASTIC)
     canvas.box((-5, 1.02, 5, 1.13), (0.7, 0.7, 0.66, 0.0))
-    canvas.text("CITYLINE", (-1.6, 2.52, 1.6, 2.72), _LENS, FONTS[2], left)
+    canvas.text("OSTLEY BUS", (-1.6, 2.52, 1.6, 2.72), _LENS, FONTS[2], left)
     for x_m in np.arange(-4.0, 4.2, 1.15):
         canvas.line([(x_m, 0.3), (x_m, 1.0)], 0.012, _SEAM)
     for x_m in () if left else (3.15, -0.75):
@@ -122,7 +123,8 @@ def side(kind: str, firm: int = 0, left: bool = False) -> np.ndarray:
     for x_m in style.axles_m:
         canvas.disc(x_m, style.wheel_radius_m, style.arch_radius_m + 0.055, _PLASTIC if rugged else 0.72)
         canvas.disc(x_m, style.wheel_radius_m, style.arch_radius_m + 0.008, _BLACK)
-    return canvas.picture(_grime(128, extent[3]))
+    pressing = np.interp(np.linspace(extent[3], 0, 128) - sill_m, [0.14, 0.17, 0.2, 0.5], [0.92, 1, 0.78, 1])[:, None]
+    return canvas.picture(_grime(128, extent[3]) * pressing)
 
 
 def _screen(canvas: Canvas, style: Style, low_m: float, high_m: float) -> None:
@@ -132,7 +134,7 @@ def _screen(canvas: Canvas, style: Style, low_m: float, high_m: float) -> None:
     outline = half + [(-y_m, z_m) for y_m, z_m in half[::-1]]
     canvas.polygon(outline, _GLASS)
     canvas.box((0.08 - narrow_m, low_m + 0.08, narrow_m - 0.08, high_m - 0.06), _SEEN_THROUGH, 0.06)
-    seat_m = low_m + 0.6 * (high_m - low_m)
+    seat_m = low_m + min(0.6 * (high_m - low_m), 0.4)
     _pair(canvas, (0.22, low_m + 0.04, 0.44, seat_m + 0.03), _GLASS, 0.06)
     _pair(canvas, (0.12, low_m + 0.02, 0.54, seat_m - 0.1), _GLASS, 0.05)
     canvas.box((-0.1, high_m - 0.13, 0.1, high_m - 0.07), _GLASS, 0.02)
@@ -224,7 +226,7 @@ def rear(kind: str, variant: int) -> np.ndarray:
     if kind == "bus":
         canvas.box((-0.92, 1.75, 0.92, 2.62), _GLASS, 0.1)
         canvas.text(_ROUTES[variant].split()[0], (0.3, 2.3, 0.8, 2.55), _AMBER)
-        canvas.text("CITYLINE", (-0.6, 1.45, 0.6, 1.66), _LENS, FONTS[2])
+        canvas.text("OSTLEY BUS", (-0.6, 1.45, 0.6, 1.66), _LENS, FONTS[2])
         for z_m in np.arange(0.95, 1.36, 0.07):
             canvas.box((-0.6, z_m, 0.6, z_m + 0.035), _PLASTIC)
     return canvas.picture(_grime(256, extent[3]))

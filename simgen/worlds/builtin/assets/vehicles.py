@@ -48,11 +48,13 @@ def _materials(kind: str, rng: np.random.Generator, moving: bool) -> list[Materi
         Slot.LEFT: replace(paint, texture=Texture(textures.side, (kind, firm, kind in ("van", "bus")))),
         Slot.RIGHT: replace(paint, texture=Texture(textures.side, (kind, firm, False))),
         Slot.FRONT: replace(paint, texture=Texture(textures.front, (kind, variant if kind == "bus" else variant % 2))),
-        Slot.REAR: replace(paint, texture=Texture(textures.rear, (kind, 0 if kind == "truck" else variant))),
+        Slot.REAR: replace(paint, texture=None if kind == "truck" else Texture(textures.rear, (kind, variant))),
         Slot.UNDERSIDE: Material(semantic, (0.008, 0.008, 0.008)),
         Slot.TYRE: Material(semantic, (0.018, 0.018, 0.018), grain=0.1, surface=Surface.TWO_SIDED),
         Slot.WHEEL: replace(plain, texture=wheel, surface=Surface.TWO_SIDED if moving else Surface.CUTOUT),
-        Slot.PLATE: replace(plain, texture=Texture(textures.plate, (int(rng.integers(_PLATES)),))),
+        Slot.PLATE: replace(
+            plain, surface=Surface.TWO_SIDED, texture=Texture(textures.plate, (int(rng.integers(_PLATES)),))
+        ),
         Slot.TRIM: replace(plain, tint=(0.03, 0.032, 0.035)),
         Slot.CARGO: replace(panel, texture=Texture(textures.cargo_side, (variant,))),
         Slot.CARGO_DOORS: replace(panel, texture=Texture(textures.cargo_doors, (variant,))),

@@ -85,7 +85,7 @@ def barrels(rng: np.random.Generator) -> Mesh:
     """A group, 1 m in radius."""
     shop = Workshop()
     for x_m, y_m in ((-0.33, -0.3), (0.31, -0.33), (0, 0.27), (0.62, 0.3))[: rng.integers(2, 5)]:
-        steel = Material(Semantic.STATIC, pick(rng, _CARGO_PAINTS), gloss=0.3, grain=0.5)
+        steel = Material(Semantic.STATIC, pick(rng, _CARGO_PAINTS), gloss=0.3, grain=0.2)
         drum = lathe([(0.29, -0.1), (0.29, 0.88)], 8) + np.array([x_m, y_m, 0])
         shop.smooth(drum, replace(steel, texture=Texture(patterns.slats, (3,))), UPRIGHT_UV)
         shop.add(cap(drum[:, 3]), steel)
@@ -148,7 +148,7 @@ def harbour_crane(rng: np.random.Generator) -> Mesh:
         shop.rod([(4, 0, 35.6), (x_m, 0, 25.5)], 0.16, steel)
     truss = replace(steel, texture=Texture(patterns.lattice), surface=Surface.CUTOUT)
     shop.add(box((-14, -1.3, 23.8), (34, 1.3, 25.8))[[0, 2]], truss, UPRIGHT_UV * [20, 1])
-    shop.add(np.concatenate([box((-14, -1.4, z_m), (34, 1.4, z_m + 0.3)) for z_m in (23.5, 25.8)]), steel)
+    shop.add(np.concatenate([box((-14, -1.4, z_m), (34, 1.4, z_m + 0.35)) for z_m in (23.5, 25.75)]), steel)
     shop.block((-11, -2.6, 25.9), (-3, 2.6, 29.4), _WHITE)
     x_m = rng.uniform(8, 26)
     shop.block((x_m, -1.2, 21), (x_m + 3, 1.2, 23.6), replace(_WHITE, texture=Texture(_cabin_side)))
