@@ -7,7 +7,7 @@ from simgen.worlds.builtin.assets import patterns, sign_faces
 from simgen.worlds.builtin.assets.canvas import projected
 from simgen.worlds.builtin.assets.modelling import SUNK_M, Workshop, cap, pick
 from simgen.worlds.builtin.assets.shapes import UPRIGHT_UV, box
-from simgen.worlds.builtin.mesh import Material, Mesh, Surface, Texture, join
+from simgen.worlds.builtin.mesh import Material, Mesh, Surface, Texture
 
 SIGN_KINDS = tuple(sign_faces.DESIGNS)
 
@@ -80,11 +80,7 @@ def billboard(rng: np.random.Generator) -> Mesh:
 
 
 def gantry(span_m: float, rng: np.random.Generator) -> Mesh:
-    """Posts at y = -span_m / 2 and span_m / 2; clear below 5.5 m.
-
-    Boards face +x over the half with y > 0, which is the right of a driver who reads them, and -x over the other.
-    A gantry shorter than 16 m spans one carriageway, and all its boards face +x.
-    """
+    """Posts at y = -span_m / 2 and span_m / 2; clear below 5.5 m."""
     shop, half_m = Workshop(), span_m / 2
     for y_m in (-half_m, half_m):
         shop.block((-0.2, y_m - 0.2, 5 * SUNK_M), (0.2, y_m + 0.2, 7.3), _POST)
@@ -92,9 +88,7 @@ def gantry(span_m: float, rng: np.random.Generator) -> Mesh:
     shop.add(truss[[1, 3, 5]], _TRUSS, UPRIGHT_UV * [round(span_m / 1.2), 1])
     count, colour = max(int((span_m - 1) / _LANE_M), 1), pick(rng, (sign_faces.BLUE, sign_faces.GREEN))
     places = np.resize(rng.permutation(len(sign_faces.PLACES)), count).tolist()
-    boards = []
     for place, y_m in zip(places, (np.arange(count) - (count - 1) / 2) * _LANE_M, strict=True):
-        turned, board = span_m >= 16 and y_m < 0, Workshop()
-        _panel(board, (0.42, -1.7, 5.6), (0.52, 1.7, 7.65), _face(Texture(sign_faces.lane_board, (place, colour))))
-        boards.append(board.build().placed((0, y_m, 0), np.pi * turned))
-    return join([shop.build(), *boards])
+        board = _face(Texture(sign_faces.lane_board, (place, colour)))
+        _panel(shop, (0.42, y_m - 1.7, 5.6), (0.52, y_m + 1.7, 7.65), board)
+    return shop.build()

@@ -105,7 +105,7 @@ def _fittings(shop: Workshop, kind: str) -> None:
     z_m = belt.z_m + (0.85 if kind == "bus" else 0.3 if kind == "truck" else 0.02)
     outer_m = SIZES_M[kind][1] / 2 - 0.001
     mirror = box((x_m - 0.08, belt.half_width_m - 0.06, z_m), (x_m, outer_m, z_m + (0.28 if tall else 0.11)))
-    shop.add(both_sides(mirror[[1, 2, 4, 5] if tall else [1, 2, 4]]), slot(Slot.TRIM if tall else Slot.PAINT))
+    shop.add(both_sides(mirror[[0, 1, 2, 4, 5]]), slot(Slot.TRIM if tall else Slot.PAINT))
     shop.add(both_sides(mirror[[3]]), slot(Slot.TRIM))
 
     heights_m, rears_m, fronts_m = np.array([(each.z_m, -each.rear_m, each.front_m) for each in style.levels]).T
