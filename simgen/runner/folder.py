@@ -37,6 +37,7 @@ def check_folder(root: Path, manifest: Manifest, plans: Plans) -> None:
         _check_plans(root, plans)
     elif foreign := [name for name in names if not name.startswith(_HARMLESS)]:
         raise InputError(f"{root} holds other files ({foreign[0]!r}) and is no data set; choose a new or empty --out")
+    _check_leaks(root, plans)
 
 
 def prepare_folder(root: Path, manifest: Manifest, plans: Plans) -> None:
@@ -104,6 +105,18 @@ def _check_plans(root: Path, plans: Plans) -> None:
             )
         if stored != ours:
             raise InputError(f"{path} is not the plan that these settings give; restore it, or choose another --out")
+
+
+def _check_leaks(root: Path, plans: Plans) -> None:
+    """A copy of a town under another name must not put its roads into a second split."""
+    stored = [clip for path in layout.find_plans(root) for clip in read_plan(path)[:1]]
+    first: dict[str, dict[str, Any]] = {}
+    for clip in (*stored, *(clip_record(info, clips[0]) for info, clips in plans.items())):
+        if "xodr_sha256" in clip and (twin := first.setdefault(clip["xodr_sha256"], clip))["split"] != clip["split"]:
+            raise InputError(
+                f"{twin['map']} ({twin['split']}) and {clip['map']} ({clip['split']}) are the same roads in two "
+                "splits; leave one out"
+            )
 
 
 def _differences(stored: Mapping[str, Any], ours: Mapping[str, Any], prefix: str = "") -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import sys
 import threading
-import time
+from time import monotonic
 
 from tqdm import tqdm
 
@@ -23,7 +23,7 @@ class Progress:
         self._ended = 0
         self._running: dict[str, float] = {}
         self._lock = threading.Lock()
-        self._start_s = time.monotonic()
+        self._start_s = monotonic()
         self._next_line_s = float(_FIRST_LINE_S)
         self._bar = tqdm(
             total=clips,
@@ -37,7 +37,7 @@ class Progress:
     def update(self, clip: str, done: float) -> None:
         with self._lock:
             self._running[clip] = done
-            share, elapsed_s = self._ended + sum(self._running.values()), time.monotonic() - self._start_s
+            share, elapsed_s = self._ended + sum(self._running.values()), monotonic() - self._start_s
             if not self._bar.disable:
                 self._bar.set_description_str(self._status(share, elapsed_s), refresh=False)
                 self._bar.update(share - self._bar.n)

@@ -111,7 +111,9 @@ def _explain(error: Mapping[str, Any], entries: Mapping[str, Entry]) -> str:
     problem = error["msg"].removeprefix("Value error, ").replace("Input should be", "must be").split(", unable to")[0]
     if key not in entries:
         return f"{key}: {problem}" if key else problem
-    if error["type"] == "literal_error":
+    if key.removeprefix("splits.") in SPLITS:
+        problem = "write the town first and then its split, as in `Town03: test`"
+    elif error["type"] == "literal_error":
         choices = list(_words(KEYS[key].annotation)) if key in KEYS else SPLITS
         problem = f"did you mean {nearest(echo(error['input']), choices)}? The choices are {', '.join(choices)}"
     value = "null" if error["input"] is None else echo(error["input"])

@@ -1,0 +1,143 @@
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import pytest
+
+import simgen
+from simgen.dataset.verify import verify
+from simgen.runner import machine
+from simgen.runner.progress import Progress
+from tests.runner.fake_world import wait_for
+
+# The real command with the fake world, in a script with no __main__ guard.
+SCRIPT = """
+import signal, sys
+from pathlib import Path
+sys.path.insert(0, {root!r})
+from simgen.cli import main
+from simgen.runner import generate
+from tests.runner.fake_world import TINY, FakeWorld
+signal.signal(signal.SIGINT, signal.default_int_handler)
+generate.BuiltinWorld = lambda: FakeWorld(Path({notes!r}))
+sys.exit(main(["run", "--maps", "stall", "--out", {out!r}, *(f"--set={{k}}={{v}}" for k, v in TINY.items())]))
+"""
+
+
+def names(out, pattern):
+    return sorted(path.name for path in out.rglob(pattern))
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.fixture
+def stalled(world, out, tmp_path):
+    """A command that is half-way through a clip."""
+    script = tmp_path / "script.py"
+    script.write_text(SCRIPT.format(root=str(Path(__file__).parents[2]), notes=str(world.notes), out=str(out)))
+    with subprocess.Popen(
+        [sys.executable, script], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as command:
+        try:
+            wait_for(lambda: (world.notes / "stalled").exists() or command.poll() is not None)
+            assert names(out, "*.tmp"), command.communicate()
+            yield command
+        finally:
+            command.kill()
+
+
+def test_running_again_adds_maps_and_makes_nothing_twice(tiny, world, out, capsys):
+    simgen.run(tiny(), out, maps="north", world=world)
+    capsys.readouterr()
+    result = simgen.run(tiny(), out, world=world)
+    printed = capsys.readouterr()
+    assert result.shards == [out / "shards/train/north/north-00.h5", out / "shards/test/south/south-00.h5"]
+    assert verify(out) == []
+    assert "1 already made" in printed.out and "Made 1 clip" in printed.out
+    assert "[1/1] south-00" in printed.err and "\r" not in printed.err
+    assert [note["blas"] for note in world.openings("north-00")] == ["1"]
+
+
+def test_a_dry_run_writes_nothing(tiny, world, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert simgen.run(tiny(), dry_run=True, world=world).folder == Path("data/lfe-syn")
+    assert "disk:" in capsys.readouterr().out
+    assert not list(tmp_path.iterdir())
+
+
+def test_failed_clips_are_reported_and_the_others_go_on(tiny, world, out, capsys):
+    with pytest.raises(simgen.SimgenError, match="2 of 3 clips not made"):
+        simgen.run(tiny(), out, maps="raises,crashes,north", workers=1, world=world)
+    progress = capsys.readouterr().err
+    assert "raises-00: failed: ZeroDivisionError: a fault in the world" in progress
+    assert "crashes-00: failed: its process was killed" in progress
+    assert "Traceback" in (out / ".work/logs/raises-00.log").read_text()
+    assert names(out, "*.h5*") == ["north-00.h5", "north-00.h5.sha256"]
+
+
+def test_a_clip_that_will_not_fit_is_not_started(tiny, world, out, monkeypatch):
+    monkeypatch.setattr(machine, "usable_disk_bytes", lambda folder: 0 if names(out, "*.h5") else 10**9)
+    with pytest.raises(simgen.SimgenError, match="1 of 2 clips not made: stopped before the disk was full"):
+        simgen.run(tiny(), out, workers=1, world=world)
+    assert names(world.notes, "*") == ["north-00"]
+
+
+@pytest.mark.parametrize("first", ["stall", "quota"])
+def test_a_disk_that_fills_within_a_clip_stops_the_run(tiny, world, out, monkeypatch, first):
+    monkeypatch.setattr(machine, "usable_disk_bytes", lambda folder: 0 if names(world.notes, "stalled") else 10**9)
+    with pytest.raises(simgen.SimgenError, match="2 of 2 clips not made: stopped before the disk was full"):
+        simgen.run(tiny(), out, maps=[first, "north"], workers=1, world=world)
+    assert names(out, "*.h5*") == []
+    assert not is_alive(world.openings(f"{first}-00")[0]["pid"])
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_the_run_and_leaves_nothing(stalled, world, out, number):
+    stalled.send_signal(number)
+    _, errors = stalled.communicate()
+    assert stalled.returncode == 1
+    assert "interrupted" in errors and "Traceback" not in errors
+    assert names(out, "*.h5*") == []
+    assert not is_alive(world.openings("stall-00")[0]["pid"])
+
+
+def test_workers_die_with_a_killed_parent_and_any_later_run_clears_up(stalled, tiny, world, out):
+    stalled.kill()
+    wait_for(lambda: not is_alive(world.openings("stall-00")[0]["pid"]), patience_s=60)
+    assert names(out, "*.tmp")
+    simgen.run(tiny(), out, maps="north", world=world)
+    assert not names(out, "*.tmp")
+
+
+def test_two_runs_share_a_folder(stalled, tiny, world, out):
+    live = names(out, "*.tmp")
+    with ThreadPoolExecutor() as pool:
+        second = pool.submit(simgen.run, tiny(), out, maps="stall,north", workers=1, world=world)
+        try:
+            wait_for(lambda: names(out, "north-00.h5") or second.done())
+            assert names(out, ".stall*.tmp") == live and not second.done()
+        finally:
+            (world.notes / "go").touch()
+        second.result()
+    assert stalled.wait() == 0
+    assert len(world.openings("stall-00")) == 1
+    assert verify(out) == []
+
+
+def test_a_log_shows_progress_within_a_clip_but_stays_short(monkeypatch, capsys):
+    now_s = 0
+    monkeypatch.setattr("simgen.runner.progress.monotonic", lambda: now_s)
+    progress = Progress(1, quiet=False)
+    for now_s in range(7200):
+        progress.update("north-00", now_s / 7200)
+    lines = capsys.readouterr().err.splitlines()
+    assert 10 < len(lines) < 50
+    assert "left; north-00 9" in lines[-1]

@@ -1,0 +1,32 @@
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_wheel_holds_every_module_and_scenario(tmp_path):
+    for folder in ("simgen", "scenarios"):
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("__pycache__", ".*"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, tmp_path)
+    expected = {str(path.relative_to(tmp_path)) for path in tmp_path.glob("simgen/**/*.*")}
+    expected |= {f"simgen/scenarios/{path.name}" for path in tmp_path.glob("scenarios/*")}
+    build = "from setuptools import build_meta; build_meta.build_wheel('dist')"
+    subprocess.run([sys.executable, "-c", build], cwd=tmp_path, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("dist/*.whl"))) as wheel:
+        assert {name for name in wheel.namelist() if name.startswith("simgen/")} == expected
+
+
+def test_every_requirement_is_pinned():
+    def names(lines):
+        return {re.split(r"[^\w-]", line)[0].lower().replace("_", "-") for line in lines}
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    groups = [project["dependencies"], *project["optional-dependencies"].values()]
+    pinned = names(line for line in (ROOT / "constraints.txt").read_text().splitlines() if "==" in line)
+    assert names(line for group in groups for line in group) <= pinned
