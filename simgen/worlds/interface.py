@@ -38,7 +38,7 @@ class Step:
     motion_px: float
     """The furthest that any visible point moved in any view since the last step; 0 where there is none."""
     luminance: np.ndarray | None
-    """float32 (rows, cols, H, W) in the clip's domain; white is 1 and highlights exceed it. Valid until the next step."""
+    """float32 (rows, cols, H, W) in the clip's domain; white is 1, highlights are more. The next step reuses it."""
     key_frame: KeyFrame | None
 
 

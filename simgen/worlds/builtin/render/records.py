@@ -107,7 +107,7 @@ class Moment(NamedTuple):
 
 
 class View(NamedTuple):
-    """A band of rows of one camera. Pixel (0, 0) of the band lies at (``left_px``, ``top_px``) from the principal point."""
+    """A band of one camera's rows. Its first pixel lies at (``left_px``, ``top_px``) from the principal point."""
 
     x_m: float
     y_m: float

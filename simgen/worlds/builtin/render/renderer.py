@@ -115,7 +115,7 @@ class Renderer:
         return labels
 
     def _flow(self, offset_m: np.ndarray, nearness: np.ndarray, velocity: np.ndarray, body: np.ndarray) -> np.ndarray:
-        """Image velocity (H, W, 2) in pixels a second. Points are scaled by their inverse depth, so the sky works too."""
+        """Image velocity (H, W, 2) in pixels a second. Points are scaled by inverse depth, so the sky works too."""
         y, x = np.indices(nearness.shape) - (np.array(nearness.shape)[:, None, None] - 1) / 2
         rays = np.stack([x, y], axis=-1) / self.rig.focal_px
         points = np.dstack([rays + offset_m[:2] * nearness[..., None], np.ones_like(nearness), nearness])

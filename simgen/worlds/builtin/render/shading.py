@@ -36,7 +36,7 @@ def _albedo(scene: Scene, face: Any, hit: Hit, footprint_m: Lanes) -> tuple[Vect
         u, v = (x * 0.8 + y * 0.6) * coarse, (y * 0.8 - x * 0.6) * coarse
         _, stains, warmth, _ = trilinear(scene.texels, noise, u, v, size * coarse)
         factor = max(1.0 + (specks + stains - 1.0) * (2.2 * material.grain), 0.2)
-        warmth = (warmth - 0.5) * (0.6 * material.grain)
+        warmth = (warmth - 0.5) * (0.3 * material.grain)
         tint = tint[0] * (factor + factor * warmth), tint[1] * factor, tint[2] * (factor - factor * warmth)
     if material.texture != NO_TEXTURE:
         uv, across, down = texture_place(face, hit)

@@ -60,7 +60,7 @@ def mip_levels(image: np.ndarray, *, cutout: bool = False) -> list[np.ndarray]:
 
 
 def pack(textures: Sequence[list[np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
-    """A ``TEXTURE`` table and its int32 texels. Each level repeats its first row and column, so filters needn't wrap."""
+    """A ``TEXTURE`` table and its int32 texels. Levels repeat their first row and column, for the filter."""
     table = np.zeros(len(textures), TEXTURE)
     blocks: list[np.ndarray] = []
     start = 0
