@@ -38,7 +38,7 @@ def build_ground(map_info: MapInfo) -> Ground:
     """Everything that a town stands on."""
     name, plan = map_info.name, _plan(map_info)
     look = Look() if map_info.xodr else LOOKS[name]
-    storeys = stack(plan.ribbons, plan.water)
+    storeys = stack(plan)
     floors = [lay_land(name, look, plan, storeys), *(lay_deck(name, look, storey) for storey in storeys[1:])]
     builder, land = MeshBuilder(), floors[0].sheet
     tunnels = [

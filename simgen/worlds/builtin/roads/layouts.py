@@ -95,7 +95,7 @@ def _pond(*points_m: Point) -> shapely.Geometry:
 AVENUE = Street(10.5, lanes=2, lane_m=3.3, pavement_m=4.5)
 CITY = Street(10.0, parking_m=2.2, pavement_m=3.8)
 BOULEVARD = Street(12.0, lanes=2, lane_m=3.3, parking_m=2.2, median_m=4.5, pavement_m=5.5)
-ALLEY = Street(7.0, lane_m=3.1, pavement_m=2.4, painted=False)
+ALLEY = Street(7.0, lane_m=3.1, shoulder_m=0.6, pavement_m=2.4, painted=False)
 HIGH_STREET = Street(9.0, lane_m=3.3, parking_m=2.2, pavement_m=3.2)
 SIDE_STREET = Street(8.5, lane_m=3.2, pavement_m=2.6)
 RESIDENTIAL = Street(8.5, lane_m=3.2, parking_m=2.2, pavement_m=2.6, painted=False)

@@ -7,7 +7,7 @@ from simgen.worlds.builtin.mesh import Material, Surface, Texture
 from simgen.worlds.builtin.roads import textures
 
 
-def _ground(semantic: Semantic, texture: Texture, tile_m: float, grain: float = 0.4, gloss: float = 0.0) -> Material:
+def _ground(semantic: Semantic, texture: Texture, tile_m: float, grain: float = 0.22, gloss: float = 0.0) -> Material:
     return Material(
         semantic, texture=texture, tile_m=(tile_m, tile_m), grain=grain, gloss=gloss, surface=Surface.GROUND
     )
@@ -22,8 +22,8 @@ DRY_GRASS = replace(GRASS, tint=(1.35, 1.1, 1.1))
 FOREST_FLOOR = _ground(Semantic.TERRAIN, Texture(textures.forest_floor), 20.0, 0.6)
 SAND = _ground(Semantic.TERRAIN, Texture(textures.sand), 24.0)
 GRAVEL = _ground(Semantic.GROUND, Texture(textures.gravel), 9.0)
-PLAZA = replace(SQUARES, semantic=Semantic.GROUND, tint=(0.85, 0.83, 0.8))
-YARD = replace(_ground(Semantic.GROUND, Texture(textures.concrete, (4,)), 18.0, 0.6), tint=(0.8, 0.8, 0.8))
+PLAZA = replace(SQUARES, semantic=Semantic.GROUND, tint=(0.72, 0.7, 0.67))
+YARD = replace(_ground(Semantic.GROUND, Texture(textures.concrete, (4,)), 18.0, 0.3), tint=(0.8, 0.8, 0.8))
 WATER = _ground(Semantic.WATER, Texture(textures.water), 30.0, gloss=0.8)
 CROPS = tuple(
     _ground(Semantic.TERRAIN, Texture(textures.crop, each), 17.0, 0.5)
@@ -31,7 +31,7 @@ CROPS = tuple(
 )
 
 KERB = replace(_ground(Semantic.SIDEWALK, Texture(textures.concrete, (8,)), 8.0), tint=(1.2, 1.2, 1.2))
-CONCRETE = Material(Semantic.BRIDGE, texture=Texture(textures.concrete, (4,)), tile_m=(10.0, 10.0), grain=0.5)
+CONCRETE = Material(Semantic.BRIDGE, texture=Texture(textures.concrete, (4,)), tile_m=(10.0, 10.0), grain=0.3)
 RETAINING_WALL = replace(CONCRETE, semantic=Semantic.WALL)
 MASONRY = Material(Semantic.WALL, (1.6, 1.55, 1.45), Texture(textures.setts, (32, 16)), (14.0, 14.0), grain=0.5)
 WHITE_PAINT = Material(Semantic.ROAD_LINE, (0.68, 0.68, 0.65), grain=0.5, surface=Surface.PAINT)
@@ -59,7 +59,7 @@ class Look:
     def road(self, name: str) -> Material:
         if self.cobbled:
             return COBBLES
-        asphalt = _ground(Semantic.ROAD, Texture(textures.asphalt, (name, self.wear)), 20.0, 0.45, 0.1)
+        asphalt = _ground(Semantic.ROAD, Texture(textures.asphalt, (name, self.wear)), 20.0, 0.33, 0.1)
         return replace(asphalt, tint=(self.asphalt_tint,) * 3)
 
     @property

@@ -1,6 +1,7 @@
 """Plans a map along the roads of an OpenDRIVE file."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,9 +12,10 @@ from scipy.spatial import KDTree
 from simgen.errors import InputError
 from simgen.worlds.builtin.mesh import unit
 from simgen.worlds.builtin.roads import markings, xodr_file
-from simgen.worlds.builtin.roads.lines import beside, interpolate, rightward, runs, spaced, stretch
+from simgen.worlds.builtin.roads.lines import beside, interpolate, runs, spaced, stretch
 from simgen.worlds.builtin.roads.plan import Band, Plan, Ribbon, Stripe
 from simgen.worlds.builtin.roads.xodr_file import Section, number
+from simgen.worlds.builtin.roads.xodr_junctions import Mouth, complete_junction, find_mouth
 from simgen.worlds.builtin.roads.xodr_lanes import DRIVING, driving_lanes, runs_forward
 
 MAX_FILE_MB = 200
@@ -30,8 +32,6 @@ _RUN_OFF_M = 3.0
 _DOUBLE_LINE_GAP_M = 0.26
 _BAY_WIDTH_M = 2.3
 _BAY_TO_LANE_M = 2.7
-_CROSSING_FROM_MOUTH_M = 2.2
-_WIDEST_CROSSING_M = 26.0
 _RELIEF_CELL_M = 40.0
 
 
@@ -56,8 +56,7 @@ def plan_file(path: Path, sha256: str | None = None) -> Plan:
         plan = Plan(lanes=driving_lanes(root, roads), origin_m=origin_m)
         if not plan.lanes:
             raise ValueError("it has no driving lanes")
-        for sections in roads:
-            _add_road(plan, sections)
+        _add_roads(plan, roads)
     except (OSError, ValueError) as error:
         cause = " ".join(str(getattr(error, "strerror", None) or error).split())
         raise InputError(f"Cannot use the OpenDRIVE file {path}: {cause}") from None
@@ -79,23 +78,36 @@ def _read(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def _add_road(plan: Plan, sections: list[Section]) -> None:
-    sections = [each for each in sections if each.lanes and np.ptp(each.stations_m) >= _SHORTEST_RIBBON_M]
-    for section in sections:
-        bands = np.array([_BANDS.get(lane.get("type", ""), _NO_BAND) for lane in section.lanes.values()])
-        edges_m = section.borders_m
-        for tag, end, outermost in (("predecessor", 0, sections[0]), ("successor", -1, sections[-1])):
-            link = section.road.find(f"link/{tag}")
-            if section is outermost and section.road.get("junction", "-1") == "-1":
+def _add_roads(plan: Plan, roads: list[list[Section]]) -> None:
+    mouths: dict[str | None, list[Mouth]] = defaultdict(list)
+    for road in roads:
+        sections = [each for each in road if each.lanes and np.ptp(each.stations_m) >= _SHORTEST_RIBBON_M]
+        for section in sections:
+            bands, edges_m = _bands(section), section.borders_m
+            for tag, end, looking_in in (("predecessor", 0, -1), ("successor", -1, 1)):
+                link = section.road.find(f"link/{tag}")
+                if section is not sections[end] or section.in_junction:
+                    continue
                 if link is None:
                     edges_m = _run_off(edges_m, end)
                 elif link.get("elementType") == "junction":
-                    _add_crossing(plan, section, bands, end)
-        for run in runs(bands != _NO_BAND):
-            if bands[run.start] != _NO_BAND:
-                plan.ribbons.append(Ribbon(edges_m[run.start : run.stop + 1], tuple(map(Band, bands[run]))))
-        plan.stripes += _stripes(section)
-        _add_bays(plan, section, bands)
+                    mouth = find_mouth(section.borders_m[::looking_in, end], bands[::looking_in])
+                    mouths[link.get("elementId")] += [mouth] if mouth else []
+            for run in runs(bands != _NO_BAND):
+                if bands[run.start] != _NO_BAND:
+                    plan.ribbons.append(Ribbon(edges_m[run.start : run.stop + 1], tuple(map(Band, bands[run]))))
+            plan.stripes += _stripes(section)
+            _add_bays(plan, section, bands)
+    for meeting in mouths.values():
+        complete_junction(plan, meeting)
+
+
+def _bands(section: Section) -> np.ndarray:
+    """What each lane is made of. One of no known type is asphalt if it lies inside a street's carriageway."""
+    bands = np.array([_BANDS.get(lane.get("type", ""), _NO_BAND) for lane in section.lanes.values()])
+    road = bands == Band.ROAD
+    inside = np.maximum.accumulate(road) & np.maximum.accumulate(road[::-1])[::-1]
+    return np.where(inside & (bands == _NO_BAND) & (not section.in_junction), Band.ROAD, bands)
 
 
 def _run_off(edges_m: np.ndarray, end: int) -> np.ndarray:
@@ -124,20 +136,9 @@ def _stripes(section: Section) -> Iterator[Stripe]:
                     yield Stripe(beside_m, width_m, dashed=style == "broken", yellow=mark.get("color") == "yellow")
 
 
-def _add_crossing(plan: Plan, section: Section, bands: np.ndarray, end: int) -> None:
-    """A zebra just inside the junction, where an undivided street has a pavement on both sides."""
-    sides = [run for run in runs(bands) if bands[run.start] != _NO_BAND]
-    if [bands[run.start] for run in sides] != [Band.PAVEMENT, Band.ROAD, Band.PAVEMENT]:
-        return
-    kerbs_m = section.borders_m[[sides[0].stop, sides[2].start], end]
-    if _BAY_WIDTH_M < np.linalg.norm(kerbs_m[1] - kerbs_m[0]) < _WIDEST_CROSSING_M:
-        inward = unit(rightward(kerbs_m[1] - kerbs_m[0])) * (1 if end == 0 else -1)
-        markings.paint_zebra(plan, kerbs_m + _CROSSING_FROM_MOUTH_M * inward)
-
-
 def _add_bays(plan: Plan, section: Section, bands: np.ndarray) -> None:
     """Bays in parking lanes, and on wide shoulders in streets with pavements."""
-    if section.road.get("junction", "-1") != "-1":
+    if section.in_junction:
         return
     for column, (lane, element) in enumerate(section.lanes.items()):
         left_m, right_m = section.borders_m[column : column + 2]

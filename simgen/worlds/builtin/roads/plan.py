@@ -57,6 +57,8 @@ def level(points_m: np.ndarray) -> np.ndarray:
 class Plan:
     lanes: list[Lane] = field(default_factory=list)
     ribbons: list[Ribbon] = field(default_factory=list)
+    aprons_m: list[np.ndarray] = field(default_factory=list)
+    """Outlines (N, 3) of more carriageway, which takes its height from the ribbons in and around it."""
     stripes: list[Stripe] = field(default_factory=list)
     bays_m: list[np.ndarray] = field(default_factory=list)
     """The middles (2, 3) of each parking bay's back and front."""

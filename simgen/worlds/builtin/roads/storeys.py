@@ -1,7 +1,6 @@
 """Sorts roads into those on the ground and those on bridges, so that each storey has one height at each place."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +8,7 @@ import shapely
 from scipy.spatial import KDTree
 
 from simgen.worlds.builtin.roads.lines import runs
-from simgen.worlds.builtin.roads.plan import Band, Ribbon
+from simgen.worlds.builtin.roads.plan import Band, Plan, Ribbon
 
 _MAX_STOREYS = 4
 _HEADROOM_M = 3.5
@@ -27,11 +26,13 @@ _PLANE_REACH_M = 8.0
 @dataclass(frozen=True)
 class Storey:
     ribbons: list[Ribbon]
+    aprons_m: list[np.ndarray] = field(default_factory=list)
 
     @cached_property
     def areas(self) -> list[shapely.Geometry]:
         """Each band as seen from above, in the order of ``Band``. Neighbours overlap a little."""
         outlines: list[list[shapely.Geometry]] = [[] for _ in Band]
+        outlines[Band.ROAD] += [shapely.Polygon(apron_m[:, :2]) for apron_m in self.aprons_m]
         for ribbon in self.ribbons:
             for run in runs(np.array(ribbon.bands)):
                 ring_m = np.vstack([ribbon.edges_m[run.stop, :, :2], ribbon.edges_m[run.start, ::-1, :2]])
@@ -88,8 +89,9 @@ def _without_slivers(road: shapely.Geometry, islands: shapely.Geometry) -> shape
     return shapely.union_all([road, *(hole for hole in slivers if hole.intersection(islands).area < hole.area / 3)])
 
 
-def stack(ribbons: Sequence[Ribbon], water: shapely.Geometry) -> list[Storey]:
+def stack(plan: Plan) -> list[Storey]:
     """The storeys, from the ground up."""
+    ribbons, water = plan.ribbons, plan.water
     starts = np.cumsum([0, *(ribbon.edges_m.shape[1] for ribbon in ribbons)])
     across = [np.linspace(ribbon.edges_m[0], ribbon.edges_m[-1], _samples_across(ribbon)) for ribbon in ribbons]
     points_m = np.vstack([each.reshape(-1, 3) for each in across])
@@ -110,7 +112,14 @@ def stack(ribbons: Sequence[Ribbon], water: shapely.Geometry) -> list[Storey]:
         of_steps = np.maximum(storey[start : end - 1], storey[start + 1 : end])
         for run in runs(of_steps):
             pieces[of_steps[run.start]].append(Ribbon(ribbon.edges_m[:, run.start : run.stop + 1], ribbon.bands))
-    return [Storey(each) for each in pieces if each]
+    aprons_m: list[list[np.ndarray]] = [[] for _ in pieces]
+    if plan.aprons_m:
+        tree = KDTree(points_m)
+        for apron_m in plan.aprons_m:
+            # An apron that is partly on a bridge would need cutting, and the junction's lanes do without it.
+            numbers = np.unique(storey[section[tree.query(apron_m)[1]]])
+            aprons_m[numbers[0]] += [apron_m] if len(numbers) == 1 else []
+    return [Storey(*parts) for parts in zip(pieces, aprons_m, strict=True) if parts[0]]
 
 
 def _samples_across(ribbon: Ribbon) -> int:

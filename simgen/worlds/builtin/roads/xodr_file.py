@@ -43,6 +43,10 @@ class Section:
     borders_m: np.ndarray
     """(len(lanes) + 1, N, 3), from left to right."""
 
+    @property
+    def in_junction(self) -> bool:
+        return self.road.get("junction", "-1") != "-1"
+
 
 def number(element: Element, key: str, default: float | None = None) -> float:
     """An attribute that must be a finite number."""

@@ -18,7 +18,8 @@ WATER = len(Band)
 UNDER_BRIDGE = WATER + 1
 _LIFTS_M = (0.0, KERB_HEIGHT_M, KERB_HEIGHT_M, 0.0)
 _LEVEL_STEP_M = 10.0
-_HILLY_STEP_M = 5.0
+_HILLY_STEP_M = 5.5
+_WIDEST_CELL_M = 7.0
 _QUAY_M = 2.4
 _SHORE_M = 1.3
 _BEACH_M = 2.5
@@ -51,9 +52,9 @@ def _road_points(storey: Storey) -> np.ndarray:
     """Vertices (N, 2) inside the carriageway, so that its triangles follow its slopes."""
     road = storey.areas[Band.ROAD]
     step_m = _step_m(storey)
-    points_m = storey.samples[0].data
-    _, first = np.unique(np.floor(points_m / step_m) @ [1, 1j], return_index=True)
-    return points_m[first][shapely.contains_xy(road.buffer(-1.5), points_m[first])]
+    points_m = np.vstack([storey.samples[0].data, lattice(road.bounds, _LEVEL_STEP_M / 2)])
+    points_m = points_m[shapely.contains_xy(road.buffer(-1.5), points_m)]
+    return points_m[np.unique(np.floor(points_m / min(step_m, _WIDEST_CELL_M)) @ [1, 1j], return_index=True)[1]]
 
 
 def lay_deck(name: str, look: Look, storey: Storey) -> Floor:
