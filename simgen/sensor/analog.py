@@ -49,7 +49,7 @@ def _filter(frame: np.ndarray, before: np.ndarray, after: np.ndarray, step: Step
 
 @subkernel
 def _screen(
-    i: int, excess: np.float32, before: np.ndarray, after: np.ndarray, traits: np.ndarray, step: Step
+    i: np.uint64, excess: np.float32, before: np.ndarray, after: np.ndarray, traits: np.ndarray, step: Step
 ) -> np.int32:
     """0 if the pixel cannot fire; otherwise a bound on its events, but for those of noise yet to arrive."""
     lag, last_lag, pos, neg = before[LAG, i], after[LAG, i], traits[POS, i], traits[NEG, i]
@@ -83,7 +83,7 @@ def _flag(before: np.ndarray, after: np.ndarray, state: State, step: Step, flags
             most = _screen(i, excess[n], before, after, traits, step)
             flags[i] = most > 0
             block_bound = np.int32(block_bound + most)
-        bound += block_bound
+        bound += int(block_bound)
     return bound
 
 

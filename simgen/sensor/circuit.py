@@ -122,7 +122,7 @@ def _run_pixel(
         turns = False
         if (low_slope + leak) * (slope + leak) < 0:
             turn = turning_point(ramp + leak, bend, decay)
-            turns = low + _MIN_PIECE < turn < high
+            turns = bool(low + _MIN_PIECE < turn < high)
             if turns:
                 high, rise, slope = turn, rise_and_slope(ramp, bend, decay, turn)[0], -leak
 

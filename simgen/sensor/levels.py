@@ -1,6 +1,7 @@
 """Brightness to log level, for whole frames.
 
-The logarithm is written out because a call to the C library would stop the loops from using vector instructions.
+The logarithm is written out because a call to the C library would stop the loops from using vector instructions,
+and its last bit differs between platforms.
 """
 
 import math
@@ -25,7 +26,7 @@ _SLOPE_BELOW_KNEE = np.float32(WHITE_GREY * math.log(KNEE_GREY) / KNEE_GREY)
 
 
 @subkernel
-def _log(value: np.float32) -> np.float32:
+def ln(value: np.float32) -> np.float32:
     """ln of a positive, normal float32, to within its last two bits."""
     bits = np.float32(value).view(np.int32)
     exponent = np.int32(np.int32(bits - _SQRT_HALF_BITS) >> _MANTISSA_BITS)
@@ -40,13 +41,13 @@ def _log(value: np.float32) -> np.float32:
 @kernel
 def _fill_log(pixels: np.ndarray, log_eps: np.float32, levels: np.ndarray) -> None:
     for i in range(len(pixels)):
-        levels[i] = _log(pixels[i] + log_eps)
+        levels[i] = ln(pixels[i] + log_eps)
 
 
 @kernel
 def _fill_lin_log(pixels: np.ndarray, levels: np.ndarray) -> None:
     for i in range(len(pixels)):
-        levels[i] = _log(pixels[i]) + _LN_WHITE if pixels[i] > _KNEE else pixels[i] * _SLOPE_BELOW_KNEE
+        levels[i] = ln(pixels[i]) + _LN_WHITE if pixels[i] > _KNEE else pixels[i] * _SLOPE_BELOW_KNEE
 
 
 def log_levels(pixels: np.ndarray, log_eps: float) -> np.ndarray:

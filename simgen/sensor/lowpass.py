@@ -12,6 +12,7 @@ import math
 import numpy as np
 
 from simgen.jit import kernel, subkernel
+from simgen.sensor.levels import ln
 
 BATCH = 256
 """How many crossings are timed together; a power of two."""
@@ -57,7 +58,7 @@ def rise_and_slope(ramp: np.float32, bend: np.float32, decay: np.float32, s: np.
 @subkernel
 def turning_point(ramp: np.float32, bend: np.float32, decay: np.float32) -> np.float32:
     """Where the slope is zero. There is one such place at most."""
-    return np.float32(math.log(-bend / ramp) / decay)
+    return ln(-bend / ramp) / decay
 
 
 @kernel

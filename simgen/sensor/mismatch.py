@@ -25,9 +25,9 @@ def draw_noise(thresholds: np.ndarray, parameters: V2eParameters, seed: int) -> 
     noise = np.zeros(count, NOISE)
     noise["random"] = stream(seed, "sensor", "noise").integers(2**64, size=count, dtype=np.uint64)
     spread = math.log(10) * parameters.noise_rate_cov_decades
-    rate_factors = stream(seed, "sensor", "rates").lognormal(0.0, spread, count)
+    rate_factors: np.ndarray = stream(seed, "sensor", "rates").lognormal(0.0, spread, count)
 
-    leak_hz = parameters.leak_rate_hz * rate_factors
+    leak_hz = rate_factors * parameters.leak_rate_hz
     hot_count = round(parameters.hot_pixel_fraction * count)
     leak_hz[stream(seed, "sensor", "hot").choice(count, hot_count, replace=False)] = parameters.hot_pixel_rate_hz
     leaked = stream(seed, "sensor", "leak").random(count) * (leak_hz > 0)

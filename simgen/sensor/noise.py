@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from simgen.jit import subkernel
+from simgen.sensor.levels import ln
 
 NOISE = np.dtype(
     [
@@ -47,7 +48,7 @@ def next_leak_cycle(noise: Noise, jitter: float) -> float:
 @subkernel
 def take_shot(noise: Noise, brightness: float) -> int:
     """Thin one Poisson arrival by the brightness, and draw the next. Returns +1 for ON, -1 for OFF or 0."""
-    noise.shot_us -= noise.shot_interval_us * math.log(1.0 - _uniform(noise))
+    noise.shot_us -= noise.shot_interval_us * ln(np.float32(1.0 - _uniform(noise)))
     kept, draw = 1.0 - _SHOT_FALL_AT_WHITE * brightness, _uniform(noise)
     if draw >= kept:
         return 0
