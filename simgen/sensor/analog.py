@@ -18,10 +18,11 @@ from simgen.sensor.circuit import (
     filter_decay,
     run_pixels,
 )
+from simgen.sensor.comparator import FLAG_MARGIN
 from simgen.sensor.flags import flagged, new_flags
 from simgen.sensor.keys import refuse_flood
 from simgen.sensor.levels import KNEE_GREY, WHITE_GREY, lin_log_levels
-from simgen.sensor.lowpass import BATCH, TOLERANCE, next_lag
+from simgen.sensor.lowpass import BATCH, GENTLE_DECAY, TOLERANCE, next_lag
 from simgen.sensor.mismatch import draw_noise, draw_thresholds
 from simgen.sensor.parameters import V2eParameters
 
@@ -29,62 +30,74 @@ _BRIGHTNESS_AT_BLACK = np.float32(KNEE_GREY / (WHITE_GREY + KNEE_GREY))
 _ZERO, _ONE = np.float32(0), np.float32(1)
 _MIN_DECAY, _INSTANT_DECAY = 1e-20, 1e12
 _BLOCK = 1024
-_MARGIN = np.float32(1.001)
-"""Keeps flags and bounds on the safe side of rounding and of ties."""
-_PART_CYCLES = np.float32(2)
+_PART_CYCLES = 2
 """A pixel starts no more than this many leak cycles in a step beyond its mean rate, on average."""
 _NOISE_DEVIATIONS = 12
 """The chance of more arrivals than this many standard deviations above their mean is below 1e-30."""
 
 
-@kernel
-def _filter(frame: np.ndarray, before: np.ndarray, after: np.ndarray, step: Step) -> None:
-    """Fill in the lag and the brightness of ``after``."""
+@subkernel
+def _filter_all(frame: np.ndarray, before: np.ndarray, after: np.ndarray, step: Step, gentle: bool) -> None:
     for i in range(len(frame)):
         brightness = _BRIGHTNESS_AT_BLACK + (_ONE - _BRIGHTNESS_AT_BLACK) * min(frame[i], _ONE)
         decay = filter_decay(before[BRIGHTNESS, i], brightness, step)
-        after[LAG, i] = next_lag(before[LAG, i], after[LEVEL, i] - before[LEVEL, i], decay)
+        after[LAG, i] = next_lag(before[LAG, i], after[LEVEL, i] - before[LEVEL, i], decay, gentle)
         after[BRIGHTNESS, i] = brightness
 
 
+@kernel
+def _filter(frame: np.ndarray, before: np.ndarray, after: np.ndarray, step: Step) -> None:
+    """Fill in the lag and the brightness of ``after``. Each branch is compiled to a loop of its own."""
+    if step.gentle:
+        _filter_all(frame, before, after, step, True)
+    else:
+        _filter_all(frame, before, after, step, False)
+
+
 @subkernel
-def _screen(
-    i: np.uint64, excess: np.float32, before: np.ndarray, after: np.ndarray, traits: np.ndarray, step: Step
-) -> np.int32:
-    """0 if the pixel cannot fire; otherwise a bound on its events, but for those of noise yet to arrive."""
-    lag, last_lag, pos, neg = before[LAG, i], after[LAG, i], traits[POS, i], traits[NEG, i]
+def _reach(i: np.uint64, before: np.ndarray, after: np.ndarray, step: Step) -> tuple[np.float32, ...]:
+    """How far the filter's output rises in the step, and bounds above and below on where it goes meanwhile."""
+    lag, last_lag = before[LAG, i], after[LAG, i]
     rise = (after[LEVEL, i] - before[LEVEL, i]) + (lag - last_lag)
     # The output turns round where its lag changes sign, and no further out than this.
     turn = lag * np.float32(min(step.decay_at_white, 1.0)) if lag * last_lag <= 0 else _ZERO
-    top, bottom = max(rise, turn, _ZERO), min(rise, turn, _ZERO)
-    leak = min(traits[LEAK_PER_US, i] * np.float32(step.length_us), pos)
-    due = traits[DUE_US, i] <= np.float32(step.start_us + step.length_us)
-    may_fire = ((excess - lag + top + leak) * _MARGIN >= pos) | ((lag - excess - bottom) * _MARGIN >= neg) | due
-    up, down = max(top, rise - bottom) + leak, max(-bottom, top - rise)
-    most = (up * neg + down * pos) / (pos * neg) * _MARGIN + _ONE + (_PART_CYCLES if due else _ZERO)
-    return np.int32(most if may_fire else _ZERO)
+    return rise, max(rise, turn, _ZERO), min(rise, turn, _ZERO)
 
 
 @kernel
-def _flag(before: np.ndarray, after: np.ndarray, state: State, step: Step, flags: np.ndarray) -> int:
-    """Flag the pixels that may fire, and add up their bounds."""
+def _flag(before: np.ndarray, after: np.ndarray, state: State, step: Step, flags: np.ndarray) -> None:
+    """Flag the pixels that may fire."""
     references, traits, _ = state
+    length_us, end_us = np.float32(step.length_us), np.float32(step.start_us + step.length_us)
     # Blocks keep 64-bit numbers out of the long loop, where they would halve the width of its vectors.
-    excess = np.empty(_BLOCK, np.float32)
-    bound = 0
+    excesses = np.empty(_BLOCK, np.float32)
     for start in range(0, len(references), _BLOCK):
         first, size = np.uint64(start), np.uint64(min(_BLOCK, len(references) - start))
         for n in range(size):
             i = first + np.uint64(n)
-            excess[n] = before[LEVEL, i] - references[i] + traits[LEAK_PER_US, i] * np.float64(step.start_us)
-        block_bound = np.int32(0)
+            excesses[n] = before[LEVEL, i] - references[i] + traits[LEAK_PER_US, i] * np.float64(step.start_us)
         for n in range(size):
             i = first + np.uint64(n)
-            most = _screen(i, excess[n], before, after, traits, step)
-            flags[i] = most > 0
-            block_bound = np.int32(block_bound + most)
-        bound += int(block_bound)
-    return bound
+            excess = excesses[n] - before[LAG, i]
+            _rise, top, bottom = _reach(i, before, after, step)
+            flags[i] = (
+                ((excess + top + traits[LEAK_PER_US, i] * length_us) * FLAG_MARGIN >= traits[POS, i])
+                | ((excess + bottom) * -FLAG_MARGIN >= traits[NEG, i])
+                | (traits[DUE_US, i] <= end_us)
+            )
+
+
+@kernel
+def _most_events(indices: np.ndarray, before: np.ndarray, after: np.ndarray, traits: np.ndarray, step: Step) -> int:
+    """A bound on the events of these pixels, but for those of noise yet to arrive."""
+    total = 0
+    for i in indices:
+        rise, top, bottom = _reach(i, before, after, step)
+        up = max(top, rise - bottom) + min(traits[LEAK_PER_US, i] * np.float32(step.length_us), traits[POS, i])
+        down = max(-bottom, top - rise)
+        due = traits[DUE_US, i] <= np.float32(step.start_us + step.length_us)
+        total += 1 + int((up / traits[POS, i] + down / traits[NEG, i]) * FLAG_MARGIN) + _PART_CYCLES * due
+    return total
 
 
 class AnalogPixels:
@@ -108,18 +121,20 @@ class AnalogPixels:
         """Move to a flattened frame and return the event keys in pixel order."""
         step, flags = self._step(start_us, step_us), new_flags(len(frame))
         light = _next_light(frame, self._light, step)
+        _flag(self._light, light, self._state, step, flags)
+        indices = flagged(flags)
         most_arrivals = (math.sqrt(self._arrivals_per_us * step_us) + _NOISE_DEVIATIONS / 2) ** 2
-        bound = _flag(self._light, light, self._state, step, flags) + math.ceil(most_arrivals)
+        bound = _most_events(indices, self._light, light, self._state.traits, step) + math.ceil(most_arrivals)
         refuse_flood(bound)
         keys, batch = np.empty(bound, np.int64), np.empty((TOLERANCE + 1) * BATCH, np.float32)
-        count = run_pixels(flagged(flags), self._light, light, self._state, step, batch, keys)
+        count = run_pixels(indices, self._light, light, self._state, step, batch, keys)
         self._light = light
         return keys[:count]
 
     def _step(self, start_us: int, step_us: int) -> Step:
         cutoff_hz = self._parameters.cutoff_hz
         decay = max(2e-6 * math.pi * cutoff_hz * step_us, _MIN_DECAY) if cutoff_hz else _INSTANT_DECAY
-        return Step(start_us, step_us, decay, self._parameters.leak_jitter_fraction)
+        return Step(start_us, step_us, decay, decay <= GENTLE_DECAY, self._parameters.leak_jitter_fraction)
 
 
 def _next_light(frame: np.ndarray, before: np.ndarray, step: Step) -> np.ndarray:

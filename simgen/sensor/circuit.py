@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from simgen.jit import kernel, subkernel
-from simgen.sensor.comparator import count_crossings
+from simgen.sensor.comparator import count_crossings, signed_threshold
 from simgen.sensor.keys import pack, stamp
 from simgen.sensor.lowpass import BATCH, PLACE, place_crossings, rise_and_slope, turning_point
-from simgen.sensor.noise import next_leak_cycle, take_shot
+from simgen.sensor.noise import next_leak_cycle, next_shot, shot_happens, shot_sign
 
 LEVEL, LAG, BRIGHTNESS = range(3)
 """The rows of a light: at one frame, the lin-log level, that less the filter's output, and v2e's brightness factor."""
@@ -31,6 +31,8 @@ class Step(NamedTuple):
     length_us: int
     decay_at_white: float
     """The step's length in time constants of the filter."""
+    gentle: bool
+    """Whether that is within ``GENTLE_DECAY``."""
     leak_jitter: float
 
 
@@ -49,27 +51,33 @@ def filter_decay(brightness_before: np.float32, brightness_after: np.float32, st
 
 
 @subkernel
-def _arrival(state: State, i: int, step: Step) -> float:
+def _arrival(state: State, i: int, before: np.ndarray, after: np.ndarray, step: Step) -> float:
     """The fraction of the step at which the pixel's next noise arrives; 1 or more if it does not."""
-    if state.traits[DUE_US, i] > step.start_us + step.length_us:
+    end_us, per_us = step.start_us + step.length_us, 1.0 / step.length_us
+    if state.traits[DUE_US, i] > end_us:
         return 1.0
-    arrival_us = min(state.noise[i].shot_us, state.noise[i].cycle_us)
+    noise, change = state.noise[i], after[BRIGHTNESS, i] - before[BRIGHTNESS, i]
+    while noise.shot_us < end_us:
+        if shot_happens(noise, before[BRIGHTNESS, i] + change * (noise.shot_us - step.start_us) * per_us):
+            break
+        next_shot(noise)
+    arrival_us = min(noise.shot_us, noise.cycle_us)
     state.traits[DUE_US, i] = arrival_us * _JUST_BEFORE
-    return (arrival_us - step.start_us) / step.length_us
+    return min((arrival_us - step.start_us) * per_us, _JUST_BEFORE) if arrival_us < end_us else 1.0
 
 
 @subkernel
-def _take_arrival(state: State, i: int, level: float, brightness: float, step: Step) -> int:
+def _take_arrival(state: State, i: int, level: float, step: Step) -> int:
     """Act on the pixel's next noise, which finds it at ``level``. Returns +1 for ON, -1 for OFF or 0."""
     noise, leak_per_us = state.noise[i], np.float64(state.traits[LEAK_PER_US, i])
-    now_us = min(noise.shot_us, noise.cycle_us)
     if noise.cycle_us < noise.shot_us:
+        now_us = noise.cycle_us
         state.traits[LEAK_PER_US, i] = state.traits[POS, i] / next_leak_cycle(noise, step.leak_jitter)
         state.references[i] += (state.traits[LEAK_PER_US, i] - leak_per_us) * now_us
         return 0
-    sign = take_shot(noise, brightness)
-    if sign:
-        state.references[i] = level + leak_per_us * now_us
+    state.references[i] = level + leak_per_us * noise.shot_us
+    sign = shot_sign(noise)
+    next_shot(noise)
     return sign
 
 
@@ -114,24 +122,24 @@ def _run_pixel(
     low, low_rise, low_slope = _ZERO, _ZERO, decay * lag
     while True:
         leak_per_us = np.float64(state.traits[LEAK_PER_US, i])
-        leak, arrival = np.float32(leak_per_us * step.length_us), _arrival(state, i, step)
+        leak, arrival = np.float32(leak_per_us * step.length_us), _arrival(state, i, before, after, step)
         high, rise, slope = _ONE, ramp + (lag - after[LAG, i]), decay * after[LAG, i]
         if arrival < 1:
             high = np.float32(arrival)
-            rise, slope = rise_and_slope(ramp, bend, decay, high)
+            rise, slope = rise_and_slope(ramp, bend, decay, high, step.gentle)
         turns = False
         if (low_slope + leak) * (slope + leak) < 0:
             turn = turning_point(ramp + leak, bend, decay)
             turns = bool(low + _MIN_PIECE < turn < high)
             if turns:
-                high, rise, slope = turn, rise_and_slope(ramp, bend, decay, turn)[0], -leak
+                high, rise, slope = turn, rise_and_slope(ramp, bend, decay, turn, step.gentle)[0], -leak
 
         # From here on, levels count from the origin and include the leak.
         reference = state.references[i] - leak_per_us * step.start_us - origin
         first, last = low_rise + leak * low, rise + leak * high
-        on = last > reference
-        stride = np.float64(state.traits[POS, i] if on else -state.traits[NEG, i])
-        for _ in range(count_crossings(last - reference, (state.traits[POS, i], state.traits[NEG, i]))):
+        on, thresholds = last > reference, (state.traits[POS, i], state.traits[NEG, i])
+        stride = signed_threshold(thresholds, on)
+        for _ in range(count_crossings(last - reference, thresholds)):
             state.references[i] += stride
             reference += stride
             level = np.float32(reference)
@@ -143,8 +151,7 @@ def _run_pixel(
         if not turns:
             if arrival >= 1:
                 return count
-            brightness = before[BRIGHTNESS, i] + (after[BRIGHTNESS, i] - before[BRIGHTNESS, i]) * high
-            sign = _take_arrival(state, i, origin + rise, brightness, step)
+            sign = _take_arrival(state, i, origin + rise, step)
             if sign:
                 crossing = high, high, high, rise, ramp, bend, decay, tolerance
                 count = _add(pack(0, i, sign > 0), crossing, batch, keys, count, step)

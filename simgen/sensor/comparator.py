@@ -9,6 +9,9 @@ from simgen.sensor.keys import pack, refuse_flood, stamp
 _TIE_MARGIN = np.float32(2.0**-16)
 """A level this fraction of a threshold short of it has reached it, so that rounding never decides an exact tie."""
 
+FLAG_MARGIN = np.float32(1.001)
+"""Keeps flags and bounds on the safe side of rounding and of ties."""
+
 Thresholds = tuple[float, float]
 
 
@@ -23,20 +26,32 @@ def _thresholds(nominal: Thresholds, mismatched: np.ndarray | None, pixel: int) 
 def count_crossings(excess: float, thresholds: Thresholds) -> np.int32:
     """How many thresholds fit between the reference and a level ``excess`` above it."""
     rounded = np.float32(excess)
-    threshold = np.float32(thresholds[0]) if rounded > 0 else np.float32(thresholds[1])
-    return np.int32(abs(rounded) / threshold + _TIE_MARGIN)
+    return np.int32(max(rounded / np.float32(thresholds[0]), -rounded / np.float32(thresholds[1])) + _TIE_MARGIN)
+
+
+@subkernel
+def signed_threshold(thresholds: Thresholds, on: bool) -> np.float64:
+    return np.float64(thresholds[0]) * on - np.float64(thresholds[1]) * (not on)  # A branch would be a coin toss.
 
 
 @kernel
 def _flag(
     levels: np.ndarray, references: np.ndarray, nominal: Thresholds, mismatched: np.ndarray | None, flags: np.ndarray
-) -> int:
-    """Flag the pixels that cross a threshold, and count the crossings."""
-    total = 0
+) -> None:
+    """Flag the pixels that have crossed a threshold, or all but."""
     for i in range(len(levels)):
-        count = count_crossings(levels[i] - references[i], _thresholds(nominal, mismatched, i))
-        flags[i] = count > 0
-        total += count  # type: ignore[assignment]
+        excess = np.float32(levels[i] - references[i]) * FLAG_MARGIN
+        pos, neg = _thresholds(nominal, mismatched, i)
+        flags[i] = (excess >= np.float32(pos)) | (excess <= -np.float32(neg))
+
+
+@kernel
+def _count(
+    pixels: np.ndarray, levels: np.ndarray, references: np.ndarray, nominal: Thresholds, mismatched: np.ndarray | None
+) -> int:
+    total = 0
+    for pixel in pixels:
+        total += int(count_crossings(levels[pixel] - references[pixel], _thresholds(nominal, mismatched, pixel)))
     return total
 
 
@@ -58,7 +73,7 @@ def _fire(
         reference, origin = references[pixel], np.float64(before[pixel])
         excess = after[pixel] - reference
         on = excess > 0
-        stride = thresholds[0] if on else -thresholds[1]
+        stride = signed_threshold(thresholds, on)
         us_per_level = step_us / (np.float64(after[pixel]) - origin)
         for _ in range(count_crossings(excess, thresholds)):
             reference += stride
@@ -78,9 +93,11 @@ class Comparators:
     def advance(self, levels: np.ndarray, step_us: int) -> np.ndarray:
         """Move to ``levels``, float32 (N,), and return the event keys in pixel order."""
         flags = new_flags(len(levels))
-        crossings = _flag(levels, self._references, *self._thresholds, flags)
+        _flag(levels, self._references, *self._thresholds, flags)
+        pixels = flagged(flags)
+        crossings = _count(pixels, levels, self._references, *self._thresholds)
         refuse_flood(crossings)
         keys = np.empty(crossings, np.int64)
-        _fire(flagged(flags), self._levels, levels, self._references, *self._thresholds, step_us, keys)
+        _fire(pixels, self._levels, levels, self._references, *self._thresholds, step_us, keys)
         self._levels = levels
         return keys

@@ -17,18 +17,22 @@ def new_flags(pixel_count: int) -> np.ndarray:
 
 
 @kernel
-def _list_flagged(words: np.ndarray, indices: np.ndarray) -> int:
+def _list_flagged(words: np.ndarray, busy: np.ndarray, indices: np.ndarray) -> int:
     # No branch here depends on the flags, which no predictor could follow.
-    count = np.uint64(0)
+    busy_count = np.uint64(0)
     for word in range(len(words)):
+        busy[busy_count] = word
+        busy_count += np.uint64(words[word] != 0)
+    count = np.uint64(0)
+    for word in busy[:busy_count]:
         byte = (words[word] * _GATHER_LOW_BITS) >> np.uint64(56)
         for slot in range(_WORD):
             indices[count + np.uint64(slot)] = _SET_BITS[byte, slot] + np.uint32(word * _WORD)
         count += _BIT_COUNTS[byte]
-    return np.int64(count)  # type: ignore[return-value]
+    return int(np.int64(count))
 
 
 def flagged(flags: np.ndarray) -> np.ndarray:
     """uint32 indices of the flags that are 1, in order."""
-    indices = np.empty(len(flags), np.uint32)
-    return indices[: _list_flagged(flags.view(np.uint64), indices)]
+    words, indices = flags.view(np.uint64), np.empty(len(flags), np.uint32)
+    return indices[: _list_flagged(words, np.empty(len(words), np.uint32), indices)]

@@ -18,7 +18,7 @@ _MANTISSA_BITS = 23
 _SQRT_HALF_BITS = int(np.float32(math.sqrt(0.5)).view(np.int32))
 _LN_2_HIGH = np.float32(0.693359375)  # Short enough for its product with any exponent to be exact.
 _LN_2_LOW = np.float32(math.log(2) - float(_LN_2_HIGH))
-_ATANH_SERIES = tuple(np.float32(2 / n) for n in (1, 3, 5, 7, 9))
+_ATANH_SERIES = tuple(np.float32(2 / n) for n in (1, 3, 5, 7))
 _ONE = np.float32(1)
 _KNEE = np.float32(KNEE_GREY / WHITE_GREY)
 _LN_WHITE = np.float32(math.log(WHITE_GREY))
@@ -27,14 +27,14 @@ _SLOPE_BELOW_KNEE = np.float32(WHITE_GREY * math.log(KNEE_GREY) / KNEE_GREY)
 
 @subkernel
 def ln(value: np.float32) -> np.float32:
-    """ln of a positive, normal float32, to within its last two bits."""
+    """ln of a positive, normal float32, to within 2e-7 or its last bit."""
     bits = np.float32(value).view(np.int32)
     exponent = np.int32(np.int32(bits - _SQRT_HALF_BITS) >> _MANTISSA_BITS)
     mantissa = np.int32(bits - (exponent << _MANTISSA_BITS)).view(np.float32)
     ratio = (mantissa - _ONE) / (mantissa + _ONE)
     square = ratio * ratio
-    c1, c3, c5, c7, c9 = _ATANH_SERIES
-    rest = ratio * (c1 + square * (c3 + square * (c5 + square * (c7 + square * c9))))
+    c1, c3, c5, c7 = _ATANH_SERIES
+    rest = ratio * ((c1 + c3 * square) + (c5 + c7 * square) * (square * square))
     return np.float32(exponent) * _LN_2_HIGH + (rest + np.float32(exponent) * _LN_2_LOW)
 
 

@@ -20,10 +20,13 @@ PLACE, LOW, HIGH, RISE, RAMP, BEND, DECAY, TOLERANCE = range(8)
 """The rows of a batch of crossings. PLACE starts as a guess; the curve is monotonic from LOW to HIGH, and
 TOLERANCE has the sign of its slope there."""
 
+GENTLE_DECAY = 0.5
+"""Up to this decay, which covers most steps, a short series is enough."""
+
 _HALVINGS = 5
 _PER_HALVINGS = np.float32(2.0**-_HALVINGS)
 _SETTLED_DECAY = np.float32(20)
-_SERIES = tuple(np.float32((-1) ** n / math.factorial(n + 1)) for n in range(4))
+_SERIES = tuple(np.float32((-1) ** n / math.factorial(n + 1)) for n in range(7))
 _ZERO, _ONE, _TWO = np.float32(0), np.float32(1), np.float32(2)
 _NEGLIGIBLE = np.float32(1e-12)
 _DONE = np.float32(np.inf)
@@ -31,28 +34,40 @@ _MAX_ITERATIONS = 30
 
 
 @subkernel
-def _settled(decay: np.float32) -> np.float32:
-    """1 - exp(-decay), without calls or branches so that loops over it vectorise."""
-    x = min(decay, _SETTLED_DECAY) * _PER_HALVINGS
-    c0, c1, c2, c3 = _SERIES
-    settled = x * (c0 + x * (c1 + x * (c2 + x * c3)))
-    for _ in range(_HALVINGS):
-        settled *= _TWO - settled  # 1 - exp(-2x), from 1 - exp(-x)
-    return settled
+def _series(x: np.float32) -> np.float32:
+    """(1 - exp(-x)) / x for small x."""
+    c0, c1, c2, c3, c4, c5, c6 = _SERIES
+    x2 = x * x
+    return (c0 + c1 * x) + x2 * (c2 + c3 * x) + (x2 * x2) * ((c4 + c5 * x) + c6 * x2)
 
 
 @subkernel
-def next_lag(lag: np.float32, ramp: np.float32, decay: np.float32) -> np.float32:
+def _settled(decay: np.float32, gentle: bool) -> tuple[np.float32, np.float32]:
+    """1 - exp(-decay), and that over ``decay``. It calls no library, so loops over it vectorise."""
+    if gentle:
+        ratio = _series(decay)
+        return decay * ratio, ratio
+    x = min(decay, _SETTLED_DECAY) * _PER_HALVINGS
+    settled = x * _series(x)
+    for _ in range(_HALVINGS):
+        settled *= _TWO - settled  # 1 - exp(-2x), from 1 - exp(-x)
+    return settled, settled / max(decay, _NEGLIGIBLE)
+
+
+@subkernel
+def next_lag(lag: np.float32, ramp: np.float32, decay: np.float32, gentle: bool) -> np.float32:
     """The lag at the end of the step."""
-    settled = _settled(decay)
-    lag = (lag - lag * settled) + ramp * (settled / decay)
+    settled, ratio = _settled(decay, gentle)
+    lag = (lag - lag * settled) + ramp * ratio
     return lag if abs(lag) > _NEGLIGIBLE else _ZERO  # Subnormal numbers are slow.
 
 
 @subkernel
-def rise_and_slope(ramp: np.float32, bend: np.float32, decay: np.float32, s: np.float32) -> tuple[np.float32, ...]:
-    settled = _settled(decay * s)
-    return ramp * s + bend * (settled / decay), ramp + bend * (_ONE - settled)
+def rise_and_slope(
+    ramp: np.float32, bend: np.float32, decay: np.float32, s: np.float32, gentle: bool
+) -> tuple[np.float32, np.float32]:
+    settled, ratio = _settled(decay * s, gentle)
+    return (ramp + bend * ratio) * s, ramp + bend * (_ONE - settled)
 
 
 @subkernel
@@ -73,7 +88,7 @@ def place_crossings(batch: np.ndarray, count: int) -> None:
         for n in range(count):
             place, tolerance = batch[PLACE * BATCH + n], batch[TOLERANCE * BATCH + n]
             ramp, bend, decay = batch[RAMP * BATCH + n], batch[BEND * BATCH + n], batch[DECAY * BATCH + n]
-            rise, slope = rise_and_slope(ramp, bend, decay, place)
+            rise, slope = rise_and_slope(ramp, bend, decay, place, False)
             # At a turning point, rounding could give the slope the wrong sign.
             better = place + (batch[RISE * BATCH + n] - rise) / math.copysign(slope, tolerance)
             low, high = batch[LOW * BATCH + n], batch[HIGH * BATCH + n]

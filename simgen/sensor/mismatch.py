@@ -25,7 +25,7 @@ def draw_noise(thresholds: np.ndarray, parameters: V2eParameters, seed: int) -> 
     noise = np.zeros(count, NOISE)
     noise["random"] = stream(seed, "sensor", "noise").integers(2**64, size=count, dtype=np.uint64)
     spread = math.log(10) * parameters.noise_rate_cov_decades
-    rate_factors: np.ndarray = stream(seed, "sensor", "rates").lognormal(0.0, spread, count)
+    rate_factors = np.exp(spread * stream(seed, "sensor", "rates").standard_normal(count))
 
     leak_hz = rate_factors * parameters.leak_rate_hz
     hot_count = round(parameters.hot_pixel_fraction * count)
@@ -40,4 +40,5 @@ def draw_noise(thresholds: np.ndarray, parameters: V2eParameters, seed: int) -> 
     noise["shot_on_share"] = on / (on + off)
     noise["shot_interval_us"] = 1e6 / np.maximum(shot_hz, _NEVER_HZ)
     noise["shot_us"] = stream(seed, "sensor", "shot").exponential(noise["shot_interval_us"])
+    noise["shot_draw"] = stream(seed, "sensor", "thinning").random(count)
     return noise, leaked
