@@ -19,6 +19,7 @@ from simgen.rig import Rig
 from simgen.scenario.clip import Clip, TrafficLoad
 from simgen.sensor import IdealSensor, Sensor, V2eParameters, V2eSensor
 from simgen.sensor.upstream import import_v2e
+from simgen.worlds.builtin.world import BuiltinWorld
 
 THRESHOLD = 0.125
 SETTLING_STEPS = 20
@@ -30,8 +31,6 @@ Stepper = Callable[[np.ndarray, int], int]
 
 
 def downtown_frames(steps: int) -> Frames:
-    from simgen.worlds.builtin.world import BuiltinWorld
-
     world = BuiltinWorld()
     clip = Clip(
         name="benchmark",
