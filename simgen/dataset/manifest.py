@@ -1,7 +1,7 @@
 """``dataset.json`` and ``plan/MAP.json``: what a folder was made with, and which clips it should hold."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -67,6 +67,18 @@ def read_plan(path: Path) -> list[dict[str, Any]]:
 
 def planned_shard_path(root: Path, clip: Mapping[str, Any]) -> Path:
     return layout.shard_path(root, clip["split"], clip["map"], clip["name"])
+
+
+def differences(
+    first: Mapping[str, Any], second: Mapping[str, Any], prefix: str = ""
+) -> Iterator[tuple[str, Any, Any]]:
+    """Each dotted key at which two nested dicts differ, with its two values. A missing value is "unset"."""
+    for key in sorted(first.keys() | second.keys()):
+        one, other = first.get(key, "unset"), second.get(key, "unset")
+        if isinstance(one, dict) and isinstance(other, dict):
+            yield from differences(one, other, f"{prefix}{key}.")
+        elif one != other:
+            yield f"{prefix}{key}", one, other
 
 
 def first_fault(error: ValidationError) -> str:

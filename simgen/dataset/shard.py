@@ -100,6 +100,14 @@ class Shard:
         with self._open() as file:
             return np.stack([tensors.count_map(stored, *window, *size) for stored in _stored_events(file, chosen)])
 
+    def count_map_series(self, view: View, windows_us: Iterable[tuple[int, int]]) -> Iterator[np.ndarray]:
+        """One view's count map (2, H, W) for each (start, end). Nearby windows share chunks, so this is quicker."""
+        windows, chosen = [self._window(*window) for window in windows_us], self._event_choice([view])
+        with self._open() as file:
+            (stored,) = _stored_events(file, chosen)
+            for window in windows:
+                yield tensors.count_map(stored, *window, self.header.height, self.header.width)
+
     def voxel_grids(
         self, start_us: int = 0, end_us: int | None = None, views: Views = None, *, bins: int = 5
     ) -> np.ndarray:

@@ -1,17 +1,15 @@
 """The full check of a data set or a shard."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from simgen.dataset import layout
 from simgen.dataset.commit import sha256_of
 from simgen.dataset.contents import content_faults
-from simgen.dataset.manifest import planned_shard_path, read_manifest, read_plan
+from simgen.dataset.manifest import differences, planned_shard_path, read_manifest, read_plan
 from simgen.dataset.shard import Shard
 from simgen.errors import DamagedDataError, InputError, SimgenError
-
-_ABSENT = object()
 
 
 def verify(path: str | Path, progress: Callable[[list[Path]], Iterable[Path]] = iter) -> list[str]:
@@ -64,8 +62,9 @@ def _shard_problems(path: Path, made_with: dict[str, Any], clip: dict[str, Any] 
         elif checksum.read_bytes()[:64] != sha256_of(path).encode():
             return [f"{path}: damaged (its SHA-256 is not the one in {checksum.name})"]
         shard = Shard(path)
-        if keys := list(_differing_keys(made_with, {key: shard.attributes.get(key) for key in made_with})):
-            faults.append(f"made with other settings than {layout.manifest_path(Path()).name}: {', '.join(keys)}")
+        stored = {key: shard.attributes.get(key) for key in made_with}
+        if keys := [key for key, _, _ in differences(made_with, stored)]:
+            faults.append(f"made with other settings than the data set: {', '.join(keys)}")
         if clip and (keys := _keys_off_plan(shard, clip)):
             faults.append(f"differs from its plan in {', '.join(keys)}")
         faults += content_faults(shard)
@@ -77,15 +76,6 @@ def _shard_problems(path: Path, made_with: dict[str, Any], clip: dict[str, Any] 
 def _keys_off_plan(shard: Shard, clip: dict[str, Any]) -> list[str]:
     found = {**shard.attributes, "name": shard.header.clip}
     return [key for key in ("name", "split", "map", "region", "duration_us") if found.get(key, clip[key]) != clip[key]]
-
-
-def _differing_keys(ours: Mapping[str, Any], theirs: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
-    for key in sorted(ours.keys() | theirs.keys()):
-        mine, other = ours.get(key, _ABSENT), theirs.get(key, _ABSENT)
-        if isinstance(mine, dict) and isinstance(other, dict):
-            yield from _differing_keys(mine, other, f"{prefix}{key}.")
-        elif mine != other:
-            yield f"{prefix}{key}"
 
 
 def _line(path: Path, error: Exception) -> str:

@@ -1,15 +1,15 @@
 """Animations of events."""
 
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from PIL import Image
 
 from simgen.dataset.layout import US_PER_MS, View
 from simgen.view.excerpt import Excerpt
-from simgen.view.figure import ColourBar, Figure, mosaic, seconds, shrink
+from simgen.view.figure import SINGLE_PX, ColourBar, Figure, mosaic, seconds, shrink, tile_px
 
 _FULL_COLOUR_EVENTS = 3
 _LEVELS = 6
@@ -23,7 +23,7 @@ _EVENTS_PER_PIXEL = 0.8
 """What an exposure aims to collect. It keeps edges sharp, and bounds the work whatever the window's length."""
 _LONGEST_EXPOSURE_US = 50_000
 _FRAME_MS = 60
-_MOST_FRAMES, _FEWEST_FRAMES, _MOST_TILES = 24, 6, 1200
+_FRAMES = 24
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,18 @@ class Film:
     starts_us: list[int]
     exposure_us: int
 
-    def net_events(self, start_us: int, view: View) -> np.ndarray:
-        """ON minus OFF events in one exposure, float32 (H, W)."""
-        off, on = self.excerpt.shard.count_maps(start_us, start_us + self.exposure_us, [view])[0]
-        return (on - off).astype(np.float32)
+    def shades(self, view: View, longest_px: int) -> np.ndarray:
+        """One view's exposures as indexes into the palette, uint8 (H, W, exposures)."""
+        return np.dstack([_shades(shrink(net, longest_px)) for net in self._net_events(view, self.starts_us)])
+
+    def first_picture(self, view: View) -> np.ndarray:
+        """The first exposure at full size, uint8 (H, W, 3)."""
+        (net,) = self._net_events(view, self.starts_us[:1])
+        return _PALETTE[_shades(net)]
+
+    def _net_events(self, view: View, starts_us: list[int]) -> Iterator[np.ndarray]:
+        windows_us = [(start_us, start_us + self.exposure_us) for start_us in starts_us]
+        return ((on - off).astype(np.float32) for off, on in self.excerpt.shard.count_map_series(view, windows_us))
 
 
 def plan_film(excerpt: Excerpt) -> Film:
@@ -45,47 +53,36 @@ def plan_film(excerpt: Excerpt) -> Film:
     busiest = shard.event_counts(excerpt.start_us, excerpt.end_us).max()
     wanted_us = window_us * _EVENTS_PER_PIXEL * shard.header.width * shard.header.height / max(busiest, 1)
     exposure_us = min(max(round(wanted_us / US_PER_MS), 1) * US_PER_MS, _LONGEST_EXPOSURE_US, -(-window_us // 2))
-    frames = int(np.clip(_MOST_TILES // len(shard.event_views), _FEWEST_FRAMES, _MOST_FRAMES))
-    starts_us = np.linspace(excerpt.start_us, excerpt.end_us - exposure_us, frames).astype(np.int64)
+    starts_us = np.linspace(excerpt.start_us, excerpt.end_us - exposure_us, _FRAMES).astype(np.int64)
     return Film(excerpt, starts_us.tolist(), exposure_us)
-
-
-def colour_events(net: np.ndarray) -> np.ndarray:
-    """uint8 (H, W, 3) of ON minus OFF counts."""
-    return _PALETTE[_shades(net)]
 
 
 def central_events(film: Film) -> Figure:
     excerpt = film.excerpt
     view = excerpt.central(excerpt.shard.event_views)
-    frames = [_shades(shrink(film.net_events(start_us, view))) for start_us in film.starts_us]
     (count,) = excerpt.shard.event_counts(excerpt.start_us, excerpt.end_us, [view])
     caption = (
         f"View {view} from {seconds(excerpt.start_us)} to {seconds(excerpt.end_us)}: {count:,} events. "
         f"Each picture is ON minus OFF events per pixel in {film.exposure_us / US_PER_MS:g} ms."
     )
-    return Figure("events.gif", _gif(frames), "Events", caption, _BAR)
+    return Figure("events.gif", _gif(film.shades(view, SINGLE_PX)), "Events", caption, _BAR)
 
 
 def event_array(film: Film) -> Figure:
     shard = film.excerpt.shard
-    frames = [
-        _shades(mosaic(shard.header, shard.event_views, partial(film.net_events, start_us), np.nan))
-        for start_us in film.starts_us
-    ]
+    tiles = {view: film.shades(view, tile_px(shard.header)) for view in shard.event_views}
+    frames = mosaic(shard.header, tiles, len(_PALETTE) - 1)
     speed = (film.starts_us[1] - film.starts_us[0]) / (_FRAME_MS * US_PER_MS)
-    caption = f"All {len(shard.event_views)} views, with (0, 0) at the top left, at {speed:.3g} times real speed."
+    caption = f"All {len(shard.event_views)} views, with (0, 0) at the top left, at {speed:.2g} times real speed."
     return Figure("event-array.gif", _gif(frames), "Event array", caption, _BAR)
 
 
 def _shades(net: np.ndarray) -> np.ndarray:
-    """Indexes into the palette; NaN is the gap between views."""
-    shades = np.rint(np.clip(net / _FULL_COLOUR_EVENTS, -1, 1) * _LEVELS) + _LEVELS
-    return np.nan_to_num(shades, nan=len(_PALETTE) - 1).astype(np.uint8)
+    return (np.rint(np.clip(net / _FULL_COLOUR_EVENTS, -1, 1) * _LEVELS) + _LEVELS).astype(np.uint8)
 
 
-def _gif(frames: list[np.ndarray]) -> bytes:
-    images = [Image.fromarray(frame) for frame in frames]
+def _gif(frames: np.ndarray) -> bytes:
+    images = [Image.fromarray(frame) for frame in np.moveaxis(frames, -1, 0)]
     for image in images:
         image.putpalette(_PALETTE.tobytes())
     file = io.BytesIO()

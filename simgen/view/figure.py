@@ -1,7 +1,6 @@
 """A picture with its words, and the tools that lay pictures out."""
 
 import io
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -14,7 +13,7 @@ from simgen.dataset.layout import View
 Colour = tuple[int, int, int]
 
 _MOSAIC_PX = 1400
-_SINGLE_PX = 1024
+SINGLE_PX = 1024
 _GAP_PX = 2
 
 
@@ -41,7 +40,7 @@ def png(image: np.ndarray) -> bytes:
     return file.getvalue()
 
 
-def shrink(image: np.ndarray, longest_px: int = _SINGLE_PX) -> np.ndarray:
+def shrink(image: np.ndarray, longest_px: int = SINGLE_PX) -> np.ndarray:
     """Reduce an image (H, W[, C]) by averaging until no side exceeds ``longest_px``. A smaller one stays as it is."""
     height, width = image.shape[:2]
     scale = min(1.0, longest_px / max(height, width))
@@ -50,16 +49,18 @@ def shrink(image: np.ndarray, longest_px: int = _SINGLE_PX) -> np.ndarray:
     )
 
 
-def mosaic(header: Header, views: list[View], picture: Callable[[View], np.ndarray], background: float) -> np.ndarray:
-    """The views' pictures in their places in the rig, at a bounded size. Only one is at full size at a time."""
+def tile_px(header: Header) -> int:
+    """The longest side that a view may have in a mosaic."""
     across_px = max(header.cols * header.width, header.rows * header.height)
-    tile_px = max(_MOSAIC_PX * max(header.width, header.height) // across_px, 1)
-    tiles = [shrink(picture(view), tile_px) for view in views]
-    height, width, *channels = tiles[0].shape
+    return max(_MOSAIC_PX * max(header.width, header.height) // across_px, 1)
+
+
+def mosaic(header: Header, tiles: dict[View, np.ndarray], background: int) -> np.ndarray:
+    """Tiles, uint8 (H, W, C), in their views' places in the rig."""
+    height, width, channels = next(iter(tiles.values())).shape
     step_y, step_x = height + _GAP_PX, width + _GAP_PX
-    shape = (header.rows * step_y - _GAP_PX, header.cols * step_x - _GAP_PX, *channels)
-    canvas = np.full(shape, background, tiles[0].dtype)
-    for (u, v), tile in zip(views, tiles, strict=True):
+    canvas = np.full((header.rows * step_y - _GAP_PX, header.cols * step_x - _GAP_PX, channels), background, np.uint8)
+    for (u, v), tile in tiles.items():
         canvas[u * step_y :, v * step_x :][:height, :width] = tile
     return canvas
 

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from simgen.dataset.layout import View
-from simgen.view.event_pictures import Film, colour_events
+from simgen.view.event_pictures import Film
 from simgen.view.excerpt import Excerpt
-from simgen.view.figure import Figure, mosaic, png, seconds, shrink
+from simgen.view.figure import Figure, mosaic, png, seconds, shrink, tile_px
 
 _WHITE = 255
 _STRIP_FRAMES, _STRIP_TILE_PX, _STRIP_GAP_PX = 6, 400, 3
@@ -30,7 +30,7 @@ def central_rgb(excerpt: Excerpt) -> Figure:
 
 def rgb_array(excerpt: Excerpt) -> Figure:
     header = excerpt.shard.header
-    image = mosaic(header, header.views, partial(_rgb, excerpt), _WHITE)
+    image = mosaic(header, {view: shrink(_rgb(excerpt, view), tile_px(header)) for view in header.views}, _WHITE)
     caption = f"All {len(header.views)} views at {seconds(excerpt.shard.frame_times_us[excerpt.frame])}."
     return Figure("rgb-array.png", png(image), "RGB array", caption)
 
@@ -52,13 +52,13 @@ def epipolar_figures(excerpt: Excerpt, film: Film | None) -> list[Figure]:
     if len(shard.frame_times_us):
         sources.append(("rgb", "RGB", partial(_rgb, excerpt)))
     if film and shard.event_views == shard.header.views:
-        sources.append(("events", "events", lambda view: colour_events(film.net_events(film.starts_us[0], view))))
+        sources.append(("events", "events", film.first_picture))
     if not sources or len(shard.header.views) == 1:
         return []
 
     u, v = centre = excerpt.central(shard.header.views)
     row = [(u, col) for col in range(shard.header.cols)]
-    column = [(row, v) for row in range(shard.header.rows)]
+    column = [(line, v) for line in range(shard.header.rows)]
     first = sources[0][2]
     # The lines where the outermost views differ most show the most parallax.
     y = int(cv2.absdiff(first(row[0]), first(row[-1])).sum(axis=(1, 2)).argmax())

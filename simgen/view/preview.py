@@ -56,7 +56,7 @@ def write_preview(
         if path.is_dir():
             facts |= {name: text for name, text in summarise(shard.path).facts().items() if name in _CLIP_FACTS}
         sections.append(Section(shard.header.clip, facts, rows))
-    note = f"A preview of {len(sections)} of {summary.clips_done} clips. Click a picture to see it at full size."
+    note = f"Finished clips shown: {len(sections)} of {summary.clips_done}. Click a picture to see it at full size."
     write_text_atomically(index, render_page(path.resolve().name, note, summary.facts(), sections))
     return index
 

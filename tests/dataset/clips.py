@@ -82,20 +82,22 @@ def full_clip(events_per_view=300, attributes=None, label_views=None, **header_c
             "instance": rng.integers(0, 2**32, shape, np.uint32),
             "flow": rng.normal(0, 50, (*shape, 2)).astype(np.float32),
         }
+        labels["depth"][:, -1] = 4
         clip.frames[t_us] = (rng.integers(0, 256, (head.rows, head.cols, *shape[1:], 3), np.uint8), labels)
     return clip
 
 
-def write_dataset(root, splits=(("town", "train"), ("port", "test")), regions=2):
+def write_dataset(root, splits=(("town", "train"), ("port", "test")), regions=2, duration_us=20_500):
     write_manifest(root, MANIFEST)
     for map_name, split in splits:
         plan = [
-            {"name": f"{map_name}_{r}", "split": split, "map": map_name, "region": r, "duration_us": 20_500}
+            {"name": f"{map_name}_{r}", "split": split, "map": map_name, "region": r, "duration_us": duration_us}
             for r in range(regions)
         ]
         write_plan(root, map_name, plan)
         for entry in plan:
-            clip = full_clip(attributes={"map": map_name, "region": entry["region"]}, clip=entry["name"], split=split)
+            place = {"map": map_name, "region": entry["region"]}
+            clip = full_clip(attributes=place, clip=entry["name"], split=split, duration_us=duration_us)
             clip.write(layout.shard_path(root, split, map_name, entry["name"]))
     return root
 

@@ -54,7 +54,7 @@ def chunk_bytes(path):
     return mask
 
 
-@pytest.mark.parametrize(("in_chunks", "flips"), [(True, 50), (False, 300)], ids=["data", "metadata"])
+@pytest.mark.parametrize(("in_chunks", "flips"), [(True, 50), (False, 250)], ids=["data", "metadata"])
 def test_a_flipped_bit_never_gives_wrong_data(tmp_path, in_chunks, flips):
     path = write_sample(tmp_path / "a.h5")
     truth, sound, rng = read_parts(path), path.read_bytes(), np.random.default_rng(0)

@@ -41,6 +41,7 @@ def test_a_window_in_every_form_matches_its_definition(clip, shard, window, bins
         for name in "xytp":
             np.testing.assert_array_equal(arrays[view][name], getattr(truth, name))
         assert shard.event_counts(start, end, views)[k] == len(truth)
+        np.testing.assert_array_equal(list(shard.count_map_series(view, [(0, 5), window]))[1], counts[k])
         pixel = truth.y * 12 + truth.x
         for p in (0, 1):
             np.testing.assert_array_equal(counts[k, p].ravel(), np.bincount(pixel[truth.p == p], minlength=96))
