@@ -3,6 +3,7 @@
 import shapely
 
 from simgen.worlds.builtin.roads.build import build_ground
+from simgen.worlds.builtin.roads.ground import Ground
 from simgen.worlds.builtin.roads.lines import stations_m
 from simgen.worlds.builtin.town import country, streets
 from simgen.worlds.builtin.town.clearance import Corridors
@@ -20,13 +21,16 @@ _MOST_WALKERS = 400
 
 def build_town(map_info: MapInfo) -> Town:
     """The finished map. It depends on the map's name and roads alone."""
-    style = MIXED if map_info.xodr else STYLES[map_info.name]
-    ground = build_ground(map_info)
+    return dress(map_info.name, build_ground(map_info), MIXED if map_info.xodr else STYLES[map_info.name])
+
+
+def dress(name: str, ground: Ground, style: Style) -> Town:
+    """A town of some style on a ground, seeded by ``name``."""
     shapely.prepare([ground.carriageway, ground.reserved])
     walkways_m = lay_walkways(ground)
     crossings_m, approaches_m = served_crossings(ground, walkways_m)
-    site = Site(map_info.name, ground, Corridors(ground.network, [*walkways_m, *crossings_m, *approaches_m]))
-    _dress(site, style)
+    site = Site(name, ground, Corridors(ground.network, [*walkways_m, *crossings_m, *approaches_m]))
+    _fill(site, style)
     lanes_km = sum(stations_m(lane.centre_m)[-1] for lane in ground.network.lanes) / 1000
     walkways_km = sum(stations_m(path_m)[-1] for path_m in walkways_m) / 1000
     return Town(
@@ -39,11 +43,11 @@ def build_town(map_info: MapInfo) -> Town:
     )
 
 
-def _dress(site: Site, style: Style) -> None:
+def _fill(site: Site, style: Style) -> None:
     """Each step takes only land that those before it left free, so the largest things come first."""
     if style.church:
         country.raise_church(site)
-    country.dress_waterfront(site, style.cranes)
+    country.dress_waterfront(site, style.port)
     if style.rows:
         build_rows(site, style.rows)
     if style.plots:

@@ -16,11 +16,11 @@ _TALL_FLOORS = 9
 _DISTANT_FEATURES = frozenset({"setbacks", "mast"})
 
 
-def building(design: Design, lot: Lot, rng: np.random.Generator, distant: bool = False) -> Mesh:
+def building(map_name: str, design: Design, lot: Lot, rng: np.random.Generator, distant: bool = False) -> Mesh:
     """A ``distant`` building has only its walls and its roof."""
     facade = pick(rng, design.facades)
     features = frozenset(name for name, share in design.features if rng.random() < share)
-    shell = Shell(rng, lot, facade, skin(facade, pick(rng, facade.tints)), features)
+    shell = Shell(map_name, rng, lot, facade, skin(map_name, facade, pick(rng, facade.tints)), features)
     fewest, most = design.floors
     floors = fewest + int((most - fewest + 1) * rng.random() ** (1.6 if most > 2 else 0.6))
     covering, roof = pick(rng, design.coverings), pick(rng, design.roofs)
@@ -31,6 +31,8 @@ def building(design: Design, lot: Lot, rng: np.random.Generator, distant: bool =
         outline, top_m = _upper_floors(shell, lot.floor_m, floors)
     else:
         outline, top_m = _upper_floors(shell, _ground_floor(shell, rng.random() < design.shops, covering), floors - 1)
+        if roof == "ridge" and not features & {"jetty", "pilasters"}:
+            relief.drainpipe(shell, lot.sides[0], top_m)
     _crown(shell, outline, top_m, roof)
     if roof == "mansard":
         roofs.mansard(shell, outline, top_m, covering)

@@ -1,7 +1,7 @@
 """Prototypes: each is built once, when it is first wanted, and stood in many places."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -20,9 +20,23 @@ Maker = Callable[[np.random.Generator], Mesh]
 TREE_DETAILS = {"near": 1.0, "middle": 0.5, "far": 0.2, "horizon": 0.05}
 CARS = ("hatchback", "hatchback", "saloon", "saloon", "suv", "suv", "van")
 
+STREET_TREE_SCALES = (0.75, 1.0)
+_STREET_CLEARANCE_M = 4.45
+_TRUNK_FOOT_M = 0.2
+
+
+def _street_tree(kind: str, rng: np.random.Generator) -> Mesh:
+    """A tree whose trunk is drawn out until traffic passes under the crown."""
+    tree = plants.tree(kind, rng)
+    corners = tree.corners_m.copy()
+    lift_m = max(_STREET_CLEARANCE_M / STREET_TREE_SCALES[0] - plants.CLEAR_HEIGHT_M[kind], 0)
+    corners[..., 2] += lift_m * (corners[..., 2] > _TRUNK_FOOT_M)
+    return replace(tree, corners_m=corners)
+
+
 _ONE_OF_A_KIND = (
     furniture.street_lamp, furniture.lantern, furniture.utility_pole, furniture.bench, furniture.litter_bin,
-    furniture.hydrant, furniture.bollard, furniture.post_box, landmarks.church, yards.pylon,
+    furniture.hydrant, furniture.bollard, furniture.post_box, yards.pylon,
 )  # fmt: skip
 _VARIED = (
     furniture.traffic_light, furniture.bus_shelter, furniture.planter, furniture.cafe_table, signs.street_name_sign,
@@ -32,6 +46,7 @@ _VARIED = (
 _MAKERS: dict[str, tuple[Maker, int]] = {
     **{maker.__name__: (maker, 1) for maker in _ONE_OF_A_KIND},
     **{maker.__name__: (maker, 4) for maker in _VARIED},
+    **{f"{kind} street": (partial(_street_tree, kind), 4) for kind in plants.TREE_KINDS},
     "container": (yards.container, 10),
     **{kind: (partial(vehicles.parked, kind), 6) for kind in (*CARS, "truck")},
     **{kind: (partial(signs.road_sign, kind), 1) for kind in signs.SIGN_KINDS},
@@ -75,5 +90,5 @@ class Catalogue:
             rng = stream(self._map_name, "building", len(self._made))
             width_m, depth_m = rng.uniform(*design.width_m), rng.uniform(*design.depth_m)
             lot = detached(rectangle(np.zeros(2), 0, width_m, depth_m), 0.0, landmarks.FOOTING_M)
-            self._made[key] = Prototype(building(design, lot, rng, distant), (width_m, depth_m))
+            self._made[key] = Prototype(building(self._map_name, design, lot, rng, distant), (width_m, depth_m))
         return self._made[key]

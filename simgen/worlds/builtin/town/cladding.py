@@ -47,7 +47,6 @@ BONDS = {
     "slate": Bond((8, 16), 0.17, 0.65, lap=0.3, stains=0.1),
     "seams": Bond((128, 16), 0.06, 0.55, stains=0.08),
     "paving": Bond((16, 16), 0.08, 0.65, stains=0.08),
-    "furrows": Bond((32, 256), 0.05, 1.0, lap=0.6, stains=0.2),
 }
 
 
@@ -87,8 +86,7 @@ def flooring(bond: str, colour: Colour, tile_m: float = 6.4, semantic: Semantic 
     return Material(semantic, base.tint, base.texture, base.tile_m, grain=0.5, surface=Surface.GROUND)
 
 
-def pictured(
-    paint: Callable[..., np.ndarray], semantic: Semantic = Semantic.BUILDING, surface: Surface = Surface.PLAIN
-) -> Material:
-    """A surface that shows ``paint()`` as it is."""
-    return Material(semantic, texture=Texture(paint), grain=0.12, surface=surface)
+@cache
+def pictured(paint: Callable[..., np.ndarray], *args: str, surface: Surface = Surface.PLAIN) -> Material:
+    """A part of a building that shows ``paint(*args)`` as it is."""
+    return Material(Semantic.BUILDING, texture=Texture(paint, args), grain=0.12, surface=surface)

@@ -9,6 +9,7 @@ from simgen.worlds.builtin.assets.modelling import pick
 from simgen.worlds.builtin.roads.lines import headings, rightward, runs, stretch
 from simgen.worlds.builtin.roads.looks import CROPS
 from simgen.worlds.builtin.roads.streets import waves
+from simgen.worlds.builtin.town import landmarks
 from simgen.worlds.builtin.town.catalogue import Prototype
 from simgen.worlds.builtin.town.outline import offset, rectangle
 from simgen.worlds.builtin.town.plots import erect
@@ -19,12 +20,13 @@ _DISTANT_VARIANTS = 14
 _HEDGE_OUTSET_M = 2.2
 # A tree's detail, the distances from the road in which it is used, its share of the density, and its sizes.
 _TREE_BANDS = (
-    ("near", 0, 9, 0.6, (0.7, 1.15)),
-    ("middle", 9, 24, 0.9, (0.75, 1.25)),
-    ("far", 24, 60, 0.45, (0.9, 1.4)),
-    ("horizon", 60, SURROUNDINGS_M, 0.07, (1.2, 1.8)),
+    ("near", 0, 10, 0.35, (0.75, 1.2)),
+    ("middle", 10, 20, 1.0, (0.85, 1.4)),
+    ("far", 20, 50, 0.6, (1.0, 1.6)),
+    ("horizon", 50, SURROUNDINGS_M, 0.07, (1.2, 1.9)),
 )
 _MOST_TREES_IN_A_BAND = 2400
+_MOORING_M = 10.0
 _COPSE_M = 150.0
 
 
@@ -45,7 +47,7 @@ def _facing_road_rad(site: Site, point_m: np.ndarray) -> float:
 
 def raise_church(site: Site) -> None:
     """As near the middle of the map as there is room, in a green of its own."""
-    church = Prototype(site.prop("church").mesh, (11.0, 29.0))
+    church = Prototype(landmarks.church(site.name, site.rng), (11.0, 29.0))
     spots = _jittered(site, 6.0, 23, 27)
     for spot_m in spots[np.argsort(np.linalg.norm(spots - (site.low_m + site.high_m) / 2, axis=1))][:200]:
         yaw_rad = _facing_road_rad(site, spot_m)
@@ -113,22 +115,26 @@ def plant_woods(site: Site, style: Style) -> None:
         spots = spots[site.are_free(spots, 1.5) & site.are_free(spots, 3.5, Use.SOLID)][:_MOST_TREES_IN_A_BAND]
         blend = 0.5 + 0.2 * species(spots) + site.rng.uniform(-0.35, 0.35, len(spots))
         kinds = (blend * len(style.trees)).astype(int) % len(style.trees)
+        sizes = (scales[0] * style.tree_scale, scales[1] * style.tree_scale)
         for number, kind in enumerate(style.trees):
-            site.scatter(f"{kind} {detail}", site.on_ground(spots[kinds == number]), scales)
+            site.scatter(f"{kind} {detail}", site.on_ground(spots[kinds == number]), sizes)
 
 
-def dress_waterfront(site: Site, cranes: bool) -> None:
-    """Moor boats off the shore, and stand cranes on it."""
-    water = site.ground.water.buffer(-9, quad_segs=2)
-    for ring in shapely.get_rings(shapely.get_parts(shapely.orient_polygons(water))):
-        line_m = stretch(shapely.get_coordinates(ring), step_m=17.0)[:-1]
-        if len(line_m) < 8:
-            continue
-        ashore = rightward(headings(line_m))
-        for index in np.flatnonzero(site.road_distance_m(line_m) < 90):
-            spot_m, yaw_rad = line_m[index], float(np.arctan2(-ashore[index, 1], -ashore[index, 0]))
-            if site.rng.random() < 0.4 and site.road_distance_m(spot_m) > 12:
-                site.stand(site.prop("boat"), site.on_ground(spot_m[None]), yaw_rad + site.rng.normal(np.pi / 2, 0.3))
-            quay_m = spot_m + 20 * ashore[index]
-            if cranes and index % 4 == 0 and site.take(quay_m, 8, Use.ANY):
-                site.stand(site.prop("harbour_crane"), site.on_ground(quay_m[None]), yaw_rad)
+def dress_waterfront(site: Site, is_port: bool) -> None:
+    """Moor boats off the shore; in a port, also berth ships and stand cranes on the quay."""
+    ship = Prototype(landmarks.ship(site.name, site.rng)) if is_port else None
+    moorings = shapely.orient_polygons(site.ground.water.buffer(-_MOORING_M, quad_segs=2))
+    for ring in shapely.get_rings(shapely.get_parts(moorings)):
+        line_m = stretch(shapely.get_coordinates(ring), step_m=17.0)
+        ashore, distances_m = rightward(headings(line_m)), site.road_distance_m(line_m)
+        for index in np.flatnonzero((distances_m > 12) & (distances_m < 90)):
+            spot_m, seaward_rad = line_m[index], float(np.arctan2(-ashore[index, 1], -ashore[index, 0]))
+            afloat_m, quay_m = site.on_ground(spot_m + np.outer([0, _MOORING_M + 11], ashore[index]))
+            berth = rectangle(spot_m, seaward_rad + np.pi / 2, 125, 17)
+            if ship and site.ground.water.contains(shapely.Polygon(berth)) and site.is_free(berth, Use.SOLID):
+                site.claim(berth, Use.SOLID)
+                site.stand(ship, afloat_m, seaward_rad + np.pi / 2)
+            elif not is_port and site.rng.random() < 0.45 and site.take(spot_m, 4.5, Use.SOLID):
+                site.stand(site.prop("boat"), afloat_m, seaward_rad + site.rng.normal(np.pi / 2, 0.3))
+            if is_port and index % 3 == 0 and site.take(quay_m, 8, Use.ANY):
+                site.stand(site.prop("harbour_crane"), quay_m, seaward_rad)

@@ -38,7 +38,7 @@ def _with(**shares: float) -> tuple[tuple[str, float], ...]:
 _GLASS = (f.BLUE_GLASS, f.GREEN_GLASS, f.BRONZE_GLASS)
 
 TOWER = Design(
-    (*_GLASS, f.BLUE_GLASS, f.GRID, f.DECO, f.RIBBON), (11, 34), (22, 34), (24, 32), shops=0.85,
+    (*_GLASS, f.BLUE_GLASS, f.GRID, f.DECO, f.RIBBON), (11, 34), (22, 34), (24, 32), shops=0.95,
     features=_with(setbacks=0.85, pilasters=0.6, plant=1, mast=0.3),
 )  # fmt: skip
 COMMERCIAL = Design(
@@ -54,16 +54,16 @@ MANSION = Design(
     shops=0.6, features=_with(cornice=1, galleries=0.75, balconies=0.35, dormers=1, chimneys=1, pilasters=0.25),
 )  # fmt: skip
 GABLED = Design(
-    (f.SHUTTERED, f.SHUTTERED, f.STUCCO), (2, 4), (6.5, 10), (10, 14), ("gable", "gable", "ridge"), _CLAY, 1.25, 0.45,
-    _with(chimneys=0.9, dormers=1, oriels=0.25),
+    (f.SHUTTERED, f.BROWN_SHUTTERED, f.STUCCO), (2, 4), (7.5, 12), (10, 14), ("gable", "gable", "ridge"), _CLAY,
+    1.25, 0.45, _with(chimneys=0.9, dormers=1, oriels=0.25),
 )  # fmt: skip
 HALF_TIMBERED = replace(GABLED, facades=(f.TIMBERED,), features=_with(jetty=1, chimneys=0.8, dormers=1))
 TERRACE = Design(
-    (f.RED_BRICK, f.RED_BRICK, f.YELLOW_BRICK), (2, 2), (10, 17), (8, 10), ("ridge",), _SLATE, 0.75, 0.04,
-    _with(chimneys=1, dormers=0.3),
+    (f.RED_BRICK,) * 4 + (f.YELLOW_BRICK, f.PAINTED_BRICK), (2, 2), (11, 21), (8, 10), ("ridge",), _SLATE, 0.75,
+    0.04, _with(chimneys=1, dormers=0.4, oriels=0.3),
 )  # fmt: skip
 HIGH_STREET = Design(
-    (f.RED_BRICK, f.YELLOW_BRICK, f.STUCCO, f.RED_BRICK), (2, 3), (7, 13), (10, 13), ("ridge", "ridge", "gable", "flat"),
+    (f.RED_BRICK, f.YELLOW_BRICK, f.STUCCO, f.TIMBERED), (2, 3), (7, 13), (10, 13), ("ridge", "ridge", "gable"),
     (*_SLATE, _CLAY[1]), 0.9, 0.95, _with(chimneys=1, dormers=0.5, oriels=0.3, cornice=0.4),
 )  # fmt: skip
 HOUSE = Design(
@@ -75,7 +75,7 @@ COTTAGE = Design(
     (*_SLATE, _CLAY[1]), 1.05, 0.05, _with(chimneys=1, dormers=0.8),
 )  # fmt: skip
 VILLA = Design(
-    (f.VILLA,), (2, 3), (9, 14), (8, 10), ("hip", "hip", "ridge", "flat"), _CLAY, 0.42,
+    (f.VILLA, f.BLUE_VILLA, f.ARCHED_VILLA), (2, 3), (9, 14), (8, 10), ("hip", "hip", "ridge", "flat"), _CLAY, 0.42,
     features=_with(balconies=0.8, porch=0.3, chimneys=0.6),
 )  # fmt: skip
 LODGE = Design(
@@ -97,7 +97,10 @@ FACTORY = Design(
     (f.MILL,), (2, 4), (19, 36), (14, 20), ("sawtooth", "ridge", "gable", "flat"), _SLATE, 0.45,
     features=_with(firm=0.7, pilasters=0.9, cistern=0.6, cornice=0.4),
 )  # fmt: skip
-BARN = Design((f.BARN,), (1, 1), (12, 18), (10, 14), ("gable", "ridge"), _SHEET, 0.75)
+BARN = Design((f.BARN, f.OLD_BARN), (1, 1), (12, 18), (10, 14), ("gable", "ridge"), _SHEET, 0.75)
+BYRE = replace(BARN, facades=(f.OLD_BARN,), width_m=(12, 16), depth_m=(7, 9), roofs=("ridge",), coverings=_CLAY)
 ADOBE = Design((f.ADOBE,), (1, 2), (9, 17), (8, 12), shops=0.35, features=_with(beams=0.8, plant=0.4, porch=0.35))
 NAVE = Design((f.NAVE,), (1, 1), (10, 10), (22, 22), ("gable",), _SLATE, 1.15, features=_with(pilasters=1))
 GARAGE = Design((f.GARAGE,), (1, 1), (3.9, 4.2), (6, 6.5), ("gable", "gable", "hip"), _SHINGLE, 0.55)
+BRIDGE = Design((f.RIBBON,), (4, 4), (13, 13), (9, 9), features=_with(mast=1))
+"""A ship's."""

@@ -10,6 +10,7 @@ CHARCOAL: Colour = (0.035, 0.037, 0.04)
 STEEL: Colour = (0.3, 0.32, 0.34)
 OAK: Colour = (0.06, 0.033, 0.02)
 
+_GREEN: Colour = (0.03, 0.12, 0.07)
 _SHADES = ((1.0, 1.0, 1.0), (0.85, 0.83, 0.82), (1.0, 0.93, 0.84), (0.72, 0.72, 0.75), (0.95, 0.85, 0.8))
 _PASTELS = (
     (1.0, 0.98, 0.92),
@@ -40,9 +41,10 @@ class Facade:
     """Of sills, lintels and cornices."""
     glass: Colour = (0.025, 0.032, 0.04)
     features: str = ""
-    """Any of: lintel, surround, pediment, arch, shutters, flowers, rail, timber, spandrel, band, coolers, sparse,
+    """Any of: lintel, surround, pediment, arch, flowers, rail, timber, spandrel, band, coolers, sparse,
     office (blinds but no curtains) and works (goods doors)."""
     tints: tuple[Colour, ...] = _SHADES
+    shutters: Colour | None = None
 
     def has(self, feature: str) -> bool:
         return feature in self.features.split()
@@ -65,8 +67,12 @@ STUCCO = Facade(
     "plaster", (0.62, 0.6, 0.56), 2.8, 3.3, (1.2, 1.85), 0.75, (2, 3), trim=WHITE,
     features="surround pediment band", tints=_PASTELS,
 )  # fmt: skip
-SHUTTERED = replace(STUCCO, bay_m=2.5, floor_m=2.9, window_m=(1.0, 1.45), features="shutters flowers surround")
+SHUTTERED = replace(STUCCO, bay_m=2.5, floor_m=2.9, window_m=(1.0, 1.45), features="flowers surround", shutters=_GREEN)
+BROWN_SHUTTERED = replace(SHUTTERED, panes=(2, 2), features="flowers lintel", trim=STONE, shutters=(0.14, 0.06, 0.03))
 VILLA = replace(SHUTTERED, colour=(0.74, 0.71, 0.66), bay_m=3.1, floor_m=3.1, window_m=(1.1, 1.7), tints=_WARM)
+BLUE_VILLA = replace(VILLA, features="flowers", shutters=(0.1, 0.22, 0.36))
+ARCHED_VILLA = replace(VILLA, features="arch rail", frame=OAK, trim=STONE, sill_m=0.5, shutters=None)
+PAINTED_BRICK = replace(RED_BRICK, colour=(0.6, 0.59, 0.55), bond="plaster", trim=WHITE, tints=_PASTELS[::3])
 TIMBERED = Facade(
     "plaster", (0.72, 0.68, 0.58), 2.2, 2.8, (1.0, 1.2), 1.05, (2, 3), trim=OAK, features="timber flowers", tints=_WARM
 )
@@ -74,10 +80,12 @@ COTTAGE = Facade("rubble", (0.4, 0.34, 0.25), 3.0, 2.7, (1.15, 1.15), 0.95, (3, 
 WHITEWASH = replace(COTTAGE, bond="plaster", colour=(0.74, 0.73, 0.69), trim=OAK, frame=OAK, tints=_WARM)
 CLAPBOARD = Facade(
     "siding", (0.7, 0.7, 0.68), 3.1, 2.9, (1.15, 1.45), 0.85, (2, 3), trim=WHITE,
-    features="surround shutters", tints=_PAINTS,
+    features="surround", tints=_PAINTS, shutters=(0.025, 0.04, 0.07),
 )  # fmt: skip
-GARAGE = replace(CLAPBOARD, bay_m=4.0, floor_m=3.0, window_m=(0.9, 0.7), sill_m=1.4, features="sparse works")
-CABIN = replace(CLAPBOARD, colour=(0.2, 0.085, 0.045), features="surround flowers", tints=_SHADES)
+GARAGE = replace(
+    CLAPBOARD, bay_m=4.0, floor_m=3.0, window_m=(0.9, 0.7), sill_m=1.4, features="sparse works", shutters=None
+)
+CABIN = replace(CLAPBOARD, colour=(0.2, 0.085, 0.045), features="surround flowers", tints=_SHADES, shutters=None)
 RED_TIMBER = replace(CABIN, bond="planks", colour=(0.33, 0.05, 0.035), features="surround")
 ADOBE = Facade(
     "plaster", (0.66, 0.53, 0.4), 3.6, 3.2, (1.3, 1.15), 1.1, (2, 1), (0.05, 0.22, 0.26), OAK,
@@ -99,6 +107,7 @@ SHED = Facade(
     features="office sparse works", tints=_COATINGS,
 )  # fmt: skip
 BARN = Facade("planks", (0.3, 0.075, 0.05), 4.2, 4.4, (0.9, 0.8), 2.2, trim=WHITE, features="office sparse works")
+OLD_BARN = replace(BARN, colour=(0.15, 0.115, 0.085), trim=OAK)
 NAVE = Facade(
     "rubble", (0.38, 0.35, 0.29), 4.2, 7.0, (1.4, 3.0), 2.4, (3, 6), (0.2, 0.19, 0.17), glass=(0.03, 0.03, 0.07),
     features="arch office",

@@ -7,7 +7,7 @@ from simgen.worlds.builtin.assets.shapes import UPRIGHT_UV
 from simgen.worlds.builtin.mesh import Material, Surface
 from simgen.worlds.builtin.town import shopfronts as art
 from simgen.worlds.builtin.town.cladding import clad, pictured
-from simgen.worlds.builtin.town.outline import CLOSED, UPRIGHTS, Side, band, lifted, offset
+from simgen.worlds.builtin.town.outline import STANDING, UPRIGHTS, Side, band, lifted, offset
 from simgen.worlds.builtin.town.shell import Shell
 from simgen.worlds.builtin.town.windows import BAYS, DOOR_EVERY, DOOR_SILL_M
 
@@ -16,9 +16,6 @@ IRON = Material(Semantic.BUILDING, (0.03, 0.03, 0.035), gloss=0.3)
 RAILING = pictured(art.paint_railing, surface=Surface.CUTOUT)
 
 _PLINTH = clad("ashlar", (0.24, 0.23, 0.21))
-_SHOPS = pictured(art.paint_shops)
-_BOARDS = pictured(art.paint_boards)
-_BADGES = pictured(art.paint_badges)
 _AWNINGS = pictured(art.paint_awnings, surface=Surface.TWO_SIDED)
 _PIER_M = 0.5
 _PORCH_DEPTH_M = 1.9
@@ -55,16 +52,17 @@ def _shop(shell: Shell, side: Side, left_m: float, right_m: float) -> None:
     head_m = floor_m + 0.1 + art.SHOP_M[1]
     uv = art.atlas_uv(art.SHOPS, board // 2)
     uv[1:3, 0] = uv[0, 0] + (uv[1, 0] - uv[0, 0]) * (1 if right_m - left_m > 3.6 else 0.5)
-    shell.add(side.quad(left_m, right_m, floor_m + 0.1, head_m, 0.04), _SHOPS, uv)
+    shell.add(side.quad(left_m, right_m, floor_m + 0.1, head_m, 0.04), pictured(art.paint_shops, shell.map_name), uv)
     fascia = side.boxes((left_m + right_m) / 2, head_m, (right_m - left_m, 0.7, 0.16))
-    shell.add(fascia[0], _BOARDS, art.atlas_uv(art.BOARDS, board))
+    shell.add(fascia[0], pictured(art.paint_boards, shell.map_name), art.atlas_uv(art.BOARDS, board))
     shell.add(fascia[4], IRON)
     reach_m = min(shell.lot.overhang_m, rng.uniform(0.9, 1.6))
     if reach_m > 0.7 and rng.random() < 0.45:
         _awning(shell, side, (left_m + 0.05, right_m - 0.05), head_m, reach_m)
     if shell.lot.overhang_m > 1.0 and rng.random() < 0.4:
         badge = side.boxes(left_m - _PIER_M / 2, head_m - 0.15, (0.1, 0.75, 0.75), 0.22)
-        shell.add(badge[1:3], _BADGES, art.atlas_uv(art.BADGES, int(rng.integers(art.BADGES[0] * art.BADGES[1]))))
+        uv = art.atlas_uv(art.BADGES, int(rng.integers(art.BADGES[0] * art.BADGES[1])))
+        shell.add(badge[1:3], pictured(art.paint_badges, shell.map_name), uv)
         shell.add(badge[[0, 3, 4]], IRON)
 
 
@@ -88,11 +86,15 @@ def entrance(shell: Shell, side: Side) -> None:
     first = DOOR_EVERY * int(shell.rng.integers(BAYS // DOOR_EVERY)) - count // 2
     uv = (UPRIGHT_UV * (count, 0.99) + (first, 0.005)) / (BAYS, 1)
     shell.add(side.quad(0, side.length_m, floor_m, floor_m + shell.facade.floor_m), shell.skin.ground, uv)
-    doors_m = shell.bay_middles_m(side)[(first + np.arange(count)) % DOOR_EVERY == 0]
+    is_door = (first + np.arange(count)) % DOOR_EVERY == 0
+    doors_m, windows_m = shell.bay_middles_m(side)[is_door], shell.bay_middles_m(side)[~is_door]
+    if not shell.facade.has("office") and not shell.facade.has("works"):
+        sill = ((shell.facade.window_m[0] + 0.3) * side.length_m / count / shell.facade.bay_m, 0.1, 0.13)
+        shell.add(side.boxes(windows_m, floor_m + shell.facade.sill_m - 0.11, sill, faces=STANDING), shell.skin.trim)
     if not shell.facade.has("works"):
         step = (1.5, floor_m + DOOR_SILL_M - shell.lot.footing_m, 0.22)
-        shell.add(side.boxes(doors_m, shell.lot.footing_m, step), _PLINTH)
-        if not shell.features & {"porch", "canopy", "jetty"}:
+        shell.add(side.boxes(doors_m, shell.lot.footing_m, step, faces=STANDING), _PLINTH)
+        if not shell.features & {"porch", "canopy", "jetty", "oriels"}:
             hood_m = floor_m + min(2.78, shell.facade.floor_m - 0.2)
             shell.add(side.boxes(doors_m, hood_m, (1.6, 0.12, 0.4)), shell.skin.trim)
     if "canopy" in shell.features:
@@ -111,7 +113,7 @@ def porch(shell: Shell, side: Side, covering: Material) -> None:
     shell.add(side.boxes(middle_m, lot.footing_m, (width_m, deck_m - lot.footing_m, _PORCH_DEPTH_M)), _PLINTH)
     posts_m = middle_m + np.linspace(-1, 1, 4 if whole else 2) * (width_m / 2 - 0.15)
     shell.add(side.boxes(posts_m, deck_m, (0.16, beam_m - deck_m, 0.16), _PORCH_DEPTH_M - 0.25, [0, 1, 2, 5]), trim)
-    roof = side.boxes(middle_m, beam_m, (width_m + 0.3, 0.16, _PORCH_DEPTH_M + 0.2), faces=CLOSED[:5])
+    roof = side.boxes(middle_m, beam_m, (width_m + 0.3, 0.16, _PORCH_DEPTH_M + 0.2))
     at_wall = (roof - side.origin_m) @ side.axes[2] < 0.01
     roof[..., 2] += 0.45 * (at_wall & (roof[..., 2] > beam_m + 0.1))
     shell.add(roof[3], covering)

@@ -1,5 +1,6 @@
-"""Structures that are not made of storeys: a church, tanks, silos and stacks. Each stands on the origin."""
+"""Structures that are not made of storeys: a church, tanks, silos, stacks and a ship. Each stands on the origin."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from simgen.semantics import Semantic
 from simgen.worlds.builtin.assets.modelling import pick
 from simgen.worlds.builtin.assets.shapes import UPRIGHT_UV, loft
+from simgen.worlds.builtin.assets.yards import container
 from simgen.worlds.builtin.mesh import Material, Mesh, MeshBuilder, join
 from simgen.worlds.builtin.town import designs, facades, relief
 from simgen.worlds.builtin.town.buildings import building
@@ -18,16 +20,18 @@ from simgen.worlds.builtin.town.shopfronts import paint_clock
 from simgen.worlds.builtin.town.windows import skin
 
 FOOTING_M = -3.0
+CONTAINER_HEIGHT_M = 2.59
+_DECK_M = 7.0
 
 _RED = clad("panel", (0.5, 0.06, 0.04))
 _WHITE = clad("panel", (0.72, 0.72, 0.7), gloss=0.2)
 
 
-def church(rng: np.random.Generator) -> Mesh:
+def church(map_name: str, rng: np.random.Generator) -> Mesh:
     """About 11 m along x by 29 m along y, with its tower towards -y."""
     nave = detached(rectangle(np.array([0, 3.0]), 0, 10, 22), 0.1, FOOTING_M)
     lot = detached(rectangle(np.array([0, -10.6]), 0, 5.4, 5.4), 0.1, FOOTING_M)
-    shell = Shell(rng, lot, facades.NAVE, skin(facades.NAVE, facades.NAVE.tints[0]), frozenset())
+    shell = Shell(map_name, rng, lot, facades.NAVE, skin(map_name, facades.NAVE, facades.NAVE.tints[0]), frozenset())
     storey_m = facades.NAVE.floor_m
     top_m = lot.floor_m + 3 * storey_m
     for side in lot.sides:
@@ -41,7 +45,7 @@ def church(rng: np.random.Generator) -> Mesh:
     foot = lifted(offset(lot.outline_m, -0.2), top_m)
     shell.add(fan(lifted(lot.outline_m, top_m)), shell.skin.trim)
     shell.add(band(foot, np.tile([0, -10.6, top_m + 14], (4, 1))), clad("seams", (0.12, 0.25, 0.2)))
-    return join([building(designs.NAVE, nave, rng), shell.builder.build()])
+    return join([building(map_name, designs.NAVE, nave, rng), shell.builder.build()])
 
 
 def _turned(builder: MeshBuilder, profile_m: list[tuple[float, float]], material: Material, sides: int = 16) -> None:
@@ -85,3 +89,23 @@ def stack(rng: np.random.Generator) -> Mesh:
     soot = Material(Semantic.BUILDING, (0.03, 0.03, 0.03))
     _turned(builder, [profile[-1], (1.35, height + 0.3), (1.35, height + 0.9), (0, height + 0.9)], soot, 10)
     return builder.build()
+
+
+def ship(map_name: str, rng: np.random.Generator) -> Mesh:
+    """A container ship, 96 m along x by 16 m, with the waterline at z = 0."""
+    deck = np.array([(-48, -6), (-43, -8), (28, -8), (40, -5), (48, 0), (40, 5), (28, 8), (-43, 8), (-48, 6.0)])
+    keel, boot, rail = lifted(deck * (0.92, 0.9), -1), lifted(deck * (0.94, 0.94), 1.6), lifted(deck, _DECK_M)
+    hull = MeshBuilder()
+    hull.add(band(keel, boot), clad("panel", (0.3, 0.05, 0.035), 12.0, Semantic.STATIC))
+    paint = pick(rng, ((0.03, 0.07, 0.16), (0.04, 0.04, 0.045), (0.04, 0.13, 0.1)))
+    hull.add(np.concatenate([band(boot, rail), fan(rail)]), clad("panel", paint, 12.0, Semantic.STATIC))
+    bridge = detached(rectangle(np.array([-37.0, 0]), np.pi / 2, 13, 9), _DECK_M + 0.1, _DECK_M - 0.5)
+    boxes = [container(rng) for _ in range(6)]
+    cargo = [
+        pick(rng, boxes).placed((x, y, _DECK_M + CONTAINER_HEIGHT_M * level))
+        for x in np.arange(-27, 28, 6.6)
+        for y in np.arange(-5.2, 5.3, 2.6)
+        for level in range(rng.integers(2, 5))
+    ]
+    mesh = join([hull.build(), building(map_name, designs.BRIDGE, bridge, rng, distant=True), *cargo])
+    return replace(mesh, materials=tuple(replace(each, semantic=Semantic.STATIC) for each in mesh.materials))

@@ -21,6 +21,7 @@ _BOX = np.array(
 )
 UPRIGHTS = [0, 1, 2]
 """The faces of a box against a wall whose top and underside are hidden."""
+STANDING = [0, 1, 2, 3]
 CLOSED = [0, 1, 2, 3, 4, 5]
 _AGAINST_WALL = CLOSED[:5]
 

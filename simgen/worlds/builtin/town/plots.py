@@ -14,6 +14,7 @@ from simgen.worlds.builtin.town import designs
 from simgen.worlds.builtin.town.catalogue import CARS, Prototype
 from simgen.worlds.builtin.town.cladding import flooring
 from simgen.worlds.builtin.town.designs import Design
+from simgen.worlds.builtin.town.landmarks import CONTAINER_HEIGHT_M
 from simgen.worlds.builtin.town.outline import Side, offset, rectangle
 from simgen.worlds.builtin.town.site import Site, Use
 from simgen.worlds.builtin.town.styles import Plot, Style
@@ -173,7 +174,7 @@ def _stock(site: Site, front: Side, depth_m: float, name: str) -> None:
                 ground_m = float(site.ground.height_m(spot_m))
                 site.claim(rectangle(spot_m, yaw_rad, *pitch_m), Use.SOLID)
                 for level in range(levels):
-                    site.stand(site.prop(name), (*spot_m, ground_m + 2.59 * level), yaw_rad)
+                    site.stand(site.prop(name), (*spot_m, ground_m + CONTAINER_HEIGHT_M * level), yaw_rad)
 
 
 def _enclose(site: Site, front: Side, depth_m: float, gate_m: tuple[float, float], kind: str) -> None:

@@ -1,6 +1,5 @@
 """What stands out from the upper floors: cornices, pilasters, balconies and bay windows."""
 
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -12,18 +11,11 @@ from simgen.worlds.builtin.mesh import Material
 from simgen.worlds.builtin.town import shopfronts as art
 from simgen.worlds.builtin.town.cladding import clad, pictured
 from simgen.worlds.builtin.town.frontage import IRON, RAILING
-from simgen.worlds.builtin.town.outline import UPRIGHTS, Side, band, lifted, offset, sides, slab
-from simgen.worlds.builtin.town.sheet import Colour
+from simgen.worlds.builtin.town.outline import CLOSED, UPRIGHTS, Side, band, lifted, offset, sides, slab
 from simgen.worlds.builtin.town.shell import Shell
 
-_FIRMS = pictured(art.paint_firms)
 _PANEL_COLOURS = ((0.6, 0.25, 0.08), (0.12, 0.3, 0.45), (0.62, 0.5, 0.12), (0.2, 0.38, 0.22), (0.45, 0.1, 0.08))
 _BEAM = Material(Semantic.BUILDING, (0.09, 0.05, 0.03))
-
-
-@cache
-def _panel(colour: Colour) -> Material:
-    return clad("corrugated", colour, 5.0)
 
 
 def cornice(shell: Shell, outline_m: np.ndarray, edges: np.ndarray, top_m: float, reach_m: float) -> None:
@@ -46,7 +38,7 @@ def dress_wall(shell: Shell, side: Side, low_m: float, floors: int, is_street: b
     if "pilasters" in features:
         _pilasters(shell, side, low_m, floors)
     if "louvres" in features:
-        size = (side.length_m - 0.1, 0.1, min(shell.lot.overhang_m, 0.7))
+        size = (side.length_m - 0.3, 0.1, min(shell.lot.overhang_m, 0.7))
         shell.add(side.boxes(side.length_m / 2, levels_m + shell.facade.floor_m - 0.35, size), shell.skin.trim)
     if "loggias" in features and count > 4:
         _loggias(shell, side, levels_m)
@@ -83,7 +75,9 @@ def _balconies(shell: Shell, side: Side, middles_m: np.ndarray, levels_m: np.nda
 def _loggias(shell: Shell, side: Side, levels_m: np.ndarray) -> None:
     middles_m = shell.bay_middles_m(side)[1::3]
     size = (shell.facade.bay_m - 0.1, 1.05, 1.1)
-    shell.add(side.boxes(middles_m, levels_m[:, None] - 0.1, size), _panel(pick(shell.rng, _PANEL_COLOURS)))
+    shell.add(
+        side.boxes(middles_m, levels_m[:, None] - 0.1, size), clad("corrugated", pick(shell.rng, _PANEL_COLOURS), 5.0)
+    )
 
 
 def _oriel(shell: Shell, side: Side, middle_m: float, low_m: float, floors: int) -> None:
@@ -98,14 +92,18 @@ def _oriel(shell: Shell, side: Side, middle_m: float, low_m: float, floors: int)
     shell.add(np.concatenate([slab(lid, low_m - 0.17, low_m), slab(lid, high_m, high_m + 0.15)]), shell.skin.trim)
 
 
+def drainpipe(shell: Shell, side: Side, top_m: float) -> None:
+    low_m = shell.lot.footing_m
+    shell.add(side.boxes(side.length_m - 0.14, low_m, (0.09, top_m - low_m - 0.05, 0.13)), IRON)
+
+
 def beam_ends(shell: Shell, side: Side, top_m: float) -> None:
     shell.add(side.boxes(np.arange(0.6, side.length_m - 0.4, 1.2), top_m - 0.35, (0.18, 0.18, 0.45)), _BEAM)
 
 
 def firm_board(shell: Shell, side: Side, top_m: float) -> None:
     width_m = min(side.length_m * 0.6, 9.0)
-    board = side.boxes(
-        side.length_m / 2, top_m - width_m * 0.15 + 0.3, (width_m, width_m * 0.15, 0.8), faces=[*range(6)]
-    )
-    shell.add(board[0], _FIRMS, art.atlas_uv(art.FIRMS, int(shell.rng.integers(art.FIRMS[0]))))
+    board = side.boxes(side.length_m / 2, top_m - width_m * 0.15 + 0.3, (width_m, width_m * 0.15, 0.8), faces=CLOSED)
+    uv = art.atlas_uv(art.FIRMS, int(shell.rng.integers(art.FIRMS[0])))
+    shell.add(board[0], pictured(art.paint_firms, shell.map_name), uv)
     shell.add(board[1:], IRON)

@@ -1,5 +1,6 @@
 """Roofs on convex outlines, with their dormers, chimneys and plant."""
 
+from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
@@ -48,12 +49,13 @@ def roof_plant(shell: Shell, outline_m: np.ndarray, top_m: float) -> None:
             housing = plan.rectangle(spot, side.facing_rad, *(room_m * rng.uniform(0.3, 0.55, 2)))
             shell.add(prism(housing, top_m, top_m + height_m), material)
     if "cistern" in shell.features:
-        shell.add(tube((*spots[2], top_m), (*spots[2], top_m + 2), 0.5, 1.3, 4)[0], IRON)
-        for low_m, high_m, radii_m in ((1.9, 2, (0, 1.4)), (2, 4.8, (1.4, 1.4)), (4.8, 5.7, (1.4, 0))):
-            faces, normals = tube((*spots[2], top_m + low_m), (*spots[2], top_m + high_m), *radii_m, 8)
-            shell.builder.add(faces, _STAVES, normals=normals if radii_m[0] == radii_m[1] else None)
+        foot, up = np.append(spots[2], top_m), np.array([0, 0, 1.0])
+        shell.add(tube(foot, foot + 2 * up, 0.5, 1.3, 4)[0], IRON)
+        for low_m, high_m, (low_radius_m, high_radius_m) in ((1.9, 2, (0, 1.4)), (2, 4.8, (1.4, 1.4)), (4.8, 5.7, (1.4, 0))):
+            faces, normals = tube(foot + low_m * up, foot + high_m * up, low_radius_m, high_radius_m, 8)
+            shell.builder.add(faces, _STAVES, normals=normals if low_radius_m == high_radius_m else None)
     if "mast" in shell.features:
-        shell.add(tube((*spots[3], top_m), (*spots[3], top_m + rng.uniform(10, 24)), 0.6, 0.15, 4)[0], _PLANT)
+        shell.add(prism(plan.rectangle(spots[3], 0, 0.5, 0.5), top_m, top_m + rng.uniform(8, 20)), _PLANT)
 
 
 def mansard(shell: Shell, outline_m: np.ndarray, top_m: float, covering: Material) -> None:
@@ -92,7 +94,9 @@ def pitched(shell: Shell, outline_m: np.ndarray, top_m: float, kind: str, pitch:
     def height_m(points_m: np.ndarray) -> np.ndarray:
         return top_m + pitch * (lines_m - points_m @ downhill.T).min(axis=-1)
 
-    eaves = offset(outline_m, np.where(shell.lot.party, 0, min(_EAVES_M, shell.lot.overhang_m / 2)))
+    eaves = offset(
+        outline_m, np.where(shell.lot.party, 0, min(_EAVES_M / max(1.5 * pitch, 1), shell.lot.overhang_m / 2))
+    )
     for index, (normal, line_m) in enumerate(zip(downhill, lines_m, strict=True)):
         piece = eaves
         for other in np.delete(np.arange(len(downhill)), index):
@@ -106,7 +110,7 @@ def pitched(shell: Shell, outline_m: np.ndarray, top_m: float, kind: str, pitch:
             on_ridge = np.abs(plan.outward_normals(piece) @ axis * half - 1) < 1e-6
             shell.add(faces[~on_ridge], shell.skin.bare)
     if kind == "gable":
-        _attic_window(shell, front, top_m, height_m(np.array([front.spot(x, 0) for x in _attic_span_m(shell, front)])))
+        _attic_window(shell, front, top_m, height_m)
     elif "dormers" in shell.features and pitch > 0.6 and front.length_m > 7:
         for share in (0.28, 0.72):
             spots = np.array([front.spot(front.length_m * share, behind_m) for behind_m in (0.7, 0.7 + 1.7 / pitch)])
@@ -114,7 +118,9 @@ def pitched(shell: Shell, outline_m: np.ndarray, top_m: float, kind: str, pitch:
             if high_m - low_m > 1.65:
                 _dormer(shell, front, front.length_m * share, low_m, (0.7, 0.7 + 1.7 / pitch), covering)
     if "chimneys" in shell.features:
-        _ridge_chimneys(shell, outline_m, axis, top_m, float(height_m(outline_m.mean(axis=0))), kind)
+        middle = outline_m.mean(axis=0)
+        middle += axis * ((outline_m @ axis).max() + (outline_m @ axis).min() - 2 * middle @ axis) / 2
+        _ridge_chimneys(shell, outline_m - middle, np.append(middle, height_m(middle)), axis, top_m, kind)
 
 
 def _roof_plane(shell: Shell, under: np.ndarray, downhill: np.ndarray, pitch: float, covering: Material) -> None:
@@ -125,24 +131,31 @@ def _roof_plane(shell: Shell, under: np.ndarray, downhill: np.ndarray, pitch: fl
     shell.add(np.concatenate([band(under, upper), fan(under[::-1])]), shell.skin.trim)
 
 
-def _attic_span_m(shell: Shell, front: Side) -> tuple[float, float]:
-    return (front.length_m - shell.facade.bay_m) / 2, (front.length_m + shell.facade.bay_m) / 2
+def _window_uv(shell: Shell, size_m: np.ndarray) -> np.ndarray:
+    """The uv (4, 2) of a patch of wall, ``size_m`` wide and high, with any window in its middle."""
+    facade = shell.facade
+    centre = (0.5, 1 - (facade.sill_m + facade.window_m[1] / 2) / facade.floor_m)
+    return shell.sheet_uv(0, 0) + ((UPRIGHT_UV - 0.5) * size_m / (facade.bay_m, facade.floor_m) + centre) / (
+        BAYS,
+        FLOORS,
+    )
 
 
-def _attic_window(shell: Shell, front: Side, top_m: float, roof_m: np.ndarray) -> None:
-    if roof_m.min() > top_m + shell.facade.floor_m and shell.bays(front) > 1:
-        quad = front.quad(*_attic_span_m(shell, front), top_m, top_m + shell.facade.floor_m, 0.03)
-        shell.add(quad, shell.skin.upper, shell.sheet_uv(1, 1))
+def _attic_window(shell: Shell, front: Side, top_m: float, roof_m: Callable[[np.ndarray], np.ndarray]) -> None:
+    width_m, height_m = shell.facade.window_m
+    size_m = np.array([2 * width_m + 0.2 if shell.facade.shutters else width_m + 0.3, height_m + 0.3])
+    left_m = (front.length_m - size_m[0]) / 2
+    quad = front.quad(left_m, left_m + size_m[0], top_m + 0.3, top_m + 0.3 + size_m[1], 0.03)
+    if (roof_m(quad[:, :2]) > quad[:, 2]).all() and not shell.facade.has("sparse"):
+        shell.add(quad, shell.skin.upper, _window_uv(shell, size_m))
 
 
 def _dormer(
     shell: Shell, side: Side, middle_m: float, low_m: float, behind_m: tuple[float, float], covering: Material
 ) -> None:
-    facade, (near_m, far_m) = shell.facade, behind_m
+    near_m, far_m = behind_m
     body = side.boxes(middle_m, low_m - 0.1, (1.25, 1.6, far_m - near_m), -far_m, plan.UPRIGHTS)
-    size = (np.add(facade.window_m, 0.25) / (facade.bay_m, facade.floor_m)).clip(max=1)
-    centre = (0.5, 1 - (facade.sill_m + facade.window_m[1] / 2) / facade.floor_m)
-    shell.add(body[0], shell.skin.upper, shell.sheet_uv(0, 0) + ((UPRIGHT_UV - 0.5) * size + centre) / (BAYS, FLOORS))
+    shell.add(body[0], shell.skin.upper, _window_uv(shell, np.add(shell.facade.window_m, 0.25)))
     shell.add(body[1:], covering)
     section = [(middle_m - 0.78, low_m + 1.5), (middle_m + 0.78, low_m + 1.5), (middle_m, low_m + 1.95)]
     front, back = (side.points([(x, z, -depth_m) for x, z in section]) for depth_m in (near_m - 0.12, far_m + 0.6))
@@ -151,14 +164,14 @@ def _dormer(
 
 
 def _ridge_chimneys(
-    shell: Shell, outline_m: np.ndarray, across: np.ndarray, top_m: float, ridge_m: float, kind: str
+    shell: Shell, around_m: np.ndarray, ridge_m: np.ndarray, across: np.ndarray, top_m: float, kind: str
 ) -> None:
-    middle, along = outline_m.mean(axis=0), np.array([-across[1], across[0]])
-    normals = plan.outward_normals(outline_m)
+    """One or two stacks towards the ends of a ridge. ``around_m`` is the outline relative to its point ``ridge_m``."""
+    along, normals = np.array([-across[1], across[0]]), plan.outward_normals(around_m)
     for direction in (along, -along)[: shell.rng.integers(1, 3)]:
-        reach_m = (((outline_m - middle) * normals).sum(axis=1) / np.maximum(normals @ direction, 1e-6)).min()
-        spot = middle + direction * (reach_m * 0.3 if kind == "hip" else reach_m - 0.9)
-        _chimney(shell, spot, float(np.arctan2(along[1], along[0])), top_m, ridge_m + shell.rng.uniform(1, 1.5), 1.1)
+        reach_m = ((around_m * normals).sum(axis=1) / np.maximum(normals @ direction, 1e-6)).min()
+        spot = ridge_m[:2] + direction * (reach_m * 0.3 if kind == "hip" else reach_m - 0.9)
+        _chimney(shell, spot, float(np.arctan2(along[1], along[0])), top_m, ridge_m[2] + shell.rng.uniform(1, 1.5), 1.1)
 
 
 def _chimney(shell: Shell, spot_m: np.ndarray, yaw_rad: float, low_m: float, high_m: float, width_m: float) -> None:

@@ -33,7 +33,7 @@ _DISTRICT_M = 260.0
 def build_rows(site: Site, rows: Rows) -> None:
     land = shapely.box(*site.low_m, *site.high_m) - site.ground.reserved.buffer(_STRAIGHTENING_M + 0.05, quad_segs=2)
     blocks = shapely.get_parts(shapely.orient_polygons(land.simplify(_STRAIGHTENING_M)))
-    openness, centre_m = waves(site.rng, _DISTRICT_M), (site.low_m + site.high_m) / 2
+    openness = waves(site.rng, _DISTRICT_M)
     for block in blocks:
         seeds = list(_seeds(site, block, rows))
         if len(seeds) < 2:
@@ -43,12 +43,11 @@ def build_rows(site: Site, rows: Rows) -> None:
         streets_m = np.concatenate([_segments(ring) for ring in shapely.get_rings(block)])
         streets = shapely.STRtree(shapely.linestrings(streets_m))
         for (point_m, design), cell in zip(seeds, shapely.orient_polygons(cells), strict=True):
-            is_open = openness(point_m) > rows.open_above or np.linalg.norm(point_m - centre_m) > rows.radius_m
-            if design is None or is_open:
+            if design is None or openness(point_m) > rows.open_above:
                 continue
             lot = _lot(site, shapely.get_coordinates(cell)[:-1], point_m, design, streets, streets_m)
             if lot is not None:
-                site.add(building(design, lot, site.rng))
+                site.add(building(site.name, design, lot, site.rng))
                 site.claim(lot.outline_m, Use.SOLID)
 
 

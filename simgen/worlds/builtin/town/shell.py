@@ -38,6 +38,8 @@ def detached(outline_m: np.ndarray, floor_m: float, footing_m: float) -> Lot:
 
 @dataclass
 class Shell:
+    map_name: str
+    """Seeds the textures, so that no two maps share windows or shop names."""
     rng: np.random.Generator
     lot: Lot
     facade: Facade

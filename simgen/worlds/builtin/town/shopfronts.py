@@ -59,8 +59,8 @@ def _board(cell: Sheet, text: str, paint: Colour, rng: np.random.Generator) -> N
     cell.write(grown(whole, -0.07), text, ink, pick(rng, FONTS))
 
 
-def paint_boards() -> np.ndarray:
-    rng, sheet = stream("name boards"), blank((1024, 512), 2 * 5.0, 32 * 0.65)
+def paint_boards(map_name: str) -> np.ndarray:
+    rng, sheet = stream(map_name, "name boards"), blank((1024, 512), 2 * 5.0, 32 * 0.65)
     for index, cell in enumerate(sheet.cells(*BOARDS)):
         trade, name = _TRADES[index // 2 % len(_TRADES)][0], _name(rng)
         text = pick(rng, (f"{name.upper()} {trade}", f"{name}'s {trade.title()}", f"{trade} {rng.integers(2, 99)}"))
@@ -68,15 +68,15 @@ def paint_boards() -> np.ndarray:
     return sheet.pixels
 
 
-def paint_firms() -> np.ndarray:
-    rng, sheet = stream("firms"), blank((256, 256), 8.0, 8 * 1.2)
+def paint_firms(map_name: str) -> np.ndarray:
+    rng, sheet = stream(map_name, "firms"), blank((256, 256), 8.0, 8 * 1.2)
     for trade, cell in zip(_WORKS, sheet.cells(*FIRMS), strict=True):
         _board(cell, f"{_name(rng).upper()} {trade}", pick(rng, _PAINTS), rng)
     return sheet.pixels
 
 
-def paint_badges() -> np.ndarray:
-    rng, sheet = stream("badges"), blank((256, 256), 3.2, 3.2)
+def paint_badges(map_name: str) -> np.ndarray:
+    rng, sheet = stream(map_name, "badges"), blank((256, 256), 3.2, 3.2)
     for index, cell in enumerate(sheet.cells(*BADGES)):
         _board(cell, _BADGES[index % len(_BADGES)], pick(rng, _PAINTS), rng)
     return sheet.pixels
@@ -114,8 +114,8 @@ def paint_clock() -> np.ndarray:
     return sheet.pixels
 
 
-def paint_shops() -> np.ndarray:
-    rng, sheet = stream("shops"), blank((1024, 1024), SHOPS[1] * SHOP_M[0], SHOPS[0] * SHOP_M[1])
+def paint_shops(map_name: str) -> np.ndarray:
+    rng, sheet = stream(map_name, "shops"), blank((1024, 1024), SHOPS[1] * SHOP_M[0], SHOPS[0] * SHOP_M[1])
     for index, cell in enumerate(sheet.cells(*SHOPS)):
         _shop(cell, _TRADES[index % len(_TRADES)][1], _PAINTS[index % len(_PAINTS)], rng)
     return np.clip(sheet.pixels, 0, 1, out=sheet.pixels)

@@ -36,7 +36,7 @@ class Use(IntEnum):
 
 class Site:
     def __init__(self, name: str, ground: Ground, corridors: Corridors) -> None:
-        self.ground, self.corridors = ground, corridors
+        self.name, self.ground, self.corridors = name, ground, corridors
         self.rng = stream(name, "town")
         self.catalogue = Catalogue(name)
         self.paving = MeshBuilder()

@@ -8,7 +8,7 @@ from simgen.worlds.builtin.assets.modelling import pick
 from simgen.worlds.builtin.roads.ground import Roadside
 from simgen.worlds.builtin.roads.lines import headings, rightward, runs, stretch
 from simgen.worlds.builtin.roads.network import Lane
-from simgen.worlds.builtin.town.catalogue import CARS, Prototype
+from simgen.worlds.builtin.town.catalogue import CARS, STREET_TREE_SCALES, Prototype
 from simgen.worlds.builtin.town.site import Site, Use
 from simgen.worlds.builtin.town.styles import Style
 
@@ -122,16 +122,20 @@ def _dress_pavement(edge: _Edge, style: Style) -> None:
     if width_m > 4.2:
         edge.line_with(("bus_shelter",), edge.every(210, 0.8), 1.25)
     if style.street_trees and width_m > 2.9 and site.rng.random() < style.planted:
-        kind = pick(site.rng, style.street_trees) if width_m > 3.5 else "birch"
-        spots = [spot for spot in edge.inset(edge.every(style.tree_spacing_m), 0.85) if site.take(spot, 1, Use.SOLID)]
-        site.scatter(f"{kind} near", np.reshape(spots, (-1, 3)), (0.7, 1.0) if width_m < 5 else (1.0, 1.25))
+        kind = pick(site.rng, style.street_trees) if width_m > 3.5 or not style.rows else "birch"
+        spots = [
+            spot
+            for spot in edge.inset(edge.every(style.tree_spacing_m), min(width_m / 4, 1))
+            if site.take(spot, 1, Use.SOLID)
+        ]
+        site.scatter(f"{kind} street", np.reshape(spots, (-1, 3)), STREET_TREE_SCALES if width_m < 5 else (0.95, 1.15))
     if style.furniture_every_m:
         small = ("litter_bin", "litter_bin", "hydrant", "bollard", "post_box")
         edge.line_with(small, edge.every(style.furniture_every_m, 1), 0.34 if width_m < 3 else 0.55)
         if width_m > 3.5:
             large = ("bench", "planter", "cafe_table") if width_m > 5 else ("bench", "planter")
             edge.line_with(large, edge.every(style.furniture_every_m * 1.6, 1), 1.45 if width_m > 5 else 0.9, np.pi)
-    if style.lamp == "lantern":
+    if style.lamp == "lantern" and style.rows:
         for first in edge.every(90, 1):
             edge.line_with(("bollard",), np.arange(first, min(first + 16, len(edge.kerb_m)), 3), 0.3)
 
@@ -162,12 +166,14 @@ def _dress_median(site: Site, median: shapely.Geometry, style: Style) -> None:
 
 
 def fence_roadsides(site: Site, style: Style) -> None:
-    """Rails, hedges and billboards, wherever no plot has taken the roadside."""
+    """Trees behind the roadside, and rails, hedges and billboards wherever no plot has taken it."""
     for roadside in site.ground.roadsides:
         if roadside.enclosed or len(roadside.kerb_m) < 20:
             continue
         edge = _Edge(site, roadside)
         beyond_m = (edge.width_m or style.verge_m) + 1.3
+        if style.roadside_trees_every_m:
+            _plant_behind(edge, style, edge.width_m + 2.8 if edge.width_m else style.verge_m + 2.8)
         if style.billboards_every_m:
             spots = edge.every(style.billboards_every_m, 0.9)
             spots = spots[site.are_free(edge.inset(spots, beyond_m + 5)[:, :2], 3.5)]
@@ -176,6 +182,16 @@ def fence_roadsides(site: Site, style: Style) -> None:
             _fence(edge, ("guard_rail",), _RAIL_INSET_M, Use.SOLID, 1.0, 0.3)
         if style.boundaries:
             _fence(edge, style.boundaries, beyond_m, Use.ANY, style.bounded, 0.7)
+
+
+def _plant_behind(edge: _Edge, style: Style, inset_m: float) -> None:
+    site = edge.site
+    spots = edge.inset(edge.every(style.roadside_trees_every_m, 1), inset_m)[:, :2]
+    spots = spots + site.rng.uniform(-0.7, 0.7, spots.shape)
+    for position_m in site.on_ground(spots[site.are_free(spots, 1.2, Use.RESERVED)]):
+        if site.take(position_m, 1.2, Use.SOLID):
+            tree = site.prop(f"{pick(site.rng, style.trees)} near")
+            site.stand(tree, position_m, site.rng.uniform(0, 2 * np.pi), site.rng.uniform(0.7, 1.1) * style.tree_scale)
 
 
 def _fence(edge: _Edge, kinds: tuple[str, ...], inset_m: float, avoid: Use, share: float, margin_m: float) -> None:

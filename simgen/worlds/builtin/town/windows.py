@@ -40,9 +40,9 @@ class Skin:
 
 
 @cache
-def skin(facade: Facade, tint: Colour) -> Skin:
+def skin(map_name: str, facade: Facade, tint: Colour) -> Skin:
     def sheet(rows: int, columns: int) -> Material:
-        texture = Texture(paint_facade, (facade, rows, columns))
+        texture = Texture(paint_facade, (map_name, facade, rows, columns))
         return Material(Semantic.BUILDING, tint, texture, (columns * facade.bay_m, rows * facade.floor_m))
 
     trim = (facade.trim[0] * tint[0], facade.trim[1] * tint[1], facade.trim[2] * tint[2])
@@ -54,11 +54,10 @@ def _wall_tile(bond: str, colour: Colour) -> np.ndarray:
     return paint_cladding(bond, colour)
 
 
-def paint_facade(facade: Facade, rows: int, columns: int) -> np.ndarray:
+def paint_facade(map_name: str, facade: Facade, rows: int, columns: int) -> np.ndarray:
     """A sheet of bays. One row is a ground floor, and fewer than ``BAYS`` columns are a wall without openings."""
-    rng = stream("facade", repr(facade), rows)
+    rng = stream(map_name, "facade", repr(facade), rows)
     pixels = np.tile(_wall_tile(facade.bond, facade.colour), ((rows + 1) // 2, columns // 2, 1))[: rows * _CELL_PX]
-    joinery = pick(stream("joinery", repr(facade)), _JOINERY[:4])
     sheet = Sheet(pixels, columns * facade.bay_m, rows * facade.floor_m)
     for index, bay in enumerate(sheet.cells(rows, columns)):
         is_door = rows == 1 and index % DOOR_EVERY == 0
@@ -70,11 +69,11 @@ def paint_facade(facade: Facade, rows: int, columns: int) -> np.ndarray:
         if is_door:
             (_goods_door if facade.has("works") else _door)(bay, facade, rng)
         elif is_window:
-            _window(bay, facade, joinery, rng)
+            _window(bay, facade, rng)
     return np.clip(pixels, 0, 1, out=pixels)
 
 
-def _window(bay: Sheet, facade: Facade, joinery: Colour, rng: np.random.Generator) -> None:
+def _window(bay: Sheet, facade: Facade, rng: np.random.Generator) -> None:
     width, height = facade.window_m
     left, bottom = (facade.bay_m - width) / 2, facade.sill_m
     rect = (left, bottom, left + width, bottom + height)
@@ -85,7 +84,7 @@ def _window(bay: Sheet, facade: Facade, joinery: Colour, rng: np.random.Generato
     bay.bars(rect, min(facade.panes[0], 2), 1, 0.065, facade.frame)
     if width < facade.bay_m:
         _reveal(bay, rect)
-    _fittings(bay, facade, rect, joinery, rng)
+    _fittings(bay, facade, rect, rng)
 
 
 def _masonry(bay: Sheet, facade: Facade, rect: Rect, rng: np.random.Generator) -> None:
@@ -149,11 +148,11 @@ def _furnishings(bay: Sheet, facade: Facade, rect: Rect, rng: np.random.Generato
         bay.oval((x, bottom + 0.1, x + 0.3, bottom + 0.5), pick(rng, (*_FABRICS, _BLOOMS[2])), BEHIND_GLASS)
 
 
-def _fittings(bay: Sheet, facade: Facade, rect: Rect, joinery: Colour, rng: np.random.Generator) -> None:
+def _fittings(bay: Sheet, facade: Facade, rect: Rect, rng: np.random.Generator) -> None:
     left, bottom, right, top = rect
     half = (right - left) / 2
-    if facade.has("shutters"):
-        colour = shaded(joinery, rng.uniform(0.9, 1.5))
+    if facade.shutters:
+        colour = shaded(facade.shutters, rng.uniform(0.9, 1.5))
         for x in (left, left + half) if rng.random() < 0.1 else (left - half - 0.04, right + 0.04):
             bay.fade((x, bottom - 0.06, x + half + 0.04, top), 0.55)
             bay.slats((x, bottom, x + half, top), 0.1, colour)
