@@ -53,7 +53,7 @@ def build_ground(map_info: MapInfo) -> Ground:
     paint.add_paint(builder, floors, plan.stripes)
     return Ground(
         network=RoadNetwork(paint.draped_lanes(floors, plan.lanes), plan.origin_m),
-        mesh=builder.build(),
+        mesh=structures.lamplit(builder.build(), plan.tunnels),
         roadsides=tuple(roadsides),
         parking=paint.parking_poses(floors, plan.bays_m),
         crossings_m=np.reshape(plan.crossings_m, (-1, 2, 3)) + np.array([0, 0, KERB_HEIGHT_M]),

@@ -85,6 +85,8 @@ def add_junction(plan: Plan, number: int, middle_m: np.ndarray, arms: list[Arm])
     for arm, following in zip(arms, arms[1:] + arms[:1], strict=True):
         if not (arm.street.motorway and following.street.motorway):
             plan.ribbons.append(_corner(middle_m, arm, following))
+            if arm.street.painted and not arm.street.pavement_m and not motorway:
+                markings.paint_corner(plan, arm.street, following.street, plan.ribbons[-1].edges_m[1])
         _paint_mouth(plan, arm, turns)
     if motorway:
         _carry_motorway_through(plan, *motorway)
@@ -154,5 +156,5 @@ def _paint_mouth(plan: Plan, arm: Arm, turns: dict[int, set[int]]) -> None:
     if street.painted and not street.motorway:
         markings.paint_stop_line(plan, street, arm.centre_m)
         for lane in arm.arriving:
-            if street.lanes > 1 or len(turns[lane]) < 3:
+            if street.lanes > 1 or (street.pavement_m and len(turns[lane]) < 3):
                 markings.paint_arrow(plan, plan.lanes[lane].centre_m, turns[lane])

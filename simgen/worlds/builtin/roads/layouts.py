@@ -77,7 +77,7 @@ def _loop(street: Street, *points_m: Point) -> Route:
 
 def _ring(street: Street, half_x_m: float, half_y_m: float, radius_m: float, east_m: float = 0.0) -> Route:
     core = shapely.box(radius_m - half_x_m, radius_m - half_y_m, half_x_m - radius_m, half_y_m - radius_m)
-    return Route(street, stretch(shapely.get_coordinates(core.buffer(radius_m, quad_segs=96))) + [east_m, 0])
+    return Route(street, stretch(shapely.get_coordinates(core.buffer(radius_m, quad_segs=96))) + np.array([east_m, 0]))
 
 
 def _east(street: Street, y_m: float, start_m: float = -480, end_m: float = 480) -> Route:
@@ -156,7 +156,8 @@ LAYOUTS = {
         [_loop(replace(ALLEY, speed_m_s=8.0), (-75, -5), (-45, -70), (40, -70), (80, 0), (40, 70), (-45, 65)),
          _loop(SIDE_STREET, (-230, 10), (-170, -150), (-10, -200), (170, -160), (225, 0), (160, 165), (0, 195),
                (-165, 160)),
-         _curve(SIDE_STREET, (-55, -10), (-150, -30), (-280, -20)), _curve(SIDE_STREET, (60, 10), (150, 35), (270, 30)),
+         _curve(SIDE_STREET, (-55, -10), (-150, -30), (-280, -20)),
+         _curve(SIDE_STREET, (60, 10), (150, 35), (270, 30)),
          _curve(ALLEY, (0, -60), (15, -135), (-5, -250)), _curve(ALLEY, (0, 55), (-20, 130), (-10, 250))],
         crooked_m=4.0, bend_length_m=170, hills_m=1.6),
     "forest": lambda: Layout(
@@ -182,11 +183,13 @@ LAYOUTS = {
     "hillside": lambda: Layout(
         [_ring(SIDE_STREET, 215, 190, 55), _curve(HIGH_STREET, (-270, -75), (-90, -50), (80, -80), (270, -55)),
          _curve(SIDE_STREET, (-270, 55), (-80, 80), (90, 50), (270, 75)),
-         _curve(SIDE_STREET, (-10, -240), (10, -130), (0, -50)), _curve(SIDE_STREET, (-115, -70), (-90, 20), (-100, 95)),
+         _curve(SIDE_STREET, (-10, -240), (10, -130), (0, -50)),
+         _curve(SIDE_STREET, (-115, -70), (-90, 20), (-100, 95)),
          _curve(SIDE_STREET, (115, -95), (95, -10), (110, 70)), _curve(SIDE_STREET, (0, 50), (15, 130), (-5, 240))],
         crooked_m=3.0, hills_m=1.0, slope=(0.015, 0.07)),
     "campus": lambda: Layout(
-        [_loop(PARKWAY, (-255, 0), (-180, -160), (0, -205), (190, -155), (255, 10), (170, 165), (-10, 205), (-185, 150)),
+        [_loop(PARKWAY, (-255, 0), (-180, -160), (0, -205), (190, -155), (255, 10), (170, 165), (-10, 205),
+               (-185, 150)),
          _ring(HIGH_STREET, 115, 90, 85), _curve(SIDE_STREET, (-70, -40), (-150, -95), (-230, -160)),
          _curve(SIDE_STREET, (70, -40), (160, -90), (240, -150)), _north(SIDE_STREET, 0, 70, 260),
          _north(SIDE_STREET, 0, -260, -70), _curve(SIDE_STREET, (-85, 25), (-170, 60), (-280, 90)),
@@ -207,9 +210,11 @@ LAYOUTS = {
                (-130, 105)),
          _loop(replace(SIDE_STREET, speed_m_s=11.0), (-280, 0), (-210, -195), (0, -245), (220, -190), (285, 10),
                (200, 205), (0, 235), (-205, 195)),
-         _curve(SIDE_STREET, (-85, -150), (-50, 0), (-35, 150)), _curve(RESIDENTIAL, (-130, -65), (-200, -100), (-290, -135)),
+         _curve(SIDE_STREET, (-85, -150), (-50, 0), (-35, 150)),
+         _curve(RESIDENTIAL, (-130, -65), (-200, -100), (-290, -135)),
          _curve(RESIDENTIAL, (-105, 85), (-150, 150), (-195, 230)),
-         _curve(RESIDENTIAL, (100, 95), (150, 160), (190, 240)), _curve(RESIDENTIAL, (140, -60), (210, -95), (290, -130))],
+         _curve(RESIDENTIAL, (100, 95), (150, 160), (190, 240)),
+         _curve(RESIDENTIAL, (140, -60), (210, -95), (290, -130))],
         water=_pond((-145, 0), (-105, -80), (-30, -100), (-14, -135), (-25, -200), (-12, -270), (-60, -350), (20, -400),
                     (70, -340), (22, -270), (10, -200), (22, -135), (45, -98), (125, -70), (152, 10), (100, 85),
                     (-10, 85), (-110, 75))),

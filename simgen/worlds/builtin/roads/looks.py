@@ -59,7 +59,7 @@ class Look:
     def road(self, name: str) -> Material:
         if self.cobbled:
             return COBBLES
-        asphalt = _ground(Semantic.ROAD, Texture(textures.asphalt, (name, self.wear)), 20.0, 0.33, 0.1)
+        asphalt = _ground(Semantic.ROAD, Texture(textures.asphalt, (name, self.wear, 2 * self.kerbed)), 20.0, 0.27, 0.1)
         return replace(asphalt, tint=(self.asphalt_tint,) * 3)
 
     @property

@@ -8,6 +8,7 @@ from simgen.worlds.builtin.roads.plan import Plan, Stripe
 
 BAY_LENGTH_M = 6.2
 _STOP_LINE_M = 0.45
+_EDGE_LINE_OUTSET_M = 0.1
 _CLEAR_OF_JUNCTION_M = 10.0
 _SOLID_APPROACH_M = 14.0
 _ARROW_BACK_M = 11.0
@@ -37,7 +38,9 @@ def paint_side(plan: Plan, street: Street, centre_m: np.ndarray) -> None:
     for lane in range(1, street.lanes):
         plan.stripes.append(Stripe(beside(centre_m, street.lane_offset_m(lane) - street.lane_m / 2), dashed=True))
     if not street.pavement_m:
-        plan.stripes.append(Stripe(beside(centre_m, street.lanes_edge_m + 0.05), 0.2 if street.motorway else 0.14))
+        plan.stripes.append(
+            Stripe(beside(centre_m, street.lanes_edge_m + _EDGE_LINE_OUTSET_M), 0.2 if street.motorway else 0.14)
+        )
     if street.motorway:
         plan.stripes.append(Stripe(beside(centre_m, street.median_m / 2 + 0.15), 0.2))
 
@@ -62,6 +65,12 @@ def _add_parking(plan: Plan, street: Street, centre_m: np.ndarray) -> None:
     if street.painted and len(ends_m):
         plan.stripes.append(Stripe(beside(ends_m, -1.2), 0.1))
         plan.stripes += [Stripe(tick_m, 0.1) for tick_m in beside(ends_m, [-1.13, 1.0]).swapaxes(0, 1)]
+
+
+def paint_corner(plan: Plan, street: Street, following: Street, kerb_m: np.ndarray) -> None:
+    """Carries the edge line of a street without pavements round a junction's corner."""
+    insets_m = np.linspace(street.shoulder_m, following.shoulder_m, len(kerb_m)) - _EDGE_LINE_OUTSET_M
+    plan.stripes.append(Stripe(kerb_m - insets_m[:, None] * rightward(headings(kerb_m))))
 
 
 def paint_stop_line(plan: Plan, street: Street, centre_m: np.ndarray) -> None:

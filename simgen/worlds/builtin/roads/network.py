@@ -25,4 +25,4 @@ class Lane:
 class RoadNetwork:
     lanes: tuple[Lane, ...]
     origin_m: tuple[float, float] = (0.0, 0.0)
-    """Add this to x and y to get an OpenDRIVE file's own coordinates. It is zero unless they are too large for float32."""
+    """Add this to x and y to get an OpenDRIVE file's own coordinates. Zero unless they are too large for float32."""

@@ -49,7 +49,8 @@ def plan_file(path: Path, sha256: str | None = None) -> Plan:
         root = xodr_file.parse(content)
         if find_spec("carla") is None:
             raise ValueError(
-                'it needs the carla package (x86-64 Linux, Python 3.11 or 3.12); run pip install ".[carla]" in your clone of simgen'
+                "it needs the carla package (x86-64 Linux, Python 3.11 or 3.12); "
+                'run pip install ".[carla]" in your clone of simgen'
             )
         with np.errstate(over="ignore", invalid="ignore"):
             roads, origin_m = xodr_file.trace(root)

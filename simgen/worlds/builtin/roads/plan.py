@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 import numpy as np
-from shapely import Geometry, Polygon
+from shapely import Geometry, LineString, Polygon
 
 from simgen.worlds.builtin.roads.network import Lane
 
@@ -46,6 +46,11 @@ class Tunnel:
     centre_m: np.ndarray
     """(N, 3) on the road."""
     half_width_m: float
+
+    @property
+    def footprint(self) -> Geometry:
+        """The bore with its walls, seen from above."""
+        return LineString(self.centre_m[:, :2]).buffer(self.half_width_m + 1, cap_style="flat")
 
 
 def level(points_m: np.ndarray) -> np.ndarray:

@@ -47,7 +47,7 @@ def find_roadsides(
         labels = 2 * _steady(paved) + shapely.contains_xy(covered, kerb_m[:, :2])
         labels[(zone[:, 0] == Band.MEDIAN) | at_joint(kerb_m, others)] = _NO_ROADSIDE
         lift_m = np.nan_to_num(np.clip(height_m[:, :1] - kerb_m[:, 2:], 0, None))
-        for line_m, label in stretches(kerb_m + [0, 0, np.median(lift_m)], labels):
+        for line_m, label in stretches(kerb_m + np.array([0, 0, np.median(lift_m)]), labels):
             if label != _NO_ROADSIDE and len(line_m) > 3:
                 width_m = float(_PROBES_M[label // 2 - 1]) + 0.1 if label // 2 else 0.0
                 roadsides.append(Roadside(line_m, round(width_m, 1), bool(label % 2)))
@@ -66,4 +66,4 @@ def _steady(counts: np.ndarray) -> np.ndarray:
     after = np.searchsorted(known, np.arange(len(counts)))
     neighbours = np.stack([counts[known[after - 1]], counts[known[after % len(known)]]])
     narrowest = np.where(neighbours.min(axis=0) > 0, neighbours.min(axis=0), neighbours.max(axis=0))
-    return np.where(settled, counts, np.where(narrowest > 0, narrowest, 0))
+    return np.where(settled, counts, narrowest)

@@ -11,7 +11,8 @@ from simgen.worlds.builtin.mesh import unit
 
 NOWHERE = -1
 _SNAP_M = 0.002
-_MAX_SPLITS = 7
+_MAX_ROUNDS = 24
+_NEIGHBOURHOOD_M = 25.0
 _SHORTEST_SPLIT_M = 0.1
 
 
@@ -53,19 +54,21 @@ class Sheet:
         simplices, neighbours = self.delaunay.simplices, self.delaunay.neighbors
         zone_beyond = np.where(neighbours < 0, NOWHERE, self.zone[neighbours])
         near, opposite = np.nonzero(zone_beyond != self.zone[:, None])
-        far, corners = neighbours[near, opposite], (opposite[:, None] + [1, 2]) % 3
+        far, corners = neighbours[near, opposite], (opposite[:, None] + np.array([1, 2])) % 3
         vertices = simplices[near[:, None], corners]
         far_corners = (simplices[far][:, None, :] == vertices[:, :, None]).argmax(axis=2)
         ends_m = np.stack([self.corners_m[near[:, None], corners], self.corners_m[far[:, None], far_corners]], axis=1)
         return np.column_stack([self.zone[near], zone_beyond[near, opposite]]), vertices, ends_m
 
 
-def triangulate(areas: Sequence[shapely.Geometry], inner_points_m: np.ndarray, step_m: float) -> Sheet:
-    """A level sheet whose edges follow the areas' outlines in steps of at most ``step_m``.
+def triangulate(
+    areas: Sequence[shapely.Geometry], inner_points_m: np.ndarray, step_m: float, cuts: Sequence[shapely.Geometry] = ()
+) -> Sheet:
+    """A level sheet whose edges follow the areas' outlines and the lines ``cuts``, in steps of at most ``step_m``.
 
     Where areas overlap, the first wins. Those of the further points (N, 2) that crowd an outline are left out.
     """
-    segments_m = _outline_segments(areas, step_m)
+    segments_m = _outline_segments(areas, cuts, step_m)
     points_m, segments = np.unique(segments_m.reshape(-1, 2) @ [1, 1j], return_inverse=True)
     points_m, segments = np.column_stack([points_m.real, points_m.imag]), segments.reshape(-1, 2)
     gap_m, nearest = KDTree(segments_m.mean(axis=1)).query(inner_points_m, k=3)
@@ -82,9 +85,9 @@ def triangulate(areas: Sequence[shapely.Geometry], inner_points_m: np.ndarray, s
     return Sheet(delaunay, zone, np.pad(corners_m, ((0, 0), (0, 0), (0, 1))))
 
 
-def _outline_segments(areas: Sequence[shapely.Geometry], step_m: float) -> np.ndarray:
-    """The parts (S, 2, 2) of the outlines that no earlier area hides."""
-    outlines = []
+def _outline_segments(areas: Sequence[shapely.Geometry], cuts: Sequence[shapely.Geometry], step_m: float) -> np.ndarray:
+    """Segments (S, 2, 2) of the cuts, and of the outlines where no earlier area hides them."""
+    outlines = list(cuts)
     for number, area in enumerate(areas):
         if not area.is_empty:
             outline = area.boundary
@@ -98,20 +101,30 @@ def _outline_segments(areas: Sequence[shapely.Geometry], step_m: float) -> np.nd
 
 
 def _conform(points_m: np.ndarray, segments: np.ndarray) -> Delaunay:
-    """Halve segments (S, 2) until they are all edges of the Delaunay triangulation."""
-    for _ in range(_MAX_SPLITS):
-        delaunay = Delaunay(points_m)
-        edges = np.stack([delaunay.simplices, np.roll(delaunay.simplices, 1, axis=1)], axis=2).reshape(-1, 2)
+    """Halve segments (S, 2) until they are all edges of the Delaunay triangulation.
+
+    Few are missing at first, so most rounds triangulate only the points around those.
+    """
+    chosen = np.arange(len(points_m))
+    for _ in range(_MAX_ROUNDS):
+        delaunay = Delaunay(points_m[chosen])
+        edges = chosen[np.stack([delaunay.simplices, np.roll(delaunay.simplices, 1, axis=1)], axis=2).reshape(-1, 2)]
         key = np.array([len(points_m), 1], np.int64)
-        missing = ~np.isin(np.sort(segments) @ key, np.sort(edges) @ key, kind="sort")
-        missing &= np.linalg.norm(points_m[segments[:, 0]] - points_m[segments[:, 1]], axis=1) > _SHORTEST_SPLIT_M
+        lengths_m = np.linalg.norm(points_m[segments[:, 0]] - points_m[segments[:, 1]], axis=1)
+        missing = np.isin(segments, chosen).all(axis=1) & (lengths_m > _SHORTEST_SPLIT_M)
+        missing &= ~np.isin(np.sort(segments) @ key, np.sort(edges) @ key, kind="sort")
         if not missing.any():
-            break
-        middles = len(points_m) + np.arange(missing.sum())
-        points_m = np.vstack([points_m, points_m[segments[missing]].mean(axis=1)])
-        halves = [np.column_stack([end, middles]) for end in segments[missing].T]
-        segments = np.vstack([segments[~missing], *halves])
-    return delaunay
+            if len(chosen) == len(points_m):
+                return delaunay
+            chosen = np.arange(len(points_m))
+            continue
+        middles, middles_m = len(points_m) + np.arange(missing.sum()), points_m[segments[missing]].mean(axis=1)
+        points_m = np.vstack([points_m, middles_m])
+        segments = np.vstack([segments[~missing], *(np.column_stack([end, middles]) for end in segments[missing].T)])
+        near = KDTree(middles_m).query(points_m, distance_upper_bound=_NEIGHBOURHOOD_M)[0] < np.inf
+        # The outermost points keep the chosen ones from all lying in a line.
+        chosen = np.union1d(np.flatnonzero(near), [points_m.argmin(axis=0), points_m.argmax(axis=0)])
+    return Delaunay(points_m)
 
 
 def lattice(bounds_m: Sequence[float], step_m: float) -> np.ndarray:

@@ -21,6 +21,7 @@ _TOLERANCE_M = 0.025
 _NARROWEST_ISLAND_M = 0.9
 _MAX_GRADE = 0.5
 _PLANE_REACH_M = 8.0
+_BLENDED_SAMPLES = 10
 
 
 @dataclass(frozen=True)
@@ -63,11 +64,11 @@ class Storey:
         return KDTree(points_m[:, :2]), points_m[:, 2], np.clip(gradient, -_MAX_GRADE, _MAX_GRADE)
 
     def height_m(self, points_m: np.ndarray) -> np.ndarray:
-        """The road's height (...) at or beside points (..., 2)."""
+        """The road's height (...) at or beside points (..., 2). Where overlapping ribbons disagree, it lies between."""
         tree, heights_m, gradients = self.samples
-        gap_m, nearest = tree.query(points_m, k=min(4, tree.n))
+        gap_m, nearest = tree.query(points_m, k=range(1, min(_BLENDED_SAMPLES, tree.n) + 1))
         offsets_m = np.clip(points_m[..., None, :] - tree.data[nearest], -_PLANE_REACH_M, _PLANE_REACH_M)
-        weights = (gap_m + 0.05) ** -4
+        weights = (gap_m + 1.5) ** -3
         return np.average(heights_m[nearest] + (gradients[nearest] * offsets_m).sum(axis=-1), axis=-1, weights=weights)
 
     def carries(self, points_m: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from simgen.semantics import Semantic
 from simgen.worlds.builtin.assets.shapes import tube
-from simgen.worlds.builtin.mesh import Material, MeshBuilder, Surface, Texture
+from simgen.worlds.builtin.mesh import Material, Mesh, MeshBuilder, Surface, Texture
 from simgen.worlds.builtin.roads import looks, textures
 from simgen.worlds.builtin.roads.facing import add_triangles
 from simgen.worlds.builtin.roads.lines import beside, headings, rightward, smoothstep, stations_m, stretch
@@ -39,6 +39,7 @@ _FULL_HILL_M = (46.0, 21.0)
 """Half its width, and its height."""
 _HILL_RISE_M = 50.0
 _BURIED_M = 0.8
+_LAMPLIGHT = 0.17
 _TILES = Material(Semantic.WALL, (2.0, 1.85, 1.5), Texture(textures.slabs, (16, 8)), (8.0, 8.0), gloss=0.3, glow=0.1)
 _VAULT = replace(looks.RETAINING_WALL, tint=(1.0, 0.9, 0.72), glow=0.07)
 _LAMP = Material(Semantic.STATIC, (1.0, 0.85, 0.55), grain=0.0, glow=1.6)
@@ -125,7 +126,7 @@ def add_tunnel(
     face_m = np.vstack(
         [[face_m[0, 0], -2 * _BURIED_M], face_m, [face_m[-1, 0], -2 * _BURIED_M], _arch_m(tunnel.half_width_m - 0.1)]
     )
-    taken = [shapely.LineString(centre_m[:, :2]).buffer(tunnel.half_width_m + 1, cap_style="flat")]
+    taken = [tunnel.footprint]
     for start_m in (0, length_m - _PORTAL_THICKNESS_M):
         portal_m = stretch(centre_m, start_m, start_m + _PORTAL_THICKNESS_M, 2.0)
         sweep(builder, portal_m, face_m, looks.MASONRY, solid=True)
@@ -133,6 +134,22 @@ def add_tunnel(
     hill = _hill(stretch(bore_m), land, rng)
     add_triangles(builder, hill, hill.zone != NOWHERE, replace(cover, surface=Surface.PLAIN))
     return hill, shapely.union_all(taken)
+
+
+def lamplit(mesh: Mesh, tunnels: list[Tunnel]) -> Mesh:
+    """The mesh with a glow on the floors of its tunnels, since lamps light nothing by themselves."""
+    if not tunnels:
+        return mesh
+    bores = shapely.union_all([tunnel.footprint for tunnel in tunnels])
+    floor = np.array(
+        [each.semantic in (Semantic.ROAD, Semantic.ROAD_LINE, Semantic.SIDEWALK) for each in mesh.materials]
+    )
+    lit = floor[mesh.material] & shapely.contains_xy(bores, mesh.corners_m[..., :2].mean(axis=1))
+    originals, copies = np.unique(mesh.material[lit], return_inverse=True)
+    material = mesh.material.copy()
+    material[lit] = len(mesh.materials) + copies
+    glowing = (replace(mesh.materials[number], glow=_LAMPLIGHT) for number in originals)
+    return replace(mesh, material=material, materials=(*mesh.materials, *glowing))
 
 
 def _hill(centre_m: np.ndarray, land: Sheet, rng: np.random.Generator) -> Sheet:

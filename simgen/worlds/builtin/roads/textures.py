@@ -11,6 +11,7 @@ SKEW_RAD = 0.3649
 """Ground textures are laid at this angle, so that their repeats do not line up along a grid's streets."""
 _LARGE = 1024
 _SMALL = 512
+_MANHOLE_PX = 44
 
 
 def _picture(
@@ -72,7 +73,15 @@ def _strokes(rng: np.random.Generator, size: int, count: int, length_px: float) 
     return canvas.astype(np.float32) / 128 - 1
 
 
-def asphalt(name: str, wear: float) -> np.ndarray:
+def _stamp_manhole(square: np.ndarray) -> None:
+    """A studded iron cover in a pale ring."""
+    y, x = np.indices(square.shape) - (len(square) - 1) / 2
+    radius = np.hypot(x, y) / (len(square) / 2)
+    studs = 92 + 34 * np.sign(np.sin(x * 1.3) * np.sin(y * 1.3))
+    square[:] = np.select([radius < 0.68, radius < 0.77, radius < 1], [studs, 45, 185], square)
+
+
+def asphalt(name: str, wear: float, manholes: int) -> np.ndarray:
     """About 20 m of road: grit, stains, patches, and open and sealed cracks."""
     rng = stream("asphalt", name)
     marks = np.full((_LARGE, _LARGE), 128, np.uint8)
@@ -83,8 +92,10 @@ def asphalt(name: str, wear: float) -> np.ndarray:
         half_px = rng.permutation([rng.uniform(16, 45), rng.uniform(35, 120)])
         patch = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]]) * half_px @ [[cos, sin], [-sin, cos]]
         patch += rng.uniform(0, _LARGE, 2)
-        _draw(marks, [patch], int(rng.choice([98, 108, 116, 146])), filled=True)
-        _draw(marks, [patch], 84)
+        _draw(marks, [patch], int(rng.choice([84, 96, 106, 156])), filled=True)
+        _draw(marks, [patch], 66, 2)
+    for x, y in rng.integers(_LARGE - _MANHOLE_PX, size=(manholes, 2)):
+        _stamp_manhole(marks[y : y + _MANHOLE_PX, x : x + _MANHOLE_PX])
     stains = np.clip(_noise(rng, _LARGE, 70, 8) - 1.7, 0, 1)
     mottle = _noise(rng, _LARGE, 160)
     brightness = np.exp(0.17 * _speckle(rng, _LARGE) + 0.11 * mottle - 0.4 * stains) * marks / np.float32(128)
@@ -145,7 +156,7 @@ def forest_floor() -> np.ndarray:
     clumps = _noise(rng, _LARGE, 50)
     brightness = np.exp(0.25 * clumps + 0.22 * _speckle(rng, _LARGE) + 0.7 * _strokes(rng, _LARGE, 16_000, 6))
     return _picture(
-        brightness, (0.115, 0.075, 0.04), (0.055, 0.105, 0.028), 0.5 + 0.7 * _noise(rng, _LARGE, 170, 8) + 0.3 * clumps
+        brightness, (0.115, 0.085, 0.045), (0.055, 0.105, 0.028), 0.5 + 0.7 * _noise(rng, _LARGE, 170, 8) + 0.3 * clumps
     )
 
 

@@ -66,7 +66,8 @@ def _add_corner(plan: Plan, mouth: Mouth, following: Mouth) -> np.ndarray:
     kerb_m = link(start_m, mouth.inward, end_m, -following.inward)
     widths_m = np.array([mouth.pavements_m[1], following.pavements_m[0]])
     if widths_m.any() and len(kerb_m) > 2:
-        widths_m = np.linspace(*np.where(widths_m > 0, widths_m, widths_m.max()), len(kerb_m))
+        first_m, last_m = np.where(widths_m > 0, widths_m, widths_m.max())
+        widths_m = np.linspace(first_m, last_m, len(kerb_m))
         heading = np.vstack([mouth.inward, headings(kerb_m)[1:-1], -following.inward])
         plan.ribbons.append(
             Ribbon(np.stack([kerb_m, kerb_m + widths_m[:, None] * rightward(heading)]), (Band.PAVEMENT,))

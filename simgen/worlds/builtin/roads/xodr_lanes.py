@@ -18,6 +18,7 @@ _TOWN_SPEED_M_S = 14.0
 _TOP_SPEED_M_S = 30.0
 _SHORTEST_M = 0.3
 _WIDEST_GAP_M = 3.0
+_WELD_M = 15.0
 _START, _END = 0, -1
 
 Key = tuple[int, int, int]
@@ -132,7 +133,9 @@ def _welded(lines_m: list[np.ndarray], successors: list[tuple[int, ...]]) -> lis
         ]
         joints_m = np.array([np.average(each[:, :3], axis=0, weights=each[:, 3] ** 2 + 1e-9) for each in ends_m])
         moved_m = line_m.copy()
-        moved_m[:, :3] += np.linspace(*(joints_m - line_m[[_START, _END], :3]), len(line_m))
+        along_m = stations_m(line_m)
+        shares = 1 - np.column_stack([along_m, along_m[-1] - along_m]) / min(along_m[-1], _WELD_M)
+        moved_m[:, :3] += shares.clip(0) @ (joints_m - line_m[[_START, _END], :3])
         welded_m.append(stretch(moved_m))
     return welded_m
 

@@ -75,7 +75,9 @@ def lay_land(name: str, look: Look, plan: Plan, storeys: list[Storey]) -> Floor:
     points_m = terrain.land_points(storey.samples[0])
     points_m = points_m[~shapely.contains_xy(storey.footprint, points_m)]
     areas = [*storey.areas, *(area for area, _ in covers)]
-    sheet = triangulate(areas, np.vstack([points_m, _road_points(storey)]), _step_m(storey))
+    # The lamplight in a tunnel ends in a straight line.
+    portals = [tunnel.footprint.boundary.intersection(storey.footprint.buffer(0.3)) for tunnel in plan.tunnels]
+    sheet = triangulate(areas, np.vstack([points_m, _road_points(storey)]), _step_m(storey), portals)
     sheet.zone[sheet.zone == NOWHERE] = len(areas)
     top_m = max(each.samples[1].max() for each in storeys)
     natural_m = terrain.natural_height_m(name, plan, town, top_m, look.hills_m, sheet.delaunay.points)

@@ -151,6 +151,19 @@ def test_no_two_maps_share_their_roads():
         assert (first.query(second.data)[0] < 4).mean() < 0.4
 
 
+def test_the_road_is_lit_and_enclosed_just_where_it_has_a_roof():
+    ground = build_ground(BY_NAME["tunnel"])
+    mesh = ground.mesh
+    road = surveys.semantics(mesh) == Semantic.ROAD
+    glows = np.array([material.glow > 0 for material in mesh.materials])[mesh.material[road]]
+    kerbs_m = np.vstack([side.kerb_m for side in ground.roadsides])
+    enclosed = np.concatenate([np.full(len(side.kerb_m), side.enclosed) for side in ground.roadsides])
+    for points_m, marked in ((mesh.corners_m[road].mean(axis=1), glows), (kerbs_m, enclosed)):
+        point, rise_m, _ = surveys.plumb(mesh, points_m)
+        roofed = np.isin(np.arange(len(points_m)), point[rise_m > 3])
+        assert roofed.mean() > 0.2 and marked[roofed].all() and marked[~roofed].mean() < 0.03
+
+
 def test_a_map_is_the_same_every_time():
     first, second = (build_ground(BY_NAME["village"]).mesh for _ in range(2))
     assert np.array_equal(first.corners_m, second.corners_m) and first.materials == second.materials

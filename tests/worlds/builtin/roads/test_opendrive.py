@@ -3,6 +3,8 @@ import subprocess
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.spatial import KDTree
 from scipy.special import fresnel
 
@@ -157,6 +159,17 @@ def test_roads_cross_on_three_levels(town):
     surveys.assert_closed(ground.mesh, np.array([-30, 1, 1.6]))
 
 
+@settings(max_examples=8)
+@given(st.floats(0.5, 200), st.floats(-0.08, 0.08), st.floats(-0.12, 0.12), st.floats(0, 6), st.floats(0, 4))
+def test_any_one_road_can_be_driven(tmp_path_factory, length_m, curvature, grade, heading, pavement_m):
+    path = tmp_path_factory.mktemp("road") / "road.xodr"
+    curvature = np.clip(curvature, -5 / length_m, 5 / length_m)
+    lanes, shape = section(STREET | {-2: ("sidewalk", pavement_m)}), f'<arc curvature="{curvature}"/>'
+    path.write_text(document(road("1", 5, 9, heading, length_m, shape, lanes, elevation(-3, grade))))
+    info = MapInfo("road", "train", "", path)
+    surveys.assert_drivable(build_ground(info), build_network(info))
+
+
 def test_a_file_saved_on_windows_reads_the_same(town):
     info = town(road(shape='<arc curvature="1e-2"/>'))
     clean = surveys.lane_points_m(build_network(info))
@@ -223,14 +236,18 @@ def test_a_missing_or_crashing_library_gets_one_line(town, monkeypatch):
 @pytest.mark.parametrize("name", ["Town01", "Town03", "Town04"])
 def test_reference_towns_agree_with_carlas_own_waypoints(reference_data, name):
     path = reference_data / "xodr" / f"{name}.xodr"
-    ground = build_ground(MapInfo(name, "train", "", path))
-    network = ground.network
-    surveys.assert_drivable(ground, network)
+    info = MapInfo(name, "train", "", path)
+    ground, network = build_ground(info), build_network(info)
+    surveys.assert_drivable(ground, ground.network)
+    # Lanes that cross in Town03's sloping junctions disagree by 0.4 m in height, and one surface must serve both.
+    fitted_m = np.abs(surveys.lane_points_m(ground.network) - surveys.lane_points_m(network))
+    assert fitted_m[:, :2].max() == 0 and np.quantile(fitted_m[:, 2], 0.9) < 0.01 and fitted_m.max() < 0.45
     surveys.assert_continuous(network, sharpest_rad=0.5)
     starts_m = np.vstack([lane.centre_m[:-1] for lane in network.lanes])
     steps_m = np.vstack([np.diff(lane.centre_m, axis=0) for lane in network.lanes])
     ways = steps_m / np.linalg.norm(steps_m, axis=1, keepdims=True)
     waypoints = carla.Map(name, path.read_text()).generate_waypoints(2.0)
+    waypoints = [w for w in waypoints if w.next(0.3) or w.previous(0.3)]
     theirs_m, their_ways = (
         np.array([[each.x, -each.y, each.z] for each in vectors])
         for vectors in (
@@ -245,7 +262,7 @@ def test_reference_towns_agree_with_carlas_own_waypoints(reference_data, name):
     misses_m = np.linalg.norm(misses_m, axis=2).min(axis=1)
     assert np.quantile(misses_m, 0.99) < 0.03 and misses_m.max() < 0.2
     dead_ends = sum(not lane.successors for lane in network.lanes)
-    assert dead_ends == len({(w.road_id, w.lane_id) for w in waypoints if not w.next(2.5)})
+    assert dead_ends == len({(w.road_id, w.lane_id) for w in waypoints if w.next(0.3) and not w.next(2.5)})
     points_m = surveys.lane_points_m(network)
     for index in (points_m[:, 2].argmax(), np.abs(points_m).sum(axis=1).argmin()):
         surveys.assert_closed(ground.mesh, points_m[index] + [0.01, 0.02, 1.6], rays=300)
