@@ -11,13 +11,20 @@ import math
 import numpy as np
 
 from simgen.jit import kernel, subkernel
-from simgen.worlds.builtin.traffic.records import LONGEST_RUN_NODES, PERSON, TICK_S, nearest_node, node_at, overlap
+from simgen.worlds.builtin.traffic.records import (
+    LONGEST_RUN_NODES,
+    PERSON,
+    TICK_S,
+    alignment,
+    nearest_node,
+    node_at,
+    overlap,
+)
 from simgen.worlds.builtin.traffic.routes import horizon
 
 ROOM_NODES = 10
 """Claimed beyond a junction, or when urged, so that the next vehicle's claim fits in behind."""
-_WIDEST_REACH_M = 7.0
-"""From the centre of any box to its corners."""
+_FOLLOWING_COS = 0.7
 _ANY_TURN = 2**62
 
 
@@ -34,8 +41,7 @@ def admit(actors: np.ndarray, routes: np.ndarray) -> None:
         for number in range(start, end + 1):
             for j in range(len(actors)):
                 if clear and actors[j]["placed"]:
-                    first, last = nearest_node(actors[j]), actors[j]["claimed"]
-                    clear = not _meets(node_at(route, number), routes[j], actors[j]["step_m"], first, last, _ANY_TURN)
+                    clear = not _meets(node_at(route, number), actors[j], routes[j], nearest_node(actors[j]), _ANY_TURN)
         actor["placed"], actor["claimed"], actor["free"] = clear, max(end, start), max(end, start)
 
 
@@ -61,27 +67,33 @@ def extend_claims(actors: np.ndarray, routes: np.ndarray, tick: int) -> None:
 
 
 @subkernel
+def _reach_m(actor: np.void) -> float:
+    """More than the distance from the centre of any of an actor's boxes to its corners."""
+    return actor["length_m"] + actor["step_m"]
+
+
+@subkernel
 def _cover(actor: np.void, route: np.ndarray, last: int, discs: np.ndarray, column: int) -> None:
     """Store a disc (x, y, radius) that holds an actor's boxes as far as node ``last``."""
     first = nearest_node(actor)
     middle = node_at(route, (first + last) // 2)
     discs[0, column], discs[1, column] = middle["x"], middle["y"]
-    discs[2, column] = ((last - first) / 2 + 2) * actor["step_m"] + actor["length_m"]
+    discs[2, column] = ((last - first) / 2 + 2) * actor["step_m"] + _reach_m(actor)
 
 
 @subkernel
-def _meets(box: np.void, route: np.ndarray, step_m: float, first: int, last: int, before_turn: int) -> bool:
-    """Whether ``box`` meets any of a route's nodes from ``first`` to ``last`` that were claimed before a turn."""
+def _meets(box: np.void, other: np.void, route: np.ndarray, first: int, before_turn: int) -> bool:
+    """Whether ``box`` meets a node of ``other``'s claim, from ``first`` on, that was claimed before a turn."""
     number = first
-    while number <= last:
+    while number <= other["claimed"]:
         node = node_at(route, number)
         if node["turn"] >= before_turn:
             return False
         gap_m = math.sqrt((node["x"] - box["x"]) ** 2 + (node["y"] - box["y"]) ** 2)
-        gap_m -= box["half_length"] + box["half_width"] + _WIDEST_REACH_M
+        gap_m -= box["half_length"] + box["half_width"] + _reach_m(other)
         if gap_m < 0 and overlap(box, node):
             return True
-        number += max(int(gap_m / step_m), 1)
+        number += max(int(gap_m / other["step_m"]), 1)
     return False
 
 
@@ -107,15 +119,15 @@ def _wanted(actor: np.void, route: np.ndarray) -> int:
 def _claim(
     i: int, actors: np.ndarray, routes: np.ndarray, near: np.ndarray, neighbours: int, wanted: int, turn: int
 ) -> None:
-    """Claim up to the last stop before ``wanted`` or an obstacle. People wait until nobody at all has a claim."""
+    """Claim up to the last stop before ``wanted`` or an obstacle."""
     actor, route = actors[i], routes[i]
     start, obstacle = actor["claimed"], -1
     for number in range(start + 1, wanted + 1):
         node = node_at(route, number)
         for k in range(neighbours):
             other = actors[near[k]]
-            first = nearest_node(other) if actor["group"] == PERSON else other["claimed"]
-            if _meets(node, routes[near[k]], other["step_m"], first, other["claimed"], _ANY_TURN):
+            first = nearest_node(other) if _waits_for(actor, route, other, routes[near[k]]) else other["claimed"]
+            if _meets(node, other, routes[near[k]], first, _ANY_TURN):
                 obstacle = near[k]
                 break
         if obstacle >= 0 or node["speed_m_s"] == 0:
@@ -126,9 +138,22 @@ def _claim(
     stuck = obstacle >= 0 and actor["claimed"] == start
     actor["refused_s"] = actor["refused_s"] + TICK_S if stuck else 0.0
     if obstacle >= 0:
-        actors[obstacle]["rest_s"] = min(actors[obstacle]["rest_s"], 0.0)
-        actors[obstacle]["urged"] |= i == 0 or actor["urged"]
+        other = actors[obstacle]
+        other["rest_s"] = min(other["rest_s"], 0.0)
+        other["urged"] |= (actor["group"] == PERSON) == (other["group"] == PERSON)
     actor["urged"] = False
+
+
+@subkernel
+def _waits_for(actor: np.void, route: np.ndarray, other: np.void, other_route: np.ndarray) -> bool:
+    """Whether an actor keeps out of another's claim altogether.
+
+    People do, unless they follow a person. So they never dawdle over a claim on a crossing while vehicles wait.
+    """
+    if actor["group"] != PERSON:
+        return False
+    heading = alignment(node_at(route, nearest_node(actor)), node_at(other_route, nearest_node(other)))
+    return other["group"] != PERSON or heading < _FOLLOWING_COS
 
 
 @subkernel
@@ -140,7 +165,7 @@ def _free(i: int, actors: np.ndarray, routes: np.ndarray, near: np.ndarray, neig
         node = node_at(routes[i], actor["free"] + 1)
         for k in range(neighbours):
             other = actors[near[k]]
-            if _meets(node, routes[near[k]], other["step_m"], nearest_node(other), other["claimed"], node["turn"]):
+            if _meets(node, other, routes[near[k]], nearest_node(other), node["turn"]):
                 actor["ahead"] = near[k]
                 return
         actor["free"] += 1

@@ -10,10 +10,10 @@ from simgen.worlds.builtin.traffic.records import PERSON, TICK_S, alignment, nea
 X, Y, Z, YAW, PITCH, TRAVELLED = range(6)
 """The rows of a snapshot."""
 
-HARDEST_BRAKING_M_S2 = 6.0
+HARDEST_BRAKING_M_S2 = 7.5
 """Every actor can always stop within its free way at this rate."""
-FIRM_BRAKING_M_S2 = 4.5
-RESPONSE_S = 0.6
+FIRM_BRAKING_M_S2 = 5.5
+RESPONSE_S = 0.45
 """The time over which a difference from the target speed is made up."""
 PEDAL_S = 0.2
 """The time over which acceleration changes."""
@@ -21,6 +21,8 @@ CRAWL_M_S = 0.25
 """Nobody aims for less than this, except to stand."""
 STOPPING_M_S2 = 0.5
 STANDOFF_NODES = 1.0
+GIVING_WAY_NODES = 2.0
+"""Kept clear as well, before the way of someone who is not simply ahead."""
 BEND_BRAKING_SHARE = 0.75
 
 
@@ -71,14 +73,16 @@ def _traffic_speed(i: int, actors: np.ndarray, routes: np.ndarray) -> float:
     if actor["ahead"] >= 0:
         other = actors[actor["ahead"]]
         body, blocked = node_at(routes[actor["ahead"]], nearest_node(other)), node_at(routes[i], actor["free"] + 1)
-        if other["group"] != PERSON and _just_ahead(body, blocked):
+        if (other["group"] == PERSON) == (actor["group"] == PERSON) and _just_ahead(body, blocked):
             leader_m_s = other["speed_m_s"] * max(alignment(body, blocked), 0.0)
             # Without this the gap would grow a whole node at a time, and the follower would surge.
             gap_m += (other["place"] - nearest_node(other) - 0.5) * step_m
+        else:
+            gap_m -= GIVING_WAY_NODES * step_m
     claim_m = (actor["claimed"] - STANDOFF_NODES - actor["place"]) * step_m
     return min(
         _safe_speed(gap_m, braking, headway_s, leader_m_s),
-        _safe_speed(gap_m, FIRM_BRAKING_M_S2, headway_s, 0.0),
+        _safe_speed(gap_m, FIRM_BRAKING_M_S2, RESPONSE_S + PEDAL_S, 0.0),
         _safe_speed(claim_m, braking, headway_s, 0.0),
     )
 

@@ -32,7 +32,7 @@ IN_VIEW_ODDS = 2.5
 """Places in front of the camera are this much likelier, so that short clips have something in them."""
 PLACING_ROUNDS = 8
 STANDING_SHARE = 0.15
-CAMERA_FORESIGHT_M = 45.0
+CAMERA_FORESIGHT_M = 65.0
 """The camera vehicle claims its way earlier than others do, so they give way to it."""
 _FIRST_PLACE = SMOOTHING_NODES + 4
 _WINDOW_LENGTHS = {CAR: 0.3, LARGE: 0.26, PERSON: 0.45}
@@ -47,7 +47,7 @@ _TRAITS: dict[str, tuple[tuple[float, float], ...]] = {
     "speeding_up_m_s2": ((1.6, 2.4), (1.0, 1.4), (0.8, 1.2)),
     "braking_m_s2": ((2.2, 2.8), (1.8, 2.2), (1.2, 1.2)),
     "cornering_m_s2": ((2.2, 3.0), (1.6, 2.0), (1.0, 1.4)),
-    "headway_s": ((1.0, 1.3), (1.2, 1.5), (0.6, 0.6)),
+    "headway_s": ((1.2, 1.5), (1.4, 1.7), (0.7, 0.7)),
     "foresight_m": ((8.0, 8.0), (8.0, 8.0), (1.0, 1.0)),
     "stroll_s": ((1.0, 1.0), (1.0, 1.0), (15.0, 60.0)),
 }
@@ -141,4 +141,5 @@ def _ring_nodes(camera: np.void) -> int:
 
 def _begin_routes(routes: np.ndarray, which: np.ndarray, starts: np.ndarray) -> None:
     routes[which] = np.zeros((), NODE)
+    routes["point"][which] = routes["next_point"][which] = -1
     routes["point"][which, 0] = routes["next_point"][which, 0] = starts

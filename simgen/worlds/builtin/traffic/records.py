@@ -92,7 +92,7 @@ ACTOR = np.dtype(
         ("acceleration_m_s2", "f8"),
         ("rest_s", "f8"),  # stands while this is above 0
         ("refused_s", "f8"),  # how long it has failed to claim more
-        ("urged", "?"),  # holds up the camera vehicle's claim
+        ("urged", "?"),  # its claim ends in the way of another's
         ("placed", "?"),
     ],
     align=True,

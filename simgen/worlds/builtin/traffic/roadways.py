@@ -18,7 +18,11 @@ DEAD_END_POINTS = 8
 """Vehicles stop this far before a dead end."""
 SWING_M2 = 7.0
 """In a bend, a bus's outer corners swing out by this much times the curvature."""
-STRAIGHT_ON_ODDS = 2.5
+STRAIGHT_ON_ODDS = 1.5
+"""Against 1 for turning off at the same speed limit."""
+LANE_CHANGE_ODDS = 0.2
+PARALLEL_RAD = 0.05
+LANE_CHANGE_M = 2.0
 
 
 def roadways(network: RoadNetwork) -> tuple[Paths, np.ndarray]:
@@ -45,8 +49,7 @@ def roadways(network: RoadNetwork) -> tuple[Paths, np.ndarray]:
     length_m = np.add.reduceat(paths.spacing_m, first)
     usable, onward_m = _usable_lanes(links, length_m, roomy=np.minimum.reduceat(spare_m, first) >= 0)
 
-    straight = np.cos([min(_turn_rad(lane), np.pi / 2) for lane in lanes])
-    odds = (1 + (STRAIGHT_ON_ODDS - 1) * straight) * limit_m_s * (np.minimum(onward_m + 1, FAR_ENOUGH_M)) ** 2
+    odds = np.array([_odds(lane) for lane in lanes]) * np.minimum(onward_m + 1, FAR_ENOUGH_M) ** 2
     appeal = np.zeros_like(paths.appeal)
     appeal[:, [CAR, LARGE]] = (usable * odds).T[lane_of]
     at_end = paths.spread(paths.ahead == np.arange(len(paths)), DEAD_END_POINTS)
@@ -59,6 +62,16 @@ def _turn_rad(lane: Lane) -> float:
     """The angle between a lane's first and last directions."""
     steps = np.diff(lane.centre_m[:, 0] + 1j * lane.centre_m[:, 1])
     return float(abs(np.angle(steps[-1] * steps[0].conjugate()))) if len(steps) else 0.0
+
+
+def _odds(lane: Lane) -> float:
+    """How likely a driver is to take a lane at a fork."""
+    turn_rad = _turn_rad(lane)
+    plan = lane.centre_m[:, 0] + 1j * lane.centre_m[:, 1]
+    sideways_m = ((plan[-1] - plan[0]) * np.exp(-1j * np.angle(np.diff(plan[:2]).sum()))).imag
+    if lane.junction >= 0 and turn_rad < PARALLEL_RAD and abs(sideways_m) > LANE_CHANGE_M:
+        return LANE_CHANGE_ODDS * lane.speed_limit_m_s**2
+    return (1 + (STRAIGHT_ON_ODDS - 1) * max(np.cos(turn_rad), 0)) * lane.speed_limit_m_s**2
 
 
 def _usable_lanes(links: np.ndarray, length_m: np.ndarray, roomy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,9 +8,11 @@ from simgen.jit import kernel, subkernel
 from simgen.worlds.builtin.traffic.records import DRAWS, LONGEST_RUN_NODES, PERSON, SMOOTHING_NODES, node_at
 
 BEEN_THERE_ODDS = 0.05
-"""Scales the appeal of a way taken lately, so that nobody circles a block or a roundabout."""
+"""Scales the appeal of a way taken or given up lately, so that nobody circles a block or a roundabout."""
 PATIENCE_S = 4.0
 """An actor that cannot go on for this long chooses its way again."""
+_PILED_UP_M = 1e-6
+"""At a dead end, nodes pile up on one spot and give no heading."""
 _KEPT_NODES = 3
 """Beyond the claim, these shape the poses within it."""
 
@@ -64,8 +66,8 @@ def _choose(actor: np.void, route: np.ndarray, points: np.ndarray, edge_ends: np
     for edge in range(first, first + count if count > 1 else first):
         way = edge_ends[edge]
         odds = points[way]["appeal"][actor["group"]]
-        for number in range(max(actor["traced"] - len(route), 0), actor["traced"]):
-            if node_at(route, number)["point"] == way:
+        for slot in range(len(route)):
+            if route[slot]["point"] == way or route[slot]["next_point"] == way:
                 odds *= BEEN_THERE_ODDS
                 break
         actor["forks"] += 1
@@ -85,6 +87,10 @@ def _pose(actor: np.void, route: np.ndarray, points: np.ndarray) -> None:
         p, weight = node_at(route, number + k)["on_path_m"], actor["weights"][abs(k)]
         x, y, z = x + weight * p[0], y + weight * p[1], z + weight * p[2]
         dx, dy, dz = dx + k * weight * p[0], dy + k * weight * p[1], dz + k * weight * p[2]
+    point, next_point = points[node["point"]], points[node["next_point"]]
+    if math.hypot(dx, dy) < _PILED_UP_M:
+        a, b = point["centre_m"], next_point["centre_m"]
+        dx, dy, dz = b[0] - a[0], b[1] - a[1], b[2] - a[2]
     yaw = math.atan2(dy, dx)
     turned = (yaw - last["yaw"] + math.pi) % math.tau - math.pi
     node["x"], node["y"], node["z"] = x, y, z
@@ -99,8 +105,7 @@ def _pose(actor: np.void, route: np.ndarray, points: np.ndarray) -> None:
     if number > actor["claimed"] + 1:
         last["half_length"], last["half_width"] = max(last["half_length"], length_m), max(last["half_width"], width_m)
 
-    point = points[node["point"]]
     in_bend_m_s = math.sqrt(actor["cornering_m_s2"] * actor["step_m"] / abs(turned))
     node["speed_m_s"] = min(point["limit_m_s"] * actor["pace"], actor["top_speed_m_s"], in_bend_m_s)
-    node["may_stop"] = point["may_stop"][actor["group"]] & points[node["next_point"]]["may_stop"][actor["group"]]
+    node["may_stop"] = point["may_stop"][actor["group"]] & next_point["may_stop"][actor["group"]]
     actor["posed"] += 1

@@ -10,7 +10,7 @@ from simgen.worlds.builtin.traffic.paths import Paths
 from simgen.worlds.builtin.traffic.records import BIGGEST, BOX, CAR, LARGE, PERSON, POINT, alignment, overlap
 
 # By class, in metres. These boxes stand at the paths' points and must hold every box of a route's nodes nearby.
-_EXTRA_LENGTH_M = (1.4, 1.4, 0.7)
+_EXTRA_LENGTH_M = (1.4, 1.4, 0.35)
 _EXTRA_WIDTH_M = (0.12, 0.12, 0.03)
 _BEND_POINTS = (2, 3, 1)
 """How far along a path a bend turns the body."""
