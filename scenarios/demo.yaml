@@ -2,7 +2,7 @@
 maps: [downtown, midtown]
 preview: true
 regions: 1
-duration_s: 0.6
+duration_s: 0.3
 
 rig:
   width: 173
@@ -10,7 +10,7 @@ rig:
   baseline_m: [0.06, 0.09]
 
 frames:
-  rate_hz: 5
+  rate_hz: 10
   labels: [depth, semantic, instance, flow]
 
 weather:

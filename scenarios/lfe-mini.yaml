@@ -1,11 +1,11 @@
 # Every map in short, small clips: about 10 minutes on two cores
 preview: true
 regions: 1
-duration_s: 1
+duration_s: 0.8
 
 rig:
-  width: 173
-  height: 130
+  width: 128
+  height: 96
 
 frames:
-  rate_hz: 4
+  rate_hz: 5

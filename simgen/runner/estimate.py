@@ -8,30 +8,33 @@ import numpy as np
 
 from simgen.scenario.clip import Clip
 from simgen.scenario.settings import Settings
+from simgen.sensor.parameters import resolve_v2e
 
 # Times are CPU seconds on a machine whose probe takes _PROBE_S.
-_PROBE_S = 0.004
-_MAP_S = 8.0
-_VIEW_STEP_S = 0.002
-_PIXEL_STEP_S = 1 / 15e6
-_KEY_FRAME_PIXEL_S = 1 / 3e6
+_PROBE_S = 0.0019
+_MAP_S = 9.0
+_STEP_S = 0.004
+_VIEW_STEP_S = 0.003
+_PIXEL_STEP_S = 0.24e-6
+_KEY_FRAME_PIXEL_S = 0.75e-6
 _EVENT_S = 1 / 20e6
 
 _USUAL_SPEED_M_S = 9.0
 _SLOWEST_SCENE_M_S = 1.0
 """Traffic moves past a parked camera."""
-_MOTION_PER_M = 0.28
+_FEWEST_STEPS_PER_S = 100
+_MOTION_PER_M = 0.36
 """The fastest point's motion for each metre driven, in focal lengths."""
-_CONTRAST_PER_M = 0.002
+_CONTRAST_PER_M = 0.0019
 """A pixel's change in log brightness for each metre driven and each pixel of focal length."""
 
 _EVENT_BYTES = 2.7
-_KEY_FRAME_BYTES = {"rgb": 2.0, "depth": 1.5, "semantic": 0.05, "instance": 0.05, "flow": 5.0}
+_KEY_FRAME_BYTES = {"rgb": 2.1, "depth": 1.9, "semantic": 0.05, "instance": 0.1, "flow": 6.1}
 """Stored for each pixel."""
 _SHARD_BYTES = 20_000
 _VIEW_BYTES = 10_000
 
-_PROCESS_MEMORY_BYTES = 700e6
+_PROCESS_MEMORY_BYTES = 950e6
 _RAW_BYTES = {"rgb": 3, "depth": 4, "semantic": 1, "instance": 4, "flow": 8}
 _SENSOR_MEMORY_BYTES = {"ideal": 24, "v2e": 92, "v2e-upstream": 120}
 """For each pixel, with its luminance."""
@@ -60,17 +63,25 @@ def clip_cost(settings: Settings, clip: Clip) -> Cost:
         speed_m_s = _USUAL_SPEED_M_S if clip.traffic.speed_m_s is None else clip.traffic.speed_m_s
         sweep = max(speed_m_s, _SLOWEST_SCENE_M_S) * rig.focal_px
         sampling = clip.sampling
-        steps = duration_s * (
-            sampling.rate_hz or min(sampling.max_rate_hz, sweep * _MOTION_PER_M / sampling.max_motion_px)
-        )
+        wanted_hz = max(sweep * _MOTION_PER_M / sampling.max_motion_px, _FEWEST_STEPS_PER_S)
+        steps = duration_s * (sampling.rate_hz or min(sampling.max_rate_hz, wanted_hz)) + key_frames
         threshold = (clip.threshold_pos + clip.threshold_neg) / 2
-        events = duration_s * pixels * (sweep * _CONTRAST_PER_M / threshold + (settings.sensor.shot_noise_rate_hz or 0))
+        events = duration_s * pixels * (sweep * _CONTRAST_PER_M / threshold + _noise_hz(settings, clip))
     stored_bytes = sum(_KEY_FRAME_BYTES[name] for name in ("rgb", *clip.labels))
     return Cost(
-        serial_s=_MAP_S + events * _EVENT_S,
+        serial_s=_MAP_S + steps * _STEP_S + events * _EVENT_S,
         parallel_s=steps * (views * _VIEW_STEP_S + pixels * _PIXEL_STEP_S) + key_frames * pixels * _KEY_FRAME_PIXEL_S,
         disk_bytes=_SHARD_BYTES + views * _VIEW_BYTES + events * _EVENT_BYTES + key_frames * pixels * stored_bytes,
     )
+
+
+def _noise_hz(settings: Settings, clip: Clip) -> float:
+    """Events a pixel that no change in the scene causes, at most."""
+    if settings.sensor.model == "ideal":
+        return 0.0
+    values = settings.sensor.model_dump(exclude={"threshold_pos", "threshold_neg"})
+    pixel = resolve_v2e(clip.threshold_pos, clip.threshold_neg, **values)
+    return pixel.shot_noise_rate_hz + pixel.leak_rate_hz + pixel.hot_pixel_fraction * pixel.hot_pixel_rate_hz
 
 
 def key_frame_bytes(settings: Settings) -> int:

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from simgen.dataset import layout
 from simgen.dataset.commit import remove_leftovers
-from simgen.dataset.manifest import Manifest, read_manifest, read_plan, write_manifest, write_plan
+from simgen.dataset.manifest import Manifest, differences, read_manifest, read_plan, write_manifest, write_plan
 from simgen.errors import InputError
 from simgen.runner.machine import nearest_existing
 from simgen.scenario.clip import Clip
@@ -80,14 +80,13 @@ def clip_record(info: MapInfo, clip: Clip) -> dict[str, Any]:
 
 
 def _check_manifest(root: Path, stored: Manifest, ours: Manifest) -> None:
-    if differences := list(_differences(stored.settings, ours.settings)):
+    if found := _differences(stored.settings, ours.settings):
         raise InputError(
-            f"{root} was made with other settings: {'; '.join(differences)}. "
-            "Use its settings to add to it, or choose another --out"
+            f"{root} was made with other settings: {found}. Use its settings to add to it, or choose another --out"
         )
-    if differences := list(_differences(stored.model_dump(), ours.model_dump())):
+    if found := _differences(stored.model_dump(), ours.model_dump()):
         raise InputError(
-            f"{root} was made by another version of simgen: {'; '.join(differences)}. "
+            f"{root} was made by another version of simgen: {found}. "
             "Use that version to add to it, or choose another --out"
         )
 
@@ -119,10 +118,5 @@ def _check_leaks(root: Path, plans: Plans) -> None:
             )
 
 
-def _differences(stored: Mapping[str, Any], ours: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
-    for key in sorted(stored.keys() | ours.keys()):
-        there, here = stored.get(key, "unset"), ours.get(key, "unset")
-        if isinstance(there, dict) and isinstance(here, dict):
-            yield from _differences(there, here, f"{prefix}{key}.")
-        elif there != here:
-            yield f"{prefix}{key} is {there} there and {here} here"
+def _differences(stored: Mapping[str, Any], ours: Mapping[str, Any]) -> str:
+    return "; ".join(f"{key} is {there} there and {here} here" for key, there, here in differences(stored, ours))

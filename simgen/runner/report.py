@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import Counter
 from itertools import accumulate
 
+from simgen.jit import cache_folder
 from simgen.runner import estimate, machine
 from simgen.runner.machine import size_text
 from simgen.runner.planning import RunPlan
@@ -35,7 +36,8 @@ def describe_plan(plan: RunPlan) -> str:
         sizes = list(accumulate(cost.disk_bytes for cost in costs))
         usable = machine.usable_disk_bytes(plan.folder)
         crew = f"{counted(plan.workers, 'worker')} of {counted(plan.threads, 'thread')}"
-        rows["time"] = f"about {duration_text(ends_s[-1])} on {crew}"
+        first_use = "" if any(cache_folder().glob("**/*.nbi")) else ", and a minute once to compile"
+        rows["time"] = f"about {duration_text(ends_s[-1])} on {crew}{first_use}"
         rows["disk"] = f"about {size_text(sizes[-1])} of {size_text(usable)} available"
         advice = _advice(ends_s, sizes, usable, plan.scenario.name)
     return "\n".join([*(f"{name + ':':<10}{text}" for name, text in rows.items()), *advice])

@@ -31,7 +31,7 @@ def read_document(data: bytes, name: str) -> list[Entry]:
     """The entries of a scenario file. PyYAML tells UTF-8 from UTF-16."""
     root = _compose(data, name)
     if root is None:
-        return []
+        raise InputError(f"{name}: holds no keys; a scenario is lines such as `duration_s: 10`")
     if not isinstance(root, yaml.MappingNode):
         raise InputError(f"{name}: a scenario is lines of the form `key: value`, such as `duration_s: 10`")
     return list(_walk("", root, name, numbered=True))

@@ -25,7 +25,7 @@ def load(tmp_path):
 
 def test_the_defaults_are_the_papers_data_set(load):
     settings = load_scenario("lfe-syn").settings
-    assert settings == Settings() == load("")
+    assert settings == Settings() == load("{}")
     rig = settings.rig
     assert (settings.regions, settings.duration_s, rig.baseline_m) == (9, 60, (0.03, 0.09))
     assert (rig.rows, rig.cols, rig.width, rig.height) == (5, 5, 346, 260)
@@ -98,6 +98,7 @@ def test_other_spellings_read_as_the_clean_file(load, content):
         ("sensor.threshold_neg: [-6, -1]", "threshold_neg.*0.01 to 5"),
         ("sensor.threshold_pos: 0", "threshold_pos.*0.01 to 5"),
         ("rig:\n\trows: 3", ":2: .*tabs"),
+        ("# seed: 1", "holds no keys"),
         ("- seed: 1", "key: value"),
         ("seed: 1\n---\nseed: 2", "single document"),
         ("rig: &loop {rig: *loop}", "unknown key"),
@@ -148,6 +149,6 @@ def test_a_files_maps_start_from_its_folder(load, tmp_path):
 def test_a_missing_scenario_names_the_nearest(load, tmp_path):
     with pytest.raises(InputError, match=r"did you mean lfe-mini\?"):
         load_scenario("lfe_mini")
-    load("")
+    load("{}")
     with pytest.raises(InputError, match=r"mine\.yaml\?"):
         load_scenario(tmp_path / "mine.yml")
