@@ -54,10 +54,12 @@ def _ground_floor(shell: Shell, has_shops: bool, covering: Material) -> float:
     for side, is_street, is_party in zip(lot.sides, lot.street, lot.party, strict=True):
         if is_street:
             (frontage.shops if has_shops else frontage.entrance)(shell, side)
-        elif has_shops or is_party:
+        elif is_party:
             shell.bare_wall(side, lot.floor_m, top_m)
         else:
             shell.storeys(side, lot.floor_m, 1)
+            if has_shops:
+                shell.bare_wall(side, lot.floor_m + shell.facade.floor_m, top_m)
     if "porch" in shell.features and not has_shops:
         frontage.porch(shell, lot.sides[0], covering)
     if "cornice" in shell.features and not has_shops:
@@ -81,7 +83,7 @@ def _upper_floors(shell: Shell, low_m: float, floors: int) -> tuple[np.ndarray, 
         for index, side in enumerate(sides(outline)):
             is_party = not tier and lot.party[index]
             shell.storeys(side, low_m, count, blind=is_party and floors < _TALL_FLOORS)
-            if not is_party and (tier or lot.street[index] or not lot.party.any()):
+            if tier or lot.street[index] or lot.is_detached:
                 relief.dress_wall(shell, side, low_m, count, not tier and lot.street[index])
         low_m += count * shell.facade.floor_m
     return outline, low_m

@@ -32,7 +32,7 @@ class Corridors:
 
     def margin_m(self, points_m: np.ndarray) -> np.ndarray:
         """How far (N,) points (N, 2) are from the nearest corridor as seen from above; negative inside."""
-        distances_m, nearest = self._tree.query(points_m, k=4, distance_upper_bound=10)
+        distances_m, nearest = self._tree.query(points_m, k=8, distance_upper_bound=10)
         return (distances_m - self._radii_m.take(nearest, mode="clip")).min(axis=1)
 
     def admit(self, mesh: Mesh, poses: np.ndarray) -> np.ndarray:

@@ -27,6 +27,7 @@ _TREE_BANDS = (
 )
 _MOST_TREES_IN_A_BAND = 2400
 _MOORING_M = 10.0
+_NATURAL = ("bush", "grass_tuft", "cactus", "rock")
 _COPSE_M = 150.0
 
 
@@ -73,9 +74,9 @@ def strew(site: Site, name: str, per_hectare: float, near_m: float, far_m: float
     radius_m = site.prop(name).radius_m
     spots = _jittered(site, 100 / per_hectare**0.5, near_m, far_m)
     spots = spots[site.are_free(spots, radius_m + 0.3, Use.BUILT_ON if radius_m < 2 else Use.ANY)]
-    if radius_m > 2:
-        spots = np.reshape([spot for spot in spots if site.take(spot, radius_m * 1.2, Use.ANY)], (-1, 2))
-    site.scatter(name, site.on_ground(spots))
+    if name not in _NATURAL:
+        spots = np.reshape([spot for spot in spots if site.take(spot, radius_m)], (-1, 2))
+    site.scatter(name, site.bedded(spots, radius_m), (0.8, 1.2) if name in _NATURAL else (1, 1))
 
 
 def hedge_fields(site: Site) -> None:
@@ -117,7 +118,7 @@ def plant_woods(site: Site, style: Style) -> None:
         kinds = (blend * len(style.trees)).astype(int) % len(style.trees)
         sizes = (scales[0] * style.tree_scale, scales[1] * style.tree_scale)
         for number, kind in enumerate(style.trees):
-            site.scatter(f"{kind} {detail}", site.on_ground(spots[kinds == number]), sizes)
+            site.scatter(f"{kind} {detail}", site.bedded(spots[kinds == number]), sizes)
 
 
 def dress_waterfront(site: Site, is_port: bool) -> None:

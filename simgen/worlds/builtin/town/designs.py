@@ -35,18 +35,17 @@ def _with(**shares: float) -> tuple[tuple[str, float], ...]:
     return tuple(shares.items())
 
 
-_GLASS = (f.BLUE_GLASS, f.GREEN_GLASS, f.BRONZE_GLASS)
-
 TOWER = Design(
-    (*_GLASS, f.BLUE_GLASS, f.GRID, f.DECO, f.RIBBON), (11, 34), (22, 34), (24, 32), shops=0.95,
-    features=_with(setbacks=0.85, pilasters=0.6, plant=1, mast=0.3),
+    (f.BLUE_GLASS, f.BLUE_GLASS, f.GREEN_GLASS, f.BRONZE_GLASS, f.GRID, f.DECO), (11, 34), (22, 34), (24, 32),
+    shops=0.95, features=_with(setbacks=0.85, pilasters=0.6, plant=1, mast=0.3),
 )  # fmt: skip
+STONE_TOWER = replace(TOWER, facades=(f.GRID, f.DECO), floors=(11, 24))
 COMMERCIAL = Design(
     (f.BROWNSTONE, f.LOFT, f.DECO, f.GRID), (4, 9), (12, 22), (16, 22), shops=0.95,
     features=_with(cornice=0.8, pilasters=0.5, plant=0.8, cistern=0.35, firm=0.2),
 )  # fmt: skip
 APARTMENTS = Design(
-    (f.BROWNSTONE, f.YELLOW_BRICK, f.STUCCO, f.RED_BRICK, f.PAINTED_PREFAB), (4, 7), (11, 19), (13, 17), shops=0.7,
+    (f.BROWNSTONE, f.YELLOW_BRICK, f.STUCCO, f.STUCCO, f.RED_BRICK), (4, 7), (11, 19), (13, 17), shops=0.7,
     features=_with(cornice=0.9, balconies=0.4, oriels=0.45, plant=0.5, cistern=0.2),
 )  # fmt: skip
 MANSION = Design(

@@ -183,8 +183,7 @@ def _enclose(site: Site, front: Side, depth_m: float, gate_m: tuple[float, float
         ends = [front.spot(post_m, 0.4), front.spot(corner_m, 0.4), front.spot(corner_m, reach_m)]
         legs = [stretch(np.array(ends[leg : leg + 2]), step_m=8.0) for leg in (0, 1)]
         path_m = np.vstack([legs[0][:-1], legs[1]]) if abs(post_m - corner_m) > 1 else legs[1]
-        if (site.corridors.margin_m(stretch(path_m)) > 0.6).all():
-            site.fence(kind, site.on_ground(path_m))
+        site.fence(kind, site.on_ground(path_m))
 
 
 def _furnish(site: Site, front: Side, depth_m: float, plot: Plot, style: Style) -> None:
@@ -192,7 +191,7 @@ def _furnish(site: Site, front: Side, depth_m: float, plot: Plot, style: Style) 
         count = site.rng.poisson(per_100_m2 * front.length_m * depth_m / 100)
         shares = site.rng.random((count, 3)) ** (1, 1, 1.8)
         spots = front.points((shares * (front.length_m - 4, 0, depth_m - 4) + (2, 0, 2)) * (1, 0, -1))[:, :2]
-        for position_m in site.on_ground(spots) if count else ():
+        for position_m in site.bedded(spots) if count else ():
             is_tree = name == "tree"
             prop = site.prop(f"{pick(site.rng, style.trees)} near" if is_tree else name)
             scale = site.rng.uniform(0.55, 1.0) if is_tree else 1.0

@@ -51,7 +51,11 @@ def roof_plant(shell: Shell, outline_m: np.ndarray, top_m: float) -> None:
     if "cistern" in shell.features:
         foot, up = np.append(spots[2], top_m), np.array([0, 0, 1.0])
         shell.add(tube(foot, foot + 2 * up, 0.5, 1.3, 4)[0], IRON)
-        for low_m, high_m, (low_radius_m, high_radius_m) in ((1.9, 2, (0, 1.4)), (2, 4.8, (1.4, 1.4)), (4.8, 5.7, (1.4, 0))):
+        for low_m, high_m, (low_radius_m, high_radius_m) in (
+            (1.9, 2, (0, 1.4)),
+            (2, 4.8, (1.4, 1.4)),
+            (4.8, 5.7, (1.4, 0)),
+        ):
             faces, normals = tube(foot + low_m * up, foot + high_m * up, low_radius_m, high_radius_m, 8)
             shell.builder.add(faces, _STAVES, normals=normals if low_radius_m == high_radius_m else None)
     if "mast" in shell.features:

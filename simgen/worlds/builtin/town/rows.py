@@ -5,6 +5,7 @@ its depth, so lots are convex, share their side walls and never overlap.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import shapely
@@ -31,8 +32,24 @@ _DISTRICT_M = 260.0
 
 
 def build_rows(site: Site, rows: Rows) -> None:
-    land = shapely.box(*site.low_m, *site.high_m) - site.ground.reserved.buffer(_STRAIGHTENING_M + 0.05, quad_segs=2)
-    blocks = shapely.get_parts(shapely.orient_polygons(land.simplify(_STRAIGHTENING_M)))
+    planned = list(_plan_lots(site, rows))
+    footprints = shapely.STRtree([shapely.Polygon(lot.outline_m) for lot, _ in planned])
+    for lot, design in planned:
+        site.add(building(site.name, design, _opened_up(lot, footprints), site.rng))
+        site.claim(lot.outline_m, Use.SOLID)
+
+
+def _opened_up(lot: Lot, footprints: shapely.STRtree) -> Lot:
+    """The lot without the party walls that turn out to have no neighbour."""
+    edges_m, just_outside_m = following(lot.outline_m) - lot.outline_m, lot.outline_m + outward_normals(lot.outline_m)
+    probes = shapely.linestrings(just_outside_m[:, None] + edges_m[:, None] * [[0.1], [0.9]])
+    return replace(lot, party=lot.party & np.isin(np.arange(len(probes)), footprints.query(probes, "intersects")[0]))
+
+
+def _plan_lots(site: Site, rows: Rows) -> Iterator[tuple[Lot, Design]]:
+    kept_clear = site.ground.reserved.buffer(_STRAIGHTENING_M + rows.setback_m, quad_segs=2)
+    land = (shapely.box(*site.low_m, *site.high_m) - kept_clear).simplify(_STRAIGHTENING_M)
+    blocks = shapely.get_parts(shapely.orient_polygons(land))
     openness = waves(site.rng, _DISTRICT_M)
     for block in blocks:
         seeds = list(_seeds(site, block, rows))
@@ -47,8 +64,7 @@ def build_rows(site: Site, rows: Rows) -> None:
                 continue
             lot = _lot(site, shapely.get_coordinates(cell)[:-1], point_m, design, streets, streets_m)
             if lot is not None:
-                site.add(building(site.name, design, lot, site.rng))
-                site.claim(lot.outline_m, Use.SOLID)
+                yield lot, design
 
 
 def _segments(ring: shapely.Geometry) -> np.ndarray:

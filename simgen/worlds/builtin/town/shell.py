@@ -25,6 +25,8 @@ class Lot:
     """A height that is below the ground everywhere."""
     overhang_m: float = 2.5
     """How far things above head height may reach towards the street."""
+    is_detached: bool = False
+    """There is room for relief on every side."""
 
     @cached_property
     def sides(self) -> list[Side]:
@@ -33,7 +35,8 @@ class Lot:
 
 def detached(outline_m: np.ndarray, floor_m: float, footing_m: float) -> Lot:
     """A lot with no neighbours and the street in front."""
-    return Lot(outline_m, np.arange(len(outline_m)) == 0, np.zeros(len(outline_m), bool), floor_m, footing_m)
+    edges = np.arange(len(outline_m))
+    return Lot(outline_m, edges == 0, edges < 0, floor_m, footing_m, is_detached=True)
 
 
 @dataclass

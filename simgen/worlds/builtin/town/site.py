@@ -14,6 +14,7 @@ from simgen.seeds import stream
 from simgen.worlds.builtin.assets.barriers import barrier
 from simgen.worlds.builtin.mesh import Mesh, MeshBuilder, join
 from simgen.worlds.builtin.roads.ground import Ground
+from simgen.worlds.builtin.roads.lines import runs
 from simgen.worlds.builtin.town.catalogue import Catalogue, Prototype
 from simgen.worlds.builtin.town.clearance import Corridors
 from simgen.worlds.builtin.town.outline import lifted
@@ -22,6 +23,10 @@ SURROUNDINGS_M = 330.0
 """How far beyond its roads a map is dressed."""
 _CELL_M = 0.5
 _SUBPIXEL_BITS = 4
+_FENCE_SAMPLES = 10
+_FENCE_ROOM_M = 0.4
+_HEDGE_ROOM_M = 0.7
+_STEEPEST_SLOPE = 0.8
 
 
 class Use(IntEnum):
@@ -94,6 +99,11 @@ class Site:
         """Points (N, 2) with the terrain's height added."""
         return lifted(points_m, self.ground.height_m(points_m))
 
+    def bedded(self, points_m: np.ndarray, radius_m: float = 0.6) -> np.ndarray:
+        """Points (M, 3) as low as the terrain within ``radius_m`` of ``points_m``, less those on steep banks."""
+        heights_m = self.ground.height_m(points_m[:, None] + radius_m * np.array([(1, 0), (0, 1), (-1, 0), (0, -1)]))
+        return lifted(points_m, heights_m.min(axis=1))[np.ptp(heights_m, axis=1) < 2 * radius_m * _STEEPEST_SLOPE]
+
     def road_distance_m(self, points_m: np.ndarray) -> np.ndarray:
         return self.kerb_tree.query(points_m, eps=0.1)[0]
 
@@ -127,8 +137,13 @@ class Site:
         self._meshes.append(mesh)
 
     def fence(self, kind: str, path_m: np.ndarray) -> None:
-        """Add a barrier along ground points (N, 3) that are known to be out of the way."""
-        self.add(barrier(kind, path_m, self.rng))
+        """Add a barrier along ground points (N, 3), with gaps where it would be in the way."""
+        samples_m = np.linspace(path_m[:-1, :2], path_m[1:, :2], _FENCE_SAMPLES, axis=1)
+        margins_m = self.corridors.margin_m(samples_m.reshape(-1, 2)).reshape(-1, _FENCE_SAMPLES)
+        clear = margins_m.min(axis=1) > (_HEDGE_ROOM_M if kind == "hedge" else _FENCE_ROOM_M)
+        for run in runs(clear):
+            if clear[run.start]:
+                self.add(barrier(kind, path_m[run.start : run.stop + 1], self.rng))
 
     def finish(self) -> Mesh:
         """The ground with everything on it, numbered from 1 or from after the ground's own instances."""

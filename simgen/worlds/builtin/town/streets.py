@@ -16,7 +16,7 @@ _MOST_PARKED = 210
 _FAST_M_S = 20.0
 _GANTRY_EVERY_M = 260
 _VERGE_INSET_M = 1.6
-_RAIL_INSET_M = 0.7
+_RAIL_INSET_M = 0.8
 _TOWN_SIGNS = ("no_parking", "parking", "crossing", "children", "priority", "ahead")
 _COUNTRY_SIGNS = ("bend", "warning", "junction", "priority")
 _SPEED_SIGNS = ((9.5, "speed_30"), (15.5, "speed_50"), (23.0, "speed_80"), (np.inf, "speed_100"))
@@ -91,7 +91,7 @@ def _sign(site: Site, lane: Lane, index: int, name: str) -> None:
     right = rightward(heading)
     distance_m, nearest = site.kerb_tree.query((lane.centre_m[index] + 2.5 * right)[:2])
     width_m = site.pavement_widths_m[nearest]
-    if distance_m > 4 or site.enclosed[nearest] or abs(site.kerbs_m[nearest, 2] - lane.centre_m[index, 2]) > 1:
+    if distance_m > 5 or site.enclosed[nearest] or abs(site.kerbs_m[nearest, 2] - lane.centre_m[index, 2]) > 1:
         return
     inset_m = (0.42 if width_m else _VERGE_INSET_M) + (width_m + 1.6) * (name == "direction_sign")
     position_m = site.kerbs_m[nearest] + inset_m * right
@@ -117,7 +117,7 @@ def _gantry(site: Site, lane: Lane, index: int) -> None:
 
 def _dress_pavement(edge: _Edge, style: Style) -> None:
     site, width_m = edge.site, edge.width_m
-    edge.line_with((style.lamp,), edge.every(30 if style.lamp == "street_lamp" else 24), 0.36)
+    edge.line_with((style.lamp,), edge.every(30 if style.lamp == "street_lamp" else 24), 0.33)
     edge.line_with(_TOWN_SIGNS, edge.every(75, 0.8), 0.4, np.pi / 2)
     if width_m > 4.2:
         edge.line_with(("bus_shelter",), edge.every(210, 0.8), 1.25)
@@ -149,20 +149,19 @@ def _dress_verge(edge: _Edge, style: Style) -> None:
 
 
 def _dress_median(site: Site, median: shapely.Geometry, style: Style) -> None:
-    """Guard rails on a motorway, or else trees and lamps."""
+    """Guard rails out of town; trees or bushes between pavements."""
     width_m = 2 * median.area / median.length
-    for ring in shapely.get_rings(
-        shapely.get_parts(median.buffer(-min(width_m / 2 - 0.1, 0.8 if style.guard_rails else 9)))
-    ):
+    nearest = site.kerb_tree.query(shapely.get_coordinates(median))[1]
+    is_railed = style.guard_rails and np.median(site.pavement_widths_m[nearest]) == 0
+    spine = median.buffer(-min(width_m / 2 - 0.1, _RAIL_INSET_M if is_railed else np.inf))
+    for ring in shapely.get_rings(shapely.get_parts(spine)):
         line_m = stretch(shapely.get_coordinates(ring))
-        if style.guard_rails:
-            for run in runs(free := site.corridors.margin_m(line_m) > 0.45):
-                if free[run.start] and run.stop - run.start > 12:
-                    site.fence("guard_rail", site.on_ground(stretch(line_m[run], step_m=4.0)))
+        if is_railed:
+            site.fence("guard_rail", site.on_ground(stretch(line_m, step_m=4.0)))
         elif style.street_trees and width_m > 1.5:
-            kind = f"{style.street_trees[0]} near" if width_m > 2.5 else "bush"
-            spots = [spot for spot in line_m[3::3] if site.take(spot, 5 if width_m > 2.5 else 2, Use.SOLID)]
-            site.scatter(kind, site.on_ground(np.reshape(spots, (-1, 2))), (1.2, 1.35) if width_m > 2.5 else (0.6, 0.9))
+            name, room_m = (f"{style.street_trees[0]} street", 6) if width_m > 2.3 else ("bush", 2)
+            spots = [spot for spot in line_m[3::3] if site.take(spot, room_m, Use.SOLID)]
+            site.scatter(name, site.on_ground(np.reshape(spots, (-1, 2))), STREET_TREE_SCALES)
 
 
 def fence_roadsides(site: Site, style: Style) -> None:
@@ -179,28 +178,26 @@ def fence_roadsides(site: Site, style: Style) -> None:
             spots = spots[site.are_free(edge.inset(spots, beyond_m + 5)[:, :2], 3.5)]
             edge.line_with(("billboard",), spots, beyond_m + 5, 1.2)
         if style.guard_rails and not edge.width_m:
-            _fence(edge, ("guard_rail",), _RAIL_INSET_M, Use.SOLID, 1.0, 0.3)
+            _fence(edge, ("guard_rail",), _RAIL_INSET_M, Use.SOLID, 1.0)
         if style.boundaries:
-            _fence(edge, style.boundaries, beyond_m, Use.ANY, style.bounded, 0.7)
+            _fence(edge, style.boundaries, beyond_m, Use.ANY, style.bounded)
 
 
 def _plant_behind(edge: _Edge, style: Style, inset_m: float) -> None:
     site = edge.site
     spots = edge.inset(edge.every(style.roadside_trees_every_m, 1), inset_m)[:, :2]
     spots = spots + site.rng.uniform(-0.7, 0.7, spots.shape)
-    for position_m in site.on_ground(spots[site.are_free(spots, 1.2, Use.RESERVED)]):
+    for position_m in site.bedded(spots[site.are_free(spots, 1.2, Use.RESERVED)]):
         if site.take(position_m, 1.2, Use.SOLID):
             tree = site.prop(f"{pick(site.rng, style.trees)} near")
             site.stand(tree, position_m, site.rng.uniform(0, 2 * np.pi), site.rng.uniform(0.7, 1.1) * style.tree_scale)
 
 
-def _fence(edge: _Edge, kinds: tuple[str, ...], inset_m: float, avoid: Use, share: float, margin_m: float) -> None:
+def _fence(edge: _Edge, kinds: tuple[str, ...], inset_m: float, avoid: Use, share: float) -> None:
     site, indices = edge.site, np.arange(len(edge.kerb_m))
     line_m = edge.inset(indices, inset_m)
     forward = (np.gradient(line_m, axis=0) * headings(edge.kerb_m)).sum(axis=1) > 0.4
-    free = (
-        forward & site.are_free(line_m[:, :2], 0.4, avoid) & (site.corridors.margin_m(line_m[:, :2]) > margin_m + 0.15)
-    )
+    free = forward & site.are_free(line_m[:, :2], 0.4, avoid)
     pieces = np.cumsum(site.rng.random(len(indices)) < 1 / 110) + 1
     for run in runs(pieces * free):
         if free[run.start] and run.stop - run.start > 8 and site.rng.random() < share:

@@ -19,6 +19,8 @@ class Rows:
     main_pavement_m: float = 4.0
     """Streets with pavements this wide are main streets."""
     open_above: float = 1.7
+    setback_m: float = 0.05
+    """The least gap behind the pavement."""
 
 
 @dataclass(frozen=True)
@@ -147,7 +149,7 @@ STYLES = {
         furniture_every_m=90, boundaries=("stone_wall",), trees=("broadleaf", "broadleaf", "autumn", "birch"),
         trees_per_hectare=110, roadside_trees_every_m=15, strewn=(("bush", 70, 4, 16), ("hay_bale", 2, 25, 80))),
     "forest": Style(
-        3, 0, plots=(_LODGE,), wild_above=-1.6, gap_m=(30, 120), verge_poles="", verge_m=2.2, clearing_above=inf,
+        3, 0, plots=(_LODGE,), wild_above=-1.1, gap_m=(40, 140), verge_poles="", verge_m=2.2, clearing_above=inf,
         trees=("conifer", "conifer", "conifer", "pine", "conifer", "conifer"), trees_per_hectare=250, tree_scale=1.3,
         roadside_trees_every_m=11, strewn=(("bush", 90, 2.5, 10), ("grass_tuft", 400, 1, 6), ("rock", 12, 3, 14))),
     "boulevard": replace(
@@ -178,7 +180,7 @@ STYLES = {
         back_land=(d.TERRACE,), back_spacing_m=28, back_reach_m=75, horizon_trees_per_hectare=8),
     "midtown": replace(
         _CITY, vehicles_per_km=12, walkers_per_km=50, rows=Rows((d.COMMERCIAL, d.APARTMENTS), (d.APARTMENTS,)),
-        back_land=(d.APARTMENTS, d.COMMERCIAL, d.COMMERCIAL, d.TOWER), back_spacing_m=58, back_reach_m=190,
+        back_land=(d.APARTMENTS, d.COMMERCIAL, d.COMMERCIAL, d.STONE_TOWER), back_spacing_m=58, back_reach_m=190,
         street_trees=("plane", "autumn", "birch"), tree_spacing_m=15),
     "lakeside": Style(
         5, 14, plots=(_LODGE,), wild_above=0.4, gap_m=(1, 12), lamp="lantern", parked=0.15, clearing_above=0.9,
@@ -187,10 +189,11 @@ STYLES = {
         strewn=(("bush", 45, 4, 18), ("rock", 10, 4, 25), ("grass_tuft", 150, 3, 12))),
 }
 
+_SHOPHOUSE = replace(d.HIGH_STREET, facades=d.APARTMENTS.facades, shops=0.6)
 MIXED = replace(
-    _CITY, vehicles_per_km=7, walkers_per_km=30, furniture_every_m=35, plots=(_HOME, _HOME, _OFFICE, _PARADE),
-    rows=Rows((d.COMMERCIAL, d.APARTMENTS, d.APARTMENTS, d.TOWER), (d.APARTMENTS, d.HIGH_STREET), 3.0, open_above=0.5),
-    wild_above=0.3, back_land=(d.APARTMENTS, d.OFFICE, d.HOUSE, d.SLAB), back_spacing_m=80, back_reach_m=180,
+    _CITY, vehicles_per_km=7, walkers_per_km=30, furniture_every_m=35, plots=(_HOME,),
+    rows=Rows((d.COMMERCIAL, d.APARTMENTS, d.STONE_TOWER), (d.APARTMENTS, _SHOPHOUSE), 3.0, 0.5, 0.45),
+    wild_above=0.3, back_land=(d.APARTMENTS, d.COMMERCIAL, d.HOUSE), back_spacing_m=80, back_reach_m=180,
     trees_per_hectare=70, horizon_trees_per_hectare=12, guard_rails=True, verge_poles="street_lamp",
     billboards_every_m=400, roadside_trees_every_m=25, strewn=(("bush", 25, 3, 16),),
 )

@@ -11,8 +11,8 @@ from simgen.worlds.builtin.roads.lines import headings, rightward, runs, station
 _NARROWEST_M = 1.9
 _SHORTEST_M = 15.0
 _JOIN_M = 1.6
-_BACK_CLEARANCE_M = 1.05
-"""From a walkway to the back of its pavement, which leaves room for doorsteps."""
+_OFFSETS_M = ((_NARROWEST_M, 1.2), (2.05, 1.35), (2.4, 1.35), (3.1, 2.05), (8.0, 5.3))
+"""For each width of pavement, from the kerb to the walkway. From 2.4 m on there is room for doorsteps behind it."""
 _LONGEST_APPROACH_M = 6.0
 
 
@@ -60,7 +60,7 @@ def _paths(chain: list[Roadside], carriageway: shapely.Geometry) -> list[np.ndar
     mode = "wrap" if closed else "nearest"
     forward = headings(np.vstack([kerb[-1:], kerb, kerb[:1]])[:, :3])[1:-1] if closed else headings(kerb[:, :3])
     widths_m = np.minimum(kerb[:, 3], gaussian_filter1d(kerb[:, 3], 4, mode=mode))
-    offsets_m = np.minimum(widths_m - _BACK_CLEARANCE_M, 0.66 * widths_m)
+    offsets_m = np.interp(widths_m, *np.transpose(_OFFSETS_M))
     path_m = gaussian_filter1d(kerb[:, :3] + offsets_m[:, None] * rightward(forward), 1.0, axis=0, mode=mode)
     clear = ~shapely.dwithin(carriageway, shapely.points(path_m[:, :2]), 0.7)
     if closed and clear.all():
