@@ -15,7 +15,7 @@ flat in vec3 grain_glow_slope;
 out vec4 result;
 
 float saturate(float x) { return clamp(x, 0., 1.); }
-float level_of(float texels) { return log2(texels * .8); }
+float level_of(float texels) { float level = log2(texels * .8); return floor(level) + saturate(fract(level) * 2. - .5); }
 vec3 fogged(vec3 colour, float distance_m) { return mix(horizon_rgb, colour, exp(-distance_m * fog_per_m)); }
 vec3 clear_sky(float up) { float low = 1. - saturate(up); low *= low; return mix(zenith_rgb, horizon_rgb, low * low); }
 float zigzag(float x) { return abs(fract(x) - .5); }
@@ -23,7 +23,7 @@ float zigzag(float x) { return abs(fract(x) - .5); }
 // The taps' size, then how far to go across and down.
 vec3 two_taps(float across_squared, float down_squared) {
     float longer = sqrt(max(across_squared, down_squared)) + 1e-12;
-    float size = max(sqrt(min(across_squared, down_squared)), longer * .5), reach = .5 - .5 * size / longer;
+    float size = clamp(sqrt(min(across_squared, down_squared)) * 1.3, longer * .5, longer), reach = .5 - .5 * size / longer;
     return across_squared > down_squared ? vec3(size, reach, 0) : vec3(size, 0, reach);
 }
 

@@ -106,6 +106,7 @@ _define([operator.sub, operator.isub], {_FLOATS: _fused("fsub"), _INTS: ir.IRBui
 _define([operator.mul, operator.imul], {_FLOATS: _fused("fmul"), _INTS: ir.IRBuilder.mul})
 _define([operator.truediv], {_FLOATS: ir.IRBuilder.fdiv})
 _define([operator.and_], {_INTS: ir.IRBuilder.and_, _MASK: ir.IRBuilder.and_})
+_define([operator.or_], {_INTS: ir.IRBuilder.or_})
 _define([operator.rshift], {_INTS: ir.IRBuilder.lshr})
 _define([operator.lshift], {_INTS: ir.IRBuilder.shl})
 _define([operator.lt], _comparison("<"), result=_MASK)
@@ -201,49 +202,45 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     return _LanesType(array.dtype)(array, types.intp), emit
 
 
+class _WholeStore(ir.StoreInstr):
+    """A volatile store. LLVM turns a plain store of a blend into a masked one, which is many times slower on AMD."""
+
+    def descr(self, buf: list[str]) -> None:
+        value, address = self.operands
+        buf.append(f"store volatile {value.type} {value.get_reference()}, ptr {address.get_reference()}, align 4\n")
+
+
 @intrinsic
 def store(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     """Write eight neighbours, from a flat index."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _address(context, builder, signature, args, args[1], WIDTH), align=4)
+        builder.store(args[2], _address(context, builder, signature, args, args[1], WIDTH)).__class__ = _WholeStore
         return context.get_dummy_value()
 
     return types.void(array, types.intp, _LanesType(array.dtype)), emit
 
 
 @intrinsic
-def gather_pairs(typing: Any, array: Any, index: Any, shift: Any) -> Any:
-    """``array[index + shift]`` and ``array[index + shift + 1]``, in eight loads rather than sixteen."""
+def gather_squares(typing: Any, array: Any, index: Any, pitch: Any) -> Any:
+    """The int32 values at ``index`` plus 0, 1, ``pitch`` and ``pitch + 1``. Neighbours are loaded in pairs."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        indices = builder.add(args[1], _broadcast(builder, args[2]))
         wide = ir.IntType(64)
-        halves = []
-        # This order lets x86 separate the pairs without moving values between the halves of a register.
-        for members in ((0, 1, 4, 5), (2, 3, 6, 7)):
-            half = ir.Constant(ir.VectorType(wide, 4), ir.Undefined)
-            for slot, member in enumerate(members):
-                at = builder.zext(builder.extract_element(indices, _I32(member)), wide)
-                address = builder.bitcast(_address(context, builder, signature, args, at, 2), wide.as_pointer())
-                half = builder.insert_element(half, builder.load(address, align=4), _I32(slot))
-            halves.append(builder.bitcast(half, _vector(_I32)))
-        firsts = [0, 2, 8, 10, 4, 6, 12, 14]
-        pair = [builder.shuffle_vector(*halves, _indices([at + step for at in firsts])) for step in (0, 1)]
-        return context.make_tuple(builder, signature.return_type, pair)
+        starts = [builder.zext(builder.extract_element(args[1], _I32(at)), wide) for at in range(WIDTH)]
+        corners = []
+        for shift in (wide(0), args[2]):
+            row = _address(context, builder, signature, args, shift, 1)
+            halves = []
+            # This order lets x86 separate the pairs without moving values between the halves of a register.
+            for members in ((0, 1, 4, 5), (2, 3, 6, 7)):
+                half = ir.Constant(ir.VectorType(wide, 4), ir.Undefined)
+                for slot, member in enumerate(members):
+                    address = builder.bitcast(builder.gep(row, [starts[member]]), wide.as_pointer())
+                    half = builder.insert_element(half, builder.load(address, align=4), _I32(slot))
+                halves.append(builder.bitcast(half, _vector(_I32)))
+            firsts = [0, 2, 8, 10, 4, 6, 12, 14]
+            corners += [builder.shuffle_vector(*halves, _indices([at + step for at in firsts])) for step in (0, 1)]
+        return context.make_tuple(builder, signature.return_type, corners)
 
-    return types.UniTuple(_INTS, 2)(array, _INTS, shift if shift == _INTS else types.int32), emit
-
-
-@intrinsic
-def pick(typing: Any, table: Any, index: Any) -> Any:
-    """For each lane of ``index``, that lane of ``table``."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        picked = ir.Constant(args[0].type, ir.Undefined)
-        for at in map(_I32, range(WIDTH)):
-            value = builder.extract_element(args[0], builder.extract_element(args[1], at))
-            picked = builder.insert_element(picked, value, at)
-        return picked
-
-    return table(table, _INTS), emit
+    return types.UniTuple(_INTS, 4)(array, _INTS, types.int64), emit

@@ -1,10 +1,10 @@
 """Pictures and labels of a scene from every camera of a rig."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TypeVar
+from functools import cached_property, partial
+from queue import SimpleQueue
 
 import numpy as np
 
@@ -15,10 +15,8 @@ from simgen.worlds.builtin.mesh import Mesh
 from simgen.worlds.builtin.render.culling import invert, survey
 from simgen.worlds.builtin.render.records import CAMERA, Moment
 from simgen.worlds.builtin.render.scene import build_scene
-from simgen.worlds.builtin.render.views import draw_view
-from simgen.worlds.builtin.render.workspace import Workspace, make_workspace
-
-Result = TypeVar("Result")
+from simgen.worlds.builtin.render.views import draw_band
+from simgen.worlds.builtin.render.workspace import Workspace, band_rows, make_workspace
 
 _NO_FLOATS, _NO_BYTES, _NO_INTS = np.empty(0, np.float32), np.empty(0, np.uint8), np.empty(0, np.int32)
 _LABEL_TYPES = {"depth": np.float32, "semantic": np.uint8, "instance": np.uint32, "flow": np.float32}
@@ -37,7 +35,7 @@ class Poses:
 
 
 class Renderer:
-    """Draws one scene. Views are shared out among ``threads``, whose number does not change the result."""
+    """Draws one scene. Bands of rows are shared out among ``threads``, whose number does not change the result."""
 
     def __init__(
         self,
@@ -64,7 +62,8 @@ class Renderer:
         }
         self._offsets_m = rig.offsets_m().reshape(-1, 3)
         self._camera = np.array([(rig.width, rig.height, rig.focal_px, np.abs(self._offsets_m).max())], CAMERA)
-        self._workspaces = [make_workspace(self.scene, rig.width) for _ in range(min(threads, len(rig.views)))]
+        threads = min(threads, -(-rig.height // band_rows(rig.width)))
+        self._workspaces = [make_workspace(self.scene, rig.width) for _ in range(threads)]
         self._pool = ThreadPoolExecutor(len(self._workspaces))
 
     def close(self) -> None:
@@ -80,14 +79,11 @@ class Renderer:
 
         Returns the largest image motion of any visible point in any view, in pixels.
         """
-        greys = luminance.reshape(len(self._offsets_m), self.rig.height * self.rig.width, copy=False)
-        colours = None if rgb is None else rgb.reshape(len(greys), 3 * greys.shape[1], copy=False)
-
-        def one(view: int, work: Workspace) -> float:
-            outputs = greys[view], _NO_BYTES if colours is None else colours[view], _NO_INTS, _NO_FLOATS
-            return draw_view(self.scene, moment, work, self._offsets_m[view], domain == "linear", *outputs)
-
-        return max(self._each_view(one))
+        shape = self.rig.rows, self.rig.cols, self.rig.height, self.rig.width
+        if luminance.shape != shape or (rgb is not None and rgb.shape != (*shape, 3)):
+            raise ValueError(f"the rig's pictures have the shape {shape}")
+        flat = luminance.reshape(-1, copy=False), _NO_BYTES if rgb is None else rgb.reshape(-1, copy=False)
+        return self._draw_bands(moment, domain == "linear", *flat, _NO_INTS, _NO_FLOATS)
 
     def labels(self, moment: Moment, names: Sequence[str], velocity: np.ndarray) -> dict[str, np.ndarray]:
         """The named labels at the pixels' centres, (views, H, W), or (views, H, W, 2) for flow.
@@ -95,23 +91,20 @@ class Renderer:
         ``velocity`` (B, 3, 4) takes a point of each body, in the rig's axes, to its velocity in them in m/s.
         """
         shape = len(self._offsets_m), self.rig.height, self.rig.width
+        if not names:
+            return {}
+        faces, nearness = np.empty(shape, np.int32), np.empty(shape, np.float32)
+        self._draw_bands(moment, False, _NO_FLOATS, _NO_BYTES, faces.ravel(), nearness.ravel())
         labels = {name: np.empty((*shape, 2) if name == "flow" else shape, _LABEL_TYPES[name]) for name in names}
-
-        def one(view: int, work: Workspace) -> None:
-            faces, nearness = np.empty(shape[1:], np.int32), np.empty(shape[1:], np.float32)
-            outputs = _NO_FLOATS, _NO_BYTES, faces.ravel(), nearness.ravel()
-            draw_view(self.scene, moment, work, self._offsets_m[view], False, *outputs)
-            nearness /= self._by_face["depth_bias"][faces]
+        for view, (offset_m, face) in enumerate(zip(self._offsets_m, faces, strict=True)):
+            inverse = nearness[view] / self._by_face["depth_bias"][face]
             for name, label in labels.items():
                 if name == "depth":
-                    label[view] = np.divide(1, nearness, out=np.full_like(nearness, np.inf), where=nearness > 0)
+                    label[view] = np.divide(1, inverse, out=np.full_like(inverse, np.inf), where=inverse > 0)
                 elif name == "flow":
-                    label[view] = self._flow(self._offsets_m[view], nearness, velocity, self._by_face["body"][faces])
+                    label[view] = self._flow(offset_m, inverse, velocity, self._by_face["body"][face])
                 else:
-                    label[view] = self._by_face[name][faces]
-
-        if labels:
-            self._each_view(one)
+                    label[view] = self._by_face[name][face]
         return labels
 
     def _flow(self, offset_m: np.ndarray, nearness: np.ndarray, velocity: np.ndarray, body: np.ndarray) -> np.ndarray:
@@ -122,14 +115,17 @@ class Renderer:
         speed = np.einsum("hwij,hwj->hwi", velocity.astype(np.float32)[body], points.astype(np.float32))
         return self.rig.focal_px * (speed[..., :2] - rays * speed[..., 2:])
 
-    def _each_view(self, task: Callable[[int, Workspace], Result]) -> list[Result]:
-        """Run ``task`` on every view. The results come in no particular order."""
-        remaining = iter(range(len(self._offsets_m)))
+    def _draw_bands(self, moment: Moment, linear: bool, *outputs: np.ndarray) -> float:
+        """``draw_band`` over the whole height. Each thread takes the next band that is left."""
+        rows, height = band_rows(self.rig.width), self.rig.height
+        tops: SimpleQueue[int | None] = SimpleQueue()
+        for top in [*range(0, height, rows), *[None] * len(self._workspaces)]:
+            tops.put(top)
 
-        def run(work: Workspace) -> list[Result]:
+        def run(work: Workspace) -> float:
             work.is_projected[:] = False
-            return [task(view, work) for view in remaining]
+            draw = partial(draw_band, self.scene, moment, work)
+            bands = ((top, min(rows, height - top)) for top in iter(tops.get, None))
+            return max((draw(*band, self._offsets_m, linear, *outputs) for band in bands), default=0.0)
 
-        if len(self._workspaces) == 1:
-            return run(self._workspaces[0])
-        return [result for results in self._pool.map(run, self._workspaces) for result in results]
+        return max((self._pool.map if len(self._workspaces) > 1 else map)(run, self._workspaces))

@@ -17,20 +17,19 @@ from simgen.worlds.builtin.render.lanes import (
     counting_from,
     floats,
     floor,
-    ints,
+    gather_squares,
     lane,
     load,
     mask_bits,
-    pick,
     to_float,
     to_int,
 )
-from simgen.worlds.builtin.render.maths import Vector, cross, dot, minus, power_of_two, row, saturate, vector
+from simgen.worlds.builtin.render.maths import Vector, cross, dot, minus, row, saturate, vector
 from simgen.worlds.builtin.render.records import CUTOUT, GROUND, SHADOW_MAP
 from simgen.worlds.builtin.render.samples import SAMPLE_X, SAMPLE_Y, opacity_thresholds
-from simgen.worlds.builtin.render.textures import four_texels, split_level, trilinear
+from simgen.worlds.builtin.render.textures import bilinear_weights, choose_levels, trilinear
 
-LEVELS = WIDTH
+LEVELS = 8
 HEIGHT_UNIT_M = 0.002
 SUN_TEXEL_M = 0.08
 SKY_TEXEL_M = 0.5
@@ -185,21 +184,21 @@ def cover(
     ``softness_m`` above the point has its full effect.
     """
     x, y = _place(shadow_map, point_m)
-    level, share, count = split_level(footprint_m * (1 / shadow_map.texel_m), 0.0, LEVELS - 1.0)
+    wanted, first, end = choose_levels(footprint_m * (1 / shadow_map.texel_m), LEVELS - 1.0)
     height = (point_m[2] + (softness_m / 2 - shadow_map.floor_m)) * (1 / HEIGHT_UNIT_M)
     hardness = HEIGHT_UNIT_M / softness_m
-    result, weight = floats(0.0), 1.0 - share
-    for _ in range(count):
-        shrink, width = power_of_two(0 - level), ints(shadow_map.width) >> level
-        level_x = min(max(x * shrink - 0.5, 0.0), to_float(width) - 1.01)
-        level_y = min(max(y * shrink - 0.5, 0.0), shrink * shadow_map.height - 1.01)
+    result = floats(0.0)
+    for level in range(first, end):
+        shrink, width = 1 / (1 << level), shadow_map.width >> level
+        level_x = min(max(x * shrink - 0.5, 0.0), width - 1.01)
+        level_y = min(max(y * shrink - 0.5, 0.0), (shadow_map.height >> level) - 1.01)
         left, top = floor(level_x), floor(level_y)
-        index = pick(load(shadow_map.starts, 0), level) + to_int(top) * width + to_int(left)
-        corners, weights = four_texels(texels, index, width, level_x - left, level_y - top, weight)
-        biased = height + power_of_two(level) * (slope * shadow_map.texel_m / HEIGHT_UNIT_M)
-        for corner in range(4):
-            result += _covers(corners[corner], biased, hardness) * weights[corner]
-        level, weight = min(level + 1, LEVELS - 1), share
+        corners = gather_squares(texels, to_int(top) * width + to_int(left) + shadow_map.starts[level], width)
+        if mask_bits((corners[0] | corners[1] | corners[2] | corners[3]) > 0):
+            weights = bilinear_weights(level_x - left, level_y - top, max(1.0 - abs(wanted - level), 0.0))
+            biased = height + (1 << level) * slope * shadow_map.texel_m * (1 / HEIGHT_UNIT_M)
+            for corner in range(4):
+                result += _covers(corners[corner], biased, hardness) * weights[corner]
     from_border = min(min(x, shadow_map.width - x), min(y, shadow_map.height - y))
     return result * saturate(from_border * (1 / 128)) * (1 / 255)
 

@@ -8,27 +8,26 @@ import numpy as np
 
 from simgen.jit import subkernel
 from simgen.worlds.builtin.render.lanes import (
-    WIDTH,
     Lanes,
     floats,
     floor,
-    gather_pairs,
-    ints,
-    load,
+    gather_squares,
+    largest,
     mask_bits,
-    pick,
     sqrt,
     to_float,
     to_int,
     where,
 )
-from simgen.worlds.builtin.render.maths import Vector, dot, rough_log2
+from simgen.worlds.builtin.render.maths import Vector, dot, rough_log2, saturate
 
-MAX_LEVELS = 2 * WIDTH
+MAX_LEVELS = 16
 TEXTURE = np.dtype([("starts", "i4", MAX_LEVELS), ("width", "i4"), ("height", "i4"), ("top_level", "f4")], align=True)
 
 SHARPNESS = 0.8
 """Texels of the chosen level per pixel footprint. Interpolation widens the filter, so a little under 1 is enough."""
+ROUND_ENOUGH = 1.3
+"""A footprint whose sides differ by less than this factor takes one tap."""
 
 
 def _is_power_of_two(number: int) -> bool:
@@ -69,64 +68,58 @@ def pack(textures: Sequence[list[np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
         entry["top_level"] = len(levels) - 1
         for number, level in enumerate(levels):
             blocks.append(np.pad(level.view(np.int32)[..., 0], ((0, 1), (0, 1)), mode="wrap").ravel())
-            entry["starts"][number:] = start
+            entry["starts"][number] = start
             start += blocks[-1].size
     return table, np.concatenate(blocks)
 
 
 @subkernel
-def _channel(corners: Any, weights: Any, shift: int) -> Lanes:
+def _channel(corners: Any, weights: Any, mask: int) -> Lanes:
     return (
-        to_float((corners[0] >> shift) & 255) * weights[0]
-        + to_float((corners[1] >> shift) & 255) * weights[1]
-        + to_float((corners[2] >> shift) & 255) * weights[2]
-        + to_float((corners[3] >> shift) & 255) * weights[3]
+        to_float(corners[0] & mask) * weights[0]
+        + to_float(corners[1] & mask) * weights[1]
+        + to_float(corners[2] & mask) * weights[2]
+        + to_float(corners[3] & mask) * weights[3]
     )
 
 
 @subkernel
-def four_texels(texels: np.ndarray, index: Lanes, pitch: Lanes, right: Lanes, down: Lanes, weight: Lanes) -> Any:
-    """The 2x2 texels from ``index`` and their bilinear weights, which sum to ``weight``."""
+def bilinear_weights(right: Lanes, down: Lanes, weight: Lanes) -> Any:
+    """Shares of ``weight`` for a square of texels, row by row."""
     lower = weight * down
     upper = weight - lower
-    corners = gather_pairs(texels, index, 0) + gather_pairs(texels, index, pitch)
-    return corners, (upper - upper * right, upper * right, lower - lower * right, lower * right)
+    return upper - upper * right, upper * right, lower - lower * right, lower * right
 
 
 @subkernel
-def _bilinear(texels: np.ndarray, texture: Any, u: Lanes, v: Lanes, level: Lanes, weight: Lanes, before: Any) -> Any:
-    start = where(level < WIDTH, pick(load(texture.starts, 0), level & 7), pick(load(texture.starts, WIDTH), level & 7))
-    width, height = max(ints(texture.width) >> level, 1), max(ints(texture.height) >> level, 1)
-    x, y = u * to_float(width) - 0.5, v * to_float(height) - 0.5
-    left, top = floor(x), floor(y)
-    index = start + (to_int(top) & (height - 1)) * (width + 1) + (to_int(left) & (width - 1))
-    corners, weights = four_texels(texels, index, width + 1, x - left, y - top, weight)
-    return (
-        before[0] + _channel(corners, weights, 0),
-        before[1] + _channel(corners, weights, 8),
-        before[2] + _channel(corners, weights, 16),
-        before[3] + _channel(corners, weights, 24),
-    )
+def choose_levels(footprint_texels: Lanes, top_level: float) -> tuple[Lanes, int, int]:
+    """Each lane's fractional level, and the range of whole levels that the lanes need.
 
-
-@subkernel
-def split_level(footprint_texels: Lanes, lowest: float, highest: float) -> tuple[Lanes, Lanes, int]:
-    """The finer of two levels to blend, the coarser one's share, and how many of the two any lane needs."""
-    level = min(max(rough_log2(footprint_texels * SHARPNESS), lowest), highest)
+    Two levels are blended only in the middle half of an octave, which spares a quarter of all look-ups.
+    """
+    level = min(max(rough_log2(footprint_texels * SHARPNESS), 0.0), top_level)
     finer = floor(level)
-    return to_int(finer), level - finer, 2 if mask_bits(level > finer) else 1
+    level = finer + saturate((level - finer) * 2.0 - 0.5)
+    return level, int(-largest(-level)), int(np.ceil(largest(level))) + 1
 
 
 @subkernel
 def trilinear(texels: np.ndarray, texture: Any, u: Lanes, v: Lanes, footprint_texels: Lanes) -> Any:
     """The four channels in 0..1, with ``u`` and ``v`` in repeats of the texture."""
-    level, share, count = split_level(footprint_texels, 0.0, texture.top_level)
-    zero = floats(0.0)
-    result, weight = (zero, zero, zero, zero), (1.0 - share) * (1 / 255)
-    for _ in range(count):
-        result = _bilinear(texels, texture, u, v, level, weight, result)
-        level, weight = min(level + 1, int(texture.top_level)), share * (1 / 255)
-    return result
+    wanted, first, end = choose_levels(footprint_texels, texture.top_level)
+    red = green = blue = alpha = floats(0.0)
+    for level in range(first, end):
+        width, height = max(texture.width >> level, 1), max(texture.height >> level, 1)
+        x, y = u * width - 0.5, v * height - 0.5
+        left, top = floor(x), floor(y)
+        index = (to_int(top) & (height - 1)) * (width + 1) + (to_int(left) & (width - 1)) + texture.starts[level]
+        a, b, c, d = gather_squares(texels, index, width + 1)
+        weights = bilinear_weights(x - left, y - top, max(1.0 - abs(wanted - level), 0.0))
+        red += _channel((a, b, c, d), weights, 0xFF)
+        green += _channel((a, b, c, d), weights, 0xFF00)
+        blue += _channel((a, b, c, d), weights, 0xFF0000)
+        alpha += _channel((a >> 24, b >> 24, c >> 24, d >> 24), weights, 0xFF)
+    return red * (1 / 0xFF), green * (1 / 0xFF00), blue * (1 / 0xFF0000), alpha * (1 / 0xFF)
 
 
 @subkernel
@@ -137,8 +130,8 @@ def two_taps(across: Vector, down: Vector) -> tuple[Lanes, Lanes, Lanes]:
     """
     across_squared, down_squared = dot(across, across), dot(down, down)
     longer = sqrt(max(across_squared, down_squared)) + 1e-12
-    size = max(sqrt(min(across_squared, down_squared)), longer * 0.5)
-    reach = 0.5 - 0.5 * size / longer
+    size = max(min(sqrt(min(across_squared, down_squared)) * ROUND_ENOUGH, longer), longer * 0.5)
+    reach = 0.5 - 0.5 * (size / longer)
     wide = across_squared > down_squared
     return size, where(wide, reach, 0.0), where(wide, 0.0, reach)
 
@@ -152,5 +145,7 @@ def anisotropic(texels: np.ndarray, texture: Any, uv: Any, across: Any, down: An
     )
     du, dv = across[0] * go_across + down[0] * go_down, across[1] * go_across + down[1] * go_down
     a = trilinear(texels, texture, uv[0] - du, uv[1] - dv, size)
+    if not mask_bits(go_across + go_down > 0.0):
+        return a
     b = trilinear(texels, texture, uv[0] + du, uv[1] + dv, size)
     return (a[0] + b[0]) * 0.5, (a[1] + b[1]) * 0.5, (a[2] + b[2]) * 0.5, (a[3] + b[3]) * 0.5

@@ -1,4 +1,4 @@
-"""The kernels that draw whole views, a band of rows at a time."""
+"""The kernel that draws a band of rows in every view. The views then find the same faces and texels in the cache."""
 
 from typing import Any
 
@@ -112,36 +112,36 @@ def _develop(colour: np.ndarray, count: int, linear: bool, luminance: np.ndarray
 
 
 @kernel
-def draw_view(
+def draw_band(
     scene: Scene,
     moment: Moment,
     work: Workspace,
-    offset_m: np.ndarray,
+    top: int,
+    rows: int,
+    offsets_m: np.ndarray,
     linear: bool,
     luminance: np.ndarray,
     rgb: np.ndarray,
     faces: np.ndarray,
     nearness: np.ndarray,
 ) -> float:
-    """Draw one view into flat arrays, and return the largest image motion since the last step, in pixels.
+    """Draw some rows of the views at ``offsets_m`` (V, 3), and return their largest motion in pixels.
 
     Either ``luminance`` and, if wanted, ``rgb`` are filled, or the ``faces`` and their ``nearness`` at the pixels'
-    centres. The others are empty.
+    centres. Each is flat and holds whole views; the others are empty.
     """
     camera = moment.camera[0]
     width, height = np.int64(camera.width), np.int64(camera.height)
-    band_rows = (len(work.paint) - WIDTH) // width
     motion_px = 0.0
-    for top in range(0, height, band_rows):
-        rows = min(band_rows, height - top)
-        view = View(offset_m[0], offset_m[1], camera.focal_px, (1 - width) / 2, top + (1 - height) / 2, width, rows)
+    for index in range(len(offsets_m)):
+        x_m, y_m, first = offsets_m[index, 0], offsets_m[index, 1], (index * height + top) * width
+        view = View(x_m, y_m, camera.focal_px, (1 - width) / 2, top + (1 - height) / 2, width, rows)
         painted = find_visible(scene, moment, view, 0.0 if len(faces) else 1.0, work)
         if len(faces):
             for pixel in range(rows * width):
-                faces[top * width + pixel] = work.owners[pixel * WIDTH]
-                nearness[top * width + pixel] = work.nearness[pixel * WIDTH]
+                faces[first + pixel], nearness[first + pixel] = work.owners[pixel * WIDTH], work.nearness[pixel * WIDTH]
         else:
             touched = gather_fragments(scene, moment, view, painted, work)
             motion_px = max(motion_px, _shade_band(scene, moment, view, touched, work))
-            _develop(work.colour, rows * width, linear, luminance[top * width :], rgb[3 * top * width :])
+            _develop(work.colour, rows * width, linear, luminance[first:], rgb[3 * first :])
     return motion_px

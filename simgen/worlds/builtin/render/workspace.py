@@ -7,7 +7,7 @@ import numpy as np
 from simgen.worlds.builtin.render.lanes import WIDTH
 from simgen.worlds.builtin.render.records import BOUNDS, Scene, record
 
-BAND_PIXELS = 6000
+BAND_PIXELS = 4200
 """A band's samples, 64 bytes a pixel, should stay in a core's second-level cache."""
 PAINT_PER_PIXEL = 8
 
