@@ -18,11 +18,13 @@ BYTE_PLANES = hdf5plugin.Blosc("zstd", 1, hdf5plugin.Blosc.SHUFFLE)
 
 MAX_ATTRIBUTE_BYTES = 64_000
 _MAX_ATTRIBUTES = 65_535
-_METADATA_CACHE_BYTES = 2 << 20
+_METADATA_CACHE_BYTES = 32 << 10
+_METADATA_BYTES_PER_VIEW = 512
+"""Room for the headers of a view's indexes, which HDF5 cannot evict."""
 _BIT_SHUFFLE_GROUP = 8
 
 
-def create_file(path: Path) -> h5py.File:
+def create_file(path: Path, event_views: int) -> h5py.File:
     creation = h5py.h5p.create(h5py.h5p.FILE_CREATE)
     creation.set_obj_track_times(False)
     # Past eight attributes HDF5 would move them to a heap, which leaves those over 4 kB without a checksum.
@@ -32,9 +34,11 @@ def create_file(path: Path) -> h5py.File:
     access.set_libver_bounds(h5py.h5f.LIBVER_V110, h5py.h5f.LIBVER_V110)  # checksums on all metadata
     access.set_file_locking(False, True)
     access.set_cache(0, 1, 0, 1.0)  # no chunk cache: chunks are written whole
+    # Index blocks kept in a larger cache fragment the heap between Blosc's buffers, and memory grows with the clip.
+    cache_bytes = _METADATA_CACHE_BYTES + event_views * _METADATA_BYTES_PER_VIEW
     cache = access.get_mdc_config()
     cache.set_initial_size = True
-    cache.initial_size = cache.min_size = cache.max_size = _METADATA_CACHE_BYTES
+    cache.initial_size = cache.min_size = cache.max_size = cache_bytes
     access.set_mdc_config(cache)
     return h5py.File(h5py.h5f.create(os.fsencode(path), h5py.h5f.ACC_EXCL, fcpl=creation, fapl=access))
 

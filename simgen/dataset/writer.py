@@ -18,8 +18,8 @@ from simgen.errors import InputError
 from simgen.events import COLUMN_DTYPES, Events
 
 _LARGEST_CHUNK_EVENTS = 1 << 16
-_BUFFERED_EVENTS = 1 << 22
-"""The most events that wait for their chunk to fill, over all views: 55 MB."""
+_BUFFERED_EVENTS = 10_000_000
+"""The most events that wait for their chunk to fill, over all views: 130 MB."""
 _CHUNK_ROWS = 1024
 """Of indexes, times and poses."""
 _OWN_ATTRIBUTES = {"format_version", "event_count", "event_bytes", *Header.model_fields}
@@ -47,7 +47,7 @@ class ShardWriter:
         self._refuse("events", rules.views_fault(self._event_views, self.header))
         refuse_existing(self.path)
         self._temporary = temporary_beside(self.path)
-        self._file = storage.create_file(self._temporary)
+        self._file = storage.create_file(self._temporary, len(self._event_views))
         try:
             storage.write_attributes(self._file, {"format_version": layout.FORMAT_VERSION, **self.header.model_dump()})
             self.set_attributes(self._first_attributes)

@@ -176,7 +176,7 @@ with ShardWriter(Path(sys.argv[1]), head, event_views=head.views) as writer:
 
 def test_memory_is_flat_over_a_clip_ten_times_as_long(tmp_path, pytestconfig):
     short, long = map(int, run_python(GROWING_WRITER, tmp_path / "a.h5", root=pytestconfig.rootpath).stdout.split())
-    assert long < 1.1 * short
+    assert long < 1.05 * short
 
 
 @pytest.mark.reference
