@@ -6,7 +6,17 @@ from simgen.worlds.builtin.assets.modelling import pick
 from simgen.worlds.builtin.mesh import Material, Mesh
 from simgen.worlds.builtin.town import frontage, relief, roofs
 from simgen.worlds.builtin.town.designs import Design
-from simgen.worlds.builtin.town.outline import area_m2, band, clip, fan, lifted, offset, outward_normals, sides
+from simgen.worlds.builtin.town.outline import (
+    area_m2,
+    band,
+    clip,
+    fan,
+    lifted,
+    offset,
+    outward_normals,
+    sides,
+    without_short_walls,
+)
 from simgen.worlds.builtin.town.shell import Lot, Shell
 from simgen.worlds.builtin.town.windows import skin
 
@@ -97,7 +107,7 @@ def _set_back(shell: Shell, outline_m: np.ndarray, top_m: float) -> np.ndarray:
     if len(inner) < 3 or area_m2(inner) < 100:
         return outline_m
     shell.add(fan(lifted(outline_m, top_m)), shell.skin.trim)
-    return inner
+    return without_short_walls(inner)
 
 
 def _crown(shell: Shell, outline_m: np.ndarray, top_m: float, roof: str) -> None:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from simgen.worlds.builtin.mesh import unit
 
 _SHORTEST_EDGE_M = 0.02
+_SHORTEST_WALL_M = 1.2
 # Corners as (along, up, out), each 0 or 1: the front, the two ends, the top, the underside and the back of a box.
 _BOX = np.array(
     [
@@ -118,6 +119,20 @@ def clip(outline_m: np.ndarray, normal: np.ndarray, limit_m: float) -> np.ndarra
             kept.append(outline_m[index])
     corners = np.reshape(kept, (-1, 2))
     return corners[np.abs(following(corners) - corners).sum(axis=1) > _SHORTEST_EDGE_M]
+
+
+def without_short_walls(outline_m: np.ndarray) -> np.ndarray:
+    """Drop the flatter corner of each edge that is too short to build."""
+    while len(outline_m) > 3:
+        edges = following(outline_m) - outline_m
+        lengths_m = np.linalg.norm(edges, axis=1)
+        short = int(lengths_m.argmin())
+        if lengths_m[short] > _SHORTEST_WALL_M:
+            break
+        after, forward = (short + 1) % len(edges), edges / lengths_m[:, None]
+        starts_flatter = forward[short - 1] @ forward[short] > forward[short] @ forward[after]
+        outline_m = np.delete(outline_m, short if starts_flatter else after, axis=0)
+    return outline_m
 
 
 def lifted(outline_m: np.ndarray, z_m: ArrayLike) -> np.ndarray:

@@ -16,7 +16,7 @@ from simgen.worlds.builtin.roads.lines import interpolate, stations_m
 from simgen.worlds.builtin.roads.streets import waves
 from simgen.worlds.builtin.town.buildings import building
 from simgen.worlds.builtin.town.designs import Design
-from simgen.worlds.builtin.town.outline import Side, area_m2, clip, following, outward_normals
+from simgen.worlds.builtin.town.outline import Side, area_m2, clip, following, outward_normals, without_short_walls
 from simgen.worlds.builtin.town.shell import Lot
 from simgen.worlds.builtin.town.site import Site, Use
 from simgen.worlds.builtin.town.styles import Rows
@@ -24,7 +24,6 @@ from simgen.worlds.builtin.town.styles import Rows
 _STRAIGHTENING_M = 0.3
 _SEED_INSET_M = 6.0
 _CORNER_COS = 0.8
-_SHORTEST_WALL_M = 1.2
 _SMALLEST_LOT_M2 = 35.0
 _NARROWEST_PAVEMENT_M = 1.9
 _STEEPEST_DROP_M = 2.5
@@ -116,7 +115,7 @@ def _lot(
         if (streets_m[index, 0] - seed_m) @ normal > 1:
             lines.append((*normal, streets_m[index, 0] @ normal))
             outline = clip(outline, normal, lines[-1][2])
-    outline = _without_short_walls(outline)
+    outline = without_short_walls(outline)
     if not lines or len(outline) < 3 or area_m2(outline) < _SMALLEST_LOT_M2:
         return None
     normals, middles_m, limits = outward_normals(outline), (outline + following(outline)) / 2, np.array(lines)
@@ -128,20 +127,6 @@ def _lot(
         return None
     first = int((np.linalg.norm(following(outline) - outline, axis=1) * street).argmax())
     return _levelled(site, *(np.roll(each, -first, axis=0) for each in (outline, street, party)))
-
-
-def _without_short_walls(outline_m: np.ndarray) -> np.ndarray:
-    """Drop the flatter corner of each edge that is too short to build."""
-    while len(outline_m) > 3:
-        edges = following(outline_m) - outline_m
-        lengths_m = np.linalg.norm(edges, axis=1)
-        short = int(lengths_m.argmin())
-        if lengths_m[short] > _SHORTEST_WALL_M:
-            break
-        after, forward = (short + 1) % len(edges), edges / lengths_m[:, None]
-        starts_flatter = forward[short - 1] @ forward[short] > forward[short] @ forward[after]
-        outline_m = np.delete(outline_m, short if starts_flatter else after, axis=0)
-    return outline_m
 
 
 def _levelled(site: Site, outline_m: np.ndarray, street: np.ndarray, party: np.ndarray) -> Lot | None:

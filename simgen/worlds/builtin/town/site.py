@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 from enum import IntEnum
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -14,7 +15,7 @@ from simgen.seeds import stream
 from simgen.worlds.builtin.assets.barriers import barrier
 from simgen.worlds.builtin.mesh import Mesh, MeshBuilder, join
 from simgen.worlds.builtin.roads.ground import Ground
-from simgen.worlds.builtin.roads.lines import runs
+from simgen.worlds.builtin.roads.lines import headings, rightward, runs
 from simgen.worlds.builtin.town.catalogue import Catalogue, Prototype
 from simgen.worlds.builtin.town.clearance import Corridors
 from simgen.worlds.builtin.town.outline import lifted
@@ -57,6 +58,14 @@ class Site:
         self.claim_area(ground.reserved, Use.RESERVED)
         self._poses: dict[Prototype, list[np.ndarray]] = defaultdict(list)
         self._meshes: list[Mesh] = []
+
+    @cached_property
+    def driving_side(self) -> int:
+        """1 where traffic keeps right and -1 where it keeps left, judged by the side that most lanes have a kerb on."""
+        lines_m = [lane.centre_m[:, :2] for lane in self.ground.network.lanes]
+        points_m, right = np.concatenate(lines_m), np.concatenate([rightward(headings(line)) for line in lines_m])
+        to_kerb_m = self.kerbs_m[self.kerb_tree.query(points_m)[1], :2] - points_m
+        return 1 if np.sign((to_kerb_m * right).sum(axis=1)).sum() >= 0 else -1
 
     def is_free(self, outline_m: np.ndarray, of: Use = Use.ANY) -> bool:
         """Whether a convex outline is on the map and clear, to within half a metre."""

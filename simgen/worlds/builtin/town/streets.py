@@ -17,6 +17,8 @@ _FAST_M_S = 20.0
 _GANTRY_EVERY_M = 260
 _VERGE_INSET_M = 1.6
 _RAIL_INSET_M = 0.8
+_SIGN_ROOM_M = 0.75
+_ROOMY_PAVEMENT_M = 2.9
 _TOWN_SIGNS = ("no_parking", "parking", "crossing", "children", "priority", "ahead")
 _COUNTRY_SIGNS = ("bend", "warning", "junction", "priority")
 _SPEED_SIGNS = ((9.5, "speed_30"), (15.5, "speed_50"), (23.0, "speed_80"), (np.inf, "speed_100"))
@@ -44,8 +46,17 @@ class _Edge:
 
     def line_with(self, names: tuple[str, ...], indices: np.ndarray, inset_m: float, turn_rad: float = 0.0) -> None:
         """Stand props that face the road, or are turned from that by ``turn_rad``."""
-        for position_m, yaw_rad in zip(self.inset(indices, inset_m), self.to_road_rad[indices], strict=True):
+        spots = _behind_kerb(self.site, self.kerb_m[indices], self.inward[indices], self.width_m, inset_m)
+        for position_m, yaw_rad in zip(spots, self.to_road_rad[indices], strict=True):
             _stand(self.site, self.site.prop(pick(self.site.rng, names)), position_m, yaw_rad + turn_rad)
+
+
+def _behind_kerb(site: Site, kerbs_m: np.ndarray, inward: np.ndarray, width_m: float, inset_m: float) -> np.ndarray:
+    """Spots (N, 3) for props. Where a lane runs right up to the kerb they stand further in, or behind the pavement."""
+    roomier_m = max(inset_m, _SIGN_ROOM_M if width_m > _ROOMY_PAVEMENT_M or not width_m else width_m + 0.25)
+    insets_m = np.where(site.corridors.margin_m(kerbs_m[:, :2]) < 0.1, roomier_m, inset_m)[:, None]
+    spots = kerbs_m + insets_m * inward
+    return np.where(insets_m > width_m, site.on_ground(spots[:, :2]), spots)
 
 
 def _stand(site: Site, prop: Prototype, position_m: np.ndarray, yaw_rad: float) -> None:
@@ -66,10 +77,16 @@ def dress_streets(site: Site, style: Style) -> None:
         site.pose(site.prop(pick(site.rng, CARS)), pose[None])
 
 
+def _neighbours(site: Site, lane: Lane) -> tuple[int, int]:
+    """The lanes alongside: towards the kerb, and towards the middle of the road."""
+    return (lane.right, lane.left) if site.driving_side > 0 else (lane.left, lane.right)
+
+
 def _sign_lanes(site: Site, style: Style) -> None:
     lanes = site.ground.network.lanes
     for lane in lanes:
-        if lane.junction >= 0 or lane.right >= 0 or len(lane.centre_m) < 25:
+        outer, inner = _neighbours(site, lane)
+        if lane.junction >= 0 or outer >= 0 or len(lane.centre_m) < 25:
             continue
         is_fast = lane.speed_limit_m_s > _FAST_M_S
         if not is_fast and any(lanes[after].junction >= 0 for after in lane.successors):
@@ -80,7 +97,7 @@ def _sign_lanes(site: Site, style: Style) -> None:
             _sign(site, lane, 14, next(name for below, name in _SPEED_SIGNS if lane.speed_limit_m_s < below))
         if len(lane.centre_m) > 110 and lane.speed_limit_m_s > 11:
             _sign(site, lane, -55, "direction_sign")
-        if is_fast and lane.left >= 0:
+        if is_fast and inner >= 0:
             for index in range(len(lane.centre_m) - 40, 30, -_GANTRY_EVERY_M):
                 _gantry(site, lane, index)
 
@@ -88,29 +105,28 @@ def _sign_lanes(site: Site, style: Style) -> None:
 def _sign(site: Site, lane: Lane, index: int, name: str) -> None:
     """Stand a sign at the kerb, facing the lane's traffic."""
     heading = headings(lane.centre_m)[index]
-    right = rightward(heading)
-    distance_m, nearest = site.kerb_tree.query((lane.centre_m[index] + 2.5 * right)[:2])
+    outward = site.driving_side * rightward(heading)
+    distance_m, nearest = site.kerb_tree.query((lane.centre_m[index] + 2.5 * outward)[:2])
     width_m = site.pavement_widths_m[nearest]
     if distance_m > 5 or site.enclosed[nearest] or abs(site.kerbs_m[nearest, 2] - lane.centre_m[index, 2]) > 1:
         return
     inset_m = (0.42 if width_m else _VERGE_INSET_M) + (width_m + 1.6) * (name == "direction_sign")
-    position_m = site.kerbs_m[nearest] + inset_m * right
-    if inset_m > width_m:
-        position_m = site.on_ground(position_m[None, :2])[0]
+    position_m = _behind_kerb(site, site.kerbs_m[[nearest]], outward, width_m, inset_m)[0]
     _stand(site, site.prop(name), position_m, float(np.arctan2(-heading[1], -heading[0])))
 
 
 def _gantry(site: Site, lane: Lane, index: int) -> None:
     """Span a carriageway from its median to its verge."""
     lanes, inner = site.ground.network.lanes, lane
-    while inner.left >= 0:
-        inner = lanes[inner.left]
+    while (next_in := _neighbours(site, inner)[1]) >= 0:
+        inner = lanes[next_in]
     heading, here_m = headings(lane.centre_m)[index], lane.centre_m[index]
     across_m = np.linalg.norm(inner.centre_m - here_m, axis=1).min()
-    left_m, right_m = across_m + lane.width_m[index] / 2 + 1.9, lane.width_m[index] / 2 + 4.2
-    gantry = Prototype(signs.gantry(float(left_m + right_m), site.rng))
-    position_m = here_m + rightward(heading) * (right_m - left_m) / 2
-    foot_m = here_m + rightward(heading) * right_m
+    outward = site.driving_side * rightward(heading)
+    inner_m, outer_m = across_m + lane.width_m[index] / 2 + 1.9, lane.width_m[index] / 2 + 4.2
+    gantry = Prototype(signs.gantry(float(inner_m + outer_m), site.rng))
+    position_m = here_m + outward * (outer_m - inner_m) / 2
+    foot_m = here_m + outward * outer_m
     if abs(site.ground.height_m(foot_m[:2]) - here_m[2]) < 0.35 and site.take(foot_m, 0.5, Use.SOLID):
         site.stand(gantry, position_m, np.arctan2(-heading[1], -heading[0]))
 
@@ -118,10 +134,10 @@ def _gantry(site: Site, lane: Lane, index: int) -> None:
 def _dress_pavement(edge: _Edge, style: Style) -> None:
     site, width_m = edge.site, edge.width_m
     edge.line_with((style.lamp,), edge.every(30 if style.lamp == "street_lamp" else 24), 0.33)
-    edge.line_with(_TOWN_SIGNS, edge.every(75, 0.8), 0.4, np.pi / 2)
+    edge.line_with(_TOWN_SIGNS, edge.every(75, 0.8), 0.4, site.driving_side * np.pi / 2)
     if width_m > 4.2:
         edge.line_with(("bus_shelter",), edge.every(210, 0.8), 1.25)
-    if style.street_trees and width_m > 2.9 and site.rng.random() < style.planted:
+    if style.street_trees and width_m > _ROOMY_PAVEMENT_M and site.rng.random() < style.planted:
         kind = pick(site.rng, style.street_trees) if width_m > 3.5 or not style.rows else "birch"
         spots = [
             spot
@@ -143,7 +159,7 @@ def _dress_pavement(edge: _Edge, style: Style) -> None:
 def _dress_verge(edge: _Edge, style: Style) -> None:
     if style.verge_poles and edge.site.rng.random() < 0.65:
         edge.line_with((style.verge_poles,), edge.every(42), _VERGE_INSET_M + 0.4)
-    edge.line_with(_COUNTRY_SIGNS, edge.every(230, 0.8), _VERGE_INSET_M, np.pi / 2)
+    edge.line_with(_COUNTRY_SIGNS, edge.every(230, 0.8), _VERGE_INSET_M, edge.site.driving_side * np.pi / 2)
     if not style.guard_rails:
         edge.line_with(("bollard",), edge.every(35), 0.9)
 
@@ -176,7 +192,7 @@ def fence_roadsides(site: Site, style: Style) -> None:
         if style.billboards_every_m:
             spots = edge.every(style.billboards_every_m, 0.9)
             spots = spots[site.are_free(edge.inset(spots, beyond_m + 5)[:, :2], 3.5)]
-            edge.line_with(("billboard",), spots, beyond_m + 5, 1.2)
+            edge.line_with(("billboard",), spots, beyond_m + 5, site.driving_side * 1.2)
         if style.guard_rails and not edge.width_m:
             _fence(edge, ("guard_rail",), _RAIL_INSET_M, Use.SOLID, 1.0)
         if style.boundaries:

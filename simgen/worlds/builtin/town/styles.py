@@ -80,7 +80,7 @@ class Style:
 
 
 _CLUTTER = (("pallets", 0.35), ("barrels", 0.25), ("container", 0.15))
-_HOME = Plot(d.HOUSE, (6, 9), 1.8, 6, ("picket", "picket", "hedge", "brick_wall"), drive=True)
+_HOME = Plot(d.HOUSE, (6, 9), 1.8, 6, ("picket", "picket", "hedge", "railing"), drive=True)
 _COTTAGE = Plot(d.COTTAGE, (1.8, 4.5), 2.2, 6, ("stone_wall", "stone_wall", "stone_wall", "hedge"))
 _VILLA = Plot(d.VILLA, (3.5, 6), 2.6, 5, ("stone_wall", "stone_wall", "hedge", "railing"))
 _LODGE = Plot(d.LODGE, (6, 10), 3, 5, ("post_and_rail", "picket"), drive=True)

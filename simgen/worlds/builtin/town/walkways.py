@@ -11,6 +11,8 @@ from simgen.worlds.builtin.roads.lines import headings, rightward, runs, station
 _NARROWEST_M = 1.9
 _SHORTEST_M = 15.0
 _JOIN_M = 1.6
+_KERB_ROOM_M = 0.7
+_BACK_ROOM_M = 0.55
 _OFFSETS_M = ((_NARROWEST_M, 1.2), (2.05, 1.35), (2.4, 1.35), (3.1, 2.05), (8.0, 5.3))
 """For each width of pavement, from the kerb to the walkway. From 2.4 m on there is room for doorsteps behind it."""
 _LONGEST_APPROACH_M = 6.0
@@ -19,7 +21,8 @@ _LONGEST_APPROACH_M = 6.0
 def lay_walkways(ground: Ground) -> tuple[np.ndarray, ...]:
     """Paths (N, 3) along the pavements, behind the strip where the street furniture stands."""
     paved = [side for side in ground.roadsides if side.pavement_width_m >= _NARROWEST_M and not side.enclosed]
-    paths = [path for chain in _chains(paved) for path in _paths(chain, ground.carriageway)]
+    walkable = ground.reserved.buffer(-_BACK_ROOM_M, quad_segs=2) - ground.carriageway.buffer(_KERB_ROOM_M, quad_segs=2)
+    paths = [path for chain in _chains(paved) for path in _paths(chain, walkable)]
     return tuple(path for path in paths if stations_m(path)[-1] > _SHORTEST_M)
 
 
@@ -53,7 +56,7 @@ def _chains(roadsides: list[Roadside]) -> list[list[Roadside]]:
     return chains
 
 
-def _paths(chain: list[Roadside], carriageway: shapely.Geometry) -> list[np.ndarray]:
+def _paths(chain: list[Roadside], walkable: shapely.Geometry) -> list[np.ndarray]:
     kerb = np.concatenate([np.insert(side.kerb_m, 3, side.pavement_width_m, axis=1) for side in chain])
     closed = np.linalg.norm(kerb[0, :3] - kerb[-1, :3]) < _JOIN_M and stations_m(kerb)[-1] > _SHORTEST_M
     kerb = stretch(np.vstack([kerb, kerb[:1]]))[:-1] if closed else stretch(kerb)
@@ -62,7 +65,7 @@ def _paths(chain: list[Roadside], carriageway: shapely.Geometry) -> list[np.ndar
     widths_m = np.minimum(kerb[:, 3], gaussian_filter1d(kerb[:, 3], 4, mode=mode))
     offsets_m = np.interp(widths_m, *np.transpose(_OFFSETS_M))
     path_m = gaussian_filter1d(kerb[:, :3] + offsets_m[:, None] * rightward(forward), 1.0, axis=0, mode=mode)
-    clear = ~shapely.dwithin(carriageway, shapely.points(path_m[:, :2]), 0.7)
+    clear = shapely.contains_xy(walkable, path_m[:, :2])
     if closed and clear.all():
         return [stretch(np.vstack([path_m, path_m[:1]]))]
     return [stretch(path_m[run][2:-2]) for run in runs(clear) if clear[run.start] and run.stop - run.start > 8]

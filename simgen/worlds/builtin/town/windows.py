@@ -43,7 +43,7 @@ class Skin:
 def skin(map_name: str, facade: Facade, tint: Colour) -> Skin:
     def sheet(rows: int, columns: int) -> Material:
         texture = Texture(paint_facade, (map_name, facade, rows, columns))
-        return Material(Semantic.BUILDING, tint, texture, (columns * facade.bay_m, rows * facade.floor_m))
+        return Material(Semantic.BUILDING, tint, texture, (columns * facade.bay_m, rows * facade.floor_m), grain=0.2)
 
     trim = (facade.trim[0] * tint[0], facade.trim[1] * tint[1], facade.trim[2] * tint[2])
     return Skin(sheet(FLOORS, BAYS), sheet(1, BAYS), sheet(2, 2), Material(Semantic.BUILDING, trim, grain=0.45))
@@ -125,9 +125,10 @@ def _office_blinds(bay: Sheet, facade: Facade, rect: Rect, rng: np.random.Genera
         if chance < 0.28 and not facade.has("arch"):
             red, green, blue = shaded(facade.glass, 1.5)
             bay.slats((start, low, end, top), 0.11, (red + 0.17, green + 0.17, blue + 0.15), BEHIND_GLASS)
-        elif chance < 0.5:
+        elif chance < 0.72 and not facade.has("arch"):
             bay.fill((start + 0.2, top - 0.42, end - 0.3, top - 0.36), (0.45, 0.43, 0.34), BEHIND_GLASS)
-            bay.fade((start + 0.1, bottom, rng.uniform(start, end), bottom + rng.uniform(0.2, 0.5)), 2.0)
+            for x, high in rng.uniform((start, 0.15), (end - 0.4, 0.8), (3, 2)).tolist():
+                bay.fill((x, bottom, x + 0.4, bottom + high), shaded(pick(rng, _FABRICS), 0.3), BEHIND_GLASS)
 
 
 def _furnishings(bay: Sheet, facade: Facade, rect: Rect, rng: np.random.Generator) -> None:

@@ -1,4 +1,4 @@
-"""Finished towns, checked with geometry that shares nothing with the code that placed things."""
+"""The finished built-in maps."""
 
 import hashlib
 from functools import cache
@@ -9,11 +9,11 @@ import shapely
 
 from simgen.semantics import Semantic
 from simgen.worlds.builtin.maps import MAPS
-from simgen.worlds.builtin.mesh import Surface
+from simgen.worlds.builtin.mesh import area_vectors_m2, unit
 from simgen.worlds.builtin.roads.build import build_ground
 from simgen.worlds.builtin.town.build import build_town, dress
-from simgen.worlds.builtin.town.styles import MIXED, STYLES
-from simgen.worlds.interface import MapInfo
+from simgen.worlds.builtin.town.styles import STYLES
+from tests.worlds.builtin.town.clearance import assert_clear, intruders, semantics, standing_faces
 
 BY_NAME = {info.name: info for info in MAPS}
 UNPAVED = {"highway", "rural", "forest", "desert"}
@@ -31,56 +31,6 @@ EXPECTED = {
 def built(request):
     ground = build_ground(BY_NAME[request.param])
     return request.param, ground, dress(request.param, ground, STYLES[request.param])
-
-
-def semantics(mesh):
-    return np.array([material.semantic for material in mesh.materials])[mesh.material]
-
-
-def standing_faces(ground, town):
-    """The indices of the faces that the town added, other than paving."""
-    is_flat = np.array([bool(material.surface & Surface.GROUND) for material in town.mesh.materials])
-    added = np.arange(len(ground.mesh), len(town.mesh))
-    return added[~is_flat[town.mesh.material[added]]]
-
-
-def between(corners, low, high):
-    """The plan of the parts of faces (F, 4, 3) that lie between two heights (F,)."""
-    after = np.roll(corners, -1, axis=1)
-    rise = after[..., 2] - corners[..., 2]
-    points, keep = [corners], [(corners[..., 2] >= low[:, None]) & (corners[..., 2] <= high[:, None])]
-    for level in (low, high):
-        share = (level[:, None] - corners[..., 2]) / np.where(rise == 0, np.nan, rise)
-        points.append(corners + share[..., None] * (after - corners))
-        keep.append((share >= 0) & (share <= 1))
-    keep = np.concatenate(keep, axis=1)
-    parts = np.full(len(corners), None, object)
-    shapely.multipoints(np.concatenate(points, axis=1)[keep][:, :2], indices=np.nonzero(keep)[0], out=parts)
-    return shapely.convex_hull(parts)
-
-
-def intruders(corners, paths, half_widths, height):
-    """Where faces (F, 4, 3) enter the space along some paths."""
-    steps = np.concatenate([np.stack([path[:-1], path[1:]], axis=1) for path in paths])
-    reach = np.concatenate([np.minimum(each[:-1], each[1:]) for each in half_widths])
-    lines = shapely.linestrings(steps[..., :2])
-    low, high = corners.min(axis=1), corners.max(axis=1)
-    boxes = shapely.box(*(steps.min(axis=1).T[:2] - reach), *(steps.max(axis=1).T[:2] + reach))
-    step, face = shapely.STRtree(shapely.box(*low.T[:2], *high.T[:2])).query(boxes)
-    floor, ceiling = steps[step, :, 2].max(axis=1) + 0.02, steps[step, :, 2].min(axis=1) + height
-    level = (high[face, 2] > floor) & (low[face, 2] < ceiling)
-    step, face = step[level], face[level]
-    inside = shapely.distance(between(corners[face], floor[level], ceiling[level]), lines[step]) < reach[step]
-    return corners[np.unique(face[inside])].mean(axis=1).round(1).tolist()
-
-
-def assert_clear(ground, town):
-    corners = town.mesh.corners_m[standing_faces(ground, town)].astype(float)
-    lanes = town.network.lanes
-    assert not intruders(corners, [lane.centre_m for lane in lanes], [lane.width_m / 2 + 0.2 for lane in lanes], 4.2)
-    footpaths = [*town.walkways_m, *town.crossings_m]
-    if footpaths:
-        assert not intruders(corners, footpaths, [np.full(len(path), 0.7) for path in footpaths], 2.1)
 
 
 def instance_plans(mesh, faces):
@@ -140,7 +90,9 @@ def test_a_map_has_what_its_kind_needs_within_the_budget(built):
     present = set(semantics(town.mesh)[len(ground.mesh) :].tolist())
     assert present >= {Semantic.BUILDING, Semantic.VEGETATION, Semantic.POLE, Semantic.SIGN} | EXPECTED.get(name, set())
     assert 60_000 < len(town.mesh) < 220_000
-    assert np.isfinite(town.mesh.corners_m).all()
+    corners = town.mesh.corners_m.astype(float)
+    warp = ((corners[:, 3] - corners[:, 0]) * unit(area_vectors_m2(corners))).sum(axis=1)
+    assert np.abs(warp).max() < 0.002
     assert np.isfinite(town.mesh.uv).all()
     textures = {material.texture for material in town.mesh.materials} - {None}
     assert sum(map(checked_texels, textures)) <= 12_000_000
@@ -185,14 +137,3 @@ def test_a_town_depends_on_its_name_and_not_on_what_was_built_before():
     ground = build_ground(BY_NAME["campus"])
     assert fingerprint(dress("another name", ground, STYLES["campus"])) != first
     assert fingerprint(dress("campus", ground, STYLES["campus"])) == first
-
-
-@pytest.mark.reference
-@pytest.mark.parametrize("name", ["Town03", "Town04"])
-def test_an_opendrive_town_is_built_up_and_clear(name, reference_data):
-    pytest.importorskip("carla")
-    ground = build_ground(MapInfo(name, "train", "", reference_data / "xodr" / f"{name}.xodr"))
-    town = dress(name, ground, MIXED)
-    assert_clear(ground, town)
-    assert len(np.unique(town.mesh.instance[semantics(town.mesh) == Semantic.BUILDING])) > 100
-    assert town.walkways_m
