@@ -10,6 +10,8 @@ OPEN_ROAD_POINTS = 70
 """This much open road ahead makes a perfect start."""
 OPEN_BEND_PER_M = 0.012
 """Gentler bends do not slow a car in town."""
+UNDER_WAY_POINTS = 20
+"""By t = 0 the camera vehicle is at most this far along its route, and should still be in its region."""
 GOOD_ENOUGH = 0.7
 """Starts are drawn from those with this share of the region's longest open road."""
 
@@ -37,8 +39,10 @@ def choose_start(roads: Paths, may_stop: np.ndarray, region: np.ndarray, rng: np
     for _ in range(SMOOTHING_NODES + 2):
         starts = roads.behind[starts]
     score, worst, points = np.zeros(len(region)), np.ones(len(region)), starts
-    for _ in range(OPEN_ROAD_POINTS):
+    for hops in range(OPEN_ROAD_POINTS):
         worst = np.minimum(worst, openness[points])
+        if hops == UNDER_WAY_POINTS:
+            worst *= np.isin(points, region)
         score += worst
         points = roads.ahead[points]
     return int(rng.choice(starts[score >= GOOD_ENOUGH * score.max()]))
