@@ -44,6 +44,7 @@ COMMERCIAL = Design(
     (f.BROWNSTONE, f.LOFT, f.DECO, f.GRID), (4, 9), (12, 22), (16, 22), shops=0.95,
     features=_with(cornice=0.8, pilasters=0.5, plant=0.8, cistern=0.35, firm=0.2),
 )  # fmt: skip
+STONE_COMMERCIAL = replace(COMMERCIAL, facades=(f.BROWNSTONE, f.DECO, f.GRID))
 APARTMENTS = Design(
     (f.BROWNSTONE, f.YELLOW_BRICK, f.STUCCO, f.STUCCO, f.RED_BRICK), (4, 7), (11, 19), (13, 17), shops=0.7,
     features=_with(cornice=0.9, balconies=0.4, oriels=0.45, plant=0.5, cistern=0.2),

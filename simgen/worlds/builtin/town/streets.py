@@ -187,8 +187,6 @@ def fence_roadsides(site: Site, style: Style) -> None:
             continue
         edge = _Edge(site, roadside)
         beyond_m = (edge.width_m or style.verge_m) + 1.3
-        if style.roadside_trees_every_m:
-            _plant_behind(edge, style, edge.width_m + 2.8 if edge.width_m else style.verge_m + 2.8)
         if style.billboards_every_m:
             spots = edge.every(style.billboards_every_m, 0.9)
             spots = spots[site.are_free(edge.inset(spots, beyond_m + 5)[:, :2], 3.5)]
@@ -197,6 +195,8 @@ def fence_roadsides(site: Site, style: Style) -> None:
             _fence(edge, ("guard_rail",), _RAIL_INSET_M, Use.SOLID, 1.0)
         if style.boundaries:
             _fence(edge, style.boundaries, beyond_m, Use.ANY, style.bounded)
+        if style.roadside_trees_every_m:
+            _plant_behind(edge, style, beyond_m + 1.5)
 
 
 def _plant_behind(edge: _Edge, style: Style, inset_m: float) -> None:

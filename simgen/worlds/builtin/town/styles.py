@@ -179,8 +179,9 @@ STYLES = {
         rows=Rows((d.HIGH_STREET,), (d.TERRACE,) * 7 + (d.HIGH_STREET,), 3.0), furniture_every_m=35, planted=0.4,
         back_land=(d.TERRACE,), back_spacing_m=28, back_reach_m=75, horizon_trees_per_hectare=8),
     "midtown": replace(
-        _CITY, vehicles_per_km=12, walkers_per_km=50, rows=Rows((d.COMMERCIAL, d.APARTMENTS), (d.APARTMENTS,)),
-        back_land=(d.APARTMENTS, d.COMMERCIAL, d.COMMERCIAL, d.STONE_TOWER), back_spacing_m=58, back_reach_m=190,
+        _CITY, vehicles_per_km=12, walkers_per_km=50, back_spacing_m=58, back_reach_m=190,
+        rows=Rows((d.STONE_COMMERCIAL, d.APARTMENTS), (d.APARTMENTS,)),
+        back_land=(d.APARTMENTS, d.STONE_COMMERCIAL, d.STONE_COMMERCIAL, d.STONE_TOWER),
         street_trees=("plane", "autumn", "birch"), tree_spacing_m=15),
     "lakeside": Style(
         5, 14, plots=(_LODGE,), wild_above=0.4, gap_m=(1, 12), lamp="lantern", parked=0.15, clearing_above=0.9,
@@ -192,8 +193,9 @@ STYLES = {
 _SHOPHOUSE = replace(d.HIGH_STREET, facades=d.APARTMENTS.facades, shops=0.6)
 MIXED = replace(
     _CITY, vehicles_per_km=7, walkers_per_km=30, furniture_every_m=35, plots=(_HOME,),
-    rows=Rows((d.COMMERCIAL, d.APARTMENTS, d.STONE_TOWER), (d.APARTMENTS, _SHOPHOUSE), 3.0, 0.5, 0.45),
-    wild_above=0.3, back_land=(d.APARTMENTS, d.COMMERCIAL, d.HOUSE), back_spacing_m=80, back_reach_m=180,
+    rows=Rows((d.STONE_COMMERCIAL, d.APARTMENTS, d.STONE_TOWER), (d.APARTMENTS, _SHOPHOUSE), open_above=0.5,
+              setback_m=0.45, main_pavement_m=3.0),
+    wild_above=0.3, back_land=(d.APARTMENTS, d.STONE_COMMERCIAL, d.HOUSE), back_spacing_m=80, back_reach_m=180,
     trees_per_hectare=70, horizon_trees_per_hectare=12, guard_rails=True, verge_poles="street_lamp",
     billboards_every_m=400, roadside_trees_every_m=25, strewn=(("bush", 25, 3, 16),),
 )
