@@ -1,4 +1,4 @@
-"""What a clip costs in time, disk and memory. Maps differ from these averages by a factor of two or so."""
+"""What a clip costs in time, disk and memory. Maps differ from these averages by a factor of two or three."""
 
 import math
 import time
@@ -34,7 +34,9 @@ _KEY_FRAME_BYTES = {"rgb": 2.1, "depth": 1.9, "semantic": 0.05, "instance": 0.1,
 _SHARD_BYTES = 20_000
 _VIEW_BYTES = 10_000
 
-_PROCESS_MEMORY_BYTES = 950e6
+_PROCESS_MEMORY_BYTES = 1e9
+_VIEW_BUFFER_BYTES = 0.85e6
+_MOST_BUFFER_BYTES = 130e6
 _RAW_BYTES = {"rgb": 3, "depth": 4, "semantic": 1, "instance": 4, "flow": 8}
 _SENSOR_MEMORY_BYTES = {"ideal": 24, "v2e": 92, "v2e-upstream": 120}
 """For each pixel, with its luminance."""
@@ -97,7 +99,8 @@ def working_memory_bytes(settings: Settings, threads: int) -> float:
     views = rig.rows * rig.cols
     sensor_bytes = _SENSOR_MEMORY_BYTES[settings.sensor.model] if settings.events else 0
     pixel_bytes = views * sensor_bytes + min(threads, views) * _VIEW_MEMORY_BYTES
-    return _PROCESS_MEMORY_BYTES + 2 * key_frame_bytes(settings) + rig.width * rig.height * pixel_bytes
+    buffer_bytes = min(views * _VIEW_BUFFER_BYTES, _MOST_BUFFER_BYTES) if settings.events else 0
+    return _PROCESS_MEMORY_BYTES + buffer_bytes + 2 * key_frame_bytes(settings) + rig.width * rig.height * pixel_bytes
 
 
 def slowness() -> float:
