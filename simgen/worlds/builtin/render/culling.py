@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from simgen.jit import kernel, subkernel
-from simgen.worlds.builtin.render.lanes import counting_from, largest, to_float
+from simgen.lanes import counting_from, largest, to_float
 from simgen.worlds.builtin.render.maths import Vector, along, column, cross, dot, moved, scaled, vector
 from simgen.worlds.builtin.render.records import BODY, CAMERA, CAST_SHADOW, NEAR_M, SEEN_CLUSTER, Moment, Scene
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import uint64 as unsigned
 
 from simgen.jit import subkernel
-from simgen.worlds.builtin.render.lanes import (
+from simgen.lanes import (
     WIDTH,
     Lanes,
     count_bits,

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from simgen.jit import subkernel
-from simgen.worlds.builtin.render.lanes import Lanes, bits_as_float, bits_as_int, floor, sqrt, to_float, to_int, where
+from simgen.lanes import Lanes, bits_as_float, bits_as_int, floor, sqrt, to_float, to_int, where
 
 Vector: TypeAlias = Any
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from simgen.jit import subkernel
-from simgen.worlds.builtin.render.lanes import Lanes, counting_from, to_float
+from simgen.lanes import Lanes, counting_from, to_float
 
 # The usual 8x pattern, in pixels from the centre. No two samples share a row or a column.
 SAMPLE_X = np.array([1, -1, 5, -3, -5, -7, 3, 7], np.float32) / 16

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from simgen.jit import subkernel
+from simgen.lanes import Lanes, floats, mask_bits, sqrt
 from simgen.worlds.builtin.render.culling import AMBIENT_SOFTNESS_M
-from simgen.worlds.builtin.render.lanes import Lanes, floats, mask_bits, sqrt
 from simgen.worlds.builtin.render.maths import Vector, along, blend, dot, moved, row, saturate, scaled, turned, vector
 from simgen.worlds.builtin.render.records import CUTOUT, FOLIAGE, GRAIN_TEXTURE, GROUND, NO_TEXTURE, Moment, Scene
 from simgen.worlds.builtin.render.shadows import box_cover, cover, plane_slope

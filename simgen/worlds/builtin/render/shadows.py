@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from simgen.jit import kernel, subkernel
-from simgen.worlds.builtin.mesh import unit
-from simgen.worlds.builtin.render.lanes import (
+from simgen.lanes import (
     WIDTH,
     Lanes,
     count_bits,
@@ -24,6 +23,7 @@ from simgen.worlds.builtin.render.lanes import (
     to_float,
     to_int,
 )
+from simgen.worlds.builtin.mesh import unit
 from simgen.worlds.builtin.render.maths import Vector, cross, dot, minus, row, saturate, vector
 from simgen.worlds.builtin.render.records import CUTOUT, GROUND, SHADOW_MAP
 from simgen.worlds.builtin.render.samples import SAMPLE_X, SAMPLE_Y, opacity_thresholds

@@ -3,7 +3,7 @@
 from typing import Any
 
 from simgen.jit import subkernel
-from simgen.worlds.builtin.render.lanes import Lanes, floor, sqrt
+from simgen.lanes import Lanes, floor, sqrt
 from simgen.worlds.builtin.render.maths import Vector, along, blend, decay, dot, saturate, scaled, vector
 from simgen.worlds.builtin.render.records import CLOUD_TEXTURE, Scene
 from simgen.worlds.builtin.render.textures import trilinear

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from simgen.jit import subkernel
-from simgen.worlds.builtin.render.lanes import Lanes, floats, floor, to_float
+from simgen.lanes import Lanes, floats, floor, to_float
 from simgen.worlds.builtin.render.maths import Vector, along, column, dot, minus, moved, row, scaled, turned, vector
 from simgen.worlds.builtin.render.records import View
 

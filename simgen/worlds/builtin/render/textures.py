@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from simgen.jit import subkernel
-from simgen.worlds.builtin.render.lanes import (
+from simgen.lanes import (
     Lanes,
     floats,
     floor,

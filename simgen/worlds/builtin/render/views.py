@@ -5,9 +5,7 @@ from typing import Any
 import numpy as np
 
 from simgen.jit import kernel, subkernel
-from simgen.luminance import DISPLAY_WEIGHTS, LINEAR_WEIGHTS
-from simgen.worlds.builtin.render.fragments import gather_fragments
-from simgen.worlds.builtin.render.lanes import (
+from simgen.lanes import (
     WIDTH,
     Lanes,
     counting_from,
@@ -19,6 +17,8 @@ from simgen.worlds.builtin.render.lanes import (
     store,
     where,
 )
+from simgen.luminance import DISPLAY_WEIGHTS, LINEAR_WEIGHTS
+from simgen.worlds.builtin.render.fragments import gather_fragments
 from simgen.worlds.builtin.render.maths import Vector, along, dot, moved, scaled, srgb, turned
 from simgen.worlds.builtin.render.records import GROUND, Moment, Scene, View
 from simgen.worlds.builtin.render.shading import shade

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from simgen.jit import subkernel
-from simgen.worlds.builtin.render.culling import bound, out_of_sight
-from simgen.worlds.builtin.render.lanes import (
+from simgen.lanes import (
     WIDTH,
     Lanes,
     counting_from,
@@ -24,6 +23,7 @@ from simgen.worlds.builtin.render.lanes import (
     to_int,
     where,
 )
+from simgen.worlds.builtin.render.culling import bound, out_of_sight
 from simgen.worlds.builtin.render.maths import cross, dot, minus, moved, row, turned, vector
 from simgen.worlds.builtin.render.records import CUTOUT, PAINT, TWO_SIDED, Moment, Scene, View
 from simgen.worlds.builtin.render.samples import SAMPLE_X, SAMPLE_Y, opacity_thresholds

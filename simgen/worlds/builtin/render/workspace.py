@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simgen.worlds.builtin.render.lanes import WIDTH
+from simgen.lanes import WIDTH
 from simgen.worlds.builtin.render.records import BOUNDS, Scene, record
 
 BAND_PIXELS = 4200
