@@ -24,8 +24,9 @@ def _noise_textures() -> list[list[np.ndarray]]:
     """Grain (specks, stains, warmth) and clouds (shade and density in the last two channels)."""
     rng, shape = stream("noise textures"), (NOISE_PX, NOISE_PX)
     specks, stains, warmth = fractal(rng, shape, 24, 1.5), fractal(rng, shape, 160), fractal(rng, shape, 200, 8)
-    density = 0.93 * fractal(rng, shape, 130, 28) + 0.36 * fractal(rng, shape, 30, 2)
-    shade = 0.7 * density + 0.7 * np.roll(stains, 5, axis=0)
+    bodies = fractal(rng, shape, 170, 60)
+    density = 0.93 * bodies + 0.33 * fractal(rng, shape, 36, 12) + 0.13 * fractal(rng, shape, 9)
+    shade = 0.5 * density + 0.4 * np.roll(bodies, 8, axis=0)
     textures = []
     for channels in ((specks, stains, warmth, warmth), (shade, shade, shade, density)):
         levels = [np.clip(0.5 + 0.15 * np.stack(channels, axis=-1), 0, 1)]

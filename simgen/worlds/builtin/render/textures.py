@@ -46,7 +46,7 @@ def mip_levels(image: np.ndarray, *, cutout: bool = False) -> list[np.ndarray]:
         levels.append(cv2.resize(levels[-1], (max(width // 2, 1), max(height // 2, 1)), interpolation=cv2.INTER_AREA))
     if cutout:
         # Clear texels take the colour around them, or filtering would give each leaf a dark fringe.
-        around = np.zeros((1, 1, 3), np.float32)
+        around: np.ndarray = np.zeros((1, 1, 3), np.float32)
         for level in reversed(levels):
             around = cv2.resize(around, level.shape[1::-1], interpolation=cv2.INTER_NEAREST)
             around = level[..., :3] = (level[..., :3] + 1e-3 * around) / (level[..., 3:] + 1e-3)

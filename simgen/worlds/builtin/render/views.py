@@ -131,7 +131,7 @@ def draw_band(
     centres. Each is flat and holds whole views; the others are empty.
     """
     camera = moment.camera[0]
-    width, height = np.int64(camera.width), np.int64(camera.height)
+    width, height = camera.width, camera.height
     motion_px = 0.0
     for index in range(len(offsets_m)):
         x_m, y_m, first = offsets_m[index, 0], offsets_m[index, 1], (index * height + top) * width

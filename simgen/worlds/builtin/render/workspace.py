@@ -59,7 +59,7 @@ def band_rows(width: int) -> int:
 
 def _aligned(count: int, dtype: type) -> np.ndarray:
     """Zeros of four bytes each that start on a cache line, so that no vector straddles two."""
-    spare = np.zeros(count + 16, dtype)
+    spare: np.ndarray = np.zeros(count + 16, dtype)
     return spare[-spare.ctypes.data % 64 // 4 :][:count]
 
 
