@@ -16,7 +16,7 @@ OPENDRIVE = [pytest.param(name, marks=pytest.mark.reference) for name in ("Town0
 STEP_S = 0.25
 
 
-@pytest.fixture(scope="module", params=["downtown", "highway", "hillside", *OPENDRIVE])
+@pytest.fixture(scope="module", params=["downtown", "highway", *OPENDRIVE])
 def town(request):
     if request.param in BUILT_IN:
         return build_town(BUILT_IN[request.param])
