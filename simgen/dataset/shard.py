@@ -48,7 +48,7 @@ class Shard:
     path: Path
     header: Header
     attributes: dict[str, Any]
-    """All of them, with ``settings`` decoded from JSON."""
+    """All of them, with ``settings`` and ``plan`` decoded from JSON."""
     groups: dict[str, list[str]]
     """The format's groups that are present, each with the names in it."""
     event_views: list[View]
@@ -68,8 +68,8 @@ class Shard:
         with self._open() as file:
             self.attributes = read_attributes(file)
             self.header = self._parse_header()
-            if "settings" in self.attributes:
-                self.attributes["settings"] = json.loads(self.attributes["settings"])
+            for name in self.attributes.keys() & {"settings", "plan"}:
+                self.attributes[name] = json.loads(self.attributes[name])
             self.groups = {name: list(file[name]) for name in list(file) if name in _GROUPS}
             self.event_views = sorted(filter(None, map(layout.parse_view_name, self.groups.get("events", []))))
             self.frame_times_us = file["frames/t"][:] if self._has("frames", "rgb") else np.empty(0, np.int64)

@@ -75,7 +75,8 @@ def _shard_problems(path: Path, made_with: dict[str, Any], clip: dict[str, Any] 
 
 def _keys_off_plan(shard: Shard, clip: dict[str, Any]) -> list[str]:
     found = {**shard.attributes, "name": shard.header.clip}
-    return [key for key in ("name", "split", "map", "region", "duration_us") if found.get(key, clip[key]) != clip[key]]
+    keys = [key for key in ("name", "split", "map", "region", "duration_us") if found.get(key, clip[key]) != clip[key]]
+    return keys or [key for key, _, _ in differences(found.get("plan", clip), clip)]
 
 
 def _line(path: Path, error: Exception) -> str:

@@ -24,14 +24,21 @@ _HARMLESS = (".work", ".DS_Store", ".gitkeep", ".gitignore", ".dataset.json.", "
 """How the names begin that an otherwise empty folder may hold."""
 
 
-def check_folder(root: Path, manifest: Manifest, plans: Plans) -> None:
-    """Raise ``InputError`` unless the folder is new, empty, or a data set that these clips belong in."""
-    place = nearest_existing(root)
+def check_writable(folder: Path) -> None:
+    """Raise ``InputError`` unless files can be put in the folder, which need not exist yet."""
+    place = nearest_existing(folder)
+    if not place.exists():
+        raise InputError(f"--out: {place} is a link to {place.readlink()}, which does not exist")
     if not place.is_dir():
         raise InputError(f"--out: {place} is a file, not a folder")
     if not os.access(place, os.W_OK | os.X_OK):
         raise InputError(f"--out: {place} cannot be written to; choose another folder")
-    names = sorted(path.name for path in root.iterdir()) if place == root else []
+
+
+def check_folder(root: Path, manifest: Manifest, plans: Plans) -> None:
+    """Raise ``InputError`` unless the folder is new, empty, or a data set that these clips belong in."""
+    check_writable(root)
+    names = sorted(path.name for path in root.iterdir()) if root.exists() else []
     if layout.manifest_path(root).name in names:
         _check_manifest(root, read_manifest(root), manifest)
         _check_plans(root, plans)

@@ -1,5 +1,6 @@
 """What this machine has to give: cores, memory and disk."""
 
+import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -26,7 +27,7 @@ def memory_bytes() -> int:
 
 
 def nearest_existing(path: Path) -> Path:
-    return next(place for place in (path, *path.absolute().parents) if place.exists())
+    return next(place for place in (path, *path.absolute().parents) if os.path.lexists(place))
 
 
 def usable_disk_bytes(folder: Path) -> int:

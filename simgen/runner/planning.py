@@ -18,6 +18,8 @@ from simgen.scenario.plan import plan_map
 from simgen.scenario.settings import Settings
 from simgen.worlds.interface import World
 
+_BURST_BYTES = 4_000_000
+
 
 @dataclass(frozen=True)
 class RunPlan:
@@ -31,6 +33,11 @@ class RunPlan:
     workers: int
     threads: int
     """For each worker."""
+
+    @property
+    def burst_bytes(self) -> int:
+        """What a worker may write between two looks at the disk."""
+        return _BURST_BYTES + estimate.key_frame_bytes(self.scenario.settings)
 
 
 def plan_run(

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from simgen.runner.folder import check_writable
+from simgen.view.excerpt import choose_shards
 from simgen.view.preview import write_preview
 from simgen.worlds.interface import MapInfo, World
 
@@ -21,11 +23,15 @@ def preview(
     duration_s: float | None = None,
 ) -> Path:
     """Write the page and return its path. ``maps`` adds OpenDRIVE towns, since a shard does not know their files."""
-    known = {info.name: info for info in (*world.maps(), *maps)}
+    # A file is known by its contents, since its name may be that of a built-in map or of another file.
+    known = {info.xodr_sha256 or info.name: info for info in (*world.maps(), *maps)}
+    shown = [shard.attributes for shard in choose_shards(path, clips) if "map" in shard.attributes]
+    sources = {clip["map"]: known.get(clip.get("xodr_sha256", clip["map"])) for clip in shown}
 
     @cache
     def outline(name: str) -> list[np.ndarray] | None:
-        return world.outline(known[name]) if name in known else None
+        return world.outline(info) if (info := sources[name]) else None
 
-    out = out or (path / "preview" if path.is_dir() else Path(f"{path.stem}-preview"))
+    out = (out or (path / "preview" if path.is_dir() else Path(f"{path.stem}-preview"))).expanduser()
+    check_writable(out)
     return write_preview(path, out, outline, clips=clips, start_s=start_s, duration_s=duration_s)

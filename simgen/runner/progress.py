@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from contextlib import suppress
 from time import monotonic
 
 from tqdm import tqdm
@@ -53,7 +54,8 @@ class Progress:
 
     def say(self, line: str) -> None:
         if not self._quiet:
-            tqdm.write(line, file=sys.stderr)
+            with suppress(OSError):  # A closed terminal or pipe, or a full log, must not cost a clip.
+                tqdm.write(line, file=sys.stderr)
 
     def close(self) -> None:
         self._bar.close()

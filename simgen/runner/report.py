@@ -34,7 +34,7 @@ def describe_plan(plan: RunPlan) -> str:
         busy_cores = min(plan.workers, machine.cores())
         ends_s = list(accumulate(cost.seconds(plan.threads) * slowness / busy_cores for cost in costs))
         sizes = list(accumulate(cost.disk_bytes for cost in costs))
-        usable = machine.usable_disk_bytes(plan.folder)
+        usable = machine.usable_disk_bytes(plan.folder) - plan.burst_bytes
         crew = f"{counted(plan.workers, 'worker')} of {counted(plan.threads, 'thread')}"
         first_use = "" if any(cache_folder().glob("**/*.nbi")) else ", and a minute once to compile"
         rows["time"] = f"about {duration_text(ends_s[-1])} on {crew}{first_use}"

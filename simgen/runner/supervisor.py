@@ -20,8 +20,6 @@ from simgen.runner.report import counted, duration_text
 
 _RETRY_CLAIM_S = 0.5
 _SIGNAL_GRACE_S = 0.3
-_BURST_BYTES = 4_000_000
-"""What a worker may write between two looks at the disk, apart from a key frame."""
 
 
 @dataclass
@@ -44,7 +42,7 @@ class Supervisor:
         self._changed = threading.Condition()
         self._promised_bytes: dict[str, float] = {}
         """What each running clip is still expected to write."""
-        self._burst_bytes = _BURST_BYTES + estimate.key_frame_bytes(plan.scenario.settings)
+        self._shares_done: dict[str, float] = {}
 
     def run(self) -> Outcome:
         """Make the plan's clips. However this ends, no process or temporary file is left."""
@@ -92,6 +90,8 @@ class Supervisor:
             pass
         except DiskFullError:
             self._outcome.disk_full = True
+            if name in self._shares_done:
+                self._progress.end(name, "abandoned, since the disk is nearly full")
         except SimgenError as error:
             # Ctrl-C reaches the workers too, and may do so before it reaches us.
             if not self._stop.wait(_SIGNAL_GRACE_S):
@@ -120,6 +120,7 @@ class Supervisor:
     def _dismiss(self, name: str) -> None:
         with self._changed:
             self._promised_bytes.pop(name, None)
+            self._shares_done.pop(name, None)
             self._changed.notify_all()
 
     def _watch(self, name: str, size_bytes: float, done: float) -> None:
@@ -127,10 +128,12 @@ class Supervisor:
             raise _StoppedError
         with self._changed:
             self._promised_bytes[name] = size_bytes * (1 - done)
-            running = len(self._promised_bytes)
-        if self._room_bytes(running) < 0:
+            self._shares_done[name] = done
+            running, last = len(self._promised_bytes), min(self._shares_done, key=self._shares_done.__getitem__)
+        # Only the clip that is furthest behind gives way; the room that it frees may let the others finish.
+        if name == last and self._room_bytes(running) < 0:
             raise DiskFullError
         self._progress.update(name, done)
 
     def _room_bytes(self, running: int) -> int:
-        return machine.usable_disk_bytes(self._plan.folder) - running * self._burst_bytes
+        return machine.usable_disk_bytes(self._plan.folder) - running * self._plan.burst_bytes

@@ -1,16 +1,25 @@
+import errno
+import os
+import shutil
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 import simgen
 from simgen.dataset.verify import verify
-from simgen.runner import machine
+from simgen.runner import machine, supervisor
+from simgen.runner.preview import preview
+from simgen.runner.process import DiskFullError
 from simgen.runner.progress import Progress
+from simgen.runner.record import record_clip
 from tests.runner.fake_world import wait_for
 
 # The real command with the fake world, in a script with no __main__ guard.
@@ -97,6 +106,88 @@ def test_a_disk_that_fills_within_a_clip_stops_the_run(tiny, world, out, monkeyp
         simgen.run(tiny(), out, maps=[first, "north"], workers=1, world=world)
     assert names(out, "*.h5*") == []
     assert not is_alive(world.openings(f"{first}-00")[0]["pid"])
+
+
+def test_a_filling_disk_costs_the_least_advanced_clip_alone(tiny, world, out, monkeypatch):
+    gate, shares = threading.Barrier(2, timeout=60), {"north-00": 0.9, "south-00": 0.2}
+    full, looked, freed = threading.Event(), threading.Event(), threading.Event()
+
+    def make(job, log, watch):
+        share = shares[job.clip.name]
+        watch(share)
+        gate.wait()
+        full.set()
+        if job.clip.map == "south":
+            looked.wait(60)
+        try:
+            watch(share)
+        except DiskFullError:
+            freed.set()
+            raise
+        finally:
+            looked.set()
+        freed.wait(60)
+        return record_clip(job)
+
+    monkeypatch.setattr(supervisor, "run_in_process", make)
+    monkeypatch.setattr(machine, "usable_disk_bytes", lambda folder: 0 if full.is_set() else 10**9)
+    with pytest.raises(simgen.SimgenError, match="1 of 2 clips not made: stopped before the disk was full"):
+        simgen.run(tiny(), out, workers=2, world=world)
+    assert names(out, "*.h5") == ["north-00.h5"]
+
+
+@pytest.mark.parametrize("number", [errno.EPIPE, errno.EIO, errno.ENOSPC])
+def test_a_run_outlives_the_reader_of_its_progress(tiny, world, out, monkeypatch, number):
+    def refuse(text):
+        raise OSError(number, "gone")
+
+    monkeypatch.setattr("simgen.runner.progress._FIRST_LINE_S", 0)
+    monkeypatch.setattr(sys, "stderr", SimpleNamespace(write=refuse, flush=lambda: None, isatty=lambda: False))
+    simgen.run(tiny(), out, maps="north", world=world)
+    assert verify(out) == []
+
+
+def test_a_link_to_a_missing_disk_is_refused(tiny, world, tmp_path):
+    (tmp_path / "data").symlink_to(tmp_path / "unmounted")
+    with pytest.raises(simgen.InputError, match=r"data is a link to .*unmounted, which does not exist"):
+        simgen.run(tiny(), tmp_path / "data/set", world=world)
+
+
+def test_a_route_is_drawn_on_its_own_roads_only(tiny, world, out, tmp_path):
+    (town := tmp_path / "north.xodr").write_text("roads")
+    simgen.run(tiny(), out, maps=[town], world=world)
+    renamed, other = shutil.copy(town, tmp_path / "copy.xodr"), town
+    other.write_text("other roads")
+    for files, drawn in (([], False), ([other], False), ([renamed], True)):
+        page = preview(out, world=world, maps=[world.find_map(str(file)) for file in files])
+        assert ("</i>lanes" in page.read_text()) == drawn
+
+
+def test_a_read_only_data_set_needs_another_folder_for_its_preview(tiny, world, out, tmp_path, monkeypatch):
+    simgen.run(tiny(), out, maps="north", world=world)
+    monkeypatch.setattr(os, "access", lambda path, mode: path != out)
+    with pytest.raises(simgen.InputError, match=r"--out: .* cannot be written to"):
+        preview(out, world=world)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(world.notes)
+    assert preview(out, Path("~/page"), world=world) == tmp_path / "page/index.html"
+
+
+def test_verify_holds_a_shard_to_every_value_of_its_plan(tiny, world, out):
+    simgen.run(tiny({"mount.height_m": 1.5}), out, maps="north", world=world)
+    plan = out / "plan/north.json"
+    plan.write_text(plan.read_text().replace('"height_m": 1.5', '"height_m": 1.7'))
+    (problem,) = verify(out)
+    assert problem.endswith("north-00.h5: differs from its plan in mount.height_m")
+
+
+@pytest.mark.parametrize(("free_bytes", "fits"), [(1_000_000, False), (5_000_000, True)])
+def test_the_plan_and_the_run_agree_on_what_fits(tiny, world, out, monkeypatch, capsys, free_bytes, fits):
+    monkeypatch.setattr(machine, "usable_disk_bytes", lambda folder: free_bytes)
+    with suppress(simgen.SimgenError):
+        simgen.run(tiny(), out, maps="north", world=world)
+    assert bool(names(out, "*.h5")) == fits
+    assert ("won't fit" not in capsys.readouterr().out) == fits
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
