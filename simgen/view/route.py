@@ -11,6 +11,7 @@ from simgen.view.figure import Figure, seconds
 _CANVAS = np.array([400, 300])
 _MARGIN = 22
 _SMALLEST_SPAN_M = 20.0
+_SPARSE_US = 500_000
 _TOLERANCE = 0.15
 """How far a drawn line may stray, in units of the canvas."""
 _ROAD, _ROUTE, _CAMERA = (178, 185, 197), (230, 85, 13), (20, 80, 215)
@@ -43,7 +44,8 @@ def route_figure(excerpt: Excerpt, lanes: list[np.ndarray] | None) -> Figure:
 </svg>
 """
     length_m = np.linalg.norm(np.diff(poses[:, :3, 3], axis=0), axis=1).sum()
-    caption = f"{length_m:.1f} m in {seconds(t_us[-1] - t_us[0])}, from above: x is to the right and y is up."
+    chords = " of straight lines between poses" if np.diff(t_us).max(initial=0) > _SPARSE_US else ""
+    caption = f"{length_m:.1f} m{chords} in {seconds(t_us[-1] - t_us[0])}, from above: x is to the right and y is up."
     legend = {"route": _ROUTE, f"camera at {seconds(t_us[now])}": _CAMERA} | ({"lanes": _ROAD} if lanes else {})
     return Figure("route.svg", svg.encode(), "Route", caption, legend)
 

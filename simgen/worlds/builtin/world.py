@@ -25,7 +25,9 @@ class BuiltinWorld:
             return _opendrive_town(Path(name).expanduser())
         by_name = {info.name: info for info in MAPS}
         if name not in by_name:
-            raise InputError(f"unknown map {name!r}; did you mean {nearest(name, [*by_name, 'all'])!r}?")
+            means_a_file = name.lower().startswith("town") or "/" in name
+            meant = f"the file {name + '.xodr'!r}" if means_a_file else repr(nearest(name, [*by_name, "all"]))
+            raise InputError(f"unknown map {name!r}; did you mean {meant}?")
         return by_name[name]
 
     @contextmanager
