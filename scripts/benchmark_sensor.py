@@ -2,10 +2,12 @@
 
 The frames are one 346x260 camera's view of a downtown drive at 10 m/s. Rendering is not timed. simgen's time includes
 its checks on each frame and sorting the events; v2e is called directly, with its input already scaled.
+The exit status is 1 if a ratio misses its target.
 """
 
 import argparse
 import logging
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import asdict
@@ -22,6 +24,8 @@ from simgen.sensor.upstream import import_v2e
 from simgen.worlds.builtin.world import BuiltinWorld
 
 THRESHOLD = 0.125
+TARGET_WITHOUT_NOISE, TARGET_WITH_NOISE = 12, 30
+"""How many times as fast as v2e."""
 SETTLING_STEPS = 20
 """Not timed: they cover compilation and the quiet start of pixels that have just been reset."""
 
@@ -87,33 +91,51 @@ def prepare_v2e() -> bool:
     try:
         import_v2e()
     except InputError as error:
-        print(f"No ratios: {error}")
+        print(f"No ratios, so no target is checked: {error}")
         return False
     import_module("torch").set_num_threads(1)
     logging.disable(logging.WARNING)
     return True
 
 
-def compare(frames: Frames, repeats: int) -> None:
+def compare(frames: Frames, repeats: int) -> bool:
+    """Print the table, and say whether any target was missed."""
     with_v2e = prepare_v2e()
     grey_frames = [(frame * 255, t_us) for frame, t_us in frames]
     model = partial(V2eSensor, pos_thres=THRESHOLD, neg_thres=THRESHOLD)
     plain = partial(model, preset="clean", sigma_thres=0.0)
     clean, noisy = partial(model, preset="clean"), partial(model, preset="noisy")
-    cases: list[tuple[str, Callable[[], Sensor], V2eParameters]] = [
-        ("ideal", partial(IdealSensor, threshold_pos=THRESHOLD, threshold_neg=THRESHOLD), plain().parameters),
-        ("v2e, clean", clean, clean().parameters),
-        ("v2e, noisy", noisy, noisy().parameters),
+    command_line = partial(
+        model,
+        sigma_thres=0.03,
+        cutoff_hz=300.0,
+        leak_rate_hz=0.01,
+        leak_jitter_fraction=0.1,
+        noise_rate_cov_decades=0.1,
+        shot_noise_rate_hz=0.001,
+        refractory_period_s=0.0005,
+    )
+    ideal = partial(IdealSensor, threshold_pos=THRESHOLD, threshold_neg=THRESHOLD)
+    cases: list[tuple[str, Callable[[], Sensor], V2eParameters, int]] = [
+        ("ideal", ideal, plain().parameters, TARGET_WITHOUT_NOISE),
+        ("v2e, clean", clean, clean().parameters, TARGET_WITHOUT_NOISE),
+        ("v2e, noisy", noisy, noisy().parameters, TARGET_WITH_NOISE),
+        ("v2e, its command line's noise", command_line, command_line().parameters, TARGET_WITH_NOISE),
     ]
-    print("| Model | simgen Mpx/s | events/px/step |" + with_v2e * " v2e Mpx/s | events/px/step | Ratio |")
-    print("|---" * (6 if with_v2e else 3) + "|")
-    for name, make, parameters in cases:
+    print("| Model | simgen Mpx/s | events/px/step |" + with_v2e * " v2e Mpx/s | events/px/step | Ratio | Target |")
+    print("|---" * (7 if with_v2e else 3) + "|")
+    missed = False
+    for name, make, parameters, target in cases:
         speed, events = measure(partial(simgen_stepper, make), frames, repeats)
         row = f"| {name} | {speed:.0f} | {events:.3f} |"
         if with_v2e:
             their_speed, their_events = measure(partial(v2e_stepper, parameters), grey_frames, repeats)
-            row += f" {their_speed:.1f} | {their_events:.3f} | {speed / their_speed:.1f}x |"
+            ratio = speed / their_speed
+            missed |= ratio < target
+            row += f" {their_speed:.1f} | {their_events:.3f} | {ratio:.1f}x |"
+            row += f" {target}x {'MISSED' if ratio < target else 'met'} |"
         print(row, flush=True)
+    return missed
 
 
 def main() -> None:
@@ -125,7 +147,8 @@ def main() -> None:
         parser.error("--steps and --repeats must be at least 1")
     frames = downtown_frames(arguments.steps)
     print(f"{len(frames)} frames of downtown over {frames[-1][1] / 1e6:.3f} s, thresholds {THRESHOLD}\n")
-    compare(frames, arguments.repeats)
+    if compare(frames, arguments.repeats):
+        sys.exit(1)
 
 
 if __name__ == "__main__":

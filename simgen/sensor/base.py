@@ -1,6 +1,7 @@
 """What all sensors share: the clock, and the checks on each frame."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from numbers import Integral
 
 import numpy as np
@@ -18,12 +19,23 @@ _INFINITY_BITS = np.float32(np.inf).view(np.uint32)
 
 
 def _as_float32(frame: np.ndarray) -> np.ndarray:
+    if frame.dtype == np.float32:
+        return frame
     if frame.dtype == np.uint8:
         return np.divide(frame, 255, dtype=np.float32, order="C")
     if frame.dtype.kind != "f":
         raise InputError(f"a frame must be uint8, or floating point with white at 1, not {frame.dtype}")
     with np.errstate(over="ignore"):
         return np.ascontiguousarray(frame, np.float32)
+
+
+def _check_values(pixels: np.ndarray, frame: np.ndarray, t_us: int) -> None:
+    # The first test is quick, but it objects to -0.0 too.
+    if pixels.view(np.uint32).max() >= _INFINITY_BITS and not (good := np.isfinite(pixels) & (pixels >= 0)).all():
+        y, x = np.unravel_index(np.argmin(good), frame.shape)
+        raise InputError(
+            f"the frame at {t_us} us has {frame[y, x]:g} at x={x}, y={y}; brightness must be finite and at least 0"
+        )
 
 
 class Sensor(ABC):
@@ -44,15 +56,19 @@ class Sensor(ABC):
         """
         frame = np.asarray(frame)
         t_us = self._checked_time(t_us)
-        pixels = self._checked_pixels(frame, t_us)
+        pixels = self._flattened(frame, t_us)
         if self._shape is None:
+            _check_values(pixels, frame, t_us)
             self._start(pixels.reshape(frame.shape))
             self._refractory = Refractory(self._refractory_period_s, frame.size)
             self._shape, self._first_us, self._t_us = frame.shape, t_us, t_us
             return sorted_events(np.empty(0, np.int64), t_us, 1, frame.shape[1])
         start_us, step_us = self._t_us, t_us - self._t_us
         elapsed_us = start_us - self._first_us
-        keys = self._refractory.allowed(self._advance(pixels, elapsed_us, step_us), elapsed_us)
+        # Checking the values first would mean waiting for the frame to come from memory with nothing else to do.
+        finish = self._begin(pixels, elapsed_us, step_us)
+        _check_values(pixels, frame, t_us)
+        keys = self._refractory.allowed(finish(), elapsed_us)
         self._t_us = t_us
         return sorted_events(keys, start_us, step_us, frame.shape[1])
 
@@ -61,8 +77,11 @@ class Sensor(ABC):
         """Settle on the first frame, float32 (H, W)."""
 
     @abstractmethod
-    def _advance(self, pixels: np.ndarray, start_us: int, step_us: int) -> np.ndarray:
-        """Move on to a flattened frame and return event keys in pixel order. ``start_us`` is 0 at the first frame."""
+    def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> Callable[[], np.ndarray]:
+        """Begin a step to a flattened frame that may hold any values, and change no state.
+
+        The result makes the step and returns event keys in pixel order. ``start_us`` is 0 at the first frame.
+        """
 
     def _checked_time(self, t_us: int) -> int:
         if not isinstance(t_us, Integral) or abs(int(t_us)) > MAX_TIME_US:
@@ -75,17 +94,10 @@ class Sensor(ABC):
                 raise InputError(f"the frame at {t_us} us comes over an hour after the one at {self._t_us} us")
         return t_us
 
-    def _checked_pixels(self, frame: np.ndarray, t_us: int) -> np.ndarray:
+    def _flattened(self, frame: np.ndarray, t_us: int) -> np.ndarray:
         if self._shape is None:
             if frame.ndim != 2 or not all(1 <= side <= MAX_SIDE_PX for side in frame.shape):
                 raise InputError(f"a frame must be (H, W), with 1 to {MAX_SIDE_PX} pixels a side, not {frame.shape}")
         elif frame.shape != self._shape:
             raise InputError(f"the frame at {t_us} us has shape {frame.shape}, but the first had {self._shape}")
-        pixels = _as_float32(frame).ravel()
-        # The first test is quick, but it objects to -0.0 too.
-        if pixels.view(np.uint32).max() >= _INFINITY_BITS and not (good := np.isfinite(pixels) & (pixels >= 0)).all():
-            y, x = np.unravel_index(np.argmin(good), frame.shape)
-            raise InputError(
-                f"the frame at {t_us} us has {frame[y, x]:g} at x={x}, y={y}; brightness must be finite and at least 0"
-            )
-        return pixels
+        return _as_float32(frame).ravel()

@@ -1,10 +1,11 @@
-"""v2e pixels through one step, in continuous time.
+"""The second half of a step of v2e pixels: fire those that the survey listed, in continuous time.
 
 A pixel's step is cut into pieces at its noise arrivals and at its filter's turning point. Within a piece the signal is
-monotonic, so its ends say how many thresholds are crossed. The crossings are then timed in vectorised batches.
+monotonic, so its ends say how many thresholds are crossed. Most steps are one piece, which the survey has counted.
+The crossings are then timed in vectorised batches.
 """
 
-from typing import NamedTuple
+import math
 
 import numpy as np
 
@@ -13,77 +14,52 @@ from simgen.sensor.comparator import count_crossings, signed_threshold
 from simgen.sensor.keys import pack, stamp
 from simgen.sensor.lowpass import BATCH, PLACE, place_crossings, rise_and_slope, turning_point
 from simgen.sensor.noise import next_leak_cycle, next_shot, shot_happens, shot_sign
+from simgen.sensor.rows import prefetch
+from simgen.sensor.survey import DUE_US, LEAK_PER_US, TURNS, Pixel, State, Step
 
-LEVEL, LAG, BRIGHTNESS = range(3)
-"""The rows of a light: at one frame, the lin-log level, that less the filter's output, and v2e's brightness factor."""
-POS, NEG, LEAK_PER_US, DUE_US = range(4)
-"""The rows of the traits: two thresholds, the present leak, and a time no later than the next noise arrival."""
-
-_ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
+_ZERO, _ONE = np.float32(0), np.float32(1)
 _JUST_BEFORE = 1 - 2.0**-22
 _TOLERANCE_US = 0.5
 _MIN_TOLERANCE = 1e-6
 _MIN_PIECE = np.float32(1e-6)
-
-
-class Step(NamedTuple):
-    start_us: int
-    length_us: int
-    decay_at_white: float
-    """The step's length in time constants of the filter."""
-    gentle: bool
-    """Whether that is within ``GENTLE_DECAY``."""
-    leak_jitter: float
-
-
-class State(NamedTuple):
-    references: np.ndarray
-    """float64 (N,), traced back to time 0 at the present leak, so that they need no update between events."""
-    traits: np.ndarray
-    """float32 (4, N)."""
-    noise: np.ndarray
-    """``NOISE`` (N,)."""
+_LOOK_AHEAD = 12
 
 
 @subkernel
-def filter_decay(brightness_before: np.float32, brightness_after: np.float32, step: Step) -> np.float32:
-    return np.float32(step.decay_at_white) * _HALF * (brightness_before + brightness_after)
-
-
-@subkernel
-def _arrival(state: State, i: int, before: np.ndarray, after: np.ndarray, step: Step) -> float:
+def _arrival(state: State, pixel: Pixel, step: Step) -> float:
     """The fraction of the step at which the pixel's next noise arrives; 1 or more if it does not."""
     end_us, per_us = step.start_us + step.length_us, 1.0 / step.length_us
-    if state.traits[DUE_US, i] > end_us:
+    if pixel.due_us > end_us:
         return 1.0
-    noise, change = state.noise[i], after[BRIGHTNESS, i] - before[BRIGHTNESS, i]
+    noise, change = state.noise[pixel.index], pixel.last_brightness - pixel.brightness
     while noise.shot_us < end_us:
-        if shot_happens(noise, before[BRIGHTNESS, i] + change * (noise.shot_us - step.start_us) * per_us):
+        if shot_happens(noise, pixel.brightness + change * (noise.shot_us - step.start_us) * per_us):
             break
         next_shot(noise)
     arrival_us = min(noise.shot_us, noise.cycle_us)
-    state.traits[DUE_US, i] = arrival_us * _JUST_BEFORE
+    state.traits[DUE_US, pixel.index] = arrival_us * _JUST_BEFORE
     return min((arrival_us - step.start_us) * per_us, _JUST_BEFORE) if arrival_us < end_us else 1.0
 
 
 @subkernel
-def _take_arrival(state: State, i: int, level: float, step: Step) -> int:
+def _take_arrival(state: State, pixel: Pixel, level: float, step: Step) -> int:
     """Act on the pixel's next noise, which finds it at ``level``. Returns +1 for ON, -1 for OFF or 0."""
-    noise, leak_per_us = state.noise[i], np.float64(state.traits[LEAK_PER_US, i])
+    noise, leak_per_us = state.noise[pixel.index], np.float64(pixel.leak_per_us)
     if noise.cycle_us < noise.shot_us:
         now_us = noise.cycle_us
-        state.traits[LEAK_PER_US, i] = state.traits[POS, i] / next_leak_cycle(noise, step.leak_jitter)
-        state.references[i] += (state.traits[LEAK_PER_US, i] - leak_per_us) * now_us
+        pixel.leak_per_us = pixel.pos / next_leak_cycle(noise, step.leak_jitter)
+        state.traits[LEAK_PER_US, pixel.index] = pixel.leak_per_us
+        state.references[pixel.index] += (pixel.leak_per_us - leak_per_us) * now_us
         return 0
-    state.references[i] = level + leak_per_us * noise.shot_us
+    state.references[pixel.index] = level + leak_per_us * noise.shot_us
     sign = shot_sign(noise)
     next_shot(noise)
     return sign
 
 
-@subkernel
+@kernel
 def _time_batch(batch: np.ndarray, keys: np.ndarray, first: int, count: int, step: Step) -> None:
-    place_crossings(batch, count)
+    place_crossings(batch, count, step.gentle)
     for n in range(count):
         keys[np.uint64(first + n)] |= pack(stamp(batch[PLACE * BATCH + n] * step.length_us, step.length_us), 0, False)
 
@@ -100,30 +76,44 @@ def _add(
     for row in range(len(crossing)):
         batch[row * BATCH + slot] = crossing[row]
     if slot == BATCH - 1:
-        _time_batch(batch, keys, count - slot, BATCH, step)
+        _time_batch(batch, keys, count - slot, slot + 1, step)
     return count + 1
 
 
 @subkernel
-def _run_pixel(
-    i: int,
-    before: np.ndarray,
-    after: np.ndarray,
-    state: State,
-    step: Step,
-    batch: np.ndarray,
-    keys: np.ndarray,
-    count: int,
-) -> int:
-    lag, ramp = before[LAG, i], after[LEVEL, i] - before[LEVEL, i]
-    decay = filter_decay(before[BRIGHTNESS, i], after[BRIGHTNESS, i], step)
-    bend, origin = decay * lag - ramp, np.float64(before[LEVEL, i]) - lag
-    tolerance = np.float32(max(_TOLERANCE_US / step.length_us, _MIN_TOLERANCE))
+def _clamped(place: np.float32, low: np.float32, high: np.float32) -> np.float32:
+    return min(place, high) if place > low else low  # NaN gives ``low``.
+
+
+@subkernel
+def _tolerance(step: Step) -> np.float32:
+    return np.float32(max(_TOLERANCE_US / step.length_us, _MIN_TOLERANCE))
+
+
+@subkernel
+def _run_whole(pixel: Pixel, state: State, step: Step, batch: np.ndarray, keys: np.ndarray, count: int) -> int:
+    """A step in one piece."""
+    on, leak = pixel.crossings > 0, pixel.leak_per_us * np.float32(step.length_us)
+    stride = signed_threshold((pixel.pos, pixel.neg), on)
+    state.references[pixel.index] += stride * abs(pixel.crossings)
+    tolerance = np.float32(math.copysign(_tolerance(step), pixel.crossings))
+    for n in range(int(abs(pixel.crossings))):
+        level = np.float32(pixel.reference + stride * (n + 1))
+        guess = _clamped(level / pixel.rise, _ZERO, _ONE)
+        crossing = guess, _ZERO, _ONE, level, pixel.ramp + leak, pixel.bend, pixel.decay, tolerance
+        count = _add(pack(0, pixel.index, on), crossing, batch, keys, count, step)
+    return count
+
+
+@subkernel
+def _run_pieces(pixel: Pixel, state: State, step: Step, batch: np.ndarray, keys: np.ndarray, count: int) -> int:
+    lag, last_lag, ramp, bend, decay = pixel.lag, pixel.last_lag, pixel.ramp, pixel.bend, pixel.decay
+    origin, tolerance = np.float64(pixel.level) - lag, _tolerance(step)
     low, low_rise, low_slope = _ZERO, _ZERO, decay * lag
     while True:
-        leak_per_us = np.float64(state.traits[LEAK_PER_US, i])
-        leak, arrival = np.float32(leak_per_us * step.length_us), _arrival(state, i, before, after, step)
-        high, rise, slope = _ONE, ramp + (lag - after[LAG, i]), decay * after[LAG, i]
+        leak_per_us = np.float64(pixel.leak_per_us)
+        leak, arrival = np.float32(leak_per_us * step.length_us), _arrival(state, pixel, step)
+        high, rise, slope = _ONE, ramp + (lag - last_lag), decay * last_lag
         if arrival < 1:
             high = np.float32(arrival)
             rise, slope = rise_and_slope(ramp, bend, decay, high, step.gentle)
@@ -135,42 +125,38 @@ def _run_pixel(
                 high, rise, slope = turn, rise_and_slope(ramp, bend, decay, turn, step.gentle)[0], -leak
 
         # From here on, levels count from the origin and include the leak.
-        reference = state.references[i] - leak_per_us * step.start_us - origin
+        reference = state.references[pixel.index] - leak_per_us * step.start_us - origin
         first, last = low_rise + leak * low, rise + leak * high
-        on, thresholds = last > reference, (state.traits[POS, i], state.traits[NEG, i])
+        on, thresholds = last > reference, (pixel.pos, pixel.neg)
         stride = signed_threshold(thresholds, on)
         for _ in range(count_crossings(last - reference, thresholds)):
-            state.references[i] += stride
+            state.references[pixel.index] += stride
             reference += stride
             level = np.float32(reference)
-            guess = low + (high - low) * (level - first) / (last - first)
-            guess = min(guess, high) if guess > low else low
+            guess = _clamped(low + (high - low) * (level - first) / (last - first), low, high)
             crossing = guess, low, high, level, ramp + leak, bend, decay, tolerance if on else -tolerance
-            count = _add(pack(0, i, on), crossing, batch, keys, count, step)
+            count = _add(pack(0, pixel.index, on), crossing, batch, keys, count, step)
 
         if not turns:
             if arrival >= 1:
                 return count
-            sign = _take_arrival(state, i, origin + rise, step)
+            sign = _take_arrival(state, pixel, origin + rise, step)
             if sign:
                 crossing = high, high, high, rise, ramp, bend, decay, tolerance
-                count = _add(pack(0, i, sign > 0), crossing, batch, keys, count, step)
+                count = _add(pack(0, pixel.index, sign > 0), crossing, batch, keys, count, step)
         low, low_rise, low_slope = high, rise, slope
 
 
 @kernel
-def run_pixels(
-    indices: np.ndarray,
-    before: np.ndarray,
-    after: np.ndarray,
-    state: State,
-    step: Step,
-    batch: np.ndarray,
-    keys: np.ndarray,
-) -> int:
-    """Take these pixels from one light to the next. Writes their events to ``keys`` and returns how many."""
-    count = 0
-    for i in indices:
-        count = _run_pixel(i, before, after, state, step, batch, keys, count)
+def run_pixels(sheet: np.ndarray, state: State, step: Step, batch: np.ndarray, keys: np.ndarray) -> int:
+    """Take a sheet of ``PIXEL`` through the step. Writes the events to ``keys`` and returns how many."""
+    count, end_us = int(np.int64(0)), step.start_us + step.length_us  # A literal 0 would compile its callees twice.
+    for n in range(len(sheet)):
+        pixel, ahead = sheet[n], sheet[min(n + _LOOK_AHEAD, len(sheet) - 1)]
+        prefetch(state.noise, ahead.index * (ahead.due_us <= end_us))
+        if pixel.crossings == TURNS or _arrival(state, pixel, step) < 1:
+            count = _run_pieces(pixel, state, step, batch, keys, count)
+        else:
+            count = _run_whole(pixel, state, step, batch, keys, count)
     _time_batch(batch, keys, count - count % BATCH, count % BATCH, step)
     return count

@@ -6,7 +6,7 @@ from simgen.jit import kernel, subkernel
 from simgen.sensor.flags import flagged, new_flags
 from simgen.sensor.keys import pack, refuse_flood, stamp
 
-_TIE_MARGIN = np.float32(2.0**-16)
+TIE_MARGIN = np.float32(2.0**-16)
 """A level this fraction of a threshold short of it has reached it, so that rounding never decides an exact tie."""
 
 FLAG_MARGIN = np.float32(1.001)
@@ -26,7 +26,7 @@ def _thresholds(nominal: Thresholds, mismatched: np.ndarray | None, pixel: int) 
 def count_crossings(excess: float, thresholds: Thresholds) -> np.int32:
     """How many thresholds fit between the reference and a level ``excess`` above it."""
     rounded = np.float32(excess)
-    return np.int32(max(rounded / np.float32(thresholds[0]), -rounded / np.float32(thresholds[1])) + _TIE_MARGIN)
+    return np.int32(max(rounded / np.float32(thresholds[0]), -rounded / np.float32(thresholds[1])) + TIE_MARGIN)
 
 
 @subkernel

@@ -7,7 +7,8 @@ from simgen.jit import kernel
 _WORD = 8
 _GATHER_LOW_BITS = np.uint64(0x0102040810204080)
 """Multiplying by this collects the low bits of a little-endian word's eight bytes in its top byte."""
-_SET_BITS = np.array([sorted(range(_WORD), key=lambda bit: not byte >> bit & 1) for byte in range(256)], np.uint32)
+SET_BITS = np.array([sorted(range(_WORD), key=lambda bit: not byte >> bit & 1) for byte in range(256)], np.int32)
+"""For each byte, the places of its set bits, and then of the others."""
 _BIT_COUNTS = np.array([byte.bit_count() for byte in range(256)], np.uint8)
 
 
@@ -27,7 +28,7 @@ def _list_flagged(words: np.ndarray, busy: np.ndarray, indices: np.ndarray) -> i
     for word in busy[:busy_count]:
         byte = (words[word] * _GATHER_LOW_BITS) >> np.uint64(56)
         for slot in range(_WORD):
-            indices[count + np.uint64(slot)] = _SET_BITS[byte, slot] + np.uint32(word * _WORD)
+            indices[count + np.uint64(slot)] = SET_BITS[byte, slot] + np.uint32(word * _WORD)
         count += _BIT_COUNTS[byte]
     return int(np.int64(count))
 

@@ -1,5 +1,8 @@
 """The noise-free event camera."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from simgen.scenario.sensor import DEFAULT_LOG_EPS
@@ -34,5 +37,5 @@ class IdealSensor(Sensor):
     def _start(self, frame: np.ndarray) -> None:
         self._comparators = Comparators(log_levels(frame.ravel(), self._log_eps), self._thresholds)
 
-    def _advance(self, pixels: np.ndarray, start_us: int, step_us: int) -> np.ndarray:
-        return self._comparators.advance(log_levels(pixels, self._log_eps), step_us)
+    def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> Callable[[], np.ndarray]:
+        return partial(self._comparators.advance, log_levels(pixels, self._log_eps), step_us)

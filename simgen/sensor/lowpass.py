@@ -8,11 +8,16 @@ where ``bend`` is ``decay * lag - ramp`` and ``lag`` is the input less the outpu
 """
 
 import math
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from simgen.jit import kernel, subkernel
+from simgen.jit import subkernel
+from simgen.lanes import WIDTH, Lanes, counting_from, load, mask_bits, store, where
 from simgen.sensor.levels import ln
+
+Floats: TypeAlias = Any
+"""A float32, or lanes of them."""
 
 BATCH = 256
 """How many crossings are timed together; a power of two."""
@@ -27,23 +32,22 @@ _HALVINGS = 5
 _PER_HALVINGS = np.float32(2.0**-_HALVINGS)
 _SETTLED_DECAY = np.float32(20)
 _SERIES = tuple(np.float32((-1) ** n / math.factorial(n + 1)) for n in range(7))
-_ZERO, _ONE, _TWO = np.float32(0), np.float32(1), np.float32(2)
+_ONE, _TWO = np.float32(1), np.float32(2)
 _NEGLIGIBLE = np.float32(1e-12)
 _DONE = np.float32(np.inf)
 _MAX_ITERATIONS = 30
 
 
 @subkernel
-def _series(x: np.float32) -> np.float32:
+def _series(x: Floats) -> Floats:
     """(1 - exp(-x)) / x for small x."""
     c0, c1, c2, c3, c4, c5, c6 = _SERIES
-    x2 = x * x
-    return (c0 + c1 * x) + x2 * (c2 + c3 * x) + (x2 * x2) * ((c4 + c5 * x) + c6 * x2)
+    return (c0 + c1 * x) + (x * x) * ((c2 + c3 * x) + (x * x) * ((c4 + c5 * x) + c6 * (x * x)))
 
 
 @subkernel
-def _settled(decay: np.float32, gentle: bool) -> tuple[np.float32, np.float32]:
-    """1 - exp(-decay), and that over ``decay``. It calls no library, so loops over it vectorise."""
+def _settled(decay: Floats, gentle: bool) -> tuple[Floats, Floats]:
+    """1 - exp(-decay), and that over ``decay``."""
     if gentle:
         ratio = _series(decay)
         return decay * ratio, ratio
@@ -55,17 +59,15 @@ def _settled(decay: np.float32, gentle: bool) -> tuple[np.float32, np.float32]:
 
 
 @subkernel
-def next_lag(lag: np.float32, ramp: np.float32, decay: np.float32, gentle: bool) -> np.float32:
+def next_lag(lag: Lanes, ramp: Lanes, decay: Lanes, gentle: bool) -> Lanes:
     """The lag at the end of the step."""
     settled, ratio = _settled(decay, gentle)
     lag = (lag - lag * settled) + ramp * ratio
-    return lag if abs(lag) > _NEGLIGIBLE else _ZERO  # Subnormal numbers are slow.
+    return where(abs(lag) > _NEGLIGIBLE, lag, 0)  # Subnormal numbers are slow.
 
 
 @subkernel
-def rise_and_slope(
-    ramp: np.float32, bend: np.float32, decay: np.float32, s: np.float32, gentle: bool
-) -> tuple[np.float32, np.float32]:
+def rise_and_slope(ramp: Floats, bend: Floats, decay: Floats, s: Floats, gentle: bool) -> tuple[Floats, Floats]:
     settled, ratio = _settled(decay * s, gentle)
     return (ramp + bend * ratio) * s, ramp + bend * (_ONE - settled)
 
@@ -76,26 +78,25 @@ def turning_point(ramp: np.float32, bend: np.float32, decay: np.float32) -> np.f
     return ln(-bend / ramp) / decay
 
 
-@kernel
-def place_crossings(batch: np.ndarray, count: int) -> None:
+@subkernel
+def place_crossings(batch: np.ndarray, count: int, gentle: bool) -> None:
     """Move the first ``count`` places of a flat batch to where their curves reach RISE.
 
     Each curve is convex or concave throughout, so Newton's method converges from its second step on. A place that is
     done stays put, so it does not depend on the rest of the batch.
     """
     for _ in range(_MAX_ITERATIONS):
-        moving = False
-        for n in range(count):
-            place, tolerance = batch[PLACE * BATCH + n], batch[TOLERANCE * BATCH + n]
-            ramp, bend, decay = batch[RAMP * BATCH + n], batch[BEND * BATCH + n], batch[DECAY * BATCH + n]
-            rise, slope = rise_and_slope(ramp, bend, decay, place, False)
+        moving = 0
+        for n in range(0, count, WIDTH):
+            place, tolerance = load(batch, PLACE * BATCH + n), load(batch, TOLERANCE * BATCH + n)
+            ramp, bend = load(batch, RAMP * BATCH + n), load(batch, BEND * BATCH + n)
+            rise, slope = rise_and_slope(ramp, bend, load(batch, DECAY * BATCH + n), place, gentle)
             # At a turning point, rounding could give the slope the wrong sign.
-            better = place + (batch[RISE * BATCH + n] - rise) / math.copysign(slope, tolerance)
-            low, high = batch[LOW * BATCH + n], batch[HIGH * BATCH + n]
-            better = min(better, high) if better > low else low
-            far = abs(better - place) > abs(tolerance)
-            batch[PLACE * BATCH + n] = better if tolerance < _DONE else place
-            batch[TOLERANCE * BATCH + n] = tolerance if far else _DONE
-            moving |= far
+            better = place + (load(batch, RISE * BATCH + n) - rise) / where(tolerance > 0, abs(slope), -abs(slope))
+            better = min(max(better, load(batch, LOW * BATCH + n)), load(batch, HIGH * BATCH + n))
+            far = (abs(better - place) > abs(tolerance)) & (counting_from(n) < count)
+            store(batch, PLACE * BATCH + n, where(tolerance < _DONE, better, place))
+            store(batch, TOLERANCE * BATCH + n, where(far, tolerance, _DONE))
+            moving |= mask_bits(far)
         if not moving:
             return

@@ -3,7 +3,9 @@
 import atexit
 import logging
 import threading
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from importlib import import_module
 from types import ModuleType
 
@@ -53,6 +55,9 @@ class UpstreamV2eSensor(V2eFamily):
     def _start(self, frame: np.ndarray) -> None:
         self._height, self._width = frame.shape
         self._generate(frame, 0.0)
+
+    def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> Callable[[], np.ndarray]:
+        return partial(self._advance, pixels, start_us, step_us)
 
     def _advance(self, pixels: np.ndarray, start_us: int, step_us: int) -> np.ndarray:
         rows = self._generate(pixels.reshape(self._height, self._width), step_us * 1e-6)

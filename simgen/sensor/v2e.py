@@ -1,5 +1,7 @@
 """v2e's pixel model, in continuous time."""
 
+from collections.abc import Callable
+from functools import partial
 from numbers import Integral
 from typing import ClassVar
 
@@ -86,7 +88,7 @@ class V2eSensor(V2eFamily):
             mismatched = draw_thresholds(frame.size, given, self._seed) if given.sigma_thres else None
             self._array = Comparators(lin_log_levels(frame.ravel()), (given.pos_thres, given.neg_thres), mismatched)
 
-    def _advance(self, pixels: np.ndarray, start_us: int, step_us: int) -> np.ndarray:
+    def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> Callable[[], np.ndarray]:
         if isinstance(self._array, Comparators):
-            return self._array.advance(lin_log_levels(pixels), step_us)
-        return self._array.advance(pixels, start_us, step_us)
+            return partial(self._array.advance, lin_log_levels(pixels), step_us)
+        return self._array.begin(pixels, start_us, step_us)

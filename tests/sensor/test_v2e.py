@@ -210,3 +210,16 @@ def test_any_allowed_parameters_give_valid_events(values, steps_us):
     events = run(V2eSensor(**values), frames, times_us)
     assert (np.diff([times_us[0], *events.t, times_us[-1] - 1]) >= 0).all()
     assert (events.x < 5).all() and (events.y < 3).all()
+
+
+@pytest.mark.parametrize("cutoff_hz", [30, 300])
+@pytest.mark.parametrize("shape", [(1, 1), (3, 341), (32, 32), (25, 41), (71, 73)])
+def test_a_pixel_fires_as_it_would_alone_when_a_still_scene_bursts_into_motion(shape, cutoff_hz):
+    signals = random_frames(1, shape=(1, 5))[[0, 0, 0, 1, 2, 2, 3, 4]]
+    choices, times_us = np.random.default_rng(0).integers(5, size=shape), np.arange(8) * 2000
+    events = run(quiet_v2e(cutoff_hz=cutoff_hz), signals[:, 0, choices], times_us)
+    for choice in range(5):
+        alone = run(quiet_v2e(cutoff_hz=cutoff_hz), signals[:, :, [choice]], times_us)
+        chosen, copies = choices[events.y, events.x] == choice, np.sum(choices == choice)
+        assert (pixel_sums(events, shape)[choices == choice] == len(alone)).all()
+        np.testing.assert_array_equal(events.t[chosen], np.repeat(alone.t, copies))

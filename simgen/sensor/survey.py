@@ -1,0 +1,177 @@
+"""The first half of a step of v2e pixels: filter them all, and copy out the few that may fire. It changes no state.
+
+The pixels go by in blocks, so that those few are still in the cache when they are copied.
+"""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from simgen.jit import kernel, subkernel
+from simgen.lanes import (
+    WIDTH,
+    Lanes,
+    bits_as_float,
+    count_bits,
+    counting_from,
+    floor,
+    ints,
+    load,
+    mask_bits,
+    store,
+    total,
+    where,
+)
+from simgen.sensor.comparator import FLAG_MARGIN, TIE_MARGIN
+from simgen.sensor.flags import SET_BITS
+from simgen.sensor.levels import brightness_factor, lin_log
+from simgen.sensor.lowpass import next_lag
+from simgen.sensor.rows import prefetch, read, read_less, write, write_records
+
+LEVEL, LAG, BRIGHTNESS = range(3)
+"""The rows of a light: at one frame, the lin-log level, that less the filter's output, and v2e's brightness factor."""
+POS, NEG, LEAK_PER_US, DUE_US = range(4)
+"""The rows of the traits: two thresholds, the present leak, and a time no later than the next noise arrival."""
+
+PIXEL = np.dtype(
+    [
+        ("index", np.uint32),
+        *((name, np.float32) for name in ("pos", "neg", "leak_per_us", "due_us")),
+        *((name, np.float32) for name in ("level", "lag", "last_lag", "brightness", "last_brightness")),
+        *((name, np.float32) for name in ("ramp", "bend", "decay")),  # As in ``lowpass``.
+        ("reference", np.float32),  # At the start of the step, counted from the filter's output.
+        ("rise", np.float32),  # Of that output and the leak, over the step.
+        ("crossings", np.float32),  # Unless noise arrives. Negative for OFF events; ``TURNS`` if the signal does.
+    ],
+    align=True,
+)
+Pixel: TypeAlias = Any
+"""One record of ``PIXEL``: what a step needs to know of a pixel that may fire."""
+TURNS = np.float32(np.inf)
+
+NO_ROOM = -1
+BLOCK = 1024
+_PART_CYCLES = 2
+"""A pixel starts no more than this many leak cycles in a step beyond its mean rate, on average."""
+
+
+class Step(NamedTuple):
+    start_us: int
+    length_us: int
+    decay_at_white: float
+    """The step's length in time constants of the filter."""
+    gentle: bool
+    """Whether that is within ``GENTLE_DECAY``."""
+    leak_jitter: float
+
+
+class State(NamedTuple):
+    references: np.ndarray
+    """float64 (N,), traced back to time 0 at the present leak, so that they need no update between events."""
+    traits: np.ndarray
+    """float32 (4, N)."""
+    noise: np.ndarray
+    """``NOISE`` (N,)."""
+
+
+@subkernel
+def _decay(first_brightness: Lanes, last_brightness: Lanes, step: Step) -> Lanes:
+    return (first_brightness + last_brightness) * (0.5 * step.decay_at_white)
+
+
+@subkernel
+def _overshoot(lag: Lanes, last_lag: Lanes, step: Step) -> Lanes:
+    """The filter's output turns round where its lag changes sign, and no further than this from where it began."""
+    return where(lag * last_lag > 0, 0, lag * min(step.decay_at_white, 1.0))
+
+
+@subkernel
+def _filter(start: int, stop: int, before: np.ndarray, after: np.ndarray, step: Step, gentle: bool) -> None:
+    for i in range(start, stop, WIDTH):
+        ramp = read(after, LEVEL, i) - read(before, LEVEL, i)
+        decay = _decay(read(before, BRIGHTNESS, i), read(after, BRIGHTNESS, i), step)
+        write(after, LAG, i, next_lag(read(before, LAG, i), ramp, decay, gentle))
+
+
+@subkernel
+def _may_fire(i: int, before: np.ndarray, after: np.ndarray, state: State, step: Step) -> Lanes:
+    level, lag, last_lag, traits = read(before, LEVEL, i), read(before, LAG, i), read(after, LAG, i), state.traits
+    turn, last = _overshoot(lag, last_lag, step) - lag, read(after, LEVEL, i) - level - last_lag
+    leak_per_us, end_us = read(traits, LEAK_PER_US, i), step.start_us + step.length_us
+    reference = read_less(state.references, i, level, leak_per_us, step.start_us)
+    above, below = max(turn, last) + leak_per_us * step.length_us - reference, reference - min(turn, last)
+    beyond = max(above * FLAG_MARGIN - read(traits, POS, i), below * FLAG_MARGIN - read(traits, NEG, i))
+    return max(beyond, end_us - read(traits, DUE_US, i)) >= 0
+
+
+@subkernel
+def _copy_out(
+    at: Lanes, before: np.ndarray, after: np.ndarray, state: State, step: Step, sheet: np.ndarray, n: int
+) -> Lanes:
+    """Fill in the sheet from record ``n``. Returns bounds on the events, but for those of noise yet to arrive."""
+    pos, neg = read(state.traits, POS, at), read(state.traits, NEG, at)
+    leak_per_us, due_us = read(state.traits, LEAK_PER_US, at), read(state.traits, DUE_US, at)
+    level, lag, last_lag = read(before, LEVEL, at), read(before, LAG, at), read(after, LAG, at)
+    brightness, last_brightness = read(before, BRIGHTNESS, at), read(after, BRIGHTNESS, at)
+    ramp, decay = read(after, LEVEL, at) - level, _decay(brightness, last_brightness, step)
+    reference = read_less(state.references, at, level, leak_per_us, step.start_us) + lag
+
+    rise, overshoot = ramp + (lag - last_lag), _overshoot(lag, last_lag, step)
+    leak, quiet = leak_per_us * step.length_us, due_us > step.start_us + step.length_us
+    excess = rise + leak - reference
+    count = floor(abs(excess) / where(excess > 0, pos, neg) + TIE_MARGIN)
+    monotonic = (decay * lag + leak) * (decay * last_lag + leak) >= 0
+    crossings = where(monotonic, where(excess > 0, count, -count), TURNS)
+
+    own = (bits_as_float(at), pos, neg, leak_per_us, due_us, level, lag, last_lag, brightness, last_brightness)
+    write_records(sheet, n, (*own, ramp, decay * lag - ramp, decay, reference, rise + leak, crossings))
+
+    top, bottom = max(max(overshoot, 0), rise), min(min(overshoot, 0), rise)
+    up, down = max(top, rise - bottom) + min(leak, pos), max(-bottom, top - rise)
+    most = floor((up / pos + down / neg) * FLAG_MARGIN) + 1
+    return where(quiet, most, most + _PART_CYCLES)
+
+
+@kernel
+def survey(
+    frame: np.ndarray,
+    before: np.ndarray,
+    after: np.ndarray,
+    state: State,
+    step: Step,
+    masks: np.ndarray,
+    pixels: np.ndarray,
+    sheet: np.ndarray,
+) -> tuple[int, float]:
+    """Fill in the light ``after``, and list the pixels that may fire in ``pixels`` and ``sheet``.
+
+    Returns how many they are, and a bound on their events. It gives up, with ``NO_ROOM``, unless those two have
+    ``BLOCK + WIDTH`` places to spare. ``masks`` is working space, with a place for each ``WIDTH`` pixels of a block.
+    """
+    listed = copied = int(np.int64(0))  # A literal 0 would compile its callees twice.
+    bound = 0.0
+    for start in range(0, len(frame), BLOCK):
+        if listed + BLOCK + WIDTH > len(pixels):
+            return NO_ROOM, bound
+        stop = min(start + BLOCK, len(frame))
+        for i in range(start, stop, WIDTH):
+            prefetch(frame, i + BLOCK)
+            values = load(frame, i)
+            write(after, LEVEL, i, lin_log(values))
+            write(after, BRIGHTNESS, i, brightness_factor(values))
+        if step.gentle:  # Each branch is compiled to a loop of its own.
+            _filter(start, stop, before, after, step, True)
+        else:
+            _filter(start, stop, before, after, step, False)
+        for i in range(start, stop, WIDTH):
+            masks[np.uint64((i - start) // WIDTH)] = mask_bits(_may_fire(i, before, after, state, step))
+        for i in range(start, stop, WIDTH):  # Apart from the last loop, which its stores would hold up.
+            bits = masks[np.uint64((i - start) // WIDTH)]
+            store(pixels, listed, load(SET_BITS, bits * WIDTH) + i)
+            listed += count_bits(bits)
+        store(pixels, listed, ints(0))
+        while listed - copied >= (WIDTH if stop < len(frame) else 1):
+            most = _copy_out(load(pixels, copied), before, after, state, step, sheet, copied)
+            bound += total(where(counting_from(copied) < listed, most, 0))
+            copied += WIDTH
+    return listed, bound
