@@ -25,6 +25,8 @@ from simgen.worlds.builtin.traffic.routes import horizon
 ROOM_NODES = 10
 """Claimed beyond a junction, or when urged, so that the next vehicle's claim fits in behind."""
 _FOLLOWING_COS = 0.7
+_FOLLOWING_SIDEWAYS_M = 1.5
+"""Someone who heads the same way on the other side of the street is not being followed."""
 _ANY_TURN = 2**62
 
 
@@ -152,8 +154,9 @@ def _waits_for(actor: np.void, route: np.ndarray, other: np.void, other_route: n
     """
     if actor["group"] != PERSON:
         return False
-    heading = alignment(node_at(route, nearest_node(actor)), node_at(other_route, nearest_node(other)))
-    return other["group"] != PERSON or heading < _FOLLOWING_COS
+    mine, theirs = node_at(route, nearest_node(actor)), node_at(other_route, nearest_node(other))
+    sideways_m = abs((theirs["y"] - mine["y"]) * mine["cos"] - (theirs["x"] - mine["x"]) * mine["sin"])
+    return other["group"] != PERSON or alignment(mine, theirs) < _FOLLOWING_COS or sideways_m > _FOLLOWING_SIDEWAYS_M
 
 
 @subkernel

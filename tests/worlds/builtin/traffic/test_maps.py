@@ -64,6 +64,14 @@ def test_the_camera_vehicle_keeps_going_and_turns(minute):
     assert np.abs(np.diff(yaw(poses)[:, 0])).sum() > np.radians(80)
 
 
+@pytest.mark.reference
+@pytest.mark.parametrize("town", ["Town03"], indirect=True)
+def test_nobody_holds_up_traffic_to_follow_someone_across_the_street(town):
+    """On this drive, two people head the same way on opposite pavements, towards the ends of one wide crossing."""
+    _, speeds = record(Traffic(town, clip(vehicles=1.4, walkers=1.4, map="Town03", region=4)), 60, STEP_S)
+    assert longest_wait_s(speeds)[0] < 12
+
+
 def test_nobody_is_gridlocked_or_thrown_about(minute):
     kinds, poses, speeds = minute
     vehicles = kinds != "person"
