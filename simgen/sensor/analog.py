@@ -1,12 +1,12 @@
 """An array of v2e pixels. A survey filters them all, and only those that may fire are simulated."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from simgen.lanes import WIDTH
+from simgen.sensor.base import Begun
 from simgen.sensor.circuit import run_pixels
 from simgen.sensor.keys import refuse_flood
 from simgen.sensor.lowpass import BATCH, GENTLE_DECAY, TOLERANCE
@@ -30,7 +30,7 @@ class AnalogPixels:
         self._arrivals_per_us = float(np.sum(1 / noise["shot_interval_us"] + 1 / noise["cycle_interval_us"]))
 
         # The pixels that only fill up the last lanes stay black, have no leak and are never due. The rest are due now.
-        traits = new_table(4, len(padded(frame)))
+        traits = new_table(5, len(padded(frame)))
         traits[[POS, NEG]] = padded(thresholds, 1)
         traits[LEAK_PER_US] = padded(thresholds[POS] / noise["cycle_interval_us"])
         traits[DUE_US] = padded(np.zeros_like(frame), np.inf)
@@ -45,10 +45,11 @@ class AnalogPixels:
         self._light[LAG] = 0
         self._state.references[:] = self._light[LEVEL] - padded(leaked * thresholds[POS])
 
-    def begin(self, frame: np.ndarray, start_us: int, step_us: int) -> Callable[[], np.ndarray]:
-        """Survey a flattened frame. The result moves the pixels to it and returns the event keys in pixel order."""
+    def begin(self, frame: np.ndarray, start_us: int, step_us: int) -> Begun:
+        """Survey a flattened frame, and change no state."""
         step = self._step(start_us, step_us)
-        return partial(self._finish, step, *self._survey(frame, step))
+        sheet, bound, sound = self._survey(frame, step)
+        return partial(self._finish, step, sheet, bound), sound
 
     def _finish(self, step: Step, sheet: np.ndarray, most_crossings: float) -> np.ndarray:
         most_arrivals = (math.sqrt(self._arrivals_per_us * step.length_us) + _NOISE_DEVIATIONS / 2) ** 2
@@ -59,17 +60,17 @@ class AnalogPixels:
         self._light, self._next_light = self._next_light, self._light
         return keys[:count]
 
-    def _survey(self, frame: np.ndarray, step: Step) -> tuple[np.ndarray, float]:
-        """Fill in the next light. Returns a sheet of the pixels that may fire, and a bound on their crossings."""
+    def _survey(self, frame: np.ndarray, step: Step) -> tuple[np.ndarray, float, bool]:
+        """Fill in the next light. Returns as ``survey`` does, with the sheet in place of its length."""
         lights, whole = (self._light, self._next_light), padded(frame)
         for room in (min(2 * self._listed, len(frame)), len(frame)):  # Room for every pixel is seldom needed.
             pixels = np.empty(room + BLOCK + WIDTH, np.int32)
             sheet = np.empty(len(pixels), PIXEL)
-            listed, bound = survey(whole, *lights, self._state, step, self._masks, pixels, sheet)
+            listed, bound, sound = survey(whole, *lights, self._state, step, self._masks, pixels, sheet)
             if listed != NO_ROOM:
                 break
         self._listed = listed
-        return sheet[:listed], bound
+        return sheet[:listed], bound, sound
 
     def _step(self, start_us: int, step_us: int) -> Step:
         cutoff_hz = self._parameters.cutoff_hz

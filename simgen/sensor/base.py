@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from numbers import Integral
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from simgen.sensor.refractory import Refractory
 
 MAX_SIDE_PX = 4096
 MAX_TIME_US = 2**62
+
+Begun: TypeAlias = tuple[Callable[[], np.ndarray], bool]
+"""What finishes a step and returns its event keys in pixel order, and whether the frame is known to be sound."""
 
 _INFINITY_BITS = np.float32(np.inf).view(np.uint32)
 """Read as unsigned integers, the floats from 0 up lie below this, and negative numbers and NaN above it."""
@@ -66,8 +70,9 @@ class Sensor(ABC):
         start_us, step_us = self._t_us, t_us - self._t_us
         elapsed_us = start_us - self._first_us
         # Checking the values first would mean waiting for the frame to come from memory with nothing else to do.
-        finish = self._begin(pixels, elapsed_us, step_us)
-        _check_values(pixels, frame, t_us)
+        finish, sound = self._begin(pixels, elapsed_us, step_us)
+        if not sound:
+            _check_values(pixels, frame, t_us)
         keys = self._refractory.allowed(finish(), elapsed_us)
         self._t_us = t_us
         return sorted_events(keys, start_us, step_us, frame.shape[1])
@@ -77,10 +82,10 @@ class Sensor(ABC):
         """Settle on the first frame, float32 (H, W)."""
 
     @abstractmethod
-    def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> Callable[[], np.ndarray]:
+    def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> Begun:
         """Begin a step to a flattened frame that may hold any values, and change no state.
 
-        The result makes the step and returns event keys in pixel order. ``start_us`` is 0 at the first frame.
+        ``start_us`` is 0 at the first frame.
         """
 
     def _checked_time(self, t_us: int) -> int:

@@ -15,7 +15,7 @@ from simgen.sensor.keys import pack, stamp
 from simgen.sensor.lowpass import BATCH, PLACE, place_crossings, rise_and_slope, turning_point
 from simgen.sensor.noise import next_leak_cycle, next_shot, shot_happens, shot_sign
 from simgen.sensor.rows import prefetch
-from simgen.sensor.survey import DUE_US, LEAK_PER_US, TURNS, Pixel, State, Step
+from simgen.sensor.survey import DUE_US, LEAK_PER_US, ROUGH_REFERENCE, TURNS, Pixel, State, Step
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
 _JUST_BEFORE = 1 - 2.0**-22
@@ -153,10 +153,14 @@ def run_pixels(sheet: np.ndarray, state: State, step: Step, batch: np.ndarray, k
     count, end_us = int(np.int64(0)), step.start_us + step.length_us  # A literal 0 would compile its callees twice.
     for n in range(len(sheet)):
         pixel, ahead = sheet[n], sheet[min(n + _LOOK_AHEAD, len(sheet) - 1)]
-        prefetch(state.noise, ahead.index * (ahead.due_us <= end_us))
+        noisy = ahead.index * (ahead.due_us <= end_us)
+        prefetch(state.noise, noisy)
+        prefetch(state.noise, noisy + 1)  # A record may end in the next cache line.
+        prefetch(state.references, ahead.index)
         if pixel.crossings == TURNS or _arrival(state, pixel, step) < 1:
             count = _run_pieces(pixel, state, step, batch, keys, count)
         else:
             count = _run_whole(pixel, state, step, batch, keys, count)
+        state.traits[ROUGH_REFERENCE, pixel.index] = state.references[pixel.index]
     _time_batch(batch, keys, count - count % BATCH, count % BATCH, step)
     return count

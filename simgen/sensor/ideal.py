@@ -1,12 +1,11 @@
 """The noise-free event camera."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from simgen.scenario.sensor import DEFAULT_LOG_EPS
-from simgen.sensor.base import Sensor
+from simgen.sensor.base import Begun, Sensor
 from simgen.sensor.comparator import Comparators
 from simgen.sensor.levels import log_levels
 from simgen.sensor.parameters import checked_settings, checked_threshold
@@ -37,5 +36,5 @@ class IdealSensor(Sensor):
     def _start(self, frame: np.ndarray) -> None:
         self._comparators = Comparators(log_levels(frame.ravel(), self._log_eps), self._thresholds)
 
-    def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> Callable[[], np.ndarray]:
-        return partial(self._comparators.advance, log_levels(pixels, self._log_eps), step_us)
+    def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> Begun:
+        return partial(self._comparators.advance, log_levels(pixels, self._log_eps), step_us), False

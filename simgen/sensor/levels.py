@@ -15,10 +15,10 @@ WHITE_GREY = 255.0
 KNEE_GREY = 20.0
 """v2e's response is linear below this grey level."""
 
-_MANTISSA_BITS = 23
-_EXPONENT_MASK = -1 << _MANTISSA_BITS
+MANTISSA_BITS = 23
+_EXPONENT_MASK = -1 << MANTISSA_BITS
 _SQRT_HALF_BITS = int(np.float32(math.sqrt(0.5)).view(np.int32))
-_LN_2_PER_BIT = math.log(2) / 2**_MANTISSA_BITS
+_LN_2_PER_BIT = math.log(2) / 2**MANTISSA_BITS
 _ATANH_FIT = tuple(map(np.float32, (2, 0.6665343, 0.4128758)))
 """The minimax odd polynomial for ln((1 + r) / (1 - r)), where that ratio lies within a factor of sqrt(2) of 1."""
 _BRIGHTNESS_AT_BLACK = KNEE_GREY / (WHITE_GREY + KNEE_GREY)

@@ -34,6 +34,8 @@ _SETTLED_DECAY = np.float32(20)
 _SERIES = tuple(np.float32((-1) ** n / math.factorial(n + 1)) for n in range(7))
 _ONE, _TWO = np.float32(1), np.float32(2)
 _NEGLIGIBLE = np.float32(1e-12)
+_NO_LAG = np.float32(1e-18)
+"""Times the largest decay, this is still next to nothing."""
 _DONE = np.float32(np.inf)
 _MAX_ITERATIONS = 30
 
@@ -63,7 +65,7 @@ def next_lag(lag: Lanes, ramp: Lanes, decay: Lanes, gentle: bool) -> Lanes:
     """The lag at the end of the step."""
     settled, ratio = _settled(decay, gentle)
     lag = (lag - lag * settled) + ramp * ratio
-    return where(abs(lag) > _NEGLIGIBLE, lag, 0)  # Subnormal numbers are slow.
+    return where(abs(lag) > _NO_LAG, lag, 0)  # Subnormal numbers are slow.
 
 
 @subkernel

@@ -12,6 +12,7 @@ from simgen.lanes import (
     WIDTH,
     Lanes,
     bits_as_float,
+    bits_as_int,
     count_bits,
     counting_from,
     floor,
@@ -24,14 +25,15 @@ from simgen.lanes import (
 )
 from simgen.sensor.comparator import FLAG_MARGIN, TIE_MARGIN
 from simgen.sensor.flags import SET_BITS
-from simgen.sensor.levels import brightness_factor, lin_log
+from simgen.sensor.levels import MANTISSA_BITS, brightness_factor, lin_log
 from simgen.sensor.lowpass import next_lag
 from simgen.sensor.rows import prefetch, read, read_less, write, write_records
 
 LEVEL, LAG, BRIGHTNESS = range(3)
 """The rows of a light: at one frame, the lin-log level, that less the filter's output, and v2e's brightness factor."""
-POS, NEG, LEAK_PER_US, DUE_US = range(4)
-"""The rows of the traits: two thresholds, the present leak, and a time no later than the next noise arrival."""
+POS, NEG, LEAK_PER_US, DUE_US, ROUGH_REFERENCE = range(5)
+"""The rows of the traits: two thresholds, the present leak, a time no later than the next noise arrival, and the
+reference rounded to float32, which only decides who is listed."""
 
 PIXEL = np.dtype(
     [
@@ -51,6 +53,10 @@ TURNS = np.float32(np.inf)
 
 NO_ROOM = -1
 BLOCK = 1024
+_ROUNDING = 2.0**-21
+"""Of the leak since time 0, no more than this share is lost to float32."""
+_INFINITY_HEAD = 0xFF
+"""The sign and exponent of infinity. Those of NaN and of negative numbers are no smaller."""
 _PART_CYCLES = 2
 """A pixel starts no more than this many leak cycles in a step beyond its mean rate, on average."""
 
@@ -69,7 +75,7 @@ class State(NamedTuple):
     references: np.ndarray
     """float64 (N,), traced back to time 0 at the present leak, so that they need no update between events."""
     traits: np.ndarray
-    """float32 (4, N)."""
+    """float32 (5, N)."""
     noise: np.ndarray
     """``NOISE`` (N,)."""
 
@@ -80,9 +86,16 @@ def _decay(first_brightness: Lanes, last_brightness: Lanes, step: Step) -> Lanes
 
 
 @subkernel
-def _overshoot(lag: Lanes, last_lag: Lanes, step: Step) -> Lanes:
-    """The filter's output turns round where its lag changes sign, and no further than this from where it began."""
-    return where(lag * last_lag > 0, 0, lag * min(step.decay_at_white, 1.0))
+def _sense(start: int, stop: int, frame: np.ndarray, after: np.ndarray) -> bool:
+    """Fill in levels and brightness, and say whether the frame's values are surely finite and at least 0."""
+    heads = ints(0)
+    for i in range(start, stop, WIDTH):
+        prefetch(frame, i + BLOCK)
+        values = load(frame, i)
+        heads = max(heads, bits_as_int(values) >> MANTISSA_BITS)
+        write(after, LEVEL, i, lin_log(values))
+        write(after, BRIGHTNESS, i, brightness_factor(values))
+    return not mask_bits(heads >= _INFINITY_HEAD)
 
 
 @subkernel
@@ -94,12 +107,14 @@ def _filter(start: int, stop: int, before: np.ndarray, after: np.ndarray, step: 
 
 
 @subkernel
-def _may_fire(i: int, before: np.ndarray, after: np.ndarray, state: State, step: Step) -> Lanes:
-    level, lag, last_lag, traits = read(before, LEVEL, i), read(before, LAG, i), read(after, LAG, i), state.traits
-    turn, last = _overshoot(lag, last_lag, step) - lag, read(after, LEVEL, i) - level - last_lag
-    leak_per_us, end_us = read(traits, LEAK_PER_US, i), step.start_us + step.length_us
-    reference = read_less(state.references, i, level, leak_per_us, step.start_us)
-    above, below = max(turn, last) + leak_per_us * step.length_us - reference, reference - min(turn, last)
+def _may_fire(i: int, before: np.ndarray, after: np.ndarray, traits: np.ndarray, step: Step) -> Lanes:
+    lag, end_us = read(after, LAG, i), step.start_us + step.length_us
+    last = read(after, LEVEL, i) - lag
+    # Since it last turned round, the output has only gained speed, so it turned no further back than this.
+    turn = last - lag * _decay(read(before, BRIGHTNESS, i), read(after, BRIGHTNESS, i), step)
+    reference, leak_per_us = read(traits, ROUGH_REFERENCE, i), read(traits, LEAK_PER_US, i)
+    above = max(turn, last) - (reference - leak_per_us * (end_us * (1 + _ROUNDING)))
+    below = (reference - leak_per_us * (step.start_us * (1 - _ROUNDING))) - min(turn, last)
     beyond = max(above * FLAG_MARGIN - read(traits, POS, i), below * FLAG_MARGIN - read(traits, NEG, i))
     return max(beyond, end_us - read(traits, DUE_US, i)) >= 0
 
@@ -116,7 +131,7 @@ def _copy_out(
     ramp, decay = read(after, LEVEL, at) - level, _decay(brightness, last_brightness, step)
     reference = read_less(state.references, at, level, leak_per_us, step.start_us) + lag
 
-    rise, overshoot = ramp + (lag - last_lag), _overshoot(lag, last_lag, step)
+    rise = ramp + (lag - last_lag)
     leak, quiet = leak_per_us * step.length_us, due_us > step.start_us + step.length_us
     excess = rise + leak - reference
     count = floor(abs(excess) / where(excess > 0, pos, neg) + TIE_MARGIN)
@@ -126,6 +141,8 @@ def _copy_out(
     own = (bits_as_float(at), pos, neg, leak_per_us, due_us, level, lag, last_lag, brightness, last_brightness)
     write_records(sheet, n, (*own, ramp, decay * lag - ramp, decay, reference, rise + leak, crossings))
 
+    # The output turns round where its lag changes sign, and no further out than this.
+    overshoot = where(lag * last_lag > 0, 0, lag * min(step.decay_at_white, 1.0))
     top, bottom = max(max(overshoot, 0), rise), min(min(overshoot, 0), rise)
     up, down = max(top, rise - bottom) + min(leak, pos), max(-bottom, top - rise)
     most = floor((up / pos + down / neg) * FLAG_MARGIN) + 1
@@ -142,29 +159,25 @@ def survey(
     masks: np.ndarray,
     pixels: np.ndarray,
     sheet: np.ndarray,
-) -> tuple[int, float]:
+) -> tuple[int, float, bool]:
     """Fill in the light ``after``, and list the pixels that may fire in ``pixels`` and ``sheet``.
 
-    Returns how many they are, and a bound on their events. It gives up, with ``NO_ROOM``, unless those two have
-    ``BLOCK + WIDTH`` places to spare. ``masks`` is working space, with a place for each ``WIDTH`` pixels of a block.
+    Returns how many they are, a bound on their events, and whether the frame is surely sound. It gives up, with
+    ``NO_ROOM``, unless those two have ``BLOCK + WIDTH`` places to spare. ``masks`` is working space for one block.
     """
     listed = copied = int(np.int64(0))  # A literal 0 would compile its callees twice.
-    bound = 0.0
+    bound, sound = 0.0, True
     for start in range(0, len(frame), BLOCK):
         if listed + BLOCK + WIDTH > len(pixels):
-            return NO_ROOM, bound
+            return NO_ROOM, bound, False
         stop = min(start + BLOCK, len(frame))
-        for i in range(start, stop, WIDTH):
-            prefetch(frame, i + BLOCK)
-            values = load(frame, i)
-            write(after, LEVEL, i, lin_log(values))
-            write(after, BRIGHTNESS, i, brightness_factor(values))
+        sound &= _sense(start, stop, frame, after)
         if step.gentle:  # Each branch is compiled to a loop of its own.
             _filter(start, stop, before, after, step, True)
         else:
             _filter(start, stop, before, after, step, False)
         for i in range(start, stop, WIDTH):
-            masks[np.uint64((i - start) // WIDTH)] = mask_bits(_may_fire(i, before, after, state, step))
+            masks[np.uint64((i - start) // WIDTH)] = mask_bits(_may_fire(i, before, after, state.traits, step))
         for i in range(start, stop, WIDTH):  # Apart from the last loop, which its stores would hold up.
             bits = masks[np.uint64((i - start) // WIDTH)]
             store(pixels, listed, load(SET_BITS, bits * WIDTH) + i)
@@ -174,4 +187,4 @@ def survey(
             most = _copy_out(load(pixels, copied), before, after, state, step, sheet, copied)
             bound += total(where(counting_from(copied) < listed, most, 0))
             copied += WIDTH
-    return listed, bound
+    return listed, bound, sound

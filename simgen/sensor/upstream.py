@@ -3,7 +3,6 @@
 import atexit
 import logging
 import threading
-from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from importlib import import_module
@@ -13,6 +12,7 @@ import numpy as np
 
 from simgen.errors import InputError
 from simgen.seeds import derive_seed
+from simgen.sensor.base import Begun
 from simgen.sensor.keys import pack_all
 from simgen.sensor.levels import WHITE_GREY
 from simgen.sensor.v2e import V2eFamily
@@ -56,8 +56,8 @@ class UpstreamV2eSensor(V2eFamily):
         self._height, self._width = frame.shape
         self._generate(frame, 0.0)
 
-    def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> Callable[[], np.ndarray]:
-        return partial(self._advance, pixels, start_us, step_us)
+    def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> Begun:
+        return partial(self._advance, pixels, start_us, step_us), False
 
     def _advance(self, pixels: np.ndarray, start_us: int, step_us: int) -> np.ndarray:
         rows = self._generate(pixels.reshape(self._height, self._width), step_us * 1e-6)

@@ -1,6 +1,5 @@
 """v2e's pixel model, in continuous time."""
 
-from collections.abc import Callable
 from functools import partial
 from numbers import Integral
 from typing import ClassVar
@@ -10,7 +9,7 @@ import numpy as np
 from simgen.errors import InputError
 from simgen.scenario.sensor import Preset, SensorModel
 from simgen.sensor.analog import AnalogPixels
-from simgen.sensor.base import Sensor
+from simgen.sensor.base import Begun, Sensor
 from simgen.sensor.comparator import Comparators
 from simgen.sensor.levels import lin_log_levels
 from simgen.sensor.mismatch import draw_thresholds
@@ -88,7 +87,7 @@ class V2eSensor(V2eFamily):
             mismatched = draw_thresholds(frame.size, given, self._seed) if given.sigma_thres else None
             self._array = Comparators(lin_log_levels(frame.ravel()), (given.pos_thres, given.neg_thres), mismatched)
 
-    def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> Callable[[], np.ndarray]:
+    def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> Begun:
         if isinstance(self._array, Comparators):
-            return partial(self._array.advance, lin_log_levels(pixels), step_us)
+            return partial(self._array.advance, lin_log_levels(pixels), step_us), False
         return self._array.begin(pixels, start_us, step_us)

@@ -223,3 +223,14 @@ def test_a_pixel_fires_as_it_would_alone_when_a_still_scene_bursts_into_motion(s
         chosen, copies = choices[events.y, events.x] == choice, np.sum(choices == choice)
         assert (pixel_sums(events, shape)[choices == choice] == len(alone)).all()
         np.testing.assert_array_equal(events.t[chosen], np.repeat(alone.t, copies))
+
+
+def test_a_signal_on_top_of_a_long_leak_fires_in_the_step_that_it_crosses():
+    def after_a_wait(step_us):
+        times_us = np.arange(0, 20_001, step_us)
+        sensor = quiet_v2e(leak_rate_hz=10, cutoff_hz=30)
+        frames = from_level(6 + times_us / 10_000)[:, None, None] * np.ones((2, 4))
+        run(sensor, [frames[0]] * 2, [-3_599_000_000, -1000])
+        return run(sensor, frames, times_us)
+
+    assert matched_fraction(after_a_wait(20_000), after_a_wait(10), tolerance_us=1) == 1
