@@ -17,6 +17,10 @@ _MOST_VIEWS_A_SIDE = 17
 _MOST_PIXELS_A_SIDE = 4096
 _LONGEST_CLIP_S = 3600
 _HIGHEST_RATE_HZ = 100_000
+_WIDEST_ARRAY_M = 2.4
+_HEADROOM_M = 4.2
+_DIP_M = 0.09
+"""The most that the body's lean lowers a camera, at ``mount.shake`` 1."""
 
 _Threshold = Annotated[Span, within(MIN_THRESHOLD, MAX_THRESHOLD, either_sign=True)]
 
@@ -60,11 +64,10 @@ class RigSettings(_Section):
         return self
 
     @property
-    def half_height_m(self) -> float:
-        """The furthest that a camera can be below the array's centre."""
+    def widest_baseline_m(self) -> float:
         span = self.baseline_m or self.aperture_m or 0.0
         steps = 1 if self.baseline_m else max(self.rows, self.cols) - 1
-        return _ends(span)[-1] / steps * (self.rows - 1) / 2
+        return _ends(span)[-1] / steps
 
 
 class ClipSensorSettings(SensorSettings):
@@ -154,11 +157,23 @@ class Settings(_Section):
         return splits
 
     @model_validator(mode="after")
-    def _stay_above_the_road(self) -> Self:
-        if (below_m := self.rig.half_height_m) >= _ends(self.mount.height_m)[0]:
-            spacing = "rig.baseline_m" if self.rig.baseline_m else "rig.aperture_m"
+    def _fit_the_lane(self) -> Self:
+        """No camera may pass through the road, or through what stands beside or above it."""
+        rig, heights_m = self.rig, _ends(self.mount.height_m)
+        spacing = "rig.baseline_m" if rig.baseline_m else "rig.aperture_m"
+        width_m, half_height_m = rig.widest_baseline_m * (rig.cols - 1), rig.widest_baseline_m * (rig.rows - 1) / 2
+        if (needed_m := half_height_m + _DIP_M * _ends(self.mount.shake)[-1]) >= heights_m[0]:
             raise ValueError(
-                f"the lowest cameras would be under the road; reduce {spacing} or raise mount.height_m over {below_m:g}"
+                f"cameras could go under the road; reduce {spacing} or raise mount.height_m over {needed_m:g}"
+            )
+        if width_m > _WIDEST_ARRAY_M:
+            raise ValueError(
+                f"the array would be {width_m:g} m wide and a lane fits {_WIDEST_ARRAY_M}; reduce {spacing}"
+            )
+        if (top_m := heights_m[-1] + half_height_m) > _HEADROOM_M:
+            raise ValueError(
+                f"the top cameras would be {top_m:g} m up and lanes are clear to {_HEADROOM_M}; "
+                f"reduce mount.height_m or {spacing}"
             )
         return self
 

@@ -142,6 +142,8 @@ def _draw_face(number: int, surface: int, bias: float, view: View, spread: float
     a, b = _edge(projected, 0, view, sign), _edge(projected, 1, view, sign)
     c, d = _edge(projected, 2, view, sign), _edge(projected, 3, view, sign)
     plane = nearness_plane(projected, view, bias)
+    # Seen almost edge-on, a face's plane runs far beyond it within the seam's width.
+    farthest, nearest = projected.far * bias * 0.9999, projected.near * bias * 1.0001
     pending = 0
     for first_row in range(top, bottom, WIDTH):
         rows, lefts, rights = to_float(counting_from(first_row)), floats(left), floats(right)
@@ -156,7 +158,8 @@ def _draw_face(number: int, surface: int, bias: float, view: View, spread: float
             row_d, row_nearness, x = at_samples(d, y, spread), at_samples(plane, y, spread), floats(start)
             for pixel in range(y * view.width + start, y * view.width + end):
                 inside = min(min(row_a + x * a[0], row_b + x * b[0]), min(row_c + x * c[0], row_d + x * d[0]))
-                nearness, before = row_nearness + x * plane[0], load(work.nearness, pixel * WIDTH)
+                nearness = min(max(row_nearness + x * plane[0], farthest), nearest)
+                before = load(work.nearness, pixel * WIDTH)
                 shows = (inside >= 0.0) & (nearness > before)
                 x += 1.0
                 if surface & CUTOUT:

@@ -108,6 +108,13 @@ def test_a_tiled_floor_far_from_the_origin_has_no_cracks():
         np.testing.assert_allclose(picture(renderer, poses(eye))[0, 0, 42:], 0.5, atol=1e-5)
 
 
+def test_a_face_seen_edge_on_keeps_to_its_own_depths():
+    renderer = renderer_of(mesh_of(([[10, -2, 0], [12, -2, 0], [12, 2, 0], [10, 2, 0]], lamp(1))))
+    depth = labels(renderer, poses((0, 0, 1e-4)))["depth"]
+    assert np.isfinite(depth).any()
+    assert (abs(depth[np.isfinite(depth)] - 11) < 1.01).all()
+
+
 def test_faces_in_one_plane_do_not_flicker():
     slanted = np.array([[6, 9, -9], [9, -9, -9], [9, -9, 9], [6, 9, 9]])
     renderer = renderer_of(mesh_of((slanted, lamp(0.2)), ((slanted + slanted.mean(0)) / 2, lamp(0.8))))
