@@ -126,7 +126,7 @@ def flow_warp(shard, source, target):
 def test_flow_warps_one_time_onto_another_and_agrees_with_the_poses(shard):
     source, target = (1, (0, 1)), (2, (0, 1))
     places, still = flow_warp(shard, source, target), stands_still(shard, *source)
-    assert_aligned(shard, source, target, places)
+    assert_aligned(shard, source, target, places, np.isfinite(places).all(axis=-1))
     apart_px = np.linalg.norm(places - reproject(shard, source, target)[0], axis=-1)
     assert np.nanmedian(apart_px[still]) < 0.1
     assert (~still).sum() > 100

@@ -38,7 +38,7 @@ _PROCESS_MEMORY_BYTES = 1e9
 _VIEW_BUFFER_BYTES = 0.85e6
 _MOST_BUFFER_BYTES = 130e6
 _RAW_BYTES = {"rgb": 3, "depth": 4, "semantic": 1, "instance": 4, "flow": 8}
-_SENSOR_MEMORY_BYTES = {"ideal": 24, "v2e": 92, "v2e-upstream": 120}
+_SENSOR_MEMORY_BYTES = {"ideal": 24, "v2e": 108, "v2e-upstream": 120}
 """For each pixel, with its luminance."""
 _VIEW_MEMORY_BYTES = 150
 """For each pixel of the view that a thread is drawing."""
