@@ -36,7 +36,7 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, _vector(_ELEMENTS[lanes.dtype]))
 
 
-_FLOATS, _INTS, _MASK = (_LanesType(dtype) for dtype in _ELEMENTS)
+FLOAT_LANES, INT_LANES, MASK_LANES = (_LanesType(dtype) for dtype in _ELEMENTS)
 
 
 def _vector(element: Any) -> Any:
@@ -67,7 +67,7 @@ def _define(functions: list[Any], emit: dict[Any, Callable[..., Any]], arity: in
         kinds = {arg for arg in args if isinstance(arg, _LanesType)}
         if len(args) != arity or len(kinds) != 1 or (lanes := kinds.pop()) not in emit:
             return None
-        if lanes != _FLOATS and any(isinstance(arg, types.Float) for arg in args):
+        if lanes != FLOAT_LANES and any(isinstance(arg, types.Float) for arg in args):
             return None
         return (result or lanes)(*(arg if arg == lanes else lanes.dtype for arg in args))
 
@@ -88,8 +88,8 @@ def _fused(name: str) -> Callable[..., Any]:
 
 def _comparison(sign: str) -> dict[Any, Callable[..., Any]]:
     return {
-        _FLOATS: lambda builder, a, b: builder.fcmp_ordered(sign, a, b),
-        _INTS: lambda builder, a, b: builder.icmp_signed(sign, a, b),
+        FLOAT_LANES: lambda builder, a, b: builder.fcmp_ordered(sign, a, b),
+        INT_LANES: lambda builder, a, b: builder.icmp_signed(sign, a, b),
     }
 
 
@@ -101,22 +101,22 @@ def _choice(sign: str) -> dict[Any, Callable[..., Any]]:
     }
 
 
-_define([operator.add, operator.iadd], {_FLOATS: _fused("fadd"), _INTS: ir.IRBuilder.add})
-_define([operator.sub, operator.isub], {_FLOATS: _fused("fsub"), _INTS: ir.IRBuilder.sub})
-_define([operator.mul, operator.imul], {_FLOATS: _fused("fmul"), _INTS: ir.IRBuilder.mul})
-_define([operator.truediv], {_FLOATS: ir.IRBuilder.fdiv})
-_define([operator.and_], {_INTS: ir.IRBuilder.and_, _MASK: ir.IRBuilder.and_})
-_define([operator.or_], {_INTS: ir.IRBuilder.or_})
-_define([operator.rshift], {_INTS: ir.IRBuilder.lshr})
-_define([operator.lshift], {_INTS: ir.IRBuilder.shl})
-_define([operator.lt], _comparison("<"), result=_MASK)
-_define([operator.gt], _comparison(">"), result=_MASK)
-_define([operator.ge], _comparison(">="), result=_MASK)
-_define([operator.eq], _comparison("=="), result=_MASK)
+_define([operator.add, operator.iadd], {FLOAT_LANES: _fused("fadd"), INT_LANES: ir.IRBuilder.add})
+_define([operator.sub, operator.isub], {FLOAT_LANES: _fused("fsub"), INT_LANES: ir.IRBuilder.sub})
+_define([operator.mul, operator.imul], {FLOAT_LANES: _fused("fmul"), INT_LANES: ir.IRBuilder.mul})
+_define([operator.truediv], {FLOAT_LANES: ir.IRBuilder.fdiv})
+_define([operator.and_], {INT_LANES: ir.IRBuilder.and_, MASK_LANES: ir.IRBuilder.and_})
+_define([operator.or_], {INT_LANES: ir.IRBuilder.or_})
+_define([operator.rshift], {INT_LANES: ir.IRBuilder.lshr})
+_define([operator.lshift], {INT_LANES: ir.IRBuilder.shl})
+_define([operator.lt], _comparison("<"), result=MASK_LANES)
+_define([operator.gt], _comparison(">"), result=MASK_LANES)
+_define([operator.ge], _comparison(">="), result=MASK_LANES)
+_define([operator.eq], _comparison("=="), result=MASK_LANES)
 _define([min], _choice("<"))
 _define([max], _choice(">"))
-_define([operator.neg], {_FLOATS: ir.IRBuilder.fneg}, arity=1)
-_define([abs], {_FLOATS: lambda builder, a: _llvm(builder, "fabs", a)}, arity=1)
+_define([operator.neg], {FLOAT_LANES: ir.IRBuilder.fneg}, arity=1)
+_define([abs], {FLOAT_LANES: lambda builder, a: _llvm(builder, "fabs", a)}, arity=1)
 
 
 def _unary(argument: Any, result: Any, emit: Callable[[Any, Any], Any]) -> Any:
@@ -139,24 +139,24 @@ def _largest(builder: Any, value: Any) -> Any:
 
 
 _FLOAT_VECTOR = _vector(ir.FloatType())
-floats = _unary(types.float32, _FLOATS, _broadcast)
-ints = _unary(types.int32, _INTS, _broadcast)
+floats = _unary(types.float32, FLOAT_LANES, _broadcast)
+ints = _unary(types.int32, INT_LANES, _broadcast)
 counting_from = _unary(
-    types.int32, _INTS, lambda builder, a: builder.add(_broadcast(builder, a), _indices(list(range(WIDTH))))
+    types.int32, INT_LANES, lambda builder, a: builder.add(_broadcast(builder, a), _indices(list(range(WIDTH))))
 )
-sqrt = _unary(_FLOATS, _FLOATS, lambda builder, a: _llvm(builder, "sqrt", a))
-floor = _unary(_FLOATS, _FLOATS, lambda builder, a: _llvm(builder, "floor", a))
-to_int = _unary(_FLOATS, _INTS, lambda builder, a: builder.fptosi(a, _vector(_I32)))
-to_float = _unary(_INTS, _FLOATS, lambda builder, a: builder.sitofp(a, _FLOAT_VECTOR))
-bits_as_int = _unary(_FLOATS, _INTS, lambda builder, a: builder.bitcast(a, _vector(_I32)))
-bits_as_float = _unary(_INTS, _FLOATS, lambda builder, a: builder.bitcast(a, _FLOAT_VECTOR))
-largest = _unary(_FLOATS, types.float32, _largest)
+sqrt = _unary(FLOAT_LANES, FLOAT_LANES, lambda builder, a: _llvm(builder, "sqrt", a))
+floor = _unary(FLOAT_LANES, FLOAT_LANES, lambda builder, a: _llvm(builder, "floor", a))
+to_int = _unary(FLOAT_LANES, INT_LANES, lambda builder, a: builder.fptosi(a, _vector(_I32)))
+to_float = _unary(INT_LANES, FLOAT_LANES, lambda builder, a: builder.sitofp(a, _FLOAT_VECTOR))
+bits_as_int = _unary(FLOAT_LANES, INT_LANES, lambda builder, a: builder.bitcast(a, _vector(_I32)))
+bits_as_float = _unary(INT_LANES, FLOAT_LANES, lambda builder, a: builder.bitcast(a, _FLOAT_VECTOR))
+largest = _unary(FLOAT_LANES, types.float32, _largest)
 total = _unary(
-    _FLOATS,
+    FLOAT_LANES,
     types.float32,
     lambda builder, a: _pairwise_sum(builder, [builder.extract_element(a, _I32(lane)) for lane in range(WIDTH)]),
 )
-mask_bits = _unary(_MASK, types.int64, _bits)
+mask_bits = _unary(MASK_LANES, types.int64, _bits)
 count_bits = _unary(types.int64, types.int64, ir.IRBuilder.ctpop)
 lowest_bit = _unary(types.int64, types.int64, lambda builder, a: builder.cttz(a, cgutils.true_bit))
 
@@ -175,7 +175,7 @@ def where(typing: Any, mask: Any, yes: Any, no: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.select(*(_broadcast(builder, arg) for arg in args))
 
-    return lanes(_MASK, *(arg if arg == lanes else lanes.dtype for arg in (yes, no))), emit
+    return lanes(MASK_LANES, *(arg if arg == lanes else lanes.dtype for arg in (yes, no))), emit
 
 
 @intrinsic
@@ -243,4 +243,4 @@ def gather_squares(typing: Any, array: Any, index: Any, pitch: Any) -> Any:
             corners += [builder.shuffle_vector(*halves, _indices([at + step for at in firsts])) for step in (0, 1)]
         return context.make_tuple(builder, signature.return_type, corners)
 
-    return types.UniTuple(_INTS, 4)(array, _INTS, types.int64), emit
+    return types.UniTuple(INT_LANES, 4)(array, INT_LANES, types.int64), emit

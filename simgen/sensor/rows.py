@@ -12,7 +12,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from simgen.jit import subkernel
-from simgen.lanes import _FLOATS, WIDTH, Lanes, store
+from simgen.lanes import FLOAT_LANES, WIDTH, Lanes, store
 
 _LINE_BYTES = 64
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
@@ -53,7 +53,7 @@ def read(typing: Any, table: Any, row: Any, at: Any) -> Any:
         start = builder.gep(array.data, [builder.mul(args[1], builder.extract_value(array.shape, 1))])
         return _fetch(builder, start, ir.FloatType(), args[2])
 
-    return _FLOATS(table, types.intp, at), emit
+    return FLOAT_LANES(table, types.intp, at), emit
 
 
 @subkernel
