@@ -14,7 +14,7 @@ frames:
   labels: [depth, semantic, instance, flow]
 
 weather:
-  time_of_day_h: [10, 14]
+  time_of_day_h: [11.7, 12.3]
   cloudiness: 0.2
   visibility_m: 4000
   wetness: 0

@@ -1,7 +1,7 @@
 # Every map in short, small clips: about 10 minutes on two cores
 preview: true
 regions: 1
-duration_s: 0.8
+duration_s: 1.4
 
 rig:
   width: 128

@@ -11,21 +11,21 @@ from simgen.scenario.settings import Settings
 from simgen.sensor.parameters import resolve_v2e
 
 # Times are CPU seconds on a machine whose probe takes _PROBE_S.
-_PROBE_S = 0.0019
-_MAP_S = 9.0
+_PROBE_S = 0.0016
+_MAP_S = 7.0
 _STEP_S = 0.004
-_VIEW_STEP_S = 0.003
-_PIXEL_STEP_S = 0.24e-6
-_KEY_FRAME_PIXEL_S = 0.75e-6
+_VIEW_STEP_S = 0.0022
+_PIXEL_STEP_S = 0.14e-6
+_KEY_FRAME_PIXEL_S = 0.5e-6
 _EVENT_S = 1 / 20e6
 
-_USUAL_SPEED_M_S = 9.0
+_USUAL_SPEED_M_S = 11.3
 _SLOWEST_SCENE_M_S = 1.0
 """Traffic moves past a parked camera."""
 _FEWEST_STEPS_PER_S = 100
-_MOTION_PER_M = 0.36
+_MOTION_PER_M = 0.37
 """The fastest point's motion for each metre driven, in focal lengths."""
-_CONTRAST_PER_M = 0.0019
+_CONTRAST_PER_M = 0.0013
 """A pixel's change in log brightness for each metre driven and each pixel of focal length."""
 
 _EVENT_BYTES = 2.7
@@ -104,7 +104,7 @@ def working_memory_bytes(settings: Settings, threads: int) -> float:
 
 
 def slowness() -> float:
-    """How many times longer this machine takes than the one that the constants stand for, from a 20 ms probe."""
+    """How many times longer this machine takes than the one that the constants stand for, from a 0.1 s probe."""
     knots = np.arange(256.0)
     places = np.arange(100_000) * 97.3 % len(knots)
 
@@ -113,4 +113,4 @@ def slowness() -> float:
         np.interp(places, knots, knots)
         return time.thread_time() - start_s
 
-    return float(np.clip(min(probe_s() for _ in range(5)) / _PROBE_S, 0.25, 4))
+    return float(np.clip(min(probe_s() for _ in range(60)) / _PROBE_S, 0.25, 4))

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from simgen.rig import Rig
 from simgen.scenario.clip import Clip, Sampling
@@ -55,6 +56,21 @@ def test_the_highest_rate_wins_and_the_motion_reached_is_reported():
     steps = steps_until(drive_of(sideways, max_motion_px=0.1, max_rate_hz=500), 21_000)
     assert np.diff([step.t_us for step in steps]).min() >= 2000
     assert steps[1].motion_px == pytest.approx(0.0021 * 60 * RIG.focal_px / 10, rel=1e-3)
+
+
+def test_a_small_spinning_face_seen_almost_edge_on_moves_no_more_than_its_rim():
+    rig = Rig(1, 1, 64, 48, 70.0, 0.1)
+    renderer = renderer_of(mesh_of(([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]], lamp(1))), rig, body=[1])
+
+    def turned(angle_rad):
+        pose = np.eye(4)
+        pose[:3, :3], pose[:3, 3] = Rotation.from_euler("y", angle_rad).as_matrix(), [20, 0, -0.875]
+        return poses(bodies=[pose])
+
+    luminance = np.empty((1, 1, 48, 64), np.float32)
+    motion_px = renderer.draw(renderer.survey(turned(-0.1), turned(-0.11)), "linear", luminance)
+    assert luminance.any()
+    assert 0 < motion_px < 1.1 * 0.01 * rig.focal_px / 19
 
 
 def test_a_fixed_rate_keeps_its_grid():

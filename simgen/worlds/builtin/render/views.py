@@ -85,7 +85,9 @@ def _shade_band(scene: Scene, moment: Moment, view: View, touched: int, work: Wo
                 colour, depth_m = sky_colour(scene, direction, 1 / view.focal_px), floats(SKY_DEPTH_M)
             else:
                 hit = meet(face, projected, body, view, rays)
-                colour, depth_m = shade(scene, moment, face, hit, rays, side, nearby), hit.depth_m
+                colour = shade(scene, moment, face, hit, rays, side, nearby)
+                # A point beyond the face would make a spinning wheel seem far faster than it is.
+                depth_m = min(max(hit.depth_m, 1 / projected.near), 1 / projected.far)
             motion = max(_squared_motion(body, view, rays, depth_m), motion)
             _add(work.colour, pixels, end - first, scaled(colour, load(work.sorted_weights, first)))
         start = end
