@@ -1,12 +1,12 @@
 """The built-in world. Its builders and renderer are imported on first use, so that listing maps stays quick."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
 
+from simgen.dataset.commit import sha256_of
 from simgen.errors import InputError, nearest
 from simgen.scenario.clip import Clip
 from simgen.worlds.builtin.maps import MAPS
@@ -35,8 +35,6 @@ class BuiltinWorld:
         from simgen.worlds.builtin.stage import stage
         from simgen.worlds.builtin.town.build import build_town
 
-        if map_info.xodr and _sha256(map_info.xodr) != map_info.xodr_sha256:
-            raise InputError(f"{map_info.xodr} has changed since the run began")
         drive = stage(build_town(map_info), clip, threads)
         with closing(drive.renderer):
             yield drive
@@ -48,13 +46,8 @@ class BuiltinWorld:
         return [lane.centre_m[:, :2] + network.origin_m for lane in network.lanes]
 
 
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _opendrive_town(path: Path) -> MapInfo:
     from simgen.worlds.builtin.roads.opendrive import check_file
 
     check_file(path)
-    return MapInfo(path.stem, "train", "A town along OpenDRIVE roads", path.resolve(), _sha256(path))
+    return MapInfo(path.stem, "train", "A town along OpenDRIVE roads", path.resolve(), sha256_of(path))
