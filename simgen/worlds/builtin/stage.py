@@ -9,7 +9,8 @@ from simgen.worlds.builtin.cast import Cast, dress
 from simgen.worlds.builtin.drive import BuiltinDrive
 from simgen.worlds.builtin.mesh import join
 from simgen.worlds.builtin.render.daylight import daylight
-from simgen.worlds.builtin.render.renderer import Poses, Renderer
+from simgen.worlds.builtin.render.poses import Poses
+from simgen.worlds.builtin.render.renderer import Renderer
 from simgen.worlds.builtin.town.town import Town
 from simgen.worlds.builtin.traffic.simulation import Traffic
 

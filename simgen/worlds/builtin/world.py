@@ -16,7 +16,7 @@ from simgen.worlds.interface import Drive, MapInfo
 
 class BuiltinWorld:
     name = "builtin"
-    revision = 1
+    revision = 2
 
     def maps(self) -> list[MapInfo]:
         return list(MAPS)

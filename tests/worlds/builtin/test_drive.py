@@ -68,7 +68,7 @@ def test_a_small_spinning_face_seen_almost_edge_on_moves_no_more_than_its_rim():
         return poses(bodies=[pose])
 
     luminance = np.empty((1, 1, 48, 64), np.float32)
-    motion_px = renderer.draw(renderer.survey(turned(-0.1), turned(-0.11)), "linear", luminance)
+    motion_px = renderer.draw(renderer.survey(turned(-0.1), turned(-0.11)), "linear", luminance).max()
     assert luminance.any()
     assert 0 < motion_px < 1.1 * 0.01 * rig.focal_px / 19
 

@@ -7,32 +7,23 @@ import numpy as np
 from simgen.jit import kernel, subkernel
 from simgen.lanes import counting_from, largest, to_float
 from simgen.worlds.builtin.render.maths import Vector, along, column, cross, dot, moved, scaled, vector
+from simgen.worlds.builtin.render.poses import Poses, invert
 from simgen.worlds.builtin.render.records import BODY, CAMERA, CAST_SHADOW, NEAR_M, SEEN_CLUSTER, Moment, Scene
 
 AMBIENT_SOFTNESS_M = 0.7
 EVERYWHERE_PX = 1e6
 
 
-def invert(poses: np.ndarray) -> np.ndarray:
-    """The inverses of rigid transforms (..., 4, 4)."""
-    inverse = np.zeros_like(poses)
-    inverse[..., :3, :3] = np.swapaxes(poses[..., :3, :3], -1, -2)
-    inverse[..., :3, 3] = -np.einsum("...ji,...j->...i", poses[..., :3, :3], poses[..., :3, 3])
-    inverse[..., 3, 3] = 1
-    return inverse
-
-
-def survey(
-    scene: Scene, camera: np.ndarray, world_from_body: np.ndarray, rig_from_body: np.ndarray, earlier: np.ndarray
-) -> Moment:
-    """Prepare a step from poses (B, 4, 4). ``earlier`` is ``rig_from_body`` at the last step."""
+def survey(scene: Scene, camera: np.ndarray, poses: Poses, earlier: Poses, later: Poses) -> Moment:
     assert camera.dtype == CAMERA
+    world_from_body, rig_from_body = poses.world_from_body, poses.rig_from_body
     bodies = np.empty(len(world_from_body), BODY)
     body_from_rig = invert(rig_from_body)
     bodies["rig_from_body"] = rig_from_body[:, :3]
     bodies["body_from_rig"] = body_from_rig[:, :3]
     bodies["world_from_body"] = world_from_body[:, :3]
-    bodies["motion"] = (earlier - rig_from_body)[:, :3] @ body_from_rig
+    for side, other in enumerate((earlier, later)):
+        bodies["motion"][:, side] = (other.rig_from_body - rig_from_body)[:, :3] @ body_from_rig
     clusters = np.empty(len(scene.clusters), SEEN_CLUSTER)
     shadows = np.empty(len(scene.shadow_boxes), CAST_SHADOW)
     cluster_count, shadow_count = _survey(scene, camera, bodies, clusters, shadows)
@@ -108,8 +99,7 @@ def _survey(
         if not out_of_sight(camera, corners_m, 0.0):
             seen = clusters[cluster_count]
             bound(camera, corners_m, seen)
-            parallax_px = camera.focal_px * camera.reach_m * seen.near
-            seen.cluster, seen.first_row, seen.last_row = number, seen.top - parallax_px, seen.bottom + parallax_px
+            seen.cluster = number
             cluster_count += 1
     zero, one = np.float32(0), np.float32(1)
     for box in scene.shadow_boxes:

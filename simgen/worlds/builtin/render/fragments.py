@@ -28,7 +28,7 @@ ALL_SAMPLES = 2**WIDTH - 1
 
 @subkernel
 def _outline(face: Any, rig_from_body: np.ndarray, view: View, out: np.ndarray) -> int:
-    """The face's corners in the band, cut at the near plane, with the first repeated. Returns the number of edges."""
+    """The face's corners in the window, cut at the near plane, with the first repeated. Returns the number of edges."""
     count = 0
     for corner in range(4):
         start = moved(rig_from_body, row(face.corners_m, corner))
@@ -59,7 +59,7 @@ def _emit(work: Workspace, count: int, face: int, pixel: int, weight: float) -> 
 
 
 @subkernel
-def _paint(scene: Scene, moment: Moment, number: int, view: View, work: Workspace, count: int) -> int:
+def _paint(scene: Scene, moment: Moment, number: int, view: View, pattern: Any, work: Workspace, count: int) -> int:
     """Emit a road marking's fragments, each weighted by the exact area that it covers in its pixel."""
     face, projected = scene.faces[number], work.projected[number]
     left, right, top, bottom = pixel_range(projected, view)
@@ -76,7 +76,7 @@ def _paint(scene: Scene, moment: Moment, number: int, view: View, work: Workspac
         crosses = abs(heights) > 0.0
         start, end = x0 + (start + y - y0) * slope, x0 + (end + y - y0) * slope
         low, high = where(crosses, min(start, end), right), where(crosses, max(start, end), left)
-        row_nearness = at_samples(plane, y, 1.0)
+        row_nearness = at_samples(plane, y, pattern)
         for x in range(max(int(-largest(-low)), left), min(int(largest(high)) + 1, right)):
             pixel = y * view.width + x
             shown = count_bits(mask_bits(row_nearness + plane[0] * x > load(work.nearness, pixel * WIDTH)))
@@ -89,14 +89,14 @@ def _paint(scene: Scene, moment: Moment, number: int, view: View, work: Workspac
 
 
 @subkernel
-def gather_fragments(scene: Scene, moment: Moment, view: View, painted: int, work: Workspace) -> int:
+def gather_fragments(scene: Scene, moment: Moment, view: View, pattern: Any, painted: int, work: Workspace) -> int:
     """Fill ``work.sorted_pixels`` and ``sorted_weights``, and return the number of ``work.touched_faces``.
 
     Each touched face's fragments end at its entry in ``work.face_counts``, which the caller must set back to 0.
     """
     count = 0
     for index in range(painted):
-        count = _paint(scene, moment, work.painted[index], view, work, count)
+        count = _paint(scene, moment, work.painted[index], view, pattern, work, count)
     for pixel in range(view.rows * view.width):
         owners = load(work.owners, pixel * WIDTH)
         sample_weight = (np.float32(1) - work.paint[unsigned(pixel)]) * np.float32(1 / WIDTH)

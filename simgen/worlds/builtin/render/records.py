@@ -79,14 +79,13 @@ class Scene(NamedTuple):
     shadow_boxes: np.ndarray
 
 
-BODY = record(rig_from_body="(3,4)f8", body_from_rig=(3, 4), world_from_body=(3, 4), motion=(3, 4))
-"""Body 0 is the town. ``motion`` takes a point in the rig's axes to its displacement since the last step."""
+BODY = record(rig_from_body="(3,4)f8", body_from_rig=(3, 4), world_from_body=(3, 4), motion=(2, 3, 4))
+"""Body 0 is the town. ``motion`` takes a point in the rig's axes to its displacements to earlier and later poses."""
 
 BOUNDS = record(left="f4", right="f4", top="f4", bottom="f4", far="f4", near="f4")
 """Pixels from the principal point as seen from the array's centre, and inverse depths in 1/m."""
 
-SEEN_CLUSTER = np.dtype([*BOUNDS.descr, ("cluster", "i4"), ("first_row", "f4"), ("last_row", "f4")], True)
-"""The rows, from the principal point, hold for every view."""
+SEEN_CLUSTER = np.dtype([*BOUNDS.descr, ("cluster", "i4")], True)
 
 CAST_SHADOW = record(centre_m=3, slab_normals=(3, 3), slab_half_m=3, spot_m=3, radius_m="f4", ambient="i4")
 """A box's shadow is where three slabs meet. On the ground it lies within ``radius_m`` of ``spot_m``."""
@@ -107,7 +106,7 @@ class Moment(NamedTuple):
 
 
 class View(NamedTuple):
-    """A band of one camera's rows. Its first pixel lies at (``left_px``, ``top_px``) from the principal point."""
+    """A window of one camera. Its first pixel lies at (``left_px``, ``top_px``) from the principal point."""
 
     x_m: float
     y_m: float

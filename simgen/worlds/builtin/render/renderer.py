@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cached_property, partial
 from queue import SimpleQueue
 
 import numpy as np
@@ -12,32 +10,21 @@ from simgen.luminance import Domain
 from simgen.rig import Rig
 from simgen.semantics import Semantic
 from simgen.worlds.builtin.mesh import Mesh
-from simgen.worlds.builtin.render.culling import invert, survey
+from simgen.worlds.builtin.render.culling import survey
+from simgen.worlds.builtin.render.poses import Poses
 from simgen.worlds.builtin.render.records import CAMERA, Moment
+from simgen.worlds.builtin.render.samples import CENTRES, PATTERNS
 from simgen.worlds.builtin.render.scene import build_scene
-from simgen.worlds.builtin.render.views import draw_band
-from simgen.worlds.builtin.render.workspace import Workspace, band_rows, make_workspace
+from simgen.worlds.builtin.render.tiles import Window, tile_grid, windows
+from simgen.worlds.builtin.render.views import draw_window, mix
+from simgen.worlds.builtin.render.workspace import Workspace, make_workspace
 
 _NO_FLOATS, _NO_BYTES, _NO_INTS = np.empty(0, np.float32), np.empty(0, np.uint8), np.empty(0, np.int32)
 _LABEL_TYPES = {"depth": np.float32, "semantic": np.uint8, "instance": np.uint32, "flow": np.float32}
 
 
-@dataclass(frozen=True)
-class Poses:
-    world_from_rig: np.ndarray
-    """(4, 4)."""
-    world_from_body: np.ndarray
-    """(B, 4, 4). Body 0 is the town, and its pose is the identity."""
-    present: int | None = None
-    """The bodies from this number on are not drawn."""
-
-    @cached_property
-    def rig_from_body(self) -> np.ndarray:
-        return invert(self.world_from_rig) @ self.world_from_body
-
-
 class Renderer:
-    """Draws one scene. Bands of rows are shared out among ``threads``, whose number does not change the result."""
+    """Draws one scene. Windows of tiles are shared out among ``threads``, whose number does not change the result."""
 
     def __init__(
         self,
@@ -64,36 +51,59 @@ class Renderer:
         }
         self._offsets_m = rig.offsets_m().reshape(-1, 3)
         self._camera = np.array([(rig.width, rig.height, rig.focal_px, np.abs(self._offsets_m).max())], CAMERA)
-        threads = min(threads, -(-rig.height // band_rows(rig.width)))
-        self._workspaces = [make_workspace(self.scene, rig.width) for _ in range(threads)]
+        self._shape = rig.rows, rig.cols, rig.height, rig.width
+        self._all_tiles = np.ones(tile_grid(rig), bool)
+        threads = min(threads, len(list(windows(rig, self._all_tiles))))
+        self._workspaces = [make_workspace(self.scene) for _ in range(threads)]
         self._pool = ThreadPoolExecutor(len(self._workspaces))
 
     def close(self) -> None:
         self._pool.shutdown()
 
-    def survey(self, poses: Poses, earlier: Poses | None = None) -> Moment:
-        """What all views share. Image motion is measured from ``earlier``."""
-        before = (earlier or poses).rig_from_body
+    def survey(self, poses: Poses, earlier: Poses | None = None, later: Poses | None = None) -> Moment:
+        """What all views share. Image motion is measured to ``earlier`` and to ``later``."""
+        times = poses, earlier or poses, later or poses
         if poses.present is None:
-            return survey(self.scene, self._camera, poses.world_from_body, poses.rig_from_body, before)
+            return survey(self.scene, self._camera, *times)
         scene = self.scene._replace(
             shadow_boxes=self.scene.shadow_boxes[self.scene.shadow_boxes["body"] < poses.present]
         )
-        moment = survey(scene, self._camera, poses.world_from_body, poses.rig_from_body, before)
+        moment = survey(scene, self._camera, *times)
         return moment._replace(
             clusters=moment.clusters[scene.clusters["body"][moment.clusters["cluster"]] < poses.present]
         )
 
-    def draw(self, moment: Moment, domain: Domain, luminance: np.ndarray, rgb: np.ndarray | None = None) -> float:
-        """Fill float32 ``luminance`` (rows, cols, H, W) and uint8 ``rgb`` (rows, cols, H, W, 3), both contiguous.
+    def blank(self) -> np.ndarray:
+        """Room for luminance: float32 (rows, cols, H, W)."""
+        return np.empty(self._shape, np.float32)
 
-        Returns the largest image motion of any visible point in any view, in pixels.
+    def blank_rgb(self) -> np.ndarray:
+        """uint8 (rows, cols, H, W, 3), always in the host's memory."""
+        return np.empty((*self._shape, 3), np.uint8)
+
+    def blend(self, first: np.ndarray, last: np.ndarray, share: float, out: np.ndarray) -> None:
+        """Fill ``out`` with the luminance that lies ``share`` of the way from ``first`` to ``last``."""
+        mix(first.ravel(), last.ravel(), np.float32(share), out.reshape(-1, copy=False))
+
+    def draw(
+        self,
+        moment: Moment,
+        domain: Domain,
+        luminance: np.ndarray,
+        rgb: np.ndarray | None = None,
+        tiles: np.ndarray | None = None,
+        samples: int = 8,
+    ) -> np.ndarray:
+        """Fill the true ``tiles``, or all, of ``luminance`` and ``rgb``, with 8 or 16 coverage ``samples`` a pixel.
+
+        Returns float32 (2, tile rows, tile columns): the largest image motion in pixels of any point that any view
+        shows in a drawn tile, to the earlier and to the later poses.
         """
-        shape = self.rig.rows, self.rig.cols, self.rig.height, self.rig.width
-        if luminance.shape != shape or (rgb is not None and rgb.shape != (*shape, 3)):
-            raise ValueError(f"the rig's pictures have the shape {shape}")
+        if luminance.shape != self._shape or (rgb is not None and rgb.shape != (*self._shape, 3)):
+            raise ValueError(f"the rig's pictures have the shape {self._shape}")
         flat = luminance.reshape(-1, copy=False), _NO_BYTES if rgb is None else rgb.reshape(-1, copy=False)
-        return self._draw_bands(moment, domain == "linear", *flat, _NO_INTS, _NO_FLOATS)
+        tiles = self._all_tiles if tiles is None else tiles
+        return self._draw_windows(moment, tiles, PATTERNS[samples], domain == "linear", *flat, _NO_INTS, _NO_FLOATS)
 
     def labels(self, moment: Moment, names: Sequence[str], velocity: np.ndarray) -> dict[str, np.ndarray]:
         """The named labels at the pixels' centres, (views, H, W), or (views, H, W, 2) for flow.
@@ -104,7 +114,8 @@ class Renderer:
         if not names:
             return {}
         faces, nearness = np.empty(shape, np.int32), np.empty(shape, np.float32)
-        self._draw_bands(moment, False, _NO_FLOATS, _NO_BYTES, faces.ravel(), nearness.ravel())
+        outputs = _NO_FLOATS, _NO_BYTES, faces.ravel(), nearness.ravel()
+        self._draw_windows(moment, self._all_tiles, CENTRES, False, *outputs)
         labels = {name: np.empty((*shape, 2) if name == "flow" else shape, _LABEL_TYPES[name]) for name in names}
         for view, (offset_m, face) in enumerate(zip(self._offsets_m, faces, strict=True)):
             inverse = nearness[view] / self._by_face["depth_bias"][face]
@@ -125,17 +136,19 @@ class Renderer:
         speed = np.einsum("hwij,hwj->hwi", velocity.astype(np.float32)[body], points.astype(np.float32))
         return self.rig.focal_px * (speed[..., :2] - rays * speed[..., 2:])
 
-    def _draw_bands(self, moment: Moment, linear: bool, *outputs: np.ndarray) -> float:
-        """``draw_band`` over the whole height. Each thread takes the next band that is left."""
-        rows, height = band_rows(self.rig.width), self.rig.height
-        tops: SimpleQueue[int | None] = SimpleQueue()
-        for top in [*range(0, height, rows), *[None] * len(self._workspaces)]:
-            tops.put(top)
+    def _draw_windows(
+        self, moment: Moment, tiles: np.ndarray, patterns: np.ndarray, linear: bool, *outputs: np.ndarray
+    ) -> np.ndarray:
+        """``draw_window`` over the tiles. Each thread takes the next window that is left."""
+        motion_px = np.zeros((2, *tiles.shape), np.float32)
+        left: SimpleQueue[Window | None] = SimpleQueue()
+        for window in [*windows(self.rig, tiles), *[None] * len(self._workspaces)]:
+            left.put(window)
 
-        def run(work: Workspace) -> float:
+        def run(work: Workspace) -> None:
             work.is_projected[:] = False
-            draw = partial(draw_band, self.scene, moment, work)
-            bands = ((top, min(rows, height - top)) for top in iter(tops.get, None))
-            return max((draw(*band, self._offsets_m, linear, *outputs) for band in bands), default=0.0)
+            for window in iter(left.get, None):
+                draw_window(self.scene, moment, work, window, self._offsets_m, patterns, linear, motion_px, *outputs)
 
-        return max((self._pool.map if len(self._workspaces) > 1 else map)(run, self._workspaces))
+        list((self._pool.map if len(self._workspaces) > 1 else map)(run, self._workspaces))
+        return motion_px

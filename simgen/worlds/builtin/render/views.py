@@ -1,4 +1,4 @@
-"""The kernel that draws a band of rows in every view. The views then find the same faces and texels in the cache."""
+"""The kernel that draws a window in every view. The views then find the same faces and texels in the cache."""
 
 from typing import Any
 
@@ -13,8 +13,11 @@ from simgen.lanes import (
     lane,
     largest,
     load,
+    lowest_bit,
+    mask_bits,
     sqrt,
     store,
+    to_int,
     where,
 )
 from simgen.luminance import DISPLAY_WEIGHTS, LINEAR_WEIGHTS
@@ -24,7 +27,8 @@ from simgen.worlds.builtin.render.records import GROUND, Moment, Scene, View
 from simgen.worlds.builtin.render.shading import shade
 from simgen.worlds.builtin.render.sky import sky_colour
 from simgen.worlds.builtin.render.surface import meet, pixel_rays
-from simgen.worlds.builtin.render.visibility import eye_height_m, find_visible
+from simgen.worlds.builtin.render.tiles import TILE_PX, Window
+from simgen.worlds.builtin.render.visibility import eye_height_m, find_visible, list_candidates
 from simgen.worlds.builtin.render.workspace import Workspace
 
 SKY_DEPTH_M = 1e9
@@ -44,11 +48,24 @@ def _nearby_shadows(moment: Moment, face: Any, out: np.ndarray) -> int:
 
 
 @subkernel
-def _squared_motion(body: Any, view: View, rays: Vector, depth_m: Lanes) -> Lanes:
-    """How far points have moved in the image since the last step, in focal lengths."""
-    x, y, z = moved(body.motion, along((view.x_m, view.y_m, 0.0), rays, depth_m))
+def squared_motion(motion: np.ndarray, view: View, rays: Vector, depth_m: Lanes) -> Lanes:
+    """How far one of a body's ``motion``s (3, 4) takes points in the image, in focal lengths."""
+    x, y, z = moved(motion, along((view.x_m, view.y_m, 0.0), rays, depth_m))
     x, y, z = x - rays[0] * z, y - rays[1] * z, depth_m + z
     return (x * x + y * y) / (z * z)
+
+
+@subkernel
+def _note_motion(out: np.ndarray, body: Any, view: View, rays: Vector, depth_m: Lanes) -> None:
+    earlier = squared_motion(body.motion[0], view, rays, depth_m)
+    later = squared_motion(body.motion[1], view, rays, depth_m)
+    tiles = to_int((rays[0] * view.focal_px + (0.5 - view.left_px)) * (1 / TILE_PX))
+    left = 2**WIDTH - 1
+    while left:
+        tile = lane(tiles, lowest_bit(left))
+        for at, squared in ((tile * WIDTH, earlier), (tile * WIDTH + out.shape[1], later)):
+            store(out, at, max(where(tiles == tile, squared, 0.0), load(out, at)))
+        left &= ~mask_bits(tiles == tile)
 
 
 @subkernel
@@ -65,9 +82,8 @@ def _add(out: np.ndarray, pixels: Lanes, count: int, colour: Vector) -> None:
 
 
 @subkernel
-def _shade_band(scene: Scene, moment: Moment, view: View, touched: int, work: Workspace) -> float:
-    """Add every fragment to ``work.colour``, and return the largest motion in pixels."""
-    motion = floats(0.0)
+def _shade_window(scene: Scene, moment: Moment, view: View, touched: int, weight: float, work: Workspace) -> None:
+    """Add every fragment to ``work.colour``, and its motion to ``work.motion``."""
     start = 0
     for index in range(touched):
         number = work.touched_faces[index]
@@ -88,22 +104,20 @@ def _shade_band(scene: Scene, moment: Moment, view: View, touched: int, work: Wo
                 colour = shade(scene, moment, face, hit, rays, side, nearby)
                 # A point beyond the face would make a spinning wheel seem far faster than it is.
                 depth_m = min(max(hit.depth_m, 1 / projected.near), 1 / projected.far)
-            motion = max(_squared_motion(body, view, rays, depth_m), motion)
-            _add(work.colour, pixels, end - first, scaled(colour, load(work.sorted_weights, first)))
+            _note_motion(work.motion, body, view, rays, depth_m)
+            _add(work.colour, pixels, end - first, scaled(colour, load(work.sorted_weights, first) * weight))
         start = end
-    return np.sqrt(largest(motion)) * view.focal_px
 
 
 @subkernel
-def _develop(colour: np.ndarray, count: int, linear: bool, luminance: np.ndarray, rgb: np.ndarray) -> None:
-    """Move a band's colours into flat ``luminance`` and, unless it is empty, ``rgb``."""
+def _develop(colour: np.ndarray, start: int, count: int, linear: bool, luminance: np.ndarray, rgb: np.ndarray) -> None:
+    """Write ``count`` of a window's colours from ``start`` to flat ``luminance`` and, unless it is empty, ``rgb``."""
     plane = colour.shape[1]
     for first in range(0, count, WIDTH):
-        light = load(colour, first), load(colour, plane + first), load(colour, 2 * plane + first)
+        at = start + first
+        light = load(colour, at), load(colour, plane + at), load(colour, 2 * plane + at)
         coded = srgb(light[0]), srgb(light[1]), srgb(light[2])
         grey = dot(light, LINEAR_WEIGHTS) if linear else dot(coded, DISPLAY_WEIGHTS)
-        for channel in range(3):
-            store(colour, channel * plane + first, floats(0.0))
         if first + WIDTH <= count and len(rgb) == 0:
             store(luminance, first, grey)
             continue
@@ -114,36 +128,54 @@ def _develop(colour: np.ndarray, count: int, linear: bool, luminance: np.ndarray
 
 
 @kernel
-def draw_band(
+def draw_window(
     scene: Scene,
     moment: Moment,
     work: Workspace,
-    top: int,
-    rows: int,
+    window: Window,
     offsets_m: np.ndarray,
+    patterns: np.ndarray,
     linear: bool,
+    motion_px: np.ndarray,
     luminance: np.ndarray,
     rgb: np.ndarray,
     faces: np.ndarray,
     nearness: np.ndarray,
-) -> float:
-    """Draw some rows of the views at ``offsets_m`` (V, 3), and return their largest motion in pixels.
+) -> None:
+    """Draw a window of the views at ``offsets_m`` (V, 3), and fill in its tiles of ``motion_px`` (2, rows, columns).
 
     Either ``luminance`` and, if wanted, ``rgb`` are filled, or the ``faces`` and their ``nearness`` at the pixels'
-    centres. Each is flat and holds whole views; the others are empty.
+    first samples. Each is flat and holds whole views; the others are empty.
     """
-    camera = moment.camera[0]
-    width, height = camera.width, camera.height
-    motion_px = 0.0
+    camera, (left, top, width, rows) = moment.camera[0], window
+    left_px, top_px = left + (1 - camera.width) / 2, top + (1 - camera.height) / 2
+    candidates = list_candidates(moment, View(0.0, 0.0, camera.focal_px, left_px, top_px, width, rows), work)
+    work.motion.fill(0)
     for index in range(len(offsets_m)):
-        x_m, y_m, first = offsets_m[index, 0], offsets_m[index, 1], (index * height + top) * width
-        view = View(x_m, y_m, camera.focal_px, (1 - width) / 2, top + (1 - height) / 2, width, rows)
-        painted = find_visible(scene, moment, view, 0.0 if len(faces) else 1.0, work)
-        if len(faces):
-            for pixel in range(rows * width):
-                faces[first + pixel], nearness[first + pixel] = work.owners[pixel * WIDTH], work.nearness[pixel * WIDTH]
-        else:
-            touched = gather_fragments(scene, moment, view, painted, work)
-            motion_px = max(motion_px, _shade_band(scene, moment, view, touched, work))
-            _develop(work.colour, rows * width, linear, luminance[first:], rgb[3 * first :])
-    return motion_px
+        view = View(offsets_m[index, 0], offsets_m[index, 1], camera.focal_px, left_px, top_px, width, rows)
+        for channel in range(3):
+            for pixel in range(0, rows * width, WIDTH):
+                store(work.colour, channel * work.colour.shape[1] + pixel, floats(0.0))
+        for pattern in patterns:
+            painted = find_visible(scene, moment, view, pattern, candidates, work)
+            if len(faces) == 0:
+                touched = gather_fragments(scene, moment, view, pattern, painted, work)
+                _shade_window(scene, moment, view, touched, 1 / len(patterns), work)
+        for y in range(rows):
+            first = (index * camera.height + top + y) * camera.width + left
+            if len(faces) == 0:
+                _develop(work.colour, y * width, width, linear, luminance[first:], rgb[3 * first :])
+            for x in range(width if len(faces) else 0):
+                sample = (y * width + x) * WIDTH
+                faces[first + x], nearness[first + x] = work.owners[sample], work.nearness[sample]
+    for side in range(2):
+        for tile in range(-(-width // TILE_PX)):
+            squared = largest(load(work.motion, side * work.motion.shape[1] + tile * WIDTH))
+            motion_px[side, top // TILE_PX, left // TILE_PX + tile] = np.sqrt(squared) * camera.focal_px
+
+
+@kernel
+def mix(first: np.ndarray, last: np.ndarray, share: np.float32, out: np.ndarray) -> None:
+    """Flat pictures. Where the two are equal, so is the result."""
+    for pixel in range(len(out)):
+        out[pixel] = first[pixel] + (last[pixel] - first[pixel]) * share

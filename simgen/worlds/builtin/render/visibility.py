@@ -1,4 +1,4 @@
-"""Which face each sample of a band sees. The eight samples of a pixel are one vector.
+"""Which face each sample of a window sees. The eight samples of a pixel are one vector.
 
 Edge functions are planes through the eye, so faces that reach behind the camera need no clipping.
 """
@@ -26,7 +26,7 @@ from simgen.lanes import (
 from simgen.worlds.builtin.render.culling import bound, out_of_sight
 from simgen.worlds.builtin.render.maths import cross, dot, minus, moved, row, turned, vector
 from simgen.worlds.builtin.render.records import CUTOUT, PAINT, TWO_SIDED, Moment, Scene, View
-from simgen.worlds.builtin.render.samples import SAMPLE_X, SAMPLE_Y, opacity_thresholds
+from simgen.worlds.builtin.render.samples import opacity_thresholds
 from simgen.worlds.builtin.render.surface import meet, pixel_rays, texture_place
 from simgen.worlds.builtin.render.textures import trilinear
 from simgen.worlds.builtin.render.workspace import Workspace
@@ -62,7 +62,7 @@ def _project(face: Any, camera: Any, rig_from_body: np.ndarray, out: Any) -> Non
 
 @subkernel
 def pixel_range(bounds: Any, view: View) -> tuple[int, int, int, int]:
-    """The first column, last column + 1, first row and last row + 1 of the band that ``bounds`` touch."""
+    """The first column, last column + 1, first row and last row + 1 of the window that ``bounds`` touch."""
     shift_x, shift_y = view.focal_px * view.x_m, view.focal_px * view.y_m
     left = bounds.left - max(shift_x * bounds.far, shift_x * bounds.near) - view.left_px
     right = bounds.right - min(shift_x * bounds.far, shift_x * bounds.near) - view.left_px
@@ -94,7 +94,7 @@ def eye_height_m(projected: Any, view: View) -> float:
 
 @subkernel
 def _in_band(view: View, x: float, y: float, z: float) -> Any:
-    """The product of (x, y, z) and a ray, times the focal length, as coefficients of the band's column, row and 1."""
+    """The product of (x, y, z) and a ray, times the focal length, as coefficients of the window's column, row and 1."""
     return x, y, x * view.left_px + y * view.top_px + z * view.focal_px
 
 
@@ -125,13 +125,13 @@ def _narrow(edge: Any, rows: Lanes, left: Lanes, right: Lanes) -> tuple[Lanes, L
 
 
 @subkernel
-def at_samples(plane: Any, y: int, spread: float) -> Lanes:
+def at_samples(plane: Any, y: int, pattern: Any) -> Lanes:
     """A linear function at the samples of the first pixel in row ``y``."""
-    return (load(SAMPLE_X, 0) * plane[0] + load(SAMPLE_Y, 0) * plane[1]) * spread + (plane[1] * y + plane[2])
+    return load(pattern.x_px, 0) * plane[0] + load(pattern.y_px, 0) * plane[1] + (plane[1] * y + plane[2])
 
 
 @subkernel
-def _draw_face(number: int, surface: int, bias: float, view: View, spread: float, work: Workspace) -> int:
+def _draw_face(number: int, surface: int, bias: float, view: View, pattern: Any, work: Workspace) -> int:
     """Draw a solid face. For a cut-out, only list the pixels where it would show, and return their count."""
     projected = work.projected[number]
     left, right, top, bottom = pixel_range(projected, view)
@@ -154,8 +154,8 @@ def _draw_face(number: int, surface: int, bias: float, view: View, spread: float
         starts, ends = to_int(min(lefts, right)), to_int(max(rights, left))
         for y in range(first_row, min(first_row + WIDTH, bottom)):
             start, end = lane(starts, y - first_row), lane(ends, y - first_row)
-            row_a, row_b, row_c = at_samples(a, y, spread), at_samples(b, y, spread), at_samples(c, y, spread)
-            row_d, row_nearness, x = at_samples(d, y, spread), at_samples(plane, y, spread), floats(start)
+            row_a, row_b, row_c = at_samples(a, y, pattern), at_samples(b, y, pattern), at_samples(c, y, pattern)
+            row_d, row_nearness, x = at_samples(d, y, pattern), at_samples(plane, y, pattern), floats(start)
             for pixel in range(y * view.width + start, y * view.width + end):
                 inside = min(min(row_a + x * a[0], row_b + x * b[0]), min(row_c + x * c[0], row_d + x * d[0]))
                 nearness = min(max(row_nearness + x * plane[0], farthest), nearest)
@@ -173,11 +173,11 @@ def _draw_face(number: int, surface: int, bias: float, view: View, spread: float
 
 
 @subkernel
-def _cut_out(scene: Scene, moment: Moment, number: int, count: int, view: View, spread: float, work: Workspace) -> None:
+def _cut_out(scene: Scene, moment: Moment, number: int, count: int, view: View, pattern: Any, work: Workspace) -> None:
     """Give the listed pixels' samples to a cut-out, in proportion to its filtered opacity."""
     face = scene.faces[number]
     texture = scene.textures[scene.materials[face.material].texture]
-    thresholds = (opacity_thresholds(number) - 0.5) * spread + 0.5
+    thresholds = (opacity_thresholds(number) - 0.5) * pattern.spread + (0.5 + pattern.opacity_shift)
     for first in range(0, count, WIDTH):
         rays = pixel_rays(view, load(work.pending_pixels, first))
         uv, across, down = texture_place(face, meet(face, work.projected[number], moment.bodies[face.body], view, rays))
@@ -192,20 +192,34 @@ def _cut_out(scene: Scene, moment: Moment, number: int, count: int, view: View, 
 
 
 @subkernel
-def find_visible(scene: Scene, moment: Moment, view: View, spread: float, work: Workspace) -> int:
+def list_candidates(moment: Moment, view: View, work: Workspace) -> int:
+    """Fill ``work.candidates`` for the window of ``view`` in every camera, and return their count."""
+    reach = moment.camera[0].reach_m * view.focal_px
+    left, right = view.left_px - 0.5, view.left_px + view.width - 0.5
+    top, bottom = view.top_px - 0.5, view.top_px + view.rows - 0.5
+    count = 0
+    for index in range(len(moment.clusters)):
+        seen = moment.clusters[index]
+        gap_px = max(left - seen.right, seen.left - right, top - seen.bottom, seen.top - bottom)
+        work.candidates[count] = index
+        count += gap_px <= reach * seen.near
+    return count
+
+
+@subkernel
+def find_visible(scene: Scene, moment: Moment, view: View, pattern: Any, candidates: int, work: Workspace) -> int:
     """Fill ``work.owners`` and ``work.nearness``.
 
-    With ``spread`` 1, road markings are left out and listed in ``work.painted``; their count is returned.
-    With 0, every sample lies at its pixel's centre, for labels.
+    Unless the samples lie at the pixels' centres, road markings are left out and listed in ``work.painted``. Their
+    count is returned.
     """
     for pixel in range(view.rows * view.width):
         store(work.nearness, pixel * WIDTH, floats(0.0))
         store(work.owners, pixel * WIDTH, ints(len(scene.faces)))
-    top, bottom = view.top_px - 0.5, view.top_px + view.rows - 0.5
     painted = 0
-    for index in range(len(moment.clusters)):
+    for index in work.candidates[:candidates]:
         seen = moment.clusters[index]
-        if seen.last_row < top or seen.first_row > bottom or _is_hidden(seen, view, work.nearness):
+        if _is_hidden(seen, view, work.nearness):
             continue
         cluster = scene.clusters[seen.cluster]
         if not work.is_projected[index]:
@@ -217,11 +231,11 @@ def find_visible(scene: Scene, moment: Moment, view: View, spread: float, work: 
             face = scene.faces[number]
             if work.projected[number].near == 0:
                 continue
-            if face.surface & PAINT and spread:
+            if face.surface & PAINT and pattern.spread:
                 work.painted[painted] = number
                 painted += 1
                 continue
-            count = _draw_face(number, face.surface, face.depth_bias, view, spread, work)
+            count = _draw_face(number, face.surface, face.depth_bias, view, pattern, work)
             if count:
-                _cut_out(scene, moment, number, count, view, spread, work)
+                _cut_out(scene, moment, number, count, view, pattern, work)
     return painted

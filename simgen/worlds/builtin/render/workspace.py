@@ -6,9 +6,8 @@ import numpy as np
 
 from simgen.lanes import WIDTH
 from simgen.worlds.builtin.render.records import BOUNDS, Scene, record
+from simgen.worlds.builtin.render.tiles import TILE_PX, WINDOW_TILES
 
-BAND_PIXELS = 4200
-"""A band's samples, 64 bytes a pixel, should stay in a core's second-level cache."""
 PAINT_PER_PIXEL = 8
 
 PROJECTED = np.dtype(
@@ -30,8 +29,10 @@ class Workspace(NamedTuple):
     """By face; filled when a view first needs its cluster."""
     is_projected: np.ndarray
     """By cluster in sight."""
+    candidates: np.ndarray
+    """The clusters in sight that the window may show in some view."""
     painted: np.ndarray
-    """The road markings that the band may show."""
+    """The road markings that the window may show."""
     nearness: np.ndarray
     """Inverse depth, by pixel and sample."""
     owners: np.ndarray
@@ -51,10 +52,8 @@ class Workspace(NamedTuple):
     nearby_shadows: np.ndarray
     colour: np.ndarray
     """Linear, by channel and pixel."""
-
-
-def band_rows(width: int) -> int:
-    return max(BAND_PIXELS // width, 4)
+    motion: np.ndarray
+    """Squared, in focal lengths: to the earlier and the later poses, by tile and lane."""
 
 
 def _aligned(count: int, dtype: type) -> np.ndarray:
@@ -63,13 +62,14 @@ def _aligned(count: int, dtype: type) -> np.ndarray:
     return spare[-spare.ctypes.data % 64 // 4 :][:count]
 
 
-def make_workspace(scene: Scene, width: int) -> Workspace:
-    pixels = -(-band_rows(width) * width // WIDTH) * WIDTH + WIDTH
+def make_workspace(scene: Scene) -> Workspace:
+    pixels = WINDOW_TILES * TILE_PX**2 + 2 * WIDTH
     fragments = pixels * (WIDTH + PAINT_PER_PIXEL)
     faces = len(scene.faces) + 1
     return Workspace(
         projected=np.zeros(faces, PROJECTED),
         is_projected=np.zeros(len(scene.clusters), np.bool_),
+        candidates=np.zeros(len(scene.clusters), np.int32),
         painted=np.zeros(faces, np.int32),
         nearness=_aligned(pixels * WIDTH, np.float32),
         owners=_aligned(pixels * WIDTH, np.int32),
@@ -86,4 +86,5 @@ def make_workspace(scene: Scene, width: int) -> Workspace:
         sorted_weights=_aligned(fragments, np.float32),
         nearby_shadows=np.zeros(len(scene.shadow_boxes), np.int32),
         colour=_aligned(3 * pixels, np.float32).reshape(3, pixels),
+        motion=_aligned(2 * WINDOW_TILES * WIDTH, np.float32).reshape(2, -1),
     )

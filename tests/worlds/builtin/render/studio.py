@@ -7,8 +7,9 @@ from simgen.scenario.clip import Weather
 from simgen.semantics import Semantic
 from simgen.worlds.builtin.mesh import Material, MeshBuilder, Surface
 from simgen.worlds.builtin.render.daylight import daylight
+from simgen.worlds.builtin.render.poses import Poses
 from simgen.worlds.builtin.render.records import LIGHT, SHADOW_BOX
-from simgen.worlds.builtin.render.renderer import Poses, Renderer
+from simgen.worlds.builtin.render.renderer import Renderer
 
 RIG = Rig(1, 1, 101, 75, 70.0, 0.1)
 FLOOR = [[-300, -300, 0], [300, -300, 0], [300, 300, 0], [-300, 300, 0]]
