@@ -15,6 +15,7 @@ from simgen.errors import InputError
 _MODULES = {
     "carla": ("carla",),
     "cluster": ("ray",),
+    "cuda": ("numba_cuda",),
     "publish": ("huggingface_hub",),
     "recordings": ("dv_processing", "rosbags"),
     "train": ("torch", "accelerate", "diffusers", "einops", "safetensors", "tensorboard"),
@@ -30,6 +31,8 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
     missing = [name for name in modules or _MODULES[extra] if find_spec(name) is None]
     if missing == ["carla"] and not _carla_has_a_wheel():
         raise InputError(f"{purpose} needs carla, which exists only for Python 3.11 and 3.12 on x86-64 Linux")
+    if missing and extra == "cuda" and sys.platform != "linux":
+        raise InputError(f"{purpose} needs Linux and an NVIDIA GPU")
     if missing:
         error = MissingExtraError(f"{purpose} needs {missing[0]}; install it with: {install_command(extra)}")
         error.extra = extra

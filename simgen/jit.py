@@ -7,7 +7,8 @@ imports, directly or not.
 
 import ast
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -51,15 +52,22 @@ def source_key(module: str) -> str:
     return hashlib.sha256(b"\0".join(sources[name] for name in sorted(sources))).hexdigest()[:16]
 
 
-def kernel(function: Function) -> Function:
-    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+@contextmanager
+def cached_with(module: str) -> Iterator[None]:
+    """Functions that numba wraps meanwhile are cached in the folder for ``module``'s source."""
     # numba reads this setting when it wraps the function, so other users of numba never see ours.
     theirs = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(cache_folder() / "kernels" / source_key(function.__module__))
+    numba.config.CACHE_DIR = str(cache_folder() / "kernels" / source_key(module))
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        yield
     finally:
         numba.config.CACHE_DIR = theirs
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    with cached_with(function.__module__):
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
 
 
 def subkernel(function: Function) -> Function:

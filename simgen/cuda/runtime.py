@@ -1,0 +1,106 @@
+"""All that simgen asks of CUDA: memory, copies, launches and atomic updates. Work runs in order, on one stream."""
+
+from functools import cached_property
+from types import FunctionType
+from typing import Any, TypeAlias
+
+import numba
+import numpy as np
+from numba import cuda
+
+from simgen.cuda.arithmetic import SIMULATED
+from simgen.cuda.twins import Twins
+from simgen.jit import cached_with
+
+DeviceArray: TypeAlias = Any
+"""Contiguous memory on the GPU, with ``shape``, ``dtype``, ``size``, ``reshape`` and slices along its first axis."""
+
+BLOCK_THREADS = 128
+MAX_THREADS = 2**31 - BLOCK_THREADS
+
+# Some launches are small by nature.
+numba.config.CUDA_LOW_OCCUPANCY_WARNINGS = False
+
+
+def upload(array: np.ndarray) -> DeviceArray:
+    array = np.ascontiguousarray(array)
+    # The simulator gives records their attributes only in arrays that are not inside a tuple.
+    return cuda.to_device(array.view(np.recarray) if SIMULATED and array.dtype.names else array)
+
+
+def empty(shape: int | tuple[int, ...], dtype: Any) -> DeviceArray:
+    return upload(np.empty(shape, dtype)) if SIMULATED else cuda.device_array(shape, dtype)
+
+
+def zeros(shape: int | tuple[int, ...], dtype: Any) -> DeviceArray:
+    return upload(np.zeros(shape, dtype))
+
+
+def pinned(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Host memory that copies faster. It is slow to allocate."""
+    return cuda.pinned_array(shape, dtype)
+
+
+def write(target: DeviceArray, values: np.ndarray | DeviceArray) -> None:
+    """Copy ``values`` to the start of ``target``, which may be longer."""
+    if len(values):
+        (target if len(values) == len(target) else target[: len(values)]).copy_to_device(values)
+
+
+def download(array: DeviceArray, out: np.ndarray | None = None) -> np.ndarray:
+    """Wait for all launches, and copy ``array`` to the host."""
+    return array.copy_to_host(out)
+
+
+def atomic_add(array: Any, index: Any, value: Any) -> Any:
+    """In a kernel: add to an element that other threads may be changing, and return its old value."""
+    return cuda.atomic.add(array, index, value)
+
+
+def atomic_max(array: Any, index: Any, value: Any) -> Any:
+    """As ``atomic_add``. Integers take one instruction, and floats a loop."""
+    return cuda.atomic.max(array, index, value)
+
+
+def atomic_min(array: Any, index: Any, value: Any) -> Any:
+    return cuda.atomic.min(array, index, value)
+
+
+_TWINS = Twins(
+    cuda.jit(device=True) if SIMULATED else cuda.jit(device=True, forceinline=True),
+    {atomic: atomic for atomic in (atomic_add, atomic_max, atomic_min)},
+)
+
+
+def _entry(count: int, arguments: tuple[Any, ...]) -> None:
+    thread = cuda.grid(1)
+    if thread < count:
+        body(np.int32(thread), *arguments)  # type: ignore[name-defined]  # noqa: F821
+
+
+class GpuKernel:
+    """Decorates ``body(thread, *arguments)``. ``kernel(count, *arguments)`` starts it for int32 threads from 0.
+
+    Threads run in any order and never wait for each other. Arguments are numbers, device arrays that are not empty,
+    and tuples or named tuples of them. The compiled code is cached on disk.
+    """
+
+    def __init__(self, body: Any) -> None:
+        self.body = body
+        self.source = getattr(body, "py_func", body)
+
+    @cached_property
+    def dispatcher(self) -> Any:
+        entry = FunctionType(_entry.__code__, globals() | {"body": _TWINS.of(self.body)}, self.source.__name__)
+        entry.__qualname__ = self.source.__qualname__
+        with cached_with(self.source.__module__):
+            return cuda.jit(cache=True)(entry)
+
+    def __call__(self, count: int, *arguments: Any) -> None:
+        if count > MAX_THREADS:
+            raise ValueError(f"{count} threads are more than an int32 can number")
+        if count:
+            self.launch(int(count), arguments)
+
+    def launch(self, count: int, arguments: tuple[Any, ...]) -> None:
+        self.dispatcher[-(-count // BLOCK_THREADS), BLOCK_THREADS](count, arguments)

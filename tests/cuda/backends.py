@@ -1,0 +1,161 @@
+"""Stand-ins for a GPU. Use ``with emulated():`` or ``with compiled_to_ptx() as ptx:`` around code that launches.
+
+``emulated`` compiles the kernels' bodies for the CPU, with bounds checks, and runs their threads in shuffled order.
+``compiled_to_ptx`` runs nothing, and fills a dict with each launched kernel's PTX for the types of that launch.
+"""
+
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from types import FunctionType, SimpleNamespace
+from unittest.mock import patch
+
+import numba
+import numpy as np
+from numba import cuda
+
+from simgen.cuda import runtime
+from simgen.cuda.twins import Twins
+from simgen.jit import cached_with
+
+GARBAGE = 0xCD
+
+
+class Memory:
+    """A device array: the host cannot read or write its elements."""
+
+    def __init__(self, array):
+        assert array.flags.c_contiguous
+        self.array, self.shape, self.dtype, self.size, self.ndim = (
+            array,
+            array.shape,
+            array.dtype,
+            array.size,
+            array.ndim,
+        )
+
+    def __len__(self):
+        return len(self.array)
+
+    def __getitem__(self, index):
+        assert isinstance(index, slice) or self.ndim > 1
+        return Memory(self.array[index])
+
+    def reshape(self, *shape):
+        return Memory(self.array.reshape(*shape))
+
+    def view(self, dtype):
+        return Memory(self.array.view(dtype))
+
+    def copy_to_device(self, values):
+        values = getattr(values, "array", values)
+        assert (values.dtype, values.shape) == (self.dtype, self.shape)
+        self.array[...] = values
+
+    def copy_to_host(self, out=None):
+        out = np.empty_like(self.array) if out is None else out
+        assert (out.dtype, out.shape, out.flags.c_contiguous) == (self.dtype, self.shape, True)
+        out[...] = self.array
+        return out
+
+
+def _garbage(shape, dtype):
+    array = np.empty(shape, dtype)
+    array.reshape(-1).view(np.uint8)[:] = GARBAGE
+    return array
+
+
+def _on_host(value):
+    if isinstance(value, tuple):
+        return getattr(type(value), "_make", tuple)(map(_on_host, value))
+    if isinstance(value, Memory):
+        assert value.size, "numba-cuda cannot pass an empty array to a kernel"
+        return value.array
+    assert np.isscalar(value), f"{type(value)} would be copied to the device and back at each launch"
+    return value
+
+
+def _add(array, index, value):
+    old = array[index]
+    array[index] = old + value
+    return old
+
+
+def _max(array, index, value):
+    old = array[index]
+    array[index] = max(old, value)
+    return old
+
+
+def _min(array, index, value):
+    old = array[index]
+    array[index] = min(old, value)
+    return old
+
+
+_TWINS = Twins(
+    numba.njit(boundscheck=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False),
+    {runtime.atomic_add: _add, runtime.atomic_max: _max, runtime.atomic_min: _min},
+)
+
+
+def _loop(threads, arguments):
+    for thread in threads:
+        body(thread, *arguments)  # noqa: F821
+
+
+@cache
+def _compiled(kernel):
+    loop = FunctionType(_loop.__code__, globals() | {"body": _TWINS.of(kernel.body)}, kernel.source.__name__)
+    loop.__qualname__ = kernel.source.__qualname__
+    with cached_with(kernel.source.__module__):
+        return numba.njit(cache=kernel.source.__module__.startswith("simgen."))(loop)
+
+
+@contextmanager
+def _replaced(launch, allocate):
+    memory = SimpleNamespace(
+        to_device=lambda array: Memory(array.copy()),
+        device_array=lambda shape, dtype: Memory(allocate(shape, dtype)),
+        pinned_array=allocate,
+    )
+    with ExitStack() as stack:
+        for name, function in vars(memory).items():
+            stack.enter_context(patch.object(cuda, name, function))
+        stack.enter_context(patch.object(runtime.GpuKernel, "launch", launch))
+        yield
+
+
+def emulated(seed=0):
+    rng = np.random.default_rng(seed)
+
+    def launch(kernel, count, arguments):
+        _compiled(kernel)(rng.permutation(count).astype(np.int32), _on_host(arguments))
+
+    return _replaced(launch, _garbage)
+
+
+@cache
+def _ptx(kernel, types, capability):
+    # Device functions ask the driver for the card's generation.
+    with patch("numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=capability)):
+        return cuda.compile_ptx(kernel.dispatcher.py_func, types, cc=capability)[0]
+
+
+@contextmanager
+def compiled_to_ptx(capability=(9, 0)):
+    """New device memory holds zeros, since no kernel fills it."""
+    ptx = {}
+
+    def launch(kernel, count, arguments):
+        ptx[kernel.source.__name__] = _ptx(kernel, (numba.int64, numba.typeof(_on_host(arguments))), capability)
+
+    with _replaced(launch, np.zeros):
+        yield ptx
+
+
+def emulate_from_now_on():
+    """For child processes, which have no ``with`` to enter."""
+    _FOREVER.enter_context(emulated())
+
+
+_FOREVER = ExitStack()
