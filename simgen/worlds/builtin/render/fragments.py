@@ -8,7 +8,6 @@ from numpy import uint64 as unsigned
 from simgen.jit import subkernel
 from simgen.lanes import (
     WIDTH,
-    Lanes,
     count_bits,
     counting_from,
     largest,
@@ -18,37 +17,13 @@ from simgen.lanes import (
     total,
     where,
 )
-from simgen.worlds.builtin.render.maths import blend, moved, row, saturate
-from simgen.worlds.builtin.render.records import NEAR_M, Moment, Scene, View
-from simgen.worlds.builtin.render.visibility import at_samples, eye_height_m, nearness_plane, pixel_range
+from simgen.worlds.builtin.render.markings import PAINT_BIAS, edge_slope, mean_saturated, trace_outline, within_row
+from simgen.worlds.builtin.render.projection import faces_eye, nearness_plane, pixel_range
+from simgen.worlds.builtin.render.records import Moment, Scene, View
+from simgen.worlds.builtin.render.visibility import at_samples
 from simgen.worlds.builtin.render.workspace import PAINT_PER_PIXEL, Workspace
 
 ALL_SAMPLES = 2**WIDTH - 1
-
-
-@subkernel
-def _outline(face: Any, rig_from_body: np.ndarray, view: View, out: np.ndarray) -> int:
-    """The face's corners in the window, cut at the near plane, with the first repeated. Returns the number of edges."""
-    count = 0
-    for corner in range(4):
-        start = moved(rig_from_body, row(face.corners_m, corner))
-        end = moved(rig_from_body, row(face.corners_m, (corner + 1) & 3))
-        crossing = blend(start, end, (NEAR_M - start[2]) / (end[2] - start[2]))
-        for point, counts in ((start, start[2] >= NEAR_M), (crossing, (start[2] >= NEAR_M) != (end[2] >= NEAR_M))):
-            if counts:
-                out[0, count] = (point[0] - view.x_m) * view.focal_px / point[2] - view.left_px + 0.5
-                out[1, count] = (point[1] - view.y_m) * view.focal_px / point[2] - view.top_px + 0.5
-                count += 1
-    out[0, count], out[1, count] = out[0, 0], out[1, 0]
-    return count
-
-
-@subkernel
-def _mean_saturated(low: Lanes, high: Lanes) -> Lanes:
-    """The mean of ``saturate`` between two values."""
-    start, end = saturate(low), saturate(high)
-    integral = (end - start) * (end + start) * 0.5 + (max(high, 1.0) - max(low, 1.0))
-    return where(high - low > 1e-4, integral / (high - low), start)
 
 
 @subkernel
@@ -63,25 +38,24 @@ def _paint(scene: Scene, moment: Moment, number: int, view: View, pattern: Any, 
     """Emit a road marking's fragments, each weighted by the exact area that it covers in its pixel."""
     face, projected = scene.faces[number], work.projected[number]
     left, right, top, bottom = pixel_range(projected, view)
-    if left >= right or top >= bottom or eye_height_m(projected, view) < 1e-5:
+    if left >= right or top >= bottom or not faces_eye(projected, 0, view):
         return count
-    is_edge = counting_from(0) < _outline(face, moment.bodies[face.body].rig_from_body, view, work.outline)
+    is_edge = counting_from(0) < trace_outline(face, moment.bodies[face.body].rig_from_body, view, work.outline)
     x0, x1 = load(work.outline, 0), load(work.outline, 1)
     y0, y1 = load(work.outline, 2 * WIDTH), load(work.outline, 2 * WIDTH + 1)
-    slope = where(abs(y1 - y0) > 0.0, (x1 - x0) / (y1 - y0), 0.0)
-    plane = nearness_plane(projected, view, 1.001)
+    slope = edge_slope(x0, y0, x1, y1)
+    plane = nearness_plane(projected, view, PAINT_BIAS)
     for y in range(top, bottom):
-        start, end = saturate(y0 - y), saturate(y1 - y)
-        heights = where(is_edge, end - start, 0.0)
+        heights, low, high = within_row(x0, y0, y1, slope, y)
+        heights = where(is_edge, heights, 0.0)
         crosses = abs(heights) > 0.0
-        start, end = x0 + (start + y - y0) * slope, x0 + (end + y - y0) * slope
-        low, high = where(crosses, min(start, end), right), where(crosses, max(start, end), left)
+        low, high = where(crosses, low, right), where(crosses, high, left)
         row_nearness = at_samples(plane, y, pattern)
         for x in range(max(int(-largest(-low)), left), min(int(largest(high)) + 1, right)):
             pixel = y * view.width + x
             shown = count_bits(mask_bits(row_nearness + plane[0] * x > load(work.nearness, pixel * WIDTH)))
             if shown and count < view.rows * view.width * PAINT_PER_PIXEL:
-                area = abs(total(heights * _mean_saturated(low - x, high - x))) * shown / WIDTH
+                area = abs(total(heights * mean_saturated(low - x, high - x))) * shown / WIDTH
                 area = min(area, 1 - work.paint[pixel])
                 work.paint[pixel] += area
                 count = _emit(work, count, number, pixel, area)

@@ -113,9 +113,7 @@ class Renderer:
         shape = len(self._offsets_m), self.rig.height, self.rig.width
         if not names:
             return {}
-        faces, nearness = np.empty(shape, np.int32), np.empty(shape, np.float32)
-        outputs = _NO_FLOATS, _NO_BYTES, faces.ravel(), nearness.ravel()
-        self._draw_windows(moment, self._all_tiles, CENTRES, False, *outputs)
+        faces, nearness = (array.reshape(shape) for array in self._find_centres(moment))
         labels = {name: np.empty((*shape, 2) if name == "flow" else shape, _LABEL_TYPES[name]) for name in names}
         for view, (offset_m, face) in enumerate(zip(self._offsets_m, faces, strict=True)):
             inverse = nearness[view] / self._by_face["depth_bias"][face]
@@ -127,6 +125,13 @@ class Renderer:
                 else:
                     label[view] = self._by_face[name][face]
         return labels
+
+    def _find_centres(self, moment: Moment) -> tuple[np.ndarray, np.ndarray]:
+        """The face at each pixel's centre and its biased inverse depth, (rows, cols, H, W)."""
+        faces, nearness = np.empty(self._shape, np.int32), np.empty(self._shape, np.float32)
+        outputs = _NO_FLOATS, _NO_BYTES, faces.ravel(), nearness.ravel()
+        self._draw_windows(moment, self._all_tiles, CENTRES, False, *outputs)
+        return faces, nearness
 
     def _flow(self, offset_m: np.ndarray, nearness: np.ndarray, velocity: np.ndarray, body: np.ndarray) -> np.ndarray:
         """Image velocity (H, W, 2) in pixels a second. Points are scaled by inverse depth, so the sky works too."""

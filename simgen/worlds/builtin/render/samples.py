@@ -27,10 +27,15 @@ PATTERNS = {
 
 
 @subkernel
-def opacity_thresholds(face: int) -> Lanes:
-    """The opacity from which a cut-out covers each sample.
+def opacity_threshold(face: int, sample: Lanes) -> Lanes:
+    """The opacity from which a cut-out covers a sample.
 
     The order is fixed for a face, so its cover never flickers, and differs between faces, so that layers add up.
     """
-    scrambled = (face * 2654435761 >> 12) & 31
-    return (to_float((counting_from(0) * (scrambled >> 3 << 1 | 1) + scrambled) & 7) + 0.5) * (1 / 8)
+    scrambled = np.int32((face * 2654435761 >> 12) & 31)
+    return (to_float((sample * (scrambled >> 3 << 1 | 1) + scrambled) & 7) + 0.5) * (1 / 8)
+
+
+@subkernel
+def opacity_thresholds(face: int) -> Lanes:
+    return opacity_threshold(face, counting_from(0))

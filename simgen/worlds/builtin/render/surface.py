@@ -3,9 +3,10 @@
 from typing import Any, NamedTuple
 
 from simgen.jit import subkernel
-from simgen.lanes import Lanes, floats, floor, to_float
+from simgen.lanes import Lanes, floats, floor, sqrt, to_float
 from simgen.worlds.builtin.render.maths import Vector, along, column, dot, minus, moved, row, scaled, turned, vector
-from simgen.worlds.builtin.render.records import View
+from simgen.worlds.builtin.render.records import Scene, View
+from simgen.worlds.builtin.render.textures import trilinear
 
 
 class Hit(NamedTuple):
@@ -20,12 +21,17 @@ class Hit(NamedTuple):
 
 
 @subkernel
+def rays_through(view: View, x: Lanes, y: Lanes) -> Vector:
+    """Directions in the rig's axes, with z = 1, through the centres of a window's pixels."""
+    return (x + view.left_px) * (1 / view.focal_px), (y + view.top_px) * (1 / view.focal_px), floats(1.0)
+
+
+@subkernel
 def pixel_rays(view: View, pixels: Lanes) -> Vector:
-    """Directions in the rig's axes, with z = 1, through the centres of pixels numbered within the band."""
+    """``rays_through`` pixels that are numbered row by row."""
     number = to_float(pixels)
     y = floor((number + 0.5) * (1 / view.width))
-    x = number - y * view.width
-    return (x + view.left_px) * (1 / view.focal_px), (y + view.top_px) * (1 / view.focal_px), floats(1.0)
+    return rays_through(view, number - y * view.width, y)
 
 
 @subkernel
@@ -51,3 +57,13 @@ def texture_place(face: Any, hit: Hit) -> Any:
         (dot(u_axis, hit.across_m), dot(v_axis, hit.across_m)),
         (dot(u_axis, hit.down_m), dot(v_axis, hit.down_m)),
     )
+
+
+@subkernel
+def opacity_at(scene: Scene, face: Any, hit: Hit) -> Lanes:
+    """A cut-out's opacity, filtered over the pixel."""
+    texture = scene.textures[scene.materials[face.material].texture]
+    uv, across, down = texture_place(face, hit)
+    width, height = (across[0] * across[0] + down[0] * down[0]), (across[1] * across[1] + down[1] * down[1])
+    footprint = sqrt(max(width * (texture.width * texture.width), height * (texture.height * texture.height)))
+    return trilinear(scene.texels, texture, uv[0], uv[1], footprint)[3]

@@ -101,7 +101,7 @@ def choose_levels(footprint_texels: Lanes, top_level: float) -> tuple[Lanes, int
     level = min(max(rough_log2(footprint_texels * SHARPNESS), 0.0), top_level)
     finer = floor(level)
     level = finer + saturate((level - finer) * 2.0 - 0.5)
-    return level, int(-largest(-level)), int(math.ceil(largest(level))) + 1
+    return level, int(-largest(-level)), int(np.float32(math.ceil(largest(level)))) + 1
 
 
 @subkernel

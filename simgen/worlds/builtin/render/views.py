@@ -15,23 +15,25 @@ from simgen.lanes import (
     load,
     lowest_bit,
     mask_bits,
-    sqrt,
     store,
     to_int,
     where,
 )
-from simgen.luminance import DISPLAY_WEIGHTS, LINEAR_WEIGHTS
 from simgen.worlds.builtin.render.fragments import gather_fragments
-from simgen.worlds.builtin.render.maths import Vector, along, dot, moved, scaled, srgb, turned
+from simgen.worlds.builtin.render.maths import Vector, scaled
+from simgen.worlds.builtin.render.pixels import (
+    developed,
+    face_fragments,
+    may_shadow,
+    sky_fragments,
+    squared_motion,
+    to_byte,
+)
 from simgen.worlds.builtin.render.records import GROUND, Moment, Scene, View
-from simgen.worlds.builtin.render.shading import shade
-from simgen.worlds.builtin.render.sky import sky_colour
-from simgen.worlds.builtin.render.surface import meet, pixel_rays
+from simgen.worlds.builtin.render.surface import pixel_rays
 from simgen.worlds.builtin.render.tiles import TILE_PX, Window
-from simgen.worlds.builtin.render.visibility import eye_height_m, find_visible, list_candidates
+from simgen.worlds.builtin.render.visibility import find_visible, list_candidates
 from simgen.worlds.builtin.render.workspace import Workspace
-
-SKY_DEPTH_M = 1e9
 
 
 @subkernel
@@ -39,20 +41,10 @@ def _nearby_shadows(moment: Moment, face: Any, out: np.ndarray) -> int:
     count = 0
     if face.surface & GROUND:
         for index in range(len(moment.shadows)):
-            shadow = moment.shadows[index]
-            x, y = shadow.spot_m[0] - face.centre_m[0], shadow.spot_m[1] - face.centre_m[1]
-            if x * x + y * y < (shadow.radius_m + face.radius_m) ** 2:
+            if may_shadow(moment.shadows[index], face):
                 out[count] = index
                 count += 1
     return count
-
-
-@subkernel
-def squared_motion(motion: np.ndarray, view: View, rays: Vector, depth_m: Lanes) -> Lanes:
-    """How far one of a body's ``motion``s (3, 4) takes points in the image, in focal lengths."""
-    x, y, z = moved(motion, along((view.x_m, view.y_m, 0.0), rays, depth_m))
-    x, y, z = x - rays[0] * z, y - rays[1] * z, depth_m + z
-    return (x * x + y * y) / (z * z)
 
 
 @subkernel
@@ -91,19 +83,14 @@ def _shade_window(scene: Scene, moment: Moment, view: View, touched: int, weight
         is_sky = number == len(scene.faces)
         face, projected = scene.faces[0 if is_sky else number], work.projected[number]
         body = moment.bodies[0 if is_sky else face.body]
-        side = 1.0 if eye_height_m(projected, view) > 0 else -1.0
         nearby = work.nearby_shadows[: 0 if is_sky else _nearby_shadows(moment, face, work.nearby_shadows)]
         for first in range(start, end, WIDTH):
             pixels = where(counting_from(first) < end, load(work.sorted_pixels, first), work.sorted_pixels[first])
             rays = pixel_rays(view, pixels)
             if is_sky:
-                direction = scaled(turned(body.body_from_rig, rays), 1.0 / sqrt(dot(rays, rays)))
-                colour, depth_m = sky_colour(scene, direction, 1 / view.focal_px), floats(SKY_DEPTH_M)
+                colour, depth_m = sky_fragments(scene, moment, view, rays)
             else:
-                hit = meet(face, projected, body, view, rays)
-                colour = shade(scene, moment, face, hit, rays, side, nearby)
-                # A point beyond the face would make a spinning wheel seem far faster than it is.
-                depth_m = min(max(hit.depth_m, 1 / projected.near), 1 / projected.far)
+                colour, depth_m = face_fragments(scene, moment, face, projected, view, rays, nearby)
             _note_motion(work.motion, body, view, rays, depth_m)
             _add(work.colour, pixels, end - first, scaled(colour, load(work.sorted_weights, first) * weight))
         start = end
@@ -116,15 +103,14 @@ def _develop(colour: np.ndarray, start: int, count: int, linear: bool, luminance
     for first in range(0, count, WIDTH):
         at = start + first
         light = load(colour, at), load(colour, plane + at), load(colour, 2 * plane + at)
-        coded = srgb(light[0]), srgb(light[1]), srgb(light[2])
-        grey = dot(light, LINEAR_WEIGHTS) if linear else dot(coded, DISPLAY_WEIGHTS)
+        grey, coded = developed(light, linear)
         if first + WIDTH <= count and len(rgb) == 0:
             store(luminance, first, grey)
             continue
         for index in range(min(WIDTH, count - first)):
             luminance[first + index] = lane(grey, index)
             for channel in range(3 if len(rgb) else 0):
-                rgb[3 * (first + index) + channel] = int(min(lane(coded[channel], index), 1.0) * 255 + 0.5)
+                rgb[3 * (first + index) + channel] = to_byte(lane(coded[channel], index))
 
 
 @kernel
