@@ -13,6 +13,9 @@ _MAX_WARP_M = 2e-4
 _MAX_UV_ERROR = 1e-3
 _MAX_NORMAL_ERROR = 0.2
 _MIN_AREA_M2 = 1e-6
+_MAX_ERRORS = np.repeat([_MAX_WARP_M, _MAX_UV_ERROR, _MAX_NORMAL_ERROR], [3, 2, 3])
+_NEXT_AXIS, _LAST_AXIS = np.array([1, 2, 0]), np.array([2, 0, 1])
+_NEXT_CORNER, _LAST_CORNER = np.array([1, 2, 3, 0]), np.array([3, 0, 1, 2])
 
 
 class Surface(IntFlag):
@@ -118,20 +121,26 @@ def join(meshes: Sequence[Mesh]) -> Mesh:
     )
 
 
+def cross(first: ArrayLike, second: ArrayLike) -> np.ndarray:
+    """``np.cross`` for (..., 3), without the checks that are most of its time on a town's many small arrays."""
+    a, b = np.asarray(first), np.asarray(second)
+    return a.take(_NEXT_AXIS, -1) * b.take(_LAST_AXIS, -1) - a.take(_LAST_AXIS, -1) * b.take(_NEXT_AXIS, -1)
+
+
 def area_vectors_m2(corners_m: np.ndarray) -> np.ndarray:
     """Each face's normal times its area, (F, 3), from corners (F, 4, 3)."""
-    return np.cross(corners_m[:, 2] - corners_m[:, 0], corners_m[:, 3] - corners_m[:, 1]) / 2
+    return cross(corners_m[:, 2] - corners_m[:, 0], corners_m[:, 3] - corners_m[:, 1]) / 2
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Vectors (..., N) scaled to length 1; zero stays zero."""
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
+    return vectors / np.maximum(np.sqrt(np.add.reduce(vectors * vectors, axis=-1, keepdims=True)), 1e-30)
 
 
 def plane_axes(normals: np.ndarray) -> np.ndarray:
     """Right and down (F, 2, 3) on faces with unit ``normals`` (F, 3): east and south on ground, level on walls."""
-    right = unit(np.cross([0.0, 0.0, 1.0], normals))
-    axes = np.stack([right, np.cross(right, normals)], axis=1)
+    right = unit(cross([0.0, 0.0, 1.0], normals))
+    axes = np.stack([right, cross(right, normals)], axis=1)
     axes[np.abs(normals[:, 2]) > 0.9] = [[1, 0, 0], [0, -1, 0]]
     return axes
 
@@ -187,20 +196,21 @@ class MeshBuilder:
 
 def _split_awkward_quads(faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Faces (F, 4, 8) whose fourth corner follows linearly from the others, and the index each came from."""
-    edges = np.roll(faces[..., :3], -1, axis=1) - faces[..., :3]
-    turns = np.einsum("fci,fi->fc", np.cross(np.roll(edges, 1, axis=1), edges), area_vectors_m2(faces[..., :3]))
+    edges = faces[..., :3].take(_NEXT_CORNER, 1) - faces[..., :3]
+    turns = np.einsum("fci,fi->fc", cross(edges.take(_LAST_CORNER, 1), edges), area_vectors_m2(faces[..., :3]))
     first, second, third = (faces[:, corner] - faces[:, 0] for corner in (1, 2, 3))
-    normal = np.cross(first[:, :3], second[:, :3])
+    normal = cross(first[:, :3], second[:, :3])
     squared = np.maximum((normal * normal).sum(axis=1, keepdims=True), 1e-30)
-    along_first = (np.cross(third[:, :3], second[:, :3]) * normal).sum(axis=1, keepdims=True) / squared
-    along_second = (np.cross(first[:, :3], third[:, :3]) * normal).sum(axis=1, keepdims=True) / squared
-    error = np.nan_to_num(np.abs(along_first * first + along_second * second - third))
-    limits = np.repeat([_MAX_WARP_M, _MAX_UV_ERROR, _MAX_NORMAL_ERROR], [3, 2, 3])
-    awkward = (error > limits).any(axis=1) | (turns < 0).any(axis=1) | (squared[:, 0] < _MIN_AREA_M2**2)
+    along_first = (cross(third[:, :3], second[:, :3]) * normal).sum(axis=1, keepdims=True) / squared
+    along_second = (cross(first[:, :3], third[:, :3]) * normal).sum(axis=1, keepdims=True) / squared
+    error = np.abs(along_first * first + along_second * second - third)
+    awkward = (error > _MAX_ERRORS).any(axis=1) | (turns < 0).any(axis=1) | (squared[:, 0] < _MIN_AREA_M2**2)
+    index = np.arange(len(faces))
+    if not awkward.any():
+        return faces, index
     # A concave quad must be cut through its inward corner.
     other_diagonal = (turns[:, 1] < 0) | (turns[:, 3] < 0)
-    cut = np.where(other_diagonal[awkward, None, None], np.roll(faces[awkward], 1, axis=1), faces[awkward])
-    index = np.arange(len(faces))
+    cut = np.where(other_diagonal[awkward, None, None], faces[awkward].take(_LAST_CORNER, 1), faces[awkward])
     return (
         np.concatenate([faces[~awkward], cut[:, [0, 1, 2, 2]], cut[:, [0, 2, 3, 3]]]),
         np.concatenate([index[~awkward], index[awkward], index[awkward]]),

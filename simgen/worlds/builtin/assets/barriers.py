@@ -12,7 +12,7 @@ from simgen.worlds.builtin.assets.canvas import Canvas
 from simgen.worlds.builtin.assets.modelling import SUNK_M, Workshop, cap, pick
 from simgen.worlds.builtin.assets.shapes import box
 from simgen.worlds.builtin.assets.trees import foliage
-from simgen.worlds.builtin.mesh import Material, Mesh, Surface, Texture, unit
+from simgen.worlds.builtin.mesh import Material, Mesh, Surface, Texture, cross, unit
 
 _UP = np.array([0.0, 0.0, 1.0])
 _MIN_STEP_M = 0.01
@@ -69,7 +69,7 @@ def _screen(shop: Workshop, path: _Path, material: Material, bottom_m: float = S
 def _posts(shop: Workshop, path: _Path, spacing_m: float, half_m: float, top_m: float, material: Material) -> None:
     """Square posts, turned to the path's first stretch. Those below eye level are capped."""
     post = box((-half_m, -half_m, SUNK_M), (half_m, half_m, top_m))[: 5 if top_m < 1.8 else 4]
-    turned = post @ [np.cross(path.left[0], _UP), path.left[0], _UP]
+    turned = post @ [cross(path.left[0], _UP), path.left[0], _UP]
     shop.add(path.spaced(spacing_m)[:, None, None] + turned, material)
 
 

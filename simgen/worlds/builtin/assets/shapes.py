@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simgen.worlds.builtin.mesh import unit
+from simgen.worlds.builtin.mesh import cross, unit
 
 UPRIGHT_UV = np.array([[0.0, 1.0], [1.0, 1.0], [1.0, 0.0], [0.0, 0.0]])
 """Shows a whole texture on a quad that starts at its bottom left corner."""
@@ -29,9 +29,9 @@ def tube(
     """Faces and smooth normals, each (sides, 4, 3), of an open cylinder or cone."""
     start, end = np.asarray(start_m, np.float64), np.asarray(end_m, np.float64)
     axis = unit(end - start)
-    across = unit(np.cross(axis, [1.0, 0.0, 0.0] if abs(axis[2]) > 0.9 else [0.0, 0.0, 1.0]))
+    across = unit(cross(axis, [1.0, 0.0, 0.0] if abs(axis[2]) > 0.9 else [0.0, 0.0, 1.0]))
     angles = np.arange(sides)[:, None] * (2 * np.pi / sides)
-    outward = np.cos(angles) * across + np.sin(angles) * np.cross(axis, across)
+    outward = np.cos(angles) * across + np.sin(angles) * cross(axis, across)
     far_radius_m = radius_m if end_radius_m is None else end_radius_m
     rings = np.stack([start + radius_m * outward, end + far_radius_m * outward])
     return loft(rings), loft(np.stack([outward, outward]))

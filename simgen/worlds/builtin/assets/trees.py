@@ -9,7 +9,7 @@ from simgen.worlds.builtin.assets import plant_textures as textures
 from simgen.worlds.builtin.assets.canvas import shaded
 from simgen.worlds.builtin.assets.modelling import ROUND_RAD, SUNK_M, Workshop, lathe, pick
 from simgen.worlds.builtin.assets.shapes import UPRIGHT_UV, tube
-from simgen.worlds.builtin.mesh import Material, Mesh, Surface, Texture, plane_axes, unit
+from simgen.worlds.builtin.mesh import Material, Mesh, Surface, Texture, cross, plane_axes, unit
 from simgen.worlds.builtin.model import Vector
 
 _GOLDEN_RAD = 2.39996
@@ -123,7 +123,7 @@ def _fir_crown(shop: Workshop, rng: np.random.Generator, tint: Vector, count: in
     drop_m = length_m * rng.uniform(0.55, 0.85, (count, 1))
     tips = outward * length_m + _UP * (size.clear_m + 0.45 + level * (size.height_m - size.clear_m))
     roots = _UP * (tips[:, 2:] + drop_m)
-    across = length_m * (0.43 * np.cross(outward, _UP) + _UP * rng.uniform(-0.16, 0.16, (count, 1)))
+    across = length_m * (0.43 * cross(outward, _UP) + _UP * rng.uniform(-0.16, 0.16, (count, 1)))
     boughs = np.stack([roots - across, roots + across, tips + across, tips - across], axis=1)
     normals = (outward + 0.6 * _UP)[:, None]
     shop.add(boughs, foliage(shaded(tint, 1.1), Texture(textures.bough)), UPRIGHT_UV, normals)
@@ -135,7 +135,7 @@ def _palm_crown(shop: Workshop, rng: np.random.Generator, tint: Vector, count: i
     climb_rad = np.linspace(-0.35, 1.4, count)[:, None, None] - np.linspace(0, 1.15, steps)[:, None]
     strides = (outward * np.cos(climb_rad) + _UP * np.sin(climb_rad)) * reach_m / steps
     spine = top_m + np.concatenate([0 * outward, strides.cumsum(axis=1)], axis=1)
-    across = 0.5 * unit(np.cross(outward, _UP) + _UP * rng.uniform(-0.9, 0.9, (count, 1, 1)))
+    across = 0.5 * unit(cross(outward, _UP) + _UP * rng.uniform(-0.9, 0.9, (count, 1, 1)))
     near, far = spine[:, :-1], spine[:, 1:]
     cards = np.stack([near - across, near + across, far + across, far - across], axis=2)
     uv = (UPRIGHT_UV + np.arange(steps)[::-1, None, None] * [0, 1]) / [1, steps]

@@ -10,7 +10,8 @@ _NEARLY_STRAIGHT_RAD = 0.35
 
 def stations_m(line_m: np.ndarray) -> np.ndarray:
     """Each point's distance (N,) along the line."""
-    return np.concatenate([[0.0], np.cumsum(np.hypot(*np.diff(line_m[:, :2], axis=0).T))])
+    steps_m = line_m[1:] - line_m[:-1]
+    return np.concatenate([[0.0], np.hypot(steps_m[:, 0], steps_m[:, 1]).cumsum()])
 
 
 def interpolate(at: ArrayLike, known: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -31,7 +32,7 @@ def stretch(line_m: np.ndarray, start_m: float = 0.0, end_m: float | None = None
 
 def headings(line_m: np.ndarray) -> np.ndarray:
     """Level unit tangents, in the shape of the line."""
-    tangents = np.gradient(line_m, axis=0)
+    tangents = np.concatenate([line_m[1:], line_m[-1:]]) - np.concatenate([line_m[:1], line_m[:-1]])
     tangents[:, 2:] = 0
     return unit(tangents)
 

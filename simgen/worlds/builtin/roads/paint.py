@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
-from simgen.worlds.builtin.mesh import MeshBuilder, unit
+from simgen.worlds.builtin.mesh import MeshBuilder, cross, unit
 from simgen.worlds.builtin.roads import looks
 from simgen.worlds.builtin.roads.lines import headings, rightward, stretch
 from simgen.worlds.builtin.roads.network import Lane
@@ -58,9 +58,9 @@ def parking_poses(floors: list[Floor], bays_m: list[np.ndarray]) -> np.ndarray:
     corners_m[..., 2] = road_height_m(floors, corners_m)
     corners_m = corners_m[~np.isnan(corners_m).any(axis=(1, 2, 3))]
     ahead = unit((corners_m[:, 1] - corners_m[:, 0]).sum(axis=1))
-    up = unit(np.cross(ahead, (corners_m[:, :, 0] - corners_m[:, :, 1]).sum(axis=1)))
+    up = unit(cross(ahead, (corners_m[:, :, 0] - corners_m[:, :, 1]).sum(axis=1)))
     poses = np.tile(np.eye(4), (len(ahead), 1, 1))
-    poses[:, :3] = np.stack([ahead, np.cross(up, ahead), up, corners_m.mean(axis=(1, 2))], axis=2)
+    poses[:, :3] = np.stack([ahead, cross(up, ahead), up, corners_m.mean(axis=(1, 2))], axis=2)
     return poses
 
 
@@ -90,7 +90,7 @@ def _quads(stripe: Stripe) -> np.ndarray:
 
 def _flat_above(checks_m: np.ndarray) -> np.ndarray:
     """Quads (Q, 4, 3) in planes that pass just above all their check points (Q, C, 3)."""
-    normal = np.cross(checks_m[:, 2] - checks_m[:, 0], checks_m[:, 3] - checks_m[:, 1])
+    normal = cross(checks_m[:, 2] - checks_m[:, 0], checks_m[:, 3] - checks_m[:, 1])
     gradient = -normal[:, None, :2] / np.maximum(normal[:, None, 2:], 1e-9)
     plane_m = ((checks_m - checks_m[:, :1])[..., :2] * gradient).sum(axis=-1)
     height_m = plane_m + (checks_m[..., 2] - plane_m).max(axis=1, keepdims=True) + _PAINT_LIFT_M

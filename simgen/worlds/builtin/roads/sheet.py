@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import shapely
@@ -14,6 +15,19 @@ _SNAP_M = 0.002
 _MAX_ROUNDS = 24
 _NEIGHBOURHOOD_M = 25.0
 _SHORTEST_SPLIT_M = 0.1
+_FLATTEST = 1e-12
+
+
+class _Triangulation(Delaunay):
+    @cached_property
+    def transform(self) -> np.ndarray:
+        """As scipy's (T, 3, 2), with NaN for flat triangles, but without its three calls to LAPACK for each."""
+        corners = self.points[self.simplices]
+        (a, c), (b, d) = (corners[:, :2] - corners[:, 2:]).transpose(1, 2, 0)
+        determinant = a * d - b * c
+        determinant[np.abs(determinant) <= _FLATTEST * (a * a + b * b + c * c + d * d)] = np.nan
+        inverse = np.column_stack([d, -b, -c, a]) / determinant[:, None]
+        return np.column_stack([inverse, corners[:, 2]]).reshape(-1, 3, 2)
 
 
 @dataclass(frozen=True)
@@ -107,7 +121,7 @@ def _conform(points_m: np.ndarray, segments: np.ndarray) -> Delaunay:
     """
     chosen = np.arange(len(points_m))
     for _ in range(_MAX_ROUNDS):
-        delaunay = Delaunay(points_m[chosen])
+        delaunay = _Triangulation(points_m[chosen])
         edges = chosen[np.stack([delaunay.simplices, np.roll(delaunay.simplices, 1, axis=1)], axis=2).reshape(-1, 2)]
         key = np.array([len(points_m), 1], np.int64)
         lengths_m = np.linalg.norm(points_m[segments[:, 0]] - points_m[segments[:, 1]], axis=1)
@@ -124,7 +138,7 @@ def _conform(points_m: np.ndarray, segments: np.ndarray) -> Delaunay:
         near = KDTree(middles_m).query(points_m, distance_upper_bound=_NEIGHBOURHOOD_M)[0] < np.inf
         # The outermost points keep the chosen ones from all lying in a line.
         chosen = np.union1d(np.flatnonzero(near), [points_m.argmin(axis=0), points_m.argmax(axis=0)])
-    return Delaunay(points_m)
+    return _Triangulation(points_m)
 
 
 def lattice(bounds_m: Sequence[float], step_m: float) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 from simgen.semantics import Semantic
 from simgen.worlds.builtin.assets.modelling import pick
-from simgen.worlds.builtin.mesh import Material, unit
+from simgen.worlds.builtin.mesh import Material, cross, unit
 from simgen.worlds.builtin.roads.ground import Roadside
 from simgen.worlds.builtin.roads.lines import headings, rightward, spaced, stretch
 from simgen.worlds.builtin.roads.streets import waves
@@ -133,9 +133,9 @@ def park(site: Site, kind: str, spot_m: np.ndarray, heading: np.ndarray) -> None
     left = -rightward(heading)
     wheels = site.on_ground(spot_m + np.array([1.4 * heading, -1.4 * heading, 0.8 * left, -0.8 * left]))
     forward = unit(wheels[0] - wheels[1])
-    up = unit(np.cross(forward, wheels[2] - wheels[3]))
+    up = unit(cross(forward, wheels[2] - wheels[3]))
     pose = np.eye(4)
-    pose[:3] = np.column_stack([forward, np.cross(up, forward), up, wheels.mean(axis=0) + _PAVING_LIFT_M * up])
+    pose[:3] = np.column_stack([forward, cross(up, forward), up, wheels.mean(axis=0) + _PAVING_LIFT_M * up])
     site.pose(site.prop(kind), pose[None])
 
 
