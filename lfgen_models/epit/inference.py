@@ -39,6 +39,7 @@ _FIGURES: dict[str, Callable[[EpitMethod, np.ndarray, Point], Figure]] = {
     "attribution": attribution_figure,
 }
 _FIGURE_DPI = 150
+_USUAL_SIDE = 5
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ def infer(
             jobs.append(_Job(scene, side, variant, folder, stamp | source | {"variant": variant and asdict(variant)}))
     _refuse_namesakes(jobs)
     waiting = [job for job in jobs if not job.is_done()]
-    for job in tqdm(waiting, unit="scene", file=sys.stderr):
+    for job in tqdm(waiting, unit="scene", file=sys.stderr, disable=None):
         _do(method, job, points)
     print(f"{out}: {len(waiting)} light fields written, {len(jobs) - len(waiting)} there already")
 
@@ -133,6 +134,7 @@ def _do(method: EpitMethod, job: _Job, points: dict[str, Point]) -> None:
         if min(rgb.shape[:2]) < 2:
             raise InputError(f"{job.scene.path}: EPIT-ASR needs the four corners of a grid of at least 2x2")
         rgb = corners_of(rgb)
+    _announce(job, rgb)
     figures = {name: _FIGURES[name](method, rgb_to_y(rgb).astype(np.float32), point) for name, point in points.items()}
     side = job.variant.views if job.variant else method.settings.grid_side
     depth = np.uint16 if field.views.dtype == np.uint16 else np.uint8
@@ -147,6 +149,13 @@ def _do(method: EpitMethod, job: _Job, points: dict[str, Point]) -> None:
             figure.savefig(folder / f"{name}.png", dpi=_FIGURE_DPI)
         (folder / _STAMP_FILE).write_bytes(job.stamp_bytes)
         folder.rename(job.folder)
+
+
+def _announce(job: _Job, rgb: np.ndarray) -> None:
+    """One large scene takes minutes, which a bar of scenes does not show."""
+    rows, cols, height, width = rgb.shape[:4]
+    hint = f"; --views {_USUAL_SIDE} is quicker" if min(rows, cols) > _USUAL_SIDE and not job.views else ""
+    tqdm.write(f"{job.folder}: from {rows}x{cols} views of {width}x{height}{hint}", sys.stderr)
 
 
 def _results(method: EpitMethod, rgb: np.ndarray, side: int) -> Iterator[tuple[tuple[int, ...], np.ndarray]]:

@@ -7,14 +7,16 @@ from typing import Any
 
 import typer
 
-from simgen.cli.commands import app
+from simgen.cli.commands import EXAMPLES, app
 from simgen.errors import InputError, SimgenError, nearest
 from simgen.extras import MissingExtraError, restart_with
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     command = typer.main.get_command(app)
-    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["help"]
+    if arguments[0] == "help":
+        arguments = [*arguments[1:], "--help"]
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with command.make_context("simgen", arguments) as context:
@@ -47,4 +49,7 @@ def _usage_line(error: Any) -> str:
     if hasattr(error, "possibilities"):  # typer does not export the class of this error.
         known = [name for param in error.ctx.command.get_params(error.ctx) for name in param.opts if name[0] == "-"]
         return f"unknown option {error.option_name}; did you mean {nearest(error.option_name, known)}?"
+    if hasattr(error, "param_type"):  # Nor of that for a missing argument or option.
+        missing = error.param.metavar if error.param.param_type_name == "argument" else error.param.opts[0]
+        return f"{error.ctx.info_name} needs {missing}, as in: {EXAMPLES[error.ctx.info_name]}"
     return error.format_message()

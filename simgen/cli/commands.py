@@ -10,11 +10,34 @@ from simgen.cli import converting, evaluating, exporting, generating, importing,
 from simgen.errors import InputError, nearest
 from simgen.version import __version__
 
+EXAMPLES = {
+    "run": "simgen run demo --set rig.rows=3 --out data/three-rows",
+    "info": "simgen info data/demo",
+    "verify": "simgen verify data/demo",
+    "view": "simgen view data/demo",
+    "convert": "simgen convert data/demo --scales 2 --out data/bench",
+    "train": "simgen train epit data/demo --steps 100",
+    "infer": "simgen infer runs/epit data/demo --out results",
+    "eval": "simgen eval nearest,plane-sweep data/demo",
+    "import": "simgen import walk.mp4 --out data/walk",
+    "export": "simgen export data/demo --format dsec --out data/dsec",
+    "publish": "simgen publish data/demo",
+}
+_GUESSES = {
+    **dict.fromkeys(("generate", "make", "render", "record", "simulate", "demo", "resume"), "run"),
+    **dict.fromkeys(("show", "preview", "plot"), "view"),
+    **dict.fromkeys(("score", "test"), "eval"),
+    **dict.fromkeys(("upload", "push"), "publish"),
+    **{"check": "verify", "status": "info", "list": "scenarios", "predict": "infer", "version": "--version"},
+}
+"""Words that people try, and what they mean."""
+
 
 class _Commands(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args[0] not in self.commands:
-            raise InputError(f"unknown command {args[0]}; did you mean {nearest(args[0], self.commands)}?")
+            meant = nearest(args[0], [*self.commands, *_GUESSES])
+            raise InputError(f"unknown command {args[0]}; did you mean {_GUESSES.get(meant, meant)}?")
         return super().resolve_command(ctx, args)
 
 
@@ -38,4 +61,6 @@ def _simgen(
 
 for module in (generating, inspecting, converting, training, evaluating, importing, exporting, publishing):
     for command in module.COMMANDS:
-        app.command(command.__name__.removesuffix("_"))(command)
+        name = command.__name__.removesuffix("_")
+        epilog = f"\b\nExample: {EXAMPLES[name]}" if name in EXAMPLES else None  # \b keeps the line whole.
+        app.command(name, short_help=command.__doc__, epilog=epilog)(command)

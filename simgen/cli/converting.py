@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from simgen.cli import lightfield_options as options
+from simgen.cli.shared import suggest
 from simgen.errors import InputError
 
 
@@ -68,6 +69,7 @@ def convert(
     print(lightfield.summarise_benchmark(out).to_text())
     if not format_ and any(recipe.shears) and any(scene.reader.origin == "shard" for scene in scenes):
         note("This benchmark holds the clips' key frames. For sheared clips with their events, give --format shards.")
+    suggest("eval", "plane-sweep" if recipe.task == "angular" else "bicubic", out)
 
 
 def _shear_clips(

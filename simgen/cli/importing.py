@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
-from simgen.cli.shared import AsJson, Changes, print_table
+from simgen.cli.shared import AsJson, Changes, print_table, suggest
 from simgen.errors import InputError
 
 _RECORDINGS = "--calibration --checkerboard --square-m --board-frames --camera --whole --columns --allow-misaligned"
@@ -100,7 +100,7 @@ def import_(
             changes=[*(changes or ()), *([] if seed is None else [f"seed={seed}"])],
             **shared,
         )
-        return _show(import_videos(paths, root, video_options), as_json)
+        return _show(import_videos(paths, root, video_options), root, as_json)
 
     from simgen.exchange import Board, ImportOptions, import_recordings
 
@@ -117,7 +117,7 @@ def import_(
         allow_misaligned=allow_misaligned,
         **shared,
     )
-    _show(import_recordings(paths, root, options), as_json)
+    _show(import_recordings(paths, root, options), root, as_json)
 
 
 @contextmanager
@@ -131,11 +131,12 @@ def _uncollected() -> Iterator[None]:
         gc.enable()
 
 
-def _show(report: Any, as_json: bool) -> None:
+def _show(report: Any, root: Path, as_json: bool) -> None:
     if as_json:
         print(report.to_json())
     else:
         print_table(report.facts())
+        suggest("view", root)
 
 
 def _refuse_given(context: Context, names: str, purpose: str) -> None:

@@ -78,16 +78,36 @@ def view(
     maps: Annotated[
         list[str] | None, Option(metavar="FILE.xodr", help="An OpenDRIVE town's file, to draw its roads. Repeatable.")
     ] = None,
+    animation: Annotated[
+        Path | None, Option(metavar="FILE.gif", help="Write one clip as a single animation instead.")
+    ] = None,
 ) -> None:
-    """Write a page of pictures, and print its path."""
+    """Write a page of pictures or an animation, and print its path."""
     from simgen.dataset.hub import local_path
+
+    path = local_path(path)
+    if _is_benchmark(path):
+        raise InputError(f"{path}: is a benchmark, but view shows clips; `simgen info` describes it")
+    if animation:
+        if out or maps or len(clips or ()) > 1:
+            raise InputError("--animation shows one clip, and takes neither --out nor --maps")
+        return _animate(path, clips or [], start_s, duration_s, animation.expanduser())
+
     from simgen.runner.preview import preview
     from simgen.worlds.builtin.world import BuiltinWorld
 
-    path, world = local_path(path), BuiltinWorld()
+    world = BuiltinWorld()
     towns = [world.find_map(name) for name in maps or ()]
     page = preview(path, out, world=world, maps=towns, clips=clips or (), start_s=start_s, duration_s=duration_s)
     print(page.absolute())
+
+
+def _animate(path: Path, clips: list[str], start_s: float | None, duration_s: float | None, file: Path) -> None:
+    from simgen.view.animation import write_animation
+    from simgen.view.excerpt import choose_shards, choose_window
+
+    write_animation(choose_window(choose_shards(path, clips)[0], start_s, duration_s), file)
+    print(file.absolute())
 
 
 def _compare(a: Path, b: Path, out: Path | None, as_json: bool) -> None:

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from simgen.cli.shared import suggest
+
 
 def publish(
     folder: Annotated[Path, Argument(metavar="DIR", help="A data set, a benchmark or a training run.")],
@@ -35,6 +37,8 @@ def publish(
         replace=replace,
         dry_run=dry_run,
     )
+    if not repo:
+        suggest("publish", folder, "--repo", "OWNER/NAME")
 
 
 COMMANDS = (publish,)

@@ -1,5 +1,8 @@
 """What several commands have in common."""
 
+import os
+import shlex
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +14,13 @@ Data = Annotated[Path, Argument(metavar="PATH", help="A data set's folder, or on
 Changes = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a key to a YAML value. Repeatable.")
 ]
+
+
+def suggest(*arguments: object) -> None:
+    """Name the command that usually comes next, to a person at a terminal."""
+    if sys.stderr.isatty():
+        program = os.environ.get("SIMGEN_LAUNCHER", "simgen").removeprefix(f"{Path.cwd()}/")
+        print(f"Next: {shlex.join([program, *map(str, arguments)])}", file=sys.stderr)
 
 
 def print_table(rows: Mapping[str, str]) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from simgen.cli import lightfield_options as lightfield
-from simgen.cli.shared import Changes
+from simgen.cli.shared import Changes, suggest
 from simgen.errors import InputError
 from simgen.extras import require_extra
 
@@ -15,7 +15,7 @@ def train(
     model: Annotated[str, Argument(metavar="epit|s2d-lfe", help="The model.")],
     data: Annotated[list[Path], Argument(metavar="DATA...", help="Data sets or shards; for epit also benchmarks.")],
     out: Annotated[Path | None, Option(metavar="RUN", help="The run's folder. [default: runs/MODEL]")] = None,
-    preset: Annotated[str | None, Option(metavar="tiny|paper", help="[default: tiny]")] = None,
+    preset: Annotated[str | None, Option(metavar="tiny|paper", help="tiny learns on a CPU. [default: tiny]")] = None,
     changes: Changes = None,
     scale: Annotated[int | None, Option(metavar="N", help="epit: short for --set scale=N.")] = None,
     seed: Annotated[int | None, Option(metavar="N", min=0, help="Short for --set seed=N.")] = None,
@@ -33,10 +33,12 @@ def train(
     import lfgen_models
 
     short = {"scale": scale, "seed": seed, "loop.workers": workers}
+    model = model.lower().replace("_", "-")
+    out = out or Path("runs", model)
     lfgen_models.train(
         model,
         data,
-        out or Path("runs", model),
+        out,
         preset=preset,
         changes=[*(changes or ()), *(f"{key}={value}" for key, value in short.items() if value is not None)],
         steps=steps,
@@ -45,6 +47,7 @@ def train(
         init_from=init_from,
         follow=follow,
     )
+    suggest("eval", out, *data)
 
 
 def infer(

@@ -69,13 +69,18 @@ def write_manifest(root: Path, manifest: Manifest) -> None:
     _write_json(layout.manifest_path(root), manifest.model_dump())
 
 
+def _guess(folders: list[Path]) -> str:
+    found = next((folder for folder in folders if layout.manifest_path(folder).is_file()), None)
+    return f"; did you mean {found}?" if found else ""
+
+
 def read_manifest(root: Path) -> Manifest:
     """Raises ``InputError`` if there is none or it is of a newer format, and ``DamagedDataError`` if it is damaged."""
     path = layout.manifest_path(root)
     if not root.exists():
-        raise InputError(f"{root}: no such file or folder")
+        raise InputError(f"{root}: no such file or folder{_guess([Path('data', root.name)])}")
     if not path.is_file():
-        raise InputError(f"{root}: not a data set, since it holds no {path.name}")
+        raise InputError(f"{root}: not a data set, since it holds no {path.name}{_guess(sorted(root.glob('*')))}")
     layout.check_version(_read_json(path, _Versioned).format_version, path)
     return _read_json(path, Manifest)
 

@@ -6,15 +6,13 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
 from simgen.dataset import hub, layout
 from simgen.dataset.activity import Activity, read_activity
 from simgen.dataset.figure_cache import cached_figures
 from simgen.dataset.figures import Figures, figures_of, indexed_figures, read_figures
 from simgen.dataset.manifest import planned_clips, read_changes, read_manifest
 from simgen.dataset.shard import Shard
-from simgen.dataset.wording import counted, duration_text
+from simgen.dataset.wording import counted, duration_text, size_text
 from simgen.errors import DamagedDataError
 
 _MOST_LINES = 20
@@ -72,7 +70,7 @@ class Summary:
                 filter(None, [_span(self.threshold_pos, "ON {}"), _span(self.threshold_neg, "OFF {}")])
             ),
             "duration": f"{self.duration_s:g} s",
-            "size": tqdm.format_sizeof(self.size_bytes, "B"),
+            "size": size_text(self.size_bytes),
             "key frames": f"{self.key_frames:,}" + (f" with {', '.join(self.labels)}" if self.labels else ""),
             "events": "not recorded" if self.events is None else f"{self.events:,}",
             "event rate": _figure(self.events_per_pixel_per_s, "events per pixel per second"),

@@ -1,4 +1,8 @@
-"""Times and counts in words."""
+"""Times, sizes and counts in words."""
+
+import re
+
+from tqdm import tqdm
 
 DAY_S = 86_400
 
@@ -8,6 +12,10 @@ def duration_text(seconds: float) -> str:
         if seconds >= 2 * unit_s:
             return f"{seconds / unit_s:.{1 if seconds < 10 * unit_s else 0}f} {unit}"
     return f"{seconds:.0f} s"
+
+
+def size_text(size_bytes: int) -> str:
+    return re.sub(r"(?<=\d)(?=[A-Za-z])", " ", tqdm.format_sizeof(size_bytes, "B"))
 
 
 def counted(number: int, noun: str) -> str:

@@ -6,9 +6,8 @@ from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
-from tqdm import tqdm
 
-from simgen.dataset.wording import counted
+from simgen.dataset.wording import counted, size_text
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])")
 """An underscore inside a word means nothing to Markdown."""
@@ -57,7 +56,3 @@ def fenced(code: str, language: str = "") -> Markdown:
     """A code block that nothing in it can end."""
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", code)), default=0))
     return Markdown(f"{fence}{language}\n{code.strip()}\n{fence}")
-
-
-def size_text(size_bytes: int) -> str:
-    return re.sub(r"(?<=\d)(?=[A-Za-z])", " ", tqdm.format_sizeof(size_bytes, "B"))

@@ -8,11 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from simgen.dataset.checksums import CHECKSUMS
-from simgen.dataset.wording import counted
+from simgen.dataset.wording import counted, size_text
 from simgen.errors import InputError, SimgenError
 from simgen.publish.folder import CARD, is_generated, our_checksums
 from simgen.publish.repository import Parcel, Repository
-from simgen.publish.templates import size_text
 
 _FILES_A_COMMIT = 90
 _BYTES_A_COMMIT = 20 * 10**9

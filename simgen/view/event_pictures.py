@@ -16,14 +16,14 @@ _FULL_COLOUR_EVENTS = 3
 _LEVELS = 6
 """Shades of each polarity."""
 _OFF, _QUIET, _ON, _GAP = (20, 80, 215), (255, 255, 255), (220, 35, 35), (120, 126, 138)
-_PALETTE = np.vstack([np.linspace(_OFF, _QUIET, _LEVELS, endpoint=False), np.linspace(_QUIET, _ON, _LEVELS + 1), _GAP])
-_PALETTE = _PALETTE.round().astype(np.uint8)
-_BAR = ColourBar(_PALETTE[:-1], [f"-{_FULL_COLOUR_EVENTS} (OFF)", "0", f"+{_FULL_COLOUR_EVENTS} (ON)"])
+PALETTE = np.vstack([np.linspace(_OFF, _QUIET, _LEVELS, endpoint=False), np.linspace(_QUIET, _ON, _LEVELS + 1), _GAP])
+PALETTE = PALETTE.round().astype(np.uint8)
+_BAR = ColourBar(PALETTE[:-1], [f"-{_FULL_COLOUR_EVENTS} (OFF)", "0", f"+{_FULL_COLOUR_EVENTS} (ON)"])
 
 _EVENTS_PER_PIXEL = 0.8
 """What an exposure aims to collect. It keeps edges sharp, and bounds the work whatever the window's length."""
 _LONGEST_EXPOSURE_US = 50_000
-_FRAME_MS = 60
+FRAME_MS = 60
 _FRAMES = 24
 
 
@@ -42,7 +42,7 @@ class Film:
     def first_picture(self, view: View) -> np.ndarray:
         """The first exposure at full size, uint8 (H, W, 3)."""
         (net,) = self._net_events(view, self.starts_us[:1])
-        return _PALETTE[_shades(net)]
+        return PALETTE[_shades(net)]
 
     def _net_events(self, view: View, starts_us: list[int]) -> Iterator[np.ndarray]:
         windows_us = [(start_us, start_us + self.exposure_us) for start_us in starts_us]
@@ -72,13 +72,13 @@ def central_events(film: Film) -> Figure:
 def event_array(film: Film) -> Figure:
     shard = film.excerpt.shard
     tiles = {view: film.shades(view, tile_px(shard.header)) for view in shard.event_views}
-    frames = mosaic(shard.header, tiles, len(_PALETTE) - 1)
-    speed = (film.starts_us[1] - film.starts_us[0]) / (_FRAME_MS * US_PER_MS)
+    frames = mosaic(shard.header, tiles, len(PALETTE) - 1)
+    speed = (film.starts_us[1] - film.starts_us[0]) / (FRAME_MS * US_PER_MS)
     caption = f"All {len(shard.event_views)} views, with (0, 0) at the top left, at {speed:.2g} times real speed."
     return Figure("event-array.gif", _gif(frames), "Event array", caption, _BAR)
 
 
-def count_map_gif(counts: Iterable[np.ndarray], frame_ms: int = _FRAME_MS) -> bytes:
+def count_map_gif(counts: Iterable[np.ndarray], frame_ms: int = FRAME_MS) -> bytes:
     """An animation of an array, as in the preview, from one or more count maps (rows, cols, 2, H, W)."""
     frames = []
     for array in counts:
@@ -86,23 +86,23 @@ def count_map_gif(counts: Iterable[np.ndarray], frame_ms: int = _FRAME_MS) -> by
         header = Header(clip="", split="", rows=rows, cols=cols, width=width, height=height, duration_us=0)
         net = array[:, :, 1].astype(np.float32) - array[:, :, 0].astype(np.float32)
         tiles = {view: _shades(shrink(net[view], tile_px(header)))[..., None] for view in header.views}
-        frames.append(mosaic(header, tiles, len(_PALETTE) - 1))
+        frames.append(mosaic(header, tiles, len(PALETTE) - 1))
     return _gif(np.dstack(frames), frame_ms)
 
 
 def count_map_picture(counts: np.ndarray) -> np.ndarray:
     """A count map (2, H, W) in the preview's colours, uint8 (H, W, 3)."""
-    return _PALETTE[_shades(counts[1].astype(np.float32) - counts[0])]
+    return PALETTE[_shades(counts[1].astype(np.float32) - counts[0])]
 
 
 def _shades(net: np.ndarray) -> np.ndarray:
     return (np.rint(np.clip(net / _FULL_COLOUR_EVENTS, -1, 1) * _LEVELS) + _LEVELS).astype(np.uint8)
 
 
-def _gif(frames: np.ndarray, frame_ms: int = _FRAME_MS) -> bytes:
+def _gif(frames: np.ndarray, frame_ms: int = FRAME_MS) -> bytes:
     images = [Image.fromarray(frame) for frame in np.moveaxis(frames, -1, 0)]
     for image in images:
-        image.putpalette(_PALETTE.tobytes())
+        image.putpalette(PALETTE.tobytes())
     file = io.BytesIO()
     images[0].save(file, "GIF", save_all=True, append_images=images[1:], duration=frame_ms, loop=0, optimize=False)
     return file.getvalue()

@@ -14,7 +14,7 @@ Colour = tuple[int, int, int]
 
 _MOSAIC_PX = 1400
 SINGLE_PX = 1024
-_GAP_PX = 2
+GAP_PX = 2
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,8 @@ def tile_px(header: Header) -> int:
 def mosaic(header: Header, tiles: dict[View, np.ndarray], background: int) -> np.ndarray:
     """Tiles, uint8 (H, W, C), in their views' places in the rig."""
     height, width, channels = next(iter(tiles.values())).shape
-    step_y, step_x = height + _GAP_PX, width + _GAP_PX
-    canvas = np.full((header.rows * step_y - _GAP_PX, header.cols * step_x - _GAP_PX, channels), background, np.uint8)
+    step_y, step_x = height + GAP_PX, width + GAP_PX
+    canvas = np.full((header.rows * step_y - GAP_PX, header.cols * step_x - GAP_PX, channels), background, np.uint8)
     for (u, v), tile in tiles.items():
         canvas[u * step_y :, v * step_x :][:height, :width] = tile
     return canvas

@@ -34,7 +34,11 @@ def command(capsys, tmp_path, monkeypatch):
         ("info nowhere", "nowhere"),
         ("verify nowhere", "nowhere"),
         ("view nowhere", "nowhere"),
-        ("info", "PATH"),
+        ("info", "info needs PATH, as in: simgen info data/demo"),
+        ("eval nearest", "eval needs DATA..., as in"),
+        ("export x --out y", "export needs --format, as in"),
+        ("generate demo", "generate; did you mean run?"),
+        ("view x --animation a.gif --out y", "neither --out nor --maps"),
     ],
 )
 def test_wrong_input_gives_one_line_and_writes_nothing(command, tmp_path, arguments, words):
@@ -56,9 +60,10 @@ def test_the_lists(command):
     assert [splits.count(split) for split in ("train", "val", "test")] == [14, 2, 2]
     assert command("maps")[1].split()[:2] == ["downtown", "train"]
     names = [line.split()[0] for line in command("scenarios")[1].splitlines()]
-    assert " ".join(names) == "crossing cut-in demo hard-brake lf-stills lfe-mini lfe-syn lfe-syn-carla noisy"
+    assert " ".join(names) == "crossing cut-in demo hard-brake lf-stills lfe-mini lfe-syn lfe-syn-carla noisy street"
     assert command("--version")[:2] == (0, f"simgen {simgen.__version__}\n")
-    assert "verify" in command()[1]
+    assert "verify" in command()[1] and "...\n" not in command()[1].partition("Commands:")[2]
+    assert command("help", "view") == command("view", "--help")
 
 
 def test_doctor_names_a_library_that_does_not_load(command, monkeypatch):
@@ -75,6 +80,7 @@ def test_info_verify_and_view(command, tmp_path):
     assert json.loads(command("info", "set", "--json")[1])["clips_done"] == 1
     assert command("verify", "set")[0] == 0
     assert command("view", "set")[:2] == (0, f"{tmp_path}/set/preview/index.html\n")
+    assert f"did you mean {tmp_path}/set?" in command("info", tmp_path)[2]
     shard.write_bytes(shard.read_bytes()[:-1])
     status, printed, _ = command("verify", "set")
     assert status == 1 and shard.name in printed

@@ -60,7 +60,7 @@ def in_order(
     )
     try:
         results = parallel(joblib.delayed(_caught)(function, *task) for task in tasks)
-        yield from tqdm(results, total=len(tasks), unit=unit, disable=not (progress and tasks))
+        yield from tqdm(results, total=len(tasks), unit=unit, disable=None if progress and tasks else True)
     except (BrokenExecutor, MemoryError):
         raise SimgenError(
             "a worker was killed or ran out of memory; finished work is kept, so run again, with fewer --workers"
