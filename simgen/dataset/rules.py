@@ -12,14 +12,20 @@ _ROUND_TRIP_PX = 4
 """Half a sensor's pixel, where rectifying enlarges it eight times."""
 
 
-def event_fault(events: Events, header: Header, not_before_us: int) -> str | None:
-    """What is wrong with these events, which follow one at ``not_before_us``, or None."""
+def column_fault(events: Events) -> str | None:
+    """What is wrong with these events' types and shapes, or None."""
+    shape = (len(events),)
     for name, dtype in COLUMN_DTYPES.items():
         column = getattr(events, name)
-        if column.dtype != dtype or column.shape != (len(events),):
-            return f"{name} must be {dtype} of shape ({len(events)},), not {column.dtype} of shape {column.shape}"
-    if not len(events):
-        return None
+        if column.dtype != dtype or column.shape != shape:
+            return f"{name} must be {dtype} of shape {shape}, not {column.dtype} of shape {column.shape}"
+    return None
+
+
+def event_fault(events: Events, header: Header, not_before_us: int) -> str | None:
+    """What is wrong with these events, which follow one at ``not_before_us``, or None."""
+    if (fault := column_fault(events)) or not len(events):
+        return fault
     t = events.t
     if t[0] < 0 or t[-1] >= header.duration_us:
         return f"t runs from {t[0]} to {t[-1]}, outside the clip's [0, {header.duration_us})"
@@ -31,10 +37,14 @@ def event_fault(events: Events, header: Header, not_before_us: int) -> str | Non
     return None
 
 
+def time_type_fault(t_us: np.ndarray) -> str | None:
+    return None if t_us.dtype.kind in "iu" else "t must be whole microseconds"
+
+
 def time_fault(t_us: np.ndarray, header: Header, after_us: int = -1) -> str | None:
     """What is wrong with these times of frames or poses, which follow one at ``after_us``, or None."""
-    if t_us.dtype.kind not in "iu":
-        return "t must be whole microseconds"
+    if fault := time_type_fault(t_us):
+        return fault
     if len(t_us) and (t_us.min() < 0 or t_us.max() > header.duration_us):
         return f"t runs from {t_us.min()} to {t_us.max()}, outside the clip's [0, {header.duration_us}]"
     if (np.diff(t_us, prepend=after_us) <= 0).any():

@@ -2,29 +2,28 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-import h5py
 import numpy as np
 
 from simgen.dataset import layout, rules, storage
 from simgen.dataset.access import open_file
+from simgen.dataset.chunks import Album, Table
 from simgen.dataset.commit import commit_shard, refuse_existing, temporary_beside
+from simgen.dataset.conveyor import Conveyor
 from simgen.dataset.header import Header
 from simgen.dataset.layout import View
-from simgen.dataset.storage import Column
+from simgen.dataset.streams import SMALL_BUFFER_ROWS, TIMES, EventStream, PoseStream
 from simgen.errors import InputError
-from simgen.events import COLUMN_DTYPES, Events
+from simgen.events import Events
 
 _LARGEST_BUFFER_EVENTS = 1 << 16
 _BUFFERED_EVENTS = 10_000_000
-"""The most events that wait to be written, over all views: 130 MB."""
+"""The most events that are held, over all views: 130 MB."""
 _MIXED_FRAMES = "a clip has key frames of the whole array or frames per view, not both"
-_CHUNK_ROWS = 1024
-"""Of indexes, times and poses."""
-_INDEX_PIECE_MS = 1 << 16
 OWN_ATTRIBUTES = {"format_version", "event_count", "event_bytes", *Header.model_fields}
 
 
@@ -32,19 +31,29 @@ class ShardWriter:
     """Streams a clip to a temporary file, which becomes the shard when the ``with`` block ends without an error.
 
     Only what is added is stored, except that each of ``event_views`` gets its group even if it stays silent.
-    Data that breaks the format raises ``InputError``.
+    Arrays are copied as they are added, compressed on ``threads`` others and written on one more; the file's bytes do
+    not depend on their number. Data that breaks the format raises ``InputError``, and a failed write ``OSError``,
+    from that call, a later one or the end of the block.
     """
 
     def __init__(
-        self, path: Path, header: Header, attributes: Mapping[str, Any] | None = None, event_views: Iterable[View] = ()
+        self,
+        path: Path,
+        header: Header,
+        attributes: Mapping[str, Any] | None = None,
+        event_views: Iterable[View] = (),
+        threads: int = 1,
     ) -> None:
         self.path, self.header = path, header
         self.event_count = 0
         self._first_attributes = attributes or {}
         self._event_views = list(event_views)
-        self._last_frame_us = self._last_pose_us = -1
+        self._conveyor, self._threads = Conveyor(threads), threads
+        self._last_frame_us = -1
         self._label_set: tuple[list[str], list[View]] | None = None
-        self._columns: dict[str, Column] = {}
+        self._poses: PoseStream | None = None
+        self._frame_times: dict[str, Table] = {}
+        self._albums: dict[str, Album] = {}
         self._last_view_frame_us: dict[View, int] = {}
         self._rectified_views: set[View] = set()
 
@@ -56,9 +65,7 @@ class ShardWriter:
         try:
             storage.write_attributes(self._file, {"format_version": layout.FORMAT_VERSION, **self.header.model_dump()})
             self.set_attributes(self._first_attributes)
-            share = _BUFFERED_EVENTS // max(len(self._event_views), 1)
-            buffer = min(_LARGEST_BUFFER_EVENTS, 1 << (share.bit_length() - 1))
-            self._streams = {view: _EventStream(self._file, view, buffer) for view in self._event_views}
+            self._streams = self._open_streams()
         except BaseException:
             self._discard()
             raise
@@ -77,11 +84,13 @@ class ShardWriter:
         """Add or replace attributes at any time: numbers, text, or dicts and lists, which are stored as JSON."""
         if taken := sorted(OWN_ATTRIBUTES & attributes.keys()):
             self._refuse("attributes", f"{', '.join(taken)} cannot be set")
+        self._conveyor.drain()
         storage.write_attributes(self._file, attributes)
 
     def set_calibration(self, intrinsics: np.ndarray, offsets_m: np.ndarray) -> None:
         """Store camera matrices, float64 (rows, cols, 3, 3), and offsets from the centre, float64 (rows, cols, 3)."""
         grid = (self.header.rows, self.header.cols)
+        self._conveyor.drain()
         for name, array, shape in (("K", intrinsics, (*grid, 3, 3)), ("offsets", offsets_m, (*grid, 3))):
             self._require(f"calibration/{name}", array, np.dtype("f8"), shape)
             self._refuse(f"calibration/{name}", None if np.isfinite(array).all() else "must be finite")
@@ -99,6 +108,7 @@ class ShardWriter:
         self._require("calibration/source_map", source_map, np.dtype("f4"), (*size, 2))
         self._require("calibration/valid", valid, np.dtype(bool), size)
         self._refuse("calibration", rules.map_fault(rectify_map, source_map, valid))
+        self._conveyor.drain()
         for name, image in (("rectify_map", rectify_map), ("source_map", source_map), ("valid", valid.astype("u1"))):
             storage.write_view_image(self._file, f"calibration/{name}", (header.rows, header.cols), view, image)
         self._rectified_views.add(view)
@@ -108,6 +118,7 @@ class ShardWriter:
 
         Each chunk brings its checksum along, so damage in the source is still found when the copy is read.
         """
+        self._conveyor.drain()
         with open_file(shard) as source:
             groups = [name for name in list(source) if name in ("events", "frames", "labels", "poses")]
             totals = {name: source.attrs[name] for name in list(source.attrs) if name in ("event_count", "event_bytes")}
@@ -117,21 +128,16 @@ class ShardWriter:
 
     def add_events(self, view: View, events: Events) -> None:
         """Append events to one of ``event_views``. They may not be earlier than that view's last."""
-        name = f"events/{layout.view_name(view)}"
-        self._refuse(name, None if view in self._streams else "is not among the writer's event_views")
-        stream = self._streams[view]
-        self._refuse(name, rules.event_fault(events, self.header, stream.last_us))
-        stream.append(events)
+        if view not in self._streams:
+            self._refuse(_event_group(view), "is not among the writer's event_views")
+        self._streams[view].append(events)
         self.event_count += len(events)
 
     def add_pose(self, t_us: int, world_from_rig: np.ndarray) -> None:
         """Append a pose, float64 (4, 4). If a clip has any, each key frame needs one at its time."""
         self._require("poses/world_from_rig", world_from_rig, np.dtype("f8"), (4, 4))
-        self._refuse("poses", rules.time_fault(np.array([t_us]), self.header, self._last_pose_us))
-        self._refuse("poses", rules.pose_fault(world_from_rig[None]))
-        self._append("poses/t", np.int64(t_us))
-        self._append("poses/world_from_rig", world_from_rig)
-        self._last_pose_us = t_us
+        self._poses = self._poses or PoseStream(self._file, self._conveyor, self.header, self._refuse)
+        self._poses.append(t_us, world_from_rig)
 
     def add_key_frame(
         self,
@@ -153,13 +159,14 @@ class ShardWriter:
         if self._last_frame_us < 0:
             self._refuse("frames", rules.first_frame_fault(t_us, header))
         if labels and self._label_set is None:
+            self._conveyor.drain()
             storage.write_array(self._file, "labels/views", np.array(views, np.int64))
         self._label_set = (sorted(labels), views)
 
-        self._append("frames/t", np.int64(t_us))
-        storage.append_images(self._file, "frames/rgb", rgb, view_axes=2)
+        self._append_time("frames/t", t_us)
+        self._append_images("frames/rgb", rgb, view_axes=2)
         for name in sorted(labels):
-            storage.append_images(self._file, f"labels/{name}", labels[name], view_axes=1)
+            self._append_images(f"labels/{name}", labels[name], view_axes=1)
         self._last_frame_us = t_us
 
     def add_view_frame(self, view: View, t_us: int, image: np.ndarray) -> None:
@@ -167,11 +174,20 @@ class ShardWriter:
         header, group = self.header, f"frames/{layout.view_name(view)}"
         self._refuse("frames", _MIXED_FRAMES if self._last_frame_us >= 0 else rules.views_fault([view], header))
         self._refuse(group, rules.time_fault(np.array([t_us]), header, self._last_view_frame_us.get(view, -1)))
-        axes = self._file[f"{group}/image"].ndim - 1 if view in self._last_view_frame_us else max(image.ndim, 2)
+        axes = len(self._albums[f"{group}/image"].shape) if view in self._last_view_frame_us else max(image.ndim, 2)
         self._require(f"{group}/image", image, np.dtype("u1"), (header.height, header.width, 3)[:axes])
-        self._append(f"{group}/t", np.int64(t_us))
-        storage.append_images(self._file, f"{group}/image", image, view_axes=0)
+        self._append_time(f"{group}/t", t_us)
+        self._append_images(f"{group}/image", image, view_axes=0)
         self._last_view_frame_us[view] = t_us
+
+    def _open_streams(self) -> dict[View, EventStream]:
+        """A view fills one buffer while its others are compressed, and all views together keep the threads busy."""
+        views = max(len(self._event_views), 1)
+        buffers = 1 + -(-self._threads // views)
+        share = _BUFFERED_EVENTS // (2 * views)
+        events = min(_LARGEST_BUFFER_EVENTS, 1 << (share.bit_length() - 1))
+        stream = partial(EventStream, self._file, self._conveyor, self.header, self._refuse)
+        return {view: stream(_event_group(view), events, buffers) for view in self._event_views}
 
     def _check_labels(self, labels: Mapping[str, np.ndarray], views: list[View]) -> None:
         if self._label_set not in (None, (sorted(labels), views)):
@@ -184,20 +200,26 @@ class ShardWriter:
             self._require(f"labels/{name}", array, layout.LABEL_DTYPES[name], shape)
             self._refuse("labels", rules.label_fault(name, array))
 
-    def _append(self, name: str, row: np.ndarray | np.generic) -> None:
-        if name not in self._columns:
-            self._columns[name] = Column(self._file, name, row.dtype, _CHUNK_ROWS, row.shape, storage.BYTE_PLANES)
-        self._columns[name].append(np.asarray(row)[None])
+    def _append_time(self, name: str, t_us: int) -> None:
+        if name not in self._frame_times:
+            self._frame_times[name] = Table(self._file, self._conveyor, {name: TIMES}, SMALL_BUFFER_ROWS)
+        self._frame_times[name].append(np.array([t_us]))
+
+    def _append_images(self, name: str, images: np.ndarray, view_axes: int) -> None:
+        if name not in self._albums:
+            self._albums[name] = Album(self._file, self._conveyor, name, images, view_axes)
+        self._albums[name].append(images)
 
     def _finish(self) -> None:
         if 0 < len(self._rectified_views) < len(self.header.views):
             self._refuse("calibration", "every view needs its rectification")
-        for column in self._columns.values():
-            column.finish()
-        if {"frames/t", "poses/t"} <= self._columns.keys():
+        for part in (*self._frame_times.values(), *self._streams.values()):
+            part.finish()
+        if self._poses:
+            self._poses.finish()
+        self._conveyor.drain()
+        if self._poses and "frames/t" in self._frame_times:
             self._refuse("poses", rules.unposed_fault(self._file["frames/t"][:], self._file["poses/t"][:]))
-        for stream in self._streams.values():
-            stream.finish(self.header.duration_us)
         if self._streams:
             event_bytes = storage.stored_bytes(self._file["events"])
             storage.write_attributes(self._file, {"event_count": self.event_count, "event_bytes": event_bytes})
@@ -205,6 +227,7 @@ class ShardWriter:
     def _discard(self) -> None:
         # The name goes first, since closing a file after a failed write can crash HDF5.
         self._temporary.unlink(missing_ok=True)
+        self._conveyor.close()
         with suppress(OSError, RuntimeError):
             self._file.close()
 
@@ -217,40 +240,5 @@ class ShardWriter:
             raise InputError(f"{self.path}: {name}: {fault}")
 
 
-class _EventStream:
-    """One view's four columns and their index."""
-
-    def __init__(self, file: h5py.File, view: View, buffer_events: int) -> None:
-        group = f"events/{layout.view_name(view)}"
-        self._columns = {
-            name: Column(
-                file,
-                f"{group}/{name}",
-                dtype,
-                buffer_events,
-                compression=storage.BYTE_PLANES if name == "y" else storage.BIT_PLANES,
-            )
-            for name, dtype in COLUMN_DTYPES.items()
-        }
-        self._index = Column(file, f"{group}/ms_to_idx", np.dtype("u8"), _CHUNK_ROWS)
-        self._count = self._indexed_ms = self.last_us = 0
-
-    def append(self, events: Events) -> None:
-        if not len(events):
-            return
-        self.last_us = int(events.t[-1])
-        self._index_up_to(self.last_us // layout.US_PER_MS + 1, events.t)
-        for name, column in self._columns.items():
-            column.append(getattr(events, name))
-        self._count += len(events)
-
-    def finish(self, duration_us: int) -> None:
-        self._index_up_to(layout.index_length(duration_us), np.empty(0, np.int64))
-        for column in (*self._columns.values(), self._index):
-            column.finish()
-
-    def _index_up_to(self, entries: int, new_t_us: np.ndarray) -> None:
-        for first_ms in range(self._indexed_ms, entries, _INDEX_PIECE_MS):
-            starts_us = np.arange(first_ms, min(first_ms + _INDEX_PIECE_MS, entries)) * layout.US_PER_MS
-            self._index.append(self._count + np.searchsorted(new_t_us, starts_us))
-        self._indexed_ms = entries
+def _event_group(view: View) -> str:
+    return f"events/{layout.view_name(view)}"

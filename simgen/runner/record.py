@@ -49,7 +49,7 @@ def record_clip(job: Job, on_progress: Callable[[float], None] = lambda done: No
     tally = _StepTally(clip.sampling)
     with (
         job.world.open(job.map_info, clip, threads=job.threads, **directed) as drive,
-        ShardWriter(job.shard, header, _attributes(job), event_views=views) as writer,
+        ShardWriter(job.shard, header, _attributes(job), event_views=views, threads=job.threads) as writer,
         ThreadPoolExecutor(job.threads) as pool,
     ):
         writer.set_calibration(rig.intrinsics(), rig.offsets_m())

@@ -1,3 +1,4 @@
+import errno
 import hashlib
 import json
 import os
@@ -5,6 +6,7 @@ import signal
 import stat
 import subprocess
 import sys
+import time
 
 import h5py
 import numpy as np
@@ -13,6 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simgen.dataset import layout
+from simgen.dataset.chunks import Codec
 from simgen.dataset.commit import remove_leftovers
 from simgen.dataset.manifest import read_manifest, read_plan, write_manifest, write_plan
 from simgen.dataset.verify import verify
@@ -124,6 +127,67 @@ def test_the_checksum_file_is_in_sha256sum_format_and_permissions_follow_the_uma
 
 def test_the_same_data_gives_the_same_bytes(tmp_path):
     assert full_clip().write(tmp_path / "a.h5").read_bytes() == full_clip().write(tmp_path / "b.h5").read_bytes()
+
+
+def write_busily(path, threads):
+    """Views that fill their buffers at different rates, from arrays that are then overwritten."""
+    rng, head = np.random.default_rng(0), header(duration_us=3000)
+    truth = {view: random_events(rng, head, 50_000 * (v + 1)) for v, view in enumerate(head.views[:3])}
+    rgb = RGB.copy()
+    with ShardWriter(path, head, event_views=truth, threads=threads) as writer:
+        for step in range(10):
+            rgb[:] = step
+            writer.add_key_frame(step, rgb)
+            writer.set_attributes({f"step_{step}": step})
+            for view, all_events in truth.items():
+                batch = part(all_events, np.flatnonzero(all_events.t // 300 == step))
+                writer.add_events(view, batch)
+                batch.t[:] = batch.x[:] = rgb[:] = 0
+    return truth
+
+
+def test_threads_change_no_byte_and_arrays_may_be_reused_at_once(tmp_path):
+    for threads in (1, 5):
+        truth = write_busily(tmp_path / f"{threads}.h5", threads)
+    assert (tmp_path / "1.h5").read_bytes() == (tmp_path / "5.h5").read_bytes()
+    with h5py.File(tmp_path / "5.h5") as file:
+        assert file["frames/rgb"][:].mean(axis=(1, 2, 3, 4, 5)).tolist() == list(range(10))
+        for name in "xytp":
+            np.testing.assert_array_equal(file["events/u0_v2"][name], getattr(truth[0, 2], name))
+
+
+def test_slow_compression_holds_the_recording_up_and_loses_nothing(tmp_path, monkeypatch):
+    write_busily(tmp_path / "quick.h5", 1)
+    monkeypatch.setattr(Codec, "encode", lambda *given, encode=Codec.encode: time.sleep(0.002) or encode(*given))
+    write_busily(tmp_path / "slow.h5", 1)
+    assert (tmp_path / "slow.h5").read_bytes() == (tmp_path / "quick.h5").read_bytes()
+
+
+def test_order_is_checked_across_buffers(tmp_path):
+    head = header(duration_us=10**6)
+    with pytest.raises(InputError, match="not sorted"), ShardWriter(tmp_path / "a.h5", head, {}, [(0, 0)]) as writer:
+        writer.add_events((0, 0), events(np.tile(np.arange(65_536), 3)))
+    with pytest.raises(InputError, match="does not increase"), ShardWriter(tmp_path / "a.h5", head) as writer:
+        for t_us in [*range(1024), 1023]:
+            writer.add_pose(t_us, np.eye(4))
+    assert list(tmp_path.iterdir()) == []
+
+
+FULL_DISK = """
+import resource, sys
+from pathlib import Path
+from tests.dataset.test_writer import write_busily
+resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+try:
+    write_busily(Path(sys.argv[1]), 3)
+except OSError as error:
+    print(error.errno)
+"""
+
+
+def test_a_write_that_fails_in_the_background_is_raised_with_its_errno_and_leaves_nothing(tmp_path, pytestconfig):
+    assert run_python(FULL_DISK, tmp_path / "a.h5", root=pytestconfig.rootpath).stdout == f"{errno.EFBIG}\n"
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_the_slower_of_two_writers_leaves_the_finished_shard_alone(tmp_path):
