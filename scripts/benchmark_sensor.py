@@ -24,7 +24,7 @@ from simgen.sensor.upstream import import_v2e
 from simgen.worlds.builtin.world import BuiltinWorld
 
 THRESHOLD = 0.125
-TARGET_WITHOUT_NOISE, TARGET_WITH_NOISE = 12, 30
+TARGET_WITHOUT_NOISE, TARGET_WITH_NOISE = 20, 60
 """How many times as fast as v2e."""
 SETTLING_STEPS = 20
 """Not timed: they cover compilation and the quiet start of pixels that have just been reset."""

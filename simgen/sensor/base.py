@@ -33,7 +33,7 @@ def _as_float32(frame: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(frame, np.float32)
 
 
-def _check_values(pixels: np.ndarray, frame: np.ndarray, t_us: int) -> None:
+def check_values(pixels: np.ndarray, frame: np.ndarray, t_us: int) -> None:
     # The first test is quick, but it objects to -0.0 too.
     if pixels.view(np.uint32).max() >= _INFINITY_BITS and not (good := np.isfinite(pixels) & (pixels >= 0)).all():
         y, x = np.unravel_index(np.argmin(good), frame.shape)
@@ -42,11 +42,23 @@ def _check_values(pixels: np.ndarray, frame: np.ndarray, t_us: int) -> None:
         )
 
 
+def checked_time(t_us: int, last_us: int | None) -> int:
+    if not isinstance(t_us, Integral) or abs(int(t_us)) > MAX_TIME_US:
+        raise InputError(f"t_us must be an integer number of microseconds within ±2**62, not {t_us!r}")
+    t_us = int(t_us)
+    if last_us is not None:
+        if t_us <= last_us:
+            raise InputError(f"time must advance, but the frame at {t_us} us follows one at {last_us} us")
+        if t_us - last_us > MAX_STEP_US:
+            raise InputError(f"the frame at {t_us} us comes over an hour after the one at {last_us} us")
+    return t_us
+
+
 class Sensor(ABC):
     """One event camera: frames in, events out. Different sensors may be stepped from different threads."""
 
     def __init__(self, refractory_period_s: float) -> None:
-        self._refractory_period_s = refractory_period_s
+        self.refractory_period_s = refractory_period_s
         self._shape: tuple[int, ...] | None = None
         self._first_us = 0
         self._t_us = 0
@@ -59,12 +71,12 @@ class Sensor(ABC):
         A refused frame leaves the sensor as it was.
         """
         frame = np.asarray(frame)
-        t_us = self._checked_time(t_us)
+        t_us = checked_time(t_us, None if self._shape is None else self._t_us)
         pixels = self._flattened(frame, t_us)
         if self._shape is None:
-            _check_values(pixels, frame, t_us)
+            check_values(pixels, frame, t_us)
             self._start(pixels.reshape(frame.shape))
-            self._refractory = Refractory(self._refractory_period_s, frame.size)
+            self._refractory = Refractory(self.refractory_period_s, frame.size)
             self._shape, self._first_us, self._t_us = frame.shape, t_us, t_us
             return sorted_events(np.empty(0, np.int64), t_us, 1, frame.shape[1])
         start_us, step_us = self._t_us, t_us - self._t_us
@@ -72,7 +84,7 @@ class Sensor(ABC):
         # Checking the values first would mean waiting for the frame to come from memory with nothing else to do.
         finish, sound = self._begin(pixels, elapsed_us, step_us)
         if not sound:
-            _check_values(pixels, frame, t_us)
+            check_values(pixels, frame, t_us)
         keys = self._refractory.allowed(finish(), elapsed_us)
         self._t_us = t_us
         return sorted_events(keys, start_us, step_us, frame.shape[1])
@@ -87,17 +99,6 @@ class Sensor(ABC):
 
         ``start_us`` is 0 at the first frame.
         """
-
-    def _checked_time(self, t_us: int) -> int:
-        if not isinstance(t_us, Integral) or abs(int(t_us)) > MAX_TIME_US:
-            raise InputError(f"t_us must be an integer number of microseconds within ±2**62, not {t_us!r}")
-        t_us = int(t_us)
-        if self._shape is not None:
-            if t_us <= self._t_us:
-                raise InputError(f"time must advance, but the frame at {t_us} us follows one at {self._t_us} us")
-            if t_us - self._t_us > MAX_STEP_US:
-                raise InputError(f"the frame at {t_us} us comes over an hour after the one at {self._t_us} us")
-        return t_us
 
     def _flattened(self, frame: np.ndarray, t_us: int) -> np.ndarray:
         if self._shape is None:

@@ -6,6 +6,7 @@ The crossings are then timed in vectorised batches.
 """
 
 import math
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -14,15 +15,17 @@ from simgen.sensor.comparator import count_crossings, signed_threshold
 from simgen.sensor.keys import pack, stamp
 from simgen.sensor.lowpass import BATCH, PLACE, place_crossings, rise_and_slope, turning_point
 from simgen.sensor.noise import next_leak_cycle, next_shot, shot_happens, shot_sign
-from simgen.sensor.rows import prefetch
+from simgen.sensor.rows import LOOK_AHEAD, prefetch
 from simgen.sensor.survey import DUE_US, LEAK_PER_US, ROUGH_REFERENCE, TURNS, Pixel, State, Step
+
+Outlet: TypeAlias = Any
+"""Where ``add_event`` puts events: here a batch of crossings and the keys."""
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
 _JUST_BEFORE = 1 - 2.0**-22
 _TOLERANCE_US = 0.5
 _MIN_TOLERANCE = 1e-6
 _MIN_PIECE = np.float32(1e-6)
-_LOOK_AHEAD = 12
 
 
 @subkernel
@@ -31,30 +34,30 @@ def _arrival(state: State, pixel: Pixel, step: Step) -> float:
     end_us, per_us = step.start_us + step.length_us, 1.0 / step.length_us
     if pixel.due_us > end_us:
         return 1.0
-    noise, change = state.noise[pixel.index], pixel.last_brightness - pixel.brightness
+    noise, change = state.noise[pixel.number], pixel.last_brightness - pixel.brightness
     while noise.shot_us < end_us:
         if shot_happens(noise, pixel.brightness + change * (noise.shot_us - step.start_us) * per_us):
             break
         next_shot(noise)
     arrival_us = min(noise.shot_us, noise.cycle_us)
-    state.traits[DUE_US, pixel.index] = arrival_us * _JUST_BEFORE
+    state.traits[DUE_US, pixel.number] = arrival_us * _JUST_BEFORE
     return min((arrival_us - step.start_us) * per_us, _JUST_BEFORE) if arrival_us < end_us else 1.0
 
 
 @subkernel
-def _take_arrival(state: State, pixel: Pixel, level: float, step: Step) -> int:
-    """Act on the pixel's next noise, which finds it at ``level``. Returns +1 for ON, -1 for OFF or 0."""
-    noise, leak_per_us = state.noise[pixel.index], np.float64(pixel.leak_per_us)
+def _take_arrival(state: State, pixel: Pixel, level: float, leak_per_us: float, step: Step) -> tuple[int, float]:
+    """Act on the pixel's next noise, which finds it at ``level``. Returns +1 for ON, -1 for OFF or 0, and its leak."""
+    noise = state.noise[pixel.number]
     if noise.cycle_us < noise.shot_us:
         now_us = noise.cycle_us
-        pixel.leak_per_us = pixel.pos / next_leak_cycle(noise, step.leak_jitter)
-        state.traits[LEAK_PER_US, pixel.index] = pixel.leak_per_us
-        state.references[pixel.index] += (pixel.leak_per_us - leak_per_us) * now_us
-        return 0
-    state.references[pixel.index] = level + leak_per_us * noise.shot_us
+        next_leak_per_us = np.float64(np.float32(pixel.pos / next_leak_cycle(noise, step.leak_jitter)))
+        state.traits[LEAK_PER_US, pixel.number] = next_leak_per_us
+        state.references[pixel.number] += (next_leak_per_us - leak_per_us) * now_us
+        return 0, next_leak_per_us
+    state.references[pixel.number] = level + leak_per_us * noise.shot_us
     sign = shot_sign(noise)
     next_shot(noise)
-    return sign
+    return sign, leak_per_us
 
 
 @kernel
@@ -65,10 +68,9 @@ def _time_batch(batch: np.ndarray, keys: np.ndarray, first: int, count: int, ste
 
 
 @subkernel
-def _add(
-    key: int, crossing: tuple[np.float32, ...], batch: np.ndarray, keys: np.ndarray, count: int, step: Step
-) -> int:
+def add_event(key: int, crossing: tuple[np.float32, ...], outlet: Outlet, count: int, step: Step) -> int:
     """Append a key that has no time yet, and the crossing that will give it one. Returns the new count."""
+    batch, keys = outlet
     if count == len(keys):
         raise OverflowError("a step made more events than its upper bound")
     keys[np.uint64(count)] = key
@@ -91,27 +93,27 @@ def _tolerance(step: Step) -> np.float32:
 
 
 @subkernel
-def _run_whole(pixel: Pixel, state: State, step: Step, batch: np.ndarray, keys: np.ndarray, count: int) -> int:
+def _run_whole(pixel: Pixel, state: State, step: Step, outlet: Outlet, count: int) -> int:
     """A step in one piece."""
     on, leak = pixel.crossings > 0, pixel.leak_per_us * np.float32(step.length_us)
     stride = signed_threshold((pixel.pos, pixel.neg), on)
-    state.references[pixel.index] += stride * abs(pixel.crossings)
+    state.references[pixel.number] += stride * abs(pixel.crossings)
     tolerance = np.float32(math.copysign(_tolerance(step), pixel.crossings))
     for n in range(int(abs(pixel.crossings))):
         level = np.float32(pixel.reference + stride * (n + 1))
         guess = _clamped(level / pixel.rise, _ZERO, _ONE)
         crossing = guess, _ZERO, _ONE, level, pixel.ramp + leak, pixel.bend, pixel.decay, tolerance
-        count = _add(pack(0, pixel.index, on), crossing, batch, keys, count, step)
+        count = add_event(pack(0, pixel.number, on), crossing, outlet, count, step)
     return count
 
 
 @subkernel
-def _run_pieces(pixel: Pixel, state: State, step: Step, batch: np.ndarray, keys: np.ndarray, count: int) -> int:
+def _run_pieces(pixel: Pixel, state: State, step: Step, outlet: Outlet, count: int) -> int:
     lag, last_lag, ramp, bend, decay = pixel.lag, pixel.last_lag, pixel.ramp, pixel.bend, pixel.decay
     origin, tolerance = np.float64(pixel.level) - lag, _tolerance(step)
     low, low_rise, low_slope = _ZERO, _ZERO, decay * lag
+    leak_per_us: float = np.float64(pixel.leak_per_us)
     while True:
-        leak_per_us = np.float64(pixel.leak_per_us)
         leak, arrival = np.float32(leak_per_us * step.length_us), _arrival(state, pixel, step)
         high, rise, slope = _ONE, ramp + (lag - last_lag), decay * last_lag
         if arrival < 1:
@@ -125,26 +127,37 @@ def _run_pieces(pixel: Pixel, state: State, step: Step, batch: np.ndarray, keys:
                 high, rise, slope = turn, rise_and_slope(ramp, bend, decay, turn, step.gentle)[0], -leak
 
         # From here on, levels count from the origin and include the leak.
-        reference = state.references[pixel.index] - leak_per_us * step.start_us - origin
+        reference = state.references[pixel.number] - leak_per_us * step.start_us - origin
         first, last = low_rise + leak * low, rise + leak * high
         on, thresholds = last > reference, (pixel.pos, pixel.neg)
         stride = signed_threshold(thresholds, on)
         for _ in range(count_crossings(last - reference, thresholds)):
-            state.references[pixel.index] += stride
+            state.references[pixel.number] += stride
             reference += stride
             level = np.float32(reference)
             guess = _clamped(low + (high - low) * (level - first) / (last - first), low, high)
             crossing = guess, low, high, level, ramp + leak, bend, decay, tolerance if on else -tolerance
-            count = _add(pack(0, pixel.index, on), crossing, batch, keys, count, step)
+            count = add_event(pack(0, pixel.number, on), crossing, outlet, count, step)
 
         if not turns:
             if arrival >= 1:
                 return count
-            sign = _take_arrival(state, pixel, origin + rise, step)
+            sign, leak_per_us = _take_arrival(state, pixel, origin + rise, leak_per_us, step)
             if sign:
                 crossing = high, high, high, rise, ramp, bend, decay, tolerance
-                count = _add(pack(0, pixel.index, sign > 0), crossing, batch, keys, count, step)
+                count = add_event(pack(0, pixel.number, sign > 0), crossing, outlet, count, step)
         low, low_rise, low_slope = high, rise, slope
+
+
+@subkernel
+def run_pixel(pixel: Pixel, state: State, step: Step, outlet: Outlet, count: int) -> int:
+    """Take a pixel through the step. Returns ``count`` plus its events."""
+    if pixel.crossings == TURNS or _arrival(state, pixel, step) < 1:
+        count = _run_pieces(pixel, state, step, outlet, count)
+    else:
+        count = _run_whole(pixel, state, step, outlet, count)
+    state.traits[ROUGH_REFERENCE, pixel.number] = state.references[pixel.number]
+    return count
 
 
 @kernel
@@ -152,15 +165,11 @@ def run_pixels(sheet: np.ndarray, state: State, step: Step, batch: np.ndarray, k
     """Take a sheet of ``PIXEL`` through the step. Writes the events to ``keys`` and returns how many."""
     count, end_us = int(np.int64(0)), step.start_us + step.length_us  # A literal 0 would compile its callees twice.
     for n in range(len(sheet)):
-        pixel, ahead = sheet[n], sheet[min(n + _LOOK_AHEAD, len(sheet) - 1)]
-        noisy = ahead.index * (ahead.due_us <= end_us)
+        ahead = sheet[min(n + LOOK_AHEAD, len(sheet) - 1)]
+        noisy = ahead.number * (ahead.due_us <= end_us)
         prefetch(state.noise, noisy)
         prefetch(state.noise, noisy + 1)  # A record may end in the next cache line.
-        prefetch(state.references, ahead.index)
-        if pixel.crossings == TURNS or _arrival(state, pixel, step) < 1:
-            count = _run_pieces(pixel, state, step, batch, keys, count)
-        else:
-            count = _run_whole(pixel, state, step, batch, keys, count)
-        state.traits[ROUGH_REFERENCE, pixel.index] = state.references[pixel.index]
+        prefetch(state.references, ahead.number)
+        count = run_pixel(sheet[n], state, step, (batch, keys), count)
     _time_batch(batch, keys, count - count % BATCH, count % BATCH, step)
     return count

@@ -1,10 +1,18 @@
 """Threshold crossings of levels that move in straight lines between frames: ESIM's rule."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 
+from simgen.aligned import aligned_zeros
 from simgen.jit import kernel, subkernel
-from simgen.sensor.flags import flagged, new_flags
-from simgen.sensor.keys import pack, refuse_flood, stamp
+from simgen.lanes import WIDTH, Lanes, floats, ints, load, mask_bits, store
+from simgen.sensor.base import Begun
+from simgen.sensor.flags import BLOCK, flag, list_flagged, new_masks
+from simgen.sensor.keys import append, pack, refuse_flood, stamp
+from simgen.sensor.levels import heads_of, level_of, surely_sound
+from simgen.sensor.rows import LOOK_AHEAD, padded, prefetch, read, read_less
 
 TIE_MARGIN = np.float32(2.0**-16)
 """A level this fraction of a threshold short of it has reached it, so that rounding never decides an exact tie."""
@@ -34,25 +42,74 @@ def signed_threshold(thresholds: Thresholds, on: bool) -> np.float64:
     return np.float64(thresholds[0]) * on - np.float64(thresholds[1]) * (not on)  # A branch would be a coin toss.
 
 
-@kernel
-def _flag(
-    levels: np.ndarray, references: np.ndarray, nominal: Thresholds, mismatched: np.ndarray | None, flags: np.ndarray
-) -> None:
-    """Flag the pixels that have crossed a threshold, or all but."""
-    for i in range(len(levels)):
-        excess = np.float32(levels[i] - references[i]) * FLAG_MARGIN
-        pos, neg = _thresholds(nominal, mismatched, i)
-        flags[i] = (excess >= np.float32(pos)) | (excess <= -np.float32(neg))
-
-
-@kernel
-def _count(
-    pixels: np.ndarray, levels: np.ndarray, references: np.ndarray, nominal: Thresholds, mismatched: np.ndarray | None
+@subkernel
+def fire_pixel(
+    pixel: Any,
+    before: np.ndarray,
+    after: np.ndarray,
+    references: np.ndarray,
+    thresholds: Thresholds,
+    step_us: int,
+    keys: Any,
+    count: int,
 ) -> int:
-    total = 0
-    for pixel in pixels:
-        total += int(count_crossings(levels[pixel] - references[pixel], _thresholds(nominal, mismatched, pixel)))
-    return total
+    """Append a pixel's events to ``keys``, and move its reference. Returns ``count`` plus those events."""
+    reference, origin = references[pixel], np.float64(before[pixel])
+    excess = after[pixel] - reference
+    on = excess > 0
+    stride = signed_threshold(thresholds, on)
+    us_per_level = step_us / (np.float64(after[pixel]) - origin)
+    for _ in range(count_crossings(excess, thresholds)):
+        reference += stride
+        count = append(keys, count, pack(stamp((reference - origin) * us_per_level, step_us), pixel, on))
+    references[pixel] = reference
+    return count
+
+
+@subkernel
+def _may_cross(
+    levels: Lanes, references: np.ndarray, nominal: Thresholds, mismatched: np.ndarray | None, i: int
+) -> Lanes:
+    shortfall = read_less(references, i, levels, floats(0), 0) * FLAG_MARGIN
+    if mismatched is None:
+        return max(-shortfall - nominal[0], shortfall - nominal[1]) >= 0
+    return max(-shortfall - read(mismatched, 0, i), shortfall - read(mismatched, 1, i)) >= 0
+
+
+@kernel
+def _survey(
+    frame: np.ndarray,
+    log_eps: np.float32 | None,
+    before: np.ndarray,
+    after: np.ndarray,
+    references: np.ndarray,
+    nominal: Thresholds,
+    mismatched: np.ndarray | None,
+    masks: np.ndarray,
+    pixels: np.ndarray,
+) -> tuple[int, int, bool]:
+    """Fill in the levels ``after``, and list the ``pixels`` that have crossed a threshold, or all but.
+
+    Returns how many they are, their events, and whether the frame is sound.
+    """
+    listed = crossings = int(np.int64(0))  # A literal 0 would compile its callees twice.
+    heads = ints(0)
+    for start in range(0, len(frame), BLOCK):
+        stop, counted = min(start + BLOCK, len(frame)), listed
+        for i in range(start, stop, WIDTH):
+            prefetch(frame, i + BLOCK)
+            prefetch(references, i + BLOCK)
+            values = load(frame, i)
+            heads = max(heads, heads_of(values))
+            store(after, i, level_of(values, log_eps))
+        for i in range(start, stop, WIDTH):
+            flag(masks, i, mask_bits(_may_cross(load(after, i), references, nominal, mismatched, i)))
+        listed = list_flagged(masks, start, stop, pixels, listed)
+        for n in range(counted, listed):
+            pixel = np.uint32(pixels[np.uint64(n)])
+            prefetch(before, pixel)
+            crossings += int(count_crossings(after[pixel] - references[pixel], _thresholds(nominal, mismatched, pixel)))
+    return listed, crossings, surely_sound(heads)
 
 
 @kernel
@@ -67,37 +124,46 @@ def _fire(
     keys: np.ndarray,
 ) -> None:
     """Write the events of ``pixels`` to ``keys``, and move their references."""
-    written = 0
-    for pixel in pixels:
+    written = int(np.int64(0))
+    for n in range(len(pixels)):
+        pixel, ahead = np.uint32(pixels[n]), pixels[np.uint64(min(n + LOOK_AHEAD, len(pixels) - 1))]
+        prefetch(before, ahead)
+        prefetch(after, ahead)
+        prefetch(references, ahead)
         thresholds = _thresholds(nominal, mismatched, pixel)
-        reference, origin = references[pixel], np.float64(before[pixel])
-        excess = after[pixel] - reference
-        on = excess > 0
-        stride = signed_threshold(thresholds, on)
-        us_per_level = step_us / (np.float64(after[pixel]) - origin)
-        for _ in range(count_crossings(excess, thresholds)):
-            reference += stride
-            keys[written] = pack(stamp((reference - origin) * us_per_level, step_us), pixel, on)
-            written += 1
-        references[pixel] = reference
+        written = fire_pixel(pixel, before, after, references, thresholds, step_us, keys, written)
 
 
 class Comparators:
-    """An array of pixels with no filter and no noise. ``mismatched`` is float32 (2, N): each pixel's ON and OFF."""
+    """An array of pixels with no filter and no noise, settled on the flattened ``frame``.
 
-    def __init__(self, levels: np.ndarray, nominal: Thresholds, mismatched: np.ndarray | None = None) -> None:
-        self._levels = levels
-        self._references = levels.astype(np.float64)  # In float32, an hour's rounding would add up to whole events.
-        self._thresholds = nominal, mismatched
+    ``log_eps`` is as for ``level_of``. ``mismatched`` is float32 (2, N): each pixel's ON and OFF threshold.
+    """
 
-    def advance(self, levels: np.ndarray, step_us: int) -> np.ndarray:
-        """Move to ``levels``, float32 (N,), and return the event keys in pixel order."""
-        flags = new_flags(len(levels))
-        _flag(levels, self._references, *self._thresholds, flags)
-        pixels = flagged(flags)
-        crossings = _count(pixels, levels, self._references, *self._thresholds)
+    def __init__(
+        self, frame: np.ndarray, log_eps: float | None, nominal: Thresholds, mismatched: np.ndarray | None = None
+    ) -> None:
+        self.log_eps = None if log_eps is None else np.float32(log_eps)
+        self.thresholds = nominal, None if mismatched is None else padded(mismatched, 1)
+        self._masks = new_masks()
+        self.levels = np.empty_like(padded(frame))
+        self.references = aligned_zeros(len(self.levels), np.float64)  # In float32, rounding would add up to events.
+        self.references[:] = self.levels = self._survey(frame)[0]
+
+    def begin(self, frame: np.ndarray, start_us: int, step_us: int) -> Begun:
+        """Survey a flattened frame, and change no state."""
+        levels, pixels, crossings, sound = self._survey(frame)
+        return partial(self._finish, levels, pixels, crossings, step_us), sound
+
+    def _survey(self, frame: np.ndarray) -> tuple[np.ndarray, np.ndarray, int, bool]:
+        levels, pixels = np.empty_like(self.levels), np.empty(len(self.levels) + WIDTH, np.int32)
+        state = self.levels, levels, self.references, *self.thresholds
+        listed, crossings, sound = _survey(padded(frame), self.log_eps, *state, self._masks, pixels)
+        return levels, pixels[:listed], crossings, sound
+
+    def _finish(self, levels: np.ndarray, pixels: np.ndarray, crossings: int, step_us: int) -> np.ndarray:
         refuse_flood(crossings)
         keys = np.empty(crossings, np.int64)
-        _fire(pixels, self._levels, levels, self._references, *self._thresholds, step_us, keys)
-        self._levels = levels
+        _fire(pixels, self.levels, levels, self.references, *self.thresholds, step_us, keys)
+        self.levels = levels
         return keys

@@ -1,13 +1,10 @@
 """The noise-free event camera."""
 
-from functools import partial
-
 import numpy as np
 
 from simgen.scenario.sensor import DEFAULT_LOG_EPS
 from simgen.sensor.base import Begun, Sensor
 from simgen.sensor.comparator import Comparators
-from simgen.sensor.levels import log_levels
 from simgen.sensor.parameters import checked_settings, checked_threshold
 
 
@@ -34,7 +31,7 @@ class IdealSensor(Sensor):
         )
 
     def _start(self, frame: np.ndarray) -> None:
-        self._comparators = Comparators(log_levels(frame.ravel(), self._log_eps), self._thresholds)
+        self.pixels = Comparators(frame.ravel(), self._log_eps, self._thresholds)
 
     def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> Begun:
-        return partial(self._comparators.advance, log_levels(pixels, self._log_eps), step_us), False
+        return self.pixels.begin(pixels, start_us, step_us)

@@ -3,6 +3,8 @@
 From the top, a key holds 32 bits of microseconds since the step began, 30 of pixel index and one of polarity.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from simgen.errors import InputError
@@ -10,11 +12,12 @@ from simgen.events import Events
 from simgen.jit import kernel, subkernel
 
 MAX_STEP_US = 3_600_000_000
+MAX_PIXELS = 2**30
 MAX_EVENTS_PER_STEP = 50_000_000
 """About 1 GB while they are sorted."""
 
 _TIME_SHIFT = 31
-_PIXEL_MASK = 2**30 - 1
+_PIXEL_MASK = MAX_PIXELS - 1
 _DIGIT_BITS = 13
 _DIGIT_MASK = 2**_DIGIT_BITS - 1
 
@@ -49,24 +52,32 @@ def pixel_of(key: int) -> int:
     return (key >> 1) & _PIXEL_MASK
 
 
+@subkernel
+def append(keys: np.ndarray, count: int, key: int) -> int:
+    """Returns the new count."""
+    keys[np.uint64(count)] = key
+    return count + 1
+
+
 def pack_all(offsets_us: np.ndarray, pixels: np.ndarray, on: np.ndarray) -> np.ndarray:
     return (offsets_us << _TIME_SHIFT) | (pixels << 1) | on
 
 
 @kernel
-def _sort_by_digit(keys: np.ndarray, shift: int, starts: np.ndarray, result: np.ndarray) -> None:
-    """One stable counting sort. ``starts`` is all zero, with a place for each digit that can occur."""
-    for i in range(len(keys)):
-        starts[(keys[i] >> shift) & _DIGIT_MASK] += 1
-    total = 0
-    for digit in range(len(starts)):
-        count = starts[digit]
-        starts[digit] = total
-        total += count
-    for i in range(len(keys)):
-        digit = (keys[i] >> shift) & _DIGIT_MASK
-        result[starts[digit]] = keys[i]
-        starts[digit] += 1
+def _sort_by_digit(keys: np.ndarray, counts: np.ndarray, shift: int, starts: np.ndarray, result: np.ndarray) -> None:
+    """A stable counting sort of each view's keys. ``starts`` has a place for each digit that can occur."""
+    first = 0
+    for count in counts:
+        view = keys[first : first + count]
+        starts[:] = 0
+        for key in view:
+            starts[(key >> shift) & _DIGIT_MASK] += 1
+        for digit in range(len(starts)):
+            starts[digit], first = first, first + starts[digit]
+        for key in view:
+            digit = (key >> shift) & _DIGIT_MASK
+            result[starts[digit]] = key
+            starts[digit] += 1
 
 
 @kernel
@@ -82,14 +93,13 @@ def _unpack(keys: np.ndarray, start_us: int, width: int, x: np.ndarray, y: np.nd
         keys[i] = start_us + offset_of(keys[i])
 
 
-def sorted_events(keys: np.ndarray, start_us: int, step_us: int, width: int) -> Events:
-    """Sort by time, keeping the order of ties. Overwrites ``keys``."""
-    last_us = step_us - 1
-    spare = np.empty_like(keys)
+def sorted_events(keys: np.ndarray, start_us: int, step_us: int, width: int, counts: Sequence[int] = ()) -> Events:
+    """Sort by time, keeping the order of ties. With ``counts``, each of these runs of keys is sorted by itself."""
+    last_us, runs = step_us - 1, np.array(counts or [len(keys)], np.int64)
     for shift in range(0, max(last_us.bit_length(), 1), _DIGIT_BITS):
-        starts = np.zeros(min(last_us >> shift, _DIGIT_MASK) + 1, np.uint32)
-        _sort_by_digit(keys, _TIME_SHIFT + shift, starts, spare)
-        keys, spare = spare, keys
+        starts, result = np.empty(min(last_us >> shift, _DIGIT_MASK) + 1, np.uint32), np.empty_like(keys)
+        _sort_by_digit(keys, runs, _TIME_SHIFT + shift, starts, result)
+        keys = result
     x, y, p = (np.empty(len(keys), dtype) for dtype in (np.uint16, np.uint16, np.uint8))
     _unpack(keys, start_us, width, x, y, p)
     return Events(x=x, y=y, t=keys, p=p)

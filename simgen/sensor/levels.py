@@ -1,4 +1,4 @@
-"""Brightness to log level, for whole frames.
+"""Brightness to log level.
 
 The logarithm is written out because the C library has none for lanes.
 """
@@ -7,18 +7,19 @@ import math
 
 import numpy as np
 
-from simgen.jit import kernel, subkernel
-from simgen.lanes import WIDTH, Lanes, bits_as_float, bits_as_int, floats, lane, load, store, to_float, where
-from simgen.sensor.rows import padded
+from simgen.jit import subkernel
+from simgen.lanes import Lanes, bits_as_float, bits_as_int, floats, lane, mask_bits, to_float, where
 
 WHITE_GREY = 255.0
 KNEE_GREY = 20.0
 """v2e's response is linear below this grey level."""
 
-MANTISSA_BITS = 23
-_EXPONENT_MASK = -1 << MANTISSA_BITS
+_MANTISSA_BITS = 23
+_INFINITY_HEAD = 0xFF
+"""The sign and exponent of infinity. Those of NaN and of negative numbers are no smaller."""
+_EXPONENT_MASK = -1 << _MANTISSA_BITS
 _SQRT_HALF_BITS = int(np.float32(math.sqrt(0.5)).view(np.int32))
-_LN_2_PER_BIT = math.log(2) / 2**MANTISSA_BITS
+_LN_2_PER_BIT = math.log(2) / 2**_MANTISSA_BITS
 _ATANH_FIT = tuple(map(np.float32, (2, 0.6665343, 0.4128758)))
 """The minimax odd polynomial for ln((1 + r) / (1 - r)), where that ratio lies within a factor of sqrt(2) of 1."""
 _BRIGHTNESS_AT_BLACK = KNEE_GREY / (WHITE_GREY + KNEE_GREY)
@@ -55,27 +56,21 @@ def brightness_factor(pixels: Lanes) -> Lanes:
     return _BRIGHTNESS_AT_BLACK + (1 - _BRIGHTNESS_AT_BLACK) * min(pixels, 1)
 
 
-@kernel
-def _fill_log(pixels: np.ndarray, log_eps: np.float32, levels: np.ndarray) -> None:
-    for i in range(0, len(pixels), WIDTH):
-        store(levels, i, _ln(load(pixels, i) + log_eps))
+@subkernel
+def level_of(pixels: Lanes, log_eps: np.float32 | None) -> Lanes:
+    """ESIM's ln(I + log_eps), or without ``log_eps`` v2e's lin-log."""
+    if log_eps is None:
+        return lin_log(pixels)
+    return _ln(pixels + log_eps)
 
 
-@kernel
-def _fill_lin_log(pixels: np.ndarray, levels: np.ndarray) -> None:
-    for i in range(0, len(pixels), WIDTH):
-        store(levels, i, lin_log(load(pixels, i)))
+@subkernel
+def heads_of(pixels: Lanes) -> Lanes:
+    """Signs and exponents."""
+    return bits_as_int(pixels) >> _MANTISSA_BITS
 
 
-def log_levels(pixels: np.ndarray, log_eps: float) -> np.ndarray:
-    """ESIM's ln(I + log_eps), as float32 (N,)."""
-    levels = np.empty_like(whole := padded(pixels))
-    _fill_log(whole, np.float32(log_eps), levels)
-    return levels[: len(pixels)]
-
-
-def lin_log_levels(pixels: np.ndarray) -> np.ndarray:
-    """v2e's lin-log response, as float32 (N,)."""
-    levels = np.empty_like(whole := padded(pixels))
-    _fill_lin_log(whole, levels)
-    return levels[: len(pixels)]
+@subkernel
+def surely_sound(largest_heads: Lanes) -> bool:
+    """Whether the pixels with these heads are finite and at least 0. It objects to -0.0 too."""
+    return not mask_bits(largest_heads >= _INFINITY_HEAD)

@@ -37,7 +37,7 @@ _NEGLIGIBLE = np.float32(1e-12)
 _NO_LAG = np.float32(1e-18)
 """Times the largest decay, this is still next to nothing."""
 _DONE = np.float32(np.inf)
-_MAX_ITERATIONS = 30
+MAX_ITERATIONS = 30
 
 
 @subkernel
@@ -81,22 +81,37 @@ def turning_point(ramp: np.float32, bend: np.float32, decay: np.float32) -> np.f
 
 
 @subkernel
+def newton_step(place: Lanes, curve: tuple[Lanes, ...], tolerance: Lanes, gentle: bool) -> tuple[Lanes, Lanes]:
+    """A better place for a crossing, and whether it moved by more than ``tolerance``. ``curve`` is LOW to DECAY.
+
+    Each curve is convex or concave throughout, so Newton's method converges from its second step on.
+    """
+    low, high, level, ramp, bend, decay = curve
+    rise, slope = rise_and_slope(ramp, bend, decay, place, gentle)
+    # At a turning point, rounding could give the slope the wrong sign.
+    better = min(max(place + (level - rise) / where(tolerance > 0, abs(slope), -abs(slope)), low), high)
+    return better, abs(better - place) > abs(tolerance)
+
+
+@subkernel
 def place_crossings(batch: np.ndarray, count: int, gentle: bool) -> None:
     """Move the first ``count`` places of a flat batch to where their curves reach RISE.
 
-    Each curve is convex or concave throughout, so Newton's method converges from its second step on. A place that is
-    done stays put, so it does not depend on the rest of the batch.
+    A place that is done stays put, so it does not depend on the rest of the batch.
     """
-    for _ in range(_MAX_ITERATIONS):
+    for _ in range(MAX_ITERATIONS):
         moving = 0
         for n in range(0, count, WIDTH):
             place, tolerance = load(batch, PLACE * BATCH + n), load(batch, TOLERANCE * BATCH + n)
+            low, high, level = (
+                load(batch, LOW * BATCH + n),
+                load(batch, HIGH * BATCH + n),
+                load(batch, RISE * BATCH + n),
+            )
             ramp, bend = load(batch, RAMP * BATCH + n), load(batch, BEND * BATCH + n)
-            rise, slope = rise_and_slope(ramp, bend, load(batch, DECAY * BATCH + n), place, gentle)
-            # At a turning point, rounding could give the slope the wrong sign.
-            better = place + (load(batch, RISE * BATCH + n) - rise) / where(tolerance > 0, abs(slope), -abs(slope))
-            better = min(max(better, load(batch, LOW * BATCH + n)), load(batch, HIGH * BATCH + n))
-            far = (abs(better - place) > abs(tolerance)) & (counting_from(n) < count)
+            curve = low, high, level, ramp, bend, load(batch, DECAY * BATCH + n)
+            better, far = newton_step(place, curve, tolerance, gentle)
+            far = far & (counting_from(n) < count)
             store(batch, PLACE * BATCH + n, where(tolerance < _DONE, better, place))
             store(batch, TOLERANCE * BATCH + n, where(far, tolerance, _DONE))
             moving |= mask_bits(far)

@@ -48,7 +48,9 @@ def next_leak_cycle(noise: Noise, jitter: float) -> float:
     # Seeded by the cycle's random start, since the shot noise's stream may already have run ahead.
     bits = np.float64(noise.cycle_us).view(np.uint64)
     unit_spread = math.sqrt(6.0) * (_mix(bits) - _mix(bits + _STRIDE))
-    length_us = noise.cycle_interval_us * (1.0 + min(max(jitter * unit_spread, -_MAX_JITTER), _MAX_JITTER))
+    stretch = np.float64(1.0 + min(max(jitter * unit_spread, -_MAX_JITTER), _MAX_JITTER))
+    # ``abs`` keeps a GPU from fusing this product with the sum, whose last bit is part of the next seed.
+    length_us = abs(noise.cycle_interval_us * stretch)
     noise.cycle_us += length_us
     return length_us
 

@@ -4,25 +4,39 @@ import math
 
 import numpy as np
 
-from simgen.jit import kernel
+from simgen.jit import kernel, subkernel
 from simgen.sensor.keys import offset_of, pixel_of
+from simgen.sensor.rows import LOOK_AHEAD, prefetch
+
+
+def whole_us(period_s: float) -> int:
+    return math.ceil(round(period_s * 1e6, 6))  # Rounding first keeps 0.0005 s at 500 us.
+
+
+@subkernel
+def passes(key: int, start_us: int, period_us: int, ready_us: np.ndarray) -> bool:
+    """Whether an event's pixel is ready for it. If so, its period starts again."""
+    t_us, pixel = start_us + offset_of(key), pixel_of(key)
+    if t_us < ready_us[pixel]:
+        return False
+    ready_us[pixel] = t_us + period_us
+    return True
 
 
 @kernel
 def _keep_allowed(keys: np.ndarray, start_us: int, period_us: int, ready_us: np.ndarray) -> int:
     kept = 0
-    for key in keys:
-        t_us, pixel = start_us + offset_of(key), pixel_of(key)
-        if t_us >= ready_us[pixel]:
-            ready_us[pixel] = t_us + period_us
-            keys[kept] = key
+    for n in range(len(keys)):
+        prefetch(ready_us, pixel_of(keys[min(n + LOOK_AHEAD, len(keys) - 1)]))
+        if passes(keys[n], start_us, period_us, ready_us):
+            keys[kept] = keys[n]
             kept += 1
     return kept
 
 
 class Refractory:
     def __init__(self, period_s: float, pixel_count: int) -> None:
-        self._period_us = math.ceil(round(period_s * 1e6, 6))  # Rounding first keeps 0.0005 s at 500 us.
+        self._period_us = whole_us(period_s)
         self._ready_us = np.zeros(pixel_count if self._period_us else 0, np.int64)
 
     def allowed(self, keys: np.ndarray, start_us: int) -> np.ndarray:

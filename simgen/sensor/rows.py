@@ -14,7 +14,9 @@ from numba.extending import intrinsic
 from simgen.jit import subkernel
 from simgen.lanes import FLOAT_LANES, WIDTH, Lanes, store
 
-_LINE_BYTES = 64
+LOOK_AHEAD = 12
+"""How many listed pixels ahead to prefetch."""
+
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 _READ, _KEEP_CLOSE, _DATA = _I32(0), _I32(3), _I32(1)
 
@@ -25,12 +27,6 @@ def padded(values: np.ndarray, fill: float = 0) -> np.ndarray:
     if not missing:
         return values
     return np.concatenate([values, np.full((*values.shape[:-1], missing), fill, values.dtype)], axis=-1)
-
-
-def new_table(rows: int, columns: int) -> np.ndarray:
-    """float32 zeros that begin at a cache line, so that no eight neighbours straddle two."""
-    spare = np.zeros(rows * columns + _LINE_BYTES // 4, np.float32)
-    return spare[-spare.ctypes.data % _LINE_BYTES // 4 :][: rows * columns].reshape(rows, columns)
 
 
 def _fetch(builder: Any, start: Any, element: Any, at: Any) -> Any:

@@ -1,9 +1,6 @@
-"""The first half of a step of v2e pixels: filter them all, and copy out the few that may fire. It changes no state.
+"""The first half of a step of v2e pixels: filter them all, and copy out the few that may fire. It changes no state."""
 
-The pixels go by in blocks, so that those few are still in the cache when they are copied.
-"""
-
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,8 +9,6 @@ from simgen.lanes import (
     WIDTH,
     Lanes,
     bits_as_float,
-    bits_as_int,
-    count_bits,
     counting_from,
     floor,
     ints,
@@ -24,39 +19,51 @@ from simgen.lanes import (
     where,
 )
 from simgen.sensor.comparator import FLAG_MARGIN, TIE_MARGIN
-from simgen.sensor.flags import SET_BITS
-from simgen.sensor.levels import MANTISSA_BITS, brightness_factor, lin_log
+from simgen.sensor.flags import BLOCK, flag, list_flagged
+from simgen.sensor.levels import brightness_factor, heads_of, lin_log, surely_sound
 from simgen.sensor.lowpass import next_lag
 from simgen.sensor.rows import prefetch, read, read_less, write, write_records
 
-LEVEL, LAG, BRIGHTNESS = range(3)
+LIGHT_ROWS, TRAIT_ROWS = 3, 5
+LEVEL, LAG, BRIGHTNESS = range(LIGHT_ROWS)
 """The rows of a light: at one frame, the lin-log level, that less the filter's output, and v2e's brightness factor."""
-POS, NEG, LEAK_PER_US, DUE_US, ROUGH_REFERENCE = range(5)
+POS, NEG, LEAK_PER_US, DUE_US, ROUGH_REFERENCE = range(TRAIT_ROWS)
 """The rows of the traits: two thresholds, the present leak, a time no later than the next noise arrival, and the
 reference rounded to float32, which only decides who is listed."""
 
-PIXEL = np.dtype(
-    [
-        ("index", np.uint32),
-        *((name, np.float32) for name in ("pos", "neg", "leak_per_us", "due_us")),
-        *((name, np.float32) for name in ("level", "lag", "last_lag", "brightness", "last_brightness")),
-        *((name, np.float32) for name in ("ramp", "bend", "decay")),  # As in ``lowpass``.
-        ("reference", np.float32),  # At the start of the step, counted from the filter's output.
-        ("rise", np.float32),  # Of that output and the leak, over the step.
-        ("crossings", np.float32),  # Unless noise arrives. Negative for OFF events; ``TURNS`` if the signal does.
-    ],
-    align=True,
-)
-Pixel: TypeAlias = Any
-"""One record of ``PIXEL``: what a step needs to know of a pixel that may fire."""
+
+class Pixel(NamedTuple):
+    """What a step needs to know of a pixel that may fire."""
+
+    number: int
+    pos: np.float32
+    neg: np.float32
+    leak_per_us: np.float32
+    due_us: np.float32
+    level: np.float32
+    lag: np.float32
+    last_lag: np.float32
+    brightness: np.float32
+    last_brightness: np.float32
+    ramp: np.float32
+    """This and the next two are as in ``lowpass``."""
+    bend: np.float32
+    decay: np.float32
+    reference: np.float32
+    """At the start of the step, counted from the filter's output."""
+    rise: np.float32
+    """Of that output and the leak, over the step."""
+    crossings: np.float32
+    """Unless noise arrives. Negative for OFF events; ``TURNS`` if the signal does."""
+
+
+PIXEL = np.dtype([(name, np.uint32 if name == "number" else np.float32) for name in Pixel._fields], align=True)
+"""The same as a record."""
 TURNS = np.float32(np.inf)
 
 NO_ROOM = -1
-BLOCK = 1024
 _ROUNDING = 2.0**-21
 """Of the leak since time 0, no more than this share is lost to float32."""
-_INFINITY_HEAD = 0xFF
-"""The sign and exponent of infinity. Those of NaN and of negative numbers are no smaller."""
 _PART_CYCLES = 2
 """A pixel starts no more than this many leak cycles in a step beyond its mean rate, on average."""
 
@@ -64,7 +71,7 @@ _PART_CYCLES = 2
 class Step(NamedTuple):
     start_us: int
     length_us: int
-    decay_at_white: float
+    decay_at_white: np.float32
     """The step's length in time constants of the filter."""
     gentle: bool
     """Whether that is within ``GENTLE_DECAY``."""
@@ -86,28 +93,20 @@ def _decay(first_brightness: Lanes, last_brightness: Lanes, step: Step) -> Lanes
 
 
 @subkernel
-def _sense(start: int, stop: int, frame: np.ndarray, after: np.ndarray) -> bool:
-    """Fill in levels and brightness, and say whether the frame's values are surely finite and at least 0."""
-    heads = ints(0)
-    for i in range(start, stop, WIDTH):
-        prefetch(frame, i + BLOCK)
-        values = load(frame, i)
-        heads = max(heads, bits_as_int(values) >> MANTISSA_BITS)
-        write(after, LEVEL, i, lin_log(values))
-        write(after, BRIGHTNESS, i, brightness_factor(values))
-    return not mask_bits(heads >= _INFINITY_HEAD)
+def sense(i: int, values: Lanes, after: np.ndarray) -> None:
+    write(after, LEVEL, i, lin_log(values))
+    write(after, BRIGHTNESS, i, brightness_factor(values))
 
 
 @subkernel
-def _filter(start: int, stop: int, before: np.ndarray, after: np.ndarray, step: Step, gentle: bool) -> None:
-    for i in range(start, stop, WIDTH):
-        ramp = read(after, LEVEL, i) - read(before, LEVEL, i)
-        decay = _decay(read(before, BRIGHTNESS, i), read(after, BRIGHTNESS, i), step)
-        write(after, LAG, i, next_lag(read(before, LAG, i), ramp, decay, gentle))
+def low_pass(i: int, before: np.ndarray, after: np.ndarray, step: Step, gentle: bool) -> None:
+    ramp = read(after, LEVEL, i) - read(before, LEVEL, i)
+    decay = _decay(read(before, BRIGHTNESS, i), read(after, BRIGHTNESS, i), step)
+    write(after, LAG, i, next_lag(read(before, LAG, i), ramp, decay, gentle))
 
 
 @subkernel
-def _may_fire(i: int, before: np.ndarray, after: np.ndarray, traits: np.ndarray, step: Step) -> Lanes:
+def may_fire(i: int, before: np.ndarray, after: np.ndarray, traits: np.ndarray, step: Step) -> Lanes:
     lag, end_us = read(after, LAG, i), step.start_us + step.length_us
     last = read(after, LEVEL, i) - lag
     # Since it last turned round, the output has only gained speed, so it turned no further back than this.
@@ -120,10 +119,8 @@ def _may_fire(i: int, before: np.ndarray, after: np.ndarray, traits: np.ndarray,
 
 
 @subkernel
-def _copy_out(
-    at: Lanes, before: np.ndarray, after: np.ndarray, state: State, step: Step, sheet: np.ndarray, n: int
-) -> Lanes:
-    """Fill in the sheet from record ``n``. Returns bounds on the events, but for those of noise yet to arrive."""
+def describe(at: Lanes, before: np.ndarray, after: np.ndarray, state: State, step: Step) -> tuple[Any, Lanes]:
+    """The fields of ``Pixel`` after its number, and a bound on its events but for those of noise yet to arrive."""
     pos, neg = read(state.traits, POS, at), read(state.traits, NEG, at)
     leak_per_us, due_us = read(state.traits, LEAK_PER_US, at), read(state.traits, DUE_US, at)
     level, lag, last_lag = read(before, LEVEL, at), read(before, LAG, at), read(after, LAG, at)
@@ -138,15 +135,40 @@ def _copy_out(
     monotonic = (decay * lag + leak) * (decay * last_lag + leak) >= 0
     crossings = where(monotonic, where(excess > 0, count, -count), TURNS)
 
-    own = (bits_as_float(at), pos, neg, leak_per_us, due_us, level, lag, last_lag, brightness, last_brightness)
-    write_records(sheet, n, (*own, ramp, decay * lag - ramp, decay, reference, rise + leak, crossings))
+    own = pos, neg, leak_per_us, due_us, level, lag, last_lag, brightness, last_brightness
+    fields = (*own, ramp, decay * lag - ramp, decay, reference, rise + leak, crossings)
 
     # The output turns round where its lag changes sign, and no further out than this.
     overshoot = where(lag * last_lag > 0, 0, lag * min(step.decay_at_white, 1.0))
     top, bottom = max(max(overshoot, 0), rise), min(min(overshoot, 0), rise)
     up, down = max(top, rise - bottom) + min(leak, pos), max(-bottom, top - rise)
     most = floor((up / pos + down / neg) * FLAG_MARGIN) + 1
-    return where(quiet, most, most + _PART_CYCLES)
+    return fields, where(quiet, most, most + _PART_CYCLES)
+
+
+@subkernel
+def _filter(
+    start: int, stop: int, frame: np.ndarray, before: np.ndarray, after: np.ndarray, traits: np.ndarray, step: Step
+) -> bool:
+    """Fill in a block of the light ``after``, and say whether the frame is surely sound there."""
+    heads = ints(0)
+    for i in range(start, stop, WIDTH):
+        # The logarithms leave time to fetch what the later loops read.
+        prefetch(frame, i + BLOCK)
+        for row in range(LIGHT_ROWS):
+            prefetch(before, row * len(frame) + i)
+        for row in range(TRAIT_ROWS):
+            prefetch(traits, row * len(frame) + i)
+        values = load(frame, i)
+        heads = max(heads, heads_of(values))
+        sense(i, values, after)
+    if step.gentle:  # Each branch is compiled to a loop of its own.
+        for i in range(start, stop, WIDTH):
+            low_pass(i, before, after, step, True)
+    else:
+        for i in range(start, stop, WIDTH):
+            low_pass(i, before, after, step, False)
+    return surely_sound(heads)
 
 
 @kernel
@@ -171,20 +193,15 @@ def survey(
         if listed + BLOCK + WIDTH > len(pixels):
             return NO_ROOM, bound, False
         stop = min(start + BLOCK, len(frame))
-        sound &= _sense(start, stop, frame, after)
-        if step.gentle:  # Each branch is compiled to a loop of its own.
-            _filter(start, stop, before, after, step, True)
-        else:
-            _filter(start, stop, before, after, step, False)
+        sound &= _filter(start, stop, frame, before, after, state.traits, step)
         for i in range(start, stop, WIDTH):
-            masks[np.uint64((i - start) // WIDTH)] = mask_bits(_may_fire(i, before, after, state.traits, step))
-        for i in range(start, stop, WIDTH):  # Apart from the last loop, which its stores would hold up.
-            bits = masks[np.uint64((i - start) // WIDTH)]
-            store(pixels, listed, load(SET_BITS, bits * WIDTH) + i)
-            listed += count_bits(bits)
+            flag(masks, i, mask_bits(may_fire(i, before, after, state.traits, step)))
+        listed = list_flagged(masks, start, stop, pixels, listed)
         store(pixels, listed, ints(0))
         while listed - copied >= (WIDTH if stop < len(frame) else 1):
-            most = _copy_out(load(pixels, copied), before, after, state, step, sheet, copied)
+            at = load(pixels, copied)
+            fields, most = describe(at, before, after, state, step)
+            write_records(sheet, copied, (bits_as_float(at), *fields))
             bound += total(where(counting_from(copied) < listed, most, 0))
             copied += WIDTH
     return listed, bound, sound

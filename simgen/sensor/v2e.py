@@ -1,6 +1,5 @@
 """v2e's pixel model, in continuous time."""
 
-from functools import partial
 from numbers import Integral
 from typing import ClassVar
 
@@ -11,7 +10,6 @@ from simgen.scenario.sensor import Preset, SensorModel
 from simgen.sensor.analog import AnalogPixels
 from simgen.sensor.base import Begun, Sensor
 from simgen.sensor.comparator import Comparators
-from simgen.sensor.levels import lin_log_levels
 from simgen.sensor.mismatch import draw_thresholds
 from simgen.sensor.parameters import V2eParameters, resolve_v2e
 
@@ -77,17 +75,15 @@ class V2eSensor(V2eFamily):
     """Threshold mismatch, bandwidth that depends on brightness, leak, shot noise, refractory period and hot pixels."""
 
     _model = "v2e"
-    _array: AnalogPixels | Comparators
+    pixels: AnalogPixels | Comparators
 
     def _start(self, frame: np.ndarray) -> None:
         given = self.parameters
         if given.cutoff_hz or given.leak_rate_hz or given.shot_noise_rate_hz or given.hot_pixel_fraction:
-            self._array = AnalogPixels(frame.ravel(), given, self._seed)
+            self.pixels = AnalogPixels(frame.ravel(), given, self._seed)
         else:
             mismatched = draw_thresholds(frame.size, given, self._seed) if given.sigma_thres else None
-            self._array = Comparators(lin_log_levels(frame.ravel()), (given.pos_thres, given.neg_thres), mismatched)
+            self.pixels = Comparators(frame.ravel(), None, (given.pos_thres, given.neg_thres), mismatched)
 
     def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> Begun:
-        if isinstance(self._array, Comparators):
-            return partial(self._array.advance, lin_log_levels(pixels), step_us), False
-        return self._array.begin(pixels, start_us, step_us)
+        return self.pixels.begin(pixels, start_us, step_us)
