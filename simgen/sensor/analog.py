@@ -40,7 +40,9 @@ _NOISE_DEVIATIONS = 12
 def make_step(parameters: V2eParameters, start_us: int, step_us: int) -> Step:
     cutoff_hz = parameters.cutoff_hz
     decay = max(2e-6 * math.pi * cutoff_hz * step_us, _MIN_DECAY) if cutoff_hz else _INSTANT_DECAY
-    return Step(start_us, step_us, np.float32(decay), decay <= GENTLE_DECAY, parameters.leak_jitter_fraction)
+    # Plain numbers would be rounded to float32 under Numba's CUDA simulator.
+    times_us: Any = np.int64(start_us), np.int64(step_us)
+    return Step(*times_us, np.float32(decay), decay <= GENTLE_DECAY, np.float64(parameters.leak_jitter_fraction))
 
 
 def most_arrivals(arrivals_per_us: Any, step_us: int) -> Any:

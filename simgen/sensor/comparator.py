@@ -11,7 +11,7 @@ from simgen.lanes import WIDTH, Lanes, floats, ints, load, mask_bits, store
 from simgen.sensor.base import Begun
 from simgen.sensor.flags import BLOCK, flag, list_flagged, new_masks
 from simgen.sensor.keys import append, pack, refuse_flood, stamp
-from simgen.sensor.levels import heads_of, level_of, surely_sound
+from simgen.sensor.levels import heads_of, lin_log, log_level, surely_sound
 from simgen.sensor.rows import LOOK_AHEAD, padded, prefetch, read, read_less
 
 TIE_MARGIN = np.float32(2.0**-16)
@@ -67,6 +67,11 @@ def fire_pixel(
 
 
 @subkernel
+def _level(values: Lanes, log_eps: np.float32 | None) -> Lanes:
+    return lin_log(values) if log_eps is None else log_level(values, log_eps)
+
+
+@subkernel
 def _may_cross(
     levels: Lanes, references: np.ndarray, nominal: Thresholds, mismatched: np.ndarray | None, i: int
 ) -> Lanes:
@@ -101,7 +106,7 @@ def _survey(
             prefetch(references, i + BLOCK)
             values = load(frame, i)
             heads = max(heads, heads_of(values))
-            store(after, i, level_of(values, log_eps))
+            store(after, i, _level(values, log_eps))
         for i in range(start, stop, WIDTH):
             flag(masks, i, mask_bits(_may_cross(load(after, i), references, nominal, mismatched, i)))
         listed = list_flagged(masks, start, stop, pixels, listed)
@@ -137,7 +142,8 @@ def _fire(
 class Comparators:
     """An array of pixels with no filter and no noise, settled on the flattened ``frame``.
 
-    ``log_eps`` is as for ``level_of``. ``mismatched`` is float32 (2, N): each pixel's ON and OFF threshold.
+    Their response is ln(I + ``log_eps``), or without that v2e's lin-log. ``mismatched`` is float32 (2, N): each
+    pixel's ON and OFF threshold.
     """
 
     def __init__(

@@ -57,10 +57,8 @@ def brightness_factor(pixels: Lanes) -> Lanes:
 
 
 @subkernel
-def level_of(pixels: Lanes, log_eps: np.float32 | None) -> Lanes:
-    """ESIM's ln(I + log_eps), or without ``log_eps`` v2e's lin-log."""
-    if log_eps is None:
-        return lin_log(pixels)
+def log_level(pixels: Lanes, log_eps: np.float32) -> Lanes:
+    """ESIM's response."""
     return _ln(pixels + log_eps)
 
 
