@@ -36,6 +36,11 @@ def zeros(shape: int | tuple[int, ...], dtype: Any) -> DeviceArray:
     return upload(np.zeros(shape, dtype))
 
 
+def view(array: DeviceArray, dtype: Any) -> DeviceArray:
+    """The same memory, as elements of another type."""
+    return array.view(dtype, np.recarray) if SIMULATED and np.dtype(dtype).names else array.view(dtype)
+
+
 def pinned(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
     """Host memory that copies faster. It is slow to allocate."""
     return cuda.pinned_array(shape, dtype)

@@ -18,13 +18,21 @@ SHADOWED_MARGIN_M = ((-70, -70, -20), (70, 70, 60))
 """How far beyond the outermost lanes shadows fall."""
 
 
-def stage(town: Town, clip: Clip, threads: int = 1, script: Script | None = None) -> BuiltinDrive:
-    """A drive through ``town``. Close its renderer when done."""
+def _renderer_type(device: str) -> type[Renderer]:
+    if device == "cpu":
+        return Renderer
+    from simgen.worlds.builtin.render.cuda.renderer import CudaRenderer
+
+    return CudaRenderer
+
+
+def stage(town: Town, clip: Clip, threads: int = 1, script: Script | None = None, device: str = "cpu") -> BuiltinDrive:
+    """A drive through ``town``, drawn on the "cpu" or with "cuda". Close its renderer when done."""
     traffic = Traffic(town, clip, script)
     cast = Cast(dress(traffic.kinds, stream(clip.seed, clip.map, clip.region, "looks")))
     meshes = {0: town.mesh, **cast.meshes}
     lanes_m = np.concatenate([lane.centre_m for lane in town.network.lanes])
-    renderer = Renderer(
+    renderer = _renderer_type(device)(
         clip.rig,
         join(list(meshes.values())),
         body=np.repeat(list(meshes), [len(mesh) for mesh in meshes.values()]),

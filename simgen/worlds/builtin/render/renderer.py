@@ -99,8 +99,7 @@ class Renderer:
         Returns float32 (2, tile rows, tile columns): the largest image motion in pixels of any point that any view
         shows in a drawn tile, to the earlier and to the later poses.
         """
-        if luminance.shape != self._shape or (rgb is not None and rgb.shape != (*self._shape, 3)):
-            raise ValueError(f"the rig's pictures have the shape {self._shape}")
+        self._check_shapes(luminance, rgb)
         flat = luminance.reshape(-1, copy=False), _NO_BYTES if rgb is None else rgb.reshape(-1, copy=False)
         tiles = self._all_tiles if tiles is None else tiles
         return self._draw_windows(moment, tiles, PATTERNS[samples], domain == "linear", *flat, _NO_INTS, _NO_FLOATS)
@@ -125,6 +124,10 @@ class Renderer:
                 else:
                     label[view] = self._by_face[name][face]
         return labels
+
+    def _check_shapes(self, luminance: np.ndarray, rgb: np.ndarray | None) -> None:
+        if luminance.shape != self._shape or (rgb is not None and rgb.shape != (*self._shape, 3)):
+            raise ValueError(f"the rig's pictures have the shape {self._shape}")
 
     def _find_centres(self, moment: Moment) -> tuple[np.ndarray, np.ndarray]:
         """The face at each pixel's centre and its biased inverse depth, (rows, cols, H, W)."""
