@@ -81,7 +81,7 @@ class CudaSensorArray:
         view_pixels = frames.size // len(views)
         self._pixels = (CudaComparators if isinstance(views[0], Comparators) else CudaAnalogPixels)(views, view_pixels)
         self._outbox = Outbox(len(views), view_pixels, self._refractory_period_us)
-        self._shape, self._first_us, self._t_us = frames.shape, t_us, t_us
+        self._shape, self._first_us, self._t_us = tuple(frames.shape), t_us, t_us
 
     def _flat_on_device(self, frames: DeviceArray | np.ndarray) -> DeviceArray:
         if not isinstance(frames, np.ndarray):

@@ -151,10 +151,10 @@ class Outbox:
         room, first = len(self._slots), len(self._blank_tally)
         numbers: Any = map(np.int64, (self._period_us, start_us, self._view_pixels, allowance))
         sink = Sink(self._result, self._listed, self._sums, self._slots, self._ready_us, *numbers)
-        runtime.write(self._tally, self._blank_tally)
         launch(sink, min(room, len(self._listed)))
         order_events(room, sink, first)
         self._download(0, first + self._expected)
+        runtime.write(self._tally, self._blank_tally)  # Before the next launch, this would wait for the renderer.
         return self._copy[:first]
 
     def _download(self, start: int, stop: int) -> None:
@@ -170,4 +170,5 @@ class Outbox:
         self._slots = runtime.empty((room, 2), np.int64)
         self._result = runtime.empty(len(self._blank_tally) + room, np.int64)
         self._tally = self._result[: len(self._blank_tally)]
+        runtime.write(self._tally, self._blank_tally)
         self._copy = runtime.pinned(len(self._result), np.int64)

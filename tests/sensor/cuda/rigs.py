@@ -1,0 +1,58 @@
+"""The same rig on both targets. As a program, it compares them on a tiny sequence, for Numba's CUDA simulator."""
+
+import numpy as np
+
+from simgen.cuda import runtime
+from simgen.events import Events
+from simgen.scenario.sensor import SensorSettings
+from simgen.sensor import make_sensor
+from simgen.sensor.array import CpuSensorArray
+from simgen.sensor.cuda.array import CudaSensorArray
+from tests.sensor.helpers import matched_fraction, random_frames
+
+MODELS = {
+    "ideal": {},
+    "mismatch": {"model": "v2e", "preset": "clean", "refractory_period_s": 5e-4},
+    "noise": {
+        "model": "v2e",
+        "cutoff_hz": 60,
+        "leak_rate_hz": 40,
+        "leak_jitter_fraction": 0.5,
+        "shot_noise_rate_hz": 150,
+        "hot_pixel_fraction": 0.2,
+        "hot_pixel_rate_hz": 700,
+        "refractory_period_s": 1e-4,
+    },
+}
+
+
+def both(model, views, threshold=0.2):
+    settings, seeds = SensorSettings(**MODELS[model]), range(7, 7 + views)
+    thresholds = {"threshold_pos": threshold, "threshold_neg": 1.3 * threshold}
+    on_cpu = CpuSensorArray([make_sensor(settings, seed=seed, **thresholds) for seed in seeds])
+    return on_cpu, CudaSensorArray(settings, seeds=seeds, **thresholds)
+
+
+def run_rig(sensors, frames, times_us, carry=runtime.upload):
+    """Each view's events."""
+    steps = [sensors.step(carry(frame), t_us) for frame, t_us in zip(frames, times_us, strict=True)]
+    return [Events.joined(pieces) for pieces in zip(*steps, strict=True)]
+
+
+def assert_agree(views, expected_views, share=1.0):
+    """``share`` of the events are the same but for a microsecond of rounding, and all are in order."""
+    for events, expected in zip(views, expected_views, strict=True):
+        assert matched_fraction(events, expected, tolerance_us=1) >= share
+        assert (np.lexsort((events.x, events.y, events.t)) == np.arange(len(events))).all()
+
+
+def compare(model, shape, times_us, share=1.0):
+    frames = random_frames(1, len(times_us), shape)
+    on_cpu, on_gpu = both(model, shape[0] * shape[1])
+    assert_agree(run_rig(on_gpu, frames, times_us), run_rig(on_cpu, frames, times_us, np.asarray), share)
+
+
+if __name__ == "__main__":
+    for name in MODELS:
+        compare(name, (1, 2, 2, 3), [500, 1500, 12_000, 13_000])
+        print(name)

@@ -1,0 +1,150 @@
+import os
+import re
+import subprocess
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+pytest.importorskip("numba_cuda")
+
+from numba import cuda
+
+from simgen.cuda import runtime
+from simgen.errors import InputError
+from simgen.scenario.sensor import SensorSettings
+from simgen.sensor import keys
+from simgen.sensor.cuda import outbox
+from simgen.sensor.cuda.array import CudaSensorArray
+from tests.cuda.backends import compiled_to_ptx, emulated
+from tests.sensor.cuda.rigs import MODELS, assert_agree, both, compare, run_rig
+from tests.sensor.helpers import assert_same, random_frames
+
+SHAPE = (2, 3, 5, 7)
+TIMES_US = [0, 1000, 2500, 3000]
+
+
+def need_a_gpu():
+    if not cuda.is_available():
+        pytest.skip("there is no GPU")
+
+
+@pytest.fixture(params=["emulated", "gpu"], scope="module")
+def backend(request):
+    if request.param == "gpu":
+        need_a_gpu()
+    return emulated if request.param == "emulated" else nullcontext
+
+
+def test_the_kernels_compile_to_ptx():
+    with compiled_to_ptx() as ptx:
+        for model in MODELS:
+            run_rig(both(model, 6)[1], random_frames(0, 2, SHAPE), TIMES_US[:2])
+    assert set(ptx) == {"survey_levels", "fire_levels", "survey_circuits", "fire_circuits", "order_events"}
+    assert not re.search(r"(add|mul|div|fma)\S*\.f64", ptx["survey_circuits"]), "every pixel would pay for float64"
+    assert re.search(r"abs\.f64\s+(%\w+),.*\n\s*add\.f64.*\1", ptx["fire_circuits"]), "a leak cycle's end is not fused"
+
+
+def test_the_simulator_gives_the_events_of_the_cpu():
+    done = subprocess.run(
+        [sys.executable, "-m", "tests.sensor.cuda.rigs"],
+        env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1"},
+        cwd=Path(__file__).parents[3],
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stdout.split()) == (0, list(MODELS)), done.stderr
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_longer_run_gives_the_events_of_the_cpu(backend, model):
+    with backend():
+        compare(model, (2, 2, 19, 25), np.cumsum([0, *[1300] * 30, 1, 50_000]), share=0.999)
+
+
+def test_a_flood_of_noise_is_refused(backend):
+    with backend(), pytest.raises(InputError, match="over 50,000,000 events"):
+        run_rig(both("noise", 1)[1], np.zeros((2, 1, 1, 16, 16), np.float32), [0, 3_600_000_000])
+
+
+@given(
+    shape=st.tuples(st.integers(1, 2), st.integers(1, 3), st.integers(2, 5), st.integers(2, 9)),
+    start_us=st.integers(-(2**61), 2**61),
+    steps_us=st.lists(st.sampled_from([1, 2, 1000, 8193]), min_size=2, max_size=4),
+)
+def test_any_rig_and_clock_give_the_events_of_the_cpu(backend, shape, start_us, steps_us):
+    frames, times_us = random_frames(2, len(steps_us) + 1, shape), np.cumsum([0, *steps_us])
+    with backend():
+        on_cpu, on_gpu = both("mismatch", shape[0] * shape[1])
+        views = run_rig(on_gpu, frames, start_us + times_us)
+    for events in views:
+        events.t[:] -= start_us
+    assert_agree(views, run_rig(on_cpu, frames, times_us, np.asarray))
+
+
+def test_buffers_grow_for_a_flash_and_ties_keep_their_order(backend):
+    frames = np.float32([0.01, 0.01, 0.013, 50, 50, 0.01, 0.02])[:, None, None, None, None] * np.ones(SHAPE, np.float32)
+    with backend():
+        on_cpu, on_gpu = both("ideal", 6)
+        views = run_rig(on_gpu, frames, range(7), np.asarray)
+    for events, expected in zip(views, run_rig(on_cpu, frames, range(7), np.asarray), strict=True):
+        assert len(events) > 70 * 35
+        assert_same(events, expected)
+
+
+def test_events_do_not_depend_on_the_order_of_threads():
+    runs = []
+    for seed in range(2):
+        with emulated(seed):
+            runs.append(run_rig(both("mismatch", 6)[1], random_frames(0, 4, SHAPE), TIMES_US))
+    for first, second in zip(*runs, strict=True):
+        assert_same(first, second)
+
+
+def spoilt(value):
+    frames = np.full(SHAPE, 0.5, np.float32)
+    frames[1, 2, 3, 6] = value
+    return frames
+
+
+@pytest.mark.parametrize(
+    ("bad", "t_us", "message"),
+    [
+        (spoilt(np.nan), 2000, "nan at x=6, y=3"),
+        (spoilt(np.inf), 2000, "inf at x=6, y=3"),
+        (spoilt(-0.01), 2000, "-0.01 at x=6, y=3"),
+        (spoilt(1)[:, :, :4], 2000, r"shape \(2, 3, 4, 7\)"),
+        (spoilt(1).astype(float), 2000, "not float64"),
+        (spoilt(1), 1000, "time must advance"),
+        (np.full(SHAPE, 1e30, np.float32), 2000, "could make over 2,000 events"),
+    ],
+)
+def test_a_bad_frame_or_a_flood_is_refused_and_changes_nothing(backend, monkeypatch, bad, t_us, message):
+    frames = random_frames(0, 4, SHAPE)
+    frames[2, 0, 0, 0, 0] = -0.0
+    for module in (keys, outbox):
+        monkeypatch.setattr(module, "MAX_EVENTS_PER_STEP", 2000)
+    with backend():
+        on_cpu, on_gpu = both("ideal", 6, threshold=0.05)
+        run_rig(on_gpu, frames[:2], TIMES_US[:2])
+        with pytest.raises(InputError, match=message):
+            on_gpu.step(runtime.upload(bad), t_us)
+        views = run_rig(on_gpu, frames[2:3], TIMES_US[2:3])
+    assert sum(map(len, views)) > 2000, "the limit is for each view"
+    run_rig(on_cpu, frames[:2], TIMES_US[:2], np.asarray)
+    assert_agree(views, on_cpu.step(frames[2], TIMES_US[2]))
+
+
+def test_first_frames_and_models_that_do_not_fit_are_refused():
+    with pytest.raises(InputError, match="with 4 views"):
+        both("ideal", 4)[1].step(spoilt(1), 0)
+    with pytest.raises(InputError, match="nan at x=6, y=3"):
+        both("noise", 6)[1].step(spoilt(np.nan), 0)
+    with pytest.raises(InputError, match="1,073,741,824 pixels in all"):
+        both("ideal", 81)[1].step(np.broadcast_to(np.float32(1), (9, 9, 4096, 4096)), 0)
+    with pytest.raises(InputError, match="v2e-upstream does not run on a GPU"):
+        CudaSensorArray(SensorSettings(model="v2e-upstream"), threshold_pos=0.1, threshold_neg=0.1, seeds=[0])
