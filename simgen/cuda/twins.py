@@ -50,6 +50,11 @@ def _floats(value: Any) -> Any:
     return np.float32(value)
 
 
+@instead_of(lanes.full_like)
+def _full_like(like: Any, value: Any) -> Any:
+    return np.float32(value)
+
+
 @instead_of(lanes.ints, lanes.to_int, lanes.mask_bits)
 def _ints(value: Any) -> Any:
     return np.int32(value)

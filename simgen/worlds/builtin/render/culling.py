@@ -6,8 +6,8 @@ import numpy as np
 
 from simgen.jit import kernel, subkernel
 from simgen.lanes import counting_from, largest, to_float
-from simgen.worlds.builtin.render.maths import Vector, along, column, cross, dot, moved, scaled, vector
-from simgen.worlds.builtin.render.poses import Poses, invert
+from simgen.worlds.builtin.render.maths import Vector, along, column, cross, dot, minus, moved, row, scaled, vector
+from simgen.worlds.builtin.render.poses import Poses
 from simgen.worlds.builtin.render.records import BODY, CAMERA, CAST_SHADOW, NEAR_M, SEEN_CLUSTER, Moment, Scene
 
 AMBIENT_SOFTNESS_M = 0.7
@@ -16,19 +16,33 @@ EVERYWHERE_PX = 1e6
 
 def survey(scene: Scene, camera: np.ndarray, poses: Poses, earlier: Poses, later: Poses) -> Moment:
     assert camera.dtype == CAMERA
-    world_from_body, rig_from_body = poses.world_from_body, poses.rig_from_body
-    bodies = np.empty(len(world_from_body), BODY)
-    body_from_rig = invert(rig_from_body)
-    bodies["rig_from_body"] = rig_from_body[:, :3]
-    bodies["body_from_rig"] = body_from_rig[:, :3]
-    bodies["world_from_body"] = world_from_body[:, :3]
-    for side, other in enumerate((earlier, later)):
-        bodies["motion"][:, side] = (other.rig_from_body - rig_from_body)[:, :3] @ body_from_rig
+    bodies = np.empty(len(poses.world_from_body), BODY)
+    times = poses, earlier, later
+    _place_bodies(tuple(one.rig_from_body for one in times), np.ascontiguousarray(poses.world_from_body), bodies)
     clusters = np.empty(len(scene.clusters), SEEN_CLUSTER)
     shadows = np.empty(len(scene.shadow_boxes), CAST_SHADOW)
     cluster_count, shadow_count = _survey(scene, camera, bodies, clusters, shadows)
     nearest_first = np.argsort(-clusters["near"][:cluster_count], kind="stable")
     return Moment(camera, bodies, np.take(clusters, nearest_first), shadows[:shadow_count])
+
+
+@kernel
+def _place_bodies(rig_from_body: tuple[np.ndarray, ...], world_from_body: np.ndarray, bodies: np.ndarray) -> None:
+    """Fill ``BODY`` records from poses (B, 4, 4). ``rig_from_body`` holds the present, earlier and later ones."""
+    for number in range(len(bodies)):
+        body, pose = bodies[number], rig_from_body[0][number]
+        shift_m = scaled(column(pose, 3), -1.0)
+        origin_m = dot(column(pose, 0), shift_m), dot(column(pose, 1), shift_m), dot(column(pose, 2), shift_m)
+        for i in range(3):
+            for j in range(4):
+                body.rig_from_body[i, j], body.world_from_body[i, j] = pose[i, j], world_from_body[number, i, j]
+                body.body_from_rig[i, j] = pose[j, i] if j < 3 else origin_m[i]
+            for side in range(2):
+                other = rig_from_body[side + 1][number]
+                change = minus(row(other, i), row(pose, i))
+                for j in range(3):
+                    body.motion[side, i, j] = dot(change, row(pose, j))
+                body.motion[side, i, 3] = dot(change, origin_m) + (other[i, 3] - pose[i, 3])
 
 
 @subkernel

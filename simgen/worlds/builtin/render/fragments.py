@@ -10,10 +10,12 @@ from simgen.lanes import (
     WIDTH,
     count_bits,
     counting_from,
+    floats,
     largest,
     load,
     lowest_bit,
     mask_bits,
+    store,
     total,
     where,
 )
@@ -27,9 +29,10 @@ ALL_SAMPLES = 2**WIDTH - 1
 
 
 @subkernel
-def _emit(work: Workspace, count: int, face: int, pixel: int, weight: float) -> int:
+def _emit(work: Workspace, count: int, face: int, pixel: int, weight: float, pixels: int) -> int:
     at = unsigned(count)
     work.fragment_faces[at], work.fragment_pixels[at], work.fragment_weights[at] = face, pixel, weight
+    work.fragment_counts[at] = pixels
     return count + 1
 
 
@@ -58,8 +61,57 @@ def _paint(scene: Scene, moment: Moment, number: int, view: View, pattern: Any, 
                 area = abs(total(heights * mean_saturated(low - x, high - x))) * shown / WIDTH
                 area = min(area, 1 - work.paint[pixel])
                 work.paint[pixel] += area
-                count = _emit(work, count, number, pixel, area)
+                count = _emit(work, count, number, pixel, area, 1)
     return count
+
+
+@subkernel
+def _is_run(work: Workspace, first: int) -> bool:
+    """Whether one face has all the samples of eight pixels, and no paint lies on them."""
+    face = work.owners[unsigned(first * WIDTH)]
+    same = load(work.paint, first) == 0.0
+    for pixel in range(WIDTH):
+        same = same & (load(work.owners, (first + pixel) * WIDTH) == face)
+    return mask_bits(same) == ALL_SAMPLES
+
+
+@subkernel
+def _split_pixel(work: Workspace, pixel: int, count: int) -> int:
+    owners = load(work.owners, pixel * WIDTH)
+    sample_weight = (np.float32(1) - work.paint[unsigned(pixel)]) * np.float32(1 / WIDTH)
+    work.paint[unsigned(pixel)] = 0
+    left = ALL_SAMPLES
+    while left:
+        face = work.owners[unsigned(pixel * WIDTH + lowest_bit(left))]
+        same = mask_bits(owners == face)
+        count = _emit(work, count, face, pixel, np.float32(count_bits(same)) * sample_weight, 1)
+        left &= ~same
+    return count
+
+
+@subkernel
+def _sort_by_face(work: Workspace, count: int) -> int:
+    touched = 0
+    for index in range(count):
+        face = unsigned(work.fragment_faces[unsigned(index)])
+        work.touched_faces[unsigned(touched)] = face
+        touched += work.face_counts[face] == 0
+        work.face_counts[face] += work.fragment_counts[unsigned(index)]
+    start = 0
+    for index in range(touched):
+        face = unsigned(work.touched_faces[index])
+        work.face_counts[face], start = start, start + work.face_counts[face]
+    for index in range(count):
+        face, pixel = unsigned(work.fragment_faces[unsigned(index)]), work.fragment_pixels[unsigned(index)]
+        at, pixels = work.face_counts[face], work.fragment_counts[unsigned(index)]
+        work.face_counts[face] += pixels
+        if pixels == 1:
+            work.sorted_pixels[unsigned(at)] = pixel
+            work.sorted_weights[unsigned(at)] = work.fragment_weights[unsigned(index)]
+        else:
+            store(work.sorted_pixels, at, counting_from(pixel))
+            store(work.sorted_weights, at, floats(1.0))
+    return touched
 
 
 @subkernel
@@ -71,30 +123,11 @@ def gather_fragments(scene: Scene, moment: Moment, view: View, pattern: Any, pai
     count = 0
     for index in range(painted):
         count = _paint(scene, moment, work.painted[index], view, pattern, work, count)
-    for pixel in range(view.rows * view.width):
-        owners = load(work.owners, pixel * WIDTH)
-        sample_weight = (np.float32(1) - work.paint[unsigned(pixel)]) * np.float32(1 / WIDTH)
-        work.paint[unsigned(pixel)] = 0
-        left = ALL_SAMPLES
-        while left:
-            face = work.owners[unsigned(pixel * WIDTH + lowest_bit(left))]
-            same = mask_bits(owners == face)
-            count = _emit(work, count, face, pixel, np.float32(count_bits(same)) * sample_weight)
-            left &= ~same
-    touched = 0
-    for index in range(count):
-        face = unsigned(work.fragment_faces[unsigned(index)])
-        work.touched_faces[unsigned(touched)] = face
-        touched += work.face_counts[face] == 0
-        work.face_counts[face] += 1
-    start = 0
-    for index in range(touched):
-        face = unsigned(work.touched_faces[index])
-        work.face_counts[face], start = start, start + work.face_counts[face]
-    for index in range(count):
-        face = unsigned(work.fragment_faces[unsigned(index)])
-        at = unsigned(work.face_counts[face])
-        work.face_counts[face] += 1
-        work.sorted_pixels[at] = work.fragment_pixels[unsigned(index)]
-        work.sorted_weights[at] = work.fragment_weights[unsigned(index)]
-    return touched
+    pixels = view.rows * view.width
+    for first in range(0, pixels, WIDTH):
+        if first + WIDTH <= pixels and _is_run(work, first):
+            count = _emit(work, count, work.owners[unsigned(first * WIDTH)], first, np.float32(1), WIDTH)
+        else:
+            for pixel in range(first, min(first + WIDTH, pixels)):
+                count = _split_pixel(work, pixel, count)
+    return _sort_by_face(work, count)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from simgen.jit import subkernel
-from simgen.lanes import Lanes, floats, sqrt
+from simgen.lanes import Lanes, full_like, sqrt
 from simgen.luminance import DISPLAY_WEIGHTS, LINEAR_WEIGHTS
 from simgen.worlds.builtin.render.maths import Vector, along, dot, moved, scaled, srgb, turned
 from simgen.worlds.builtin.render.projection import eye_height_m
@@ -28,7 +28,7 @@ def may_shadow(shadow: Any, face: Any) -> bool:
 def sky_fragments(scene: Scene, moment: Moment, view: View, rays: Vector) -> tuple[Vector, Lanes]:
     """Linear colour and depth."""
     direction = scaled(turned(moment.bodies[0].body_from_rig, rays), 1.0 / sqrt(dot(rays, rays)))
-    return sky_colour(scene, direction, 1 / view.focal_px), floats(SKY_DEPTH_M)
+    return sky_colour(scene, direction, 1 / view.focal_px), full_like(rays[0], SKY_DEPTH_M)
 
 
 @subkernel

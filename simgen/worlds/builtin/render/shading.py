@@ -1,11 +1,11 @@
-"""The colour of eight points on one face."""
+"""The colour of points on one face."""
 
 from typing import Any
 
 import numpy as np
 
 from simgen.jit import subkernel
-from simgen.lanes import Lanes, floats, mask_bits, sqrt
+from simgen.lanes import Lanes, full_like, mask_bits, sqrt
 from simgen.worlds.builtin.render.culling import AMBIENT_SOFTNESS_M
 from simgen.worlds.builtin.render.maths import Vector, along, blend, dot, moved, row, saturate, scaled, turned, vector
 from simgen.worlds.builtin.render.records import CUTOUT, FOLIAGE, GRAIN_TEXTURE, GROUND, NO_TEXTURE, Moment, Scene
@@ -25,7 +25,7 @@ MAX_SLOPE = 6.0
 def _albedo(scene: Scene, face: Any, hit: Hit, footprint_m: Lanes) -> tuple[Vector, Lanes]:
     """Linear albedo, and the share of the surface that is glass."""
     material = scene.materials[face.material]
-    zero = floats(0.0)
+    zero = full_like(footprint_m, 0.0)
     tint, glass = along((zero, zero, zero), vector(material.tint), zero + 1.0), zero
     if material.grain > 0:
         noise = scene.textures[GRAIN_TEXTURE]
@@ -51,7 +51,7 @@ def _albedo(scene: Scene, face: Any, hit: Hit, footprint_m: Lanes) -> tuple[Vect
 @subkernel
 def _shading_normal(face: Any, hit: Hit, footprint_m: Lanes) -> tuple[Vector, Lanes]:
     """The unit normal in the body's axes, and how far it turns within a pixel."""
-    zero = floats(0.0)
+    zero = full_like(footprint_m, 0.0)
     if face.normal_reach == 0:
         return along((zero, zero, zero), vector(face.smooth_normal), zero + 1.0), zero
     stray = turned(face.normal_per_m, hit.offset_m)
@@ -66,7 +66,7 @@ def _static_light(
 ) -> tuple[Lanes, Lanes]:
     """The shares of the sun's and the sky's light that the town lets through."""
     sun_map, sky_map, texels = scene.shadow_maps[0], scene.shadow_maps[1], scene.shadow_texels
-    sun = floats(0.0)
+    sun = full_like(footprint_m, 0.0)
     if surface & FOLIAGE:
         sun = 1.0 - 0.85 * cover(texels, sun_map, point_m, max(footprint_m, 0.3), 1.0, 1.6)
         return sun, sun * 0.3 + 0.7
@@ -75,7 +75,7 @@ def _static_light(
         taps = 2 if surface & GROUND else 1
         size_m = footprint_m * (1.0 if taps == 2 else 1.4)
         for tap in range(taps):
-            place_m = along(point_m, long_side_m, floats(2.0 * tap - taps + 1))
+            place_m = along(point_m, long_side_m, np.float32(2 * tap - taps + 1))
             sun += (1.0 - cover(texels, sun_map, place_m, size_m, slope, 0.1)) * (1 / taps)
     # A wall looks up from a little way out, or its own roof would cover it.
     size_m = max(footprint_m * 1.4, sky_map.texel_m * 1.25)
@@ -86,7 +86,7 @@ def _static_light(
 @subkernel
 def _moving_light(moment: Moment, nearby: np.ndarray, point_m: Vector, hit: Hit) -> tuple[Lanes, Lanes]:
     """The shares of the sun's and the sky's light that vehicles and people let through to the ground."""
-    sun = sky = floats(1.0)
+    sun = sky = full_like(hit.depth_m, 1.0)
     for index in range(len(nearby)):
         shadow = moment.shadows[nearby[index]]
         x, y = point_m[0] - shadow.spot_m[0], point_m[1] - shadow.spot_m[1]
@@ -116,7 +116,7 @@ def shade(scene: Scene, moment: Moment, face: Any, hit: Hit, rays: Vector, side:
     facing_sun = dot(normal, towards_sun)
     direct = saturate(facing_sun * 0.6 + 0.4) * 0.85 + 0.15 if face.surface & FOLIAGE else max(facing_sun, 0.0)
 
-    point_m = moved(pose, along(vector(face.centre_m), hit.offset_m, floats(1.0)))
+    point_m = moved(pose, along(vector(face.centre_m), hit.offset_m, np.float32(1)))
     flat = scaled(turned(pose, vector(face.normal)), np.float32(side))
     long_side_m = along(scaled(hit.across_m, go_across), hit.down_m, go_down)
     sun, sky = _static_light(scene, face.surface, flat, point_m, long_side_m, footprint_m, mask_bits(direct > 0.0) != 0)

@@ -16,6 +16,7 @@ from simgen.lanes import (
     counting_from,
     floats,
     floor,
+    full_like,
     gather_squares,
     lane,
     load,
@@ -187,7 +188,7 @@ def cover(
     wanted, first, end = choose_levels(footprint_m * (1 / shadow_map.texel_m), LEVELS - 1.0)
     height = (point_m[2] + (softness_m / 2 - shadow_map.floor_m)) * (1 / HEIGHT_UNIT_M)
     hardness = HEIGHT_UNIT_M / softness_m
-    result = floats(0.0)
+    result = full_like(x, 0.0)
     for level in range(first, end):
         shrink, width = 1 / (1 << level), shadow_map.width >> level
         level_x = min(max(x * shrink - 0.5, 0.0), width - 1.01)

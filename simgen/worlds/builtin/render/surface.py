@@ -3,14 +3,14 @@
 from typing import Any, NamedTuple
 
 from simgen.jit import subkernel
-from simgen.lanes import Lanes, floats, floor, sqrt, to_float
+from simgen.lanes import Lanes, floor, full_like, sqrt, to_float
 from simgen.worlds.builtin.render.maths import Vector, along, column, dot, minus, moved, row, scaled, turned, vector
 from simgen.worlds.builtin.render.records import Scene, View
 from simgen.worlds.builtin.render.textures import trilinear
 
 
 class Hit(NamedTuple):
-    """Eight points on a face, in its body's axes."""
+    """Points on a face, in its body's axes."""
 
     depth_m: Lanes
     offset_m: Vector
@@ -23,7 +23,7 @@ class Hit(NamedTuple):
 @subkernel
 def rays_through(view: View, x: Lanes, y: Lanes) -> Vector:
     """Directions in the rig's axes, with z = 1, through the centres of a window's pixels."""
-    return (x + view.left_px) * (1 / view.focal_px), (y + view.top_px) * (1 / view.focal_px), floats(1.0)
+    return (x + view.left_px) * (1 / view.focal_px), (y + view.top_px) * (1 / view.focal_px), full_like(x, 1.0)
 
 
 @subkernel

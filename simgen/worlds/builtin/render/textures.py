@@ -10,8 +10,8 @@ import numpy as np
 from simgen.jit import subkernel
 from simgen.lanes import (
     Lanes,
-    floats,
     floor,
+    full_like,
     gather_squares,
     largest,
     mask_bits,
@@ -108,7 +108,7 @@ def choose_levels(footprint_texels: Lanes, top_level: float) -> tuple[Lanes, int
 def trilinear(texels: np.ndarray, texture: Any, u: Lanes, v: Lanes, footprint_texels: Lanes) -> Any:
     """The four channels in 0..1, with ``u`` and ``v`` in repeats of the texture."""
     wanted, first, end = choose_levels(footprint_texels, texture.top_level)
-    red = green = blue = alpha = floats(0.0)
+    red = green = blue = alpha = full_like(u, 0.0)
     for level in range(first, end):
         width, height = max(texture.width >> level, 1), max(texture.height >> level, 1)
         x, y = u * width - 0.5, v * height - 0.5
@@ -141,8 +141,8 @@ def two_taps(across: Vector, down: Vector) -> tuple[Lanes, Lanes, Lanes]:
 def anisotropic(texels: np.ndarray, texture: Any, uv: Any, across: Any, down: Any) -> Any:
     """As ``trilinear``, but sharper at grazing angles. ``across`` and ``down`` are the change of ``uv`` per pixel."""
     size, go_across, go_down = two_taps(
-        (across[0] * texture.width, across[1] * texture.height, floats(0.0)),
-        (down[0] * texture.width, down[1] * texture.height, floats(0.0)),
+        (across[0] * texture.width, across[1] * texture.height, full_like(uv[0], 0.0)),
+        (down[0] * texture.width, down[1] * texture.height, full_like(uv[0], 0.0)),
     )
     du, dv = across[0] * go_across + down[0] * go_down, across[1] * go_across + down[1] * go_down
     a = trilinear(texels, texture, uv[0] - du, uv[1] - dv, size)

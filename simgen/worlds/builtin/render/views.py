@@ -6,6 +6,7 @@ import numpy as np
 
 from simgen.jit import kernel, subkernel
 from simgen.lanes import (
+    WIDE,
     WIDTH,
     Lanes,
     counting_from,
@@ -13,6 +14,7 @@ from simgen.lanes import (
     lane,
     largest,
     load,
+    load_wide,
     lowest_bit,
     mask_bits,
     store,
@@ -35,6 +37,8 @@ from simgen.worlds.builtin.render.tiles import TILE_PX, Window
 from simgen.worlds.builtin.render.visibility import find_visible, list_candidates
 from simgen.worlds.builtin.render.workspace import Workspace
 
+_COUNTING = np.arange(WIDE, dtype=np.int32)
+
 
 @subkernel
 def _nearby_shadows(moment: Moment, face: Any, out: np.ndarray) -> int:
@@ -55,9 +59,10 @@ def _note_motion(out: np.ndarray, body: Any, view: View, rays: Vector, depth_m: 
     left = 2**WIDTH - 1
     while left:
         tile = lane(tiles, lowest_bit(left))
-        for at, squared in ((tile * WIDTH, earlier), (tile * WIDTH + out.shape[1], later)):
-            store(out, at, max(where(tiles == tile, squared, 0.0), load(out, at)))
-        left &= ~mask_bits(tiles == tile)
+        at, inside = tile * WIDTH, tiles == tile
+        store(out, at, max(where(inside, earlier, 0.0), load(out, at)))
+        store(out, out.shape[1] + at, max(where(inside, later, 0.0), load(out, out.shape[1] + at)))
+        left &= ~mask_bits(inside)
 
 
 @subkernel
@@ -74,24 +79,36 @@ def _add(out: np.ndarray, pixels: Lanes, count: int, colour: Vector) -> None:
 
 
 @subkernel
+def _shade_face(scene: Scene, moment: Moment, view: View, number: int, start: int, end: int, work: Workspace) -> None:
+    """Fill ``work.shaded`` for the sorted fragments from ``start`` to ``end``, which show one face or the sky."""
+    is_sky, plane = number == len(scene.faces), work.shaded.shape[1]
+    face = scene.faces[0 if is_sky else number]
+    nearby = work.nearby_shadows[: 0 if is_sky else _nearby_shadows(moment, face, work.nearby_shadows)]
+    for first in range(start, end, WIDE):
+        is_used, at = load_wide(_COUNTING, 0) < end - first, first - start
+        rays = pixel_rays(view, where(is_used, load_wide(work.sorted_pixels, first), work.sorted_pixels[first]))
+        if is_sky:
+            colour, depth_m = sky_fragments(scene, moment, view, rays)
+        else:
+            colour, depth_m = face_fragments(scene, moment, face, work.projected[number], view, rays, nearby)
+        for row, values in enumerate((*colour, depth_m)):
+            store(work.shaded, row * plane + at, values)
+
+
+@subkernel
 def _shade_window(scene: Scene, moment: Moment, view: View, touched: int, weight: float, work: Workspace) -> None:
     """Add every fragment to ``work.colour``, and its motion to ``work.motion``."""
-    start = 0
+    start, plane = 0, work.shaded.shape[1]
     for index in range(touched):
         number = work.touched_faces[index]
         end, work.face_counts[number] = work.face_counts[number], 0
-        is_sky = number == len(scene.faces)
-        face, projected = scene.faces[0 if is_sky else number], work.projected[number]
-        body = moment.bodies[0 if is_sky else face.body]
-        nearby = work.nearby_shadows[: 0 if is_sky else _nearby_shadows(moment, face, work.nearby_shadows)]
+        _shade_face(scene, moment, view, number, start, end, work)
+        body = moment.bodies[0 if number == len(scene.faces) else scene.faces[number].body]
         for first in range(start, end, WIDTH):
             pixels = where(counting_from(first) < end, load(work.sorted_pixels, first), work.sorted_pixels[first])
-            rays = pixel_rays(view, pixels)
-            if is_sky:
-                colour, depth_m = sky_fragments(scene, moment, view, rays)
-            else:
-                colour, depth_m = face_fragments(scene, moment, face, projected, view, rays, nearby)
-            _note_motion(work.motion, body, view, rays, depth_m)
+            at = first - start
+            colour = load(work.shaded, at), load(work.shaded, plane + at), load(work.shaded, 2 * plane + at)
+            _note_motion(work.motion, body, view, pixel_rays(view, pixels), load(work.shaded, 3 * plane + at))
             _add(work.colour, pixels, end - first, scaled(colour, load(work.sorted_weights, first) * weight))
         start = end
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simgen.lanes import WIDTH
+from simgen.aligned import aligned_zeros
+from simgen.lanes import WIDE, WIDTH
 from simgen.worlds.builtin.render.records import BOUNDS, Scene, record
 from simgen.worlds.builtin.render.tiles import TILE_PX, WINDOW_TILES
 
@@ -47,23 +48,21 @@ class Workspace(NamedTuple):
     fragment_faces: np.ndarray
     fragment_pixels: np.ndarray
     fragment_weights: np.ndarray
+    fragment_counts: np.ndarray
+    """1, or 8 for a run of pixels that show only that face."""
     sorted_pixels: np.ndarray
     sorted_weights: np.ndarray
     nearby_shadows: np.ndarray
+    shaded: np.ndarray
+    """Red, green, blue and depth of one face's fragments."""
     colour: np.ndarray
     """Linear, by channel and pixel."""
     motion: np.ndarray
     """Squared, in focal lengths: to the earlier and the later poses, by tile and lane."""
 
 
-def _aligned(count: int, dtype: type) -> np.ndarray:
-    """Zeros of four bytes each that start on a cache line, so that no vector straddles two."""
-    spare: np.ndarray = np.zeros(count + 16, dtype)
-    return spare[-spare.ctypes.data % 64 // 4 :][:count]
-
-
 def make_workspace(scene: Scene) -> Workspace:
-    pixels = WINDOW_TILES * TILE_PX**2 + 2 * WIDTH
+    pixels = WINDOW_TILES * TILE_PX**2 + WIDE
     fragments = pixels * (WIDTH + PAINT_PER_PIXEL)
     faces = len(scene.faces) + 1
     return Workspace(
@@ -71,20 +70,22 @@ def make_workspace(scene: Scene) -> Workspace:
         is_projected=np.zeros(len(scene.clusters), np.bool_),
         candidates=np.zeros(len(scene.clusters), np.int32),
         painted=np.zeros(faces, np.int32),
-        nearness=_aligned(pixels * WIDTH, np.float32),
-        owners=_aligned(pixels * WIDTH, np.int32),
-        pending_pixels=_aligned(pixels, np.int32),
-        pending_nearness=_aligned(pixels * WIDTH, np.float32),
+        nearness=aligned_zeros(pixels * WIDTH, np.float32),
+        owners=aligned_zeros(pixels * WIDTH, np.int32),
+        pending_pixels=aligned_zeros(pixels, np.int32),
+        pending_nearness=aligned_zeros(pixels * WIDTH, np.float32),
         outline=np.zeros((2, 2 * WIDTH), np.float32),
-        paint=_aligned(pixels, np.float32),
+        paint=aligned_zeros(pixels, np.float32),
         face_counts=np.zeros(faces, np.int32),
         touched_faces=np.zeros(faces + 1, np.int32),
-        fragment_faces=_aligned(fragments, np.int32),
-        fragment_pixels=_aligned(fragments, np.int32),
-        fragment_weights=_aligned(fragments, np.float32),
-        sorted_pixels=_aligned(fragments, np.int32),
-        sorted_weights=_aligned(fragments, np.float32),
+        fragment_faces=aligned_zeros(fragments, np.int32),
+        fragment_pixels=aligned_zeros(fragments, np.int32),
+        fragment_weights=aligned_zeros(fragments, np.float32),
+        fragment_counts=np.zeros(fragments, np.uint8),
+        sorted_pixels=aligned_zeros(fragments, np.int32),
+        sorted_weights=aligned_zeros(fragments, np.float32),
         nearby_shadows=np.zeros(len(scene.shadow_boxes), np.int32),
-        colour=_aligned(3 * pixels, np.float32).reshape(3, pixels),
-        motion=_aligned(2 * WINDOW_TILES * WIDTH, np.float32).reshape(2, -1),
+        shaded=aligned_zeros((4, pixels), np.float32),
+        colour=aligned_zeros((3, pixels), np.float32),
+        motion=aligned_zeros((2, WINDOW_TILES * WIDTH), np.float32),
     )
