@@ -18,6 +18,9 @@ DeviceArray: TypeAlias = Any
 BLOCK_THREADS = 128
 MAX_THREADS = 2**31 - BLOCK_THREADS
 
+# The simulator knows neither option. Without link-time optimisation, the PTX that the tests read is what runs.
+_FUNCTION_OPTIONS, _KERNEL_OPTIONS = ({}, {}) if SIMULATED else ({"forceinline": True}, {"lto": False})
+
 # Some launches are small by nature.
 numba.config.CUDA_LOW_OCCUPANCY_WARNINGS = False
 
@@ -72,7 +75,7 @@ def atomic_min(array: Any, index: Any, value: Any) -> Any:
 
 
 _TWINS = Twins(
-    cuda.jit(device=True) if SIMULATED else cuda.jit(device=True, forceinline=True),
+    cuda.jit(device=True, **_FUNCTION_OPTIONS),
     {atomic: atomic for atomic in (atomic_add, atomic_max, atomic_min)},
 )
 
@@ -99,7 +102,7 @@ class GpuKernel:
         entry = FunctionType(_entry.__code__, globals() | {"body": _TWINS.of(self.body)}, self.source.__name__)
         entry.__qualname__ = self.source.__qualname__
         with cached_with(self.source.__module__):
-            return cuda.jit(cache=True)(entry)
+            return cuda.jit(entry, cache=True, **_KERNEL_OPTIONS)
 
     def __call__(self, count: int, *arguments: Any) -> None:
         if count > MAX_THREADS:
