@@ -139,7 +139,7 @@ class _Rewriter(ast.NodeTransformer):
         match node := self.generic_visit(node):
             case ast.BinOp(left, operation, right):
                 return self._call(type(operation).__name__, left, right)
-            case ast.Compare(first, signs, others):
+            case ast.Compare(first, signs, others) if all(type(sign).__name__ in _OPERATORS for sign in signs):
                 pairs = zip(signs, [first, *others], others, strict=False)
                 tests = [self._call(type(sign).__name__, a, b) for sign, a, b in pairs]
                 return tests[0] if len(tests) == 1 else ast.BoolOp(ast.And(), tests)

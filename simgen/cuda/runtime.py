@@ -4,11 +4,11 @@ from functools import cached_property
 from types import FunctionType
 from typing import Any, TypeAlias
 
-import numba
 import numpy as np
 from numba import cuda
 
 from simgen.cuda.arithmetic import SIMULATED
+from simgen.cuda.launching import Launcher
 from simgen.cuda.twins import Twins
 from simgen.jit import cached_with
 
@@ -21,8 +21,6 @@ MAX_THREADS = 2**31 - BLOCK_THREADS
 # The simulator knows neither option. Without link-time optimisation, the PTX that the tests read is what runs.
 _FUNCTION_OPTIONS, _KERNEL_OPTIONS = ({}, {}) if SIMULATED else ({"forceinline": True}, {"lto": False})
 
-# Some launches are small by nature.
-numba.config.CUDA_LOW_OCCUPANCY_WARNINGS = False
 
 
 def upload(array: np.ndarray) -> DeviceArray:
@@ -89,8 +87,8 @@ def _entry(count: int, arguments: tuple[Any, ...]) -> None:
 class GpuKernel:
     """Decorates ``body(thread, *arguments)``. ``kernel(count, *arguments)`` starts it for int32 threads from 0.
 
-    Threads run in any order and never wait for each other. Arguments are numbers, device arrays that are not empty,
-    and tuples or named tuples of them. The compiled code is cached on disk.
+    Threads run in any order and never wait for each other. Arguments are numbers, device arrays, and tuples or
+    named tuples of them. The compiled code is cached on disk.
     """
 
     def __init__(self, body: Any) -> None:
@@ -104,6 +102,10 @@ class GpuKernel:
         with cached_with(self.source.__module__):
             return cuda.jit(entry, cache=True, **_KERNEL_OPTIONS)
 
+    @cached_property
+    def _launcher(self) -> Launcher:
+        return Launcher(self.dispatcher)
+
     def __call__(self, count: int, *arguments: Any) -> None:
         if count > MAX_THREADS:
             raise ValueError(f"{count} threads are more than an int32 can number")
@@ -111,4 +113,7 @@ class GpuKernel:
             self.launch(int(count), arguments)
 
     def launch(self, count: int, arguments: tuple[Any, ...]) -> None:
-        self.dispatcher[-(-count // BLOCK_THREADS), BLOCK_THREADS](count, arguments)
+        if SIMULATED:
+            self.dispatcher[count, 1](count, arguments)
+        else:
+            self._launcher(-(-count // BLOCK_THREADS), BLOCK_THREADS, count, arguments)

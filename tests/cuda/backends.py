@@ -68,7 +68,6 @@ def _on_host(value):
     if isinstance(value, tuple):
         return getattr(type(value), "_make", tuple)(map(_on_host, value))
     if isinstance(value, Memory):
-        assert value.size, "numba-cuda cannot pass an empty array to a kernel"
         return value.array
     assert np.isscalar(value), f"{type(value)} would be copied to the device and back at each launch"
     return value

@@ -41,7 +41,7 @@ from simgen.worlds.builtin.render.projection import (
 from simgen.worlds.builtin.render.records import GROUND, NEAR_M, PAINT, Moment, View
 from simgen.worlds.builtin.render.tiles import TILE_PX
 
-SMALL_AREA_PX = 100.0
+SMALL_AREA_PX = 40.0
 """One thread draws a face whose box is no larger than this."""
 SORTERS = 64
 """Threads for each list."""
