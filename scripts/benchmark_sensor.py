@@ -2,6 +2,7 @@
 
 The frames are one 346x260 camera's view of a downtown drive at 10 m/s. Rendering is not timed. simgen's time includes
 its checks on each frame and sorting the events; v2e is called directly, with its input already scaled.
+"In a rig" is simgen's speed when 25 sensors take turns, as in a run, so that their state is not in the cache.
 The exit status is 1 if a ratio misses its target.
 """
 
@@ -28,6 +29,7 @@ TARGET_WITHOUT_NOISE, TARGET_WITH_NOISE = 20, 60
 """How many times as fast as v2e."""
 SETTLING_STEPS = 20
 """Not timed: they cover compilation and the quiet start of pixels that have just been reset."""
+RIG_VIEWS, RIG_STEPS = 25, 40
 
 Frames = list[tuple[np.ndarray, int]]
 Stepper = Callable[[np.ndarray, int], int]
@@ -60,6 +62,11 @@ def downtown_frames(steps: int) -> Frames:
 def simgen_stepper(make: Callable[[], Sensor]) -> Stepper:
     sensor = make()
     return lambda frame, t_us: len(sensor.step(frame, t_us))
+
+
+def rig_stepper(make: Callable[[], Sensor]) -> Stepper:
+    steps = [simgen_stepper(make) for _ in range(RIG_VIEWS)]
+    return lambda frame, t_us: sum(step(frame, t_us) for step in steps)
 
 
 def v2e_stepper(parameters: V2eParameters) -> Stepper:
@@ -122,12 +129,14 @@ def compare(frames: Frames, repeats: int) -> bool:
         ("v2e, noisy", noisy, noisy().parameters, TARGET_WITH_NOISE),
         ("v2e, its command line's noise", command_line, command_line().parameters, TARGET_WITH_NOISE),
     ]
-    print("| Model | simgen Mpx/s | events/px/step |" + with_v2e * " v2e Mpx/s | events/px/step | Ratio | Target |")
-    print("|---" * (7 if with_v2e else 3) + "|")
+    theirs = with_v2e * " v2e Mpx/s | events/px/step | Ratio | Target |"
+    print(f"| Model | simgen Mpx/s | In a rig | events/px/step |{theirs}")
+    print("|---" * (8 if with_v2e else 4) + "|")
     missed = False
     for name, make, parameters, target in cases:
         speed, events = measure(partial(simgen_stepper, make), frames, repeats)
-        row = f"| {name} | {speed:.0f} | {events:.3f} |"
+        rig_speed = RIG_VIEWS * measure(partial(rig_stepper, make), frames[: SETTLING_STEPS + RIG_STEPS], 1)[0]
+        row = f"| {name} | {speed:.0f} | {rig_speed:.0f} | {events:.3f} |"
         if with_v2e:
             their_speed, their_events = measure(partial(v2e_stepper, parameters), grey_frames, repeats)
             ratio = speed / their_speed

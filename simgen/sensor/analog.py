@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from simgen.aligned import aligned_empty, aligned_zeros
-from simgen.lanes import WIDTH
+from simgen.aligned import aligned_zeros
 from simgen.sensor.base import Begun
 from simgen.sensor.circuit import run_pixels
-from simgen.sensor.flags import BLOCK, new_masks
 from simgen.sensor.keys import refuse_flood
 from simgen.sensor.lowpass import BATCH, GENTLE_DECAY, TOLERANCE
 from simgen.sensor.mismatch import draw_noise, draw_thresholds
@@ -24,7 +22,6 @@ from simgen.sensor.survey import (
     LIGHT_ROWS,
     NEG,
     NO_ROOM,
-    PIXEL,
     POS,
     TRAIT_ROWS,
     State,
@@ -40,9 +37,7 @@ _NOISE_DEVIATIONS = 12
 def make_step(parameters: V2eParameters, start_us: int, step_us: int) -> Step:
     cutoff_hz = parameters.cutoff_hz
     decay = max(2e-6 * math.pi * cutoff_hz * step_us, _MIN_DECAY) if cutoff_hz else _INSTANT_DECAY
-    # Plain numbers would be rounded to float32 under Numba's CUDA simulator.
-    times_us: Any = np.int64(start_us), np.int64(step_us)
-    return Step(*times_us, np.float32(decay), decay <= GENTLE_DECAY, np.float64(parameters.leak_jitter_fraction))
+    return Step(start_us, step_us, decay, decay <= GENTLE_DECAY, parameters.leak_jitter_fraction)
 
 
 def most_arrivals(arrivals_per_us: Any, step_us: int) -> Any:
@@ -67,7 +62,6 @@ class AnalogPixels:
         self.state = State(np.zeros(traits.shape[1]), traits, noise)
 
         self._batch = aligned_zeros((TOLERANCE + 1) * BATCH, np.float32)
-        self._masks = new_masks()
         self._listed = len(frame)
         self.light = aligned_zeros((LIGHT_ROWS, traits.shape[1]), np.float32)
         self.light = self._survey(frame, make_step(self.parameters, 0, 1))[0]
@@ -89,14 +83,9 @@ class AnalogPixels:
         return keys[:count]
 
     def _survey(self, frame: np.ndarray, step: Step) -> tuple[np.ndarray, np.ndarray, float, bool]:
-        """The next light, and then as ``survey``, with the sheet in place of its length."""
-        # Fresh memory is what the last sensor has just given up, so it is still in the cache.
-        light, whole = aligned_empty(self.light.shape, np.float32), padded(frame)
         for room in (min(2 * self._listed, len(frame)), len(frame)):  # Room for every pixel is seldom needed.
-            pixels = np.empty(room + BLOCK + WIDTH, np.int32)
-            sheet = np.empty(len(pixels), PIXEL)
-            listed, bound, sound = survey(whole, self.light, light, self.state, step, self._masks, pixels, sheet)
-            if listed != NO_ROOM:
+            light, sheet, bound, sound = survey(padded(frame), self.light, self.state, step, room)
+            if bound != NO_ROOM:
                 break
-        self._listed = listed
-        return light, sheet[:listed], bound, sound
+        self._listed = len(sheet)
+        return light, sheet, bound, sound

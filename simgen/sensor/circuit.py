@@ -164,12 +164,14 @@ def run_pixel(pixel: Pixel, state: State, step: Step, outlet: Outlet, count: int
 def run_pixels(sheet: np.ndarray, state: State, step: Step, batch: np.ndarray, keys: np.ndarray) -> int:
     """Take a sheet of ``PIXEL`` through the step. Writes the events to ``keys`` and returns how many."""
     count, end_us = int(np.int64(0)), step.start_us + step.length_us  # A literal 0 would compile its callees twice.
+    outlet = batch, keys
     for n in range(len(sheet)):
         ahead = sheet[min(n + LOOK_AHEAD, len(sheet) - 1)]
         noisy = ahead.number * (ahead.due_us <= end_us)
         prefetch(state.noise, noisy)
         prefetch(state.noise, noisy + 1)  # A record may end in the next cache line.
         prefetch(state.references, ahead.number)
-        count = run_pixel(sheet[n], state, step, (batch, keys), count)
+        prefetch(state.traits, ROUGH_REFERENCE * len(state.references) + ahead.number)
+        count = run_pixel(sheet[n], state, step, outlet, count)
     _time_batch(batch, keys, count - count % BATCH, count % BATCH, step)
     return count

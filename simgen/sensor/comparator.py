@@ -9,7 +9,7 @@ from simgen.aligned import aligned_zeros
 from simgen.jit import kernel, subkernel
 from simgen.lanes import WIDTH, Lanes, floats, ints, load, mask_bits, store
 from simgen.sensor.base import Begun
-from simgen.sensor.flags import BLOCK, flag, list_flagged, new_masks
+from simgen.sensor.flags import BLOCK, flag, list_flagged
 from simgen.sensor.keys import append, pack, refuse_flood, stamp
 from simgen.sensor.levels import heads_of, lin_log, log_level, surely_sound
 from simgen.sensor.rows import LOOK_AHEAD, padded, prefetch, read, read_less
@@ -85,18 +85,13 @@ def _may_cross(
 def _survey(
     frame: np.ndarray,
     log_eps: np.float32 | None,
-    before: np.ndarray,
-    after: np.ndarray,
     references: np.ndarray,
     nominal: Thresholds,
     mismatched: np.ndarray | None,
-    masks: np.ndarray,
-    pixels: np.ndarray,
-) -> tuple[int, int, bool]:
-    """Fill in the levels ``after``, and list the ``pixels`` that have crossed a threshold, or all but.
-
-    Returns how many they are, their events, and whether the frame is sound.
-    """
+) -> tuple[np.ndarray, np.ndarray, int, bool]:
+    """The levels, the pixels that have crossed a threshold or all but, their events, and whether the frame is sound."""
+    after = np.empty(len(frame), np.float32)
+    masks, pixels = np.empty(BLOCK // WIDTH, np.int64), np.empty(len(frame) + WIDTH, np.int32)
     listed = crossings = int(np.int64(0))  # A literal 0 would compile its callees twice.
     heads = ints(0)
     for start in range(0, len(frame), BLOCK):
@@ -112,9 +107,8 @@ def _survey(
         listed = list_flagged(masks, start, stop, pixels, listed)
         for n in range(counted, listed):
             pixel = np.uint32(pixels[np.uint64(n)])
-            prefetch(before, pixel)
             crossings += int(count_crossings(after[pixel] - references[pixel], _thresholds(nominal, mismatched, pixel)))
-    return listed, crossings, surely_sound(heads)
+    return after, pixels[:listed], crossings, surely_sound(heads)
 
 
 @kernel
@@ -151,9 +145,8 @@ class Comparators:
     ) -> None:
         self.log_eps = None if log_eps is None else np.float32(log_eps)
         self.thresholds = nominal, None if mismatched is None else padded(mismatched, 1)
-        self._masks = new_masks()
-        self.levels = np.empty_like(padded(frame))
-        self.references = aligned_zeros(len(self.levels), np.float64)  # In float32, rounding would add up to events.
+        # In float32, an hour's rounding would add up to whole events.
+        self.references = aligned_zeros(len(padded(frame)), np.float64)
         self.references[:] = self.levels = self._survey(frame)[0]
 
     def begin(self, frame: np.ndarray, start_us: int, step_us: int) -> Begun:
@@ -162,10 +155,7 @@ class Comparators:
         return partial(self._finish, levels, pixels, crossings, step_us), sound
 
     def _survey(self, frame: np.ndarray) -> tuple[np.ndarray, np.ndarray, int, bool]:
-        levels, pixels = np.empty_like(self.levels), np.empty(len(self.levels) + WIDTH, np.int32)
-        state = self.levels, levels, self.references, *self.thresholds
-        listed, crossings, sound = _survey(padded(frame), self.log_eps, *state, self._masks, pixels)
-        return levels, pixels[:listed], crossings, sound
+        return _survey(padded(frame), self.log_eps, self.references, *self.thresholds)
 
     def _finish(self, levels: np.ndarray, pixels: np.ndarray, crossings: int, step_us: int) -> np.ndarray:
         refuse_flood(crossings)

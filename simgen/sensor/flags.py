@@ -13,14 +13,12 @@ _SET_BITS = np.array([sorted(range(WIDTH), key=lambda bit: not byte >> bit & 1) 
 """For each byte, the places of its set bits, and then of the others."""
 
 
-def new_masks() -> np.ndarray:
-    """Room for the flags of one block."""
-    return np.empty(BLOCK // WIDTH, np.int64)
-
-
 @subkernel
 def flag(masks: np.ndarray, first: int, bits: int) -> None:
-    """Keep the flags of the eight pixels from ``first``. Listing them at once would hold up the caller's loop."""
+    """Keep the flags of eight pixels from ``first``. ``masks`` has a place for each eight of a block.
+
+    Listing them at once would hold up the caller's loop.
+    """
     masks[np.uint64(first) % np.uint64(BLOCK) // np.uint64(WIDTH)] = bits
 
 

@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 from simgen.jit import subkernel
 from simgen.lanes import FLOAT_LANES, WIDTH, Lanes, store
 
-LOOK_AHEAD = 12
+LOOK_AHEAD = 24
 """How many listed pixels ahead to prefetch."""
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)

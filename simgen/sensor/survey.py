@@ -61,7 +61,7 @@ PIXEL = np.dtype([(name, np.uint32 if name == "number" else np.float32) for name
 """The same as a record."""
 TURNS = np.float32(np.inf)
 
-NO_ROOM = -1
+NO_ROOM = -1.0
 _ROUNDING = 2.0**-21
 """Of the leak since time 0, no more than this share is lost to float32."""
 _PART_CYCLES = 2
@@ -71,7 +71,7 @@ _PART_CYCLES = 2
 class Step(NamedTuple):
     start_us: int
     length_us: int
-    decay_at_white: np.float32
+    decay_at_white: float
     """The step's length in time constants of the filter."""
     gentle: bool
     """Whether that is within ``GENTLE_DECAY``."""
@@ -173,35 +173,32 @@ def _filter(
 
 @kernel
 def survey(
-    frame: np.ndarray,
-    before: np.ndarray,
-    after: np.ndarray,
-    state: State,
-    step: Step,
-    masks: np.ndarray,
-    pixels: np.ndarray,
-    sheet: np.ndarray,
-) -> tuple[int, float, bool]:
-    """Fill in the light ``after``, and list the pixels that may fire in ``pixels`` and ``sheet``.
+    frame: np.ndarray, before: np.ndarray, state: State, step: Step, room: int
+) -> tuple[np.ndarray, np.ndarray, float, bool]:
+    """The next light, a sheet of the pixels that may fire, a bound on their events, and whether the frame is sound.
 
-    Returns how many they are, a bound on their events, and whether the frame is surely sound. It gives up, with
-    ``NO_ROOM``, unless those two have ``BLOCK + WIDTH`` places to spare. ``masks`` is working space for one block.
+    The bound is ``NO_ROOM`` if it gave up, because there are more such pixels than ``room``.
     """
+    after = np.empty_like(before)  # Most likely what the last sensor has just given up, and so still in the cache.
+    masks, pixels = np.empty(BLOCK // WIDTH, np.int64), np.empty(room + BLOCK + WIDTH, np.int32)
+    sheet = np.empty(len(pixels), PIXEL)
     listed = copied = int(np.int64(0))  # A literal 0 would compile its callees twice.
     bound, sound = 0.0, True
     for start in range(0, len(frame), BLOCK):
-        if listed + BLOCK + WIDTH > len(pixels):
-            return NO_ROOM, bound, False
-        stop = min(start + BLOCK, len(frame))
+        if listed > room:
+            return after, sheet, NO_ROOM, False
+        stop, fetched = min(start + BLOCK, len(frame)), listed
         sound &= _filter(start, stop, frame, before, after, state.traits, step)
         for i in range(start, stop, WIDTH):
             flag(masks, i, mask_bits(may_fire(i, before, after, state.traits, step)))
         listed = list_flagged(masks, start, stop, pixels, listed)
         store(pixels, listed, ints(0))
-        while listed - copied >= (WIDTH if stop < len(frame) else 1):
+        for n in range(fetched, listed):  # These are copied a block later, when their references have come.
+            prefetch(state.references, pixels[np.uint64(n)])
+        while copied < (fetched - WIDTH if stop < len(frame) else listed):
             at = load(pixels, copied)
             fields, most = describe(at, before, after, state, step)
             write_records(sheet, copied, (bits_as_float(at), *fields))
             bound += total(where(counting_from(copied) < listed, most, 0))
             copied += WIDTH
-    return listed, bound, sound
+    return after, sheet[:listed], bound, sound

@@ -86,6 +86,12 @@ def fire_circuits(thread: int, before: DeviceArray, after: DeviceArray, state: S
         sign_off(sink, number, run_pixel(pixel, state, step, sink, np.int64(0)))
 
 
+def _typed(step: Step) -> Step:
+    """Lanes take the decay as float32. The simulator would do the same to any plain number."""
+    kinds = np.int64, np.int64, np.float32, bool, np.float64
+    return Step._make(kind(value) for kind, value in zip(kinds, step, strict=True))
+
+
 class CudaAnalogPixels:
     """Takes over from each view's ``AnalogPixels``, whose first ``view_pixels`` pixels are real."""
 
@@ -103,7 +109,7 @@ class CudaAnalogPixels:
         return np.ceil(most_arrivals(self._arrivals_per_us, step_us))
 
     def launch(self, frame: DeviceArray, start_us: int, step_us: int, sink: Sink, threads: int) -> None:
-        step = make_step(self._parameters, start_us, step_us)
+        step = _typed(make_step(self._parameters, start_us, step_us))
         survey_circuits(len(frame), frame, self._before, self._after, self._state, step, sink)
         fire_circuits(threads, self._before, self._after, self._state, step, sink)
 
