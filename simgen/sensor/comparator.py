@@ -24,7 +24,7 @@ Thresholds = tuple[float, float]
 
 
 @subkernel
-def _thresholds(nominal: Thresholds, mismatched: np.ndarray | None, pixel: int) -> Thresholds:
+def _thresholds(nominal: Thresholds, mismatched: np.ndarray | None, pixel: Any) -> Thresholds:
     if mismatched is None:
         return nominal
     return np.float64(mismatched[0, pixel]), np.float64(mismatched[1, pixel])

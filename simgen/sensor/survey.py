@@ -21,7 +21,7 @@ from simgen.lanes import (
 from simgen.sensor.comparator import FLAG_MARGIN, TIE_MARGIN
 from simgen.sensor.flags import BLOCK, flag, list_flagged
 from simgen.sensor.levels import brightness_factor, heads_of, lin_log, surely_sound
-from simgen.sensor.lowpass import next_lag
+from simgen.sensor.lowpass import Floats, next_lag
 from simgen.sensor.rows import prefetch, read, read_less, write, write_records
 
 LIGHT_ROWS, TRAIT_ROWS = 3, 5
@@ -36,24 +36,24 @@ class Pixel(NamedTuple):
     """What a step needs to know of a pixel that may fire."""
 
     number: int
-    pos: np.float32
-    neg: np.float32
-    leak_per_us: np.float32
-    due_us: np.float32
-    level: np.float32
-    lag: np.float32
-    last_lag: np.float32
-    brightness: np.float32
-    last_brightness: np.float32
-    ramp: np.float32
+    pos: Floats
+    neg: Floats
+    leak_per_us: Floats
+    due_us: Floats
+    level: Floats
+    lag: Floats
+    last_lag: Floats
+    brightness: Floats
+    last_brightness: Floats
+    ramp: Floats
     """This and the next two are as in ``lowpass``."""
-    bend: np.float32
-    decay: np.float32
-    reference: np.float32
+    bend: Floats
+    decay: Floats
+    reference: Floats
     """At the start of the step, counted from the filter's output."""
-    rise: np.float32
+    rise: Floats
     """Of that output and the leak, over the step."""
-    crossings: np.float32
+    crossings: Floats
     """Unless noise arrives. Negative for OFF events; ``TURNS`` if the signal does."""
 
 

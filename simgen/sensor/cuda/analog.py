@@ -11,7 +11,7 @@ from simgen.cuda.twins import instead_of, narrow
 from simgen.jit import subkernel
 from simgen.sensor.analog import AnalogPixels, make_step, most_arrivals
 from simgen.sensor.circuit import add_event, run_pixel
-from simgen.sensor.cuda.outbox import Sink, admit, enlist, has_pixel, post, sign_off
+from simgen.sensor.cuda.outbox import NONE_YET, Sink, admit, enlist, has_pixel, post, sign_off
 from simgen.sensor.keys import pack, stamp
 from simgen.sensor.levels import ln
 from simgen.sensor.lowpass import MAX_ITERATIONS, newton_step
@@ -37,7 +37,7 @@ def _read_less(doubles: DeviceArray, at: int, offset: np.float32, rate: np.float
 
 
 @narrow
-def _place(crossing: tuple[np.float32, ...], gentle: bool) -> np.float32:
+def _place(crossing: tuple[np.float32, ...], gentle: bool) -> Any:
     place, low, high, level, ramp, bend, decay, tolerance = crossing
     for _ in range(MAX_ITERATIONS):
         place, far = newton_step(place, (low, high, level, ramp, bend, decay), tolerance, gentle)
@@ -83,12 +83,12 @@ def fire_circuits(thread: int, before: DeviceArray, after: DeviceArray, state: S
     if has_pixel(sink, thread):
         number = sink.listed[thread]
         pixel = Pixel(number, *_describe(number, before, after, state, step)[0])
-        sign_off(sink, number, run_pixel(pixel, state, step, sink, np.int64(0)))
+        sign_off(sink, number, run_pixel(pixel, state, step, sink, NONE_YET))
 
 
 def _typed(step: Step) -> Step:
     """Lanes take the decay as float32. The simulator would do the same to any plain number."""
-    kinds = np.int64, np.int64, np.float32, bool, np.float64
+    kinds: Any = np.int64, np.int64, np.float32, bool, np.float64
     return Step._make(kind(value) for kind, value in zip(kinds, step, strict=True))
 
 

@@ -9,7 +9,7 @@ from simgen.cuda.runtime import DeviceArray, GpuKernel
 from simgen.cuda.twins import narrow
 from simgen.jit import subkernel
 from simgen.sensor.comparator import Comparators, Thresholds, count_crossings, fire_pixel
-from simgen.sensor.cuda.outbox import Sink, admit, enlist, has_pixel, sign_off
+from simgen.sensor.cuda.outbox import NONE_YET, Sink, admit, enlist, has_pixel, sign_off
 from simgen.sensor.levels import lin_log, log_level
 
 _LIN_LOG = np.float32(0)
@@ -41,7 +41,7 @@ def survey_levels(
         after[pixel] = level = _level(frame[pixel], log_eps)
         crossings = count_crossings(level - references[pixel], _thresholds(thresholds, pixel))
         if crossings > 0:
-            enlist(sink, pixel, crossings)
+            enlist(sink, pixel, int(crossings))
 
 
 @GpuKernel
@@ -56,7 +56,7 @@ def fire_levels(
 ) -> None:
     if has_pixel(sink, thread):
         pixel = sink.listed[thread]
-        count = fire_pixel(pixel, before, after, references, _thresholds(thresholds, pixel), step_us, sink, np.int64(0))
+        count = fire_pixel(pixel, before, after, references, _thresholds(thresholds, pixel), step_us, sink, NONE_YET)
         sign_off(sink, pixel, count)
 
 
@@ -70,7 +70,8 @@ class CudaComparators:
         self._references = runtime.upload(np.concatenate([view.references[:view_pixels] for view in views]))
         # float64 (N, 2), or (1, 2) where all pixels are alike.
         mismatched = [table[:, :view_pixels].T for view in views if (table := view.thresholds[1]) is not None]
-        self._thresholds = runtime.upload(np.concatenate(mismatched or [[views[0].thresholds[0]]], dtype=np.float64))
+        nominal = np.array([views[0].thresholds[0]])
+        self._thresholds = runtime.upload(np.concatenate(mismatched or [nominal], dtype=np.float64))
         self._views = len(views)
 
     def most_arrivals(self, step_us: int) -> np.ndarray:

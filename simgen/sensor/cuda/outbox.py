@@ -18,6 +18,9 @@ from simgen.jit import subkernel
 from simgen.sensor.keys import MAX_EVENTS_PER_STEP, MAX_PIXELS, append, pack, pixel_of, refuse_flood
 from simgen.sensor.refractory import passes
 
+NONE_YET: Any = np.int64(0)
+"""A pixel's count of events before it fires. A literal 0 would compile its callees twice."""
+
 _UNSOUND, _LISTED, _BOUND, _COUNT, _VIEWS = range(5)
 """Places in the tally. From ``_VIEWS`` on, each view has its bound and then its count."""
 _PIXELS_PER_EVENT = 8
