@@ -2,7 +2,8 @@
 
 numba makes a float64 of a float32 that meets a literal or an integer, and an int64 of two int32. Most cards are up to
 64 times slower at float64. ``rewritten`` gives a function C's rules instead: literals have 32 bits, and a result has
-the type of its higher operand, in the order int32, int64, uint64, float32, float64.
+the type of its higher operand, in the order int32, int64, uint64, float32, float64. An index that is computed
+must not be negative.
 """
 
 import ast
@@ -10,7 +11,7 @@ import inspect
 import operator
 import textwrap
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -21,14 +22,17 @@ from numba.extending import intrinsic
 
 SIMULATED = bool(numba.config.ENABLE_CUDASIM)
 
-_RANKS = ("bool", "int32", "int64", "uint64", "float32", "float64")
-_RANK_OF = {name: rank for rank, name in enumerate(_RANKS)} | {
-    "int8": 1,
-    "uint8": 1,
-    "int16": 1,
-    "uint16": 1,
-    "uint32": 2,
-}
+_RANKS = (np.bool_, np.int32, np.int64, np.uint64, np.float32, np.float64)
+
+
+@cache
+def _common(*kinds: Any) -> Any:
+    """The highest of some scalar types. Shorter integers count as the first that holds them."""
+    return _RANKS[max(next(rank for rank, to in enumerate(_RANKS) if _fits(kind, to)) for kind in kinds)]
+
+
+def _fits(kind: Any, to: Any) -> bool:
+    return np.can_cast(kind, to) and (np.dtype(kind).kind == "f") == (np.dtype(to).kind == "f")
 
 
 def _pair(a: Any, b: Any) -> Any:
@@ -38,14 +42,10 @@ def _pair(a: Any, b: Any) -> Any:
 def _binary(function: Callable[..., Any], lowest: str = "int32", *, compares: bool = False) -> Any:
     """``function`` of two numbers, both first converted to the higher of their types, or at least to ``lowest``."""
 
-    def common(*names: str) -> str:
-        return _RANKS[max(_RANK_OF[name] for name in (*names, lowest))]
-
     def interpreted(a: Any, b: Any) -> Any:
-        a, b = np.asarray(a), np.asarray(b)
-        kind = common(a.dtype.name, b.dtype.name)
+        kind = _common(type(a), type(b), lowest)
         with np.errstate(all="ignore"):
-            return function(a.astype(kind)[()], b.astype(kind)[()])
+            return function(kind(a), kind(b))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         if function is _pair:
@@ -53,7 +53,7 @@ def _binary(function: Callable[..., Any], lowest: str = "int32", *, compares: bo
         return context.get_function(function, signature)(builder, args)
 
     def compiled(typing: Any, a: Any, b: Any) -> Any:
-        kind = numba.from_dtype(np.dtype(common(*(str(types.unliteral(value)) for value in (a, b)))))
+        kind = numba.from_dtype(np.dtype(_common(*(str(types.unliteral(value)) for value in (a, b)), lowest)))
         result = types.UniTuple(kind, 2) if function is _pair else types.boolean if compares else kind
         return result(kind, kind), emit
 
@@ -112,6 +112,12 @@ class _Rewriter(ast.NodeTransformer):
         both = ast.Starred(ast.Call(self._name(alike), [b, a], []), ast.Load())
         return ast.Call(ast.Name(choice, ast.Load()), [both], [])
 
+    def _unsigned(self, index: ast.expr) -> ast.expr:
+        """Spares each look-up the test for an index that counts from the end."""
+        if isinstance(index, ast.Tuple):
+            return ast.Tuple([*map(self._unsigned, index.elts)], ast.Load())
+        return index if isinstance(index, ast.Slice) else ast.Call(self._name(np.uint32), [index], [])
+
     def _is_constant(self, node: ast.AST) -> bool:
         match node:
             case ast.Constant(value):
@@ -137,6 +143,8 @@ class _Rewriter(ast.NodeTransformer):
                 before = ast.parse(ast.unparse(target), mode="eval").body
                 return self.visit(ast.copy_location(ast.Assign([target], ast.BinOp(before, operation, value)), node))
         match node := self.generic_visit(node):
+            case ast.Subscript(value, index, context):
+                return ast.Subscript(value, self._unsigned(index), context)
             case ast.BinOp(left, operation, right):
                 return self._call(type(operation).__name__, left, right)
             case ast.Compare(first, signs, others) if all(type(sign).__name__ in _OPERATORS for sign in signs):

@@ -19,11 +19,14 @@ class Parcel:
             end = start + max(int(length), 1) * np.dtype(dtype).itemsize
             places[name] = slice(start, end), dtype
         self._here, self._there = runtime.pinned(end, np.uint8), runtime.empty(end, np.uint8)
-        self._on_host = {name: self._here[place].view(dtype) for name, (place, dtype) in places.items()}
+        self._places = places
         self.on_device = {name: runtime.view(self._there[place], dtype) for name, (place, dtype) in places.items()}
 
     def send(self, **arrays: np.ndarray) -> None:
         """Replace the starts of the arrays."""
         for name, values in arrays.items():
-            self._on_host[name][: len(values)] = values
+            place, dtype = self._places[name]
+            # As bytes, since numpy copies records field by field.
+            flat = np.ascontiguousarray(values, dtype).view(np.uint8)
+            self._here[place][: len(flat)] = flat
         runtime.write(self._there, self._here)

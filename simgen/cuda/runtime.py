@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numba import cuda
+from numba.cuda.cudadrv import driver
 
 from simgen.cuda.arithmetic import SIMULATED
 from simgen.cuda.launching import Launcher
@@ -20,7 +21,6 @@ MAX_THREADS = 2**31 - BLOCK_THREADS
 
 # The simulator knows neither option. Without link-time optimisation, the PTX that the tests read is what runs.
 _FUNCTION_OPTIONS, _KERNEL_OPTIONS = ({}, {}) if SIMULATED else ({"forceinline": True}, {"lto": False})
-
 
 
 def upload(array: np.ndarray) -> DeviceArray:
@@ -47,15 +47,26 @@ def pinned(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
     return cuda.pinned_array(shape, dtype)
 
 
-def write(target: DeviceArray, values: np.ndarray | DeviceArray) -> None:
-    """Copy ``values`` to the start of ``target``, which may be longer."""
-    if len(values):
-        (target if len(values) == len(target) else target[: len(values)]).copy_to_device(values)
+def write(target: DeviceArray, values: np.ndarray) -> None:
+    _copy(driver.host_to_device, target, np.ascontiguousarray(values))
 
 
 def download(array: DeviceArray, out: np.ndarray | None = None) -> np.ndarray:
     """Wait for all launches, and copy ``array`` to the host."""
-    return array.copy_to_host(out)
+    out = np.empty(array.shape, array.dtype) if out is None else out
+    if not out.flags.c_contiguous:
+        raise ValueError("the host's array must be contiguous")
+    _copy(driver.device_to_host, out, array)
+    return out
+
+
+@cuda.require_context
+def _copy(function: Any, target: Any, source: Any) -> None:
+    """The arrays' own methods spend many times longer on their checks than a small copy takes."""
+    if (target.shape, target.dtype) != (source.shape, source.dtype):
+        raise ValueError(f"cannot copy {source.dtype} {source.shape} to {target.dtype} {target.shape}")
+    if source.size:
+        function(target, source, source.nbytes)
 
 
 def atomic_add(array: Any, index: Any, value: Any) -> Any:
@@ -113,7 +124,8 @@ class GpuKernel:
             self.launch(int(count), arguments)
 
     def launch(self, count: int, arguments: tuple[Any, ...]) -> None:
+        blocks = -(-count // BLOCK_THREADS)
         if SIMULATED:
-            self.dispatcher[count, 1](count, arguments)
+            self.dispatcher[blocks, BLOCK_THREADS](count, arguments)
         else:
-            self._launcher(-(-count // BLOCK_THREADS), BLOCK_THREADS, count, arguments)
+            self._launcher(blocks, BLOCK_THREADS, count, arguments)

@@ -99,19 +99,14 @@ def _where(mask: Any, yes: Any, no: Any) -> Any:
 @instead_of(lanes.gather_squares)
 @narrow
 def _gather_squares(array: Any, index: Any, pitch: Any) -> Any:
-    return (
-        array[np.uint32(index)],
-        array[np.uint32(index + 1)],
-        array[np.uint32(index + pitch)],
-        array[np.uint32(index + pitch + 1)],
-    )
+    return array[index], array[index + 1], array[index + pitch], array[index + pitch + 1]
 
 
 class Twins:
     """Makes each twin once. ``jit`` compiles a device function, and ``primitives`` are this target's own bodies."""
 
     def __init__(self, jit: Callable[[Any], Any], primitives: Mapping[Any, Any]) -> None:
-        self._jit, self._primitives = jit, primitives
+        self._jit, self._primitives = jit, {id(original): jit(body) for original, body in primitives.items()}
         self._made: dict[tuple[Any, bool], Any] = {}
 
     def of(self, function: Any, is_narrow: bool = False) -> Any:
@@ -119,10 +114,12 @@ class Twins:
         if key not in self._made:
             source, is_narrow = key
             code, names = rewritten(source) if is_narrow else (source.__code__, dict(source.__globals__))
-            bodies = {id(original): body for original, body in (_BODIES | dict(self._primitives)).items()}
+            bodies = {id(original): body for original, body in _BODIES.items()}
             for name in names.keys() & code.co_names:
                 callee = names[name]
-                if id(callee) in bodies or is_jitted(callee) or isinstance(callee, _Narrow):
+                if id(callee) in self._primitives:
+                    names[name] = self._primitives[id(callee)]
+                elif id(callee) in bodies or is_jitted(callee) or isinstance(callee, _Narrow):
                     names[name] = self.of(bodies.get(id(callee), callee), is_narrow)
             self._made[key] = self._jit(FunctionType(code, names, source.__name__, source.__defaults__))
         return self._made[key]

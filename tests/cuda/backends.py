@@ -4,14 +4,16 @@
 ``compiled_to_ptx`` runs nothing, and fills a dict with each launched kernel's PTX for the types of that launch.
 """
 
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cache
 from types import FunctionType, SimpleNamespace
 from unittest.mock import patch
 
 import numba
 import numpy as np
+import pytest
 from numba import cuda
+from numba.cuda.cudadrv import driver
 
 from simgen.cuda import runtime
 from simgen.cuda.twins import Twins
@@ -46,16 +48,14 @@ class Memory:
     def view(self, dtype):
         return Memory(self.array.view(dtype))
 
-    def copy_to_device(self, values):
-        values = getattr(values, "array", values)
-        assert (values.dtype, values.shape) == (self.dtype, self.shape)
-        self.array[...] = values
+    def copy_to_host(self):
+        return self.array.copy()
 
-    def copy_to_host(self, out=None):
-        out = np.empty_like(self.array) if out is None else out
-        assert (out.dtype, out.shape, out.flags.c_contiguous) == (self.dtype, self.shape, True)
-        out[...] = self.array
-        return out
+
+def _copy(function, target, source):
+    assert isinstance(target, Memory) == (function is driver.host_to_device) != isinstance(source, Memory)
+    assert (target.dtype, target.shape) == (source.dtype, source.shape)
+    getattr(target, "array", target)[...] = getattr(source, "array", source)
 
 
 def _garbage(shape, dtype):
@@ -120,6 +120,7 @@ def _replaced(launch, allocate):
     with ExitStack() as stack:
         for name, function in vars(memory).items():
             stack.enter_context(patch.object(cuda, name, function))
+        stack.enter_context(patch.object(runtime, "_copy", _copy))
         stack.enter_context(patch.object(runtime.GpuKernel, "launch", launch))
         yield
 
@@ -131,6 +132,13 @@ def emulated(seed=0):
         _compiled(kernel)(rng.permutation(count).astype(np.int32), _on_host(arguments))
 
     return _replaced(launch, _garbage)
+
+
+def real():
+    """As ``emulated``, for a test that needs a GPU."""
+    if not cuda.is_available():
+        pytest.skip("no GPU")
+    return nullcontext()
 
 
 @cache

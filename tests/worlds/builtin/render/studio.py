@@ -49,8 +49,8 @@ def sunshine(hour):
     return light
 
 
-def renderer_of(mesh, rig=RIG, light=None, body=None, boxes=(), threads=1):
-    return Renderer(
+def renderer_of(mesh, rig=RIG, light=None, body=None, boxes=(), threads=1, kind=Renderer):
+    return kind(
         rig,
         mesh,
         body=np.zeros(len(mesh), int) if body is None else np.array(body),

@@ -38,10 +38,10 @@ from simgen.worlds.builtin.render.projection import (
     project_edges,
     project_plane,
 )
-from simgen.worlds.builtin.render.records import GROUND, NEAR_M, PAINT, Moment, View
+from simgen.worlds.builtin.render.records import GROUND, NEAR_M, PAINT, Moment, Scene, View
 from simgen.worlds.builtin.render.tiles import TILE_PX
 
-SMALL_AREA_PX = 40.0
+SMALL_AREA_PX = 50.0
 """One thread draws a face whose box is no larger than this."""
 SORTERS = 64
 """Threads for each list."""
@@ -100,23 +100,22 @@ def _list_shadows(face: Any, shadows: DeviceArray, count: int, nearby: DeviceArr
 @narrow
 def project(
     slot: int,
-    scene_faces: DeviceArray,
-    clusters: DeviceArray,
-    cluster_slots: int,
+    scene: Scene,
     moment: Moment,
-    shadow_count: int,
+    shadows: int,
+    layout: Layout,
     spread: float,
     faces: Faces,
     tally: DeviceArray,
 ) -> None:
-    """A thread for each slot. Each cluster in sight has ``cluster_slots``, of which the last may be unused."""
+    """A thread for each slot. Of the clusters in sight, ``moment`` has only the numbers."""
     entry, projected, camera = faces.slots[slot], faces.projected[slot], moment.camera[0]
-    cluster = clusters[moment.clusters[slot // cluster_slots]]
-    number = cluster.first + slot % cluster_slots
+    cluster = scene.clusters[moment.clusters[slot // layout.cluster_slots]]
+    number = cluster.first + slot % layout.cluster_slots
     entry.face, entry.kind, entry.first_shadow, entry.end_shadow = number, UNSEEN, 0, 0
     if number >= cluster.end:
         return
-    face, rig_from_body = scene_faces[number], moment.bodies[cluster.body].rig_from_body
+    face, rig_from_body = scene.faces[number], moment.bodies[cluster.body].rig_from_body
     if not project_plane(face, camera, rig_from_body, projected):
         return
     corners_m = corners_in_rig(face, rig_from_body)
@@ -127,7 +126,7 @@ def project(
     area_px = (projected.right - projected.left + margin_px) * (projected.bottom - projected.top + margin_px)
     entry.kind = MARKING if face.surface & PAINT and spread else SMALL if area_px <= SMALL_AREA_PX else LARGE
     if face.surface & GROUND:
-        entry.first_shadow, entry.end_shadow = _list_shadows(face, moment.shadows, shadow_count, faces.nearby, tally)
+        entry.first_shadow, entry.end_shadow = _list_shadows(face, moment.shadows, shadows, faces.nearby, tally)
 
 
 @subkernel
@@ -203,6 +202,6 @@ def order_bins(thread: int, layout: Layout, bins: Bins, unordered: DeviceArray) 
     for at in range(thread % SORTERS, length, SORTERS):
         entry, rank = entries[at], 0
         for other in range(length):
-            rank += entries[np.uint32(other)] < entry
+            rank += entries[other] < entry
         # A drawing that ran out of setups is done again, but meanwhile must read nothing beyond them.
         bins.ordered[job, which, rank] = min(int(entry & 0x7FFFFFFF), len(bins.setups) - 1)

@@ -51,12 +51,8 @@ def _marking_share(setup: Any, keys: DeviceArray, place: int, x: float, y: float
     """The exact area of a marking in a pixel, less what stands before it. Negative if it does not show there."""
     area, left, right = 0.0, x + 1, x - 1
     for side in range(setup.sides):
-        x0, y0, x1, y1 = (
-            setup.outline[0, side],
-            setup.outline[1, side],
-            setup.outline[0, side + 1],
-            setup.outline[1, side + 1],
-        )
+        x0, x1 = setup.outline[0, side], setup.outline[0, side + 1]
+        y0, y1 = setup.outline[1, side], setup.outline[1, side + 1]
         height, low, high = within_row(x0, y0, y1, edge_slope(x0, y0, x1, y1), y)  # type: ignore[arg-type]
         if abs(height) > 0:
             area += height * mean_saturated(low - x, high - x)

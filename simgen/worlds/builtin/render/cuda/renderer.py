@@ -26,7 +26,7 @@ from simgen.worlds.builtin.render.records import BODY, CAST_SHADOW, Moment, Scen
 from simgen.worlds.builtin.render.renderer import Renderer
 from simgen.worlds.builtin.render.workspace import PROJECTED
 
-FIRST_ROOM = 16
+FIRST_ROOM = 64
 HEADROOM = 1.5
 """Lists grow to this much more than they were found to need."""
 
@@ -36,39 +36,35 @@ class CudaRenderer(Renderer):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        scene, rig, views, tiles = self.scene, self.rig, len(self._offsets_m), self._all_tiles.size
-        # Only the survey reads the shadow boxes.
-        self._scene = Scene(*map(upload, scene[:-1]), shadow_boxes=())  # type: ignore[misc, arg-type]
-        self._cluster_slots = int((scene.clusters["end"] - scene.clusters["first"]).max())
+        scene, views, tiles = self.scene, len(self._offsets_m), self._all_tiles.size
+        self._scene = Scene._make(map(upload, scene))
         self._parcel = Parcel(
             bodies=(scene.clusters["body"].max() + 1, BODY),
             clusters=(len(scene.clusters), np.int32),
             shadows=(len(scene.shadow_boxes), CAST_SHADOW),
-            is_drawn=(tiles, np.uint8),
+            is_drawn=(tiles, np.bool_),
             drawn=(tiles, np.int32),
         )
         sent = self._parcel.on_device
         self._moment = Moment(upload(self._camera), sent["bodies"], sent["clusters"], sent["shadows"])
         self._layout = Layout(
-            np.int32(rig.width),
-            np.int32(rig.height),
-            np.float32(rig.focal_px),
-            np.int32(views),
-            np.int32(self._all_tiles.shape[1]),
-            upload(self._offsets_m[:, :2].astype(np.float32)),
-            sent["is_drawn"],
-            sent["drawn"],
+            width=np.int32(self.rig.width),
+            height=np.int32(self.rig.height),
+            focal_px=np.float32(self.rig.focal_px),
+            views=np.int32(views),
+            tile_columns=np.int32(self._all_tiles.shape[1]),
+            cluster_slots=(scene.clusters["end"] - scene.clusters["first"]).max(),
+            offsets_m=upload(self._offsets_m[:, :2].astype(np.float32)),
+            is_drawn=sent["is_drawn"],
+            drawn=sent["drawn"],
         )
-        jobs, slots = tiles * views, len(scene.clusters) * self._cluster_slots
+        jobs, slots = tiles * views, len(scene.clusters) * int(self._layout.cluster_slots)
         self._slots, self._projected = empty(slots, SLOT), empty(slots, PROJECTED)
         self._lengths = empty((jobs, 2), np.int32)
-        self._samples = Samples(
-            empty((jobs, SAMPLE_COUNT, TILE_PIXELS), np.int64), empty((jobs, TILE_PIXELS), np.float32)
-        )
-        self._motion, self._rgb = (
-            empty((jobs, 2, TILE_PIXELS), np.float32),
-            empty((views, *self._shape[2:], 3), np.uint8),
-        )
+        keys = empty((jobs, SAMPLE_COUNT, TILE_PIXELS), np.int64)
+        self._samples = Samples(keys, farthest=empty((jobs, TILE_PIXELS), np.float32))
+        self._motion = empty((jobs, 2, TILE_PIXELS), np.float32)
+        self._rgb = empty((views, self.rig.height, self.rig.width, 3), np.uint8)
         self._tally, self._tally_here = (make(FIRST_MOTION + 2 * tiles, np.int32) for make in (empty, pinned))
         self._make_room(np.full(FIRST_MOTION, FIRST_ROOM))
 
@@ -130,35 +126,19 @@ class CudaRenderer(Renderer):
             drawn=drawn,
         )
         while True:
-            self._launch(len(moment.clusters) * self._cluster_slots, len(moment.shadows), len(drawn), outputs)
+            self._launch(len(moment.clusters), len(moment.shadows), len(drawn), outputs)
             needed = download(self._tally, self._tally_here)[:FIRST_MOTION]
             if (needed <= self._room).all():
                 return
             self._make_room(np.where(needed > self._room, needed * HEADROOM, self._room).astype(int))
 
-    def _launch(self, slots: int, shadows: int, tiles: int, outputs: Outputs | None) -> None:
-        scene, moment, layout, faces, bins, tally = (
-            self._scene,
-            self._moment,
-            self._layout,
-            self._faces,
-            self._bins,
-            self._tally,
-        )
-        views, spread = len(self._offsets_m), np.float32(outputs is not None)
-        jobs = tiles * views
+    def _launch(self, clusters: int, shadows: int, tiles: int, outputs: Outputs | None) -> None:
+        scene, moment, layout = self._scene, self._moment, self._layout
+        faces, bins, tally = self._faces, self._bins, self._tally
+        views, spread = int(layout.views), np.float32(outputs is not None)
+        slots, jobs = clusters * int(layout.cluster_slots), tiles * views
         reset(max(len(tally), len(bins.lengths)), tally, bins.lengths)
-        project(
-            slots,
-            scene.faces,
-            scene.clusters,
-            np.int32(self._cluster_slots),
-            moment,
-            np.int32(shadows),
-            spread,
-            faces,
-            tally,
-        )
+        project(slots, scene, moment, np.int32(shadows), layout, spread, faces, tally)
         fill_bins(slots * views, scene.faces, moment.bodies, layout, faces, bins, self._unordered, tally)
         order_bins(jobs * 2 * SORTERS, layout, bins, self._unordered)
         draw_large(jobs * TILE_PIXELS, scene, moment, layout, faces, bins, self._samples, spread)

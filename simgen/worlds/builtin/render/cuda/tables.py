@@ -42,6 +42,8 @@ class Layout(NamedTuple):
     focal_px: np.float32
     views: np.int32
     tile_columns: np.int32
+    cluster_slots: np.int32
+    """Each cluster in sight has this many, of which the last may be unused."""
     offsets_m: DeviceArray
     """(views, 2)."""
     is_drawn: DeviceArray

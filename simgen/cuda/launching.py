@@ -1,0 +1,52 @@
+"""Starts compiled kernels. numba's own launch types and unpacks every argument anew, which takes longer than a step."""
+
+import threading
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numba
+import numpy as np
+from cuda.core import LaunchConfig, Stream, launch
+
+_NUMBERS = (int, float, np.number, np.bool_)
+_ARRAYS: WeakKeyDictionary[Any, tuple[int, tuple[int, ...]]] = WeakKeyDictionary()
+
+
+def _describe(array: Any) -> tuple[int, tuple[int, ...]]:
+    """A number for a device array's type, and its parameters by numba's calling convention."""
+    no_owners, address = (0, 0), array.device_ctypes_pointer.value or 0
+    parameters = *no_owners, array.size, array.dtype.itemsize, address, *array.shape, *array.strides
+    return array._numba_type_._code, tuple(map(int, parameters))
+
+
+def flatten(values: tuple[Any, ...], kinds: list[Any], parameters: list[Any]) -> None:
+    """Append the kernel's ``parameters`` for some arguments, and ``kinds`` that tell their types from all others."""
+    kinds += type(values), len(values)
+    for value in values:
+        if isinstance(value, tuple):
+            flatten(value, kinds, parameters)
+        elif isinstance(value, _NUMBERS):
+            kinds.append(type(value))
+            parameters.append(value)
+        else:
+            kind, fields = _ARRAYS.get(value) or _ARRAYS.setdefault(value, _describe(value))
+            kinds.append(kind)
+            parameters += fields
+
+
+class Launcher(threading.local):
+    """Launches one dispatcher. Each thread finds the code for itself, which also makes the GPU current in it."""
+
+    def __init__(self, dispatcher: Any) -> None:
+        self._dispatcher = dispatcher
+        self._loaded: dict[tuple[Any, ...], tuple[Any, Any]] = {}
+
+    def __call__(self, blocks: int, block_threads: int, *arguments: Any) -> None:
+        kinds: list[Any] = []
+        parameters: list[Any] = []
+        flatten(arguments, kinds, parameters)
+        if (loaded := self._loaded.get(key := tuple(kinds))) is None:
+            compiled = self._dispatcher.compile(tuple(map(numba.typeof, arguments)))
+            loaded = self._loaded[key] = Stream.from_handle(0), compiled.library.get_cufunc().kernel
+        stream, function = loaded
+        launch(stream, LaunchConfig(grid=blocks, block=block_threads), function, *parameters)

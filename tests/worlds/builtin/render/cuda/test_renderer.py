@@ -1,0 +1,135 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+pytest.importorskip("numba_cuda")
+
+from simgen.cuda.runtime import GpuKernel, download, upload
+from simgen.rig import Rig
+from simgen.scenario.clip import Clip
+from simgen.worlds.builtin.render.cuda import binning, colouring, raster
+from simgen.worlds.builtin.render.cuda.renderer import CudaRenderer
+from simgen.worlds.builtin.render.renderer import Renderer
+from simgen.worlds.builtin.render.tiles import TILE_PX, tile_grid
+from simgen.worlds.builtin.stage import stage
+from simgen.worlds.builtin.town.build import build_town
+from simgen.worlds.builtin.world import BuiltinWorld
+from tests.cuda.backends import compiled_to_ptx, emulated, real
+from tests.worlds.builtin.render.cuda.corner import TINY_RIG, corner, poses_at, results
+from tests.worlds.builtin.render.studio import lamp, mesh_of, poses, renderer_of, wall
+
+RIG = Rig(2, 3, 101, 75, 70.0, 0.25)
+ROOT = Path(__file__).parents[5]
+
+
+@pytest.fixture(params=[emulated, real])
+def gpu(request):
+    with request.param():
+        yield
+
+
+def assert_alike(found, expected):
+    """Rounding may give a sample that lies on an edge to the other face."""
+    assert found.keys() == expected.keys()
+    tolerances = {"luminance": (0, 1e-3), "rgb": (0, 1), "depth": (1e-4, 0), "flow": (1e-4, 1e-2)}
+    for name in found.keys() - {"motion"}:
+        assert (found[name].shape, found[name].dtype) == (expected[name].shape, expected[name].dtype)
+        assert np.isclose(found[name], expected[name].astype(float), *tolerances.get(name, (0, 0))).mean() > 0.9995, (
+            name
+        )
+    np.testing.assert_allclose(found["luminance"], expected["luminance"], atol=0.15)
+    np.testing.assert_allclose(found["motion"], expected["motion"], rtol=0.02, atol=1e-4)
+
+
+@pytest.mark.parametrize("domain", ["display", "linear"])
+def test_pictures_motion_and_labels_are_the_cpus(gpu, domain):
+    renderer = corner(RIG, CudaRenderer)
+    expected = results(corner(RIG, Renderer), domain=domain)
+    assert len(np.unique(expected["semantic"])) == 7
+    assert_alike(results(renderer, domain=domain), expected)
+
+
+def test_lists_that_are_too_short_grow(gpu, monkeypatch):
+    monkeypatch.setattr("simgen.worlds.builtin.render.cuda.renderer.FIRST_ROOM", 1)
+    assert_alike(results(corner(RIG, CudaRenderer)), results(corner(RIG, Renderer)))
+
+
+def test_the_order_of_threads_changes_nothing():
+    def drawn(seed):
+        with emulated(seed):
+            return results(corner(RIG, CudaRenderer))
+
+    np.testing.assert_equal(drawn(1), drawn(2))
+
+
+@pytest.mark.parametrize("half_m", [0.1, 2])
+def test_an_exact_tie_goes_to_the_face_that_the_cpu_draws_first(gpu, half_m):
+    # More faces than there are depth biases.
+    mesh = mesh_of(*((wall(5, half_m), lamp(number / 100)) for number in range(100)))
+    found, expected = (results(renderer_of(mesh, kind=kind), [poses()]) for kind in (CudaRenderer, Renderer))
+    assert expected["luminance"].max() > 0.4
+    np.testing.assert_allclose(found["luminance"], expected["luminance"], atol=1e-5)
+
+
+def test_nothing_in_sight_gives_the_sky(gpu):
+    mesh = mesh_of((wall(-5), lamp(1)))
+    assert_alike(*(results(renderer_of(mesh, kind=kind), [poses()]) for kind in (CudaRenderer, Renderer)))
+
+
+@pytest.mark.parametrize("share", [0, 0.4])
+def test_only_the_chosen_tiles_are_drawn(gpu, share):
+    renderer, times = corner(RIG, CudaRenderer), [poses_at(t_s) for t_s in (0.3, 0.29, 0.32)]
+    whole = results(renderer, times, labels=())
+    results(renderer, labels=())
+    tiles = np.random.default_rng(0).uniform(size=tile_grid(RIG)) < share
+    luminance, rgb = upload(np.full_like(whole["luminance"], -1)), np.full_like(whole["rgb"], 7)
+    motion = renderer.draw(renderer.survey(*times), "display", luminance, rgb, tiles)
+    drawn = tiles.repeat(TILE_PX, 0).repeat(TILE_PX, 1)[: RIG.height, : RIG.width]
+    np.testing.assert_array_equal(download(luminance), np.where(drawn, whole["luminance"], -1))
+    np.testing.assert_array_equal(rgb, np.where(drawn[..., None], whole["rgb"], 7))
+    np.testing.assert_array_equal(motion, whole["motion"] * tiles)
+
+
+def test_blending_is_linear_and_keeps_what_is_equal(gpu):
+    renderer = corner(TINY_RIG, CudaRenderer, leaves=1)
+    first, last = np.random.default_rng(0).random((2, *(out := renderer.blank()).shape), np.float32)
+    last[0, 1] = first[0, 1]
+    renderer.blend(upload(first), upload(last), 0.3, out)
+    np.testing.assert_allclose(download(out), 0.7 * first + 0.3 * last, atol=1e-6)
+    np.testing.assert_array_equal(download(out)[0, 1], first[0, 1])
+
+
+def test_every_kernel_compiles_to_ptx_and_works_on_pixels_in_float32():
+    with compiled_to_ptx() as ptx:
+        results(renderer := corner(TINY_RIG, CudaRenderer, leaves=1))
+        renderer.blend(frame := renderer.blank(), frame, 0.5, frame)
+    members = [member for module in (binning, raster, colouring) for member in vars(module).items()]
+    assert ptx.keys() == {name for name, member in members if isinstance(member, GpuKernel)}
+    # Those two take corners from the world to the rig, once a face.
+    assert {name for name, code in ptx.items() if ".f64" in code} == {"project", "fill_bins"}
+    for name, code in ptx.items():
+        assert not re.search(r"\.local|\bcall\b", code), f"{name} needs a stack"
+        assert len(re.findall(r"^\s*\.param", code, re.MULTILINE)) * 8 < 4096, f"{name} has too many parameters"
+
+
+def test_numbas_simulator_draws_the_cpus_picture(tmp_path):
+    command = [sys.executable, "-m", results.__module__, tmp_path / "drawn.npz"]
+    subprocess.run(command, cwd=ROOT, env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1"}, check=True)
+    with np.load(tmp_path / "drawn.npz") as found:
+        assert_alike(dict(found), results(corner(TINY_RIG, Renderer, leaves=6)))
+
+
+@pytest.mark.parametrize("name", ["downtown", "forest"])
+def test_a_gpu_draws_real_maps_as_the_cpu_does(name):
+    with real():
+        town = build_town(BuiltinWorld().find_map(name))
+        clip = Clip("clip", name, "train", 0, 0, 1, Rig(5, 5, 346, 260, 70.0, 0.06), 0.1, 0.1)
+        drives = [stage(town, clip, device=device) for device in ("cuda", "cpu")]
+        times = [drives[0].poses_at(t_s) for t_s in (2.002, 2, 2.003)]
+        found, expected = (results(drive.renderer, times) for drive in drives)
+    assert_alike(found, expected)
