@@ -20,7 +20,8 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-SIMULATED = bool(numba.config.ENABLE_CUDASIM)
+INTERPRETED: dict[Any, Any] = {}
+"""Each operation in plain Python, for the simulator."""
 
 _RANKS = (np.bool_, np.int32, np.int64, np.uint64, np.float32, np.float64)
 
@@ -57,7 +58,9 @@ def _binary(function: Callable[..., Any], lowest: str = "int32", *, compares: bo
         result = types.UniTuple(kind, 2) if function is _pair else types.boolean if compares else kind
         return result(kind, kind), emit
 
-    return interpreted if SIMULATED else intrinsic(compiled)
+    operation = intrinsic(compiled)
+    INTERPRETED[operation] = interpreted
+    return operation
 
 
 alike = _binary(_pair, "bool")

@@ -1,21 +1,25 @@
-"""All that simgen asks of CUDA: memory, copies, launches and atomic updates. Work runs in order, on one stream."""
+"""All that simgen asks of CUDA: memory, copies and launches. Work runs in order, on one stream."""
 
+import math
 from functools import cached_property
-from types import FunctionType
 from typing import Any, TypeAlias
 
+import numba
 import numpy as np
 from numba import cuda
 from numba.cuda.cudadrv import driver
 
-from simgen.cuda.arithmetic import SIMULATED
+from simgen.cuda.arithmetic import INTERPRETED
+from simgen.cuda.atomics import IN_TURN
 from simgen.cuda.launching import Launcher
+from simgen.cuda.simulating import SIMULATOR
 from simgen.cuda.twins import Twins
 from simgen.jit import cached_with
 
 DeviceArray: TypeAlias = Any
 """Contiguous memory on the GPU, with ``shape``, ``dtype``, ``size``, ``reshape`` and slices along its first axis."""
 
+SIMULATED = bool(numba.config.ENABLE_CUDASIM)
 BLOCK_THREADS = 128
 MAX_THREADS = 2**31 - BLOCK_THREADS
 
@@ -69,24 +73,10 @@ def _copy(function: Any, target: Any, source: Any) -> None:
         function(target, source, source.nbytes)
 
 
-def atomic_add(array: Any, index: Any, value: Any) -> Any:
-    """In a kernel: add to an element that other threads may be changing, and return its old value."""
-    return cuda.atomic.add(array, index, value)
-
-
-def atomic_max(array: Any, index: Any, value: Any) -> Any:
-    """As ``atomic_add``. Integers take one instruction, and floats a loop."""
-    return cuda.atomic.max(array, index, value)
-
-
-def atomic_min(array: Any, index: Any, value: Any) -> Any:
-    return cuda.atomic.min(array, index, value)
-
-
-_TWINS = Twins(
-    cuda.jit(device=True, **_FUNCTION_OPTIONS),
-    {atomic: atomic for atomic in (atomic_add, atomic_max, atomic_min)},
-)
+_jit = cuda.jit(device=True, **_FUNCTION_OPTIONS)
+# The functions of math would raise at NaN, where compiled code goes on.
+_STAND_INS = INTERPRETED | {math.sqrt: np.sqrt, math.floor: np.floor} if SIMULATED else {}
+_TWINS = Twins(_jit, {atomic: _jit(atomic) for atomic in IN_TURN} | _STAND_INS)
 
 
 def _entry(count: int, arguments: tuple[Any, ...]) -> None:
@@ -104,13 +94,11 @@ class GpuKernel:
 
     def __init__(self, body: Any) -> None:
         self.body = body
-        self.source = getattr(body, "py_func", body)
 
     @cached_property
     def dispatcher(self) -> Any:
-        entry = FunctionType(_entry.__code__, globals() | {"body": _TWINS.of(self.body)}, self.source.__name__)
-        entry.__qualname__ = self.source.__qualname__
-        with cached_with(self.source.__module__):
+        entry = _TWINS.around(self.body, _entry)
+        with cached_with(entry.__module__):
             return cuda.jit(entry, cache=True, **_KERNEL_OPTIONS)
 
     @cached_property
@@ -126,6 +114,6 @@ class GpuKernel:
     def launch(self, count: int, arguments: tuple[Any, ...]) -> None:
         blocks = -(-count // BLOCK_THREADS)
         if SIMULATED:
-            self.dispatcher[blocks, BLOCK_THREADS](count, arguments)
+            SIMULATOR.launch(self, blocks, BLOCK_THREADS, count, arguments)
         else:
             self._launcher(blocks, BLOCK_THREADS, count, arguments)

@@ -4,9 +4,9 @@ Lanes become one float32, int32 or bool. Operations that address eight neighbour
 ``store``, ``counting_from``, ``total``) have no twin, and ``>>`` keeps the sign.
 """
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from math import floor, sqrt
 from types import FunctionType
 from typing import Any, cast
 
@@ -14,7 +14,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from simgen import lanes
-from simgen.cuda.arithmetic import SIMULATED, alike, rewritten
+from simgen.cuda.arithmetic import alike, rewritten
 from simgen.jit import Function
 
 
@@ -30,8 +30,6 @@ def narrow(function: Function) -> Function:
     return cast(Function, _Narrow(getattr(function, "py_func", function)))
 
 
-# The compiler lacks these functions of numpy, and in the simulator those of math would raise at NaN.
-_MATH: Any = np if SIMULATED else math
 _BODIES: dict[Any, Any] = {}
 
 
@@ -72,12 +70,12 @@ def _lane(value: Any, index: int) -> Any:
 
 @instead_of(lanes.sqrt)
 def _sqrt(value: Any) -> Any:
-    return np.float32(_MATH.sqrt(np.float32(value)))
+    return np.float32(sqrt(np.float32(value)))
 
 
 @instead_of(lanes.floor)
 def _floor(value: Any) -> Any:
-    return np.float32(_MATH.floor(np.float32(value)))
+    return np.float32(floor(np.float32(value)))
 
 
 @instead_of(lanes.bits_as_int)
@@ -103,11 +101,18 @@ def _gather_squares(array: Any, index: Any, pitch: Any) -> Any:
 
 
 class Twins:
-    """Makes each twin once. ``jit`` compiles a device function, and ``primitives`` are this target's own bodies."""
+    """Makes each twin once. ``jit`` compiles a device function, and ``primitives`` replace what differs by target."""
 
     def __init__(self, jit: Callable[[Any], Any], primitives: Mapping[Any, Any]) -> None:
-        self._jit, self._primitives = jit, {id(original): jit(body) for original, body in primitives.items()}
+        self._jit, self._primitives = jit, {id(original): body for original, body in primitives.items()}
         self._made: dict[tuple[Any, bool], Any] = {}
+
+    def around(self, body: Any, driver: Any) -> FunctionType:
+        """``driver``, calling the twin of ``body`` by the global name "body". It takes its name and module."""
+        source = getattr(body, "py_func", body)
+        function = FunctionType(driver.__code__, driver.__globals__ | {"body": self.of(body)}, source.__name__)
+        function.__qualname__, function.__module__ = source.__qualname__, source.__module__
+        return function
 
     def of(self, function: Any, is_narrow: bool = False) -> Any:
         key = getattr(function, "py_func", function), is_narrow or isinstance(function, _Narrow)

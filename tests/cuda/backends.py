@@ -6,7 +6,7 @@
 
 from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cache
-from types import FunctionType, SimpleNamespace
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import numba
@@ -16,8 +16,7 @@ from numba import cuda
 from numba.cuda.cudadrv import driver
 
 from simgen.cuda import runtime
-from simgen.cuda.twins import Twins
-from simgen.jit import cached_with
+from simgen.cuda.simulating import compiled_for_cpu
 
 GARBAGE = 0xCD
 
@@ -73,43 +72,6 @@ def _on_host(value):
     return value
 
 
-def _add(array, index, value):
-    old = array[index]
-    array[index] = old + value
-    return old
-
-
-def _max(array, index, value):
-    old = array[index]
-    array[index] = max(old, value)
-    return old
-
-
-def _min(array, index, value):
-    old = array[index]
-    array[index] = min(old, value)
-    return old
-
-
-_TWINS = Twins(
-    numba.njit(boundscheck=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False),
-    {runtime.atomic_add: _add, runtime.atomic_max: _max, runtime.atomic_min: _min},
-)
-
-
-def _loop(threads, arguments):
-    for thread in threads:
-        body(thread, *arguments)  # noqa: F821
-
-
-@cache
-def _compiled(kernel):
-    loop = FunctionType(_loop.__code__, globals() | {"body": _TWINS.of(kernel.body)}, kernel.source.__name__)
-    loop.__qualname__ = kernel.source.__qualname__
-    with cached_with(kernel.source.__module__):
-        return numba.njit(cache=kernel.source.__module__.startswith("simgen."))(loop)
-
-
 @contextmanager
 def _replaced(launch, allocate):
     memory = SimpleNamespace(
@@ -129,7 +91,7 @@ def emulated(seed=0):
     rng = np.random.default_rng(seed)
 
     def launch(kernel, count, arguments):
-        _compiled(kernel)(rng.permutation(count).astype(np.int32), _on_host(arguments))
+        compiled_for_cpu(kernel.body)(rng.permutation(count).astype(np.int32), _on_host(arguments))
 
     return _replaced(launch, _garbage)
 
@@ -154,7 +116,7 @@ def compiled_to_ptx(capability=(9, 0)):
     ptx = {}
 
     def launch(kernel, count, arguments):
-        ptx[kernel.source.__name__] = _ptx(kernel, (numba.int64, numba.typeof(_on_host(arguments))), capability)
+        ptx[kernel.dispatcher.__name__] = _ptx(kernel, (numba.int64, numba.typeof(_on_host(arguments))), capability)
 
     with _replaced(launch, np.zeros):
         yield ptx

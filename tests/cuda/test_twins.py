@@ -1,10 +1,17 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 pytest.importorskip("numba_cuda")
 
 from simgen.cuda import runtime
-from simgen.cuda.runtime import GpuKernel, atomic_add, atomic_max
+from simgen.cuda.atomics import atomic_add, atomic_max
+from simgen.cuda.runtime import GpuKernel
+from simgen.cuda.simulating import MOST_INTERPRETED_THREADS, SIMULATOR
 from simgen.cuda.twins import narrow
 from simgen.jit import subkernel
 from simgen.lanes import to_int, where
@@ -12,6 +19,12 @@ from simgen.worlds.builtin.render.maths import decay, saturate, srgb
 from tests.cuda.backends import compiled_to_ptx, emulated
 
 STEP = 0.1
+
+
+@pytest.fixture(autouse=True)
+def no_cache(tmp_path, monkeypatch):
+    """The cache's key follows imports only within simgen."""
+    monkeypatch.setenv("SIMGEN_CACHE", str(tmp_path))
 
 
 @GpuKernel
@@ -63,3 +76,16 @@ def test_only_twins_that_are_not_narrow_use_float64():
         launch_both()
     assert ".f64" not in ptx["curves"]
     assert "add.f64" in ptx["clocks"]
+
+
+def test_the_simulator_hands_large_launches_to_compiled_code():
+    command = [sys.executable, "-m", "tests.cuda.test_twins"]
+    subprocess.run(command, cwd=Path(__file__).parents[2], env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1"}, check=True)
+
+
+if __name__ == "__main__":
+    for count, interprets in ((5, True), (MOST_INTERPRETED_THREADS + 1, False), (5, False)):
+        times = runtime.empty((2, count), float)
+        clocks(count, runtime.upload(np.arange(count, dtype=np.float32)), times)
+        assert SIMULATOR.interprets == interprets
+        np.testing.assert_allclose(runtime.download(times)[1], np.exp(-np.arange(count)), atol=2e-4)

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simgen.cuda import runtime
-from simgen.cuda.runtime import DeviceArray, GpuKernel, atomic_add
+from simgen.cuda.atomics import atomic_add
+from simgen.cuda.runtime import DeviceArray, GpuKernel
 from simgen.cuda.twins import instead_of
 from simgen.errors import SimgenError
 from simgen.jit import subkernel

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from simgen.cuda.runtime import DeviceArray, GpuKernel, atomic_add, atomic_max
+from simgen.cuda.atomics import atomic_add, atomic_max
+from simgen.cuda.runtime import DeviceArray, GpuKernel
 from simgen.cuda.twins import narrow
 from simgen.jit import subkernel
 from simgen.worlds.builtin.render.cuda.coverage import reaches

@@ -1,6 +1,7 @@
 """Which face each sample sees. Pixels look through their tile's large faces; small faces then find their pixels."""
 
-from simgen.cuda.runtime import DeviceArray, GpuKernel, atomic_max
+from simgen.cuda.atomics import atomic_max
+from simgen.cuda.runtime import DeviceArray, GpuKernel
 from simgen.cuda.twins import narrow
 from simgen.worlds.builtin.render.cuda.binning import list_length, stored_edges
 from simgen.worlds.builtin.render.cuda.coverage import all_equal, drawn_over, farthest_of, may_show, reaches

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 
 from simgen.cuda.runtime import download
+from simgen.cuda.simulating import SIMULATOR
 from simgen.rig import Rig
 from simgen.scenario.clip import Weather
 from simgen.semantics import Semantic
@@ -67,3 +68,4 @@ def results(renderer, times=None, domain="display", labels=LABELS):
 
 if __name__ == "__main__":
     np.savez(sys.argv[1], **results(corner(TINY_RIG, CudaRenderer, leaves=6)))
+    assert SIMULATOR.interprets
