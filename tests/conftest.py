@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -6,6 +7,32 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+LONGEST_FIRST = (
+    "tests/cli/test_reproducible.py",  # One worker compiles the renderer, while the other has no need of it.
+    "tests/worlds/builtin/town/test_build.py",
+    "tests/contract/",
+    "tests/lfgen_models/",
+    "tests/docs/test_examples.py",
+    "tests/test_end_to_end.py",
+    "tests/worlds/",
+    "tests/runner/",
+)
+"""Workers take files in this order, so that neither is left with a long one at the end."""
+
+
+def pytest_collection_modifyitems(items):
+    def rank(item):
+        return next((n for n, start in enumerate(LONGEST_FIRST) if item.nodeid.startswith(start)), len(LONGEST_FIRST))
+
+    items.sort(key=rank)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _quick_garbage_collection():
+    """Each full collection would walk all of torch, numba and the tests, and accelerate asks for one at every stage."""
+    gc.collect()
+    gc.freeze()
 
 
 def pytest_runtest_setup(item):
@@ -16,3 +43,21 @@ def pytest_runtest_setup(item):
 @pytest.fixture(scope="session")
 def reference_data():
     return Path(os.environ["SIMGEN_REFERENCE_DATA"])
+
+
+@pytest.fixture(scope="session")
+def places(tmp_path_factory):
+    from tests.worlds.builtin.places import Places
+
+    own = tmp_path_factory.getbasetemp()
+    return Places((own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "places")
+
+
+@pytest.fixture(scope="module")
+def forked_children():
+    """Workers, keepers and errands that start at once, for a whole module."""
+    from tests.runner.forked import fork_children
+
+    with pytest.MonkeyPatch.context() as patch:
+        fork_children(patch.setattr)
+        yield

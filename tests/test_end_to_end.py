@@ -12,8 +12,6 @@ import simgen
 from simgen.scenario.clip import Sampling, TrafficLoad
 from simgen.scenario.plan import plan_map
 from simgen.worlds.builtin.stage import stage
-from simgen.worlds.builtin.town.build import build_town
-from simgen.worlds.builtin.world import BuiltinWorld
 from tests.contract.shards import summed
 
 DOWNTOWN_BY_DAY = {
@@ -30,9 +28,9 @@ THRESHOLDS = {"threshold_pos": 0.11, "threshold_neg": 0.14}
 
 
 @pytest.fixture(scope="module")
-def film():
+def film(places):
     """Gives the luminance and the events of every step by its time, for a clip with some fields changed."""
-    town = build_town(BuiltinWorld().find_map("downtown"))
+    town = places.town("downtown")
     clip = plan_map(simgen.load_scenario("lfe-syn", DOWNTOWN_BY_DAY).settings, "downtown", "train")[0]
 
     @cache

@@ -52,20 +52,15 @@ def folder(tmp_path_factory):
     return folder
 
 
-def test_one_map_at_a_time_on_one_worker_gives_the_same_arrays(folder):
-    for name in ("village", "rural"):
-        finish(simgen(folder, "run", "mine.yaml", "--maps", name, "--workers", "1", "--out", "apart"))
+def test_one_map_at_a_time_on_one_worker_gives_the_same_arrays_even_if_killed_within_a_clip(folder):
+    arguments = ("run", "mine.yaml", "--workers", "1", "--out", "apart")
+    finish(simgen(folder, *arguments, "--maps", "village"))
+    with simgen(folder, *arguments, "--maps", "rural") as killed:
+        wait_for(lambda: list(folder.glob("apart/shards/*/rural/.*.tmp")) or killed.poll() is not None)
+        killed.kill()
+    assert "1 already made" in finish(simgen(folder, *arguments))
+    finish(simgen(folder, "verify", "apart"))
+    assert not list(folder.glob("apart/**/*.tmp"))
     expected = contents(folder / "data/mine")
     assert len(expected["rural-00/events/u1_v1/t"]) > 1000
     np.testing.assert_equal(contents(folder / "apart"), expected)
-
-
-def test_a_run_killed_within_a_clip_resumes_to_the_same_arrays(folder):
-    arguments = ("run", "mine.yaml", "--workers", "1", "--out", "killed")
-    with simgen(folder, *arguments) as first:
-        wait_for(lambda: list(folder.glob("killed/shards/*/village/.*.tmp")) or first.poll() is not None)
-        first.kill()
-    assert "1 already made" in finish(simgen(folder, *arguments))
-    finish(simgen(folder, "verify", "killed"))
-    assert not list(folder.glob("killed/**/*.tmp"))
-    np.testing.assert_equal(contents(folder / "killed"), contents(folder / "data/mine"))

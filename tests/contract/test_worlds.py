@@ -27,6 +27,8 @@ from tests.contract.shards import (
     world_points,
 )
 
+pytestmark = pytest.mark.usefixtures("forked_children")
+
 SPEED_M_S, BASELINE_M, HEIGHT_M, THRESHOLDS = 10, 0.3, 1.4, (0.11, 0.15)
 A_DRIVE_BY_DAY = {
     "regions": 1,

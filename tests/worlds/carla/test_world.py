@@ -27,6 +27,8 @@ from simgen.worlds.carla.wakeups import find_waker  # noqa: E402
 from simgen.worlds.carla.walkers import DROP_M, Gait  # noqa: E402
 from tests.carla_server import StandIn, free_port  # noqa: E402
 
+pytestmark = pytest.mark.usefixtures("forked_children")
+
 TINY = {
     "duration_s": 0.05,
     "rig.rows": 1,

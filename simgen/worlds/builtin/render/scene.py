@@ -1,6 +1,7 @@
 """From meshes to the renderer's tables."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import cv2
 import numpy as np
@@ -20,6 +21,7 @@ FACES_AT_ONCE = 20_000
 WET = (Semantic.ROAD, Semantic.ROAD_LINE, Semantic.SIDEWALK)
 
 
+@cache
 def _noise_textures() -> list[list[np.ndarray]]:
     """Grain (specks, stains, warmth) and clouds (shade and density in the last two channels)."""
     rng, shape = stream("noise textures"), (NOISE_PX, NOISE_PX)
@@ -45,7 +47,7 @@ def _surface(material: Material) -> Surface:
 
 def _material_tables(materials: Sequence[Material], wetness: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The ``MATERIAL`` and ``TEXTURE`` tables and the texels."""
-    pictures = _noise_textures()
+    pictures = list(_noise_textures())
     numbers: dict[tuple[Texture, bool], int] = {}
     table = np.zeros(len(materials), MATERIAL)
     for index, material in enumerate(materials):

@@ -8,7 +8,7 @@ from simgen.worlds.builtin.mesh import Mesh
 from simgen.worlds.builtin.roads.network import RoadNetwork
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Town:
     network: RoadNetwork
     mesh: Mesh

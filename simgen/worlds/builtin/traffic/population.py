@@ -83,7 +83,7 @@ def populate(
         extend_routes(actors, routes, points, paths.graph.indices)
         admit(actors, routes)
     placed = actors["placed"]
-    return tuple(kinds[placed]), actors[placed], routes if placed.all() else routes[placed]
+    return tuple(kinds[placed]), actors[placed], routes if placed.all() else routes.compress(placed, axis=0)
 
 
 def _crowd(
@@ -140,6 +140,6 @@ def _ring_nodes(camera: np.void) -> int:
 
 
 def begin_routes(routes: np.ndarray, which: np.ndarray, starts: np.ndarray) -> None:
-    routes[which] = np.zeros((), NODE)
+    routes.view(np.uint8)[which] = 0  # numpy would copy records field by field.
     routes["point"][which] = routes["next_point"][which] = -1
     routes["point"][which, 0] = routes["next_point"][which, 0] = starts

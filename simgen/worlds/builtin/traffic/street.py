@@ -1,5 +1,9 @@
 """The actors of a clip, and one tick of their clock."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from simgen.scenario.clip import Clip
@@ -8,6 +12,7 @@ from simgen.worlds.builtin.town.town import Town
 from simgen.worlds.builtin.traffic.claims import extend_claims
 from simgen.worlds.builtin.traffic.driving import TRAVELLED, move
 from simgen.worlds.builtin.traffic.footpaths import footpaths
+from simgen.worlds.builtin.traffic.paths import Paths
 from simgen.worlds.builtin.traffic.population import CAMERA_FORESIGHT_M, populate
 from simgen.worlds.builtin.traffic.records import CAR
 from simgen.worlds.builtin.traffic.regions import choose_start, split_into_regions
@@ -16,6 +21,26 @@ from simgen.worlds.builtin.traffic.routes import extend_routes
 from simgen.worlds.builtin.traffic.stops import point_table
 
 FIRST_TICK = -2
+
+
+class _Ways(NamedTuple):
+    """What all drives in a town have in common, and none changes."""
+
+    roads: Paths
+    paths: Paths
+    points: np.ndarray
+    regions: Sequence[np.ndarray]
+
+
+_KNOWN_WAYS: WeakKeyDictionary[Town, _Ways] = WeakKeyDictionary()
+
+
+def _ways(town: Town) -> _Ways:
+    if town not in _KNOWN_WAYS:
+        roads, left_m = roadways(town.network)
+        paths = roads.joined(footpaths(town, roads))
+        _KNOWN_WAYS[town] = _Ways(roads, paths, point_table(paths), split_into_regions(roads, left_m))
+    return _KNOWN_WAYS[town]
 
 
 class Street:
@@ -30,10 +55,8 @@ class Street:
 
     def __init__(self, town: Town, clip: Clip) -> None:
         self._key = clip.seed, clip.map, clip.region
-        self.roads, left_m = roadways(town.network)
-        paths = self.roads.joined(footpaths(town, self.roads))
-        self.points, self._edge_ends = point_table(paths), paths.graph.indices
-        regions = split_into_regions(self.roads, left_m)
+        self.roads, paths, self.points, regions = _ways(town)
+        self._edge_ends = paths.graph.indices
         self.regions_m = tuple(self.roads.centre_m[region] for region in regions)
         may_stop = self.points["may_stop"][: len(self.roads), CAR]
         start = choose_start(self.roads, may_stop, regions[clip.region % len(regions)], self.rng("start"))

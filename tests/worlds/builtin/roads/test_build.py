@@ -1,3 +1,4 @@
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -16,6 +17,11 @@ BY_NAME = {each.name: each for each in MAPS}
 FEATURES = {"highway": Semantic.BRIDGE, "harbour": Semantic.WATER, "lakeside": Semantic.WATER, "tunnel": Semantic.WALL}
 
 
+@cache
+def network_of(name):
+    return build_network(BY_NAME[name])
+
+
 @pytest.fixture(scope="module", params=BY_NAME)
 def name(request):
     return request.param
@@ -23,12 +29,12 @@ def name(request):
 
 @pytest.fixture(scope="module")
 def network(name):
-    return build_network(BY_NAME[name])
+    return network_of(name)
 
 
 @pytest.fixture(scope="module")
-def ground(name):
-    return build_ground(BY_NAME[name])
+def ground(name, places):
+    return places.ground(name)
 
 
 def test_every_lane_leads_to_every_other(network):
@@ -146,13 +152,13 @@ def test_the_mesh_keeps_its_budget_and_its_features(name, ground):
 
 
 def test_no_two_maps_share_their_roads():
-    trees = [KDTree(surveys.lane_points_m(build_network(each))[::5, :2]) for each in MAPS]
+    trees = [KDTree(surveys.lane_points_m(network_of(name))[::5, :2]) for name in BY_NAME]
     for first, second in combinations(trees, 2):
         assert (first.query(second.data)[0] < 4).mean() < 0.4
 
 
-def test_the_road_is_lit_and_enclosed_just_where_it_has_a_roof():
-    ground = build_ground(BY_NAME["tunnel"])
+def test_the_road_is_lit_and_enclosed_just_where_it_has_a_roof(places):
+    ground = places.ground("tunnel")
     mesh = ground.mesh
     road = surveys.semantics(mesh) == Semantic.ROAD
     glows = np.array([material.glow > 0 for material in mesh.materials])[mesh.material[road]]
@@ -164,6 +170,6 @@ def test_the_road_is_lit_and_enclosed_just_where_it_has_a_roof():
         assert roofed.mean() > 0.2 and marked[roofed].all() and marked[~roofed].mean() < 0.03
 
 
-def test_a_map_is_the_same_every_time():
-    first, second = (build_ground(BY_NAME["village"]).mesh for _ in range(2))
+def test_a_map_is_the_same_every_time(places):
+    first, second = places.ground("village").mesh, build_ground(BY_NAME["village"]).mesh
     assert np.array_equal(first.corners_m, second.corners_m) and first.materials == second.materials

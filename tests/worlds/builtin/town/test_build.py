@@ -10,7 +10,6 @@ import shapely
 from simgen.semantics import Semantic
 from simgen.worlds.builtin.maps import MAPS
 from simgen.worlds.builtin.mesh import area_vectors_m2, unit
-from simgen.worlds.builtin.roads.build import build_ground
 from simgen.worlds.builtin.town.build import build_town, dress
 from simgen.worlds.builtin.town.styles import STYLES
 from tests.worlds.builtin.town.clearance import assert_clear, intruders, semantics, standing_faces
@@ -28,9 +27,8 @@ EXPECTED = {
 
 
 @pytest.fixture(scope="module", params=BY_NAME)
-def built(request):
-    ground = build_ground(BY_NAME[request.param])
-    return request.param, ground, dress(request.param, ground, STYLES[request.param])
+def built(request, places):
+    return request.param, places.ground(request.param), places.town(request.param)
 
 
 def instance_plans(mesh, faces):
@@ -132,8 +130,7 @@ def test_every_map_has_a_style_of_its_own():
     assert len(set(STYLES.values())) == len(MAPS)
 
 
-def test_a_town_depends_on_its_name_and_not_on_what_was_built_before():
-    first = fingerprint(build_town(BY_NAME["campus"]))
-    ground = build_ground(BY_NAME["campus"])
-    assert fingerprint(dress("another name", ground, STYLES["campus"])) != first
-    assert fingerprint(dress("campus", ground, STYLES["campus"])) == first
+def test_a_town_depends_on_its_name_and_not_on_what_was_built_before(places):
+    first = fingerprint(places.town("campus"))
+    assert fingerprint(dress("another name", places.ground("campus"), STYLES["campus"])) != first
+    assert fingerprint(build_town(BY_NAME["campus"])) == first

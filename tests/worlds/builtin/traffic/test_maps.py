@@ -7,24 +7,21 @@ from scipy.spatial import KDTree
 
 from simgen import load_scenario
 from simgen.scenario.plan import plan_map
-from simgen.worlds.builtin.maps import MAPS, REGIONS
-from simgen.worlds.builtin.town.build import build_town
+from simgen.worlds.builtin.maps import REGIONS
 from simgen.worlds.builtin.traffic.simulation import Traffic
-from simgen.worlds.interface import MapInfo
 from tests.worlds.builtin.traffic.drives import clip, collisions, footprints, longest_wait_s, record, yaw
 
-BUILT_IN = {info.name: info for info in MAPS}
+BUILT_IN = ("downtown", "highway")
 OPENDRIVE = [pytest.param(name, marks=pytest.mark.reference) for name in ("Town01", "Town03", "Town04")]
 STEP_S = 0.25
 
 
-@pytest.fixture(scope="module", params=["downtown", "highway", *OPENDRIVE])
-def town(request):
+@pytest.fixture(scope="module", params=[*BUILT_IN, *OPENDRIVE])
+def town(request, places):
     if request.param in BUILT_IN:
-        return build_town(BUILT_IN[request.param])
+        return places.town(request.param)
     pytest.importorskip("carla")
-    path = request.getfixturevalue("reference_data") / "xodr" / f"{request.param}.xodr"
-    return build_town(MapInfo(request.param, "train", "", path))
+    return places.town(request.getfixturevalue("reference_data") / "xodr" / f"{request.param}.xodr")
 
 
 @pytest.fixture(scope="module")
@@ -44,9 +41,8 @@ def test_no_two_bodies_meet_in_the_heaviest_traffic(town):
     assert not collisions(traffic.kinds, record(traffic, 10, 0.5)[0])
 
 
-@pytest.mark.parametrize("town", ["highway"], indirect=True)
-def test_the_shipped_cut_in_ends_in_front_of_the_cameras(town):
-    scenario = load_scenario("cut-in")
+def test_the_shipped_cut_in_ends_in_front_of_the_cameras(places):
+    town, scenario = places.town("highway"), load_scenario("cut-in")
     assert list(scenario.settings.maps) == ["highway"]
     traffic = Traffic(town, plan_map(scenario.settings, "highway", "train")[0], scenario.script)
     poses, _ = record(traffic, scenario.settings.duration_s + 1, STEP_S)
@@ -79,9 +75,10 @@ def test_the_camera_vehicle_keeps_going_and_turns(minute):
 
 
 @pytest.mark.reference
-@pytest.mark.parametrize("town", ["Town03"], indirect=True)
-def test_nobody_holds_up_traffic_to_follow_someone_across_the_street(town):
+def test_nobody_holds_up_traffic_to_follow_someone_across_the_street(places, reference_data):
     """On this drive, two people head the same way on opposite pavements, towards the ends of one wide crossing."""
+    pytest.importorskip("carla")
+    town = places.town(reference_data / "xodr/Town03.xodr")
     _, speeds = record(Traffic(town, clip(vehicles=1.4, walkers=1.4, map="Town03", region=4)), 60, STEP_S)
     assert longest_wait_s(speeds)[0] < 12
 
