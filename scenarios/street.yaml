@@ -1,5 +1,6 @@
 # One second of a sunny street with many key frames, for `simgen view --animation`
-maps: [old-town]
+maps: [midtown]
+seed: 3
 regions: 1
 duration_s: 1
 
