@@ -16,8 +16,10 @@ import pytest
 from simgen import DamagedDataError, InputError, open_dataset
 from simgen.cli import main
 from simgen.lightfield import (
+    RandomCrops,
     Recipe,
     benchmark_files,
+    degraded_pair,
     find_scenes,
     imresize,
     make_pair,
@@ -361,13 +363,13 @@ def test_clips_with_only_events_are_sheared_without_a_format(tmp_path, capsys):
     assert "give --format shards" in capsys.readouterr().err
 
 
-def test_the_manuals_example(tmp_path, monkeypatch):
-    assert convert(write_drives(tmp_path / "my-data"), "--views", 3, "--shears=-1..1", out=tmp_path / "bench") == 0
-    manual = (Path(__file__).parents[2] / "docs/benchmarks.md").read_text()
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    exec(manual.split("```python")[1].split("```")[0], names)
-    assert names["low"].shape == (3, 3, 16, 16, 1) and np.allclose(names["disparity"], -2, atol=1e-5)
+def test_a_benchmarks_scenes_give_pairs_and_patches(tmp_path):
+    assert convert(write_drives(tmp_path / "drives"), "--views", 3, "--shears=-1..1", out=tmp_path / "bench") == 0
+    scene, *_ = scenes = find_scenes(tmp_path / "bench", splits=["test"])
+    variant = recipe_of(scenes).variants()[0]
+    assert np.allclose(make_pair(scene.load(variant.views), variant, name=scene.name).disparity, -2, atol=1e-5)
+    patches = RandomCrops(find_scenes(tmp_path / "bench", splits=["train"]), 32, seed=0)
+    assert degraded_pair(patches[0], variant, luma=True).input.shape == (3, 3, 16, 16, 1)
 
 
 @pytest.mark.parametrize("format_", ["simgen", "basiclfsr"])

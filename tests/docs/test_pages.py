@@ -1,0 +1,93 @@
+"""What can be checked without running anything."""
+
+import re
+import shlex
+from urllib.parse import urlsplit
+
+import pytest
+import typer
+
+from simgen import load_scenario
+from simgen.cli.commands import EXAMPLES, app
+from tests.docs import manual
+from tests.docs.manual import README, ROOT
+
+PAGES = [README, *sorted(ROOT.glob("docs/*.md"))]
+COMMANDS = typer.main.get_command(app).commands
+OPTIONS = {
+    name: {spelling for option in command.params for spelling in (*option.opts, *option.secondary_opts)} | {"--help"}
+    for name, command in COMMANDS.items()
+}
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def options_in(text):
+    return set(re.findall(r"(?<![\w-])--[a-z][\w-]*", text))
+
+
+def parse(arguments):
+    COMMANDS[arguments[0]].make_context(arguments[0], arguments[1:])
+
+
+def test_the_readmes_table_lists_every_page():
+    assert sorted(manual.listed_pages()) == sorted(PAGES)
+
+
+@each_page
+def test_links_and_anchors_resolve(page):
+    for link in map(urlsplit, manual.links(page)):
+        target = page.parent / link.path if link.path else page
+        assert link.scheme == "https" or target.exists(), link.path
+        assert link.scheme or not link.fragment or link.fragment in manual.anchors(target), link.geturl()
+
+
+def test_every_picture_is_shown():
+    shown = {(page.parent / link).resolve() for page in PAGES for link in manual.links(page)}
+    assert {path for path in ROOT.glob("docs/*") if path.suffix != ".md"} <= shown
+
+
+@each_page
+def test_every_command_in_a_block_parses_as_it_stands(page):
+    """Also those that test_examples.py shrinks or cannot run."""
+    for block in manual.blocks(page):
+        assert block.language in ("sh", "python", "yaml", "text"), f"{block.place} must name its language"
+        for arguments in filter(None, map(manual.simgen_arguments, block.commands())):
+            parse(arguments)
+
+
+@each_page
+def test_commands_and_files_named_in_the_text_exist(page):
+    for span in manual.code_spans(page):
+        if found := re.match(r"(?:scripts/)?simgen (?!help)([a-z]+)", span):
+            assert options_in(span) <= OPTIONS[found[1]], span
+    commands = [shlex.join(words) for block in manual.blocks(page) for words in block.commands()]
+    for text in (*manual.code_spans(page), *commands):
+        text = re.sub(r"-m ((?:scripts|tests)[\w.]+)", lambda found: found[1].replace(".", "/"), text)
+        for name in re.findall(r"(?<![\w/])(?:scripts|tests|simgen|lfgen_models)/[\w/.-]*\w", text):
+            assert (ROOT / name).exists() or (ROOT / f"{name}.py").exists(), name
+        if script := re.search(r"scripts/\w+", text):
+            source = ROOT / f"{script[0]}.py"
+            assert not source.exists() or options_in(text) <= options_in(source.read_text()), text
+
+
+@each_page
+def test_scenarios_load(page, tmp_path):
+    for block in manual.blocks(page):
+        if block.language == "yaml" and not block.file_name:
+            (tmp_path / "mine.yaml").write_text(block.text)
+            load_scenario(tmp_path / "mine.yaml")
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_manual_mentions_every_option(name):
+    mentioned = options_in(" ".join(page.read_text() for page in PAGES))
+    for option in COMMANDS[name].params:
+        assert option.param_type_name == "argument" or mentioned & {*option.opts, *option.secondary_opts}, option.opts
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_example_in_a_commands_help_parses(name):
+    """A command that needs arguments must have one, since the message for a missing one shows it."""
+    arguments = shlex.split(EXAMPLES.get(name, f"simgen {name}"))[1:]
+    assert arguments[0] == name
+    parse(arguments)
