@@ -3,12 +3,15 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from simgen.cli.shared import AsJson, Changes, print_table
+from simgen.cli.shared import AsJson, Changes, print_table, suggest
 from simgen.errors import InputError, SimgenError
+
+if TYPE_CHECKING:
+    from simgen.runner.farm import Farm
 
 Servers = Annotated[
     list[str] | None, Option("--carla", metavar="HOST:PORT", help="A running CARLA server to use. Repeatable.")
@@ -18,8 +21,11 @@ Launcher = Annotated[
 ]
 Gpus = Annotated[
     list[str] | None,
-    Option("--gpus", metavar="0,1", help="The GPUs for --carla-launch, a server on each. [default: 0]"),
+    Option(
+        "--gpus", metavar="0,1", help="The GPUs for --device cuda [default: all], or for --carla-launch [default: 0]."
+    ),
 ]
+OnDevice = Annotated[str, Option("--device", metavar="cpu|cuda", help="Where the built-in world is drawn and sensed.")]
 
 
 def run(
@@ -33,7 +39,8 @@ def run(
     seed: Annotated[list[int] | None, Option(metavar="N", min=0, help="Short for --set seed=N.")] = None,
     changes: Changes = None,
     splits: Annotated[list[str] | None, Option(metavar="train,val,test", help="Only the maps in these splits.")] = None,
-    workers: Annotated[int | None, Option(metavar="N", help="Clips made at once. [default: one a core]")] = None,
+    workers: Annotated[int | None, Option(metavar="N", help="Clips made at once. [default: one a core or GPU]")] = None,
+    device: OnDevice = "cpu",
     carla: Servers = None,
     carla_launch: Launcher = None,
     gpus: Gpus = None,
@@ -60,12 +67,13 @@ def run(
 
     from simgen.runner import generate
 
-    generate.run(
+    result = generate.run(
         loaded,
         out,
         maps=maps or (),
         splits=splits or (),
         workers=workers,
+        device=device,
         part=part,
         redraw=redraw or (),
         leave_out=leave_out or (),
@@ -75,6 +83,8 @@ def run(
         ray=ray,
         dry_run=dry_run,
     )
+    if not (dry_run or result.preview):
+        suggest("view", result.folder)
 
 
 def maps(
@@ -103,10 +113,16 @@ def scenarios() -> None:
     print_table(shipped_scenarios())
 
 
-def doctor(carla: Servers = None, carla_launch: Launcher = None, gpus: Gpus = None) -> None:
-    """Show what is installed and what this machine offers, or check a short clip from each CARLA server."""
-    if carla or carla_launch or gpus:
-        _check_servers(carla or [], carla_launch, gpus or [])
+def doctor(carla: Servers = None, carla_launch: Launcher = None, device: OnDevice = "cpu", gpus: Gpus = None) -> None:
+    """Show what is installed and what this machine offers, or check a short clip from each CARLA server or GPU."""
+    if carla or carla_launch or gpus or device != "cpu":
+        from simgen.runner.farm import open_farm
+        from simgen.runner.maps import listed
+
+        with open_farm(None, listed(carla or []), carla_launch, listed(gpus or []), None, device) as farm:
+            faults = _check_gpus(farm) if farm.gpus else _check_servers(farm)
+        if faults:
+            raise SimgenError("; ".join(faults))
         return
     from simgen.runner.doctor import examine
 
@@ -116,20 +132,26 @@ def doctor(carla: Servers = None, carla_launch: Launcher = None, gpus: Gpus = No
         raise SimgenError(f"cannot load {', '.join(broken)}; install simgen again")
 
 
-def _check_servers(carla: list[str], carla_launch: Path | None, gpus: list[str]) -> None:
+def _check_servers(farm: "Farm") -> list[str]:
     from simgen.runner.checkup import check_servers
-    from simgen.runner.farm import open_farm
-    from simgen.runner.maps import listed
 
     faults = []
-    with open_farm(None, listed(carla), carla_launch, listed(gpus)) as farm:
-        for server, findings in check_servers(farm.servers):
-            rows = {"world": f"carla {server.world.info.version} at {server.address}", "maps": server.world.maps_note()}
-            print_table(rows | {found.name: f"{'ok' if found.ok else 'WRONG'}: {found.text}" for found in findings})
-            if wrong := [found.name for found in findings if not found.ok]:
-                faults.append(f"{server.address} fails the check of {', '.join(wrong)}")
-    if faults:
-        raise SimgenError("; ".join(faults))
+    for server, findings in check_servers(farm.servers):
+        rows = {"world": f"carla {server.world.info.version} at {server.address}", "maps": server.world.maps_note()}
+        print_table(rows | {found.name: f"{'ok' if found.ok else 'WRONG'}: {found.text}" for found in findings})
+        if wrong := [found.name for found in findings if not found.ok]:
+            faults.append(f"{server.address} fails the check of {', '.join(wrong)}")
+    return faults
+
+
+def _check_gpus(farm: "Farm") -> list[str]:
+    from simgen.runner.checkup import check_each_gpu
+
+    faults = []
+    for gpu, fault in check_each_gpu(farm):
+        print_table({str(gpu): "WRONG" if fault else "ok: it agrees with the CPU"})
+        faults += [fault] if fault else []
+    return faults
 
 
 COMMANDS = (run, maps, scenarios, doctor)

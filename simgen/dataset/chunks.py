@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
+from typing import cast
 
 import h5py
 import hdf5plugin
@@ -43,7 +44,7 @@ class Codec:
     def encode(self, chunk: np.ndarray) -> bytes:
         """A contiguous chunk as it lies in the file."""
         packed = blosc_encode(
-            chunk,
+            cast(bytes, chunk),  # It takes any buffer.
             self.level,
             compressor=self.compressor,
             shuffle=self.shuffle,

@@ -213,8 +213,10 @@ class ShardWriter:
     def _finish(self) -> None:
         if 0 < len(self._rectified_views) < len(self.header.views):
             self._refuse("calibration", "every view needs its rectification")
-        for part in (*self._frame_times.values(), *self._streams.values()):
-            part.finish()
+        for times in self._frame_times.values():
+            times.finish()
+        for stream in self._streams.values():
+            stream.finish()
         if self._poses:
             self._poses.finish()
         self._conveyor.drain()

@@ -46,7 +46,8 @@ class Bulletin:
             running, elapsed_s = self._running.copy(), time.monotonic() - self._start_s
             work = len(self._made) + sum(clip.done for clip in running.values())
             measured = is_pace_known(work, len(self._made), elapsed_s)
-            rate = work / elapsed_s if measured else len(self._plan.jobs) / self._plan.ends_s[-1]
+            ends_s = self._plan.ends_s
+            rate = work / elapsed_s if measured else len(ends_s) / ends_s[-1] if ends_s else 0.0
             note = RunNote(clips=self._backlog.clip_names(), running=running, clips_per_s=rate)
             write_run_note(self._plan.folder, self._name, note)
             self._over.wait(_EVERY_S)

@@ -1,4 +1,4 @@
-"""Recording a short clip for each event path on each CARLA server, to see whether it gives right data."""
+"""The doctor's short clips: whether each CARLA server, on each event path, or each GPU gives right data."""
 
 import pickle
 import tempfile
@@ -8,13 +8,32 @@ from pathlib import Path
 
 from simgen.errors import InputError, SimgenError
 from simgen.runner.farm import Farm
+from simgen.runner.gpus import SIMULATOR, Gpu
 from simgen.runner.planning import Choice, plan_run
-from simgen.runner.process import Order, run_in_process
+from simgen.runner.process import GpuError, Order, run_in_process
+from simgen.runner.selfcheck import check_gpu
 from simgen.runner.servers import Server
-from simgen.scenario.loading import Scenario
+from simgen.scenario.loading import DEFAULT_SCENARIO, Scenario, load_scenario
 from simgen.scenario.settings import Settings
 from simgen.worlds.carla.checkup import Finding, checkup_map, checkup_models, checkup_settings, examine_shard
 from simgen.worlds.carla.errors import ServerError
+
+_EVERY_LABEL = {"regions": 1, "frames.labels": ["depth", "semantic", "instance", "flow"]}
+_TINY_RIG = {"rig.rows": 1, "rig.cols": 2, "rig.width": 16, "rig.height": 12}
+
+
+def check_each_gpu(farm: Farm) -> Iterator[tuple[Gpu, str | None]]:
+    """Each GPU with its fault, if it has one, in the default scenario's first clip."""
+    for gpu in farm.gpus:
+        scenario = load_scenario(DEFAULT_SCENARIO, _EVERY_LABEL | (_TINY_RIG if gpu.name == SIMULATOR else {}))
+        with tempfile.TemporaryDirectory(prefix="simgen-doctor-") as folder:
+            job = plan_run(scenario, farm, folder).jobs[0]
+        try:
+            check_gpu(job, gpu)
+        except GpuError as error:
+            yield gpu, str(error)
+        else:
+            yield gpu, None
 
 
 def check_servers(servers: Sequence[Server]) -> Iterator[tuple[Server, list[Finding]]]:

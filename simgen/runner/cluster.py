@@ -8,14 +8,24 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from simgen.errors import InputError, SimgenError
 from simgen.extras import require_extra
 from simgen.runner.machine import nearest_existing
-from simgen.runner.process import WATCH_EVERY_S, DiskFullError, Order, Report, Reports, is_disk_full, run_in_process
+from simgen.runner.process import (
+    WATCH_EVERY_S,
+    DiskFullError,
+    Order,
+    Report,
+    Reports,
+    is_disk_full,
+    run_in_process,
+    run_trial,
+)
 from simgen.version import __version__
 
 _NODE_LABEL = "ray.io/node-id"
@@ -42,6 +52,15 @@ class Node:
     name: str
     cores: int
     memory_bytes: float
+    gpus: int
+
+
+@dataclass(frozen=True)
+class _SelfCheck:
+    """What a task runs first, unless its GPU has passed."""
+
+    trial: bytes
+    passed: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -56,17 +75,27 @@ class Cluster:
     def __init__(self, ray: Any) -> None:
         self._ray = ray
         self._unfit: set[str] = set()
+        self._gpus_a_task = 0
+        self._passed: set[str] = set()
+        """The places whose GPU has passed its self-check, and has failed no clip since."""
         self.nodes = self._usable_nodes()
         """Those that could take a clip when the run began."""
         if not self.nodes:
             raise InputError("--ray: no node of the cluster has a CPU to offer")
+
+    def keep_to_gpus(self) -> None:
+        """From now on each task takes a GPU, and nodes without one are passed over."""
+        self._gpus_a_task = 1
+        self.nodes = self._usable_nodes()
+        if not self.nodes:
+            raise InputError("--device cuda: no node of the Ray cluster has both a GPU and a CPU to offer")
 
     def check(self, folder: Path, files: list[Path]) -> None:
         """Raise ``InputError`` unless each node has this simgen, shares ``folder`` and sees ``files``."""
         ray = self._ray
         with tempfile.NamedTemporaryFile(prefix=".work-probe-", dir=nearest_existing(folder.absolute())) as probe:
             task = ray.remote(num_cpus=0, max_retries=0)(_fault_here)
-            arguments = (Path(probe.name).parent, [Path(probe.name), *files], __version__)
+            arguments = (Path(probe.name).parent, [Path(probe.name), *files], __version__, bool(self._gpus_a_task))
             asked = [task.options(label_selector={_NODE_LABEL: node.id}).remote(*arguments) for node in self.nodes]
             for node, answer in zip(self.nodes, asked, strict=True):
                 try:
@@ -79,16 +108,23 @@ class Cluster:
     def own_node(self) -> str:
         return self._ray.get_runtime_context().get_node_id()
 
-    def run(self, order: Order, *, cores: int, memory_bytes: float, node_id: str | None = None) -> Reports:
-        """As ``run_in_process``, on the given node or any. It waits for as long as those that could are busy."""
+    def run(
+        self, order: Order, *, cores: int, memory_bytes: float, node_id: str | None = None, trial: bytes | None = None
+    ) -> Reports:
+        """As ``run_in_process``, on the given node or any. It waits for as long as those that could are busy.
+
+        Ray picks the GPU, so each runs ``trial`` before its first clip.
+        """
         ray, report = self._ray, Report()
+        check = _SelfCheck(trial, frozenset(self._passed)) if trial else None
         place = node_id or (self._unfit and f"!in({','.join(sorted(self._unfit))})")
         needs = {
             "num_cpus": cores,
+            "num_gpus": self._gpus_a_task,
             "memory": int(memory_bytes),
             "label_selector": {_NODE_LABEL: place} if place else {},
         }
-        stream = ray.remote(max_retries=0, **needs)(_run_here).remote(order, __version__)
+        stream = ray.remote(max_retries=0, **needs)(_run_here).remote(order, __version__, check)
         looked_s = hopeful_s = time.monotonic()
         try:
             while report.events is None:
@@ -106,17 +142,27 @@ class Cluster:
                 raise SimgenError(_last_line(error)) from None
             raise NodeLostError(f"its node {report.where} was lost ({type(error).__name__})") from None
         finally:
-            if report.events is None:
+            if report.events is not None:
+                self._passed.add(report.where)
+            else:
+                self._passed.discard(report.where)
                 ray.cancel(stream)
                 with suppress(ray.exceptions.RayError):
                     ray.get(stream.completed(), timeout=_CANCEL_S)
 
     def _usable_nodes(self) -> list[Node]:
-        return [
-            Node(node["NodeID"], node["NodeManagerHostname"], int(cores), node["Resources"].get("memory", 0))
+        nodes = [
+            Node(
+                node["NodeID"],
+                node["NodeManagerHostname"],
+                int(has.get("CPU", 0)),
+                has.get("memory", 0),
+                int(has.get("GPU", 0)),
+            )
             for node in self._ray.nodes()
-            if node["Alive"] and node["NodeID"] not in self._unfit and (cores := node["Resources"].get("CPU", 0)) >= 1
+            if node["Alive"] and (has := node["Resources"])
         ]
+        return [node for node in nodes if node.id not in self._unfit and node.cores and node.gpus >= self._gpus_a_task]
 
     def _unpack(self, message: Report | SimgenError | _Unfit) -> Report:
         if isinstance(message, _Unfit):
@@ -169,10 +215,12 @@ def _last_line(error: Exception) -> str:
     return str(error).strip().rpartition("\n")[2]
 
 
-def _fault_here(folder: Path, files: list[Path], version: str) -> str | None:
+def _fault_here(folder: Path, files: list[Path], version: str, on_gpu: bool) -> str | None:
     """On a node: why it cannot take part. The first file shows that the folder is the same and not a namesake."""
     if version != __version__:
         return f"has simgen {__version__}, not {version}"
+    if on_gpu and not find_spec("numba_cuda"):
+        return "lacks simgen's extra cuda"
     if missing := [file for file in files if not file.exists()]:
         return f"does not see {folder if missing[0] == files[0] else missing[0]}; all nodes must share it at that path"
     try:
@@ -182,17 +230,26 @@ def _fault_here(folder: Path, files: list[Path], version: str) -> str | None:
     return None
 
 
-def _run_here(order: Order, version: str) -> Iterator[Report | SimgenError | _Unfit]:
+def _run_on_gpu(order: Order, check: _SelfCheck) -> Reports:
+    import ray
+
+    order = replace(order, gpu=",".join(map(str, ray.get_gpu_ids())))
+    if order.place not in check.passed:
+        yield from run_trial(replace(order, job=check.trial), order.place)
+    yield from run_in_process(order)
+
+
+def _run_here(order: Order, version: str, check: _SelfCheck | None) -> Iterator[Report | SimgenError | _Unfit]:
     """On a node. Errors are sent as values, which keeps their types and their one line."""
     import ray
 
     work = order.log.parent.parent
-    if fault := _fault_here(work, [work], version):
+    if fault := _fault_here(work, [work], version, bool(check)):
         yield _Unfit(ray.get_runtime_context().get_node_id(), f"node {socket.gethostname()} {fault}")
         return
     due_s = 0.0
     try:
-        with closing(run_in_process(order)) as reports:
+        with closing(_run_on_gpu(order, check) if check else run_in_process(order)) as reports:
             for report in reports:
                 if report.events is not None or time.monotonic() >= due_s:
                     due_s = time.monotonic() + _REPORT_EVERY_S

@@ -3,14 +3,17 @@
 import platform
 import re
 from importlib import import_module, metadata
+from importlib.util import find_spec
 from pathlib import Path
 
+from simgen.errors import InputError
 from simgen.version import __version__
 
 _MODULES = {"opencv-python-headless": "cv2", "pillow": "PIL", "pyyaml": "yaml"}
 """Where a library is imported by another name."""
 _OPTIONAL = {
     "carla": ("carla", "for .xodr maps; scripts/simgen installs it, or pip install '.[carla]' in a clone"),
+    "numba-cuda": ("numba_cuda", "for --device cuda; scripts/simgen installs it, or pip install '.[cuda]' in a clone"),
     "v2e": ("v2ecore.emulator", "for sensor.model v2e-upstream only"),
 }
 
@@ -52,4 +55,13 @@ def _resources() -> dict[str, str]:
         "memory": machine.size_text(machine.memory_bytes()),
         "disk": f"{machine.size_text(machine.usable_disk_bytes(Path()))} available in {Path.cwd()}",
         "kernel cache": str(cache_folder()),
-    }
+    } | ({"GPUs": _gpus()} if find_spec("numba_cuda") else {})
+
+
+def _gpus() -> str:
+    from simgen.runner.gpus import visible_gpus
+
+    try:
+        return f"{', '.join(map(str, visible_gpus()))}; `simgen doctor --device cuda` checks them"
+    except InputError as error:
+        return str(error)

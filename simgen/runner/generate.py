@@ -19,8 +19,9 @@ from simgen.runner.maps import listed
 from simgen.runner.outcome import Outcome
 from simgen.runner.planning import Choice, RunPlan, plan_run
 from simgen.runner.process import DiskFullError, is_disk_full
-from simgen.runner.progress import Progress
-from simgen.runner.report import describe_plan
+from simgen.runner.progress import Progress, warn
+from simgen.runner.report import describe_plan, is_first_use
+from simgen.runner.selfcheck import check_gpus
 from simgen.runner.tidying import tidy
 from simgen.scenario.loading import DEFAULT_SCENARIO, Scenario, load_scenario
 from simgen.worlds.interface import World
@@ -41,6 +42,7 @@ def run(
     maps: str | Sequence[str | os.PathLike[str]] = (),
     splits: str | Sequence[str] = (),
     workers: int | None = None,
+    device: str = "cpu",
     part: str | None = None,
     redraw: str | Sequence[str] = (),
     leave_out: str | Sequence[str] = (),
@@ -66,13 +68,18 @@ def run(
     addresses = listed(carla)
     scenario = _in_its_world(scenario, in_carla=bool(addresses) or carla_launch is not None, world=world)
     choice = Choice(listed(maps), listed(splits), Part.parse(part), listed(redraw), listed(leave_out))
-    with open_farm(world, addresses, carla_launch, listed(gpus), ray) as farm:
+    with open_farm(world, addresses, carla_launch, listed(gpus), ray, device) as farm:
         plan = plan_run(scenario, farm, out, choice, workers)
         if dry_run and farm.servers and plan.jobs:
             plan = replace(plan, pace=farm.servers[0].world.measure(plan.jobs[0].map_info, plan.jobs[0].clip))
         say(describe_plan(plan))
         if dry_run:
             return RunResult(plan.folder, plan.shards)
+        if plan.gpus and plan.jobs:
+            if not quiet:
+                warn("Checking each GPU against the CPU. The first time, this compiles the kernels of both.")
+            check_gpus(plan.jobs[0], plan.gpus)
+            say("Each GPU agrees with the CPU.")
         start_s = time.monotonic()
         outcome = _make_clips(plan, quiet=quiet)
         say(_summary(plan, outcome, time.monotonic() - start_s))
@@ -99,6 +106,8 @@ def _make_clips(plan: RunPlan, *, quiet: bool) -> Outcome:
         raise
     claims = Claims(plan.folder)
     with closing(Progress(len(plan.jobs), quiet=quiet)) as progress:
+        if plan.jobs and is_first_use():
+            progress.say("Compiling kernels before the first step. They are kept, so later runs start in seconds.")
         tidy(plan.folder, claims, progress)
         outcome = Supervisor(plan, claims, progress).run()
         tidy(plan.folder, claims, progress)  # By now, the claims of a machine that died have run out.

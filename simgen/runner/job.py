@@ -8,7 +8,7 @@ from simgen.dataset.manifest import Manifest
 from simgen.scenario.clip import Clip
 from simgen.scenario.script import Script
 from simgen.scenario.settings import Settings
-from simgen.worlds.interface import MapInfo, World
+from simgen.worlds.interface import Device, MapInfo, World
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,14 @@ class Job:
     shard: Path
     threads: int = 1
     script: Script | None = None
+    device: Device = "cpu"
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Compare a few steps of the job's clip on the CPU and the GPU, and write nothing."""
+
+    job: Job
 
 
 def manifest_of(world: World, settings: Settings) -> Manifest:

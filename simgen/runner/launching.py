@@ -64,7 +64,7 @@ def parse_gpus(names: Sequence[str]) -> list[int]:
     if not all(re.fullmatch(r"[0-9]{1,3}", name) for name in names):
         raise InputError(f"--gpus cannot be {','.join(names)!r}: must be GPU numbers, such as 0,1")
     if len(set(gpus := list(map(int, names)))) < len(gpus):
-        raise InputError(f"--gpus cannot be {','.join(names)!r}: each GPU takes one server")
+        raise InputError(f"--gpus cannot be {','.join(names)!r}: name each GPU once")
     return gpus
 
 

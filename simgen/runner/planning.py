@@ -16,6 +16,7 @@ from simgen.runner import estimate, machine
 from simgen.runner.changes import asked_changes, changed_clip, is_other_draw
 from simgen.runner.farm import Farm
 from simgen.runner.folder import Plans, check_folder, shard_of
+from simgen.runner.gpus import Gpu
 from simgen.runner.job import Job, manifest_of
 from simgen.runner.machine import size_text
 from simgen.runner.maps import check_overrides, find_maps, in_splits
@@ -23,10 +24,15 @@ from simgen.scenario.loading import Scenario
 from simgen.scenario.plan import plan_map
 from simgen.scenario.settings import Settings
 from simgen.worlds.carla.reports import Pace
+from simgen.worlds.interface import Device
 
 _BURST_BYTES = 4_000_000
 _MOST_THREADS_A_SERVER = 4
 """On a cluster. A server is slower than the sensors, so more would only keep cores from other work."""
+_MOST_THREADS_A_GPU = 8
+"""They compress, and four keep up with real time."""
+_GPU_WORKER_MEMORY = 2
+"""In workers on the CPU. Its self-check holds the clip twice, and CUDA has libraries of its own."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,11 @@ class RunPlan:
     """Of a CARLA server, if it was measured."""
 
     @property
+    def gpus(self) -> Sequence[Gpu]:
+        """Those of this machine that get a worker."""
+        return self.farm.gpus[: self.workers]
+
+    @property
     def burst_bytes(self) -> int:
         """What a worker may write between two looks at the disk."""
         return _BURST_BYTES + estimate.key_frame_bytes(self.scenario.settings)
@@ -73,7 +84,9 @@ class RunPlan:
 
     @cached_property
     def ends_s(self) -> list[float]:
-        """When the first, the second and so on of the jobs should be done."""
+        """When the first, the second and so on of the jobs should be done. Empty for GPUs, whose pace is unknown."""
+        if self.farm.device == "cuda":
+            return []
         if self.farm.servers:
             lengths_s = [(self.pace or estimate.reported_pace(job.clip)).clip_seconds(job.clip) for job in self.jobs]
             crowding = 1.0
@@ -107,6 +120,8 @@ def plan_run(
 
     clips = [(info, clip) for info, planned in plans.items() for clip in planned]
     if settings.events and settings.sensor.model == "v2e-upstream":
+        if farm.device == "cuda":
+            raise InputError("sensor.model v2e-upstream runs only with --device cpu; v2e is its model for both")
         from simgen.runner.record import make_view_sensor  # Only now, since the sensors are slow to import.
 
         make_view_sensor(settings, clips[0][1], (0, 0))  # Refuses it if its package is missing.
@@ -132,10 +147,17 @@ def plan_run(
         changes={name: change for name, change in asked.items() if name in ours},
         shards=shards,
         left_out=len(ours) - len(shards),
-        jobs=[replace(job, threads=threads) for job in sorted(jobs, key=lambda job: job.clip.region)],
+        jobs=[
+            replace(job, threads=threads, device=farm.device) for job in sorted(jobs, key=lambda job: job.clip.region)
+        ],
         workers=workers,
         threads=threads,
     )
+
+
+def worker_memory_bytes(settings: Settings, threads: int, device: Device) -> float:
+    """Of the machine's, not the GPU's."""
+    return estimate.working_memory_bytes(settings, threads) * (_GPU_WORKER_MEMORY if device == "cuda" else 1)
 
 
 def _plan_maps(settings: Settings, farm: Farm, folder: Path, choice: Choice) -> Plans:
@@ -162,7 +184,7 @@ def _share_farm(settings: Settings, farm: Farm, asked: int | None, clips: int) -
     sizes = sizes or [(machine.cores(), machine.memory_bytes())]
 
     def places(threads: int, *, crowded: bool = False) -> int:
-        need_bytes = estimate.working_memory_bytes(settings, threads)
+        need_bytes = worker_memory_bytes(settings, threads, farm.device)
         return sum(
             int(min(memory // need_bytes, float("inf") if crowded else cores // threads)) for cores, memory in sizes
         )
@@ -170,10 +192,12 @@ def _share_farm(settings: Settings, farm: Farm, asked: int | None, clips: int) -
     memory_text, room = size_text(max(memory for _, memory in sizes)), places(1, crowded=True)
     if not room:
         raise InputError(
-            f"one clip needs about {size_text(estimate.working_memory_bytes(settings, 1))} of memory and "
+            f"one clip needs about {size_text(worker_memory_bytes(settings, 1, farm.device))} of memory and "
             f"{'the largest node' if cluster else 'this machine'} has {memory_text}; "
             "reduce rig.rows, rig.cols, rig.width or rig.height"
         )
+    if farm.device == "cuda":
+        return _share_gpus(settings, farm, asked, clips)
     workers = min(asked or places(1), max(clips, 1))
     if farm.servers:
         workers = min(asked or (len(farm.servers) if cluster else room), len(farm.servers))
@@ -183,3 +207,21 @@ def _share_farm(settings: Settings, farm: Farm, asked: int | None, clips: int) -
     if cluster and any(server.is_local for server in farm.servers):
         sizes = [(node.cores, node.memory_bytes) for node in cluster.nodes if node.id == cluster.own_node()]
     return workers, next((threads for threads in range(most_threads, 1, -1) if places(threads) >= workers), 1)
+
+
+def _share_gpus(settings: Settings, farm: Farm, asked: int | None, clips: int) -> tuple[int, int]:
+    """A worker for each GPU, as far as clips and memory allow, with its share of the cores."""
+    if farm.cluster:
+        sizes = [(node.cores, node.memory_bytes, min(node.gpus, node.cores)) for node in farm.cluster.nodes]
+    else:
+        gpus = min(len(farm.gpus), asked or len(farm.gpus), max(clips, 1))
+        sizes = [(machine.cores(), machine.memory_bytes(), gpus)]
+
+    def places(threads: int) -> int:
+        return sum(
+            int(min(gpus, memory // worker_memory_bytes(settings, threads, "cuda"))) for _, memory, gpus in sizes
+        )
+
+    most_threads = min(_MOST_THREADS_A_GPU, *(cores // gpus for cores, _, gpus in sizes))
+    threads = next((threads for threads in range(most_threads, 1, -1) if places(threads) == places(1)), 1)
+    return min(asked if asked and farm.cluster else places(1), max(clips, 1)), threads  # A cluster may grow.

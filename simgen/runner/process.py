@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 from collections.abc import Generator
+from contextlib import closing
 from dataclasses import dataclass
 from multiprocessing.connection import Pipe
 from pathlib import Path
@@ -18,6 +19,8 @@ from simgen.dataset.wording import duration_text
 from simgen.errors import SimgenError
 
 WATCH_EVERY_S = 0.1
+PATIENCE_S = 7200.0
+"""For one step in the built-in world. The largest rig that fits a machine takes minutes."""
 _ONE_THREAD = dict.fromkeys(
     (
         "OMP_NUM_THREADS",
@@ -35,6 +38,10 @@ class DiskFullError(SimgenError):
     """There is no room for a clip, or for the rest of one."""
 
 
+class GpuError(SimgenError):
+    """A GPU has failed its self-check."""
+
+
 @dataclass(frozen=True)
 class Order:
     """What a machine needs to make a clip. The ``Job`` stays pickled, so that only the worker imports the worlds."""
@@ -43,12 +50,19 @@ class Order:
     log: Path
     patience_s: float
     """A worker that reports nothing for this long has hung."""
+    gpu: str | None = None
+    """The worker's ``CUDA_VISIBLE_DEVICES``, if it is to use a GPU."""
+
+    @property
+    def place(self) -> str:
+        """As seen by the machine that has it."""
+        return socket.gethostname() + ("" if self.gpu is None else f" GPU {self.gpu}")
 
 
 @dataclass(frozen=True)
 class Report:
     where: str = ""
-    """The machine; empty until one has started on the clip."""
+    """The machine, and any GPU; empty until one has started on the clip."""
     done: float = 0.0
     events: int | None = None
     """Set in the last report, when the shard exists."""
@@ -74,8 +88,8 @@ def python_environment() -> dict[str, str]:
 def run_in_process(order: Order) -> Reports:
     """Make a shard on this machine."""
     order.log.parent.mkdir(parents=True, exist_ok=True)
-    host = socket.gethostname()
-    compile_lock = order.log.parent.parent / f"compile-{host}.lock"
+    place, gpu = order.place, {} if order.gpu is None else {"CUDA_VISIBLE_DEVICES": order.gpu}
+    compile_lock = order.log.parent.parent / f"compile-{socket.gethostname()}.lock"
     ours, theirs = Pipe()
     with theirs, order.log.open("ab") as output:
         process = subprocess.Popen(
@@ -84,13 +98,13 @@ def run_in_process(order: Order) -> Reports:
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            env=python_environment() | _ONE_THREAD,
+            env=python_environment() | _ONE_THREAD | gpu,
         )
     try:
         ours.send_bytes(order.job)
         message, silent_s = 0.0, 0.0
         while isinstance(message, float):
-            yield Report(host, message)
+            yield Report(place, message)
             if ours.poll(WATCH_EVERY_S):
                 message, silent_s = ours.recv(), 0.0
             elif (silent_s := silent_s + WATCH_EVERY_S) > order.patience_s:  # Time spent suspended does not count.
@@ -103,7 +117,18 @@ def run_in_process(order: Order) -> Reports:
         ours.close()
     if isinstance(message, SimgenError):
         raise message
-    yield Report(host, 1.0, message)
+    yield Report(place, 1.0, message)
+
+
+def run_trial(order: Order, gpu_name: str) -> Reports:
+    """A ``Trial`` on this machine. Its reports say nothing, and any failure raises ``GpuError``."""
+    try:
+        with closing(run_in_process(order)) as reports:
+            yield from (Report() for _ in reports)
+    except DiskFullError:
+        raise
+    except SimgenError as error:
+        raise GpuError(f"{gpu_name} failed its self-check: {error} (see {order.log})") from None
 
 
 def _cause_of_death(status: int) -> str:

@@ -1,10 +1,9 @@
 """One clip, from a world through the sensors into a shard."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from itertools import repeat
-from operator import call
 from typing import Any
 
 from simgen import sensor
@@ -20,21 +19,38 @@ from simgen.scenario.clip import Clip, Sampling
 from simgen.scenario.plan import key_frame_times_us
 from simgen.scenario.settings import Settings
 from simgen.seeds import derive_seed
+from simgen.sensor.array import CpuSensorArray, SensorArray
 from simgen.sensor.interpolation import InterpolatingSensor
 from simgen.version import __version__
 from simgen.worlds.interface import Drive, Finishing, Step
 
 
-def make_view_sensor(settings: Settings, clip: Clip, view: View) -> sensor.Sensor | InterpolatingSensor | None:
-    """None where the world's own event cameras are used."""
-    if settings.sensor.model == "carla-dvs":
-        return None
-    seed = derive_seed(clip.seed, clip.map, clip.region, "sensor", *view)
+def make_view_sensor(settings: Settings, clip: Clip, view: View) -> sensor.Sensor | InterpolatingSensor:
     made = sensor.make_sensor(
-        settings.sensor, threshold_pos=clip.threshold_pos, threshold_neg=clip.threshold_neg, seed=seed
+        settings.sensor, threshold_pos=clip.threshold_pos, threshold_neg=clip.threshold_neg, seed=_seed(clip, view)
     )
     motion_px = settings.carla.interpolate_px
     return InterpolatingSensor(made, Sampling(max_motion_px=motion_px)) if motion_px else made
+
+
+def make_sensors(job: Job, each: Callable[..., Iterable[Events]] = map) -> SensorArray:
+    """On the job's device. ``each`` shares out the CPU's views."""
+    clip, views = job.clip, job.clip.rig.views
+    if job.device == "cpu":
+        return CpuSensorArray([make_view_sensor(job.settings, clip, view) for view in views], each)
+    from simgen.sensor.cuda.array import CudaSensorArray
+
+    seeds = [_seed(clip, view) for view in views]
+    return CudaSensorArray(
+        job.settings.sensor, threshold_pos=clip.threshold_pos, threshold_neg=clip.threshold_neg, seeds=seeds
+    )
+
+
+def open_drive(job: Job) -> AbstractContextManager[Drive]:
+    """A world is passed only what the job needs of it."""
+    options: dict[str, Any] = {"script": job.script} if job.script else {}
+    options |= {} if job.device == "cpu" else {"device": job.device}
+    return job.world.open(job.map_info, job.clip, threads=job.threads, **options)
 
 
 def record_clip(job: Job, on_progress: Callable[[float], None] = lambda done: None) -> int:
@@ -42,16 +58,16 @@ def record_clip(job: Job, on_progress: Callable[[float], None] = lambda done: No
     _refuse_changed_sources(job)
     clip, rig = job.clip, job.clip.rig
     views = rig.views if job.settings.events else []
-    sensors = {view: made for view in views if (made := make_view_sensor(job.settings, clip, view))}
+    has_sensors = job.settings.events and job.settings.sensor.model != "carla-dvs"
     shape = {"rows": rig.rows, "cols": rig.cols, "width": rig.width, "height": rig.height}
     header = Header(kind="simulated", clip=clip.name, split=clip.split, duration_us=clip.duration_us, **shape)
-    directed = {"script": job.script} if job.script else {}
     tally = _StepTally(clip.sampling)
     with (
-        job.world.open(job.map_info, clip, threads=job.threads, **directed) as drive,
+        open_drive(job) as drive,
         ShardWriter(job.shard, header, _attributes(job), event_views=views, threads=job.threads) as writer,
         ThreadPoolExecutor(job.threads) as pool,
     ):
+        sensors = make_sensors(job, pool.map if job.threads > 1 else map) if has_sensors else None
         writer.set_calibration(rig.intrinsics(), rig.offsets_m())
         key_times_us = key_frame_times_us(clip.duration_us, job.settings.frames.rate_hz)
         for step in _steps(drive, key_times_us, clip.duration_us) if views else map(drive.still, key_times_us):
@@ -59,11 +75,8 @@ def record_clip(job: Job, on_progress: Callable[[float], None] = lambda done: No
             if frame := step.key_frame:
                 writer.add_key_frame(step.t_us, frame.rgb, frame.labels, frame.label_views)
             _add_events(writer, step.events)
-            if step.luminance is not None:
-                frames = step.luminance.reshape(-1, rig.height, rig.width)
-                each = pool.map if job.threads > 1 else map
-                fired = each(call, (one.step for one in sensors.values()), frames, repeat(step.t_us))
-                for view, events in zip(sensors, fired, strict=True):
+            if sensors and step.luminance is not None:
+                for view, events in zip(views, sensors.step(step.luminance, step.t_us), strict=True):
                     writer.add_events(view, events)
             tally.add(step)
             on_progress(step.t_us / clip.duration_us)
@@ -74,6 +87,10 @@ def record_clip(job: Job, on_progress: Callable[[float], None] = lambda done: No
             _add_events(writer, ending.events)
             writer.set_attributes(ending.attributes)
     return writer.event_count
+
+
+def _seed(clip: Clip, view: View) -> int:
+    return derive_seed(clip.seed, clip.map, clip.region, "sensor", *view)
 
 
 def _add_events(writer: ShardWriter, by_view: Mapping[View, Events]) -> None:
@@ -114,7 +131,7 @@ def _attributes(job: Job) -> dict[str, Any]:
         **job.manifest.model_dump(exclude={"format_version"}),
         "simgen_version": __version__,
         "world": job.world.name,
-        "device": "cpu",
+        **_device_attributes(job),
         "map": clip.map,
         "region": clip.region,
         "seed": clip.seed,
@@ -124,6 +141,14 @@ def _attributes(job: Job) -> dict[str, Any]:
         **({"xodr_sha256": sha256} if sha256 else {}),
         **({"script_sha256": job.script.sha256} if job.script else {}),
     }
+
+
+def _device_attributes(job: Job) -> dict[str, str]:
+    if job.device == "cpu":
+        return {"device": job.device}
+    from simgen.runner.gpu_listing import gpu_names
+
+    return {"device": job.device, "device_name": gpu_names()[0]}
 
 
 def _refuse_changed_sources(job: Job) -> None:

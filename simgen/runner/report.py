@@ -6,6 +6,7 @@ from collections import Counter
 from simgen.cache import cache_folder
 from simgen.dataset.wording import DAY_S, counted, duration_text
 from simgen.runner import machine
+from simgen.runner.gpus import SIMULATOR
 from simgen.runner.machine import size_text
 from simgen.runner.planning import RunPlan
 from simgen.scenario.settings import Settings
@@ -18,7 +19,7 @@ def describe_plan(plan: RunPlan) -> str:
     settings, servers = plan.scenario.settings, plan.farm.servers
     rig, addresses = settings.rig, ", ".join(server.address for server in servers[: plan.workers])
     rows = {
-        "world": f"{plan.farm.world.name} at {addresses}" if servers else plan.farm.world.name,
+        "world": f"{plan.farm.world.name} at {addresses}" if servers else f"{plan.farm.world.name} on {_device(plan)}",
         "scenario": f"{plan.scenario.name}, seed {settings.seed}",
         "maps": _maps(plan),
         "clips": _clips(plan),
@@ -29,10 +30,27 @@ def describe_plan(plan: RunPlan) -> str:
     advice = [servers[0].world.maps_note()] if servers else []
     if plan.jobs:
         sizes, usable = plan.sizes_bytes, machine.usable_disk_bytes(plan.folder) - plan.burst_bytes
-        rows["time"] = f"about {duration_text(plan.ends_s[-1])} on {_crew(plan)}"
+        rows["time"] = (
+            f"{f'about {duration_text(plan.ends_s[-1])}' if plan.ends_s else 'not estimated,'} on {_crew(plan)}"
+        )
         rows["disk"] = f"about {size_text(sizes[-1])} of {size_text(usable)} available"
+        advice += _gpu_advice(plan)
         advice += _advice(plan.ends_s, sizes, usable, suggest_mini=not servers and plan.scenario.name != "lfe-mini")
     return "\n".join([*(f"{name + ':':<10}{text}" for name, text in rows.items()), *advice])
+
+
+def is_first_use() -> bool:
+    return not any(cache_folder().glob("kernels/*/*/*.nbi"))
+
+
+def _device(plan: RunPlan) -> str:
+    return f"{plan.farm.device}: {', '.join(map(str, plan.gpus))}" if plan.gpus else plan.farm.device
+
+
+def _gpu_advice(plan: RunPlan) -> list[str]:
+    if any(gpu.name == SIMULATOR for gpu in plan.gpus):
+        return ["NUMBA_ENABLE_CUDASIM is set, so no GPU is used. The simulator is fit only for a few hundred pixels."]
+    return []
 
 
 def _clips(plan: RunPlan) -> str:
@@ -50,8 +68,10 @@ def _clips(plan: RunPlan) -> str:
 
 def _crew(plan: RunPlan) -> str:
     nodes = f" on {counted(len(plan.farm.cluster.nodes), 'Ray node')}" if plan.farm.cluster else ""
+    if plan.farm.device == "cuda":
+        return f"{counted(plan.workers, 'worker')} of one GPU and {counted(plan.threads, 'thread')}{nodes}"
     if not plan.farm.servers:
-        first_use = "" if any(cache_folder().glob("kernels/*/*/*.nbi")) else ", and a minute once to compile"
+        first_use = ", and a minute once to compile" if is_first_use() else ""
         return f"{counted(plan.workers, 'worker')} of {counted(plan.threads, 'thread')}{nodes}{first_use}"
     pace = f"a measured {plan.pace.step_s * 1000:.1f} ms a tick" if plan.pace else "a usual pace; --dry-run measures it"
     return f"{counted(plan.workers, 'server')}{nodes and f' with workers{nodes}'}, at {pace}"
@@ -72,7 +92,7 @@ def _records(settings: Settings) -> str:
 def _advice(ends_s: list[float], sizes: list[float], usable_bytes: int, *, suggest_mini: bool) -> list[str]:
     """From the running totals of time and disk."""
     lines = []
-    if ends_s[-1] > DAY_S:
+    if ends_s and ends_s[-1] > DAY_S:
         lines.append(
             f"This will take days: about {bisect_right(ends_s, DAY_S)} of {counted(len(ends_s), 'clip')} will be done "
             "in the first. Stop at any time; running again resumes."

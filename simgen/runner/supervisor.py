@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import closing
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 
 from joblib import Parallel, delayed
@@ -23,18 +24,18 @@ from simgen.runner.claims import Claims
 from simgen.runner.cluster import NodeLostError, NoNodeError
 from simgen.runner.disk import DiskBudget
 from simgen.runner.folder import clip_record
-from simgen.runner.job import Job
+from simgen.runner.gpus import Gpu
+from simgen.runner.job import Job, Trial
 from simgen.runner.machine import size_text
 from simgen.runner.outcome import Outcome
-from simgen.runner.planning import RunPlan
-from simgen.runner.process import DiskFullError, Order, Reports, is_disk_full, run_in_process
+from simgen.runner.planning import RunPlan, worker_memory_bytes
+from simgen.runner.process import PATIENCE_S, DiskFullError, GpuError, Order, Reports, is_disk_full, run_in_process
 from simgen.runner.progress import Progress
+from simgen.runner.selfcheck import check_gpu
 from simgen.runner.servers import Server
 from simgen.worlds.carla.errors import ServerError
 
 _SIGNAL_GRACE_S = 0.3
-_PATIENCE_S = 7200.0
-"""For one step in the built-in world. The largest rig that fits a machine takes minutes."""
 _QUIET_S = 3.0
 """After this long with no step, see whether the server is still there."""
 _MOST_LOSSES_IN_A_ROW = 10
@@ -50,6 +51,7 @@ class Supervisor:
         self._plan, self._claims, self._progress = plan, claims, progress
         self._root = plan.folder.absolute()
         self._servers = list(plan.farm.servers[: plan.workers])
+        self._gpus = list(plan.gpus)
         self._backlog = Backlog(plan.jobs, [server.address for server in self._servers])
         self._disk = DiskBudget(self._root, plan.burst_bytes)
         self._bulletin = Bulletin(plan, self._backlog)
@@ -60,12 +62,12 @@ class Supervisor:
 
     def run(self) -> Outcome:
         """Make the plan's clips. However this ends, no process or temporary file is left."""
-        posts: list[Server | None] = [*self._servers] if self._servers else [None] * self._plan.workers
+        posts = list(zip_longest(range(self._plan.workers), self._servers, self._gpus))
         # With one thread joblib would use ours, and Ctrl-C could then strike in the middle of tidying up.
         threads = Parallel(n_jobs=max(len(posts), 2), backend="threading", batch_size=1)
         with self._bulletin:
             try:
-                threads(delayed(self._serve)(server) for server in posts)
+                threads(delayed(self._serve)(server, gpu) for _, server, gpu in posts)
             finally:
                 self._stop.set()
                 self._backlog.close()
@@ -73,28 +75,31 @@ class Supervisor:
                     self._busy_changed.wait_for(lambda: not self._busy)
         return self._outcome
 
-    def _serve(self, server: Server | None) -> None:
+    def _serve(self, server: Server | None, gpu: Gpu | None) -> None:
         with self._busy_changed:
             self._busy += 1
         try:
             losses = 0
             while task := self._backlog.take(server.address if server else None):
-                if self._settle(task, server) or not server:
+                if self._settle(task, server, gpu):
                     losses = 0
-                elif not self._recover(server, losses := losses + server.is_lost):
+                    continue
+                if server and not self._recover(server, losses := losses + server.is_lost):
+                    return
+                if gpu and not self._is_sound(gpu):
                     return
         finally:
             with self._busy_changed:
                 self._busy -= 1
                 self._busy_changed.notify_all()
 
-    def _settle(self, task: Task, server: Server | None) -> bool:
-        """Try a clip once, and hand it back to the backlog. False if it failed, and a server may be the cause."""
+    def _settle(self, task: Task, server: Server | None, gpu: Gpu | None) -> bool:
+        """Try a clip once, and hand it back to the backlog. False if it failed, and its server or GPU may be why."""
         name = task.job.clip.name
         try:
             with self._claims.hold(name) as claimed:
                 if claimed and (job := self._due(task.job)):
-                    self._make(job, server)
+                    self._make(job, server, gpu)
             if claimed:
                 self._outcome.settled.add(name)
                 self._outcome.failures.pop(name, None)
@@ -107,6 +112,8 @@ class Supervisor:
             self._backlog.defer(task)
         except NoNodeError:
             self._put_off(task, "no Ray node is left that can take a clip")
+        except GpuError as error:
+            self._put_off(task, str(error))
         except (SimgenError, OSError) as error:
             if isinstance(error, DiskFullError) or is_disk_full(error):
                 self._put_off(task, "stopped before the disk was full; free some space")
@@ -148,12 +155,12 @@ class Supervisor:
         made_with, record = job.manifest.model_dump(exclude={"format_version"}), clip_record(job.map_info, job.clip)
         return job.clip.name in read_notes(self._root, "damaged") and bool(shard_problems(job.shard, made_with, record))
 
-    def _make(self, job: Job, server: Server | None) -> None:
+    def _make(self, job: Job, server: Server | None, gpu: Gpu | None) -> None:
         name, cost = job.clip.name, estimate.clip_cost(job.settings, job.clip)
         with self._disk.admit(name, cost.disk_bytes):
             start_s = time.monotonic()
             try:
-                events = self._watch(name, self._start(job, server), server)
+                events = self._watch(name, self._start(job, server, gpu), server)
             finally:
                 if not self._claims.lost(name):
                     remove_leftovers(job.shard)
@@ -166,17 +173,18 @@ class Supervisor:
         took = duration_text(time.monotonic() - start_s)
         self._progress.end(name, f"{counts}{size_text(size_bytes)}, {took}")
 
-    def _start(self, job: Job, server: Server | None) -> Reports:
+    def _start(self, job: Job, server: Server | None, gpu: Gpu | None) -> Reports:
         if self._stop.is_set():
             raise _StoppedError
-        patience_s = server.patience_s if server else _PATIENCE_S
+        patience_s = server.patience_s if server else PATIENCE_S
         job = replace(job, world=server.world) if server else job
-        order = Order(pickle.dumps(job), self._log_of(job.clip.name), patience_s)
+        order = Order(pickle.dumps(job), self._log_of(job.clip.name), patience_s, gpu.selector if gpu else None)
         if not (cluster := self._plan.farm.cluster):
             return run_in_process(order)
-        memory_bytes = estimate.working_memory_bytes(job.settings, job.threads)
+        memory_bytes = worker_memory_bytes(job.settings, job.threads, job.device)
+        trial = pickle.dumps(Trial(self._plan.jobs[0])) if job.device == "cuda" else None
         node_id = cluster.own_node() if server and server.is_local else None
-        return cluster.run(order, cores=job.threads, memory_bytes=memory_bytes, node_id=node_id)
+        return cluster.run(order, cores=job.threads, memory_bytes=memory_bytes, node_id=node_id, trial=trial)
 
     def _watch(self, name: str, reports: Reports, server: Server | None) -> int:
         done, since_s = 0.0, time.monotonic()
@@ -234,6 +242,19 @@ class Supervisor:
             if not self._servers:
                 self._end_early("no CARLA server is left")
         return False
+
+    def _is_sound(self, gpu: Gpu) -> bool:
+        """After a failed clip. A broken GPU would else fail clip after clip, faster than the others could make them."""
+        try:
+            if not self._backlog.wait_until_over(0):
+                check_gpu(self._plan.jobs[0], gpu, lambda: self._backlog.wait_until_over(0))
+        except (SimgenError, OSError) as error:
+            self._progress.say(f"Going on without a GPU: {error}")
+            self._gpus.remove(gpu)
+            if not self._gpus:
+                self._end_early(f"no GPU is left, since {error}")
+            return False
+        return True
 
     def _log_of(self, name: str) -> Path:
         return layout.work_folder(self._root) / "logs" / f"{name}.log"

@@ -1,6 +1,7 @@
 """The process that makes one clip: ``python -m simgen.runner.worker DESCRIPTOR COMPILE_LOCK``.
 
-It reads a ``Job`` from the socket, and sends back shares done (float) and then its number of events (int) or an error.
+It reads a ``Job`` or a ``Trial`` from the socket, and sends back shares done (float) and then its number of events
+(int) or an error.
 """
 
 import os
@@ -16,6 +17,7 @@ from simgen.runner.process import DiskFullError, is_disk_full
 from simgen.worlds.carla.errors import ServerError
 
 _REPORT_EVERY_S = 0.1
+_NO_GPU_MEMORY = "CUDA_ERROR_OUT_OF_MEMORY"
 
 
 def main(descriptor: int, compile_lock: str) -> None:
@@ -32,7 +34,9 @@ def main(descriptor: int, compile_lock: str) -> None:
 def _work(pickled: bytes, parent: Connection, compile_lock: str) -> int:
     # Imported only now, so that even a worker that is starting up dies with its parent.
     from simgen.runner.compiling import take_turns
+    from simgen.runner.job import Trial
     from simgen.runner.record import record_clip
+    from simgen.runner.trial import compare_devices
 
     reported_s = 0.0
 
@@ -43,7 +47,8 @@ def _work(pickled: bytes, parent: Connection, compile_lock: str) -> int:
             reported_s = time.monotonic()
 
     with take_turns(compile_lock):
-        return record_clip(pickle.loads(pickled), report)
+        job = pickle.loads(pickled)
+        return compare_devices(job.job) if isinstance(job, Trial) else record_clip(job, report)
 
 
 def _die_with(parent: Connection) -> None:
@@ -54,6 +59,10 @@ def _die_with(parent: Connection) -> None:
 def _portable(error: Exception) -> SimgenError:
     if is_disk_full(error):
         return DiskFullError()
+    if _NO_GPU_MEMORY in str(error):
+        return SimgenError(
+            "the GPU ran out of memory; end other programs on it, or reduce rig.rows, rig.cols, rig.width or rig.height"
+        )
     line = str(error).partition("\n")[0]
     if isinstance(error, ServerError):
         return ServerError(line)

@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 
 from simgen.events import Events
 from simgen.scenario.clip import Clip
 from simgen.scenario.script import Script
+
+Device = Literal["cpu", "cuda"]
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,11 @@ class Step:
     """float64 (4, 4), from the array's centre in camera axes to a right-handed world with z up."""
     motion_px: float
     """The furthest that any visible point moved in any view since the last step; 0 where there is none."""
-    luminance: np.ndarray | None
-    """float32 (rows, cols, H, W) in the clip's domain; white is 1, highlights are more. The next step reuses it."""
+    luminance: Any
+    """float32 (rows, cols, H, W) in the clip's domain; white is 1, highlights are more. The next step reuses it.
+
+    A NumPy array, or on the device "cuda" one of numba-cuda's. None for stills, and beside ``events``.
+    """
     key_frame: KeyFrame | None
     events: Mapping[tuple[int, int], Events] = field(default_factory=dict)
     """By view, from a world with event cameras of its own, in place of luminance. Some may come steps late."""
@@ -89,7 +94,10 @@ class World(Protocol):
     def open(
         self, map_info: MapInfo, clip: Clip, *, threads: int = 1, script: Script | None = None
     ) -> AbstractContextManager[Drive]:
-        """Start a clip. The data does not depend on ``threads``. ``script`` is passed only when there is one."""
+        """Start a clip. The data does not depend on ``threads``. ``script`` is passed only when there is one.
+
+        A world that can draw on a GPU also takes ``device``, which is passed only when it is not "cpu".
+        """
 
     def outline(self, map_info: MapInfo) -> list[np.ndarray]:
         """Lane centre lines, each (N, 2) in world metres, for drawing a route on."""

@@ -1,6 +1,7 @@
 """What every world promises of its shards: geometry, clocks, thresholds and resuming.
 
-Each clip is made by the real command, in the built-in world or, through the real client, on the stand-in server.
+Each clip is made by the real command, in the built-in world on the CPU and on a GPU if there is one, or, through the
+real client, on the stand-in server.
 """
 
 import json
@@ -12,6 +13,8 @@ import numpy as np
 import pytest
 
 from simgen.cli import main
+from simgen.errors import InputError
+from simgen.runner.gpus import SIMULATOR, choose_gpus
 from simgen.semantics import Semantic
 from tests.carla_server import StandIn
 from tests.carla_server.towns import CORNER_M, KERB_M, Town
@@ -57,12 +60,14 @@ IN_CARLA = {
     "carla.label_views": "all",
     "carla.exposure_stops": 0,
 }
+DOWNTOWN = {"maps": "downtown", "frames.labels": ["depth", "semantic", "instance", "flow"]}
 WORLDS = {
-    "builtin": {"maps": "downtown", "frames.labels": ["depth", "semantic", "instance", "flow"]},
+    "builtin": DOWNTOWN,
+    "cuda": DOWNTOWN,
     "carla": IN_CARLA,
     "carla-dvs": IN_CARLA | {"sensor.model": "carla-dvs"},
 }
-LOG_EPS = {"builtin": 0.001, "carla": 0.03, "carla-dvs": 0.03}
+LOG_EPS = {"builtin": 0.001, "cuda": 0.001, "carla": 0.03, "carla-dvs": 0.03}
 PITCH_DEG, YAW_DEG = -8, 20
 STILLS = {
     "events": False,
@@ -76,13 +81,22 @@ STILLS = {
 }
 STILLS_IN = {
     "builtin": STILLS | {"rig.cols": 3},
+    "cuda": STILLS | {"rig.cols": 3},
     # Two batches of cameras, on a large map and far from its origin.
     "carla": STILLS
     | {"rig.rows": 2, "rig.cols": 5, "maps": "Town12", "traffic.walkers": 0, "carla.exposure_stops": "auto"},
 }
 
-built_in_only = pytest.mark.parametrize("world", ["builtin"])
+built_in_only = pytest.mark.parametrize("world", ["builtin", "cuda"])
 carla_only = pytest.mark.parametrize("world", ["carla", "carla-dvs"])
+
+
+@cache
+def has_a_gpu():
+    try:
+        return choose_gpus()[0].name != SIMULATOR
+    except InputError:
+        return False
 
 
 @pytest.fixture(params=WORLDS)
@@ -104,7 +118,9 @@ def run(tmp_path_factory):
 
         def run(world, folder, changes):
             keys = A_DRIVE_BY_DAY | WORLDS[world] | changes
-            where = [] if world == "builtin" else ["--carla", server().address]
+            if world == "cuda" and not has_a_gpu():
+                pytest.skip("there is no GPU")
+            where = ["--carla", server().address] if "carla" in world else ["--device=cuda"] * (world == "cuda")
             sets = [f"--set={key}={json.dumps(value)}" for key, value in keys.items()]
             assert main(["run", "--out", str(folder), *where, *sets]) == 0
             assert main(["verify", str(folder)]) == 0
@@ -288,9 +304,9 @@ def test_the_drive_goes_on_between_stills_and_the_mount_turns_the_array_left_and
     assert np.angle(complex(x, y) / complex(*way_m[:2]), deg=True) == pytest.approx(YAW_DEG, abs=6)
 
 
-@pytest.mark.parametrize("world", ["builtin", "carla-dvs"])
+@pytest.mark.parametrize("world", ["builtin", "cuda", "carla-dvs"])
 def test_a_run_resumes_with_the_same_data_and_leaves_finished_clips_alone(run, drives, stills, world):
-    """The built-in world's stills and CARLA's events. test_reproducible.py and test_servers.py resume our sensor's."""
+    """The built-in world's stills, and events from a GPU and from CARLA. Other tests resume the CPU's sensors."""
     changes, path = (STILLS_IN[world], stills(world)) if world == "builtin" else ({}, drives(world))
     folder, expected = path.parents[3], contents(path)
     path.unlink()  # A kill between the two renames leaves the checksum without its shard.

@@ -11,7 +11,7 @@ from simgen.errors import InputError, nearest
 from simgen.scenario.clip import Clip
 from simgen.scenario.script import Script
 from simgen.worlds.builtin.maps import MAPS
-from simgen.worlds.interface import Drive, MapInfo
+from simgen.worlds.interface import Device, Drive, MapInfo
 
 
 class BuiltinWorld:
@@ -32,11 +32,13 @@ class BuiltinWorld:
         return by_name[name]
 
     @contextmanager
-    def open(self, map_info: MapInfo, clip: Clip, *, threads: int = 1, script: Script | None = None) -> Iterator[Drive]:
+    def open(
+        self, map_info: MapInfo, clip: Clip, *, threads: int = 1, script: Script | None = None, device: Device = "cpu"
+    ) -> Iterator[Drive]:
         from simgen.worlds.builtin.stage import stage
         from simgen.worlds.builtin.town.build import build_town
 
-        drive = stage(build_town(map_info), clip, threads, script)
+        drive = stage(build_town(map_info), clip, threads, script, device)
         with closing(drive.renderer):
             yield drive
 

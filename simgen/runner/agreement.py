@@ -1,0 +1,103 @@
+"""Whether what a GPU made is what the CPU made, but for rounding. Each function gives the first fault, or None.
+
+Rounding moves a rare sample across an edge, which changes that pixel a lot, and changes all others very little.
+A fault changes many pixels a little, as a shift does, or a patch a lot, as a missing face or shadow does.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from simgen.dataset.layout import View
+from simgen.events import Events
+from simgen.worlds.interface import KeyFrame, Step
+
+Limits = Sequence[tuple[float, float]]
+"""Pairs of a difference, and the share of a view's pixels that may exceed it."""
+
+_EDGE_SHARE = 0.005
+_LUMINANCE: Limits = ((0.02, _EDGE_SHARE), (0.002, 0.05))
+"""Of white, or of the value if that is more."""
+_RGB: Limits = ((5, _EDGE_SHARE), (1, 0.05))
+_RELATIVE: Limits = ((0.002, _EDGE_SHARE),)
+"""Depth, and flow of at least ``_SLOW_PX_PER_S``."""
+_EXACT: Limits = ((0, _EDGE_SHARE),)
+_SLOW_PX_PER_S = 50.0
+_FAR_M = 1e9
+_SPARED = 2
+"""Pixels or events of a view that may differ, however small it is."""
+_POSE_M = 1e-6
+_MOTION_SHARE = 0.05
+_MOTION_PX = 0.005
+_UNMATCHED_SHARE = 0.005
+_LATE_SHARE = 0.01
+_LATE_STEP_SHARE = 0.005
+_LATE_US = 2
+
+
+def step_fault(cpu: Step, gpu: Step, views: Sequence[View]) -> str | None:
+    """For two steps at one time, both with their luminance on the host."""
+    return next(filter(None, _step_faults(cpu, gpu, views)), None)
+
+
+def events_fault(cpu: Sequence[Events], gpu: Sequence[Events], views: Sequence[View], step_us: int) -> str | None:
+    """For each view's events from the same frames. The nth of a pixel and polarity is paired with the nth."""
+    for view, ours, theirs in zip(views, cpu, gpu, strict=True):
+        _, first, second = np.intersect1d(_ranked(ours), _ranked(theirs), assume_unique=True, return_indices=True)
+        most = max(len(ours), len(theirs))
+        if most - len(first) > _SPARED + _UNMATCHED_SHARE * most:
+            return (
+                f"view {view} has {len(theirs):,} events and not {len(ours):,}, "
+                f"of which {len(first):,} match in pixel and polarity"
+            )
+        late = np.count_nonzero(np.abs(ours.t[first] - theirs.t[second]) > _LATE_US + _LATE_STEP_SHARE * step_us)
+        if late > _SPARED + _LATE_SHARE * most:
+            return f"{late:,} of {most:,} events of view {view} have other times"
+    return None
+
+
+def _step_faults(cpu: Step, gpu: Step, views: Sequence[View]) -> Iterator[str | None]:
+    if not np.allclose(gpu.world_from_rig, cpu.world_from_rig, rtol=0, atol=_POSE_M):
+        yield "the pose differs"
+    if cpu.luminance is not None:
+        assert gpu.luminance is not None
+        yield _image_fault("luminance", cpu.luminance, gpu.luminance, views, _LUMINANCE, least=1)
+    if cpu.key_frame:
+        assert gpu.key_frame
+        yield from _key_frame_faults(cpu.key_frame, gpu.key_frame, views)
+    if not abs(gpu.motion_px - cpu.motion_px) <= _MOTION_PX + _MOTION_SHARE * cpu.motion_px:
+        yield f"the motion is {gpu.motion_px:.3f} pixels and not {cpu.motion_px:.3f}"
+
+
+def _key_frame_faults(cpu: KeyFrame, gpu: KeyFrame, views: Sequence[View]) -> Iterator[str | None]:
+    yield _image_fault("RGB", cpu.rgb, gpu.rgb, views, _RGB)
+    labelled = [(u, v) for u, v in cpu.label_views.tolist()]
+    for name, ours in cpu.labels.items():
+        theirs = gpu.labels[name]
+        if name == "depth":
+            ours, theirs = np.minimum(ours, _FAR_M), np.minimum(theirs, _FAR_M)
+        least = {"depth": 0.0, "flow": _SLOW_PX_PER_S}.get(name)
+        yield _image_fault(name, ours[None], theirs[None], labelled, _EXACT if least is None else _RELATIVE, least)
+
+
+def _image_fault(
+    name: str, cpu: np.ndarray, gpu: np.ndarray, views: Sequence[View], limits: Limits, least: float | None = None
+) -> str | None:
+    """For (A, B, H, W[, C]) with A x B views. With ``least``, differences are relative to the value, or to that."""
+    images = (array.reshape(len(views), array.shape[2] * array.shape[3], -1) for array in (cpu, gpu))
+    for view, ours, theirs in zip(views, *images, strict=True):
+        apart = np.abs(ours.astype(float) - theirs).max(axis=1)
+        scale = 1 if least is None else np.maximum(np.abs(ours).max(axis=1), least)
+        for limit, share in limits:
+            if (wrong := np.count_nonzero(~(apart <= limit * scale))) > _SPARED + share * len(apart):
+                return f"{name} differs at {wrong:,} of the {len(apart):,} pixels of view {view}"
+    return None
+
+
+def _ranked(events: Events) -> np.ndarray:
+    """A number for each event that stands for its pixel, its polarity, and how many such came before it."""
+    kinds = (events.y.astype(np.int64) << 16 | events.x) << 1 | events.p
+    order = np.argsort(kinds, kind="stable")
+    ranks = np.empty(len(events), np.int64)
+    ranks[order] = np.arange(len(events)) - np.searchsorted(kinds[order], kinds[order])
+    return kinds << 30 | ranks
