@@ -44,7 +44,7 @@ def _binary(function: Callable[..., Any], lowest: str = "int32", *, compares: bo
     """``function`` of two numbers, both first converted to the higher of their types, or at least to ``lowest``."""
 
     def interpreted(a: Any, b: Any) -> Any:
-        kind = _common(type(a), type(b), lowest)
+        kind = _common(a.__class__, b.__class__, lowest)
         with np.errstate(all="ignore"):
             return function(kind(a), kind(b))
 

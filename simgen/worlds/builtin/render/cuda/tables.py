@@ -5,7 +5,7 @@ one tile of one view, numbered ``tile * views + view``. A *key* is an int64 that
 face's slot, such that the greatest key wins, whichever thread comes first.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -34,15 +34,19 @@ NEARBY_USED, SETUPS_USED, LONGEST_LIST, FIRST_MOTION = range(4)
 """Places in the tally: how much room the drawing needed, and then the bits of each tile's squared motion."""
 
 
+Number: TypeAlias = Any
+"""An int32 or a float32."""
+
+
 class Layout(NamedTuple):
     """The pictures, and which tiles of them are drawn."""
 
-    width: np.int32
-    height: np.int32
-    focal_px: np.float32
-    views: np.int32
-    tile_columns: np.int32
-    cluster_slots: np.int32
+    width: Number
+    height: Number
+    focal_px: Number
+    views: Number
+    tile_columns: Number
+    cluster_slots: Number
     """Each cluster in sight has this many, of which the last may be unused."""
     offsets_m: DeviceArray
     """(views, 2)."""
@@ -98,7 +102,7 @@ def slot_of(key: int) -> int:
 def view_of(layout: Layout, index: int) -> View:
     x_m, y_m = layout.offsets_m[index, 0], layout.offsets_m[index, 1]
     left_px, top_px = (1 - layout.width) * 0.5, (1 - layout.height) * 0.5
-    return View(x_m, y_m, layout.focal_px, left_px, top_px, layout.width, layout.height)  # type: ignore[arg-type]
+    return View(x_m, y_m, layout.focal_px, left_px, top_px, layout.width, layout.height)
 
 
 @subkernel
