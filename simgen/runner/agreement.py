@@ -43,14 +43,16 @@ def step_fault(cpu: Step, gpu: Step, views: Sequence[View]) -> str | None:
 def events_fault(cpu: Sequence[Events], gpu: Sequence[Events], views: Sequence[View], step_us: int) -> str | None:
     """For each view's events from the same frames. The nth of a pixel and polarity is paired with the nth."""
     for view, ours, theirs in zip(views, cpu, gpu, strict=True):
-        _, first, second = np.intersect1d(_ranked(ours), _ranked(theirs), assume_unique=True, return_indices=True)
+        (our_keys, our_peers), (their_keys, their_peers) = _ranked(ours), _ranked(theirs)
+        _, first, second = np.intersect1d(our_keys, their_keys, assume_unique=True, return_indices=True)
         most = max(len(ours), len(theirs))
         if most - len(first) > _SPARED + _UNMATCHED_SHARE * most:
             return (
                 f"view {view} has {len(theirs):,} events and not {len(ours):,}, "
                 f"of which {len(first):,} match in pixel and polarity"
             )
-        late = np.count_nonzero(np.abs(ours.t[first] - theirs.t[second]) > _LATE_US + _LATE_STEP_SHARE * step_us)
+        is_late = np.abs(ours.t[first] - theirs.t[second]) > _LATE_US + _LATE_STEP_SHARE * step_us
+        late = np.count_nonzero(is_late & (our_peers[first] == their_peers[second]))  # One too few shifts the pairs.
         if late > _SPARED + _LATE_SHARE * most:
             return f"{late:,} of {most:,} events of view {view} have other times"
     return None
@@ -94,10 +96,9 @@ def _image_fault(
     return None
 
 
-def _ranked(events: Events) -> np.ndarray:
-    """A number for each event that stands for its pixel, its polarity, and how many such came before it."""
+def _ranked(events: Events) -> tuple[np.ndarray, np.ndarray]:
+    """Each event's key, from its pixel, polarity and rank among such events; and how many such there are."""
     kinds = (events.y.astype(np.int64) << 16 | events.x) << 1 | events.p
     order = np.argsort(kinds, kind="stable")
-    ranks = np.empty(len(events), np.int64)
-    ranks[order] = np.arange(len(events)) - np.searchsorted(kinds[order], kinds[order])
-    return kinds << 30 | ranks
+    first, end = (np.searchsorted(kinds[order], kinds, side) for side in ("left", "right"))
+    return kinds << 30 | np.argsort(order) - first, end - first

@@ -74,7 +74,7 @@ def test_a_hung_worker_is_killed_and_its_clip_tried_again(tiny, world, out, monk
     def impatient_once(order):
         monkeypatch.setattr(supervisor, "run_in_process", real)
         try:
-            for report in real(order := SimpleNamespace(**vars(order))):
+            for report in real(order := SimpleNamespace(**vars(order), place=order.place)):
                 order.patience_s = 0.2 if (world.notes / "stalled").exists() else order.patience_s
                 yield report
         finally:

@@ -1,0 +1,26 @@
+"""The built-in world's drive and renderers, at one street corner that is small enough for Numba's simulator."""
+
+from contextlib import closing, contextmanager
+
+from tests.worlds.builtin.render.cuda.corner import LABELS, corner, poses_at
+
+from simgen.worlds.builtin.drive import BuiltinDrive
+from simgen.worlds.builtin.render.cuda.renderer import CudaRenderer
+from simgen.worlds.builtin.render.renderer import Renderer
+from simgen.worlds.interface import MapInfo
+
+CORNER = MapInfo("corner", "train", "")
+KEYS = {"rig.rows": 1, "rig.cols": 2, "rig.baseline_m": 0.1, "regions": 1, "frames.labels": list(LABELS)}
+
+
+class CornerWorld:
+    name, revision = "corner", 1
+
+    def maps(self):
+        return [CORNER]
+
+    @contextmanager
+    def open(self, map_info, clip, *, threads=1, device="cpu"):
+        drive = BuiltinDrive(clip, corner(clip.rig, Renderer if device == "cpu" else CudaRenderer, leaves=4), poses_at)
+        with closing(drive.renderer):
+            yield drive
