@@ -86,7 +86,7 @@ def _shade_face(scene: Scene, moment: Moment, view: View, number: int, start: in
     nearby = work.nearby_shadows[: 0 if is_sky else _nearby_shadows(moment, face, work.nearby_shadows)]
     for first in range(start, end, WIDE):
         is_used, at = load_wide(_COUNTING, 0) < end - first, first - start
-        rays = pixel_rays(view, where(is_used, load_wide(work.sorted_pixels, first), work.sorted_pixels[first]))
+        rays = pixel_rays(view, where(is_used, load_wide(work.sorted_pixels, first), work.sorted_pixels[end - 1]))
         if is_sky:
             colour, depth_m = sky_fragments(scene, moment, view, rays)
         else:
@@ -105,7 +105,7 @@ def _shade_window(scene: Scene, moment: Moment, view: View, touched: int, weight
         _shade_face(scene, moment, view, number, start, end, work)
         body = moment.bodies[0 if number == len(scene.faces) else scene.faces[number].body]
         for first in range(start, end, WIDTH):
-            pixels = where(counting_from(first) < end, load(work.sorted_pixels, first), work.sorted_pixels[first])
+            pixels = where(counting_from(first) < end, load(work.sorted_pixels, first), work.sorted_pixels[end - 1])
             at = first - start
             colour = load(work.shaded, at), load(work.shaded, plane + at), load(work.shaded, 2 * plane + at)
             _note_motion(work.motion, body, view, pixel_rays(view, pixels), load(work.shaded, 3 * plane + at))

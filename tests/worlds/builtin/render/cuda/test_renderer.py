@@ -17,8 +17,6 @@ from simgen.worlds.builtin.render.cuda.renderer import CudaRenderer
 from simgen.worlds.builtin.render.renderer import Renderer
 from simgen.worlds.builtin.render.tiles import TILE_PX, tile_grid
 from simgen.worlds.builtin.stage import stage
-from simgen.worlds.builtin.town.build import build_town
-from simgen.worlds.builtin.world import BuiltinWorld
 from tests.cuda.backends import compiled_to_ptx, emulated, real
 from tests.worlds.builtin.render.cuda.corner import TINY_RIG, corner, poses_at, results
 from tests.worlds.builtin.render.studio import lamp, mesh_of, poses, renderer_of, wall
@@ -33,7 +31,7 @@ def gpu(request):
         yield
 
 
-def assert_alike(found, expected):
+def assert_alike(found, expected, motion_share=1e-3):
     """Rounding may give a sample that lies on an edge to the other face."""
     assert found.keys() == expected.keys()
     tolerances = {"luminance": (0, 1e-3), "rgb": (0, 1), "depth": (1e-4, 0), "flow": (1e-4, 1e-2)}
@@ -43,7 +41,7 @@ def assert_alike(found, expected):
             name
         )
     np.testing.assert_allclose(found["luminance"], expected["luminance"], atol=0.15)
-    np.testing.assert_allclose(found["motion"], expected["motion"], rtol=0.02, atol=1e-4)
+    np.testing.assert_allclose(found["motion"], expected["motion"], rtol=motion_share, atol=1e-4)
 
 
 @pytest.mark.parametrize("domain", ["display", "linear"])
@@ -125,11 +123,12 @@ def test_numbas_simulator_draws_the_cpus_picture(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["downtown", "forest"])
-def test_a_gpu_draws_real_maps_as_the_cpu_does(name):
+def test_a_gpu_draws_real_maps_as_the_cpu_does(name, places):
     with real():
-        town = build_town(BuiltinWorld().find_map(name))
+        town = places.town(name)
         clip = Clip("clip", name, "train", 0, 0, 1, Rig(5, 5, 346, 260, 70.0, 0.06), 0.1, 0.1)
         drives = [stage(town, clip, device=device) for device in ("cuda", "cpu")]
         times = [drives[0].poses_at(t_s) for t_s in (2.002, 2, 2.003)]
         found, expected = (results(drive.renderer, times) for drive in drives)
-    assert_alike(found, expected)
+    # In a town, a face that owns one sample in one view may be its tile's fastest.
+    assert_alike(found, expected, motion_share=0.02)
