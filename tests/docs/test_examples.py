@@ -45,7 +45,7 @@ SMALL = {"regions": 1, "duration_s": 0.07, "rig.width": 48, "rig.height": 48, "s
 SMALL |= {"preview": False}
 SMALL_IN_CARLA = {"rig.rows": 1, "rig.cols": 2, "carla.warm_up_s": 0.5, "traffic.vehicles": 0, "traffic.walkers": 0}
 ADDED = {"train": ["--steps=1"], "eval": ["--windows=2"]}
-REPLACED = {r"--shears=-\d\.\.\d": "--shears=-1..1", "0,1,2,3": "0", r"(rig\.\w+=|5,)?[6-9]": r"\g<1>3"}
+REPLACED = {r"--shears=-\d\.\.\d": "--shears=-1..1", "0,1,2,3": "0", r"(rig\.\w+=)?(5,)?[6-9]": r"\g<1>3"}
 """Words of a command: fewer shears, one GPU, and no grid over 5x5."""
 MAPS = ("downtown", "midtown")
 
