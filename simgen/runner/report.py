@@ -49,7 +49,7 @@ def _device(plan: RunPlan) -> str:
 
 def _gpu_advice(plan: RunPlan) -> list[str]:
     if any(gpu.name == SIMULATOR for gpu in plan.gpus):
-        return ["NUMBA_ENABLE_CUDASIM is set, so no GPU is used. The simulator is fit only for a few hundred pixels."]
+        return ["NUMBA_ENABLE_CUDASIM is set, so no GPU is used, and this is far slower than --device cpu."]
     return []
 
 

@@ -14,13 +14,13 @@ from simgen.runner.record import record_clip
 from tests.contract.shards import contents
 from tests.runner.corner_world import KEYS, CornerWorld
 
-TINY = {"rig.width": 8, "rig.height": 8, "duration_s": 0.02, "sensor.threshold_pos": 0.01, "sensor.threshold_neg": 0.01}
+TINY = {"rig.width": 8, "rig.height": 8, "duration_s": 0.01, "sensor.threshold_pos": 0.01, "sensor.threshold_neg": 0.01}
 
 
 def test_a_clip_under_numbas_simulator_is_the_cpus(tmp_path, monkeypatch, capsys):
     scenario = simgen.load_scenario("lfe-syn", KEYS | TINY)
     (job,) = plan_run(scenario, Farm(CornerWorld()), tmp_path / "cpu").jobs
-    assert record_clip(job) > 20
+    assert record_clip(job) > 10
     monkeypatch.setenv("NUMBA_ENABLE_CUDASIM", "1")
     (shard,) = simgen.run(scenario, tmp_path / "gpu", device="cuda", world=CornerWorld()).shards
 
