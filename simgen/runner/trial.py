@@ -23,7 +23,7 @@ _PX_PER_US = 4e-6
 _STEPS = 3
 _LONGEST_US = 20_000
 _SPANS = (1.0, 0.77)
-"""Rounding may tip the number of steps in one span, but hardly in two."""
+"""Rounding may tip the choice of steps or tiles in one span, but hardly in two."""
 _FLASH_US = 20_000
 _FLASHED_PIXELS = 4000
 _FLASH_THRESHOLDS = 4
@@ -36,8 +36,8 @@ class DisagreementError(SimgenError):
         super().__init__(f"it disagrees with the CPU: at {t_us} us, {fault}")
 
 
-class _OtherStepsError(DisagreementError):
-    """The two chose different times."""
+class _PerhapsTiedError(DisagreementError):
+    """In a step that depends on a choice."""
 
 
 def compare_devices(job: Job) -> int:
@@ -51,7 +51,7 @@ def compare_devices(job: Job) -> int:
     first_us, second_us = (max(round(span_us * share), 1) for share in _SPANS)
     try:
         return _compare(job, first_us)
-    except _OtherStepsError:
+    except _PerhapsTiedError:
         return _compare(job, second_us)
 
 
@@ -67,10 +67,10 @@ def _compare(job: Job, span_us: int) -> int:
     with open_drive(job) as on_gpu, open_drive(replace(job, device="cpu")) as on_cpu:
         for gpu, cpu in zip(_steps(job, on_gpu, span_us), _steps(job, on_cpu, span_us), strict=True):
             if gpu.t_us != cpu.t_us:
-                raise _OtherStepsError(cpu.t_us, f"its step is at {gpu.t_us} us")
+                raise _PerhapsTiedError(cpu.t_us, f"its step is at {gpu.t_us} us")
             copy = gpu if gpu.luminance is None else replace(gpu, luminance=gpu.luminance.copy_to_host())
             if fault := agreement.step_fault(cpu, copy, job.clip.rig.views):
-                raise DisagreementError(cpu.t_us, fault)
+                raise (_PerhapsTiedError if sensors and cpu.t_us else DisagreementError)(cpu.t_us, fault)
             if sensors:
                 sensors.step(copy.luminance, gpu.luminance, gpu.t_us)
     return sensors.flash() if sensors else 0

@@ -129,6 +129,10 @@ FAULTS = {
     "flipped classes": ("semantic", label("semantic", lambda classes: classes[:, ::-1])),
     "reversed flow": ("flow", label("flow", np.negative)),
     "less motion": ("motion", {"step": lambda step: replace(step, motion_px=step.motion_px * 0.8)}),
+    "wrong later steps": (
+        "luminance",
+        {"step": lambda step: replace(step, luminance=step.luminance + (step.t_us > 0))},
+    ),
     "other times": ("its step is at", {"step": lambda step: replace(step, t_us=step.t_us + 1)}),
     "flipped polarity": ("polarity", each_view(lambda events: replace(events, p=1 - events.p))),
     "events in other views": ("polarity", {"events": lambda views: views[::-1]}),
@@ -159,6 +163,7 @@ def test_stills_are_compared_too(compare):
         compare({"events": False}, **scene(without_the_car))
 
 
-def test_one_tie_in_the_choice_of_steps_is_no_fault(compare):
-    late_us = iter([0, 1])
-    assert compare(step=lambda step: replace(step, t_us=step.t_us + next(late_us, 0))) > 0
+@pytest.mark.parametrize("field", ["t_us", "luminance"])
+def test_one_tie_in_the_choice_of_steps_or_tiles_is_no_fault(compare, field):
+    errors = iter([0, 1])
+    assert compare(step=lambda step: replace(step, **{field: getattr(step, field) + next(errors, 0)})) > 0
