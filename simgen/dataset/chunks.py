@@ -111,10 +111,13 @@ class Table:
             written.result()
 
     def _fill(self, columns: Sequence[np.ndarray]) -> None:
-        first, self._filled = self._filled, self._filled + len(columns[0])
-        rows = slice(first, self._filled)
+        """As bytes, since numpy would give up the GIL for each copy, and waking another thread takes longer."""
+        if not (rows := len(columns[0])):
+            return
         for buffer, column in zip(self._buffers, columns, strict=True):
-            buffer[rows] = column
+            place = buffer[self._filled : self._filled + rows]
+            place.data.cast("B")[:] = np.ascontiguousarray(column, buffer.dtype).data.cast("B")
+        self._filled += rows
 
     def _send(self) -> Future[None]:
         check = self._inspect(*(buffer[: self._filled] for buffer in self._buffers)) if self._inspect else None

@@ -30,7 +30,7 @@ _BURST_BYTES = 4_000_000
 _MOST_THREADS_A_SERVER = 4
 """On a cluster. A server is slower than the sensors, so more would only keep cores from other work."""
 _MOST_THREADS_A_GPU = 8
-"""They compress, and four keep up with real time."""
+"""They compress. Real time needs about five."""
 _GPU_WORKER_MEMORY = 2
 """In workers on the CPU. Its self-check holds the clip twice, and CUDA has libraries of its own."""
 

@@ -163,6 +163,22 @@ def test_slow_compression_holds_the_recording_up_and_loses_nothing(tmp_path, mon
     assert (tmp_path / "slow.h5").read_bytes() == (tmp_path / "quick.h5").read_bytes()
 
 
+def test_columns_may_be_strided_unaligned_or_of_an_equal_type(tmp_path):
+    records = np.array([(1, 2, 30, 1), (4, 5, 60, 0)], [("x", "<u2"), ("y", "<u2"), ("t", np.longlong), ("p", "u1")])
+    with ShardWriter(tmp_path / "a.h5", header(), {}, [(0, 0)]) as writer:
+        for rows in (records[:1], records[1:1], records[[1, 1]]):
+            writer.add_events((0, 0), Events(*(rows[name] for name in "xytp")))
+        writer.add_pose(np.uint16(7), np.asfortranarray(pose_at(7)))
+    with h5py.File(writer.path) as file:
+        assert [file["events/u0_v0"][name][:].tolist() for name in "xytp"] == [
+            [1, 4, 4],
+            [2, 5, 5],
+            [30, 60, 60],
+            [1, 0, 0],
+        ]
+        assert (file["poses/t"][0], file["poses/world_from_rig"][0].tolist()) == (7, pose_at(7).tolist())
+
+
 def test_order_is_checked_across_buffers(tmp_path):
     head = header(duration_us=10**6)
     with pytest.raises(InputError, match="not sorted"), ShardWriter(tmp_path / "a.h5", head, {}, [(0, 0)]) as writer:

@@ -2,12 +2,11 @@
 
 from contextlib import closing, contextmanager
 
-from tests.worlds.builtin.render.cuda.corner import LABELS, corner, poses_at
-
 from simgen.worlds.builtin.drive import BuiltinDrive
 from simgen.worlds.builtin.render.cuda.renderer import CudaRenderer
 from simgen.worlds.builtin.render.renderer import Renderer
 from simgen.worlds.interface import MapInfo
+from tests.worlds.builtin.render.cuda.corner import LABELS, corner, poses_at
 
 CORNER = MapInfo("corner", "train", "")
 KEYS = {"rig.rows": 1, "rig.cols": 2, "rig.baseline_m": 0.1, "regions": 1, "frames.labels": list(LABELS)}
