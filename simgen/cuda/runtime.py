@@ -112,8 +112,7 @@ class GpuKernel:
             self.launch(int(count), arguments)
 
     def launch(self, count: int, arguments: tuple[Any, ...]) -> None:
-        blocks = -(-count // BLOCK_THREADS)
         if SIMULATED:
-            SIMULATOR.launch(self, blocks, BLOCK_THREADS, count, arguments)
+            SIMULATOR.launch(self, count, arguments)
         else:
-            self._launcher(blocks, BLOCK_THREADS, count, arguments)
+            self._launcher(-(-count // BLOCK_THREADS), BLOCK_THREADS, count, arguments)

@@ -4,6 +4,7 @@ Numba's simulator interprets every thread, and would take minutes for each pictu
 launch on, a process runs the same bodies compiled for the CPU, with bounds checks, one thread after another.
 """
 
+import sys
 from functools import cache
 from typing import Any
 
@@ -15,6 +16,7 @@ from simgen.cuda.twins import Twins
 from simgen.jit import cached_with
 
 MOST_INTERPRETED_THREADS = 4096
+_THREAD_TURN_S = 0.05
 
 _jit = numba.njit(boundscheck=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
 _TWINS = Twins(_jit, {atomic: _jit(body) for atomic, body in IN_TURN.items()})
@@ -39,14 +41,24 @@ def _on_host(value: Any) -> Any:
     return value if np.isscalar(value) else np.asarray(value._ary)
 
 
+def _interpret(kernel: Any, count: int, arguments: tuple[Any, ...]) -> None:
+    """The simulator spins while a block runs, so each block is one thread, which keeps the GIL to its end."""
+    usual_s = sys.getswitchinterval()
+    sys.setswitchinterval(_THREAD_TURN_S)
+    try:
+        kernel.dispatcher[count, 1](count, arguments)
+    finally:
+        sys.setswitchinterval(usual_s)
+
+
 class Simulator:
     def __init__(self) -> None:
         self.interprets = True
 
-    def launch(self, kernel: Any, blocks: int, block_threads: int, count: int, arguments: tuple[Any, ...]) -> None:
+    def launch(self, kernel: Any, count: int, arguments: tuple[Any, ...]) -> None:
         self.interprets &= count <= MOST_INTERPRETED_THREADS
         if self.interprets:
-            kernel.dispatcher[blocks, block_threads](count, arguments)
+            _interpret(kernel, count, arguments)
         else:
             compiled_for_cpu(kernel.body)(np.arange(count, dtype=np.int32), _on_host(arguments))
 
