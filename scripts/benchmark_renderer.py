@@ -17,7 +17,7 @@ from simgen.worlds.builtin.world import BuiltinWorld
 
 RIG = Rig(5, 5, 346, 260, 70.0, 0.06)
 TIMES_S = (0.0, 10.0, 20.0)
-TARGET = 2.0
+TARGET = 5.0
 
 
 def best_time_s(work: Callable[[], object], repeats: int) -> float:

@@ -1,0 +1,125 @@
+"""Tiles that are mixed, against the same steps drawn whole."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from simgen.rig import Rig
+from simgen.scenario.clip import Clip, Sampling
+from simgen.semantics import Semantic
+from simgen.worlds.builtin.mesh import Material, Surface
+from simgen.worlds.builtin.pacing import Pacer
+from simgen.worlds.builtin.render.tiles import TILE_PX, WINDOW_TILES, tile_grid, windows
+from tests.worlds.builtin.render.studio import FLOOR, lamp, mesh_of, picture, poses, renderer_of, sunshine, wall
+from tests.worlds.builtin.test_drive import shifted
+
+RIG = Rig(1, 2, 133, 75, 70.0, 0.1)
+
+
+def plate(x_m, y_m, z_m, half_m):
+    return np.add(wall(x_m, half_m), [0, y_m, z_m])
+
+
+def paced(renderer, poses_at, until_us=40_000, **sampling):
+    """The steps' times, their luminance, and the same drawn whole."""
+    pacer = Pacer(
+        Clip("c", "m", "train", 0, 0, 1, RIG, 0.1, 0.1, domain="linear", sampling=Sampling(**sampling)), renderer, poses_at
+    )
+    times_us, frames = [], []
+    while times_us[-1:] != [until_us]:
+        step = pacer.advance(until_us, False)
+        times_us.append(step.t_us)
+        frames.append(step.luminance.copy())
+    return (
+        np.array(times_us),
+        np.array(frames),
+        np.array([picture(renderer, poses_at(t_us / 1e6)) for t_us in times_us]),
+    )
+
+
+@pytest.fixture(scope="module")
+def two_plates():
+    """Body 1 is above the horizon and body 2 below it, 2 m away, before a wall."""
+    plates = (plate(2, 0, 0.55, 0.15), lamp(1)), (plate(2, 0, -0.55, 0.15), lamp(1))
+    return renderer_of(mesh_of((wall(10), lamp(0.25)), *plates), RIG, body=[0, 1, 2])
+
+
+def moving(*speeds_px_s):
+    return lambda t_s: poses(bodies=[shifted(speed * t_s * 2 / RIG.focal_px) for speed in speeds_px_s])
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.floats(-60, 60), st.sampled_from([-700, 900]))
+def test_a_slow_edge_is_where_it_should_be_at_every_step(two_plates, slow_px_s, fast_px_s):
+    times_us, frames, whole = paced(two_plates, moving(slow_px_s, fast_px_s))
+    np.testing.assert_allclose(frames[..., 48:, :], whole[..., 48:, :], atol=0.75 / 8 + 1e-6)
+    # The light in the left half of a row tells where the plate's edge is, to the eighth of a pixel that samples allow.
+    edge_px = (frames[:, 0, 0, 11, :68].sum(axis=-1) - 68 * 0.25) / 0.75
+    np.testing.assert_allclose(edge_px - edge_px[0], slow_px_s * times_us / 1e6, atol=1 / 8 + 1e-3)
+
+
+def test_what_stands_still_stays_exactly_the_same_and_is_seldom_drawn(two_plates, monkeypatch):
+    drawn, draw = [], two_plates.draw
+
+    def counting(*arguments, tiles=None):
+        drawn.append(tiles)
+        return draw(*arguments, tiles=tiles)
+
+    monkeypatch.setattr(two_plates, "draw", counting)
+    times_us, frames, _ = paced(two_plates, moving(0, 900))
+    assert (frames[..., :32, :] == frames[0, ..., :32, :]).all()
+    parts = [tiles for tiles in drawn if tiles is not None]
+    assert len(parts) >= len(times_us) - 4 > 30
+    assert not np.any([tiles[:2] for tiles in parts])
+
+
+@pytest.mark.parametrize("speed_px_s", [1500, -1500])
+@pytest.mark.parametrize("start_px", [-75, -60, 60, 75])
+def test_a_speck_that_enters_or_leaves_is_never_mixed(speed_px_s, start_px):
+    """It is 2 px wide and crosses tiles between two whole drawings."""
+    m_per_px = 2 / RIG.focal_px
+    mesh = mesh_of((wall(10), lamp(0.25)), (plate(2, 0, 0, m_per_px), lamp(1)))
+
+    def poses_at(t_s):
+        pose = shifted((start_px + speed_px_s * t_s) * m_per_px)
+        pose[2, 3] = 0.4 * speed_px_s * t_s * m_per_px
+        return poses(bodies=[pose])
+
+    _, frames, whole = paced(renderer_of(mesh, RIG, body=[0, 1]), poses_at)
+    np.testing.assert_allclose(frames, whole, atol=0.75 / 8 + 1e-6)
+
+
+def test_a_fast_shadow_on_still_ground_is_drawn_at_every_step():
+    """The plate that sets the steps is in the sky, far from the shadow."""
+    ground = Material(Semantic.ROAD, (0.5,) * 3, grain=0, surface=Surface.GROUND)
+    mesh = mesh_of((FLOOR, ground), (plate(2, 0, 2.6, 0.1), lamp(1)))
+    renderer = renderer_of(mesh, RIG, sunshine(12), body=[0, 1], boxes=[((6, 0, 1), (0.5, 0.5, 0.5), 1, 1, False)])
+    _, frames, whole = paced(renderer, lambda t_s: poses((0, 0, 2), [shifted(15 * t_s)]))
+    assert np.ptp(whole[..., 48:, :], axis=0).max() > 0.3
+    np.testing.assert_allclose(frames[..., 48:, :], whole[..., 48:, :], atol=0.03)
+
+
+def test_a_fixed_rate_draws_everything(two_plates):
+    _, frames, whole = paced(two_plates, moving(20, 900), rate_hz=1000)
+    np.testing.assert_array_equal(frames, whole)
+
+
+def test_a_nearer_goal_is_not_overshot(two_plates):
+    pacer = Pacer(Clip("c", "m", "train", 0, 0, 1, RIG, 0.1, 0.1, domain="linear"), two_plates, moving(20, 900))
+    t_us = [pacer.advance(100_000, False).t_us for _ in range(3)][-1]
+    step = pacer.advance(t_us + 700, True)
+    assert step.t_us == t_us + 700 and step.rgb is not None
+    np.testing.assert_array_equal(step.luminance, picture(two_plates, moving(20, 900)(step.t_us / 1e6)))
+
+
+@settings(max_examples=50, deadline=None, derandomize=True)
+@given(st.integers(1, 600), st.integers(1, 40), st.data())
+def test_windows_cover_each_wanted_pixel_once(width, height, data):
+    rig = Rig(1, 1, width, height, 70.0, 0.1)
+    tiles, covered = data.draw(arrays(bool, tile_grid(rig))), np.zeros((height, width), int)
+    for left, top, wide, rows in windows(rig, tiles):
+        assert 0 < wide <= min(WINDOW_TILES * TILE_PX, width - left) and 0 < rows <= height - top
+        covered[top : top + rows, left : left + wide] += 1
+    np.testing.assert_array_equal(covered, np.kron(tiles, np.ones((TILE_PX, TILE_PX)))[:height, :width])
