@@ -1,4 +1,4 @@
-"""What a release stored still opens, and its folders still resume. Never make these files again."""
+"""What a release stored still opens, and is never mixed with data of another revision. Never make these files again."""
 
 import shutil
 from pathlib import Path
@@ -28,12 +28,19 @@ def test_it_verifies_and_the_reader_gives_what_the_file_holds():
         assert np.array_equal(shard.calibration().intrinsics, file["calibration/K"])
 
 
-def test_a_half_finished_folder_resumes_with_the_same_drive(tmp_path):
+def test_a_half_finished_folder_of_another_revision_is_refused_and_left_alone(tmp_path):
     folder = shutil.copytree(STORED, tmp_path / "data")
     for path in folder.glob("shards/*/*/village-01.*"):
         path.unlink()
-    simgen.run(STORED.with_suffix(".yaml"), folder, quiet=True)
-    old, new = (simgen.open_dataset(root)["village-01"] for root in (STORED, folder))
+    before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    with pytest.raises(simgen.InputError, match="world_revision is 1 there and 2 here"):
+        simgen.run(STORED.with_suffix(".yaml"), folder, quiet=True)
+    assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == before
+
+
+def test_its_scenario_still_gives_the_same_drive_and_pictures(tmp_path):
+    simgen.run(STORED.with_suffix(".yaml"), tmp_path, changes={"regions": 1}, quiet=True)
+    old, new = (simgen.open_dataset(root)["village-00"] for root in (STORED, tmp_path))
     assert new.attributes["plan"] == old.attributes["plan"]
     # Another processor may round differently.
     assert new.frame_pose(1) == pytest.approx(old.frame_pose(1), abs=1e-6)

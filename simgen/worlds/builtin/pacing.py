@@ -23,8 +23,9 @@ LONGEST_SPAN_US = 20_000
 """Reflections and things coming into view change a picture even where nothing in it moves."""
 INSTANT_US = 100
 """Speeds are measured over this time."""
-MOTION_MARGIN = 0.95
-"""Aim this far below the limit, so that few steps have to be cut again."""
+MOTION_MARGIN = 0.9
+"""Aim this far below the limit, so that few steps have to be cut again. It also makes up for the events of fine
+texture that mixing loses."""
 MIXED_MOTION = 0.5
 """The share of the limit that a tile may move between two drawings that are mixed."""
 SPILL_PX = 4.0

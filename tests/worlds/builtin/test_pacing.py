@@ -25,7 +25,9 @@ def plate(x_m, y_m, z_m, half_m):
 def paced(renderer, poses_at, until_us=40_000, **sampling):
     """The steps' times, their luminance, and the same drawn whole."""
     pacer = Pacer(
-        Clip("c", "m", "train", 0, 0, 1, RIG, 0.1, 0.1, domain="linear", sampling=Sampling(**sampling)), renderer, poses_at
+        Clip("c", "m", "train", 0, 0, 1, RIG, 0.1, 0.1, domain="linear", sampling=Sampling(**sampling)),
+        renderer,
+        poses_at,
     )
     times_us, frames = [], []
     while times_us[-1:] != [until_us]:
@@ -58,6 +60,14 @@ def test_a_slow_edge_is_where_it_should_be_at_every_step(two_plates, slow_px_s, 
     # The light in the left half of a row tells where the plate's edge is, to the eighth of a pixel that samples allow.
     edge_px = (frames[:, 0, 0, 11, :68].sum(axis=-1) - 68 * 0.25) / 0.75
     np.testing.assert_allclose(edge_px - edge_px[0], slow_px_s * times_us / 1e6, atol=1 / 8 + 1e-3)
+
+
+def test_a_tile_that_is_not_drawn_changes_evenly_with_time(two_plates):
+    times_us, frames, whole = paced(two_plates, moving(20, 900), until_us=17_000)
+    first, last = whole[0, ..., :32, :], whole[-1, ..., :32, :]
+    assert len(times_us) > 16 and np.abs(last - first).max() > 0.15
+    expected = first + (last - first) * (times_us / 17_000).reshape(-1, 1, 1, 1, 1)
+    np.testing.assert_allclose(frames[..., :32, :], expected, atol=1e-6)
 
 
 def test_what_stands_still_stays_exactly_the_same_and_is_seldom_drawn(two_plates, monkeypatch):

@@ -126,7 +126,7 @@ def gather_fragments(scene: Scene, moment: Moment, view: View, pattern: Any, pai
     pixels = view.rows * view.width
     for first in range(0, pixels, WIDTH):
         if first + WIDTH <= pixels and _is_run(work, first):
-            count = _emit(work, count, work.owners[unsigned(first * WIDTH)], first, np.float32(1), WIDTH)
+            count = _emit(work, count, work.owners[unsigned(first * WIDTH)], first, 1.0, WIDTH)
         else:
             for pixel in range(first, min(first + WIDTH, pixels)):
                 count = _split_pixel(work, pixel, count)
