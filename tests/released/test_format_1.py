@@ -39,7 +39,7 @@ def test_a_half_finished_folder_of_another_revision_is_refused_and_left_alone(tm
 
 
 def test_its_scenario_still_gives_the_same_drive_and_pictures(tmp_path):
-    simgen.run(STORED.with_suffix(".yaml"), tmp_path, changes={"regions": 1}, quiet=True)
+    simgen.run(simgen.load_scenario(STORED.with_suffix(".yaml"), {"regions": 1}), tmp_path, quiet=True)
     old, new = (simgen.open_dataset(root)["village-00"] for root in (STORED, tmp_path))
     assert new.attributes["plan"] == old.attributes["plan"]
     # Another processor may round differently.
