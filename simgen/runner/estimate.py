@@ -19,7 +19,9 @@ _PROBE_S = 0.0016
 _STEP_S = 0.002
 _KEY_FRAME_PIXEL_S = 0.06e-6
 """Beyond drawing it."""
-_EVENT_S = 1 / 20e6
+_STEP_PIXEL_S = 3.5e-9
+"""Mixing and sensing, whether or not it is drawn."""
+_EVENT_S = 45e-9
 _CARLA_CAMERA_S = 0.008
 _CARLA_MAP_S = 30.0
 
@@ -29,8 +31,11 @@ _HELD_UP_AFTER_S = 30
 _SLOWEST_SCENE_M_S = 1.0
 """Traffic moves past a parked camera."""
 _FEWEST_STEPS_PER_S = 100
-_MOTION_PER_M = 0.36
+_MOTION_PER_M = 0.38
 """The fastest point's motion for each metre driven, in focal lengths."""
+_SPANS_PER_S = 50
+_DRAWN_SHARE = 0.36
+"""Each span ends in a whole drawing. Between those, a step at the motion limit costs this share of one."""
 _HALF_CONTRAST_VISIBILITY_M = 350
 
 _EVENT_BYTES = 2.8
@@ -42,11 +47,11 @@ _SHARD_BYTES = 20_000
 _VIEW_BYTES = 10_000
 
 _PROCESS_MEMORY_BYTES = 1e9
-_VIEW_BUFFER_BYTES = 0.85e6
+_VIEW_BUFFER_BYTES = 1.7e6
 _MOST_BUFFER_BYTES = 130e6
 _RAW_BYTES = {"rgb": 3, "depth": 4, "semantic": 1, "instance": 4, "flow": 8}
-_SENSOR_MEMORY_BYTES = {"ideal": 24, "carla-dvs": 24, "v2e": 108, "v2e-upstream": 120}
-"""For each pixel, with its luminance."""
+_SENSOR_MEMORY_BYTES = {"ideal": 20, "carla-dvs": 20, "v2e": 92, "v2e-upstream": 116}
+"""For each pixel."""
 _VIEW_MEMORY_BYTES = 150
 """For each pixel of the view that a thread is drawing."""
 
@@ -67,24 +72,26 @@ def clip_cost(settings: Settings, clip: Clip) -> Cost:
     views = rig.rows * rig.cols
     pixels = views * rig.width * rig.height
     key_frames = math.ceil(duration_s * settings.frames.rate_hz)
-    steps, events = float(key_frames), 0.0
+    steps, drawings, events = float(key_frames), float(key_frames), 0.0
     if settings.events:
         speed_m_s = place.speed_m_s if clip.traffic.speed_m_s is None else clip.traffic.speed_m_s
         speed_m_s *= 1 - _HELD_UP_SHARE * min(duration_s / _HELD_UP_AFTER_S, 1)
         sweep, sampling = max(speed_m_s, _SLOWEST_SCENE_M_S) * rig.focal_px, clip.sampling
-        steps += duration_s * (
-            sampling.rate_hz
-            or min(max(sweep * _MOTION_PER_M / sampling.max_motion_px, _FEWEST_STEPS_PER_S), sampling.max_rate_hz)
-        )
+        wanted_hz = sweep * _MOTION_PER_M / sampling.max_motion_px
+        steps_hz = sampling.rate_hz or min(max(wanted_hz, _FEWEST_STEPS_PER_S), sampling.max_rate_hz)
+        steps += duration_s * steps_hz
+        drawings += duration_s * (sampling.rate_hz or min(_SPANS_PER_S + wanted_hz * _DRAWN_SHARE, steps_hz))
         clearness = clip.weather.visibility_m / (clip.weather.visibility_m + _HALF_CONTRAST_VISIBILITY_M)
         contrast_per_s = sweep / 1000 * place.contrast * clearness
         threshold = (clip.threshold_pos + clip.threshold_neg) / 2
         events = duration_s * pixels * (contrast_per_s / threshold + _noise_hz(settings, clip))
-    step_s = views * place.view_ms / 1e3 + pixels * place.pixel_ns / 1e9
+    drawing_s = views * place.view_ms / 1e3 + pixels * place.pixel_ns / 1e9
     picture_bytes = key_frames * pixels * place.detail * _pixel_bytes(clip)
     return Cost(
-        serial_s=place.setup_s + steps * _STEP_S + events * _EVENT_S,
-        parallel_s=steps * step_s + key_frames * pixels * _KEY_FRAME_PIXEL_S,
+        serial_s=place.setup_s + steps * _STEP_S,
+        parallel_s=drawings * drawing_s
+        + pixels * (steps * _STEP_PIXEL_S + key_frames * _KEY_FRAME_PIXEL_S)
+        + events * _EVENT_S,
         disk_bytes=_SHARD_BYTES + views * _VIEW_BYTES + events * _EVENT_BYTES + picture_bytes,
     )
 
@@ -129,14 +136,20 @@ def key_frame_bytes(settings: Settings) -> int:
     return rig.rows * rig.cols * rig.width * rig.height * pixel_bytes
 
 
+def _frames_held(settings: Settings) -> int:
+    """Of luminance: a span's two ends, and one for each time that it is halved."""
+    most_steps = (settings.sampling.max_rate_hz or 0) / _SPANS_PER_S
+    return 2 + math.ceil(math.log2(max(most_steps, 1)))
+
+
 def working_memory_bytes(settings: Settings, threads: int) -> float:
     """One worker's peak, whatever the clip's length."""
     rig = settings.rig
     views = rig.rows * rig.cols
-    sensor_bytes = _SENSOR_MEMORY_BYTES[settings.sensor.model] if settings.events else 0
+    sensor_bytes = _SENSOR_MEMORY_BYTES[settings.sensor.model] + 4 * _frames_held(settings) if settings.events else 0
     pixel_bytes = views * sensor_bytes + min(threads, views) * _VIEW_MEMORY_BYTES
     buffer_bytes = min(views * _VIEW_BUFFER_BYTES, _MOST_BUFFER_BYTES) if settings.events else 0
-    return _PROCESS_MEMORY_BYTES + buffer_bytes + 2 * key_frame_bytes(settings) + rig.width * rig.height * pixel_bytes
+    return _PROCESS_MEMORY_BYTES + buffer_bytes + 3 * key_frame_bytes(settings) + rig.width * rig.height * pixel_bytes
 
 
 def slowness() -> float:
