@@ -19,7 +19,7 @@ def describe_plan(plan: RunPlan) -> str:
     settings, servers = plan.scenario.settings, plan.farm.servers
     rig, addresses = settings.rig, ", ".join(server.address for server in servers[: plan.workers])
     rows = {
-        "world": f"{plan.farm.world.name} at {addresses}" if servers else f"{plan.farm.world.name} on {_device(plan)}",
+        "world": f"{plan.farm.world.name} at {addresses}" if servers else plan.farm.world.name + _device(plan),
         "scenario": f"{plan.scenario.name}, seed {settings.seed}",
         "maps": _maps(plan),
         "clips": _clips(plan),
@@ -44,7 +44,8 @@ def is_first_use() -> bool:
 
 
 def _device(plan: RunPlan) -> str:
-    return f"{plan.farm.device}: {', '.join(map(str, plan.gpus))}" if plan.gpus else plan.farm.device
+    gpus = f": {', '.join(map(str, plan.gpus))}" if plan.gpus else ""
+    return "" if plan.farm.device == "cpu" else f" on {plan.farm.device}{gpus}"
 
 
 def _gpu_advice(plan: RunPlan) -> list[str]:

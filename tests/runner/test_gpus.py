@@ -76,7 +76,7 @@ def test_each_chosen_gpu_is_checked_and_then_has_one_worker_that_sees_it_alone(r
 
 
 def test_clips_of_both_devices_share_a_folder_and_a_finished_one_needs_no_check(run, command, out, forked):
-    assert command("run", "--maps=north", "--out", out, *sets(**STILLS))[1].startswith("world:    fake on cpu\n")
+    assert command("run", "--maps=north", "--out", out, *sets(**STILLS))[1].startswith("world:    fake\n")
     assert run()[0] == run()[0] == 0 and len(forked) == 1 + 2
     assert sorted(shard.attributes["device"] for shard in simgen.open_dataset(out)) == ["cpu", "cuda"]
     assert verify(out) == []
