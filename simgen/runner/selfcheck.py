@@ -10,16 +10,20 @@ from threading import Event
 from simgen.cache import cache_folder
 from simgen.runner.gpus import Gpu
 from simgen.runner.job import Job, Trial
-from simgen.runner.process import PATIENCE_S, GpuError, Order, run_trial
+from simgen.runner.process import PATIENCE_S, DiskFullError, GpuError, Order, run_trial
 
 
 def check_gpu(job: Job, gpu: Gpu, is_stopped: Callable[[], bool] = lambda: False) -> None:
     """Raise ``GpuError`` unless a few steps of the job's clip come out right. Nothing is written to the data set."""
     log = cache_folder() / "self-checks" / f"{socket.gethostname()}-gpu{gpu.number}.log"
-    with closing(run_trial(Order(pickle.dumps(Trial(job)), log, PATIENCE_S, gpu.selector), str(gpu))) as reports:
-        for _ in reports:
-            if is_stopped():
-                return
+    order = Order(pickle.dumps(Trial(job)), log, PATIENCE_S, gpu.selector)
+    try:
+        with closing(run_trial(order, str(gpu))) as reports:
+            for _ in reports:
+                if is_stopped():
+                    return
+    except DiskFullError:
+        raise DiskFullError(f"{cache_folder()}: no room for kernels; free some space, or set SIMGEN_CACHE") from None
 
 
 def check_gpus(job: Job, gpus: Sequence[Gpu]) -> None:

@@ -1,5 +1,6 @@
 """Choosing GPUs and sharing clips among them, with made-up GPUs that make stills."""
 
+import errno
 import os
 import subprocess
 import sys
@@ -38,6 +39,8 @@ class GpuWorld(FakeWorld):
             opened = len(self.opened(gpu))
             if (self.notes / f"{gpu} is full").exists():
                 raise RuntimeError("[2] Call to cuMemAlloc results in CUDA_ERROR_OUT_OF_MEMORY")
+            if (self.notes / f"{gpu} cannot cache").exists():
+                raise OSError(errno.ENOSPC, "No space left on device")
             if (self.notes / f"{gpu} dies").exists() and opened > 1:
                 raise RuntimeError("it has fallen off the bus")
             if (self.notes / f"{gpu} is wrong").exists():
@@ -88,6 +91,12 @@ def test_one_gpu_that_fails_its_check_stops_the_run_before_anything_is_written(r
     status, _, errors = run()
     assert status == 1 and not out.exists()
     assert errors.splitlines()[-1].startswith("simgen: GPU 1 (Small) failed its self-check: ") and words in errors
+
+
+def test_a_full_kernel_cache_is_named_and_the_gpu_is_not_blamed(run, world, out, forked, tmp_path):
+    (world.notes / "4 cannot cache").touch()
+    status, _, errors = run("--gpus=0")
+    assert status == 1 and errors.splitlines()[-1].startswith(f"simgen: {tmp_path / 'cache'}: no room for kernels")
 
 
 def test_a_gpu_that_dies_costs_no_clip_and_the_run_ends_with_its_last(run, world, out, forked):
