@@ -1,6 +1,7 @@
 """The commands that look at a data set."""
 
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -34,6 +35,10 @@ def info(
         from simgen.dataset.summary import summarise
 
         summary = summarise(path)
+        if summary.clips_done < summary.clips_planned:
+            from simgen.runner.revisions import version_needed
+
+            summary = replace(summary, version_needed=version_needed(path))
     print(summary.to_json() if as_json else summary.to_text())
     if summary.damaged:
         raise SimgenError(f"{path}: not every file can be read; run `simgen verify` on it")
@@ -64,7 +69,7 @@ def verify(
         print(f"{shard}: valid but useless: {'; '.join(reasons)}")
     if found.is_from_a_run:
         leave_notes(path, found)
-        sys.stdout.writelines(f"{line}\n" for line in advice(found))
+        sys.stdout.writelines(f"{line}\n" for line in advice(path, found))
     if found.problems:
         raise SimgenError(f"{path}: problems found: {len(found.problems)}")
 

@@ -137,6 +137,10 @@ def differences(
             yield f"{prefix}{key}", one, other
 
 
+def differences_text(stored: Mapping[str, Any], ours: Mapping[str, Any]) -> str:
+    return "; ".join(f"{key} is {there} there and {here} here" for key, there, here in differences(stored, ours))
+
+
 def first_fault(error: ValidationError) -> str:
     """One line out of pydantic's report."""
     first = error.errors()[0]

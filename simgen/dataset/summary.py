@@ -52,6 +52,8 @@ class Summary:
     """The draw that stands, for each clip that was drawn again."""
     left_out: list[str] = field(default_factory=list)
     activity: Activity = field(default_factory=Activity)
+    version_needed: str | None = None
+    """To finish it, where ``info`` finds that this version cannot."""
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2)
@@ -90,7 +92,8 @@ class Summary:
             left = "" if now.time_left_s is None else f", about {duration_text(now.time_left_s)} left"
             rows.append(("in progress", f"{counted(now.runs, 'run')} making {counted(len(now.running), 'clip')}{left}"))
         elif self.clips_done + len(self.damaged) < self.clips_planned:
-            rows.append(("in progress", "no run; the command that made it resumes"))
+            version = f", with {self.version_needed} and not this version" if self.version_needed else ""
+            rows.append(("in progress", f"no run; the command that made it resumes{version}"))
         running = [f"{name} {clip['done']:.0%} on {clip['where']}" for name, clip in now.running.items()]
         for heading, lines in (("running", running), ("failed", [": ".join(item) for item in now.failed.items()])):
             more = [f"and {len(lines) - _MOST_LINES} more"] if len(lines) > _MOST_LINES else []

@@ -1,9 +1,5 @@
 """Times, sizes and counts in words."""
 
-import re
-
-from tqdm import tqdm
-
 DAY_S = 86_400
 
 
@@ -14,8 +10,11 @@ def duration_text(seconds: float) -> str:
     return f"{seconds:.0f} s"
 
 
-def size_text(size_bytes: int) -> str:
-    return re.sub(r"(?<=\d)(?=[A-Za-z])", " ", tqdm.format_sizeof(size_bytes, "B"))
+def size_text(size_bytes: float) -> str:
+    for power, unit in ((12, "TB"), (9, "GB"), (6, "MB")):
+        if size_bytes >= 10**power:
+            return f"{size_bytes / 10**power:.1f} {unit}"
+    return f"{max(size_bytes, 0) / 1000:.0f} kB"
 
 
 def counted(number: int, noun: str) -> str:

@@ -6,6 +6,7 @@ from importlib import import_module, metadata
 from importlib.util import find_spec
 from pathlib import Path
 
+from simgen.dataset.wording import size_text
 from simgen.errors import InputError
 from simgen.version import __version__
 
@@ -52,8 +53,8 @@ def _resources() -> dict[str, str]:
 
     return {
         "cores": str(machine.cores()),
-        "memory": machine.size_text(machine.memory_bytes()),
-        "disk": f"{machine.size_text(machine.usable_disk_bytes(Path()))} available in {Path.cwd()}",
+        "memory": size_text(machine.memory_bytes()),
+        "disk": f"{size_text(machine.usable_disk_bytes(Path()))} available in {Path.cwd()}",
         "kernel cache": str(cache_folder()),
     } | ({"GPUs": _gpus()} if find_spec("numba_cuda") else {})
 

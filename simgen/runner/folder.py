@@ -10,7 +10,7 @@ from simgen.dataset import layout
 from simgen.dataset.manifest import (
     Change,
     Manifest,
-    differences,
+    differences_text,
     read_manifest,
     read_plan,
     write_change,
@@ -20,6 +20,7 @@ from simgen.dataset.manifest import (
 from simgen.errors import InputError
 from simgen.runner.claims import lease
 from simgen.runner.machine import nearest_existing
+from simgen.runner.revisions import check_revisions
 from simgen.scenario.clip import Clip
 from simgen.worlds.interface import MapInfo
 
@@ -38,6 +39,13 @@ def check_writable(folder: Path) -> None:
         raise InputError(f"--out: {place} is a file, not a folder")
     if not os.access(place, os.W_OK | os.X_OK):
         raise InputError(f"--out: {place} cannot be written to; choose another folder")
+
+
+def standing_manifest(root: Path, ours: Manifest) -> Manifest:
+    """The folder's own if it has our settings, whatever its revisions. Otherwise ours."""
+    check_writable(root)
+    stored = read_manifest(root) if layout.manifest_path(root).is_file() else ours
+    return stored if stored.settings == ours.settings else ours
 
 
 def check_folder(root: Path, manifest: Manifest, plans: Plans) -> None:
@@ -81,14 +89,10 @@ def clip_record(info: MapInfo, clip: Clip) -> dict[str, Any]:
 
 
 def _check_manifest(root: Path, stored: Manifest, ours: Manifest) -> None:
-    if found := _differences(stored.settings, ours.settings):
+    check_revisions(root, stored, ours)
+    if found := differences_text(stored.settings, ours.settings):
         raise InputError(
             f"{root} was made with other settings: {found}. Use its settings to add to it, or choose another --out"
-        )
-    if found := _differences(stored.model_dump(), ours.model_dump()):
-        raise InputError(
-            f"{root} was made by another version of simgen: {found}. "
-            "Use that version to add to it, or choose another --out"
         )
 
 
@@ -116,7 +120,3 @@ def _check_leaks(stored: Sequence[dict[str, Any]], plans: Plans) -> None:
                 f"{twin['map']} ({twin['split']}) and {clip['map']} ({clip['split']}) are the same roads in two "
                 "splits; leave one out"
             )
-
-
-def _differences(stored: Mapping[str, Any], ours: Mapping[str, Any]) -> str:
-    return "; ".join(f"{key} is {there} there and {here} here" for key, there, here in differences(stored, ours))

@@ -9,12 +9,11 @@ from pathlib import Path
 
 from simgen.dataset import layout
 from simgen.dataset.part import Part
-from simgen.dataset.wording import counted, duration_text
+from simgen.dataset.wording import counted, duration_text, size_text
 from simgen.errors import InputError, SimgenError
 from simgen.runner.claims import Claims
 from simgen.runner.farm import open_farm
 from simgen.runner.folder import prepare_folder
-from simgen.runner.machine import size_text
 from simgen.runner.maps import listed
 from simgen.runner.outcome import Outcome
 from simgen.runner.planning import Choice, RunPlan, plan_run

@@ -34,10 +34,3 @@ def usable_disk_bytes(folder: Path) -> int:
     """Free space where ``folder`` is or will be, less a share that is left to everything else. It may be negative."""
     usage = shutil.disk_usage(nearest_existing(folder))
     return usage.free - min(round(usage.total * _SPARED_DISK_SHARE), _MOST_SPARED_BYTES)
-
-
-def size_text(size_bytes: float) -> str:
-    for power, unit in ((12, "TB"), (9, "GB"), (6, "MB")):
-        if size_bytes >= 10**power:
-            return f"{size_bytes / 10**power:.1f} {unit}"
-    return f"{max(size_bytes, 0) / 1000:.0f} kB"

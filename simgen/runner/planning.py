@@ -11,15 +11,16 @@ from simgen.dataset import layout
 from simgen.dataset.activity import read_notes
 from simgen.dataset.manifest import Change, Manifest, read_changes
 from simgen.dataset.part import Part
+from simgen.dataset.wording import size_text
 from simgen.errors import InputError
 from simgen.runner import estimate, machine
 from simgen.runner.changes import asked_changes, changed_clip, is_other_draw
 from simgen.runner.farm import Farm
-from simgen.runner.folder import Plans, check_folder, shard_of
+from simgen.runner.folder import Plans, check_folder, shard_of, standing_manifest
 from simgen.runner.gpus import Gpu
 from simgen.runner.job import Job, manifest_of
-from simgen.runner.machine import size_text
 from simgen.runner.maps import check_overrides, find_maps, in_splits
+from simgen.runner.revisions import check_revisions
 from simgen.scenario.loading import Scenario
 from simgen.scenario.plan import plan_map
 from simgen.scenario.settings import Settings
@@ -52,6 +53,7 @@ class RunPlan:
     farm: Farm
     folder: Path
     manifest: Manifest
+    """It is of another revision only if there is nothing to add to the folder."""
     plans: Plans
     """Every part's clips, as first drawn."""
     part: Part
@@ -114,7 +116,8 @@ def plan_run(
     settings, choice = scenario.settings, choice or Choice()
     folder = Path("data", scenario.name) if out is None else Path(out).expanduser()
     plans, manifest = _plan_maps(settings, farm, folder, choice), manifest_of(farm.world, settings)
-    check_folder(folder, manifest, plans)
+    standing = standing_manifest(folder, manifest)
+    check_folder(folder, standing, plans)
     asked = asked_changes(settings, plans, choice.redraw, choice.leave_out)
     changes, damaged = read_changes(folder) | asked, read_notes(folder, "damaged")
 
@@ -133,6 +136,8 @@ def plan_run(
             shards.append(shard := shard_of(folder, clip))
             if not shard.exists() or name in damaged or is_other_draw(shard, changes.get(name)):
                 jobs.append(Job(farm.world, settings, manifest, info, clip, shard.absolute(), script=scenario.script))
+    if jobs or not all(layout.plan_path(folder, info.name).exists() for info in plans):
+        check_revisions(folder, standing, manifest)
 
     workers, threads = _share_farm(settings, farm, workers, len(jobs))
     if farm.cluster:
@@ -141,7 +146,7 @@ def plan_run(
         scenario=scenario,
         farm=farm,
         folder=folder,
-        manifest=manifest,
+        manifest=standing,
         plans=plans,
         part=choice.part,
         changes={name: change for name, change in asked.items() if name in ours},

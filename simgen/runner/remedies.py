@@ -6,6 +6,7 @@ from pathlib import Path
 
 from simgen.dataset.activity import write_note
 from simgen.dataset.verify import Findings
+from simgen.runner.revisions import version_needed
 
 
 def leave_notes(root: Path, found: Findings) -> None:
@@ -14,15 +15,18 @@ def leave_notes(root: Path, found: Findings) -> None:
         write_note(root, "damaged", shard.stem, "\n".join(problems) or None)
 
 
-def advice(found: Findings) -> Iterator[str]:
+def advice(root: Path, found: Findings) -> Iterator[str]:
+    needed = version_needed(root)
+    version = f", with {needed} and not this version," if needed else ""
     if found.missing or any(found.checked.values()):
         yield (
-            "Run the command that made it again to make just the missing and damaged clips. "
+            f"Run the command that made it again{version} to make just the missing and damaged clips. "
             "Damaged shards are then kept in .work/set-aside."
         )
     if names := [shard.stem for shard in found.useless if shard in found.checked]:
         draws = [f"{name}:{(found.changes[name].draw or 0) + 1 if name in found.changes else 1}" for name in names]
         yield (
-            f"To replace the useless clips, add `--redraw {shlex.quote(','.join(draws))}` to the command that made it; "
+            f"To replace the useless clips{version or ','} add `--redraw {shlex.quote(','.join(draws))}` "
+            "to the command that made it; "
             f"to do without them, `--leave-out {shlex.quote(','.join(names))}`."
         )

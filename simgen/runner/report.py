@@ -4,10 +4,9 @@ from bisect import bisect_right
 from collections import Counter
 
 from simgen.cache import cache_folder
-from simgen.dataset.wording import DAY_S, counted, duration_text
+from simgen.dataset.wording import DAY_S, counted, duration_text, size_text
 from simgen.runner import machine
 from simgen.runner.gpus import SIMULATOR
-from simgen.runner.machine import size_text
 from simgen.runner.planning import RunPlan
 from simgen.scenario.settings import Settings
 from simgen.scenario.splits import SPLITS

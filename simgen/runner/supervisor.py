@@ -14,7 +14,7 @@ from simgen.dataset import layout
 from simgen.dataset.activity import read_notes, write_note
 from simgen.dataset.commit import remove_leftovers
 from simgen.dataset.verify import shard_problems
-from simgen.dataset.wording import duration_text
+from simgen.dataset.wording import duration_text, size_text
 from simgen.errors import SimgenError
 from simgen.runner import estimate
 from simgen.runner.backlog import Backlog, Task
@@ -26,7 +26,6 @@ from simgen.runner.disk import DiskBudget
 from simgen.runner.folder import clip_record
 from simgen.runner.gpus import Gpu
 from simgen.runner.job import Job, Trial
-from simgen.runner.machine import size_text
 from simgen.runner.outcome import Outcome
 from simgen.runner.planning import RunPlan, worker_memory_bytes
 from simgen.runner.process import PATIENCE_S, DiskFullError, GpuError, Order, Reports, is_disk_full, run_in_process

@@ -28,14 +28,46 @@ def test_it_verifies_and_the_reader_gives_what_the_file_holds():
         assert np.array_equal(shard.calibration().intrinsics, file["calibration/K"])
 
 
-def test_a_half_finished_folder_of_another_revision_is_refused_and_left_alone(tmp_path):
-    folder = shutil.copytree(STORED, tmp_path / "data")
-    for path in folder.glob("shards/*/*/village-01.*"):
-        path.unlink()
-    before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-    with pytest.raises(simgen.InputError, match="world_revision is 1 there and 2 here"):
-        simgen.run(STORED.with_suffix(".yaml"), folder, quiet=True)
-    assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == before
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(STORED, tmp_path / "data")
+
+
+def run(folder, *options):
+    return main(["run", str(STORED.with_suffix(".yaml")), "--out", str(folder), *options])
+
+
+def files(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    "options", [["--redraw=village-00"], ["--maps=rural"], ["--maps=rural", "--part=3/3"], ["--seed=1"]]
+)
+def test_a_folder_of_another_revision_gets_no_new_clip_or_plan(folder, capsys, options):
+    assert run(folder, *options) == 2 and files(folder) == files(STORED)
+    assert "world_revision is 1 there" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("spoil", [Path.unlink, lambda shard: shard.write_bytes(b"cut")], ids=["missing", "damaged"])
+def test_each_command_names_the_version_that_can_mend_it(folder, capsys, spoil):
+    spoil(shard := folder / "shards/train/village/village-00.h5")
+    main(["info", str(folder)])
+    assert shard.exists() or "resumes, with simgen 0.1.0 and not this version" in capsys.readouterr().out
+    assert main(["verify", str(folder)]) == 1
+    assert "again, with simgen 0.1.0 and not this version, to make" in capsys.readouterr().out
+    before = files(folder)
+    assert run(folder) == 2 and files(folder) == before
+    printed, errors = capsys.readouterr()
+    assert (printed, errors.count("\n")) == ("", 1) and "with simgen 0.1.0, or choose a new --out" in errors
+
+
+def test_a_complete_folder_of_another_revision_still_runs_and_can_leave_a_clip_out(folder, capsys):
+    assert run(folder) == 0 and "Made no new clips" in capsys.readouterr().out
+    assert files(folder).items() >= files(STORED).items()
+    assert run(folder, "--leave-out=village-01") == main(["verify", str(folder)]) == 0
+    (kept,) = folder.glob(".work/set-aside/*/village-01.h5")
+    assert kept.read_bytes() == (STORED / "shards/train/village/village-01.h5").read_bytes()
 
 
 def test_its_scenario_still_gives_the_same_drive_and_pictures(tmp_path):

@@ -81,7 +81,7 @@ def test_run_makes_again_just_what_verify_found_and_keeps_the_old_files(run, com
     bad = sorted(path.read_bytes() for path in (cut, flipped, shard(out, "south-00")))
 
     status, printed, _ = command("verify", out)
-    assert status == 1
+    assert status == 1 and "Run the command that made it again to make just" in printed
     for words in ("north-00.h5: planned but", "north-01.h5: dam", "north-02.h5: dam", "south-00.h5: made with other"):
         assert words in printed
     mended.write_bytes(good)
