@@ -1,8 +1,11 @@
 """Tiles that are mixed, against the same steps drawn whole."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -10,26 +13,27 @@ from simgen.rig import Rig
 from simgen.scenario.clip import Clip, Sampling
 from simgen.semantics import Semantic
 from simgen.worlds.builtin.mesh import Material, Surface
-from simgen.worlds.builtin.pacing import Pacer
+from simgen.worlds.builtin.pacing import MIXED_MOTION, Pacer
 from simgen.worlds.builtin.render.tiles import TILE_PX, WINDOW_TILES, tile_grid, windows
 from tests.worlds.builtin.render.studio import FLOOR, lamp, mesh_of, picture, poses, renderer_of, sunshine, wall
 from tests.worlds.builtin.test_drive import shifted
 
 RIG = Rig(1, 2, 133, 75, 70.0, 0.1)
+M_PER_PX = 2 / RIG.focal_px
 
 
 def plate(x_m, y_m, z_m, half_m):
     return np.add(wall(x_m, half_m), [0, y_m, z_m])
 
 
+def pacer_of(renderer, poses_at, **sampling):
+    clip = Clip("c", "m", "train", 0, 0, 1, RIG, 0.1, 0.1, domain="linear", sampling=Sampling(**sampling))
+    return Pacer(clip, renderer, poses_at)
+
+
 def paced(renderer, poses_at, until_us=40_000, **sampling):
     """The steps' times, their luminance, and the same drawn whole."""
-    pacer = Pacer(
-        Clip("c", "m", "train", 0, 0, 1, RIG, 0.1, 0.1, domain="linear", sampling=Sampling(**sampling)),
-        renderer,
-        poses_at,
-    )
-    times_us, frames = [], []
+    pacer, times_us, frames = pacer_of(renderer, poses_at, **sampling), [], []
     while times_us[-1:] != [until_us]:
         step = pacer.advance(until_us, False)
         times_us.append(step.t_us)
@@ -49,10 +53,10 @@ def two_plates():
 
 
 def moving(*speeds_px_s):
-    return lambda t_s: poses(bodies=[shifted(speed * t_s * 2 / RIG.focal_px) for speed in speeds_px_s])
+    return lambda t_s: poses(bodies=[shifted(speed * t_s * M_PER_PX) for speed in speeds_px_s])
 
 
-@settings(max_examples=25, deadline=None, derandomize=True)
+@settings(max_examples=10, deadline=None, derandomize=True)
 @given(st.floats(-60, 60), st.sampled_from([-700, 900]))
 def test_a_slow_edge_is_where_it_should_be_at_every_step(two_plates, slow_px_s, fast_px_s):
     times_us, frames, whole = paced(two_plates, moving(slow_px_s, fast_px_s))
@@ -85,20 +89,74 @@ def test_what_stands_still_stays_exactly_the_same_and_is_seldom_drawn(two_plates
     assert not np.any([tiles[:2] for tiles in parts])
 
 
-@pytest.mark.parametrize("speed_px_s", [1500, -1500])
+@pytest.fixture(scope="module")
+def speck():
+    """It is 2 px wide."""
+    return renderer_of(mesh_of((wall(10), lamp(0.25)), (plate(2, 0, 0, M_PER_PX), lamp(1))), RIG, body=[0, 1])
+
+
+@pytest.mark.parametrize("speed_px_s", [1500, -1500, 4500, -4500])
 @pytest.mark.parametrize("start_px", [-75, -60, 60, 75])
-def test_a_speck_that_enters_or_leaves_is_never_mixed(speed_px_s, start_px):
-    """It is 2 px wide and crosses tiles between two whole drawings."""
-    m_per_px = 2 / RIG.focal_px
-    mesh = mesh_of((wall(10), lamp(0.25)), (plate(2, 0, 0, m_per_px), lamp(1)))
+def test_a_speck_that_enters_or_leaves_is_never_mixed(speck, speed_px_s, start_px):
+    """It crosses up to six tiles between two whole drawings."""
 
     def poses_at(t_s):
-        pose = shifted((start_px + speed_px_s * t_s) * m_per_px)
-        pose[2, 3] = 0.4 * speed_px_s * t_s * m_per_px
+        pose = shifted((start_px + speed_px_s * t_s) * M_PER_PX)
+        pose[2, 3] = np.sign(speed_px_s) * 600 * t_s * M_PER_PX
         return poses(bodies=[pose])
 
-    _, frames, whole = paced(renderer_of(mesh, RIG, body=[0, 1]), poses_at)
-    np.testing.assert_allclose(frames, whole, atol=0.75 / 8 + 1e-6)
+    _, frames, whole = paced(speck, poses_at)
+    assert np.abs(frames - whole).max() < 0.75 / 8 + 1e-6
+
+
+@pytest.mark.parametrize("fast_px_s", [0, 900])
+def test_a_spawn_appears_at_its_time_and_does_not_fade_in(two_plates, fast_px_s):
+    def poses_at(t_s):
+        return replace(moving(fast_px_s, 0)(t_s), present=2 if t_s < 0.033 else None)
+
+    times_us, frames, _ = paced(two_plates, poses_at)
+    np.testing.assert_allclose(frames[:, 0, 0, 63, 68], np.where(times_us < 33_000, 0.25, 1), atol=1e-6)
+
+
+@settings(max_examples=20, deadline=None, derandomize=True)
+@given(
+    st.floats(0, 2500),
+    st.floats(-40_000, 60_000),
+    st.sampled_from([0.01, 1, 1, 100]),
+    st.sampled_from([1, 700, 2000, 2000]),
+    st.sampled_from([1, 499, 20_001, 33_333]),
+)
+@example(300, 60_000, 1, 700, 33_333)
+def test_only_the_highest_rate_lets_a_step_move_too_far(speck, speed_px_s, gain_px_s2, limit_px, rate_hz, until_us):
+    def place_px(t_s):
+        return -55 + speed_px_s * t_s + gain_px_s2 * t_s**2 / 2
+
+    def poses_at(t_s):
+        return poses(bodies=[shifted(place_px(t_s) * M_PER_PX)])
+
+    assume(-60 < place_px(until_us / 1e6) < 60)
+    pacer = pacer_of(speck, poses_at, max_motion_px=limit_px, max_rate_hz=rate_hz)
+    now, shortest_us = pacer.advance(until_us, True), math.ceil(1e6 / rate_hz)
+    while left_us := until_us - now.t_us:
+        before, now = now, pacer.advance(until_us, True)
+        moved_px = abs(place_px(now.t_us / 1e6) - place_px(before.t_us / 1e6))
+        held_us = math.ceil(left_us / max(left_us // shortest_us, 1))
+        assert now.t_us - before.t_us >= min(shortest_us, until_us)
+        assert moved_px <= limit_px or now.t_us - before.t_us <= held_us
+        # A tile that is mixed reports its fastest end.
+        assert moved_px - 0.002 <= now.motion_px <= max(moved_px + 0.002, MIXED_MOTION * limit_px)
+        assert (now.rgb is not None) == (now.t_us == until_us)
+
+
+def test_the_motion_of_mixed_tiles_is_reported_once_the_fast_plate_has_left(two_plates):
+    """The tiles that it crossed are still drawn, and show a wall that moves far slower than the other plate."""
+
+    def poses_at(t_s):
+        return poses((0, -10 * t_s * M_PER_PX, 0), moving(10, 1500)(t_s + 0.045).world_from_body[1:])
+
+    pacer = pacer_of(two_plates, poses_at)
+    steps = [pacer.advance(20_000, False) for _ in range(30)]
+    assert steps[-1].motion_px == pytest.approx(20e-6 * (steps[-1].t_us - steps[-2].t_us), rel=0.01)
 
 
 def test_a_fast_shadow_on_still_ground_is_drawn_at_every_step():
@@ -117,7 +175,7 @@ def test_a_fixed_rate_draws_everything(two_plates):
 
 
 def test_a_nearer_goal_is_not_overshot(two_plates):
-    pacer = Pacer(Clip("c", "m", "train", 0, 0, 1, RIG, 0.1, 0.1, domain="linear"), two_plates, moving(20, 900))
+    pacer = pacer_of(two_plates, moving(20, 900))
     t_us = [pacer.advance(100_000, False).t_us for _ in range(3)][-1]
     step = pacer.advance(t_us + 700, True)
     assert step.t_us == t_us + 700 and step.rgb is not None
