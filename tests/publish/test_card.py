@@ -13,7 +13,7 @@ from simgen.dataset import layout
 from simgen.dataset.collection import add_clip
 from simgen.publish.templates import escaped, fenced
 from tests.dataset import clips
-from tests.publish.cards import card, metadata, run_example, set_attributes
+from tests.publish.cards import card, metadata, run_example, set_attributes, write_streets
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 AWKWARD = "*a* | <script>b</script> [c](d) {{ 7*7 }} # `e`: --- &amp;"
@@ -72,6 +72,16 @@ def test_frames_on_their_own_clocks_are_counted_and_the_example_reads_them(tmp_p
     cli("publish", root)
     assert json.loads(cli("info", root, "--json"))["key_frames"] == 2 and "| Key frames | 2 |" in card(root)
     assert run_example(root, monkeypatch)["images"][:, 0, 0, 0].tolist() == [10, 20]
+
+
+@pytest.mark.parametrize(
+    ("revision", "sampling", "is_mixed"), [(2, {}, True), (1, {}, False), (2, {"rate_hz": 9}, False)]
+)
+def test_the_card_says_when_tiles_were_mixed(tmp_path, cli, no_plots, monkeypatch, revision, sampling, is_mixed):
+    changes = {"world_revision": revision, "settings": {"sampling": sampling}}
+    monkeypatch.setattr(clips, "MANIFEST", clips.MANIFEST.model_copy(update=changes))
+    cli("publish", write_streets(tmp_path, attributes={"world": "builtin"}, rows=1, cols=1))
+    assert ("mixed linearly" in card(tmp_path)) == is_mixed
 
 
 def test_a_path_in_a_checksum_file_is_refused(data, cli, no_plots):
