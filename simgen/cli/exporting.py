@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from simgen.cli.shared import AsJson, Data
+from simgen.cli.shared import AsJson, Data, expanded
 from simgen.errors import InputError
 
 
@@ -34,7 +34,7 @@ def export(
 
     chosen = [view for text in views or () for view in _views(text)]
     options = ExportOptions(clips or (), split, chosen, start_s, duration_s, window_ms, raw)
-    folders = list(map(str, exporting.export(path.expanduser(), format_name, out.expanduser(), options)))
+    folders = list(map(str, exporting.export(expanded(path), format_name, expanded(out), options)))
     print(json.dumps({"folders": folders}, indent=2) if as_json else "\n".join(folders))
 
 

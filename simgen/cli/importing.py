@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
-from simgen.cli.shared import AsJson, Changes, print_table, suggest
+from simgen.cli.shared import AsJson, Changes, expanded, print_table, suggest
 from simgen.errors import InputError
 
 _RECORDINGS = "--calibration --checkerboard --square-m --board-frames --camera --whole --columns --allow-misaligned"
@@ -72,7 +72,7 @@ def import_(
     from simgen.exchange import Hints, Size
     from simgen.exchange.readers import SUFFIXES, VIDEO_SUFFIXES, is_recording, is_video
 
-    paths, root = [path.expanduser() for path in sources], out.expanduser()
+    paths, root = [expanded(path) for path in sources], expanded(out)
     for path in paths:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
@@ -89,7 +89,7 @@ def import_(
         _refuse_given(context, _RECORDINGS, "event recordings, not for videos")
         video_options = VideoOptions(
             fps=fps,
-            timestamps=[path.expanduser() for path in timestamps or ()],
+            timestamps=[expanded(path) for path in timestamps or ()],
             time_unit=time_unit,
             slow_motion=1.0 if slow_motion is None else slow_motion,
             start_s=start_s or 0.0,
@@ -108,9 +108,9 @@ def import_(
     if (checkerboard is None) != (square_m is None):
         raise InputError("--checkerboard and --square-m go together, as in --checkerboard 9x6 --square-m 0.025")
     options = ImportOptions(
-        calibration=calibration.expanduser() if calibration else None,
+        calibration=expanded(calibration) if calibration else None,
         board=Board(*_pair("--checkerboard", checkerboard), square_m or 0) if checkerboard else None,
-        board_frames=[path.expanduser() for path in board_frames or ()],
+        board_frames=[expanded(path) for path in board_frames or ()],
         cameras=cameras or (),
         hints=Hints(time_unit, columns),
         whole=whole,

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from simgen.cli.shared import AsJson, Data
+from simgen.cli.shared import AsJson, Data, expanded
 from simgen.errors import InputError, SimgenError
 
 
@@ -96,7 +96,7 @@ def view(
     if animation:
         if out or maps or len(clips or ()) > 1:
             raise InputError("--animation shows one clip, and takes neither --out nor --maps")
-        return _animate(path, clips or [], start_s, duration_s, animation.expanduser())
+        return _animate(path, clips or [], start_s, duration_s, expanded(animation))
 
     from simgen.runner.preview import preview
     from simgen.worlds.builtin.world import BuiltinWorld

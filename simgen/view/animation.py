@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from simgen.dataset.commit import atomic_path
 from simgen.dataset.layout import View
 from simgen.errors import InputError
 from simgen.view.event_pictures import FRAME_MS, PALETTE, plan_film
@@ -33,8 +34,8 @@ def write_animation(excerpt: Excerpt, path: Path) -> None:
     if path.exists():
         raise InputError(f"{path}: exists; choose another name")
     data = _gif(*_panels(excerpt))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(data)
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(data)
 
 
 def _panels(excerpt: Excerpt) -> tuple[dict[str, Panel], np.ndarray]:

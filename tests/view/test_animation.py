@@ -57,3 +57,9 @@ def test_no_file_is_replaced_or_misnamed(tmp_path, name):
     (tmp_path / "mine.gif").write_text("mine")
     assert animate(full_clip(), tmp_path, name) == 2
     assert (tmp_path / "mine.gif").read_text() == "mine" and not (tmp_path / "a.mp4").exists()
+
+
+def test_a_name_may_start_with_a_tilde_that_is_no_user(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(["view", str(full_clip().write(tmp_path / "a.h5")), "--animation", "~draft.gif"]) == 0
+    assert frames_of(tmp_path / "~draft.gif")
