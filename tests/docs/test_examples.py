@@ -22,6 +22,7 @@ import pytest
 
 import simgen
 from simgen.cli import main
+from simgen.cli.commands import EXAMPLES
 from simgen.runner import process, record, supervisor
 from simgen.semantics import Semantic
 from simgen.worlds.builtin.assets.patterns import bricks
@@ -113,15 +114,17 @@ def run_simgen(arguments, server):
 
 
 def run_command(words, server):
+    """Gives the subcommand of `simgen` that it ran, if any."""
     text = shlex.join(words).replace("'", "")
     if any(re.match(pattern, text) for pattern in NOT_RUN):
-        return
+        return None
     print(f"$ {text}", flush=True)
     if arguments := manual.simgen_arguments(words):
         assert run_simgen(arguments, server) == 0, text
-    else:
-        assert words[0] == "python" and len(words) == 2, f"{text}: teach this test to run it, or give the reason"
-        runpy.run_path(words[1], run_name="__main__")
+        return arguments[0]
+    assert words[0] == "python" and len(words) == 2, f"{text}: teach this test to run it, or give the reason"
+    runpy.run_path(words[1], run_name="__main__")
+    return None
 
 
 def follow(page, server):
@@ -136,7 +139,7 @@ def follow(page, server):
         if block.language == "python" and not block.file_name:
             exec(compile(block.text, block.place, "exec"), names)
         for words in block.commands():
-            run_command(words, server)
+            yield run_command(words, server)
 
 
 @pytest.fixture
@@ -171,5 +174,5 @@ def test_a_reader_can_follow_the_whole_manual(small_world, server, tmp_path, mon
     (tmp_path / "home").mkdir()
     monkeypatch.chdir(tmp_path / "home")
     write_belongings()
-    for page in manual.listed_pages():
-        follow(page, server)
+    commands_run = {command for page in manual.listed_pages() for command in follow(page, server)}
+    assert commands_run >= set(EXAMPLES)
