@@ -27,7 +27,7 @@ def check_revisions(root: Path, stored: Manifest, ours: Manifest) -> None:
 def version_needed(root: Path) -> str | None:
     """In words, the version that can make a run's clips again, unless this one can."""
     stored, attributes = read_manifest(root), _first_attributes(root)
-    world = attributes.get("world", stored.settings.get("world"))
+    world = attributes.get("world", stored.settings.get("world", ""))
     ours = _WORLD_REVISIONS.get(world, stored.world_revision), sensor.REVISION
     is_from_a_run = "world" in stored.settings
     return _maker(attributes) if is_from_a_run and (stored.world_revision, stored.sensor_revision) != ours else None
