@@ -6,6 +6,8 @@ import tomllib
 import zipfile
 from pathlib import Path
 
+from packaging.requirements import Requirement
+
 ROOT = Path(__file__).parents[1]
 TOPS = ("simgen", "lfgen_models")
 
@@ -32,3 +34,11 @@ def test_every_requirement_is_pinned():
     groups = [project["dependencies"], *project["optional-dependencies"].values()]
     pinned = names(line for line in (ROOT / "constraints.txt").read_text().splitlines() if "==" in line)
     assert names(line for group in groups for line in group) <= pinned
+
+
+def test_the_extra_cuda_rules_out_what_numba_cuda_allows_but_fails_with():
+    """Python 3.11 has no NumPy 2.5, and constraints.txt hides both faults, so no other test would notice."""
+    lines = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]["cuda"]
+    wanted = {requirement.name: requirement for requirement in map(Requirement, lines)}
+    assert list(wanted["numpy"].specifier.filter(["2.4.6", "2.5.0"])) == ["2.4.6"]
+    assert wanted["cuda-core"].extras == {"minimal-sysctk13"}
