@@ -14,10 +14,6 @@ def atomic_max(array: Any, index: Any, value: Any) -> Any:
     return cuda.atomic.max(array, index, value)
 
 
-def atomic_min(array: Any, index: Any, value: Any) -> Any:
-    return cuda.atomic.min(array, index, value)
-
-
 def _add(array: Any, index: Any, value: Any) -> Any:
     old = array[index]
     array[index] = old + value
@@ -30,11 +26,5 @@ def _max(array: Any, index: Any, value: Any) -> Any:
     return old
 
 
-def _min(array: Any, index: Any, value: Any) -> Any:
-    old = array[index]
-    array[index] = min(old, value)
-    return old
-
-
-IN_TURN = {atomic_add: _add, atomic_max: _max, atomic_min: _min}
+IN_TURN = {atomic_add: _add, atomic_max: _max}
 """Each, for threads that run one after another."""

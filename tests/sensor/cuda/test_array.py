@@ -2,7 +2,6 @@ import os
 import re
 import subprocess
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +11,13 @@ from hypothesis import strategies as st
 
 pytest.importorskip("numba_cuda")
 
-from numba import cuda
-
 from simgen.cuda import runtime
 from simgen.errors import InputError
 from simgen.scenario.sensor import SensorSettings
 from simgen.sensor import keys
 from simgen.sensor.cuda import outbox
 from simgen.sensor.cuda.array import CudaSensorArray
-from tests.cuda.backends import compiled_to_ptx, emulated
+from tests.cuda.backends import compiled_to_ptx, emulated, real
 from tests.sensor.cuda.rigs import MODELS, assert_agree, both, compare, run_rig
 from tests.sensor.helpers import assert_same, random_frames
 
@@ -28,16 +25,10 @@ SHAPE = (2, 3, 5, 7)
 TIMES_US = [0, 1000, 2500, 3000]
 
 
-def need_a_gpu():
-    if not cuda.is_available():
-        pytest.skip("there is no GPU")
-
-
-@pytest.fixture(params=["emulated", "gpu"], scope="module")
+@pytest.fixture(params=[emulated, real], scope="module")
 def backend(request):
-    if request.param == "gpu":
-        need_a_gpu()
-    return emulated if request.param == "emulated" else nullcontext
+    with request.param():  # Skips before hypothesis starts.
+        return request.param
 
 
 def test_the_kernels_compile_to_ptx():
