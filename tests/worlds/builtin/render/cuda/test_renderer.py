@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,11 @@ def gpu(request):
         yield
 
 
+@cache
+def corner_on_cpu():
+    return corner(RIG, Renderer)
+
+
 def assert_alike(found, expected, motion_share=1e-3):
     """Rounding may give a sample that lies on an edge to the other face."""
     assert found.keys() == expected.keys()
@@ -47,14 +53,14 @@ def assert_alike(found, expected, motion_share=1e-3):
 @pytest.mark.parametrize("domain", ["display", "linear"])
 def test_pictures_motion_and_labels_are_the_cpus(gpu, domain):
     renderer = corner(RIG, CudaRenderer)
-    expected = results(corner(RIG, Renderer), domain=domain)
+    expected = results(corner_on_cpu(), domain=domain)
     assert len(np.unique(expected["semantic"])) == 7
     assert_alike(results(renderer, domain=domain), expected)
 
 
 def test_lists_that_are_too_short_grow(gpu, monkeypatch):
     monkeypatch.setattr("simgen.worlds.builtin.render.cuda.renderer.FIRST_ROOM", 1)
-    assert_alike(results(corner(RIG, CudaRenderer)), results(corner(RIG, Renderer)))
+    assert_alike(results(corner(RIG, CudaRenderer)), results(corner_on_cpu()))
 
 
 def test_the_order_of_threads_changes_nothing():
