@@ -47,7 +47,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs")
     (folder / "mine.yaml").write_text(SCENARIO)
     printed = finish(simgen(folder, "run", "mine.yaml", "--workers", "2", "--set", "preview=true")).splitlines()
-    assert printed[0].split() == ["world:", "builtin", "on", "cpu"]
+    assert printed[0].split() == ["world:", "builtin"]
     assert Path(printed[-1]).samefile(folder / "data/mine/preview/index.html")
     return folder
 

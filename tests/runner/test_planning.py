@@ -137,7 +137,7 @@ def test_a_plan_of_days_that_does_not_fit_says_what_will(out, monkeypatch):
     three = sum(estimate.clip_cost(job.settings, job.clip).disk_bytes for job in plan.jobs[:3])
     monkeypatch.setattr(machine, "usable_disk_bytes", lambda folder: three * 1.01)
     text = describe_plan(plan)
-    assert text.splitlines()[0].split() == ["world:", "builtin", "on", "cpu"]
+    assert text.splitlines()[0].split() == ["world:", "builtin"]
     for words in ("18 (14 train, 2 val, 2 test)", "take days", "room for about 3 of 162", "lfe-mini"):
         assert words in text
     assert "lfe-mini" not in describe_plan(plan_run(load_scenario("demo"), BuiltinWorld(), out))
