@@ -6,7 +6,6 @@ every tile at every step, which shows what mixing slow tiles costs. The exit sta
 
 import argparse
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +17,7 @@ from simgen.sensor import IdealSensor
 from simgen.worlds.builtin.drive import BuiltinDrive
 from simgen.worlds.builtin.stage import stage
 from simgen.worlds.builtin.town.build import build_town
+from simgen.worlds.builtin.town.town import Town
 from simgen.worlds.builtin.world import BuiltinWorld
 
 WINDOW_US = 35_000
@@ -76,17 +76,20 @@ def agreement(reference: np.ndarray, counts: np.ndarray) -> Agreement:
     return Agreement(np.corrcoef(reference.ravel(), counts.ravel())[0, 1], counts.sum() / reference.sum() - 1)
 
 
+def measure(town: Town, map_name: str) -> tuple[Agreement, Agreement]:
+    """For one full-size view of the map's first lfe-syn clip: the drive's, and that of drawing every tile."""
+    clip = plan_map(load_scenario("lfe-syn", {"rig.rows": 1, "rig.cols": 1}).settings, map_name, "train")[0]
+    reference, ours, whole = count_maps(stage(town, clip), clip)
+    return agreement(reference, ours), agreement(reference, whole)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("maps", nargs="*", default=["downtown", "suburb", "forest", "highway"])
+    parser.add_argument("maps", nargs="*", default=[info.name for info in BuiltinWorld().maps()])
     print("| Map | Correlation | Count | Every tile: correlation | Count |\n" + "|---" * 5 + "|")
     met = True
     for name in parser.parse_args().maps:
-        map_info = BuiltinWorld().find_map(name)
-        clip = plan_map(load_scenario("lfe-syn").settings, name, map_info.split)[0]
-        clip = replace(clip, rig=replace(clip.rig, rows=1, cols=1))
-        reference, *others = count_maps(stage(build_town(map_info), clip), clip)
-        ours, whole = (agreement(reference, counts) for counts in others)
+        ours, whole = measure(build_town(BuiltinWorld().find_map(name)), name)
         print(f"| {name} | {ours} | {whole} |", flush=True)
         met &= ours.good
     print(f"Correlation {LEAST_CORRELATION} and count within {MOST_COUNT_ERROR:.0%}: {'met' if met else 'MISSED'}")

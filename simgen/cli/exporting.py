@@ -7,8 +7,9 @@ from typing import Annotated
 
 from typer import Option
 
-from simgen.cli.shared import AsJson, Data, expanded
+from simgen.cli.shared import AsJson, Data
 from simgen.errors import InputError
+from simgen.paths import expanded
 
 
 def export(

@@ -9,8 +9,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
-from simgen.cli.shared import AsJson, Changes, expanded, print_table, suggest
+from simgen.cli.shared import AsJson, Changes, print_table, suggest
 from simgen.errors import InputError
+from simgen.paths import expanded
 
 _RECORDINGS = "--calibration --checkerboard --square-m --board-frames --camera --whole --columns --allow-misaligned"
 _VIDEOS = "--fps --timestamps --slow-motion --start --duration --crop --white --no-interpolation --set --seed"

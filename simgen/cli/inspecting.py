@@ -8,8 +8,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from simgen.cli.shared import AsJson, Data, expanded
+from simgen.cli.shared import AsJson, Data
 from simgen.errors import InputError, SimgenError
+from simgen.paths import expanded
 
 
 def info(

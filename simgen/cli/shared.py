@@ -23,14 +23,6 @@ def suggest(*arguments: object) -> None:
         print(f"Next: {shlex.join([program, *map(str, arguments)])}", file=sys.stderr)
 
 
-def expanded(path: Path) -> Path:
-    """As a shell does it: ``~name`` stays as it is if there is no such user."""
-    try:
-        return path.expanduser()
-    except RuntimeError:
-        return path
-
-
 def print_table(rows: Mapping[str, str]) -> None:
     width = max(map(len, rows)) + 2
     print("\n".join(f"{name:<{width}}{text}" for name, text in rows.items()))

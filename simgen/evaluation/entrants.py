@@ -8,6 +8,7 @@ from simgen.errors import InputError
 from simgen.evaluation.baselines import BASELINES, baseline
 from simgen.evaluation.folders import ResultFolder
 from simgen.evaluation.methods import Method
+from simgen.paths import expanded
 
 Entrant = Method | ResultFolder
 
@@ -34,7 +35,7 @@ def _short_name(source: str, parts: int) -> str:
     """The end of a path, since tables are published and the rest is private."""
     if source in BASELINES:
         return source
-    path = Path(source).expanduser()
+    path = expanded(source)
     path = path.resolve() if path.name in ("", "..") else path
     if path.suffix == ".safetensors":
         return "/".join(path.with_suffix("").parts[-parts - 1 :])
@@ -42,7 +43,7 @@ def _short_name(source: str, parts: int) -> str:
 
 
 def _open(source: str, load_model: Callable[[Path], Method]) -> Entrant:
-    path = Path(source).expanduser()
+    path = expanded(source)
     if source in BASELINES or not path.exists():
         return baseline(source)
     if path.is_file() or any(path.glob("*.safetensors")) or any(path.glob("*/*.safetensors")):

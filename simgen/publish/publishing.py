@@ -15,6 +15,7 @@ from simgen.dataset.checksums import CHECKSUMS
 from simgen.errors import InputError
 from simgen.extras import require_extra
 from simgen.lightfield import is_benchmark
+from simgen.paths import expanded
 from simgen.publish.about import ABOUT, read_about
 from simgen.publish.card import describe
 from simgen.publish.clips import clip_content
@@ -48,7 +49,7 @@ def publish(
     dry_run: bool = False,
 ) -> Published:
     """Verify a data set, benchmark or training run and write its card. With a ``repo``, upload it too."""
-    root = Path(folder).expanduser().absolute()
+    root = expanded(folder).absolute()
     kind = _kind(root)
     _refuse_unused("needs --repo", repo, public=public, tag=tag, replace=replace, dry_run=dry_run)
     _refuse_unused("does not apply to a training run", kind != "model", splits=splits, maps=maps)
@@ -71,7 +72,7 @@ def publish(
     choice = Choice(
         listed(splits), listed(maps), partial_run, repository.checksums() if repository else {}, not replace
     )
-    content = _content(kind, root, choice, [Path(source).expanduser() for source in sources])
+    content = _content(kind, root, choice, [expanded(source) for source in sources])
     title = about.title or (repo.rpartition("/")[2] if repo else root.resolve().name)
     names = {"a file's name": [*content.data, *content.records], "the folder's name": "" if about.title else title}
     screen.check_data(content.stored_texts | names)

@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 
 from simgen.errors import InputError
+from simgen.paths import expanded
 
 PORTS_A_SERVER = 3
 _LAUNCHER = "CarlaUE4.sh"
@@ -51,7 +52,7 @@ class Launch:
 
 def find_program(path: str | os.PathLike[str]) -> Path:
     """From CARLA's folder, its start script, or a script of the user's that takes the same options."""
-    program = Path(path).expanduser().absolute()
+    program = expanded(path).absolute()
     program = program / _LAUNCHER if program.is_dir() else program
     if not program.is_file():
         raise InputError(f"--carla-launch: {program} does not exist; name CARLA's folder or its {_LAUNCHER}")

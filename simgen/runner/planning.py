@@ -13,6 +13,7 @@ from simgen.dataset.manifest import Change, Manifest, read_changes
 from simgen.dataset.part import Part
 from simgen.dataset.wording import size_text
 from simgen.errors import InputError
+from simgen.paths import expanded
 from simgen.runner import estimate, machine
 from simgen.runner.changes import asked_changes, changed_clip, is_other_draw
 from simgen.runner.farm import Farm
@@ -114,7 +115,7 @@ def plan_run(
 ) -> RunPlan:
     """Raises ``InputError`` for whatever would keep the run from starting."""
     settings, choice = scenario.settings, choice or Choice()
-    folder = Path("data", scenario.name) if out is None else Path(out).expanduser()
+    folder = Path("data", scenario.name) if out is None else expanded(out)
     plans, manifest = _plan_maps(settings, farm, folder, choice), manifest_of(farm.world, settings)
     standing = standing_manifest(folder, manifest)
     check_folder(folder, standing, plans)

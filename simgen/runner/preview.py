@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from simgen.paths import expanded
 from simgen.runner.folder import check_writable
 from simgen.view.excerpt import choose_shards
 from simgen.view.preview import write_preview
@@ -32,6 +33,6 @@ def preview(
     def outline(name: str) -> list[np.ndarray] | None:
         return world.outline(info) if (info := sources[name]) else None
 
-    out = (out or (path / "preview" if path.is_dir() else Path(f"{path.stem}-preview"))).expanduser()
+    out = expanded(out or (path / "preview" if path.is_dir() else f"{path.stem}-preview"))
     check_writable(out)
     return write_preview(path, out, outline, clips=clips, start_s=start_s, duration_s=duration_s)

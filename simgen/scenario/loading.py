@@ -13,6 +13,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from simgen.errors import InputError, nearest
+from simgen.paths import expanded
 from simgen.scenario.entries import Entry, echo, read_assignment, read_document, read_value
 from simgen.scenario.script import Script, read_script
 from simgen.scenario.settings import ALTERNATIVES, KEYS, Settings
@@ -105,7 +106,7 @@ def _anchored(entry: Entry, folder: Path) -> Entry:
     if entry.key != "maps" or not isinstance(entry.value, str | list):
         return entry
     names = entry.value if isinstance(entry.value, list) else [name.strip() for name in entry.value.split(",")]
-    paths = [str(folder / Path(name).expanduser()) if str(name).lower().endswith(".xodr") else name for name in names]
+    paths = [str(folder / expanded(name)) if str(name).lower().endswith(".xodr") else name for name in names]
     return Entry(entry.key, paths, entry.place)
 
 

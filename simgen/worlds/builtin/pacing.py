@@ -27,8 +27,8 @@ INSTANT_US = 100
 MOTION_MARGIN = 0.9
 """Aim this far below the limit, so that few steps have to be cut again. It also makes up for the events of fine
 texture that mixing loses."""
-MIXED_MOTION = 0.5
-"""The share of the limit that a tile may move between two drawings that are mixed."""
+MIXED_MOTION = 0.4
+"""The share of the limit that a tile may move between two drawings that are mixed. More fails the quality check."""
 SPILL_PX = 4.0
 """What moves further than this may cross the corner of a neighbouring tile, and be seen there at neither end."""
 _NEIGHBOURS = 1 - np.pad([[1.0]], 1)

@@ -8,6 +8,7 @@ import numpy as np
 
 from simgen.dataset.commit import sha256_of
 from simgen.errors import InputError, nearest
+from simgen.paths import expanded
 from simgen.scenario.clip import Clip
 from simgen.scenario.script import Script
 from simgen.worlds.builtin.maps import MAPS
@@ -23,7 +24,7 @@ class BuiltinWorld:
 
     def find_map(self, name: str) -> MapInfo:
         if name.lower().endswith(".xodr"):
-            return _opendrive_town(Path(name).expanduser())
+            return _opendrive_town(expanded(name))
         by_name = {info.name: info for info in MAPS}
         if name not in by_name:
             means_a_file = name.lower().startswith("town") or "/" in name
