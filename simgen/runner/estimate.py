@@ -34,7 +34,7 @@ _FEWEST_STEPS_PER_S = 100
 _MOTION_PER_M = 0.38
 """The fastest point's motion for each metre driven, in focal lengths."""
 _SPANS_PER_S = 50
-_DRAWN_SHARE = 0.39
+_DRAWN_SHARE = 0.45
 """Each span ends in a whole drawing. Between those, a step at the motion limit costs this share of one."""
 _HALF_CONTRAST_VISIBILITY_M = 350
 

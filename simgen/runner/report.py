@@ -103,5 +103,5 @@ def _advice(ends_s: list[float], sizes: list[float], usable_bytes: int, *, sugge
             f"{counted(len(sizes), 'clip')}, and the run will stop before the disk is full."
         )
     if lines and suggest_mini:
-        lines.append("For every map in about 10 minutes on two cores, use `simgen run lfe-mini`.")
+        lines.append("For every map in about 5 minutes on two cores, use `simgen run lfe-mini`.")
     return lines
