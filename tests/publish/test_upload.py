@@ -24,7 +24,7 @@ def test_it_is_private_with_shards_first_and_the_card_last(data, cli, hub, capsy
 
     repo = hub.repos[KEY]
     size_kb = sum(map(len, repo.files.values())) / 1000
-    assert f"Uploading {size_kb:.{int(size_kb < 100)}f} kB in {len(repo.files)} files to {ADDRESS} (private)" in said[0]
+    assert f"Uploading {size_kb:.0f} kB in {len(repo.files)} files to {ADDRESS} (private)" in said[0]
     assert repo.private and repo.tags == {"v1.0.0": repo.head} and hub.writes[-1] == "tag"
     assert len(shards(repo.changes[0])) == 3 and "README.md" in repo.changes[-1] and not shards(repo.changes[-1])
     assert all(content == (data / name).read_bytes() != b"stays here" for name, content in repo.files.items())
