@@ -8,6 +8,7 @@ from simgen.lightfield.colour import rgb_to_y, rgb_to_ycbcr, ycbcr_to_rgb
 from simgen.lightfield.crops import RandomCrops
 from simgen.lightfield.field import LightField, to_float, to_uint8
 from simgen.lightfield.finding import discover, find_scenes, recipe_of
+from simgen.lightfield.fingerprints import FingerprintIndex, content_fingerprint
 from simgen.lightfield.pairs import Pair, degraded_pair, make_pair
 from simgen.lightfield.resize import imresize
 from simgen.lightfield.scene import Reading, Scene
@@ -16,6 +17,7 @@ from simgen.lightfield.variants import Recipe, Variant, parse_numbers
 
 __all__ = [
     "Benchmark",
+    "FingerprintIndex",
     "LightField",
     "Pair",
     "RandomCrops",
@@ -24,6 +26,7 @@ __all__ = [
     "Scene",
     "Variant",
     "benchmark_files",
+    "content_fingerprint",
     "convert",
     "degraded_pair",
     "discover",
