@@ -25,7 +25,9 @@ def import_(
     ],
     out: Annotated[Path, Option(metavar="DIR", help="The data set to add the clip to.")],
     clip: Annotated[str | None, Option(metavar="NAME", help="The clip's name. [default: the first source's]")] = None,
-    split: Annotated[str, Option(metavar="NAME", help="The clip's split.")] = "test",
+    split: Annotated[
+        str | None, Option(metavar="NAME", help="The clip's split. [default: an export's own, or test]")
+    ] = None,
     licence: Annotated[str | None, Option(metavar="TEXT", help="The sources' licence, to keep in the shard.")] = None,
     calibration: Annotated[
         Path | None, Option(metavar="FILE", help="A Kalibr camera chain. The sources are its cam0, cam1 and so on.")

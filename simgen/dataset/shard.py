@@ -4,7 +4,7 @@ import copy
 import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
-from functools import reduce
+from functools import cached_property, reduce
 from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -106,7 +106,7 @@ class Shard:
         """The clip's start on the clock of the recording that it came from."""
         return self.attributes.get("t_offset_us", 0)
 
-    @property
+    @cached_property
     def sha256(self) -> str:
         """The file's SHA-256 as its checksum file states it, or else computed."""
         checksum = layout.checksum_path(self.path)

@@ -15,13 +15,14 @@ from simgen.dataset.collection import add_clip, check_room
 from simgen.dataset.commit import write_text_atomically
 from simgen.dataset.header import Header
 from simgen.dataset.layout import US_PER_S, View
+from simgen.dataset.lineage import chosen_split, source_record
 from simgen.dataset.warp import Warp
 from simgen.dataset.writer import ShardWriter
 from simgen.errors import InputError
 from simgen.events import Events
 from simgen.exchange import cameras
 from simgen.exchange.clock import Survey, shared_span, survey
-from simgen.exchange.readers import is_recording
+from simgen.exchange.readers import event_files, is_recording
 from simgen.exchange.readers.images import image_files, open_stills
 from simgen.exchange.recording import Hints, Recording, Size
 from simgen.exchange.report import ImportReport, ViewReport
@@ -39,7 +40,8 @@ class ImportOptions:
     """The options of ``simgen import``, which docs/import.md describes. Give one of calibration, board and grid."""
 
     clip: str | None = None
-    split: str = "test"
+    split: str | None = None
+    """By default that of the files' export, or else ``test``."""
     licence: str | None = None
     calibration: Path | None = None
     board: Board | None = None
@@ -71,7 +73,8 @@ def import_recordings(paths: Sequence[Path], root: Path, options: ImportOptions 
     if not paths:
         raise InputError("give at least one recording")
     clip = options.clip or cameras.default_clip_name(paths)
-    layout.shard_path(root, options.split, "recorded", clip)
+    split = chosen_split((file for path in paths for file in event_files(path)), options.split)
+    layout.shard_path(root, split, "recorded", clip)
     check_room(root, clip)
     array = _arrange(cameras.open_cameras(paths, options.hints, options.cameras), options)
     rows, cols = (last + 1 for last in max(array.views))
@@ -83,7 +86,7 @@ def import_recordings(paths: Sequence[Path], root: Path, options: ImportOptions 
     size = array.size or _unstated_size(array, surveys, options)
     start_us, end_us = shared_span(surveys, options.whole)
     shape = {"rows": rows, "cols": cols, "width": size.width, "height": size.height}
-    header = Header(kind="recorded", clip=clip, split=options.split, duration_us=end_us - start_us, **shape)
+    header = Header(kind="recorded", clip=clip, split=split, duration_us=end_us - start_us, **shape)
     with add_clip(root, header, _attributes(array, options, start_us), sorted(array.views)) as writer:
         views, rectified = _fill(writer, array, surveys, start_us, options.frames)
         # A board in these very recordings has proved them aligned, and its repeating squares mislead the tracker.
@@ -178,6 +181,7 @@ def _unstated_size(array: _Array, surveys: list[Survey], options: ImportOptions)
 def _attributes(array: _Array, options: ImportOptions, start_us: int) -> dict[str, Any]:
     sources = [
         {"name": r.path.name, "format": r.format, "licence": options.licence, "view": view, "time_shift_us": shift_us}
+        | source_record(r.path)
         for r, view, shift_us in zip(array.recordings, array.views, array.shifts_us, strict=True)
     ]
     return {"t_offset_us": start_us, "sources": sources, "simgen_version": __version__}

@@ -21,7 +21,7 @@ class VideoOptions:
     """The options of ``simgen import`` for videos, which docs/video.md describes."""
 
     clip: str | None = None
-    split: str = "test"
+    split: str | None = None
     licence: str | None = None
     grid: tuple[int, int] | None = None
     fps: float | None = None

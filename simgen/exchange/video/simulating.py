@@ -14,6 +14,7 @@ from simgen.dataset import layout
 from simgen.dataset.collection import add_clip, check_room
 from simgen.dataset.header import Header
 from simgen.dataset.layout import US_PER_S, View
+from simgen.dataset.lineage import chosen_split, source_record
 from simgen.dataset.wording import counted
 from simgen.dataset.writer import ShardWriter
 from simgen.errors import InputError
@@ -81,7 +82,8 @@ def import_videos(paths: Sequence[Path], root: Path, options: VideoOptions | Non
     options = options or VideoOptions()
     settings, views = options.settings(), _views(paths, options)
     clip = options.clip or cameras.default_clip_name(paths)
-    layout.shard_path(root, options.split, "derived", clip)
+    split = chosen_split(paths, options.split)
+    layout.shard_path(root, split, "derived", clip)
     check_room(root, clip)
     opened, start_us, end_us = open_footage(paths, options)
     sources = dict(sorted(zip(views, opened, strict=True)))
@@ -89,7 +91,7 @@ def import_videos(paths: Sequence[Path], root: Path, options: VideoOptions | Non
     plan = _Plan.of(settings, options, first_image, start_us)
     (rows, cols), (width, height) = options.grid or (1, 1), size_of(first_image)
     shape = {"rows": rows, "cols": cols, "width": width, "height": height}
-    header = Header(kind="derived", clip=clip, split=options.split, duration_us=end_us - start_us, **shape)
+    header = Header(kind="derived", clip=clip, split=split, duration_us=end_us - start_us, **shape)
     with add_clip(root, header, plan.attributes(sources), list(sources)) as writer:
         reports = [_simulate(writer, view, source, plan) for view, source in sources.items()]
         steps = {name: max(getattr(report, name) or 0 for report in reports) for name in _step_attributes(options)}
@@ -127,6 +129,7 @@ class _Plan:
         made_with |= {key: stored[key] for key in ("seed", "sensor", "sampling")} | {"sensor_revision": REVISION}
         listed = [
             {"name": s.film.path.resolve().name, "format": s.film.format, "licence": options.licence, "view": view}
+            | source_record(s.film.path)
             for view, s in sources.items()
         ]
         facts = {"t_offset_us": self.start_us, "simgen_version": __version__, "seed": self.settings.seed}

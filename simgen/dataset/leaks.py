@@ -1,0 +1,57 @@
+"""Finding one clip, recording or town in two splits of a data set."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from simgen.dataset import layout
+from simgen.dataset.fingerprints import clip_fingerprints
+from simgen.dataset.lineage import lineage_of
+from simgen.dataset.shard import Shard
+from simgen.errors import DamagedDataError, InputError
+
+
+def refuse_leak(root: Path, finished: Path) -> None:
+    """Raise ``InputError`` if the data set has what the shard ``finished`` shows in another split."""
+    new = Shard(finished)
+    others = [path for path in layout.find_shards(root) if layout.split_of(path) != new.header.split]
+    if not others:
+        return
+    marks = _marks(new)
+    for path in others:
+        try:
+            other = Shard(path)
+            shared = marks & _marks(other)
+        except DamagedDataError:  # verify reports it, and nothing can train on it.
+            continue
+        if shared:
+            raise InputError(
+                f"{path}: is {_what(shared)} as {new.header.clip}, which would then be in the splits "
+                f"{other.header.split} and {new.header.split}; give it the split {other.header.split}, or another --out"
+            )
+
+
+def leaks(shards: Iterable[Shard]) -> Iterator[str]:
+    """A line for each shard that shows what an earlier one shows in another split."""
+    shards = list(shards)
+    if len({shard.header.split for shard in shards}) < 2:
+        return
+    firsts: dict[str, dict[str, Shard]] = {}
+    for shard in shards:
+        marks, split = _marks(shard), shard.header.split
+        for other_split, seen in firsts.items():
+            if other_split != split and (shared := marks & seen.keys()):
+                other = seen[min(shared)]
+                what = _what({mark for mark in shared if seen[mark] is other})
+                yield f"{shard.path}: is in the split {split}, but {what} as {other.header.clip}, in {other_split}"
+        firsts.setdefault(split, {}).update(dict.fromkeys(marks, shard))
+
+
+def _marks(shard: Shard) -> set[str]:
+    """Its fingerprints and its map. A run's clips differ if their maps do, so their content need not be read."""
+    town = lineage_of(shard).map
+    is_outside = shard.header.kind != "simulated"
+    return {*clip_fingerprints(shard, events=is_outside, frames=is_outside), *([f"map {town}"] if town else [])}
+
+
+def _what(shared: set[str]) -> str:
+    return "on the same map" if all(mark.startswith("map ") for mark in shared) else "the same recording"

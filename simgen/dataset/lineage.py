@@ -1,0 +1,106 @@
+"""Where a clip came from: the map and the shards behind a sheared, exported or imported clip."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, ValidationError
+
+from simgen.dataset.shard import Shard
+from simgen.errors import InputError
+
+EXPORT_RECORD = "export.json"
+
+_EXPORT_DEPTH = 2
+"""An exported file lies in a view's or a scene's folder, inside the clip's."""
+_LARGEST_RECORD_BYTES = 16 << 20
+
+
+class Lineage(NamedTuple):
+    map: str
+    """The town that the clip shows, or empty if none is known."""
+    sha256s: tuple[str, ...]
+    """The shard's own SHA-256 first, then those of the shards that it was made from."""
+
+    def record(self) -> dict[str, Any]:
+        """What ``export.json`` holds of it, besides the shard's ``sha256``."""
+        return {"map": self.map, "ancestors": list(self.sha256s[1:])}
+
+
+class Export(NamedTuple):
+    """What an ``export.json`` says about the files beside it."""
+
+    path: Path
+    clip: str
+    split: str
+    map: str
+    sha256s: tuple[str, ...]
+
+
+class _ExportRecord(BaseModel):
+    format: str
+    clip: str
+    split: str
+    sha256: str
+    map: str = ""
+    ancestors: list[str] = []
+
+
+def lineage_of(shard: Shard) -> Lineage:
+    """From the shard's attributes."""
+    exports = [source["export"] for source in shard.attributes.get("sources", ()) if "export" in source]
+    sha256s, parent = [shard.sha256], shard.attributes.get("parent")
+    while parent:
+        sha256s.append(parent["sha256"])
+        parent = parent.get("parent")
+    sha256s += [sha256 for export in exports for sha256 in export["sha256s"]]
+    maps = [shard.attributes.get("map", ""), *(export["map"] for export in exports)]
+    return Lineage(next(filter(None, maps), ""), tuple(dict.fromkeys(sha256s)))
+
+
+def export_above(path: Path) -> Export | None:
+    """The export that a file or folder belongs to, if any. Another tool's ``export.json`` is ignored."""
+    for place in dict.fromkeys((path.absolute(), path.resolve())):
+        for folder in (place, *place.parents[:_EXPORT_DEPTH]):
+            if export := _read_export(folder / EXPORT_RECORD):
+                return export
+    return None
+
+
+def chosen_split(paths: Iterable[Path], asked: str | None) -> str:
+    """The split for a clip that is imported from these files: the one asked for, or their export's, or ``test``.
+
+    What a model may have learnt from, or been chosen by, cannot be held out again. Any clip may become training data,
+    since ``eval`` then marks it.
+    """
+    exports = list(filter(None, map(export_above, paths)))
+    split = (exports[0].split if exports else "test") if asked is None else asked
+    for export in exports:
+        if split != export.split and (asked is None or (export.split != "test" and split != "train")):
+            raise InputError(
+                f"{export.path}: says that {export.clip} is in the split {export.split}, "
+                f"so it cannot be imported as {split}; give --split {'train' if asked is None else export.split}"
+            )
+    return split
+
+
+def source_record(path: Path) -> dict[str, Any]:
+    """What an imported clip's ``sources`` keep of a file's export, for ``lineage_of``. Empty for other files."""
+    export = export_above(path)
+    return {"export": {"map": export.map, "sha256s": export.sha256s}} if export else {}
+
+
+def _read_export(path: Path) -> Export | None:
+    if not path.is_file() or path.stat().st_size > _LARGEST_RECORD_BYTES:
+        return None
+    content = path.read_bytes()
+    try:
+        record = _ExportRecord.model_validate(json.loads(content))
+    except ValidationError:
+        return None
+    except (ValueError, RecursionError) as error:
+        if b'"clip"' in content:
+            raise InputError(f"{path}: damaged ({error}), so the split of the files beside it is unknown") from None
+        return None
+    return Export(path, record.clip, record.split, record.map, (record.sha256, *record.ancestors))
