@@ -16,6 +16,13 @@ class DamagedDataError(SimgenError):
     """A stored file cannot be trusted."""
 
 
+class WriteError(SimgenError, OSError):
+    """The disk has no room for a file. It is made like any ``OSError``, from a number, its text and the file's name."""
+
+    def __str__(self) -> str:
+        return f"{self.filename}: cannot be written ({self.strerror}); free some space and run again"
+
+
 def nearest(word: str, choices: Iterable[str]) -> str:
     """The choice that looks most like ``word``. There must be at least one."""
     by_lower = {choice.lower(): choice for choice in choices}

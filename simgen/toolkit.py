@@ -1,21 +1,39 @@
 """Public helpers for code that builds on simgen, such as the bundled trainers: safe files, seeds and suggestions."""
 
-from simgen.dataset.commit import atomic_path, sha256_of, write_text_atomically
+from simgen.dataset.commit import (
+    atomic_folder,
+    atomic_path,
+    sha256_of,
+    write_bytes_atomically,
+    write_text_atomically,
+    writing,
+)
+from simgen.dataset.hdf5_output import create_hdf5
 from simgen.dataset.hub import fetched, local_path
+from simgen.dataset.output import check_output, claim_folder, claim_item, lies_in, remove_dead_temporaries
 from simgen.dataset.seal import BLANK_SEAL, is_intact, sealed
 from simgen.errors import nearest
 from simgen.seeds import derive_seed, stream
 
 __all__ = [
     "BLANK_SEAL",
+    "atomic_folder",
     "atomic_path",
+    "check_output",
+    "claim_folder",
+    "claim_item",
+    "create_hdf5",
     "derive_seed",
     "fetched",
     "is_intact",
+    "lies_in",
     "local_path",
     "nearest",
+    "remove_dead_temporaries",
     "sealed",
     "sha256_of",
     "stream",
+    "write_bytes_atomically",
     "write_text_atomically",
+    "writing",
 ]

@@ -1,15 +1,20 @@
 """Files that appear whole or not at all, and their checksums."""
 
+import errno
 import glob
 import hashlib
 import os
+import re
+import shutil
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from simgen.dataset.layout import checksum_path
-from simgen.errors import SimgenError
+from simgen.errors import SimgenError, WriteError
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def temporary_beside(path: Path) -> Path:
@@ -18,22 +23,92 @@ def temporary_beside(path: Path) -> Path:
     return path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
 
 
+def target_of(temporary: Path) -> str | None:
+    """The name that a temporary is to get, or None if this is no temporary."""
+    found = re.fullmatch(r"\.(.+)\.[0-9a-f]{32}\.tmp", temporary.name, re.DOTALL)
+    return found[1] if found else None
+
+
+def find_temporaries(folder: Path, pattern: str) -> list[Path]:
+    """Those of the files and folders that a glob pattern below ``folder`` would match."""
+    parents, slash, name = pattern.rpartition("/")
+    return sorted(path for path in folder.glob(f"{parents}{slash}.{name}.{'?' * 32}.tmp") if target_of(path))
+
+
+def remove(paths: Iterable[Path]) -> None:
+    """Delete files, and folders with all that they hold."""
+    for path in paths:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)
+
+
 def remove_leftovers(shard: Path) -> None:
     """Delete the temporaries that killed writers of this shard left. Call it only while holding the clip's claim."""
     for path in (shard, checksum_path(shard)):
-        for leftover in path.parent.glob(f".{glob.escape(path.name)}.{'?' * 32}.tmp"):
-            leftover.unlink(missing_ok=True)
+        remove(find_temporaries(path.parent, glob.escape(path.name)))
+
+
+def new_folders(path: Path) -> list[Path]:
+    """The folders above ``path`` that do not exist yet, innermost first."""
+    return [folder for folder in path.parents if not folder.exists()]
+
+
+def remove_empty(folders: Iterable[Path]) -> None:
+    for folder in folders:
+        with suppress(OSError):
+            folder.rmdir()
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Report a full disk inside the block as ``WriteError`` for ``path``, which the system's own error does not name.
+
+    A temporary's name would tell the user nothing, so the outermost block names a file that lies in one.
+    """
+    try:
+        yield
+    except OSError as error:
+        is_named = isinstance(error, WriteError) and not any(
+            target_of(Path(part)) for part in Path(error.filename).parts
+        )
+        if error.errno not in _NO_ROOM or is_named:
+            raise
+        raise WriteError(error.errno, os.strerror(error.errno), str(path)) from error
 
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
     """A temporary name to write to. The file becomes ``path`` if the block ends well, and is removed if not."""
-    temporary = temporary_beside(path)
+    with writing(path):
+        temporary = temporary_beside(path)
+        try:
+            yield temporary
+            _rename_durably(temporary, path)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """An empty folder to fill, which becomes ``path`` if the block ends well. If not, nothing is left."""
+    parents = new_folders(path)
     try:
-        yield temporary
-        _rename_durably(temporary, path)
+        with writing(path):
+            (temporary := temporary_beside(path)).mkdir()
+            try:
+                yield temporary
+                _rename_durably(temporary, path)
+            finally:
+                remove([temporary])
     finally:
-        temporary.unlink(missing_ok=True)
+        remove_empty(parents)
+
+
+def write_bytes_atomically(path: Path, data: bytes) -> None:
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(data)
 
 
 def write_text_atomically(path: Path, text: str) -> None:

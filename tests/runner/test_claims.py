@@ -8,9 +8,9 @@ import time
 import pytest
 
 import simgen
+from simgen.dataset import output
 from simgen.dataset.activity import RunningClip, RunNote, read_activity, write_run_note
 from simgen.dataset.verify import verify
-from simgen.runner import claims
 from simgen.runner.claims import Claims
 from tests.runner.fake_world import wait_for
 from tests.runner.helpers import is_alive, names
@@ -45,7 +45,7 @@ def test_another_machine_keeps_its_clip_and_its_partial_file_until_it_falls_sile
     simgen.run(tiny(), out, part="2/2", world=world)
     (partial := out / f"shards/train/north/.north-00.h5.{'0' * 32}.tmp").parent.mkdir(parents=True)
     partial.touch()
-    monkeypatch.setattr(claims, "_LEASE_S", 2.0)
+    monkeypatch.setattr(output, "_LEASE_S", 2.0)
     lease = claim_from_afar(out, "north-00")
     run = threading.Thread(target=simgen.run, args=(tiny(), out), kwargs={"world": world})
     run.start()
@@ -58,7 +58,7 @@ def test_another_machine_keeps_its_clip_and_its_partial_file_until_it_falls_sile
 
 
 def test_a_run_that_loses_its_claim_stops_and_spares_the_new_holders_file(tiny, world, out, monkeypatch, forked):
-    monkeypatch.setattr(claims, "_LEASE_S", 6.0)
+    monkeypatch.setattr(output, "_LEASE_S", 6.0)
     run = threading.Thread(target=simgen.run, args=(tiny(), out), kwargs={"world": world, "maps": "stall"})
     run.start()
     wait_for((world.notes / "stalled").exists)
