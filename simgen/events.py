@@ -40,6 +40,11 @@ class Events:
         pieces = pieces or [cls.empty()]
         return cls(**{name: np.concatenate([getattr(piece, name) for piece in pieces]) for name in COLUMN_DTYPES})
 
+    def since(self, t_us: int) -> "Events":
+        """Those at ``t_us`` or later."""
+        first = np.searchsorted(self.t, t_us)
+        return Events(self.x[first:], self.y[first:], self.t[first:], self.p[first:])
+
     def to_tonic(self) -> np.ndarray:
         """The same events as a structured array of ``TONIC_DTYPE``."""
         array = np.empty(len(self), TONIC_DTYPE)

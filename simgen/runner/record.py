@@ -1,5 +1,6 @@
 """One clip, from a world through the sensors into a shard."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -71,15 +72,15 @@ def record_clip(job: Job, on_progress: Callable[[float], None] = lambda done: No
         writer.set_calibration(rig.intrinsics(), rig.offsets_m())
         key_times_us = key_frame_times_us(clip.duration_us, job.settings.frames.rate_hz)
         for step in _steps(drive, key_times_us, clip.duration_us) if views else map(drive.still, key_times_us):
-            writer.add_pose(step.t_us, step.world_from_rig)
+            if step.t_us >= 0:
+                writer.add_pose(step.t_us, step.world_from_rig)
             if frame := step.key_frame:
                 writer.add_key_frame(step.t_us, frame.rgb, frame.labels, frame.label_views)
             _add_events(writer, step.events)
             if sensors and step.luminance is not None:
-                for view, events in zip(views, sensors.step(step.luminance, step.t_us), strict=True):
-                    writer.add_events(view, events)
+                _add_events(writer, dict(zip(views, sensors.step(step.luminance, step.t_us), strict=True)))
             tally.add(step)
-            on_progress(step.t_us / clip.duration_us)
+            on_progress(max(step.t_us, 0) / clip.duration_us)
         if views:
             writer.set_attributes(tally.attributes())
         if isinstance(drive, Finishing):
@@ -94,12 +95,13 @@ def _seed(clip: Clip, view: View) -> int:
 
 
 def _add_events(writer: ShardWriter, by_view: Mapping[View, Events]) -> None:
+    """Those before t = 0 only served to settle the sensors."""
     for view, events in by_view.items():
-        writer.add_events(view, events)
+        writer.add_events(view, events.since(0))
 
 
 def _steps(drive: Drive, key_times_us: Iterator[int], duration_us: int) -> Iterator[Step]:
-    t_us = -1
+    t_us = -math.inf
     while t_us < duration_us:
         until_us = next(key_times_us, duration_us)
         while t_us < until_us:
@@ -116,7 +118,9 @@ class _StepTally:
     max_motion_px: float = 0.0
 
     def add(self, step: Step) -> None:
-        self.steps += step.t_us > 0
+        if step.t_us <= 0:
+            return
+        self.steps += 1
         self.held_steps += self.sampling.rate_hz is None and step.motion_px > self.sampling.max_motion_px
         self.max_motion_px = max(self.max_motion_px, float(step.motion_px))
 
