@@ -8,7 +8,7 @@ from simgen.lightfield.colour import rgb_to_y, rgb_to_ycbcr, ycbcr_to_rgb
 from simgen.lightfield.crops import RandomCrops
 from simgen.lightfield.field import LightField, to_float, to_uint8
 from simgen.lightfield.finding import discover, find_scenes, recipe_of
-from simgen.lightfield.fingerprints import FingerprintIndex, content_fingerprint
+from simgen.lightfield.fingerprints import FingerprintIndex, scene_fingerprints
 from simgen.lightfield.pairs import Pair, degraded_pair, make_pair
 from simgen.lightfield.resize import imresize
 from simgen.lightfield.scene import Reading, Scene
@@ -26,7 +26,6 @@ __all__ = [
     "Scene",
     "Variant",
     "benchmark_files",
-    "content_fingerprint",
     "convert",
     "degraded_pair",
     "discover",
@@ -39,6 +38,7 @@ __all__ = [
     "recipe_of",
     "rgb_to_y",
     "rgb_to_ycbcr",
+    "scene_fingerprints",
     "shear",
     "shear_clips",
     "shear_margin",

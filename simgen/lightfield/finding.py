@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from simgen.dataset import hub, layout
+from simgen.dataset.lineage import export_above
 from simgen.dataset.reader import open_dataset
 from simgen.dataset.shard import Shard
 from simgen.errors import InputError
@@ -153,9 +154,7 @@ class _Search:
         owners = {file: entry for entry in benchmark.scenes for file in scene_files(root, benchmark, entry)}
         found = (scene for part in sorted(root.glob(f"{_PEER_FOLDER}*")) for scene in self._folder(part, root, ()))
         return [
-            replace(
-                scene, recipe=benchmark.recipe, **owners[scene.path].model_dump(include={"licence", "credit", "map"})
-            )
+            replace(scene, recipe=benchmark.recipe, **owners[scene.path].provenance())
             for scene in found
             if scene.path in owners
         ]
@@ -183,9 +182,12 @@ class _Search:
 
 
 def _placed(scene: Scene, path: Path, top: Path) -> Scene:
-    """With the set and split that the folders around it give."""
+    """With the set and split that the folders around it give. An exported scene keeps its clip's split and map."""
     set_folder, split = _set_folder_and_split(path, top)
-    return replace(scene, set=set_folder.name if set_folder and set_folder != Path.home() else "", split=split)
+    scene = replace(scene, set=set_folder.name if set_folder and set_folder != Path.home() else "")
+    if export := export_above(path):
+        return replace(scene, split=export.split, map=export.map)
+    return replace(scene, split=scene.split or split)
 
 
 def _set_folder_and_split(path: Path, top: Path) -> tuple[Path | None, str]:

@@ -1,8 +1,9 @@
-"""Recognising a light field by its pixels, whatever its name and file format.
+"""Recognising a light field by its content, whatever its name and file format.
 
-A fingerprint is a MinHash of the central view's luma at 8 bits: every window of 8x8 pixels is hashed, and the 32
-smallest hashes are kept. A cropped view has only windows of the whole view, so it is still recognised, and shearing or
-reordering the grid does not move the central view. A resized or lossily compressed copy is not recognised.
+A scene has a set of fingerprints, which are strings. Most are exact: checksums of the files that it came from, and a
+hash of each view. The others are sketches of the central view (MinHash): every window of 8x8 pixels is hashed, and the
+32 smallest hashes are kept. A cropped view has only windows of the whole view, so its sketch still matches, and neither
+shearing nor reordering the grid moves the central view. A resized or lossily compressed copy is not recognised.
 """
 
 from collections import defaultdict
@@ -11,13 +12,20 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from simgen.dataset.fingerprints import frame_fingerprints, picture_fingerprints
+from simgen.dataset.lineage import export_above, lineage_of
+from simgen.dataset.shard import Shard
 from simgen.lightfield.colour import rgb_to_y
 from simgen.lightfield.field import Grid, to_uint8
+from simgen.lightfield.readers.shards import KeyFrame
 from simgen.lightfield.scene import Scene
 
 Label = TypeVar("Label")
 _Sketch = frozenset[int]
 
+_MOST_VIEWS = 9
+"""Of each axis. That bounds the reading, and still shares a view with any 5x5 part of Stanford's 17x17."""
+_SKETCH_PREFIX = "~"
 _WINDOW_STEPS_PX = (1, 2, 4)
 """Joining each hash with the one this far away doubles the window, up to 8 pixels."""
 _KEPT_HASHES = 32
@@ -29,52 +37,73 @@ _FEWEST_SHARED = 4
 """Unrelated pictures can share a few windows, such as a black one and a white one."""
 
 
-def content_fingerprint(scene: Scene) -> str:
-    """Text to store in JSON and to compare with ``FingerprintIndex``. Only the central views are read."""
-    return fingerprint_of([scene.reader.read(*middle_views(scene.grid)).views])
+def scene_fingerprints(scene: Scene) -> frozenset[str]:
+    """To store as JSON and to compare with ``FingerprintIndex``. A benchmark lists those of its scenes."""
+    return content_fingerprints(scene) | set(filter(None, (scene.reader.fingerprint(), scene.source_sha256)))
 
 
-def middle_views(grid: Grid) -> tuple[range, range]:
-    """The rows and columns that a smaller or reversed grid can have at its centre: two along an even side, else one."""
-    rows, cols = (range((side - 1) // 2, side // 2 + 1) for side in grid)
-    return rows, cols
+def content_fingerprints(scene: Scene) -> frozenset[str]:
+    """As ``scene_fingerprints``, without the checksums of the scene's own files."""
+    if scene.fingerprints:
+        return scene.fingerprints
+    found = view_fingerprints(scene.reader.read(*_central_ranges(scene.grid, _MOST_VIEWS)).views)
+    if isinstance(scene.reader, KeyFrame):
+        shard = Shard(scene.path)
+        unwarped = frame_fingerprints(shard, scene.reader.frame) if shard.is_warped else ()
+        return found.union(lineage_of(shard).sha256s, unwarped)
+    return found.union(export.sha256s if (export := export_above(scene.path)) else ())
 
 
-def fingerprint_of(patches: Iterable[np.ndarray]) -> str:
-    """Of a scene's ``middle_views``, given whole or in overlapping patches, each (U, V, H, W, 3)."""
+def view_fingerprints(views: np.ndarray) -> frozenset[str]:
+    """Of views (U, V, H, W, 3) of any depth."""
+    return sketches_of([views]) | picture_fingerprints(to_uint8(view) for row in views for view in row)
+
+
+def sketches_of(patches: Iterable[np.ndarray]) -> frozenset[str]:
+    """Of a scene that is given whole or in overlapping patches, each (U, V, H, W, 3)."""
     sketches: dict[tuple[int, ...], np.ndarray] = defaultdict(lambda: np.empty(0, np.uint32))
     for views in patches:
-        for copy, images in enumerate(_usual_copies(views)):
+        # Along an even side, either of the middle two views becomes central once the grid is cut or reversed.
+        for copy, images in enumerate(_usual_copies(views[np.ix_(*_central_ranges(views.shape[:2], 1))])):
             for view in np.ndindex(images.shape[:2]):
                 hashes = _window_hashes(to_uint8(rgb_to_y(images[view])))
                 sketches[copy, *view] = np.union1d(sketches[copy, *view], hashes)[:_KEPT_HASHES]
-    return " ".join(sorted({sketch.astype(_HASH_TYPE).tobytes().hex() for sketch in sketches.values()}))
+    return frozenset(_SKETCH_PREFIX + sketch.astype(_HASH_TYPE).tobytes().hex() for sketch in sketches.values())
 
 
 class FingerprintIndex(Generic[Label]):
-    """Labelled fingerprints, in which a scene is looked up without comparing it with each of them."""
+    """Labelled sets of fingerprints, in which a scene is looked up without comparing it with each of them."""
 
-    def __init__(self, labelled: Iterable[tuple[str, Label]] = ()) -> None:
+    def __init__(self, labelled: Iterable[tuple[Iterable[str], Label]] = ()) -> None:
         self._labels: list[Label] = []
-        self._by_hash: dict[int, list[tuple[int, _Sketch]]] = defaultdict(list)
-        for fingerprint, label in labelled:
-            self.add(fingerprint, label)
+        self._exact: dict[str, list[int]] = defaultdict(list)
+        self._sketches: dict[int, list[tuple[int, _Sketch]]] = defaultdict(list)
+        """By each of their hashes, with the number of their label."""
+        for fingerprints, label in labelled:
+            self.add(fingerprints, label)
 
-    def add(self, fingerprint: str, label: Label) -> None:
-        for sketch in _sketches(fingerprint):
-            for value in sketch:
-                self._by_hash[value].append((len(self._labels), sketch))
+    def add(self, fingerprints: Iterable[str], label: Label) -> None:
+        for fingerprint in fingerprints:
+            self._exact[fingerprint].append(len(self._labels))
+            for value in (sketch := _sketch(fingerprint)):
+                self._sketches[value].append((len(self._labels), sketch))
         self._labels.append(label)
 
-    def find(self, fingerprint: str) -> list[Label]:
-        """The labels of the same scene, in the order in which they were added. An empty fingerprint matches none."""
-        numbers = {
-            number
-            for sketch in _sketches(fingerprint)
-            for number, other in {candidate for value in sketch for candidate in self._by_hash.get(value, ())}
-            if _is_same_view(sketch, other)
-        }
+    def find(self, fingerprints: Iterable[str]) -> list[Label]:
+        """The labels of the same material, in the order in which they were added."""
+        numbers: set[int] = set()
+        for fingerprint in fingerprints:
+            sketch = _sketch(fingerprint)
+            candidates = {candidate for value in sketch for candidate in self._sketches.get(value, ())}
+            numbers.update(number for number, other in candidates if _is_same_view(sketch, other))
+            numbers.update(self._exact.get(fingerprint, ()))
         return [self._labels[number] for number in sorted(numbers)]
+
+
+def _central_ranges(grid: Grid, views: int) -> tuple[range, range]:
+    """The central rows and columns: an odd number ``views`` of each, or one more along an even side."""
+    top, left = (max(side - views, 0) // 2 for side in grid)
+    return range(top, grid[0] - top), range(left, grid[1] - left)
 
 
 def _usual_copies(views: np.ndarray) -> list[np.ndarray]:
@@ -100,12 +129,13 @@ def _mixed(values: np.ndarray) -> np.ndarray:
     return (values ^ (values >> np.uint64(29))) * _MULTIPLIER
 
 
-def _sketches(fingerprint: str) -> list[_Sketch]:
-    return [frozenset(np.frombuffer(bytes.fromhex(part), _HASH_TYPE).tolist()) for part in fingerprint.split()]
+def _sketch(fingerprint: str) -> _Sketch:
+    """Empty for an exact fingerprint."""
+    return frozenset(np.frombuffer(bytes.fromhex(fingerprint.partition(_SKETCH_PREFIX)[2]), _HASH_TYPE).tolist())
 
 
 def _is_same_view(one: _Sketch, other: _Sketch) -> bool:
     """Up to the lower of their largest hashes, both sketches list every window, so there they can be compared."""
     limit, shared = min(max(one), max(other)), len(one & other)
     fewer = min(sum(value <= limit for value in sketch) for sketch in (one, other))
-    return one == other or shared >= max(_FEWEST_SHARED, _LEAST_SHARE * fewer)
+    return shared >= max(_FEWEST_SHARED, _LEAST_SHARE * fewer)

@@ -124,6 +124,10 @@ class Scene:
     reading: Reading = field(default=Reading(), repr=False)
     recipe: Recipe | None = field(default=None, repr=False)
     """The variants of the benchmark that it belongs to, if any."""
+    source_sha256: str = field(default="", repr=False)
+    """For a benchmark's scene, the checksum of the files that it was converted from."""
+    fingerprints: frozenset[str] = field(default=frozenset(), repr=False)
+    """Those that its benchmark lists, if any. ``scene_fingerprints`` gives any scene's."""
 
     @property
     def path(self) -> Path:

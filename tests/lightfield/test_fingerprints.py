@@ -5,26 +5,21 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from simgen.cli import main
-from simgen.lightfield import FingerprintIndex, content_fingerprint, find_scenes
+from simgen.lightfield import FingerprintIndex, find_scenes, scene_fingerprints
 from simgen.lightfield.field import central_ranges
-from simgen.lightfield.fingerprints import fingerprint_of, middle_views
+from simgen.lightfield.fingerprints import sketches_of, view_fingerprints
 from tests.lightfield.fields import convert, plane, write_drives, write_npy, write_views
 
 VIEWS = plane(5, 5, 42, 51)
 DEEP = np.uint16(VIEWS * 256.0 + np.random.default_rng(0).integers(0, 256, VIEWS.shape))
 
 
-def of_views(views):
-    rows, cols = middle_views(views.shape[:2])
-    return fingerprint_of([views[rows.start : rows.stop, cols.start : cols.stop]])
-
-
 def is_same(one, other):
-    return FingerprintIndex([(of_views(one), "one")]).find(of_views(other)) == ["one"]
+    return FingerprintIndex([(view_fingerprints(one), "one")]).find(view_fingerprints(other)) == ["one"]
 
 
 def index_of(source):
-    return FingerprintIndex((content_fingerprint(scene), scene.name) for scene in find_scenes(source))
+    return FingerprintIndex((scene_fingerprints(scene), scene.name) for scene in find_scenes(source))
 
 
 @pytest.mark.parametrize("views", [VIEWS, DEEP])
@@ -36,7 +31,7 @@ def test_a_scene_is_recognised_in_every_format(tmp_path, views):
     for format_ in ("simgen", "basiclfsr", "epit"):
         assert convert(tmp_path / "in/a.npy", "--views", 3, "--format", format_, out=tmp_path / "copies" / format_) == 0
     index = index_of(tmp_path / "in")
-    assert [index.find(content_fingerprint(scene)) for scene in find_scenes(tmp_path / "copies")] == [["a"]] * 5
+    assert [index.find(scene_fingerprints(scene)) for scene in find_scenes(tmp_path / "copies")] == [["a"]] * 5
 
 
 def test_a_key_frame_is_recognised_once_centred_or_exported(tmp_path):
@@ -44,7 +39,11 @@ def test_a_key_frame_is_recognised_once_centred_or_exported(tmp_path):
     assert convert(tmp_path / "drives", "--views", 3, out=tmp_path / "copies/benchmark") == 0
     assert main(["export", str(tmp_path / "drives"), "--format", "hci", "--out", str(tmp_path / "copies/hci")]) == 0
     copies = find_scenes(tmp_path / "copies")
-    assert len(copies) == 8 and all(index.find(content_fingerprint(scene)) == [scene.name] for scene in copies)
+    assert len(copies) == 8
+    for scene in copies:
+        found = index.find(scene_fingerprints(scene))
+        assert scene.name in found and {name[:4] for name in found} == {scene.name[:4]}
+        assert index.find(view_fingerprints(scene.load().views)) == [scene.name]
 
 
 @given(st.integers(2, 10), st.data())
@@ -55,6 +54,10 @@ def test_the_grid_may_be_cut_and_reordered_and_the_views_cropped(side, data):
     copy = views[rows.start : rows.stop, cols.start : cols.stop, top : 48 - bottom, left : 64 - right]
     copy = np.flip(copy, tuple(data.draw(st.sets(st.integers(0, 1)))))
     assert is_same(views, copy.swapaxes(0, 1) if data.draw(st.booleans()) else copy)
+
+
+def test_a_corner_of_the_grid_is_recognised():
+    assert is_same(VIEWS, VIEWS[:2, :2]) and is_same(VIEWS[3:, :1] / 255, VIEWS)
 
 
 def test_bit_depth_does_not_matter():
@@ -69,10 +72,9 @@ def test_different_scenes_differ_even_under_one_sky():
     for views in scenes[20:]:
         views[:, :, :52] = 0
     scenes += [np.zeros_like(VIEWS), np.full_like(VIEWS, 255), plane(1, 1, 3, 2), plane(1, 1, 3, 2, seed=1)]
-    index = FingerprintIndex((of_views(views), number) for number, views in enumerate(scenes))
-    assert [index.find(of_views(views)) for views in scenes] == [[number] for number in range(len(scenes))]
-    assert index.find("") == []
+    index = FingerprintIndex((view_fingerprints(views), number) for number, views in enumerate(scenes))
+    assert [index.find(view_fingerprints(views)) for views in scenes] == [[number] for number in range(len(scenes))]
 
 
 def test_stored_fingerprints_stay_valid():
-    assert of_views(np.arange(9 * 8 * 3, dtype=np.uint8).reshape(1, 1, 9, 8, 3)) == "7708eb31a740389d"
+    assert sketches_of([np.arange(9 * 8 * 3, dtype=np.uint8).reshape(1, 1, 9, 8, 3)]) == {"~7708eb31a740389d"}

@@ -33,10 +33,17 @@ class Entry(BaseModel):
     map: str
     reading: dict[str, Any]
     """The options that changed how the source was read."""
+    fingerprints: tuple[str, ...] = ()
+    """The source's ``content_fingerprints``, sorted. Releases up to 0.3.0 stored none."""
 
     @property
     def key(self) -> str:
         return f"{self.split}/{self.set}/{self.name}"
+
+    def provenance(self) -> dict[str, Any]:
+        """The fields of a ``Scene`` that tell where it came from."""
+        fields = self.model_dump(include={"licence", "credit", "map", "source_sha256"})
+        return fields | {"fingerprints": frozenset(self.fingerprints)}
 
 
 class Benchmark(BaseModel):

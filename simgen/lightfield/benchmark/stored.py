@@ -72,10 +72,11 @@ def read_entry(path: Path) -> Entry:
 
 
 def stored_scenes(root: Path, benchmark: Benchmark) -> list[Scene]:
-    grid, about = (benchmark.recipe.views,) * 2, {"name", "set", "split", "source", "licence", "credit", "map"}
+    grid = (benchmark.recipe.views,) * 2
     return [
         Scene(
-            **entry.model_dump(include=about),
+            **entry.model_dump(include={"name", "set", "split", "source"}),
+            **entry.provenance(),
             reader=StoredScene(scene_path(root, entry), grid),
             recipe=benchmark.recipe,
         )
