@@ -1,9 +1,31 @@
-"""Paths as users type them."""
+"""Paths as users type them, and their names as text."""
 
 import os
+import re
 from pathlib import Path
+from typing import Any, TypeVar
+
+Value = TypeVar("Value")
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:
     """As a shell does it: ``~name`` stays as it is if there is no such user, where pathlib would raise."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def as_utf8(value: Value) -> Value:
+    """Text that can be stored: each byte of a file's name or an argument that is not UTF-8 is spelt as in ``caf%E9``.
+
+    Python holds such bytes as lone surrogates, which no encoder takes. Dicts, lists and tuples are gone through, and
+    anything else is returned as it is. The result no longer names the file, so keep the path for opening it.
+    """
+    result: Any = value
+    if isinstance(value, str):
+        result = _SURROGATE.sub(lambda found: f"%{ord(found[0]) & 0xFF:02X}", value)
+    elif isinstance(value, dict):
+        result = {as_utf8(key): as_utf8(item) for key, item in value.items()}
+    elif isinstance(value, list | tuple):
+        result = [as_utf8(item) for item in value]
+    return result

@@ -13,10 +13,13 @@ from simgen.dataset.hub import fetched, local_path
 from simgen.dataset.output import check_output, claim_folder, claim_item, lies_in, remove_dead_temporaries
 from simgen.dataset.seal import BLANK_SEAL, is_intact, sealed
 from simgen.errors import nearest
+from simgen.parsing import load_json, load_yaml
+from simgen.paths import as_utf8
 from simgen.seeds import derive_seed, stream
 
 __all__ = [
     "BLANK_SEAL",
+    "as_utf8",
     "atomic_folder",
     "atomic_path",
     "check_output",
@@ -27,6 +30,8 @@ __all__ = [
     "fetched",
     "is_intact",
     "lies_in",
+    "load_json",
+    "load_yaml",
     "local_path",
     "nearest",
     "remove_dead_temporaries",

@@ -11,7 +11,7 @@ from typer import Argument, Context, Option
 
 from simgen.cli.shared import AsJson, Changes, print_table, suggest
 from simgen.errors import InputError
-from simgen.paths import expanded
+from simgen.paths import as_utf8, expanded
 
 _RECORDINGS = "--calibration --checkerboard --square-m --board-frames --camera --whole --columns --allow-misaligned"
 _VIDEOS = "--fps --timestamps --slow-motion --start --duration --crop --white --no-interpolation --set --seed"
@@ -82,7 +82,7 @@ def import_(
         if not is_recording(path) and not is_video(path):
             kinds = f"not an event recording ({' '.join(SUFFIXES)}), a video ({' '.join(VIDEO_SUFFIXES)})"
             raise InputError(f"{path}: {kinds} or a folder of frames")
-    shared: dict[str, Any] = {"clip": clip, "split": split, "licence": licence, "frames": not no_frames}
+    shared: dict[str, Any] = as_utf8({"clip": clip, "split": split, "licence": licence}) | {"frames": not no_frames}
     shared |= {"grid": _pair("--grid", grid) if grid else None, "time_shifts_s": time_shifts_s or ()}
     shared |= {"size": Size(*_pair("--size", size)) if size else None}
     if any(map(is_video, paths)):

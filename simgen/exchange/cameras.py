@@ -11,6 +11,7 @@ from simgen.exchange.readers import FRAME_FOLDERS, event_files, open_recordings
 from simgen.exchange.readers.images import by_number
 from simgen.exchange.recording import MAX_SIDE_PX, Hints, Recording, Size
 from simgen.exchange.rig.camera import Camera
+from simgen.paths import as_utf8
 
 MAX_VIEWS_A_SIDE = 17
 _FILLED = 0.9
@@ -20,7 +21,7 @@ _PLAIN_NAMES = ("events", *FRAME_FOLDERS)
 def default_clip_name(paths: Sequence[Path]) -> str:
     """The first source's name, or its folder's if it is just called events, images or the like."""
     first = paths[0].absolute()
-    return (first.parent.name if first.stem in _PLAIN_NAMES else first.stem).lstrip(".") or "recording"
+    return as_utf8(first.parent.name if first.stem in _PLAIN_NAMES else first.stem).lstrip(".") or "recording"
 
 
 def open_cameras(paths: Sequence[Path], hints: Hints, names: Sequence[str] = ()) -> list[Recording]:

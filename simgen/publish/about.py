@@ -9,10 +9,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from simgen.dataset.commit import write_text_atomically
 from simgen.errors import InputError, nearest
+from simgen.parsing import compose_yaml, echo, read_small_file
 from simgen.publish.templates import render
 
 ABOUT = "about.yaml"
-_LARGEST_BYTES = 1_000_000
 _DEEPEST_LEVELS = 3
 _SPELLINGS = {"license": "licence", "license_url": "licence_url"}
 
@@ -57,17 +57,9 @@ def read_about(root: Path) -> About:
     path = root / ABOUT
     if not path.exists():
         write_text_atomically(path, render("about.yaml", today=datetime.date.today().isoformat()))
-    if path.stat().st_size > _LARGEST_BYTES:
-        raise InputError(f"{path}: may be 1 MB at most")
+    node = compose_yaml(read_small_file(path), str(path))
     try:
-        node = yaml.compose(path.read_bytes(), yaml.BaseLoader)
         return About.model_validate((node and _plain(node, path, _DEEPEST_LEVELS)) or {})
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        advice = "use plain spaces, not tabs, and put text that has a colon in quotes"
-        raise InputError(f"{path}:{line}: not valid YAML ({error.problem}); {advice}") from None
-    except yaml.reader.ReaderError:
-        raise InputError(f"{path}: not text; save it as UTF-8") from None
     except ValidationError as error:
         raise InputError(f"{path}: {_explain(error)}") from None
 
@@ -82,7 +74,7 @@ def _plain(node: yaml.Node, path: Path, levels: int) -> Any:
         raise InputError(f"{path}:{node.start_mark.line + 1}: should be text; put text that has a colon in quotes")
     values: dict[str, Any] = {}
     for key_node, inner in node.value:
-        if (key := _SPELLINGS.get(str(key_node.value), str(key_node.value))) in values:
+        if (key := _SPELLINGS.get(key_node.value, key_node.value)) in values:
             raise InputError(f"{path}:{key_node.start_mark.line + 1}: {key} is given twice; keep one")
         values[key] = _plain(inner, path, levels - 1)
     return {key: value for key, value in values.items() if value}
@@ -90,10 +82,10 @@ def _plain(node: yaml.Node, path: Path, levels: int) -> Any:
 
 def _explain(error: ValidationError) -> str:
     fault = error.errors()[0]
-    key = ".".join(map(str, fault["loc"]))
+    key = ".".join(map(echo, fault["loc"]))
     if fault["type"] == "extra_forbidden":
         known = (About if len(fault["loc"]) == 1 else Statement).model_fields
-        return f"unknown key {key}; did you mean {nearest(str(fault['loc'][-1]), known)}?"
+        return f"unknown key {key}; did you mean {nearest(echo(fault['loc'][-1]), known)}?"
     forms = {"version": "such as 1.0.0", "date": "as YYYY-MM-DD", "licence_url": "as https://..."}
     if key in forms:
         return f"write {key} {forms[key]}"

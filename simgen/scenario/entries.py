@@ -1,8 +1,6 @@
 """YAML text as a flat list of dotted keys, each with the place it came from.
 
-YAML 1.1 guesses types badly (``010`` is 8, ``1:30`` is 90, ``1e-3`` is text, ``no`` is false) and lets a repeated key
-win silently. So only its syntax is used here: numbers are decimal, and any other word is left for the settings to read.
-Only known keys are walked, so aliases cannot blow a file up.
+Numbers are decimal, and any other word is left for the settings to read.
 """
 
 from collections.abc import Iterator
@@ -13,10 +11,11 @@ from typing import Any
 import yaml
 
 from simgen.errors import InputError, nearest
+from simgen.parsing import compose_yaml, echo
 from simgen.scenario.settings import KEYS, SECTIONS
 
 _NULLS = ("~", "null", "Null", "NULL")
-_LONGEST_ECHO = 60
+_LONGEST_KEY = 60
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,8 @@ class Entry:
 
 
 def read_document(data: bytes, name: str) -> list[Entry]:
-    """The entries of a scenario file. PyYAML tells UTF-8 from UTF-16."""
-    root = _compose(data, name)
+    """The entries of a scenario file."""
+    root = compose_yaml(data, name)
     if root is None:
         raise InputError(f"{name}: holds no keys; a scenario is lines such as `duration_s: 10`")
     if not isinstance(root, yaml.MappingNode):
@@ -47,13 +46,13 @@ def read_assignment(assignment: str) -> list[Entry]:
 
 def read_value(key: str, text: str, place: str) -> list[Entry]:
     """The entries of one key or section, whose value is the YAML ``text``."""
-    node = _compose(text, f"{place} {echo(key)}") or yaml.ScalarNode("", "")
+    node = compose_yaml(text, f"{place} {echo(key)}") or yaml.ScalarNode("", "")
     return list(_entries(key.strip(), node, place, place, numbered=False))
 
 
 def nearest_key(key: str) -> str:
     """The key or section meant, also where the right name stands in the wrong section or in none."""
-    key = key[:_LONGEST_ECHO]
+    key = key[:_LONGEST_KEY]
     section, _, name = key.rpartition(".")
     if same_name := [known for known in KEYS if known.rpartition(".")[2] == name.lower()]:
         return nearest(key, same_name)
@@ -63,37 +62,10 @@ def nearest_key(key: str) -> str:
     return nearest(key, KEYS)
 
 
-def echo(value: object) -> str:
-    """The user's own input, short and on one line."""
-    text = value if isinstance(value, str) and value.isprintable() and value.strip() else repr(value)
-    return text if len(text) <= _LONGEST_ECHO else f"{text[:_LONGEST_ECHO]}..."
-
-
-def _compose(source: bytes | str, name: str) -> yaml.Node | None:
-    try:
-        return yaml.compose(source, yaml.BaseLoader)
-    except yaml.MarkedYAMLError as error:
-        line = f":{error.problem_mark.line + 1}" if error.problem_mark and isinstance(source, bytes) else ""
-        problem = " ".join(filter(None, (error.context, error.problem)))
-        hint = "; use spaces in place of tabs" if r"'\t'" in problem else ""
-        raise InputError(f"{name}{line}: not valid YAML ({problem}){hint}") from None
-    except yaml.reader.ReaderError as error:
-        raise InputError(f"{name}: not text ({error.reason}, at byte {error.position}); save it as UTF-8") from None
-    except RecursionError:
-        raise InputError(f"{name}: nested too deeply") from None
-
-
 def _walk(prefix: str, mapping: yaml.MappingNode, name: str, *, numbered: bool) -> Iterator[Entry]:
-    seen = set()
     for key_node, node in mapping.value:
         place = f"{name}:{key_node.start_mark.line + 1}" if numbered else name
-        if not isinstance(key_node, yaml.ScalarNode):
-            raise InputError(f"{place}: a key must be a name, not a list or mapping")
-        key = prefix + key_node.value
-        if key in seen:
-            raise InputError(f"{place}: {echo(key)} is given twice; keep one")
-        seen.add(key)
-        yield from _entries(key, node, place, name, numbered=numbered)
+        yield from _entries(prefix + key_node.value, node, place, name, numbered=numbered)
 
 
 def _entries(key: str, node: yaml.Node, place: str, name: str, *, numbered: bool) -> Iterator[Entry]:

@@ -13,14 +13,14 @@ import numpy as np
 from pydantic import ValidationError
 
 from simgen.errors import InputError, nearest
+from simgen.parsing import echo, read_small_file
 from simgen.paths import expanded
-from simgen.scenario.entries import Entry, echo, read_assignment, read_document, read_value
+from simgen.scenario.entries import Entry, read_assignment, read_document, read_value
 from simgen.scenario.script import Script, read_script
 from simgen.scenario.settings import ALTERNATIVES, KEYS, Settings
 from simgen.scenario.splits import SPLITS
 
 DEFAULT_SCENARIO = "lfe-syn"
-LARGEST_FILE_BYTES = 1_000_000
 _SUFFIXES = (".yaml", ".yml", ".py")
 
 
@@ -76,8 +76,7 @@ def _read(source: str) -> tuple[str, list[Entry], Script | None]:
         return source, *_parse(shipped[source].read_bytes(), source, shipped[source].name)
     path = Path(source)
     try:
-        with path.open("rb") as file:
-            data = file.read(LARGEST_FILE_BYTES + 1)
+        data = read_small_file(path)
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
         choices = [
             *shipped,
@@ -88,8 +87,6 @@ def _read(source: str) -> tuple[str, list[Entry], Script | None]:
         ) from None
     except OSError as error:
         raise InputError(f"{echo(source)}: {error.strerror}") from None
-    if len(data) > LARGEST_FILE_BYTES:
-        raise InputError(f"{source}: a scenario file may be 1 MB at most")
     entries, script = _parse(data, source, source)
     return path.stem, [_anchored(entry, path.parent) for entry in entries], script
 

@@ -220,7 +220,7 @@ def test_a_chain_reads_the_same_however_it_is_saved(tmp_path):
         path.write_bytes(data)
         assert repr(read_chain(path)) == clean
     path.write_text(text.replace("cam1:", "cam0:"))
-    with pytest.raises(InputError, match="cam0 is repeated"):
+    with pytest.raises(InputError, match="cam0 is given twice"):
         read_chain(path)
 
 

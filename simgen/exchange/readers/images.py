@@ -11,7 +11,7 @@ from simgen.dataset.layout import US_PER_S
 from simgen.errors import InputError
 from simgen.exchange.readers.columns import to_microseconds
 from simgen.exchange.recording import Frame, Recording, size_of
-from simgen.scenario.entries import echo
+from simgen.parsing import echo
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff")
 _LISTED = re.compile(r'"?(\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)"?[\s,;]+"?([^"]+?)"?[\s,;]*(?:\s#.*)?')

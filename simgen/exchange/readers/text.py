@@ -17,7 +17,7 @@ from simgen.errors import InputError
 from simgen.exchange.readers import columns
 from simgen.exchange.readers.images import listed_frames
 from simgen.exchange.recording import PIECE_EVENTS, Columns, Hints, Recording, Size, size_of
-from simgen.scenario.entries import echo
+from simgen.parsing import echo
 
 FORMAT = "text"
 

@@ -12,9 +12,8 @@ from simgen.dataset.manifest import first_fault
 from simgen.errors import InputError
 from simgen.exchange.recording import Size
 from simgen.exchange.rig.camera import Camera
-from simgen.scenario.entries import echo
+from simgen.parsing import echo, load_yaml, read_small_file
 
-_MAX_BYTES = 1 << 20
 _RIGID_TOLERANCE = 2e-3
 """Enough for a rotation typed to three decimals."""
 _MODELS = ("radtan", "equidistant", "none")
@@ -32,18 +31,6 @@ class _Entry(BaseModel):
     T_cn_cnm1: _Motion | None = None
     timeshift_cam_imu: float | None = None
     rostopic: str = ""
-
-
-class _Loader(yaml.BaseLoader):
-    """Leaves every value as text, since YAML 1.1 would not take ``1e-05`` for a number, and refuses a repeated key."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        mapping = super().construct_mapping(node, deep)
-        if len(mapping) < len(node.value):
-            keys = [key.value for key, _ in node.value]
-            repeated = next(key for place, (key, _) in enumerate(node.value) if key.value in keys[:place])
-            raise yaml.MarkedYAMLError(problem=f"{repeated.value} is repeated", problem_mark=repeated.start_mark)
-        return mapping
 
 
 def read_chain(path: Path) -> list[Camera]:
@@ -82,17 +69,9 @@ def chain_text(cameras: list[Camera]) -> str:
 def _load(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"{path}: no such file")
-    if path.stat().st_size > _MAX_BYTES:
-        raise InputError(f"{path}: is over 1 MB, so it is not a Kalibr camera chain")
     # YAML allows neither tabs nor the first line that OpenCV's readers want, and chains often have both.
-    data = path.read_bytes().replace(b"\t", b"  ").replace(b"%YAML:", b"#YAML:")
-    try:
-        document = yaml.load(data, _Loader)
-    except (yaml.YAMLError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        cause = getattr(error, "problem", None) or str(error).splitlines()[0]
-        raise InputError(f"{path}{f':{mark.line + 1}' if mark else ''}: truncated or not YAML ({cause})") from error
-    if document is None:
+    data = read_small_file(path).replace(b"\t", b"  ").replace(b"%YAML:", b"#YAML:")
+    if (document := load_yaml(data, str(path))) is None:
         raise InputError(f"{path}: is empty")
     return document if isinstance(document, dict) else {}
 

@@ -11,7 +11,7 @@ import numpy as np
 from simgen.errors import InputError
 from simgen.exchange.readers import columns
 from simgen.exchange.readers.images import IMAGE_SUFFIXES
-from simgen.scenario.entries import echo
+from simgen.parsing import echo
 
 _TIME = r"(?P<time>[-+]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[-+]?\d+)?)"
 _SUFFIX = "|".join(map(re.escape, IMAGE_SUFFIXES))
