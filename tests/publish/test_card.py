@@ -121,7 +121,7 @@ def test_any_text_reads_the_same_in_markdown(text):
         ("title: A\ntitle: B", "about.yaml:2: title is given twice"),
         ("title: A: B", "about.yaml:1: not valid YAML"),
         ("date: soon", "YYYY-MM-DD"),
-        ("a: &a {b: *a}", "should be text"),
+        ("a: {b: {c: {d: e}}}", "should be text"),
         ("summary: See /home/me/notes.txt", "a local path: '/home/me/notes.txt'"),
         ("contact: 192.168.1.20", "a server's address"),
     ],
