@@ -10,6 +10,7 @@ from h5py import h5a, h5d, h5f, h5g, h5p, h5t
 
 from simgen.dataset import layout
 from simgen.dataset.shard import Shard
+from simgen.dataset.shortfalls import SHORTFALL_ATTRIBUTES
 
 _WHOLE = ("format_version", "rows", "cols", "width", "height", "duration_us")
 _COUNTS = ("event_count", "event_bytes")
@@ -51,7 +52,7 @@ def read_figures(path: Path) -> Figures:
 def skim(path: Path) -> Figures | None:
     """A fraction of the time that ``Shard`` takes, for a shard that a run wrote. None for any other, or a damaged one.
 
-    It must lie in a data set, since its split and map are taken from its path.
+    None too for one that may have shortfalls. It must lie in a data set, since its path gives its split and map.
     """
     with suppress(OSError, RuntimeError, LookupError, ValueError, TypeError):
         figures = _skim(path)
@@ -69,6 +70,8 @@ def _skim(path: Path) -> Figures:
     attributes: dict[str, Any] = {"split": layout.split_of(path), "map": layout.map_of(path)}
     attributes |= {name: int(_number(file, name)) for name in (_WHOLE + _COUNTS if views else _WHOLE)}
     attributes |= {name: _number(file, name) for name in _MEASURES if h5a.exists(file, name.encode())}
+    if any(h5a.exists(file, name.encode()) for name in SHORTFALL_ATTRIBUTES):
+        raise KeyError("the shortfalls need the whole header")
     (key_frames,) = h5d.open(file, b"frames/t").shape
     labels = [name for name in layout.LABEL_DTYPES if has(f"labels/{name}".encode())] if has(b"labels") else []
     return Figures(attributes, views, key_frames, labels, path.stat().st_size)

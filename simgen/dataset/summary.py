@@ -2,6 +2,8 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,11 +14,12 @@ from simgen.dataset.figure_cache import cached_figures
 from simgen.dataset.figures import Figures, figures_of, indexed_figures, read_figures
 from simgen.dataset.manifest import planned_clips, read_changes, read_manifest
 from simgen.dataset.shard import Shard
+from simgen.dataset.shortfalls import shortfall_lines
 from simgen.dataset.wording import counted, duration_text, size_text
 from simgen.errors import DamagedDataError
 
 _MOST_LINES = 20
-"""Of running or failed clips. JSON has them all."""
+"""Of running or failed clips, or those with shortfalls. JSON has them all."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,8 @@ class Summary:
     activity: Activity = field(default_factory=Activity)
     version_needed: str | None = None
     """To finish it, where ``info`` finds that this version cannot."""
+    shortfalls: list[str] = field(default_factory=list)
+    """One line for each clip that lacks something that its scenario or script asked for."""
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2)
@@ -84,6 +89,7 @@ class Summary:
 
     def to_text(self) -> str:
         rows = [*self.facts().items(), *(("unreadable", line) for line in self.damaged), *self._activity_rows()]
+        rows += [("not as asked", line) for line in _shortened(self.shortfalls)]
         return "\n".join([f"{self.path} (format {self.format_version})", *(f"  {a:<16}{b}" for a, b in rows)])
 
     def _activity_rows(self) -> list[tuple[str, str]]:
@@ -96,8 +102,7 @@ class Summary:
             rows.append(("in progress", f"no run; the command that made it resumes{version}"))
         running = [f"{name} {clip['done']:.0%} on {clip['where']}" for name, clip in now.running.items()]
         for heading, lines in (("running", running), ("failed", [": ".join(item) for item in now.failed.items()])):
-            more = [f"and {len(lines) - _MOST_LINES} more"] if len(lines) > _MOST_LINES else []
-            rows += [(heading, line) for line in lines[:_MOST_LINES] + more]
+            rows += [(heading, line) for line in _shortened(lines)]
         return rows
 
 
@@ -132,6 +137,19 @@ def summarise(path: str | Path) -> Summary:
 def summary_of(clips: list[Figures]) -> Summary:
     """Of any finished clips, such as those that are published."""
     return _summary(Path(), layout.FORMAT_VERSION, None, clips, Counter(c.attributes["split"] for c in clips), [])
+
+
+def shortfall_notes(shards: Iterable[Path]) -> list[str]:
+    """The lines that ``run`` and ``verify`` print about these shards' shortfalls. Damaged ones are passed over."""
+    clips = []
+    for shard in shards:
+        with suppress(DamagedDataError):
+            clips.append(read_figures(shard).attributes)
+    return [f"Not as asked: {line}" for line in _shortened(shortfall_lines(clips))]
+
+
+def _shortened(lines: list[str]) -> list[str]:
+    return lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], f"and {len(lines) - _MOST_LINES} more"]
 
 
 def _summary(
@@ -170,6 +188,7 @@ def _summary(
         max_motion_px=max(values("max_motion_px"), default=None),
         damaged=damaged,
         settings=settings,
+        shortfalls=shortfall_lines(shard.attributes for shard in shards),
     )
 
 

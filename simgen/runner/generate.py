@@ -82,6 +82,10 @@ def run(
         start_s = time.monotonic()
         outcome = _make_clips(plan, quiet=quiet)
         say(_summary(plan, outcome, time.monotonic() - start_s))
+    from simgen.dataset.summary import shortfall_notes  # Only now, since it loads HDF5.
+
+    for note in shortfall_notes(job.shard for job in plan.jobs if job.clip.name in outcome.events):
+        say(note)
     shards = _check_made(plan, outcome)
     if not scenario.settings.preview or not shards or plan.part.parts > 1:
         return RunResult(plan.folder, shards)

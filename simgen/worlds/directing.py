@@ -2,8 +2,9 @@
 
 import json
 import math
+from collections import Counter
 from collections.abc import Callable, Generator, Iterator
-from typing import Any, Literal, NamedTuple, Protocol, get_args
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar, get_args
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from simgen.seeds import stream
 
 Side = Literal["left", "right"]
 VehicleKind = Literal["car", "van", "truck", "bus"]
+Answer = TypeVar("Answer")
 Waits = Iterator[float | Callable[[], object]]
 """What ``direct`` yields: seconds to wait, or a function to wait for."""
 
@@ -127,11 +129,12 @@ class Scene:
 
     def place(self, ahead_m: float, left_m: float = 0.0) -> Place | None:
         """A point beside the middle of the camera vehicle's lane, or ``None`` if the road ends before it."""
-        return self._stage.place(_number("ahead_m", ahead_m, *_AHEAD_M), _number("left_m", left_m, -50, 50))
+        place = self._stage.place(_number("ahead_m", ahead_m, *_AHEAD_M), _number("left_m", left_m, -50, 50))
+        return self._show.count("place", place)
 
     def crossing(self, ahead_m: float) -> tuple[Place, Place] | None:
         """The right and the left edge of the road, or ``None`` at a junction or where one cannot walk across."""
-        return self._stage.crossing(_number("ahead_m", ahead_m, *_AHEAD_M))
+        return self._show.count("crossing", self._stage.crossing(_number("ahead_m", ahead_m, *_AHEAD_M)))
 
     def spawn_vehicle(
         self, ahead_m: float, lane: int = 0, *, kind: VehicleKind = "car", speed_m_s: float | None = None
@@ -155,17 +158,26 @@ class Scene:
         return None if number is None else Person(self._show, number)
 
 
+class _Wish(NamedTuple):
+    action: str
+    attempt: Callable[[], bool]
+    asked_us: int
+
+
 class Performance:
     """One run of a script's ``direct``. A world calls ``play`` at each tick of its own clock."""
 
     def __init__(self, script: Script, clip: Clip, stage: Stage) -> None:
         self.stage, self.t_us = stage, 0
-        self.wishes: dict[int, tuple[str, Callable[[], bool]]] = {}
+        self.wishes: dict[int, _Wish] = {}
         """By actor: an action that waits for its chance."""
         self._script, self._waits = script, _waits_of(script.execute().direct, Scene(self, clip))
         self._due: Callable[[], object] | None = lambda: True
         self._actions: list[dict[str, Any]] = []
         self._spawned = 0
+        self._asked: Counter[str] = Counter()
+        self._failed: list[tuple[str, int]] = []
+        """Each call that came to nothing, and its time in microseconds."""
 
     @property
     def is_over(self) -> bool:
@@ -175,25 +187,45 @@ class Performance:
         """Run the script up to its next ``yield``, if it is due."""
         self.t_us = t_us
         self.stage.update()
-        for actor, (action, attempt) in list(self.wishes.items()):
-            self.wish(actor, action, attempt)
+        for actor in list(self.wishes):
+            self._try_wish(actor)
         with self._script.blamed(SimgenError):
             if self._due and self._due():
                 self._due = self._resume()
 
     def attributes(self) -> dict[str, Any]:
-        return {"script_actions": json.dumps(self._actions), "script_finished": int(self.is_over)}
+        """For the shard, once the clip has ended. A wish that still waits has then failed."""
+        failed = [*self._failed, *((wish.action, wish.asked_us) for wish in self.wishes.values())]
+        unmet = [
+            {"action": action, "asked": asked, "failed": len(times_us), "first_t_us": min(times_us)}
+            for action, asked in self._asked.items()
+            if (times_us := [t_us for name, t_us in failed if name == action])
+        ]
+        return {
+            "script_actions": json.dumps(self._actions),
+            "script_unmet": json.dumps(unmet),
+            "script_finished": int(self.is_over),
+        }
+
+    def count(self, action: str, answer: Answer | None) -> Answer | None:
+        """Count a call that is answered at once, and pass its answer on. None means that it failed."""
+        self._asked[action] += 1
+        if answer is None:
+            self._failed.append((action, self.t_us))
+        return answer
 
     def wish(self, actor: int, action: str, attempt: Callable[[], bool]) -> None:
-        self.wishes[actor] = action, attempt
-        if attempt():
-            del self.wishes[actor]
-            self.log(actor, action)
+        """Attempt an action now, and at each tick until it succeeds or the actor is given another."""
+        self._asked[action] += 1
+        if replaced := self.wishes.get(actor):
+            self._failed.append((replaced.action, replaced.asked_us))
+        self.wishes[actor] = _Wish(action, attempt, self.t_us)
+        self._try_wish(actor)
 
     def spawn(self, action: str, attempt: Callable[[], int | None]) -> int | None:
         if self._spawned == MOST_SPAWNED:
             raise InputError(f"a script may spawn {MOST_SPAWNED} actors at most")
-        if (actor := attempt()) is not None:
+        if (actor := self.count(action, attempt())) is not None:
             self._spawned += 1
             self.log(actor, action)
         return actor
@@ -201,6 +233,10 @@ class Performance:
     def log(self, actor: int, action: str) -> None:
         if len(self._actions) < _LOGGED_ACTIONS:
             self._actions.append({"t_us": self.t_us, "actor": actor, "action": action})
+
+    def _try_wish(self, actor: int) -> None:
+        if self.wishes[actor].attempt():
+            self.log(actor, self.wishes.pop(actor).action)
 
     def _resume(self) -> Callable[[], object] | None:
         try:
