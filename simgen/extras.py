@@ -29,7 +29,7 @@ class MissingExtraError(InputError):
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
     """Raise ``InputError`` with the command that installs ``extra``, unless its ``modules`` (or all) are there."""
     missing = [name for name in modules or _MODULES[extra] if find_spec(name) is None]
-    if missing == ["carla"] and not _carla_has_a_wheel():
+    if "carla" in missing and not _carla_has_a_wheel():
         raise InputError(f"{purpose} needs carla, which exists only for Python 3.11 and 3.12 on x86-64 Linux")
     if missing and extra == "cuda" and sys.platform != "linux":
         raise InputError(f"{purpose} needs Linux and an NVIDIA GPU")
