@@ -1,6 +1,6 @@
 """Compiling each kernel once, however many workers start with a cold cache."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 
 from filelock import FileLock
 from numba.core import event
@@ -11,7 +11,8 @@ class _Turns(event.Listener):
         self._lock = FileLock(path)
 
     def on_start(self, _: event.Event) -> None:
-        self._lock.acquire()
+        with suppress(OSError):  # Taking turns only saves work, so a disk without locks is no reason to fail.
+            self._lock.acquire()
 
     def on_end(self, _: event.Event) -> None:
         self._lock.release()

@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import sys
+import zlib
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from pathlib import Path
 
 from simgen.dataset.wording import duration_text
 from simgen.errors import SimgenError
+from simgen.runner.locks import local_lock_path
 
 WATCH_EVERY_S = 0.1
 PATIENCE_S = 7200.0
@@ -89,7 +91,8 @@ def run_in_process(order: Order) -> Reports:
     """Make a shard on this machine."""
     order.log.parent.mkdir(parents=True, exist_ok=True)
     place, gpu = order.place, {} if order.gpu is None else {"CUDA_VISIBLE_DEVICES": order.gpu}
-    compile_lock = order.log.parent.parent / f"compile-{socket.gethostname()}.lock"
+    # One for each data set, so that a run which is suspended while it compiles holds up no other.
+    compile_lock = local_lock_path(f"compile-{zlib.crc32(bytes(order.log.parent)):08x}")
     ours, theirs = Pipe()
     with theirs, order.log.open("ab") as output:
         process = subprocess.Popen(

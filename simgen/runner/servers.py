@@ -1,5 +1,6 @@
 """The CARLA servers of a run: borrowed ones, which are put back as they were, and launched ones, which are stopped."""
 
+import errno
 import ipaddress
 import itertools
 import socket
@@ -14,7 +15,8 @@ from simgen.cache import cache_folder
 from simgen.errors import InputError, SimgenError
 from simgen.extras import require_extra
 from simgen.runner.keeper import Keeper
-from simgen.runner.launching import PORTS_A_SERVER, Launch, ports_are_free
+from simgen.runner.launching import PORTS_A_SERVER, Launch, graphics_adapters, ports_are_free
+from simgen.runner.locks import local_lock_path
 from simgen.runner.progress import warn
 from simgen.runner.restoring import Restore
 from simgen.worlds.carla.address import DEFAULT_PORT, is_refused, knock, split_address
@@ -128,17 +130,28 @@ def borrow_servers(addresses: Sequence[str], *, on_cluster: bool) -> Iterator[li
 
 @contextmanager
 def launch_servers(program: Path, gpus: Sequence[int]) -> Iterator[list[Server]]:
+    """Those that start. Raises ``ServerError`` if none does."""
     require_extra("carla", "Recording in CARLA")
     with ExitStack() as stack:
         servers = []
-        for gpu in gpus:
+        for gpu, adapter in zip(gpus, graphics_adapters(program, gpus), strict=True):
             address = f"127.0.0.1:{(port := _reserve_ports(stack, DEFAULT_PORT, PORTS_A_SERVER))}"
             world = CarlaWorld(address, _reserve_ports(stack, _FIRST_TRAFFIC_MANAGER_PORT, 1), _TIMEOUT_S)
-            servers.append(_LaunchedServer(world, Launch(program, gpu, port, _file_of(address, "log"))))
+            servers.append(_LaunchedServer(world, Launch(program, gpu, adapter, port, _file_of(address, "log"))))
             stack.callback(servers[-1].stop)
+        started: list[Server] = []
+        failures = []
         for server in servers:
-            server.wait_until_up(time.sleep)
-        yield list(servers)
+            try:
+                server.wait_until_up(time.sleep)
+                started.append(server)
+            except ServerError as error:
+                failures.append(str(error))
+        if not started:
+            raise ServerError("; ".join(failures))
+        for failure in failures:
+            warn(f"Going on with one server fewer, since {failure}")
+        yield started
 
 
 def _give_back(server: Server, keeper: Keeper) -> None:
@@ -159,8 +172,18 @@ def _reserve_ports(stack: ExitStack, first: int, count: int) -> int:
 
 
 def _reserve(stack: ExitStack, address: str) -> bool:
+    """Against all machines that share the cache folder or, where that has no locks, against this one alone."""
     try:
-        stack.enter_context(FileLock(_file_of(address, "lock"), blocking=False))
+        return _lock(stack, _file_of(address, "lock"))
+    except OSError as error:
+        if error.errno != errno.ENOLCK:
+            raise
+        return _lock(stack, local_lock_path(_lock_name(address)))
+
+
+def _lock(stack: ExitStack, path: Path) -> bool:
+    try:
+        stack.enter_context(FileLock(path, blocking=False))
     except Timeout:
         return False
     return True

@@ -103,6 +103,17 @@ def test_launched_servers_end_with_a_killed_run(world, out, tmp_path):
     wait_for(lambda: not any(is_alive(pid) for pid, _ in launched(tmp_path)), patience_s=120)
 
 
+def test_servers_start_on_their_gpus_and_one_that_fails_is_done_without(tmp_path, monkeypatch, capsys):
+    program = write_launcher(tmp_path)
+    program.write_text(program.read_text().replace("\n", '\ncase "$*" in *adapter=4) exit 1;; esac\n', 1))
+    (tmp_path / "CarlaUE4" / "Binaries").mkdir(parents=True)
+    monkeypatch.setattr("simgen.runner.launching._listed_adapters", lambda: [4, 2])
+    with servers.launch_servers(program, [0, 1]) as started_servers:
+        assert [server.world.info.version for server in started_servers] == ["0.9.16"]
+    assert [line.split()[-1] for _, line in launched(tmp_path)] == ["-graphicsadapter=2"]
+    assert "one server fewer, since the CARLA server on GPU 0 ended" in capsys.readouterr().err
+
+
 def test_a_launcher_that_fails_is_reported_with_its_log(command, out, tmp_path):
     (script := tmp_path / "start").write_text("#!/bin/sh\necho no Vulkan\n")
     script.chmod(0o755)
