@@ -5,9 +5,10 @@ from pathlib import Path
 
 from simgen.dataset import layout
 from simgen.dataset.fingerprints import clip_fingerprints
-from simgen.dataset.lineage import lineage_of
+from simgen.dataset.lineage import lineage_of, town_sha256s
 from simgen.dataset.shard import Shard
 from simgen.errors import DamagedDataError, InputError
+from simgen.scenario.splits import town_of
 
 
 def refuse_leak(root: Path, finished: Path) -> None:
@@ -25,7 +26,7 @@ def refuse_leak(root: Path, finished: Path) -> None:
             continue
         if shared:
             raise InputError(
-                f"{path}: is {_what(shared)} as {new.header.clip}, which would then be in the splits "
+                f"{path}: is {_what(other, shared)} as {new.header.clip}, which would then be in the splits "
                 f"{other.header.split} and {new.header.split}; give it the split {other.header.split}, or another --out"
             )
 
@@ -41,17 +42,21 @@ def leaks(shards: Iterable[Shard]) -> Iterator[str]:
         for other_split, seen in firsts.items():
             if other_split != split and (shared := marks & seen.keys()):
                 other = seen[min(shared)]
-                what = _what({mark for mark in shared if seen[mark] is other})
+                what = _what(other, {mark for mark in shared if seen[mark] is other})
                 yield f"{shard.path}: is in the split {split}, but {what} as {other.header.clip}, in {other_split}"
         firsts.setdefault(split, {}).update(dict.fromkeys(marks, shard))
 
 
 def _marks(shard: Shard) -> set[str]:
     """Its fingerprints and its map. A run's clips differ if their maps do, so their content need not be read."""
-    town = lineage_of(shard).map
     is_outside = shard.header.kind != "simulated"
-    return {*clip_fingerprints(shard, events=is_outside, frames=is_outside), *([f"map {town}"] if town else [])}
+    return _town_marks(shard) | clip_fingerprints(shard, events=is_outside, frames=is_outside)
 
 
-def _what(shared: set[str]) -> str:
-    return "on the same map" if all(mark.startswith("map ") for mark in shared) else "the same recording"
+def _town_marks(shard: Shard) -> set[str]:
+    name = lineage_of(shard).map
+    return {f"map {town_of(name)}", *town_sha256s(shard)} if name else set()
+
+
+def _what(shard: Shard, shared: set[str]) -> str:
+    return "in the same town" if shared <= _town_marks(shard) else "the same recording"

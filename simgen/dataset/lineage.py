@@ -1,7 +1,6 @@
 """Where a clip came from: the map and the shards behind a sheared, exported or imported clip."""
 
-import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from simgen.dataset.shard import Shard
 from simgen.errors import InputError
+from simgen.parsing import load_json
 
 EXPORT_RECORD = "export.json"
 
@@ -21,7 +21,7 @@ class Lineage(NamedTuple):
     map: str
     """The town that the clip shows, or empty if none is known."""
     sha256s: tuple[str, ...]
-    """The shard's own SHA-256 first, then those of the shards that it was made from."""
+    """The shard's own SHA-256 first, then those of the shards and the OpenDRIVE town that it was made from."""
 
     def record(self) -> dict[str, Any]:
         """What ``export.json`` holds of it, besides the shard's ``sha256``."""
@@ -50,13 +50,16 @@ class _ExportRecord(BaseModel):
 def lineage_of(shard: Shard) -> Lineage:
     """From the shard's attributes."""
     exports = [source["export"] for source in shard.attributes.get("sources", ()) if "export" in source]
-    sha256s, parent = [shard.sha256], shard.attributes.get("parent")
-    while parent:
-        sha256s.append(parent["sha256"])
-        parent = parent.get("parent")
+    sha256s = [shard.sha256, *(parent["sha256"] for parent in _parents(shard)), *town_sha256s(shard)]
     sha256s += [sha256 for export in exports for sha256 in export["sha256s"]]
     maps = [shard.attributes.get("map", ""), *(export["map"] for export in exports)]
     return Lineage(next(filter(None, maps), ""), tuple(dict.fromkeys(sha256s)))
+
+
+def town_sha256s(shard: Shard) -> list[str]:
+    """Of the file and the roads of the OpenDRIVE town that a simulated or sheared clip shows, if it shows one."""
+    plans = [made.get("plan", {}) for made in (shard.attributes, *_parents(shard))]
+    return [plan[key] for plan in plans for key in ("xodr_sha256", "roads_sha256") if key in plan]
 
 
 def export_above(path: Path) -> Export | None:
@@ -91,15 +94,21 @@ def source_record(path: Path) -> dict[str, Any]:
     return {"export": {"map": export.map, "sha256s": export.sha256s}} if export else {}
 
 
+def _parents(shard: Shard) -> Iterator[dict[str, Any]]:
+    made = shard.attributes
+    while made := made.get("parent", {}):
+        yield made
+
+
 def _read_export(path: Path) -> Export | None:
     if not path.is_file() or path.stat().st_size > _LARGEST_RECORD_BYTES:
         return None
     content = path.read_bytes()
     try:
-        record = _ExportRecord.model_validate(json.loads(content))
+        record = _ExportRecord.model_validate(load_json(content))
     except ValidationError:
         return None
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         if b'"clip"' in content:
             raise InputError(f"{path}: damaged ({error}), so the split of the files beside it is unknown") from None
         return None

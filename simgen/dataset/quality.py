@@ -1,12 +1,13 @@
-"""Finding simulated clips that are valid but useless. docs/farm.md states the rules."""
+"""Finding clips that are valid but useless. docs/farm.md states the rules."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
 from simgen.dataset import layout
 from simgen.dataset.shard import Shard
+from simgen.dataset.wording import counted
 
 _PATH_PIECES = 50
 _STANDING_M_S = 0.3
@@ -18,6 +19,7 @@ _DEAD_SHARE = 0.02
 """Of the events of the median view."""
 _LIVELY_EVENTS_A_PIXEL = 0.05
 _FEWEST_LIVELY_EVENTS = 50
+_FEWEST_EVENTS_A_PIXEL = 0.001
 _SURELY_SEEN_M = 1.0
 """Driving this far fires events in any working view."""
 _FLAT_GREY_LEVELS = 2
@@ -31,13 +33,14 @@ _USUAL_FOCAL_PX = 250
 def flaws(shard: Shard) -> list[str]:
     """Why a sound clip is not worth training on, if it is not. It reads poses, indexes and up to three key frames."""
     if shard.header.kind != "simulated":
-        return []
+        return list(_empty(shard, shard.raw().event_counts())) if shard.event_views else []
     speeds_m_s = _speeds_m_s(shard)
     found = [next(_stalled(shard, speeds_m_s), None), next(_blank_frames(shard), None)]
     if shard.event_views:
         edges_us = np.linspace(0, shard.header.duration_us, _WINDOWS + 1).astype(int).tolist()
         counts = np.array([shard.event_counts(*window) for window in pairwise(edges_us)])
-        found += [next(_silent(shard, counts, edges_us, speeds_m_s), None), next(_floods(shard, counts), None)]
+        silences = chain(_silent(shard, counts, edges_us, speeds_m_s), _empty(shard, counts.sum(axis=0)))
+        found += [next(silences, None), next(_floods(shard, counts), None)]
     return [flaw for flaw in found if flaw]
 
 
@@ -79,6 +82,19 @@ def _silent(shard: Shard, counts: np.ndarray, edges_us: list[int], speeds_m_s: n
     for window, view in np.argwhere(dead):
         name, start_s = layout.view_name(shard.event_views[view]), edges_us[window] / layout.US_PER_S
         yield f"dead view ({name} falls silent at {start_s:.3g} s)"
+
+
+def _empty(shard: Shard, totals: np.ndarray) -> Iterator[str]:
+    """Judged by each view's events in the whole clip, which tells even if the clip is short or its camera stands."""
+    header, median = shard.header, np.median(totals)
+    fewest = header.width * header.height * _FEWEST_EVENTS_A_PIXEL if header.kind == "simulated" else 1
+    dead = (totals == 0) | ((median >= _lively_events(shard)) & (totals < median * _DEAD_SHARE))
+    if not totals.any():
+        yield "no events"
+    elif totals.max() < fewest:
+        yield f"hardly any events (no view has over {totals.max()})"
+    elif dead.any():
+        yield f"dead view ({layout.view_name(shard.event_views[totals.argmin()])} has {counted(totals.min(), 'event')})"
 
 
 def _floods(shard: Shard, counts: np.ndarray) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """Reading one clip."""
 
 import copy
-import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from functools import cached_property, reduce
@@ -22,6 +21,7 @@ from simgen.dataset.manifest import first_fault
 from simgen.dataset.warp import WARP_NAMES, Warp, load_warp, pixel_grid
 from simgen.errors import DamagedDataError, InputError
 from simgen.events import Events
+from simgen.parsing import load_json
 
 Views = Iterable[View] | None
 
@@ -80,7 +80,7 @@ class Shard:
             self.attributes = read_attributes(file)
             self.header = self._parse_header()
             for name in self.attributes.keys() & _JSON_ATTRIBUTES:
-                self.attributes[name] = json.loads(self.attributes[name])
+                self.attributes[name] = load_json(self.attributes[name])
             self.groups = {name: list(file[name]) for name in list(file) if name in _GROUPS}
             self.event_views = self._views_in("events")
             if self._has("frames", "rgb"):

@@ -8,9 +8,11 @@ from typing import Any
 from simgen.dataset import collection, layout
 from simgen.dataset.commit import sha256_of
 from simgen.dataset.contents import content_faults
+from simgen.dataset.leaks import leaks
 from simgen.dataset.manifest import Change, apply_changes, differences, read_change, read_manifest, read_plan
 from simgen.dataset.part import Part
 from simgen.dataset.quality import flaws
+from simgen.dataset.sameness import clip_settings, differing_keys
 from simgen.dataset.shard import Shard
 from simgen.errors import DamagedDataError, InputError, SimgenError
 
@@ -68,6 +70,7 @@ def examine(path: str | Path, progress: Wrapper = iter, part: Part | None = None
             left_out = shard.stem in found.changes and found.changes[shard.stem].draw is None
             found.problems.append(f"{shard}: {'left out, but still here' if left_out else 'in no plan'}")
         _add_shard(found, shard, made_with, planned.get(shard) if is_known else None)
+    found.problems += leaks(Shard(shard) for shard, problems in found.checked.items() if not problems)
     return found
 
 
@@ -114,16 +117,20 @@ def shard_problems(path: Path, made_with: dict[str, Any], clip: dict[str, Any] |
 def mismatches(shard: Shard, made_with: dict[str, Any], clip: dict[str, Any] | None) -> Iterator[str]:
     """Why a shard does not belong to a data set, going by its attributes alone."""
     stored = {key: shard.attributes.get(key) for key in made_with}
-    if keys := [key for key, _, _ in differences(made_with, stored)]:
+    if keys := [key for key, _, _ in differences(*map(_with_clip_settings, (made_with, stored)))]:
         yield f"made with other settings than the data set: {', '.join(keys)}"
     if clip and (keys := _keys_off_plan(shard, clip)):
         yield f"differs from its plan in {', '.join(keys)}"
 
 
+def _with_clip_settings(made_with: dict[str, Any]) -> dict[str, Any]:
+    return made_with | {"settings": clip_settings(made_with.get("settings") or {})}
+
+
 def _keys_off_plan(shard: Shard, clip: dict[str, Any]) -> list[str]:
     found = {**shard.attributes, "name": shard.header.clip}
     keys = [key for key in ("name", "split", "map", "region", "duration_us") if found.get(key, clip[key]) != clip[key]]
-    return keys or [key for key, _, _ in differences(found.get("plan", clip), clip)]
+    return keys or differing_keys(found.get("plan", clip), clip)
 
 
 def _line(path: Path, error: Exception) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from simgen.dataset import layout
 from simgen.dataset.figures import figures_of, indexed_figures
+from simgen.dataset.leaks import leaks
 from simgen.dataset.manifest import planned_clips, planned_shard_path, read_changes, read_manifest, read_plan
 from simgen.dataset.quality import flaws
 from simgen.dataset.shard import Shard
@@ -37,6 +38,7 @@ def clip_content(root: Path, choice: Choice, inputs: Sequence[Path], progress: P
     _verify(root, paths, planned, manifest.model_dump(exclude={"format_version"}), choice.uploaded, progress)
 
     shards = [Shard(path) for path in paths]
+    refuse_problems(list(leaks(shards)))
     plans = {path: read_plan(path) for path in layout.find_plans(root)}
     plans = {
         p: clips for p, clips in plans.items() if any(_place(planned_shard_path(root, c)) in places for c in clips)

@@ -5,13 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from simgen.dataset.manifest import Change
+from simgen.dataset import layout
+from simgen.dataset.manifest import Change, read_plan
+from simgen.dataset.sameness import clip_settings
 from simgen.dataset.shard import Shard
 from simgen.lightfield.scene import UNKNOWN_LICENCE
 from simgen.publish import inputs
 from simgen.publish.remaking import OUT, run_command, shear_command
 from simgen.publish.terms import CARLA, Source
 from simgen.scenario.loading import DEFAULT_SCENARIO
+from simgen.scenario.plan import clip_name
 from simgen.scenario.splits import CARLA_TOWNS, town_of
 from simgen.seeds import derive_seed
 
@@ -48,13 +51,14 @@ def find_origin(root: Path, shards: Sequence[Shard], changes: Mapping[str, Chang
     """``given`` are the user's script and towns, which are copied into the folder."""
     is_run = all(shard.header.kind == "simulated" for shard in shards)
     makers = [shard.attributes if is_run else shard.attributes.get("parent", {}) for shard in shards]
-    settings = makers[0].get("settings")
-    is_one_run = all(maker.get("kind") == "simulated" and maker.get("settings") == settings for maker in makers)
+    settings = clip_settings(makers[0].get("settings", {}))
+    is_one_run = all(m.get("kind") == "simulated" and clip_settings(m.get("settings", {})) == settings for m in makers)
     if not (settings and is_one_run):
         inputs.take_in(root, {}, given)
         return Origin()
 
-    towns = {shard.attributes["map"]: shard.attributes.get("xodr_sha256") for shard in shards}
+    # A town's file may have been saved again since its first clip, and that one's may be in the folder already.
+    towns = {shard.attributes["map"]: shard.attributes.get("xodr_sha256") for shard in reversed(shards)}
     needed = {inputs.town_file(name): sha256 for name, sha256 in towns.items() if sha256}
     scenario = DEFAULT_SCENARIO
     if script_sha256 := settings.get("script_sha256"):
@@ -64,11 +68,23 @@ def find_origin(root: Path, shards: Sequence[Shard], changes: Mapping[str, Chang
 
     maps = {name: inputs.town_file(name) if towns[name] else name for name in sorted(towns)}
     draws = {clip: change.draw for clip, change in changes.items()} if is_run else _parents_draws(makers, settings)
-    command = run_command(settings, scenario, maps, draws, OUT if is_run else _UNSHEARED)
+    regions = _regions_by_map(root if is_run else None, shards, makers)
+    settings["regions"] = most = max(regions.values())
+    unplanned = {clip_name(name, region): None for name, count in regions.items() for region in range(count, most)}
+    command = run_command(settings, scenario, maps, draws | unplanned, OUT if is_run else _UNSHEARED)
     if not is_run:
         is_black = all(shard.valid([(shard.header.rows // 2, shard.header.cols // 2)]).all() for shard in shards)
         command += "\n" + shear_command(_UNSHEARED, {s.shear_px for s in shards}, "black" if is_black else "crop")
     return Origin(settings, command, draws, included, {n: sha256 for n, sha256 in needed.items() if n not in included})
+
+
+def _regions_by_map(run: Path | None, shards: Sequence[Shard], makers: Sequence[Mapping[str, Any]]) -> dict[str, int]:
+    """``regions`` may have been raised for only some maps. The plans of a run's own folder tell, and else its clips."""
+    regions: dict[str, int] = {}
+    for shard, maker in zip(shards, makers, strict=True):
+        name = shard.attributes["map"]
+        regions[name] = max(regions.get(name, 0), maker["settings"].get("regions", 1))
+    return {name: len(read_plan(layout.plan_path(run, name))) for name in regions} if run else regions
 
 
 def _parents_draws(parents: Sequence[Mapping[str, Any]], settings: Mapping[str, Any]) -> dict[str, int | None]:

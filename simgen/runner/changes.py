@@ -9,6 +9,7 @@ from pathlib import Path
 
 from simgen.dataset import layout
 from simgen.dataset.manifest import Change, read_change
+from simgen.dataset.sameness import is_same_clip
 from simgen.errors import InputError, SimgenError, nearest
 from simgen.runner.folder import Plans, clip_record
 from simgen.scenario.clip import Clip
@@ -53,7 +54,7 @@ def is_other_draw(shard: Path, change: Change | None) -> bool:
     from simgen.dataset.shard import Shard  # Only now, since planning seldom needs HDF5.
 
     with suppress(SimgenError):
-        return change.clip is None or Shard(shard).attributes.get("plan") != change.clip
+        return change.clip is None or not is_same_clip(Shard(shard).attributes.get("plan", {}), change.clip)
     return True
 
 

@@ -1,7 +1,6 @@
 """The output folder: whether a run may add to it, and getting it ready."""
 
 import json
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -17,63 +16,58 @@ from simgen.dataset.manifest import (
     write_manifest,
     write_plan,
 )
+from simgen.dataset.output import check_output, claim_folder
+from simgen.dataset.sameness import clip_settings, is_same_clip, town_sha256
 from simgen.errors import InputError
-from simgen.runner.claims import lease
-from simgen.runner.machine import nearest_existing
 from simgen.runner.revisions import check_revisions
 from simgen.scenario.clip import Clip
 from simgen.worlds.interface import MapInfo
 
 Plans = Mapping[MapInfo, Sequence[Clip]]
 
-_HARMLESS = (".work", ".DS_Store", ".gitkeep", ".gitignore", ".dataset.json.", "lost+found")
-"""How the names begin that an otherwise empty folder may hold."""
-
-
-def check_writable(folder: Path) -> None:
-    """Raise ``InputError`` unless files can be put in the folder, which need not exist yet."""
-    place = nearest_existing(folder)
-    if not place.exists():
-        raise InputError(f"--out: {place} is a link to {place.readlink()}, which does not exist")
-    if not place.is_dir():
-        raise InputError(f"--out: {place} is a file, not a folder")
-    if not os.access(place, os.W_OK | os.X_OK):
-        raise InputError(f"--out: {place} cannot be written to; choose another folder")
-
 
 def standing_manifest(root: Path, ours: Manifest) -> Manifest:
-    """The folder's own if it has our settings, whatever its revisions. Otherwise ours."""
-    check_writable(root)
+    """The folder's own if it has our settings, whatever its revisions, with the larger ``regions``. Otherwise ours."""
+    check_output(root)
     stored = read_manifest(root) if layout.manifest_path(root).is_file() else ours
-    return stored if stored.settings == ours.settings else ours
+    if clip_settings(stored.settings) != clip_settings(ours.settings):
+        return ours
+    regions = max(manifest.settings.get("regions", 0) for manifest in (stored, ours))
+    return stored.model_copy(update={"settings": stored.settings | {"regions": regions}})
 
 
 def check_folder(root: Path, manifest: Manifest, plans: Plans) -> None:
     """Raise ``InputError`` unless the folder is new, empty, or a data set that these clips belong in."""
-    check_writable(root)
-    names = sorted(path.name for path in root.iterdir()) if root.exists() else []
+    check_output(root, marker=layout.manifest_path(root).name)
     stored: dict[Path, list[dict[str, Any]]] = {}
-    if layout.manifest_path(root).name in names:
+    if layout.manifest_path(root).exists():
         _check_manifest(root, read_manifest(root), manifest)
         stored = {path: read_plan(path) for path in layout.find_plans(root)}
         _check_plans(root, stored, plans)
-    elif foreign := [name for name in names if not name.startswith(_HARMLESS)]:
-        raise InputError(f"{root} holds other files ({foreign[0]!r}) and is no data set; choose a new or empty --out")
     _check_leaks([clip for clips in stored.values() for clip in clips[:1]], plans)
 
 
+def grown_plans(root: Path, plans: Plans) -> dict[str, list[dict[str, Any]]]:
+    """By map: the plans that the folder lacks, or has with fewer regions. A plan never shrinks."""
+    grown = {}
+    for info, clips in plans.items():
+        path = layout.plan_path(root, info.name)
+        stored = read_plan(path) if path.exists() else []
+        if added := clips[len(stored) :]:
+            grown[info.name] = [*stored, *(clip_record(info, clip) for clip in added)]
+    return grown
+
+
 def prepare_folder(root: Path, manifest: Manifest, plans: Plans, changes: Mapping[str, Change]) -> None:
-    """Write the settings and the plans that are not there yet, and the changes to them."""
-    layout.work_folder(root).mkdir(parents=True, exist_ok=True)
-    with lease(layout.work_folder(root) / "folder.lease"):
+    """Write the settings and the plans' clips that are not there yet, and the changes to them."""
+    path = layout.manifest_path(root)
+    with claim_folder(root, marker=path.name, files=(path.name, "plan/**/*.json"), wait=True):
         check_folder(root, manifest, plans)  # Another run may have got here since the first check.
-        for leftover in (*root.glob(".dataset.json.*.tmp"), *root.glob("plan/**/.*.json.*.tmp")):
-            leftover.unlink()
-        if not layout.manifest_path(root).exists():
-            write_manifest(root, manifest)
-        for info, clips in plans.items():
-            if not layout.plan_path(root, info.name).exists():
-                write_plan(root, info.name, [clip_record(info, clip) for clip in clips])
+        standing = standing_manifest(root, manifest)
+        if not path.exists() or read_manifest(root) != standing:
+            write_manifest(root, standing)
+        for name, clips in grown_plans(root, plans).items():
+            write_plan(root, name, clips)
         for name, change in changes.items():
             write_change(root, name, change)
 
@@ -84,13 +78,13 @@ def shard_of(root: Path, clip: Clip) -> Path:
 
 def clip_record(info: MapInfo, clip: Clip) -> dict[str, Any]:
     """A clip with all its drawn values, as it reads back from a plan file."""
-    source = {"xodr_sha256": info.xodr_sha256} if info.xodr_sha256 else {}
-    return json.loads(json.dumps(vars(clip) | source, default=vars))
+    hashes = {"xodr_sha256": info.xodr_sha256, "roads_sha256": info.roads_sha256}
+    return json.loads(json.dumps(vars(clip) | {key: value for key, value in hashes.items() if value}, default=vars))
 
 
 def _check_manifest(root: Path, stored: Manifest, ours: Manifest) -> None:
     check_revisions(root, stored, ours)
-    if found := differences_text(stored.settings, ours.settings):
+    if found := differences_text(clip_settings(stored.settings), clip_settings(ours.settings)):
         raise InputError(
             f"{root} was made with other settings: {found}. Use its settings to add to it, or choose another --out"
         )
@@ -102,12 +96,13 @@ def _check_plans(root: Path, by_path: Mapping[Path, list[dict[str, Any]]], plans
         if (path := paths.get(info.name.casefold())) is None:
             continue
         stored, ours = by_path[path], [clip_record(info, clip) for clip in clips]
-        if path.stem != info.name or any(clip.get("xodr_sha256") != info.xodr_sha256 for clip in stored):
+        hashes = {info.xodr_sha256, town_sha256(ours[0])}
+        if path.stem != info.name or any(town_sha256(clip) not in hashes for clip in stored):
             raise InputError(
                 f"{info.xodr or info.name} is not the map that {root} knows as {path.stem}; "
                 "restore or rename the file, or choose another --out"
             )
-        if stored != ours:
+        if not all(map(is_same_clip, stored, ours)):
             raise InputError(f"{path} is not the plan that these settings give; restore it, or choose another --out")
 
 
@@ -115,8 +110,9 @@ def _check_leaks(stored: Sequence[dict[str, Any]], plans: Plans) -> None:
     """A copy of a town under another name must not put its roads into a second split."""
     first: dict[str, dict[str, Any]] = {}
     for clip in (*stored, *(clip_record(info, clips[0]) for info, clips in plans.items())):
-        if "xodr_sha256" in clip and (twin := first.setdefault(clip["xodr_sha256"], clip))["split"] != clip["split"]:
-            raise InputError(
-                f"{twin['map']} ({twin['split']}) and {clip['map']} ({clip['split']}) are the same roads in two "
-                "splits; leave one out"
-            )
+        for sha256 in filter(None, (clip.get("xodr_sha256"), clip.get("roads_sha256"))):
+            if (twin := first.setdefault(sha256, clip))["split"] != clip["split"]:
+                raise InputError(
+                    f"{twin['map']} ({twin['split']}) and {clip['map']} ({clip['split']}) are the same roads in two "
+                    "splits; leave one out"
+                )

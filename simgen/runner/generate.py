@@ -17,7 +17,6 @@ from simgen.runner.folder import prepare_folder
 from simgen.runner.maps import listed
 from simgen.runner.outcome import Outcome
 from simgen.runner.planning import Choice, RunPlan, plan_run
-from simgen.runner.process import DiskFullError, is_disk_full
 from simgen.runner.progress import Progress, warn
 from simgen.runner.report import describe_plan, is_first_use
 from simgen.runner.selfcheck import check_gpus
@@ -101,12 +100,7 @@ def _make_clips(plan: RunPlan, *, quiet: bool) -> Outcome:
     from simgen.dataset.figure_cache import cached_figures
     from simgen.runner.supervisor import Supervisor
 
-    try:
-        prepare_folder(plan.folder, plan.manifest, plan.plans, plan.changes)
-    except OSError as error:
-        if is_disk_full(error):
-            raise DiskFullError(f"{plan.folder}: the disk is full; free some space. Running again resumes") from None
-        raise
+    prepare_folder(plan.folder, plan.manifest, plan.plans, plan.changes)
     claims = Claims(plan.folder)
     with closing(Progress(len(plan.jobs), quiet=quiet)) as progress:
         if plan.jobs and is_first_use():

@@ -15,11 +15,12 @@ def find_maps(world: World, names: Iterable[str], overrides: Mapping[str, str]) 
     split_of = {town_of(name): split for name, split in overrides.items()}
     found: dict[str, MapInfo] = {}
     for name in names:
-        for info in world.maps() if name == "all" else [world.find_map(name)]:
-            usual = published_split(info.name) if info.xodr else info.split
+        for given in world.maps() if name == "all" else [world.find_map(name)]:
+            usual = published_split(given.name) if given.xodr else given.split
+            info = replace(_with_roads(given), split=split_of.get(town_of(given.name), usual))
             # Case is ignored, since a data set may be copied to a disk that ignores it.
-            first = found.setdefault(info.name.casefold(), replace(info, split=split_of.get(town_of(info.name), usual)))
-            if (first.name, first.xodr_sha256) != (info.name, info.xodr_sha256):
+            first = found.setdefault(info.name.casefold(), info)
+            if _identity(first) != _identity(info):
                 raise InputError(
                     f"{first.xodr or first.name} and {info.xodr or info.name} are different maps with one name; "
                     "rename a file"
@@ -65,6 +66,18 @@ def listed(names: str | Sequence[object]) -> list[str]:
     given = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     texts = [os.fspath(name) if isinstance(name, os.PathLike) else str(name) for name in given]
     return [name.strip() for text in texts for name in ([text] if _is_xodr(text) else text.split(","))]
+
+
+def _with_roads(info: MapInfo) -> MapInfo:
+    if not info.xodr:
+        return info
+    from simgen.worlds.builtin.roads.identity import roads_sha256  # Only now, since most runs name no file.
+
+    return replace(info, roads_sha256=roads_sha256(info.xodr))
+
+
+def _identity(info: MapInfo) -> tuple[str, str | None]:
+    return info.name, info.roads_sha256 or info.xodr_sha256
 
 
 def _is_xodr(text: str) -> bool:

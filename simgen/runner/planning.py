@@ -17,7 +17,7 @@ from simgen.paths import expanded
 from simgen.runner import estimate, machine
 from simgen.runner.changes import asked_changes, changed_clip, is_other_draw
 from simgen.runner.farm import Farm
-from simgen.runner.folder import Plans, check_folder, shard_of, standing_manifest
+from simgen.runner.folder import Plans, check_folder, grown_plans, shard_of, standing_manifest
 from simgen.runner.gpus import Gpu
 from simgen.runner.job import Job, manifest_of
 from simgen.runner.maps import check_overrides, find_maps, in_splits
@@ -137,7 +137,7 @@ def plan_run(
             shards.append(shard := shard_of(folder, clip))
             if not shard.exists() or name in damaged or is_other_draw(shard, changes.get(name)):
                 jobs.append(Job(farm.world, settings, manifest, info, clip, shard.absolute(), script=scenario.script))
-    if jobs or not all(layout.plan_path(folder, info.name).exists() for info in plans):
+    if jobs or grown_plans(folder, plans):
         check_revisions(folder, standing, manifest)
 
     workers, threads = _share_farm(settings, farm, workers, len(jobs))

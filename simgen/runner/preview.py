@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from simgen.dataset.output import check_output
 from simgen.paths import expanded
-from simgen.runner.folder import check_writable
 from simgen.view.excerpt import choose_shards
 from simgen.view.preview import write_preview
 from simgen.worlds.interface import MapInfo, World
@@ -34,5 +34,5 @@ def preview(
         return world.outline(info) if (info := sources[name]) else None
 
     out = expanded(out or (path / "preview" if path.is_dir() else f"{path.stem}-preview"))
-    check_writable(out)
+    check_output(out)
     return write_preview(path, out, outline, clips=clips, start_s=start_s, duration_s=duration_s)

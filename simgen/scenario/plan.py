@@ -23,6 +23,10 @@ def plan_map(settings: Settings, map_name: str, split: str) -> list[Clip]:
     return [_plan_clip(settings, map_name, split, region) for region in range(settings.regions)]
 
 
+def clip_name(map_name: str, region: int) -> str:
+    return f"{map_name}-{region:02d}"
+
+
 def key_frame_times_us(duration_us: int, rate_hz: float) -> Iterator[int]:
     """0, and then at the frame rate while below ``duration_us``."""
     times_us = (round(index * _US_PER_S / rate_hz) for index in itertools.count())
@@ -47,7 +51,7 @@ def _plan_clip(settings: Settings, map_name: str, split: str, region: int) -> Cl
     else:
         baseline_m = drawn("rig.aperture_m") / (max(rig.rows, rig.cols) - 1)
     clip = Clip(
-        name=f"{map_name}-{region:02d}",
+        name=clip_name(map_name, region),
         map=map_name,
         split=split,
         region=region,

@@ -23,6 +23,8 @@ class MapInfo:
     xodr: Path | None = None
     """The OpenDRIVE file, for a town built along one."""
     xodr_sha256: str | None = None
+    roads_sha256: str | None = None
+    """Of that file's roads, however it was saved. The runner fills it in."""
 
 
 @dataclass(frozen=True)

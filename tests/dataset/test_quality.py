@@ -38,6 +38,24 @@ def test_all_views_silent_while_driving(flaws_of):
     assert flaws_of(full_clip(0, duration_us=1_000_000)) == ["dead view (u0_v0 falls silent at 0 s)"]
 
 
+@pytest.mark.parametrize("kind", ["simulated", "derived"])
+def test_a_short_clip_without_events(flaws_of, kind):
+    assert flaws_of(full_clip(0, kind=kind)) == ["no events"]
+
+
+def test_a_parked_clip_with_hardly_any_events(flaws_of, monkeypatch):
+    monkeypatch.setattr(clips, "pose_at", lambda t_us: np.eye(4))
+    clip = full_clip(3, {"plan": {"traffic": {"speed_m_s": 0}}}, duration_us=1_000_000, width=80, height=60)
+    assert flaws_of(clip) == ["hardly any events (no view has over 3)"]
+
+
+@pytest.mark.parametrize(("others", "own", "flagged"), [(20, 0, True), (200, 2, True), (20, 2, False)])
+def test_one_view_of_a_short_clip_is_dead(flaws_of, others, own, flagged):
+    clip = full_clip(others)
+    clip.events[VIEW] = part(clip.events[VIEW], slice(own))
+    assert flaws_of(clip) == [f"dead view (u1_v2 has {own} events)"] * flagged
+
+
 def test_a_blank_key_frame(flaws_of):
     clip = driving()
     clip.frames[1_000_000][0][VIEW] = (0, 0, 255)

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from simgen import load_scenario
+from simgen.dataset.verify import verify
 from simgen.publish.remaking import run_command
 from simgen.runner import generate
 from simgen.runner.farm import Farm
@@ -58,6 +59,26 @@ def remake(cli, root, monkeypatch):
     for command in commands(root):
         cli(*command)
     return (root / "remade").rename(root.parent / "remade")
+
+
+def test_regions_can_be_raised_for_some_maps_and_a_town_saved_again(cli, monkeypatch):
+    def run(maps, regions, out="made"):
+        settings = TINY | {"regions": regions}
+        cli("run", "--maps", maps, "--out", out, *(f"--set={key}={value}" for key, value in settings.items()))
+        return Path(out).absolute()
+
+    Path("ring.xodr").write_bytes(b"<OpenDRIVE>\n</OpenDRIVE>")
+    root = run("north,ring.xodr", 1)
+    cli("publish", root, "--source", "ring.xodr")
+    Path("ring.xodr").write_bytes(b"<OpenDRIVE>\r\n</OpenDRIVE>")
+    run("north,ring.xodr", 3)
+    assert arrays(root) == arrays(run("north,ring.xodr", 3, "fresh"))
+    run("north,south", 2)
+    assert Path("log/north-00").read_text().count("\n") == 2  # Once for each folder.
+    assert len(list(root.glob("shards/*/*/*.h5"))) == 8 and verify(root) == []
+    assert json.loads((root / "dataset.json").read_text())["settings"]["regions"] == 3
+    cli("publish", root)
+    assert arrays(remake(cli, root, monkeypatch)) == arrays(root)
 
 
 def test_a_scripted_run_on_a_town_file_with_changed_clips(cli, monkeypatch):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from simgen import InputError, load_scenario
+from simgen.dataset.manifest import read_plan, write_plan
 from simgen.runner import estimate, machine, planning
 from simgen.runner.farm import Farm
 from simgen.runner.folder import prepare_folder
@@ -63,6 +64,49 @@ def test_one_file_under_two_names_cannot_be_in_two_splits(tiny, world, out, tmp_
     prepare(plan_run(tiny(), world, out, [town(tmp_path, "Town01.xodr")]))
     with pytest.raises(InputError, match="the same roads"):
         plan_run(tiny(), world, out, [town(tmp_path, "Town05.xodr")])
+
+
+ROADS = """<?xml version="1.0" encoding="UTF-8"?>
+<OpenDRIVE>
+  <header name="Café" date="2019-04-06"/>
+  <road id="1" length="60.0" name="Rue de l'Été">
+    <planView><geometry x="0" y="-0.0"><line/></geometry></planView>
+  </road>
+</OpenDRIVE>
+"""
+COPIES = {
+    "line endings": ROADS.replace("\n", "\r\n").encode(),
+    "BOM": ROADS.encode("utf-8-sig"),
+    "UTF-16": ROADS.replace("UTF-8", "UTF-16").encode("utf-16"),
+    "Latin-1": ROADS.replace("UTF-8", "ISO-8859-1").encode("latin-1"),
+    "indentation": ROADS.replace("\n  ", "\n\t").replace("<line/>", "\n<line></line>\n").encode(),
+    "notes": ROADS.replace("<planView>", "<!-- mine --><userData code='editor'/><planView>").encode(),
+    "header": ROADS.replace("Café", "Town05").replace("2019", "2024").encode(),
+    "attributes": ROADS.replace('id="1" length="60.0"', "length='6.000e+1' id='1'").replace("-0.0", "0").encode(),
+}
+
+
+@pytest.mark.parametrize("change", COPIES)
+def test_a_town_is_the_same_however_it_is_saved(tiny, world, out, tmp_path, change):
+    (first := tmp_path / "Town01.xodr").write_bytes(ROADS.encode())
+    (copy := tmp_path / "Town05.xodr").write_bytes(COPIES[change])
+    with pytest.raises(InputError, match=r"Town01 \(train\) and Town05 \(test\) are the same roads"):
+        plan_run(tiny(), world, out, [str(first), str(copy)])
+    prepare(plan_run(tiny(), world, out, [str(first)]))
+    with pytest.raises(InputError, match="the same roads"):
+        plan_run(tiny(), world, out, [str(copy)])
+    assert plan_run(tiny(), world, out, [str(copy.replace(first))]).jobs
+    copy.write_bytes(ROADS.replace("60.0", "60.001").encode())
+    assert plan_run(tiny(), world, out, [str(copy)]).jobs
+
+
+def test_a_plan_that_knows_only_its_towns_bytes_still_stands(tiny, world, out, tmp_path):
+    (path := tmp_path / "Town01.xodr").write_bytes(ROADS.encode())
+    prepare(plan_run(tiny(), world, out, [str(path)]))
+    (clip,) = read_plan(out / "plan/Town01.json")
+    del clip["roads_sha256"]
+    write_plan(out, "Town01", [clip])
+    assert plan_run(tiny(), world, out, [str(path)]).jobs
 
 
 @pytest.mark.parametrize("other", ["Mine.xodr", "mine.xodr"])
