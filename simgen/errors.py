@@ -1,7 +1,11 @@
 """Errors whose message is one line meant for the user."""
 
+import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+"""A full disk, a quota, or a limit on a file's size."""
 
 
 class SimgenError(Exception):
@@ -17,10 +21,11 @@ class DamagedDataError(SimgenError):
 
 
 class WriteError(SimgenError, OSError):
-    """The disk has no room for a file. It is made like any ``OSError``, from a number, its text and the file's name."""
+    """A file could not be written. It is made like any ``OSError``, from a number, its text and the file's name."""
 
     def __str__(self) -> str:
-        return f"{self.filename}: cannot be written ({self.strerror}); free some space and run again"
+        advice = "; make room and run again" if self.errno in NO_ROOM else ""
+        return f"{self.filename}: cannot be written ({self.strerror}){advice}"
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:

@@ -8,10 +8,10 @@ from simgen.dataset.commit import (
     write_text_atomically,
     writing,
 )
-from simgen.dataset.hdf5_output import create_hdf5
 from simgen.dataset.hub import fetched, local_path
 from simgen.dataset.output import check_output, claim_folder, claim_item, lies_in, remove_dead_temporaries
 from simgen.dataset.seal import BLANK_SEAL, is_intact, sealed
+from simgen.dataset.storage import create_hdf5
 from simgen.errors import nearest
 from simgen.parsing import load_json, load_yaml
 from simgen.paths import as_utf8

@@ -1,5 +1,6 @@
 """The ``simgen`` command. Exit status: 0 done, 1 failed or incomplete, 2 wrong input."""
 
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -13,6 +14,8 @@ from simgen.extras import MissingExtraError, restart_with
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # As stderr does, so that any file's name can be printed.
     command = typer.main.get_command(app)
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["help"]
     if arguments[0] == "help":

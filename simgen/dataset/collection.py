@@ -1,16 +1,19 @@
 """Data sets of recorded and derived clips, which are added one at a time instead of being planned."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from simgen.dataset import layout
+from simgen.dataset.commit import new_folders, remove_empty
 from simgen.dataset.header import Header
 from simgen.dataset.layout import View
-from simgen.dataset.manifest import Manifest, read_manifest, write_manifest, write_plan
+from simgen.dataset.leaks import refuse_leak
+from simgen.dataset.manifest import Manifest, read_manifest, read_plan, write_manifest, write_plan
+from simgen.dataset.output import check_output, claim_folder, claim_item, item_lease_path, remove_dead_temporaries
 from simgen.dataset.writer import ShardWriter
-from simgen.errors import InputError
+from simgen.errors import DamagedDataError, InputError
 
 MANIFEST = Manifest(settings={"collection": True}, world_revision=0, sensor_revision=0)
 """No scenario describes such a folder, so how a clip was made is in its own attributes."""
@@ -23,13 +26,17 @@ def find_clip(root: Path, clip: str) -> Path | None:
 
 def check_room(root: Path, clip: str) -> None:
     """Raise ``InputError`` unless a clip of that name can be added to the folder, which need not exist."""
-    layout.plan_path(root, clip)
-    if root.is_file():
-        raise InputError(f"{root}: is a file, but a data set needs a folder")
+    plan = layout.plan_path(root, clip)
+    check_output(root, marker=layout.manifest_path(root).name)
     if layout.manifest_path(root).exists() and read_manifest(root).settings != MANIFEST.settings:
         raise InputError(f"{root}: holds a simulated data set, which takes no other clips; choose another folder")
     if shard := find_clip(root, clip):
         raise InputError(f"{shard}: exists already, and a shard is never overwritten; choose another name or folder")
+    if plan.exists():  # A plan whose shard is missing may be replaced, but no other file.
+        try:
+            read_plan(plan)
+        except DamagedDataError:
+            raise InputError(f"{plan}: is not a clip's plan; move it away, or choose another name") from None
 
 
 @contextmanager
@@ -38,28 +45,52 @@ def add_clip(
 ) -> Iterator[ShardWriter]:
     """A writer for one more clip of the folder, which is made if need be. An error leaves nothing behind.
 
-    The clip is filed under its ``map`` attribute, or else its kind. It gets a plan file of its own, so several
-    processes can add clips at once.
+    The clip is filed under its ``map`` attribute, or else its kind. Several processes can add clips at once, each of
+    another name. One that shows what the folder has in another split is refused when the block ends.
     """
     check_room(root, header.clip)
     attributes = {**(attributes or {}), **MANIFEST.model_dump(exclude={"format_version"})}
     place = {"map": attributes.get("map", header.kind), "region": attributes.get("region", 0)}
     path, plan = layout.shard_path(root, header.split, place["map"], header.clip), layout.plan_path(root, header.clip)
-    manifest = layout.manifest_path(root)
-    new_folders = [folder for folder in (plan.parent, *path.parents) if not folder.exists()]
-    is_first = not manifest.exists()
-    try:
-        write_manifest(root, MANIFEST)
-        entry = {"name": header.clip, "split": header.split, "duration_us": header.duration_us, **place}
-        write_plan(root, header.clip, [entry])
-        with ShardWriter(path, header, attributes, event_views) as writer:
+
+    @contextmanager
+    def committing(finished: Path) -> Iterator[None]:
+        """The plan is written last but for the shard, so that a killed command leaves no clip planned but missing."""
+        with _claim_records(root):
+            refuse_leak(root, finished)
+            entry = {"name": header.clip, "split": header.split, "duration_us": header.duration_us, **place}
+            try:
+                write_plan(root, header.clip, [entry])
+                yield
+            finally:
+                if not path.exists():
+                    plan.unlink(missing_ok=True)
+
+    with claim_item(root, path, wait=False), _opened(root, path):
+        remove_dead_temporaries(root, "shards/*/*/*")
+        with ShardWriter(path, header, attributes, event_views, committing=committing) as writer:
             yield writer
+
+
+def _claim_records(root: Path) -> AbstractContextManager[None]:
+    return claim_folder(root, files=(layout.manifest_path(root).name, "plan/*.json"), wait=True)
+
+
+@contextmanager
+def _opened(root: Path, path: Path) -> Iterator[None]:
+    """Mark the folder as a data set. After an error it is put back as it was, unless other clips are on their way."""
+    manifest, ours = layout.manifest_path(root), item_lease_path(root, path.name)
+    with _claim_records(root):
+        check_room(root, path.stem)  # Another command may have got here since the first check.
+        folders = [*new_folders(path), *new_folders(layout.plan_path(root, path.stem))]
+        if is_first := not manifest.exists():
+            write_manifest(root, MANIFEST)
+    try:
+        yield
     except BaseException:
-        if not path.exists():
-            plan.unlink(missing_ok=True)
-            if is_first and not layout.find_plans(root):
-                manifest.unlink(missing_ok=True)
-            for folder in new_folders:
-                with suppress(OSError):  # Another process has put a clip there.
-                    folder.rmdir()
+        with suppress(OSError), _claim_records(root):
+            if list(ours.parent.glob("*.lease")) == [ours]:
+                remove_empty(folders)
+                if is_first and not layout.find_plans(root):
+                    manifest.unlink()
         raise

@@ -1,6 +1,5 @@
 """Files that appear whole or not at all, and their checksums."""
 
-import errno
 import glob
 import hashlib
 import os
@@ -12,9 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from simgen.dataset.layout import checksum_path
-from simgen.errors import SimgenError, WriteError
-
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+from simgen.errors import NO_ROOM, SimgenError, WriteError
+from simgen.paths import as_utf8
 
 
 def temporary_beside(path: Path) -> Path:
@@ -44,9 +42,9 @@ def remove(paths: Iterable[Path]) -> None:
             path.unlink(missing_ok=True)
 
 
-def remove_leftovers(shard: Path) -> None:
-    """Delete the temporaries that killed writers of this shard left. Call it only while holding the clip's claim."""
-    for path in (shard, checksum_path(shard)):
+def remove_leftovers(item: Path) -> None:
+    """Delete the temporaries that killed writers left of a file and its checksum. Only the claim's holder may."""
+    for path in (item, checksum_path(item)):
         remove(find_temporaries(path.parent, glob.escape(path.name)))
 
 
@@ -70,10 +68,11 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        is_named = isinstance(error, WriteError) and not any(
-            target_of(Path(part)) for part in Path(error.filename).parts
-        )
-        if error.errno not in _NO_ROOM or is_named:
+        if isinstance(error, WriteError):
+            is_ours = any(target_of(Path(part)) for part in Path(error.filename).parts)
+        else:
+            is_ours = error.errno in NO_ROOM
+        if not (is_ours and error.errno):
             raise
         raise WriteError(error.errno, os.strerror(error.errno), str(path)) from error
 
@@ -112,8 +111,7 @@ def write_bytes_atomically(path: Path, data: bytes) -> None:
 
 
 def write_text_atomically(path: Path, text: str) -> None:
-    with atomic_path(path) as temporary:
-        temporary.write_text(text, encoding="utf-8", newline="\n")
+    write_bytes_atomically(path, as_utf8(text).encode())
 
 
 def sha256_of(path: Path) -> str:
@@ -131,7 +129,11 @@ def commit_shard(temporary: Path, shard: Path) -> None:
     digest = sha256_of(temporary)
     refuse_existing(shard)
     write_text_atomically(checksum_path(shard), f"{digest}  {shard.name}\n")
-    _rename_durably(temporary, shard)
+    try:
+        _rename_durably(temporary, shard)
+    finally:
+        if not shard.exists():
+            checksum_path(shard).unlink(missing_ok=True)
 
 
 def _rename_durably(temporary: Path, path: Path) -> None:

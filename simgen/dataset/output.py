@@ -6,7 +6,6 @@ seen to lie untouched. Only a claim's holder writes the files that it covers, so
 holder finds was left by a killed one, and is removed.
 """
 
-import glob
 import os
 import sys
 import time
@@ -18,7 +17,15 @@ import psutil
 from filelock import SoftFileLease, Timeout
 
 from simgen.dataset import layout
-from simgen.dataset.commit import find_temporaries, new_folders, remove, remove_empty, target_of, writing
+from simgen.dataset.commit import (
+    find_temporaries,
+    new_folders,
+    remove,
+    remove_empty,
+    remove_leftovers,
+    target_of,
+    writing,
+)
 from simgen.errors import InputError
 
 _LEASE_S = 180.0
@@ -91,7 +98,7 @@ def claim_item(root: Path, path: Path, *, wait: bool = True) -> Iterator[None]:
     Look whether it is there already inside the block. Items of one name share a claim, in any split and in any case.
     """
     with _holding(item_lease_path(root, path.name), path, wait=wait):
-        remove(find_temporaries(path.parent, glob.escape(path.name)))
+        remove_leftovers(path)
         yield
 
 

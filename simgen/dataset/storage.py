@@ -2,7 +2,9 @@
 
 import json
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +12,58 @@ import h5py
 import numpy as np
 
 from simgen.dataset.chunks import BYTE_PLANES
+from simgen.dataset.commit import writing
 from simgen.dataset.layout import View
-from simgen.errors import InputError
+from simgen.errors import InputError, WriteError
+from simgen.paths import as_utf8
 
 MAX_ATTRIBUTE_BYTES = 64_000
 _MAX_ATTRIBUTES = 65_535
 _METADATA_CACHE_BYTES = 32 << 10
 _METADATA_BYTES_PER_VIEW = 96 << 10
 """Room for the last blocks of a view's chunk indexes, which each write would otherwise read again."""
+_FAILED_WRITE = re.compile(r"(?:write failed|unable to extend|unable to close).*?errno = ([1-9][0-9]*)", re.DOTALL)
+
+
+def _unbuffered_access() -> h5py.h5p.PropFAID:
+    """HDF5 crashes if a write fails while it closes an array. Without these buffers it has nothing to write then."""
+    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access.set_cache(0, 1, 0, 1.0)
+    access.set_sieve_buf_size(0)
+    access.set_file_locking(False, True)
+    return access
+
+
+@contextmanager
+def writing_hdf5(path: Path) -> Iterator[None]:
+    """Report HDF5's failed writes as ``WriteError``. Some of h5py's errors state the cause only as text."""
+    try:
+        with writing(path):
+            yield
+    except (OSError, RuntimeError, ValueError) as error:
+        if not (failed := _FAILED_WRITE.search(str(error))):
+            raise
+        raise WriteError(int(failed[1]), os.strerror(int(failed[1])), str(path)) from error
+
+
+@contextmanager
+def create_hdf5(path: Path) -> Iterator[h5py.File]:
+    """A new file, in which a full disk is a ``WriteError``. It has no chunk cache, so write whole chunks."""
+    with writing_hdf5(path):
+        access = _unbuffered_access()
+        access.set_libver_bounds(h5py.h5f.LIBVER_EARLIEST, h5py.h5f.LIBVER_LATEST)  # as h5py does, for old readers
+        file = h5py.File(h5py.h5f.create(os.fsencode(path), h5py.h5f.ACC_EXCL, fapl=access))
+        try:
+            yield file
+            file.close()
+        finally:
+            close_failed(file)
+
+
+def close_failed(file: h5py.File) -> None:
+    """Close a file that is being given up, without hiding the error that was the reason."""
+    with suppress(OSError, RuntimeError):
+        file.close()
 
 
 def create_file(path: Path, event_views: int) -> h5py.File:
@@ -26,10 +72,8 @@ def create_file(path: Path, event_views: int) -> h5py.File:
     # Past eight attributes HDF5 would move them to a heap, which leaves those over 4 kB without a checksum.
     creation.set_attr_phase_change(_MAX_ATTRIBUTES, _MAX_ATTRIBUTES)
 
-    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access = _unbuffered_access()
     access.set_libver_bounds(h5py.h5f.LIBVER_V110, h5py.h5f.LIBVER_V110)  # checksums on all metadata
-    access.set_file_locking(False, True)
-    access.set_cache(0, 1, 0, 1.0)  # no chunk cache: chunks are written whole
     # Left to itself, the cache would grow with the clip.
     cache_bytes = _METADATA_CACHE_BYTES + event_views * _METADATA_BYTES_PER_VIEW
     cache = access.get_mdc_config()
@@ -41,7 +85,7 @@ def create_file(path: Path, event_views: int) -> h5py.File:
 
 def write_attributes(file: h5py.File, attributes: Mapping[str, Any]) -> None:
     """Store numbers as they are, text at a fixed length, and dicts and lists as JSON. None stores nothing."""
-    for name, value in attributes.items():
+    for name, value in as_utf8(dict(attributes)).items():
         if isinstance(value, dict | list | tuple):
             value = json.dumps(value, sort_keys=True, allow_nan=False)
         if isinstance(value, str):

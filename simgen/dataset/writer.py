@@ -1,7 +1,7 @@
 """Writing one clip as it is made."""
 
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 from types import TracebackType
@@ -33,7 +33,8 @@ class ShardWriter:
     Only what is added is stored, except that each of ``event_views`` gets its group even if it stays silent.
     Arrays are copied as they are added, compressed on ``threads`` others and written on one more; the file's bytes do
     not depend on their number. Data that breaks the format raises ``InputError``, and a failed write ``OSError``,
-    from that call, a later one or the end of the block.
+    from that call, a later one or the end of the block. ``committing`` gets the finished temporary, and gives a context
+    in which that takes the shard's name.
     """
 
     def __init__(
@@ -43,12 +44,14 @@ class ShardWriter:
         attributes: Mapping[str, Any] | None = None,
         event_views: Iterable[View] = (),
         threads: int = 1,
+        committing: Callable[[Path], AbstractContextManager[object]] = nullcontext,
     ) -> None:
         self.path, self.header = path, header
         self.event_count = 0
         self._first_attributes = attributes or {}
         self._event_views = list(event_views)
         self._conveyor, self._threads = Conveyor(threads), threads
+        self._committing = committing
         self._last_frame_us = -1
         self._label_set: tuple[list[str], list[View]] | None = None
         self._poses: PoseStream | None = None
@@ -60,23 +63,28 @@ class ShardWriter:
     def __enter__(self) -> Self:
         self._refuse("events", rules.views_fault(self._event_views, self.header))
         refuse_existing(self.path)
-        self._temporary = temporary_beside(self.path)
-        self._file = storage.create_file(self._temporary, len(self._event_views))
-        try:
-            storage.write_attributes(self._file, {"format_version": layout.FORMAT_VERSION, **self.header.model_dump()})
-            self.set_attributes(self._first_attributes)
-            self._streams = self._open_streams()
-        except BaseException:
-            self._discard()
-            raise
+        with storage.writing_hdf5(self.path):
+            self._temporary = temporary_beside(self.path)
+            try:
+                self._file = storage.create_file(self._temporary, len(self._event_views))
+                version = {"format_version": layout.FORMAT_VERSION}
+                storage.write_attributes(self._file, version | self.header.model_dump())
+                self.set_attributes(self._first_attributes)
+                self._streams = self._open_streams()
+            except BaseException:
+                self._discard()
+                raise
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
         try:
-            if error is None:
+            with storage.writing_hdf5(self.path):
+                if error:
+                    raise error
                 self._finish()
                 self._file.close()
-                commit_shard(self._temporary, self.path)
+                with self._committing(self._temporary):
+                    commit_shard(self._temporary, self.path)
         finally:
             self._discard()
 
@@ -122,8 +130,9 @@ class ShardWriter:
         with open_file(shard) as source:
             groups = [name for name in list(source) if name in ("events", "frames", "labels", "poses")]
             totals = {name: source.attrs[name] for name in list(source.attrs) if name in ("event_count", "event_bytes")}
-            for name in groups:
-                source.copy(name, self._file)
+            with storage.writing_hdf5(self.path):  # Or else a failed write would pass for damage in the source.
+                for name in groups:
+                    source.copy(name, self._file)
         storage.write_attributes(self._file, totals)
 
     def add_events(self, view: View, events: Events) -> None:
@@ -230,8 +239,8 @@ class ShardWriter:
         # The name goes first, since closing a file after a failed write can crash HDF5.
         self._temporary.unlink(missing_ok=True)
         self._conveyor.close()
-        with suppress(OSError, RuntimeError):
-            self._file.close()
+        if hasattr(self, "_file"):
+            storage.close_failed(self._file)
 
     def _require(self, name: str, array: np.ndarray, dtype: np.dtype, shape: tuple[int, ...]) -> None:
         if array.dtype != dtype or array.shape != shape:

@@ -1,6 +1,7 @@
 import configparser
 import json
 import tracemalloc
+from importlib.util import find_spec
 
 import cv2
 import h5py
@@ -15,7 +16,8 @@ from simgen.lightfield import find_scenes
 from tests.dataset.clips import Clip, full_clip, header, pose_at, random_events, write_dataset
 from tests.exchange.files import EPOCH_US, imported_rows, rows, run_import
 
-EVENT_FORMATS = ["dsec", "aedat4", "e2vid", "v2e", "numpy", "npz"]
+NEEDS_DV = pytest.mark.skipif(not find_spec("dv_processing"), reason="reading AEDAT4 needs dv-processing")
+EVENT_FORMATS = ["dsec", pytest.param("aedat4", marks=NEEDS_DV), "e2vid", "v2e", "numpy", "npz"]
 
 
 @pytest.fixture
@@ -34,8 +36,6 @@ def shard(clip, tmp_path_factory):
 
 
 def export(source, format_name, out, *options):
-    if format_name == "aedat4":
-        pytest.importorskip("dv_processing")
     assert main(["export", str(source), "--format", format_name, "--out", str(out), *options]) == 0
     return out / "train" / "town_0"
 
@@ -89,6 +89,21 @@ def test_dv_processing_reads_aedat4(clip, shard, out):
     reader = dv.io.MonoCameraRecording(str(export(shard.path, "aedat4", out) / "u1_v2" / "events.aedat4"))
     assert reader.getEventResolution() == (12, 8)
     assert reader.getEventsTimeRange(0, 2**62).numpy().tolist() == true_rows(clip, (1, 2))
+
+
+@pytest.mark.parametrize("count", [0, 1, 10_000, 10_001, 35_000])
+def test_dv_processing_finds_any_span_through_the_table_of_packets(tmp_path, out, count):
+    dv = pytest.importorskip("dv_processing")
+    clip = one_view(count, 50_000)
+    reader = dv.io.MonoCameraRecording(
+        str(export(clip.write(tmp_path / "a.h5"), "aedat4", out) / "u0_v0/events.aedat4")
+    )
+    assert reader.getCameraName() == "simgen_u0_v0"
+    if count:
+        assert reader.getTimeRange() == tuple(clip.events[0, 0].t[[0, -1]])
+    for span_us in (0, 9000), (14_000, 31_000), (45_000, 50_000):
+        found = reader.getEventsTimeRange(*span_us)
+        assert (found.numpy().tolist() if found else []) == true_rows(clip, (0, 0), *span_us)
 
 
 def test_tonic_reads_dsec(clip, shard, out):
@@ -156,6 +171,12 @@ def test_a_sheared_clip_gives_its_views_or_raw_events_with_a_map(clip, shard, tm
         assert maps["rectify_map"][3, 5].tolist() == [6, 4]
 
 
+def test_raw_events_of_a_clip_without_maps_get_one_that_moves_nothing(shard, out):
+    with h5py.File(export(shard.path, "dsec", out, "--view=0,0", "--raw") / "u0_v0" / "rectify_map.h5") as maps:
+        assert maps["rectify_map"].dtype == "f4"
+        assert maps["rectify_map"][:].tolist() == [[[x, y] for x in range(12)] for y in range(8)]
+
+
 @pytest.fixture(scope="module")
 def steps(tmp_path_factory):
     """A 5x5 light field whose upper half has a disparity of 1 px, and its lower half of 2 px."""
@@ -211,6 +232,9 @@ def test_a_data_set_resumes_and_nothing_is_overwritten(tmp_path, out, capsys):
     file = export(data, "numpy", out, "--split=train") / "u0_v0" / "events.npy"
     assert not (out / "test").exists()
     written = file.stat().st_ino
+    record = json.loads((path := file.parents[1] / "export.json").read_text())
+    assert (record.pop("map"), record.pop("ancestors")) == ("town", [])
+    path.write_text(json.dumps(record))  # As 0.3.0 wrote it.
     export(data, "numpy", out)
     assert file.stat().st_ino == written and (out / "test" / "port_0" / "u1_v2" / "events.npy").exists()
     assert "never overwritten" in refusal(capsys, data, out, "--format=numpy", "--start=0.01")

@@ -1,8 +1,8 @@
 """Writers of event files. Each puts one view into a folder, keeping the times of the recording's clock."""
 
 import zipfile
-from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -13,17 +13,16 @@ from numpy.lib import format as npy
 
 from simgen.dataset import layout
 from simgen.dataset.layout import US_PER_MS, US_PER_S, View
+from simgen.dataset.storage import create_hdf5
 from simgen.errors import InputError
 from simgen.events import COLUMN_DTYPES, TONIC_DTYPE
+from simgen.exchange.export import aedat4
 from simgen.exchange.export.selection import Selection
 from simgen.exchange.recording import PIECE_EVENTS
 
 _UINT32_END = 2**32
 _DSEC_COMPRESSION = hdf5plugin.Blosc("zstd", 1, hdf5plugin.Blosc.SHUFFLE)
-_CACHE_BYTES = 1 << 19
-"""For each array: room for the chunk that is being filled."""
-_PACKET_EVENTS = 10_000
-"""dv-processing's own default."""
+_CHUNK_EVENTS = PIECE_EVENTS // 4
 
 
 def write_dsec(selection: Selection, view: View, folder: Path) -> None:
@@ -34,15 +33,15 @@ def write_dsec(selection: Selection, view: View, folder: Path) -> None:
         file["t_offset"] = np.int64(selection.origin_us)
         arrays = {name: _array(file, f"events/{name}", (count,), dtypes[name], **_DSEC_COMPRESSION) for name in dtypes}
         done = 0
-        for events in selection.pieces(view, 0):
+        for events in selection.blocks(view, 0, _CHUNK_EVENTS):
             for name, array in arrays.items():
                 array[done : done + len(events)] = getattr(events, name).astype(array.dtype)
             milliseconds, counts = np.unique(events.t // US_PER_MS, return_counts=True)
             in_ms[milliseconds + 1] += counts.astype(np.uint64)
             done += len(events)
         file.create_dataset("ms_to_idx", data=in_ms.cumsum(out=in_ms), **_DSEC_COMPRESSION)
-    if not shard.is_warped and "rectify_map" in shard.groups.get("calibration", []):
-        with h5py.File(folder / "rectify_map.h5", "w-", locking=False) as file:
+    if selection.raw:
+        with create_hdf5(folder / "rectify_map.h5") as file:
             file["rectify_map"] = shard.rectify_map(view)
 
 
@@ -55,29 +54,19 @@ def write_v2e(selection: Selection, view: View, folder: Path) -> None:
             file["t_offset"] = np.int64(selection.origin_us)
         table = _array(file, "events", (selection.count(view), 4), dtype, compression=1, shuffle=True)
         done = 0
-        for events in selection.pieces(view, selection.origin_us if fits else 0):
+        for events in selection.blocks(view, selection.origin_us if fits else 0, _CHUNK_EVENTS):
             table[done : done + len(events)] = np.c_[events.t, events.x, events.y, events.p].astype(dtype)
             done += len(events)
 
 
 def write_aedat4(selection: Selection, view: View, folder: Path) -> None:
-    import dv_processing as dv
-
     if selection.origin_us < 0:
         raise InputError(
             f"{selection.shard.path}: starts at {selection.origin_us} us, but AEDAT4 has no negative times"
         )
     size = (selection.shard.header.width, selection.shard.header.height)
-    config = dv.io.MonoCameraWriter.EventOnlyConfig(f"simgen_{layout.view_name(view)}", size)
-    writer = dv.io.MonoCameraWriter(str(folder / "events.aedat4"), config)
-    try:
-        for events in selection.pieces(view, selection.origin_us):
-            for start in range(0, len(events), _PACKET_EVENTS):
-                store, columns = dv.EventStore(), (events.t, events.x, events.y, events.p.astype(bool))
-                deque(map(store.push_back, *(column[start : start + _PACKET_EVENTS].tolist() for column in columns)), 0)
-                writer.writeEvents(store)
-    finally:
-        del writer  # The only way to close it.
+    packets = selection.blocks(view, selection.origin_us, aedat4.PACKET_EVENTS)
+    aedat4.write_aedat4(folder / "events.aedat4", f"simgen_{layout.view_name(view)}", size, packets)
 
 
 def write_e2vid(selection: Selection, view: View, folder: Path) -> None:
@@ -110,14 +99,15 @@ def write_npz(selection: Selection, view: View, folder: Path) -> None:
                 np.save(file, getattr(selection.shard.header, name))
 
 
-def _create(path: Path, selection: Selection) -> h5py.File:
-    file = h5py.File(path, "w-", locking=False, rdcc_nbytes=_CACHE_BYTES)
-    file.attrs.update(width=selection.shard.header.width, height=selection.shard.header.height)
-    return file
+@contextmanager
+def _create(path: Path, selection: Selection) -> Iterator[h5py.File]:
+    with create_hdf5(path) as file:
+        file.attrs.update(width=selection.shard.header.width, height=selection.shard.header.height)
+        yield file
 
 
 def _array(file: h5py.File, name: str, shape: tuple[int, ...], dtype: np.dtype, **compression: object) -> h5py.Dataset:
-    chunks = (min(max(shape[0], 1), PIECE_EVENTS // 4), *shape[1:])
+    chunks = (min(max(shape[0], 1), _CHUNK_EVENTS), *shape[1:])
     return file.create_dataset(name, shape, dtype, chunks=chunks, maxshape=(None, *shape[1:]), **compression)
 
 

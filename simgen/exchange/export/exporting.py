@@ -1,8 +1,9 @@
 """From a data set to a folder for each clip, which appears whole or not at all."""
 
 import json
-import shutil
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,14 +12,17 @@ from typing import Any
 from tqdm import tqdm
 
 from simgen.dataset import layout
-from simgen.dataset.commit import temporary_beside, write_text_atomically
+from simgen.dataset.commit import atomic_folder
 from simgen.dataset.hub import local_path
 from simgen.dataset.layout import View
+from simgen.dataset.lineage import EXPORT_RECORD, lineage_of
+from simgen.dataset.output import check_output, claim_item, remove_dead_temporaries
 from simgen.dataset.reader import Shard, open_dataset
 from simgen.errors import InputError, nearest
 from simgen.exchange.export import events, hci, windows
 from simgen.exchange.export.selection import ExportOptions, Selection
-from simgen.extras import require_extra
+from simgen.parsing import load_json
+from simgen.paths import as_utf8
 
 ViewWriter = Callable[[Selection, View, Path], None]
 
@@ -32,24 +36,25 @@ _EVENT_WRITERS: dict[str, ViewWriter] = {
 }
 _WINDOW_WRITERS: dict[str, ViewWriter] = {"counts": windows.write_counts, "png": windows.write_pictures}
 FORMATS = (*_EVENT_WRITERS, *_WINDOW_WRITERS, "hci")
-_RECORD = "export.json"
 
 
 @dataclass(frozen=True)
 class _Job:
     folder: Path
-    record: str
+    record: dict[str, Any]
     parts: list[Callable[[Path], None]]
     """Each writes a view or a scene into the folder that it is given."""
 
     def is_done(self) -> bool:
         """Raises ``InputError`` if something else is in the way."""
-        record = self.folder / _RECORD
-        if record.is_file() and record.read_bytes() == self.record.encode():
-            return True
-        if self.folder.exists():
-            raise InputError(f"{self.folder}: holds something else, which is never overwritten; choose another --out")
-        return False
+        if not os.path.lexists(self.folder):
+            return False
+        with suppress(OSError, ValueError, TypeError):
+            # The lineage follows from the shard's SHA-256, and earlier releases did not record it.
+            lineage = {key: self.record[key] for key in ("map", "ancestors")}
+            if lineage | load_json((self.folder / EXPORT_RECORD).read_bytes()) == self.record:
+                return True
+        raise InputError(f"{self.folder}: holds something else, which is never overwritten; choose another --out")
 
 
 def export(path: Path, format_name: str, out: Path, options: ExportOptions | None = None) -> list[Path]:
@@ -59,14 +64,18 @@ def export(path: Path, format_name: str, out: Path, options: ExportOptions | Non
     """
     options, format_name = options or ExportOptions(), format_name.lower()
     _check_format(format_name, options)
-    if out.is_file():
-        raise InputError(f"{out}: is a file, but an export needs a folder")
+    check_output(out)
     jobs = [_plan(shard, format_name, out, options) for shard in _shards(local_path(path), options)]
     waiting = [job for job in jobs if not job.is_done()]
+    for split_folder in {job.folder.parent for job in waiting}:
+        check_output(split_folder)
+    remove_dead_temporaries(out, "*/*")
     unit = " scenes" if format_name == "hci" else " views"
     with tqdm(total=sum(len(job.parts) for job in waiting), unit=unit, leave=False, disable=None) as bar:
         for job in waiting:
-            _run(job, bar.update)
+            with claim_item(out, job.folder):
+                if not job.is_done():  # Another export may have made it meanwhile.
+                    _run(job, bar.update)
     return [job.folder for job in jobs]
 
 
@@ -77,8 +86,6 @@ def _check_format(name: str, options: ExportOptions) -> None:
         raise InputError(f"--window-ms has no effect on the format {name}, only on {' and '.join(_WINDOW_WRITERS)}")
     if options.raw and name == "hci":
         raise InputError("--raw does not suit the format hci, whose views must be rectified")
-    if name == "aedat4":
-        require_extra("recordings", "writing AEDAT4", "dv_processing")
 
 
 def _shards(path: Path, options: ExportOptions) -> list[Shard]:
@@ -107,13 +114,14 @@ def _plan(shard: Shard, format_name: str, out: Path, options: ExportOptions) -> 
         record |= {"window_us": selection.window_us, "windows": len(windows.starts_us(selection))}
     header = shard.header
     layout.shard_path(out, header.split, header.kind, header.clip)  # Refuses names that are no file's.
-    return _Job(out / header.split / header.clip, json.dumps(record | _describe(selection), indent=2) + "\n", parts)
+    return _Job(out / header.split / header.clip, as_utf8(record | _describe(selection)), parts)
 
 
 def _describe(selection: Selection) -> dict[str, Any]:
     """What the formats have no place for."""
     shard, header = selection.shard, selection.shard.header
     facts = header.model_dump(include={"clip", "split", "rows", "cols", "width", "height"}) | {"sha256": shard.sha256}
+    facts |= lineage_of(shard).record()
     facts |= {"start_us": selection.origin_us, "duration_us": selection.duration_us, "shear_px": shard.shear_px}
     facts |= {name: shard.attributes[name] for name in ("world", "sources") if name in shard.attributes}
     views: dict[View, dict[str, Any]] = {view: {} for view in selection.views}
@@ -130,17 +138,8 @@ def _write_view(write: ViewWriter, selection: Selection, view: View, parent: Pat
 
 
 def _run(job: _Job, on_part: Callable[[], object]) -> None:
-    new_folders = [folder for folder in job.folder.parents if not folder.exists()]
-    (temporary := temporary_beside(job.folder)).mkdir()
-    try:
+    with atomic_folder(job.folder) as temporary:
         for write in job.parts:
             write(temporary)
             on_part()
-        write_text_atomically(temporary / _RECORD, job.record)
-        temporary.rename(job.folder)
-    except BaseException:
-        shutil.rmtree(temporary)
-        for folder in new_folders:
-            if not any(folder.iterdir()):
-                folder.rmdir()
-        raise
+        (temporary / EXPORT_RECORD).write_text(json.dumps(job.record, indent=2) + "\n", "ascii", newline="\n")

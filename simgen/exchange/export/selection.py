@@ -4,10 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from simgen.dataset.layout import US_PER_MS, US_PER_S, View
 from simgen.dataset.shard import Shard
 from simgen.errors import InputError
-from simgen.events import Events
+from simgen.events import COLUMN_DTYPES, Events
 
 DEFAULT_WINDOW_MS = 33.0
 
@@ -42,6 +44,7 @@ class Selection:
     start_us: int
     end_us: int
     window_us: int
+    raw: bool
 
     @classmethod
     def of(cls, shard: Shard, options: ExportOptions, present: list[View], what: str) -> "Selection":
@@ -56,9 +59,8 @@ class Selection:
         if options.duration_s:
             end_us = min(end_us, start_us + round(options.duration_s * US_PER_S))
         window_us = round((options.window_ms or DEFAULT_WINDOW_MS) * US_PER_MS)
-        return cls(
-            shard.raw() if options.raw else shard, sorted(set(options.views or present)), start_us, end_us, window_us
-        )
+        views = sorted(set(options.views or present))
+        return cls(shard.raw() if options.raw else shard, views, start_us, end_us, window_us, options.raw)
 
     @property
     def origin_us(self) -> int:
@@ -77,3 +79,15 @@ class Selection:
         for events in self.shard.event_pieces(view, self.start_us, self.end_us):
             if len(events):
                 yield Events(events.x, events.y, events.t + (origin_us - self.start_us), events.p)
+
+    def blocks(self, view: View, origin_us: int, size: int) -> Iterator[Events]:
+        """As ``pieces``, but all except the last have ``size`` events."""
+        waiting = {name: np.empty(0, dtype) for name, dtype in COLUMN_DTYPES.items()}
+        for events in self.pieces(view, origin_us):
+            columns = {name: np.concatenate([rest, getattr(events, name)]) for name, rest in waiting.items()}
+            whole = len(columns["t"]) // size * size
+            for start in range(0, whole, size):
+                yield Events(**{name: column[start : start + size] for name, column in columns.items()})
+            waiting = {name: column[whole:] for name, column in columns.items()}
+        if len(waiting["t"]):
+            yield Events(**waiting)

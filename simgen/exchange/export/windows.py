@@ -1,5 +1,6 @@
 """Writers of folders with a file for each window of time."""
 
+import io
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -27,7 +28,8 @@ def starts_us(selection: Selection) -> range:
 
 def write_counts(selection: Selection, view: View, folder: Path) -> None:
     for stem, counts in _count_maps(selection, view, folder):
-        np.save(folder / f"{stem}.npy", counts)
+        np.save(content := io.BytesIO(), counts)  # Given a file, numpy would not say why a write failed.
+        (folder / f"{stem}.npy").write_bytes(content.getbuffer())
 
 
 def write_pictures(selection: Selection, view: View, folder: Path) -> None:
