@@ -24,6 +24,8 @@ class WriteError(SimgenError, OSError):
     """A file could not be written. It is made like any ``OSError``, from a number, its text and the file's name."""
 
     def __str__(self) -> str:
+        if self.filename is None:  # Made from a whole message, as any SimgenError can be.
+            return super().__str__()
         advice = "; make room and run again" if self.errno in NO_ROOM else ""
         return f"{self.filename}: cannot be written ({self.strerror}){advice}"
 

@@ -19,7 +19,7 @@ def publish(
         list[Path] | None, Option("--source", metavar="FILE", help="Include the run's script or .xodr. Repeatable.")
     ] = None,
     tag: Annotated[str | None, Option(metavar="NAME", help="[default: v and the version in about.yaml]")] = None,
-    replace: Annotated[bool, Option("--replace", help="Overwrite and remove data that the repository has.")] = False,
+    replace: Annotated[bool, Option("--replace", help="Overwrite and drop parts that are published.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Write the card and state the size; send nothing.")] = False,
 ) -> None:
     """Verify, write a card with index and checksums, and with --repo upload."""

@@ -27,12 +27,15 @@ def clip_content(root: Path, choice: Choice, inputs: Sequence[Path], progress: P
     manifest, planned, found = read_manifest(root), planned_clips(root), layout.find_shards(root)
     if not found:
         raise SimgenError(f"{root}: has no finished clip yet")
-    places = choice.places({name_in(root, path): _place(path) for path in (*planned, *found)})
+    place_by_file = {name_in(root, path): _place(path) for path in (*planned, *found)}
+    places = choice.places(place_by_file)
     paths = [path for path in found if _place(path) in places]
     missing = sorted(path for path in planned.keys() - found if _place(path) in places)
-    if missing and not (choice.partial and paths):
+    # An unfinished part that the folder's card has already is no obstacle. A repository's must be finished or waived.
+    whole = places if choice.uploaded else choice.asked(place_by_file)
+    if (needed := [path for path in missing if _place(path) in whole]) and not (choice.partial and paths):
         raise SimgenError(
-            f"not published, since {missing[0]} is planned but missing ({counted(len(missing), 'clip')} in all); "
+            f"not published, since {needed[0]} is planned but missing ({counted(len(needed), 'clip')} in all); "
             "finish the run, choose --splits or --maps, or publish the finished clips with --partial"
         )
     _verify(root, paths, planned, manifest.model_dump(exclude={"format_version"}), choice.uploaded, progress)

@@ -45,17 +45,31 @@ class Choice:
     """Whether planned clips may be missing."""
     uploaded: Mapping[str, str | None] = field(default_factory=dict)
     """The repository's files, with their SHA-256 where the Hub knows it."""
-    keeps_uploaded: bool = True
+    kept: Collection[str] = ()
+    """The files that the card lists already, and that it must go on listing."""
 
-    def places(self, place_by_file: Mapping[str, Place]) -> set[Place]:
-        """Those asked for, and those that the repository has begun to hold, since its card covers all of it."""
+    def asked(self, place_by_file: Mapping[str, Place]) -> set[Place]:
         present = set(place_by_file.values())
         _check_names("--splits", self.splits, {split for split, _ in present})
         _check_names("--maps", self.maps, {name for _, name in present})
         asked = {(s, m) for s, m in present if s in (self.splits or [s]) and m in (self.maps or [m])}
         if not asked:
             raise InputError(f"none of --maps {','.join(self.maps)} is in --splits {','.join(self.splits)}")
-        return asked | {place for name, place in place_by_file.items() if self.keeps_uploaded and name in self.uploaded}
+        return asked
+
+    def places(self, place_by_file: Mapping[str, Place]) -> set[Place]:
+        """Those asked for, and those that the card has begun to cover, so that parts add up."""
+        return self.asked(place_by_file) | {place for name, place in place_by_file.items() if name in self.kept}
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """How it is published."""
+
+    public: bool = False
+    replace: bool = False
+    tag: str | None = None
+    dry_run: bool = False
 
 
 def name_in(root: Path, path: Path) -> str:

@@ -2,10 +2,11 @@
 
 import hashlib
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 from simgen.dataset.checksums import CHECKSUMS, checksums_text, parse_checksums
-from simgen.dataset.commit import atomic_path, sha256_of, write_text_atomically
+from simgen.dataset.commit import atomic_path, sha256_of
 from simgen.dataset.hub import INDEX_FOLDER
 from simgen.errors import DamagedDataError, InputError
 from simgen.publish.about import ABOUT
@@ -33,10 +34,15 @@ def our_checksums(content: bytes) -> dict[str, str]:
     return listed if {CARD, LICENCE} <= listed.keys() else {}
 
 
+def listed_files(root: Path) -> dict[str, str]:
+    """The files that the folder's card covers, with their SHA-256."""
+    return our_checksums((root / CHECKSUMS).read_bytes()) if (root / CHECKSUMS).exists() else {}
+
+
 def write_files(root: Path, generated: Mapping[str, bytes], others: Mapping[str, str]) -> dict[str, str]:
     """Returns the SHA-256 of every published file in the folder, given those of the ``others``."""
     ledger, wanted = root / CHECKSUMS, sha256_by_name(generated)
-    before = our_checksums(ledger.read_bytes()) if ledger.exists() else {}
+    before = listed_files(root)
     present = {n: sha256_of(root / n) for n in (*wanted, *before) if is_generated(n) and (root / n).exists()}
     foreign = [name for name, sha256 in present.items() if sha256 not in (before.get(name), wanted.get(name))]
     if foreign := foreign + [CHECKSUMS] * (ledger.exists() and not before):
@@ -44,13 +50,15 @@ def write_files(root: Path, generated: Mapping[str, bytes], others: Mapping[str,
             f"{root / foreign[0]}: is edited or not simgen's, so it is not replaced; move it away, and put your own "
             f"words into {ABOUT}"
         )
-    # In this order, every file of ours matches the list whenever the work is cut short.
-    for name, sha256 in present.items():
-        if sha256 != wanted.get(name):
-            (root / name).unlink()
-    write_text_atomically(ledger, checksums_text({**others, **wanted}))
-    for name, content in generated.items():
-        if present.get(name) != wanted[name]:
-            with atomic_path(root / name) as temporary:
-                temporary.write_bytes(content)
+    # All is written before anything is replaced, so a full disk leaves the old card. The files get their names last,
+    # so every file of ours matches the list whenever the work is cut short.
+    with ExitStack() as renaming:
+        for name, content in generated.items():
+            if present.get(name) != wanted[name]:
+                renaming.enter_context(atomic_path(root / name)).write_bytes(content)
+        with atomic_path(ledger) as temporary:
+            temporary.write_bytes(checksums_text({**others, **wanted}).encode())
+            for name, sha256 in present.items():
+                if sha256 != wanted.get(name):
+                    (root / name).unlink()
     return {**others, **wanted, CHECKSUMS: sha256_of(ledger)}

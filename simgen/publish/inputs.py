@@ -7,7 +7,7 @@ from importlib.resources import files
 from importlib.util import decode_source
 from pathlib import Path
 
-from simgen.dataset.commit import atomic_path, sha256_of
+from simgen.dataset.commit import sha256_of, write_bytes_atomically
 from simgen.errors import InputError
 
 SCRIPT = "source/scenario.py"
@@ -35,8 +35,7 @@ def take_in(root: Path, needed: Mapping[str, str], given: Iterable[Path]) -> lis
             raise InputError(f"--source {path}: no clip that is published was made from this file as it is now")
         for name in names:
             if not (root / name).exists():
-                with atomic_path(root / name) as temporary:
-                    temporary.write_bytes(path.read_bytes())
+                write_bytes_atomically(root / name, path.read_bytes())
     present = [name for name in needed if (root / name).exists()]
     if changed := [name for name in present if _hash(name, root / name) != needed[name]]:
         raise InputError(f"{root / changed[0]}: is not the file that the clips were made from; move it away")

@@ -1,16 +1,30 @@
 """A repository on the Hub: what it holds, and committing to it."""
 
 import hashlib
-from collections.abc import Collection, Iterable
+import sys
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from http import HTTPStatus
 from itertools import count
 from pathlib import Path
+from time import sleep
+from typing import TypeVar
 
 from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperationDelete, HfApi, errors, get_token
 from huggingface_hub.hf_api import RepoFile
+from huggingface_hub.utils import parse_ratelimit_headers
 
 from simgen.dataset.hub import hub_errors
+from simgen.dataset.wording import duration_text
 from simgen.errors import InputError, SimgenError
+
+Answer = TypeVar("Answer")
+
+_PATIENCE_S = 2 * 3600
+"""For one request: well over the hour in which the Hub counts commits."""
+_LONGEST_GUESS_S = 300
 
 
 @dataclass(frozen=True)
@@ -28,6 +42,14 @@ class Parcel:
     def read(self) -> bytes:
         return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
 
+    def is_stored_as(self, file: RepoFile) -> bool:
+        if file.size != self.size_bytes:
+            return False
+        if file.lfs:
+            return file.lfs.sha256 == self.sha256
+        content = self.read()
+        return file.blob_id == hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
+
 
 class Repository:
     """Opening one only reads. It need not exist."""
@@ -43,11 +65,8 @@ class Repository:
         self.files: dict[str, RepoFile] = {}
         self.tags: dict[str, str] = {}
         """Each one's commit."""
-        with hub_errors(repo):
-            try:
-                self._look()
-            except errors.RepositoryNotFoundError:
-                return
+        with hub_errors(repo), suppress(errors.RepositoryNotFoundError):
+            _patiently(self._look)
 
     @property
     def address(self) -> str:
@@ -58,45 +77,47 @@ class Repository:
         return {name: file.lfs.sha256 if file.lfs else None for name, file in self.files.items()}
 
     def holds(self, parcel: Parcel) -> bool:
-        if (file := self.files.get(parcel.name)) is None or file.size != parcel.size_bytes:
-            return False
-        if file.lfs:
-            return file.lfs.sha256 == parcel.sha256
-        content = parcel.read()
-        return file.blob_id == hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
+        return parcel.name in self.files and parcel.is_stored_as(self.files[parcel.name])
+
+    def versions(self) -> Iterator[tuple[str | None, dict[str, RepoFile]]]:
+        """The files now, and then those at each earlier tag, with the tag."""
+        yield None, self.files
+        for tag, commit in self.tags.items():
+            if commit != self.head:
+                yield tag, self._ask(partial(self._files_at, commit))
 
     def read(self, name: str) -> bytes:
-        with hub_errors(self.repo):
-            path = self._api.hf_hub_download(self.repo, name, repo_type=self.repo_type, revision=self.head)
+        path = self._ask(
+            lambda: self._api.hf_hub_download(self.repo, name, repo_type=self.repo_type, revision=self.head)
+        )
         return Path(path).read_bytes()
 
-    def create(self) -> None:
-        """Private, unless it exists. If somebody has just made it, ``is_public`` says how."""
-        if self.head is None:
-            with hub_errors(self.repo):
-                self._api.create_repo(self.repo, repo_type=self.repo_type, private=True, exist_ok=True)
-                self._look()
+    def create(self, *, public: bool) -> None:
+        """If somebody has just made it, it stays as they made it, which ``is_public`` then says."""
+        self._ask(lambda: self._api.create_repo(self.repo, repo_type=self.repo_type, private=not public, exist_ok=True))
+        self._ask(self._look)
 
     def commit(self, parcels: Collection[Parcel], deletions: Iterable[str], message: str) -> None:
         """Only what still has the checksum that was verified is committed."""
         with hub_errors(self.repo):
             additions = [CommitOperationAdd(parcel.name, parcel.content) for parcel in parcels]
-            self._api.preupload_lfs_files(self.repo, additions, repo_type=self.repo_type, free_memory=False)
-            for parcel, addition in zip(parcels, additions, strict=True):
-                if addition.upload_info.sha256.hex() != parcel.sha256:
-                    raise SimgenError(f"{parcel.name}: changed during the upload; publish again once nothing writes it")
-            operations: list[CommitOperation] = [
-                *additions,
-                *(CommitOperationDelete(name, is_folder=False) for name in deletions),
-            ]
-            self.head = self._api.create_commit(
-                self.repo, operations, repo_type=self.repo_type, commit_message=message
-            ).oid
+        self._ask(
+            lambda: self._api.preupload_lfs_files(self.repo, additions, repo_type=self.repo_type, free_memory=False)
+        )
+        for parcel, addition in zip(parcels, additions, strict=True):
+            if addition.upload_info.sha256.hex() != parcel.sha256:
+                raise SimgenError(f"{parcel.name}: changed during the upload; publish again once nothing writes it")
+        operations: list[CommitOperation] = [
+            *additions,
+            *(CommitOperationDelete(name, is_folder=False) for name in deletions),
+        ]
+        self.head = self._ask(
+            lambda: self._api.create_commit(self.repo, operations, repo_type=self.repo_type, commit_message=message)
+        ).oid
 
     def lacks(self, parcels: Iterable[Parcel]) -> list[str]:
         """Looks again. The Hub silently drops what a ``.gitignore`` names."""
-        with hub_errors(self.repo):
-            self._list_files()
+        self.files = self._ask(lambda: self._files_at(self.head))
         return [parcel.name for parcel in parcels if not self.holds(parcel)]
 
     def free_tag(self, base: str) -> str:
@@ -106,21 +127,46 @@ class Repository:
 
     def tag(self, name: str) -> None:
         if name not in self.tags:
-            with hub_errors(self.repo):
-                self._api.create_tag(self.repo, tag=name, revision=self.head, repo_type=self.repo_type)
+            self._ask(lambda: self._api.create_tag(self.repo, tag=name, revision=self.head, repo_type=self.repo_type))
 
     def make_public(self) -> None:
-        with hub_errors(self.repo):
-            self._api.update_repo_settings(self.repo, private=False, repo_type=self.repo_type)
+        self._ask(lambda: self._api.update_repo_settings(self.repo, private=False, repo_type=self.repo_type))
         self.is_public = True
+
+    def _ask(self, request: Callable[[], Answer]) -> Answer:
+        with hub_errors(self.repo):
+            return _patiently(request)
 
     def _look(self) -> None:
         info = self._api.repo_info(self.repo, repo_type=self.repo_type)
         self.is_public, self.head = not info.private, info.sha
         refs = self._api.list_repo_refs(self.repo, repo_type=self.repo_type)
         self.tags = {tag.name: tag.target_commit for tag in refs.tags}
-        self._list_files()
+        self.files = self._files_at(self.head)
 
-    def _list_files(self) -> None:
-        tree = self._api.list_repo_tree(self.repo, recursive=True, revision=self.head, repo_type=self.repo_type)
-        self.files = {entry.path: entry for entry in tree if isinstance(entry, RepoFile)}
+    def _files_at(self, commit: str | None) -> dict[str, RepoFile]:
+        tree = self._api.list_repo_tree(self.repo, recursive=True, revision=commit, repo_type=self.repo_type)
+        return {entry.path: entry for entry in tree if isinstance(entry, RepoFile)}
+
+
+def _patiently(request: Callable[[], Answer]) -> Answer:
+    """Wait out the Hub's rate limits. Its client posts a commit only once, and an hour allows only so many."""
+    waited_s = 0.0
+    while True:
+        try:
+            return request()
+        except errors.HfHubHTTPError as error:
+            if error.response.status_code != HTTPStatus.TOO_MANY_REQUESTS or waited_s >= _PATIENCE_S:
+                raise
+            wait_s = min(_stated_wait_s(error.response.headers) or min(waited_s + 1, _LONGEST_GUESS_S), _PATIENCE_S)
+        print(f"The Hub's rate limit is reached; trying again in {duration_text(wait_s)}.", file=sys.stderr, flush=True)
+        sleep(wait_s)
+        waited_s += wait_s
+
+
+def _stated_wait_s(headers: Mapping[str, str]) -> int:
+    """0 if the answer does not say. ``RateLimit`` may be about another limit than the one that is used up."""
+    limit, retry_after = parse_ratelimit_headers(headers), headers.get("Retry-After", "")
+    if limit and not limit.remaining:
+        return limit.reset_in_seconds
+    return int(retry_after) if retry_after.isdecimal() else 0

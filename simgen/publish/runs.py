@@ -1,13 +1,13 @@
 """A training run, read without torch: a checkpoint's header holds all that its card says."""
 
 import csv
-import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from simgen.dataset.seal import LENGTH_BYTES, is_intact, read_header
 from simgen.errors import DamagedDataError, InputError
+from simgen.parsing import load_json
 from simgen.publish import pictures
 from simgen.publish.content import Content, checksums_of
 from simgen.publish.remaking import planned_steps, train_command
@@ -50,9 +50,13 @@ def _read_card(path: Path) -> dict[str, Any]:
     """Also checks every byte."""
     if not is_intact(path):
         raise DamagedDataError(f"{path}: damaged (it does not match its own SHA-256), or not from `simgen train`")
-    with path.open("rb") as file:
-        card = json.loads(json.loads(read_header(file)[LENGTH_BYTES:])["__metadata__"]["simgen"])
-    if card["format_version"] > _FORMAT_VERSION:
+    try:
+        with path.open("rb") as file:
+            card = load_json(load_json(read_header(file)[LENGTH_BYTES:])["__metadata__"]["simgen"])
+        is_newer = card["format_version"] > _FORMAT_VERSION
+    except (ValueError, KeyError, TypeError):
+        raise DamagedDataError(f"{path}: its header is not that of a checkpoint from `simgen train`") from None
+    if is_newer:
         raise InputError(f"{path}: has format {card['format_version']}, which is newer than this simgen; upgrade it")
     return card
 

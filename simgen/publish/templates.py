@@ -8,6 +8,7 @@ from typing import Any
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from simgen.dataset.wording import counted, size_text
+from simgen.paths import as_utf8
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])")
 """An underscore inside a word means nothing to Markdown."""
@@ -21,7 +22,7 @@ class Markdown(str):
 
 def render(template: str, **values: Any) -> str:
     """In a ``.md`` template, every value that is not ``Markdown`` is escaped."""
-    return _environment(template.endswith(".md")).get_template(f"{template}.jinja").render(values)
+    return as_utf8(_environment(template.endswith(".md")).get_template(f"{template}.jinja").render(values))
 
 
 @cache

@@ -1,15 +1,16 @@
 """An upload: refuse what would expose or lose something, state the size, send the data, then the card, then tag."""
 
 import hashlib
-import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
 
 from simgen.dataset.checksums import CHECKSUMS
 from simgen.dataset.wording import counted, size_text
 from simgen.errors import InputError, SimgenError
+from simgen.parsing import load_json
+from simgen.publish.content import Wishes
 from simgen.publish.folder import CARD, is_generated, our_checksums
 from simgen.publish.repository import Parcel, Repository
 
@@ -17,19 +18,14 @@ _FILES_A_COMMIT = 90
 _BYTES_A_COMMIT = 20 * 10**9
 _MOST_ENTRIES_A_FOLDER = 10_000
 _LARGEST_FILE_BYTES = 500 * 10**9
+_FREE_PRIVATE_BYTES = 100 * 10**9
+_FREE_PUBLIC_BYTES = 10**12
+_GIT_FILES = (".gitattributes", ".gitignore")
 _DATA_NAME = re.compile(r"(shards|plan|scenes|receipts)/.*|.*\.(h5|npz|safetensors)|(dataset|benchmark)\.json")
 """What a reader would take for a part of the data."""
 _ONLY_FRONT_MATTER = re.compile(rb"\s*(---\n.*?\n---)?\s*", re.DOTALL)
 """The card that the Hub's own form makes."""
 _BENCHMARK = "benchmark.json"
-
-
-@dataclass(frozen=True)
-class Wishes:
-    public: bool = False
-    replace: bool = False
-    tag: str | None = None
-    dry_run: bool = False
 
 
 def check_visibility(repository: Repository, wishes: Wishes) -> None:
@@ -51,6 +47,7 @@ def upload(
     """``descriptions`` go up after the ``data``, the last of them in the last commit. Returns the tag."""
     everything = [*data, *descriptions]
     _check_limits(everything)
+    _check_exposure(repository, everything, data, wishes)
     waiting = [parcel for parcel in everything if not repository.holds(parcel)]
     obsolete = _obsolete(repository, everything, waiting, wishes)
     if wishes.tag in repository.tags and (waiting or obsolete or repository.tags[wishes.tag] != repository.head):
@@ -61,10 +58,18 @@ def upload(
         f"{'Would upload' if wishes.dry_run else 'Uploading'} {_amount(waiting)} to {repository.address} "
         f"({'public' if wishes.public else 'private'}){removal}. The whole is {_amount(everything)}."
     )
+    limit_bytes = _FREE_PUBLIC_BYTES if wishes.public else _FREE_PRIVATE_BYTES
+    if sum(parcel.size_bytes for parcel in everything) > limit_bytes:
+        kind = "public" if wishes.public else "private"
+        say(f"Over {size_text(limit_bytes)} of {kind} data needs a paid plan or a grant from the Hub.")
     if wishes.dry_run:
         return None
-    repository.create()
-    check_visibility(repository, wishes)
+    if repository.head is None:
+        repository.create(public=wishes.public)
+        check_visibility(repository, wishes)  # Somebody else may have just made it.
+        _check_exposure(repository, everything, data, wishes)
+    if wishes.public and not repository.is_public:  # Before the data, which would count as private storage.
+        repository.make_public()
     names = {parcel.name for parcel in waiting}
     for batch in _batches([parcel for parcel in data if parcel.name in names]):
         repository.commit(batch, (), f"Add {counted(len(batch), 'data file')}")
@@ -76,9 +81,25 @@ def upload(
     if lacking := repository.lacks(everything):
         raise SimgenError(f"{repository.repo}: did not take {lacking[0]}; does its .gitignore name that?")
     repository.tag(tag := wishes.tag or repository.free_tag(f"v{version}"))
-    if wishes.public and not repository.is_public:
-        repository.make_public()
     return tag
+
+
+def _check_exposure(
+    repository: Repository, everything: Sequence[Parcel], data: Sequence[Parcel], wishes: Wishes
+) -> None:
+    """Opening a private repository shows its history too, so it may have held no other data than these."""
+    if repository.is_public or not wishes.public:
+        return
+    names, by_name = {parcel.name for parcel in everything}, {parcel.name: parcel for parcel in data}
+    for tag, files in repository.versions():
+        for name, file in files.items():
+            is_other = not by_name[name].is_stored_as(file) if name in by_name else name not in names
+            if is_other and not is_generated(name) and name not in _GIT_FILES:
+                raise InputError(
+                    f"{repository.repo} is private and holds {'another version of ' * (name in names)}{name}"
+                    f"{f' at its tag {tag}' if tag else ''}, which --public would show too; choose another --repo, "
+                    "or make it public on the Hub yourself"
+                )
 
 
 def _obsolete(
@@ -104,7 +125,8 @@ def _is_dispensable(repository: Repository, name: str, listed: dict[str, str], s
     if name == CHECKSUMS:
         return bool(listed)
     if name == _BENCHMARK and listed and successor:  # Its list of scenes may grow, but not its variants change.
-        return json.loads(repository.read(name))["recipe"] == json.loads(successor.read())["recipe"]
+        with suppress(ValueError, KeyError, TypeError):
+            return load_json(repository.read(name))["recipe"] == load_json(successor.read())["recipe"]
     if not is_generated(name):
         return False
     content = repository.read(name)

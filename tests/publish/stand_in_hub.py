@@ -34,7 +34,7 @@ _ROUTES = (
 
 
 class RefusalError(Exception):
-    """A status and the Hub's error code."""
+    """A status, the Hub's error code, and any further headers."""
 
 
 @dataclass
@@ -73,7 +73,12 @@ class StandInHub(ThreadingHTTPServer):
         self.repos, self.storage = {}, {}
         self.writes, self.downloads = [], []
         self.before_write = lambda route: None
-        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+        self.private_limit_bytes = 100 * 10**9
+        """A free account's."""
+        self.commits_an_hour, self.limit_headers = 128, {}
+        self.now_s, self._commit_times_s = 0, []
+        """The clock moves only when a test moves it."""
+        threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
 
     def create(self, body):
         asked = json.loads(body)
@@ -124,12 +129,18 @@ class StandInHub(ThreadingHTTPServer):
 
     def batch(self, body, repo):
         objects = json.loads(body)["objects"]
+        stored = sum(len(content) for each in self.repos.values() if each.private for content in each.files.values())
+        if repo.private and stored + sum(wanted["size"] for wanted in objects) > self.private_limit_bytes:
+            raise RefusalError(403, "", {"X-Error-Message": "Private repository storage limit reached"})
         for wanted in objects:
             if wanted["oid"] not in self.storage:
                 wanted["actions"] = {"upload": {"href": f"{self.url}/storage/{wanted['oid']}"}}
         return {"transfer": "basic", "objects": objects}
 
     def commit(self, body, repo):
+        if sum(time_s > self.now_s - 3600 for time_s in self._commit_times_s) >= self.commits_an_hour:
+            raise RefusalError(429, "", self.limit_headers)
+        self._commit_times_s.append(self.now_s)
         contents = {
             "file": lambda value: base64.b64decode(value["content"]),
             "lfsFile": lambda value: self.storage[value["oid"]],
@@ -159,7 +170,7 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             answer = self._route(self.rfile.read(int(self.headers.get("Content-Length", 0))))
         except RefusalError as refusal:
-            answer = {"error": "refused"}, refusal.args[0], {"X-Error-Code": refusal.args[1]}
+            answer = {"error": "refused"}, refusal.args[0], dict(*refusal.args[2:], **{"X-Error-Code": refusal.args[1]})
         given = answer if isinstance(answer, tuple) else (answer,)
         content, status, headers = *given, *(200, {})[len(given) - 1 :]
         content = content if isinstance(content, bytes) else json.dumps(content).encode()

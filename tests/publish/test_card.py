@@ -48,7 +48,7 @@ def test_datasets_loads_the_index_and_mlcroissant_the_record(tmp_path, cli, no_p
     for split, name in names.items():
         measured = {"baseline_m": 0.05} if split == "train" else {}
         with add_clip(root, clips.header(kind="recorded", clip=name, split=split), measured, [(0, 0)]) as writer:
-            writer.add_events((0, 0), clips.events([1, 2, 3]))
+            writer.add_events((0, 0), clips.events([1, 2, 3] if split == "train" else [1, 5, 90, 700]))
     (root / "about.yaml").write_text(f"title: {json.dumps(AWKWARD)}\nauthors: A")
     cli("publish", root)
 
@@ -168,13 +168,21 @@ def test_what_only_looks_private_passes(data, cli, no_plots, monkeypatch):
 
 def test_an_edited_card_is_not_overwritten_and_old_files_go(data, cli, no_plots):
     cli("publish", data)
-    cli("publish", data, "--splits", "test")
+    cli("publish", data, "--splits", "test", "--replace")
     assert [path.name for path in data.glob("index/*")] == ["test.jsonl"] and "town" not in (
         data / "SHA256SUMS"
     ).read_text()
     (data / "README.md").write_text(mine := card(data) + "Mine.")
     assert "README.md: is edited or not simgen's" in cli("publish", data, status=2)
     assert card(data) == mine
+
+
+def test_an_unfinished_part_on_the_card_does_not_stop_another(tmp_path, cli, no_plots):
+    data = clips.write_dataset(tmp_path / "data")
+    layout.shard_path(data, "train", "town", "town_1").unlink()
+    cli("publish", data, "--splits", "train", "--partial")
+    cli("publish", data, "--splits", "test")
+    assert "It is unfinished: 1 planned clip" in card(data) and len(list(data.glob("index/*"))) == 2
 
 
 def test_damaged_and_unfinished_data_is_refused(data, cli, no_plots):

@@ -98,7 +98,7 @@ def test_a_scripted_run_on_a_town_file_with_changed_clips(cli, monkeypatch):
     assert arrays(remade) == arrays(root)
     assert (remade / "dataset.json").read_text() == (root / "dataset.json").read_text()
 
-    cli("publish", root, "--maps", "north")
+    cli("publish", root, "--maps", "north", "--replace")
     (command,) = commands(root)
     assert "ring-01" not in command
     cli(*command, "--dry-run")

@@ -2,7 +2,7 @@ import pytest
 
 from simgen.dataset import layout
 from simgen.dataset.manifest import Change, read_plan, write_change
-from simgen.publish import upload
+from simgen.publish import repository, upload
 from tests.publish.cards import ADDRESS, REPO, metadata, set_attributes
 from tests.publish.stand_in_hub import RefusalError, Repo
 
@@ -50,7 +50,7 @@ def test_one_that_appears_meanwhile_is_checked_too(data, cli, hub):
     assert hub.writes == ["create"]
 
 
-def test_a_broken_upload_resumes_and_is_public_only_when_whole(data, cli, hub, monkeypatch):
+def test_a_broken_upload_resumes_and_has_its_card_only_when_whole(data, cli, hub, monkeypatch):
     def fail_the_second_commit(route):
         if route == "commit" and "commit" in hub.writes:
             raise RefusalError(403, "")
@@ -59,13 +59,86 @@ def test_a_broken_upload_resumes_and_is_public_only_when_whole(data, cli, hub, m
     hub.before_write = fail_the_second_commit
     assert "running again resumes" in cli("publish", data, "--repo", REPO, "--public", status=1)
     repo = hub.repos[KEY]
-    assert repo.private and shards(repo.files) == ["port_0.h5"] and "README.md" not in repo.files and not repo.tags
+    assert shards(repo.files) == ["port_0.h5"] and "README.md" not in repo.files and not repo.tags
 
     hub.before_write = lambda route: None
     cli("publish", data, "--repo", REPO, "--public")
     assert not repo.private and set(repo.changes[-1]) == {"README.md", "SHA256SUMS"}
     assert shards(name for names in repo.changes for name in names) == ["farm_0.h5", "port_0.h5", "town_0.h5"]
     assert hub.writes.count("store") == len(hub.storage)
+
+
+def test_a_public_upload_uses_no_private_storage(data, cli, hub, monkeypatch):
+    hub.private_limit_bytes = 1000
+    monkeypatch.setattr(upload, "_FREE_PRIVATE_BYTES", 1000)
+    assert "private data needs a paid plan" in cli("publish", data, "--repo", REPO, "--dry-run")
+    assert "storage limit reached" in cli("publish", data, "--repo", REPO, status=1) and hub.repos[KEY].private
+    for name in REPO, "lab/new":
+        assert "paid plan" not in cli("publish", data, "--repo", name, "--public")
+        assert not hub.repos["dataset", name].private and len(shards(hub.repos["dataset", name].files)) == 3
+
+
+def test_opening_a_private_repository_shows_nothing_that_was_not_asked_for(data, cli, hub):
+    def refusal(*options):
+        hub.writes.clear()
+        line = cli("publish", data, "--repo", REPO, "--public", *options, status=2)
+        assert repo.private and not hub.writes
+        return line
+
+    cli("publish", data, "--repo", REPO, "--maps", "town,port")
+    repo = hub.repos[KEY]
+    assert "port" in refusal("--maps", "town")
+    cli("publish", data, "--repo", REPO, "--maps", "town", "--replace")
+    assert "at its tag v1.0.0," in refusal("--maps", "town")
+    repo.commit({"reviews.pdf": b"theirs"})
+    assert "reviews.pdf" in refusal()
+    repo.commit({"reviews.pdf": None, "shards/train/town/town_0.h5": b"other"})
+    assert "another version of shards/train/town/town_0.h5" in refusal("--replace")
+
+
+def test_a_private_repository_with_just_these_data_is_opened(data, cli, hub):
+    cli("publish", data, "--repo", REPO, "--splits", "test")
+    hub.repos[KEY].commit({".gitattributes": b"*.h5 filter=lfs"})
+    cli("publish", data, "--repo", REPO, "--public")
+    assert not hub.repos[KEY].private and len(shards(hub.repos[KEY].files)) == 3
+
+
+@pytest.mark.parametrize(
+    ("headers", "first_wait_s"),
+    [({"Retry-After": "3600"}, 3600), ({"RateLimit": '"api";r=0;t=1800'}, 1800), ({"RateLimit": '"api";r=9;t=55'}, 1)],
+)
+def test_the_hourly_limit_on_commits_is_waited_out(data, cli, hub, monkeypatch, headers, first_wait_s):
+    waits_s = []
+
+    def sleep(wait_s):
+        waits_s.append(wait_s)
+        hub.now_s += wait_s
+
+    monkeypatch.setattr(repository, "sleep", sleep)
+    hub.commits_an_hour, hub.limit_headers = 1, headers
+    assert "rate limit is reached" in cli("publish", data, "--repo", REPO, "--splits", "test")
+    assert waits_s[0] == first_wait_s and 3600 <= sum(waits_s) <= 3900
+    assert len(hub.repos[KEY].changes) == 2 and hub.writes.count("store") == len(hub.storage)
+    if "Retry-After" in headers:
+        hub.commits_an_hour = 0
+        assert "running again resumes" in cli("publish", data, "--repo", REPO, status=1)
+
+
+def test_a_part_does_not_drop_the_others_from_the_folders_card(data, cli, hub):
+    def covered():
+        splits = [table["split"] for table in metadata(data)["configs"][0]["data_files"]]
+        assert sorted(splits) == sorted(path.stem for path in data.glob("index/*"))
+        return splits, shards((data / "SHA256SUMS").read_text().split())
+
+    cli("publish", data, "--maps", "town")
+    assert "--replace" in cli("publish", data, "--splits", "test")
+    assert covered() == (both := (["train", "test"], ["port_0.h5", "town_0.h5"]))
+    cli("publish", data, "--repo", REPO, "--splits", "test")
+    assert covered() == both
+    assert shards(hub.repos[KEY].files) == ["port_0.h5"] and "complete and sound" in cli("verify", ADDRESS)
+    assert not any(b"town_0" in content for content in hub.repos[KEY].files.values())
+    cli("publish", data, "--splits", "test", "--replace")
+    assert covered() == (["test"], ["port_0.h5"])
 
 
 def test_parts_add_up_and_the_card_covers_what_is_there(data, cli, hub):
@@ -76,7 +149,8 @@ def test_parts_add_up_and_the_card_covers_what_is_there(data, cli, hub):
     assert "complete and sound" in cli("verify", ADDRESS)
     cli("publish", data, "--repo", REPO, "--maps", "town")
     assert shards(repo.files) == ["port_0.h5", "town_0.h5"]
-    assert [table["split"] for table in metadata(data)["configs"][0]["data_files"]] == ["train", "test"]
+    assert sorted(name for name in repo.files if name.startswith("index/")) == ["index/test.jsonl", "index/train.jsonl"]
+    assert b"index/train.jsonl" in repo.files["README.md"] and b"index/val.jsonl" not in repo.files["README.md"]
     cli("publish", data, "--repo", REPO, "--maps", "farm", "--replace")
     assert shards(repo.files) == ["farm_0.h5"] and "index/test.jsonl" not in repo.files
 
