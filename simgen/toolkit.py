@@ -8,13 +8,16 @@ from simgen.dataset.commit import (
     write_text_atomically,
     writing,
 )
+from simgen.dataset.fingerprints import clip_fingerprints
 from simgen.dataset.hub import fetched, local_path
+from simgen.dataset.lineage import lineage_of
 from simgen.dataset.output import check_output, claim_folder, claim_item, lies_in, remove_dead_temporaries
 from simgen.dataset.seal import BLANK_SEAL, is_intact, sealed
 from simgen.dataset.storage import create_hdf5
 from simgen.errors import nearest
 from simgen.parsing import load_json, load_yaml
 from simgen.paths import as_utf8
+from simgen.scenario.splits import town_of
 from simgen.seeds import derive_seed, stream
 
 __all__ = [
@@ -25,11 +28,13 @@ __all__ = [
     "check_output",
     "claim_folder",
     "claim_item",
+    "clip_fingerprints",
     "create_hdf5",
     "derive_seed",
     "fetched",
     "is_intact",
     "lies_in",
+    "lineage_of",
     "load_json",
     "load_yaml",
     "local_path",
@@ -38,6 +43,7 @@ __all__ = [
     "sealed",
     "sha256_of",
     "stream",
+    "town_of",
     "write_bytes_atomically",
     "write_text_atomically",
     "writing",

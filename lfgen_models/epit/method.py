@@ -1,6 +1,6 @@
 """A trained EPIT, as ``simgen.evaluation`` and ``infer`` use it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -22,6 +22,7 @@ class EpitMethod:
     settings: EpitSettings
     tiling: str = "seamless"
     trained_maps: tuple[str, ...] = ()
+    trained_fingerprints: frozenset[str] = field(default=frozenset(), repr=False)
 
     @property
     def tasks(self) -> tuple[Task, ...]:
@@ -95,5 +96,5 @@ def load_method(weights: Weights, *, device: torch.device, tiling: str = "seamle
     settings = settings_of(weights, state)
     network = build_network(settings)
     load_weights(network, state, weights.path, "its tensors are not those of EPIT")
-    trained_maps = tuple(weights.card.data.trained_maps) if weights.card else ()
-    return EpitMethod(network.to(device).eval().requires_grad_(False), settings, tiling, trained_maps)
+    trained = (tuple(card.data.trained_maps), card.trained_fingerprints) if (card := weights.card) else ()
+    return EpitMethod(network.to(device).eval().requires_grad_(False), settings, tiling, *trained)

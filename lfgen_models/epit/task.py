@@ -1,6 +1,6 @@
 """EPIT on the shared training loop."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,9 +13,10 @@ from lfgen_models.epit.settings import EpitSettings
 from lfgen_models.epit.validation import validate
 from lfgen_models.training import Batch, Item, Listing, Stage, Task, Validation, list_shards
 from simgen import InputError
-from simgen.lightfield import Scene, find_scenes
+from simgen.lightfield import Scene, find_scenes, scene_fingerprints
 
 _QUIETEST_MSE = 1e-6
+_SHA256_DIGITS = 64
 
 
 class EpitStage(Stage):
@@ -75,6 +76,11 @@ class EpitTask(Task):
         if shard.header.duration_us < self.settings.window_us:
             raise InputError(f"{shard.path}: is shorter than data.window_ms ({self.settings.data.window_ms:g})")
 
+    def fingerprints(self, item: Item) -> Collection[str]:
+        if self.settings.task == "events":
+            return super().fingerprints(item)
+        return {mark for scene in item.source for mark in scene_fingerprints(scene)}
+
     def _with_scenes(self, item: Item) -> Item:
         if item.key not in self._clips:
             self._clips[item.key] = replace(item, source=find_scenes(item.source.path))
@@ -93,4 +99,6 @@ class EpitTask(Task):
 def _scene_item(scene: Scene) -> Item:
     credit = "; ".join(filter(None, (scene.credit, f"licence: {scene.licence}")))
     place = scene.map or f"{scene.set}/{scene.name}"
-    return Item(scene.name, scene.reader.fingerprint(), place, scene.split, [scene], credit)
+    # Of what a benchmark lists, these are the checksums of the shards and the town's file.
+    lineage = tuple(sorted(mark for mark in scene.fingerprints if len(mark) == _SHA256_DIGITS))
+    return Item(scene.name, scene.reader.fingerprint(), place, scene.split, [scene], credit, bool(scene.map), lineage)

@@ -1,6 +1,6 @@
 """A trained S2D-LFE on count maps, as ``simgen eval`` and ``simgen infer`` use it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from copy import copy
 from typing import Self
 
@@ -28,8 +28,10 @@ def scale_of(corners: np.ndarray) -> float:
 class S2dMethod:
     """Count maps are (..., 2, H, W), OFF then ON. Results hold fractions of events, except at the corners."""
 
-    def __init__(self, model: S2dLfe, trained_maps: Sequence[str] = ()) -> None:
-        self.model, self.trained_maps = model, trained_maps
+    def __init__(
+        self, model: S2dLfe, trained_maps: Sequence[str] = (), trained_fingerprints: Collection[str] = ()
+    ) -> None:
+        self.model, self.trained_maps, self.trained_fingerprints = model, trained_maps, trained_fingerprints
         self.sampling_steps = model.settings.diffusion.sampling_steps
         self.tasks: tuple[Task, ...] = ("events", "reconstruct") if model.can_generate else ("reconstruct",)
         self.parameters = sum(value.numel() for value in (model if model.can_generate else model.vae).parameters())
@@ -91,4 +93,4 @@ def load_method(weights: Checkpoint, *, device: torch.device) -> S2dMethod:
         model.load_state_dict(weights.weights())
     except RuntimeError:
         raise DamagedDataError(f"{weights.path}: its tensors do not fit the network that its settings name") from None
-    return S2dMethod(model.to(device).eval(), weights.card.data.trained_maps)
+    return S2dMethod(model.to(device).eval(), weights.card.data.trained_maps, weights.card.trained_fingerprints)

@@ -12,7 +12,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from torch.utils.tensorboard import summary
 
 from lfgen_models.training.task import Validation
-from simgen.toolkit import write_text_atomically
+from simgen.toolkit import atomic_path, write_text_atomically, writing
 
 _TABLES = ("train", "val")
 
@@ -24,7 +24,8 @@ class Logs:
     """
 
     def __init__(self, folder: Path, step: int) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
+        with writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
         self._events = folder / f"events.out.tfevents.{time.time_ns()}"
         for table in _TABLES:
@@ -38,11 +39,13 @@ class Logs:
     def validation(self, step: int, validation: Validation) -> None:
         self._row("val", step, validation.scores)
         for name, picture in validation.pictures.items():
-            Image.fromarray(picture).save(self._folder / f"{name}-{step:07d}.png")
+            with atomic_path(self._folder / f"{name}-{step:07d}.png") as temporary:
+                Image.fromarray(picture).save(temporary, "PNG")
             self._event(step, summary=summary.image(f"val/{name}", picture, dataformats="HWC"))
 
     def _row(self, table: str, step: int, values: Mapping[str, float]) -> None:
-        with (self._folder / f"{table}.csv").open("a", encoding="utf-8", newline="") as file:
+        path = self._folder / f"{table}.csv"
+        with writing(path), path.open("a", encoding="utf-8", newline="") as file:
             writer = csv.writer(file, lineterminator="\n")
             if file.tell() == 0:
                 writer.writerow(["step", *values])
@@ -51,7 +54,7 @@ class Logs:
             self._event(step, summary=summary.scalar(f"{table}/{name}", value))
 
     def _event(self, step: int, **content: Any) -> None:
-        with self._events.open("ab") as file:
+        with writing(self._events), self._events.open("ab") as file:
             RecordWriter(file).write(Event(wall_time=time.time(), step=step, **content).SerializeToString())
 
 

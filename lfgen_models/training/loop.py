@@ -17,8 +17,8 @@ from lfgen_models.training.checkpoint import (
     load_weights,
     open_checkpoint,
 )
-from lfgen_models.training.processes import accelerated, claim, on_main, say
-from lfgen_models.training.records import Card, DataRecord, RunRecord
+from lfgen_models.training.processes import accelerated, on_main, say
+from lfgen_models.training.records import Card, RunRecord
 from lfgen_models.training.request import Request, settle
 from lfgen_models.training.run import Run
 from lfgen_models.training.settings import RunSettings
@@ -26,7 +26,7 @@ from lfgen_models.training.sources import TRAIN, VAL, Pool
 from lfgen_models.training.stage_loop import StageLoop, describe_scores
 from lfgen_models.training.task import Stage, Task
 from simgen import InputError
-from simgen.toolkit import derive_seed, sha256_of
+from simgen.toolkit import claim_folder, derive_seed, sha256_of
 
 _WAIT_S = 2.0
 
@@ -39,6 +39,8 @@ def train(request: Request, presets: Mapping[str, RunSettings], make_task: Calla
     stages = _chosen_stages(task, record)
     with accelerated(settings.precision) as accelerator, ExitStack() as held:
         _check_batches(stages, accelerator.num_processes)
+        claim = claim_folder(request.out, marker=RUN_FILE, sources=request.data, files=("*", "logs/*/*"))
+        on_main(accelerator, lambda: held.enter_context(claim))
         pool = _open_pool(request, record, task, accelerator)
         resume = request.out / RESUME_FILE
         checkpoint = open_checkpoint(resume) if resume.is_file() else None
@@ -50,7 +52,6 @@ def train(request: Request, presets: Mapping[str, RunSettings], make_task: Calla
         progress = dict(checkpoint.card.stages) if checkpoint else {}
         run = Run(request, record, settings, accelerator, pool, model.to(accelerator.device), progress, started_s)
         _refuse_reopening(run, stages)
-        on_main(accelerator, lambda: claim(request.out, held))
         run.write_record()
         _announce(run, stages)
         keep_results = len(task.stages()) > 1
@@ -77,9 +78,10 @@ def _check_batches(stages: Sequence[Stage], processes: int) -> None:
 
 
 def _open_pool(request: Request, record: RunRecord, task: Task, accelerator: Accelerator) -> Pool:
-    pool = Pool(lambda: map(task.list_source, request.data), task.check, record.data)
+    pool = Pool(lambda: map(task.list_source, request.data), task.check, task.fingerprints, record)
     if not record.data.items:
-        pool.record = on_main(accelerator, lambda: _first_items(pool, request, accelerator))
+        _await_training_data(pool, request, accelerator)
+        pool.record = on_main(accelerator, lambda: pool.admit(0))
     if record.data.items or not accelerator.is_main_process:
         pool.look()
     if not request.follow and (unused := len(pool.waiting())):
@@ -87,25 +89,25 @@ def _open_pool(request: Request, record: RunRecord, task: Task, accelerator: Acc
     return pool
 
 
-def _first_items(pool: Pool, request: Request, accelerator: Accelerator) -> DataRecord:
+def _await_training_data(pool: Pool, request: Request, accelerator: Accelerator) -> None:
+    """Every process sleeps between the looks, since one long wait for the main process would time out."""
+
     def has_training_data() -> bool:
         if request.follow and not all(path.is_file() or any(path.glob("[!.]*")) for path in request.data):
             return False
         pool.look()
         return any(item.split == TRAIN for item in pool.waiting())
 
-    if not has_training_data():
+    if not on_main(accelerator, has_training_data):
         sources = ", ".join(map(str, request.data))
         if not request.follow:
             raise InputError(f"{sources}: nothing is in the train split, and val and test are never trained on")
         say(accelerator, f"waiting for the first training clip in {sources}")
         deadline_s = time.monotonic() + 60 * (request.minutes or float("inf"))
-        while not has_training_data():
-            if time.monotonic() > deadline_s:
+        while not on_main(accelerator, has_training_data):
+            if on_main(accelerator, lambda: time.monotonic() > deadline_s):
                 raise InputError(f"{sources}: no training clip appeared within --minutes")
             time.sleep(_WAIT_S)
-    pool.admit(0)
-    return pool.record
 
 
 def _first_weights(request: Request, record: RunRecord, task: Task, stages: Sequence[Stage]) -> nn.Module:

@@ -1,21 +1,23 @@
-"""The processes of a run, and their hold on its folder."""
+"""The processes of a run."""
 
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from contextlib import contextmanager
+from datetime import timedelta
 from typing import TypeVar
 
 import torch
 from accelerate import Accelerator
 from accelerate.state import AcceleratorState
-from accelerate.utils import broadcast_object_list
-from filelock import FileLock, Timeout
+from accelerate.utils import InitProcessGroupKwargs, broadcast_object_list
 
 from simgen import InputError, SimgenError
 
 Result = TypeVar("Result")
+
+LONGEST_WAIT = timedelta(hours=6)
+"""For the main process, while it lists data, validates or saves. NCCL would give up after ten minutes."""
 
 
 @contextmanager
@@ -23,7 +25,12 @@ def accelerated(precision: str | None) -> Iterator[Accelerator]:
     # Several processes on the CPU find each other only if it is asked for.
     on_cpu = not torch.accelerator.is_available()
     try:
-        accelerator = Accelerator(mixed_precision=precision, cpu=on_cpu, gradient_accumulation_steps=1)
+        accelerator = Accelerator(
+            mixed_precision=precision,
+            cpu=on_cpu,
+            gradient_accumulation_steps=1,
+            kwargs_handlers=[InitProcessGroupKwargs(timeout=LONGEST_WAIT)],
+        )
         if accelerator.mixed_precision == "fp16" and accelerator.device.type == "cpu":
             raise InputError("fp16 needs a GPU; on the CPU use --set precision=bf16")
         if accelerator.device.type == "cuda":
@@ -48,18 +55,6 @@ def on_main(accelerator: Accelerator, work: Callable[[], Result]) -> Result:
     if failure:
         raise failure
     return result
-
-
-def claim(folder: Path, held: ExitStack) -> None:
-    """Lock a run's folder until ``held`` closes, and remove the temporaries of a killed run."""
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock")
-    try:
-        held.enter_context(lock.acquire(blocking=False))
-    except Timeout:
-        raise InputError(f"{folder}: another `simgen train` is working in it") from None
-    for leftover in folder.glob(f".*.{'?' * 32}.tmp"):
-        leftover.unlink()
 
 
 def say(accelerator: Accelerator, line: str) -> None:

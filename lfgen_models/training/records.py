@@ -26,10 +26,16 @@ class Admission(_Record):
     split: str
     step: int
     """The run's steps, through all stages, before this item joined."""
+    fingerprints: str = ""
+    """Of a training item's content, between spaces. Empty if an ancestor's card lists them, and in older cards."""
 
     @property
     def key(self) -> tuple[str, str]:
         return self.name, self.digest
+
+    @property
+    def marks(self) -> list[str]:
+        return [self.digest, *self.fingerprints.split()]
 
 
 class DataRecord(_Record):
@@ -70,6 +76,20 @@ class RunRecord(_Versioned):
     stage: str | None = None
     parent: Parent | None = None
     data: DataRecord = DataRecord()
+
+    @property
+    def inherited_items(self) -> list[Admission]:
+        """What the starting weights were trained on, in their run and those before it."""
+        return self.parent.card.trained_items if self.parent and self.parent.card else []
+
+    @property
+    def trained_items(self) -> list[Admission]:
+        return [*self.inherited_items, *(item for item in self.data.items if item.split == "train")]
+
+    @property
+    def trained_fingerprints(self) -> frozenset[str]:
+        """All that tells the training data in another file or under another name."""
+        return frozenset(mark for item in self.trained_items for mark in item.marks)
 
 
 class Card(RunRecord):

@@ -8,7 +8,7 @@ from lfgen_models.training.checkpoint import RESUME_FILE, RUN_FILE, SUFFIX, Weig
 from lfgen_models.training.records import DataRecord, Parent, RunRecord, parse
 from lfgen_models.training.settings import RunSettings, changed, flatten
 from simgen import InputError
-from simgen.toolkit import sha256_of
+from simgen.toolkit import check_output, sha256_of
 
 DEFAULT_PRESET = "tiny"
 _ELSEWHERE = "repeat its options, or use another --out (with --init-from to keep its weights)"
@@ -34,6 +34,7 @@ def settle(request: Request, presets: Mapping[str, RunSettings]) -> tuple[RunRec
     """The record and settings of the new or resumed run. Nothing is written."""
     if request.preset is not None and request.preset not in presets:
         raise InputError(f"{request.model} has no preset {request.preset!r}; it has {' and '.join(presets)}")
+    check_output(request.out, marker=RUN_FILE, sources=request.data)
     path = request.out / RUN_FILE
     if path.is_file():
         record = parse(RunRecord, path.read_bytes(), path)
@@ -42,8 +43,6 @@ def settle(request: Request, presets: Mapping[str, RunSettings]) -> tuple[RunRec
                 raise InputError(f"{request.out}: has lost its {RESUME_FILE}; use another --out with --init-from")
             return _resumed(request, presets, record)
         return _restarted(request, presets, record)
-    if request.out.exists() and (not request.out.is_dir() or any(request.out.glob("[!.]*"))):
-        raise InputError(f"{request.out}: exists and is not a run; choose a new or empty folder for --out")
     return _new(request, presets)
 
 

@@ -71,5 +71,4 @@ class Run:
 
     def _admit(self, step: int) -> DataRecord:
         self.pool.look()
-        self.pool.admit(step)
-        return self.pool.record
+        return self.pool.admit(step)

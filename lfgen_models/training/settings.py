@@ -4,11 +4,10 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
-import yaml
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
 
 from simgen import InputError
-from simgen.toolkit import nearest
+from simgen.toolkit import load_yaml, nearest
 
 _NULLS = ("~", "null", "Null", "NULL")
 
@@ -111,11 +110,7 @@ def _assignments(change: str) -> Iterator[tuple[str, Any]]:
     key, _, text = (part.strip() for part in change.partition("="))
     if not text:
         raise InputError(f"--set {change!r}: write KEY=VALUE, such as --set seed=1")
-    try:
-        # Only YAML's syntax is used: it would read 1e-3 as text and 010 as 8.
-        value = yaml.load(text, yaml.BaseLoader)
-    except yaml.YAMLError:
-        raise InputError(f"--set {key}: {text!r} is not a YAML value") from None
+    value = load_yaml(text, f"--set {key}")
     for dotted, leaf in flatten({key: value}).items():
         yield dotted, _typed(leaf)
 

@@ -1,7 +1,7 @@
 """What the training loop asks of a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +13,8 @@ from torch import nn
 from lfgen_models.training.checkpoint import Weights, load_weights
 from lfgen_models.training.settings import RunSettings, Schedule
 from lfgen_models.training.sources import Item, Listing, list_shards
+from simgen import Shard
+from simgen.toolkit import clip_fingerprints
 
 Batch = dict[str, torch.Tensor]
 
@@ -81,6 +83,10 @@ class Task(ABC):
 
     def check(self, item: Item) -> None:  # noqa: B027
         """Raise ``InputError`` if a train or val item cannot be used."""
+
+    def fingerprints(self, item: Item) -> Collection[str]:
+        """What tells an item's content under any name. Checkpoints keep those of their training data for ``eval``."""
+        return clip_fingerprints(item.source) if isinstance(item.source, Shard) else ()
 
     def check_start(self, stages: Sequence[Stage], parent: Weights | None) -> None:  # noqa: B027
         """Raise ``InputError`` if a new run of ``stages`` needs what ``parent`` has not learnt."""

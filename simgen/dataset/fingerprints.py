@@ -38,9 +38,12 @@ def frame_fingerprints(shard: Shard, frame: int) -> frozenset[str]:
     return picture_fingerprints(shard.raw().rgb(frame))
 
 
-def clip_fingerprints(shard: Shard, *, events: bool = True, frames: bool = True) -> frozenset[str]:
-    """The SHA-256 of the shard and of its ancestors, and the fingerprints of its events and its key frames."""
-    parts = [_event_fingerprints] * events + [_key_frame_fingerprints] * frames
+def clip_fingerprints(shard: Shard) -> frozenset[str]:
+    """The SHA-256s of its lineage, and the fingerprints of its events.
+
+    Without a map to go by, its key frames count too: a video gives other events with other settings of the sensor.
+    """
+    parts = [_event_fingerprints] if "map" in shard.attributes else [_event_fingerprints, _key_frame_fingerprints]
     return frozenset(lineage_of(shard).sha256s).union(*(_cached(part, shard) for part in parts))
 
 

@@ -49,8 +49,7 @@ def leaks(shards: Iterable[Shard]) -> Iterator[str]:
 
 def _marks(shard: Shard) -> set[str]:
     """Its fingerprints and its map. A run's clips differ if their maps do, so their content need not be read."""
-    is_outside = shard.header.kind != "simulated"
-    return _town_marks(shard) | clip_fingerprints(shard, events=is_outside, frames=is_outside)
+    return _town_marks(shard).union(() if shard.header.kind == "simulated" else clip_fingerprints(shard))
 
 
 def _town_marks(shard: Shard) -> set[str]:

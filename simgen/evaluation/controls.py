@@ -24,6 +24,10 @@ class _Control:
     def trained_maps(self) -> Collection[str]:
         return getattr(self.method, "trained_maps", ())
 
+    @property
+    def trained_fingerprints(self) -> Collection[str]:
+        return getattr(self.method, "trained_fingerprints", ())
+
     def for_clip(self, shard: Shard) -> Self:
         return replace(self, method=for_clip(self.method, shard))
 

@@ -6,7 +6,9 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
+from simgen.dataset.fingerprints import clip_fingerprints
 from simgen.dataset.layout import US_PER_MS, View
+from simgen.dataset.lineage import lineage_of
 from simgen.dataset.shard import Shard
 from simgen.errors import InputError
 from simgen.evaluation.event_scores import EventScores, Truth
@@ -46,7 +48,10 @@ class EventTrial:
 
     @property
     def map(self) -> str:
-        return self.shard.attributes.get("map", "")
+        return lineage_of(self.shard).map
+
+    def fingerprints(self) -> frozenset[str]:
+        return clip_fingerprints(self.shard)
 
     def flops(self, method: EventMethod) -> None:
         return None

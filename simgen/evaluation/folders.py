@@ -1,13 +1,16 @@
 """Pairs for other methods to work on, and the results that they bring back."""
 
+import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
 from simgen.dataset.commit import atomic_path
+from simgen.dataset.output import claim_folder
 from simgen.errors import InputError
 from simgen.evaluation.image_trials import is_grey
 from simgen.evaluation.methods import Task
@@ -22,11 +25,21 @@ _VARIANT_FOLDERS: dict[Task, str] = {
     "events": r"events_\d+x\d+",
     "reconstruct": r"reconstruct_\d+x\d+",
 }
+_COLOURS = 3
 _IMAGE_TASKS: tuple[Task, ...] = ("spatial", "angular")
 
 
 def pair_path(root: Path, key: PurePosixPath) -> Path:
     return root / f"{key}.npz"
+
+
+@contextmanager
+def claim_pairs(root: Path, keys: Sequence[PurePosixPath], *, overwrite: bool) -> Iterator[None]:
+    """Be the only one to write pairs to the folder. Any of these that is there is an error without ``overwrite``."""
+    with claim_folder(root, name="pairs", files=("*/*/*.npz", "*/*/*/*.npz")):
+        if not overwrite and (taken := [path for key in keys if (path := pair_path(root, key)).exists()]):
+            raise InputError(f"{taken[0]}: exists already; give another folder, or --overwrite")
+        yield
 
 
 def export_pair(root: Path, case: Case) -> None:
@@ -78,11 +91,13 @@ class ResultFolder:
             # A grey result of a coloured scene can only be its luma.
             return to_float(views[..., 0]) if is_grey(views) and not case.grey else rgb_to_y(views)
         try:
-            array = np.load(source)
+            array = np.load(source, mmap_mode="r")
         except (ValueError, EOFError) as error:
             raise InputError(f"{source}: is not a NumPy array ({error})") from None
         if not isinstance(array, np.ndarray) or array.dtype.kind not in "uif":
             raise InputError(f"{source}: is not one array of numbers, as numpy.save writes it")
+        if array.size > _COLOURS * math.prod(case.shape):  # It is not in memory yet.
+            raise InputError(f"{source}: has the shape {array.shape}, but the target's is {case.shape}")
         return array if case.grey is None else _luma(array, source)
 
     def _match_scenes(self, folder: Path, keys: list[PurePosixPath], namesakes: Counter[str]) -> None:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import cast
 
@@ -11,12 +12,14 @@ from tqdm import tqdm
 from simgen.errors import InputError, SimgenError
 from simgen.evaluation.controls import CONTROLS
 from simgen.evaluation.entrants import Entrant
-from simgen.evaluation.folders import ResultFolder, export_pair, pair_path
+from simgen.evaluation.folders import ResultFolder, claim_pairs, export_pair
 from simgen.evaluation.methods import EventMethod
 from simgen.evaluation.options import Options
 from simgen.evaluation.planning import Plan, local_source, make_plan
 from simgen.evaluation.report import Report, Row
+from simgen.evaluation.training_data import trained_trials
 from simgen.evaluation.trials import Case, Trial
+from simgen.paths import as_utf8
 
 
 def evaluate(
@@ -36,9 +39,8 @@ def evaluate(
         if isinstance(entrant, ResultFolder):
             entrant.locate(keys, plan.task)
     pairs = None if export is None else Path(export)
-    if pairs and not overwrite and (taken := [path for key in keys if (path := pair_path(pairs, key)).exists()]):
-        raise InputError(f"{taken[0]}: exists already; give another folder, or --overwrite")
-    return Report(plan.task, _score(_with_controls(entrants) if options.controls else entrants, plan, pairs))
+    with claim_pairs(pairs, keys, overwrite=overwrite) if pairs else nullcontext():
+        return Report(plan.task, _score(_with_controls(entrants) if options.controls else entrants, plan, pairs))
 
 
 def _with_controls(entrants: Mapping[str, Entrant]) -> dict[str, Entrant]:
@@ -56,10 +58,10 @@ def _with_controls(entrants: Mapping[str, Entrant]) -> dict[str, Entrant]:
 
 
 def _score(entrants: Mapping[str, Entrant], plan: Plan, pairs: Path | None) -> list[Row]:
-    rows = []
+    rows, trained = [], trained_trials(entrants, plan.trials)
     total = len(entrants) * sum(len(trial.keys) for trial in plan.trials)
     with tqdm(total=total, unit="result", leave=False, disable=None, file=sys.stderr) as progress:
-        for trial in plan.trials:
+        for number, trial in enumerate(plan.trials):
             scorers = {name: trial.scorer() for name in entrants}
             for case in trial.cases():
                 if pairs:
@@ -68,7 +70,8 @@ def _score(entrants: Mapping[str, Entrant], plan: Plan, pairs: Path | None) -> l
                     scorers[name].add(_result(name, entrant, case), case.truth)
                     progress.update()
             for name, entrant in entrants.items():
-                row = {"model": name} | trial.labels() | scorers[name].result() | _facts(entrant, trial)
+                row = {"model": as_utf8(name)} | trial.labels() | scorers[name].result()
+                row |= _facts(entrant, trial, trained_on=number in trained[name])
                 rows.append(
                     {key: value.item() if isinstance(value, np.generic) else value for key, value in row.items()}
                 )
@@ -89,8 +92,7 @@ def _result(name: str, entrant: Entrant, case: Case) -> np.ndarray:
     raise (InputError if stored else SimgenError)(f"{name}'s result for {case.key} {fault}")
 
 
-def _facts(entrant: Entrant, trial: Trial) -> Row:
+def _facts(entrant: Entrant, trial: Trial, *, trained_on: bool) -> Row:
     if isinstance(entrant, ResultFolder):
         return {"parameters": None, "flops": None, "trained_on": None}
-    trained_on = trial.map in getattr(entrant, "trained_maps", ()) if trial.map else False
     return {"parameters": entrant.parameters, "flops": trial.flops(entrant), "trained_on": trained_on}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -15,7 +15,7 @@ from simgen.evaluation.perceptual import Perceptual
 from simgen.evaluation.report import FLOPS_SIDE_PX, Row
 from simgen.evaluation.scores import BASICLFSR_RANGE, psnr, ssim_at_ranges
 from simgen.evaluation.trials import Case
-from simgen.lightfield import LightField, Recipe, Scene, Variant, make_pair, recipe_of
+from simgen.lightfield import LightField, Recipe, Scene, Variant, make_pair, recipe_of, scene_fingerprints
 
 
 @dataclass
@@ -66,6 +66,7 @@ class ImageTrial:
     variant: Variant
     folder: str
     load: Callable[[], LightField]
+    fingerprints: Callable[[], frozenset[str]]
     perceptual: Perceptual
 
     @property
@@ -145,11 +146,11 @@ def image_trials(
         spare = (min(scenes[index].grid) - widest.views) % 2 if len(recipes) > 1 else 0
         return scenes[index].load(widest.views + spare)
 
-    return [
-        ImageTrial(scene, variant, variant.name + suffix.format(variant.views), partial(load, index), perceptual)
-        for index, scene in enumerate(scenes)
-        for variant in variants
-    ]
+    trials = []
+    for index, scene in enumerate(scenes):
+        readers = partial(load, index), cache(partial(scene_fingerprints, scene))
+        trials += [ImageTrial(scene, v, v.name + suffix.format(v.views), *readers, perceptual) for v in variants]
+    return trials
 
 
 def _with_common_scales(recipe: Recipe, scales: dict[str, set[int]], asked: bool) -> Recipe:

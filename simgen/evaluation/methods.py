@@ -14,7 +14,8 @@ Window = tuple[int, int]
 class Method(Protocol):
     """Each task has one call, below. A method needs only the calls of its ``tasks``.
 
-    If it has ``trained_maps``, a collection of towns' names, its scores on those towns are marked.
+    If it has ``trained_maps``, a collection of towns' names, its scores on those towns are marked. So are those on
+    scenes and clips that match its ``trained_fingerprints``, from ``scene_fingerprints`` and ``clip_fingerprints``.
     """
 
     @property

@@ -9,7 +9,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from simgen.evaluation.report import CONDITIONS, SCORES, Report, Row, describe, grouped
+from simgen.evaluation.report import CONDITIONS, SCORES, Report, Row, describe, grouped, marked_name
 
 FORMATS = ("pdf", "png")
 _STYLE = {
@@ -48,7 +48,7 @@ def draw(report: Report) -> dict[str, bytes]:
 
 
 def _figures(report: Report) -> Iterator[tuple[str, Figure]]:
-    rows = [row for row in report.summary if row.get("psnr") is not None]
+    rows = [row | {"model": marked_name(row)} for row in report.summary if row.get("psnr") is not None]
     # Event grids of other sizes are data sets of their own, so a curve over them joins sets if each has one size.
     joins_sets = len(grouped(rows, ["set"])) == len(grouped(rows, ["views"])) == len(grouped(rows, ["set", "views"]))
     curves = (

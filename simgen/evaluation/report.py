@@ -80,6 +80,11 @@ def describe(condition: str, value: object) -> str:
     return _WORDS.get(condition, "{}").format(value)
 
 
+def marked_name(row: Row) -> str:
+    """The method's name for a table or a figure, which warns if the scores are on its own training data."""
+    return f"{row['model']} (trained on this data)" if row["trained_on"] else row["model"]
+
+
 def grouped(rows: Iterable[Row], keys: Sequence[str]) -> dict[tuple, list[Row]]:
     """Rows by their values of ``keys``, in the order in which these first come."""
     groups: dict[tuple, list[Row]] = {}

@@ -1,9 +1,11 @@
 """A report's files."""
 
 import re
+from contextlib import ExitStack
 from pathlib import Path
 
 from simgen.dataset.commit import atomic_path
+from simgen.dataset.output import check_output, claim_folder
 from simgen.errors import InputError
 from simgen.evaluation.report import Report
 from simgen.evaluation.tables import Table, to_csv
@@ -13,8 +15,7 @@ _OUR_FILES = r"scores\.(json|csv)|summary\.(csv|md|tex)|psnr-by-(shear|grid|view
 
 def check_folder(folder: Path, overwrite: bool) -> list[Path]:
     """The files of an earlier report, which are an error without ``overwrite``."""
-    if any(path.exists() and not path.is_dir() for path in (folder, *folder.parents)):
-        raise InputError(f"{folder}: is not a folder")
+    check_output(folder)
     earlier = sorted(path for path in folder.glob("*") if re.fullmatch(_OUR_FILES, path.name))
     if earlier and not overwrite:
         raise InputError(f"{earlier[0]}: exists already; give another folder, or --overwrite")
@@ -26,7 +27,7 @@ def save_report(report: Report, folder: str | Path, *, overwrite: bool = False) 
     from simgen.evaluation.plots import draw  # matplotlib loads slowly
 
     folder, table = Path(folder), Table(report)
-    earlier = check_folder(folder, overwrite)
+    check_folder(folder, overwrite)
     texts = {
         "scores.json": report.to_json() + "\n",
         "scores.csv": to_csv(report.results),
@@ -35,9 +36,12 @@ def save_report(report: Report, folder: str | Path, *, overwrite: bool = False) 
         "summary.tex": table.to_latex(),
     }
     files = {name: text.encode() for name, text in texts.items()} | draw(report)
-    for name, data in files.items():
-        with atomic_path(folder / name) as temporary:
-            temporary.write_bytes(data)
-    for path in earlier:
-        if path.name not in files:
-            path.unlink()
+    with claim_folder(folder, name="report", files=("scores.*", "summary.*", "psnr-by-*"), wait=True):
+        earlier = check_folder(folder, overwrite)
+        # All are written before any is renamed, so a full disk leaves neither a part of a report nor a mixture of two.
+        with ExitStack() as renaming:
+            for name, data in files.items():
+                renaming.enter_context(atomic_path(folder / name)).write_bytes(data)
+        for path in earlier:
+            if path.name not in files:
+                path.unlink()

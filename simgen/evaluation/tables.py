@@ -6,7 +6,17 @@ import math
 import re
 from collections.abc import Callable, Sequence
 
-from simgen.evaluation.report import CONDITIONS, FLOPS_SIDE_PX, SCORES, Report, Row, describe, grouped, without_nan
+from simgen.evaluation.report import (
+    CONDITIONS,
+    FLOPS_SIDE_PX,
+    SCORES,
+    Report,
+    Row,
+    describe,
+    grouped,
+    marked_name,
+    without_nan,
+)
 
 _TEXT_COLUMNS = ("model", "set", "scene", "split", "views", "crop", "degradation", "reference")
 _ALWAYS_SHOWN = ("model", "set")
@@ -29,7 +39,7 @@ class Table:
     def __init__(self, report: Report, by_scene: bool = False) -> None:
         self._rows = [without_nan(row) for row in (report.results if by_scene else report.summary)]
         for row in self._rows:
-            row["model"] += " (trained on these maps)" if row["trained_on"] else ""
+            row["model"] = marked_name(row)
         names = ("model", "set", "scene", *CONDITIONS[1:], "scenes", *SCORES, "parameters", "flops")
         present = [name for name in names if any(row.get(name) is not None for row in self._rows)]
         if not any(row["parameters"] for row in self._rows):

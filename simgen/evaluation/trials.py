@@ -45,6 +45,9 @@ class Trial(Protocol):
     def map(self) -> str:
         """The town that it shows, if that is known."""
 
+    def fingerprints(self) -> frozenset[str]:
+        """What tells its content under any name."""
+
     def flops(self, method: Any) -> int | None: ...
 
     def labels(self) -> Row:

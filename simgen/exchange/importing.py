@@ -16,6 +16,7 @@ from simgen.dataset.commit import write_text_atomically
 from simgen.dataset.header import Header
 from simgen.dataset.layout import US_PER_S, View
 from simgen.dataset.lineage import chosen_split, source_record
+from simgen.dataset.output import claim_folder
 from simgen.dataset.warp import Warp
 from simgen.dataset.writer import ShardWriter
 from simgen.errors import InputError
@@ -243,7 +244,8 @@ def _copy_frames(writer: ShardWriter, view: View, recording: Recording, offset_u
 def _save_chain(root: Path, clip: str, rectification: Rectification) -> Path:
     path = root / "calibration" / f"{clip}.yaml"
     numbers = itertools.count(2)
-    while path.exists():
-        path = path.with_name(f"{clip}-{next(numbers)}.yaml")
-    write_text_atomically(path, chain_text(rectification.cameras))
+    with claim_folder(root, name="calibration", files=("calibration/*.yaml",), wait=True):
+        while path.exists():
+            path = path.with_name(f"{clip}-{next(numbers)}.yaml")
+        write_text_atomically(path, chain_text(rectification.cameras))
     return path

@@ -25,6 +25,7 @@ from simgen.runner.revisions import check_revisions
 from simgen.scenario.loading import Scenario
 from simgen.scenario.plan import plan_map
 from simgen.scenario.settings import Settings
+from simgen.worlds.carla.catalogue import drivable_maps
 from simgen.worlds.carla.reports import Pace
 from simgen.worlds.interface import Device
 
@@ -173,7 +174,7 @@ def _plan_maps(settings: Settings, farm: Farm, folder: Path, choice: Choice) -> 
     infos = in_splits(infos, choice.splits)
     for server in farm.servers:
         server.world.check(settings)
-        if lacking := {info.name for info in infos} - {info.name for info in server.world.maps()}:
+        if lacking := {info.name for info in infos} - {info.name for info in drivable_maps(server.world.info.maps)}:
             raise InputError(
                 f"the CARLA server at {server.address} lacks {', '.join(sorted(lacking))}, which the first has; "
                 "install the same maps on all, or choose others with --maps"

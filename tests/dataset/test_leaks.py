@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 
 from simgen import InputError, Shard
 from simgen.dataset.fingerprints import clip_fingerprints, picture_fingerprints
+from simgen.dataset.leaks import leaks
 from simgen.dataset.lineage import export_above, lineage_of
 from simgen.dataset.shear import shear_shard
+from simgen.dataset.verify import verify
 from simgen.exchange import ImportOptions, import_recordings
 from simgen.exchange.export import ExportOptions, export
 from tests.dataset.clips import Clip, events, full_clip, header, random_events
@@ -99,3 +101,27 @@ def test_only_our_own_export_record_counts(source, tmp_path):
     moved.write_text(text[:100])
     with pytest.raises(InputError, match="damaged"):
         export_above(link)
+
+
+def test_a_recording_is_refused_in_a_second_split_and_found_if_it_is_copied_there(source, tmp_path):
+    root, other = tmp_path / "real", tmp_path / "other"
+    imported(exported(source, tmp_path / "x", record=False), root, clip="walk", split="train")
+    view = exported(source, tmp_path / "y", "e2vid", record=False, views=[(0, 1)], start_s=0.01)
+    with pytest.raises(InputError, match=r"walk\.h5: is the same recording as ride"):
+        imported(view, root, clip="ride")
+    imported(view, root, clip="part", split="train")
+    assert verify(root) == []
+    imported(view, other, clip="ride")
+    shutil.copytree(other, root, dirs_exist_ok=True)
+    said = "is in the split train, but the same recording as ride, in test"
+    assert verify(root) == [f"{root}/shards/train/recorded/{clip}.h5: {said}" for clip in ("part", "walk")]
+
+
+@pytest.mark.parametrize(("twin", "is_leak"), [("Town01_Opt", True), ("copy", True), ("port", False)])
+def test_one_town_in_two_splits_is_found(tmp_path, twin, is_leak):
+    roads = {"Town01": "a" * 64, "copy": "a" * 64, "Town01_Opt": "b" * 64, "port": "c" * 64}
+    shards = [
+        Shard(full_clip(1, {"map": name, "plan": {"roads_sha256": roads[name]}}, split=split).write(tmp_path / name))
+        for name, split in (("Town01", "train"), (twin, "test"))
+    ]
+    assert ["but in the same town as" in line for line in leaks(shards)] == [True] * is_leak

@@ -8,12 +8,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from simgen.cli import main
+from simgen.dataset.commit import temporary_beside
 from simgen.errors import InputError, SimgenError
 from simgen.evaluation import Options, baseline, evaluate
 from simgen.evaluation.tables import Table
 from simgen.lightfield import Reading, rgb_to_y
 from tests.dataset import clips
 from tests.evaluation.scenes import colour_field, refusal, run
+from tests.full_disk import file_size_limit
 from tests.lightfield.fields import convert, write_drives
 
 
@@ -178,6 +181,22 @@ def test_runs_are_loaded_with_their_options_and_told_apart(data, tmp_path, capsy
     rows = run(capsys, f"{runs[0]},{runs[1]}", data / "two", "--tiling", "basiclfsr")["results"]
     assert [row["model"] for row in rows] == ["old/run", "new/run"]
     assert calls == [(folder, {"tiling": "basiclfsr", "device": None}) for folder in runs]
+
+
+def test_a_full_disk_or_a_kill_leaves_no_part_of_a_report_or_a_pair(data, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("simgen.evaluation.plots.draw", lambda report: {"psnr-by-view.png": bytes(20_000)})
+    out, pairs = tmp_path / "report", tmp_path / "pairs"
+    command = ["eval", "bicubic", str(data / "two"), "--scales", "2"]
+    for option, folder, file in (("--out", out, "psnr-by-view.png"), ("--export-pairs", pairs, "a.npz")):
+        with file_size_limit(10_000):
+            assert main([*command, option, str(folder)]) == 1
+        (line,) = capsys.readouterr().err.splitlines()
+        assert f"/{file}: cannot be written" in line
+        assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+    for path in (out / "scores.json", pairs / "2x_shear+0/two/a.npz", pairs / "events_5x5/set/clip/0-1us.npz"):
+        temporary_beside(path).write_bytes(b"half")
+    assert main([*command, "--out", str(out), "--export-pairs", str(pairs)]) == 0
+    assert not list(tmp_path.rglob(".*"))
 
 
 def test_a_model_is_scored_on_training_data_only_when_asked(tmp_path):

@@ -19,7 +19,7 @@ def test_names_stay_text_and_the_best_scores_are_bold():
     table = Table(REPORT)
     assert table.to_markdown().splitlines()[4:] == [
         r"| =a\_b\|\$\\x\$ \<i\>\&50% | s | 1 | **30.0000** | 1.500 |",
-        "| b (trained on these maps) | s | 1 | 20.0000 | **0.900** |",
+        "| b (trained on this data) | s | 1 | 20.0000 | **0.900** |",
     ]
     assert (
         r"=a\_b\textbar{}\$\textbackslash{}x\$ \textless{}i\textgreater{}\&50\% & s & 1 & \textbf{30"

@@ -2,11 +2,11 @@ import csv
 import json
 import shutil
 import socket
-from contextlib import contextmanager
+import traceback
+from contextlib import ExitStack, contextmanager
 
 import pytest
 import torch
-from filelock import FileLock
 from safetensors.torch import save_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -14,7 +14,11 @@ from lfgen_models.training import open_checkpoint
 from lfgen_models.training.checkpoint import write_checkpoint
 from lfgen_models.training.processes import accelerated
 from simgen import DamagedDataError, InputError, SimgenError
+from simgen.dataset.commit import temporary_beside
+from simgen.errors import WriteError
+from simgen.toolkit import claim_folder
 from tests.dataset.clips import write_dataset
+from tests.full_disk import file_size_limit
 from tests.lfgen_models.training.toy import at_pass, flat_weights, interrupt, train_toy
 
 SPLITS = (("town", "train"), ("harbourside", "train"), ("campus", "val"), ("port", "test"))
@@ -158,7 +162,12 @@ def test_follow_takes_in_new_shards_and_still_resumes_exactly(data, unbroken, tm
 
 
 def test_follow_waits_for_the_first_shard(data, unbroken, tmp_path, monkeypatch):
-    monkeypatch.setattr("time.sleep", lambda _: shutil.copytree(data, tmp_path / "late"))
+    def sleep(_):
+        """The other processes would wait in a collective all this while, and NCCL limits that."""
+        assert "on_main" not in [frame.name for frame in traceback.extract_stack()]
+        shutil.copytree(data, tmp_path / "late")
+
+    monkeypatch.setattr("time.sleep", sleep)
     train_toy(tmp_path / "late", tmp_path / "run", follow=True)
     assert torch.equal(flat_weights(tmp_path / "run"), flat_weights(unbroken))
 
@@ -185,10 +194,10 @@ def test_a_run_refuses_what_would_change_it(data, unbroken, tmp_path):
         train_toy(next(data.glob("shards/train/town/*.h5")), unbroken)
     with pytest.raises(InputError, match="began without --init-from"):
         train_toy(data, unbroken, parent=open_checkpoint(unbroken))
-    with FileLock(unbroken / ".lock"), pytest.raises(InputError, match="another `simgen train`"):
+    with claim_folder(unbroken), pytest.raises(InputError, match="another simgen command"):
         train_toy(data, unbroken)
     (tmp_path / "notes.txt").write_text("mine")
-    with pytest.raises(InputError, match="exists and is not a run"):
+    with pytest.raises(InputError, match=r"holds other files .* and no run\.json"):
         train_toy(data, tmp_path)
 
 
@@ -199,7 +208,7 @@ def test_a_run_refuses_what_would_change_it(data, unbroken, tmp_path):
         ("schedule.steps=0", r"schedule\.steps: Input should be greater than 0"),
         ("schedule.rate=nan", "finite"),
         ("seed", "write KEY=VALUE"),
-        ("seed=[", "not a YAML value"),
+        ("seed=[", "not valid YAML"),
         ("precision=fp16", "fp16 needs a GPU"),
     ],
 )
@@ -239,6 +248,24 @@ def test_a_kill_between_the_files_of_a_checkpoint_loses_nothing(data, unbroken, 
     train_toy(data, tmp_path)
     assert torch.equal(flat_weights(tmp_path / "first"), flat_weights(unbroken / "first"))
     assert torch.equal(flat_weights(tmp_path), flat_weights(unbroken))
+
+
+@pytest.mark.parametrize(("limit_bytes", "file"), [(10, "train.csv"), (3000, "resume.safetensors")])
+def test_a_full_disk_names_the_file_and_the_run_resumes(data, unbroken, tmp_path, capsys, limit_bytes, file):
+    with ExitStack() as disk, pytest.raises(WriteError, match=f"/{file}: cannot be written"):
+        fill = at_pass(1, lambda loss: disk.enter_context(file_size_limit(limit_bytes)) or loss)
+        train_toy(data, tmp_path, hook=fill)
+    assert not list(tmp_path.rglob(".*"))
+    train_toy(data, tmp_path)
+    assert torch.equal(flat_weights(tmp_path), flat_weights(unbroken))
+
+
+def test_what_a_kill_left_is_removed(data, unbroken, tmp_path):
+    run = shutil.copytree(unbroken, tmp_path / "run")
+    for name in ("run.json", "resume.safetensors", "logs/first/train.csv", "logs/second/sample-0000012.png"):
+        temporary_beside(run / name).write_bytes(b"half")
+    train_toy(data, run)
+    assert not list(run.rglob(".*"))
 
 
 def test_weights_without_their_resume_file_are_not_trained_over(data, unbroken, tmp_path):
