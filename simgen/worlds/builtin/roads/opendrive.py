@@ -14,7 +14,7 @@ from simgen.worlds.builtin.mesh import unit
 from simgen.worlds.builtin.roads import markings, xodr_file
 from simgen.worlds.builtin.roads.lines import beside, interpolate, runs, spaced, stretch
 from simgen.worlds.builtin.roads.plan import Band, Plan, Ribbon, Stripe
-from simgen.worlds.builtin.roads.xodr_file import Section, number
+from simgen.worlds.builtin.roads.xodr_file import Section, in_order, number
 from simgen.worlds.builtin.roads.xodr_junctions import Mouth, complete_junction, find_mouth
 from simgen.worlds.builtin.roads.xodr_lanes import DRIVING, driving_lanes, runs_forward
 
@@ -121,8 +121,8 @@ def _stripes(section: Section) -> Iterator[Stripe]:
     owners += [(0, element, left_lanes) for element in section.element.findall("center/lane")]
     along_m = section.stations_m - section.stations_m[0]
     for lane, element, border in owners:
-        marks = element.findall("roadMark")
-        bounds_m = np.clip([*(number(mark, "sOffset", 0.0) for mark in marks), np.inf], 0, along_m[-1])
+        marks, starts_m = in_order(element.findall("roadMark"), "sOffset")
+        bounds_m = np.clip([*starts_m, np.inf], 0, along_m[-1])
         for mark, start_m, end_m in zip(marks, bounds_m, bounds_m[1:], strict=False):
             styles = mark.get("type", "none").split()[:: -1 if lane > 0 else 1]
             if end_m - start_m > 0.2 and styles and set(styles) <= {"solid", "broken"}:

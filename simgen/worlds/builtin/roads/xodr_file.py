@@ -19,6 +19,8 @@ MAX_EXTENT_M = 8_000
 MAX_OFFSET_M = 200
 MAX_HEIGHT_M = 9_000
 _FAR_M = 5_000
+_SAME_START_M = 0.02
+"""Exporters round where records start, so two that are meant to start together can be this far apart."""
 _STRAIGHT_PER_M = 1e-9
 _TIMEOUT_S = 120
 _SHAPE_NUMBERS = {
@@ -60,13 +62,25 @@ def number(element: Element, key: str, default: float | None = None) -> float:
     return value
 
 
+def in_order(records: list[Element], start_key: str, default: float | None = 0.0) -> tuple[list[Element], np.ndarray]:
+    """The records along the road, and from where (N,) each holds. Of those that start together, the file's last holds.
+
+    OpenDRIVE asks for ascending starts, but files break that both by rounding and by listing records in any order.
+    """
+    starts_m = np.array([number(record, start_key, default) for record in records])
+    by_start = np.argsort(starts_m, kind="stable")
+    groups = np.cumsum(np.diff(starts_m[by_start], prepend=-np.inf) > _SAME_START_M)
+    order = by_start[np.lexsort((by_start, groups))]
+    return [records[place] for place in order], np.minimum.accumulate(starts_m[order][::-1])[::-1]
+
+
 def cubics(records: list[Element], start_key: str, stations_m: np.ndarray) -> np.ndarray:
     """The value (N,) of a piecewise cubic, which is zero without records."""
     if not records:
         return np.zeros(len(stations_m))
+    records, from_m = in_order(records, start_key)
     table = np.array([[number(record, key, 0.0) for key in (start_key, "a", "b", "c", "d")] for record in records])
-    table = table[np.argsort(table[:, 0], kind="stable")]
-    start_m, a, b, c, d = table[np.maximum(np.searchsorted(table[:, 0], stations_m, "right") - 1, 0)].T
+    start_m, a, b, c, d = table[np.maximum(np.searchsorted(from_m, stations_m, "right") - 1, 0)].T
     gone_m = stations_m - start_m
     return a + gone_m * (b + gone_m * (c + gone_m * d))
 
@@ -130,9 +144,9 @@ def _check_extent(points_m: np.ndarray) -> None:
 
 
 def _spans(road: Element) -> list[tuple[Element, np.ndarray]]:
-    elements = sorted(road.findall("lanes/laneSection"), key=lambda element: number(element, "s"))
+    elements, starts_m = in_order(road.findall("lanes/laneSection"), "s", None)
     length_m = number(road, "length")
-    bounds_m = np.clip([*(number(element, "s") for element in elements), length_m], 0, length_m)
+    bounds_m = np.clip([*starts_m, length_m], 0, length_m)
     return [(element, spaced(*span_m, 1.0)) for element, span_m in zip(elements, pairwise(bounds_m), strict=True)]
 
 
@@ -142,7 +156,10 @@ def _bare_road(index: int, road: Element, origin_m: tuple[float, float]) -> Elem
     bare = Element("road", id=str(index), junction="-1", length=repr(number(road, "length") + 1))
     view = SubElement(bare, "planView")
     shapes = road.findall("planView/geometry")
-    for geometry in [each for each in shapes if number(each, "length") > 0] or shapes:
+    shapes, starts_m = in_order([each for each in shapes if number(each, "length") > 0] or shapes, "s", None)
+    for geometry, start_m, next_m in zip(shapes, starts_m.tolist(), [*starts_m[1:], np.inf], strict=True):
+        if next_m == start_m:
+            continue
         values = {key: number(geometry, key) for key in ("s", "x", "y", "hdg", "length")}
         values.update(x=values["x"] - origin_m[0], y=values["y"] - origin_m[1], length=max(values["length"], 1e-6))
         values["s"] *= len(view) > 0

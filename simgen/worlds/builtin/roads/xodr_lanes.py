@@ -9,7 +9,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from simgen.worlds.builtin.roads.lines import stations_m, stretch
 from simgen.worlds.builtin.roads.network import Lane
-from simgen.worlds.builtin.roads.xodr_file import Section, number
+from simgen.worlds.builtin.roads.xodr_file import Section, in_order, number
 
 DRIVING = {"driving", "entry", "exit", "onRamp", "offRamp", "connectingRamp", "mwyEntry", "mwyExit", "slipLane"}
 _M_S_PER_UNIT = {"m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704}
@@ -142,8 +142,12 @@ def _welded(lines_m: list[np.ndarray], successors: list[tuple[int, ...]]) -> lis
 
 def _speed_m_s(section: Section, lane: int) -> float | None:
     """The limit that the file gives, within what suits a street with or without pavements."""
-    kinds = [kind for kind in section.road.findall("type") if number(kind, "s", 0.0) <= section.stations_m.mean()]
-    records = [*section.lanes[lane].findall("speed"), *(kinds[-1].findall("speed") if kinds else [])]
+    middle_m = section.stations_m.mean()
+    kinds, starts_m = in_order(section.road.findall("type"), "s")
+    kinds = kinds[: np.searchsorted(starts_m, middle_m, "right")]
+    own, starts_m = in_order(section.lanes[lane].findall("speed"), "sOffset")
+    own = own[np.searchsorted(starts_m, starts_m[0], "right") - 1 :] if own else []  # The limit at the lane's start.
+    records = [*own, *(kinds[-1].findall("speed") if kinds else [])]
     if not records or records[0].get("max") == "undefined":
         return None
     unit = records[0].get("unit", "m/s")

@@ -11,7 +11,7 @@ from scipy.special import fresnel
 from simgen.errors import InputError
 from simgen.semantics import Semantic
 from simgen.worlds.builtin.roads.build import build_ground, build_network
-from simgen.worlds.builtin.roads.opendrive import check_file
+from simgen.worlds.builtin.roads.opendrive import check_file, plan_file
 from simgen.worlds.interface import MapInfo
 from tests.worlds.builtin.roads import surveys
 
@@ -93,6 +93,47 @@ def test_a_spiral_and_a_parabola_end_where_they_should(town):
     scale_m = np.sqrt(np.pi * 60 / 0.03)
     np.testing.assert_allclose(lanes[0].centre_m[-1, 1::-1], scale_m * np.array(fresnel(60 / scale_m)), atol=1e-3)
     np.testing.assert_allclose(lanes[1].centre_m[-1, :2], [40, 110], atol=0.01)
+
+
+def test_records_hold_in_the_order_of_their_starts_and_then_of_the_file(town):
+    def records(form, first, overruled, later, flat):
+        """The second is overruled by the third, which starts with it but for rounding."""
+        starts_m = (0, 20.00000001, 20, 40)
+        return [form.format(s=s, v=value) for s, value in zip(starts_m, (first, overruled, later, flat), strict=True)]
+
+    def plan(arrange):
+        def cubic(tag, key, start, slope):
+            values = f'a="{start}"', f'a="{start}"', f'a="{start}" b="{slope}"', f'a="{start + 20 * slope}"'
+            return arrange(records(f'<{tag} {key}="{{s}}" {{v}}/>', *values))
+
+        marks = arrange(records('<roadMark sOffset="{s}" type="{v}"/>', "none", "broken", "solid", "none"))
+        lane = f'<lane id="-1" type="driving">{cubic("width", "sOffset", 3, 0.05)}{marks}</lane>'
+        kinds = arrange(records('<type s="{s}"><speed max="{v}"/></type>', 5, 6, 7, 8))
+        shapes = arrange(
+            records('<geometry s="{s}" x="{s}" y="{v}" hdg="0" length="20"><line/></geometry>', 0, 9, 0, 0)
+        )
+        return plan_file(
+            town(
+                f'<road id="1" length="60">{kinds}<planView>{shapes}</planView>'
+                f"<elevationProfile>{cubic('elevation', 's', 0, 0.1)}</elevationProfile>"
+                f"<lateralProfile>{cubic('superelevation', 's', 0, 0.002)}</lateralProfile>"
+                f'<lanes>{cubic("laneOffset", "s", 0, 0.05)}<laneSection s="0"><right>{lane}</right></laneSection>'
+                "</lanes></road>"
+            ).xodr
+        )
+
+    for arrange in "".join, lambda parts: "".join(parts[n] for n in (3, 1, 2, 0)):
+        (lane,), (stripe,) = (found := plan(arrange)).lanes, found.stripes
+        halfway = [np.interp(30, lane.centre_m[:, 0], values) for values in (*lane.centre_m.T[1:], lane.width_m)]
+        np.testing.assert_allclose(halfway, [0.5 - 1.75, 1 - 1.25 * 0.02, 3.5], atol=0.002)
+        np.testing.assert_allclose(stripe.line_m[[0, -1], 0], [20, 40], atol=0.01)
+        assert (lane.speed_limit_m_s, stripe.dashed) == (7, False)
+
+
+def test_the_later_of_two_sections_that_start_together_holds(town):
+    lanes = section({-1: ("driving", 3)}, s=0.00000001) + section({-1: ("driving", 4)})
+    (lane,) = plan_file(town(road(lanes=lanes)).xodr).lanes
+    np.testing.assert_allclose(lane.width_m, 4)
 
 
 def test_a_file_far_from_the_origin_loses_no_precision(town):
