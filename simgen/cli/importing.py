@@ -54,14 +54,18 @@ def import_(
     ] = None,
     whole: Annotated[bool, Option("--whole", help="Also keep the time when only some cameras record.")] = False,
     size: Annotated[str | None, Option(metavar="WIDTHxHEIGHT", help="The sensor's. Videos are resized to it.")] = None,
-    time_unit: Annotated[str | None, Option(metavar="s|ms|us|ns", help="Of times in text and NumPy files.")] = None,
+    time_unit: Annotated[
+        str | None, Option(metavar="s|ms|us|ns", help="Of times in text, NumPy and HDF5 files.")
+    ] = None,
     columns: Annotated[str | None, Option(metavar="ORDER", help="Of unnamed columns. [default: txyp]")] = None,
     no_frames: Annotated[bool, Option("--no-frames", help="Leave the cameras' frames out.")] = False,
     fps: Annotated[float | None, Option(metavar="HZ", help="Videos: the frame rate, in place of their times.")] = None,
     timestamps: Annotated[
         list[Path] | None, Option(metavar="FILE", help="Videos: a time for each frame. Once, or for each source.")
     ] = None,
-    slow_motion: Annotated[float | None, Option(metavar="N", help="Videos: they play N times too slowly.")] = None,
+    slow_motion: Annotated[
+        float | None, Option(metavar="N", help="Videos: they play N times too slowly. [default: by their tags]")
+    ] = None,
     start_s: Annotated[float | None, Option("--start", metavar="SECONDS", help="Videos: skip this long.")] = None,
     duration_s: Annotated[float | None, Option("--duration", metavar="SECONDS", help="Videos: take this long.")] = None,
     crop: Annotated[str | None, Option(metavar="L,R,T,B", help="Videos: pixels to remove before resizing.")] = None,
@@ -94,7 +98,7 @@ def import_(
             fps=fps,
             timestamps=[expanded(path) for path in timestamps or ()],
             time_unit=time_unit,
-            slow_motion=1.0 if slow_motion is None else slow_motion,
+            slow_motion=slow_motion,
             start_s=start_s or 0.0,
             duration_s=duration_s,
             crop=_margins(crop or "0,0,0,0"),

@@ -44,7 +44,7 @@ class Hints:
     """What the user says of files that do not say it themselves."""
 
     time_unit: str | None = None
-    """``s``, ``ms``, ``us`` or ``ns``, for text and NumPy files."""
+    """``s``, ``ms``, ``us`` or ``ns``, for text, NumPy and HDF5 files."""
     columns: str | None = None
     """The order of unnamed columns, such as ``xytp``."""
 

@@ -29,6 +29,10 @@ def read(folder, text, name="timestamps.txt", unit=None):
         "frame,time (ms)\n0,0\n1,4.166\n2,8.333\n",
         "frame,t_us\n0,0\n1,4166\n2,8333\n",
         "t,file,note\n0.0,1.png,good\n0.004166,2.png,\n0.008333,10.png,too dark\n",
+        "frame,frame_time_ms\n0,0\n1,4.166\n2,8.333\n",
+        "timestamp_msecs\n0\n4.166\n8.333\n",
+        "elapsed [ms]\n0\n4.166\n8.333\n",
+        "# exposure time (ms): 2\n0\n0.004166\n0.008333\n",
         "microseconds\n0\n4166\n8333\n",
     ],
 )
@@ -47,6 +51,11 @@ def test_an_ambiguous_unit_is_asked_for(tmp_path, text):
     with pytest.raises(InputError, match=r"timestamps\.txt: .*give --time-unit"):
         read(tmp_path, text)
     assert read(tmp_path, text, unit="ms")[1] in (40_000, 1000, 33_300)
+
+
+def test_a_fast_cameras_milliseconds_are_not_taken_for_seconds(tmp_path):
+    with pytest.raises(InputError, match="give --time-unit"):
+        read(tmp_path, "0.0\n0.2\n0.4\n")
 
 
 @settings(max_examples=15, derandomize=True, deadline=None)

@@ -82,12 +82,6 @@ def test_frames_that_an_edit_hides_are_left_out(tmp_path, out):
     assert shard.rgb(0).mean() == pytest.approx(50, abs=4)
 
 
-def test_a_phones_rotation_is_applied(tmp_path, out):
-    video = write_video(tmp_path / "a.mov", FRAMES, codec="png", prepare=lambda _, s: s.set_display_rotation(-90))
-    turned = [np.rot90(frame, -1) for frame in FRAMES]
-    assert imported_rows(run_import(out, video, PLAIN)) == sensed(turned, AT_100_HZ)
-
-
 def test_sound_that_outlasts_the_picture_is_no_truncation(tmp_path, out):
     def add_sound(file, _):
         sound = file.add_stream("pcm_s16le", 8000, layout="mono")
@@ -220,7 +214,7 @@ def test_a_cut_frame_leaves_nothing(tmp_path, out, capsys, suffix):
         (lambda f: (f / "5.png").unlink(), "missing between 4.png and 6.png"),
         (lambda f: cv2.imwrite(str(f / "mask.png"), FRAMES[0]), "mask.png are not frames of one"),
         (lambda f: cv2.imwrite(str(f / "3.jpg"), FRAMES[0]), "3.jpg and 3.png have the same number"),
-        (lambda f: cv2.imwrite(str(f / "7.png"), FRAMES[0][:9]), "frame 7.png is 32x9 grey"),
+        (lambda f: cv2.imwrite(str(f / "7.png"), FRAMES[0][:9]), "frame 7.png is 32x9, but"),
         (lambda f: [file.unlink() for file in f.iterdir()], "holds no frames"),
         (lambda f: [file.unlink() for file in f.iterdir() if file.stem != "1"], "two frames or more"),
     ],

@@ -121,7 +121,10 @@ def test_numbered_series(tmp_path):
         (lambda f: [path.unlink() for path in f.glob("view_03*")], r"view_02_03.png\): has a grid of 2x3 views"),
         (lambda f: cv2.imwrite(str(f / "view_01_01.png"), SMALL[0, 0, 1:]), "32x24, but view_01_01.png is 32x23"),
         (lambda f: (f / "view_02_02.png").write_bytes(b""), "view_02_02.png: cannot be read"),
-        (lambda f: (f / "view_02_02.png").rename(f / "view_02_02.tif"), "view_02_02.tif: cannot be read"),
+        (
+            lambda f: (f / "view_02_02.png").rename(f / "view_02_02.tif").write_bytes(b"II*"),
+            "view_02_02.tif: cannot be read",
+        ),
         (lambda f: write_views(f, SMALL, "other_{u}_{v}.png"), "other_0_0.png and view_01_01.png"),
         (
             lambda f: write_views(f, SMALL, "view_{u:02}_{v:02}.jpg", 1),

@@ -1,29 +1,39 @@
 """NumPy files: tonic's structured array, a table of four columns, or an ``.npz`` with an array for each column."""
 
+import io
+import math
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from numpy.lib import format as npy
 
 from simgen.errors import InputError
-from simgen.exchange.readers import columns
+from simgen.exchange.readers import columns, headings
+from simgen.exchange.readers.limits import check_compression
 from simgen.exchange.recording import PIECE_EVENTS, Columns, Hints, Recording, Size
+from simgen.parsing import echo
 
 FORMAT = "NumPy"
+
+_LONGEST_HEADER_BYTES = 16_384
 
 Pieces = Callable[[], Iterator[Sequence[np.ndarray]]]
 """Gives t, x, y and p, piece by piece."""
 
 
 def open_file(path: Path, hints: Hints) -> list[Recording]:
-    pieces, stated_unit, size = _open_archive(path) if path.suffix.lower() == ".npz" else _open_array(path, hints)
+    is_archive = path.suffix.lower() == ".npz"
+    pieces, time_name, size = _open_archive(path) if is_archive else _open_array(path, hints)
     if (first := next(pieces(), None)) is None:
         raise InputError(f"{path}: holds no events")
     columns.check_time_column(path, *first)
-    unit = columns.event_time_unit(path, first[0], hints.time_unit or stated_unit)
+    stated = columns.stated_unit(path, hints.time_unit, headings.unit_in(time_name))
+    is_tonics = time_name and not is_archive and first[0].dtype.kind in "iu"  # DV's arrays are alike.
+    unit = columns.event_time_unit(path, first[0], stated, "us" if is_tonics else None)
 
     def read_events() -> Iterator[Columns]:
         return (Columns(columns.to_microseconds(path, t, unit), x, y, p) for t, x, y, p in pieces())
@@ -31,15 +41,18 @@ def open_file(path: Path, hints: Hints) -> list[Recording]:
     return [Recording(path, FORMAT, size, read_events)]
 
 
-def _open_array(path: Path, hints: Hints) -> tuple[Pieces, str | None, None]:
+def _open_array(path: Path, hints: Hints) -> tuple[Pieces, str, None]:
+    """With the name of the time's field, if it has one."""
     array = np.load(path, mmap_mode="r")
     names = array.dtype.names or ()
-    if array.ndim == 1 and (order := columns.named_order(names)):
+    if array.ndim == 1 and len(names) >= len(headings.ROLES):
+        if not (order := headings.named_order(names) or (hints.columns and columns.given_order(hints.columns))):
+            fields = echo(", ".join(names))
+            raise InputError(f"{path}: its fields ({fields}) do not tell t, x, y and p; give --columns, such as txyp")
         keys = [names[place] for place in order]
-        unit = columns.unit_in(keys[0]) or ("us" if array.dtype[keys[0]].kind in "iu" else None)  # as in tonic and DV
-        return partial(_array_pieces, path, keys), unit, None
+        return partial(_array_pieces, path, keys), keys[0], None
     if array.shape[1:] == (4,):
-        return partial(_array_pieces, path, [(..., n) for n in columns.given_order(hints.columns)]), None, None
+        return partial(_array_pieces, path, [(..., n) for n in columns.given_order(hints.columns)]), "", None
     raise InputError(f"{path}: has shape {array.shape}, but events are a table (N, 4) or have fields t, x, y and p")
 
 
@@ -50,14 +63,21 @@ def _array_pieces(path: Path, keys: Sequence) -> Iterator[list[np.ndarray]]:
         yield [piece[key] for key in keys]
 
 
-def _open_archive(path: Path) -> tuple[Pieces, str | None, Size | None]:
-    with np.load(path) as archive:
-        names = archive.files
-        size = Size(int(archive["width"]), int(archive["height"])) if {"width", "height"} <= set(names) else None
-    if not (order := columns.named_order(names)):
-        raise InputError(f"{path}: needs one array for each of t, x, y and p, but has {', '.join(names) or 'none'}")
-    keys = [names[place] for place in order]
-    return partial(_archive_pieces, path, keys), columns.unit_in(keys[0]), size
+def _open_archive(path: Path) -> tuple[Pieces, str, Size | None]:
+    with zipfile.ZipFile(path) as archive:
+        names = [name.removesuffix(".npy") for name in archive.namelist()]
+        size = None
+        if {"width", "height"} <= set(names):
+            size = Size(*(int(next(_member_pieces(archive, side)).item()) for side in ("width", "height")))
+        others = [name for name in names if name not in ("width", "height")]
+        # Unlike a table's last column, an archive's last array may be anything, so each must be named.
+        if not (order := headings.named_order(others)) or not all(headings.role_of(others[n]) for n in order):
+            found = echo(", ".join(names) or "none")
+            raise InputError(f"{path}: needs one array for each of t, x, y and p, but has {found}")
+        keys = [others[place] for place in order]
+        members = [archive.getinfo(f"{key}.npy") for key in keys]
+    check_compression(path, sum(each.compress_size for each in members), sum(each.file_size for each in members))
+    return partial(_archive_pieces, path, keys), keys[0], size
 
 
 def _archive_pieces(path: Path, keys: list[str]) -> Iterator[Sequence[np.ndarray]]:
@@ -70,8 +90,18 @@ def _archive_pieces(path: Path, keys: list[str]) -> Iterator[Sequence[np.ndarray
 
 def _member_pieces(archive: zipfile.ZipFile, key: str) -> Iterator[np.ndarray]:
     with archive.open(f"{key}.npy") as file:
-        read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-        (length,), _, dtype = read_header(file)
+        length, dtype = _read_header(file, key)
         for start in range(0, length, PIECE_EVENTS):
             count = min(PIECE_EVENTS, length - start)
             yield np.frombuffer(file.read(count * dtype.itemsize), dtype, count)
+
+
+def _read_header(file: IO[bytes], key: str) -> tuple[int, np.dtype]:
+    """How many numbers follow, and their type. NumPy itself would read a header of any stated length."""
+    start = io.BytesIO(file.read(_LONGEST_HEADER_BYTES))
+    read = npy.read_array_header_1_0 if npy.read_magic(start) == (1, 0) else npy.read_array_header_2_0
+    shape, _, dtype = read(start)
+    if dtype.kind not in "biuf" or len(shape) > 1:
+        raise ValueError(f"{key} is not a row of numbers")
+    file.seek(start.tell())
+    return math.prod(shape), dtype

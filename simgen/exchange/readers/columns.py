@@ -1,46 +1,32 @@
-"""Telling which column of a table is which, and the unit of its times."""
+"""The order of unnamed columns, and the unit of a table's times."""
 
-import re
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from simgen.errors import InputError
+from simgen.exchange.readers.headings import ROLES
+from simgen.parsing import echo
 
 NS_PER_UNIT = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _NS_PER_US = NS_PER_UNIT["us"]
-_UNIT_WORDS = {
-    "s": "s|secs?|seconds?",
-    "ms": "ms|msec|milliseconds?",
-    "us": "[u\N{MICRO SIGN}\N{GREEK SMALL LETTER MU}]s|usec|microseconds?",
-    "ns": "ns|nsec|nanoseconds?",
-}
-_ROLE_WORDS = {"t": "t|ts|time|times|timestamps?", "x": "xs?", "y": "ys?", "p": "ps?|pol|polarity|polarities"}
 _EPOCH_NS = (10**18, 4 * 10**18)
 """From 2001 to 2096. A time in that range in one unit is years too long or short in any other."""
 _SHUFFLED = 0.1
 _LARGEST_US = 2**62
-
-
-def role_of(name: str) -> str | None:
-    """``t``, ``x``, ``y`` or ``p``, for a name such as ``Timestamp [us]``."""
-    first = next(iter(_words(name)), "")
-    return next((role for role, words in _ROLE_WORDS.items() if re.fullmatch(words, first)), None)
-
-
-def named_order(names: Sequence[str]) -> list[int] | None:
-    """Where t, x, y and p are among these names, or None unless each is there once."""
-    roles = [role_of(name) for name in names]
-    return [roles.index(role) for role in "txyp"] if all(roles.count(role) == 1 for role in "txyp") else None
+_ENOUGH_TIMES = 50
+"""So many different times do not all fall on thousandths by chance."""
+_SLOWEST_START_S = 10
+"""A camera's noise alone makes a file's first events, up to ``FIRST_EVENTS``, in less time than this."""
+FIRST_EVENTS = 20_000
 
 
 def given_order(columns: str | None) -> list[int]:
     """Where t, x, y and p are according to ``--columns``."""
-    letters = (columns or "txyp").lower().replace(",", "").replace(" ", "")
-    if sorted(letters) != sorted("txyp"):
+    letters = (columns or ROLES).lower().replace(",", "").replace(" ", "")
+    if sorted(letters) != sorted(ROLES):
         raise InputError(f"--columns {columns}: give the letters t, x, y and p in the file's order, such as xytp")
-    return [letters.index(role) for role in "txyp"]
+    return [letters.index(role) for role in ROLES]
 
 
 def check_time_column(path: Path, t: np.ndarray, *others: np.ndarray) -> None:
@@ -50,35 +36,66 @@ def check_time_column(path: Path, t: np.ndarray, *others: np.ndarray) -> None:
         raise InputError(f"{path}: time runs backwards, unless it is in another column; give --columns, such as xytp")
 
 
-def unit_in(name: str) -> str | None:
-    """The unit that a column's name states, as in ``t_us``."""
-    return next((unit for unit, words in _UNIT_WORDS.items() for w in _words(name) if re.fullmatch(words, w)), None)
+def stated_unit(path: Path, given: str | None, named: str | None) -> str | None:
+    """The unit that ``--time-unit`` gives, or else the one that the file names."""
+    if given and given not in NS_PER_UNIT:
+        raise InputError(f"--time-unit {given}: choose one of {', '.join(NS_PER_UNIT)}")
+    if not given and named and named not in NS_PER_UNIT:
+        raise InputError(
+            f"{path}: gives its times in {echo(named)}, which is none of {', '.join(NS_PER_UNIT)}; "
+            "convert them if need be, and give --time-unit"
+        )
+    return given or named
 
 
-def time_unit(path: Path, first_times: np.ndarray, stated: str | None) -> str:
-    """The stated unit; else that of a date since 1970; else seconds for fractions. Whole numbers are ambiguous."""
-    if stated:
-        if stated not in NS_PER_UNIT:
-            raise InputError(f"--time-unit {stated}: choose one of {', '.join(NS_PER_UNIT)}")
-        return stated
-    fractional = np.modf(first_times)[0].any()
-    for unit, ns in NS_PER_UNIT.items():
-        # Whole numbers near 1e9 or 1e12 are as likely to be the microseconds or nanoseconds since a camera started.
-        if _EPOCH_NS[0] <= float(first_times[0]) * ns < _EPOCH_NS[1] and (fractional or ns <= _NS_PER_US):
-            return unit
-    if fractional:
-        return "s"
+def date_unit(times: np.ndarray) -> str | None:
+    """The only unit in which these are dates since 1970."""
+    unit = _epoch_unit(times)
+    # Whole numbers near 1e9 or 1e12 are as likely to be the microseconds or nanoseconds since a camera started.
+    return unit if unit in ("us", "ns") or has_fractions(times) else None
+
+
+def has_fractions(times: np.ndarray) -> bool:
+    return times.dtype.kind == "f" and bool(np.modf(times)[0].any())
+
+
+def no_unit(path: Path, times: np.ndarray) -> InputError:
     units = ", ".join(NS_PER_UNIT)
-    raise InputError(f"{path}: its times, such as {first_times[-1]:.0f}, have no unit; give --time-unit ({units})")
+    return InputError(f"{path}: its times, such as {times[-1]:.0f}, have no unit; give --time-unit ({units})")
 
 
-def event_time_unit(path: Path, first_times: np.ndarray, stated: str | None) -> str:
-    """As ``time_unit``. But cameras count microseconds, so three decimals may well be those of milliseconds."""
-    unit = time_unit(path, first_times, stated)
-    is_guess = not stated and unit == "s" and first_times[0] * NS_PER_UNIT["s"] < _EPOCH_NS[0]
-    if is_guess and np.ptp(first_times) >= 1 and (first_times.round(3) == first_times).all():
-        raise InputError(f"{path}: its times, such as {first_times[-1]}, may be s or ms; give --time-unit")
-    return unit
+def event_time_unit(path: Path, times: np.ndarray, stated: str | None, usual: str | None = None) -> str:
+    """The stated unit; else that of dates; else the format's ``usual`` one; else seconds, if nothing speaks against it.
+
+    ``times`` are the first events'. Ambiguous ones raise ``InputError``.
+    """
+    times = times[:FIRST_EVENTS]
+    if unit := stated or date_unit(times):
+        return unit
+    if not has_fractions(times):
+        if not usual or _epoch_unit(times) == "ms":  # As microseconds, those would need a camera to run for weeks.
+            raise no_unit(path, times)
+        return usual
+    span, is_many = np.ptp(times), len(np.unique(times)) >= _ENOUGH_TIMES
+    is_doubtful = _are_thousandths(times) and (is_many or (span >= 1 and not usual))
+    if is_doubtful or (span >= _SLOWEST_START_S and not usual):
+        raise InputError(f"{path}: its times, such as {times[-1]}, may be s or ms; give --time-unit")
+    return "s"
+
+
+def _epoch_unit(times: np.ndarray) -> str | None:
+    return next((unit for unit, ns in NS_PER_UNIT.items() if _EPOCH_NS[0] <= float(times[0]) * ns < _EPOCH_NS[1]), None)
+
+
+def _are_thousandths(times: np.ndarray) -> bool:
+    """Cameras count microseconds, so their milliseconds have three decimals, or a float32's stray digits after them."""
+    times = times.astype(np.float64)
+    nearest, half_of_sixth_decimal = times.round(3), 0.51e-6
+    with np.errstate(over="ignore", invalid="ignore"):
+        # Multiplying by a float32's 0.001 can end one step of that type away from the nearest.
+        single = nearest.astype(np.float32)
+        strays = [nearest, single, np.nextafter(single, -np.inf), np.nextafter(single, np.inf)]
+        return bool((np.abs(times - np.array(strays)).min(axis=0) < half_of_sixth_decimal).all())
 
 
 def to_microseconds(path: Path, times: np.ndarray, unit: str) -> np.ndarray:
@@ -87,12 +104,10 @@ def to_microseconds(path: Path, times: np.ndarray, unit: str) -> np.ndarray:
     times = times.astype(np.float64 if times.dtype.kind == "f" else np.int64)
     if not (usable := np.abs(times) < _LARGEST_US * _NS_PER_US / ns).all():
         raise InputError(f"{path}: {times[usable.argmin()]} is not a usable time in {unit}")
+    if ns >= _NS_PER_US and times.dtype.kind == "i":
+        return times * (ns // _NS_PER_US)
     if ns < _NS_PER_US:
         whole, rest = np.divmod(times, _NS_PER_US)
         return whole.astype(np.int64) + (rest >= _NS_PER_US / 2)
     whole, rest = np.divmod(times, 1)
     return whole.astype(np.int64) * (ns // _NS_PER_US) + np.rint(rest * (ns // _NS_PER_US)).astype(np.int64)
-
-
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+", name.lower())

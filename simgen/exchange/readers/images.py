@@ -4,27 +4,34 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-import cv2
 import numpy as np
 
+from simgen import pictures
 from simgen.dataset.layout import US_PER_S
 from simgen.errors import InputError
-from simgen.exchange.readers.columns import to_microseconds
-from simgen.exchange.recording import Frame, Recording, size_of
+from simgen.exchange.readers.columns import stated_unit, to_microseconds
+from simgen.exchange.readers.headings import unit_in_header
+from simgen.exchange.readers.limits import text_lines
+from simgen.exchange.recording import MAX_SIDE_PX, Frame, Recording, Size, size_of
 from simgen.parsing import echo
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff")
 _LISTED = re.compile(r'"?(\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)"?[\s,;]+"?([^"]+?)"?[\s,;]*(?:\s#.*)?')
+_LONGEST_LINE = 1000
+_MOST_HEADINGS = 1000
 
 
 def read_image(path: Path) -> np.ndarray:
     """uint8, grey (H, W) or RGB (H, W, 3)."""
     if not path.is_file():
         raise InputError(f"{path}: no such file")
-    data = np.fromfile(path, np.uint8)
-    if not len(data) or (image := cv2.imdecode(data, cv2.IMREAD_ANYCOLOR)) is None:
-        raise InputError(f"{path}: truncated, damaged or not an image")
-    return from_opencv(image)
+    if max(size := Size(*pictures.image_size(path))) > MAX_SIDE_PX:
+        raise InputError(f"{path}: {size} is over the limit of {MAX_SIDE_PX} pixels a side")
+    image = pictures.read_image(path, upright=True)
+    if image.dtype != np.uint8:
+        white = 1 if image.dtype.kind == "f" else np.iinfo(image.dtype).max
+        image = np.rint((image / white).clip(0, 1) * 255).astype(np.uint8)
+    return np.ascontiguousarray(image[..., 0] if image.shape[2] == 1 else image)
 
 
 def from_opencv(image: np.ndarray) -> np.ndarray:
@@ -37,15 +44,23 @@ def by_number(name: str) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name))]
 
 
-def listed_frames(listing: Path) -> Iterator[Frame]:
-    """The frames of an ``images.txt``, whose lines hold seconds and a file's name. Other lines are headings."""
-    with listing.open(encoding="utf-8-sig", errors="replace") as file:
-        for number, line in enumerate(map(str.strip, file), 1):
-            if found := _LISTED.fullmatch(line):
-                (t_us,) = to_microseconds(listing, np.array([float(found[1].replace(",", "."))]), "s")
-                yield Frame(int(t_us), read_image(listing.parent / found[2].replace("\\", "/")))
-            elif line[:1].isdigit():
-                raise InputError(f"{listing}: line {number} is not a time and an image's name: {echo(line)}")
+def listed_frames(listing: Path, events_unit: str) -> Iterator[Frame]:
+    """The frames of an ``images.txt``, whose lines hold a time and a file's name. Other lines are headings.
+
+    Unless a heading names their unit, times with fractions are seconds, and whole ones are in the events' unit.
+    """
+    header, times, names = [], [], []
+    for number, line in enumerate(map(str.strip, text_lines(listing, _LONGEST_LINE)), 1):
+        if found := _LISTED.fullmatch(line):
+            times.append(found[1].replace(",", "."))
+            names.append(found[2].replace("\\", "/"))
+        elif line[:1].isdigit() or number > 2 * len(times) + _MOST_HEADINGS:
+            raise InputError(f"{listing}: line {number} is not a time and an image's name: {echo(line)}")
+        elif not times:
+            header.append(line)
+    unit = stated_unit(listing, None, unit_in_header(header)) or (events_unit if all(map(str.isdigit, times)) else "s")
+    for t_us, name in zip(to_microseconds(listing, np.array(times, float), unit).tolist(), names, strict=True):
+        yield Frame(t_us, read_image(listing.parent / name))
 
 
 def image_files(folder: Path) -> list[Path]:

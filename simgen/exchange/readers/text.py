@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
 from simgen.errors import InputError
-from simgen.exchange.readers import columns
+from simgen.exchange.readers import columns, headings
 from simgen.exchange.readers.images import listed_frames
-from simgen.exchange.recording import PIECE_EVENTS, Columns, Hints, Recording, Size, size_of
+from simgen.exchange.readers.limits import check_compression, text_blocks
+from simgen.exchange.recording import Columns, Hints, Recording, Size, size_of
 from simgen.parsing import echo
 
 FORMAT = "text"
@@ -26,8 +26,8 @@ _COMMENT = re.compile(r"(?:#(?![A-Z/0]+[!?]|N/A)|%|//).*")
 _EVENT = re.compile(r"""^[\s,;"']*[-+]?[.,]?\d|(?:[\s,;"']{1,9}-?\d{1,20}){3}[\s"']*$""")
 """A line that starts or ends like an event is not a heading, even if it is no good as an event."""
 _SIZE = re.compile(r"""[\s"']*(\d+)[\s,;"']+(\d+)[\s,;"']*""")
-_BRACKETED = re.compile(r"\s*[(\[]([^)\]]*)[)\]]")
 _MAX_HEADER_LINES = 1000
+_MAX_HEADER_CHARACTERS = 100_000
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,14 @@ class _Table:
     def pieces(self) -> Iterator[np.ndarray]:
         """float64 (4, N): t, x, y and p."""
         with _open(self.path) as file:
-            lines, number = islice(file, self.skipped_lines, None), self.skipped_lines + 1
-            while block := list(islice(lines, PIECE_EVENTS)):
-                if (rows := self._parse("".join(block))) is None:
-                    raise self._fault(block, number)
+            number = self.skipped_lines + 1
+            for place, block in enumerate(text_blocks(self.path, file)):
+                text = block if place else block.split("\n", self.skipped_lines)[-1]
+                if (rows := self._parse(text)) is None:
+                    raise self._fault(text, number)
                 if len(rows):
                     yield rows.T[self.order]
-                number += len(block)
+                number += text.count("\n")
 
     def _parse(self, text: str) -> np.ndarray | None:
         text = _plain(text, self.decimal_comma)
@@ -59,8 +60,14 @@ class _Table:
             return None
         return rows if rows.shape[1] == self.fields >= len(self.order) else None
 
-    def _fault(self, block: list[str], first_number: int) -> InputError:
-        number, line = next((n, line) for n, line in enumerate(block, first_number) if self._parse(line) is None)
+    def _fault(self, text: str, number: int) -> InputError:
+        lines = io.StringIO(text).readlines()
+        while half := len(lines) // 2:  # Parsing each line alone would take seconds.
+            if self._parse("".join(lines[:half])) is None:
+                lines = lines[:half]
+            else:
+                lines, number = lines[half:], number + half
+        (line,) = lines
         cause = "is not an event" if line.endswith("\n") else "is truncated"
         wanted = f"{max(self.fields, len(self.order))} numbers with t, x, y and p"
         return InputError(f"{self.path}: line {number} {cause}: {echo(line.strip())} (expected {wanted})")
@@ -71,21 +78,23 @@ def open_file(path: Path, hints: Hints) -> list[Recording]:
     words = re.split(r"[\s;]+", _COMMENT.sub("", first_line).strip())
     decimal_comma = len(words) >= len("txyp") and not any(word.endswith(",") for word in words)
     fields = len(_plain(first_line, decimal_comma).split())
-    order, unit = _named_columns(header, fields) or (columns.given_order(hints.columns), None)
+    order, named_unit = _order_and_unit(path, header, fields, hints)
     table = _Table(path, len(header), fields, order, decimal_comma)
 
     size = next((Size(*map(int, found.groups())) for found in map(_size_in, header) if found), None)
     first = next(table.pieces())
     columns.check_time_column(path, *first)
-    is_e2vid = size and "." in first_line
-    unit = columns.event_time_unit(path, first[0], hints.time_unit or unit or ("s" if is_e2vid else None))
+    listing, stated = _frame_listing(path), columns.stated_unit(path, hints.time_unit, named_unit)
+    # E2VID's files, which start with their size, and the Event-Camera Dataset's are in seconds.
+    unit = columns.event_time_unit(path, first[0], stated, "s" if (size or listing) and "." in first_line else None)
 
     def read_events() -> Iterator[Columns]:
         return (Columns(columns.to_microseconds(path, t, unit), x, y, p) for t, x, y, p in table.pieces())
 
-    if listing := _frame_listing(path):
-        size = size or next((size_of(frame.image) for frame in listed_frames(listing)), None)
-        return [Recording(path, FORMAT, size, read_events, partial(listed_frames, listing))]
+    if listing:
+        read_frames = partial(listed_frames, listing, unit)
+        size = size or next((size_of(frame.image) for frame in read_frames()), None)
+        return [Recording(path, FORMAT, size, read_events, read_frames)]
     return [Recording(path, FORMAT, size, read_events)]
 
 
@@ -98,20 +107,23 @@ def _open(path: Path) -> Iterator[IO[str]]:
             names = [name for name in archive.namelist() if not name.startswith("__MACOSX/") and name[-1] != "/"]
             if len(names) != 1:
                 raise InputError(f"{path}: holds {len(names)} files, not one text file of events; unpack it first")
+            member = archive.getinfo(names[0])
+            check_compression(path, member.compress_size, member.file_size)
             raw = archive.open(names[0])
         yield stack.enter_context(io.TextIOWrapper(raw, "utf-8-sig", errors="replace"))
 
 
 def _read_header(path: Path) -> tuple[list[str], str]:
     """The lines before the first event, and that event's."""
-    header: list[str] = []
     with _open(path) as file:
-        for line in islice(file, _MAX_HEADER_LINES):
-            if "\0" in line:
-                raise InputError(f"{path}: is not UTF-8 text; save it as UTF-8")
-            if _EVENT.search(_COMMENT.sub("", line)) and not _size_in(line):
-                return header, line
-            header.append(line)
+        start = next(text_blocks(path, file), "")
+    header: list[str] = []
+    for line in io.StringIO(start):
+        if _EVENT.search(_COMMENT.sub("", line)) and not _size_in(line):
+            return header, line
+        header.append(line)
+        if len(header) >= _MAX_HEADER_LINES or sum(map(len, header)) > _MAX_HEADER_CHARACTERS:
+            break
     raise InputError(f"{path}: holds no events, which are lines of t, x, y and p")
 
 
@@ -119,15 +131,16 @@ def _size_in(line: str) -> re.Match[str] | None:
     return _SIZE.fullmatch(_COMMENT.sub("", line))
 
 
-def _named_columns(header: list[str], fields: int) -> tuple[list[int], str | None] | None:
-    """The columns' order and the unit of time, if a line of the header names them."""
-    for line in reversed(header):
-        text = _BRACKETED.sub(lambda found: "_" + re.sub(r"\W", "_", found[1]), line).lstrip("#%/ ").strip("\n")
-        for names in (re.split(r"[,;\t]", text), text.split()):
-            order = columns.named_order(names)
-            if order and max(order) < fields and not any(names[fields:]):
-                return order, columns.unit_in(names[order[0]])
-    return None
+def _order_and_unit(path: Path, header: list[str], fields: int, hints: Hints) -> tuple[list[int], str | None]:
+    """Where t, x, y and p are, and the unit of time if the header names one."""
+    if (names := headings.column_names(header, fields)) and (order := headings.named_order(names)):
+        return order, headings.unit_in(names[order[0]]) or headings.unit_in_header(header)
+    if not hints.columns and (line := headings.unclear_heading(header, fields)):
+        raise InputError(
+            f"{path}: its heading, {echo(line)}, does not tell which columns are t, x, y and p; "
+            "give --columns, such as txyp, where x counts columns and y rows, or name them so"
+        )
+    return columns.given_order(hints.columns), headings.unit_in_header(header)
 
 
 def _plain(text: str, decimal_comma: bool) -> str:

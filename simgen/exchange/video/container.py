@@ -12,27 +12,53 @@ import numpy as np
 
 from simgen.dataset.layout import US_PER_S
 from simgen.errors import InputError
-from simgen.exchange.recording import reading
+from simgen.exchange.recording import Size, reading
+from simgen.exchange.video.display import Orientation, orientation_of, srgb_image
 from simgen.exchange.video.film import Film
+from simgen.exchange.video.slow_motion import slow_motion_factor
+from simgen.pictures import MAX_PICTURE_PIXELS, check_picture_size
 
 _FORMAT = "a video"
+_PIXEL_LIMIT = {"max_pixels": str(MAX_PICTURE_PIXELS)}
+"""FFmpeg decodes some frames while it opens a file, and a stream may change its size."""
 _SOUND_SLACK_S = 0.2
 """How much earlier than stated the packets of a whole file with sound may end."""
 
 
 def open_video(path: Path) -> Film:
-    """Reads through the packets without decoding them."""
+    """Reads through the packets without decoding them, and then decodes the first frame."""
     with reading(path, _FORMAT), _open(path) as file:
         if (stream := file.streams.best("video")) is None:
             raise InputError(f"{path}: truncated, or holds no video")
+        check_picture_size(path, *((stream.width, stream.height) if stream.width else _stated_size(path)))
         shown, decoded = _stamps(path, file, stream)
         times_us = partial(_times_us, path, shown, decoded, stream.time_base)
-    return Film(path, "video", len(shown), partial(_read, path, len(shown)), times_us)
+        aspect, slow_motion = (
+            float(stream.sample_aspect_ratio or 1),
+            partial(slow_motion_factor, path, dict(file.metadata)),
+        )
+    with reading(path, _FORMAT), _open(path) as file:
+        first, orientation = next(_decoded(path, file, 1)) if len(shown) else (None, Orientation())
+    size = Size(first.width, first.height) if first else Size(0, 0)
+    if orientation.swaps_axes:
+        size, aspect = Size(size.height, size.width), 1 / aspect
+    return Film(path, "video", len(shown), size, partial(_read, path, len(shown)), times_us, (), aspect, slow_motion)
 
 
-def _open(path: Path) -> Any:
+def _open(path: Path, **decoding: str) -> Any:
     # FFmpeg goes by a file's content, and some of its formats are lists of addresses.
-    return av.open(str(path.absolute()), container_options={"protocol_whitelist": "file"}, metadata_errors="ignore")
+    options = {"options": _PIXEL_LIMIT | decoding, "container_options": {"protocol_whitelist": "file"}}
+    return av.open(str(path.absolute()), metadata_errors="ignore", **options)
+
+
+def _stated_size(path: Path) -> Size:
+    """The container's word, for when a decoder has refused the frames and forgotten their size."""
+    with _open(path, codec_whitelist="none") as file:
+        stream = file.streams.best("video")
+        if not stream.width:
+            limit = f"{MAX_PICTURE_PIXELS // 10**6} million pixels"
+            raise InputError(f"{path}: truncated or damaged, or its frames are over the limit of {limit}")
+        return Size(stream.width, stream.height)
 
 
 def _stamps(path: Path, file: Any, stream: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -81,22 +107,22 @@ def _times_us(path: Path, shown: np.ndarray, decoded: np.ndarray, tick_s: Fracti
 
 def _read(path: Path, count: int, numbers: range) -> Iterator[np.ndarray]:
     with reading(path, _FORMAT), _open(path) as file:
-        stream = file.streams.best("video")
-        stream.codec_context.options = {"err_detect": "crccheck+explode"}  # Or damage would be painted over.
-        stream.codec_context.thread_count = 1  # Threads share out a frame's slices, and most frames have one.
-        frames, converter = file.decode(stream), av.video.reformatter.VideoReformatter()
-        for number in range(numbers.stop):
-            if (frame := next(frames, None)) is None or frame.is_corrupt:
-                raise InputError(f"{path}: truncated or damaged, since frame {number + 1} cannot be decoded")
+        converter = av.video.reformatter.VideoReformatter()
+        for number, (frame, orientation) in enumerate(_decoded(path, file, numbers.stop, is_all=numbers.stop == count)):
             if number in numbers:
-                image = converter.reformat(frame, format=_pixel_format(frame.format), threads=1).to_ndarray()
-                yield np.rot90(np.atleast_3d(image), round(frame.rotation / 90))
-        if numbers.stop == count and next(frames, None) is not None:
-            raise InputError(f"{path}: decodes to more than the {count} frames that have times; encode it anew")
+                yield orientation.apply(srgb_image(path, frame, converter))
 
 
-def _pixel_format(stored: Any) -> str:
-    is_deep = stored.components[0].bits > 8
-    if stored.name.startswith("gray"):
-        return "gray16le" if is_deep else "gray"
-    return "rgb48le" if is_deep else "rgb24"
+def _decoded(path: Path, file: Any, count: int, is_all: bool = False) -> Iterator[tuple[Any, Orientation]]:
+    """The first ``count`` frames. ``is_all`` says that no more may follow."""
+    stream = file.streams.best("video")
+    stream.codec_context.options = _PIXEL_LIMIT | {"err_detect": "crccheck+explode"}  # Or damage is painted over.
+    stream.codec_context.thread_count = 1  # Threads share out a frame's slices, and most frames have one.
+    frames, orientation = file.decode(stream), Orientation()
+    for number in range(count):
+        if (frame := next(frames, None)) is None or frame.is_corrupt:
+            raise InputError(f"{path}: truncated or damaged, since frame {number + 1} cannot be decoded")
+        # A matrix in the stream itself, unlike the container's, comes with some frames only.
+        yield frame, (orientation := orientation_of(path, frame) or orientation)
+    if is_all and next(frames, None) is not None:
+        raise InputError(f"{path}: decodes to more than the {count} frames that have times; encode it anew")

@@ -11,8 +11,10 @@ import numpy as np
 from simgen.errors import InputError
 from simgen.exchange.readers import FRAME_FOLDERS
 from simgen.exchange.readers.images import IMAGE_SUFFIXES, image_files
+from simgen.exchange.recording import Size
 from simgen.exchange.video.film import Film
 from simgen.exchange.video.timestamps import read_timestamps
+from simgen.pictures import image_size, read_image
 
 _TIME_FILES = ("images.txt", "info.txt", "timestamps.txt", "timestamps.csv", "times.txt")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
@@ -33,7 +35,8 @@ def open_folder(path: Path, time_unit: str | None) -> Film:
             raise InputError(f"{folder}: {one} and {other} have the same number")
     names = tuple(name for _, name in numbered)
     times_us = partial(_times_us, folder, names, time_unit)
-    return Film(path, "frames", len(names), partial(_read, folder, names), times_us, names)
+    size = Size(*image_size(folder / names[0], upright=True))
+    return Film(path, "frames", len(names), size, partial(_read, folder, names, size), times_us, names)
 
 
 def check_no_gaps(film: Film) -> None:
@@ -69,7 +72,8 @@ def _times_us(folder: Path, names: tuple[str, ...], time_unit: str | None) -> np
     return read_timestamps(found[0], len(names), names, time_unit)
 
 
-def _read(folder: Path, names: tuple[str, ...], numbers: range) -> Iterator[np.ndarray]:
-    from simgen.lightfield.readers.pixels import read_image  # Only now, since it is slow to import.
-
-    return (read_image(folder / names[number]) for number in numbers)
+def _read(folder: Path, names: tuple[str, ...], size: Size, numbers: range) -> Iterator[np.ndarray]:
+    for number in numbers:
+        if (own := Size(*image_size(path := folder / names[number], upright=True))) != size:
+            raise InputError(f"{folder}: frame {path.name} is {own}, but the first is {size}")
+        yield read_image(path, upright=True)

@@ -38,22 +38,31 @@ class Footage:
 
     def frames(self) -> Iterator[tuple[int, np.ndarray]]:
         """Each time with its image (H, W, 1 or 3), which is uint8, or float32 with white at 1."""
+        size = self._size()
         first: np.ndarray | None = None
         for number, image in zip(self.numbers, self.film.read(self.numbers), strict=True):
             if first is None:
                 self._check_first(first := image, number)
             elif (image.shape, image.dtype) != (first.shape, first.dtype):
                 raise InputError(f"{self._name(number)} is {_kind(image)}, but the first is {_kind(first)}")
-            yield int(self.times_us[number]), self._resized(self._scaled(self._cropped(image), number))
+            yield int(self.times_us[number]), _resized(self._scaled(self._cropped(image), number), size)
 
     def _name(self, number: int) -> str:
         return f"{self.film.path}: frame {self.film.names[number] if self.film.names else number + 1}"
 
+    def _size(self) -> Size:
+        """The sensor's: the one asked for, or the cropped frame's, stretched one way so that its pixels are square."""
+        left, right, top, bottom = self.options.crop
+        width, height = self.film.size.width - left - right, self.film.size.height - top - bottom
+        if min(width, height) <= 0:
+            raise InputError(f"{self.film.path}: --crop leaves nothing of its {self.film.size} pixels")
+        aspect = self.film.pixel_aspect
+        size = self.options.size or Size(round(width * max(aspect, 1)), round(height / min(aspect, 1)))
+        if max(size) > MAX_SIDE_PX:
+            raise InputError(f"{self.film.path}: {size} is over {MAX_SIDE_PX} pixels a side; give --size")
+        return size
+
     def _check_first(self, image: np.ndarray, number: int) -> None:
-        if not (cropped := self._cropped(image)).size:
-            raise InputError(f"{self.film.path}: --crop leaves nothing of its {size_of(image)} pixels")
-        if max(self.options.size or size_of(cropped)) > MAX_SIDE_PX:
-            raise InputError(f"{self.film.path}: {size_of(cropped)} is over {MAX_SIDE_PX} pixels a side; give --size")
         high = image.max()
         is_clear = {"uint8": True, "uint16": not 0 < high <= _WHITE_12}.get(image.dtype.name, high <= 1)
         if not is_clear and not self.options.white and self.film.names:
@@ -72,12 +81,15 @@ class Footage:
             raise InputError(f"{self._name(number)} has values that are negative or not finite")
         return np.divide(image, self.options.white or (_WHITE_16 if image.dtype == np.uint16 else 1), dtype=np.float32)
 
-    def _resized(self, image: np.ndarray) -> np.ndarray:
-        size: Size = self.options.size or size_of(image)
-        if size == size_of(image):
-            return image
-        shrinks = size.width <= image.shape[1] and size.height <= image.shape[0]
-        return np.atleast_3d(cv2.resize(image, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR))
+
+def _resized(image: np.ndarray, size: Size) -> np.ndarray:
+    if size == size_of(image):
+        return image
+    # Each axis by itself if one grows: OpenCV averages only where both shrink, and would skip the other's pixels.
+    smaller = Size(min(size.width, image.shape[1]), min(size.height, image.shape[0]))
+    if smaller != size_of(image):
+        image = cv2.resize(image, smaller, interpolation=cv2.INTER_AREA)
+    return np.atleast_3d(image if smaller == size else cv2.resize(image, size, interpolation=cv2.INTER_LINEAR))
 
 
 def open_footage(paths: Sequence[Path], options: VideoOptions) -> tuple[list[Footage], int, int]:
@@ -111,6 +123,7 @@ def _open_film(path: Path, time_unit: str | None) -> Film:
 
 
 def _times_us(film: Film, listing: Path | None, options: VideoOptions) -> np.ndarray:
+    slow_motion = options.slow_motion
     if options.fps:
         check_no_gaps(film)
         times_us = np.rint(np.arange(film.count) * US_PER_S / options.fps).astype(np.int64)
@@ -118,7 +131,8 @@ def _times_us(film: Film, listing: Path | None, options: VideoOptions) -> np.nda
         times_us = read_timestamps(listing, film.count, film.names, options.time_unit)
     else:
         times_us = film.read_times_us()
-    times_us = times_us[0] + np.rint((times_us - times_us[0]) / options.slow_motion).astype(np.int64)
+        slow_motion = slow_motion or film.read_slow_motion(times_us)
+    times_us = times_us[0] + np.rint((times_us - times_us[0]) / (slow_motion or 1)).astype(np.int64)
     gaps_us = np.diff(times_us)
     if (wrong := (gaps_us < 1) | (gaps_us > MAX_STEP_US)).any():
         number = int(wrong.argmax())

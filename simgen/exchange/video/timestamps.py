@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +9,9 @@ import numpy as np
 
 from simgen.errors import InputError
 from simgen.exchange.readers import columns
+from simgen.exchange.readers.headings import is_time, role_of, unit_in, unit_in_header
 from simgen.exchange.readers.images import IMAGE_SUFFIXES
+from simgen.exchange.readers.limits import text_lines
 from simgen.parsing import echo
 
 _TIME = r"(?P<time>[-+]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[-+]?\d+)?)"
@@ -28,8 +29,10 @@ _COMMENT = re.compile(r"(?:^|\s)(?:#(?![A-Z/0]+[!?]|N/A)|%|//\s).*")
 """A spreadsheet's error, such as #DIV/0!, is no comment."""
 _COLUMN_NAME = re.compile(r"\w+(?:\s*[(\[].*[)\]])?")
 _LONGEST_LINE = 1000
-_DOUBTFUL_GAP_S = 1.0
-"""Frames are seldom this far apart, so such times are as likely to be milliseconds."""
+_SPARE_LINES = 10_000
+_MAX_HEADING_CHARACTERS = 100_000
+_DOUBTFUL_GAP_S = 0.15
+"""Frames are seldom this far apart, so such times are as likely to be a fast camera's milliseconds."""
 
 
 class _Row(NamedTuple):
@@ -39,7 +42,7 @@ class _Row(NamedTuple):
 
 def read_timestamps(path: Path, count: int, names: Sequence[str], time_unit: str | None) -> np.ndarray:
     """int64 (count): increasing microseconds. ``names`` are the frames' files, if they have any."""
-    headings, rows = _split(path)
+    headings, rows = _split(path, count)
     if cells := _time_cells(path, headings, rows):
         found = [_parse(path, cell) for cell in cells]
     else:
@@ -58,28 +61,31 @@ def read_timestamps(path: Path, count: int, names: Sequence[str], time_unit: str
             f"from {texts[row - 1]} to {texts[row]}"
         )
     is_voltmeters = is_whole and found[0].re is _LAYOUTS[2] and path.name.lower() == "info.txt"
-    stated = time_unit or _unit_in(headings) or ("us" if is_voltmeters else None)
-    unit = columns.time_unit(path, times, stated)
-    if not stated and unit == "s" and (gap := np.median(np.diff(times))) >= _DOUBTFUL_GAP_S:
-        raise InputError(f"{path}: its times are {gap:g} apart, which may be seconds or not; give --time-unit")
-    return columns.to_microseconds(path, times, unit)
+    named = _unit_of_column(headings) or unit_in_header(headings) or ("us" if is_voltmeters else None)
+    if not (unit := columns.stated_unit(path, time_unit, named) or columns.date_unit(times)):
+        if not columns.has_fractions(times):
+            raise columns.no_unit(path, times)
+        if (gap := np.median(np.diff(times))) >= _DOUBTFUL_GAP_S:
+            raise InputError(f"{path}: its times are {gap:g} apart, which may be seconds or not; give --time-unit")
+    return columns.to_microseconds(path, times, unit or "s")
 
 
-def _split(path: Path) -> tuple[list[str], list[_Row]]:
+def _split(path: Path, count: int) -> tuple[list[str], list[_Row]]:
     """The lines before the first time, and the rest without comments and quotes."""
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     headings: list[str] = []
     rows: list[_Row] = []
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        for number, line in enumerate(file, 1):
-            if "\0" in line or len(line) > _LONGEST_LINE:
-                raise InputError(f"{path}: is not UTF-8 text with one time a line")
-            text = _COMMENT.sub("", line).replace('"', " ").strip().strip(",; \t")
-            if text and (rows or text[0].isdigit() or _match(text) or _FRAME_NAME.search(text)):
-                rows.append(_Row(number, text))
-            elif not rows:
-                headings.append(line)
+    heading_characters = 0
+    for number, line in enumerate(text_lines(path, _LONGEST_LINE), 1):
+        if number > 3 * count + _SPARE_LINES or heading_characters > _MAX_HEADING_CHARACTERS:
+            raise InputError(f"{path}: has far more lines than the times of {count} frames need")
+        text = _COMMENT.sub("", line).replace('"', " ").strip().strip(",; \t")
+        if text and (rows or text[0].isdigit() or _match(text) or _FRAME_NAME.search(text)):
+            rows.append(_Row(number, text))
+        elif not rows:
+            headings.append(line)
+            heading_characters += len(line)
     if not rows:
         raise InputError(f"{path}: is empty, or holds no times")
     return headings, rows
@@ -95,14 +101,29 @@ def _parse(path: Path, row: _Row) -> re.Match[str]:
     return match
 
 
+def _last_heading(headings: list[str]) -> tuple[str, str | None, list[str]]:
+    """The line, its separator if it has one, and its parts."""
+    heading = next(filter(None, (line.replace('"', " ").strip("#,; \t") for line in reversed(headings))), "")
+    separator = next((mark for mark in ";\t," if mark in heading), None)
+    return heading, separator, [name.strip() for name in heading.split(separator)]
+
+
+def _unit_of_column(headings: list[str]) -> str | None:
+    """The unit in the name of the time's column, such as ``frame_time_ms`` or ``elapsed [ms]``."""
+    heading, separator, names = _last_heading(headings)
+    times = [
+        name for name in (names if separator else [heading]) if _COLUMN_NAME.fullmatch(name) and role_of(name) == "t"
+    ]
+    return next(map(unit_in, list(filter(is_time, times)) or times), None)
+
+
 def _time_cells(path: Path, headings: list[str], rows: list[_Row]) -> list[_Row]:
     """Only the time's column, if a heading names the columns of a table that has no images' names."""
-    heading = next(filter(None, (line.replace('"', " ").strip("#,; \t\n") for line in reversed(headings))), "")
-    separator = next((mark for mark in ";\t," if mark in heading), None)
-    names = [name.strip() for name in heading.split(separator)]
-    places = [place for place, name in enumerate(names) if columns.role_of(name) == "t"]
-    others = [name for name in names if columns.role_of(name) != "t"]
-    is_table = len(places) == 1 and all(map(_COLUMN_NAME.fullmatch, names)) and not any(map(columns.unit_in, others))
+    heading, separator, names = _last_heading(headings)
+    places = [place for place, name in enumerate(names) if is_time(name)]
+    places = places or [place for place, name in enumerate(names) if role_of(name) == "t"]
+    others = [name for place, name in enumerate(names) if place not in places]
+    is_table = len(places) == 1 and all(map(_COLUMN_NAME.fullmatch, names)) and not any(map(unit_in, others))
     if not separator or not is_table or re.search(_SUFFIX, rows[0].text, re.IGNORECASE):
         return []
     cells = []
@@ -136,13 +157,3 @@ def _in_order_of(
     if missing := [name for name in names if name not in places]:
         raise InputError(f"{path}: has no time for {missing[0]}")
     return [found[places[name]] for name in names], [rows[places[name]] for name in names]
-
-
-def _unit_in(headings: list[str]) -> str | None:
-    """The unit in a heading such as ``time_ms``, ``timestamp [ns], file``, ``times in seconds`` or just ``seconds``."""
-    for heading in reversed(headings):
-        words = [word for word in re.findall(r"[^\W\d_]+", heading.lower()) if word != "in"]
-        after_time = [word for before, word in pairwise(words) if columns.role_of(before) == "t"]
-        if unit := columns.unit_in(" ".join(words if len(words) == 1 else after_time)):
-            return unit
-    return None

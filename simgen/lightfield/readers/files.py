@@ -1,5 +1,6 @@
 """Light fields in one file: MATLAB's, NumPy's, mosaics, lenslet images, and BasicLFSR's and EPIT's HDF5."""
 
+import math
 import re
 import zlib
 from collections.abc import Iterator
@@ -13,8 +14,9 @@ import numpy as np
 from simgen.errors import InputError, SimgenError
 from simgen.lightfield.colour import ycbcr_to_rgb
 from simgen.lightfield.field import Grid, LightField
-from simgen.lightfield.readers.pixels import IMAGE_SUFFIXES, as_rgb, read_image
+from simgen.lightfield.readers.pixels import IMAGE_SUFFIXES, as_rgb, check_scene_size
 from simgen.lightfield.scene import Layout, Reader, Reading
+from simgen.pictures import image_size, read_image
 
 _VARIABLE = "LF"
 _MOST_CHANNELS = 4
@@ -36,6 +38,12 @@ class ArrayFile(Reader):
         window = [slice(None)] * len(self.axes)
         window[self.axes[0]], window[self.axes[1]] = slice(rows.start, rows.stop), slice(cols.start, cols.stop)
         with _reading(self.path):
+            stored, is_whole = (
+                _shapes(self.path)[_VARIABLE],
+                self.path.suffix.lower() == ".mat" and not h5py.is_hdf5(self.path),
+            )
+            views = math.prod(self.grid) if is_whole else len(rows) * len(cols)  # SciPy cannot read a part.
+            check_scene_size(self.path, views, stored[self.axes[3]], stored[self.axes[2]])
             if self.path.suffix.lower() == ".npy":
                 values = np.array(np.load(self.path, mmap_mode="r")[tuple(window)])
             elif h5py.is_hdf5(self.path):
@@ -53,7 +61,8 @@ class TiledImage(Reader):
     white: float | None
 
     def read(self, rows: range, cols: range) -> LightField:
-        views = _untile(read_image(self.path), self.grid, self.layout, self.path)
+        _check_tiles(self.path, self.grid, *image_size(self.path, is_mosaic=True))
+        views = _untile(read_image(self.path, is_mosaic=True), self.grid, self.layout)
         return LightField(as_rgb(views[rows.start : rows.stop, cols.start : cols.stop], self.white, self.path))
 
 
@@ -63,10 +72,14 @@ class BasicLfsrFile(Reader):
 
     def read(self, rows: range, cols: range) -> LightField:
         with _reading(self.path), h5py.File(self.path, "r", locking=False) as file:
+            stored = file["Hr_SAI_y"].shape
+            if len(stored) != 2 or ("Sr_SAI_cbcr" in file and file["Sr_SAI_cbcr"].shape != (2, *stored)):
+                raise ValueError("Hr_SAI_y and Sr_SAI_cbcr are not the planes of one picture")
+            _check_tiles(self.path, self.grid, *stored)
             luma = file["Hr_SAI_y"][:]
             chroma = file["Sr_SAI_cbcr"][:] if "Sr_SAI_cbcr" in file else np.full((2, *luma.shape), _NEUTRAL_CHROMA)
             mosaic = np.concatenate([luma[None], chroma], dtype=np.float32).T
-        views = _untile(mosaic, self.grid, "mosaic", self.path)
+        views = _untile(mosaic, self.grid, "mosaic")
         return LightField(ycbcr_to_rgb(views[rows.start : rows.stop, cols.start : cols.stop]))
 
 
@@ -129,10 +142,15 @@ def _grid_in_folder_name(path: Path) -> Grid:
     raise InputError(f"{path}: lies in no folder such as SR_5x5_2x, so it needs --grid")
 
 
-def _untile(image: np.ndarray, grid: Grid, layout: Layout, path: Path) -> np.ndarray:
-    (rows, cols), (height, width, channels) = grid, image.shape
+def _check_tiles(path: Path, grid: Grid, width: int, height: int) -> None:
+    rows, cols = grid
     if height % rows or width % cols:
         raise InputError(f"{path}: {width}x{height} pixels do not divide into {rows} rows and {cols} columns of views")
+    check_scene_size(path, rows * cols, width // cols, height // rows)
+
+
+def _untile(image: np.ndarray, grid: Grid, layout: Layout) -> np.ndarray:
+    (rows, cols), (height, width, channels) = grid, image.shape
     if layout == "mosaic":
         return image.reshape(rows, height // rows, cols, width // cols, channels).transpose(0, 2, 1, 3, 4)
     return image.reshape(height // rows, rows, width // cols, cols, channels).transpose(1, 3, 0, 2, 4)

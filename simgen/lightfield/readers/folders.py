@@ -1,6 +1,7 @@
 """Folders with an image for each view: HCI's, Stanford's, and any named by row and column."""
 
 import configparser
+import io
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,9 +11,11 @@ import numpy as np
 from simgen.dataset.commit import sha256_of
 from simgen.errors import InputError
 from simgen.lightfield.field import Grid, LightField, keeps_centre, to_float
-from simgen.lightfield.readers.pixels import as_rgb, read_image, three_channels
+from simgen.lightfield.readers.pixels import as_rgb, check_scene_size, three_channels
 from simgen.lightfield.readers.view_names import Numbered, arrange, listed
 from simgen.lightfield.scene import UNKNOWN_LICENCE, Reader, Reading, Scene, joint_fingerprint
+from simgen.parsing import read_small_file
+from simgen.pictures import image_size, read_image
 
 _PARAMETERS = "parameters.cfg"
 _DISPARITY = "gt_disp_lowres.pfm"
@@ -31,13 +34,13 @@ class ViewFolder(Reader):
 
     def read(self, rows: range, cols: range) -> LightField:
         paths = [self.path / self.names[u][v] for u in rows for v in cols]
-        images = [three_channels(read_image(path)) for path in paths]
-        ((shape, _),) = Counter(image.shape for image in images).most_common(1)
-        pairs = zip(paths, images, strict=True)
-        if odd := [
-            f"{path.name} is {image.shape[1]}x{image.shape[0]}" for path, image in pairs if image.shape != shape
-        ]:
-            raise InputError(f"{self.path}: most views are {shape[1]}x{shape[0]}, but {listed(odd)}")
+        sizes = list(map(image_size, paths))
+        (((width, height), _),) = Counter(sizes).most_common(1)
+        pairs = zip(paths, sizes, strict=True)
+        if odd := [f"{path.name} is {size[0]}x{size[1]}" for path, size in pairs if size != (width, height)]:
+            raise InputError(f"{self.path}: most views are {width}x{height}, but {listed(odd)}")
+        check_scene_size(self.path, len(paths), width, height)
+        images, shape = [three_channels(read_image(path)) for path in paths], (height, width, 3)
         types = {image.dtype.name for image in images}
         if types == {"uint8", "uint16"}:
             images = [image.astype(np.uint16) * 257 if image.dtype == np.uint8 else image for image in images]
@@ -54,10 +57,9 @@ class ViewFolder(Reader):
         path = self.path / _DISPARITY
         if not path.exists():
             return None
-        disparity = read_image(path)[..., 0]
-        if disparity.shape != size:
-            raise InputError(f"{path}: is {disparity.shape[1]}x{len(disparity)}, but the views are {size[1]}x{size[0]}")
-        return disparity
+        if (own := image_size(path)) != size[::-1]:
+            raise InputError(f"{path}: is {own[0]}x{own[1]}, but the views are {size[1]}x{size[0]}")
+        return read_image(path)[..., 0]
 
 
 def folder_scene(folder: Path, family: Numbered, reading: Reading) -> Scene:
@@ -74,9 +76,10 @@ def folder_scene(folder: Path, family: Numbered, reading: Reading) -> Scene:
 def _parameters(path: Path) -> tuple[Grid | None, dict[str, str]]:
     """The grid and the ``meta`` section of HCI's file, if it is there."""
     parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"))
+    data = read_small_file(path) if path.is_file() else b""
     try:
-        parser.read(path, encoding="utf-8-sig")
+        parser.read_file(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig"), path.name)
         rows, cols = (parser.getint("extrinsics", f"num_cams_{axis}", fallback=0) for axis in "yx")
     except (configparser.Error, ValueError) as error:
-        raise InputError(f"{path}: cannot be read as UTF-8 settings ({' '.join(str(error).split())})") from None
+        raise InputError(f"{path}: cannot be read as UTF-8 settings ({' '.join(str(error).split())[:200]})") from None
     return (rows, cols) if min(rows, cols) > 0 else None, dict(parser["meta"]) if "meta" in parser else {}

@@ -1,57 +1,26 @@
 """Turning what files hold into RGB with a known white."""
 
-import struct
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from simgen.errors import InputError
+from simgen.pictures import check_picture_size
 
-_TIFF_SUFFIXES = (".tif", ".tiff")
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", *_TIFF_SUFFIXES)
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
+MAX_SCENE_PIXELS = 1 << 30
+"""In all the views that are read. The largest of Stanford's light fields, of 17x17 views, has half as many."""
 _OVERSHOOT = 0.5
 """Decoded Lytro images and networks' results leave 0..1 a little. Anything further out is on another scale."""
 _WHITE_12, _WHITE_16 = 4095, 65535
 
 
-def read_image(path: Path) -> np.ndarray:
-    """(H, W, 3) or, if grey, (H, W, 1), in the file's own type. Alpha is left out."""
-    image = _read_tiff(path) if path.suffix.lower() in _TIFF_SUFFIXES else _read_other(path)
-    if image is None:
-        raise InputError(f"{path}: cannot be read as a grey or RGB image; it may be cut short")
-    return image[..., : 3 if image.shape[2] >= 3 else 1]
-
-
-def _read_other(path: Path) -> np.ndarray | None:
-    data = np.fromfile(path, np.uint8)
-    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    try:
-        image = cv2.imdecode(data, cv2.IMREAD_UNCHANGED)
-    except cv2.error:
-        return None
-    finally:
-        cv2.utils.logging.setLogLevel(level)
-    if image is None:
-        return None
-    return image[..., None] if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
-
-
-def _read_tiff(path: Path) -> np.ndarray | None:
-    """Not with OpenCV, which multiplies a TIFF's colours by its alpha and scrambles 16-bit planes."""
-    import tifffile
-
-    try:
-        with tifffile.TiffFile(path) as file:
-            page = file.pages.first
-            image, kind = page.asarray(), tifffile.PHOTOMETRIC(page.photometric).name
-            if kind == "PALETTE" and page.colormap is not None:
-                return (page.colormap.T[image] >> 8).astype(np.uint8)
-    except (ValueError, RuntimeError, LookupError, struct.error):
-        return None
-    if kind not in ("MINISBLACK", "RGB") and not (kind == "YCBCR" and page.compression == tifffile.COMPRESSION.JPEG):
-        return None
-    return np.moveaxis(image, 0, -1) if page.axes == "SYX" else np.atleast_3d(image)
+def check_scene_size(path: Path, views: int, width: int, height: int) -> None:
+    """Call it with what the file's header states, before anything is decoded."""
+    check_picture_size(path, width, height)
+    if views * width * height > MAX_SCENE_PIXELS:
+        limit = f"{MAX_SCENE_PIXELS // 10**6:,} million pixels"
+        raise InputError(f"{path}: {views} views of {width}x{height} are over the limit of {limit} for a scene")
 
 
 def as_rgb(values: np.ndarray, white: float | None, path: Path) -> np.ndarray:

@@ -1,0 +1,152 @@
+"""What the names of a table's columns, and the lines above it, say of the columns' order and the unit of time."""
+
+import re
+from collections.abc import Sequence
+
+ROLES = "txyp"
+
+_UNITS = {
+    "s": "s|secs?|seconds?",
+    "ms": "ms|msecs?|mseconds?|milli(?:s|secs?|seconds?)?",
+    "us": "[u\N{GREEK SMALL LETTER MU}](?:s|secs?|seconds?)|micro(?:s|secs?|seconds?)?",
+    "ns": "ns|nsecs?|nseconds?|nano(?:s|secs?|seconds?)?",
+}
+_OTHER_UNITS = r"ps|picos\w*|min|mins|minutes?|h|hours?|ticks?|\?s\w*"
+"""The last is a micro sign that was saved in another encoding."""
+_FINE_UNITS = "|".join(_UNITS[unit] for unit in ("ms", "us", "ns"))
+_NAMES = {
+    "t": "t|ts|times?|t?stamps?|timestamps?",
+    "x": "x(?:s|pos|coords?|addr|pix|pixel)?",
+    "y": "y(?:s|pos|coords?|addr|pix|pixel)?",
+    "p": "ps?|pols?|polarity|polarities",
+}
+_SYNONYMS = {
+    "t": "|".join(_UNITS.values()),
+    "x": "cols?|columns?|horizontal|px|posx",
+    "y": "rows?|vertical|py|posy",
+    "p": "signs?|on|onoff",
+}
+_LETTERS = {"u": "x", "v": "y", "c": "x", "r": "y", "w": "x", "h": "y", "width": "x", "height": "y"}
+"""These count only as a whole name. As in computer vision, u runs along a row."""
+_FILLERS = ("in", "is", "are", "of", "given", "measured", "stored", "float", "int", "integer", "double")
+_PIXEL_UNITS = ("px", "pix", "pixel", "pixels", "bool")
+_BRACKETED = re.compile(r" ?[(\[]([^()\[\]]*)[)\]]")
+_SEPARATOR = re.compile(r"[,;\t|]")
+
+
+def role_of(name: str) -> str | None:
+    """``t``, ``x``, ``y`` or ``p``, for a name such as ``Timestamp [us]``, ``pixelRow`` or ``sign``."""
+    return _ranked_role(name)[1]
+
+
+def is_time(name: str) -> bool:
+    """Whether a name starts with a word for time."""
+    return any(re.fullmatch(_NAMES["t"], word) for word in _words(name)[:1])
+
+
+def named_order(names: Sequence[str]) -> list[int] | None:
+    """Where t, x, y and p are among these names, or None if that is not clear. Of four columns, three decide."""
+    ranked, places = list(map(_ranked_role, names)), {}
+    for role in ROLES:
+        found = sorted((rank, place) for place, (rank, named) in enumerate(ranked) if named == role)
+        if len(found) == 1 or (found and found[0][0] < found[1][0]):
+            places[role] = found[0][1]
+    if len(names) == len(ROLES) == len(places) + 1:
+        (place,), (role,) = set(range(len(names))) - set(places.values()), set(ROLES) - set(places)
+        is_opposite = {"off", "neg", "negative"} & set(_words(names[place]))  # Such a column is 1 where p is 0.
+        if not ranked[place][1] and not is_opposite:
+            places[role] = place
+    return [places[role] for role in ROLES] if len(places) == len(ROLES) else None
+
+
+def column_names(header: Sequence[str], fields: int) -> list[str] | None:
+    """The names in the last line that tells t, x, y and p among so many columns."""
+    for line in reversed(header):
+        for names in _ways_to_split(line, fields):
+            order = named_order(names)
+            if order and max(order) < fields and not any(map(str.strip, names[fields:])):
+                return names
+    return None
+
+
+def unclear_heading(header: Sequence[str], fields: int) -> str | None:
+    """A line that seems to name the columns, for when ``column_names`` finds none: t, x, y, p would be a guess."""
+    lines = [line.strip() for line in header if _words(line)]
+    for line in reversed(lines):
+        by_separator, by_space = _ways_to_split(line, fields)[:2]
+        is_last = line == lines[-1] and line[0] not in "#%/" and not _is_row_of_units(_words(line))
+        for names, enough in ((by_separator, 0 if is_last else 2), (by_space, 1 if is_last else 2)):
+            if len(names) == fields and sum(role_of(name) is not None for name in names) >= enough:
+                return line
+        mentioned = "".join(dict.fromkeys(filter(None, map(role_of, _words(line)))))
+        if len(mentioned) == len(ROLES) and mentioned != ROLES:
+            return line
+    return None
+
+
+def unit_in(name: str) -> str | None:
+    """The unit that a time's name states: ``s``, ``ms``, ``us`` or ``ns``, or other words for any other unit."""
+    words, units = _words(name), []
+    for before, word in zip(["", *words], words, strict=False):
+        if unit := _unit(word):
+            units.append(f"{before} {unit}" if before[:1].isdigit() else unit)
+        elif before and re.fullmatch(_OTHER_UNITS, word):
+            units.append(word)
+    return " or ".join(dict.fromkeys(units)) or None
+
+
+def unit_in_header(header: Sequence[str]) -> str | None:
+    """The unit in a line such as ``time_ms,file``, ``# times are in seconds``, ``unit: us`` or ``ms,px,px,-``."""
+    for line in reversed(header):
+        words = [word for word in _words(line) if word not in _FILLERS]
+        if _is_row_of_units(words):
+            return unit_in(" ".join(words))
+        for before, word, after in zip(words, words[1:], [*words[2:], ""], strict=False):
+            # With a number after it, as in "exposure time (ms): 5", the unit is that number's.
+            is_stated = (is_time(before) or before in ("unit", "units")) and not after[:1].isdigit()
+            if is_stated and word != "ps" and (unit := unit_in(f"{before} {word}")):
+                return unit
+    return None
+
+
+def _ranked_role(name: str) -> tuple[int, str | None]:
+    """A lower rank is a plainer name. So ``x`` wins over ``x_rect``, and ``y`` over a ``row`` that counts lines."""
+    words = _words(name)
+    named = [role for word in words for role in ROLES if re.fullmatch(_NAMES[role], word)]
+    plain = [word for place, word in enumerate(words) if not place or word not in _PIXEL_UNITS]
+    meant = [role for word in plain for role in ROLES if re.fullmatch(_SYNONYMS[role], word)]
+    if {"x", "y"} <= {*named, *meant} or (words and words[0] in ("dt", "delta")):
+        return 0, None
+    if named:
+        is_first = re.fullmatch(_NAMES[named[0]], words[0]) is not None
+        return (2 if not is_first else 0 if all(map(_unit, plain[1:])) else 1), named[0]
+    return (3, meant[0]) if meant else (4, _LETTERS.get(" ".join(plain)))
+
+
+def _ways_to_split(line: str, fields: int) -> list[list[str]]:
+    line = line.lstrip("#%/ ").rstrip("\n")
+    # What brackets hold belongs to the name before them, unless they hold the whole list.
+    joined = _BRACKETED.sub(lambda found: "_" + re.sub(r"[\s,;|]", "_", found[1]), line)
+    ways = [_SEPARATOR.split(joined), joined.split()]
+    last = re.findall(r"[^\s,;|()\[\]]+", line)[-fields:]
+    if len(last) == fields and set(map(role_of, last)) == set(ROLES):
+        ways.append(last)  # As in "each line is (t, y, x, p)".
+    return [*ways, joined.rpartition(":")[2].split()]
+
+
+def _is_row_of_units(words: list[str]) -> bool:
+    others = [word for word in words if word not in _PIXEL_UNITS]
+    return len(others) == 1 and _unit(others[0]) is not None
+
+
+def _unit(word: str) -> str | None:
+    return next((unit for unit, spellings in _UNITS.items() if re.fullmatch(spellings, word)), None)
+
+
+def _words(text: str) -> list[str]:
+    """Words and numbers in lower case: ``timeMs``, ``timems`` and ``time (milli-seconds)`` each have two."""
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold().replace("\N{REPLACEMENT CHARACTER}", "?")
+    text = " ".join(re.findall(r"\?s[a-z]*|[^\W\d_]+(?:\d+)?|\d+", text))
+    text = re.sub(r"(?<=[a-z])\d+", "", text)  # As in cam0 or float32: no factor of a unit.
+    text = re.sub(rf"\b(milli|micro|nano|[mun\N{{GREEK SMALL LETTER MU}}]) ({_UNITS['s']})\b", r"\1\2", text)
+    return re.sub(rf"\b({_NAMES['t']})({_FINE_UNITS}|secs?|seconds?)\b", r"\1 \2", text).split()

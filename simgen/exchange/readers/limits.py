@@ -1,0 +1,43 @@
+"""Limits that keep a small or damaged file from taking much time or memory before it is refused."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from simgen.errors import InputError
+
+MAX_LINE_CHARACTERS = 10_000
+MAX_COMPRESSION = 100
+"""Recorded events shrink about tenfold at best. Only one value over and over shrinks a hundredfold."""
+_ALWAYS_UNPACKED_BYTES = 10_000_000
+_BLOCK_CHARACTERS = 1 << 20
+
+
+def text_blocks(path: Path, file: IO[str], longest_line: int = MAX_LINE_CHARACTERS) -> Iterator[str]:
+    """The text in blocks of whole lines. Iterating over the file itself would read a line of any length."""
+    lines_before = 0
+    while block := file.read(_BLOCK_CHARACTERS) + file.readline(longest_line + 1):
+        if "\0" in block:
+            raise InputError(f"{path}: is damaged or not UTF-8 text; save it as UTF-8")
+        lines = block.split("\n")
+        if max(map(len, lines)) > longest_line:
+            number = next(n for n, line in enumerate(lines, lines_before + 1) if len(line) > longest_line)
+            raise InputError(f"{path}: line {number} is longer than the limit of {longest_line:,} characters")
+        lines_before += len(lines) - 1
+        yield block
+
+
+def text_lines(path: Path, longest_line: int) -> Iterator[str]:
+    """A UTF-8 file's lines, without their ends."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for block in text_blocks(path, file, longest_line):
+            yield from block.removesuffix("\n").split("\n")
+
+
+def check_compression(path: Path, stored_bytes: int, unpacked_bytes: int) -> None:
+    """Refuse, from the sizes that a file states, what is far too large for it to hold."""
+    if unpacked_bytes > max(MAX_COMPRESSION * stored_bytes, _ALWAYS_UNPACKED_BYTES):
+        raise InputError(
+            f"{path}: {stored_bytes:,} bytes would unpack to {unpacked_bytes:,}, over the limit of {MAX_COMPRESSION} "
+            "times as many; if they are events, store them uncompressed"
+        )

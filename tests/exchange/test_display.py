@@ -1,0 +1,203 @@
+"""A video is read as it was filmed: its way up, its shape, its speed and its light."""
+
+import struct
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from simgen.errors import InputError
+from simgen.exchange.recording import Size
+from simgen.exchange.video import VideoOptions
+from simgen.exchange.video.brightness import brightness
+from simgen.exchange.video.footage import open_footage
+from tests.exchange.files import imported_rows, run_import
+from tests.exchange.films import HEIGHT, WIDTH, noise_frames, sensed, write_video
+
+FRAMES = noise_frames(2)
+LIMITED, FULL = 1, 2
+
+
+def read(path, **options):
+    (footage,), start_us, end_us = open_footage([path], VideoOptions(**{"slow_motion": None} | options))
+    return [image for _, image in footage.frames()], end_us - start_us
+
+
+def turned(path, a, b, c, d, aspect=1):
+    def prepare(_, stream):
+        stream.set_display_matrix([round(n * 2**16) for n in (a, b, 0, c, d, 0, 0, 0)] + [2**30])
+        stream.codec_context.sample_aspect_ratio = Fraction(aspect)
+
+    return write_video(path, FRAMES, codec="png", prepare=prepare)
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+@pytest.mark.parametrize("signs", [(1, 1), (1, -1), (-1, 1), (-1, -1)])
+def test_every_pixel_goes_where_the_display_matrix_puts_it(tmp_path, signs, swapped):
+    matrix = np.diag(signs)[:: -1 if swapped else 1]
+    places = np.indices((HEIGHT, WIDTH))[::-1].reshape(2, -1).T @ matrix  # ISO/IEC 14496-12: (x, y) times the matrix
+    x, y = (places - places.min(axis=0)).T
+    images, _ = read(turned(tmp_path / "a.mov", *matrix.ravel()))
+    assert np.array_equal(images[1][y, x, 0], FRAMES[1].ravel())
+
+
+def test_a_mirrored_video_gives_mirrored_events(tmp_path):
+    shard = run_import(tmp_path / "out", turned(tmp_path / "a.mov", -1, 0, 0, 1), "--no-interpolation")
+    assert imported_rows(shard) == sensed([frame[:, ::-1] for frame in FRAMES], [0, 10_000])
+
+
+def test_a_slanted_video_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"turned by -?30 degrees"):
+        read(turned(tmp_path / "a.mov", 0.866, 0.501, -0.501, 0.866))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+def test_frames_follow_their_exif_orientation(tmp_path, orientation, suffix):
+    (exif := Image.Exif())[274] = orientation
+    for number, frame in enumerate(FRAMES):
+        Image.fromarray(frame).save(tmp_path / f"{number}.{suffix}", exif=exif)
+    (shown := Image.fromarray(FRAMES[0])).info["exif"] = exif.tobytes()
+    assert np.array_equal(read(tmp_path, fps=10)[0][0][..., 0], ImageOps.exif_transpose(shown))
+
+
+@pytest.mark.parametrize(
+    ("matrix", "aspect", "options", "shape"),
+    [
+        ((1, 0, 0, 1), "3/2", {}, (24, 48)),
+        ((1, 0, 0, 1), "2/3", {}, (36, 32)),
+        ((0, 1, -1, 0), "3/2", {}, (48, 24)),
+        ((1, 0, 0, 1), "3/2", {"crop": (2, 0, 0, 0)}, (24, 45)),
+        ((1, 0, 0, 1), "3/2", {"size": Size(10, 10)}, (10, 10)),
+    ],
+)
+def test_pixels_are_made_square(tmp_path, matrix, aspect, options, shape):
+    assert read(turned(tmp_path / "a.mov", *matrix, aspect), **options)[0][0].shape[:2] == shape
+
+
+def box(kind, *contents):
+    return struct.pack(">I4s", 8 + sum(map(len, contents)), kind) + b"".join(contents)
+
+
+def phone_video(path, tags, samsung_mode=None, times_ms=range(0, 440, 40)):
+    """By default 11 frames, stored at 25 a second."""
+    options = {"movflags": "use_metadata_tags"} if path.suffix == ".mp4" else None
+    frames, codec = [FRAMES[0]] * len(times_ms), ("mpeg4", "yuv420p")
+    write_video(path, frames, list(times_ms), *codec, options, lambda file, _: file.metadata.update(tags))
+    if samsung_mode is not None:
+        saut = box(b"saut", bytes([0, 0, 0, 0, 1, 4, 0, samsung_mode]))
+        udta = box(b"udta", box(b"smta", bytes(4), saut, box(b"srfr", struct.pack(">I", 200 << 16))))
+        before, _, moov = path.read_bytes().rpartition(b"moov")
+        path.write_bytes(before[:-4] + box(b"moov", udta, moov))
+    return path
+
+
+def android(rate):
+    return {"com.android.capture.fps": str(rate)}
+
+
+@pytest.mark.parametrize(
+    ("name", "tags", "mode", "duration_us"),
+    [
+        ("a.mp4", android(200.0), None, 50_000),
+        ("a.mkv", android(100), None, 100_000),
+        ("a.mp4", android(2), None, 5_000_000),
+        ("a.mp4", android(30), 0, 400_000),
+        ("a.mp4", {}, 12, 41_667),
+        ("a.mp4", {}, 13, 83_333),
+        ("a.mp4", {}, 21, 50_000),
+        ("a.mp4", {"com.apple.quicktime.full-frame-rate-playback-intent": "0"}, None, 400_000),
+    ],
+)
+def test_a_phones_tags_give_real_time(tmp_path, name, tags, mode, duration_us):
+    assert read(phone_video(tmp_path / name, tags, mode))[1] == duration_us
+
+
+def test_slow_motion_is_undone_once_and_dropped_frames_keep_their_gap(tmp_path):
+    times_ms = [t for t in range(0, 840, 40) if t != 400]
+    slow = phone_video(tmp_path / "slow.mp4", android(200), times_ms=times_ms)
+    real = phone_video(tmp_path / "real.mp4", android(200), times_ms=[t // 8 for t in times_ms])
+    assert read(slow)[1] == read(real)[1] == read(slow, slow_motion=8)[1] == 100_000
+    assert (read(slow, slow_motion=1)[1], read(slow, fps=100)[1]) == (800_000, 190_000)
+    assert run_import(tmp_path / "out", slow, "--no-interpolation").header.duration_us == 100_000
+
+
+@pytest.mark.parametrize(
+    ("tags", "options", "cause"),
+    [
+        (android(60), {}, "--slow-motion 1 if .* or else --slow-motion 2.4"),
+        (android("fast"), {}, "no rate"),
+        (android(30), {"samsung_mode": 9}, "super slow motion"),
+        (android(200), {"times_ms": [0, 5, 10, 15, 55, 95, 135]}, "speed changes; give --fps 200"),
+    ],
+)
+def test_an_unclear_speed_is_asked_for(tmp_path, tags, options, cause):
+    path = phone_video(tmp_path / "a.mp4", tags, **options)
+    with pytest.raises(InputError, match=cause):
+        read(path)
+    assert read(path, slow_motion=1)[1] > 0
+
+
+def flat_video(path, pixels, levels, **tags):
+    """A lossless frame for each entry of ``levels``, which has a code value for each plane."""
+    with av.open(str(path), "w") as file:
+        stream = file.add_stream("ffv1", 100, width=16, height=16, pix_fmt=pixels)
+        for number, values in enumerate(levels):
+            frame = av.VideoFrame(16, 16, pixels)
+            dtype = np.dtype("u1" if frame.format.components[0].bits == 8 else "<u2")
+            for plane, value in zip(frame.planes, values, strict=True):
+                plane.update(np.full(plane.buffer_size // dtype.itemsize, value, dtype))
+            for key, value in tags.items():
+                setattr(frame, key, value)
+                number or setattr(stream.codec_context, key, value)
+            frame.pts = number
+            file.mux(stream.encode(frame))
+        file.mux(stream.encode())
+    return path
+
+
+def light(path, domain="linear"):
+    return [brightness(image, domain).mean() for image in read(path)[0]]
+
+
+@pytest.mark.parametrize(
+    ("curve", "at_half", "at_three_quarters"),
+    [
+        pytest.param(18, 1 / 12 / 0.26496, 1, id="HLG"),
+        pytest.param(16, 92.25 / 203, 983.4 / 203, id="PQ"),
+        pytest.param(8, 0.5, 0.75, id="linear"),
+        pytest.param(5, 0.1436, 0.4469, id="gamma 2.8"),
+        pytest.param(9, 0.1, 0.3162, id="logarithmic"),
+        pytest.param(13, 0.2140, 0.5225, id="sRGB"),
+        pytest.param(1, 0.2140, 0.5225, id="BT.709, as sRGB"),
+    ],
+)
+def test_a_videos_own_curve_gives_its_light(tmp_path, curve, at_half, at_three_quarters):
+    levels, tags = [(502, 512, 512), (721, 512, 512)], {"colorspace": 9, "color_primaries": 9, "color_range": LIMITED}
+    video = flat_video(tmp_path / "a.mkv", "yuv420p10le", levels, color_trc=curve, **tags)
+    assert light(video) == pytest.approx([at_half, at_three_quarters], rel=0.002)
+
+
+def test_a_colour_outside_srgb_keeps_its_luminance(tmp_path):
+    green, red = (1023, 0, 0), (0, 0, 1023)
+    video = flat_video(tmp_path / "a.mkv", "gbrp10le", [green, red], color_trc=8, color_primaries=9, color_range=FULL)
+    assert light(video) == pytest.approx([0.6780, 0.2627], abs=0.001)  # BT.2020's weights
+
+
+@pytest.mark.parametrize("color_range", [LIMITED, FULL])
+@pytest.mark.parametrize(
+    ("pixels", "bits"), [("gray", 8), ("gray10le", 10), ("yuv420p", 8), ("yuv420p10le", 10), ("yuv444p12le", 12)]
+)
+def test_black_and_white_are_where_the_range_puts_them(tmp_path, pixels, bits, color_range):
+    black, white = (16 << bits - 8, 235 << bits - 8) if color_range == LIMITED else (0, 2**bits - 1)
+    chroma = () if pixels.startswith("gray") else (1 << bits - 1,) * 2
+    levels = [(level, *chroma) for level in (black, (2 * black + white) // 3, white)]
+    video = flat_video(tmp_path / "a.mkv", pixels, levels, color_range=color_range)
+    assert light(video, "display") == pytest.approx([0, 1 / 3, 1], abs=0.0003)
+
+
+def test_colours_that_cannot_be_converted_are_named(tmp_path):
+    with pytest.raises(InputError, match="stored as ICtCp"):
+        read(flat_video(tmp_path / "a.mkv", "yuv444p10le", [(500, 512, 512)] * 2, colorspace=14))
