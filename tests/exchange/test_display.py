@@ -21,7 +21,7 @@ LIMITED, FULL = 1, 2
 
 
 def read(path, **options):
-    (footage,), start_us, end_us = open_footage([path], VideoOptions(**{"slow_motion": None} | options))
+    (footage,), start_us, end_us = open_footage([path], VideoOptions(**options))
     return [image for _, image in footage.frames()], end_us - start_us
 
 

@@ -19,7 +19,7 @@ from tests.exchange.films import noise_frames, write_folder
 LINE = 30_000_000
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def little_memory():
     import simgen.exchange.video  # noqa: F401  (so that importing is not counted)
 
@@ -91,13 +91,13 @@ def test_huge_light_fields(tmp_path):
 
 
 @pytest.mark.parametrize(("start", "line"), [(b"", 1), (b"0.1 1 1 1\n" * 3, 4)])
-def test_a_long_line_of_events(tmp_path, capsys, start, line):
+def test_a_long_line_of_events(tmp_path, capsys, start, line, little_memory):
     write_long((tmp_path / "a.txt").open("wb"), start)
     assert f"line {line} is longer than the limit" in refusal(capsys, tmp_path / "out", tmp_path / "a.txt")
 
 
 @pytest.mark.parametrize(("filling", "cause"), [(b"a", "longer than the limit"), (b"\n", "line")])
-def test_a_long_list_of_frames(tmp_path, capsys, filling, cause):
+def test_a_long_list_of_frames(tmp_path, capsys, filling, cause, little_memory):
     write_folder(tmp_path / "images", noise_frames(2))
     write_long((tmp_path / "images.txt").open("wb"), filling=filling)
     for source in tmp_path / "images", write_text(tmp_path / "events.txt", sample(), ""):

@@ -27,10 +27,19 @@ _SOUND_SLACK_S = 0.2
 
 def open_video(path: Path) -> Film:
     """Reads through the packets without decoding them, and then decodes the first frame."""
+    with (
+        reading(path, _FORMAT),
+        _open(path, codec_whitelist="none") as file,
+    ):  # With no decoder, opening decodes nothing.
+        if (stream := file.streams.best("video")) is not None:
+            check_picture_size(path, stream.width, stream.height)
     with reading(path, _FORMAT), _open(path) as file:
         if (stream := file.streams.best("video")) is None:
             raise InputError(f"{path}: truncated, or holds no video")
-        check_picture_size(path, *((stream.width, stream.height) if stream.width else _stated_size(path)))
+        if not stream.width:
+            limit = f"{MAX_PICTURE_PIXELS // 10**6} million pixels"
+            raise InputError(f"{path}: truncated or damaged, or its frames are over the limit of {limit}")
+        check_picture_size(path, stream.width, stream.height)
         shown, decoded = _stamps(path, file, stream)
         times_us = partial(_times_us, path, shown, decoded, stream.time_base)
         aspect, slow_motion = (
@@ -45,20 +54,12 @@ def open_video(path: Path) -> Film:
     return Film(path, "video", len(shown), size, partial(_read, path, len(shown)), times_us, (), aspect, slow_motion)
 
 
-def _open(path: Path, **decoding: str) -> Any:
+def _open(path: Path, **options: str) -> Any:
     # FFmpeg goes by a file's content, and some of its formats are lists of addresses.
-    options = {"options": _PIXEL_LIMIT | decoding, "container_options": {"protocol_whitelist": "file"}}
-    return av.open(str(path.absolute()), metadata_errors="ignore", **options)
-
-
-def _stated_size(path: Path) -> Size:
-    """The container's word, for when a decoder has refused the frames and forgotten their size."""
-    with _open(path, codec_whitelist="none") as file:
-        stream = file.streams.best("video")
-        if not stream.width:
-            limit = f"{MAX_PICTURE_PIXELS // 10**6} million pixels"
-            raise InputError(f"{path}: truncated or damaged, or its frames are over the limit of {limit}")
-        return Size(stream.width, stream.height)
+    options |= {"protocol_whitelist": "file"}
+    return av.open(
+        str(path.absolute()), options=dict(_PIXEL_LIMIT), container_options=options, metadata_errors="ignore"
+    )
 
 
 def _stamps(path: Path, file: Any, stream: Any) -> tuple[np.ndarray, np.ndarray]:

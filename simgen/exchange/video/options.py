@@ -28,7 +28,8 @@ class VideoOptions:
     timestamps: Sequence[Path] = ()
     """One file for all sources, or one for each."""
     time_unit: str | None = None
-    slow_motion: float = 1.0
+    slow_motion: float | None = None
+    """How many times too slowly the frames play. None goes by a video's tags."""
     time_shifts_s: Sequence[float] = ()
     start_s: float = 0.0
     duration_s: float | None = None

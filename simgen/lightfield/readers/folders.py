@@ -63,14 +63,15 @@ class ViewFolder(Reader):
 
 
 def folder_scene(folder: Path, family: Numbered, reading: Reading) -> Scene:
-    """The scene in a folder, with its set and split left empty."""
+    """The scene in a folder, with its set left empty, and its split too unless ``simgen export`` wrote it."""
     grid, meta = _parameters(folder / _PARAMETERS)
     table = arrange(family, grid or reading.grid_shape)
     names = tuple(tuple(path.name for path in row) for row in table)
     reader = ViewFolder(folder, (len(table), len(table[0])), names, reading.white)
     name = folder.parent.name if folder.name == "views" else folder.name  # BasicLFSR saves results in SCENE/views
     licence = _HCI_LICENCE if _HCI_CONTACT in meta.get("contact", "") else UNKNOWN_LICENCE
-    return Scene(name, "", "", f"{name}/{names[0][0]} to {names[-1][-1]}", reader, licence, meta.get("authors", ""))
+    split = meta.get("category", "") if meta.get("version", "").startswith("simgen ") else ""
+    return Scene(name, "", split, f"{name}/{names[0][0]} to {names[-1][-1]}", reader, licence, meta.get("authors", ""))
 
 
 def _parameters(path: Path) -> tuple[Grid | None, dict[str, str]]:

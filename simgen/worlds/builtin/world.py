@@ -8,7 +8,7 @@ import numpy as np
 
 from simgen.dataset.commit import sha256_of
 from simgen.errors import InputError, nearest
-from simgen.paths import expanded
+from simgen.paths import as_utf8, expanded
 from simgen.scenario.clip import Clip
 from simgen.scenario.script import Script
 from simgen.worlds.builtin.maps import MAPS
@@ -54,4 +54,4 @@ def _opendrive_town(path: Path) -> MapInfo:
     from simgen.worlds.builtin.roads.opendrive import check_file
 
     check_file(path)
-    return MapInfo(path.stem, "train", "A town along OpenDRIVE roads", path.resolve(), sha256_of(path))
+    return MapInfo(as_utf8(path.stem), "train", "A town along OpenDRIVE roads", path.resolve(), sha256_of(path))
