@@ -2,7 +2,10 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 Value = TypeVar("Value")
@@ -29,3 +32,14 @@ def as_utf8(value: Value) -> Value:
     elif isinstance(value, list | tuple):
         result = [as_utf8(item) for item in value]
     return result
+
+
+@contextmanager
+def utf8_path(path: Path) -> Iterator[Path]:
+    """The path, or if it is not UTF-8 a temporary link to it, for libraries that take a path only as UTF-8 text."""
+    if not _SURROGATE.search(str(path.absolute())):
+        yield path
+        return
+    with TemporaryDirectory(prefix="simgen-") as folder:
+        (link := Path(folder, f"link{as_utf8(path.suffix)}")).symlink_to(path.absolute())
+        yield link

@@ -16,7 +16,7 @@ from simgen.dataset.seal import BLANK_SEAL, is_intact, sealed
 from simgen.dataset.storage import create_hdf5
 from simgen.errors import nearest
 from simgen.parsing import load_json, load_yaml
-from simgen.paths import as_utf8
+from simgen.paths import as_utf8, utf8_path
 from simgen.scenario.splits import town_of
 from simgen.seeds import derive_seed, stream
 
@@ -44,6 +44,7 @@ __all__ = [
     "sha256_of",
     "stream",
     "town_of",
+    "utf8_path",
     "write_bytes_atomically",
     "write_text_atomically",
     "writing",

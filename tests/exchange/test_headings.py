@@ -106,6 +106,11 @@ def test_unnamed_milliseconds_are_asked_about(tmp_path, heading, times):
     assert read(path, time_unit="ms") == TRUTH
 
 
+def test_a_point_between_thousands_is_not_taken_for_a_decimal_point(tmp_path):
+    with pytest.raises(InputError, match="a mark between thousands"):
+        read(table(tmp_path, "t_us,x,y,p", times=[f"{t:,}".replace(",", ".") for t in COLUMNS["t"]]))
+
+
 def test_a_fast_cameras_first_millisecond_is_asked_about_too(tmp_path):
     with pytest.raises(InputError, match="may be s or ms"):
         read(table(tmp_path, "40 30", times=np.arange(1, 201) / 1000))

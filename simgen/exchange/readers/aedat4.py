@@ -12,6 +12,7 @@ from simgen.errors import InputError
 from simgen.exchange.readers.images import from_opencv
 from simgen.exchange.recording import Columns, Frame, Hints, Recording, Size
 from simgen.extras import require_extra
+from simgen.paths import utf8_path
 
 FORMAT = "AEDAT4"
 
@@ -33,7 +34,8 @@ def open_file(path: Path, hints: Hints) -> list[Recording]:
 def _open(path: Path, camera: str) -> Any:
     import dv_processing
 
-    return dv_processing.io.MonoCameraRecording(str(path), camera)
+    with utf8_path(path) as name:
+        return dv_processing.io.MonoCameraRecording(str(name), camera)
 
 
 def _cameras(path: Path) -> list[str]:

@@ -3,6 +3,7 @@
 import posixpath
 import struct
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from simgen.exchange.readers.columns import to_microseconds
 from simgen.exchange.readers.images import by_number, from_opencv
 from simgen.exchange.recording import Columns, Frame, Hints, Recording, Size
 from simgen.extras import require_extra
+from simgen.paths import utf8_path
 
 FORMAT = "a ROS bag"
 
@@ -67,12 +69,15 @@ def decode_events(data: bytes, is_cdr: bool) -> tuple[Size | None, Columns]:
     return Size(width, height) if width and height else None, Columns(t_us, events["x"], events["y"], events["p"])
 
 
-def _open(path: Path) -> Any:
+@contextmanager
+def _open(path: Path) -> Iterator[Any]:
     from rosbags.highlevel import AnyReader
     from rosbags.typesys import Stores, get_typestore
 
     # Bags from before ROS 2 Iron hold no message definitions.
-    return AnyReader([path], default_typestore=None if path.suffix == ".bag" else get_typestore(Stores.ROS2_HUMBLE))
+    types = None if path.suffix == ".bag" else get_typestore(Stores.ROS2_HUMBLE)
+    with utf8_path(path) as name, AnyReader([name], default_typestore=types) as bag:
+        yield bag
 
 
 def _check_definition(path: Path, bag: Any, array_type: str) -> None:

@@ -48,6 +48,16 @@ def stated_unit(path: Path, given: str | None, named: str | None) -> str | None:
     return given or named
 
 
+def check_no_thousands_marks(path: Path, times: np.ndarray, named: str | None) -> None:
+    """For text whose heading names its unit. A spreadsheet may write 44123 microseconds as 44.123 or 44,123."""
+    times = times[:FIRST_EVENTS]
+    if named in ("us", "ns") and has_fractions(times) and np.abs(times).max() < 1000 and _are_thousandths(times):
+        raise InputError(
+            f"{path}: its times in {named}, such as {times[-1]}, may have a mark between thousands; "
+            f"remove those, or give --time-unit {named} if they are fractions"
+        )
+
+
 def date_unit(times: np.ndarray) -> str | None:
     """The only unit in which these are dates since 1970."""
     unit = _epoch_unit(times)
@@ -56,7 +66,7 @@ def date_unit(times: np.ndarray) -> str | None:
 
 
 def has_fractions(times: np.ndarray) -> bool:
-    return times.dtype.kind == "f" and bool(np.modf(times)[0].any())
+    return times.dtype.kind == "f" and bool((np.abs(np.modf(times)[0]) > 0).any())
 
 
 def no_unit(path: Path, times: np.ndarray) -> InputError:
@@ -72,6 +82,8 @@ def event_time_unit(path: Path, times: np.ndarray, stated: str | None, usual: st
     times = times[:FIRST_EVENTS]
     if unit := stated or date_unit(times):
         return unit
+    if not np.isfinite(times).all():
+        return "s"  # ``to_microseconds`` will name the one that is no time.
     if not has_fractions(times):
         if not usual or _epoch_unit(times) == "ms":  # As microseconds, those would need a camera to run for weeks.
             raise no_unit(path, times)

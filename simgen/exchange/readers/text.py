@@ -84,6 +84,7 @@ def open_file(path: Path, hints: Hints) -> list[Recording]:
     size = next((Size(*map(int, found.groups())) for found in map(_size_in, header) if found), None)
     first = next(table.pieces())
     columns.check_time_column(path, *first)
+    columns.check_no_thousands_marks(path, first[0], None if hints.time_unit else named_unit)
     listing, stated = _frame_listing(path), columns.stated_unit(path, hints.time_unit, named_unit)
     # E2VID's files, which start with their size, and the Event-Camera Dataset's are in seconds.
     unit = columns.event_time_unit(path, first[0], stated, "s" if (size or listing) and "." in first_line else None)
@@ -135,7 +136,7 @@ def _order_and_unit(path: Path, header: list[str], fields: int, hints: Hints) ->
     """Where t, x, y and p are, and the unit of time if the header names one."""
     if (names := headings.column_names(header, fields)) and (order := headings.named_order(names)):
         return order, headings.unit_in(names[order[0]]) or headings.unit_in_header(header)
-    if not hints.columns and (line := headings.unclear_heading(header, fields)):
+    if not hints.columns and fields >= len(headings.ROLES) and (line := headings.unclear_heading(header, fields)):
         raise InputError(
             f"{path}: its heading, {echo(line)}, does not tell which columns are t, x, y and p; "
             "give --columns, such as txyp, where x counts columns and y rows, or name them so"

@@ -62,6 +62,7 @@ def read_timestamps(path: Path, count: int, names: Sequence[str], time_unit: str
         )
     is_voltmeters = is_whole and found[0].re is _LAYOUTS[2] and path.name.lower() == "info.txt"
     named = _unit_of_column(headings) or unit_in_header(headings) or ("us" if is_voltmeters else None)
+    columns.check_no_thousands_marks(path, times, None if time_unit else named)
     if not (unit := columns.stated_unit(path, time_unit, named) or columns.date_unit(times)):
         if not columns.has_fractions(times):
             raise columns.no_unit(path, times)
