@@ -44,6 +44,7 @@ def convert(
 
     from simgen import lightfield
     from simgen.lightfield.benchmark.conversion import usual_views
+    from simgen.lightfield.benchmark.sources import scenes_to_convert
     from simgen.lightfield.finding import OnlyEventsError
 
     chosen = options.split_names(splits)
@@ -53,7 +54,7 @@ def convert(
         return shear_clips()
     reading = lightfield.Reading(grid, layout, orientation, white, centre, split, set_name, licence, seed or 0)
     try:
-        scenes = lightfield.discover(sources, reading, chosen, skip=out)
+        scenes, unreadable = scenes_to_convert(sources, out, reading, chosen)
     except OnlyEventsError:
         if format_ or shears is None:
             raise
@@ -65,7 +66,7 @@ def convert(
         scales=scales, shears=shears, shear_fill=shear_fill, views=views, task=task, blur=blur, noise=noise, seed=seed
     )
     note = partial(tqdm.write, file=sys.stderr)
-    lightfield.convert(scenes, out, recipe, format_ or "simgen", workers=workers, note=note)
+    lightfield.convert(scenes, out, recipe, format_ or "simgen", workers=workers, note=note, unreadable=unreadable)
     print(lightfield.summarise_benchmark(out).to_text())
     if not format_ and any(recipe.shears) and any(scene.reader.origin == "shard" for scene in scenes):
         note("This benchmark holds the clips' key frames. For sheared clips with their events, give --format shards.")

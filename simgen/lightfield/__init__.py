@@ -1,5 +1,6 @@
 """RGB light fields, and the benchmarks made from them. docs/benchmarks.md is the manual."""
 
+from simgen.lightfield import inferred
 from simgen.lightfield.benchmark.conversion import convert
 from simgen.lightfield.benchmark.inspection import benchmark_files, summarise_benchmark, verify_benchmark
 from simgen.lightfield.benchmark.manifest import Benchmark, is_benchmark, read_benchmark
@@ -7,7 +8,7 @@ from simgen.lightfield.benchmark.sheared_clips import shear_clips
 from simgen.lightfield.colour import rgb_to_y, rgb_to_ycbcr, ycbcr_to_rgb
 from simgen.lightfield.crops import RandomCrops
 from simgen.lightfield.field import LightField, to_float, to_uint8
-from simgen.lightfield.finding import discover, find_scenes, recipe_of
+from simgen.lightfield.finding import discover, find_inputs, find_scenes, recipe_of, with_free_names
 from simgen.lightfield.fingerprints import FingerprintIndex, scene_fingerprints
 from simgen.lightfield.pairs import Pair, degraded_pair, make_pair
 from simgen.lightfield.resize import imresize
@@ -29,8 +30,10 @@ __all__ = [
     "convert",
     "degraded_pair",
     "discover",
+    "find_inputs",
     "find_scenes",
     "imresize",
+    "inferred",
     "is_benchmark",
     "make_pair",
     "parse_numbers",
@@ -46,5 +49,6 @@ __all__ = [
     "to_float",
     "to_uint8",
     "verify_benchmark",
+    "with_free_names",
     "ycbcr_to_rgb",
 ]

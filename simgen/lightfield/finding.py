@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -12,15 +13,17 @@ from simgen.dataset.lineage import export_above
 from simgen.dataset.reader import open_dataset
 from simgen.dataset.shard import Shard
 from simgen.errors import InputError
-from simgen.lightfield.benchmark.manifest import is_benchmark, read_benchmark
+from simgen.lightfield.benchmark.manifest import is_benchmark, manifest_path, read_benchmark
 from simgen.lightfield.benchmark.outputs import is_finished, scene_files
 from simgen.lightfield.benchmark.stored import stored_scenes
+from simgen.lightfield.inferred import is_counts_file, is_result_folder, read_record
 from simgen.lightfield.readers.files import NotALightFieldError, file_reader
 from simgen.lightfield.readers.folders import folder_scene
-from simgen.lightfield.readers.shards import find_shards, is_shard, shard_scenes
+from simgen.lightfield.readers.shards import is_shard, shard_scenes
 from simgen.lightfield.readers.view_names import looks_like_grid, numbered_images
-from simgen.lightfield.scene import SPLIT_NAMES, UNKNOWN_LICENCE, Reading, Scene, plain_name
+from simgen.lightfield.scene import SPLIT_NAMES, UNKNOWN_LICENCE, Reading, Scene, collecting, plain_name
 from simgen.lightfield.variants import Recipe
+from simgen.paths import as_utf8
 
 Sources = str | Path | Iterable[str | Path]
 
@@ -31,6 +34,8 @@ _PEER_VARIANT = re.compile(r"(SR|RE|SSR|ASR)_\d+x\d+(_\d+x\d*)?")
 """The folders in a peer's, such as ``SR_5x5_2x``. Each has the same scenes."""
 _FEWEST_VIEWS = 3
 """Below a source, a folder with fewer numbered images is passed over, not reported as a broken scene."""
+_OWN_PICTURES = {("run.json", "logs"): "logs", ("scores.json", "summary.tex"): "*.png"}
+"""How a training run and ``eval``'s report are known, and where each has numbered pictures that are no views."""
 _LABEL_FOLDERS = {"depth", "depths", "disp", "disparity", "disparities", "masks", "normals", "preview", "thumbnails"}
 
 
@@ -43,8 +48,7 @@ def find_scenes(sources: Sources, reading: Reading | None = None, splits: Collec
 
     Within a split and set, a later scene with an earlier one's name gets ``-2``, ``-3``, ... after it.
     """
-    taken: set[str] = set()
-    return [with_free_name(scene, taken) for scene in discover(sources, reading or Reading(), splits)]
+    return with_free_names(discover(sources, reading or Reading(), splits))
 
 
 def recipe_of(scenes: Iterable[Scene]) -> Recipe:
@@ -55,18 +59,29 @@ def recipe_of(scenes: Iterable[Scene]) -> Recipe:
     return recipes.pop() if recipes else Recipe()
 
 
-def discover(
-    sources: Sources, reading: Reading, splits: Collection[str] | None = None, skip: Path | None = None
+def discover(sources: Sources, reading: Reading, splits: Collection[str] | None = None) -> list[Scene]:
+    """As ``find_scenes``, but names may repeat."""
+    return _Search(reading).run(sources, splits)
+
+
+def find_inputs(
+    sources: Sources,
+    is_output: Callable[[Path], bool],
+    reading: Reading,
+    splits: Collection[str] | None = None,
+    unreadable: list[InputError] | None = None,
 ) -> list[Scene]:
-    """As ``find_scenes``, but names may repeat. A search does not enter the folder ``skip``."""
-    paths = [hub.local_path(source, splits) for source in ([sources] if isinstance(sources, str | Path) else sources)]
-    search = _Search(reading, skip)
-    scenes = [_completed(scene, reading) for path in paths for scene in search.source(path)]
-    chosen = [scene for scene in scenes if splits is None or scene.split in splits]
-    if not chosen:
-        present = ", ".join(sorted({scene.split for scene in scenes})) or "none"
-        raise InputError(f"no scene is in the split {' or '.join(splits or ['asked for'])}; there are: {present}")
-    return chosen
+    """As ``discover``, for a command that makes something of each scene, and so must take none twice.
+
+    Files and folders for which ``is_output`` holds are passed over. So are the benchmarks and results that were made
+    from other scenes of the same source. With a list ``unreadable``, a bad scene's error is added to it, not raised.
+    """
+    return _Search(reading, is_output, unreadable).run(sources, splits)
+
+
+def with_free_names(scenes: Iterable[Scene]) -> list[Scene]:
+    taken: set[str] = set()
+    return [with_free_name(scene, taken) for scene in scenes]
 
 
 def with_free_name(scene: Scene, taken: set[str]) -> Scene:
@@ -79,12 +94,14 @@ def with_free_name(scene: Scene, taken: set[str]) -> Scene:
 
 def _completed(scene: Scene, reading: Reading) -> Scene:
     name = plain_name(scene.name)
+    licence = reading.licence if reading.licence and scene.licence in (UNKNOWN_LICENCE, "own") else scene.licence
     return replace(
         scene,
         name=name,
         set=plain_name(reading.set_name or scene.set or LONE_SET),
         split=plain_name(scene.split or reading.split_for(name)),
-        licence=reading.licence if reading.licence and scene.licence in (UNKNOWN_LICENCE, "own") else scene.licence,
+        source=as_utf8(scene.source),
+        licence=as_utf8(licence),
         reading=reading,
     )
 
@@ -92,23 +109,56 @@ def _completed(scene: Scene, reading: Reading) -> Scene:
 class _Search:
     """Visits each file and folder once, however many sources or links lead to it."""
 
-    def __init__(self, reading: Reading, skip: Path | None) -> None:
-        self.reading = reading
-        self.skip = skip and skip.resolve()
+    def __init__(
+        self,
+        reading: Reading,
+        is_output: Callable[[Path], bool] | None = None,
+        unreadable: list[InputError] | None = None,
+    ) -> None:
+        self.reading, self.is_output, self.unreadable = reading, is_output, unreadable
         self.seen: set[tuple[Path, str]] = set()
         self.stored: dict[Path, dict[Path, Scene]] = {}
+        self.has_met_output = self.has_met_clip = False
+        """In the source that is being searched."""
 
-    def source(self, given: Path) -> list[Scene]:
+    def run(self, sources: Sources, splits: Collection[str] | None) -> list[Scene]:
+        given = [sources] if isinstance(sources, str | Path) else sources
+        paths = [hub.local_path(source, splits) for source in given]
+        scenes = [_completed(scene, self.reading) for path in paths for scene in self._source(path)]
+        chosen = [scene for scene in scenes if splits is None or scene.split in splits]
+        if not chosen and not self.unreadable:
+            present = ", ".join(sorted({scene.split for scene in scenes})) or "none"
+            raise InputError(f"no scene is in the split {' or '.join(splits or ['asked for'])}; there are: {present}")
+        return chosen
+
+    def _source(self, given: Path) -> list[Scene]:
         path = Path(os.path.abspath(given))  # noqa: PTH100  (resolve() would take a link's name away)
         if not path.exists():
             raise InputError(f"{given}: no such file or folder")
-        found = list(self._folder(path, path, ()) if path.is_dir() else self._file(path, path))
-        if not found:
-            raise (OnlyEventsError if find_shards(path) else InputError)(
+        failures, self.has_met_output, self.has_met_clip = len(self.unreadable or ()), False, False
+        found = self._attempt(self._folder, path, path, ()) if path.is_dir() else self._attempt(self._file, path, path)
+        if self.unreadable and isinstance(self.unreadable[-1], NotALightFieldError):
+            raise self.unreadable[-1]  # A source that was named by mistake is no bad scene.
+        if not found and (self.has_met_clip or len(self.unreadable or ()) == failures):
+            if self.has_met_output:
+                raise InputError(f"{given}: has only this command's own output; choose another --out")
+            raise (OnlyEventsError if self.has_met_clip else InputError)(
                 f"{given}: holds no light field (views named by row and column, .mat or .npy files, shards with RGB "
                 "key frames, or, with --grid, views numbered in one series)"
             )
+        if self.is_output and (self.has_met_output or not is_benchmark(path)):
+            found = _originals(found)
         return [scene for scene in found if self._is_new(scene)]
+
+    def _attempt(self, find: Callable[..., Iterable[Scene]], *arguments: object) -> list[Scene]:
+        with collecting(self.unreadable):
+            return list(find(*arguments))
+        return []
+
+    def _is_passed_over(self, path: Path) -> bool:
+        is_output = self.is_output is not None and self.is_output(path)
+        self.has_met_output |= is_output
+        return is_output
 
     def _is_new(self, scene: Scene) -> bool:
         before = len(self.seen)
@@ -116,8 +166,12 @@ class _Search:
         return len(self.seen) > before
 
     def _file(self, path: Path, top: Path) -> Iterator[Scene]:
+        if self._is_passed_over(path):
+            return
+        if is_counts_file(path):
+            raise NotALightFieldError(f"{path}: holds a network's count maps, not an RGB light field")
         if path.suffix == ".h5" and is_shard(path):
-            yield from shard_scenes(Shard(path), "" if path == top else path.parent.name)
+            yield from self._key_frames(path, "" if path == top else path.parent.name)
         elif path.match("scenes/*/*/*.h5") and is_benchmark(root := path.parents[3]):
             if root not in self.stored:
                 self.stored[root] = {scene.path: scene for scene in self._benchmark(root)}
@@ -128,14 +182,19 @@ class _Search:
 
     def _folder(self, folder: Path, top: Path, above: tuple[Path, ...]) -> Iterator[Scene]:
         real = folder.resolve()
-        if real in above or (real == self.skip and folder != top):
+        if real in above or self._is_passed_over(folder):
             return
-        if is_benchmark(folder):
+        if is_benchmark(folder) and not self._is_passed_over(manifest_path(folder)):
             yield from self._benchmark(folder)
         elif layout.manifest_path(folder).is_file() and ((folder / "shards").is_dir() or hub.mirror_of(folder)):
-            yield from (scene for shard in open_dataset(folder) for scene in shard_scenes(shard, folder.name))
+            for path in open_dataset(folder).paths:
+                yield from self._attempt(self._key_frames, path, folder.name)
         else:
             yield from self._plain_folder(folder, top, (*above, real))
+
+    def _key_frames(self, path: Path, set_name: str) -> list[Scene]:
+        shard, self.has_met_clip = Shard(path), True
+        return shard_scenes(shard, set_name)
 
     def _benchmark(self, root: Path) -> list[Scene]:
         benchmark, mirror = read_benchmark(root), hub.mirror_of(root)
@@ -161,14 +220,20 @@ class _Search:
 
     def _plain_folder(self, folder: Path, top: Path, above: tuple[Path, ...]) -> list[Scene]:
         children = sorted(child for child in folder.iterdir() if not child.name.startswith((".", "__MACOSX")))
+        for markers, pictures in _OWN_PICTURES.items():
+            if all((folder / name).exists() for name in markers):
+                children = [child for child in children if not child.match(pictures)]
         is_series = self.reading.grid is not None and not self.reading.layout
         family = numbered_images([child for child in children if not child.is_dir()], is_series)
         if folder.name.startswith(_PEER_FOLDER):
             repeats = [child for child in children if _PEER_VARIANT.fullmatch(child.name)][1:]
             children = [child for child in children if child not in repeats]
-        scenes = [] if looks_like_grid(family) else [scene for c in children for scene in self._child(c, top, above)]
+        searched = [] if looks_like_grid(family) else children
+        scenes = [scene for child in searched for scene in self._attempt(self._child, child, top, above)]
         if family and not scenes and (folder == top or len(family) >= _FEWEST_VIEWS):
             scene = folder_scene(folder, family, self.reading)
+            if is_result_folder(folder):
+                scene = replace(scene, source_sha256=read_record(folder).source_sha256)
             return [_placed(scene, folder.parent if folder.name == "views" else folder, top)]
         return scenes
 
@@ -179,6 +244,17 @@ class _Search:
             return list(self._file(path, top))
         except NotALightFieldError:
             return []
+
+
+def _originals(scenes: list[Scene]) -> list[Scene]:
+    """Without those that were made from another of them. Checksums are computed only if there can be such a one."""
+    if not any(scene.source_sha256 for scene in scenes):
+        return scenes
+    checksums = set()
+    for scene in scenes:
+        with suppress(OSError):  # It is reported when it is read.
+            checksums.add(scene.reader.fingerprint())
+    return [scene for scene in scenes if scene.source_sha256 not in checksums]
 
 
 def _placed(scene: Scene, path: Path, top: Path) -> Scene:

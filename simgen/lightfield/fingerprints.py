@@ -39,13 +39,15 @@ _FEWEST_SHARED = 4
 
 def scene_fingerprints(scene: Scene) -> frozenset[str]:
     """To store as JSON and to compare with ``FingerprintIndex``. A benchmark lists those of its scenes."""
-    return content_fingerprints(scene) | set(filter(None, (scene.reader.fingerprint(), scene.source_sha256)))
+    return content_fingerprints(scene) | {scene.reader.fingerprint()}
 
 
 def content_fingerprints(scene: Scene) -> frozenset[str]:
-    """As ``scene_fingerprints``, without the checksums of the scene's own files."""
-    if scene.fingerprints:
-        return scene.fingerprints
+    """As ``scene_fingerprints``, without the checksum of the scene's own files."""
+    return (scene.fingerprints or _read_fingerprints(scene)) | ({scene.source_sha256} - {""})
+
+
+def _read_fingerprints(scene: Scene) -> frozenset[str]:
     found = view_fingerprints(scene.reader.read(*_central_ranges(scene.grid, _MOST_VIEWS)).views)
     if isinstance(scene.reader, KeyFrame):
         shard = Shard(scene.path)

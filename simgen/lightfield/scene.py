@@ -5,7 +5,8 @@ import math
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -13,7 +14,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from simgen.dataset.commit import sha256_of
-from simgen.errors import InputError
+from simgen.errors import DamagedDataError, InputError
 from simgen.lightfield.field import Grid, LightField, central_ranges
 from simgen.lightfield.orientation import Orientation, measured_median_disparity, orient
 from simgen.lightfield.shearing import shear
@@ -125,7 +126,7 @@ class Scene:
     recipe: Recipe | None = field(default=None, repr=False)
     """The variants of the benchmark that it belongs to, if any."""
     source_sha256: str = field(default="", repr=False)
-    """For a benchmark's scene, the checksum of the files that it was converted from."""
+    """For a benchmark's scene or a network's result, the checksum of the files that it was made from."""
     fingerprints: frozenset[str] = field(default=frozenset(), repr=False)
     """Those that its benchmark lists, if any. ``scene_fingerprints`` gives any scene's."""
 
@@ -153,6 +154,30 @@ class Scene:
             return replace(shear(loaded, -round(median)), centring_px=-round(median))
         except InputError as error:
             raise InputError(f"{self.reader.label}: cannot be centred, as {error}; give --no-centre") from None
+
+
+@contextmanager
+def reading_source() -> Iterator[None]:
+    """For a block that only reads a source: one that is damaged, or cannot be opened, is wrong input."""
+    try:
+        yield
+    except DamagedDataError as error:
+        raise InputError(str(error)) from error
+    except (PermissionError, FileNotFoundError, IsADirectoryError) as error:
+        raise InputError(f"{error.filename}: cannot be read ({error.strerror})") from error
+
+
+@contextmanager
+def collecting(unreadable: list[InputError] | None) -> Iterator[None]:
+    """With a list, a source's error in the block is added to it, not raised."""
+    if unreadable is None:
+        yield
+        return
+    try:
+        with reading_source():
+            yield
+    except InputError as error:
+        unreadable.append(error)
 
 
 def joint_fingerprint(parts: Sequence[object]) -> str:

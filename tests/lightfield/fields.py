@@ -57,7 +57,8 @@ def write_drives(root, disparity=3, labels=True, seed=0):
     write_manifest(root, clips.MANIFEST)
     for number, (town, split) in enumerate((("town", "train"), ("port", "test"))):
         size = {"rows": 3, "cols": 3, "width": 64, "height": 56}
-        clip = clips.full_clip(attributes={"map": town, "world": "builtin"}, clip=f"{town}_0", split=split, **size)
+        attributes = {"map": town, "world": "builtin", "simgen_version": "0.3.0"}
+        clip = clips.full_clip(attributes=attributes, clip=f"{town}_0", split=split, **size)
         depth = np.full((9, 56, 64), clip.rig.focal_px * clip.rig.baseline_m / disparity, np.float32)
         clip.frames = {
             t_us: (plane(3, 3, 56, 64, disparity, seed + number + t_us), {"depth": depth} if labels else {})

@@ -1,5 +1,4 @@
 import json
-import resource
 import shutil
 import subprocess
 import sys
@@ -7,7 +6,6 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-import filelock
 import h5py
 import numpy as np
 import psutil
@@ -15,6 +13,7 @@ import pytest
 
 from simgen import DamagedDataError, InputError, open_dataset
 from simgen.cli import main
+from simgen.dataset.output import claim_folder
 from simgen.lightfield import (
     RandomCrops,
     Recipe,
@@ -33,6 +32,7 @@ from simgen.lightfield import (
 from simgen.lightfield.benchmark.manifest import read_sealed, write_sealed
 from tests.evaluation.scenes import count_field, write_clip
 from tests.lightfield.fields import convert, plane, write_drives, write_hci, write_npy
+from tests.lightfield.mishaps import contents
 
 VIEWS = plane(3, 3, 70, 101)
 THREE = ("--views", 3, "--scales", 2)
@@ -41,10 +41,6 @@ THREE = ("--views", 3, "--scales", 2)
 def arrays(path):
     with h5py.File(path) as file:
         return {name: file[name][:] for name in file}
-
-
-def contents(root):
-    return {path.relative_to(root): path.read_bytes() for path in root.rglob("*") if path.is_file()}
 
 
 def mosaic(views):
@@ -100,7 +96,7 @@ def test_a_benchmark_gives_what_its_sources_give_and_names_them_without_paths(tm
     assert [scene.licence for scene in scenes] == ["CC-BY-NC-SA-4.0", *["MIT"] * 5]
     assert scenes[1].load().centring_px == -3 and find_scenes(scenes[1].path) == [scenes[1]]
     assert not any(b"private" in content or str(tmp_path).encode() in content for content in contents(out).values())
-    assert {*benchmark_files(out), out / ".work/converting.lock"} == {out / path for path in contents(out)}
+    assert set(benchmark_files(out)) == {out / path for path in contents(out)}
 
 
 def test_basiclfsr_files(tree, tmp_path):
@@ -129,13 +125,14 @@ def test_basiclfsr_files_equal_its_generators(reference_data, tmp_path):
     for split in ("training", "test"):
         (tmp_path / "datasets/EPFL" / split).mkdir(parents=True)
         (tmp_path / "datasets/EPFL" / split / "chart").symlink_to(reference_data / "lightfields/epfl_iso_chart_1")
-    assert convert(tmp_path / "datasets", "--scales", 2, "--format", "basiclfsr", out=tmp_path) == 0
-    training = tmp_path / "data_for_training/SR_5x5_2x/EPFL"
+        options = ("--scales", 2, "--format", "basiclfsr")
+        assert convert(tmp_path / "datasets/EPFL" / split, *options, out=tmp_path / split) == 0
+    training = tmp_path / "training/data_for_training/SR_5x5_2x/EPFL"
     assert len(list(training.iterdir())) == 216
     for number in ("000001", "000019", "000216"):
         for name, array in arrays(training / f"{number}.h5").items():
             np.testing.assert_allclose(array, expected[f"training_{number}_{name}"], rtol=0, atol=1e-6)
-    test = arrays(tmp_path / "data_for_test/SR_5x5_2x/EPFL/chart.h5")
+    test = arrays(tmp_path / "test/data_for_test/SR_5x5_2x/EPFL/chart.h5")
     for name in ("Hr_SAI_y", "Lr_SAI_y", "Sr_SAI_cbcr"):
         assert test[name].shape == tuple(expected[f"test_{name}_shape"])
         np.testing.assert_allclose(test[name][..., ::13, ::13], expected[f"test_{name}_every_13th"], rtol=0, atol=1e-6)
@@ -145,15 +142,15 @@ def test_basiclfsr_files_equal_its_generators(reference_data, tmp_path):
 def test_epit_files(tmp_path):
     views = plane(3, 3, 145, 210)
     for split in ("training", "test"):
-        write_npy(tmp_path / f"datasets/Set/{split}/a.npy", views)
-    assert convert(tmp_path / "datasets", "--views", 3, "--format", "epit", out=tmp_path / "out") == 0
+        source = write_npy(tmp_path / f"datasets/Set/{split}/a.npy", views)
+        assert convert(source, "--views", 3, "--format", "epit", out=tmp_path / split) == 0
     expected = np.float32(views / 255).transpose(4, 0, 1, 2, 3)
-    _, second = sorted((tmp_path / "out/data_for_training/SSR_3x3/Set").iterdir())
+    _, second = sorted((tmp_path / "training/data_for_training/SSR_3x3/Set").iterdir())
     np.testing.assert_array_equal(arrays(second)["LF"], expected[..., :143, 64:207])
     np.testing.assert_array_equal(
-        arrays(tmp_path / "out/data_for_test/SSR_3x3/Set/a.h5")["LF"], expected[..., :144, :208]
+        arrays(tmp_path / "test/data_for_test/SSR_3x3/Set/a.h5")["LF"], expected[..., :144, :208]
     )
-    (scene,) = find_scenes(tmp_path / "out", splits=["test"])
+    (scene,) = find_scenes(tmp_path / "test")
     np.testing.assert_allclose(scene.load().views, views[:, :, :144, :208] / 255, atol=1e-7)
 
 
@@ -231,11 +228,7 @@ def test_a_killed_parallel_run_leaves_no_worker_and_resumes_to_the_same_files(tm
         process.kill()
         process.communicate(timeout=60)  # The pipes close when the last worker has gone.
     assert convert(*options, out=tmp_path / "out") == convert(*options, out=tmp_path / "whole") == 0
-    finished = [
-        {path: data for path, data in contents(tmp_path / name).items() if path.suffix != ".tmp"}
-        for name in ("out", "whole")
-    ]
-    assert finished[0] == finished[1]
+    assert contents(tmp_path / "out") == contents(tmp_path / "whole")
 
 
 def test_a_reversed_scene_is_reported_and_the_rest_are_kept(tmp_path, capsys):
@@ -283,17 +276,9 @@ def test_nothing_is_overwritten_or_mixed(tree, tmp_path, capsys):
     assert convert(tree, *THREE, "--shears=1", out=out) == 2
     assert "was made with shears 0 (not 1)" in capsys.readouterr().err
     assert convert(tree, *THREE, "--orientation", "flip-both", out=out) == 2
-    with filelock.FileLock(out / ".work/converting.lock"):
-        assert convert(tree, *THREE, out=out) == 1
+    with claim_folder(out):
+        assert convert(tree, *THREE, out=out) == 2
     assert contents(out) == before and len(read_benchmark(out).scenes) == 3
-
-
-def test_another_split_never_takes_a_scene_a_second_time(tmp_path, capsys):
-    options, out = (write_npy(tmp_path / "a.npy", VIEWS), *THREE, "--orientation", "keep"), tmp_path / "out"
-    assert convert(*options, out=out) == 0
-    assert convert(*options, "--split", "train", out=out) == 2
-    assert "holds test/scenes/a already, which would leak into train" in capsys.readouterr().err
-    assert [scene.split for scene in find_scenes(out)] == ["test"]
 
 
 def test_running_out_of_memory_is_one_line(tree, tmp_path, capsys, monkeypatch):
@@ -370,19 +355,6 @@ def test_a_benchmarks_scenes_give_pairs_and_patches(tmp_path):
     assert np.allclose(make_pair(scene.load(variant.views), variant, name=scene.name).disparity, -2, atol=1e-5)
     patches = RandomCrops(find_scenes(tmp_path / "bench", splits=["train"]), 32, seed=0)
     assert degraded_pair(patches[0], variant, luma=True).input.shape == (3, 3, 16, 16, 1)
-
-
-@pytest.mark.parametrize("format_", ["simgen", "basiclfsr"])
-def test_a_refused_write_is_one_line_and_resumes(tree, tmp_path, capsys, format_):
-    options, limits = (tree, *THREE, "--format", format_), resource.getrlimit(resource.RLIMIT_FSIZE)
-    assert convert(*options, out=tmp_path / "whole") == 0
-    resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
-    try:
-        status = convert(*options, out=tmp_path / "out")
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert status == 1 and "too large" in capsys.readouterr().err and not list(tmp_path.glob("out/**/*.h5"))
-    assert convert(*options, out=tmp_path / "out") == 0 and contents(tmp_path / "out") == contents(tmp_path / "whole")
 
 
 def test_no_flipped_bit_in_a_scenes_header_gives_wrong_data(tmp_path):

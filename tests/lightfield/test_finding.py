@@ -267,6 +267,15 @@ def test_stanfords_folders(reference_data):
         load(reference_data / "lightfields/stanford_amethyst_row", 5)
 
 
+def test_the_pictures_of_a_run_and_of_a_report_are_no_scenes(tmp_path):
+    write_views(tmp_path / "run/logs/epit", SMALL[:1], "step-{u}-{v}.png")
+    write_views(tmp_path / "report", SMALL[:1], "{u}x-by-view-{v}.png")
+    for name in ("run/run.json", "report/scores.json", "report/summary.tex"):
+        (tmp_path / name).touch()
+    write_npy(tmp_path / "report/a.npy", SMALL)
+    assert places(tmp_path) == ["test/report/a"]
+
+
 def test_basiclfsrs_results(tmp_path):
     scene = write_views(tmp_path / "TEST/EPFL/Mask_1/views", SMALL, "Mask_1_{u}_{v}.bmp").parent
     shutil.copy(scene / "views/Mask_1_1_1.bmp", scene / "Mask_1_CenterView.bmp")

@@ -22,7 +22,7 @@ def write_streets(root, suffix="", attributes=None, **shape):
         entry = {"name": name + suffix, "split": split, "map": name, "region": 0, "duration_us": clip.head.duration_us}
         clips.write_plan(root, name, [entry])
         rgb, labels = clip.frames[0]
-        clip.frames = {0: (rgb, {"depth": labels["depth"]})}
+        clip.frames = {0: (rgb + ord(name[0]), {"depth": labels["depth"]})}
         clip.write(layout.shard_path(root, split, name, name + suffix))
     return root
 

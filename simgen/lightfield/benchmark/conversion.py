@@ -1,17 +1,23 @@
 """Turning light fields into a benchmark."""
 
-import uuid
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
+from simgen.dataset import layout
+from simgen.dataset.commit import remove
+from simgen.dataset.output import claim_folder
 from simgen.errors import InputError, SimgenError
 from simgen.lightfield.benchmark import outputs
 from simgen.lightfield.benchmark.manifest import Benchmark, Entry, Format, manifest_path, write_benchmark
 from simgen.lightfield.benchmark.peers import EPIT_VIEWS
-from simgen.lightfield.benchmark.planning import Note, assign_entries, begun_entries, fingerprints_of
-from simgen.lightfield.benchmark.workers import claimed, in_order, raise_first
-from simgen.lightfield.field import central_ranges
+from simgen.lightfield.benchmark.planning import Note, assign_entries, begun_entries, identify
+from simgen.lightfield.benchmark.sources import own_files_of
+from simgen.lightfield.benchmark.workers import caught, in_order, raise_first
 from simgen.lightfield.pairs import check_fit
-from simgen.lightfield.scene import Scene
+from simgen.lightfield.scene import Scene, reading_source
 from simgen.lightfield.variants import Recipe
 
 
@@ -23,48 +29,44 @@ def convert(
     *,
     workers: int | None = None,
     note: Note | None = None,
+    unreadable: Sequence[InputError] = (),
 ) -> Benchmark:
     """Add scenes to the benchmark in ``out``, which is made if need be. Those that it holds already are skipped.
 
     With ``note``, which receives remarks, a progress bar is shown too. A scene that cannot be read does not stop the
-    others: its error is raised at the end.
+    others: its error is raised at the end, as are those in ``unreadable``, which the search for the scenes met.
     """
-    root, benchmark = Path(out).absolute(), Benchmark(format=format, recipe=recipe or Recipe())
-    if format == "epit" and (benchmark.recipe.blur or benchmark.recipe.noise):
+    root, empty = Path(out).absolute(), Benchmark(format=format, recipe=recipe or Recipe())
+    if format == "epit" and (empty.recipe.blur or empty.recipe.noise):
         raise InputError("the epit format holds targets only; give blur and noise to EPIT's own --sig and --noise")
-    for scene in scenes:
-        central_ranges(scene.grid, benchmark.recipe.views, scene.reader.label)
     tell: Note = note or (lambda _: None)
-    with claimed(root) as staging:
-        begun, unbegun = begun_entries(root, benchmark)
-        assigned = assign_entries(scenes, fingerprints_of(scenes, note is not None), root, benchmark, begun, tell)
+    with _claimed(root, format) as staging:
+        own_files = own_files_of(root)
+        if own := next((scene for scene in scenes if os.path.realpath(scene.path) in own_files), None):
+            raise InputError(f"{own.path}: is part of the benchmark in {root}, so it cannot be added to it")
+        begun, unbegun = begun_entries(root, empty)
+        found, errors = identify(scenes, begun, empty.recipe.views, workers, note is not None)
+        failures: list[SimgenError] = [*unreadable, *errors]
+        assigned = assign_entries(found, root, empty, begun, tell)
         listed = {entry.key: entry for entry in (*begun, *(entry for _, entry in assigned))}
         if dropped := [entry.key for entry in unbegun if entry.key not in listed]:
             tell(f"forgot {len(dropped)} scenes that were never converted and are not given now, such as {dropped[0]}")
-        benchmark = _write(root, benchmark, listed)
+        benchmark = _write(root, empty, listed)
         todo = [(scene, entry) for scene, entry in assigned if not outputs.is_finished(root, benchmark, entry)]
-        tasks = [(*job, Benchmark(format=format, recipe=benchmark.recipe), staging / uuid.uuid4().hex) for job in todo]
-        results = in_order(_stage, tasks, workers, note is not None, "scene")
+        tasks = [(*job, root, empty, staging) for job in todo]
         committer = outputs.Committer(root, benchmark)
-        failures: list[SimgenError] = []
-        for (scene, entry), result in zip(todo, results, strict=True):
-            try:
-                if isinstance(result, SimgenError):
-                    raise result
-                staged, reordered = result
-                committer.commit(entry, staged)
-            except SimgenError as error:
-                if failures:
-                    tell(f"also failed: {error}")
-                failures.append(error)
-                if not outputs.is_begun(root, benchmark, entry):
-                    del listed[entry.key]
-            else:
-                if reordered and scene.reader.origin == "outside":
-                    tell(f"{scene.path}: its views were reordered ({reordered})")
+        with in_order(_stage, tasks, workers, note is not None, "scene") as results:
+            for (scene, entry), result in zip(todo, results, strict=True):
+                error = result if isinstance(result, SimgenError) else caught(committer.commit, entry, result.files)
+                if error:
+                    failures.append(error)
+                    if not outputs.is_begun(root, benchmark, entry):
+                        del listed[entry.key]
+                elif result.reordered and scene.reader.origin == "outside":
+                    tell(f"{scene.path}: its views were reordered ({result.reordered})")
         if failures:
             benchmark = _write(root, benchmark, listed)
-        raise_first(failures, len(assigned), "scene")
+        raise_first(failures, len(scenes) + len(unreadable), "scene", tell)
     if format == "epit" and benchmark.recipe.views != EPIT_VIEWS:
         tell(f"EPIT's train.py and test.py expect 9x9 views; set args.max_angRes = {benchmark.recipe.views} in them")
     return benchmark
@@ -76,6 +78,21 @@ def usual_views(scenes: list[Scene], format: Format) -> int | None:
     return EPIT_VIEWS if format == "epit" and has_epits else None
 
 
+@contextmanager
+def _claimed(root: Path, format: Format) -> Iterator[Path]:
+    """Hold the folder, and yield an empty place to stage files in.
+
+    The peers' formats may go into those repositories' own folders, where no file is ever replaced.
+    """
+    manifest, staging = manifest_path(root).name, layout.work_folder(root) / "converting"
+    with claim_folder(root, marker=manifest if format == "simgen" else None, files=(manifest, "receipts/*/*/*.json")):
+        remove([staging])
+        try:
+            yield staging
+        finally:
+            remove([staging])
+
+
 def _write(root: Path, benchmark: Benchmark, entries: dict[str, Entry]) -> Benchmark:
     benchmark = benchmark.model_copy(update={"scenes": tuple(entries.values())})
     if entries:
@@ -85,8 +102,14 @@ def _write(root: Path, benchmark: Benchmark, entries: dict[str, Entry]) -> Bench
     return benchmark
 
 
-def _stage(scene: Scene, entry: Entry, benchmark: Benchmark, folder: Path) -> tuple[list[outputs.Staged], str]:
-    field = scene.load(benchmark.recipe.views)
+class _StagedScene(NamedTuple):
+    files: list[outputs.Staged]
+    reordered: str
+
+
+def _stage(scene: Scene, entry: Entry, root: Path, benchmark: Benchmark, staging: Path) -> _StagedScene:
+    with reading_source():
+        field = scene.load(benchmark.recipe.views)
     for variant in benchmark.recipe.variants():
         check_fit(field, variant, entry.name)
-    return outputs.stage(field, entry, benchmark, folder), field.reordered
+    return _StagedScene(outputs.stage(field, entry, root, benchmark, staging), field.reordered)

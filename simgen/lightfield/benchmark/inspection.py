@@ -12,6 +12,7 @@ from simgen.dataset.commit import sha256_of
 from simgen.dataset.hub import local_path, mirror_of
 from simgen.dataset.layout import checksum_path
 from simgen.errors import DamagedDataError, SimgenError
+from simgen.lightfield.benchmark.leaks import twins_across_splits, with_fingerprints
 from simgen.lightfield.benchmark.manifest import Benchmark, Entry, manifest_path, read_benchmark
 from simgen.lightfield.benchmark.outputs import read_receipt, scene_files
 from simgen.lightfield.benchmark.stored import StoredScene, read_entry, scene_path
@@ -33,7 +34,8 @@ class BenchmarkSummary:
         recipe = self.benchmark.recipe
         variants = [{"scale": one.scale, "shear": one.shear, "crop_px": one.margin_px} for one in recipe.variants()]
         state = {"missing": self.missing, "damaged": self.damaged, "size_bytes": self.size_bytes}
-        return json.dumps(self.benchmark.model_dump(mode="json") | {"variants": variants} | state, indent=2)
+        manifest = self.benchmark.model_dump(mode="json", exclude={"scenes": {"__all__": {"fingerprints"}}})
+        return json.dumps(manifest | {"variants": variants} | state, indent=2)
 
     def to_text(self) -> str:
         benchmark, scenes = self.benchmark, self.benchmark.scenes
@@ -85,25 +87,35 @@ def verify_benchmark(path: str | Path, progress: Callable[[list[Any]], Iterable[
         return [str(error)]
     problems: list[str] = []
     known: set[Path] = set()
+    entries = {entry.key: entry for entry in benchmark.scenes}
+    has_several_splits = len({entry.split for entry in benchmark.scenes}) > 1
     for entry in progress(list(benchmark.scenes)):
         try:
             files = scene_files(root, benchmark, entry)
             known.update(files)
             if missing := [file for file in files if not file.is_file()]:
-                problems.append(f"{missing[0]}: missing; {_REMEDY}")
+                found = [f"{missing[0]}: missing; {_REMEDY}"]
             elif benchmark.format == "simgen":
-                problems += _stored_problems(files[0], entry, benchmark.recipe.views)
+                found = list(_stored_problems(files[0], entry, benchmark.recipe.views))
             else:
-                problems += _peer_problems(root, entry)
+                found = list(_peer_problems(root, entry))
+            problems += found
+            if has_several_splits and not found:
+                entries[entry.key] = with_fingerprints(root, benchmark, entry)
         except SimgenError as error:
             problems.append(str(error))
+    problems += [
+        f"{manifest_path(root)}: {twin.key} and {entry.key} are the same scene, in two splits; "
+        "convert into a new folder, without one of them"
+        for entry, twin in twins_across_splits(entries.values())
+    ]
     return problems + [f"{file}: belongs to no scene" for file in _strangers(root, benchmark, known)]
 
 
 def _stored_problems(path: Path, entry: Entry, views: int) -> Iterator[str]:
     if checksum_path(path).read_bytes() != f"{sha256_of(path)}  {path.name}\n".encode():
         yield f"{path}: does not match {checksum_path(path).name}; delete it and {_REMEDY}"
-    elif read_entry(path) != entry:
+    elif read_entry(path) != entry.model_copy(update={"fingerprints": ()}):
         yield f"{path}: is not the scene that benchmark.json lists; delete it and {_REMEDY}"
     elif StoredScene(path, (views, views)).read(range(views + 1), range(views + 1)).grid != (views, views):
         yield f"{path}: does not hold {views}x{views} views; delete it and {_REMEDY}"

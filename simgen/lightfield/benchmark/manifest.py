@@ -11,6 +11,7 @@ from simgen.dataset.commit import write_text_atomically
 from simgen.dataset.manifest import first_fault
 from simgen.errors import DamagedDataError, InputError
 from simgen.lightfield.variants import Recipe
+from simgen.parsing import load_json
 
 BENCHMARK_VERSION = 1
 
@@ -99,7 +100,7 @@ def sealed_text(content: dict[str, Any]) -> str:
 
 def read_sealed(path: Path) -> dict[str, Any]:
     try:
-        content = json.loads(path.read_bytes())
+        content = load_json(path.read_bytes())
     except ValueError as error:
         raise DamagedDataError(f"{path}: damaged ({error})") from error
     if not isinstance(content, dict) or content.pop("sha256", None) != _seal(content):

@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+from simgen.dataset.commit import temporary_beside, writing
 from simgen.dataset.layout import checksum_path
 from simgen.errors import InputError
 from simgen.lightfield.benchmark.manifest import Benchmark, Entry, read_sealed, write_sealed
@@ -26,13 +27,15 @@ class Staged(NamedTuple):
     crc32: int = 0
 
 
-def stage(field: LightField, entry: Entry, benchmark: Benchmark, folder: Path) -> list[Staged]:
-    """Write a scene's files into a new ``folder``."""
-    folder.mkdir(parents=True)
+def stage(field: LightField, entry: Entry, root: Path, benchmark: Benchmark, staging: Path) -> list[Staged]:
+    """Write a scene's files into a new folder in ``staging``. A failed write is named by its place in ``root``."""
+    with writing(root):
+        (folder := temporary_beside(staging / "scene")).mkdir()
     if benchmark.format == "simgen":
         place = scene_path(Path(), entry)
         path = folder / place.name
-        write_scene(path, entry, field)
+        with writing(root / place):
+            write_scene(path, entry, field)
         return [Staged(file, place.parent.as_posix(), file.name) for file in (checksum_path(path), path)]
     make_files = basiclfsr_files if benchmark.format == "basiclfsr" else epit_files
     writes: list[Future[Staged]] = []
@@ -41,13 +44,13 @@ def stage(field: LightField, entry: Entry, benchmark: Benchmark, folder: Path) -
             at_once = _PATCHES_AT_ONCE if file.name is None else 1
             if len(writes) >= at_once:
                 writes[-at_once].result()
-            writes.append(threads.submit(_write, file, folder / str(number)))
+            writes.append(threads.submit(_write, file, folder / str(number), root))
     return [write.result() for write in writes]
 
 
-def _write(file: PeerFile, path: Path) -> Staged:
+def _write(file: PeerFile, path: Path, root: Path) -> Staged:
     crc32 = 0
-    with path.open("wb") as stream:
+    with writing(root / file.folder / (file.name or "")), path.open("wb") as stream:
         for piece in file.content:
             stream.write(piece)
             crc32 = zlib.crc32(piece, crc32)
@@ -97,10 +100,11 @@ class Committer:
         if self._benchmark.format != "simgen":
             files = [[name, file.crc32] for name, file in zip(names, staged, strict=True)]
             write_sealed(receipt_path(self._root, entry), {"files": files})
-        for folder in {file.folder for file in staged}:
-            (self._root / folder).mkdir(parents=True, exist_ok=True)
-        for name, file in zip(names, staged, strict=True):
-            file.path.replace(self._root / name)
+        with writing(self._root):
+            for folder in {file.folder for file in staged}:
+                (self._root / folder).mkdir(parents=True, exist_ok=True)
+            for name, file in zip(names, staged, strict=True):
+                file.path.replace(self._root / name)
 
     def _new_names(self, staged: list[Staged]) -> list[str]:
         counts, names = self._counts.copy(), []

@@ -5,7 +5,7 @@ of shapes, and the others reuse the bytes around its arrays. It also keeps HDF5,
 away from a disk that fills up.
 """
 
-import tempfile
+import io
 from functools import lru_cache
 
 import h5py
@@ -30,13 +30,13 @@ def _surroundings(shapes: tuple[tuple[str, tuple[int, ...]], ...]) -> tuple[list
     """What comes before each array, in the file's order, and what follows the last."""
     creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     creation.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
-    with tempfile.TemporaryFile() as sparse:
-        with h5py.File(sparse, "w") as file:
+    with io.BytesIO() as layout:
+        with h5py.File(layout, "w") as file:
             empty = {n: file.create_dataset(n, shape, _DTYPE, dcpl=creation, fill_time="never") for n, shape in shapes}
             spans = sorted((dataset.id.get_offset(), dataset.nbytes, name) for name, dataset in empty.items())
-        sparse.seek(0)
+        layout.seek(0)
         surroundings = []
         for offset, size, name in spans:
-            surroundings.append((sparse.read(offset - sparse.tell()), name))
-            sparse.seek(offset + size)
-        return surroundings, sparse.read()
+            surroundings.append((layout.read(offset - layout.tell()), name))
+            layout.seek(offset + size)
+        return surroundings, layout.read()

@@ -1,20 +1,33 @@
 """Deciding which scenes a conversion adds to a folder, and under which names."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tqdm.contrib.concurrent import thread_map
 
 from simgen.dataset import layout
 from simgen.dataset.manifest import differences
-from simgen.errors import InputError
+from simgen.errors import InputError, SimgenError
+from simgen.lightfield.benchmark.leaks import twins_across_splits, with_fingerprints
 from simgen.lightfield.benchmark.manifest import Benchmark, Entry, is_benchmark, read_benchmark
 from simgen.lightfield.benchmark.outputs import is_begun, refuse_existing, scene_files
+from simgen.lightfield.benchmark.workers import caught, in_order
+from simgen.lightfield.field import central_ranges
 from simgen.lightfield.finding import with_free_name
-from simgen.lightfield.scene import Scene
+from simgen.lightfield.fingerprints import content_fingerprints
+from simgen.lightfield.scene import Scene, reading_source
 
 Note = Callable[[str], None]
+
+
+class Identified(NamedTuple):
+    scene: Scene
+    sha256: str
+    """Of its files."""
+    fingerprints: tuple[str, ...]
 
 
 def begun_entries(root: Path, wanted: Benchmark) -> tuple[list[Entry], list[Entry]]:
@@ -27,45 +40,84 @@ def begun_entries(root: Path, wanted: Benchmark) -> tuple[list[Entry], list[Entr
     ours, theirs = ({"format": one.format, **one.recipe.model_dump()} for one in (wanted, present))
     if unlike := _unlike(theirs, ours):
         raise InputError(f"{root}: was made with {unlike}; use the same options, or another --out")
-    begun = {entry.key for entry in present.scenes if is_begun(root, present, entry)}
-    return [e for e in present.scenes if e.key in begun], [e for e in present.scenes if e.key not in begun]
+    begun, unbegun = [], []
+    for entry in present.scenes:
+        if not is_begun(root, present, entry):
+            unbegun.append(entry)
+            continue
+        begun.append(entry)
+        with suppress(SimgenError, FileNotFoundError):  # An unfinished or damaged scene is known by its checksum.
+            begun[-1] = with_fingerprints(root, present, entry)
+    return begun, unbegun
 
 
-def fingerprints_of(scenes: list[Scene], progress: bool) -> list[str]:
-    return thread_map(
-        lambda scene: scene.reader.fingerprint(), scenes, desc="checksums", delay=2, leave=False, disable=not progress
+def identify(
+    scenes: list[Scene], begun: list[Entry], views: int, workers: int | None, progress: bool
+) -> tuple[list[Identified], list[InputError]]:
+    """The scenes that can be read, and the errors of the others. Only those that are new have their pixels read."""
+    check = partial(caught, _checksum, views)
+    checksums = thread_map(check, scenes, desc="checksums", delay=2, leave=False, disable=not progress)
+    known: dict[str, Any] = {entry.source_sha256: entry.fingerprints for entry in begun if entry.fingerprints}
+    pairs = list(zip(scenes, checksums, strict=True))
+    new = {sha256: (scene,) for scene, sha256 in pairs if isinstance(sha256, str) and sha256 not in known}
+    with in_order(_fingerprints, list(new.values()), workers, progress, "scene", "fingerprints") as results:
+        known |= zip(new, results, strict=True)
+    outcomes = [(scene, sha256, known[sha256] if isinstance(sha256, str) else sha256) for scene, sha256 in pairs]
+    return (
+        [Identified(*outcome) for outcome in outcomes if not isinstance(outcome[2], SimgenError)],
+        [outcome[2] for outcome in outcomes if isinstance(outcome[2], SimgenError)],
     )
 
 
 def assign_entries(
-    scenes: list[Scene], fingerprints: list[str], root: Path, benchmark: Benchmark, begun: list[Entry], note: Note
+    found: list[Identified], root: Path, benchmark: Benchmark, begun: list[Entry], note: Note
 ) -> list[tuple[Scene, Entry]]:
     """Each scene's entry: the one that it already has, known by name and content, or one with a free name."""
-    by_content: dict[str, list[Entry]] = {}
+    by_checksum: dict[str, list[Entry]] = {}
     for entry in begun:
-        by_content.setdefault(entry.source_sha256, []).append(entry)
-    taken, assigned, twins = {entry.key.lower() for entry in begun}, {}, []
-    for scene, fingerprint in zip(scenes, fingerprints, strict=True):
-        alike = by_content.setdefault(fingerprint, [])
+        by_checksum.setdefault(entry.source_sha256, []).append(entry)
+    taken = {entry.key.lower() for entry in begun}
+    assigned: dict[str, tuple[Scene, Entry]] = {}
+    renamed = []
+    for scene, sha256, fingerprints in found:
+        alike = by_checksum.get(sha256, [])
         own = next((entry for entry in alike if entry.key not in assigned and _is_entry_of(entry, scene)), None)
         if own is None:
-            own = _entry(with_free_name(scene, taken), fingerprint)
+            own = _entry(with_free_name(scene, taken), sha256, fingerprints)
             refuse_existing(scene_files(root, benchmark, own)[:1])
             if own.name != scene.name:
-                note(f"{scene.path}: is stored as {own.name}, since another scene is called {scene.name}")
-            twins += [(own, entry) for entry in alike if entry.split != own.split]
-            alike.append(own)
-        elif unlike := _unlike(_options(own), _options(_entry(scene, fingerprint))):
+                renamed.append(f"{scene.path}: is stored as {own.name}, since another scene is called {scene.name}")
+        elif unlike := _unlike(_options(own), _options(_entry(scene, sha256, fingerprints))):
             raise InputError(f"{root}: holds {own.key} with {unlike}; use the same options, or another --out")
-        assigned[own.key] = (scene, own)
-    for own, twin in twins:
-        if twin.key not in assigned and (twin.set, twin.source) == (own.set, own.source):
-            raise InputError(
-                f"{root}: holds {twin.key} already, which would leak into {own.split}; "
-                "use the same --split, or another --out"
-            )
-        note(f"warning: {own.key} and {twin.key} are the same scene, in two splits")
+        assigned[own.key] = (scene, own.model_copy(update={"fingerprints": own.fingerprints or fingerprints}))
+    _refuse_leaks(root, [entry for entry in begun if entry.key not in assigned], assigned)
+    for line in renamed:
+        note(line)
     return list(assigned.values())
+
+
+def _checksum(views: int, scene: Scene) -> str:
+    central_ranges(scene.grid, views, scene.reader.label)
+    with reading_source():
+        return scene.reader.fingerprint()
+
+
+def _fingerprints(scene: Scene) -> tuple[str, ...]:
+    with reading_source():
+        return tuple(sorted(content_fingerprints(scene)))
+
+
+def _refuse_leaks(root: Path, held: list[Entry], given: dict[str, tuple[Scene, Entry]]) -> None:
+    """Before anything is written, since only the user knows which of two twins is in the wrong split."""
+    for entry, twin in twins_across_splits([*held, *(entry for _, entry in given.values())]):
+        if twin.key in given:
+            first, second = (f"{given[one.key][0].reader.label} in {one.split}" for one in (twin, entry))
+            raise InputError(f"the same scene is in two splits: {first} and {second}; leave one of them out")
+        if entry.key in given:
+            raise InputError(
+                f"{root}: holds {twin.key} already, which would leak into {entry.split}, since "
+                f"{given[entry.key][0].reader.label} is the same scene; leave that out, or use another --out"
+            )
 
 
 def _is_entry_of(entry: Entry, scene: Scene) -> bool:
@@ -74,7 +126,7 @@ def _is_entry_of(entry: Entry, scene: Scene) -> bool:
     return is_named and (entry.split, entry.set, entry.source) == (scene.split, scene.set, scene.source)
 
 
-def _entry(scene: Scene, fingerprint: str) -> Entry:
+def _entry(scene: Scene, sha256: str, fingerprints: tuple[str, ...]) -> Entry:
     about = {name: getattr(scene, name) for name in ("name", "set", "split", "source", "licence", "credit", "map")}
     options, origin = scene.reading, scene.reader.origin
     reading: dict[str, Any] = {"centre": options.centre} if origin == "shard" else {}
@@ -82,7 +134,8 @@ def _entry(scene: Scene, fingerprint: str) -> Entry:
         reading = {"grid": "{}x{}".format(*scene.grid), "layout": getattr(scene.reader, "layout", None)}
         reading["white"] = options.white
         reading["orientation"] = None if options.orientation in ("check", "auto", "keep") else options.orientation
-    return Entry(**about, source_sha256=fingerprint, reading={k: v for k, v in reading.items() if v is not None})
+    reading = {name: value for name, value in reading.items() if value is not None}
+    return Entry(**about, source_sha256=sha256, reading=reading, fingerprints=fingerprints)
 
 
 def _options(entry: Entry) -> dict[str, Any]:

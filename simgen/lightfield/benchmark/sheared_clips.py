@@ -1,20 +1,23 @@
 """Whole-pixel shears of event clips, as a data set of their own."""
 
+import sys
 from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 from itertools import count
 from pathlib import Path
 
 import numpy as np
 
 from simgen.dataset import layout
-from simgen.dataset.commit import remove_leftovers
 from simgen.dataset.hub import local_path
+from simgen.dataset.output import check_output, claim_folder, lies_in
 from simgen.dataset.shard import Shard
 from simgen.dataset.shear import Area, common_area, shear_shard
 from simgen.errors import InputError, SimgenError
 from simgen.lightfield.benchmark.manifest import is_benchmark
-from simgen.lightfield.benchmark.workers import claimed, in_order, raise_first
+from simgen.lightfield.benchmark.workers import in_order, raise_first
 from simgen.lightfield.readers.shards import find_shards, shard_digest
+from simgen.lightfield.scene import reading_source
 from simgen.lightfield.shearing import Fill
 
 
@@ -28,16 +31,21 @@ def shear_clips(
     workers: int | None = None,
     progress: bool = False,
 ) -> list[str]:
-    """Add each clip of data sets and shards, at each shear, to the data set ``out``. Returns the new clips' names."""
+    """Add each clip of data sets and shards, at each shear, to the data set ``out``. Returns the new clips' names.
+
+    A clip that cannot be read does not stop the others: its error is raised at the end.
+    """
     root = Path(out).absolute()
     if fractions := [shear for shear in shears_px if shear % 1]:
         raise InputError(f"events can be sheared by whole pixels only, not by {fractions[0]:g}")
     if is_benchmark(root):
         raise InputError(f"{root}: holds a benchmark; give the clips a folder of their own")
-    shears, shards = [int(shear) for shear in shears_px], _shards(sources, root, splits)
-    with claimed(root):
+    shears, unreadable = [int(shear) for shear in shears_px], list[InputError]()
+    shards = _shards([local_path(source, splits) for source in sources], root, splits, unreadable)
+    # Each clip is claimed by its name as it is added, which also clears what a killed command left of it.
+    with claim_folder(root, marker=layout.manifest_path(root).name, files=(), name="shear"):
         finished = {path.stem.lower(): Shard(path) for path in layout.find_shards(root)}
-        parents = {name: shard.attributes.get("parent", {}).get("sha256") for name, shard in finished.items()}
+        parents = {name: _parent_digest(shard) for name, shard in finished.items()}
         tasks, names = [], []
         for digest, shard in shards.items():
             area = _area(shard, shears, fill)
@@ -48,24 +56,43 @@ def shear_clips(
                     _check_area(finished[name.lower()], shard, area)
                 else:
                     tasks.append((shard, root, shear, name, area))
-        results = in_order(_shear, tasks, workers, progress, "clip")
-        raise_first([result for result in results if isinstance(result, SimgenError)], len(names), "clip")
+        with in_order(_shear, tasks, workers, progress, "clip") as results:
+            failures = [*unreadable, *(result for result in results if isinstance(result, SimgenError))]
+        note = partial(print, file=sys.stderr) if progress else lambda _: None
+        raise_first(failures, len(names) + len(unreadable), "clip", note)
     return names
 
 
-def _shards(sources: Iterable[str | Path], root: Path, splits: Collection[str] | None) -> dict[str, Shard]:
+def _shards(
+    sources: list[Path], root: Path, splits: Collection[str] | None, unreadable: list[InputError]
+) -> dict[str, Shard]:
     """By their SHA-256."""
-    shards: list[Shard] = []
-    for path in (local_path(source, splits) for source in sources):
-        if path.resolve().is_relative_to(root.resolve()):
-            raise InputError(f"{path}: lies in --out; give the sheared clips a folder of their own")
-        if not (found := find_shards(path)):
-            raise InputError(f"{path}: holds no finished clip, and only clips can be sheared into shards")
-        shards += [shard for _, shard in found]
-    chosen = {shard_digest(shard.path): shard for shard in shards if splits is None or shard.header.split in splits}
-    if not chosen:
+    check_output(root, sources=sources)
+    shards: dict[str, Shard] = {}
+    for source in sources:
+        failures = len(unreadable)
+        shards |= (found := _originals([shard for _, shard in find_shards(source, unreadable)], root))
+        if not found and len(unreadable) == failures:
+            raise InputError(f"{source}: holds no finished clip, and only clips can be sheared into shards")
+    chosen = {digest: shard for digest, shard in shards.items() if splits is None or shard.header.split in splits}
+    if not chosen and not unreadable:
         raise InputError("there are no finished clips" + (f" in the split {' or '.join(splits)}" if splits else ""))
     return chosen
+
+
+def _originals(shards: list[Shard], root: Path) -> dict[str, Shard]:
+    """One source's clips by their SHA-256, without those in ``root`` and the shears of its other clips."""
+    for shard in shards:
+        if lies_in(shard.path, root) and "parent" not in shard.attributes:
+            raise InputError(
+                f"{shard.path}: is a source, but lies in --out; give the sheared clips a folder of their own"
+            )
+    found = {shard_digest(shard.path): shard for shard in shards if not lies_in(shard.path, root)}
+    return {digest: shard for digest, shard in found.items() if _parent_digest(shard) not in found}
+
+
+def _parent_digest(shard: Shard) -> str:
+    return shard.attributes.get("parent", {}).get("sha256", "")
 
 
 def _area(shard: Shard, shears: list[int], fill: Fill) -> Area:
@@ -91,5 +118,5 @@ def _check_area(made: Shard, source: Shard, area: Area) -> None:
 
 
 def _shear(shard: Shard, root: Path, shear: int, name: str, area: Area) -> Path:
-    remove_leftovers(layout.shard_path(root, shard.header.split, shard.attributes.get("map", "derived"), name))
-    return shear_shard(shard, root, shear, clip=name, area=area)
+    with reading_source():
+        return shear_shard(shard, root, shear, clip=name, area=area)

@@ -1,7 +1,6 @@
 """A scene's file in the ``simgen`` format: the views once, without loss."""
 
 import io
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from simgen.dataset.commit import commit_shard, temporary_beside
 from simgen.lightfield.benchmark.manifest import BENCHMARK_VERSION, Benchmark, Entry, check_version
 from simgen.lightfield.field import LightField, keeps_centre, to_float
 from simgen.lightfield.scene import Reader, Scene
+from simgen.parsing import load_json
 from simgen.version import __version__
 
 _COMPRESSION = hdf5plugin.Blosc("zstd", 3, hdf5plugin.Blosc.SHUFFLE)
@@ -48,7 +48,7 @@ def write_scene(path: Path, entry: Entry, field: LightField) -> None:
     attributes = {
         "benchmark_version": BENCHMARK_VERSION,
         "simgen_version": __version__,
-        "scene": entry.model_dump(),
+        "scene": entry.model_dump(exclude={"fingerprints"}),
         "dtype": field.views.dtype.name,
         "centring_px": field.centring_px,
         "reordered": field.reordered,
@@ -67,8 +67,9 @@ def write_scene(path: Path, entry: Entry, field: LightField) -> None:
 
 
 def read_entry(path: Path) -> Entry:
+    """The scene's entry, without its fingerprints."""
     with open_file(path) as file:
-        return Entry(**json.loads(read_attributes(file)["scene"]))
+        return Entry(**load_json(read_attributes(file)["scene"]))
 
 
 def stored_scenes(root: Path, benchmark: Benchmark) -> list[Scene]:

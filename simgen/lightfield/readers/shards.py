@@ -9,11 +9,12 @@ import numpy as np
 from simgen.dataset import layout
 from simgen.dataset.access import open_file
 from simgen.dataset.commit import sha256_of
+from simgen.dataset.lineage import lineage_of
 from simgen.dataset.reader import open_dataset
 from simgen.dataset.shard import Shard
 from simgen.errors import InputError
 from simgen.lightfield.field import LightField, central_view
-from simgen.lightfield.scene import UNKNOWN_LICENCE, Reader, Scene, joint_fingerprint
+from simgen.lightfield.scene import UNKNOWN_LICENCE, Reader, Scene, collecting, joint_fingerprint
 
 _TERMS = {"builtin": ("own", ""), "carla": ("CC-BY", "CARLA's assets: Computer Vision Center, UAB")}
 """Each world's licence and credit. What the built-in world shows belongs to whoever made the data."""
@@ -71,17 +72,29 @@ def valid_area(shard: Shard, views: list[layout.View]) -> tuple[slice, slice]:
     return slice(int(top), int(bottom)), slice(int(left), int(right))
 
 
-def find_shards(source: Path) -> list[tuple[str, Shard]]:
-    """Those in a file, a data set or any folder, each with its set's name, which is empty for a file."""
+def find_shards(source: Path, unreadable: list[InputError] | None = None) -> list[tuple[str, Shard]]:
+    """Those in a file, a data set or any folder, each with its set's name, which is empty for a file.
+
+    With a list ``unreadable``, a bad shard's error is added to it, not raised.
+    """
     if not source.exists():
         raise InputError(f"{source}: no such file or folder")
+    found = []
+    for name, path, is_listed in _candidates(source):
+        with collecting(unreadable):
+            found += [(name, Shard(path))] if is_listed or is_shard(path) else []
+    return found
+
+
+def _candidates(source: Path) -> list[tuple[str, Path, bool]]:
+    """HDF5 files, each with its set's name and with whether a data set lists it as a shard."""
     if source.is_file():
-        return [("", Shard(source))] if source.suffix == ".h5" and is_shard(source) else []
+        return [("", source, False)] if source.suffix == ".h5" else []
     if layout.manifest_path(source).is_file():
-        return [(source.resolve().name, shard) for shard in open_dataset(source)]
+        return [(source.resolve().name, path, True) for path in open_dataset(source).paths]
     children = sorted(child for child in source.iterdir() if not child.name.startswith("."))
-    within = [found for child in children if child.is_file() or not child.is_symlink() for found in find_shards(child)]
-    return [(name or source.resolve().name, shard) for name, shard in within]
+    within = [found for child in children if child.is_file() or not child.is_symlink() for found in _candidates(child)]
+    return [(name or source.resolve().name, path, is_listed) for name, path, is_listed in within]
 
 
 def shard_digest(path: Path) -> str:
@@ -94,7 +107,8 @@ def is_shard(path: Path) -> bool:
     if not h5py.is_hdf5(path):
         return False
     with open_file(path) as file:
-        return "clip" in list(file.attrs)
+        names = list(file.attrs)
+    return "clip" in names and "model_sha256" not in names  # S2D-LFE's count maps name their clip too.
 
 
 def shard_scenes(shard: Shard, set_name: str) -> list[Scene]:
@@ -102,6 +116,7 @@ def shard_scenes(shard: Shard, set_name: str) -> list[Scene]:
     licence, credit = _TERMS.get(world, (UNKNOWN_LICENCE, ""))
     if sources := shard.attributes.get("sources"):
         licence = ", ".join(sorted({source.get("licence") or UNKNOWN_LICENCE for source in sources}))
+    town = lineage_of(shard).map if len(shard.frame_times_us) else ""
     return [
         Scene(
             f"{head.clip}_{frame:03}",
@@ -111,7 +126,7 @@ def shard_scenes(shard: Shard, set_name: str) -> list[Scene]:
             KeyFrame(shard.path, (head.rows, head.cols), frame, "shear_px" in shard.attributes),
             licence,
             credit,
-            shard.attributes.get("map", ""),
+            town,
         )
         for frame in range(len(shard.frame_times_us))
     ]
