@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import cv2
@@ -23,17 +22,18 @@ from simgen.lightfield import (
     Reading,
     Scene,
     Variant,
-    find_scenes,
+    find_inputs,
     imresize,
+    inferred,
     make_pair,
     recipe_of,
     rgb_to_y,
     rgb_to_ycbcr,
+    with_free_names,
     ycbcr_to_rgb,
 )
-from simgen.toolkit import sha256_of
+from simgen.toolkit import atomic_folder, check_output, claim_item, lies_in, remove_dead_temporaries, sha256_of
 
-_STAMP_FILE = "made-with.json"
 _FIGURES: dict[str, Callable[[EpitMethod, np.ndarray, Point], Figure]] = {
     "attention": attention_figure,
     "attribution": attribution_figure,
@@ -55,7 +55,7 @@ class _Job:
     def is_done(self) -> bool:
         if not self.folder.exists():
             return False
-        stamp = self.folder / _STAMP_FILE
+        stamp = self.folder / inferred.RECORD_FILE
         if not stamp.is_file() or stamp.read_bytes() != self.stamp_bytes:
             raise InputError(f"{self.folder}: exists, from another model, source or options; choose another --out")
         return True
@@ -96,18 +96,22 @@ def infer(
     side, reduce = None if views is None else int(views), reduce or shears is not None
     reading = Reading(grid, layout, orientation, white, centre=reduce)
     stamp = {"model_sha256": sha256_of(weights.path), "tiling": tiling, "reading": asdict(reading), "views": side}
+    check_output(out)
+    scenes = find_inputs(sources, lambda path: inferred.is_result_folder(path) and lies_in(path, out), reading, splits)
     jobs = []
-    for scene in find_scenes(sources, reading, splits):
-        if scene.path.is_relative_to(out.absolute()) and (scene.path / _STAMP_FILE).exists():
-            continue  # an earlier result, since --out lies inside a source
+    for scene in with_free_names(scenes):
         source = {"source": scene.source, "source_sha256": scene.reader.fingerprint(), "figures": points}
         for variant in _variants(method, scene, side, shears) if reduce or scene.recipe else [None]:
             folder = Path(out, variant.name if variant else "", scene.set, scene.name)
             jobs.append(_Job(scene, side, variant, folder, stamp | source | {"variant": variant and asdict(variant)}))
     _refuse_namesakes(jobs)
     waiting = [job for job in jobs if not job.is_done()]
+    for pattern in ("*/*", "*/*/*"):
+        remove_dead_temporaries(out, pattern)
     for job in tqdm(waiting, unit="scene", file=sys.stderr, disable=None):
-        _do(method, job, points)
+        with claim_item(out, job.folder):
+            if not job.is_done():  # Another command may have made it since.
+                _do(method, job, points)
     print(f"{out}: {len(waiting)} light fields written, {len(jobs) - len(waiting)} there already")
 
 
@@ -138,17 +142,14 @@ def _do(method: EpitMethod, job: _Job, points: dict[str, Point]) -> None:
     figures = {name: _FIGURES[name](method, rgb_to_y(rgb).astype(np.float32), point) for name, point in points.items()}
     side = job.variant.views if job.variant else method.settings.grid_side
     depth = np.uint16 if field.views.dtype == np.uint16 else np.uint8
-    job.folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".", dir=job.folder.parent) as temporary:
-        folder = Path(temporary, "scene")
-        folder.mkdir()
+    with atomic_folder(job.folder) as folder:
         for (u, v), ycbcr in _results(method, rgb, side):
             image = np.rint(ycbcr_to_rgb(ycbcr).clip(0, 1) * np.iinfo(depth).max).astype(depth)
             (folder / f"view_{u:02}_{v:02}.png").write_bytes(cv2.imencode(".png", image[..., ::-1])[1].tobytes())
         for name, figure in figures.items():
             figure.savefig(folder / f"{name}.png", dpi=_FIGURE_DPI)
-        (folder / _STAMP_FILE).write_bytes(job.stamp_bytes)
-        folder.rename(job.folder)
+        (folder / inferred.RECORD_FILE).write_bytes(job.stamp_bytes)
+        inferred.write_folder_checksums(folder)
 
 
 def _announce(job: _Job, rgb: np.ndarray) -> None:

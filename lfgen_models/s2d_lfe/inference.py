@@ -18,7 +18,16 @@ from lfgen_models.s2d_lfe.settings import US_PER_MS
 from lfgen_models.training import Checkpoint
 from simgen import InputError, Shard, open_dataset
 from simgen.evaluation import Window, grid_coordinates
-from simgen.toolkit import atomic_path, sha256_of
+from simgen.lightfield import inferred
+from simgen.toolkit import (
+    atomic_path,
+    check_output,
+    claim_item,
+    create_hdf5,
+    remove_dead_temporaries,
+    sha256_of,
+    write_bytes_atomically,
+)
 from simgen.view import count_map_gif
 
 DEFAULT_VIEWS = "5"
@@ -49,7 +58,7 @@ def infer(
     duration_s: float | None = None,
     seed: int = 0,
 ) -> None:
-    """Write NAME-counts.h5 and NAME-counts.gif to ``out`` for each shard. All input is checked before any is made.
+    """Write NAME-counts.h5, its checksum and NAME-counts.gif to ``out`` for each shard. All input is checked first.
 
     Files that the same request has made already are kept, so an interrupted call goes on where it stopped.
     """
@@ -61,9 +70,10 @@ def infer(
         raise InputError(f"{weights.path}: has not been through the diffusion stage, so it cannot generate views")
     window_ms = method.model.settings.data.window_ms if window_ms is None else window_ms
     facts = {"model_sha256": sha256_of(weights.path), "seed": seed, "sampling_steps": method.sampling_steps}
+    check_output(out)
     jobs: dict[Path, _Job] = {}
     for shard in (shard for source in sources for shard in _shards(source)):
-        path = out / f"{shard.path.stem}-counts.h5"
+        path = out / f"{shard.path.stem}{inferred.COUNTS_SUFFIX}"
         _check_rig(shard)
         if path in jobs:
             raise InputError(f"{path}: two shards of this name would be written to it; give each its own --out")
@@ -73,15 +83,20 @@ def infer(
         attributes |= {"t_offset_us": shard.t_offset_us, "shear_px": shard.shear_px}
         jobs[path] = _Job(shard, _windows(shard, window_ms, start_s, duration_s), coordinates, attributes)
         _check_free(path, jobs[path])
+    remove_dead_temporaries(out, "*-counts.*")
     for path, job in jobs.items():
-        if path.exists():
-            print(f"{path}: made already", file=sys.stderr)
-        else:
-            with atomic_path(path) as temporary, h5py.File(temporary, "w") as file:
-                _write_counts(file, method, job, seed)
-        if not path.with_suffix(".gif").exists():
-            _write_preview(path)
-        print(path, path.with_suffix(".gif"), sep="\n")
+        with claim_item(out, path), claim_item(out, animation := path.with_suffix(".gif")):
+            _check_free(path, job)  # Another command may have written there since.
+            if path.exists():
+                print(f"{path}: made already", file=sys.stderr)
+            else:
+                with atomic_path(path) as temporary:
+                    with create_hdf5(temporary) as file:
+                        _write_counts(file, method, job, seed)
+                    inferred.write_counts_checksum(temporary, path)
+            if not animation.exists():
+                _write_preview(path)
+        print(path, animation, sep="\n")
 
 
 def _write_preview(path: Path) -> None:
@@ -89,8 +104,7 @@ def _write_preview(path: Path) -> None:
         counts = file["counts"]
         shown = range(0, len(counts), math.ceil(len(counts) / _PREVIEW_WINDOWS))
         preview = count_map_gif((counts[index] for index in shown), _PREVIEW_FRAME_MS)
-    with atomic_path(path.with_suffix(".gif")) as temporary:
-        temporary.write_bytes(preview)
+    write_bytes_atomically(path.with_suffix(".gif"), preview)
 
 
 def _write_counts(file: h5py.File, method: S2dMethod, job: _Job, seed: int) -> None:
@@ -157,8 +171,6 @@ def _check_rig(shard: Shard) -> None:
 
 
 def _check_free(path: Path, job: _Job) -> None:
-    if path.parent.exists() and not path.parent.is_dir():
-        raise InputError(f"{path.parent}: is a file, but --out needs a folder")
     existing = [file for file in (path, path.with_suffix(".gif")) if file.exists()]
     if existing and not _holds(path, job):
         raise InputError(

@@ -1,4 +1,4 @@
-"""The commands that look at a data set."""
+"""The commands that look at a data set, a benchmark or a network's results."""
 
 import sys
 from dataclasses import replace
@@ -20,7 +20,7 @@ def info(
     out: Annotated[Path | None, Option(metavar="FILE", help="For --compare's plots. [default: comparison.png]")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Summarise a data set, a shard or a benchmark, and show a run in progress."""
+    """Summarise a data set, a shard, a benchmark or infer's results, and show a run in progress."""
     from simgen.dataset.hub import local_path
 
     path = local_path(path)
@@ -32,6 +32,10 @@ def info(
         from simgen.lightfield import summarise_benchmark
 
         summary: Any = summarise_benchmark(path)
+    elif results := _inferred(path):
+        from simgen.lightfield.inferred_summary import summarise_inferred
+
+        summary = summarise_inferred(path, results)
     else:
         from simgen.dataset.summary import summarise
 
@@ -53,21 +57,29 @@ def verify(
     from tqdm import tqdm
 
     from simgen.dataset.hub import whole_path
+    from simgen.dataset.layout import find_shards
     from simgen.dataset.part import Part
+    from simgen.dataset.summary import shortfall_notes
     from simgen.dataset.verify import Findings, examine
     from simgen.runner.remedies import advice, leave_notes
 
     share, progress = Part.parse(part), partial(tqdm, unit="file", leave=False, disable=None, file=sys.stderr)
-    path = whole_path(path)
+    path, notes = whole_path(path), []
     if _is_benchmark(path):
         from simgen.lightfield import verify_benchmark
 
         found = Findings(verify_benchmark(path, progress))
+    elif results := _inferred(path):
+        from simgen.lightfield.inferred_summary import verify_inferred
+
+        found = Findings(verify_inferred(path, results, progress))
     else:
         found = examine(path, progress, share)
+        notes = list(shortfall_notes([path] if path.is_file() else find_shards(path)))
     print("\n".join(found.problems) or f"{path}: {f'part {part} is ' if part else ''}complete and sound")
     for shard, reasons in found.useless.items():
         print(f"{shard}: valid but useless: {'; '.join(reasons)}")
+    sys.stdout.writelines(f"{note}\n" for note in notes)
     if found.is_from_a_run:
         leave_notes(path, found)
         sys.stdout.writelines(f"{line}\n" for line in advice(path, found))
@@ -78,7 +90,9 @@ def verify(
 def view(
     path: Data,
     out: Annotated[Path | None, Option(metavar="DIR", help="Where to write. [default: PATH/preview]")] = None,
-    clips: Annotated[list[str] | None, Option("--clip", metavar="NAME", help="A clip to show. Repeatable.")] = None,
+    clips: Annotated[
+        list[str] | None, Option("--clip", metavar="NAME", help="A clip or result to show. Repeatable.")
+    ] = None,
     start_s: Annotated[float | None, Option("--start", metavar="SECONDS", help="Where the window starts.")] = None,
     duration_s: Annotated[float | None, Option("--duration", metavar="SECONDS", help="The window's length.")] = None,
     maps: Annotated[
@@ -94,9 +108,18 @@ def view(
     path = local_path(path)
     if _is_benchmark(path):
         raise InputError(f"{path}: is a benchmark, but view shows clips; `simgen info` describes it")
+    if animation and (out or maps or len(clips or ()) > 1):
+        raise InputError("--animation shows one clip, and takes neither --out nor --maps")
+    if results := _inferred(path):
+        from simgen.view.folder import page_root
+        from simgen.view.inferred_pictures import write_inferred_animation, write_inferred_preview
+
+        if maps:
+            raise InputError(f"{path}: holds a network's results, which have no route for --maps")
+        file = expanded(animation) if animation else page_root(path, out)
+        write = write_inferred_animation if animation else write_inferred_preview
+        return print(write(path, results, file, names=clips or (), start_s=start_s, duration_s=duration_s).absolute())
     if animation:
-        if out or maps or len(clips or ()) > 1:
-            raise InputError("--animation shows one clip, and takes neither --out nor --maps")
         return _animate(path, clips or [], start_s, duration_s, expanded(animation))
 
     from simgen.runner.preview import preview
@@ -133,6 +156,17 @@ def _is_benchmark(path: Path) -> bool:
     from simgen.lightfield import is_benchmark  # Only now, since it is slow to import.
 
     return is_benchmark(path)
+
+
+def _inferred(path: Path) -> list[Any]:
+    """What ``infer`` has written there, unless it is a data set or a shard."""
+    from simgen.dataset.layout import manifest_path
+
+    if manifest_path(path).exists() or (path.is_file() and "counts" not in path.name):
+        return []
+    from simgen.lightfield.inferred import find_inferred  # Only now, since it is slow to import.
+
+    return find_inferred(path)
 
 
 COMMANDS = (info, verify, view)

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from simgen.dataset.output import check_output
-from simgen.paths import expanded
 from simgen.view.excerpt import choose_shards
+from simgen.view.folder import page_root
 from simgen.view.preview import write_preview
 from simgen.worlds.interface import MapInfo, World
 
@@ -33,6 +32,4 @@ def preview(
     def outline(name: str) -> list[np.ndarray] | None:
         return world.outline(info) if (info := sources[name]) else None
 
-    out = expanded(out or (path / "preview" if path.is_dir() else f"{path.stem}-preview"))
-    check_output(out)
-    return write_preview(path, out, outline, clips=clips, start_s=start_s, duration_s=duration_s)
+    return write_preview(path, page_root(path, out), outline, clips=clips, start_s=start_s, duration_s=duration_s)

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from simgen.dataset.commit import atomic_path
 from simgen.dataset.layout import View
 from simgen.errors import InputError
 from simgen.view.event_pictures import FRAME_MS, PALETTE, plan_film
 from simgen.view.excerpt import Excerpt
 from simgen.view.figure import GAP_PX, mosaic, shrink
+from simgen.view.folder import write_gif
 
 _PANEL_PX = 480
 _FEWEST_FRAMES, _MOST_FRAMES = 24, 100
@@ -29,13 +29,7 @@ Panel = np.ndarray
 
 def write_animation(excerpt: Excerpt, path: Path) -> None:
     """Whatever the clip lacks is left out. An existing file is never replaced."""
-    if path.suffix.lower() != ".gif":
-        raise InputError(f"{path}: an animation's name must end in .gif")
-    if path.exists():
-        raise InputError(f"{path}: exists; choose another name")
-    data = _gif(*_panels(excerpt))
-    with atomic_path(path) as temporary:
-        temporary.write_bytes(data)
+    write_gif(path, lambda: _gif(*_panels(excerpt)))
 
 
 def _panels(excerpt: Excerpt) -> tuple[dict[str, Panel], np.ndarray]:

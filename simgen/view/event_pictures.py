@@ -18,7 +18,7 @@ _LEVELS = 6
 _OFF, _QUIET, _ON, _GAP = (20, 80, 215), (255, 255, 255), (220, 35, 35), (120, 126, 138)
 PALETTE = np.vstack([np.linspace(_OFF, _QUIET, _LEVELS, endpoint=False), np.linspace(_QUIET, _ON, _LEVELS + 1), _GAP])
 PALETTE = PALETTE.round().astype(np.uint8)
-_BAR = ColourBar(PALETTE[:-1], [f"-{_FULL_COLOUR_EVENTS} (OFF)", "0", f"+{_FULL_COLOUR_EVENTS} (ON)"])
+EVENT_BAR = ColourBar(PALETTE[:-1], [f"-{_FULL_COLOUR_EVENTS} (OFF)", "0", f"+{_FULL_COLOUR_EVENTS} (ON)"])
 
 _EVENTS_PER_PIXEL = 0.8
 """What an exposure aims to collect. It keeps edges sharp, and bounds the work whatever the window's length."""
@@ -66,7 +66,7 @@ def central_events(film: Film) -> Figure:
         f"View {view} from {seconds(excerpt.start_us)} to {seconds(excerpt.end_us)}: {count:,} events. "
         f"Each picture is ON minus OFF events per pixel in {film.exposure_us / US_PER_MS:g} ms."
     )
-    return Figure("events.gif", _gif(film.shades(view, SINGLE_PX)), "Events", caption, _BAR)
+    return Figure("events.gif", _gif(film.shades(view, SINGLE_PX)), "Events", caption, EVENT_BAR)
 
 
 def event_array(film: Film) -> Figure:
@@ -75,7 +75,7 @@ def event_array(film: Film) -> Figure:
     frames = mosaic(shard.header, tiles, len(PALETTE) - 1)
     speed = (film.starts_us[1] - film.starts_us[0]) / (FRAME_MS * US_PER_MS)
     caption = f"All {len(shard.event_views)} views, with (0, 0) at the top left, at {speed:.2g} times real speed."
-    return Figure("event-array.gif", _gif(frames), "Event array", caption, _BAR)
+    return Figure("event-array.gif", _gif(frames), "Event array", caption, EVENT_BAR)
 
 
 def count_map_gif(counts: Iterable[np.ndarray], frame_ms: int = FRAME_MS) -> bytes:

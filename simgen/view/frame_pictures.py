@@ -6,12 +6,13 @@ from functools import partial
 import cv2
 import numpy as np
 
+from simgen.dataset.header import Header
 from simgen.dataset.layout import View
 from simgen.view.event_pictures import Film
 from simgen.view.excerpt import Excerpt
 from simgen.view.figure import Figure, mosaic, png, seconds, shrink, tile_px
 
-_WHITE = 255
+WHITE = 255
 _STRIP_FRAMES, _STRIP_TILE_PX, _STRIP_GAP_PX = 6, 400, 3
 _EPI_FIGURE_PX = 640
 _EPI_SHARE = 0.16
@@ -30,7 +31,7 @@ def central_rgb(excerpt: Excerpt) -> Figure:
 
 def rgb_array(excerpt: Excerpt) -> Figure:
     header, views = excerpt.shard.header, excerpt.shard.frame_views
-    image = mosaic(header, {view: shrink(_rgb(excerpt, view), tile_px(header)) for view in views}, _WHITE)
+    image = mosaic(header, {view: shrink(_rgb(excerpt, view), tile_px(header)) for view in views}, WHITE)
     when = "at" if excerpt.frame_us in excerpt.shard.frame_times_us else "in their frames nearest to"
     caption = f"All {len(views)} views {when} {seconds(excerpt.frame_us)}."
     return Figure("rgb-array.png", png(image), "RGB array", caption)
@@ -40,7 +41,7 @@ def drive_strip(excerpt: Excerpt) -> Figure:
     view, count = excerpt.central(excerpt.shard.frame_views), len(excerpt.frame_times_us)
     times_us = excerpt.frame_times_us[np.linspace(0, count - 1, min(count, _STRIP_FRAMES)).round().astype(int)]
     tiles = [shrink(excerpt.shard.nearest_rgb(t_us, [view])[0], _STRIP_TILE_PX) for t_us in times_us]
-    image = np.hstack([np.pad(tile, ((0, 0), (_STRIP_GAP_PX, 0), (0, 0)), constant_values=_WHITE) for tile in tiles])
+    image = np.hstack([np.pad(tile, ((0, 0), (_STRIP_GAP_PX, 0), (0, 0)), constant_values=WHITE) for tile in tiles])
     caption = f"View {view} at {', '.join(map(seconds, times_us))}."
     title = "Along the drive" if "poses" in excerpt.shard.groups else "Through the clip"
     return Figure("drive.png", png(image[:, _STRIP_GAP_PX:]), title, caption)
@@ -54,15 +55,25 @@ def epipolar_figures(excerpt: Excerpt, film: Film | None) -> list[Figure]:
         sources.append(("rgb", "RGB", partial(_rgb, excerpt)))
     if film and shard.event_views == shard.header.views:
         sources.append(("events", "events", film.first_picture))
-    if not sources or len(shard.header.views) == 1:
+    return epipolar_planes(shard.header, sources, shard.valid)
+
+
+def epipolar_planes(
+    header: Header, sources: list[tuple[str, str, Picture]], valid_in: Callable[[list[View]], np.ndarray] | None = None
+) -> list[Figure]:
+    """A figure for each source: its part of the file's name, its title, and each view's picture, uint8 (H, W, 3).
+
+    ``valid_in`` gives the views' valid pixels, bool (N, H, W), if not all are.
+    """
+    if not sources or len(header.views) == 1:
         return []
 
-    u, v = centre = excerpt.central(shard.header.views)
-    row = [(u, col) for col in range(shard.header.cols)]
-    column = [(line, v) for line in range(shard.header.rows)]
+    u, v = centre = header.rows // 2, header.cols // 2
+    row = [(u, col) for col in range(header.cols)]
+    column = [(line, v) for line in range(header.rows)]
     first = sources[0][2]
     # The lines where the outermost views differ most show the most parallax.
-    valid = shard.valid([*row, *column])[..., None].all(axis=0)
+    valid = valid_in([*row, *column])[..., None].all(axis=0) if valid_in else True
     y = int((cv2.absdiff(first(row[0]), first(row[-1])) * valid).sum(axis=(1, 2)).argmax())
     x = int((cv2.absdiff(first(column[0]), first(column[-1])) * valid).sum(axis=(0, 2)).argmax())
     cuts = [f"Below: pixel row {y} of the views in row {u}, with column 0 on top."] * (len(row) > 1)
@@ -92,7 +103,7 @@ def _epipolar_layout(centre: np.ndarray, across: np.ndarray, down: np.ndarray, x
     has_across, has_down = len(across) > 1, down.shape[1] > 1
     resize = partial(cv2.resize, interpolation=cv2.INTER_NEAREST_EXACT)
 
-    canvas = np.full((height + margin * has_across, width + margin * has_down, 3), _WHITE, np.uint8)
+    canvas = np.full((height + margin * has_across, width + margin * has_down, 3), WHITE, np.uint8)
     canvas[:height, :width] = resize(centre, (width, height))
     if has_across:
         canvas[int((y + 0.5) * scale) :, :width][:2] = _LINE_COLOUR

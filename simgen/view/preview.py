@@ -1,20 +1,18 @@
 """A page of pictures of a data set or a shard."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from simgen.dataset.commit import write_text_atomically
 from simgen.dataset.summary import summarise
-from simgen.errors import InputError
 from simgen.view.event_pictures import central_events, event_array, plan_film
 from simgen.view.excerpt import Excerpt, choose_shards, choose_window
 from simgen.view.figure import Figure
+from simgen.view.folder import page_folder
 from simgen.view.frame_pictures import central_rgb, drive_strip, epipolar_figures, rgb_array
 from simgen.view.label_pictures import label_figures
-from simgen.view.page import SIGNATURE, Section, render_page
+from simgen.view.page import Section, render_page
 from simgen.view.route import route_figure
 
 RoadOutline = Callable[[str], list[np.ndarray] | None]
@@ -37,28 +35,19 @@ def write_preview(
 
     By default it shows up to four clips, and one second near the middle of each. A window stops at its clip's end.
     """
-    path, index = Path(path), Path(out_dir) / "index.html"
+    path = Path(path)
     excerpts = [choose_window(shard, start_s, duration_s) for shard in choose_shards(path, clips)]
-    if index.parent.is_file():
-        raise InputError(f"{index.parent}: is a file, but the preview needs a folder")
-    if index.exists() and SIGNATURE.encode() not in index.read_bytes():
-        raise InputError(f"{index}: exists and is not a preview; choose another folder")
-    summary = summarise(path)
-
-    index.parent.mkdir(parents=True, exist_ok=True)
-    sections = []
-    for excerpt in excerpts:
-        shard = excerpt.shard
-        rows = [
-            [_save(figure, index.parent, shard.path.stem) for figure in row] for row in _rows(excerpt, road_outline)
-        ]
-        facts = {name: str(shard.attributes[name]) for name in _CLIP_ATTRIBUTES if name in shard.attributes}
-        if path.is_dir():
-            facts |= {name: text for name, text in summarise(shard.path).facts().items() if name in _CLIP_FACTS}
-        sections.append(Section(shard.header.clip, facts, rows))
-    note = f"Finished clips shown: {len(sections)} of {summary.clips_done}. Click a picture to see it at full size."
-    write_text_atomically(index, render_page(path.resolve().name, note, summary.facts(), sections))
-    return index
+    summary, sections = summarise(path), []
+    with page_folder(Path(out_dir)) as folder:
+        for excerpt in excerpts:
+            shard = excerpt.shard
+            rows = [[folder.save(figure, shard.path.stem) for figure in row] for row in _rows(excerpt, road_outline)]
+            facts = {name: str(shard.attributes[name]) for name in _CLIP_ATTRIBUTES if name in shard.attributes}
+            if path.is_dir():
+                facts |= {name: text for name, text in summarise(shard.path).facts().items() if name in _CLIP_FACTS}
+            sections.append(Section(shard.header.clip, facts, rows))
+        note = f"Finished clips shown: {len(sections)} of {summary.clips_done}. Click a picture to see it at full size."
+        return folder.finish(render_page(path.resolve().name, note, summary.facts(), sections))
 
 
 def _rows(excerpt: Excerpt, road_outline: RoadOutline | None) -> list[list[Figure]]:
@@ -78,10 +67,3 @@ def _rows(excerpt: Excerpt, road_outline: RoadOutline | None) -> list[list[Figur
         single.append(route_figure(excerpt, lanes))
     drive = [drive_strip(excerpt)] if frames > 2 else []
     return [single, arrays, label_figures(excerpt), epipolar_figures(excerpt, film), drive]
-
-
-def _save(figure: Figure, folder: Path, prefix: str) -> Figure:
-    """Write the picture, and return the figure with the file's name and without the data."""
-    name = f"{prefix}-{figure.file_name}"
-    (folder / name).write_bytes(figure.data)
-    return replace(figure, file_name=name, data=b"")

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from simgen.cli import main
 from simgen.dataset.reader import Shard
 from simgen.errors import InputError, SimgenError
 from simgen.semantics import Semantic
@@ -14,6 +15,7 @@ from simgen.view.excerpt import choose_shards, choose_window
 from simgen.view.label_pictures import CLASS_COLOURS, colour_depth, colour_flow
 from simgen.view.preview import write_preview
 from tests.dataset.clips import Clip, events, full_clip, header, write_dataset
+from tests.lightfield.mishaps import contents, full_disk, killed
 
 SINGLE = {"rgb.png", "events.gif", "route.svg", "depth.png", "semantic.png", "instance.png", "flow.png", "drive.png"}
 EVERYTHING = SINGLE | {"rgb-array.png", "event-array.gif", "epi-rgb.png", "epi-events.png"}
@@ -145,3 +147,35 @@ def test_only_a_preview_is_overwritten(tmp_path):
 def test_a_data_set_with_no_finished_clip_says_so(tmp_path):
     with pytest.raises(SimgenError, match="no finished clip"):
         write_preview(write_dataset(tmp_path, regions=0), tmp_path / "out")
+
+
+def test_a_picture_of_the_users_is_never_replaced(tmp_path):
+    (out := tmp_path / "out").mkdir()
+    (out / "a-rgb.png").write_text("mine")
+    index = preview(full_clip(rows=1, cols=1), tmp_path)
+    names = set(out.iterdir())
+    write_preview(tmp_path / "a.h5", out, start_s=0.02)
+    assert (out / "a-rgb.png").read_text() == "mine" and "2-rgb.png" in pictures(index) and set(out.iterdir()) == names
+
+
+@pytest.mark.parametrize(("option", "name"), [("--out", "index.html"), ("--animation", "a.gif")])
+def test_a_full_disk_is_one_line_and_neither_it_nor_a_kill_leaves_anything(tmp_path, capsys, option, name):
+    def view(out):
+        return main(["view", str(shard), option, str(out if option == "--out" else out / name)])
+
+    shard, out = full_clip(rows=1, cols=1).write(tmp_path / "a.h5"), tmp_path / "out"
+    assert view(tmp_path / "whole") == 0
+    with full_disk(200):
+        assert view(out) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith(f"simgen: {out}") and "cannot be written" in line and not out.exists()
+    with killed(out, before=name):
+        view(out)
+    assert view(out) == 0 and contents(out) == contents(tmp_path / "whole")
+
+
+def test_names_that_are_not_utf8_are_spelt_out(tmp_path):
+    root = write_dataset(tmp_path / "caf\udce9", [("a", "test")], regions=1)
+    assert "<h1>caf%E9</h1>" in write_preview(root, root / "preview").read_text()
+    shard = full_clip(rows=1, cols=1).write(tmp_path / "a.h5").rename(tmp_path / "th\udce9.h5")
+    assert pictures(write_preview(shard, root / "preview")) == SINGLE

@@ -16,7 +16,10 @@ from simgen import InputError, Shard, SimgenError
 from simgen.cli import main
 from simgen.dataset.shear import shear_shard
 from simgen.evaluation import Options, corners_of, evaluate, grid_coordinates
+from simgen.lightfield.readers.shards import find_shards
 from tests.lfgen_models.s2d_lfe.scenes import WINDOW_US, plane, write_clip
+from tests.lightfield.mishaps import full_disk, killed
+from tests.view.test_preview import pictures, pixels
 
 WINDOW = (0, WINDOW_US)
 CORNERS = corners_of(plane(0, size=(13, 18))).astype(np.float32)
@@ -204,3 +207,39 @@ def test_an_interrupted_data_set_goes_on(short_run, planes, tmp_path):
     for other in ({"seed": 1}, {"views": 4}, {"window_ms": 11}):
         with pytest.raises(InputError, match="not what this command makes"):
             run(**other)
+
+
+def test_a_full_disk_is_one_line_and_neither_it_nor_a_kill_leaves_anything(short_run, rig, tmp_path, capsys):
+    options, out = (short_run, rig, "--at", "0.5,0.5", "--duration", 0.01, "--out"), tmp_path / "out"
+    with full_disk(3000):
+        assert infer(*options, out) == 1
+    assert "rig-counts.h5: cannot be written (File too large)" in capsys.readouterr().err and not out.exists()
+    with killed(out, before="*.h5"):
+        infer(*options, out)
+    assert main(["verify", str(out)]) == 1
+    assert not infer(*options, out) and not main(["verify", str(out)])
+    assert sorted(path.name for path in out.iterdir()) == [f"rig-counts.{end}" for end in ("gif", "h5", "h5.sha256")]
+
+
+def test_info_verify_and_view_take_the_count_maps(short_run, rig, tmp_path, capsys):
+    assert not infer(short_run, rig, "--views", 3, "--out", tmp_path)
+    assert not find_shards(tmp_path)
+    file, index = tmp_path / "rig-counts.h5", tmp_path / "preview/index.html"
+    for path in (tmp_path, file):
+        assert not main(["info", str(path)]) and not main(["verify", str(path)])
+        text = capsys.readouterr().out
+        assert all(part in text for part in ("1 clip from S2D-LFE", "3x3 views of 18x13", "3 windows of 33 ms"))
+    assert not main(["view", str(tmp_path), "--start", "0", "--duration", "0.04"])
+    assert pictures(index) == {"events.gif", "event-array.gif", "epi-events.png"}
+    assert "from 0 s to 0.066 s" in index.read_text()
+    red, _, blue = pixels(tmp_path / "preview/rig-event-array.gif")[:13, -18:].transpose(2, 0, 1)
+    assert np.array_equal(np.sign(red - blue), np.sign(CORNERS[0, 1, 1] - CORNERS[0, 1, 0]))
+    assert main(["view", str(file), "--start", "1", "--animation", str(tmp_path / "a.gif")]) == 2
+
+    with h5py.File(file) as opened:
+        place = opened["counts"].id.get_chunk_info(4).byte_offset
+    sound = file.read_bytes()
+    file.write_bytes(sound[:place] + bytes([sound[place] ^ 1]) + sound[place + 1 :])
+    assert main(["verify", str(tmp_path)]) == 1 and "does not match" in capsys.readouterr().out
+    file.with_suffix(".h5.sha256").unlink()  # 0.3.0 wrote none.
+    assert main(["verify", str(tmp_path)]) == 1 and "rig-counts.h5: damaged" in capsys.readouterr().out
