@@ -38,10 +38,9 @@ def write_pictures(selection: Selection, view: View, folder: Path) -> None:
 
 
 def _count_maps(selection: Selection, view: View, folder: Path) -> Iterator[tuple[str, np.ndarray]]:
-    """Each window's name and counts, noting its start in ``timestamps.txt``."""
+    """Each window's name and counts, once their starts are in ``timestamps.txt``."""
     shard, starts = selection.shard, starts_us(selection)
-    series = shard.count_map_series(view, ((start_us, start_us + selection.window_us) for start_us in starts))
     with (folder / "timestamps.txt").open("x", encoding="ascii", newline="\n") as times:
-        for number, counts in enumerate(series):
-            times.write(f"{(shard.t_offset_us + starts[number]) / US_PER_S:.6f}\n")
-            yield f"{number:06}", counts
+        times.writelines(f"{(shard.t_offset_us + start_us) / US_PER_S:.6f}\n" for start_us in starts)
+    series = shard.count_map_series(view, ((start_us, start_us + selection.window_us) for start_us in starts))
+    return ((f"{number:06}", counts) for number, counts in enumerate(series))
