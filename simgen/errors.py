@@ -26,7 +26,7 @@ class WriteError(SimgenError, OSError):
     def __str__(self) -> str:
         if self.filename is None:  # Made from a whole message, as any SimgenError can be.
             return super().__str__()
-        advice = "; make room and run again" if self.errno in NO_ROOM else ""
+        advice = "; free some space" if self.errno in NO_ROOM else ""
         return f"{self.filename}: cannot be written ({self.strerror}){advice}"
 
 

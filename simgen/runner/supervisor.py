@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 
 from simgen.dataset import layout
 from simgen.dataset.activity import read_notes, write_note
-from simgen.dataset.commit import remove_leftovers
+from simgen.dataset.commit import remove_leftovers, writing
 from simgen.dataset.verify import shard_problems
 from simgen.dataset.wording import duration_text, size_text
 from simgen.errors import SimgenError
@@ -96,7 +96,7 @@ class Supervisor:
         """Try a clip once, and hand it back to the backlog. False if it failed, and its server or GPU may be why."""
         name = task.job.clip.name
         try:
-            with self._claims.hold(name) as claimed:
+            with writing(task.job.shard), self._claims.hold(name) as claimed:
                 if claimed and (job := self._due(task.job)):
                     self._make(job, server, gpu)
             if claimed:
@@ -115,7 +115,7 @@ class Supervisor:
             self._put_off(task, str(error))
         except (SimgenError, OSError) as error:
             if isinstance(error, DiskFullError) or is_disk_full(error):
-                self._put_off(task, "stopped before the disk was full; free some space")
+                self._put_off(task, str(error) or f"stopped before the disk was full; free some space for {self._root}")
             elif not self._stop.wait(_SIGNAL_GRACE_S):  # Ctrl-C reaches the workers too, maybe before it reaches us.
                 self._fail(task, server, error)
                 return isinstance(error, NodeLostError)

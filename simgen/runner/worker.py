@@ -10,9 +10,10 @@ import sys
 import threading
 import time
 import traceback
+from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from simgen.errors import SimgenError
+from simgen.errors import NO_ROOM, SimgenError, WriteError
 from simgen.runner.process import DiskFullError, is_disk_full
 from simgen.worlds.carla.errors import ServerError
 
@@ -27,7 +28,8 @@ def main(descriptor: int, compile_lock: str) -> None:
     try:
         parent.send(_work(pickled, parent, compile_lock))
     except Exception as error:
-        traceback.print_exc()
+        with suppress(OSError):  # The log is on the disk that may be full.
+            traceback.print_exc()
         parent.send(_portable(error))
 
 
@@ -57,6 +59,8 @@ def _die_with(parent: Connection) -> None:
 
 
 def _portable(error: Exception) -> SimgenError:
+    if isinstance(error, WriteError) and error.errno in NO_ROOM:
+        return DiskFullError(str(error))
     if is_disk_full(error):
         return DiskFullError()
     if _NO_GPU_MEMORY in str(error):

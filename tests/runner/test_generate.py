@@ -93,10 +93,12 @@ def test_a_clip_that_will_not_fit_is_not_started(tiny, world, out, monkeypatch):
     assert names(world.notes, "*") == ["north-00"]
 
 
-@pytest.mark.parametrize("first", ["stall", "quota"])
-def test_a_disk_that_fills_within_a_clip_stops_the_run(tiny, world, out, monkeypatch, first):
+@pytest.mark.parametrize(
+    ("first", "why"), [("stall", "stopped before the disk was full"), ("quota", r".*quota-00\.h5: cannot be written")]
+)
+def test_a_disk_that_fills_within_a_clip_stops_the_run(tiny, world, out, monkeypatch, first, why):
     monkeypatch.setattr(machine, "usable_disk_bytes", lambda folder: 0 if names(world.notes, "stalled") else 10**9)
-    with pytest.raises(simgen.SimgenError, match="2 of 2 clips not made: stopped before the disk was full"):
+    with pytest.raises(simgen.SimgenError, match=f"2 of 2 clips not made: {why}"):
         simgen.run(tiny(), out, maps=[first, "north"], workers=1, world=world)
     assert names(out, "*.h5*") == []
     assert not is_alive(world.openings(f"{first}-00")[0]["pid"])
