@@ -21,6 +21,7 @@ from simgen.dataset.warp import load_warp
 from simgen.events import Events
 
 _FLAT_GREY_LEVELS = 2
+_MOST_FRAMES_A_SOURCE = 128
 _MOST_RUNS_A_VIEW = 32
 _RUN_EVENTS = 32
 _END_EVENTS = 256
@@ -39,12 +40,14 @@ def frame_fingerprints(shard: Shard, frame: int) -> frozenset[str]:
 
 
 def clip_fingerprints(shard: Shard) -> frozenset[str]:
-    """The SHA-256s of its lineage, and the fingerprints of its events.
+    """The SHA-256s of its lineage, and the fingerprints of its events and of the files that it was imported from.
 
     Without a map to go by, its key frames count too: a video gives other events with other settings of the sensor.
     """
     parts = [_event_fingerprints] if "map" in shard.attributes else [_event_fingerprints, _key_frame_fingerprints]
-    return frozenset(lineage_of(shard).sha256s).union(*(_cached(part, shard) for part in parts))
+    return frozenset(lineage_of(shard).sha256s).union(
+        _source_fingerprints(shard), *(_cached(part, shard) for part in parts)
+    )
 
 
 def _cached(compute: Callable[[Shard], Iterator[str]], shard: Shard) -> list[str]:
@@ -60,10 +63,20 @@ def _cached(compute: Callable[[Shard], Iterator[str]], shard: Shard) -> list[str
     return found
 
 
+def _source_fingerprints(shard: Shard) -> Iterator[str]:
+    """They stay the same whatever the import's options, such as another size or another camera of the same file."""
+    for file_hash, first, stop in shard.attributes.get("imported_from", {}).get("files", ()):
+        for number in _round_numbers(first, stop, _MOST_FRAMES_A_SOURCE):
+            yield _hash(f"source {file_hash}", np.array([number], "<i8"))
+
+
 def _key_frame_fingerprints(shard: Shard) -> Iterator[str]:
     raw = shard.raw()
     for view in raw.frame_views:
-        yield from picture_fingerprints(raw.nearest_rgb(t_us, [view])[0] for t_us in raw.view_frame_times_us(view))
+        times_us = raw.view_frame_times_us(view)
+        # A frame at the very end is the first of the video's next part, which may be in another split.
+        inside_us = times_us[times_us < shard.header.duration_us]
+        yield from picture_fingerprints(raw.nearest_rgb(t_us, [view])[0] for t_us in inside_us)
 
 
 def _event_fingerprints(shard: Shard) -> Iterator[str]:
@@ -85,7 +98,9 @@ def _view_fingerprints(shard: Shard, view: View, stored: StoredEvents) -> Iterat
         ends = np.concatenate([_table(form(first))[:_END_EVENTS], _table(form(last))[-_END_EVENTS:]])
         if len(ends):
             yield _hash("ends", ends - [ends[0, 0], 0, 0, 0])
-    for start_us in _run_starts_us(shard):
+    # On the recording's clock, which exports keep.
+    for t_us in _round_numbers(shard.t_offset_us, shard.t_offset_us + shard.header.duration_us, _MOST_RUNS_A_VIEW):
+        start_us = t_us - shard.t_offset_us
         row = stored.rows(start_us, start_us).start
         following = stored.read(slice(row, min(row + rows_read, count)))
         for form in forms:
@@ -95,13 +110,13 @@ def _view_fingerprints(shard: Shard, view: View, stored: StoredEvents) -> Iterat
                 yield _hash("run", run + np.array([shard.t_offset_us, 0, 0, 0]))
 
 
-def _run_starts_us(shard: Shard) -> range:
-    """From the clip's start: the multiples of a power of two on the recording's clock, which exports keep.
+def _round_numbers(start: int, stop: int, most: int) -> range:
+    """The multiples of a power of two in ``start <= n < stop``: between half of ``most`` and ``most``, or all.
 
-    A part of the clip takes a smaller power, so it has all of the whole clip's starts that lie within it.
+    A part of that span takes a smaller power, so it has all of the whole span's numbers that lie within it.
     """
-    step_us = 1 << (shard.header.duration_us // _MOST_RUNS_A_VIEW).bit_length()
-    return range(-shard.t_offset_us % step_us, shard.header.duration_us, step_us)
+    step = 1 << ((stop - start) // most).bit_length()
+    return range(start + -start % step, stop, step)
 
 
 def _table(events: Events) -> np.ndarray:

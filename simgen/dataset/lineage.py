@@ -1,6 +1,7 @@
 """Where a clip came from: the map and the shards behind a sheared, exported or imported clip."""
 
-from collections.abc import Iterable, Iterator
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +16,8 @@ EXPORT_RECORD = "export.json"
 _EXPORT_DEPTH = 2
 """An exported file lies in a view's or a scene's folder, inside the clip's."""
 _LARGEST_RECORD_BYTES = 16 << 20
+_SAMPLES = 32
+_SAMPLE_BYTES = 1 << 16
 
 
 class Lineage(NamedTuple):
@@ -49,7 +52,7 @@ class _ExportRecord(BaseModel):
 
 def lineage_of(shard: Shard) -> Lineage:
     """From the shard's attributes."""
-    exports = [source["export"] for source in shard.attributes.get("sources", ()) if "export" in source]
+    exports = shard.attributes.get("imported_from", {}).get("exports", [])
     sha256s = [shard.sha256, *(parent["sha256"] for parent in _parents(shard)), *town_sha256s(shard)]
     sha256s += [sha256 for export in exports for sha256 in export["sha256s"]]
     maps = [shard.attributes.get("map", ""), *(export["map"] for export in exports)]
@@ -88,10 +91,27 @@ def chosen_split(paths: Iterable[Path], asked: str | None) -> str:
     return split
 
 
-def source_record(path: Path) -> dict[str, Any]:
-    """What an imported clip's ``sources`` keep of a file's export, for ``lineage_of``. Empty for other files."""
-    export = export_above(path)
-    return {"export": {"map": export.map, "sha256s": export.sha256s}} if export else {}
+def import_record(sources: Sequence[tuple[Path, range]]) -> dict[str, Any]:
+    """An imported clip's attribute ``imported_from``. Each file or folder comes with the numbers of the frames used."""
+    exports = dict.fromkeys((found.map, found.sha256s) for path, _ in sources if (found := export_above(path)))
+    return {
+        "exports": [{"map": name, "sha256s": sha256s} for name, sha256s in exports],
+        "files": [[_sampled_hash(path), frames.start, frames.stop] for path, frames in sources],
+    }
+
+
+def _sampled_hash(path: Path) -> str:
+    """Of evenly spaced pieces of a file, or of a folder's files, since a few seconds may be cut from hours of video."""
+    files = sorted(file for file in path.rglob("[!.]*") if file.is_file()) if path.is_dir() else [path]
+    digest = hashlib.sha256()
+    for file in files[:: len(files) // _SAMPLES + 1]:
+        size_bytes = file.stat().st_size
+        digest.update(f"{size_bytes} ".encode())
+        with file.open("rb") as opened:
+            for start in range(0, size_bytes, max(size_bytes // _SAMPLES, _SAMPLE_BYTES)):
+                opened.seek(start)
+                digest.update(opened.read(_SAMPLE_BYTES))
+    return digest.hexdigest()[:16]
 
 
 def _parents(shard: Shard) -> Iterator[dict[str, Any]]:

@@ -26,7 +26,7 @@ from simgen.parsing import load_json
 Views = Iterable[View] | None
 
 _GROUPS = ("events", "frames", "labels", "calibration", "poses")
-_JSON_ATTRIBUTES = {"settings", "plan", "sources", "parent", "made_with", "rectification"}
+_JSON_ATTRIBUTES = {"settings", "plan", "sources", "imported_from", "parent", "made_with", "rectification"}
 
 
 class Calibration(NamedTuple):

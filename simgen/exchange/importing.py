@@ -15,7 +15,7 @@ from simgen.dataset.collection import add_clip, check_room
 from simgen.dataset.commit import write_text_atomically
 from simgen.dataset.header import Header
 from simgen.dataset.layout import US_PER_S, View
-from simgen.dataset.lineage import chosen_split, source_record
+from simgen.dataset.lineage import chosen_split, import_record
 from simgen.dataset.output import claim_folder
 from simgen.dataset.warp import Warp
 from simgen.dataset.writer import ShardWriter
@@ -182,10 +182,10 @@ def _unstated_size(array: _Array, surveys: list[Survey], options: ImportOptions)
 def _attributes(array: _Array, options: ImportOptions, start_us: int) -> dict[str, Any]:
     sources = [
         {"name": r.path.name, "format": r.format, "licence": options.licence, "view": view, "time_shift_us": shift_us}
-        | source_record(r.path)
         for r, view, shift_us in zip(array.recordings, array.views, array.shifts_us, strict=True)
     ]
-    return {"t_offset_us": start_us, "sources": sources, "simgen_version": __version__}
+    record = import_record([(recording.path, range(1)) for recording in array.recordings])
+    return {"t_offset_us": start_us, "sources": sources, "imported_from": record, "simgen_version": __version__}
 
 
 def _fill(

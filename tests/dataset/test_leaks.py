@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -14,8 +15,9 @@ from simgen.dataset.leaks import leaks
 from simgen.dataset.lineage import export_above, lineage_of
 from simgen.dataset.shear import shear_shard
 from simgen.dataset.verify import verify
-from simgen.exchange import ImportOptions, import_recordings
+from simgen.exchange import ImportOptions, Size, import_recordings
 from simgen.exchange.export import ExportOptions, export
+from simgen.exchange.video import VideoOptions, import_videos
 from tests.dataset.clips import Clip, events, full_clip, header, random_events
 
 
@@ -125,3 +127,18 @@ def test_one_town_in_two_splits_is_found(tmp_path, twin, is_leak):
         for name, split in (("Town01", "train"), (twin, "test"))
     ]
     assert ["but in the same town as" in line for line in leaks(shards)] == [True] * is_leak
+
+
+def test_overlapping_parts_of_a_video_are_one_recording_whatever_the_options(tmp_path):
+    (frames := tmp_path / "frames").mkdir()
+    for number, image in enumerate(np.random.default_rng(0).integers(0, 256, (9, 12, 16), np.uint8)):
+        cv2.imwrite(str(frames / f"{number}.png"), image)
+
+    def bring(source, clip, split, **options):
+        import_videos([source], tmp_path / "out", VideoOptions(clip, split, fps=4, interpolate=False, **options))
+
+    bring(frames, "first", "train", duration_s=1)
+    bring(frames, "second", "test", start_s=1)
+    copy = shutil.copytree(frames, tmp_path / "renamed")
+    with pytest.raises(InputError, match=r"first\.h5: is the same recording as small"):
+        bring(copy, "small", "val", start_s=0.25, duration_s=0.5, size=Size(8, 6), frames=False)

@@ -14,7 +14,7 @@ from simgen.dataset import layout
 from simgen.dataset.collection import add_clip, check_room
 from simgen.dataset.header import Header
 from simgen.dataset.layout import US_PER_S, View
-from simgen.dataset.lineage import chosen_split, source_record
+from simgen.dataset.lineage import chosen_split, import_record
 from simgen.dataset.wording import counted
 from simgen.dataset.writer import ShardWriter
 from simgen.errors import InputError
@@ -129,11 +129,12 @@ class _Plan:
         made_with |= {key: stored[key] for key in ("seed", "sensor", "sampling")} | {"sensor_revision": REVISION}
         listed = [
             {"name": s.film.path.resolve().name, "format": s.film.format, "licence": options.licence, "view": view}
-            | source_record(s.film.path)
             for view, s in sources.items()
         ]
         facts = {"t_offset_us": self.start_us, "simgen_version": __version__, "seed": self.settings.seed}
-        return {"sources": listed, "made_with": made_with, **facts, **self.thresholds}
+        # Without the last frame, with which the next part of a video begins.
+        record = import_record([(source.film.path, source.numbers[:-1]) for source in sources.values()])
+        return {"sources": listed, "imported_from": record, "made_with": made_with, **facts, **self.thresholds}
 
 
 def _views(paths: Sequence[Path], options: VideoOptions) -> list[View]:
