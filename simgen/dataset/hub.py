@@ -19,6 +19,7 @@ from simgen.dataset.checksums import CHECKSUMS, parse_checksums
 from simgen.dataset.commit import sha256_of, temporary_beside, write_text_atomically
 from simgen.errors import DamagedDataError, InputError, SimgenError
 from simgen.extras import require_extra
+from simgen.parsing import load_json
 from simgen.seeds import derive_seed
 
 INDEX_FOLDER = "index"
@@ -51,7 +52,10 @@ class Mirror:
     def index(self) -> list[dict[str, Any]]:
         """A row for each published clip or scene."""
         names = [name for name in self.files if name.startswith(f"{INDEX_FOLDER}/")]
-        return [json.loads(line) for name in names for line in (self.root / name).read_bytes().splitlines()]
+        try:
+            return [load_json(line) for name in names for line in (self.root / name).read_bytes().splitlines()]
+        except ValueError as error:
+            raise DamagedDataError(f"{self.root / INDEX_FOLDER}: damaged ({error})") from error
 
     def sha256(self, path: Path) -> str | None:
         return self.files.get(path.relative_to(self.root).as_posix())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 ROLES = "txyp"
 
@@ -109,6 +110,7 @@ def unit_in_header(header: Sequence[str]) -> str | None:
     return None
 
 
+@lru_cache(4096)
 def _ranked_role(name: str) -> tuple[int, str | None]:
     """A lower rank is a plainer name. So ``x`` wins over ``x_rect``, and ``y`` over a ``row`` that counts lines."""
     words = _words(name)

@@ -16,7 +16,7 @@ from simgen.exchange.recording import MAX_SIDE_PX, Frame, Recording, Size, size_
 from simgen.parsing import echo
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff")
-_LISTED = re.compile(r'"?(\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)"?[\s,;]+"?([^"]+?)"?[\s,;]*(?:\s#.*)?')
+_LISTED = re.compile(r'"?(\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)"?[\s,;]++"?([^"]*?[^"\s,;])"?[\s,;]*(?:\s#.*)?')
 _LONGEST_LINE = 1000
 _MOST_HEADINGS = 1000
 

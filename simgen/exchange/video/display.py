@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import av
 import numpy as np
+from av.sidedata.sidedata import Type
 
 from simgen.errors import InputError
 from simgen.luminance import LINEAR_WEIGHTS
@@ -40,7 +40,7 @@ class Orientation(NamedTuple):
 
 def orientation_of(path: Path, frame: Any) -> Orientation | None:
     """By the frame's display matrix, if it has one. That shows the pixel (x, y) at (a x + c y, b x + d y)."""
-    if (matrix := frame.side_data.get(av.sidedata.sidedata.Type.DISPLAYMATRIX)) is None:
+    if (matrix := frame.side_data.get(Type.DISPLAYMATRIX)) is None:
         return None
     a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
     straight, crossed = max(abs(a), abs(d)), max(abs(b), abs(c))
