@@ -112,6 +112,26 @@ def write_view_image(file: h5py.File, name: str, grid: tuple[int, int], view: Vi
     file[name][view] = image
 
 
+def copy_stored(node: h5py.Group | h5py.Dataset, file: h5py.File) -> None:
+    """Copy a group or a chunked array to the same name in ``file``, chunk by chunk and without decoding.
+
+    HDF5's own copy aborts the process if a write fails. Below a shard's root there are no attributes to copy.
+    """
+    if isinstance(node, h5py.Group):
+        file.create_group(node.name)
+        for name in list(node):
+            copy_stored(node[name], file)
+        return
+    source, offsets = node.id, []
+    creation = source.get_create_plist()
+    creation.set_obj_track_times(False)
+    copy = h5py.h5d.create(file.id, node.name.encode(), source.get_type(), source.get_space(), creation)
+    source.chunk_iter(lambda chunk: offsets.append(chunk.chunk_offset))
+    for offset in offsets:
+        skipped_filters, content = source.read_direct_chunk(offset)
+        copy.write_direct_chunk(offset, content, skipped_filters)
+
+
 def stored_bytes(node: h5py.Group | h5py.Dataset) -> int:
     """The space that a group or array takes in its file, with its contents and HDF5's own headers and indexes."""
     info = h5py.h5o.get_info(node.id)

@@ -132,7 +132,7 @@ class ShardWriter:
             totals = {name: source.attrs[name] for name in list(source.attrs) if name in ("event_count", "event_bytes")}
             with storage.writing_hdf5(self.path):  # Or else a failed write would pass for damage in the source.
                 for name in groups:
-                    source.copy(name, self._file)
+                    storage.copy_stored(source[name], self._file)
         storage.write_attributes(self._file, totals)
 
     def add_events(self, view: View, events: Events) -> None:
