@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from simgen.scenario.clip import Mount, Sampling
-from simgen.scenario.sensor import EIGHT_BIT_LOG_EPS
 from simgen.scenario.spans import Span, within
 
 RATE_HZ = 200.0
@@ -18,6 +17,11 @@ HIGHEST_RATE_HZ = 2000.0
 FORWARD_M = 2.0
 """CARLA draws the camera vehicle, and from here its bonnet is out of sight."""
 MOST_STOPS = 12
+LOG_EPS = 0.04
+"""Unreal dithers by one grey level, whatever it is told. With this, no such step reaches a threshold of 0.1."""
+MAX_FALSE_EVENT_RATE_HZ = 0.5
+"""For each pixel of a parked car. A drive fires tens."""
+ANY_EVENT_RATE_HZ = 1e6
 
 
 def _no_range(stops: Span | str) -> float | str:
@@ -36,6 +40,7 @@ class CarlaSettings(BaseModel):
     warm_up_s: float = Field(default=4.0, ge=0, le=60)
     obey_lights: bool = True
     interpolate_px: float | None = Field(default=None, ge=0.01, le=100)
+    max_false_event_rate_hz: float | None = Field(default=None, ge=0, le=ANY_EVENT_RATE_HZ)
 
 
 def with_defaults(given: dict[str, Any]) -> dict[str, Any]:
@@ -50,8 +55,10 @@ def with_defaults(given: dict[str, Any]) -> dict[str, Any]:
                 remedy = "set sampling.rate_hz, or carla.interpolate_px for frames between its steps"
                 raise ValueError(f"sampling.{key} has no effect in CARLA, whose step is fixed; {remedy}")
         sampling["rate_hz"] = RATE_HZ
+    if sensor.get("domain") == "linear" and given.get("events") is not False:
+        raise ValueError("sensor.domain cannot be linear in CARLA, whose film curve cannot be undone; use display")
     if sensor.get("model", "ideal") in ("ideal", "carla-dvs"):
-        sensor.setdefault("log_eps", EIGHT_BIT_LOG_EPS["linear" if sensor.get("domain") == "linear" else "display"])
+        sensor.setdefault("log_eps", LOG_EPS)
     mount.setdefault("forward_m", FORWARD_M)
     return given | sections
 

@@ -94,3 +94,6 @@ class CarlaClip(Clip):
     label_views: Literal["centre", "all"]
     warm_up_s: float
     obey_lights: bool
+    max_false_event_rate_hz: float | None
+    log_eps: float
+    """Of the ideal sensor that counts false events."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from simgen.rig import Rig
+from simgen.scenario.carla import LOG_EPS
 from simgen.scenario.clip import CarlaClip, Clip, Dvs, Mount, Sampling, TrafficLoad, Weather
 from simgen.scenario.settings import Settings
 from simgen.scenario.spans import Span, draw
@@ -77,6 +78,7 @@ def _for_carla(clip: Clip, settings: Settings) -> CarlaClip:
         **vars(clip),
         events=settings.events,
         dvs=Dvs(sensor.log_eps, sensor.refractory_period_s or 0.0) if uses_dvs else None,
+        log_eps=sensor.log_eps if sensor.model in ("ideal", "carla-dvs") else LOG_EPS,
         key_frame_rate_hz=settings.frames.rate_hz,
         **settings.carla.model_dump(exclude={"interpolate_px"}),
     )

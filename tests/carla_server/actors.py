@@ -24,6 +24,7 @@ class Actor:
         self.velocity = [0.0, 0.0, 0.0]
         self.yaw_rate_deg_s = 0.0
         self.physics, self.gravity, self.dormant = True, True, False
+        self.ground_m = 0.0
         self.token = b""
         self.place(transform)
         self.pose = self.pose_before = self.locate()
@@ -46,6 +47,7 @@ class Actor:
 
     def glide(self, step_s, resting_z_m):
         """Move with the velocity, and fall until resting on the ground."""
+        resting_z_m += self.ground_m
         self.velocity[2] -= GRAVITY_M_S2 * step_s * self.gravity
         self.location = [at + speed * step_s for at, speed in zip(self.location, self.velocity, strict=True)]
         if self.location[2] <= resting_z_m:

@@ -1,5 +1,6 @@
 """The methods that a client calls, under their names on the wire. One that returns None is void."""
 
+import struct
 import zlib
 
 from tests.carla_server import blueprints
@@ -17,6 +18,7 @@ _COMMANDS = {
     14: "set_actor_simulate_physics", 15: "set_actor_enable_gravity", 16: "set_actor_autopilot",
     18: "set_vehicle_light_state", 19: "set_actor_location",
 }  # fmt: skip
+_STALE_ROAD_CACHE = "StandIn/TM/Town03_Opt.bin"
 
 
 class WorldCalls:
@@ -40,8 +42,23 @@ class WorldCalls:
 
     def set_episode_settings(self, values):
         values[2] = values[2][1] if values[2][0] else None
-        self._simulator.settings = dict(zip(SETTINGS, values, strict=True))
+        before, self._simulator.settings = self._simulator.settings, dict(zip(SETTINGS, values, strict=True))
+        # Unreal passes over a draw distance that it has been given already.
+        if (distance := self._simulator.settings["max_culling_distance"]) != before["max_culling_distance"]:
+            self._episode.draw_distance_m = distance
         return self._simulator.frame
+
+    def console_command(self, command):
+        """A real server, too, answers true whatever came of it."""
+        name, value = command.split()
+        if name not in self._simulator.console:
+            self._simulator.complain(f"no console variable {name}")
+        elif not self._simulator.options.deaf_console:
+            self._simulator.console[name] = int(value)
+        return True
+
+    def set_annotations_traverse_translucency(self, enable):
+        self._episode.labels_pass_glass = enable
 
     def tick_cue(self):
         return self._simulator.cue()
@@ -57,16 +74,22 @@ class WorldCalls:
         return [self._episode.town.path, self._episode.town.spawn_points()]
 
     def get_map_data(self):
-        return self._episode.town.opendrive()
+        town = self._episode.town
+        paved = town.name not in self._simulator.options.without_pavements.split(",")
+        return town.opendrive() if paved else town.opendrive().replace('"sidewalk"', '"shoulder"')
 
     def get_required_files(self, folder):
         town = self._episode.town
+        if folder == "TM" and town.name == "Town03_Opt":
+            return [_STALE_ROAD_CACHE]
         if folder != "Nav" or town.large or not town.drivable:
             return []
         # The client keeps files by name, so this one must never pass for a real town's.
         return [f"StandIn/Nav/{zlib.crc32(navigation_mesh(town)):08x}.bin"]
 
-    def request_file(self, _name):
+    def request_file(self, name):
+        if name == _STALE_ROAD_CACHE:  # One waypoint, on a road that the map lacks.
+            return struct.pack("<IQI", 1, 1, 9999).ljust(64, b"\0")
         return navigation_mesh(self._episode.town)
 
     def get_weather_parameters(self):

@@ -21,6 +21,9 @@ SENSOR_TYPES = {
 SILENT_TICKS = 2  # a new camera misses its first ticks
 _READY_FRAMES, _READY_SPEED_M_S = 6, 8.0
 _MID_GREY = 0.2
+_GRAIN = 0.05  # of white
+_JITTER_PX = 0.15  # what temporal anti-aliasing leaves of each frame's shift
+_THINNEST_FOG_DRAWN, _FOG_GREY, _FOG_PER_M = 10, 0.4, 7.5e-4
 
 
 class Shot(NamedTuple):
@@ -31,6 +34,9 @@ class Shot(NamedTuple):
     time_s: float
     step_s: float
     options: Options
+    console: dict
+    weather: dict
+    glass_m: float  # where labels stop, unless it is 0
 
 
 def _value(kind, text):
@@ -53,7 +59,7 @@ class Camera(Actor):
         self.kind = self.type_id.rpartition(".")[2]
         self.values = {name: _value(kind, text) for name, kind, text in self.description[2]}
         self.lens = drawing.Lens(*(self.values[name] for name in ("image_size_x", "image_size_y", "fov")))
-        self.age = 0
+        self.age = self._moves = self.frames = 0
         self._due_s = 0.0
         self._adapted = self._last_light = None
 
@@ -64,11 +70,16 @@ class Camera(Actor):
     def tick(self, step_s):
         super().tick(step_s)
         self.age += 1
+        self._moves += self._has_moved()
+
+    def _has_moved(self):
+        return not np.array_equal(self.pose, self.pose_before)
 
     def film(self, shot, loops):
         """This tick's payload, or None. ``loops`` keeps ready frames for all cameras that are alike."""
         if self.age <= SILENT_TICKS or shot.time_s < self._due_s:
             return None
+        self.frames += 1
         self._due_s = shot.time_s + self.values["sensor_tick"]
         if shot.options.pictures == "ready":
             data = self._replay(shot, loops)
@@ -77,7 +88,9 @@ class Camera(Actor):
         return struct.pack("<IIf", *self.lens) + data.tobytes() if len(data) else None
 
     def _replay(self, shot, loops):
-        """A short drive to and fro from the first spawn point, drawn once."""
+        """A short drive to and fro from the first spawn point, drawn once. It pauses while the camera stands."""
+        if self.kind == "dvs" and not self._has_moved():
+            return ()
         key = self.kind, shot.light, shot.step_s, *sorted(item for item in self.values.items() if "name" not in item[0])
         if key not in loops:
             town = shot.scene.town
@@ -88,7 +101,7 @@ class Camera(Actor):
                 self._draw(shot._replace(scene=scene, time_s=index * shot.step_s), pose, poses[index - 1])
                 for index, pose in enumerate(poses)
             ][1:]
-        index = self.age % len(loops[key])
+        index = self._moves % len(loops[key])
         data = loops[key][index]
         if self.kind == "dvs":
             data = data.copy()
@@ -98,14 +111,16 @@ class Camera(Actor):
     def _draw(self, shot, pose, pose_before):
         flip = np.s_[:, :: -1 if shot.options.mirrored else 1]
         if self.kind not in ("rgb", "dvs"):
-            return self._label(shot.scene, pose, pose_before)[flip]
+            return self._label(shot, pose, pose_before)[flip]
         picture = self._photograph(shot, pose)[flip]
         return self.dvs.step(picture, int(shot.time_s * 1e9)) if self.kind == "dvs" else picture
 
-    def _label(self, scene, pose, pose_before):
+    def _label(self, shot, pose, pose_before):
+        scene = shot.scene
         hits = drawing.cast(scene, pose, self.lens)
         if self.kind == "depth":
-            code = np.rint(hits.depth_m.astype(float) / drawing.FAR_M * (2**24 - 1)).astype(np.uint32)
+            depth_m = np.minimum(hits.depth_m, shot.glass_m or drawing.FAR_M)
+            code = np.rint(depth_m.astype(float) / drawing.FAR_M * (2**24 - 1)).astype(np.uint32)
             return _bgra(code & 255, code >> 8 & 255, code >> 16)
         if self.kind == "optical_flow":
             motion = drawing.screen_motion(scene, hits, pose, pose_before, self.lens)
@@ -116,11 +131,27 @@ class Camera(Actor):
     def _photograph(self, shot, pose):
         if shot.options.pictures in ("black", "white"):
             return _bgra(*np.full((3, self.lens.height, self.lens.width), 255 * (shot.options.pictures == "white")))
-        light = drawing.radiance(shot.scene, pose, self.lens)
+        noise = np.random.default_rng(self.age % 8)  # Unreal's repeats after as many frames.
+        if shot.console["r.DefaultFeature.AntiAliasing"] == 2:
+            pitch_deg, yaw_deg = np.degrees(noise.choice([-1, 1], 2) * _JITTER_PX / self.lens.focal_px)
+            pose = pose @ matrix((0, 0, 0), (pitch_deg, yaw_deg, 0))
+        light = self._fog(drawing.radiance(shot.scene, pose, self.lens), shot, pose)
         if self.values["enable_postprocess_effects"]:
             light = self._spoil(light * np.float32(shot.light * self._exposure(light, shot)))
+        if shot.console["r.Tonemapper.Quality"] >= 4:
+            light = np.maximum(light + _GRAIN * (noise.random(light.shape[:2], np.float32)[..., None] - 0.5), 0)
         coded = np.minimum(light, 1) ** np.float32(1 / self.values["gamma"]) * 255 + 0.5
+        if shot.options.dither:
+            coded = np.minimum(coded + noise.random(light.shape[:2])[..., None] - 0.5, 255)
         return _bgra(*np.moveaxis(coded, -1, 0))
+
+    def _fog(self, light, shot, pose):
+        """Unreal's height fog, whose height counts from the world's zero."""
+        if (density := shot.weather["fog_density"]) < _THINNEST_FOG_DRAWN:
+            return light
+        per_m = _FOG_PER_M * density * 2 ** (-shot.weather["fog_falloff"] * pose[2, 3] / 10)
+        clear = np.exp(-per_m * drawing.cast(shot.scene, pose, self.lens).depth_m)[..., None]
+        return light * clear + _FOG_GREY * (1 - clear)
 
     def _exposure(self, light, shot):
         values = self.values

@@ -63,7 +63,7 @@ class StandIn:
     def as_found(self):
         """The part of the state that a client should leave as it found it."""
         state = self.state()
-        return {key: state[key] for key in ("map", "settings", "weather", "actors", "traffic_managers")}
+        return {key: state[key] for key in ("map", "settings", "weather", "rendering", "actors", "traffic_managers")}
 
     def configure(self, **switches):
         """Replace all switches, and count filmed ticks from zero again."""

@@ -22,11 +22,13 @@ _CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
 _EDGES = np.array([(a, b) for a in range(8) for b in range(a) if (a ^ b).bit_count() == 1]).T
 _WAVES_RAD_M = np.float32([1.13, 2.71, 6.1, 14.3])[:, None, None, None]
 _PAINT_AXES = np.array([[1, 1, 0], [0.2, -0.2, 1]])
+_LAST_DRAWN = {}
 
 
 class Scene(NamedTuple):
     town: Town | None  # None while no ground is loaded
     boxes: Boxes
+    draw_distance_m: float = 0.0  # boxes beyond it are left out, unless it is 0
 
 
 class Lens(NamedTuple):
@@ -58,11 +60,11 @@ def _turn(rotation, rays):
 
 def _ground(town, pose, rays):
     hits = Hits(np.full(rays.shape[1:], FAR_M, np.float32), np.zeros(rays.shape[1:], np.intp), np.zeros_like(rays[:2]))
-    if town is None or pose[2, 3] <= 0:
+    if town is None or (height_m := pose[2, 3] - town.altitude_m) <= 0:
         return hits
     directions = _turn(pose[:3, :3], rays)
-    down = directions[2] < -pose[2, 3] / FAR_M
-    np.divide(np.float32(-pose[2, 3]), directions[2], out=hits.depth_m, where=down)
+    down = directions[2] < -height_m / FAR_M
+    np.divide(np.float32(-height_m), directions[2], out=hits.depth_m, where=down)
     hits.paint_m[:] = (np.float32(pose[:2, 3] - town.centre)[:, None, None] + directions[:2] * hits.depth_m) * down
     beyond = np.maximum(abs(hits.paint_m) - np.float32(town.half_straights_m)[:, None, None], 0)
     off_centre_m = abs(np.sqrt(beyond[0] ** 2 + beyond[1] ** 2) - CORNER_M)
@@ -95,7 +97,7 @@ def cast(scene, pose, lens):
     for index in shown[np.argsort(nearest_m[shown])]:
         left, top, right, bottom = windows[index]
         window = np.s_[..., top:bottom, left:right]
-        if hits.depth_m[window].max() < nearest_m[index]:
+        if min(hits.depth_m[window].max(), scene.draw_distance_m or FAR_M) < nearest_m[index]:
             continue
         to_box = seen[index, :3, :3].T
         eye, half_m = -to_box @ seen[index, :3, 3], boxes.half_m[index]
@@ -111,6 +113,16 @@ def cast(scene, pose, lens):
 
 
 def radiance(scene, pose, lens):
+    """As `_radiance`, but drawn once for cameras that see the same, in one tick or in a scene that stands still."""
+    boxes = scene.boxes
+    key = scene.town, scene.draw_distance_m, lens, *(each.tobytes() for each in (pose, boxes.pose, boxes.colour))
+    if key not in _LAST_DRAWN:
+        _LAST_DRAWN.clear()
+        _LAST_DRAWN[key] = _radiance(scene, pose, lens)
+    return _LAST_DRAWN[key]
+
+
+def _radiance(scene, pose, lens):
     """(H, W, 3) linear RGB, from four samples a pixel. Texture too fine for a pixel fades out."""
     hits = cast(scene, pose, Lens(2 * lens.width, 2 * lens.height, lens.fov_deg))
     quarters = [np.s_[..., row::2, column::2] for row in (0, 1) for column in (0, 1)]

@@ -36,6 +36,8 @@ class Episode:
         self.spectator = self.fixtures[0]
         self.actors = {actor.id: actor for actor in self.fixtures}
         self._ticks_with_tiles = 0
+        self.labels_pass_glass = False
+        self.draw_distance_m = town.draw_distance_m
 
     def find(self, number, kind=Actor):
         if number not in self.actors:
@@ -50,6 +52,7 @@ class Episode:
     def spawn(self, description, transform, parent):
         kind = next(kind for prefix, kind in _KINDS.items() if description[1].startswith(prefix))
         actor = kind(next(self._ids), description, transform, parent)
+        actor.ground_m = self.town.altitude_m
         if kind in (Vehicle, Walker) and (self._in_scenery(actor) or self.touching(actor)):
             raise Refusal(COLLISION)
         self.actors[actor.id] = actor
@@ -58,7 +61,7 @@ class Episode:
     def _in_scenery(self, actor):
         pose, scenery = actor.box_pose(), self.town.scenery
         near = np.linalg.norm(scenery.pose[:, :2, 3] - pose[:2, 3], axis=1) < 17
-        return pose[2, 3] < actor.half_m[2] - 0.05 or any(
+        return pose[2, 3] < actor.ground_m + actor.half_m[2] - 0.05 or any(
             overlap(pose, actor.half_m, *box) for box in zip(scenery.pose[near], scenery.half_m[near], strict=True)
         )
 
@@ -99,7 +102,7 @@ class Episode:
             for centre_m, half_m, colour in [] if actor.dormant else actor.parts():
                 offset = matrix(centre_m, (0, 0, 0))
                 rows.append((actor.pose @ offset, actor.pose_before @ offset, half_m, colour, actor.tag, actor.id))
-        return Scene(self.town, self.town.scenery.joined(Boxes.of(rows)))
+        return Scene(self.town, self.town.scenery.joined(Boxes.of(rows)), self.draw_distance_m)
 
     def light(self):
         """About 1 by day, and far less at night."""

@@ -19,6 +19,10 @@ class Options:
     pictures: str = "drawn"  # "ready": a cheap loop that ignores poses; "black" or "white", whatever the exposure
     light_stops: float = 0.0  # how much brighter the world is than the default manual exposure suits
     mirrored: bool = False  # pictures are flipped left to right, as no right server's are
+    deaf_console: bool = False  # console commands are answered, but change nothing
+    dither: bool = False  # half a grey level of noise before rounding, which a real server cannot be rid of
+    glass_m: float = 0.0  # a clear pane stands this far before each camera
+    without_pavements: str = ""  # the maps whose roads have none
     tick_delay_s: float = 0.0  # rendering a filmed tick takes this much longer
     late_s: float = 0.004  # sensor data is held back for up to this long, differently for each stream
     start_delay_s: float = 0.0  # the port stays closed for this long

@@ -95,6 +95,7 @@ class Server:
             "map": episode.town.name,
             "settings": simulator.settings,
             "weather": episode.weather,
+            "rendering": simulator.console | {"labels pass glass": episode.labels_pass_glass},
             "actors": [simulator.describe(actor) for actor in spawned],
             "traffic_managers": list(simulator.traffic_managers),
             "frame": simulator.frame,

@@ -22,6 +22,10 @@ SETTINGS = {
     "max_substep_delta_time": 0.01, "max_substeps": 10, "max_culling_distance": 0.0, "deterministic_ragdolls": True,
     "tile_stream_distance": 3000.0, "actor_active_distance": 2000.0, "spectator_as_ego": True,
 }  # fmt: skip
+CONSOLE = {
+    "r.DefaultFeature.AntiAliasing": 2, "r.Tonemapper.Quality": 5, "r.SSR.Quality": 3, "r.ContactShadows": 1,
+    "r.AOUseJitter": 1, "r.VolumetricFog.Jitter": 1,
+}  # fmt: skip
 FREE_STEP_S = 0.03
 _FIRST_MAP = "Town10HD_Opt"
 _SNAPSHOT_TYPE, _COLLISION_TYPE = 17, 0
@@ -35,7 +39,7 @@ def crash(cause):
 
 class Simulator:
     def __init__(self, options, streams):
-        self.streams, self.settings = streams, dict(SETTINGS)
+        self.streams, self.settings, self.console = streams, dict(SETTINGS), dict(CONSOLE)
         self.frame, self.cues = 1000, 0
         self.traffic_managers, self.complaints = {}, []
         self._ids, self._episode_ids = itertools.count(24), itertools.count(time.time_ns())
@@ -59,6 +63,7 @@ class Simulator:
             "parent": actor.parent and actor.parent.id,
             "location": actor.location,
             "rotation": actor.rotation,
+            "frames": getattr(actor, "frames", 0),
         }
 
     def _begin(self, town):
@@ -145,7 +150,8 @@ class Simulator:
             time.sleep(options.tick_delay_s)
         if 0 < options.mute_at_tick <= self.filmed_ticks:
             cameras = cameras[1:]
-        shot = Shot(episode.scene(), episode.light() * 2**options.light_stops, episode.time_s, step_s, options)
+        light, glass_m = episode.light() * 2**options.light_stops, options.glass_m * (not episode.labels_pass_glass)
+        shot = Shot(episode.scene(), light, episode.time_s, step_s, options, self.console, episode.weather, glass_m)
         turn = self.frame % max(len(cameras), 1)
         for camera in cameras[turn:] + cameras[:turn]:
             if payload := camera.film(shot, self._loops):

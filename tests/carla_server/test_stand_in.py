@@ -33,6 +33,8 @@ def client(server):
     client = carla.Client("127.0.0.1", server.port, worker_threads=1)
     client.set_timeout(60)
     client.get_world().apply_settings(carla.WorldSettings(synchronous_mode=True, fixed_delta_seconds=0.05))
+    for command in ("r.DefaultFeature.AntiAliasing 1", "r.Tonemapper.Quality 3"):
+        ask(server.port, "console_command", command)
     return client
 
 

@@ -51,6 +51,16 @@ class Town:
         return (3100.0, 2400.0) if self.large else (90.0 + self.seed % 40, 130.0 + self.seed % 23)
 
     @property
+    def altitude_m(self):
+        """Of the ground. The real Town12 and Town13 lie high too."""
+        return 150.0 if self.name == "Town15" else 0.0
+
+    @property
+    def draw_distance_m(self):
+        """What the map brings along. 0 is no limit."""
+        return 40.0 if self.name == "Town15" else 0.0
+
+    @property
     def engine_origin(self):
         """On a large map the engine moves its own origin along with the hero."""
         return (2000, 2000, 0) if self.large else (0, 0, 0)
@@ -89,7 +99,7 @@ class Town:
     def spawn_points(self):
         """Transforms, a little above the road as the real ones are, and in no order."""
         points = [
-            [[x, y, 0.3], [0.0, math.remainder(yaw + 180 * (lane < 0), 360), 0.0]]
+            [[x, y, self.altitude_m + 0.3], [0.0, math.remainder(yaw + 180 * (lane < 0), 360), 0.0]]
             for lane in (-1.5, -0.5, 0.5, 1.5)
             for x, y, yaw in self.places(24, lane * LANE_M, start_m=12 + 4 * lane)
         ]
@@ -101,7 +111,7 @@ class Town:
         draw, rows = random.Random(self.seed).uniform, []
 
         def add(x, y, yaw, half_m, tag, colour, lift_m=0.0):
-            pose = matrix([x, y, half_m[2] + lift_m], [0, yaw, 0])
+            pose = matrix([x, y, self.altitude_m + half_m[2] + lift_m], [0, yaw, 0])
             rows.append((pose, pose, half_m, colour, tag, FIRST_STATIC_INSTANCE + len(rows)))
 
         for side, spacing_m in ((-1, 24), (1, 30)) if self.drivable else ():
@@ -127,7 +137,7 @@ class Town:
 <successor elementType="road" elementId="{(index + 1) % 8}" contactPoint="start"/></link>
 <type s="0" type="town"><speed max="25" unit="mph"/></type>
 <planView><geometry s="0" x="{x}" y="{-y}" hdg="{-yaw}" length="{length}">{shape}</geometry></planView>
-<elevationProfile><elevation s="0" a="0" b="0" c="0" d="0"/></elevationProfile>
+<elevationProfile><elevation s="0" a="{self.altitude_m}" b="0" c="0" d="0"/></elevationProfile>
 <lanes><laneOffset s="0" a="0" b="0" c="0" d="0"/><laneSection s="0">
 <left>{_lane(3)}{_lane(2)}{_lane(1)}</left>
 <center><lane id="0" type="none" level="false">{_mark("solid", "none")}</lane></center>

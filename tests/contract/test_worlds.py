@@ -51,12 +51,13 @@ A_DRIVE_BY_DAY = {
 }
 IN_CARLA = {
     "maps": "Town01",
-    "rig.width": 173,
-    "rig.height": 130,
-    "rig.fov_deg": 50,  # So that 5 ms move the small picture enough to show.
+    "rig.width": 144,
+    "rig.height": 108,
+    "rig.fov_deg": 36,  # So that 5 ms move the small picture enough to show.
     "sampling.rate_hz": 100,
     "traffic.vehicles": 0.5,
     "traffic.walkers": 0.5,
+    "carla.warm_up_s": 3.8,  # The body then rocks quickly at the key frames that are compared.
     "carla.label_views": "all",
     "carla.exposure_stops": 0,
 }
@@ -67,7 +68,7 @@ WORLDS = {
     "carla": IN_CARLA,
     "carla-dvs": IN_CARLA | {"sensor.model": "carla-dvs"},
 }
-LOG_EPS = {"builtin": 0.001, "cuda": 0.001, "carla": 0.03, "carla-dvs": 0.03}
+LOG_EPS = {"builtin": 0.001, "cuda": 0.001, "carla": 0.04, "carla-dvs": 0.04}
 PITCH_DEG, YAW_DEG = -8, 20
 STILLS = {
     "events": False,
@@ -305,9 +306,13 @@ def test_the_drive_goes_on_between_stills_and_the_mount_turns_the_array_left_and
 
 
 @pytest.mark.parametrize("world", ["builtin", "cuda", "carla-dvs"])
-def test_a_run_resumes_with_the_same_data_and_leaves_finished_clips_alone(run, drives, stills, world):
+def test_a_run_resumes_with_the_same_data_and_leaves_finished_clips_alone(run, drives, stills, world, tmp_path):
     """The built-in world's stills, and events from a GPU and from CARLA. Other tests resume the CPU's sensors."""
-    changes, path = (STILLS_IN[world], stills(world)) if world == "builtin" else ({}, drives(world))
+    if world == "carla-dvs":
+        changes = {"rig.rows": 1, "rig.width": 48, "rig.height": 36, "duration_s": 0.1}
+        path = run(world, tmp_path, changes)
+    else:
+        changes, path = (STILLS_IN[world], stills(world)) if world == "builtin" else ({}, drives(world))
     folder, expected = path.parents[3], contents(path)
     path.unlink()  # A kill between the two renames leaves the checksum without its shard.
     np.testing.assert_equal(contents(run(world, folder, changes)), expected)

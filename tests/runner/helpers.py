@@ -22,6 +22,7 @@ SMALL = {
     "regions": 1,
     "duration_s": 0.1,
     "frames.rate_hz": 20,
+    "sampling.rate_hz": 40,
     "traffic.vehicles": 0,
     "traffic.walkers": 0,
     "traffic.speed_m_s": 8,

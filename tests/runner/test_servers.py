@@ -12,6 +12,7 @@ import pytest
 import simgen
 from simgen.dataset.verify import verify
 from simgen.runner import servers
+from simgen.worlds.carla.checkup import checkup_settings
 from tests.runner.fake_world import wait_for
 from tests.runner.helpers import SMALL, arrays, is_alive, names, sets, started
 
@@ -41,7 +42,7 @@ def launched(folder):
 
 def test_a_server_killed_in_a_clip_loses_nothing(out, tmp_path, capsys):
     scenario = simgen.load_scenario("lfe-syn-carla", SMALL)
-    with StandIn(tick_delay_s=0.05) as doomed, StandIn() as steady, ThreadPoolExecutor() as pool:
+    with StandIn(tick_delay_s=0.03) as doomed, StandIn() as steady, ThreadPoolExecutor() as pool:
         found = steady.as_found()
         run = pool.submit(simgen.run, scenario, out, maps="Town01,Town02", carla=[doomed.address, steady.address])
         doomed.wait_until(lambda state: state["traffic_managers"] or run.done())
@@ -128,12 +129,12 @@ def test_the_maps_and_the_measured_cost(server, command, out):
     assert [(m["name"], m["split"]) for m in json.loads(printed)] == [("Town01", "train"), ("Town02", "val")]
     assert "AdditionalMaps" in errors
 
-    server.configure(maps="Town01,Town02", pictures="ready", tick_delay_s=0.05)
+    server.configure(maps="Town01,Town02", pictures="ready", tick_delay_s=0.03)
     printed = command("run", "--carla", server.address, "--dry-run", "--out", out, *sets(SMALL, duration_s=3600))[1]
     tick_ms = float(re.search(r"measured ([\d.]+) ms", printed)[1])
     number, unit = re.search(r"about ([\d.]+) (hours|days)", printed).groups()
-    assert tick_ms >= 50
-    assert float(number) * (24 if unit == "days" else 1) >= 0.95 * 2 * 200 * tick_ms / 1000
+    assert tick_ms >= 30
+    assert float(number) * (24 if unit == "days" else 1) >= 0.95 * 2 * 40 * tick_ms / 1000
     assert "AdditionalMaps" in printed and not out.exists() and server.as_found() == found
 
 
@@ -151,10 +152,16 @@ def test_unusable_servers_give_one_line(server, command, out):
     assert not out.exists()
 
 
-def test_doctor_fails_a_server_with_mirrored_pictures(command):
-    with StandIn(mirrored=True) as server:
+def test_doctor_fails_a_server_with_mirrored_and_flickering_pictures(command, monkeypatch):
+    def smaller(model):
+        settings = checkup_settings(model)
+        return settings.model_copy(update={"rig": settings.rig.model_copy(update={"width": 48, "height": 36})})
+
+    monkeypatch.setattr("simgen.runner.checkup.checkup_settings", smaller)
+    with StandIn(mirrored=True, deaf_console=True) as server:
         found = server.as_found()
         status, printed, errors = command("doctor", "--carla", server.address)
         assert server.as_found() == found
-    assert status == 1 and "parallax" in errors
+    assert status == 1 and "parallax" in errors and "false events" in errors
+    assert re.search(r"false events +WRONG: a parked car gets [1-9]", printed)
     assert re.search(r"parallax +WRONG", printed) and re.search(r"brightness +ok", printed)

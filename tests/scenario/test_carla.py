@@ -19,7 +19,7 @@ def test_the_shipped_scenario_is_lfe_syn_with_carlas_defaults():
     stored = load_scenario("lfe-syn-carla").settings.stored()
     assert stored == in_carla().stored() == load_scenario("lfe-syn").settings.in_world("carla").stored()
     assert stored == Settings.model_validate(stored).stored()
-    assert (stored["sampling"], stored["sensor"]["log_eps"]) == ({"rate_hz": 200}, 0.03)
+    assert (stored["sampling"], stored["sensor"]["log_eps"]) == ({"rate_hz": 200}, 0.04)
 
 
 @pytest.mark.parametrize("name", ["lf-stills", "lfe-mini", "noisy"])
@@ -32,12 +32,12 @@ def test_given_keys_beat_carlas_defaults():
     assert (settings.sampling.rate_hz, settings.sensor.log_eps, settings.mount.forward_m) == (500, 0.001, 1.2)
 
 
-@pytest.mark.parametrize(("domain", "darkest_grey"), [("display", 1 / 255), ("linear", 1 / 255 / 12.92)])
-def test_the_darkest_grey_level_fires_one_event_at_most(domain, darkest_grey):
-    log_eps = in_carla({"sensor.domain": domain}).sensor.log_eps
-    sensor = IdealSensor(threshold_pos=0.1, threshold_neg=0.1, log_eps=log_eps)
-    sensor.step(np.zeros((1, 1)), 0)
-    assert len(sensor.step(np.full((1, 1), darkest_grey), 1000)) <= 1
+def test_dither_of_one_grey_level_fires_no_event():
+    settings = in_carla().sensor
+    lowest = min(*settings.threshold_pos, *settings.threshold_neg)
+    sensor = IdealSensor(threshold_pos=lowest, threshold_neg=lowest, log_eps=settings.log_eps)
+    frames = [(np.arange(255)[None] + up) / 255 for up in (0, 1, 0, 0, 1, 1, 0, 1, 0, 0, 0)]
+    assert sum(len(sensor.step(frame, index * 5000)) for index, frame in enumerate(frames)) == 0
 
 
 def test_the_built_in_world_stores_nothing_of_carlas():
@@ -47,7 +47,7 @@ def test_the_built_in_world_stores_nothing_of_carlas():
 
 def test_a_clip_tells_the_server_about_its_own_event_camera():
     settings = in_carla({"sensor.model": "carla-dvs", "sensor.refractory_period_s": 0.001})
-    assert plan_map(settings, "Town01", "train")[0].dvs == Dvs(0.03, 0.001)
+    assert plan_map(settings, "Town01", "train")[0].dvs == Dvs(0.04, 0.001)
     assert plan_map(in_carla(), "Town01", "train")[0].dvs is None
 
 
@@ -61,7 +61,9 @@ def test_a_clip_tells_the_server_about_its_own_event_camera():
         ({"frames.rate_hz": 5000, "events": False}, "2000 at most"),
         ({"frames.rate_hz": 30}, "such as 210"),
         ({"duration_s": 0.0121}, "such as 0.015"),
-        ({"sensor.model": "carla-dvs", "sensor.domain": "linear"}, "domain has no effect"),
+        ({"sensor.model": "carla-dvs", "sensor.domain": "linear"}, "film curve"),
+        ({"sensor.domain": "linear"}, "film curve"),
+        ({"sensor.model": "v2e", "sensor.domain": "linear"}, "film curve"),
         ({"sensor.model": "carla-dvs", "sensor.sigma_thres": 0.03}, "sigma_thres has no effect"),
         ({"carla.exposure_stops": [0, 1]}, "a number or auto"),
         ({"carla.label_views": "center"}, "did you mean centre"),

@@ -19,7 +19,8 @@ Key = TypeVar("Key")
 SETTLE_TICKS = 8
 """A camera connects in the background and misses its first ticks, and its anti-aliasing then needs a few frames."""
 
-_CONNECT_S = 3.0
+_CONNECT_S = {SETTLE_TICKS // 2: 0.1, SETTLE_TICKS // 2 - 1: 3.0}
+"""By the ticks that are left. One that connects late sends nothing until the next tick, so the first wait is short."""
 _MISPLACED_M = 0.005
 """Poses are float32, so 10 km from the origin they are good to a millimetre."""
 
@@ -46,9 +47,6 @@ def photography(exposure_stops: float) -> dict[str, object]:
         "iso": 100,
         "shutter_speed": 200,
         "fstop": 1.4,
-        "focal_distance": 0,
-        "blur_amount": 0,
-        "blur_radius": 0,
         "motion_blur_intensity": 0,
         "bloom_intensity": 0,
         "lens_flare_intensity": 0,
@@ -122,9 +120,9 @@ def bgra(image: carla.Image) -> np.ndarray:
     return np.frombuffer(image.raw_data, np.uint8).reshape(image.height, image.width, 4)
 
 
-def await_connection(cameras: Iterable[Camera]) -> None:
+def await_connection(cameras: Iterable[Camera], ticks_left: int) -> None:
     """Give cameras that have sent nothing since they woke a moment, which a server with quick ticks has not."""
-    deadline_s = time.monotonic() + _CONNECT_S
+    deadline_s = time.monotonic() + _CONNECT_S.get(ticks_left, 0.0)
     for camera in cameras:
         camera.has_reached(0, deadline_s)
 
@@ -137,7 +135,6 @@ def first_images(cameras: Mapping[Key, Camera], tick: Callable[[], None], ticks:
     for camera in cameras.values():
         camera.wake()
     for left in reversed(range(ticks)):
-        if left == SETTLE_TICKS // 2 - 1:
-            await_connection(cameras.values())
+        await_connection(cameras.values(), left)
         tick()
     return {key: camera.image() for key, camera in cameras.items()}

@@ -10,6 +10,8 @@ from simgen.worlds.carla.errors import UnfitServerError
 from simgen.worlds.interface import MapInfo
 
 PAPER_MAPS = 18
+BARREN_TOWN = "Town11"
+"""It has no buildings, plants or pavements, so ``--maps all`` leaves it out."""
 RGB_CAMERA = "sensor.camera.rgb"
 DVS_CAMERA = "sensor.camera.dvs"
 LABEL_CAMERAS = {
@@ -48,8 +50,9 @@ def find_map(name: str, maps: list[MapInfo], address: str) -> MapInfo:
 
 def maps_note(maps: list[MapInfo]) -> str:
     towns = {town_of(info.name) for info in maps}
-    absent = [name for name in CARLA_TOWNS if town_of(name) not in towns]
-    more = f"brings more (this server lacks {', '.join(absent)})" if absent else "is installed"
+    absent = [name for name in CARLA_TOWNS if town_of(name) not in towns and name != BARREN_TOWN]
+    installed = f"is installed; its barren {BARREN_TOWN} is driven only if --maps names it"
+    more = f"brings more (this server lacks {', '.join(absent)})" if absent else installed
     return f"Drivable maps on the server: {len(maps)}, where the paper has {PAPER_MAPS}. AdditionalMaps {more}."
 
 

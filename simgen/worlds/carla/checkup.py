@@ -10,6 +10,7 @@ import numpy as np
 from simgen.dataset.layout import View
 from simgen.dataset.shard import Shard
 from simgen.luminance import luminance
+from simgen.scenario.carla import ANY_EVENT_RATE_HZ, MAX_FALSE_EVENT_RATE_HZ
 from simgen.scenario.sensor import SensorModel
 from simgen.scenario.settings import Settings
 from simgen.worlds.carla.brightness import brightness_fault, greys
@@ -56,7 +57,7 @@ def checkup_settings(model: SensorModel = "ideal") -> Settings:
             "frames": {"rate_hz": 20, "labels": ["depth"]},
             "weather": {"time_of_day_h": 11, "cloudiness": 0.2, "visibility_m": 8000, "wetness": 0},
             "traffic": {"vehicles": 0, "walkers": 0, "speed_m_s": 8},
-            "carla": {"obey_lights": False},
+            "carla": {"obey_lights": False, "max_false_event_rate_hz": ANY_EVENT_RATE_HZ},
         }
     )
 
@@ -75,6 +76,7 @@ def examine_shard(path: Path) -> list[Finding]:
         checks = {f"carla-dvs {name}": check for name, check in checks.items()}
     else:
         checks = {"parallax": _parallax, "brightness": _brightness, "motion": _motion} | checks
+        checks["false events"] = _false_events
     return [Finding(name, *check(shard)) for name, check in checks.items()]
 
 
@@ -136,6 +138,11 @@ def _event_rate(shard: Shard) -> tuple[bool, str]:
     )
     text = f"{rates_hz.min():.1f} to {rates_hz.max():.1f} events per pixel per second, {on_share:.0%} of them ON"
     return bool(plausible and _RARER_POLARITY <= on_share <= 1 - _RARER_POLARITY), text
+
+
+def _false_events(shard: Shard) -> tuple[bool, str]:
+    rate_hz = shard.attributes["false_event_rate_hz"]
+    return rate_hz <= MAX_FALSE_EVENT_RATE_HZ, f"a parked car gets {rate_hz:.2f} events per pixel per second"
 
 
 def _best_scale(shard: Shard, frame: int, view: View, shift_m: np.ndarray, turn: np.ndarray) -> float | None:

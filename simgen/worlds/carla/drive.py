@@ -1,5 +1,6 @@
 """A clip with events in progress. The server renders each tick while the one before is being turned into events."""
 
+import math
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -17,14 +18,24 @@ from simgen.worlds.carla.reports import tick_rate_hz
 from simgen.worlds.carla.scene import Scene
 from simgen.worlds.interface import Ending, Step
 
-FIRST_TICKS = 2 * SETTLE_TICKS
-"""Before t = 0, while textures stream in."""
+_LEAD_IN_S = 0.25
+"""The sensors run this long before t = 0, since pixels that have just started fire too little."""
+
+
+def lead_in_ticks(rate_hz: float) -> int:
+    """At least as many as the cameras of the first key frame need to wake."""
+    return max(math.ceil(_LEAD_IN_S * rate_hz), SETTLE_TICKS)
+
+
+def ticks_before_start(rate_hz: float) -> int:
+    """All that an ``EventDrive`` takes up to t = 0."""
+    return SETTLE_TICKS + lead_in_ticks(rate_hz)
 
 
 @dataclass(frozen=True)
 class _Capture:
     tick: int
-    """From 0 at the clip's start."""
+    """0 at the clip's start, and negative in the lead-in."""
     poses: motion.Poses
     images: dict[Slot, carla.Image]
     messages: Messages
@@ -37,25 +48,26 @@ class EventDrive:
         self._scene, self._key_frames = scene, key_frames
         clip, rig = scene.clip, scene.clip.rig
         self._rate_hz = tick_rate_hz(clip)
+        self._first_tick = -lead_in_ticks(self._rate_hz)
         self._last_tick = round(clip.duration_us * self._rate_hz / 1e6)
         self._key_ticks = range(0, self._last_tick, max(round(self._rate_hz / clip.key_frame_rate_hz), 1))
         self._luminance = None if clip.dvs else np.empty((rig.rows, rig.cols, rig.height, rig.width), np.float32)
-        self._tables = decoding.luminance_tables(clip.domain)
+        self._tables = decoding.luminance_tables()
 
         self._dvs = clip.dvs and DvsArray(scene, clip.dvs, key_frames.exposure_stops)
         self._cameras = {slot: key_frames.camera(slot) for slot in key_frames.slots}
         self._every_tick = [key_frames.centre_depth, *(Slot("rgb", view) for view in rig.views if not clip.dvs)]
-        images = first_images(self._cameras, scene.step, FIRST_TICKS)
+        images = first_images({slot: self._cameras[slot] for slot in self._every_tick}, scene.step, SETTLE_TICKS)
         for camera in (*self._cameras.values(), *(self._dvs.cameras.values() if self._dvs else ())):
             camera.check_place()
-        scene.start_clock()
-        self._first_frame = scene.session.snapshot.frame
+        self._start_frame = scene.session.snapshot.frame - self._first_tick
         self._last: _Capture | None = None
         self._ticker = ThreadPoolExecutor(1, "carla-ticks")
-        self._next: Future[_Capture] = self._ticker.submit(self._captured, 0, images)
+        self._next: Future[_Capture] = self._ticker.submit(self._captured, self._first_tick, images)
 
     def advance(self, until_us: int, *, key_frame: bool) -> Step:
-        tick, until_tick = self._last.tick + 1 if self._last else 0, round(until_us * self._rate_hz / 1e6)
+        tick = self._last.tick + 1 if self._last else self._first_tick
+        until_tick = round(until_us * self._rate_hz / 1e6)
         keyed = key_frame and tick == until_tick
         if not tick <= min(until_tick, self._last_tick) or (keyed and tick not in self._key_ticks):
             raise ValueError(f"CARLA's fixed steps lead to no {'key frame' if keyed else 'step'} at {until_us} us")
@@ -82,7 +94,7 @@ class EventDrive:
         attributes = self._scene.attributes() | self._key_frames.attributes()
         if not self._dvs or not self._last:
             return Ending(attributes)
-        events = self._events(self._dvs.flush(self._first_frame + self._last.tick))
+        events = self._events(self._dvs.flush(self._start_frame + self._last.tick))
         self._dvs.check_streams()
         return Ending(attributes | self._dvs.attributes(), events)
 
@@ -95,16 +107,18 @@ class EventDrive:
 
     def _tick(self, tick: int) -> _Capture:
         """Cameras that only key frames need sleep in between, since each camera costs the server alike."""
-        to_key_frame = -tick % self._key_ticks.step
+        to_key_frame = -tick if tick < 0 else -tick % self._key_ticks.step
         needed_soon = to_key_frame < SETTLE_TICKS and tick + to_key_frame in self._key_ticks
         for slot, camera in self._cameras.items():
             if needed_soon or slot in self._every_tick:
                 camera.wake()
             else:
                 camera.sleep()
-        if needed_soon and to_key_frame == SETTLE_TICKS // 2 - 1:
-            await_connection(self._cameras.values())
-        self._scene.step(self._time_us(tick - 1))
+        if needed_soon:
+            await_connection(self._cameras.values(), to_key_frame)
+        self._scene.step(max(self._time_us(tick - 1), 0))
+        if tick == 0:
+            self._scene.start_clock()
         slots = self._cameras if tick in self._key_ticks else self._every_tick
         return self._captured(tick, {slot: self._cameras[slot].image() for slot in slots})
 
@@ -127,10 +141,10 @@ class EventDrive:
         return self._luminance
 
     def _events(self, messages: Messages) -> dict[View, Events]:
-        """Those of the warm-up are dropped."""
+        """Those of the lead-in are dropped."""
         by_view = {}
         for view, sent in messages.items():
-            ticks = [(message, message.frame - self._first_frame) for message in sent]
+            ticks = [(message, message.frame - self._start_frame) for message in sent]
             timed = [(message, self._time_us(tick - 1), self._time_us(tick)) for message, tick in ticks if tick > 0]
             if timed and self._dvs:
                 by_view[view] = self._dvs.events(view, timed)

@@ -1,5 +1,6 @@
 """Choosing a clip's one exposure."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +18,7 @@ _METER_PIXELS_A_SIDE = 64
 _FEWEST_PIXELS_A_SIDE = 8
 
 
-def choose_exposure(scene: Scene) -> float:
+def choose_exposure(scene: Scene, tick: Callable[[], None]) -> float:
     """The exposure in stops. It takes the same ticks whether it is given or metered, so the drive is the same.
 
     Metering looks through a bracket of tiny cameras at once, which needs no knowledge of CARLA's tone curve.
@@ -28,7 +29,7 @@ def choose_exposure(scene: Scene) -> float:
     meter = optics(replace(rig, width=width, height=height))
     bracket = _BRACKET_STOPS if given == "auto" else ()
     cameras = {stops: Camera(scene, RGB_CAMERA, meter | photography(stops), np.zeros(3)) for stops in bracket}
-    images = first_images(cameras, scene.step, SETTLE_TICKS)
+    images = first_images(cameras, tick, SETTLE_TICKS)
     scene.session.remove_sensors(camera.sensor for camera in cameras.values())
     if given != "auto":
         return given

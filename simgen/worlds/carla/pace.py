@@ -8,6 +8,7 @@ from functools import partial
 
 from simgen.scenario.clip import CarlaClip
 from simgen.worlds.carla.cameras import SETTLE_TICKS
+from simgen.worlds.carla.drive import lead_in_ticks
 from simgen.worlds.carla.reports import Pace, tick_rate_hz
 from simgen.worlds.carla.stage import stage
 from simgen.worlds.carla.stills import StillsDrive
@@ -25,15 +26,16 @@ def measure(address: str, timeout_s: float, traffic_manager_port: int | None, ma
     short = replace(clip, duration_us=round((ticks + 1) * 1e6 / rate_hz), key_frame_rate_hz=rate_hz / ticks)
     until_us, start_s = round(ticks * 1e6 / rate_hz), time.monotonic()
     with stage(address, timeout_s, traffic_manager_port, map_name, short) as drive:
-        setup_s = time.monotonic() - start_s
         if isinstance(drive, StillsDrive):
+            setup_s = time.monotonic() - start_s
             still_s = _seconds(partial(drive.still, 0))
             return Pace(setup_s, _seconds(partial(drive.drive_to, until_us)) / ticks, still_s)
-        return Pace(setup_s, *_time_steps(drive, clip, until_us))
+        for _ in range(lead_in_ticks(rate_hz) + 1):
+            drive.advance(0, key_frame=True)
+        return Pace(time.monotonic() - start_s, *_time_steps(drive, clip, until_us))
 
 
 def _time_steps(drive: Drive, clip: CarlaClip, until_us: int) -> tuple[float, float]:
-    drive.advance(0, key_frame=True)
     steps_s = [_seconds(partial(drive.advance, until_us, key_frame=False)) for _ in range(_TICKS)]
     plain_s, waking_s = statistics.median(steps_s[:_PLAIN_TICKS]), statistics.mean(steps_s[_PLAIN_TICKS:])
     return plain_s, max(waking_s - plain_s, 0) * min(SETTLE_TICKS, tick_rate_hz(clip) / clip.key_frame_rate_hz)

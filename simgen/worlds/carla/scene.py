@@ -25,17 +25,22 @@ _FROZEN_STEP_S = 0.0005
 
 class Scene:
     def __init__(self, session: Session, clip: CarlaClip) -> None:
+        """The camera vehicle stands alone until ``start_traffic``."""
         self.session, self.clip = session, clip
         self.vehicle_from_rig = axes.vehicle_from_rig(clip.mount)
-        self.ego, nearby = vehicles.spawn_ego(session, clip)
+        self.ego, self._nearby = vehicles.spawn_ego(session, clip)
         session.tick()  # A large map now loads the ground that the others need.
-        vehicles.drive_ego(session, clip, self.ego)
-        self._vehicles = vehicles.spawn_traffic(session, clip, nearby)
-        self._crowd = Crowd(session, clip, nearby)
-        self._crowd.hide_from([self.ego, *self._vehicles])
+        self.false_event_rate_hz: float | None = None
         self._show: Performance | None = None
         self._first_frame, self._distance_m = 0, 0.0
         self._collision_frames: set[int] | None = None
+
+    def start_traffic(self) -> None:
+        session, clip = self.session, self.clip
+        vehicles.drive_ego(session, clip, self.ego)
+        self._vehicles = vehicles.spawn_traffic(session, clip, self._nearby)
+        self._crowd = Crowd(session, clip, self._nearby)
+        self._crowd.hide_from([self.ego, *self._vehicles])
 
     def begin_script(self, script: Script) -> None:
         self._show = Performance(script, self.clip, CarlaStage(self.session, self.clip, self.ego, self._crowd))
@@ -51,7 +56,7 @@ class Scene:
         self._first_frame, self._distance_m = self.session.snapshot.frame, 0.0
 
     def step(self, t_us: int = 0) -> None:
-        """One tick onwards from the clip's time ``t_us``, which stays 0 during the warm-up."""
+        """One tick onwards from the clip's time ``t_us``, which stays 0 until the clip has started."""
         self._crowd.steer()
         if self._show:
             self._show.play(t_us)
@@ -87,10 +92,15 @@ class Scene:
         attributes = {
             "device": "carla",
             "carla_version": self.session.version,
+            "carla_console": self.session.console_variables,
             "distance_m": self._distance_m,
             "vehicles": len(self._vehicles),
             "walkers": len(self._crowd),
         }
+        if self._crowd.wanted and not self._crowd:
+            attributes["walkers_missing"] = self._crowd.wanted
+        if self.false_event_rate_hz is not None:
+            attributes["false_event_rate_hz"] = self.false_event_rate_hz
         if self._collision_frames is not None:
             attributes["collision_steps"] = sum(frame > self._first_frame for frame in self._collision_frames.copy())
         return attributes | (self._show.attributes() if self._show else {})

@@ -8,6 +8,7 @@ from typing import Any
 
 import carla
 
+from simgen.worlds.carla import console
 from simgen.worlds.carla.address import ANSWER_S, knock, split_address
 from simgen.worlds.carla.catalogue import short_name
 from simgen.worlds.carla.errors import ClipError, ServerError, UnfitServerError
@@ -123,6 +124,8 @@ def restore(address: str, timeout_s: float, state: ServerState, traffic_manager_
         cut_short = settings_of(world) != state.settings
         if world.id != state.episode and (cut_short or short_name(world.get_map().name) != state.map):
             world = client.load_world(state.map)
+            if cut_short:
+                console.set_variables(address, console.AT_START, timeout_s)
             if cut_short and traffic_manager_port and port_is_free(traffic_manager_port):
                 client.get_trafficmanager(traffic_manager_port).shut_down()  # Takes it off the server's list.
         put_back(world, state.settings, state.weather)

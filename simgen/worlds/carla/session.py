@@ -7,10 +7,11 @@ from functools import partial
 
 import carla
 
-from simgen.worlds.carla import server
+from simgen.worlds.carla import console, server
 from simgen.worlds.carla.address import ANSWER_S
 from simgen.worlds.carla.catalogue import drivable_maps, find_map, missing_blueprint, short_name
 from simgen.worlds.carla.errors import ClipError, ServerError
+from simgen.worlds.carla.road_cache import bypass_road_cache
 from simgen.worlds.carla.wakeups import find_waker
 from simgen.worlds.carla.watchdog import Watchdog
 
@@ -27,6 +28,7 @@ _RECORDING = {
     "actor_active_distance": 1000.0,
     "spectator_as_ego": False,
 }
+_ANY_CULLING_DISTANCE = 100.0
 _STEP_TOLERANCE = 1e-4
 _CLIENT_PATIENCE = 1.5
 """The watchdog must give up first, since a time-out in the Traffic Manager's thread aborts the process."""
@@ -44,6 +46,7 @@ class Session:
         """Of the vehicles and walkers, by actor."""
         self.snapshot: carla.WorldSnapshot = None
         """The latest tick's."""
+        self.console_variables: dict[str, int] = {}
         self._sensors: dict[int, carla.Sensor] = {}
         self._found = server.settings_of(self.world), server.weather_of(self.world)
         self._elapsed_s: float | None = None
@@ -56,11 +59,24 @@ class Session:
         self._allow(self.timeout_s * server.LOAD_TIMEOUTS)
         self.world = self.watchdog.call(partial(self.client.load_world, map_name, reset_settings=False))
         self.set_step(step_s)  # A large map brings distances of its own.
+        bypass_road_cache(self.client, map_name)
         self.map = self.world.get_map()
         if short_name(self.map.name).casefold() != map_name.casefold():
             raise ClipError(f"the CARLA server at {self.address} loaded {short_name(self.map.name)} for {map_name}")
         self.library = self.world.get_blueprint_library()
         self._own_to_map = {actor.id for actor in self.world.get_actors()}
+
+    def set_rendering(self, *, events: bool) -> None:
+        """Call after ``load``."""
+        self.console_variables = console.variables_for(events=events)
+        console.set_variables(self.address, self.console_variables, self.timeout_s)
+        # Pictures show what is behind glass, with its parallax, so depth and labels must too.
+        self.world.set_annotations_traverse_translucency(True)
+
+    def show_distant_objects(self) -> None:
+        """Some maps bring draw distances of their own, which Unreal forgets only when ours changes to 0."""
+        self.watchdog.call(partial(server.change_settings, self.world, max_culling_distance=_ANY_CULLING_DISTANCE))
+        self.set_step(self.step_s)
 
     def start_traffic_manager(self, port: int | None, seed: int) -> None:
         # Given a port in use, the client would hand our vehicles to that other Traffic Manager.
@@ -130,13 +146,16 @@ class Session:
             return
         self.client.set_timeout(min(self.timeout_s, ANSWER_S) if hung else self.timeout_s)
         # After a failure the settings stay as they are, which tells ``restore`` that actors were left.
-        with suppress(RuntimeError):
+        with suppress(RuntimeError, ServerError):
             self.world.get_settings()  # Shutting a Traffic Manager down aborts the process if the server is hung.
             self.remove_sensors(self._sensors.values())
             if self.traffic_manager is not None:
                 self.watchdog.wake = None
                 self.traffic_manager.shut_down()
             self._remove_actors()
+            if self.console_variables:
+                console.set_variables(self.address, console.AT_START, self.timeout_s)
+                self.world.set_annotations_traverse_translucency(False)
             server.put_back(self.world, *self._found)
 
     def _allow(self, limit_s: float) -> None:

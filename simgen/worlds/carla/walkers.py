@@ -86,8 +86,8 @@ class Crowd:
         self._passed_s = 0.0
         rng = stream(clip.seed, clip.map, clip.region, "walkers")
         names = sorted(blueprint.id for blueprint in session.library.filter("walker.pedestrian.*"))
-        wanted = round(clip.traffic.walkers * USUAL_SHARE * len(points)) if names else 0
-        for index in rng.permutation(len(points))[:wanted]:
+        self.wanted = round(clip.traffic.walkers * USUAL_SHARE * len(points)) if names else 0
+        for index in rng.permutation(len(points))[: self.wanted]:
             path_m = pavement_beside(session.map, points[index].location, rng.uniform(-0.25, 0.25))
             if len(path_m) < _FEWEST_POINTS:
                 continue

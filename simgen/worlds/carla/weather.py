@@ -9,13 +9,18 @@ from simgen.scenario.clip import Weather
 _LOWEST_SUN_DEG, _HIGHEST_SUN_DEG = 6.0, 62.0
 _FOG_DENSITY_M = 4000.0
 """Density times visibility. CARLA's density has no unit, so this is a rough match."""
+_FOG_FALLOFF = 0.1
+"""As in CARLA's presets. Fog halves with each 10 m / falloff above the world's zero, wherever the ground is."""
+_MOST_FALLOFF_TIMES_ALTITUDE_M = 1.0
+"""Leaves 93% of the fog on a map's highest road. With no falloff at all, the thinnest haze would hide the sky."""
 _BREEZE = 10.0
 _PUDDLES = 60.0
 
 
-def carla_weather(weather: Weather, *, windless: bool) -> carla.WeatherParameters:
+def carla_weather(weather: Weather, town: carla.Map, *, windless: bool) -> carla.WeatherParameters:
     """It never rains, since CARLA paints drops on each RGB camera's lens, alike in every view."""
     day_rad = math.pi * (weather.time_of_day_h - 6) / 12
+    altitude_m = max((abs(point.location.z) for point in town.get_spawn_points()), default=0.0)
     return carla.WeatherParameters(
         sun_altitude_angle=_LOWEST_SUN_DEG + (_HIGHEST_SUN_DEG - _LOWEST_SUN_DEG) * max(math.sin(day_rad), 0) ** 1.3,
         sun_azimuth_angle=math.degrees(day_rad),
@@ -24,9 +29,9 @@ def carla_weather(weather: Weather, *, windless: bool) -> carla.WeatherParameter
         precipitation_deposits=_PUDDLES * weather.wetness,
         wind_intensity=0.0 if windless else _BREEZE,
         fog_density=min(_FOG_DENSITY_M / weather.visibility_m, 100.0),
+        fog_falloff=min(_FOG_FALLOFF, _MOST_FALLOFF_TIMES_ALTITUDE_M / max(altitude_m, 1.0)),
         # The rest as in CARLA's presets.
         fog_distance=0.75,
-        fog_falloff=0.1,
         scattering_intensity=1.0,
         mie_scattering_scale=0.03,
         rayleigh_scattering_scale=0.0331,

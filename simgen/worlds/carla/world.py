@@ -31,7 +31,7 @@ class CarlaWorld:
     """
 
     name = "carla"
-    revision = 1
+    revision = 2
 
     def __init__(self, address: str, traffic_manager_port: int | None = None, timeout_s: float = 60.0) -> None:
         self.address = "{}:{}".format(*split_address(address))
@@ -79,14 +79,14 @@ class CarlaWorld:
             self.restore(state)
 
     def maps(self) -> list[MapInfo]:
-        return catalogue.drivable_maps(self.info.maps)
+        return [info for info in catalogue.drivable_maps(self.info.maps) if info.name != catalogue.BARREN_TOWN]
 
     def maps_note(self) -> str:
         """How the server's maps compare with the paper's."""
         return catalogue.maps_note(self.maps())
 
     def find_map(self, name: str) -> MapInfo:
-        return catalogue.find_map(name, self.maps(), self.address)
+        return catalogue.find_map(name, catalogue.drivable_maps(self.info.maps), self.address)
 
     def open(
         self, map_info: MapInfo, clip: Clip, *, threads: int = 1, script: Script | None = None
@@ -106,7 +106,7 @@ class CarlaWorld:
         return max(_ERRAND_TIMEOUTS * self.timeout_s, _SHORTEST_ERRAND_LIMIT_S)
 
     def _reach(self) -> None:
-        require_extra("carla", "Recording in CARLA")
+        require_extra("carla", "Recording in CARLA", "carla", "msgpack")
         knock(self.address)
 
 

@@ -54,11 +54,10 @@ def test_instances_of_two_classes_differ_and_sky_and_road_have_none():
     assert decoding.instance(bgra).tolist() == [[14 << 16 | 258, 3 << 16 | 258, 0, 0]]
 
 
-@pytest.mark.parametrize("domain", ["display", "linear"])
-def test_luminance_is_that_of_the_key_frames(domain):
+def test_luminance_is_that_of_the_key_frames():
     bgra, out = np.random.default_rng(0).integers(0, 256, (9, 11, 4), np.uint8), np.full((9, 11), np.nan, np.float32)
-    decoding.fill_luminance(bgra, decoding.luminance_tables(domain), out)
-    np.testing.assert_allclose(out, luminance(bgra[..., [2, 1, 0]], domain), rtol=1e-6)
+    decoding.fill_luminance(bgra, decoding.luminance_tables(), out)
+    np.testing.assert_allclose(out, luminance(bgra[..., [2, 1, 0]]), rtol=1e-6)
 
 
 def test_event_times_go_from_the_episodes_nanoseconds_to_the_steps_microseconds():

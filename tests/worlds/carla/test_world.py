@@ -1,9 +1,9 @@
 """The real client against the stand-in. tests/contract checks geometry and clocks in both worlds."""
 
+import json
 import pickle
 import shutil
-import subprocess
-import sys
+from contextlib import closing
 from dataclasses import replace
 
 import h5py
@@ -11,9 +11,12 @@ import numpy as np
 import pytest
 
 from simgen import Shard, load_scenario
+from simgen.dataset.shortfalls import shortfalls
+from simgen.runner.process import Order, run_in_process
 from simgen.runner.record import Job, manifest_of, record_clip
 from simgen.scenario.plan import plan_map
 from simgen.scenario.settings import Settings
+from simgen.semantics import Semantic
 from simgen.worlds.carla import checkup
 from simgen.worlds.carla.errors import ClipError, ServerError, UnfitServerError
 from simgen.worlds.carla.world import CarlaWorld
@@ -21,6 +24,8 @@ from simgen.worlds.interface import MapInfo
 
 carla = pytest.importorskip("carla")
 
+from simgen.worlds.carla import console  # noqa: E402
+from simgen.worlds.carla.false_events import false_event_rate_hz  # noqa: E402
 from simgen.worlds.carla.server import change_settings  # noqa: E402
 from simgen.worlds.carla.session import open_session  # noqa: E402
 from simgen.worlds.carla.wakeups import find_waker  # noqa: E402
@@ -37,6 +42,7 @@ TINY = {
     "rig.height": 24,
     "traffic.vehicles": 0,
     "traffic.walkers": 0,
+    "sampling.rate_hz": 40,
     "carla.warm_up_s": 0,
     "carla.exposure_stops": 0,
 }
@@ -133,6 +139,8 @@ def test_a_dark_world_is_metered_and_filmed_with_one_fixed_exposure(server, tmp_
     assert roles == ["hero", *["autopilot"] * shard.attributes["vehicles"]]
     assert len(roles) > 1
     assert len(spawned(server, "walker.")) == shard.attributes["walkers"] > 0
+    assert not {"focal_distance", "blur_amount", "blur_radius"} & json.loads(shard.attributes["carla_camera"]).keys()
+    assert shortfalls(shard.attributes) == []
     assert shard.label_views == [(0, 1)]
     assert server.address.encode() not in shard.path.read_bytes()
     assert left_behind(server) == found
@@ -157,20 +165,20 @@ def test_a_bad_clip_is_not_recorded(server, tmp_path, switches, changes, words):
 
 
 def test_a_clip_that_goes_black_is_not_recorded(server, tmp_path):
-    job = job_of(CarlaWorld(server.address), tiny({"frames.rate_hz": 200}), tmp_path / "clip.h5")
+    job = job_of(CarlaWorld(server.address), tiny({"frames.rate_hz": 40, "duration_s": 0.25}), tmp_path / "clip.h5")
     with pytest.raises(ClipError, match="most of CARLA's pictures are black"):
-        record_clip(job, lambda done: server.configure(pictures="black"))
+        record_clip(job, lambda done: done and server.configure(pictures="black"))
     assert not list(tmp_path.iterdir())
 
 
 def test_late_events_and_sleeping_cameras_change_nothing(server, tmp_path):
-    changes = {"sensor.model": "carla-dvs", "duration_s": 0.12, "frames.rate_hz": 10, "carla.warm_up_s": 0.5}
+    changes = {"sensor.model": "carla-dvs", "duration_s": 0.3, "frames.rate_hz": 4, "carla.warm_up_s": 0.5}
     shards = []
-    for late_s in (0, 0.03):
+    for late_s in (0, 0.02):
         server.configure(late_s=late_s)
         shards.append(record(server, tiny(changes), tmp_path / f"{late_s}.h5"))
     prompt, late = shards
-    assert prompt.event_counts(115_000).min() > 0
+    assert prompt.event_counts(275_000).min() > 0
     for view, events in prompt.events().items():
         assert np.array_equal(events[["x", "y", "p"]], late.events()[view][["x", "y", "p"]])
     assert np.array_equal(prompt.light_field(1), late.light_field(1))
@@ -181,6 +189,104 @@ def test_silent_event_cameras_hold_nothing_up(server, tmp_path):
     shard = record(server, tiny(changes), tmp_path / "clip.h5")
     assert shard.event_counts().tolist() == [0, 0]
     assert (shard.attributes["dvs_unconfirmed_views"], shard.attributes["max_motion_px"]) == (0, pytest.approx(0))
+
+
+PARKED = {"traffic.speed_m_s": 0, "carla.warm_up_s": 0.5, "sensor.threshold_pos": 0.1, "sensor.threshold_neg": 0.1}
+
+
+@pytest.mark.parametrize("model", ["ideal", "carla-dvs"])
+def test_a_parked_car_gets_no_events_even_from_dithered_shadows(server, tmp_path, model):
+    server.configure(dither=True, light_stops=-3)
+    shard = record(server, tiny(PARKED | {"sensor.model": model}), tmp_path / "clip.h5")
+    assert shard.event_counts().tolist() == [0, 0]
+    assert shard.attributes["false_event_rate_hz"] == 0
+
+
+@pytest.mark.parametrize("left_on", ["r.Tonemapper.Quality", "r.DefaultFeature.AntiAliasing"])
+def test_grain_or_temporal_anti_aliasing_is_refused_or_else_measured(server, tmp_path, monkeypatch, left_on):
+    variables = console.variables_for(events=True) | {left_on: console.AT_START[left_on]}
+    monkeypatch.setattr(console, "variables_for", lambda events: variables)
+    found = left_behind(server)
+    with pytest.raises(ClipError, match=r"a parked car gets [\d.]+ false events.*carla.max_false_event_rate_hz"):
+        record(server, tiny(PARKED), tmp_path / "clip.h5")
+    assert left_behind(server) == found and not list(tmp_path.iterdir())
+    shard = record(
+        server, tiny(PARKED | {"carla.max_false_event_rate_hz": 999, "duration_s": 0.2}), tmp_path / "clip.h5"
+    )
+    rate_hz = shard.event_counts().mean() / (32 * 24 * 0.2)
+    assert rate_hz / 3 < shard.attributes["false_event_rate_hz"] < rate_hz * 3
+
+
+def test_flicker_counts_as_false_events_but_a_lasting_change_does_not():
+    clip = plan_map(tiny(PARKED), "Town01", "train")[0]
+    frames = np.full((101, 2, 2), 0.5, np.float32)
+    frames[50:] = 0.9
+    assert false_event_rate_hz(frames, clip) == 0
+    frames[:, 0, 0] = np.resize([0.46, 0.5 * np.exp(0.15) - 0.04], 101)  # One event a step, from one pixel of four.
+    frames[0, 0, 0] = 0.461
+    assert false_event_rate_hz(frames, clip) == pytest.approx(40 / 4, rel=0.05)
+
+
+@pytest.mark.parametrize(("model", "camera"), [("ideal", "rgb"), ("carla-dvs", "dvs")])
+def test_sensors_and_motion_run_for_a_quarter_of_a_second_before_the_start(server, model, camera):
+    changes = {"sensor.model": model, "sampling.rate_hz": 100, "carla.warm_up_s": 3, "traffic.speed_m_s": 6}
+    clip = plan_map(tiny(changes), "Town01", "train")[0]
+    with CarlaWorld(server.address).open(MapInfo("Town01", "train", ""), clip) as drive:
+        lead_in = [drive.advance(0, key_frame=True) for _ in range(26)]
+        frames = [actor["frames"] for actor in server.state()["actors"] if actor["type_id"].endswith(camera)]
+        last = [drive.advance(50_000, key_frame=False) for _ in range(5)][-1]
+        distance_m = drive.finish().attributes["distance_m"]
+    assert [step.t_us for step in lead_in] == list(range(-250_000, 1, 10_000))
+    assert [step.key_frame is None for step in lead_in] == [True] * 25 + [False]
+    assert all((step.luminance is None) == (camera == "dvs") and not step.events for step in lead_in)
+    assert min(frames) > 25
+    places_m = np.array([step.world_from_rig[:3, 3] for step in (*lead_in, last)])
+    assert np.linalg.norm(np.diff(places_m, axis=0), axis=1) == pytest.approx([0.06] * 25 + [0.3], rel=0.1)
+    assert distance_m == pytest.approx(0.3, rel=0.1)
+
+
+STILL = {"events": False, "rig.cols": 1, "rig.width": 64, "rig.height": 48, "carla.warm_up_s": 0.5}
+
+
+def test_a_stale_cache_of_roads_does_not_crash_the_traffic_manager(server, tmp_path):
+    settings = tiny(STILL | {"duration_s": 2, "frames.rate_hz": 1, "carla.warm_up_s": 2})
+    job = job_of(CarlaWorld(server.address), settings, tmp_path / "clip.h5", "Town03_Opt")
+    with start_recorder(job, tmp_path / "log") as reports:
+        list(reports)
+    assert Shard(job.shard).attributes["distance_m"] > 4
+
+
+def test_a_high_town_has_its_fog_and_its_distant_buildings(server, tmp_path):
+    server.configure(maps="Town01,Town15")
+    clear, foggy = (
+        record(server, tiny(STILL | {"weather.visibility_m": metres, "seed": 1}), tmp_path / f"{metres}.h5", "Town15")
+        for metres in (100_000, 100)
+    )
+    depth_m, semantic = (clear.labels(name, 0)[0] for name in ("depth", "semantic"))
+    assert depth_m[semantic == Semantic.BUILDING].max() > 70
+    seen, through_fog = ((shard.light_field(0)[0, 0].astype(float) / 255) ** 2.2 for shard in (clear, foggy))
+    fog, near = np.median(through_fog[np.isinf(depth_m)]), (depth_m > 10) & (depth_m < 40)
+    contrast = ((through_fog - fog) / (seen - fog + 1e-9))[..., 1][near]
+    assert np.median(depth_m[near] * np.log(0.05) / np.log(contrast.clip(1e-9, 0.999))) == pytest.approx(100, rel=0.15)
+
+
+def test_depth_is_that_of_what_shows_through_glass(server, tmp_path):
+    server.configure(glass_m=0.5)
+    assert record(server, tiny(STILL), tmp_path / "clip.h5").labels("depth", 0).min() > 2
+
+
+def test_a_town_without_pavements_says_that_it_has_no_walkers(server, tmp_path):
+    server.configure(without_pavements="Town01")
+    shard = record(server, tiny(STILL | {"traffic.walkers": 1}), tmp_path / "clip.h5")
+    assert shortfalls(shard.attributes) == ["there are no walkers, since the map has no pavement near the start"]
+
+
+def test_the_barren_town_is_driven_only_when_named(server):
+    server.configure(maps="additional")
+    world = CarlaWorld(server.address)
+    assert {"Town11", "Town12"} & {info.name for info in world.maps()} == {"Town12"}
+    assert world.find_map("town11").name == "Town11"
+    assert "is installed; its barren Town11" in world.maps_note()
 
 
 def test_batches_of_stills_show_one_moment_on_a_large_map(server, tmp_path, monkeypatch):
@@ -232,53 +338,39 @@ def test_the_installed_client_can_be_woken_and_a_second_client_is_noticed(server
             session.tick()
 
 
-RECORDER = """
-import os, pickle, sys
-from simgen.runner.record import record_clip
-try:
-    record_clip(pickle.load(sys.stdin.buffer))
-except Exception as error:
-    print(repr(error), flush=True)
-    os._exit(1)
-"""
-
-
-def start_recorder(job):
-    child = subprocess.Popen([sys.executable, "-c", RECORDER], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-    with child.stdin:
-        pickle.dump(job, child.stdin)
-    return child
+def start_recorder(job, log):
+    """In a process of its own, which closing this kills."""
+    return closing(run_in_process(Order(pickle.dumps(job), log, patience_s=600)))
 
 
 def test_a_server_that_dies_is_blamed_long_before_the_time_out(running, tmp_path):
-    with StandIn(pictures="ready", die_at_tick=20) as server:
-        child = start_recorder(job_of(CarlaWorld(server.address, timeout_s=3600), tiny(), tmp_path / "clip.h5"))
-        with child:
-            assert b"ServerError('the CARLA server at 127.0.0.1" in child.stdout.read()
-    assert not list(tmp_path.iterdir())
+    with StandIn(pictures="ready", die_at_tick=50) as server:
+        job = job_of(CarlaWorld(server.address, timeout_s=3600), tiny({"duration_s": 1}), tmp_path / "clip.h5")
+        with start_recorder(job, tmp_path / "log") as reports, pytest.raises(ServerError, match=server.address):
+            list(reports)
+    assert not job.shard.exists()
 
 
-def test_a_server_is_put_back_after_its_recorder_was_killed(running, tmp_path):
-    with StandIn(pictures="ready") as server:
-        world, found = CarlaWorld(server.address, free_port()), server.as_found()
-        state = world.probe().state
-        with start_recorder(job_of(world, tiny({"duration_s": 60}), tmp_path / "clip.h5")) as child:
-            server.wait_until(lambda state: state["filmed_ticks"] > 2)
-            child.kill()
-        assert server.as_found()["actors"]
-        world.restore(state)
-        assert server.as_found() == found
+def test_a_server_is_put_back_after_its_recorder_was_killed(server, tmp_path):
+    server.configure(pictures="ready")
+    world, found = CarlaWorld(server.address, free_port()), server.as_found()
+    state = world.probe().state
+    with start_recorder(job_of(world, tiny({"duration_s": 60}), tmp_path / "clip.h5"), tmp_path / "log") as reports:
+        next(report for report in reports if report.done)
+    assert server.as_found()["actors"] and server.as_found()["rendering"] != found["rendering"]
+    world.restore(state)
+    assert server.as_found() == found
 
 
 def test_a_measurement_sees_a_slow_server_and_leaves_it_as_it_was(server):
-    server.configure(pictures="ready", tick_delay_s=0.05)
+    server.configure(pictures="ready", tick_delay_s=0.02)
     found, world = server.as_found(), CarlaWorld(server.address)
     clip = plan_map(tiny({"duration_s": 60}), "Town03", "train")[0]
     pace = world.measure(MapInfo("Town03", "train", ""), clip)
-    assert pace.clip_seconds(clip) > 12_000 * 0.04
-    assert replace(pace, setup_s=10, step_s=0.2, key_frame_s=1).clip_seconds(clip) == pytest.approx(10 + 2400 + 120)
+    assert pace.clip_seconds(clip) > 2400 * 0.016
+    assert replace(pace, setup_s=10, step_s=0.2, key_frame_s=1).clip_seconds(clip) == pytest.approx(10 + 480 + 120)
     stills = world.measure(MapInfo("Town03", "train", ""), plan_map(tiny({"events": False}), "Town03", "train")[0])
-    assert stills.key_frame_s > 8 * 0.04
+    assert stills.key_frame_s > 8 * 0.016
     assert stills.step_s > 0
     assert server.as_found() == found
 

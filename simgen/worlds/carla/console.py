@@ -1,0 +1,49 @@
+"""Turning off those of Unreal's effects that draw a still scene differently in each frame, and so fire false events.
+
+No camera attribute reaches them. The server takes console commands, but its Python client lacks that call.
+"""
+
+import socket
+from collections.abc import Mapping
+
+import msgpack
+
+from simgen.worlds.carla.address import split_address
+from simgen.worlds.carla.errors import ServerError
+
+_WITHOUT_GRAIN = {"r.Tonemapper.Quality": 3}
+_WITHOUT_JITTER = {
+    "r.DefaultFeature.AntiAliasing": 1,  # FXAA. The temporal kind shifts each frame, and trails what moves.
+    # These four sample anew in each frame, and count on later frames to average that out.
+    "r.SSR.Quality": 0,
+    "r.ContactShadows": 0,
+    "r.AOUseJitter": 0,
+    "r.VolumetricFog.Jitter": 0,
+}
+AT_START = {
+    "r.Tonemapper.Quality": 5,
+    "r.DefaultFeature.AntiAliasing": 2,
+    "r.SSR.Quality": 3,
+    "r.ContactShadows": 1,
+    "r.AOUseJitter": 1,
+    "r.VolumetricFog.Jitter": 1,
+}
+"""As a server of Epic quality starts. They outlast the loading of a map, and cannot be read."""
+
+
+def variables_for(*, events: bool) -> dict[str, int]:
+    """A still is taken once its frames have been averaged, so it gains from all but the grain."""
+    return AT_START | _WITHOUT_GRAIN | (_WITHOUT_JITTER if events else {})
+
+
+def set_variables(address: str, variables: Mapping[str, int], timeout_s: float) -> None:
+    """The replies do not tell whether a command took effect, so ``false_events`` looks at the pictures."""
+    try:
+        with socket.create_connection(split_address(address), timeout_s) as link, link.makefile("rb", 0) as stream:
+            replies = msgpack.Unpacker(stream)
+            for number, (name, value) in enumerate(variables.items()):
+                # A msgpack-RPC request. CARLA's first argument says whether the reply may be left out.
+                link.sendall(msgpack.packb([0, number, "console_command", [[False], f"{name} {value}"]]))
+                next(replies)
+    except (OSError, StopIteration):
+        raise ServerError(f"the CARLA server at {address} has stopped answering") from None

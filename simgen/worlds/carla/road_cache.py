@@ -1,0 +1,30 @@
+"""Keeping the Traffic Manager from a server's ready-made graph of the roads.
+
+One that does not match its map's roads crashes the client, as Town03_Opt's does (CARLA issue 7210). Given an empty
+file, the Traffic Manager works the graph out from the roads instead.
+"""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import carla
+
+from simgen.cache import cache_folder
+
+
+def bypass_road_cache(client: carla.Client, map_name: str) -> None:
+    """Call after loading a map, and before asking for its roads, which downloads all of its files.
+
+    A large map keeps its graph, which would take many minutes to work out.
+    """
+    folder = cache_folder() / "carla"
+    client.set_files_base_folder(str(folder))  # So that other programs' copies stay as they are.
+    if any(f"{map_name}_Tile_" in level for level in client.get_available_maps()):
+        return
+    for name in client.get_required_files("TM", False):
+        # The client would download an empty file again. This one stays empty.
+        copy = Path(f"{folder}/{client.get_client_version()}/{name}")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            copy.symlink_to(os.devnull)
