@@ -26,7 +26,7 @@ def check_parked(scene: Scene) -> float:
     if rate_hz > limit_hz:
         raise ClipError(
             f"CARLA's pictures flicker, so that a parked car gets {rate_hz:.2g} false events per pixel per second; "
-            f"raise sensor.log_eps or the thresholds, or accept them with a carla.max_false_event_rate_hz over "
+            f"raise sensor.log_eps or the thresholds, or accept them by raising carla.max_false_event_rate_hz from "
             f"{limit_hz:g}"
         )
     return rate_hz
