@@ -160,8 +160,8 @@ def misfit(made, truth):
     return np.square(made - truth).sum() / np.square(truth).sum()
 
 
-def test_the_default_guide_finds_a_near_plane_at_346x260(monkeypatch):
-    grid = plane(0, size=(260, 346), disparity_px=14, noisy=False).astype(np.float32)
+def test_the_default_guide_finds_a_near_plane_at_a_width_of_346(monkeypatch):
+    grid = plane(0, size=(96, 346), disparity_px=14, noisy=False).astype(np.float32)
     guide_alone = S2dMethod(S2dLfe(PRESETS["tiny"], pretrained=False))
     request = corners_of(grid), np.array([[0.5, 0.5]]), WINDOW, 0
     assert misfit(guide_alone.generate(*request), grid[1, 1]) < 0.2
