@@ -17,14 +17,18 @@ from simgen.dataset.lineage import export_above, lineage_of
 from simgen.dataset.shard import Shard
 from simgen.lightfield.colour import rgb_to_y
 from simgen.lightfield.field import Grid, to_uint8
+from simgen.lightfield.readers.folders import ViewFolder
 from simgen.lightfield.readers.shards import KeyFrame
-from simgen.lightfield.scene import Scene
+from simgen.lightfield.scene import Reader, Scene
+from simgen.pictures import image_size
 
 Label = TypeVar("Label")
 _Sketch = frozenset[int]
 
 _MOST_VIEWS = 9
 """Of each axis. That bounds the reading, and still shares a view with any 5x5 part of Stanford's 17x17."""
+_MOST_PIXELS = 200_000_000
+"""Of a folder's views together. Fewer of them are read if they are large."""
 _SKETCH_PREFIX = "~"
 _WINDOW_STEPS_PX = (1, 2, 4)
 """Joining each hash with the one this far away doubles the window, up to 8 pixels."""
@@ -48,7 +52,7 @@ def content_fingerprints(scene: Scene) -> frozenset[str]:
 
 
 def _read_fingerprints(scene: Scene) -> frozenset[str]:
-    found = view_fingerprints(scene.reader.read(*_central_ranges(scene.grid, _MOST_VIEWS)).views)
+    found = view_fingerprints(scene.reader.read(*_central_ranges(scene.grid, _views_to_read(scene.reader))).views)
     if isinstance(scene.reader, KeyFrame):
         shard = Shard(scene.path)
         unwarped = frame_fingerprints(shard, scene.reader.frame) if shard.is_warped else ()
@@ -100,6 +104,13 @@ class FingerprintIndex(Generic[Label]):
             numbers.update(number for number, other in candidates if _is_same_view(sketch, other))
             numbers.update(self._exact.get(fingerprint, ()))
         return [self._labels[number] for number in sorted(numbers)]
+
+
+def _views_to_read(reader: Reader) -> int:
+    if not isinstance(reader, ViewFolder):
+        return _MOST_VIEWS
+    width, height = image_size(reader.path / reader.names[reader.grid[0] // 2][reader.grid[1] // 2])
+    return next((views for views in range(_MOST_VIEWS, 1, -2) if views**2 * width * height <= _MOST_PIXELS), 1)
 
 
 def _central_ranges(grid: Grid, views: int) -> tuple[range, range]:

@@ -5,12 +5,16 @@ import numpy as np
 import pytest
 
 from simgen.cli import main
+from simgen.dataset.commit import temporary_beside
+from simgen.errors import WriteError
 from simgen.exchange import Size, open_recordings
 from simgen.exchange.realism.comparison import compare
+from simgen.exchange.realism.plots import write_plots
 from simgen.exchange.realism.statistics import measure
 from simgen.sensor import PRESETS, V2eSensor
 from tests.dataset.clips import events, part, write_dataset
 from tests.exchange.files import sample, write_text
+from tests.full_disk import file_size_limit
 
 SIZE, DURATION_US = Size(128, 96), 2_000_000
 
@@ -67,6 +71,16 @@ def test_info_compares_a_recording_with_a_data_set(tmp_path, monkeypatch, capsys
     assert b["events_per_pixel_per_s"] == pytest.approx(300 / 96 / 0.0205)
     assert cv2.imread(plot).std() > 10 and (tmp_path / "comparison.png").read_text() == "mine"
     assert f"{found.p.mean():.1%}" in compare(next(data.rglob("*.h5")), recording).to_text()
+
+
+def test_the_plots_are_named_on_a_full_disk_and_a_killed_command_is_cleared_up(tmp_path, monkeypatch):
+    recording, path = write_text(tmp_path / "a.txt", sample()), tmp_path / "plots/a.png"
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, file, **__: file.write_bytes(bytes(2000)))
+    temporary_beside(path).touch()
+    comparison = compare(recording, recording)
+    with file_size_limit(1000), pytest.raises(WriteError, match=r"plots/a\.png: cannot be written"):
+        write_plots(comparison, path)
+    assert not list(path.parent.iterdir())
 
 
 @pytest.mark.parametrize(

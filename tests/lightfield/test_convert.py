@@ -31,8 +31,8 @@ from simgen.lightfield import (
 )
 from simgen.lightfield.benchmark.manifest import read_sealed, write_sealed
 from tests.evaluation.scenes import count_field, write_clip
+from tests.kills import contents
 from tests.lightfield.fields import convert, plane, write_drives, write_hci, write_npy
-from tests.lightfield.mishaps import contents
 
 VIEWS = plane(3, 3, 70, 101)
 THREE = ("--views", 3, "--scales", 2)

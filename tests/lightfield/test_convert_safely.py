@@ -12,8 +12,9 @@ from simgen.cli import main
 from simgen.dataset import layout
 from simgen.lightfield import find_scenes, read_benchmark, verify_benchmark
 from simgen.lightfield.benchmark.manifest import read_sealed, write_sealed
+from tests.full_disk import file_size_limit
+from tests.kills import contents, killed
 from tests.lightfield.fields import convert, plane, write_drives, write_npy, write_views
-from tests.lightfield.mishaps import contents, full_disk, killed
 
 QUICK = ("--views", 3, "--scales", 2, "--orientation", "keep")
 FORMATS = ["simgen", "basiclfsr", "epit"]
@@ -194,13 +195,13 @@ def test_a_damaged_shard_is_named_and_the_others_are_kept(drives, capsys, source
 @pytest.mark.parametrize(
     ("format_", "last"), [("simgen", "*/*.h5"), ("basiclfsr", "*.json"), ("epit", "port*.json"), ("shards", "*.h5")]
 )
-def test_a_full_disk_is_one_line_and_neither_it_nor_a_kill_leaves_anything(drives, capfd, format_, last):
+def test_a_full_disk_is_one_line_and_neither_it_nor_a_kill_leaves_anything(drives, capsys, format_, last):
     options = (drives, "--splits", "test", *(SHEAR if format_ == "shards" else (*QUICK, "--format", format_)))
     assert convert(*options, out="whole") == 0
-    capfd.readouterr()
-    with full_disk(20_000):
+    capsys.readouterr()
+    with file_size_limit(20_000):
         assert convert(*options, out="full") == 1
-    (line,) = capfd.readouterr().err.splitlines()
+    (line,) = capsys.readouterr().err.splitlines()
     assert "/full" in line and "cannot be written (File too large)" in line and ".work" not in line
     assert not list(Path().glob("full/**/.*"))
     with killed(Path("killed"), before=last):

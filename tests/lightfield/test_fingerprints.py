@@ -60,6 +60,12 @@ def test_a_corner_of_the_grid_is_recognised():
     assert is_same(VIEWS, VIEWS[:2, :2]) and is_same(VIEWS[3:, :1] / 255, VIEWS)
 
 
+def test_fewer_views_are_read_of_a_large_scene(tmp_path, monkeypatch):
+    monkeypatch.setattr("simgen.lightfield.fingerprints._MOST_PIXELS", 24 * 42 * 51)
+    (scene,) = find_scenes(write_views(tmp_path, VIEWS))
+    assert scene_fingerprints(scene) == view_fingerprints(VIEWS[1:4, 1:4]) | {scene.reader.fingerprint()}
+
+
 def test_bit_depth_does_not_matter():
     assert is_same(DEEP, np.uint8(DEEP >> 8)) and is_same(np.uint8(np.rint(DEEP / 257)), DEEP)
     assert is_same(DEEP / 65535, np.uint8(DEEP / 65535 * 255)) and is_same(VIEWS, np.uint16(VIEWS) << 8)

@@ -15,7 +15,8 @@ from simgen.view.excerpt import choose_shards, choose_window
 from simgen.view.label_pictures import CLASS_COLOURS, colour_depth, colour_flow
 from simgen.view.preview import write_preview
 from tests.dataset.clips import Clip, events, full_clip, header, write_dataset
-from tests.lightfield.mishaps import contents, full_disk, killed
+from tests.full_disk import file_size_limit
+from tests.kills import contents, killed
 
 SINGLE = {"rgb.png", "events.gif", "route.svg", "depth.png", "semantic.png", "instance.png", "flow.png", "drive.png"}
 EVERYTHING = SINGLE | {"rgb-array.png", "event-array.gif", "epi-rgb.png", "epi-events.png"}
@@ -165,7 +166,7 @@ def test_a_full_disk_is_one_line_and_neither_it_nor_a_kill_leaves_anything(tmp_p
 
     shard, out = full_clip(rows=1, cols=1).write(tmp_path / "a.h5"), tmp_path / "out"
     assert view(tmp_path / "whole") == 0
-    with full_disk(200):
+    with file_size_limit(200):
         assert view(out) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert line.startswith(f"simgen: {out}") and "cannot be written" in line and not out.exists()

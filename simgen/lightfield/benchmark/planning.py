@@ -53,7 +53,7 @@ def begun_entries(root: Path, wanted: Benchmark) -> tuple[list[Entry], list[Entr
 
 def identify(
     scenes: list[Scene], begun: list[Entry], views: int, workers: int | None, progress: bool
-) -> tuple[list[Identified], list[InputError]]:
+) -> tuple[list[Identified], list[SimgenError]]:
     """The scenes that can be read, and the errors of the others. Only those that are new have their pixels read."""
     check = partial(caught, _checksum, views)
     checksums = thread_map(check, scenes, desc="checksums", delay=2, leave=False, disable=not progress)

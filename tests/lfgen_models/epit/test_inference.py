@@ -10,8 +10,9 @@ from PIL import Image
 
 from simgen.cli import main
 from simgen.lightfield import find_scenes
+from tests.full_disk import file_size_limit
+from tests.kills import contents, killed
 from tests.lightfield.fields import plane, write_npy
-from tests.lightfield.mishaps import contents, full_disk, killed
 from tests.view.test_preview import pictures, pixels
 
 
@@ -52,7 +53,7 @@ def test_a_folder_of_the_users_is_never_replaced(run):
 
 def test_a_full_disk_is_one_line_and_neither_it_nor_a_kill_leaves_anything(run, capsys):
     assert simgen("infer", run, "s", "--out", "whole") == 0
-    with full_disk(2000):
+    with file_size_limit(2000):
         assert simgen("infer", run, "s", "--out", "full") == 1
     assert "full/s/a: cannot be written (File too large)" in capsys.readouterr().err and not Path("full").exists()
     with killed(Path("killed"), before="s/z"):

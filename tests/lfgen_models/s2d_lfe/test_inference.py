@@ -17,8 +17,9 @@ from simgen.cli import main
 from simgen.dataset.shear import shear_shard
 from simgen.evaluation import Options, corners_of, evaluate, grid_coordinates
 from simgen.lightfield.readers.shards import find_shards
+from tests.full_disk import file_size_limit
+from tests.kills import killed
 from tests.lfgen_models.s2d_lfe.scenes import WINDOW_US, plane, write_clip
-from tests.lightfield.mishaps import full_disk, killed
 from tests.view.test_preview import pictures, pixels
 
 WINDOW = (0, WINDOW_US)
@@ -211,7 +212,7 @@ def test_an_interrupted_data_set_goes_on(short_run, planes, tmp_path):
 
 def test_a_full_disk_is_one_line_and_neither_it_nor_a_kill_leaves_anything(short_run, rig, tmp_path, capsys):
     options, out = (short_run, rig, "--at", "0.5,0.5", "--duration", 0.01, "--out"), tmp_path / "out"
-    with full_disk(3000):
+    with file_size_limit(3000):
         assert infer(*options, out) == 1
     assert "rig-counts.h5: cannot be written (File too large)" in capsys.readouterr().err and not out.exists()
     with killed(out, before="*.h5"):

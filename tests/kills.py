@@ -1,6 +1,5 @@
-"""What can happen to a command that writes: a full disk, and a kill."""
+"""A stand-in for a kill, and a way to compare what commands leave."""
 
-import resource
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,16 +9,6 @@ import pytest
 
 def contents(root):
     return {path.relative_to(root): path.read_bytes() for path in root.rglob("*") if path.is_file()}
-
-
-@contextmanager
-def full_disk(largest_file_bytes):
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file_bytes, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 @contextmanager
