@@ -51,7 +51,7 @@ def test_a_scene_is_marked_under_any_name_and_in_any_container(home, tmp_path, c
         cv2.imwrite(str(copies / f"pictures/view_{u}_{v}.png"), views[u, v, ..., ::-1])
     expected = {"test/renamed": True, "test/floats": True, "test/pictures": True, "test/other": False}
     assert marks(capsys, home / "run", copies) == expected
-    assert simgen("convert", copies, "--out", tmp_path / "benchmark", "--views", 3, "--scales", 2) == 0
+    assert simgen("convert", copies, "--out", tmp_path / "benchmark", "--views", 3, "--workers", 1) == 0
     assert marks(capsys, home / "run", tmp_path / "benchmark") == expected
 
 

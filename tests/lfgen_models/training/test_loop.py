@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import shutil
 import socket
 import traceback
@@ -258,6 +259,11 @@ def test_a_full_disk_names_the_file_and_the_run_resumes(data, unbroken, tmp_path
     assert not list(tmp_path.rglob(".*"))
     train_toy(data, tmp_path)
     assert torch.equal(flat_weights(tmp_path), flat_weights(unbroken))
+
+
+def test_a_runs_name_need_not_be_utf8(unbroken, tmp_path):
+    run = shutil.copytree(unbroken, tmp_path / os.fsdecode(b"caf\xe9"))
+    assert torch.equal(flat_weights(run), flat_weights(unbroken))
 
 
 def test_what_a_kill_left_is_removed(data, unbroken, tmp_path):
