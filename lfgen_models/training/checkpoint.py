@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Protocol
 
 import torch
@@ -15,7 +14,7 @@ from safetensors.torch import save
 from lfgen_models.training.records import Card, parse
 from lfgen_models.training.settings import Settings, first_fault
 from simgen import DamagedDataError, InputError
-from simgen.toolkit import BLANK_SEAL, as_utf8, atomic_path, is_intact, sealed
+from simgen.toolkit import BLANK_SEAL, atomic_path, is_intact, sealed, utf8_path
 
 SUFFIX = ".safetensors"
 MODEL_FILE = f"model{SUFFIX}"
@@ -104,18 +103,7 @@ def write_checkpoint(path: Path, tensors: Mapping[str, torch.Tensor], card: Card
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
     try:
-        with _utf8_path(path) as readable, safe_open(readable, "pt") as file:
+        with utf8_path(path) as readable, safe_open(readable, "pt") as file:
             yield file
     except SafetensorError as error:
         raise DamagedDataError(f"{path}: damaged, or not a checkpoint ({error})") from error
-
-
-@contextmanager
-def _utf8_path(path: Path) -> Iterator[Path]:
-    """safetensors opens no other, so a file whose path is not UTF-8 is reached through a link."""
-    if as_utf8(str(path)) == str(path):
-        yield path
-        return
-    with TemporaryDirectory() as folder:
-        (link := Path(folder, MODEL_FILE)).symlink_to(path.absolute())
-        yield link

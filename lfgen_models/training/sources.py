@@ -141,9 +141,13 @@ class Pool:
                 marks = {*self._fingerprints(item), *item.lineage}
                 _refuse_twins(held_out.find([item.digest, *marks]), f"{item.name}, which is for training")
                 room -= sum(len(mark) + 1 for mark in marks)
-            text = " ".join(sorted(marks if room >= 0 or not marks else item.lineage))
-            place = {"map": item.map, "split": item.split, "step": step}
-            admissions.append(Admission(name=item.name, digest=item.digest, fingerprints=text, **place))
+                marks = marks if room >= 0 else item.lineage
+            text = " ".join(sorted(marks))
+            admissions.append(
+                Admission(
+                    name=item.name, digest=item.digest, map=item.map, split=item.split, step=step, fingerprints=text
+                )
+            )
         return admissions
 
     def _held_out_index(self) -> FingerprintIndex[Item]:

@@ -117,7 +117,7 @@ def shard_problems(path: Path, made_with: dict[str, Any], clip: dict[str, Any] |
 def mismatches(shard: Shard, made_with: dict[str, Any], clip: dict[str, Any] | None) -> Iterator[str]:
     """Why a shard does not belong to a data set, going by its attributes alone."""
     stored = {key: shard.attributes.get(key) for key in made_with}
-    if keys := [key for key, _, _ in differences(*map(_with_clip_settings, (made_with, stored)))]:
+    if keys := [key for key, _, _ in differences(_with_clip_settings(made_with), _with_clip_settings(stored))]:
         yield f"made with other settings than the data set: {', '.join(keys)}"
     if clip and (keys := _keys_off_plan(shard, clip)):
         yield f"differs from its plan in {', '.join(keys)}"
