@@ -1,10 +1,8 @@
 """Every command that writes survives a full disk and a kill, and leaves the user's files alone."""
 
 import os
-import resource
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +15,7 @@ from simgen.dataset.verify import verify
 from simgen.exchange.export.exporting import FORMATS, export
 from simgen.publish import pictures
 from tests.dataset.clips import header, random_events
+from tests.full_disk import file_size_limit
 from tests.publish.cards import write_streets
 
 COMMANDS = {
@@ -64,16 +63,6 @@ def sizes(root):
     return {str(path.relative_to(root)): path.stat().st_size for path in root.rglob("*") if path.is_file()}
 
 
-@contextmanager
-def largest_file(size_bytes):
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size_bytes, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-
-
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_full_disk_is_one_line_and_running_again_finishes(command, out, capsys):
     arguments = start_afresh(command)
@@ -84,7 +73,7 @@ def test_a_full_disk_is_one_line_and_running_again_finishes(command, out, capsys
     for limit in 0, largest // 2, largest - 1:
         start_afresh(command)
         capsys.readouterr()
-        with largest_file(limit):
+        with file_size_limit(limit):
             status = main(arguments)
         (line,) = capsys.readouterr().err.splitlines()
         assert status == 1 and "out" in line and "cannot be written (File too large)" in line and ".tmp" not in line

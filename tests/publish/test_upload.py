@@ -10,6 +10,12 @@ pytestmark = pytest.mark.usefixtures("no_plots")
 KEY = ("dataset", REPO)
 
 
+@pytest.fixture(autouse=True)
+def no_quality_notes(monkeypatch):
+    """They cost a fifth of a small publication, and test_card.py checks them."""
+    monkeypatch.setattr("simgen.publish.clips.flaws", lambda _: [])
+
+
 def shards(names):
     return sorted(name.rpartition("/")[2] for name in names if name.endswith(".h5"))
 

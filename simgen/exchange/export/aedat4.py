@@ -5,7 +5,7 @@ FlatBuffer of a fixed layout that starts with its length. The tests read the res
 """
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -69,7 +69,7 @@ def _header(description: bytes, table_offset: int) -> bytes:
     return _MAGIC + _with_length(struct.pack("<I4s", 24, b"IOHE") + vtable + fields + text)
 
 
-def _table(entries: list[tuple[int, ...]]) -> bytes:
+def _table(entries: Sequence[tuple[int, ...]]) -> bytes:
     """A vector of offsets to the entries, then their one vtable, then the entries, with 64-bit values aligned."""
     count = len(entries)
     gap = bytes(4 * (count % 2)) + _ENTRY_VTABLE + bytes(4)
