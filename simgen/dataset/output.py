@@ -34,8 +34,8 @@ _TOUCHES_A_LEASE = 60
 _POLL_S = 0.05
 _QUIET_WAIT_S = 4.0
 """A little longer than between two touches."""
-_HARMLESS = (".work", ".DS_Store", ".gitkeep", ".gitignore", "lost+found")
-"""How the names begin that an otherwise empty folder may hold."""
+_HARMLESS = (".", "lost+found", "Thumbs.db", "desktop.ini", "@eaDir")
+"""How the names begin that file systems, file browsers and Git put into an otherwise empty folder."""
 
 
 def lies_in(path: Path, folder: Path) -> bool:
@@ -62,7 +62,7 @@ def check_output(root: Path, *, marker: str | None = None, sources: Iterable[Pat
             raise InputError(f"{source}: lies in --out, among this command's own output; choose another --out")
     if marker and place == root:
         # Listed once, since another command may be writing the marker, and then other files, just now.
-        names = sorted(path.name for path in root.iterdir() if not target_of(path))
+        names = sorted(path.name for path in root.iterdir())
         if marker not in names and (foreign := [name for name in names if not name.startswith(_HARMLESS)]):
             raise InputError(f"{root} holds other files ({foreign[0]!r}) and no {marker}; choose a new or empty --out")
 

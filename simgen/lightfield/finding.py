@@ -46,6 +46,7 @@ class OnlyEventsError(InputError):
 def find_scenes(sources: Sources, reading: Reading | None = None, splits: Collection[str] | None = None) -> list[Scene]:
     """The scenes in files and folders, of all ``splits`` or some, without reading their pixels.
 
+    Benchmarks and networks' results that were made from other scenes of the same source are passed over.
     Within a split and set, a later scene with an earlier one's name gets ``-2``, ``-3``, ... after it.
     """
     return with_free_names(discover(sources, reading or Reading(), splits))
@@ -73,8 +74,8 @@ def find_inputs(
 ) -> list[Scene]:
     """As ``discover``, for a command that makes something of each scene, and so must take none twice.
 
-    Files and folders for which ``is_output`` holds are passed over. So are the benchmarks and results that were made
-    from other scenes of the same source. With a list ``unreadable``, a bad scene's error is added to it, not raised.
+    Files and folders for which ``is_output`` holds are passed over. With a list ``unreadable``, a bad scene's error is
+    added to it, not raised.
     """
     return _Search(reading, is_output, unreadable).run(sources, splits)
 
@@ -146,7 +147,7 @@ class _Search:
                 f"{given}: holds no light field (views named by row and column, .mat or .npy files, shards with RGB "
                 "key frames, or, with --grid, views numbered in one series)"
             )
-        if self.is_output and (self.has_met_output or not is_benchmark(path)):
+        if self.has_met_output or not is_benchmark(path):
             found = _originals(found)
         return [scene for scene in found if self._is_new(scene)]
 

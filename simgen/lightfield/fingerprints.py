@@ -1,15 +1,17 @@
 """Recognising a light field by its content, whatever its name and file format.
 
 A scene has a set of fingerprints, which are strings. Most are exact: checksums of the files that it came from, and a
-hash of each view. The others are sketches of the central view (MinHash): every window of 8x8 pixels is hashed, and the
-32 smallest hashes are kept. A cropped view has only windows of the whole view, so its sketch still matches, and neither
-shearing nor reordering the grid moves the central view. A resized or lossily compressed copy is not recognised.
+hash of each view. The others are sketches of the central view (MinHash): every textured window of 8x8 pixels is
+hashed, and the 32 smallest hashes are kept. A cropped view has only windows of the whole view, so its sketch still
+matches, and neither shearing nor reordering the grid moves the central view. A resized or lossily compressed copy is
+not recognised.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Generic, TypeVar
 
+import cv2
 import numpy as np
 
 from simgen.dataset.fingerprints import frame_fingerprints, picture_fingerprints
@@ -30,6 +32,9 @@ _MOST_VIEWS = 9
 _MOST_PIXELS = 200_000_000
 """Of a folder's views together. Fewer of them are read if they are large."""
 _SKETCH_PREFIX = "~"
+_WINDOW_PX = 8
+_FEWEST_UNEVEN_BLOCKS = 16
+"""Of a textured window's 49 blocks of 2x2 pixels. Unrelated scenes share flat areas, plain edges and lone specks."""
 _WINDOW_STEPS_PX = (1, 2, 4)
 """Joining each hash with the one this far away doubles the window, up to 8 pixels."""
 _KEPT_HASHES = 32
@@ -38,7 +43,6 @@ _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _LEAST_SHARE = 0.9
 """Of the smaller view's windows. Not 1, since a luma that was stored as a float can round the other way."""
 _FEWEST_SHARED = 4
-"""Unrelated pictures can share a few windows, such as a black one and a white one."""
 
 
 def scene_fingerprints(scene: Scene) -> frozenset[str]:
@@ -72,9 +76,10 @@ def sketches_of(patches: Iterable[np.ndarray]) -> frozenset[str]:
         # Along an even side, either of the middle two views becomes central once the grid is cut or reversed.
         for copy, images in enumerate(_usual_copies(views[np.ix_(*_central_ranges(views.shape[:2], 1))])):
             for view in np.ndindex(images.shape[:2]):
-                hashes = _window_hashes(to_uint8(rgb_to_y(images[view])))
-                sketches[copy, *view] = np.union1d(sketches[copy, *view], hashes)[:_KEPT_HASHES]
-    return frozenset(_SKETCH_PREFIX + sketch.astype(_HASH_TYPE).tobytes().hex() for sketch in sketches.values())
+                hashes = np.sort(np.append(sketches[copy, *view], _window_hashes(to_uint8(rgb_to_y(images[view])))))
+                sketches[copy, *view] = hashes[np.diff(hashes, prepend=-1) > 0][:_KEPT_HASHES]  # np.unique is slower.
+    usable = (sketch for sketch in sketches.values() if len(sketch) >= _FEWEST_SHARED)
+    return frozenset(_SKETCH_PREFIX + sketch.astype(_HASH_TYPE).tobytes().hex() for sketch in usable)
 
 
 class FingerprintIndex(Generic[Label]):
@@ -128,14 +133,19 @@ def _usual_copies(views: np.ndarray) -> list[np.ndarray]:
 
 
 def _window_hashes(luma: np.ndarray) -> np.ndarray:
-    """uint32, one for each window of uint8 (H, W). Stored fingerprints depend on this, so it must never change."""
+    """uint32, one for each textured window of uint8 (H, W). Checkpoints store these, so they must never change."""
+    if min(luma.shape) < _WINDOW_PX:
+        return np.empty(0, np.uint32)
     hashes = _mixed(luma.astype(np.uint64) + np.uint64(1))
     for _ in range(2):
         for step in _WINDOW_STEPS_PX:
-            if len(hashes) > step:
-                hashes = _mixed(hashes[:-step] * _MULTIPLIER + hashes[step:])
+            hashes = _mixed(hashes[:-step] * _MULTIPLIER + hashes[step:])
         hashes = hashes.T
-    return (hashes >> np.uint64(32)).astype(np.uint32)
+    # A block is uneven if the step across its upper row differs from that across its lower one.
+    is_uneven = np.diff(np.diff(luma, axis=0), axis=1) != 0
+    counts = cv2.boxFilter(is_uneven.astype(np.uint8), -1, (_WINDOW_PX - 1,) * 2, anchor=(0, 0), normalize=False)
+    is_textured = counts[: hashes.shape[0], : hashes.shape[1]] >= _FEWEST_UNEVEN_BLOCKS
+    return (hashes[is_textured] >> np.uint64(32)).astype(np.uint32)
 
 
 def _mixed(values: np.ndarray) -> np.ndarray:

@@ -142,3 +142,10 @@ def test_overlapping_parts_of_a_video_are_one_recording_whatever_the_options(tmp
     copy = shutil.copytree(frames, tmp_path / "renamed")
     with pytest.raises(InputError, match=r"first\.h5: is the same recording as small"):
         bring(copy, "small", "val", start_s=0.25, duration_s=0.5, size=Size(8, 6), frames=False)
+
+
+def test_recordings_that_have_only_one_event_of_a_hot_pixel_differ(tmp_path):
+    for split, t_us in ("train", 10_000), ("test", 720_000):
+        (file := tmp_path / f"{split}.csv").write_text(f"t_us,x,y,p\n{t_us},3,3,1\n")
+        imported([file], tmp_path / "parked", split=split)
+    assert verify(tmp_path / "parked") == []

@@ -96,7 +96,14 @@ def test_commands_that_wait_take_turns(tmp_path):
 
 
 def test_a_folder_with_other_files_is_refused_untouched(tmp_path):
-    for name in (".DS_Store", temporary_beside(tmp_path / "run.json").name):
+    for name in (
+        ".DS_Store",
+        "._notes",
+        ".nfs0001",
+        "Thumbs.db",
+        "lost+found",
+        temporary_beside(tmp_path / "run.json").name,
+    ):
         (tmp_path / name).touch()
     check_output(tmp_path, marker="run.json")
     (tmp_path / "notes").touch()

@@ -12,6 +12,7 @@ from simgen.cli import main
 from simgen.dataset import layout
 from simgen.lightfield import find_scenes, read_benchmark, verify_benchmark
 from simgen.lightfield.benchmark.manifest import read_sealed, write_sealed
+from simgen.lightfield.readers.files import ArrayFile
 from tests.full_disk import file_size_limit
 from tests.kills import contents, killed
 from tests.lightfield.fields import convert, plane, write_drives, write_npy, write_views
@@ -216,3 +217,23 @@ def test_names_that_are_not_utf8_are_spelt_out(capsys):
     assert main(["info", "caf\udce9 out"]) == main(["verify", "caf\udce9 out"]) == 0
     (entry,) = read_benchmark("caf\udce9 out").scenes
     assert (entry.source, entry.licence) == ("th%E9 a.npy", "%A9 me")
+
+
+def test_a_folder_in_which_nothing_was_made_takes_other_options():
+    write_npy(Path("a.npy"), LARGE)
+    with file_size_limit(20_000):
+        assert convert("a.npy", *QUICK, "--format", "epit", out="out") == 1
+    assert convert("a.npy", *QUICK, out="out") == 0 and not verify_benchmark("out")
+
+
+def test_a_benchmark_beside_its_originals_does_not_double_them_for_training_or_scoring():
+    scenes("s/a", "s/b")
+    assert convert("s", *QUICK, out="s/benchmark") == 0
+    assert [scene.path.name for scene in find_scenes("s")] == ["a.npy", "b.npy"]
+
+
+def test_scenes_of_one_split_are_read_once(monkeypatch):
+    scenes("s/a", "s/b")
+    read, real = [], ArrayFile.read
+    monkeypatch.setattr(ArrayFile, "read", lambda self, *views: read.append(self.path.name) or real(self, *views))
+    assert convert("s", *QUICK, out="out") == 0 and read == ["a.npy", "b.npy"]

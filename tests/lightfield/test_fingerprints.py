@@ -77,10 +77,22 @@ def test_different_scenes_differ_even_under_one_sky():
         views[:, :, :32] = scenes[0][:, :, :32]
     for views in scenes[20:]:
         views[:, :, :52] = 0
-    scenes += [np.zeros_like(VIEWS), np.full_like(VIEWS, 255), plane(1, 1, 3, 2), plane(1, 1, 3, 2, seed=1)]
+    assert not view_fingerprints(np.zeros_like(VIEWS)) and not view_fingerprints(np.full_like(VIEWS, 255))
+    scenes += [plane(1, 1, 3, 2), plane(1, 1, 3, 2, seed=1)]
+    index = FingerprintIndex((view_fingerprints(views), number) for number, views in enumerate(scenes))
+    assert [index.find(view_fingerprints(views)) for views in scenes] == [[number] for number in range(len(scenes))]
+
+
+def test_different_scenes_of_plain_shapes_or_dark_specks_differ():
+    y, x = np.mgrid[:64, :64]
+    boxes = [(abs(x - 30) < side) & (abs(y - 30) < side + 3) for side in (9, 12, 15)]
+    stripes = [x // width % 2 for width in (9, 10)]
+    specks = np.random.default_rng(0).random((3, 64, 64)) < 0.004
+    scenes = [np.dstack([np.uint8(200 * image)] * 3)[None, None] for image in (*boxes, *stripes, *specks)]
     index = FingerprintIndex((view_fingerprints(views), number) for number, views in enumerate(scenes))
     assert [index.find(view_fingerprints(views)) for views in scenes] == [[number] for number in range(len(scenes))]
 
 
 def test_stored_fingerprints_stay_valid():
-    assert sketches_of([np.arange(9 * 8 * 3, dtype=np.uint8).reshape(1, 1, 9, 8, 3)]) == {"~7708eb31a740389d"}
+    views = np.uint8(np.arange(9 * 9 * 3) ** 3 % 251).reshape(1, 1, 9, 9, 3)
+    assert sketches_of([views]) == {"~0c6912a70f52a41979dee58598f2b7c8"}

@@ -13,7 +13,7 @@ from simgen.errors import InputError, SimgenError
 from simgen.lightfield.benchmark import outputs
 from simgen.lightfield.benchmark.manifest import Benchmark, Entry, Format, manifest_path, write_benchmark
 from simgen.lightfield.benchmark.peers import EPIT_VIEWS
-from simgen.lightfield.benchmark.planning import Note, assign_entries, begun_entries, identify
+from simgen.lightfield.benchmark.planning import Note, assign_entries, begun_entries, fingerprinted, identify
 from simgen.lightfield.benchmark.sources import own_files_of
 from simgen.lightfield.benchmark.workers import caught, in_order, raise_first
 from simgen.lightfield.pairs import check_fit
@@ -45,7 +45,9 @@ def convert(
         if own := next((scene for scene in scenes if os.path.realpath(scene.path) in own_files), None):
             raise InputError(f"{own.path}: is part of the benchmark in {root}, so it cannot be added to it")
         begun, unbegun = begun_entries(root, empty)
-        found, errors = identify(scenes, begun, empty.recipe.views, workers, note is not None)
+        if can_leak := len({scene.split for scene in scenes} | {entry.split for entry in begun}) > 1:
+            begun = [fingerprinted(root, empty, entry) for entry in begun]
+        found, errors = identify(scenes, begun, empty, workers, note is not None, can_leak)
         failures: list[SimgenError] = [*unreadable, *errors]
         assigned = assign_entries(found, root, empty, begun, tell)
         listed = {entry.key: entry for entry in (*begun, *(entry for _, entry in assigned))}

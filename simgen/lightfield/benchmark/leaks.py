@@ -23,7 +23,7 @@ def twins_across_splits(entries: Iterable[Entry]) -> Iterator[tuple[Entry, Entry
 
 
 def with_fingerprints(root: Path, benchmark: Benchmark, entry: Entry) -> Entry:
-    """A finished scene's entry. Where an earlier release listed no fingerprints, they are taken from its files."""
+    """A finished scene's entry. Where it lists no fingerprints, they are taken from its files."""
     if entry.fingerprints:
         return entry
     side = benchmark.recipe.views

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from tqdm.contrib.concurrent import thread_map
 
 from simgen.dataset import layout
+from simgen.dataset.lineage import export_above
 from simgen.dataset.manifest import differences
 from simgen.errors import InputError, SimgenError
 from simgen.lightfield.benchmark.leaks import twins_across_splits, with_fingerprints
@@ -37,28 +38,36 @@ def begun_entries(root: Path, wanted: Benchmark) -> tuple[list[Entry], list[Entr
     if not is_benchmark(root):
         return [], []
     present = read_benchmark(root)
-    ours, theirs = ({"format": one.format, **one.recipe.model_dump()} for one in (wanted, present))
-    if unlike := _unlike(theirs, ours):
-        raise InputError(f"{root}: was made with {unlike}; use the same options, or another --out")
-    begun, unbegun = [], []
+    begun: list[Entry] = []
+    unbegun: list[Entry] = []
     for entry in present.scenes:
-        if not is_begun(root, present, entry):
-            unbegun.append(entry)
-            continue
-        begun.append(entry)
-        with suppress(SimgenError, FileNotFoundError):  # An unfinished or damaged scene is known by its checksum.
-            begun[-1] = with_fingerprints(root, present, entry)
+        (begun if is_begun(root, present, entry) else unbegun).append(entry)
+    ours, theirs = ({"format": one.format, **one.recipe.model_dump()} for one in (wanted, present))
+    if begun and (unlike := _unlike(theirs, ours)):
+        raise InputError(f"{root}: was made with {unlike}; use the same options, or another --out")
     return begun, unbegun
 
 
+def fingerprinted(root: Path, benchmark: Benchmark, entry: Entry) -> Entry:
+    """As ``with_fingerprints``, but an unfinished or damaged scene stays known by its checksum alone."""
+    with suppress(SimgenError, FileNotFoundError):
+        return with_fingerprints(root, benchmark, entry)
+    return entry
+
+
 def identify(
-    scenes: list[Scene], begun: list[Entry], views: int, workers: int | None, progress: bool
+    scenes: list[Scene], begun: list[Entry], benchmark: Benchmark, workers: int | None, progress: bool, can_leak: bool
 ) -> tuple[list[Identified], list[SimgenError]]:
-    """The scenes that can be read, and the errors of the others. Only those that are new have their pixels read."""
-    check = partial(caught, _checksum, views)
+    """The scenes that can be read, and the errors of the others. Only those that are new have their pixels read.
+
+    That is spared too where nothing can leak yet, if the benchmark's own files will give the fingerprints later.
+    """
+    check = partial(caught, _checksum, benchmark.recipe.views)
     checksums = thread_map(check, scenes, desc="checksums", delay=2, leave=False, disable=not progress)
     known: dict[str, Any] = {entry.source_sha256: entry.fingerprints for entry in begun if entry.fingerprints}
     pairs = list(zip(scenes, checksums, strict=True))
+    if not can_leak and benchmark.format == "simgen":
+        known = {sha256: () for scene, sha256 in pairs if isinstance(sha256, str) and _is_original(scene)} | known
     new = {sha256: (scene,) for scene, sha256 in pairs if isinstance(sha256, str) and sha256 not in known}
     with in_order(_fingerprints, list(new.values()), workers, progress, "scene", "fingerprints") as results:
         known |= zip(new, results, strict=True)
@@ -100,6 +109,11 @@ def _checksum(views: int, scene: Scene) -> str:
     central_ranges(scene.grid, views, scene.reader.label)
     with reading_source():
         return scene.reader.fingerprint()
+
+
+def _is_original(scene: Scene) -> bool:
+    """Whether it has no shard or earlier scene behind it, whose checksums only its fingerprints would keep."""
+    return scene.reader.origin == "outside" and not scene.source_sha256 and not export_above(scene.path)
 
 
 def _fingerprints(scene: Scene) -> tuple[str, ...]:
