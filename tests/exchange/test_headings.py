@@ -96,8 +96,9 @@ def test_another_unit_is_not_taken_for_seconds(tmp_path, name):
         [f"{t:.6f}" for t in (COLUMNS["t"] / 1000).astype("f4")],
         COLUMNS["t"] * 0.001,
         COLUMNS["t"] / 1000 + np.linspace(0, 0.0004, len(TRUTH)),
+        [f"{t:.6f}" for t in ((COLUMNS["t"] + EPOCH_US) / 1e6 - EPOCH_US / 1e6) * 1000],
     ],
-    ids=["float32", "float64", "finer than microseconds"],
+    ids=["float32", "float64", "finer than microseconds", "dates less their start"],
 )
 def test_unnamed_milliseconds_are_asked_about(tmp_path, heading, times):
     path = table(tmp_path, heading, times=times)
@@ -120,6 +121,13 @@ def test_a_fast_cameras_first_millisecond_is_asked_about_too(tmp_path):
 def test_unnamed_seconds_need_no_unit(tmp_path, start_us):
     path = table(tmp_path, "My events", times=[f"{t / 1e6:.6f}" for t in COLUMNS["t"] + start_us])
     assert read(path) == [(t + start_us, *rest) for t, *rest in TRUTH]
+
+
+@pytest.mark.parametrize("form", ["{:.6f}", "{:.9f}", "{:.18e}"])
+@pytest.mark.parametrize("slowness", [101, 7001])
+def test_nor_do_those_of_a_long_and_sparse_recording(tmp_path, form, slowness):
+    path = table(tmp_path, "# width 40 height 30", separator=" ", times=map(form.format, COLUMNS["t"] * slowness / 1e6))
+    assert read(path) == [(t * slowness, *rest) for t, *rest in TRUTH]
 
 
 def test_arrays_that_are_usually_in_microseconds_may_say_otherwise(tmp_path):

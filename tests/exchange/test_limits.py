@@ -12,6 +12,7 @@ import pytest
 import tifffile
 
 from simgen.errors import InputError
+from simgen.exchange import Hints, open_recordings
 from simgen.lightfield import Reading, discover
 from tests.exchange.files import refusal, sample, write_text
 from tests.exchange.films import noise_frames, write_folder
@@ -108,11 +109,19 @@ def test_a_long_list_of_frames(tmp_path, capsys, filling, cause, little_memory):
 def test_archives_that_unpack_to_far_more_than_they_hold(tmp_path, capsys):
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         write_long(archive.open("a.txt", "w"), b"0.1 1 1 1", b"\n")
-    np.savez_compressed(tmp_path / "a.npz", **dict.fromkeys("txyp", np.zeros(400_000, int)))
+    np.savez_compressed(tmp_path / "a.npz", **dict.fromkeys("txyp", np.zeros(3_200_000, int)))
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.create_dataset("events", (10**12, 4), "u4", chunks=True)
     for name in "a.zip", "a.npz", "a.h5":
         assert "over the limit of 100 times" in refusal(capsys, tmp_path / "out", tmp_path / name)
+
+
+def test_a_regular_pattern_of_events_may_shrink_far_more_than_a_recording(tmp_path):
+    frame, pixel = np.divmod(np.arange(400_000), 40 * 30)
+    np.savez_compressed(tmp_path / "a.npz", t_us=frame * 1000, x=pixel % 40, y=pixel // 40, p=frame % 2)
+    assert (tmp_path / "a.npz").stat().st_size * 100 < 4 * frame.nbytes
+    (recording,) = open_recordings(tmp_path / "a.npz", Hints())
+    assert np.array_equal(np.concatenate([piece.x for piece in recording.events()]), pixel % 40)
 
 
 def test_a_bad_line_is_found_beyond_the_first_block(tmp_path, capsys):

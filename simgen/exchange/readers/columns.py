@@ -51,7 +51,7 @@ def stated_unit(path: Path, given: str | None, named: str | None) -> str | None:
 def check_no_thousands_marks(path: Path, times: np.ndarray, named: str | None) -> None:
     """For text whose heading names its unit. A spreadsheet may write 44123 microseconds as 44.123 or 44,123."""
     times = times[:FIRST_EVENTS]
-    if named in ("us", "ns") and has_fractions(times) and np.abs(times).max() < 1000 and _are_thousandths(times):
+    if named in ("us", "ns") and has_fractions(times) and np.abs(times).max() < 1000 and _are_rounded(times, 3):
         raise InputError(
             f"{path}: its times in {named}, such as {times[-1]}, may have a mark between thousands; "
             f"remove those, or give --time-unit {named} if they are fractions"
@@ -88,9 +88,13 @@ def event_time_unit(path: Path, times: np.ndarray, stated: str | None, usual: st
         if not usual or _epoch_unit(times) == "ms":  # As microseconds, those would need a camera to run for weeks.
             raise no_unit(path, times)
         return usual
-    span, is_many = np.ptp(times), len(np.unique(times)) >= _ENOUGH_TIMES
-    is_doubtful = _are_thousandths(times) and (is_many or (span >= 1 and not usual))
-    if is_doubtful or (span >= _SLOWEST_START_S and not usual):
+    # Cameras count microseconds, so their milliseconds have three decimals and their seconds six.
+    span = np.ptp(times)
+    if _are_rounded(times, 3):
+        is_doubtful = len(np.unique(times)) >= _ENOUGH_TIMES or (span >= 1 and not usual)
+    else:
+        is_doubtful = span >= _SLOWEST_START_S and not usual and not _are_rounded(times, 6)
+    if is_doubtful:
         raise InputError(f"{path}: its times, such as {times[-1]}, may be s or ms; give --time-unit")
     return "s"
 
@@ -99,15 +103,19 @@ def _epoch_unit(times: np.ndarray) -> str | None:
     return next((unit for unit, ns in NS_PER_UNIT.items() if _EPOCH_NS[0] <= float(times[0]) * ns < _EPOCH_NS[1]), None)
 
 
-def _are_thousandths(times: np.ndarray) -> bool:
-    """Cameras count microseconds, so their milliseconds have three decimals, or a float32's stray digits after them."""
+def _are_rounded(times: np.ndarray, decimals: int) -> bool:
+    """Whether the times have only so many decimals, but for the stray digits that floats leave after them."""
     times = times.astype(np.float64)
-    nearest, half_of_sixth_decimal = times.round(3), 0.51e-6
     with np.errstate(over="ignore", invalid="ignore"):
+        nearest = times.round(decimals)
         # Multiplying by a float32's 0.001 can end one step of that type away from the nearest.
         single = nearest.astype(np.float32)
         strays = [nearest, single, np.nextafter(single, -np.inf), np.nextafter(single, np.inf)]
-        return bool((np.abs(times - np.array(strays)).min(axis=0) < half_of_sixth_decimal).all())
+        errors = np.abs(times - np.array(strays)) * 10**decimals
+    # Subtracting a start from dates in float64 leaves an error of up to a quarter, which a few times meet by chance.
+    if len(np.unique(nearest)) >= _ENOUGH_TIMES and errors[0].max() < 0.26:
+        return True
+    return bool(errors.min(axis=0).max() < 0.51e-3)  # Half of the third decimal after these, for printed ones.
 
 
 def to_microseconds(path: Path, times: np.ndarray, unit: str) -> np.ndarray:

@@ -77,7 +77,8 @@ def unclear_heading(header: Sequence[str], fields: int) -> str | None:
         by_separator, by_space = _ways_to_split(line, fields)[:2]
         is_last = line == lines[-1] and line[0] not in "#%/" and not _is_row_of_units(_words(line))
         for names, enough in ((by_separator, 0 if is_last else 2), (by_space, 1 if is_last else 2)):
-            if len(names) == fields and sum(role_of(name) is not None for name in names) >= enough:
+            is_note = any(name.strip().isdigit() for name in names)  # As in "width 240 height 180".
+            if len(names) == fields and not is_note and sum(role_of(name) is not None for name in names) >= enough:
                 return line
         mentioned = "".join(dict.fromkeys(filter(None, map(role_of, _words(line)))))
         if len(mentioned) == len(ROLES) and mentioned != ROLES:

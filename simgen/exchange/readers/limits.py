@@ -8,8 +8,9 @@ from simgen.errors import InputError
 
 MAX_LINE_CHARACTERS = 10_000
 MAX_COMPRESSION = 100
-"""Recorded events shrink about tenfold at best. Only one value over and over shrinks a hundredfold."""
-_ALWAYS_UNPACKED_BYTES = 10_000_000
+"""Recorded events shrink about tenfold at best. Only a regular pattern shrinks a hundredfold."""
+_SMALL_TEXT_BYTES, _SMALL_ARRAY_BYTES = 10_000_000, 100_000_000
+"""So much is read in a second or two, so it may be as regular as a made-up test pattern."""
 _BLOCK_CHARACTERS = 1 << 20
 
 
@@ -34,9 +35,9 @@ def text_lines(path: Path, longest_line: int) -> Iterator[str]:
             yield from block.removesuffix("\n").split("\n")
 
 
-def check_compression(path: Path, stored_bytes: int, unpacked_bytes: int) -> None:
+def check_compression(path: Path, stored_bytes: int, unpacked_bytes: int, *, is_text: bool = False) -> None:
     """Refuse, from the sizes that a file states, what is far too large for it to hold."""
-    if unpacked_bytes > max(MAX_COMPRESSION * stored_bytes, _ALWAYS_UNPACKED_BYTES):
+    if unpacked_bytes > max(MAX_COMPRESSION * stored_bytes, _SMALL_TEXT_BYTES if is_text else _SMALL_ARRAY_BYTES):
         raise InputError(
             f"{path}: {stored_bytes:,} bytes would unpack to {unpacked_bytes:,}, over the limit of {MAX_COMPRESSION} "
             "times as many; if they are events, store them uncompressed"

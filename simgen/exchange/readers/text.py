@@ -109,7 +109,7 @@ def _open(path: Path) -> Iterator[IO[str]]:
             if len(names) != 1:
                 raise InputError(f"{path}: holds {len(names)} files, not one text file of events; unpack it first")
             member = archive.getinfo(names[0])
-            check_compression(path, member.compress_size, member.file_size)
+            check_compression(path, member.compress_size, member.file_size, is_text=True)
             raw = archive.open(names[0])
         yield stack.enter_context(io.TextIOWrapper(raw, "utf-8-sig", errors="replace"))
 
