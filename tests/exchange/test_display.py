@@ -48,6 +48,17 @@ def test_a_mirrored_video_gives_mirrored_events(tmp_path):
     assert imported_rows(shard) == sensed([frame[:, ::-1] for frame in FRAMES], [0, 10_000])
 
 
+def test_an_interlaced_video_shows_one_moment_in_each_frame(tmp_path):
+    def prepare(_, stream):
+        stream.codec_context.options = {"x264-params": "tff=1", "crf": "1"}
+
+    woven = np.zeros((2, HEIGHT, WIDTH), np.uint8)
+    for field in range(4):  # An edge that moves 4 pixels from field to field.
+        woven[field // 2, field % 2 :: 2, : 8 + 4 * field] = 200
+    images, _ = read(write_video(tmp_path / "a.mp4", woven, codec="libx264", pixels="yuv420p", prepare=prepare))
+    assert [set((image[..., 0] > 100).sum(axis=1)) for image in images] == [{8}, {16}]
+
+
 def test_a_slanted_video_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"turned by -?30 degrees"):
         read(turned(tmp_path / "a.mov", 0.866, 0.501, -0.501, 0.866))

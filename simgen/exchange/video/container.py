@@ -13,7 +13,7 @@ import numpy as np
 from simgen.dataset.layout import US_PER_S
 from simgen.errors import InputError
 from simgen.exchange.recording import Size, reading
-from simgen.exchange.video.display import Orientation, orientation_of, srgb_image
+from simgen.exchange.video.display import Orientation, orientation_of, srgb_image, top_field
 from simgen.exchange.video.film import Film
 from simgen.exchange.video.slow_motion import slow_motion_factor
 from simgen.pictures import MAX_PICTURE_PIXELS, check_picture_size
@@ -110,8 +110,11 @@ def _read(path: Path, count: int, numbers: range) -> Iterator[np.ndarray]:
     with reading(path, _FORMAT), _open(path) as file:
         converter = av.video.reformatter.VideoReformatter()
         for number, (frame, orientation) in enumerate(_decoded(path, file, numbers.stop, is_all=numbers.stop == count)):
+            if number == 0:  # One choice for all, since a change of sharpness would fire events.
+                is_interlaced = frame.interlaced_frame
             if number in numbers:
-                yield orientation.apply(srgb_image(path, frame, converter))
+                image = srgb_image(path, frame, converter)
+                yield orientation.apply(top_field(image) if is_interlaced else image)
 
 
 def _decoded(path: Path, file: Any, count: int, is_all: bool = False) -> Iterator[tuple[Any, Orientation]]:

@@ -68,6 +68,14 @@ def srgb_image(path: Path, frame: Any, converter: Any) -> np.ndarray:
     return np.rint(coded.clip(0, 1) * np.iinfo(image.dtype).max).astype(image.dtype)
 
 
+def top_field(image: np.ndarray) -> np.ndarray:
+    """An interlaced frame (H, W, C) with its odd rows, which show another moment, made up from the even ones."""
+    even, field = image[::2].astype(np.float32), image.copy()
+    between = ((even + np.concatenate([even[1:], even[-1:]])) / 2)[: len(image) // 2]
+    field[1::2] = between if image.dtype.kind == "f" else np.rint(between)
+    return field
+
+
 def _full_range(frame: Any, converter: Any) -> np.ndarray:
     """uint8 or uint16 (H, W, 1 or 3), with black at 0 and the signal's 100% at the type's largest value."""
     stored = frame.format
