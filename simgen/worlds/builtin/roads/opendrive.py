@@ -18,7 +18,7 @@ from simgen.worlds.builtin.roads.xodr_file import Section, in_order, number
 from simgen.worlds.builtin.roads.xodr_junctions import Mouth, complete_junction, find_mouth
 from simgen.worlds.builtin.roads.xodr_lanes import DRIVING, driving_lanes, runs_forward
 
-MAX_FILE_MB = 200
+MAX_FILE_MB = 50
 _ASPHALT = DRIVING | {"bidirectional", "shoulder", "border", "stop", "parking", "biking", "restricted", "roadWorks"}
 _BANDS = dict.fromkeys(_ASPHALT | {"tram", "bus", "taxi", "HOV", "shared"}, Band.ROAD) | {
     "sidewalk": Band.PAVEMENT,
@@ -48,6 +48,8 @@ def plan_file(path: Path, sha256: str | None = None) -> Plan:
         if sha256 and hashlib.sha256(content).hexdigest() != sha256:
             raise ValueError("it has changed since the run began")
         root = xodr_file.parse(content)
+        if (kinds := {lane.get("type") for lane in root.iter("lane")}) and not kinds & DRIVING:
+            raise ValueError("it has no driving lanes")  # Before the roads are traced, which can take seconds.
         with np.errstate(over="ignore", invalid="ignore"):
             roads, origin_m = xodr_file.trace(root)
         plan = Plan(lanes=driving_lanes(root, roads), origin_m=origin_m)

@@ -9,12 +9,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
+from xml.parsers import expat
 
 import numpy as np
 
 from simgen.worlds.builtin.roads.lines import spaced
 
+MAX_TAGS, MAX_ATTRIBUTES = 600_000, 1_000_000
+"""100 km of roads like those of CARLA's Town03 have 370,000 tags and 640,000 attributes."""
 MAX_ROAD_M = 100_000
+MAX_LANE_M = 2_000_000
 MAX_EXTENT_M = 8_000
 MAX_OFFSET_M = 200
 MAX_HEIGHT_M = 9_000
@@ -86,16 +90,27 @@ def cubics(records: list[Element], start_key: str, stations_m: np.ndarray) -> np
 
 
 def parse(content: bytes) -> Element:
-    """The root element, with namespaces dropped."""
+    """The root element, without namespaces or text."""
+    if content.count(b"<") > MAX_TAGS or content.count(b"=") > MAX_ATTRIBUTES:
+        raise ValueError(f"it is over the limit of {MAX_TAGS:,} tags or {MAX_ATTRIBUTES:,} attributes")
+    builder = ElementTree.TreeBuilder()
+    parser = expat.ParserCreate()  # ElementTree's own would write out the entities that a DOCTYPE defines.
+    parser.StartDoctypeDeclHandler = _check_doctype
+    parser.StartElementHandler = lambda tag, attributes: builder.start(tag.rpartition(":")[2], attributes)
+    parser.EndElementHandler = builder.end
     try:
-        root = ElementTree.fromstring(content)
-    except (ElementTree.ParseError, LookupError) as error:
+        parser.Parse(content, True)
+    except (expat.ExpatError, LookupError) as error:
         raise ValueError(f"it is not valid XML ({error})") from None
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]
+    root = builder.close()
     if root.tag != "OpenDRIVE":
         raise ValueError(f"it holds <{root.tag}>, not <OpenDRIVE>")
     return root
+
+
+def _check_doctype(name: str, system_id: str | None, public_id: str | None, has_definitions: bool) -> None:
+    if has_definitions:
+        raise ValueError("its DOCTYPE defines entities or attributes of its own, which are not supported")
 
 
 def trace(root: Element) -> tuple[list[list[Section]], tuple[float, float]]:
@@ -105,14 +120,11 @@ def trace(root: Element) -> tuple[list[list[Section]], tuple[float, float]]:
         raise ValueError("it has no roads")
     origin_m = _origin_m(roads)
     spans = [_spans(road) for road in roads]
+    _check_lanes([span for road_spans in spans for span in road_spans])
     stations_m = [np.concatenate([each for _, each in road_spans]) for road_spans in spans]
     poses = _reference_poses(roads, stations_m, origin_m)
-    parts = iter(np.split(poses, np.cumsum([len(each) for road_spans in spans for _, each in road_spans])))
-    sections = [
-        [_section(road, element, each_m, next(parts)) for element, each_m in road_spans]
-        for road, road_spans in zip(roads, spans, strict=True)
-    ]
-    return sections, origin_m
+    by_road = np.split(poses, np.cumsum([len(each) for each in stations_m])[:-1])
+    return list(map(_sections, roads, spans, by_road)), origin_m
 
 
 def _origin_m(roads: list[Element]) -> tuple[float, float]:
@@ -141,6 +153,12 @@ def _origin_m(roads: list[Element]) -> tuple[float, float]:
 def _check_extent(points_m: np.ndarray) -> None:
     if (extent_m := np.ptp(points_m, axis=0).max()) > MAX_EXTENT_M:
         raise ValueError(f"it is {extent_m / 1000:.4g} km across, and the limit is {MAX_EXTENT_M // 1000} km")
+
+
+def _check_lanes(spans: list[tuple[Element, np.ndarray]]) -> None:
+    """Memory grows with the length of all lanes, which have a point on every metre."""
+    if (total_m := sum(len(element.findall("*/lane")) * len(each_m) for element, each_m in spans)) > MAX_LANE_M:
+        raise ValueError(f"it has {total_m / 1000:.0f} km of lanes, and the limit is {MAX_LANE_M // 1000} km")
 
 
 def _spans(road: Element) -> list[tuple[Element, np.ndarray]]:
@@ -207,20 +225,33 @@ def _reference_poses(roads: list[Element], stations_m: list[np.ndarray], origin_
     return poses
 
 
-def _section(road: Element, element: Element, stations_m: np.ndarray, poses: np.ndarray) -> Section:
+def _sections(road: Element, spans: list[tuple[Element, np.ndarray]], poses: np.ndarray) -> list[Section]:
+    """The road's own records are read once, however many sections it has."""
+    inside_m = np.concatenate([_inside_m(each_m) for _, each_m in spans])
+    profiles = ("lanes/laneOffset", "elevationProfile/elevation", "lateralProfile/superelevation")
+    table = np.column_stack([poses, *(cubics(road.findall(name), "s", inside_m) for name in profiles)])
+    parts = np.split(table, np.cumsum([len(each_m) for _, each_m in spans])[:-1])
+    return [_section(road, element, each_m, part) for (element, each_m), part in zip(spans, parts, strict=True)]
+
+
+def _inside_m(stations_m: np.ndarray) -> np.ndarray:
+    """Records that begin exactly where a section ends belong to the next one."""
+    return np.minimum(stations_m, max(stations_m[-1] - 1e-6, stations_m[0]))
+
+
+def _section(road: Element, element: Element, stations_m: np.ndarray, table: np.ndarray) -> Section:
+    """``table`` (N, 6) has x, y, heading, lane offset, height and roll at each station."""
+    x_m, y_m, heading, offset_m, height_m, roll = table.T
     found = {int(number(lane, "id")): lane for lane in element.findall("*/lane")}
     lanes = {key: found[key] for key in sorted(found, reverse=True) if key}
     if any(lane.find("width") is None and lane.find("border") is not None for lane in lanes.values()):
         raise ValueError(f"road {road.get('id')} gives a lane a <border>, and only <width> is supported")
-    # Records that begin exactly where the section ends belong to the next one.
-    inside_m = np.minimum(stations_m, max(stations_m[-1] - 1e-6, stations_m[0]))
-    widths_m = [cubics(lane.findall("width"), "sOffset", inside_m - stations_m[0]).clip(0) for lane in lanes.values()]
+    along_m = _inside_m(stations_m) - stations_m[0]
+    widths_m = [cubics(lane.findall("width"), "sOffset", along_m).clip(0) for lane in lanes.values()]
     left_m = -np.cumsum([np.zeros(len(stations_m)), *widths_m], axis=0)
-    left_m += cubics(road.findall("lanes/laneOffset"), "s", inside_m) - left_m[sum(key > 0 for key in lanes)]
-    height_m = cubics(road.findall("elevationProfile/elevation"), "s", inside_m)
+    left_m += offset_m - left_m[sum(key > 0 for key in lanes)]
     if not (np.abs(left_m).max() <= MAX_OFFSET_M and np.abs(height_m).max() <= MAX_HEIGHT_M):
         raise ValueError(f"road {road.get('id')} reaches over {MAX_OFFSET_M} m sideways or {MAX_HEIGHT_M} m up or down")
-    roll, heading = cubics(road.findall("lateralProfile/superelevation"), "s", inside_m), poses[:, 2]
     leftward = np.column_stack([-np.sin(heading) * np.cos(roll), np.cos(heading) * np.cos(roll), np.sin(roll)])
-    borders_m = np.column_stack([poses[:, :2], height_m]) + left_m[..., None] * leftward
+    borders_m = np.column_stack([x_m, y_m, height_m]) + left_m[..., None] * leftward
     return Section(road, element, stations_m, lanes, borders_m)

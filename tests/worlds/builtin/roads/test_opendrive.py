@@ -254,8 +254,32 @@ def test_missing_huge_and_changed_files_are_refused(town, tmp_path):
     with pytest.raises(InputError, match="has changed"):
         build_network(MapInfo("town", "train", "", path, hashlib.sha256(b"other").hexdigest()))
     with path.open("ab") as file:
-        file.truncate(200_000_001)
-    with pytest.raises(InputError, match="limit is 200 MB"):
+        file.truncate(50_000_001)
+    with pytest.raises(InputError, match="limit is 50 MB"):
+        check_file(path)
+
+
+@pytest.mark.parametrize(
+    ("start", "repeated", "count", "cause"),
+    [
+        ("<OpenDRIVE>", "<a/>", 600_000, "limit of 600,000 tags"),
+        ("<OpenDRIVE>", '<a b="" c="" d="" e="" f=""/>', 200_001, "1,000,000 attributes"),
+        ('<!DOCTYPE OpenDRIVE [<!ENTITY e "<a/><a/>">]><OpenDRIVE>', "&e;", 2, "DOCTYPE defines entities"),
+    ],
+)
+def test_a_file_that_would_fill_the_memory_is_refused_before_it_does(tmp_path, start, repeated, count, cause):
+    (path := tmp_path / "a.xodr").write_text(f"{start}{repeated * count}</OpenDRIVE>")
+    with pytest.raises(InputError, match=cause):
+        check_file(path)
+
+
+def test_too_many_lanes_are_refused(tmp_path):
+    lanes = "".join(f'<lane id="{-number}" type="driving"/>' for number in range(1, 1001))
+    (path := tmp_path / "a.xodr").write_text(
+        '<OpenDRIVE><road length="3000"><planView><geometry x="0" y="0" length="3000"/></planView>'
+        f'<lanes><laneSection s="0"><right>{lanes}</right></laneSection></lanes></road></OpenDRIVE>'
+    )
+    with pytest.raises(InputError, match="3001 km of lanes"):
         check_file(path)
 
 
