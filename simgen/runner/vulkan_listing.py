@@ -1,10 +1,11 @@
 """``python -m simgen.runner.vulkan_listing`` prints JSON: for each GPU, its index among Vulkan's devices, or null.
 
-GPUs are in CUDA's order, as for ``--device cuda``. Without NVIDIA's driver they are in Vulkan's, discrete ones first.
+GPUs are in CUDA's order, as for ``--device cuda``. Without CUDA they are in Vulkan's, discrete ones first.
 """
 
 import ctypes
 import json
+import os
 import struct
 from typing import NamedTuple
 
@@ -49,14 +50,14 @@ def vulkan_devices() -> list[Device]:
 
 
 def cuda_uuids() -> list[bytes] | None:
-    """Of the GPUs that ``CUDA_VISIBLE_DEVICES`` leaves. None without NVIDIA's driver."""
+    """Of the GPUs that ``CUDA_VISIBLE_DEVICES`` leaves. None without a working CUDA driver, as CARLA needs none."""
     try:
         cuda = ctypes.CDLL("libcuda.so.1")
     except OSError:
         return None
     count, device, uuid = ctypes.c_int(), ctypes.c_int(), ctypes.create_string_buffer(_UUID_BYTES)
     if cuda.cuInit(0) or cuda.cuDeviceGetCount(ctypes.byref(count)):
-        return []
+        return [] if "CUDA_VISIBLE_DEVICES" in os.environ else None
     uuids = []
     for ordinal in range(count.value):
         cuda.cuDeviceGet(ctypes.byref(device), ordinal)

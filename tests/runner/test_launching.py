@@ -1,10 +1,12 @@
 """Choosing the device of a CARLA server that a run starts."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from simgen.errors import InputError
 from simgen.runner import launching
-from simgen.runner.vulkan_listing import Device, adapters
+from simgen.runner.vulkan_listing import Device, adapters, cuda_uuids
 
 INTEGRATED, DISCRETE, SOFTWARE = 1, 2, 4
 DEVICES = [Device(b"llvmpipe", SOFTWARE), Device(b"intel", INTEGRATED), Device(b"b", DISCRETE), Device(b"a", DISCRETE)]
@@ -23,6 +25,14 @@ def install(tmp_path):
 )
 def test_gpus_are_found_among_vulkans_devices(visible, expected):
     assert adapters(DEVICES, visible) == expected
+
+
+def test_a_machine_that_draws_but_cannot_start_cuda_keeps_its_gpus(monkeypatch):
+    monkeypatch.setattr("ctypes.CDLL", lambda name: SimpleNamespace(cuInit=lambda flags: 999))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    assert adapters(DEVICES, cuda_uuids()) == [2, 3, 1]
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert adapters(DEVICES, cuda_uuids()) == []
 
 
 def test_a_gpu_that_carla_cannot_use_is_refused(install, monkeypatch):
