@@ -82,6 +82,8 @@ class WorldCalls:
         town = self._episode.town
         if folder == "TM" and town.name == "Town03_Opt":
             return [_STALE_ROAD_CACHE]
+        if folder in ("", "TM") and town.large:
+            return [f"StandIn/TM/{town.name}.bin"]
         if folder != "Nav" or town.large or not town.drivable:
             return []
         # The client keeps files by name, so this one must never pass for a real town's.
@@ -90,7 +92,7 @@ class WorldCalls:
     def request_file(self, name):
         if name == _STALE_ROAD_CACHE:  # One waypoint, on a road that the map lacks.
             return struct.pack("<IQI", 1, 1, 9999).ljust(64, b"\0")
-        return navigation_mesh(self._episode.town)
+        return b"" if "/TM/" in name else navigation_mesh(self._episode.town)
 
     def get_weather_parameters(self):
         return list(self._episode.weather.values())

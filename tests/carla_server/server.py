@@ -15,7 +15,7 @@ from tests.carla_server.episode import Refusal
 from tests.carla_server.options import Options
 from tests.carla_server.simulator import FREE_STEP_S, Simulator, crash
 from tests.carla_server.streams import Streams, serve
-from tests.carla_server.towns import Town, installed
+from tests.carla_server.towns import installed
 
 # The client reads these calls' errors in another shape.
 _VOID = ("load_new_episode", "set_", "apply_control", "enable_", "disable_")
@@ -79,9 +79,8 @@ class Server:
         return self._simulator.options.version
 
     def get_available_maps(self):
-        """Bare names, a large map's tiles among them."""
-        names = installed(self._simulator.options.maps)
-        return names + [f"{name}_Tile_0_0" for name in names if Town(name).large]
+        """Bare names. As in CARLA, a large map's tiles are not among them."""
+        return installed(self._simulator.options.maps)
 
     def standin_configure(self, switches):
         with self._game_thread:

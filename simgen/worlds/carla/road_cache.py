@@ -16,11 +16,12 @@ from simgen.cache import cache_folder
 def bypass_road_cache(client: carla.Client, map_name: str) -> None:
     """Call after loading a map, and before asking for its roads, which downloads all of its files.
 
-    A large map keeps its graph, which would take many minutes to work out.
+    Only layered maps lose their graph. They are all small, whereas a large map's takes many minutes to work out, and a
+    server does not tell which maps are large.
     """
     folder = cache_folder() / "carla"
     client.set_files_base_folder(str(folder))  # So that other programs' copies stay as they are.
-    if any(f"{map_name}_Tile_" in level for level in client.get_available_maps()):
+    if not map_name.casefold().endswith("_opt"):
         return
     for name in client.get_required_files("TM", False):
         # The client would download an empty file again. This one stays empty.

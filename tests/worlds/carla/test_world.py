@@ -256,6 +256,14 @@ def test_a_stale_cache_of_roads_does_not_crash_the_traffic_manager(server, tmp_p
     assert Shard(job.shard).attributes["distance_m"] > 4
 
 
+def test_a_large_map_keeps_its_graph_of_the_roads(server, tmp_path, monkeypatch):
+    monkeypatch.setattr("simgen.worlds.carla.road_cache.cache_folder", lambda: tmp_path)
+    server.configure(maps="Town01,Town12")
+    with open_session(server.address, 60) as session:
+        session.load("Town12", 0.05)
+    assert [(file.name, file.is_symlink()) for file in tmp_path.rglob("TM/*")] == [("Town12.bin", False)]
+
+
 def test_a_high_town_has_its_fog_and_its_distant_buildings(server, tmp_path):
     server.configure(maps="Town01,Town15")
     clear, foggy = (
