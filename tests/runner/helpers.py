@@ -27,6 +27,7 @@ SMALL = {
     "traffic.walkers": 0,
     "traffic.speed_m_s": 8,
     "carla.warm_up_s": 0.5,
+    "carla.exposure_stops": 0,
 }
 """A cheap clip in CARLA."""
 

@@ -62,7 +62,7 @@ def test_a_server_killed_in_a_clip_loses_nothing(out, tmp_path, capsys):
 
 def test_a_hung_last_server_ends_the_run(server, command, out, monkeypatch):
     server.configure(pictures="ready", hang_at_tick=3)
-    monkeypatch.setattr(servers, "_TIMEOUT_S", 5.0)
+    monkeypatch.setattr(servers, "_TIMEOUT_S", 2.5)
     monkeypatch.setattr(servers, "_RETRY_PAUSES_S", (0,))
     status, _, errors = command("run", "--carla", server.address, "--maps=Town01", "--out", out, *sets(SMALL))
     assert status == 1 and "no CARLA server is left" in errors and "needs a restart" in errors
