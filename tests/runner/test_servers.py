@@ -12,7 +12,11 @@ import pytest
 import simgen
 from simgen.dataset.verify import verify
 from simgen.runner import servers
+from simgen.runner.farm import Farm
+from simgen.runner.folder import prepare_folder
+from simgen.runner.planning import plan_run
 from simgen.worlds.carla.checkup import checkup_settings
+from simgen.worlds.carla.world import CarlaWorld
 from tests.runner.fake_world import wait_for
 from tests.runner.helpers import SMALL, arrays, is_alive, names, sets, started
 
@@ -58,6 +62,20 @@ def test_a_server_killed_in_a_clip_loses_nothing(out, tmp_path, capsys):
 
         simgen.run(scenario, unbroken := tmp_path / "unbroken", maps=its_map, carla=steady.address)
     assert arrays(unbroken).items() <= arrays(out).items()
+
+
+def test_the_limit_on_false_events_can_be_raised_for_a_data_set_under_way(server, out):
+    farm = Farm(CarlaWorld(server.address))
+
+    def prepare(changes):
+        plan = plan_run(simgen.load_scenario("lfe-syn-carla", SMALL | changes), farm, out)
+        prepare_folder(out, plan.manifest, plan.plans, plan.changes)
+        return plan
+
+    prepare({})
+    assert prepare({"carla.max_false_event_rate_hz": 9}).jobs[0].clip.max_false_event_rate_hz == 9
+    with pytest.raises(simgen.InputError, match="other settings"):
+        prepare({"carla.warm_up_s": 9})
 
 
 def test_a_hung_last_server_ends_the_run(server, command, out, monkeypatch):
