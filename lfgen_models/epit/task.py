@@ -79,7 +79,7 @@ class EpitTask(Task):
     def fingerprints(self, item: Item) -> Collection[str]:
         if self.settings.task == "events":
             return super().fingerprints(item)
-        return {mark for scene in item.source for mark in scene_fingerprints(scene)}
+        return {one for scene in item.source for one in scene_fingerprints(scene)}
 
     def _with_scenes(self, item: Item) -> Item:
         if item.key not in self._clips:
@@ -100,5 +100,5 @@ def _scene_item(scene: Scene) -> Item:
     credit = "; ".join(filter(None, (scene.credit, f"licence: {scene.licence}")))
     place = scene.map or f"{scene.set}/{scene.name}"
     # Of what a benchmark lists, these are the checksums of the shards and the town's file.
-    lineage = tuple(sorted(mark for mark in scene.fingerprints if len(mark) == _SHA256_DIGITS))
+    lineage = tuple(sorted(one for one in scene.fingerprints if len(one) == _SHA256_DIGITS))
     return Item(scene.name, scene.reader.fingerprint(), place, scene.split, [scene], credit, bool(scene.map), lineage)

@@ -34,7 +34,7 @@ class Admission(_Record):
         return self.name, self.digest
 
     @property
-    def marks(self) -> list[str]:
+    def all_fingerprints(self) -> list[str]:
         return [self.digest, *self.fingerprints.split()]
 
 
@@ -89,7 +89,7 @@ class RunRecord(_Versioned):
     @property
     def trained_fingerprints(self) -> frozenset[str]:
         """All that tells the training data in another file or under another name."""
-        return frozenset(mark for item in self.trained_items for mark in item.marks)
+        return frozenset(one for item in self.trained_items for one in item.all_fingerprints)
 
 
 class Card(RunRecord):

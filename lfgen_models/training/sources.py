@@ -131,18 +131,18 @@ class Pool:
         held_out = self._held_out_index()
         earlier = [*self._inherited, *(one for one in self.record.items if one.split == TRAIN)]
         for one in earlier:
-            _refuse_twins(held_out.find(one.marks), f"{one.name}, which the weights have learnt from")
+            _refuse_twins(held_out.find(one.all_fingerprints), f"{one.name}, which the weights have learnt from")
         listed = {one.digest for one in earlier if one.fingerprints}
         room = _MOST_FINGERPRINT_CHARACTERS - sum(len(one.fingerprints) for one in earlier)
         admissions = []
         for item in _reading(items):
-            marks: Collection[str] = ()
+            found: Collection[str] = ()
             if item.split == TRAIN and item.digest not in listed:
-                marks = {*self._fingerprints(item), *item.lineage}
-                _refuse_twins(held_out.find([item.digest, *marks]), f"{item.name}, which is for training")
-                room -= sum(len(mark) + 1 for mark in marks)
-                marks = marks if room >= 0 else item.lineage
-            text = " ".join(sorted(marks))
+                found = {*self._fingerprints(item), *item.lineage}
+                _refuse_twins(held_out.find([item.digest, *found]), f"{item.name}, which is for training")
+                room -= sum(len(one) + 1 for one in found)
+                found = found if room >= 0 else item.lineage
+            text = " ".join(sorted(found))
             admissions.append(
                 Admission(
                     name=item.name, digest=item.digest, map=item.map, split=item.split, step=step, fingerprints=text

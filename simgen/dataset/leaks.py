@@ -17,11 +17,11 @@ def refuse_leak(root: Path, finished: Path) -> None:
     others = [path for path in layout.find_shards(root) if layout.split_of(path) != new.header.split]
     if not others:
         return
-    marks = _marks(new)
+    fingerprints = _fingerprints(new)
     for path in others:
         try:
             other = Shard(path)
-            shared = marks & _marks(other)
+            shared = fingerprints & _fingerprints(other)
         except DamagedDataError:  # verify reports it, and nothing can train on it.
             continue
         if shared:
@@ -38,24 +38,24 @@ def leaks(shards: Iterable[Shard]) -> Iterator[str]:
         return
     firsts: dict[str, dict[str, Shard]] = {}
     for shard in shards:
-        marks, split = _marks(shard), shard.header.split
+        fingerprints, split = _fingerprints(shard), shard.header.split
         for other_split, seen in firsts.items():
-            if other_split != split and (shared := marks & seen.keys()):
+            if other_split != split and (shared := fingerprints & seen.keys()):
                 other = seen[min(shared)]
-                what = _what(other, {mark for mark in shared if seen[mark] is other})
+                what = _what(other, {one for one in shared if seen[one] is other})
                 yield f"{shard.path}: is in the split {split}, but {what} as {other.header.clip}, in {other_split}"
-        firsts.setdefault(split, {}).update(dict.fromkeys(marks, shard))
+        firsts.setdefault(split, {}).update(dict.fromkeys(fingerprints, shard))
 
 
-def _marks(shard: Shard) -> set[str]:
-    """Its fingerprints and its map. A run's clips differ if their maps do, so their content need not be read."""
-    return _town_marks(shard).union(() if shard.header.kind == "simulated" else clip_fingerprints(shard))
+def _fingerprints(shard: Shard) -> set[str]:
+    """Of its content and its map. A run's clips differ if their maps do, so their content need not be read."""
+    return _town_fingerprints(shard).union(() if shard.header.kind == "simulated" else clip_fingerprints(shard))
 
 
-def _town_marks(shard: Shard) -> set[str]:
+def _town_fingerprints(shard: Shard) -> set[str]:
     name = lineage_of(shard).map
     return {f"map {town_of(name)}", *town_sha256s(shard)} if name else set()
 
 
 def _what(shard: Shard, shared: set[str]) -> str:
-    return "in the same town" if shared <= _town_marks(shard) else "the same recording"
+    return "in the same town" if shared <= _town_fingerprints(shard) else "the same recording"

@@ -185,6 +185,16 @@ def test_an_unfinished_part_on_the_card_does_not_stop_another(tmp_path, cli, no_
     assert "It is unfinished: 1 planned clip" in card(data) and len(list(data.glob("index/*"))) == 2
 
 
+def test_one_recording_in_two_splits_is_not_published(tmp_path, cli, no_plots, monkeypatch):
+    monkeypatch.setattr("simgen.dataset.collection.refuse_leak", lambda *_: None)  # 0.3.0 imported such twins.
+    for split in ("train", "test"):
+        head = clips.header(kind="recorded", clip=f"walk-{split}", split=split, rows=1, cols=1)
+        with add_clip(tmp_path, head, event_views=[(0, 0)]) as writer:
+            writer.add_events((0, 0), clips.random_events(np.random.default_rng(0), head, 50))
+    assert "the same recording as walk-test" in cli("publish", tmp_path, status=1)
+    assert not (tmp_path / "README.md").exists()
+
+
 def test_damaged_and_unfinished_data_is_refused(data, cli, no_plots):
     port, town, _ = layout.find_shards(data)
     town.unlink()
