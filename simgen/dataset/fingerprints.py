@@ -96,7 +96,7 @@ def _view_fingerprints(shard: Shard, view: View, stored: StoredEvents) -> Iterat
     )
     for form in forms:
         ends = np.concatenate([_table(form(first))[:_END_EVENTS], _table(form(last))[-_END_EVENTS:]])
-        if len(ends) and ends[0, 0] < ends[-1, 0]:  # Unrelated clips can share a flash, or a hot pixel's one event.
+        if (ends != ends[:1]).any():  # Unrelated clips can share a hot pixel's one event.
             yield _hash("ends", ends - [ends[0, 0], 0, 0, 0])
     # On the recording's clock, which exports keep.
     for t_us in _round_numbers(shard.t_offset_us, shard.t_offset_us + shard.header.duration_us, _MOST_RUNS_A_VIEW):
@@ -105,6 +105,7 @@ def _view_fingerprints(shard: Shard, view: View, stored: StoredEvents) -> Iterat
         following = stored.read(slice(row, min(row + rows_read, count)))
         for form in forms:
             run = _table(form(following))[:_RUN_EVENTS]
+            # Unrelated clips can share a flash, which fires pixel after pixel at one time.
             if len(run) == _RUN_EVENTS and run[0, 0] < run[-1, 0]:
                 yield _hash("run", run + np.array([shard.t_offset_us, 0, 0, 0]))
 
