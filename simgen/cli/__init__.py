@@ -4,6 +4,7 @@ import io
 import signal
 import sys
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import typer
@@ -16,7 +17,7 @@ from simgen.extras import MissingExtraError, restart_with
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # As stderr does, so that any file's name can be printed.
-    command = typer.main.get_command(app)
+    command = _command()
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["help"]
     if arguments[0] == "help":
         arguments = [*arguments[1:], "--help"]
@@ -41,6 +42,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         signal.signal(signal.SIGTERM, previous)
     return 0
+
+
+@cache
+def _command() -> Any:
+    """Built once for callers that run many commands, since that takes longer than a small command does."""
+    return typer.main.get_command(app)
 
 
 def _fail(message: str, status: int) -> int:

@@ -40,9 +40,9 @@ def open_file(path: Path) -> Iterator[h5py.File]:
 
 def read_attributes(file: h5py.File) -> dict[str, Any]:
     """The root's attributes as Python values."""
-    attributes = {}
-    for name in list(file.attrs):
-        value = np.asarray(file.attrs[name]).tolist()
+    attributes, stored = {}, file.attrs  # Each use of file.attrs opens the root again.
+    for name in list(stored):
+        value = np.asarray(stored[name]).tolist()
         attributes[name] = value.decode() if isinstance(value, bytes) else value
     return attributes
 

@@ -1,5 +1,7 @@
 import json
+import multiprocessing
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -71,10 +73,16 @@ def test_a_run_killed_with_its_spawned_worker_resumes_to_the_same_weights(planes
 
 
 def test_two_processes_learn_what_one_does(planes, run, tmp_path):
-    launch = "accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_port 0 -m simgen"
-    environment = os.environ | {"CUDA_VISIBLE_DEVICES": "", "ACCELERATE_USE_CPU": "true"}
-    command = [sys.executable, "-m", *launch.split(), *training(planes, tmp_path)]
-    subprocess.run(command, env=environment, check=True, timeout=PATIENCE_S)
+    def launch():
+        os.environ.update(CUDA_VISIBLE_DEVICES="", ACCELERATE_USE_CPU="true")
+        options = "--multi_gpu --num_processes 2 --main_process_port 0 -m simgen"
+        sys.argv[1:] = [*options.split(), *training(planes, tmp_path)]
+        runpy.run_module("accelerate.commands.launch", run_name="__main__")
+
+    launcher = multiprocessing.get_context("fork").Process(target=launch, daemon=True)  # Spares importing torch again.
+    launcher.start()
+    launcher.join(PATIENCE_S)
+    assert launcher.exitcode == 0
     assert open_checkpoint(tmp_path).card.processes == 2
     torch.testing.assert_close(flat_weights(tmp_path), flat_weights(run), atol=1e-3, rtol=0)
 

@@ -67,7 +67,7 @@ def test_one_step_of_each_paper_stage_changes_what_it_trains_and_nothing_else(pl
         loss.backward()
         assert math.isfinite(loss.item()) and all(value.grad.isfinite().all() for value in parameters)
         before = parameters[-1].detach().clone()
-        torch.optim.Adam(parameters, stage.schedule.rate).step()
+        torch.optim.Adam(parameters[-1:], stage.schedule.rate).step()
         assert not torch.equal(before, parameters[-1])
         trained[stage.name] = " ".join(name for name, value in model.named_parameters() if value.grad is not None)
     parts = ("base.encoder", "base.decoder", "interactions", "refinement", "unet", "adapter", "prompt")
