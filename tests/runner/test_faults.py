@@ -68,7 +68,6 @@ def kill_workers(run, out, workers, rng, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(supervisor, "run_in_process", doomed)
-        patch.setattr(supervisor, "_SIGNAL_GRACE_S", 0)
         while len(kills) < KILLED_WORKERS:
             with contextlib.suppress(simgen.SimgenError):
                 shards = run(maps="north,south", workers=1).shards

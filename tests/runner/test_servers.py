@@ -33,6 +33,12 @@ def _client_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def _prompt_looks(monkeypatch):
+    monkeypatch.setattr(servers, "_START_POLL_S", 0.05)
+    monkeypatch.setattr("simgen.runner.supervisor._QUIET_S", 0.3)
+
+
 @pytest.fixture
 def server():
     with StandIn(maps="Town01,Town02", pictures="ready") as running:
