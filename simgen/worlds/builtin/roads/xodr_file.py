@@ -1,6 +1,7 @@
 """Reads an OpenDRIVE file, and traces the borders of its lanes. What is wrong with a file raises ``ValueError``."""
 
 import json
+import math
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -61,7 +62,7 @@ def number(element: Element, key: str, default: float | None = None) -> float:
         value = float("nan" if text is None else text)
     except ValueError:
         value = np.nan
-    if not np.isfinite(value):
+    if not math.isfinite(value):
         raise ValueError(f"a <{element.tag}> has no finite number for {key}")
     return value
 
@@ -72,6 +73,8 @@ def in_order(records: list[Element], start_key: str, default: float | None = 0.0
     OpenDRIVE asks for ascending starts, but files break that both by rounding and by listing records in any order.
     """
     starts_m = np.array([number(record, start_key, default) for record in records])
+    if len(records) < 2:  # As for most lanes, of which a town has thousands.
+        return records, starts_m
     by_start = np.argsort(starts_m, kind="stable")
     groups = np.cumsum(np.diff(starts_m[by_start], prepend=-np.inf) > _SAME_START_M)
     order = by_start[np.lexsort((by_start, groups))]
