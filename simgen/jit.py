@@ -8,7 +8,7 @@ imports, directly or not.
 import ast
 import hashlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -67,7 +67,16 @@ def cached_with(module: str) -> Iterator[None]:
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     with cached_with(function.__module__):
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
+    save = dispatcher._cache.save_overload
+
+    def save_if_possible(*arguments: Any) -> None:
+        # The cache only saves time, so a full disk there is no reason to stop.
+        with suppress(OSError):
+            save(*arguments)
+
+    dispatcher._cache.save_overload = save_if_possible
+    return cast(Function, dispatcher)
 
 
 def subkernel(function: Function) -> Function:

@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 
 import simgen
+from simgen.jit import kernel
+from tests.full_disk import file_size_limit
 
 
 def test_a_cached_kernel_is_compiled_again_when_a_callee_in_another_file_changes(tmp_path):
@@ -26,3 +28,11 @@ def test_a_cached_kernel_is_compiled_again_when_a_callee_in_another_file_changes
         return subprocess.check_output([sys.executable, "-Bc", code], cwd=tmp_path, env=environment, text=True).split()
 
     assert [result_and_cache_hits(value) for value in (1, 1, 2)] == [["1", "0"], ["1", "1"], ["2", "0"]]
+
+
+def test_a_kernel_runs_when_its_cache_cannot_be_written(tmp_path, monkeypatch):
+    monkeypatch.setenv("SIMGEN_CACHE", str(tmp_path))
+    doubled = kernel(lambda value: 2 * value)
+    with file_size_limit(10):
+        assert doubled(21) == 42
+    assert not list(tmp_path.rglob("*.nbc"))
