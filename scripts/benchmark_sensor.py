@@ -14,11 +14,13 @@ from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from importlib import import_module
+from itertools import islice
 
 import numpy as np
 
 from simgen.errors import InputError
 from simgen.rig import Rig
+from simgen.runner.record import drive_steps
 from simgen.scenario.clip import Clip, TrafficLoad
 from simgen.sensor import IdealSensor, Sensor, V2eParameters, V2eSensor
 from simgen.sensor.upstream import import_v2e
@@ -52,9 +54,8 @@ def downtown_frames(steps: int) -> Frames:
     )
     frames = []
     with world.open(world.find_map(clip.map), clip) as drive:
-        for _ in range(SETTLING_STEPS + steps):
-            step = drive.advance(clip.duration_us, key_frame=False)
-            assert step.luminance is not None
+        in_clip = (step for step in drive_steps(drive, clip.duration_us, 2) if step.t_us >= 0)
+        for step in islice(in_clip, SETTLING_STEPS + steps):
             frames.append((step.luminance[0, 0].copy(), step.t_us))
     return frames
 

@@ -36,14 +36,14 @@ def film(places):
     @cache
     def film(end_us=150_000, **changes):
         drive, sensor = stage(town, replace(clip, **changes)), simgen.IdealSensor(**THRESHOLDS)
-        pictures, fired, t_us = {}, {}, -1
+        pictures, fired, t_us = {}, {}, -np.inf
         for until_us in (0, 30_000, 90_000, end_us):
             while t_us < until_us:
                 step = drive.advance(until_us, key_frame=False)
                 t_us = step.t_us
                 pictures[t_us] = step.luminance[0, 0].copy()
-                fired[t_us] = sensor.step(pictures[t_us], t_us)
-        return pictures, fired
+                fired[t_us] = sensor.step(pictures[t_us], t_us, step.slope[0, 0])
+        return [{t_us: value for t_us, value in steps.items() if t_us >= 0} for steps in (pictures, fired)]
 
     return film
 

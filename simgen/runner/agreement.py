@@ -35,9 +35,9 @@ _LATE_STEP_SHARE = 0.005
 _LATE_US = 2
 
 
-def step_fault(cpu: Step, gpu: Step, views: Sequence[View]) -> str | None:
-    """For two steps at one time, both with their luminance on the host."""
-    return next(filter(None, _step_faults(cpu, gpu, views)), None)
+def step_fault(cpu: Step, gpu: Step, views: Sequence[View], step_us: int) -> str | None:
+    """For two steps at one time, both with their luminance and slopes on the host."""
+    return next(filter(None, _step_faults(cpu, gpu, views, step_us)), None)
 
 
 def events_fault(cpu: Sequence[Events], gpu: Sequence[Events], views: Sequence[View], step_us: int) -> str | None:
@@ -58,12 +58,16 @@ def events_fault(cpu: Sequence[Events], gpu: Sequence[Events], views: Sequence[V
     return None
 
 
-def _step_faults(cpu: Step, gpu: Step, views: Sequence[View]) -> Iterator[str | None]:
+def _step_faults(cpu: Step, gpu: Step, views: Sequence[View], step_us: int) -> Iterator[str | None]:
     if not np.allclose(gpu.world_from_rig, cpu.world_from_rig, rtol=0, atol=_POSE_M):
         yield "the pose differs"
     if cpu.luminance is not None:
         assert gpu.luminance is not None
         yield _image_fault("luminance", cpu.luminance, gpu.luminance, views, _LUMINANCE, least=1)
+    if cpu.slope is not None:
+        yield _image_fault(
+            "the slope of luminance", cpu.slope * step_us, gpu.slope * step_us, views, _LUMINANCE, least=1
+        )
     if cpu.key_frame:
         assert gpu.key_frame
         yield from _key_frame_faults(cpu.key_frame, gpu.key_frame, views)

@@ -16,11 +16,11 @@ from simgen.worlds.carla.reports import Pace
 
 # Times are CPU seconds on a machine whose probe takes _PROBE_S.
 _PROBE_S = 0.0016
-_STEP_S = 0.002
+_STEP_S = 0.004
 _KEY_FRAME_PIXEL_S = 0.06e-6
 """Beyond drawing it."""
-_STEP_PIXEL_S = 3.5e-9
-"""Mixing and sensing, whether or not it is drawn."""
+_STEP_PIXEL_S = 9e-9
+"""Interpolating and sensing, whether or not it is drawn."""
 _EVENT_S = 45e-9
 _CARLA_CAMERA_S = 0.008
 _CARLA_MAP_S = 30.0
@@ -31,10 +31,11 @@ _HELD_UP_AFTER_S = 30
 _SLOWEST_SCENE_M_S = 1.0
 """Traffic moves past a parked camera."""
 _FEWEST_STEPS_PER_S = 100
-_MOTION_PER_M = 0.38
+_MOTION_PER_M = 0.40
 """The fastest point's motion for each metre driven, in focal lengths."""
 _SPANS_PER_S = 50
-_DRAWN_SHARE = 0.45
+_LEAD_IN_DRAWINGS = 8
+_DRAWN_SHARE = 0.49
 """Each span ends in a whole drawing. Between those, a step at the motion limit costs this share of one."""
 _HALF_CONTRAST_VISIBILITY_M = 350
 
@@ -52,6 +53,8 @@ _MOST_BUFFER_BYTES = 130e6
 _RAW_BYTES = {"rgb": 3, "depth": 4, "semantic": 1, "instance": 4, "flow": 8}
 _SENSOR_MEMORY_BYTES = {"ideal": 20, "carla-dvs": 20, "v2e": 92, "v2e-upstream": 116}
 """For each pixel."""
+_SPLINE_MEMORY_BYTES = 85
+"""For each pixel: the samples that its spline runs through, and its luminance and slope at a step's two ends."""
 _VIEW_MEMORY_BYTES = 150
 """For each pixel of the view that a thread is drawing."""
 
@@ -80,7 +83,9 @@ def clip_cost(settings: Settings, clip: Clip) -> Cost:
         wanted_hz = sweep * _MOTION_PER_M / sampling.max_motion_px
         steps_hz = sampling.rate_hz or min(max(wanted_hz, _FEWEST_STEPS_PER_S), sampling.max_rate_hz)
         steps += duration_s * steps_hz
-        drawings += duration_s * (sampling.rate_hz or min(_SPANS_PER_S + wanted_hz * _DRAWN_SHARE, steps_hz))
+        drawings += _LEAD_IN_DRAWINGS + duration_s * (
+            sampling.rate_hz or min(_SPANS_PER_S + wanted_hz * _DRAWN_SHARE, steps_hz)
+        )
         clearness = clip.weather.visibility_m / (clip.weather.visibility_m + _HALF_CONTRAST_VISIBILITY_M)
         contrast_per_s = sweep / 1000 * place.contrast * clearness
         threshold = (clip.threshold_pos + clip.threshold_neg) / 2
@@ -136,17 +141,11 @@ def key_frame_bytes(settings: Settings) -> int:
     return rig.rows * rig.cols * rig.width * rig.height * pixel_bytes
 
 
-def _frames_held(settings: Settings) -> int:
-    """Of luminance: a span's two ends, and one for each time that it is halved."""
-    most_steps = (settings.sampling.max_rate_hz or 0) / _SPANS_PER_S
-    return 2 + math.ceil(math.log2(max(most_steps, 1)))
-
-
 def working_memory_bytes(settings: Settings, threads: int) -> float:
     """One worker's peak, whatever the clip's length."""
     rig = settings.rig
     views = rig.rows * rig.cols
-    sensor_bytes = _SENSOR_MEMORY_BYTES[settings.sensor.model] + 4 * _frames_held(settings) if settings.events else 0
+    sensor_bytes = _SENSOR_MEMORY_BYTES[settings.sensor.model] + _SPLINE_MEMORY_BYTES if settings.events else 0
     pixel_bytes = views * sensor_bytes + min(threads, views) * _VIEW_MEMORY_BYTES
     buffer_bytes = min(views * _VIEW_BUFFER_BYTES, _MOST_BUFFER_BYTES) if settings.events else 0
     return _PROCESS_MEMORY_BYTES + buffer_bytes + 3 * key_frame_bytes(settings) + rig.width * rig.height * pixel_bytes

@@ -1,10 +1,10 @@
 """One clip, from a world through the sensors into a shard."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from simgen import sensor
@@ -20,18 +20,22 @@ from simgen.scenario.clip import Clip, Sampling
 from simgen.scenario.plan import key_frame_times_us
 from simgen.scenario.settings import Settings
 from simgen.seeds import derive_seed
-from simgen.sensor.array import CpuSensorArray, SensorArray
+from simgen.sensor.array import CpuSensorArray, SensorArray, ViewSensor
 from simgen.sensor.interpolation import InterpolatingSensor
+from simgen.sensor.spline import ROUGH_STEEPENING, STEEPENING
+from simgen.sensor.spline_sensor import SplineSensor
 from simgen.version import __version__
-from simgen.worlds.interface import Drive, Finishing, Step
+from simgen.worlds.interface import Drive, Finishing, LookingAhead, Step, Stop
 
 
-def make_view_sensor(settings: Settings, clip: Clip, view: View) -> sensor.Sensor | InterpolatingSensor:
+def make_view_sensor(settings: Settings, clip: Clip, view: View) -> ViewSensor:
     made = sensor.make_sensor(
         settings.sensor, threshold_pos=clip.threshold_pos, threshold_neg=clip.threshold_neg, seed=_seed(clip, view)
     )
-    motion_px = settings.carla.interpolate_px
-    return InterpolatingSensor(made, Sampling(max_motion_px=motion_px)) if motion_px else made
+    if motion_px := settings.carla.interpolate_px:
+        return InterpolatingSensor(made, Sampling(max_motion_px=motion_px))
+    # CARLA's frames come at a fixed rate, and near things move several pixels between them.
+    return SplineSensor(made, ROUGH_STEEPENING if settings.world == "carla" else STEEPENING)
 
 
 def make_sensors(job: Job, each: Callable[..., Iterable[Events]] = map) -> SensorArray:
@@ -70,17 +74,19 @@ def record_clip(job: Job, on_progress: Callable[[float], None] = lambda done: No
     ):
         sensors = make_sensors(job, pool.map if job.threads > 1 else map) if has_sensors else None
         writer.set_calibration(rig.intrinsics(), rig.offsets_m())
-        key_times_us = key_frame_times_us(clip.duration_us, job.settings.frames.rate_hz)
-        for step in _steps(drive, key_times_us, clip.duration_us) if views else map(drive.still, key_times_us):
+        timing = clip.duration_us, job.settings.frames.rate_hz
+        for step in drive_steps(drive, *timing) if views else map(drive.still, key_frame_times_us(*timing)):
             if step.t_us >= 0:
                 writer.add_pose(step.t_us, step.world_from_rig)
             if frame := step.key_frame:
                 writer.add_key_frame(step.t_us, frame.rgb, frame.labels, frame.label_views)
             _add_events(writer, step.events)
             if sensors and step.luminance is not None:
-                _add_events(writer, dict(zip(views, sensors.step(step.luminance, step.t_us), strict=True)))
+                _add_events(writer, dict(zip(views, sensors.step(step.luminance, step.t_us, step.slope), strict=True)))
             tally.add(step)
             on_progress(max(step.t_us, 0) / clip.duration_us)
+        if sensors:
+            _add_events(writer, dict(zip(views, sensors.finish(), strict=True)))
         if views:
             writer.set_attributes(tally.attributes())
         if isinstance(drive, Finishing):
@@ -100,14 +106,19 @@ def _add_events(writer: ShardWriter, by_view: Mapping[View, Events]) -> None:
         writer.add_events(view, events.since(0))
 
 
-def _steps(drive: Drive, key_times_us: Iterator[int], duration_us: int) -> Iterator[Step]:
-    t_us = -math.inf
-    while t_us < duration_us:
-        until_us = next(key_times_us, duration_us)
-        while t_us < until_us:
-            step = drive.advance(until_us, key_frame=until_us < duration_us)
-            t_us = step.t_us
-            yield step
+def drive_steps(drive: Drive, duration_us: int, key_frame_rate_hz: float) -> Iterator[Step]:
+    """Every step of a clip, from the first of its lead-in to the one at ``duration_us``."""
+
+    def stops() -> Iterator[Stop]:
+        key_frames = (Stop(t_us, True) for t_us in key_frame_times_us(duration_us, key_frame_rate_hz))
+        return chain(key_frames, [Stop(duration_us, False)])
+
+    if isinstance(drive, LookingAhead):
+        drive.expect(stops())
+    step = None
+    for until_us, key_frame in stops():
+        while step is None or step.t_us < until_us:
+            yield (step := drive.advance(until_us, key_frame=key_frame))
 
 
 @dataclass

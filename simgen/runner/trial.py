@@ -68,11 +68,12 @@ def _compare(job: Job, span_us: int) -> int:
         for gpu, cpu in zip(_steps(job, on_gpu, span_us), _steps(job, on_cpu, span_us), strict=True):
             if gpu.t_us != cpu.t_us:
                 raise _PerhapsTiedError(cpu.t_us, f"its step is at {gpu.t_us} us")
-            copy = gpu if gpu.luminance is None else replace(gpu, luminance=gpu.luminance.copy_to_host())
-            if fault := agreement.step_fault(cpu, copy, job.clip.rig.views):
-                raise (_PerhapsTiedError if sensors and cpu.t_us else DisagreementError)(cpu.t_us, fault)
+            copy = replace(gpu, luminance=gpu.luminance.copy_to_host()) if sensors else gpu
+            copy = copy if gpu.slope is None else replace(copy, slope=gpu.slope.copy_to_host())
+            if fault := agreement.step_fault(cpu, copy, job.clip.rig.views, sensors.step_us(cpu) if sensors else 0):
+                raise (_PerhapsTiedError if sensors else DisagreementError)(cpu.t_us, fault)
             if sensors:
-                sensors.step(copy.luminance, gpu.luminance, gpu.t_us)
+                sensors.step(copy, gpu)
     return sensors.flash() if sensors else 0
 
 
@@ -88,23 +89,31 @@ class _SensorPair:
     def __init__(self, job: Job) -> None:
         self._clip = job.clip
         self._on_cpu, self._on_gpu = make_sensors(replace(job, device="cpu")), make_sensors(job)
-        self._t_us = self._count = 0
+        self._last: Step | None = None
+        self._count = 0
 
-    def step(self, frames: np.ndarray, same_on_gpu: object, t_us: int) -> None:
-        cpu, gpu = self._on_cpu.step(frames, t_us), self._on_gpu.step(same_on_gpu, t_us)
-        if fault := agreement.events_fault(cpu, gpu, self._clip.rig.views, t_us - self._t_us):
-            raise DisagreementError(t_us, fault)
-        self._frames, self._t_us = frames, t_us
+    def step_us(self, step: Step) -> int:
+        return step.t_us - self._last.t_us if self._last else 0
+
+    def step(self, step: Step, same_on_gpu: Step) -> None:
+        cpu = self._on_cpu.step(step.luminance, step.t_us, step.slope)
+        gpu = self._on_gpu.step(same_on_gpu.luminance, step.t_us, same_on_gpu.slope)
+        if fault := agreement.events_fault(cpu, gpu, self._clip.rig.views, self.step_us(step)):
+            raise DisagreementError(step.t_us, fault)
+        self._last = step
         self._count += sum(map(len, cpu))
 
     def flash(self) -> int:
         """Brighten and darken some pixels, since a few steps may fire too few events to go by. Gives their count."""
-        clip = self._clip
-        rng, frames = stream(clip.seed, clip.map, clip.region, "self-check"), self._frames.copy()
+        clip, last = self._clip, self._last
+        assert last
+        rng, frames = stream(clip.seed, clip.map, clip.region, "self-check"), last.luminance.copy()
         views = frames.reshape(len(clip.rig.views), -1)
         reach = min(_FLASH_THRESHOLDS * max(clip.threshold_pos, clip.threshold_neg), np.log(_MOST_FLASH_GAIN))
         for view in views:
             pixels = rng.integers(0, len(view), _FLASHED_PIXELS)
             view[pixels] = np.maximum(view[pixels], _FLASH_FLOOR) * np.exp(rng.uniform(-reach, reach, len(pixels)))
-        self.step(frames, frames, self._t_us + _FLASH_US)
+        slope = None if last.slope is None else (frames - last.luminance) / _FLASH_US
+        flashed = replace(last, t_us=last.t_us + _FLASH_US, luminance=frames, slope=slope)
+        self.step(flashed, flashed)
         return self._count

@@ -8,10 +8,11 @@ if TYPE_CHECKING:
     from simgen.sensor.factory import make_sensor
     from simgen.sensor.ideal import IdealSensor
     from simgen.sensor.parameters import PRESETS, V2eParameters
+    from simgen.sensor.spline_sensor import SplineSensor
     from simgen.sensor.upstream import UpstreamV2eSensor
     from simgen.sensor.v2e import V2eSensor
 
-REVISION: int = 1
+REVISION: int = 2
 """Raised whenever the same frames, settings and seed would give other events."""
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "REVISION",
     "IdealSensor",
     "Sensor",
+    "SplineSensor",
     "UpstreamV2eSensor",
     "V2eParameters",
     "V2eSensor",
@@ -29,6 +31,7 @@ _HOMES = {
     "PRESETS": "parameters",
     "IdealSensor": "ideal",
     "Sensor": "base",
+    "SplineSensor": "spline_sensor",
     "UpstreamV2eSensor": "upstream",
     "V2eParameters": "parameters",
     "V2eSensor": "v2e",

@@ -11,7 +11,7 @@ from simgen.lanes import WIDTH, Lanes, floats, ints, load, mask_bits, store
 from simgen.sensor.base import Begun
 from simgen.sensor.flags import BLOCK, flag, list_flagged
 from simgen.sensor.keys import append, pack, refuse_flood, stamp
-from simgen.sensor.levels import heads_of, lin_log, log_level, surely_sound
+from simgen.sensor.levels import LIN_LOG, heads_of, response, surely_sound
 from simgen.sensor.rows import LOOK_AHEAD, padded, prefetch, read, read_less
 
 TIE_MARGIN = np.float32(2.0**-16)
@@ -24,7 +24,7 @@ Thresholds = tuple[float, float]
 
 
 @subkernel
-def _thresholds(nominal: Thresholds, mismatched: np.ndarray | None, pixel: Any) -> Thresholds:
+def thresholds_of(nominal: Thresholds, mismatched: np.ndarray | None, pixel: Any) -> Thresholds:
     if mismatched is None:
         return nominal
     return np.float64(mismatched[0, pixel]), np.float64(mismatched[1, pixel])
@@ -43,6 +43,33 @@ def signed_threshold(thresholds: Thresholds, on: bool) -> np.float64:
 
 
 @subkernel
+def fire_ramp(
+    pixel: Any,
+    levels: tuple[np.float32, np.float32],
+    span_us: tuple[float, float],
+    references: np.ndarray,
+    thresholds: Thresholds,
+    step_us: int,
+    keys: Any,
+    count: int,
+) -> int:
+    """Append the events of a level that ramps between two ``levels``, and move the pixel's reference.
+
+    ``span_us`` is the ramp's start within the step, and its length. Returns ``count`` plus those events.
+    """
+    reference, origin = references[pixel], np.float64(levels[0])
+    excess = levels[1] - reference
+    on = excess > 0
+    stride = signed_threshold(thresholds, on)
+    us_per_level = span_us[1] / (np.float64(levels[1]) - origin)
+    for _ in range(count_crossings(excess, thresholds)):
+        reference += stride
+        count = append(keys, count, pack(stamp(span_us[0] + (reference - origin) * us_per_level, step_us), pixel, on))
+    references[pixel] = reference
+    return count
+
+
+@subkernel
 def fire_pixel(
     pixel: Any,
     before: np.ndarray,
@@ -53,26 +80,13 @@ def fire_pixel(
     keys: Any,
     count: int,
 ) -> int:
-    """Append a pixel's events to ``keys``, and move its reference. Returns ``count`` plus those events."""
-    reference, origin = references[pixel], np.float64(before[pixel])
-    excess = after[pixel] - reference
-    on = excess > 0
-    stride = signed_threshold(thresholds, on)
-    us_per_level = step_us / (np.float64(after[pixel]) - origin)
-    for _ in range(count_crossings(excess, thresholds)):
-        reference += stride
-        count = append(keys, count, pack(stamp((reference - origin) * us_per_level, step_us), pixel, on))
-    references[pixel] = reference
-    return count
+    """``fire_ramp`` for a whole step."""
+    levels, span_us = (before[pixel], after[pixel]), (0.0, np.float64(step_us))
+    return fire_ramp(pixel, levels, span_us, references, thresholds, step_us, keys, count)
 
 
 @subkernel
-def _level(values: Lanes, log_eps: np.float32 | None) -> Lanes:
-    return lin_log(values) if log_eps is None else log_level(values, log_eps)
-
-
-@subkernel
-def _may_cross(
+def may_cross(
     levels: Lanes, references: np.ndarray, nominal: Thresholds, mismatched: np.ndarray | None, i: int
 ) -> Lanes:
     shortfall = read_less(references, i, levels, floats(0), 0) * FLAG_MARGIN
@@ -84,7 +98,7 @@ def _may_cross(
 @kernel
 def _survey(
     frame: np.ndarray,
-    log_eps: np.float32 | None,
+    log_eps: np.float32,
     references: np.ndarray,
     nominal: Thresholds,
     mismatched: np.ndarray | None,
@@ -101,13 +115,14 @@ def _survey(
             prefetch(references, i + BLOCK)
             values = load(frame, i)
             heads = max(heads, heads_of(values))
-            store(after, i, _level(values, log_eps))
+            store(after, i, response(values, log_eps))
         for i in range(start, stop, WIDTH):
-            flag(masks, i, mask_bits(_may_cross(load(after, i), references, nominal, mismatched, i)))
+            flag(masks, i, mask_bits(may_cross(load(after, i), references, nominal, mismatched, i)))
         listed = list_flagged(masks, start, stop, pixels, listed)
         for n in range(counted, listed):
             pixel = np.uint32(pixels[np.uint64(n)])
-            crossings += int(count_crossings(after[pixel] - references[pixel], _thresholds(nominal, mismatched, pixel)))
+            thresholds = thresholds_of(nominal, mismatched, pixel)
+            crossings += int(count_crossings(after[pixel] - references[pixel], thresholds))
     return after, pixels[:listed], crossings, surely_sound(heads)
 
 
@@ -129,7 +144,7 @@ def _fire(
         prefetch(before, ahead)
         prefetch(after, ahead)
         prefetch(references, ahead)
-        thresholds = _thresholds(nominal, mismatched, pixel)
+        thresholds = thresholds_of(nominal, mismatched, pixel)
         written = fire_pixel(pixel, before, after, references, thresholds, step_us, keys, written)
 
 
@@ -143,7 +158,7 @@ class Comparators:
     def __init__(
         self, frame: np.ndarray, log_eps: float | None, nominal: Thresholds, mismatched: np.ndarray | None = None
     ) -> None:
-        self.log_eps = None if log_eps is None else np.float32(log_eps)
+        self.log_eps = LIN_LOG if log_eps is None else np.float32(log_eps)
         self.thresholds = nominal, None if mismatched is None else padded(mismatched, 1)
         # In float32, an hour's rounding would add up to whole events.
         self.references = aligned_zeros(len(padded(frame)), np.float64)

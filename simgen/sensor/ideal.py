@@ -5,7 +5,9 @@ import numpy as np
 from simgen.scenario.sensor import DEFAULT_LOG_EPS
 from simgen.sensor.base import Begun, Sensor
 from simgen.sensor.comparator import Comparators
+from simgen.sensor.curved_comparator import begin_curve
 from simgen.sensor.parameters import checked_settings, checked_threshold
+from simgen.sensor.spline import Segment
 
 
 class IdealSensor(Sensor):
@@ -35,3 +37,6 @@ class IdealSensor(Sensor):
 
     def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> Begun:
         return self.pixels.begin(pixels, start_us, step_us)
+
+    def _begin_curve(self, segment: Segment, start_us: int, step_us: int) -> Begun:
+        return begin_curve(self.pixels, segment, step_us)

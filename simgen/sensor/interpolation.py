@@ -1,6 +1,6 @@
 """Frames between frames, along optical flow.
 
-A sensor takes each pixel's level to move in a straight line from frame to frame. That holds for about a pixel of
+A sensor takes each pixel's brightness to move smoothly from frame to frame. That holds for about a pixel of
 motion. Beyond it, edges would fade out in one place and in at another instead of passing the pixels between.
 """
 
@@ -15,6 +15,7 @@ from simgen.dataset.warp import pixel_grid
 from simgen.events import Events
 from simgen.scenario.clip import Sampling
 from simgen.sensor.base import Sensor
+from simgen.sensor.spline_sensor import SplineSensor
 
 _SMALLEST_SIDE_PX = 64
 """DIS needs room for its pyramid, so smaller frames are padded."""
@@ -23,10 +24,10 @@ _VISIBLE_CHANGE = 4
 
 
 class InterpolatingSensor:
-    """Feeds a sensor its frames, and as many more between them as ``sampling`` asks for."""
+    """A ``SplineSensor`` through the given frames, and as many more between them as ``sampling`` asks for."""
 
     def __init__(self, sensor: Sensor, sampling: Sampling) -> None:
-        self._sensor, self._sampling = sensor, sampling
+        self._sensor, self._sampling = SplineSensor(sensor), sampling
         self._last: tuple[np.ndarray, int] | None = None
         self.steps = 0
         self.steps_at_max_rate = 0
@@ -35,11 +36,14 @@ class InterpolatingSensor:
         """The most that the flow moved in one step."""
 
     def step(self, frame: np.ndarray, t_us: int) -> Events:
-        """As ``Sensor.step``, for float32 (H, W)."""
+        """As ``SplineSensor.step``, for float32 (H, W)."""
         pieces = [self._sensor.step(*between) for between in self._between(frame, t_us)]
         pieces.append(self._sensor.step(frame, t_us))
         self._last = frame.copy(), t_us
         return Events.joined(pieces)
+
+    def finish(self) -> Events:
+        return self._sensor.finish()
 
     def _between(self, frame: np.ndarray, t_us: int) -> Iterator[tuple[np.ndarray, int]]:
         if self._last is None:
@@ -107,7 +111,8 @@ def _flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def _sample(frame: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The frame's values at ``places`` (H, W, 2), and which of those lie outside it."""
     height, width = frame.shape
-    # Linear sampling would blur the frames between, which loses a tenth of the events.
-    values = cv2.remap(frame, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    # Linear sampling would blur the frames between, which loses a tenth of the events. OpenCV's cubic sharpens
+    # them, which makes the event rate swing by 5% from one true frame to the next.
+    values = cv2.remap(frame, places, None, cv2.INTER_LANCZOS4, borderMode=cv2.BORDER_REPLICATE)
     inside = cv2.inRange(places, (-0.5, -0.5), (width - 0.5, height - 0.5))
     return np.maximum(values, 0), inside == 0

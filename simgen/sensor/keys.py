@@ -63,6 +63,10 @@ def pack_all(offsets_us: np.ndarray, pixels: np.ndarray, on: np.ndarray) -> np.n
     return (offsets_us << _TIME_SHIFT) | (pixels << 1) | on
 
 
+def delayed(keys: np.ndarray, delay_us: int) -> np.ndarray:
+    return keys + (delay_us << _TIME_SHIFT)
+
+
 @kernel
 def _sort_by_digit(keys: np.ndarray, counts: np.ndarray, shift: int, starts: np.ndarray, result: np.ndarray) -> None:
     """A stable counting sort of each view's keys. ``starts`` has a place for each digit that can occur."""

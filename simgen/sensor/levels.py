@@ -13,6 +13,8 @@ from simgen.lanes import Lanes, bits_as_float, bits_as_int, floats, lane, mask_b
 WHITE_GREY = 255.0
 KNEE_GREY = 20.0
 """v2e's response is linear below this grey level."""
+LIN_LOG = np.float32(0)
+"""In place of a ``log_eps``, this asks for v2e's response."""
 
 _MANTISSA_BITS = 23
 _INFINITY_HEAD = 0xFF
@@ -57,9 +59,9 @@ def brightness_factor(pixels: Lanes) -> Lanes:
 
 
 @subkernel
-def log_level(pixels: Lanes, log_eps: np.float32) -> Lanes:
-    """ESIM's response."""
-    return _ln(pixels + log_eps)
+def response(pixels: Lanes, log_eps: np.float32) -> Lanes:
+    """ESIM's response, ln(I + ``log_eps``), or for ``LIN_LOG`` v2e's."""
+    return lin_log(pixels) if log_eps == LIN_LOG else _ln(pixels + log_eps)
 
 
 @subkernel

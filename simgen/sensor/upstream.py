@@ -42,6 +42,10 @@ class UpstreamV2eSensor(V2eFamily):
 
     _model = "v2e-upstream"
 
+    def count_ramps(self, step_us: int) -> int:
+        """The package gets the frames as they are, so that its events can be reproduced without simgen."""
+        return 1
+
     def _prepare(self) -> None:
         emulator_module = import_v2e()
         # It warns about each frame without events.

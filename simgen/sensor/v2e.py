@@ -1,5 +1,6 @@
 """v2e's pixel model, in continuous time."""
 
+import math
 from numbers import Integral
 from typing import ClassVar
 
@@ -7,11 +8,15 @@ import numpy as np
 
 from simgen.errors import InputError
 from simgen.scenario.sensor import Preset, SensorModel
-from simgen.sensor.analog import AnalogPixels
-from simgen.sensor.base import Begun, Sensor
+from simgen.sensor.analog import AnalogPixels, make_step
+from simgen.sensor.base import CURVE_RAMPS, Begun, Sensor
 from simgen.sensor.comparator import Comparators
+from simgen.sensor.curved_comparator import begin_curve
 from simgen.sensor.mismatch import draw_thresholds
 from simgen.sensor.parameters import V2eParameters, resolve_v2e
+from simgen.sensor.spline import Segment
+
+_DECAY_A_RAMP = 0.5
 
 
 class V2eFamily(Sensor):
@@ -77,6 +82,10 @@ class V2eSensor(V2eFamily):
     _model = "v2e"
     pixels: AnalogPixels | Comparators
 
+    def count_ramps(self, step_us: int) -> int:
+        """The photoreceptor's filter rounds off the corners between ramps that are much shorter than its lag."""
+        return min(math.ceil(make_step(self.parameters, 0, step_us).decay_at_white / _DECAY_A_RAMP), CURVE_RAMPS)
+
     def _start(self, frame: np.ndarray) -> None:
         given = self.parameters
         if given.cutoff_hz or given.leak_rate_hz or given.shot_noise_rate_hz or given.hot_pixel_fraction:
@@ -87,3 +96,8 @@ class V2eSensor(V2eFamily):
 
     def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> Begun:
         return self.pixels.begin(pixels, start_us, step_us)
+
+    def _begin_curve(self, segment: Segment, start_us: int, step_us: int) -> Begun:
+        if isinstance(self.pixels, Comparators):
+            return begin_curve(self.pixels, segment, step_us)
+        return super()._begin_curve(segment, start_us, step_us)

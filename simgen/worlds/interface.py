@@ -1,10 +1,10 @@
 """What the runner asks of a world."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Protocol, runtime_checkable
+from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class Step:
     world_from_rig: np.ndarray
     """float64 (4, 4), from the array's centre in camera axes to a right-handed world with z up."""
     motion_px: float
-    """The furthest that any visible point moved in any view since the last step; 0 where there is none."""
+    """The furthest that any visible point moved in any view since the last step, or a close bound; 0 for none."""
     luminance: Any
     """float32 (rows, cols, H, W) in the clip's domain; white is 1, highlights are more. The next step reuses it.
 
@@ -52,6 +52,18 @@ class Step:
     key_frame: KeyFrame | None
     events: Mapping[tuple[int, int], Events] = field(default_factory=dict)
     """By view, from a world with event cameras of its own, in place of luminance. Some may come steps late."""
+    slope: Any = None
+    """Like ``luminance``: its change per microsecond. Give it at every step or at none.
+
+    Without it, the runner finds slopes from the neighbouring steps; on the device "cuda" it joins them by lines.
+    """
+
+
+class Stop(NamedTuple):
+    """The arguments of ``Drive.advance``."""
+
+    t_us: int
+    key_frame: bool
 
 
 @dataclass(frozen=True)
@@ -75,6 +87,13 @@ class Drive(Protocol):
 
     def still(self, t_us: int) -> Step:
         """Jump to ``t_us`` and return a key frame, with no steps on the way and no luminance."""
+
+
+@runtime_checkable
+class LookingAhead(Protocol):
+    """A drive that works ahead of its steps. Before the first, it is told where it will be asked to stop."""
+
+    def expect(self, stops: Iterable[Stop]) -> None: ...
 
 
 @runtime_checkable

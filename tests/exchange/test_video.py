@@ -122,6 +122,20 @@ def test_crop_size_slow_motion_and_span(folder, out):
     assert (shard.t_offset_us, shard.header.duration_us) == (25_000, 50_000)
 
 
+def test_a_clip_from_the_middle_of_a_video_starts_at_its_steady_rate(tmp_path):
+    wide = cv2.GaussianBlur(np.random.default_rng(0).normal(size=(64, 160)), (0, 0), 2)
+    frames = [np.uint8(np.clip(120 + 350 * wide[:, n : n + 96], 20, 255)) for n in range(46)]
+    folder = write_folder(tmp_path / "pan", frames)
+
+    def first_rate(*options):
+        shard = run_import(tmp_path / f"out{len(options)}", folder, "--fps", 100, "--start=0.3", *options)
+        times_us = np.array([row[0] for row in imported_rows(shard)]) - 300_000
+        return np.divide(*np.histogram(times_us, [0, 20_000, 150_000], density=True)[0])
+
+    assert first_rate() == pytest.approx(1, abs=0.07)
+    assert first_rate(PLAIN) < 0.8
+
+
 def test_dates_and_clips_past_32_bits(tmp_path, out):
     times_us = [EPOCH_US + n * 2_150_000_001 for n in range(3)]
     write_folder(tmp_path / "seq" / "imgs", FRAMES[:3])

@@ -1,7 +1,9 @@
 """The built-in world's drive and renderers, at one street corner that is small enough for Numba's simulator."""
 
 from contextlib import closing, contextmanager
+from unittest.mock import patch
 
+from simgen.worlds.builtin import pacing
 from simgen.worlds.builtin.drive import BuiltinDrive
 from simgen.worlds.builtin.render.cuda.renderer import CudaRenderer
 from simgen.worlds.builtin.render.renderer import Renderer
@@ -21,5 +23,6 @@ class CornerWorld:
     @contextmanager
     def open(self, map_info, clip, *, threads=1, device="cpu"):
         drive = BuiltinDrive(clip, corner(clip.rig, Renderer if device == "cpu" else CudaRenderer, leaves=4), poses_at)
-        with closing(drive.renderer):
+        # Each drawing of a long lead-in would take the simulator seconds.
+        with closing(drive.renderer), patch.object(pacing, "LEAD_IN_US", pacing.FULL_RATE_LEAD_IN_US):
             yield drive

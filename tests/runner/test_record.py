@@ -9,7 +9,7 @@ from simgen.runner.farm import Farm
 from simgen.runner.planning import plan_run
 from simgen.runner.record import record_clip
 from simgen.scenario.plan import plan_map
-from tests.runner.fake_world import FADE_PER_S
+from tests.runner.fake_world import FADE_PER_S, FakeDrive
 
 
 @pytest.fixture
@@ -49,6 +49,19 @@ def test_the_shard_says_how_finely_it_was_sampled(record):
     assert len(shard.poses()[0]) == 29
     found = [shard.attributes[name] for name in ("steps", "steps_at_max_rate", "max_motion_px")]
     assert found == [28, 26, pytest.approx(1.2)]
+
+
+def test_sensors_run_before_the_clip_and_nothing_from_then_is_stored(record, monkeypatch):
+    def begin_early(drive, clip, notes):
+        drive.clip, drive.notes, drive.t_us = clip, notes, -13_000
+
+    monkeypatch.setattr(FakeDrive, "__init__", begin_early)
+    shard = record({"sensor.threshold_neg": -0.15, "sensor.threshold_pos": 0.5, "sensor.log_eps": 1e-9})
+    assert shard.poses()[0][0] == 0 and shard.attributes["steps"] == len(shard.poses()[0]) - 1
+    for (_, v), events in shard.events().items():
+        expected_us = np.arange(-10_000, 100_000, 0.15 / (FADE_PER_S * (v + 1)) * 1e6)[1:]
+        at_one_pixel = events[(events["x"] == 3) & (events["y"] == 5)]
+        np.testing.assert_allclose(at_one_pixel["t"], expected_us[expected_us >= 0], atol=2)
 
 
 def test_stills_have_no_events_and_no_steps(record):

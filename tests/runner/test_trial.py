@@ -48,7 +48,8 @@ class DeviceFrames(np.ndarray):
 
 
 def on_device(step):
-    return replace(step, luminance=np.ascontiguousarray(step.luminance).view(DeviceFrames))
+    arrays = {name: np.ascontiguousarray(getattr(step, name)).view(DeviceFrames) for name in ("luminance", "slope")}
+    return replace(step, **arrays)
 
 
 @pytest.fixture
@@ -56,7 +57,7 @@ def compare(monkeypatch, out):
     def compare(changes=None, *, events=same, **spoilers):
         def make_sensors(job):
             sensors = record.make_sensors(replace(job, device="cpu"))
-            spoilt = SimpleNamespace(step=lambda frames, t_us: events(sensors.step(np.asarray(frames), t_us)))
+            spoilt = SimpleNamespace(step=lambda *given: events(sensors.step(*given)))
             return sensors if job.device == "cpu" else spoilt
 
         monkeypatch.setattr(trial, "make_sensors", make_sensors)
@@ -123,6 +124,7 @@ FAULTS = {
     "cameras 2 cm aside": ("luminance", displaced(0.02)),
     "missing faces": ("luminance", scene(without_the_car)),
     "missing shadows": ("luminance", scene(lambda scene: scene._replace(shadow_boxes=scene.shadow_boxes[:0]))),
+    "flat slopes": ("slope", {"step": lambda step: replace(step, slope=step.slope * 0)}),
     "BGR": ("RGB", key_frame(lambda frame: replace(frame, rgb=frame.rgb[..., ::-1]))),
     "depth 1% long": ("depth", label("depth", lambda depth: depth * 1.01)),
     "a sky at no distance": ("depth", label("depth", lambda depth: np.nan_to_num(depth, posinf=0))),

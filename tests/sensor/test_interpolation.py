@@ -6,7 +6,7 @@ from simgen.errors import InputError
 from simgen.runner.record import make_view_sensor
 from simgen.scenario.clip import Sampling
 from simgen.scenario.plan import plan_map
-from simgen.sensor import IdealSensor
+from simgen.sensor import IdealSensor, SplineSensor
 from simgen.sensor.interpolation import InterpolatingSensor, Motion
 
 
@@ -25,8 +25,8 @@ def ideal():
 def counts(sensor, shifts_px):
     """In each of six windows, at a pixel a millisecond."""
     found = np.zeros((6, 2, 72, 96))
-    for shift_px in shifts_px:
-        events = sensor.step(waves(shift_px), round(1000 * shift_px))
+    pieces = [sensor.step(waves(shift_px), round(1000 * shift_px)) for shift_px in shifts_px]
+    for events in pieces + ([sensor.finish()] if hasattr(sensor, "finish") else []):
         np.add.at(found, (events.t // 2000, events.p, events.y, events.x), 1)
     return found
 
@@ -40,16 +40,23 @@ def test_a_frame_between_is_the_true_one_up_to_its_edges(share):
 
 
 def test_events_match_those_of_dense_frames():
-    true = counts(ideal(), np.arange(0, 12.1, 0.5))
+    true = counts(SplineSensor(ideal()), np.arange(0, 12.1, 0.5))
     plain, found = counts(ideal(), [0, 6, 12]), counts(InterpolatingSensor(ideal(), Sampling()), [0, 6, 12])
     assert np.corrcoef(found.ravel(), true.ravel())[0, 1] > 0.97
     assert np.corrcoef(plain.ravel(), true.ravel())[0, 1] < 0.8
     assert found.sum() == pytest.approx(true.sum(), rel=0.03)
 
 
+def test_the_event_rate_does_not_show_where_the_true_frames_are():
+    sensor = InterpolatingSensor(ideal(), Sampling())
+    pieces = [sensor.step(waves(3.3 * n), 10_000 * n) for n in range(12)] + [sensor.finish()]
+    times_us = np.concatenate([events.t[events.t >= 20_000] for events in pieces])
+    assert 2 * abs(np.exp(2j * np.pi * times_us / 10_000).mean()) < 0.02
+
+
 def test_small_motion_changes_nothing():
     sensor, shifts_px = InterpolatingSensor(ideal(), Sampling()), [0, 0.5, 1]
-    assert np.array_equal(counts(sensor, shifts_px), counts(ideal(), shifts_px))
+    assert np.array_equal(counts(sensor, shifts_px), counts(SplineSensor(ideal()), shifts_px))
     assert sensor.steps == 2
 
 
@@ -67,7 +74,7 @@ def test_any_size_works_and_the_buffer_can_be_reused(shape):
     sensor, frame = InterpolatingSensor(ideal(), Sampling()), np.full(shape, 0.2, np.float32)
     sensor.step(frame, 0)
     frame[:] = 0.3
-    assert len(sensor.step(frame, 10_000)) == 4 * frame.size
+    assert len(sensor.step(frame, 10_000)) + len(sensor.finish()) == 4 * frame.size
 
 
 def test_a_refused_frame_leaves_the_sensor_as_it_was():
@@ -86,7 +93,7 @@ def test_carlas_frames_are_interpolated_only_on_request():
     plain, asked = load(), load("carla.interpolate_px=2")
     assert "interpolate_px" not in plain.stored()["carla"] and asked.stored()["carla"]["interpolate_px"] == 2
     clip, same_clip = (plan_map(settings, "Town01", "train")[0] for settings in (plain, asked))
-    assert clip == same_clip and isinstance(make_view_sensor(plain, clip, (0, 0)), IdealSensor)
+    assert clip == same_clip and isinstance(make_view_sensor(plain, clip, (0, 0)), SplineSensor)
     counts(sensor := make_view_sensor(asked, clip, (0, 0)), [0, 4.5])
     assert sensor.steps == 3
     with pytest.raises(InputError, match="needs frames"):

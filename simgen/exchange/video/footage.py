@@ -19,6 +19,9 @@ from simgen.exchange.video.options import VideoOptions
 from simgen.exchange.video.timestamps import read_timestamps
 from simgen.sensor.keys import MAX_STEP_US
 
+LEAD_IN_US = 250_000
+"""Where a film has frames before the clip's start, the sensor settles on this much of them. Without interpolation it
+starts with the clip, as v2e's and ESIM's do."""
 _WHITE_12, _WHITE_16 = 4095, 65535
 
 
@@ -32,9 +35,9 @@ class Footage:
     """The frames to use."""
 
     def covering(self, start_us: int, end_us: int) -> "Footage":
-        """From the last frame at or before ``start_us`` to the first at or after ``end_us``."""
+        """From the last frame at or before ``start_us``, if there is one, to the first at or after ``end_us``."""
         first, last = np.searchsorted(self.times_us, start_us, "right") - 1, np.searchsorted(self.times_us, end_us)
-        return replace(self, numbers=range(first, last + 1))
+        return replace(self, numbers=range(max(int(first), 0), last + 1))
 
     def frames(self) -> Iterator[tuple[int, np.ndarray]]:
         """Each time with its image (H, W, 1 or 3), which is uint8, or float32 with white at 1."""
@@ -106,7 +109,8 @@ def open_footage(paths: Sequence[Path], options: VideoOptions) -> tuple[list[Foo
         times_us = _times_us(film, listings[number] if listings else None, options)
         sources.append(Footage(film, options, times_us + round(shifts_s[number] * US_PER_S), range(film.count)))
     start_us, end_us = _span(sources, options)
-    return [source.covering(start_us, end_us) for source in sources], start_us, end_us
+    first_us = start_us - LEAD_IN_US * options.interpolate
+    return [source.covering(first_us, end_us) for source in sources], start_us, end_us
 
 
 def _open_film(path: Path, time_unit: str | None) -> Film:

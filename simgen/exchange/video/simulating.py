@@ -177,6 +177,8 @@ def _simulate(writer: ShardWriter, view: View, source: Footage, plan: _Plan) -> 
         if plan.options.frames and 0 <= t_us <= duration_us and (key := int((t_us + 1) // key_interval_us)) > last_key:
             writer.add_view_frame(view, t_us, _key_frame(image))
             last_key = key
+    if isinstance(sensor, InterpolatingSensor):
+        waiting.append(sensor.finish())
     _write(writer, view, waiting)
     made = writer.event_count - before
     if isinstance(sensor, InterpolatingSensor):

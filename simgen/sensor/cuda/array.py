@@ -1,9 +1,10 @@
 """All the sensors of a rig, on one GPU."""
 
-from collections.abc import Sequence
-from functools import partial
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,16 +13,20 @@ from simgen.cuda.runtime import DeviceArray
 from simgen.errors import InputError
 from simgen.events import Events
 from simgen.scenario.sensor import SensorSettings
-from simgen.sensor.base import check_values, checked_time
+from simgen.sensor.base import check_slope, check_slope_given, check_values, checked_time, ramps_us
 from simgen.sensor.comparator import Comparators
 from simgen.sensor.cuda.analog import CudaAnalogPixels
 from simgen.sensor.cuda.comparator import CudaComparators
 from simgen.sensor.cuda.outbox import Outbox
+from simgen.sensor.cuda.spline import keep_last, sample_curves
 from simgen.sensor.factory import make_sensor
 from simgen.sensor.keys import MAX_PIXELS, sorted_events
 from simgen.sensor.refractory import whole_us
+from simgen.sensor.spline import Segment
 
 MODELS = ("ideal", "v2e")
+
+Frames: TypeAlias = DeviceArray | np.ndarray
 
 
 class CudaSensorArray:
@@ -37,42 +42,76 @@ class CudaSensorArray:
             raise InputError(f"sensor.model {settings.model} does not run on a GPU; choose {' or '.join(MODELS)}")
         make = partial(make_sensor, settings, threshold_pos=threshold_pos, threshold_neg=threshold_neg)
         self._makers = [partial(make, seed=seed) for seed in seeds]
-        self._refractory_period_us = whole_us(make(seed=0).refractory_period_s)
+        self._prototype = make(seed=0)
         self._t_us: int | None = None
-        self._uploaded: DeviceArray = None
+        self._last: tuple[DeviceArray, ...] = ()
+        """The last frames and their slopes, if frames come with slopes."""
 
-    def step(self, frames: DeviceArray | np.ndarray, t_us: int) -> list[Events]:
+    def step(self, frames: Frames, t_us: int, slopes: Frames | None = None) -> list[Events]:
         """As ``Sensor.step``, for float32 (rows, cols, H, W) on the GPU or the host. Gives each view's events."""
-        t_us = checked_time(t_us, self._t_us)
-        if frames.dtype != np.float32:
-            raise InputError(f"frames for a GPU must be float32, not {frames.dtype}")
+        t_us, given = checked_time(t_us, self._t_us), [frames] if slopes is None else [frames, slopes]
+        for array in given:
+            if array.dtype != np.float32:
+                raise InputError(f"frames for a GPU must be float32, not {array.dtype}")
+            if array.shape != (shape := frames.shape if self._t_us is None else self._shape):
+                raise InputError(f"the frames at {t_us} us have shape {array.shape}, but the first had {shape}")
         if self._t_us is None:
-            self._start(frames, t_us)
-            return [Events.empty() for _ in self._makers]
-        if frames.shape != self._shape:
-            raise InputError(f"the frames at {t_us} us have shape {frames.shape}, but the first had {self._shape}")
+            self._start(frames, slopes, t_us)
+            self._last = () if slopes is None else tuple(runtime.upload(_on_host(array).ravel()) for array in given)
+            return self.finish()
+        check_slope_given(slopes is not None, bool(self._last), t_us)
 
-        start_us, step_us = self._t_us, t_us - self._t_us
-        elapsed_us = start_us - self._first_us
-        launch = partial(self._pixels.launch, self._flat_on_device(frames), elapsed_us, step_us)
-        collected = self._outbox.collect(launch, elapsed_us, self._pixels.most_arrivals(step_us))
-        if collected is None:
-            for view in _views_on_host(frames):
-                check_values(view.ravel(), view, t_us)
+        flat, step_us = [_flat_on_device(array) for array in given], t_us - self._t_us
+        if slopes is None:
+            pieces = [self._fire(self._pixels.launch, flat[0], step_us)]
+        else:
+            pieces = self._follow(segment := Segment(*self._last, *flat), step_us)
+        if pieces[0] is None:
+            _check_on_host(frames, slopes, t_us)
             raise InputError(f"the frames at {t_us} us changed while they were read")
+        if slopes is not None:
+            keep_last(frames.size, segment)
+        return pieces[0] if len(pieces) == 1 else [Events.joined(view) for view in zip(*pieces, strict=True)]
+
+    def finish(self) -> list[Events]:
+        """No events come late."""
+        return [Events.empty() for _ in self._makers]
+
+    def _follow(self, segment: Segment, step_us: int) -> list[Any]:
+        """``_fire`` along a cubic, in one piece or in ramps."""
+        if isinstance(self._pixels, CudaComparators):
+            return [self._fire(self._pixels.launch_curve, segment, step_us)]
+        pieces = []
+        for from_us, to_us in ramps_us(step_us, self._prototype.count_ramps(step_us)):
+            sample_curves(len(self._sampled), segment, np.float32(step_us), np.float32(to_us / step_us), self._sampled)
+            pieces.append(self._fire(self._pixels.launch, self._sampled, to_us - from_us))
+        return pieces
+
+    def _fire(self, launch: Callable[..., None], light: Any, step_us: int) -> list[Events] | None:
+        """Each view's events in the next ``step_us``; or None, with no state changed, if the light is not sound."""
+        assert self._t_us is not None
+        start_us, elapsed_us = self._t_us, self._t_us - self._first_us
+        launch = partial(launch, light, elapsed_us, step_us)
+        if (collected := self._outbox.collect(launch, elapsed_us, self._pixels.most_arrivals(step_us))) is None:
+            return None
         self._pixels.end_step()
-        self._t_us = t_us
+        self._t_us += step_us
         keys, counts = collected
         events = sorted_events(keys, start_us, step_us, self._shape[-1], counts)
         x, y, t, p = events.x, events.y, events.t, events.p
         return [Events(x[a:b], y[a:b], t[a:b], p[a:b]) for a, b in pairwise(accumulate(counts, initial=0))]
 
-    def _start(self, frames: DeviceArray | np.ndarray, t_us: int) -> None:
+    @cached_property
+    def _sampled(self) -> DeviceArray:
+        return runtime.empty(math.prod(self._shape), np.float32)
+
+    def _start(self, frames: Frames, slopes: Frames | None, t_us: int) -> None:
         """The CPU's sensors settle on the first frames and draw their mismatch, and the GPU takes over their state."""
         if frames.ndim != 4 or frames.shape[0] * frames.shape[1] != len(self._makers):
             raise InputError(f"frames must be (rows, cols, H, W) with {len(self._makers)} views, not {frames.shape}")
         if frames.size > MAX_PIXELS:
             raise InputError(f"a rig on a GPU may have {MAX_PIXELS:,} pixels in all, not {frames.size:,}")
+        _check_on_host(frames, slopes, t_us)
         views: list[Any] = []
         for make, frame in zip(self._makers, _views_on_host(frames), strict=True):
             sensor: Any = make()
@@ -80,17 +119,24 @@ class CudaSensorArray:
             views.append(sensor.pixels)
         view_pixels = frames.size // len(views)
         self._pixels = (CudaComparators if isinstance(views[0], Comparators) else CudaAnalogPixels)(views, view_pixels)
-        self._outbox = Outbox(len(views), view_pixels, self._refractory_period_us)
+        self._outbox = Outbox(len(views), view_pixels, whole_us(self._prototype.refractory_period_s))
         self._shape, self._first_us, self._t_us = tuple(frames.shape), t_us, t_us
 
-    def _flat_on_device(self, frames: DeviceArray | np.ndarray) -> DeviceArray:
-        if not isinstance(frames, np.ndarray):
-            return frames.reshape(frames.size)
-        if self._uploaded is None:
-            self._uploaded = runtime.empty(frames.size, np.float32)
-        runtime.write(self._uploaded, frames.ravel())
-        return self._uploaded
+
+def _flat_on_device(frames: Frames) -> DeviceArray:
+    return runtime.upload(frames.ravel()) if isinstance(frames, np.ndarray) else frames.reshape(frames.size)
 
 
-def _views_on_host(frames: DeviceArray | np.ndarray) -> list[np.ndarray]:
-    return [view for row in (frames if isinstance(frames, np.ndarray) else runtime.download(frames)) for view in row]
+def _on_host(frames: Frames) -> np.ndarray:
+    return frames if isinstance(frames, np.ndarray) else runtime.download(frames)
+
+
+def _views_on_host(frames: Frames) -> list[np.ndarray]:
+    return [view for row in _on_host(frames) for view in row]
+
+
+def _check_on_host(frames: Frames, slopes: Frames | None, t_us: int) -> None:
+    for view in _views_on_host(frames):
+        check_values(view.ravel(), view, t_us)
+    if slopes is not None:
+        check_slope(_on_host(slopes), t_us)

@@ -17,7 +17,7 @@ from simgen.worlds.interface import Device, Drive, MapInfo
 
 class BuiltinWorld:
     name = "builtin"
-    revision = 2
+    revision = 3
 
     def maps(self) -> list[MapInfo]:
         return list(MAPS)

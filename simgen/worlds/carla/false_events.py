@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from simgen.events import Events
 from simgen.luminance import luminance
 from simgen.scenario.carla import MAX_FALSE_EVENT_RATE_HZ
 from simgen.scenario.clip import CarlaClip
-from simgen.sensor import IdealSensor
+from simgen.sensor import IdealSensor, SplineSensor
 from simgen.worlds.carla import decoding
 from simgen.worlds.carla.cameras import SETTLE_TICKS, Camera, bgra, first_images, optics, photography
 from simgen.worlds.carla.catalogue import RGB_CAMERA
@@ -37,11 +38,11 @@ def false_event_rate_hz(frames: np.ndarray, clip: CarlaClip) -> float:
 
     Only events that cancel each other count, since a texture that has just streamed in changes a pixel for good.
     """
-    sensor = IdealSensor(threshold_pos=clip.threshold_pos, threshold_neg=clip.threshold_neg, log_eps=clip.log_eps)
-    step_s, counts = 1 / tick_rate_hz(clip), np.zeros((2, *frames.shape[1:]))
-    for index, frame in enumerate(frames):
-        events = sensor.step(frame, round(index * step_s * 1e6))
-        np.add.at(counts, (events.p, events.y, events.x), 1)
+    ideal = IdealSensor(threshold_pos=clip.threshold_pos, threshold_neg=clip.threshold_neg, log_eps=clip.log_eps)
+    sensor, step_s, counts = SplineSensor(ideal), 1 / tick_rate_hz(clip), np.zeros((2, *frames.shape[1:]))
+    pieces = [sensor.step(frame, round(index * step_s * 1e6)) for index, frame in enumerate(frames)]
+    events = Events.joined([*pieces, sensor.finish()])
+    np.add.at(counts, (events.p, events.y, events.x), 1)
     return float(2 * counts.min(axis=0).mean() / ((len(frames) - 1) * step_s))
 
 

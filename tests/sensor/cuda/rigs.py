@@ -33,9 +33,16 @@ def both(model, views, threshold=0.2):
     return on_cpu, CudaSensorArray(settings, seeds=seeds, **thresholds)
 
 
-def run_rig(sensors, frames, times_us, carry=runtime.upload):
+def random_slopes(frames, times_us):
+    """Steep enough for curves to overshoot their ends."""
+    per_us = 1 / np.gradient(times_us).reshape(-1, 1, 1, 1, 1)
+    return np.float32(np.random.default_rng(0).uniform(-1, 1, np.shape(frames)) * frames * per_us)
+
+
+def run_rig(sensors, frames, times_us, carry=runtime.upload, slopes=None):
     """Each view's events."""
-    steps = [sensors.step(carry(frame), t_us) for frame, t_us in zip(frames, times_us, strict=True)]
+    slopes = [None] * len(frames) if slopes is None else map(carry, slopes)
+    steps = [sensors.step(carry(frame), *rest) for frame, *rest in zip(frames, times_us, slopes, strict=True)]
     return [Events.joined(pieces) for pieces in zip(*steps, strict=True)]
 
 
@@ -46,13 +53,16 @@ def assert_agree(views, expected_views, share=1.0):
         assert (np.lexsort((events.x, events.y, events.t)) == np.arange(len(events))).all()
 
 
-def compare(model, shape, times_us, share=1.0):
+def compare(model, shape, times_us, share=1.0, curved=False):
     frames = random_frames(1, len(times_us), shape)
+    slopes = random_slopes(frames, times_us) if curved else None
     on_cpu, on_gpu = both(model, shape[0] * shape[1])
-    assert_agree(run_rig(on_gpu, frames, times_us), run_rig(on_cpu, frames, times_us, np.asarray), share)
+    assert_agree(
+        run_rig(on_gpu, frames, times_us, slopes=slopes), run_rig(on_cpu, frames, times_us, np.asarray, slopes), share
+    )
 
 
 if __name__ == "__main__":
     for name in MODELS:
-        compare(name, (1, 2, 2, 3), [500, 1500, 12_000, 13_000])
+        compare(name, (1, 2, 2, 3), [500, 1500, 12_000, 13_000], curved=name != "mismatch")
         print(name)

@@ -18,7 +18,7 @@ from simgen.sensor import keys
 from simgen.sensor.cuda import outbox
 from simgen.sensor.cuda.array import CudaSensorArray
 from tests.cuda.backends import compiled_to_ptx, emulated, real
-from tests.sensor.cuda.rigs import MODELS, assert_agree, both, compare, run_rig
+from tests.sensor.cuda.rigs import MODELS, assert_agree, both, compare, random_slopes, run_rig
 from tests.sensor.helpers import assert_same, random_frames
 
 SHAPE = (2, 3, 5, 7)
@@ -34,8 +34,10 @@ def backend(request):
 def test_the_kernels_compile_to_ptx():
     with compiled_to_ptx() as ptx:
         for model in MODELS:
-            run_rig(both(model, 6)[1], random_frames(0, 2, SHAPE), TIMES_US[:2])
-    assert set(ptx) == {"survey_levels", "fire_levels", "survey_circuits", "fire_circuits", "order_events"}
+            for slopes in (None, np.zeros((2, *SHAPE), np.float32)):
+                run_rig(both(model, 6)[1], random_frames(0, 2, SHAPE), TIMES_US[:2], slopes=slopes)
+    by_model = {f"{stage}_{model}" for stage in ("survey", "fire") for model in ("levels", "curves", "circuits")}
+    assert set(ptx) == by_model | {"order_events", "sample_curves", "keep_last"}
     assert not re.search(r"(add|mul|div|fma)\S*\.f64", ptx["survey_circuits"]), "every pixel would pay for float64"
     assert re.search(r"abs\.f64\s+(%\w+),.*\n\s*add\.f64.*\1", ptx["fire_circuits"]), "a leak cycle's end is not fused"
 
@@ -52,9 +54,10 @@ def test_the_simulator_gives_the_events_of_the_cpu():
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_a_longer_run_gives_the_events_of_the_cpu(backend, model):
+@pytest.mark.parametrize("curved", [False, True])
+def test_a_longer_run_gives_the_events_of_the_cpu(backend, model, curved):
     with backend():
-        compare(model, (2, 2, 19, 25), np.cumsum([0, *[1300] * 30, 1, 50_000]), share=0.999)
+        compare(model, (2, 2, 19, 25), np.cumsum([0, *[1300] * 30, 1, 50_000]), share=0.999, curved=curved)
 
 
 def test_a_flood_of_noise_is_refused(backend):
@@ -128,6 +131,24 @@ def test_a_bad_frame_or_a_flood_is_refused_and_changes_nothing(backend, monkeypa
     assert sum(map(len, views)) > 2000, "the limit is for each view"
     run_rig(on_cpu, frames[:2], TIMES_US[:2], np.asarray)
     assert_agree(views, on_cpu.step(frames[2], TIMES_US[2]))
+
+
+@pytest.mark.parametrize("model", ["ideal", "noise"])
+def test_a_bad_end_of_a_curve_is_refused_and_changes_nothing(backend, model):
+    frames, times_us = random_frames(0, 2, SHAPE), [0, 20_000]
+    slopes = random_slopes(frames, times_us)
+    with backend():
+        on_cpu, on_gpu = both(model, 6)
+        on_gpu.step(frames[0], 0, slopes[0])
+        for frame, slope, message in [
+            (spoilt(np.nan), slopes[1], "nan at x=6, y=3"),
+            (frames[1], spoilt(np.inf), "slope at 20000 us is not finite"),
+            (frames[1], None, "with every frame or with none"),
+        ]:
+            with pytest.raises(InputError, match=message):
+                on_gpu.step(frame, 20_000, slope)
+        views = on_gpu.step(frames[1], 20_000, slopes[1])
+    assert_agree(views, run_rig(on_cpu, frames, times_us, np.asarray, slopes))
 
 
 def test_first_frames_and_models_that_do_not_fit_are_refused():

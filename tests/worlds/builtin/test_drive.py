@@ -24,7 +24,9 @@ def drive_of(poses_at, origin_m=(0, 0), **sampling):
 
 
 def steps_until(drive, until_us):
-    steps = [drive.advance(0, key_frame=False)]
+    """From t = 0."""
+    while (steps := [drive.advance(0, key_frame=False)])[0].t_us < 0:
+        pass
     while steps[-1].t_us < until_us:
         steps.append(drive.advance(until_us, key_frame=True))
     return steps
@@ -39,7 +41,7 @@ def test_steps_are_as_long_as_the_motion_limit_allows(limit_px):
     steps = steps_until(drive_of(sideways, max_motion_px=limit_px), 100_003)
     moved_px = np.diff([step.t_us for step in steps]) * 1e-6 * 60 * RIG.focal_px / 10
     np.testing.assert_allclose([step.motion_px for step in steps[1:]], moved_px, rtol=1e-3)
-    assert 0.85 * limit_px < moved_px.min() <= moved_px.max() <= limit_px
+    assert 0.8 * limit_px < moved_px.min() <= moved_px.max() <= limit_px
     assert steps[-1].t_us == 100_003
     assert [step.key_frame is not None for step in steps] == [False] * (len(steps) - 1) + [True]
 

@@ -1,19 +1,23 @@
-"""Tiles that are mixed, against the same steps drawn whole."""
+"""Tiles that skip steps, against the same steps drawn whole."""
 
 import math
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy.integrate import cumulative_trapezoid
 
 from simgen.rig import Rig
+from simgen.runner.record import drive_steps
 from simgen.scenario.clip import Clip, Sampling
 from simgen.semantics import Semantic
+from simgen.worlds.builtin.drive import BuiltinDrive
 from simgen.worlds.builtin.mesh import Material, Surface
-from simgen.worlds.builtin.pacing import MIXED_MOTION, Pacer
+from simgen.worlds.builtin.pacing import SPAN_US
 from simgen.worlds.builtin.render.tiles import TILE_PX, WINDOW_TILES, tile_grid, windows
 from tests.worlds.builtin.render.studio import FLOOR, lamp, mesh_of, picture, poses, renderer_of, sunshine, wall
 from tests.worlds.builtin.test_drive import shifted
@@ -26,23 +30,23 @@ def plate(x_m, y_m, z_m, half_m):
     return np.add(wall(x_m, half_m), [0, y_m, z_m])
 
 
-def pacer_of(renderer, poses_at, **sampling):
-    clip = Clip("c", "m", "train", 0, 0, 1, RIG, 0.1, 0.1, domain="linear", sampling=Sampling(**sampling))
-    return Pacer(clip, renderer, poses_at)
+def drive_of(renderer, poses_at, **sampling):
+    clip = Clip("c", "m", "train", 0, 0, 1, RIG, 0.1, 0.1, domain="linear", labels=(), sampling=Sampling(**sampling))
+    return BuiltinDrive(clip, renderer, poses_at)
+
+
+def steps_of(drive, until_us, key_frame_rate_hz=1):
+    """From t = 0, each with its own arrays."""
+    steps = (step for step in drive_steps(drive, until_us, key_frame_rate_hz) if step.t_us >= 0)
+    return [replace(step, luminance=step.luminance.copy(), slope=step.slope.copy()) for step in steps]
 
 
 def paced(renderer, poses_at, until_us=40_000, **sampling):
     """The steps' times, their luminance, and the same drawn whole."""
-    pacer, times_us, frames = pacer_of(renderer, poses_at, **sampling), [], []
-    while times_us[-1:] != [until_us]:
-        step = pacer.advance(until_us, False)
-        times_us.append(step.t_us)
-        frames.append(step.luminance.copy())
-    return (
-        np.array(times_us),
-        np.array(frames),
-        np.array([picture(renderer, poses_at(t_us / 1e6)) for t_us in times_us]),
-    )
+    steps = steps_of(drive_of(renderer, poses_at, **sampling), until_us)
+    times_us = np.array([step.t_us for step in steps])
+    whole = [picture(renderer, poses_at(t_us / 1e6)) for t_us in times_us]
+    return times_us, np.array([step.luminance for step in steps]), np.array(whole)
 
 
 @pytest.fixture(scope="module")
@@ -66,20 +70,47 @@ def test_a_slow_edge_is_where_it_should_be_at_every_step(two_plates, slow_px_s, 
     np.testing.assert_allclose(edge_px - edge_px[0], slow_px_s * times_us / 1e6, atol=1 / 8 + 1e-3)
 
 
-def test_a_tile_that_is_not_drawn_changes_evenly_with_time(two_plates):
-    times_us, frames, whole = paced(two_plates, moving(20, 900), until_us=17_000)
-    first, last = whole[0, ..., :32, :], whole[-1, ..., :32, :]
-    assert len(times_us) > 16 and np.abs(last - first).max() > 0.15
-    expected = first + (last - first) * (times_us / 17_000).reshape(-1, 1, 1, 1, 1)
-    np.testing.assert_allclose(frames[..., :32, :], expected, atol=1e-6)
+def test_slopes_are_those_of_the_luminance_from_step_to_step(two_plates):
+    """The upper plate's tiles skip steps, so they change slowly enough to be summed."""
+    steps = steps_of(drive_of(two_plates, moving(20, 900)), 17_000)
+    times_us = np.array([step.t_us for step in steps])
+    frames, slopes = (np.array([getattr(step, name)[..., :32, :] for step in steps]) for name in ("luminance", "slope"))
+    assert len(steps) > 16 and np.abs(frames[-1] - frames[0]).max() > 0.15
+    np.testing.assert_allclose(cumulative_trapezoid(slopes, times_us, axis=0), frames[1:] - frames[0], atol=0.01)
+
+
+@pytest.mark.parametrize("rate_hz", [30, 300])
+def test_key_frames_are_drawn_whole_and_cost_no_second_drawing(two_plates, monkeypatch, rate_hz):
+    whole_at, draw = [], two_plates.draw
+
+    def counting(moment, *arguments, tiles=None, **options):
+        whole_at.extend([moment.bodies["world_from_body"][2, 1, 3]] * (tiles is None))
+        return draw(moment, *arguments, tiles=tiles, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(two_plates, "draw", counting)
+        keyed = [step for step in steps_of(drive_of(two_plates, moving(20, 900)), 70_000, rate_hz) if step.key_frame]
+    assert [step.t_us for step in keyed] == [round(n * 1e6 / rate_hz) for n in range(math.ceil(0.07 * rate_hz - 1e-9))]
+    assert len(set(whole_at)) == len(whole_at)
+    for step in keyed:
+        np.testing.assert_array_equal(step.luminance, picture(two_plates, moving(20, 900)(step.t_us / 1e6)))
+
+
+def test_the_lead_in_of_a_large_sensor_has_more_steps_but_no_more_drawings(two_plates, monkeypatch):
+    def lead_in_us():
+        return [step.t_us for step in drive_steps(drive_of(two_plates, moving(1, 1)), 1, 1) if step.t_us < -5000]
+
+    usual_us = lead_in_us()
+    monkeypatch.setattr("simgen.worlds.builtin.pacing._LEAD_IN_EVENTS_A_STEP", RIG.width * RIG.height * 4)
+    assert usual_us[0] < -1_000_000 and lead_in_us()[::3] == usual_us
 
 
 def test_what_stands_still_stays_exactly_the_same_and_is_seldom_drawn(two_plates, monkeypatch):
     drawn, draw = [], two_plates.draw
 
-    def counting(*arguments, tiles=None):
+    def counting(*arguments, tiles=None, **options):
         drawn.append(tiles)
-        return draw(*arguments, tiles=tiles)
+        return draw(*arguments, tiles=tiles, **options)
 
     monkeypatch.setattr(two_plates, "draw", counting)
     times_us, frames, _ = paced(two_plates, moving(0, 900))
@@ -97,7 +128,7 @@ def speck():
 
 @pytest.mark.parametrize("speed_px_s", [1500, -1500, 4500, -4500])
 @pytest.mark.parametrize("start_px", [-75, -60, 60, 75])
-def test_a_speck_that_enters_or_leaves_is_never_mixed(speck, speed_px_s, start_px):
+def test_a_speck_that_enters_or_leaves_is_drawn_at_every_step(speck, speed_px_s, start_px):
     """It crosses up to six tiles between two whole drawings."""
 
     def poses_at(t_s):
@@ -135,27 +166,23 @@ def test_only_the_highest_rate_lets_a_step_move_too_far(speck, speed_px_s, gain_
         return poses(bodies=[shifted(place_px(t_s) * M_PER_PX)])
 
     assume(-60 < place_px(until_us / 1e6) < 60)
-    pacer = pacer_of(speck, poses_at, max_motion_px=limit_px, max_rate_hz=rate_hz)
-    now, shortest_us = pacer.advance(until_us, True), math.ceil(1e6 / rate_hz)
-    while left_us := until_us - now.t_us:
-        before, now = now, pacer.advance(until_us, True)
+    drive = drive_of(speck, poses_at, max_motion_px=limit_px, max_rate_hz=rate_hz)
+    shortest_us = math.ceil(1e6 / rate_hz)
+    for before, now in pairwise(steps_of(drive, until_us)):
+        step_us, left_us = now.t_us - before.t_us, until_us - before.t_us
         moved_px = abs(place_px(now.t_us / 1e6) - place_px(before.t_us / 1e6))
-        held_us = math.ceil(left_us / max(left_us // shortest_us, 1))
-        assert now.t_us - before.t_us >= min(shortest_us, until_us)
-        assert moved_px <= limit_px or now.t_us - before.t_us <= held_us
-        # A tile that is mixed reports its fastest end.
-        assert moved_px - 0.002 <= now.motion_px <= max(moved_px + 0.002, MIXED_MOTION * limit_px)
-        assert (now.rgb is not None) == (now.t_us == until_us)
+        assert step_us >= min(shortest_us, until_us)
+        assert moved_px <= limit_px or step_us <= math.ceil(left_us / max(left_us // shortest_us, 1))
+        # A step reports the speed at the faster end of its span.
+        gained_px = abs(gain_px_s2) * (max(*SPAN_US, step_us) + 100) * step_us / 1e12
+        assert moved_px - 0.002 <= now.motion_px <= moved_px + 0.002 + gained_px
 
 
-def test_the_motion_of_mixed_tiles_is_reported_once_the_fast_plate_has_left(two_plates):
-    """The tiles that it crossed are still drawn, and show a wall that moves far slower than the other plate."""
-
+def test_the_motion_of_slow_tiles_is_reported_once_the_fast_plate_has_left(two_plates):
     def poses_at(t_s):
         return poses((0, -10 * t_s * M_PER_PX, 0), moving(10, 1500)(t_s + 0.045).world_from_body[1:])
 
-    pacer = pacer_of(two_plates, poses_at)
-    steps = [pacer.advance(20_000, False) for _ in range(30)]
+    steps = steps_of(drive_of(two_plates, poses_at), 60_000)
     assert steps[-1].motion_px == pytest.approx(20e-6 * (steps[-1].t_us - steps[-2].t_us), rel=0.01)
 
 
@@ -175,10 +202,10 @@ def test_a_fixed_rate_draws_everything(two_plates):
 
 
 def test_a_nearer_goal_is_not_overshot(two_plates):
-    pacer = pacer_of(two_plates, moving(20, 900))
-    t_us = [pacer.advance(100_000, False).t_us for _ in range(3)][-1]
-    step = pacer.advance(t_us + 700, True)
-    assert step.t_us == t_us + 700 and step.rgb is not None
+    drive = drive_of(two_plates, moving(20, 900))
+    t_us = [drive.advance(100_000, key_frame=False).t_us for _ in range(15)][-1]
+    step = drive.advance(t_us + 700, key_frame=True)
+    assert step.t_us == t_us + 700 and step.key_frame
     np.testing.assert_array_equal(step.luminance, picture(two_plates, moving(20, 900)(step.t_us / 1e6)))
 
 

@@ -11,12 +11,13 @@ from simgen.rig import Rig
 from simgen.semantics import Semantic
 from simgen.worlds.builtin.mesh import Mesh
 from simgen.worlds.builtin.render.culling import survey
+from simgen.worlds.builtin.render.history import History
 from simgen.worlds.builtin.render.poses import Poses
 from simgen.worlds.builtin.render.records import CAMERA, Moment
 from simgen.worlds.builtin.render.samples import CENTRES, PATTERNS
 from simgen.worlds.builtin.render.scene import build_scene
 from simgen.worlds.builtin.render.tiles import Window, tile_grid, windows
-from simgen.worlds.builtin.render.views import draw_window, mix
+from simgen.worlds.builtin.render.views import draw_window
 from simgen.worlds.builtin.render.workspace import Workspace, make_workspace
 
 _NO_FLOATS, _NO_BYTES, _NO_INTS = np.empty(0, np.float32), np.empty(0, np.uint8), np.empty(0, np.int32)
@@ -55,7 +56,8 @@ class Renderer:
         self._all_tiles = np.ones(tile_grid(rig), bool)
         threads = min(threads, len(list(windows(rig, self._all_tiles))))
         self._workspaces = [make_workspace(self.scene) for _ in range(threads)]
-        self._pool = ThreadPoolExecutor(len(self._workspaces))
+        self._pool = ThreadPoolExecutor(threads)
+        self._each = self._pool.map if threads > 1 else map
 
     def close(self) -> None:
         self._pool.shutdown()
@@ -81,9 +83,9 @@ class Renderer:
         """uint8 (rows, cols, H, W, 3), always in the host's memory."""
         return np.empty((*self._shape, 3), np.uint8)
 
-    def blend(self, first: np.ndarray, last: np.ndarray, share: float, out: np.ndarray) -> None:
-        """Fill ``out`` with the luminance that lies ``share`` of the way from ``first`` to ``last``."""
-        mix(first.ravel(), last.ravel(), np.float32(share), out.reshape(-1, copy=False))
+    def history(self) -> History:
+        """An empty one, on the renderer's device."""
+        return History(self.rig, self._each)
 
     def draw(
         self,
@@ -93,16 +95,19 @@ class Renderer:
         rgb: np.ndarray | None = None,
         tiles: np.ndarray | None = None,
         samples: int = 8,
+        measure_motion: bool = True,
     ) -> np.ndarray:
         """Fill the true ``tiles``, or all, of ``luminance`` and ``rgb``, with 8 or 16 coverage ``samples`` a pixel.
 
         Returns float32 (2, tile rows, tile columns): the largest image motion in pixels of any point that any view
-        shows in a drawn tile, to the earlier and to the later poses.
+        shows in a drawn tile, to the earlier and to the later poses. Without ``measure_motion`` it is empty.
         """
         self._check_shapes(luminance, rgb)
         flat = luminance.reshape(-1, copy=False), _NO_BYTES if rgb is None else rgb.reshape(-1, copy=False)
         tiles = self._all_tiles if tiles is None else tiles
-        return self._draw_windows(moment, tiles, PATTERNS[samples], domain == "linear", *flat, _NO_INTS, _NO_FLOATS)
+        motion_px = np.zeros((2 * measure_motion, *tiles.shape), np.float32)
+        self._draw_windows(moment, tiles, PATTERNS[samples], domain == "linear", motion_px, *flat, _NO_INTS, _NO_FLOATS)
+        return motion_px
 
     def labels(self, moment: Moment, names: Sequence[str], velocity: np.ndarray) -> dict[str, np.ndarray]:
         """The named labels at the pixels' centres, (views, H, W), or (views, H, W, 2) for flow.
@@ -132,7 +137,7 @@ class Renderer:
     def _find_centres(self, moment: Moment) -> tuple[np.ndarray, np.ndarray]:
         """The face at each pixel's centre and its biased inverse depth, (rows, cols, H, W)."""
         faces, nearness = np.empty(self._shape, np.int32), np.empty(self._shape, np.float32)
-        outputs = _NO_FLOATS, _NO_BYTES, faces.ravel(), nearness.ravel()
+        outputs = np.empty((0, 0, 0), np.float32), _NO_FLOATS, _NO_BYTES, faces.ravel(), nearness.ravel()
         self._draw_windows(moment, self._all_tiles, CENTRES, False, *outputs)
         return faces, nearness
 
@@ -146,9 +151,8 @@ class Renderer:
 
     def _draw_windows(
         self, moment: Moment, tiles: np.ndarray, patterns: np.ndarray, linear: bool, *outputs: np.ndarray
-    ) -> np.ndarray:
+    ) -> None:
         """``draw_window`` over the tiles. Each thread takes the next window that is left."""
-        motion_px = np.zeros((2, *tiles.shape), np.float32)
         left: SimpleQueue[Window | None] = SimpleQueue()
         for window in [*windows(self.rig, tiles), *[None] * len(self._workspaces)]:
             left.put(window)
@@ -156,7 +160,6 @@ class Renderer:
         def run(work: Workspace) -> None:
             work.is_projected[:] = False
             for window in iter(left.get, None):
-                draw_window(self.scene, moment, work, window, self._offsets_m, patterns, linear, motion_px, *outputs)
+                draw_window(self.scene, moment, work, window, self._offsets_m, patterns, linear, *outputs)
 
-        list((self._pool.map if len(self._workspaces) > 1 else map)(run, self._workspaces))
-        return motion_px
+        list(self._each(run, self._workspaces))

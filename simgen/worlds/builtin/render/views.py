@@ -96,8 +96,10 @@ def _shade_face(scene: Scene, moment: Moment, view: View, number: int, start: in
 
 
 @subkernel
-def _shade_window(scene: Scene, moment: Moment, view: View, touched: int, weight: float, work: Workspace) -> None:
-    """Add every fragment to ``work.colour``, and its motion to ``work.motion``."""
+def _shade_window(
+    scene: Scene, moment: Moment, view: View, touched: int, weight: float, with_motion: bool, work: Workspace
+) -> None:
+    """Add every fragment to ``work.colour``, and if wanted its motion to ``work.motion``."""
     start, plane = 0, work.shaded.shape[1]
     for index in range(touched):
         number = work.touched_faces[index]
@@ -108,7 +110,8 @@ def _shade_window(scene: Scene, moment: Moment, view: View, touched: int, weight
             pixels = where(counting_from(first) < end, load(work.sorted_pixels, first), work.sorted_pixels[end - 1])
             at = first - start
             colour = load(work.shaded, at), load(work.shaded, plane + at), load(work.shaded, 2 * plane + at)
-            _note_motion(work.motion, body, view, pixel_rays(view, pixels), load(work.shaded, 3 * plane + at))
+            if with_motion:
+                _note_motion(work.motion, body, view, pixel_rays(view, pixels), load(work.shaded, 3 * plane + at))
             _add(work.colour, pixels, end - first, scaled(colour, load(work.sorted_weights, first) * weight))
         start = end
 
@@ -148,7 +151,7 @@ def draw_window(
     """Draw a window of the views at ``offsets_m`` (V, 3), and fill in its tiles of ``motion_px`` (2, rows, columns).
 
     Either ``luminance`` and, if wanted, ``rgb`` are filled, or the ``faces`` and their ``nearness`` at the pixels'
-    first samples. Each is flat and holds whole views; the others are empty.
+    first samples. Each is flat and holds whole views; the others are empty. So is ``motion_px``, if not wanted.
     """
     camera, (left, top, width, rows) = moment.camera[0], window
     left_px, top_px = left + (1 - camera.width) / 2, top + (1 - camera.height) / 2
@@ -163,7 +166,7 @@ def draw_window(
             painted = find_visible(scene, moment, view, pattern, candidates, work)
             if len(faces) == 0:
                 touched = gather_fragments(scene, moment, view, pattern, painted, work)
-                _shade_window(scene, moment, view, touched, 1 / len(patterns), work)
+                _shade_window(scene, moment, view, touched, 1 / len(patterns), len(motion_px) > 0, work)
         for y in range(rows):
             first = (index * camera.height + top + y) * camera.width + left
             if len(faces) == 0:
@@ -171,14 +174,7 @@ def draw_window(
             for x in range(width if len(faces) else 0):
                 sample = (y * width + x) * WIDTH
                 faces[first + x], nearness[first + x] = work.owners[sample], work.nearness[sample]
-    for side in range(2):
+    for side in range(len(motion_px)):
         for tile in range(-(-width // TILE_PX)):
             squared = largest(load(work.motion, side * work.motion.shape[1] + tile * WIDTH))
             motion_px[side, top // TILE_PX, left // TILE_PX + tile] = np.sqrt(squared) * camera.focal_px
-
-
-@kernel
-def mix(first: np.ndarray, last: np.ndarray, share: np.float32, out: np.ndarray) -> None:
-    """Flat pictures. Where the two are equal, so is the result."""
-    for pixel in range(len(out)):
-        out[pixel] = first[pixel] + (last[pixel] - first[pixel]) * share

@@ -14,7 +14,7 @@ from simgen.worlds.builtin.traffic.directing import Replay
 from simgen.worlds.builtin.traffic.driving import PITCH, TRAVELLED, YAW, X, Z
 from simgen.worlds.builtin.traffic.records import TICK_S
 from simgen.worlds.builtin.traffic.ride import Ride, settled_lean
-from simgen.worlds.builtin.traffic.street import Street
+from simgen.worlds.builtin.traffic.street import FIRST_TICK, Street
 
 LOOK_BACK_S = 0.5
 _ROUNDING_S = 1e-9
@@ -62,8 +62,11 @@ class Traffic:
         self._keep_tick()
 
     def at(self, t_s: float) -> TrafficState:
-        """The state at any time from -0.1 s on that is at most ``LOOK_BACK_S`` before the latest time asked for."""
-        tick = math.floor(t_s / TICK_S)
+        """The state at any time that is at most ``LOOK_BACK_S`` before the latest time asked for.
+
+        Before the first tick everything keeps the velocity that it has then, which is enough for sensors to settle on.
+        """
+        tick = max(math.floor(t_s / TICK_S), FIRST_TICK + 1)
         while self._street.tick < tick + 2:
             self._step()
         age = self._street.tick - 2 - tick
@@ -71,7 +74,9 @@ class Traffic:
             raise ValueError(f"traffic at {t_s} s is no longer known")
         c0, c1, c2, c3 = self._splines[-1 - age]
         u = t_s / TICK_S - tick
+        u, before = max(u, 0), min(u, 0)
         values = c0 + u * (c1 + u * (c2 + u * c3))
+        values[:-2] += before * c1[:-2]
         now = values[:-2].reshape(-1, len(self.kinds))
         travel = slice(-2 - len(self.kinds), -2)
         speed_m_s = np.maximum(c1[travel] + u * (2 * c2[travel] + 3 * u * c3[travel]), 0) / TICK_S

@@ -2,8 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from simgen.cuda.atomics import atomic_max
 from simgen.cuda.runtime import DeviceArray, GpuKernel
 from simgen.cuda.twins import narrow
@@ -154,10 +152,3 @@ def tally_motion(thread: int, layout: Layout, motion: DeviceArray, tally: Device
                 most = max(motion[job, side, place], most)
         # Floats that are not negative are ordered as their bits are.
         atomic_max(tally, FIRST_MOTION + side * len(layout.is_drawn) + tile, bits_as_int(most))
-
-
-@GpuKernel
-@narrow
-def mix(pixel: int, first: DeviceArray, last: DeviceArray, share: np.float32, out: DeviceArray) -> None:
-    start = first.flat[pixel]
-    out.flat[pixel] = start + (last.flat[pixel] - start) * share

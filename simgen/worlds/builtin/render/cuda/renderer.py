@@ -9,7 +9,8 @@ from simgen.cuda.parcel import Parcel
 from simgen.cuda.runtime import DeviceArray, download, empty, pinned, upload, write
 from simgen.luminance import Domain
 from simgen.worlds.builtin.render.cuda.binning import SORTERS, fill_bins, order_bins, project, reset
-from simgen.worlds.builtin.render.cuda.colouring import MOTION_THREADS, Outputs, colour_pixels, mix, tally_motion
+from simgen.worlds.builtin.render.cuda.colouring import MOTION_THREADS, Outputs, colour_pixels, tally_motion
+from simgen.worlds.builtin.render.cuda.history import CudaHistory
 from simgen.worlds.builtin.render.cuda.raster import draw_large, draw_small, read_centres
 from simgen.worlds.builtin.render.cuda.tables import (
     FIRST_MOTION,
@@ -71,8 +72,8 @@ class CudaRenderer(Renderer):
     def blank(self) -> DeviceArray:
         return empty(self._shape, np.float32)
 
-    def blend(self, first: DeviceArray, last: DeviceArray, share: float, out: DeviceArray) -> None:
-        mix(out.size, first, last, np.float32(share), out)
+    def history(self) -> CudaHistory:
+        return CudaHistory(self.rig)
 
     def draw(
         self,
@@ -82,13 +83,14 @@ class CudaRenderer(Renderer):
         rgb: np.ndarray | None = None,
         tiles: np.ndarray | None = None,
         samples: int = SAMPLE_COUNT,
+        measure_motion: bool = True,
     ) -> np.ndarray:
         self._check_shapes(luminance, rgb)
         if samples != SAMPLE_COUNT:
             raise ValueError(f"a GPU draws with {SAMPLE_COUNT} samples a pixel")
         tiles = self._all_tiles if tiles is None else tiles
         if not tiles.any():
-            return np.zeros((2, *tiles.shape), np.float32)
+            return np.zeros((2 * measure_motion, *tiles.shape), np.float32)
         if rgb is not None and not tiles.all():
             write(self._rgb, rgb.reshape(self._rgb.shape))
         outputs = Outputs(domain == "linear", rgb is not None, luminance, self._rgb, self._motion)
@@ -96,7 +98,7 @@ class CudaRenderer(Renderer):
         if rgb is not None:
             download(self._rgb, rgb.reshape(self._rgb.shape, copy=False))
         squared = self._tally_here[FIRST_MOTION:].view(np.float32).reshape(2, *tiles.shape)
-        return np.sqrt(squared) * np.float32(self.rig.focal_px)
+        return np.sqrt(squared[: 2 * measure_motion]) * np.float32(self.rig.focal_px)
 
     def _find_centres(self, moment: Moment) -> tuple[np.ndarray, np.ndarray]:
         self._rasterise(moment, self._all_tiles, None)

@@ -13,8 +13,10 @@ pytest.importorskip("numba_cuda")
 from simgen.cuda.runtime import GpuKernel, download, upload
 from simgen.rig import Rig
 from simgen.scenario.clip import Clip
-from simgen.worlds.builtin.render.cuda import binning, colouring, raster
+from simgen.worlds.builtin.render.cuda import binning, colouring, history, raster
+from simgen.worlds.builtin.render.cuda.history import CudaHistory
 from simgen.worlds.builtin.render.cuda.renderer import CudaRenderer
+from simgen.worlds.builtin.render.history import History
 from simgen.worlds.builtin.render.renderer import Renderer
 from simgen.worlds.builtin.render.tiles import TILE_PX, tile_grid
 from simgen.worlds.builtin.stage import stage
@@ -99,20 +101,28 @@ def test_only_the_chosen_tiles_are_drawn(gpu, share):
     np.testing.assert_array_equal(motion, whole["motion"] * tiles)
 
 
-def test_blending_is_linear_and_keeps_what_is_equal(gpu):
-    renderer = corner(TINY_RIG, CudaRenderer, leaves=1)
-    first, last = np.random.default_rng(0).random((2, *(out := renderer.blank()).shape), np.float32)
-    last[0, 1] = first[0, 1]
-    renderer.blend(upload(first), upload(last), 0.3, out)
-    np.testing.assert_allclose(download(out), 0.7 * first + 0.3 * last, atol=1e-6)
-    np.testing.assert_array_equal(download(out)[0, 1], first[0, 1])
+def test_the_spline_through_tiles_is_the_cpus(gpu):
+    rng, shape = np.random.default_rng(0), (RIG.rows, RIG.cols, RIG.height, RIG.width)
+    on_cpu, on_gpu, steepening = History(RIG), CudaHistory(RIG), rng.uniform(1, 3, tile_grid(RIG))
+    for t_us in (0, 700, 2000, 2500, 4000, 4100, 6000):
+        frame, tiles = rng.random(shape, np.float32), (rng.random(tile_grid(RIG)) < 0.7) | (t_us in (0, 6000))
+        on_cpu.add(frame, t_us, tiles, steepening)
+        on_gpu.add(upload(frame), t_us, tiles, steepening)
+    expected, found = np.empty((2, *shape), np.float32), [upload(np.zeros(shape, np.float32)) for _ in range(2)]
+    for t_us in (0, 2000, 3000, 6000):
+        on_cpu.interpolate(t_us, *expected)
+        on_gpu.interpolate(t_us, *found)
+        np.testing.assert_allclose(download(found[0]), expected[0], atol=1e-5)
+        np.testing.assert_allclose(download(found[1]), expected[1], atol=1e-7)
 
 
 def test_every_kernel_compiles_to_ptx_and_works_on_pixels_in_float32():
     with compiled_to_ptx() as ptx:
         results(renderer := corner(TINY_RIG, CudaRenderer, leaves=1))
-        renderer.blend(frame := renderer.blank(), frame, 0.5, frame)
-    members = [member for module in (binning, raster, colouring) for member in vars(module).items()]
+        kept, frame, tiles = renderer.history(), renderer.blank(), np.ones(tile_grid(TINY_RIG), bool)
+        kept.add(frame, 0, tiles, tiles)
+        kept.interpolate(0, frame, frame)
+    members = [member for module in (binning, raster, colouring, history) for member in vars(module).items()]
     assert ptx.keys() == {name for name, member in members if isinstance(member, GpuKernel)}
     # Those two take corners from the world to the rig, once a face.
     assert {name for name, code in ptx.items() if ".f64" in code} == {"project", "fill_bins"}

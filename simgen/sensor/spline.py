@@ -1,0 +1,120 @@
+"""A pixel's brightness between its samples: a cubic Hermite spline, with slopes from the six nearest samples.
+
+With straight lines between samples, every pixel turns at a sample's time, and after a turn it has further to go before
+it fires. The event rate then swings by a fifth within each step, and peaks that fall between samples are lost.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simgen.jit import kernel, subkernel
+from simgen.lanes import WIDTH, Lanes, load, store
+
+NEIGHBOURS = np.array([-3, -2, -1, 1, 2, 3])
+"""The samples that give a sample its slope, counted from it."""
+STEEPENING = 4.0
+"""A slope is the quartic's through five samples, plus this many times what the sextic through seven adds to it.
+
+1 would suit smooth signals best. Pictures also hold detail that is too fine for their samples, and on them the event
+rate is level within a step at this value. Polynomials up to quartics get their own slopes at any value."""
+ROUGH_STEEPENING = 6.0
+"""The same for signals that change mostly by jumps between their samples."""
+PLATEAU_RATIO = 8.0
+"""A slope is at most this many times the change on its quieter side, so that an edge does not ring into a flat area."""
+OVERSHOOT = 0.05
+"""Between two samples the curve leaves their range by at most this share of the darker one."""
+
+Stencil = Any
+"""Twelve float32 for one sample: the weights of the chords to its ``NEIGHBOURS``, and 1 / the time to each."""
+STENCIL_SIZE = 2 * len(NEIGHBOURS)
+
+
+class Segment(NamedTuple):
+    """Flat float32 brightness, and its slope per microsecond, at the two ends of a step."""
+
+    first: Any
+    first_slope: Any
+    last: Any
+    last_slope: Any
+
+
+def stencils(offsets_us: np.ndarray, steepening: np.ndarray | float = STEEPENING) -> tuple[np.ndarray, np.ndarray]:
+    """How to find slopes, given the times (..., 6) of each sample's ``NEIGHBOURS`` from its own; NaN for a missing one.
+
+    Returns which samples to pass to ``slope_at`` (..., 6), counted from the sample itself, and the ``Stencil``s
+    (..., 12). A neighbour that exists stands in for a missing one, with no weight. ``steepening`` is one number,
+    or (..., 1).
+    """
+    is_there = ~np.isnan(offsets_us)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # The slope of a polynomial through the samples is a weighted mean of the chords to its neighbours.
+        factors = offsets_us[..., None, :] / (offsets_us[..., None, :] - offsets_us[..., None])
+    factors[~np.isfinite(factors)] = 1
+    weights = factors.prod(axis=-1) * is_there
+    quartic = factors[..., 1:-1].prod(axis=-1) * (np.abs(NEIGHBOURS) < 3)
+    weights = np.where(is_there.all(axis=-1, keepdims=True), quartic + steepening * (weights - quartic), weights)
+
+    nearest = np.where(is_there[..., 2:4], [2, 3], [3, 2])
+    chosen = np.where(is_there, np.arange(6), np.repeat(nearest, 3, axis=-1))
+    per_us = np.nan_to_num(1 / np.take_along_axis(offsets_us, chosen, axis=-1))
+    table = np.concatenate([weights, per_us], axis=-1)
+    return NEIGHBOURS[chosen] * is_there.any(axis=-1, keepdims=True), table.astype(np.float32)
+
+
+@subkernel
+def slope_at(value: Lanes, near: tuple[Lanes, ...], stencil: Stencil) -> Lanes:
+    """Per microsecond. It is exactly 0 where two samples before or after equal ``value``."""
+    earliest, latest = (near[0] - value) * stencil[6], (near[5] - value) * stencil[11]
+    earlier, later = (near[1] - value) * stencil[7], (near[4] - value) * stencil[10]
+    before, after = (near[2] - value) * stencil[8], (near[3] - value) * stencil[9]
+    slope = earliest * stencil[0] + earlier * stencil[1] + before * stencil[2]
+    slope += after * stencil[3] + later * stencil[4] + latest * stencil[5]
+    most = min(max(abs(earlier), abs(before)), max(abs(after), abs(later))) * PLATEAU_RATIO
+    # A cubic is monotonic while its slopes lie from 0 to 3 times its chord (Fritsch and Carlson). What they exceed
+    # that by moves it by a quarter as much at most. At the first or last sample, one side's chord serves for both.
+    spare_before = min(value, near[2]) * (abs(stencil[8]) * (4 * OVERSHOOT))
+    spare_after = min(value, near[3]) * (abs(stencil[9]) * (4 * OVERSHOOT))
+    highest = min(max(before * 3.0, 0.0) + spare_before, max(after * 3.0, 0.0) + spare_after)
+    lowest = max(min(before * 3.0, 0.0) - spare_before, min(after * 3.0, 0.0) - spare_after)
+    return max(min(slope, min(highest, most)), max(lowest, -most))
+
+
+@subkernel
+def value_at(first: Lanes, first_rise: Lanes, last: Lanes, last_rise: Lanes, share: Lanes) -> Lanes:
+    """The cubic at ``share`` of an interval. A rise is a slope times the interval's length."""
+    change, rest = last - first, 1.0 - share
+    bulge = (first_rise - change) * rest - (last_rise - change) * share
+    return max(first + (change + bulge * rest) * share, 0.0)
+
+
+@subkernel
+def rise_at(first: Lanes, first_rise: Lanes, last: Lanes, last_rise: Lanes, share: Lanes) -> Lanes:
+    """The derivative of ``value_at`` by ``share``."""
+    change, rest = last - first, 1.0 - share
+    early, late = (first_rise - change) * rest, (last_rise - change) * share
+    return change + early * (1.0 - share * 3.0) + late * (share * 3.0 - 2.0)
+
+
+@kernel
+def fill_slopes(frame: np.ndarray, near: tuple[np.ndarray, ...], stencil: np.ndarray, out: np.ndarray) -> None:
+    """``slope_at`` for flat frames that hold a whole number of lanes."""
+    a, b, c, d, e, f = near
+    for i in range(0, len(out), WIDTH):
+        values = load(a, i), load(b, i), load(c, i), load(d, i), load(e, i), load(f, i)
+        store(out, i, slope_at(load(frame, i), values, stencil))
+
+
+@subkernel
+def ends_at(segment: Segment, step_us: np.float32, i: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """The first four arguments of ``value_at``, for the pixels from ``i``."""
+    first_rise, last_rise = load(segment.first_slope, i) * step_us, load(segment.last_slope, i) * step_us
+    return load(segment.first, i), first_rise, load(segment.last, i), last_rise
+
+
+@kernel
+def fill_values(segment: Segment, step_us: np.float32, share: np.float32, out: np.ndarray) -> None:
+    """``value_at`` for a segment that holds a whole number of lanes."""
+    for i in range(0, len(out), WIDTH):
+        first, first_rise, last, last_rise = ends_at(segment, step_us, i)
+        store(out, i, value_at(first, first_rise, last, last_rise, share))

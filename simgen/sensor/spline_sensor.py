@@ -1,0 +1,62 @@
+"""A sensor that follows a spline through frames which come with no slopes, such as a video's or CARLA's."""
+
+from collections import deque
+from functools import lru_cache
+
+import numpy as np
+
+from simgen.events import Events
+from simgen.sensor.base import Sensor, check_values, checked_frame, checked_time
+from simgen.sensor.rows import padded
+from simgen.sensor.spline import NEIGHBOURS, STEEPENING, fill_slopes, stencils
+
+_REACH = int(NEIGHBOURS.max())
+
+
+class SplineSensor:
+    """Feeds ``sensor`` each frame with a slope from the three before and the three after it.
+
+    So events come three frames late, and ``finish`` gives the last of them.
+    """
+
+    def __init__(self, sensor: Sensor, steepening: float = STEEPENING) -> None:
+        self._sensor, self._steepening = sensor, steepening
+        self._shape: tuple[int, ...] | None = None
+        self._frames: deque[tuple[int, np.ndarray]] = deque(maxlen=2 * _REACH + 1)
+        self._waiting = 0
+        """How many of the latest frames the sensor has yet to see."""
+
+    def step(self, frame: np.ndarray, t_us: int, slope: np.ndarray | None = None) -> Events:
+        """As ``Sensor.step``, for the events up to three frames ago. Frames that bring their own slopes do not wait."""
+        if slope is not None and not self._frames:
+            return self._sensor.step(frame, t_us, slope)
+        frame = np.asarray(frame)
+        t_us = checked_time(t_us, self._frames[-1][0] if self._frames else None)
+        pixels = checked_frame(frame, t_us, self._shape)
+        check_values(pixels, frame, t_us)
+        self._shape = frame.shape
+        self._frames.append((t_us, padded(pixels).copy()))
+        self._waiting += 1
+        return self._feed_next() if self._waiting > _REACH else Events.empty()
+
+    def finish(self) -> Events:
+        """The events up to the last frame."""
+        return Events.joined([self._feed_next() for _ in range(self._waiting)])
+
+    def _feed_next(self) -> Events:
+        assert self._shape
+        frames, at = self._frames, len(self._frames) - self._waiting
+        t_us, pixels = frames[at]
+        offsets_us = (frames[at + n][0] - t_us if 0 <= at + n < len(frames) else None for n in NEIGHBOURS.tolist())
+        near, stencil = _stencil(self._steepening, *offsets_us)
+        slope, size = np.empty_like(pixels), self._shape[0] * self._shape[1]
+        fill_slopes(pixels, tuple(frames[at + n][1] for n in near), stencil, slope)
+        self._waiting -= 1
+        return self._sensor.step(pixels[:size].reshape(self._shape), t_us, slope[:size].reshape(self._shape))
+
+
+@lru_cache(maxsize=256)
+def _stencil(steepening: float, *offsets_us: int | None) -> tuple[list[int], np.ndarray]:
+    """Working one out takes as long as a small frame does, and frames mostly come at a steady rate."""
+    near, stencil = stencils(np.array(offsets_us, float), steepening)
+    return near.tolist(), stencil
