@@ -82,7 +82,11 @@ def record_clip(job: Job, on_progress: Callable[[float], None] = lambda done: No
                 writer.add_key_frame(step.t_us, frame.rgb, frame.labels, frame.label_views)
             _add_events(writer, step.events)
             if sensors and step.luminance is not None:
-                _add_events(writer, dict(zip(views, sensors.step(step.luminance, step.t_us, step.slope), strict=True)))
+                light = step.luminance, step.t_us, step.slope
+                if step.t_us <= 0:
+                    sensors.settle(*light)
+                else:
+                    _add_events(writer, dict(zip(views, sensors.step(*light), strict=True)))
             tally.add(step)
             on_progress(max(step.t_us, 0) / clip.duration_us)
         if sensors:

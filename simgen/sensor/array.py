@@ -14,6 +14,9 @@ class SensorArray(Protocol):
     def step(self, frames: Any, t_us: int, slopes: Any = None) -> list[Events]:
         """As ``Sensor.step``, for float32 (rows, cols, H, W). Gives each view's events, row by row; some come late."""
 
+    def settle(self, frames: Any, t_us: int, slopes: Any = None) -> None:
+        """A ``step`` whose events are not wanted."""
+
     def finish(self) -> list[Events]:
         """The events that no step has given yet."""
 
@@ -32,9 +35,17 @@ class CpuSensorArray:
         self._sensors, self._each = sensors, each
 
     def step(self, frames: np.ndarray, t_us: int, slopes: np.ndarray | None = None) -> list[Events]:
-        by_view = len(self._sensors), *frames.shape[2:]
-        steps, if_any = [sensor.step for sensor in self._sensors], [] if slopes is None else [slopes.reshape(by_view)]
-        return list(self._each(call, steps, frames.reshape(by_view), repeat(t_us), *if_any))
+        return list(self._each(call, *self._calls(frames, t_us, slopes)))
+
+    def settle(self, frames: np.ndarray, t_us: int, slopes: np.ndarray | None = None) -> None:
+        """A long step has many events, so each view's are dropped before the next view's are made."""
+        list(self._each(lambda *arguments: len(call(*arguments)), *self._calls(frames, t_us, slopes)))
 
     def finish(self) -> list[Events]:
         return list(self._each(call, [sensor.finish for sensor in self._sensors]))
+
+    def _calls(self, frames: np.ndarray, t_us: int, slopes: np.ndarray | None) -> list[Iterable[Any]]:
+        """Each view's ``step``, and then each of its arguments."""
+        by_view = len(self._sensors), *frames.shape[2:]
+        calls: list[Iterable[Any]] = [[sensor.step for sensor in self._sensors], frames.reshape(by_view), repeat(t_us)]
+        return calls if slopes is None else [*calls, slopes.reshape(by_view)]

@@ -276,7 +276,7 @@ def test_a_still_scene_is_silent(run, tmp_path):
     """CARLA's event cameras then send nothing at all. test_end_to_end.py parks in the built-in world."""
     still = {"traffic.speed_m_s": 0, "traffic.vehicles": 0, "traffic.walkers": 0, "frames.labels": []}
     sensitive = {"sensor.threshold_pos": 0.01, "sensor.threshold_neg": 0.01}
-    size = {"rig.rows": 1, "rig.width": 48, "rig.height": 36, "carla.warm_up_s": 0.5}
+    size = {"rig.rows": 1, "rig.width": 48, "rig.height": 36, "rig.fov_deg": 70, "carla.warm_up_s": 0.5}
     with h5py.File(run("carla-dvs", tmp_path, still | sensitive | size)) as shard:
         assert [len(view["t"]) for view in shard["events"].values()] == [0, 0]
         assert len(shard["poses/t"]) > 20

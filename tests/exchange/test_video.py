@@ -133,7 +133,7 @@ def test_a_clip_from_the_middle_of_a_video_starts_at_its_steady_rate(tmp_path):
         return np.divide(*np.histogram(times_us, [0, 20_000, 150_000], density=True)[0])
 
     assert first_rate() == pytest.approx(1, abs=0.07)
-    assert first_rate(PLAIN) < 0.8
+    assert first_rate(PLAIN) < 0.85
 
 
 def test_dates_and_clips_past_32_bits(tmp_path, out):

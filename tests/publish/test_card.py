@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 
 import h5py
 import numpy as np
@@ -75,13 +76,17 @@ def test_frames_on_their_own_clocks_are_counted_and_the_example_reads_them(tmp_p
 
 
 @pytest.mark.parametrize(
-    ("revision", "sampling", "is_mixed"), [(2, {}, True), (1, {}, False), (2, {"rate_hz": 9}, False)]
+    ("world", "sensor", "sampling", "gap_ms"),
+    [(3, 2, {}, ["24"]), (2, 1, {}, ["20"]), (1, 1, {}, []), (3, 2, {"rate_hz": 9}, [])],
 )
-def test_the_card_says_when_tiles_were_mixed(tmp_path, cli, no_plots, monkeypatch, revision, sampling, is_mixed):
-    changes = {"world_revision": revision, "settings": {"sampling": sampling}}
+def test_the_card_says_how_the_clips_were_sampled(
+    tmp_path, cli, no_plots, monkeypatch, world, sensor, sampling, gap_ms
+):
+    changes = {"world_revision": world, "sensor_revision": sensor, "settings": {"sampling": sampling}}
     monkeypatch.setattr(clips, "MANIFEST", clips.MANIFEST.model_copy(update=changes))
     cli("publish", write_streets(tmp_path, attributes={"world": "builtin"}, rows=1, cols=1))
-    assert ("mixed linearly" in card(tmp_path)) == is_mixed
+    assert re.findall(r"drawn up to (\d+) ms apart", card(tmp_path)) == gap_ms
+    assert ("swings within each step" in card(tmp_path)) == (sensor == 1)
 
 
 def test_a_path_in_a_checksum_file_is_refused(data, cli, no_plots):

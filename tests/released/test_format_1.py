@@ -8,7 +8,10 @@ import numpy as np
 import pytest
 
 import simgen
+from scripts.benchmark_quality import drawn_whole
 from simgen.cli import main
+from simgen.scenario.plan import plan_map
+from simgen.worlds.builtin.stage import stage
 
 STORED = Path(__file__).with_name("format-1")
 
@@ -77,4 +80,14 @@ def test_its_scenario_still_gives_the_same_drive_and_pictures(tmp_path):
     # Another processor may round differently.
     assert new.frame_pose(1) == pytest.approx(old.frame_pose(1), abs=1e-6)
     assert np.abs(new.light_field(1).astype(int) - old.light_field(1)).mean() < 0.05
-    assert np.abs(new.count_maps() - old.count_maps()).sum() <= 2
+
+
+def test_a_sensor_that_starts_with_the_clip_and_gets_no_slopes_still_gives_its_events(places):
+    old = simgen.open_dataset(STORED)["village-00"]
+    clip = plan_map(simgen.load_scenario(STORED.with_suffix(".yaml")).settings, "village", "train")[0]
+    drive, counts = stage(places.town("village"), clip), np.zeros_like(old.count_maps()[0, 0])
+    sensor = simgen.IdealSensor(threshold_pos=clip.threshold_pos, threshold_neg=clip.threshold_neg)
+    for luminance, t_us, _ in drawn_whole(drive, clip, old.poses().t_us.tolist()):
+        events = sensor.step(luminance[0, 0], t_us)
+        np.add.at(counts, (events.p, events.y, events.x), 1)
+    assert counts.sum() > 5 and np.abs(counts - old.count_maps()[0, 0]).sum() <= 2

@@ -73,6 +73,9 @@ class CudaSensorArray:
             keep_last(frames.size, segment)
         return pieces[0] if len(pieces) == 1 else [Events.joined(view) for view in zip(*pieces, strict=True)]
 
+    def settle(self, frames: Frames, t_us: int, slopes: Frames | None = None) -> None:
+        self.step(frames, t_us, slopes)
+
     def finish(self) -> list[Events]:
         """No events come late."""
         return [Events.empty() for _ in self._makers]
