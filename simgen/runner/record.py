@@ -22,10 +22,13 @@ from simgen.scenario.settings import Settings
 from simgen.seeds import derive_seed
 from simgen.sensor.array import CpuSensorArray, SensorArray, ViewSensor
 from simgen.sensor.interpolation import InterpolatingSensor
-from simgen.sensor.spline import ROUGH_STEEPENING, STEEPENING
+from simgen.sensor.spline import STEEPENING
 from simgen.sensor.spline_sensor import SplineSensor
 from simgen.version import __version__
 from simgen.worlds.interface import Drive, Finishing, LookingAhead, Step, Stop
+
+_CARLA_STEEPENING = 7.0
+"""Near things move several pixels between CARLA's frames. This levels the event rate of our own streets at 200 Hz."""
 
 
 def make_view_sensor(settings: Settings, clip: Clip, view: View) -> ViewSensor:
@@ -34,8 +37,7 @@ def make_view_sensor(settings: Settings, clip: Clip, view: View) -> ViewSensor:
     )
     if motion_px := settings.carla.interpolate_px:
         return InterpolatingSensor(made, Sampling(max_motion_px=motion_px))
-    # CARLA's frames come at a fixed rate, and near things move several pixels between them.
-    return SplineSensor(made, ROUGH_STEEPENING if settings.world == "carla" else STEEPENING)
+    return SplineSensor(made, _CARLA_STEEPENING if settings.world == "carla" else STEEPENING)
 
 
 def make_sensors(job: Job, each: Callable[..., Iterable[Events]] = map) -> SensorArray:

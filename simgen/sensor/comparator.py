@@ -87,12 +87,14 @@ def fire_pixel(
 
 @subkernel
 def may_cross(
-    levels: Lanes, references: np.ndarray, nominal: Thresholds, mismatched: np.ndarray | None, i: int
+    lows: Lanes, highs: Lanes, references: np.ndarray, nominal: Thresholds, mismatched: np.ndarray | None, i: int
 ) -> Lanes:
-    shortfall = read_less(references, i, levels, floats(0), 0) * FLAG_MARGIN
+    """Which of the pixels from ``i`` reach a threshold, or all but, if their levels go from ``lows`` to ``highs``."""
+    shortfall = read_less(references, i, highs, floats(0), 0)
+    rise, fall = shortfall * -FLAG_MARGIN, (shortfall + (highs - lows)) * FLAG_MARGIN
     if mismatched is None:
-        return max(-shortfall - nominal[0], shortfall - nominal[1]) >= 0
-    return max(-shortfall - read(mismatched, 0, i), shortfall - read(mismatched, 1, i)) >= 0
+        return max(rise - nominal[0], fall - nominal[1]) >= 0
+    return max(rise - read(mismatched, 0, i), fall - read(mismatched, 1, i)) >= 0
 
 
 @kernel
@@ -117,7 +119,8 @@ def _survey(
             heads = max(heads, heads_of(values))
             store(after, i, response(values, log_eps))
         for i in range(start, stop, WIDTH):
-            flag(masks, i, mask_bits(may_cross(load(after, i), references, nominal, mismatched, i)))
+            levels = load(after, i)
+            flag(masks, i, mask_bits(may_cross(levels, levels, references, nominal, mismatched, i)))
         listed = list_flagged(masks, start, stop, pixels, listed)
         for n in range(counted, listed):
             pixel = np.uint32(pixels[np.uint64(n)])

@@ -140,11 +140,7 @@ def _survey(
             prefetch(segment.last_slope, i + BLOCK)
             heads = max(heads, max(heads_of(load(segment.last, i)), heads_of(abs(load(segment.last_slope, i)))))
             low, high = extreme_levels(ends_at(segment, step_us, i), log_eps)
-            falls, rises = (
-                may_cross(low, references, nominal, mismatched, i),
-                may_cross(high, references, nominal, mismatched, i),
-            )
-            flag(masks, i, mask_bits(falls) | mask_bits(rises))
+            flag(masks, i, mask_bits(may_cross(low, high, references, nominal, mismatched, i)))
         listed = list_flagged(masks, start, stop, pixels, listed)
         for n in range(counted, listed):
             pixel = np.uint32(pixels[np.uint64(n)])

@@ -16,10 +16,8 @@ NEIGHBOURS = np.array([-3, -2, -1, 1, 2, 3])
 STEEPENING = 4.0
 """A slope is the quartic's through five samples, plus this many times what the sextic through seven adds to it.
 
-1 would suit smooth signals best. Pictures also hold detail that is too fine for their samples, and on them the event
-rate is level within a step at this value. Polynomials up to quartics get their own slopes at any value."""
-ROUGH_STEEPENING = 6.0
-"""The same for signals that change mostly by jumps between their samples."""
+1 would suit smooth signals best. Pictures also hold detail that is too fine for their samples. On a video the event
+rate is level within a step at this value, and sharper pictures need more. Up to quartics, any value is exact."""
 PLATEAU_RATIO = 8.0
 """A slope is at most this many times the change on its quieter side, so that an edge does not ring into a flat area."""
 OVERSHOOT = 0.05

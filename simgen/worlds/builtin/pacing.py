@@ -14,7 +14,6 @@ from scipy.ndimage import maximum_filter
 
 from simgen.scenario.clip import Clip
 from simgen.seeds import stream
-from simgen.sensor.spline import ROUGH_STEEPENING
 from simgen.worlds.builtin.render.poses import Poses
 from simgen.worlds.builtin.render.renderer import Renderer
 from simgen.worlds.builtin.render.shadow_motion import shadow_motion_px
@@ -26,11 +25,12 @@ SPAN_US = 16_000, 24_000
 lengths are drawn from this range, since all tiles have a sample at each end, and a steady rhythm would show."""
 INSTANT_US = 100
 """Speeds are measured over this time."""
-MOTION_MARGIN = 0.86
+MOTION_MARGIN = 0.9
 """Aim this far below the limit, so that few spans need more steps than were expected. Any nearer, and the fastest
 tiles lose too many events."""
-DRAWN_STEEPENING = 4.5
-"""For the spline of tiles that are drawn at every step. No lens has blurred them, so it is above a video's."""
+DRAWN_STEEPENING, SKIPPING_STEEPENING = 4.8, 9.0
+"""The spline's ``STEEPENING`` at which the event rate is level between two drawings: of tiles that are drawn at every
+step, and of slower ones. Those change mostly by jumps, as an edge passes one of a pixel's coverage samples."""
 SKIPPED_MOTION = 0.55
 """The share of the limit that a tile which skips steps may move between two drawings."""
 SLOW_TILE_POWER = 0.3
@@ -40,10 +40,10 @@ are mostly far away and full of thin things, whose events need closer samples, a
 SPILL_PX = 4.0
 """What moves further than this may cross the corner of a neighbouring tile, and be seen there at neither end."""
 
-LEAD_IN_US = 1_280_000
+LEAD_IN_US = 1_024_000
 """The sensors start this long before the clip. Pixels near the vanishing point take about that long to settle."""
-LEAD_IN_RATIO = 4
-FULL_RATE_LEAD_IN_US = 5_000
+LEAD_IN_RATIO = 8
+FULL_RATE_LEAD_IN_US = 2_000
 """Until this long before the clip, each drawing of the lead-in is that ratio nearer to t = 0 than the last."""
 _LEAD_IN_EVENTS_A_STEP = 5e6
 """For one view, if every pixel's level changes by 1. It keeps large sensors far below their limit."""
@@ -146,7 +146,7 @@ class Pacer:
         tiles_px = np.maximum(np.maximum(_spread(tiles_px), shadows_px), 1e-6)
         allowed_px = most_px * np.minimum(tiles_px / fast_px, 1) ** SLOW_TILE_POWER
         skips = np.clip(allowed_px / tiles_px * steps, 1, steps)
-        # Powers of two keep a row's drawn tiles side by side, which is quicker to draw.
+        # Each stride is drawn ahead by itself, and others than powers of two would gain next to nothing.
         strides = np.where(skips < steps, 2 ** np.log2(skips).astype(int), 0)
         # Odd and even rows take turns, so that what ripple is left in the rate of one cancels the other's.
         is_late = (np.arange(len(tiles_px))[:, None] + self._rng.integers(2)) % 2
@@ -158,8 +158,7 @@ class Pacer:
         span_us, count = last.t_us - first.t_us, len(tiles) + 1
         times_us = first.t_us + span_us * np.arange(count + 1) // count
         motions_px = (last.motion_px * np.diff(times_us) / span_us).tolist()
-        # Slow tiles change mostly where an edge passes one of a pixel's coverage samples.
-        steepening = np.where(tiles.all(axis=0), DRAWN_STEEPENING, ROUGH_STEEPENING)
+        steepening = np.where(tiles.all(axis=0), DRAWN_STEEPENING, SKIPPING_STEEPENING)
         between = [
             PlannedStep(t_us, self._poses_at(t_us / 1e6), motion_px, drawn, last.px_per_us, steepening)
             for t_us, motion_px, drawn in zip(times_us[1:].tolist(), motions_px, tiles, strict=False)

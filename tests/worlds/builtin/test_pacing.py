@@ -98,7 +98,7 @@ def test_key_frames_are_drawn_whole_and_cost_no_second_drawing(two_plates, monke
 
 def test_the_lead_in_of_a_large_sensor_has_more_steps_but_no_more_drawings(two_plates, monkeypatch):
     def lead_in_us():
-        return [step.t_us for step in drive_steps(drive_of(two_plates, moving(1, 1)), 1, 1) if step.t_us < -5000]
+        return [step.t_us for step in drive_steps(drive_of(two_plates, moving(1, 1)), 1, 1) if step.t_us < -2000]
 
     usual_us = lead_in_us()
     monkeypatch.setattr("simgen.worlds.builtin.pacing._LEAD_IN_EVENTS_A_STEP", RIG.width * RIG.height * 4)
