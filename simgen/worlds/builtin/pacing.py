@@ -25,13 +25,12 @@ SPAN_US = 16_000, 24_000
 lengths are drawn from this range, since all tiles have a sample at each end, and a steady rhythm would show."""
 INSTANT_US = 100
 """Speeds are measured over this time."""
-MOTION_MARGIN = 0.9
-"""Aim this far below the limit, so that few spans need more steps than were expected. Any nearer, and the fastest
-tiles lose too many events."""
-DRAWN_STEEPENING, SKIPPING_STEEPENING = 4.8, 9.0
+STEP_MOTION = 0.82, 0.98
+"""The share of the limit that the fastest point moves in a step. Each span draws its own, for the same reason."""
+DRAWN_STEEPENING, SKIPPING_STEEPENING = 4.5, 11.0
 """The spline's ``STEEPENING`` at which the event rate is level between two drawings: of tiles that are drawn at every
 step, and of slower ones. Those change mostly by jumps, as an edge passes one of a pixel's coverage samples."""
-SKIPPED_MOTION = 0.55
+SKIPPED_MOTION = 0.62
 """The share of the limit that a tile which skips steps may move between two drawings."""
 SLOW_TILE_POWER = 0.3
 FAST_TILE_PERCENTILE = 90
@@ -85,13 +84,14 @@ class Pacer:
             return self._lead_in_span(first)
         px_per_us = first.px_per_us
         while True:
-            t_us, steps = self._choose_span(first.t_us, until_us, float(px_per_us.max()))
+            step_px = self._limit_px * self._rng.uniform(*STEP_MOTION)
+            t_us, steps = self._choose_span(first.t_us, until_us, float(px_per_us.max()) / step_px)
             last, tiles_px = self._draw_whole(first, t_us, with_rgb and t_us == until_us)
             if self._clip.sampling.rate_hz:
                 return [last]
             span_us, left_us, needed = t_us - first.t_us, until_us - first.t_us, last.motion_px / self._limit_px
             if needed > steps:
-                steps = math.ceil(min(needed / MOTION_MARGIN, self._most_steps(span_us)))
+                steps = math.ceil(min(last.motion_px / step_px, self._most_steps(span_us)))
             # A span may be too short to divide further, and its steps yet longer than the highest rate demands.
             if needed <= steps or span_us // steps <= math.ceil(left_us / self._most_steps(left_us)):
                 return self._steps(first, last, self._choose_tiles(first, last, tiles_px, steps))
@@ -109,15 +109,14 @@ class Pacer:
     def _most_steps(self, span_us: int) -> int:
         return max(span_us // self._shortest_us, 1)
 
-    def _choose_span(self, now_us: int, until_us: int, px_per_us: float) -> tuple[int, int]:
+    def _choose_span(self, now_us: int, until_us: int, steps_per_us: float) -> tuple[int, int]:
         """Its end, and its number of steps if the fastest point keeps its speed."""
         if rate_hz := self._clip.sampling.rate_hz:
             tick = math.floor((now_us + 0.5) * rate_hz / 1e6) + 1
             return min(max(round(tick * 1e6 / rate_hz), now_us + 1), until_us), 1
         # Equal steps up to ``until_us`` leave no sliver at the end.
         left_us = until_us - now_us
-        needed = left_us * px_per_us / self._limit_px
-        steps_left = math.ceil(min(max(needed / MOTION_MARGIN, left_us / LONGEST_STEP_US), self._most_steps(left_us)))
+        steps_left = math.ceil(min(max(left_us * steps_per_us, left_us / LONGEST_STEP_US), self._most_steps(left_us)))
         steps = min(max(int(self._rng.integers(*SPAN_US)) * steps_left // left_us, 1), steps_left)
         return now_us + left_us * steps // steps_left, steps
 
