@@ -133,11 +133,6 @@ def _survey(
     for start in range(0, size, BLOCK):
         stop, counted = min(start + BLOCK, size), listed
         for i in range(start, stop, WIDTH):
-            prefetch(references, i + BLOCK)
-            prefetch(segment.first, i + BLOCK)
-            prefetch(segment.first_slope, i + BLOCK)
-            prefetch(segment.last, i + BLOCK)
-            prefetch(segment.last_slope, i + BLOCK)
             heads = max(heads, max(heads_of(load(segment.last, i)), heads_of(abs(load(segment.last_slope, i)))))
             low, high = extreme_levels(ends_at(segment, step_us, i), log_eps)
             flag(masks, i, mask_bits(may_cross(low, high, references, nominal, mismatched, i)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from simgen.aligned import aligned_zeros
 from simgen.jit import kernel, subkernel
-from simgen.lanes import WIDTH, Lanes, full_like, lane, load, store
+from simgen.lanes import WIDE, WIDTH, Lanes, full_like, load, load_wide, store
 from simgen.rig import Rig
 from simgen.sensor.rows import prefetch
 from simgen.sensor.spline import NEIGHBOURS, STENCIL_SIZE, rise_at, slope_at, stencils, value_at
@@ -29,6 +29,7 @@ INTERVAL = np.dtype(
 
 Each: TypeAlias = Callable[..., Iterable[Any]]
 _AREA_PX = TILE_PX * TILE_PX
+assert TILE_PX == WIDE
 
 
 class History:
@@ -94,8 +95,8 @@ def _by_view(frames: np.ndarray) -> np.ndarray:
 
 @subkernel
 def drawn_value(drawings: np.ndarray, slot: int, at: int) -> Lanes:
-    """From the drawings (DEPTH, pixels) of one tile of one view."""
-    return load(drawings, slot * _AREA_PX + at)
+    """A row, from the drawings (DEPTH, pixels) of one tile of one view."""
+    return load_wide(drawings, slot * _AREA_PX + at)
 
 
 @subkernel
@@ -145,7 +146,7 @@ def _store_tiles(view: np.ndarray, slots: np.ndarray, drawings: np.ndarray) -> N
 @kernel
 def _interpolate_tiles(table: np.ndarray, drawings: np.ndarray, luminance: np.ndarray, slope: np.ndarray) -> None:
     height, width = luminance.shape
-    flat = drawings.reshape(-1)
+    flat, spare = drawings.reshape(-1), np.empty(2 * TILE_PX, np.float32)
     for tile in range(len(table)):
         (top, left, rows, columns), interval, kept = _box(tile, height, width), table[tile], drawings[tile]
         next_tile = min(tile + 1, len(table) - 1)
@@ -154,14 +155,12 @@ def _interpolate_tiles(table: np.ndarray, drawings: np.ndarray, luminance: np.nd
             # A tile's drawings are too short for the processor to notice that they are read in order.
             for n in range(_POINTS):
                 prefetch(flat, (next_tile * DEPTH + next_slots[0, n]) * _AREA_PX + y * TILE_PX)
-            for x in range(0, columns, WIDTH):
-                values, slopes = on_spline(kept, interval, y * TILE_PX + x)
-                if x + WIDTH <= columns:
-                    store(luminance, (top + y) * width + left + x, values)
-                    store(slope, (top + y) * width + left + x, slopes)
-                else:
-                    for n in range(columns - x):
-                        luminance[top + y, left + x + n], slope[top + y, left + x + n] = (
-                            lane(values, n),
-                            lane(slopes, n),
-                        )
+            (values, slopes), at = on_spline(kept, interval, y * TILE_PX), (top + y) * width + left
+            if columns == TILE_PX:
+                store(luminance, at, values)
+                store(slope, at, slopes)
+            else:
+                store(spare, 0, values)
+                store(spare, TILE_PX, slopes)
+                for x in range(columns):
+                    luminance[top + y, left + x], slope[top + y, left + x] = spare[x], spare[TILE_PX + x]
