@@ -117,7 +117,9 @@ def test_what_stands_still_stays_exactly_the_same_and_is_seldom_drawn(two_plates
     assert (frames[..., :32, :] == frames[0, ..., :32, :]).all()
     parts = [tiles for tiles in drawn if tiles is not None]
     assert len(parts) >= len(times_us) - 4 > 30
-    assert not np.any([tiles[:2] for tiles in parts])
+    drawings = np.sum(parts, axis=0)
+    # In the longest spans the plate could just reach the second row.
+    assert not drawings[0].any() and drawings[1].max() < len(times_us) / 4
 
 
 @pytest.fixture(scope="module")
