@@ -157,7 +157,7 @@ def measure_correlation(town: Town, clip: Clip) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("maps", nargs="*", default=[info.name for info in BuiltinWorld().maps()])
-    parser.add_argument("--seed", type=int, default=99)
+    parser.add_argument("--seed", type=int, default=7)
     parser.add_argument("--duration", type=float, default=0.3, help="in seconds; at least 0.15")
     parser.add_argument("--side", type=int, default=2, help="views a side for the times; more lower the noise")
     arguments = parser.parse_args()

@@ -3,6 +3,7 @@
 The frames are one 346x260 camera's view of a downtown drive at 10 m/s. Rendering is not timed. simgen's time includes
 its checks on each frame and sorting the events; v2e is called directly, with its input already scaled.
 "In a rig" is simgen's speed when 25 sensors take turns, as in a run, so that their state is not in the cache.
+Those join the frames by straight lines, as v2e does. "On a spline" is one sensor inside a ``SplineSensor``.
 The exit status is 1 if a ratio misses its target.
 """
 
@@ -22,7 +23,7 @@ from simgen.errors import InputError
 from simgen.rig import Rig
 from simgen.runner.record import drive_steps
 from simgen.scenario.clip import Clip, TrafficLoad
-from simgen.sensor import IdealSensor, Sensor, V2eParameters, V2eSensor
+from simgen.sensor import IdealSensor, Sensor, SplineSensor, V2eParameters, V2eSensor
 from simgen.sensor.upstream import import_v2e
 from simgen.worlds.builtin.world import BuiltinWorld
 
@@ -62,6 +63,11 @@ def downtown_frames(steps: int) -> Frames:
 
 def simgen_stepper(make: Callable[[], Sensor]) -> Stepper:
     sensor = make()
+    return lambda frame, t_us: len(sensor.step(frame, t_us))
+
+
+def spline_stepper(make: Callable[[], Sensor]) -> Stepper:
+    sensor = SplineSensor(make())
     return lambda frame, t_us: len(sensor.step(frame, t_us))
 
 
@@ -131,13 +137,14 @@ def compare(frames: Frames, repeats: int) -> bool:
         ("v2e, its command line's noise", command_line, command_line().parameters, TARGET_WITH_NOISE),
     ]
     theirs = with_v2e * " v2e Mpx/s | events/px/step | Ratio | Target |"
-    print(f"| Model | simgen Mpx/s | In a rig | events/px/step |{theirs}")
-    print("|---" * (8 if with_v2e else 4) + "|")
+    print(f"| Model | simgen Mpx/s | In a rig | On a spline | events/px/step |{theirs}")
+    print("|---" * (9 if with_v2e else 5) + "|")
     missed = False
     for name, make, parameters, target in cases:
         speed, events = measure(partial(simgen_stepper, make), frames, repeats)
         rig_speed = RIG_VIEWS * measure(partial(rig_stepper, make), frames[: SETTLING_STEPS + RIG_STEPS], 1)[0]
-        row = f"| {name} | {speed:.0f} | {rig_speed:.0f} | {events:.3f} |"
+        spline_speed, _ = measure(partial(spline_stepper, make), frames, repeats)
+        row = f"| {name} | {speed:.0f} | {rig_speed:.0f} | {spline_speed:.0f} | {events:.3f} |"
         if with_v2e:
             their_speed, their_events = measure(partial(v2e_stepper, parameters), grey_frames, repeats)
             ratio = speed / their_speed

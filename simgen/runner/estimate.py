@@ -31,10 +31,10 @@ _HELD_UP_AFTER_S = 30
 _SLOWEST_SCENE_M_S = 1.0
 """Traffic moves past a parked camera."""
 _FEWEST_STEPS_PER_S = 100
-_MOTION_PER_M = 0.40
+_MOTION_PER_M = 0.38
 """The fastest point's motion for each metre driven, in focal lengths."""
 _SPANS_PER_S = 50
-_LEAD_IN_DRAWINGS = 8
+_LEAD_IN_DRAWINGS = 5
 _DRAWN_SHARE = 0.49
 """Each span ends in a whole drawing. Between those, a step at the motion limit costs this share of one."""
 _HALF_CONTRAST_VISIBILITY_M = 350
@@ -55,6 +55,7 @@ _SENSOR_MEMORY_BYTES = {"ideal": 20, "carla-dvs": 20, "v2e": 92, "v2e-upstream":
 """For each pixel."""
 _SPLINE_MEMORY_BYTES = 85
 """For each pixel: the samples that its spline runs through, and its luminance and slope at a step's two ends."""
+_DRAWN_AHEAD_S, _MOST_KEY_FRAMES_AHEAD = 0.1, 4
 _VIEW_MEMORY_BYTES = 150
 """For each pixel of the view that a thread is drawing."""
 
@@ -148,7 +149,9 @@ def working_memory_bytes(settings: Settings, threads: int) -> float:
     sensor_bytes = _SENSOR_MEMORY_BYTES[settings.sensor.model] + _SPLINE_MEMORY_BYTES if settings.events else 0
     pixel_bytes = views * sensor_bytes + min(threads, views) * _VIEW_MEMORY_BYTES
     buffer_bytes = min(views * _VIEW_BUFFER_BYTES, _MOST_BUFFER_BYTES) if settings.events else 0
-    return _PROCESS_MEMORY_BYTES + buffer_bytes + 3 * key_frame_bytes(settings) + rig.width * rig.height * pixel_bytes
+    key_frames = 3 + (min(settings.frames.rate_hz * _DRAWN_AHEAD_S, _MOST_KEY_FRAMES_AHEAD) if settings.events else 0)
+    key_bytes = key_frames * key_frame_bytes(settings)
+    return _PROCESS_MEMORY_BYTES + buffer_bytes + key_bytes + rig.width * rig.height * pixel_bytes
 
 
 def slowness() -> float:

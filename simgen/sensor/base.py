@@ -103,7 +103,7 @@ class Sensor(ABC):
         whites per microsecond, its brightness follows the cubic that has those slopes instead.
 
         Times lie from the last frame's to ``t_us - 1``; ties go by row, then column, then the order of firing.
-        A refused frame leaves the sensor as it was.
+        A frame that is refused for its values, shape or time leaves the sensor as it was.
         """
         frame = np.asarray(frame)
         t_us = checked_time(t_us, None if self._shape is None else self._t_us)

@@ -30,6 +30,7 @@ class InterpolatingSensor:
         self._sensor, self._sampling = SplineSensor(sensor), sampling
         self._last: tuple[np.ndarray, int] | None = None
         self.steps = 0
+        """After t = 0, like the next two."""
         self.steps_at_max_rate = 0
         """Those that moved more than ``max_motion_px`` because of ``max_rate_hz``."""
         self.max_motion_px = 0.0
@@ -52,20 +53,21 @@ class InterpolatingSensor:
         if frame.shape != before.shape or not np.isfinite(frame).all() or frame.min() < 0 or t_us <= start_us:
             return  # The sensor will name the fault.
         motion, gap_us = Motion(before, frame), t_us - start_us
-        steps = self._count_steps(motion.largest_px, gap_us)
+        steps = self._count_steps(motion.largest_px, gap_us, is_tallied=t_us > 0)
         for step in range(1, steps):
             offset_us = gap_us * step // steps
             yield motion.frame_at(offset_us / gap_us), start_us + offset_us
 
-    def _count_steps(self, motion_px: float, gap_us: int) -> int:
+    def _count_steps(self, motion_px: float, gap_us: int, *, is_tallied: bool) -> int:
         sampling = self._sampling
         # A microsecond is spared, since frames' times are rounded.
         most = max(math.ceil((gap_us - 1) * (sampling.rate_hz or sampling.max_rate_hz) / US_PER_S), 1)
         wanted = most if sampling.rate_hz else max(math.ceil(motion_px / sampling.max_motion_px), 1)
         steps = min(wanted, most)
-        self.steps += steps
-        self.steps_at_max_rate += steps * (wanted > most)
-        self.max_motion_px = max(self.max_motion_px, motion_px / steps)
+        if is_tallied:
+            self.steps += steps
+            self.steps_at_max_rate += steps * (wanted > most)
+            self.max_motion_px = max(self.max_motion_px, motion_px / steps)
         return steps
 
 

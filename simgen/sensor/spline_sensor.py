@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from simgen.events import Events
-from simgen.sensor.base import Sensor, check_values, checked_frame, checked_time
+from simgen.sensor.base import Sensor, check_slope_given, check_values, checked_frame, checked_time
 from simgen.sensor.rows import padded
 from simgen.sensor.spline import NEIGHBOURS, STEEPENING, fill_slopes, stencils
 
@@ -23,13 +23,17 @@ class SplineSensor:
         self._sensor, self._steepening = sensor, steepening
         self._shape: tuple[int, ...] | None = None
         self._frames: deque[tuple[int, np.ndarray]] = deque(maxlen=2 * _REACH + 1)
+        self._brings_slopes = False
         self._waiting = 0
         """How many of the latest frames the sensor has yet to see."""
 
     def step(self, frame: np.ndarray, t_us: int, slope: np.ndarray | None = None) -> Events:
         """As ``Sensor.step``, for the events up to three frames ago. Frames that bring their own slopes do not wait."""
-        if slope is not None and not self._frames:
-            return self._sensor.step(frame, t_us, slope)
+        if self._frames or self._brings_slopes:
+            check_slope_given(slope is not None, self._brings_slopes, t_us)
+        if slope is not None:
+            events, self._brings_slopes = self._sensor.step(frame, t_us, slope), True
+            return events
         frame = np.asarray(frame)
         t_us = checked_time(t_us, self._frames[-1][0] if self._frames else None)
         pixels = checked_frame(frame, t_us, self._shape)

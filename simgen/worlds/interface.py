@@ -80,8 +80,8 @@ class Drive(Protocol):
     def advance(self, until_us: int, *, key_frame: bool) -> Step:
         """Take one step of the drive's own choosing, to ``until_us`` at most.
 
-        With ``key_frame``, the step that lands on ``until_us`` carries one. The first call has an ``until_us`` of 0,
-        and should return a step before that: sensors that start with the clip fire too little at first. The poses
+        With ``key_frame``, the step that lands on ``until_us`` carries one. The first call should return a
+        step before t = 0: sensors that start with the clip fire too little at first. The poses
         and events of this lead-in are not stored.
         """
 

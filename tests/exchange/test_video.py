@@ -8,6 +8,7 @@ import pytest
 
 from simgen.cli import main
 from simgen.dataset.verify import verify
+from simgen.exchange.video import VideoOptions, import_videos
 from simgen.exchange.video.brightness import brightness
 from simgen.luminance import luminance
 from tests.exchange.files import EPOCH_US, imported_rows, refusal, run_import, seconds
@@ -134,6 +135,18 @@ def test_a_clip_from_the_middle_of_a_video_starts_at_its_steady_rate(tmp_path):
 
     assert first_rate() == pytest.approx(1, abs=0.07)
     assert first_rate(PLAIN) < 0.85
+
+
+def test_parts_of_one_video_may_go_to_different_splits_and_count_only_their_own_steps(folder, out):
+    first = run_import(
+        out, folder, "--fps", 100, "--duration=0.05", "--clip=a", "--split=train", "--set=sampling.rate_hz=200"
+    )
+    second = import_videos(
+        [folder],
+        out,
+        VideoOptions("b", "test", fps=100, start_s=0.05, duration_s=0.05, changes=["sampling.rate_hz=200"]),
+    )
+    assert first.attributes["steps"] == second.views[0].steps == 10 and second.views[0].frames == 6
 
 
 def test_dates_and_clips_past_32_bits(tmp_path, out):

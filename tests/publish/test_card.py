@@ -77,7 +77,7 @@ def test_frames_on_their_own_clocks_are_counted_and_the_example_reads_them(tmp_p
 
 @pytest.mark.parametrize(
     ("world", "sensor", "sampling", "gap_ms"),
-    [(3, 2, {}, ["24"]), (2, 1, {}, ["20"]), (1, 1, {}, []), (3, 2, {"rate_hz": 9}, [])],
+    [(3, 2, {}, ["26"]), (2, 1, {}, ["20"]), (1, 1, {}, []), (3, 2, {"rate_hz": 9}, [])],
 )
 def test_the_card_says_how_the_clips_were_sampled(
     tmp_path, cli, no_plots, monkeypatch, world, sensor, sampling, gap_ms

@@ -128,6 +128,14 @@ def test_a_bad_frame_or_slope_is_refused_and_changes_nothing(model):
     assert_same(sensor.step(frames[1], 1000, flat), untouched.step(frames[1], 1000, flat))
 
 
+@pytest.mark.parametrize("slopes", [(None, np.zeros((1, 1))), (np.zeros((1, 1)), None)])
+def test_a_spline_takes_slopes_with_every_frame_or_with_none(slopes):
+    spline = SplineSensor(MODELS["ideal"]())
+    spline.step(np.ones((1, 1)), 0, slopes[0])
+    with pytest.raises(InputError, match="with every frame or with none"):
+        spline.step(np.ones((1, 1)), 1000, slopes[1])
+
+
 @pytest.mark.parametrize("count", [0, 1, 2])
 def test_too_few_frames_for_a_curve_give_a_straight_line(count):
     spline = SplineSensor(IdealSensor(threshold_pos=0.2, threshold_neg=0.2, log_eps=1e-9))

@@ -32,18 +32,21 @@ class Footage:
     times_us: np.ndarray
     """Of all the film's frames, on the array's clock."""
     numbers: range
-    """The frames to use."""
+    """The clip's frames."""
+    lead_in: int = 0
+    """How many frames before those the sensor also gets."""
 
-    def covering(self, start_us: int, end_us: int) -> "Footage":
-        """From the last frame at or before ``start_us``, if there is one, to the first at or after ``end_us``."""
-        first, last = np.searchsorted(self.times_us, start_us, "right") - 1, np.searchsorted(self.times_us, end_us)
-        return replace(self, numbers=range(max(int(first), 0), last + 1))
+    def covering(self, start_us: int, end_us: int, lead_in_us: int) -> "Footage":
+        """From the last frame at or before ``start_us`` to the first at or after ``end_us``."""
+        earliest, first = np.searchsorted(self.times_us, [start_us - lead_in_us, start_us], "right") - 1
+        numbers = range(first, np.searchsorted(self.times_us, end_us) + 1)
+        return replace(self, numbers=numbers, lead_in=int(first - max(earliest, 0)))
 
     def frames(self) -> Iterator[tuple[int, np.ndarray]]:
-        """Each time with its image (H, W, 1 or 3), which is uint8, or float32 with white at 1."""
-        size = self._size()
+        """From the lead-in on, each time with its image (H, W, 1 or 3): uint8, or float32 with white at 1."""
+        size, numbers = self._size(), range(self.numbers.start - self.lead_in, self.numbers.stop)
         first: np.ndarray | None = None
-        for number, image in zip(self.numbers, self.film.read(self.numbers), strict=True):
+        for number, image in zip(numbers, self.film.read(numbers), strict=True):
             if first is None:
                 self._check_first(first := image, number)
             elif (image.shape, image.dtype) != (first.shape, first.dtype):
@@ -109,8 +112,8 @@ def open_footage(paths: Sequence[Path], options: VideoOptions) -> tuple[list[Foo
         times_us = _times_us(film, listings[number] if listings else None, options)
         sources.append(Footage(film, options, times_us + round(shifts_s[number] * US_PER_S), range(film.count)))
     start_us, end_us = _span(sources, options)
-    first_us = start_us - LEAD_IN_US * options.interpolate
-    return [source.covering(first_us, end_us) for source in sources], start_us, end_us
+    lead_in_us = LEAD_IN_US if options.interpolate else 0
+    return [source.covering(start_us, end_us, lead_in_us) for source in sources], start_us, end_us
 
 
 def _open_film(path: Path, time_unit: str | None) -> Film:

@@ -168,7 +168,7 @@ def _simulate(writer: ShardWriter, view: View, source: Footage, plan: _Plan) -> 
     key_interval_us, last_key = US_PER_S / plan.settings.frames.rate_hz, -1
     count, name = len(source.numbers), str(source.film.path)
     waiting: list[Events] = []
-    for t_us, image in tqdm(source.frames(), name, count, leave=False, unit=" frames", disable=None):
+    for t_us, image in tqdm(source.frames(), name, count + source.lead_in, leave=False, unit=" frames", disable=None):
         t_us -= plan.start_us
         waiting.append(sensor.step(brightness(image, plan.settings.sensor.domain), t_us))
         if len(waiting) >= _FRAMES_A_WRITE or sum(map(len, waiting)) >= PIECE_EVENTS:

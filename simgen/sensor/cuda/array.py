@@ -75,6 +75,7 @@ class CudaSensorArray:
 
     def settle(self, frames: Frames, t_us: int, slopes: Frames | None = None) -> None:
         self.step(frames, t_us, slopes)
+        self._outbox.shrink()  # A long step needs many times the room of the clip's own.
 
     def finish(self) -> list[Events]:
         """No events come late."""

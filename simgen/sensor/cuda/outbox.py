@@ -125,7 +125,14 @@ class Outbox:
         self._ready_us = runtime.zeros(pixels if refractory_period_us else 1, np.int64)
         self._blank_tally = np.zeros(_VIEWS + 2 * views, np.int64)
         self._expected = 0
-        self._allocate(pixels // _PIXELS_PER_EVENT + 1)
+        self._first_room = pixels // _PIXELS_PER_EVENT + 1
+        self._allocate(self._first_room)
+
+    def shrink(self) -> None:
+        """Give back the room that large steps have taken, since every launch has a thread for each slot."""
+        self._expected = 0
+        if len(self._slots) > self._first_room:
+            self._allocate(self._first_room)
 
     def collect(self, launch: Launch, start_us: int, most_arrivals: np.ndarray) -> tuple[np.ndarray, list[int]] | None:
         """Run a step. Returns its keys in pixel order, good until the next step, and how many each view has.

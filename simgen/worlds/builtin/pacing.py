@@ -20,21 +20,20 @@ from simgen.worlds.builtin.render.shadow_motion import shadow_motion_px
 from simgen.worlds.builtin.render.tiles import TILE_PX
 
 LONGEST_STEP_US = 10_000
-SPAN_US = 16_000, 24_000
+SPAN_US = 12_000, 26_000
 """Reflections and things coming into view change a picture even where nothing in it moves, so spans are short. Their
 lengths are drawn from this range, since all tiles have a sample at each end, and a steady rhythm would show."""
 INSTANT_US = 100
 """Speeds are measured over this time."""
 STEP_MOTION = 0.82, 0.98
 """The share of the limit that the fastest point moves in a step. Each span draws its own, for the same reason."""
-DRAWN_STEEPENING, SKIPPING_STEEPENING = 4.5, 11.0
+DRAWN_STEEPENING, SKIPPING_STEEPENING = 4.3, 10.5
 """The spline's ``STEEPENING`` at which the event rate is level between two drawings: of tiles that are drawn at every
 step, and of slower ones. Those change mostly by jumps, as an edge passes one of a pixel's coverage samples."""
 SKIPPED_MOTION = 0.62
 """The share of the limit that a tile which skips steps may move between two drawings."""
-SLOW_TILE_POWER = 0.3
-FAST_TILE_PERCENTILE = 90
-"""A tile that is slower than this percentile may move less, by that power of the ratio of their speeds. Slow tiles
+FAST_TILE_PERCENTILE, SLOW_TILE_POWER = 90, 0.3
+"""A tile that is slower than this percentile may move less, by the ratio of their speeds to this power. Slow tiles
 are mostly far away and full of thin things, whose events need closer samples, and drawing them more often is cheap."""
 SPILL_PX = 4.0
 """What moves further than this may cross the corner of a neighbouring tile, and be seen there at neither end."""
@@ -42,8 +41,9 @@ SPILL_PX = 4.0
 LEAD_IN_US = 1_024_000
 """The sensors start this long before the clip. Pixels near the vanishing point take about that long to settle."""
 LEAD_IN_RATIO = 8
+"""Each drawing of the lead-in is this many times nearer to t = 0 than the last."""
 FULL_RATE_LEAD_IN_US = 2_000
-"""Until this long before the clip, each drawing of the lead-in is that ratio nearer to t = 0 than the last."""
+"""From this long before the clip, steps are chosen as within it."""
 _LEAD_IN_EVENTS_A_STEP = 5e6
 """For one view, if every pixel's level changes by 1. It keeps large sensors far below their limit."""
 

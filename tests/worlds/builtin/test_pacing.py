@@ -119,7 +119,7 @@ def test_what_stands_still_stays_exactly_the_same_and_is_seldom_drawn(two_plates
     assert len(parts) >= len(times_us) - 4 > 30
     drawings = np.sum(parts, axis=0)
     # In the longest spans the plate could just reach the second row.
-    assert not drawings[0].any() and drawings[1].max() < len(times_us) / 4
+    assert not drawings[0].any() and drawings[1].max() < len(times_us) / 3
 
 
 @pytest.fixture(scope="module")
