@@ -37,6 +37,8 @@ _SPANS_PER_S = 50
 _LEAD_IN_DRAWINGS = 5
 _DRAWN_SHARE = 0.49
 """Each span ends in a whole drawing. Between those, a step at the motion limit costs this share of one."""
+_IN_A_DRIVE = 0.7
+"""Scales the maps' times for a drawing, to fit whole runs with events."""
 _HALF_CONTRAST_VISIBILITY_M = 350
 
 _EVENT_BYTES = 2.8
@@ -91,7 +93,7 @@ def clip_cost(settings: Settings, clip: Clip) -> Cost:
         contrast_per_s = sweep / 1000 * place.contrast * clearness
         threshold = (clip.threshold_pos + clip.threshold_neg) / 2
         events = duration_s * pixels * (contrast_per_s / threshold + _noise_hz(settings, clip))
-    drawing_s = views * place.view_ms / 1e3 + pixels * place.pixel_ns / 1e9
+    drawing_s = (views * place.view_ms / 1e3 + pixels * place.pixel_ns / 1e9) * (_IN_A_DRIVE if settings.events else 1)
     picture_bytes = key_frames * pixels * place.detail * _pixel_bytes(clip)
     return Cost(
         serial_s=place.setup_s + steps * _STEP_S,
