@@ -2,25 +2,22 @@
 
 import json
 import pickle
-import shutil
 from contextlib import closing
 from dataclasses import replace
 
-import h5py
 import numpy as np
 import pytest
 
-from simgen import Shard, load_scenario
+from simgen import Shard
 from simgen.dataset.shortfalls import shortfalls
 from simgen.runner.process import Order, run_in_process
-from simgen.runner.record import Job, manifest_of, record_clip
+from simgen.runner.record import record_clip
 from simgen.scenario.plan import plan_map
-from simgen.scenario.settings import Settings
 from simgen.semantics import Semantic
-from simgen.worlds.carla import checkup
 from simgen.worlds.carla.errors import ClipError, ServerError, UnfitServerError
 from simgen.worlds.carla.world import CarlaWorld
 from simgen.worlds.interface import MapInfo
+from tests.worlds.carla.clips import job_of, record, tiny
 
 carla = pytest.importorskip("carla")
 
@@ -33,46 +30,6 @@ from simgen.worlds.carla.walkers import DROP_M, Gait  # noqa: E402
 from tests.carla_server import StandIn, free_port  # noqa: E402
 
 pytestmark = pytest.mark.usefixtures("forked_children")
-
-TINY = {
-    "duration_s": 0.05,
-    "rig.rows": 1,
-    "rig.cols": 2,
-    "rig.width": 32,
-    "rig.height": 24,
-    "traffic.vehicles": 0,
-    "traffic.walkers": 0,
-    "sampling.rate_hz": 40,
-    "carla.warm_up_s": 0,
-    "carla.exposure_stops": 0,
-}
-
-
-@pytest.fixture(scope="module")
-def running(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch, StandIn() as server:
-        patch.setenv("CARLA_CACHE_DIR", str(tmp_path_factory.mktemp("carla-cache")))
-        yield server
-
-
-@pytest.fixture
-def server(running):
-    running.configure()
-    return running
-
-
-def tiny(changes=None):
-    return load_scenario("lfe-syn-carla", TINY | (changes or {})).settings
-
-
-def job_of(world, settings, shard, town="Town01"):
-    clip = plan_map(settings, town, "train")[0]
-    return Job(world, settings, manifest_of(world, settings), MapInfo(town, "train", ""), clip, shard)
-
-
-def record(server, settings, shard, town="Town01"):
-    record_clip(job_of(CarlaWorld(server.address), settings, shard, town))
-    return Shard(shard)
 
 
 def left_behind(server):
@@ -381,72 +338,3 @@ def test_a_measurement_sees_a_slow_server_and_leaves_it_as_it_was(server):
     assert stills.key_frame_s > 8 * 0.016
     assert stills.step_s > 0
     assert server.as_found() == found
-
-
-def record_checkup(server, model, folder):
-    smaller = checkup.checkup_settings(model).stored()
-    smaller["rig"] |= {"width": 64, "height": 48}
-    smaller["carla"] |= {"warm_up_s": 1.5, "exposure_stops": 0}
-    return record(server, Settings.model_validate(smaller), folder / "clip.h5").path
-
-
-@pytest.fixture(scope="module")
-def checkup_shard(running, tmp_path_factory):
-    running.configure()
-    return record_checkup(running, "ideal", tmp_path_factory.mktemp("checkup"))
-
-
-def swap_columns(file):
-    file["frames/rgb"][:] = file["frames/rgb"][:][:, :, ::-1]
-
-
-def swap_rows(file):
-    file["frames/rgb"][:] = file["frames/rgb"][:][:, ::-1]
-
-
-def slow_the_poses(file):
-    file["poses/world_from_rig"][:, :3, 3] = file["poses/world_from_rig"][:, :3, 3] / 2
-
-
-def delay_a_view(file):
-    view = file["events/u0_v0"]
-    view["t"][:] = t_us = np.minimum(view["t"][:] + 5_000, 149_999)
-    view["ms_to_idx"][:] = np.searchsorted(t_us, np.arange(151) * 1000)
-
-
-def lose_off_events(file):
-    for view in file["events"].values():
-        view["p"][:] = 1
-
-
-def darken(file):
-    file["frames/rgb"][:] = file["frames/rgb"][:] // 30
-
-
-def test_the_checkup_passes_a_right_server(checkup_shard):
-    assert [finding for finding in checkup.examine_shard(checkup_shard) if not finding.ok] == []
-
-
-def test_the_checkup_tests_the_clock_of_the_servers_event_camera(server, tmp_path):
-    path = record_checkup(server, "carla-dvs", tmp_path)
-    assert [finding.ok for finding in checkup.examine_shard(path)] == [True, True]
-    with h5py.File(path, "r+") as file:
-        delay_a_view(file)
-    assert [finding.name for finding in checkup.examine_shard(path) if not finding.ok] == ["carla-dvs timing"]
-
-
-@pytest.mark.parametrize(
-    ("spoil", "name"),
-    [
-        (swap_columns, "parallax"),
-        (swap_rows, "parallax"),
-        (slow_the_poses, "motion"),
-        (delay_a_view, "timing"),
-        (lose_off_events, "event rate"),
-        (darken, "brightness"),
-    ],
-)
-def test_the_checkup_finds_each_fault(checkup_shard, tmp_path, spoil, name):
-    with h5py.File(path := shutil.copy(checkup_shard, tmp_path), "r+") as file:
-        spoil(file)
-    assert name in [finding.name for finding in checkup.examine_shard(path) if not finding.ok]
