@@ -190,6 +190,7 @@ def test_a_plan_of_days_that_does_not_fit_says_what_will(out, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "changes", "minutes", "size_mb"),
     [
+        ("lfe-mini", {}, 5.0, 426),
         ("lfe-syn", {"regions": 1, "duration_s": 0.25}, 6.8, 946),
         ("lf-stills", {"regions": 1, "frames.rate_hz": 0.2, "rig": STILLS_RIG}, 2.7, 2400),
     ],

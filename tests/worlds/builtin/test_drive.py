@@ -41,7 +41,7 @@ def test_steps_are_as_long_as_the_motion_limit_allows(limit_px):
     steps = steps_until(drive_of(sideways, max_motion_px=limit_px), 100_003)
     moved_px = np.diff([step.t_us for step in steps]) * 1e-6 * 60 * RIG.focal_px / 10
     np.testing.assert_allclose([step.motion_px for step in steps[1:]], moved_px, rtol=1e-3)
-    assert 0.75 * limit_px < moved_px.min() <= moved_px.max() <= limit_px
+    assert 0.8 * limit_px < moved_px.min() <= moved_px.max() <= limit_px
     assert steps[-1].t_us == 100_003
     assert [step.key_frame is not None for step in steps] == [False] * (len(steps) - 1) + [True]
 
