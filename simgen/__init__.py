@@ -10,8 +10,8 @@ from simgen.errors import DamagedDataError, InputError, SimgenError
 from simgen.version import __version__
 
 if TYPE_CHECKING:
-    from simgen.dataset.reader import Dataset, open_dataset
-    from simgen.dataset.shard import Shard
+    from simgen.dataset.read.dataset import Dataset, open_dataset
+    from simgen.dataset.read.shard import Shard
     from simgen.events import Events
     from simgen.runner.generate import RunResult, run
     from simgen.scenario.loading import Scenario, load_scenario
@@ -45,8 +45,8 @@ __all__ = [
 ]
 
 _HOMES = {
-    "dataset.reader": ("Dataset", "open_dataset"),
-    "dataset.shard": ("Shard",),
+    "dataset.read.dataset": ("Dataset", "open_dataset"),
+    "dataset.read.shard": ("Shard",),
     "events": ("Events",),
     "runner.generate": ("RunResult", "run"),
     "scenario.loading": ("Scenario", "load_scenario"),

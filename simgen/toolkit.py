@@ -1,6 +1,10 @@
 """Public helpers for code that builds on simgen, such as the bundled trainers: safe files, seeds and suggestions."""
 
-from simgen.dataset.commit import (
+from simgen.dataset.check.fingerprints import clip_fingerprints
+from simgen.dataset.check.safetensors_checksum import BLANK_SEAL, is_intact, sealed
+from simgen.dataset.format.lineage import lineage_of
+from simgen.dataset.read.hub import fetched, local_path
+from simgen.dataset.write.atomic import (
     atomic_folder,
     atomic_path,
     sha256_of,
@@ -8,12 +12,8 @@ from simgen.dataset.commit import (
     write_text_atomically,
     writing,
 )
-from simgen.dataset.fingerprints import clip_fingerprints
-from simgen.dataset.hub import fetched, local_path
-from simgen.dataset.lineage import lineage_of
-from simgen.dataset.output import check_output, claim_folder, claim_item, lies_in, remove_dead_temporaries
-from simgen.dataset.seal import BLANK_SEAL, is_intact, sealed
-from simgen.dataset.storage import create_hdf5
+from simgen.dataset.write.hdf5 import create_hdf5
+from simgen.dataset.write.output_folder import check_output, claim_folder, claim_item, lies_in, remove_dead_temporaries
 from simgen.errors import nearest
 from simgen.parsing import load_json, load_yaml
 from simgen.paths import as_utf8, utf8_path

@@ -10,7 +10,7 @@ settings.load_profile("seeded")
 
 LONGEST_FIRST = (
     "tests/cli/test_reproducible.py",  # One worker compiles the renderer, while the other has no need of it.
-    "tests/worlds/builtin/town/test_build.py",
+    "tests/worlds/streets/town/test_build.py",
     "tests/contract/",
     "tests/lfgen_models/",
     "tests/docs/test_examples.py",
@@ -47,7 +47,7 @@ def reference_data():
 
 @pytest.fixture(scope="session")
 def places(tmp_path_factory):
-    from tests.worlds.builtin.places import Places
+    from tests.worlds.streets.places import Places
 
     own = tmp_path_factory.getbasetemp()
     return Places((own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "places")

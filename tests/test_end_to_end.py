@@ -11,7 +11,7 @@ from scipy.ndimage import maximum_filter, minimum_filter
 import simgen
 from simgen.scenario.clip import Sampling, TrafficLoad
 from simgen.scenario.plan import plan_map
-from simgen.worlds.builtin.stage import stage
+from simgen.worlds.streets.stage import stage
 from tests.contract.shards import summed
 
 DOWNTOWN_BY_DAY = {

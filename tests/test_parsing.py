@@ -5,8 +5,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from simgen.calibration.kalibr import read_chain
 from simgen.errors import InputError
-from simgen.exchange.rig.kalibr import read_chain
 from simgen.parsing import load_json, load_yaml
 from simgen.publish.about import read_about
 from simgen.scenario.loading import load_scenario

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from simgen.cli import main
-from simgen.dataset import layout
-from simgen.dataset.collection import add_clip
+from simgen.dataset.format import layout
 from simgen.dataset.verify import verify
+from simgen.dataset.write.collection import add_clip
 from simgen.exchange.export.exporting import FORMATS, export
 from simgen.publish import pictures
 from tests.dataset.clips import header, random_events

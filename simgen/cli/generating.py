@@ -95,7 +95,7 @@ def maps(
 ) -> None:
     """List the built-in maps, or a CARLA server's, and their splits."""
     from simgen.runner.maps import listed, server_maps
-    from simgen.worlds.builtin.maps import MAPS
+    from simgen.worlds.streets.maps import MAPS
 
     found, note = server_maps(listed(carla)) if carla else (list(MAPS), None)
     if as_json:

@@ -21,7 +21,7 @@ def info(
     as_json: AsJson = False,
 ) -> None:
     """Summarise a data set, a shard, a benchmark or infer's results, and show a run in progress."""
-    from simgen.dataset.hub import local_path
+    from simgen.dataset.read.hub import local_path
 
     path = local_path(path)
     if compare and other:
@@ -56,9 +56,9 @@ def verify(
     """Read every byte, and list what is damaged, missing or useless."""
     from tqdm import tqdm
 
-    from simgen.dataset.hub import whole_path
-    from simgen.dataset.layout import find_shards
-    from simgen.dataset.part import Part
+    from simgen.dataset.format.layout import find_shards
+    from simgen.dataset.format.part import Part
+    from simgen.dataset.read.hub import whole_path
     from simgen.dataset.summary import shortfall_notes
     from simgen.dataset.verify import Findings, examine
     from simgen.runner.remedies import advice, leave_notes
@@ -103,7 +103,7 @@ def view(
     ] = None,
 ) -> None:
     """Write a page of pictures or an animation, and print its path."""
-    from simgen.dataset.hub import local_path
+    from simgen.dataset.read.hub import local_path
 
     path = local_path(path)
     if _is_benchmark(path):
@@ -123,7 +123,7 @@ def view(
         return _animate(path, clips or [], start_s, duration_s, expanded(animation))
 
     from simgen.runner.preview import preview
-    from simgen.worlds.builtin.world import BuiltinWorld
+    from simgen.worlds.streets.world import BuiltinWorld
 
     world = BuiltinWorld()
     towns = [world.find_map(name) for name in maps or ()]
@@ -149,7 +149,7 @@ def _compare(a: Path, b: Path, out: Path | None, as_json: bool) -> None:
 
 
 def _is_benchmark(path: Path) -> bool:
-    from simgen.dataset.layout import manifest_path
+    from simgen.dataset.format.layout import manifest_path
 
     if not path.is_dir() or manifest_path(path).exists():
         return False
@@ -160,7 +160,7 @@ def _is_benchmark(path: Path) -> bool:
 
 def _inferred(path: Path) -> list[Any]:
     """What ``infer`` has written there, unless it is a data set or a shard."""
-    from simgen.dataset.layout import manifest_path
+    from simgen.dataset.format.layout import manifest_path
 
     if manifest_path(path).exists() or (path.is_file() and "counts" not in path.name):
         return []

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simgen.dataset.access import open_file
-from simgen.dataset.collection import add_clip
-from simgen.dataset.commit import sha256_of
-from simgen.dataset.header import Header
-from simgen.dataset.layout import View
-from simgen.dataset.shard import Shard
-from simgen.dataset.warp import on_sensor, pixel_grid
-from simgen.dataset.writer import OWN_ATTRIBUTES, ShardWriter
+from simgen.dataset.format.header import Header
+from simgen.dataset.format.layout import View
+from simgen.dataset.read.columns import open_file
+from simgen.dataset.read.shard import Shard
+from simgen.dataset.read.warp import on_sensor, pixel_grid
+from simgen.dataset.write.atomic import sha256_of
+from simgen.dataset.write.collection import add_clip
+from simgen.dataset.write.shard_writer import OWN_ATTRIBUTES, ShardWriter
 from simgen.errors import DamagedDataError, InputError
 from simgen.version import __version__
 

@@ -8,15 +8,16 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from simgen.dataset import hub, layout
-from simgen.dataset.activity import Activity, read_activity
-from simgen.dataset.figure_cache import cached_figures
-from simgen.dataset.figures import Figures, figures_of, indexed_figures, read_figures
-from simgen.dataset.manifest import planned_clips, read_changes, read_manifest
-from simgen.dataset.shard import Shard
-from simgen.dataset.shortfalls import shortfall_lines
-from simgen.dataset.wording import counted, duration_text, size_text
+from simgen.dataset.check.shortfalls import shortfall_lines
+from simgen.dataset.format import layout
+from simgen.dataset.format.manifest import planned_clips, read_changes, read_manifest
+from simgen.dataset.info.facts_cache import cached_figures
+from simgen.dataset.info.run_status import Activity, read_activity
+from simgen.dataset.info.shard_facts import Figures, figures_of, indexed_figures, read_figures
+from simgen.dataset.read import hub
+from simgen.dataset.read.shard import Shard
 from simgen.errors import DamagedDataError
+from simgen.formatting import counted, duration_text, size_text
 
 _MOST_LINES = 20
 """Of running or failed clips, or those with shortfalls. JSON has them all."""

@@ -5,15 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from simgen.dataset import collection, layout
-from simgen.dataset.commit import sha256_of
-from simgen.dataset.contents import content_faults
-from simgen.dataset.leaks import leaks
-from simgen.dataset.manifest import Change, apply_changes, differences, read_change, read_manifest, read_plan
-from simgen.dataset.part import Part
-from simgen.dataset.quality import flaws
-from simgen.dataset.sameness import clip_settings, differing_keys
-from simgen.dataset.shard import Shard
+from simgen.dataset.check.leaks import leaks
+from simgen.dataset.check.quality import flaws
+from simgen.dataset.check.shard_contents import content_faults
+from simgen.dataset.format import layout
+from simgen.dataset.format.equivalence import clip_settings, differing_keys
+from simgen.dataset.format.manifest import Change, apply_changes, differences, read_change, read_manifest, read_plan
+from simgen.dataset.format.part import Part
+from simgen.dataset.read.shard import Shard
+from simgen.dataset.write import collection
+from simgen.dataset.write.atomic import sha256_of
 from simgen.errors import DamagedDataError, InputError, SimgenError
 
 Wrapper = Callable[[list[Path]], Iterable[Path]]

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from simgen.dataset.shard import Shard
+from simgen.dataset.read.shard import Shard
 from simgen.evaluation.methods import EventMethod, Task, Window, for_clip
 from simgen.seeds import stream
 

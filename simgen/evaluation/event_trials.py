@@ -6,10 +6,10 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from simgen.dataset.fingerprints import clip_fingerprints
-from simgen.dataset.layout import US_PER_MS, View
-from simgen.dataset.lineage import lineage_of
-from simgen.dataset.shard import Shard
+from simgen.dataset.check.fingerprints import clip_fingerprints
+from simgen.dataset.format.layout import US_PER_MS, View
+from simgen.dataset.format.lineage import lineage_of
+from simgen.dataset.read.shard import Shard
 from simgen.errors import InputError
 from simgen.evaluation.event_scores import EventScores, Truth
 from simgen.evaluation.methods import EventMethod, Window, corners_of, for_clip, grid_coordinates

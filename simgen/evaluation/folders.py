@@ -9,8 +9,8 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from simgen.dataset.commit import atomic_path
-from simgen.dataset.output import claim_folder
+from simgen.dataset.write.atomic import atomic_path
+from simgen.dataset.write.output_folder import claim_folder
 from simgen.errors import InputError
 from simgen.evaluation.image_trials import is_grey
 from simgen.evaluation.methods import Task

@@ -4,7 +4,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from simgen.dataset.shard import Shard
+from simgen.dataset.read.shard import Shard
 
 Task = Literal["spatial", "angular", "events", "reconstruct"]
 Window = tuple[int, int]

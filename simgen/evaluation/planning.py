@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, cast
 
-from simgen.dataset.hub import local_path, mirror_of
+from simgen.dataset.read.hub import local_path, mirror_of
 from simgen.errors import InputError
 from simgen.evaluation.entrants import Entrant
 from simgen.evaluation.event_trials import event_trials, find_clips

@@ -4,8 +4,8 @@ import re
 from contextlib import ExitStack
 from pathlib import Path
 
-from simgen.dataset.commit import atomic_path
-from simgen.dataset.output import check_output, claim_folder
+from simgen.dataset.write.atomic import atomic_path
+from simgen.dataset.write.output_folder import check_output, claim_folder
 from simgen.errors import InputError
 from simgen.evaluation.report import Report
 from simgen.evaluation.tables import Table, to_csv

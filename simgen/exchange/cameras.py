@@ -4,13 +4,13 @@ import posixpath
 from collections.abc import Sequence
 from pathlib import Path
 
-from simgen.dataset.layout import View, parse_view_name
+from simgen.calibration.camera import Camera
+from simgen.dataset.format.layout import View, parse_view_name
 from simgen.errors import InputError
 from simgen.exchange.clock import Survey
 from simgen.exchange.readers import FRAME_FOLDERS, event_files, open_recordings
 from simgen.exchange.readers.images import by_number
 from simgen.exchange.recording import MAX_SIDE_PX, Hints, Recording, Size
-from simgen.exchange.rig.camera import Camera
 from simgen.paths import as_utf8
 
 MAX_VIEWS_A_SIDE = 17

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from tqdm import tqdm
 
-from simgen.dataset.layout import US_PER_S
+from simgen.dataset.format.layout import US_PER_S
 from simgen.errors import InputError
 from simgen.exchange.recording import Recording, Size
 

@@ -10,15 +10,19 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from simgen.dataset import layout
-from simgen.dataset.collection import add_clip, check_room
-from simgen.dataset.commit import write_text_atomically
-from simgen.dataset.header import Header
-from simgen.dataset.layout import US_PER_S, View
-from simgen.dataset.lineage import chosen_split, import_record
-from simgen.dataset.output import claim_folder
-from simgen.dataset.warp import Warp
-from simgen.dataset.writer import ShardWriter
+from simgen.calibration.alignment import Samples, measure_alignment, require_aligned
+from simgen.calibration.checkerboard import Board, calibrate
+from simgen.calibration.kalibr import chain_text, read_chain
+from simgen.calibration.rectify import Rectification, plan_rectification
+from simgen.dataset.format import layout
+from simgen.dataset.format.header import Header
+from simgen.dataset.format.layout import US_PER_S, View
+from simgen.dataset.format.lineage import chosen_split, import_record
+from simgen.dataset.read.warp import Warp
+from simgen.dataset.write.atomic import write_text_atomically
+from simgen.dataset.write.collection import add_clip, check_room
+from simgen.dataset.write.output_folder import claim_folder
+from simgen.dataset.write.shard_writer import ShardWriter
 from simgen.errors import InputError
 from simgen.events import Events
 from simgen.exchange import cameras
@@ -27,10 +31,6 @@ from simgen.exchange.readers import event_files, is_recording
 from simgen.exchange.readers.images import image_files, open_stills
 from simgen.exchange.recording import Hints, Recording, Size
 from simgen.exchange.report import ImportReport, ViewReport
-from simgen.exchange.rig.alignment import Samples, measure_alignment, require_aligned
-from simgen.exchange.rig.checkerboard import Board, calibrate
-from simgen.exchange.rig.kalibr import chain_text, read_chain
-from simgen.exchange.rig.rectify import Rectification, plan_rectification
 from simgen.version import __version__
 
 _MIN_VALID_SHARE = 0.05

@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from simgen.dataset.header import Header
-from simgen.dataset.layout import US_PER_S, View
-from simgen.dataset.wording import counted
+from simgen.dataset.format.header import Header
+from simgen.dataset.format.layout import US_PER_S, View
+from simgen.formatting import counted
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,11 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from simgen.dataset import hub, layout
-from simgen.dataset.lineage import export_above
-from simgen.dataset.reader import open_dataset
-from simgen.dataset.shard import Shard
+from simgen.dataset.format import layout
+from simgen.dataset.format.lineage import export_above
+from simgen.dataset.read import hub
+from simgen.dataset.read.dataset import open_dataset
+from simgen.dataset.read.shard import Shard
 from simgen.errors import InputError
 from simgen.lightfield.benchmark.manifest import is_benchmark, manifest_path, read_benchmark
 from simgen.lightfield.benchmark.outputs import is_finished, scene_files

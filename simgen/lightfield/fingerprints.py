@@ -14,9 +14,9 @@ from typing import Generic, TypeVar
 import cv2
 import numpy as np
 
-from simgen.dataset.fingerprints import frame_fingerprints, picture_fingerprints
-from simgen.dataset.lineage import export_above, lineage_of
-from simgen.dataset.shard import Shard
+from simgen.dataset.check.fingerprints import frame_fingerprints, picture_fingerprints
+from simgen.dataset.format.lineage import export_above, lineage_of
+from simgen.dataset.read.shard import Shard
 from simgen.lightfield.colour import rgb_to_y
 from simgen.lightfield.field import Grid, to_uint8
 from simgen.lightfield.readers.folders import ViewFolder

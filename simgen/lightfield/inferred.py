@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from simgen.dataset.access import open_file, read_attributes
-from simgen.dataset.checksums import CHECKSUMS, checksums_text, parse_checksums
-from simgen.dataset.commit import sha256_of, write_text_atomically
-from simgen.dataset.layout import checksum_path
-from simgen.dataset.manifest import first_fault
+from simgen.dataset.format.checksums import CHECKSUMS, checksums_text, parse_checksums
+from simgen.dataset.format.layout import checksum_path
+from simgen.dataset.format.manifest import first_fault
+from simgen.dataset.read.columns import open_file, read_attributes
+from simgen.dataset.write.atomic import sha256_of, write_text_atomically
 from simgen.errors import DamagedDataError, InputError
 from simgen.lightfield.readers.folders import folder_scene
 from simgen.lightfield.readers.shards import is_shard

@@ -7,10 +7,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from simgen.dataset.commit import find_temporaries
-from simgen.dataset.layout import US_PER_MS, US_PER_S
-from simgen.dataset.wording import counted, size_text
+from simgen.dataset.format.layout import US_PER_MS, US_PER_S
+from simgen.dataset.write.atomic import find_temporaries
 from simgen.errors import DamagedDataError
+from simgen.formatting import counted, size_text
 from simgen.lightfield.inferred import COUNTS_SUFFIX, FOLDER_PATTERNS, Inferred
 
 _SHOWN_DIGITS = 12

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simgen.jit import kernel, subkernel
+from simgen.compute.jit import kernel, subkernel
 
 TAPS_AT_ONCE = 4
 """The number of taps must be a multiple of this."""

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from simgen.dataset.commit import write_text_atomically
+from simgen.dataset.write.atomic import write_text_atomically
 from simgen.errors import InputError, nearest
 from simgen.parsing import compose_yaml, echo, read_small_file
 from simgen.publish.templates import render

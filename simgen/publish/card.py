@@ -4,7 +4,7 @@ from typing import Any
 
 import yaml
 
-from simgen.dataset.layout import FORMAT_VERSION
+from simgen.dataset.format.layout import FORMAT_VERSION
 from simgen.publish.about import About
 from simgen.publish.content import Content
 from simgen.publish.croissant import croissant_json

@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from simgen.dataset import layout
-from simgen.dataset.figures import figures_of, indexed_figures
-from simgen.dataset.leaks import leaks
-from simgen.dataset.manifest import planned_clips, planned_shard_path, read_changes, read_manifest, read_plan
-from simgen.dataset.quality import flaws
-from simgen.dataset.shard import Shard
+from simgen.dataset.check.leaks import leaks
+from simgen.dataset.check.quality import flaws
+from simgen.dataset.format import layout
+from simgen.dataset.format.manifest import planned_clips, planned_shard_path, read_changes, read_manifest, read_plan
+from simgen.dataset.info.shard_facts import figures_of, indexed_figures
+from simgen.dataset.read.shard import Shard
 from simgen.dataset.summary import summary_of
 from simgen.dataset.verify import mismatches, shard_problems
-from simgen.dataset.wording import counted
 from simgen.errors import SimgenError
+from simgen.formatting import counted
 from simgen.publish import pictures
 from simgen.publish.content import Choice, Content, Place, Progress, checksums_of, name_in, refuse_problems
 from simgen.publish.origin import find_origin, sources_of

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from simgen.dataset.commit import sha256_of
+from simgen.dataset.write.atomic import sha256_of
 from simgen.errors import InputError, SimgenError, nearest
 from simgen.publish.terms import Source
 from simgen.view.figure import Figure

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
-from simgen.dataset.hub import INDEX_FOLDER
+from simgen.dataset.read.hub import INDEX_FOLDER
 from simgen.publish.about import About
 from simgen.publish.index import Index
 from simgen.publish.terms import Terms

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
-from simgen.dataset.checksums import CHECKSUMS, checksums_text, parse_checksums
-from simgen.dataset.commit import atomic_path, sha256_of
-from simgen.dataset.hub import INDEX_FOLDER
+from simgen.dataset.format.checksums import CHECKSUMS, checksums_text, parse_checksums
+from simgen.dataset.read.hub import INDEX_FOLDER
+from simgen.dataset.write.atomic import atomic_path, sha256_of
 from simgen.errors import DamagedDataError, InputError
 from simgen.publish.about import ABOUT
 

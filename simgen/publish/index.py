@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from simgen.dataset.hub import INDEX_FOLDER
+from simgen.dataset.read.hub import INDEX_FOLDER
 from simgen.publish.pictures import split_order
 
 Rows = Sequence[Mapping[str, Any]]

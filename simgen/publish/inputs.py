@@ -7,7 +7,7 @@ from importlib.resources import files
 from importlib.util import decode_source
 from pathlib import Path
 
-from simgen.dataset.commit import sha256_of, write_bytes_atomically
+from simgen.dataset.write.atomic import sha256_of, write_bytes_atomically
 from simgen.errors import InputError
 
 SCRIPT = "source/scenario.py"

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from simgen.dataset import layout
-from simgen.dataset.manifest import Change, read_plan
-from simgen.dataset.sameness import clip_settings
-from simgen.dataset.shard import Shard
+from simgen.dataset.format import layout
+from simgen.dataset.format.equivalence import clip_settings
+from simgen.dataset.format.manifest import Change, read_plan
+from simgen.dataset.read.shard import Shard
 from simgen.lightfield.scene import UNKNOWN_LICENCE
 from simgen.publish import inputs
 from simgen.publish.remaking import OUT, run_command, shear_command

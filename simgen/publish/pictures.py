@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
-from simgen.dataset.shard import Shard
+from simgen.dataset.read.shard import Shard
 from simgen.lightfield import Scene, to_uint8
 from simgen.view.event_pictures import central_events, plan_film
 from simgen.view.excerpt import choose_window

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from simgen.dataset import layout
-from simgen.dataset.checksums import CHECKSUMS
-from simgen.dataset.output import claim_folder
+from simgen.dataset.format import layout
+from simgen.dataset.format.checksums import CHECKSUMS
+from simgen.dataset.write.output_folder import claim_folder
 from simgen.errors import InputError
 from simgen.extras import require_extra
 from simgen.lightfield import is_benchmark

@@ -16,9 +16,9 @@ from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperation
 from huggingface_hub.hf_api import RepoFile
 from huggingface_hub.utils import parse_ratelimit_headers
 
-from simgen.dataset.hub import hub_errors
-from simgen.dataset.wording import duration_text
+from simgen.dataset.read.hub import hub_errors
 from simgen.errors import InputError, SimgenError
+from simgen.formatting import duration_text
 
 Answer = TypeVar("Answer")
 

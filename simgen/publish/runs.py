@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from simgen.dataset.seal import LENGTH_BYTES, is_intact, read_header
+from simgen.dataset.check.safetensors_checksum import LENGTH_BYTES, is_intact, read_header
 from simgen.errors import DamagedDataError, InputError
 from simgen.parsing import load_json
 from simgen.publish import pictures

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from simgen.dataset.access import open_file, read_attributes
+from simgen.dataset.read.columns import open_file, read_attributes
 from simgen.lightfield import Benchmark, read_benchmark, verify_benchmark
 from simgen.lightfield.benchmark.manifest import Entry, manifest_path, sealed_text
 from simgen.lightfield.benchmark.outputs import scene_files
@@ -18,7 +18,7 @@ from simgen.publish.privacy import hdf5_texts
 from simgen.publish.remaking import convert_commands, is_from_a_clip, source_folders
 from simgen.publish.terms import CARLA, OWN, Source
 from simgen.scenario.splits import CARLA_TOWNS, town_of
-from simgen.worlds.builtin.maps import MAPS
+from simgen.worlds.streets.maps import MAPS
 
 _DISPARITY_PERCENTILES = (1, 99)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
-from simgen.dataset.wording import counted, size_text
+from simgen.formatting import counted, size_text
 from simgen.paths import as_utf8
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])")

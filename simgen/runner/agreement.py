@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from simgen.dataset.layout import View
+from simgen.dataset.format.layout import View
 from simgen.events import Events
 from simgen.worlds.interface import KeyFrame, Step
 

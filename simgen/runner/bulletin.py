@@ -4,7 +4,7 @@ import threading
 import time
 import uuid
 
-from simgen.dataset.activity import RunningClip, RunNote, write_run_note
+from simgen.dataset.info.run_status import RunningClip, RunNote, write_run_note
 from simgen.runner.backlog import Backlog
 from simgen.runner.planning import RunPlan
 from simgen.runner.process import Report

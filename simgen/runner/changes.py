@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from simgen.dataset import layout
-from simgen.dataset.manifest import Change, read_change
-from simgen.dataset.sameness import is_same_clip
+from simgen.dataset.format import layout
+from simgen.dataset.format.equivalence import is_same_clip
+from simgen.dataset.format.manifest import Change, read_change
 from simgen.errors import InputError, SimgenError, nearest
 from simgen.runner.folder import Plans, clip_record
 from simgen.scenario.clip import Clip
@@ -51,7 +51,7 @@ def is_other_draw(shard: Path, change: Change | None) -> bool:
     """Whether a shard was made before its clip was changed."""
     if change is None:
         return False
-    from simgen.dataset.shard import Shard  # Only now, since planning seldom needs HDF5.
+    from simgen.dataset.read.shard import Shard  # Only now, since planning seldom needs HDF5.
 
     with suppress(SimgenError):
         return change.clip is None or not is_same_clip(Shard(shard).attributes.get("plan", {}), change.clip)

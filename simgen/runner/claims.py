@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import SoftFileLease
 
-from simgen.dataset.output import item_lease_path, lease, take
+from simgen.dataset.write.output_folder import item_lease_path, lease, take
 
 
 class Claims:

@@ -6,8 +6,8 @@ from importlib import import_module, metadata
 from importlib.util import find_spec
 from pathlib import Path
 
-from simgen.dataset.wording import size_text
 from simgen.errors import InputError
+from simgen.formatting import size_text
 from simgen.version import __version__
 
 _MODULES = {"opencv-python-headless": "cv2", "pillow": "PIL", "pyyaml": "yaml"}

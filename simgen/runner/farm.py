@@ -11,8 +11,8 @@ from simgen.runner.cluster import Cluster, connect
 from simgen.runner.gpus import Gpu, check_world, choose_gpus
 from simgen.runner.launching import find_program, parse_gpus
 from simgen.runner.servers import Server, borrow_servers, launch_servers
-from simgen.worlds.builtin.world import BuiltinWorld
 from simgen.worlds.interface import Device, World
+from simgen.worlds.streets.world import BuiltinWorld
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from simgen.dataset import layout
-from simgen.dataset.manifest import (
+from simgen.dataset.format import layout
+from simgen.dataset.format.equivalence import clip_settings, is_same_clip, town_sha256
+from simgen.dataset.format.manifest import (
     Change,
     Manifest,
     differences_text,
@@ -16,8 +17,7 @@ from simgen.dataset.manifest import (
     write_manifest,
     write_plan,
 )
-from simgen.dataset.output import check_output, claim_folder
-from simgen.dataset.sameness import clip_settings, is_same_clip, town_sha256
+from simgen.dataset.write.output_folder import check_output, claim_folder
 from simgen.errors import InputError
 from simgen.runner.revisions import check_revisions
 from simgen.scenario.clip import Clip

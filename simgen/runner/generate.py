@@ -7,10 +7,10 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from simgen.dataset import layout
-from simgen.dataset.part import Part
-from simgen.dataset.wording import counted, duration_text, size_text
+from simgen.dataset.format import layout
+from simgen.dataset.format.part import Part
 from simgen.errors import InputError, SimgenError
+from simgen.formatting import counted, duration_text, size_text
 from simgen.runner.claims import Claims
 from simgen.runner.farm import open_farm
 from simgen.runner.folder import prepare_folder
@@ -97,7 +97,7 @@ def run(
 
 def _make_clips(plan: RunPlan, *, quiet: bool) -> Outcome:
     # Only now, so that the plan is shown without waiting for HDF5.
-    from simgen.dataset.figure_cache import cached_figures
+    from simgen.dataset.info.facts_cache import cached_figures
     from simgen.runner.supervisor import Supervisor
 
     prepare_folder(plan.folder, plan.manifest, plan.plans, plan.changes)

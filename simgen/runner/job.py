@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from simgen import sensor
-from simgen.dataset.manifest import Manifest
+from simgen.dataset.format.manifest import Manifest
 from simgen.scenario.clip import Clip
 from simgen.scenario.script import Script
 from simgen.scenario.settings import Settings

@@ -7,12 +7,12 @@ from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 
-from simgen.dataset import layout
-from simgen.dataset.activity import read_notes
-from simgen.dataset.manifest import Change, Manifest, read_changes
-from simgen.dataset.part import Part
-from simgen.dataset.wording import size_text
+from simgen.dataset.format import layout
+from simgen.dataset.format.manifest import Change, Manifest, read_changes
+from simgen.dataset.format.part import Part
+from simgen.dataset.info.run_status import read_notes
 from simgen.errors import InputError
+from simgen.formatting import size_text
 from simgen.paths import expanded
 from simgen.runner import estimate, machine
 from simgen.runner.changes import asked_changes, changed_clip, is_other_draw

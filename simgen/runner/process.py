@@ -16,8 +16,8 @@ from dataclasses import dataclass
 from multiprocessing.connection import Pipe
 from pathlib import Path
 
-from simgen.dataset.wording import duration_text
 from simgen.errors import SimgenError
+from simgen.formatting import duration_text
 from simgen.runner.locks import local_lock_path
 
 WATCH_EVERY_S = 0.1

@@ -7,7 +7,7 @@ from time import monotonic
 
 from tqdm import tqdm
 
-from simgen.dataset.wording import duration_text
+from simgen.formatting import duration_text
 
 _FIRST_LINE_S = 5
 _LONGEST_SILENCE_S = 600

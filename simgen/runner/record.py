@@ -8,10 +8,10 @@ from itertools import chain
 from typing import Any
 
 from simgen import sensor
-from simgen.dataset.commit import sha256_of
-from simgen.dataset.header import Header
-from simgen.dataset.layout import View
-from simgen.dataset.writer import ShardWriter
+from simgen.dataset.format.header import Header
+from simgen.dataset.format.layout import View
+from simgen.dataset.write.atomic import sha256_of
+from simgen.dataset.write.shard_writer import ShardWriter
 from simgen.errors import SimgenError
 from simgen.events import Events
 from simgen.runner.folder import clip_record

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from simgen.dataset.activity import write_note
+from simgen.dataset.info.run_status import write_note
 from simgen.dataset.verify import Findings
 from simgen.runner.revisions import version_needed
 

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import Counter
 
 from simgen.cache import cache_folder
-from simgen.dataset.wording import DAY_S, counted, duration_text, size_text
+from simgen.formatting import DAY_S, counted, duration_text, size_text
 from simgen.runner import machine
 from simgen.runner.gpus import SIMULATOR
 from simgen.runner.planning import RunPlan

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from simgen import sensor
-from simgen.dataset import layout
-from simgen.dataset.manifest import Manifest, differences_text, read_manifest
+from simgen.dataset.format import layout
+from simgen.dataset.format.manifest import Manifest, differences_text, read_manifest
 from simgen.errors import InputError, SimgenError
 from simgen.version import __version__
-from simgen.worlds.builtin.world import BuiltinWorld
 from simgen.worlds.carla.world import CarlaWorld
+from simgen.worlds.streets.world import BuiltinWorld
 
 _WORLD_REVISIONS = {BuiltinWorld.name: BuiltinWorld.revision, CarlaWorld.name: CarlaWorld.revision}
 
@@ -40,7 +40,7 @@ def _maker(attributes: dict[str, Any]) -> str:
 
 def _first_attributes(root: Path) -> dict[str, Any]:
     """Of the first shard that opens, if one does."""
-    from simgen.dataset.shard import Shard  # Only now, since planning seldom needs HDF5.
+    from simgen.dataset.read.shard import Shard  # Only now, since planning seldom needs HDF5.
 
     for path in layout.find_shards(root):
         with suppress(SimgenError, OSError):

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from joblib import Parallel, delayed
 
-from simgen.dataset import layout
-from simgen.dataset.activity import read_notes, write_note
-from simgen.dataset.commit import remove_leftovers, writing
+from simgen.dataset.format import layout
+from simgen.dataset.info.run_status import read_notes, write_note
 from simgen.dataset.verify import shard_problems
-from simgen.dataset.wording import duration_text, size_text
+from simgen.dataset.write.atomic import remove_leftovers, writing
 from simgen.errors import SimgenError
+from simgen.formatting import duration_text, size_text
 from simgen.runner import estimate
 from simgen.runner.backlog import Backlog, Task
 from simgen.runner.bulletin import Bulletin

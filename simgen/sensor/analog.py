@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from simgen.aligned import aligned_zeros
+from simgen.compute.aligned import aligned_zeros
 from simgen.sensor.base import Begun
 from simgen.sensor.circuit import run_pixels
 from simgen.sensor.keys import refuse_flood

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from simgen.jit import kernel, subkernel
+from simgen.compute.jit import kernel, subkernel
 from simgen.sensor.comparator import count_crossings, signed_threshold
 from simgen.sensor.keys import pack, stamp
 from simgen.sensor.lowpass import BATCH, PLACE, place_crossings, rise_and_slope, turning_point

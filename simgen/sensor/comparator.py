@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from simgen.aligned import aligned_zeros
-from simgen.jit import kernel, subkernel
-from simgen.lanes import WIDTH, Lanes, floats, ints, load, mask_bits, store
+from simgen.compute.aligned import aligned_zeros
+from simgen.compute.jit import kernel, subkernel
+from simgen.compute.simd import WIDTH, Lanes, floats, ints, load, mask_bits, store
 from simgen.sensor.base import Begun
 from simgen.sensor.flags import BLOCK, flag, list_flagged
 from simgen.sensor.keys import append, pack, refuse_flood, stamp

@@ -8,8 +8,20 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from simgen.jit import kernel, subkernel
-from simgen.lanes import WIDTH, Lanes, counting_from, floats, ints, lane, load, lowest_bit, mask_bits, to_float, where
+from simgen.compute.jit import kernel, subkernel
+from simgen.compute.simd import (
+    WIDTH,
+    Lanes,
+    counting_from,
+    floats,
+    ints,
+    lane,
+    load,
+    lowest_bit,
+    mask_bits,
+    to_float,
+    where,
+)
 from simgen.sensor.base import Begun
 from simgen.sensor.comparator import (
     FLAG_MARGIN,

@@ -5,8 +5,8 @@ The pixels go by in blocks, so that those few are still in the cache when their 
 
 import numpy as np
 
-from simgen.jit import subkernel
-from simgen.lanes import WIDTH, count_bits, load, store
+from simgen.compute.jit import subkernel
+from simgen.compute.simd import WIDTH, count_bits, load, store
 
 BLOCK = 512
 _SET_BITS = np.array([sorted(range(WIDTH), key=lambda bit: not byte >> bit & 1) for byte in range(256)], np.int32)

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from simgen.compute.jit import kernel, subkernel
 from simgen.errors import InputError
 from simgen.events import Events
-from simgen.jit import kernel, subkernel
 
 MAX_STEP_US = 3_600_000_000
 MAX_PIXELS = 2**30

@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from simgen.jit import subkernel
-from simgen.lanes import Lanes, bits_as_float, bits_as_int, floats, lane, mask_bits, to_float, where
+from simgen.compute.jit import subkernel
+from simgen.compute.simd import Lanes, bits_as_float, bits_as_int, floats, lane, mask_bits, to_float, where
 
 WHITE_GREY = 255.0
 KNEE_GREY = 20.0

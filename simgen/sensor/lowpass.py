@@ -12,8 +12,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from simgen.jit import subkernel
-from simgen.lanes import WIDTH, Lanes, counting_from, load, mask_bits, store, where
+from simgen.compute.jit import subkernel
+from simgen.compute.simd import WIDTH, Lanes, counting_from, load, mask_bits, store, where
 from simgen.sensor.levels import ln
 
 Floats: TypeAlias = Any

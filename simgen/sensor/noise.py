@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from simgen.jit import subkernel
+from simgen.compute.jit import subkernel
 from simgen.sensor.levels import ln
 
 NOISE = np.dtype(

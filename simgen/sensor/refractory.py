@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from simgen.jit import kernel, subkernel
+from simgen.compute.jit import kernel, subkernel
 from simgen.sensor.keys import offset_of, pixel_of
 from simgen.sensor.rows import LOOK_AHEAD, prefetch
 

@@ -11,8 +11,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from simgen.jit import subkernel
-from simgen.lanes import FLOAT_LANES, WIDTH, Lanes, store
+from simgen.compute.jit import subkernel
+from simgen.compute.simd import FLOAT_LANES, WIDTH, Lanes, store
 
 LOOK_AHEAD = 24
 """How many listed pixels ahead to prefetch."""

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simgen.jit import kernel, subkernel
-from simgen.lanes import WIDTH, Lanes, load, store
+from simgen.compute.jit import kernel, subkernel
+from simgen.compute.simd import WIDTH, Lanes, load, store
 
 NEIGHBOURS = np.array([-3, -2, -1, 1, 2, 3])
 """The samples that give a sample its slope, counted from it."""

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simgen.jit import kernel, subkernel
-from simgen.lanes import (
+from simgen.compute.jit import kernel, subkernel
+from simgen.compute.simd import (
     WIDTH,
     Lanes,
     bits_as_float,

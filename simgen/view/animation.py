@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from simgen.dataset.layout import View
+from simgen.dataset.format.layout import View
 from simgen.errors import InputError
 from simgen.view.event_pictures import FRAME_MS, PALETTE, plan_film
 from simgen.view.excerpt import Excerpt

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from simgen.dataset.header import Header
-from simgen.dataset.layout import US_PER_MS, View
+from simgen.dataset.format.header import Header
+from simgen.dataset.format.layout import US_PER_MS, View
 from simgen.view.excerpt import Excerpt
 from simgen.view.figure import SINGLE_PX, ColourBar, Figure, mosaic, seconds, shrink, tile_px
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from simgen.dataset import layout
-from simgen.dataset.layout import US_PER_S, View
-from simgen.dataset.reader import open_dataset
-from simgen.dataset.shard import Shard
+from simgen.dataset.format import layout
+from simgen.dataset.format.layout import US_PER_S, View
+from simgen.dataset.read.dataset import open_dataset
+from simgen.dataset.read.shard import Shard
 from simgen.errors import InputError, SimgenError
 from simgen.view.figure import seconds
 

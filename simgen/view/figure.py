@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from simgen.dataset.header import Header
-from simgen.dataset.layout import View
+from simgen.dataset.format.header import Header
+from simgen.dataset.format.layout import View
 
 Colour = tuple[int, int, int]
 

@@ -6,8 +6,8 @@ from functools import partial
 import cv2
 import numpy as np
 
-from simgen.dataset.header import Header
-from simgen.dataset.layout import View
+from simgen.dataset.format.header import Header
+from simgen.dataset.format.layout import View
 from simgen.view.event_pictures import Film
 from simgen.view.excerpt import Excerpt
 from simgen.view.figure import Figure, mosaic, png, seconds, shrink, tile_px

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from simgen.dataset.access import open_file
-from simgen.dataset.header import Header
-from simgen.dataset.layout import US_PER_MS, US_PER_S, View
+from simgen.dataset.format.header import Header
+from simgen.dataset.format.layout import US_PER_MS, US_PER_S, View
+from simgen.dataset.read.columns import open_file
 from simgen.errors import InputError, nearest
 from simgen.lightfield.field import to_uint8
 from simgen.lightfield.inferred import Inferred, InferredCounts, InferredViews

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from simgen.dataset import layout
-from simgen.dataset.commit import sha256_of
-from simgen.dataset.header import Header
-from simgen.dataset.manifest import Manifest, write_manifest, write_plan
-from simgen.dataset.writer import ShardWriter
+from simgen.dataset.format import layout
+from simgen.dataset.format.header import Header
+from simgen.dataset.format.manifest import Manifest, write_manifest, write_plan
+from simgen.dataset.write.atomic import sha256_of
+from simgen.dataset.write.shard_writer import ShardWriter
 from simgen.events import Events
 from simgen.rig import Rig
 

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from simgen.dataset.conveyor import Conveyor
+from simgen.dataset.write.compression_queue import Conveyor
 
 
 def test_pieces_are_packed_at_once_and_written_in_order():

@@ -11,16 +11,16 @@ import time
 
 import pytest
 
-from simgen.dataset import output
-from simgen.dataset.commit import atomic_folder, atomic_path, temporary_beside
-from simgen.dataset.output import check_output, claim_folder, claim_item, remove_dead_temporaries
+from simgen.dataset.write import output_folder as output
+from simgen.dataset.write.atomic import atomic_folder, atomic_path, temporary_beside
+from simgen.dataset.write.output_folder import check_output, claim_folder, claim_item, remove_dead_temporaries
 from simgen.errors import InputError, WriteError
 
 HOLDER = """
 import sys, time
 from pathlib import Path
-from simgen.dataset.commit import atomic_folder, atomic_path
-from simgen.dataset.output import claim_folder, claim_item
+from simgen.dataset.write.atomic import atomic_folder, atomic_path
+from simgen.dataset.write.output_folder import claim_folder, claim_item
 root = Path(sys.argv[1])
 with claim_folder(root), atomic_path(root / "page.html") as page:
     with claim_item(root, root / "a/clip"), atomic_folder(root / "a/clip") as clip:

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from simgen.dataset.quality import flaws
-from simgen.dataset.shard import Shard
+from simgen.dataset.check.quality import flaws
+from simgen.dataset.read.shard import Shard
 from tests.dataset import clips
 from tests.dataset.clips import full_clip, part, random_events
 

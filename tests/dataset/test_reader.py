@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simgen.dataset.reader import Shard, open_dataset
+from simgen.dataset.read.dataset import Shard, open_dataset
 from simgen.errors import DamagedDataError, InputError
 from tests.dataset.clips import Clip, events, full_clip, header, part, pose_at, random_events, write_dataset
 

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from simgen.dataset.seal import BLANK_SEAL, is_intact, sealed
+from simgen.dataset.check.safetensors_checksum import BLANK_SEAL, is_intact, sealed
 
 
 def test_a_sealed_file_loads_and_any_flipped_bit_or_cut_is_found(tmp_path):

@@ -4,9 +4,9 @@ import h5py
 import numpy as np
 import pytest
 
-from simgen.dataset import figure_cache
-from simgen.dataset.figures import figures_of, read_figures, skim
-from simgen.dataset.shard import Shard
+from simgen.dataset.info import facts_cache as figure_cache
+from simgen.dataset.info.shard_facts import figures_of, read_figures, skim
+from simgen.dataset.read.shard import Shard
 from simgen.dataset.summary import summarise
 from tests.dataset.clips import full_clip, write_dataset
 
@@ -61,7 +61,7 @@ def test_a_large_data_set_is_summarised_from_a_cache_that_follows_its_shards(tmp
     (root / ".work/figures.json").write_text("[junk")
     assert summarise(root) == plain
     with monkeypatch.context() as patch:
-        patch.setattr("simgen.dataset.figures._skim", lambda path: pytest.fail("opened again"))
+        patch.setattr("simgen.dataset.info.shard_facts._skim", lambda path: pytest.fail("opened again"))
         assert summarise(root).to_json() == plain.to_json()
     (root / "shards/test/port/port_1.h5").write_bytes(b"junk")
     assert (summarise(root).clips_done, len(summarise(root).damaged)) == (3, 1)

@@ -4,7 +4,7 @@ import h5py
 import numpy as np
 import pytest
 
-from simgen.dataset.manifest import write_manifest
+from simgen.dataset.format.manifest import write_manifest
 from simgen.dataset.verify import verify
 from simgen.errors import InputError
 from tests.dataset.clips import MANIFEST, Clip, events, header, reseal, write_dataset

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from simgen.dataset.collection import add_clip
-from simgen.dataset.commit import sha256_of
-from simgen.dataset.reader import Shard, open_dataset
+from simgen.dataset.read.dataset import Shard, open_dataset
+from simgen.dataset.read.warp import Warp, on_sensor, pixel_grid
 from simgen.dataset.shear import Area, common_area, shear_shard
 from simgen.dataset.summary import summarise
 from simgen.dataset.verify import verify
-from simgen.dataset.warp import Warp, on_sensor, pixel_grid
+from simgen.dataset.write.atomic import sha256_of
+from simgen.dataset.write.collection import add_clip
 from simgen.errors import DamagedDataError, InputError
 from simgen.view.preview import write_preview
 from tests.dataset.clips import events, full_clip, header, random_events, reseal, write_dataset

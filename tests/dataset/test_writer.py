@@ -14,12 +14,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simgen.dataset import layout
-from simgen.dataset.chunks import Codec
-from simgen.dataset.commit import remove_leftovers
-from simgen.dataset.manifest import read_manifest, read_plan, write_manifest, write_plan
+from simgen.dataset.format import layout
+from simgen.dataset.format.manifest import read_manifest, read_plan, write_manifest, write_plan
 from simgen.dataset.verify import verify
-from simgen.dataset.writer import ShardWriter
+from simgen.dataset.write.appendable_arrays import Codec
+from simgen.dataset.write.atomic import remove_leftovers
+from simgen.dataset.write.shard_writer import ShardWriter
 from simgen.errors import DamagedDataError, InputError, SimgenError
 from simgen.events import Events
 from tests.dataset.clips import MANIFEST, events, full_clip, header, part, pose_at, random_events
@@ -239,7 +239,7 @@ def test_a_kill_before_or_after_either_rename_leaves_no_shard_or_a_sound_one(tmp
 GROWING_WRITER = """
 import sys, numpy as np, psutil
 from pathlib import Path
-from simgen.dataset.writer import ShardWriter
+from simgen.dataset.write.shard_writer import ShardWriter
 from tests.dataset.clips import events, header, pose_at
 head = header(rows=3, cols=3, width=200, height=200, duration_us=10**8)
 with ShardWriter(Path(sys.argv[1]), head, event_views=head.views) as writer:

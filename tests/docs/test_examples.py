@@ -23,16 +23,16 @@ import pytest
 import simgen
 from simgen.cli import main
 from simgen.cli.commands import EXAMPLES
+from simgen.render.mesh import Material, MeshBuilder, Surface, Texture
 from simgen.runner import process, record, supervisor
 from simgen.semantics import Semantic
-from simgen.worlds.builtin.assets.patterns import bricks
-from simgen.worlds.builtin.assets.shapes import box
-from simgen.worlds.builtin.mesh import Material, MeshBuilder, Surface, Texture
-from simgen.worlds.builtin.world import BuiltinWorld
+from simgen.worlds.streets.assets.patterns import bricks
+from simgen.worlds.streets.assets.shapes import box
+from simgen.worlds.streets.world import BuiltinWorld
 from tests.docs import manual
 from tests.publish.conftest import hub  # noqa: F401  It also stops this process from reaching any other host.
 from tests.runner.ray_cluster import LOOPBACK_ONLY, RayCluster
-from tests.worlds.builtin.traffic.drives import lane, line, town
+from tests.worlds.streets.traffic.drives import lane, line, town
 
 pytest.importorskip("carla")
 pytest.importorskip("dv_processing")
@@ -146,7 +146,7 @@ def follow(page, server):
 def small_world(monkeypatch, forked_children):
     maps, load = [BuiltinWorld().find_map(name) for name in MAPS], simgen.load_scenario
     monkeypatch.setattr(BuiltinWorld, "maps", lambda _: maps)
-    monkeypatch.setattr("simgen.worlds.builtin.town.build.build_town", one_street)
+    monkeypatch.setattr("simgen.worlds.streets.town.build.build_town", one_street)
     monkeypatch.setattr(supervisor, "run_in_process", make_clip)
     monkeypatch.setattr(simgen, "load_scenario", lambda name, changes=(): load(name, SMALL | dict(changes)))
 

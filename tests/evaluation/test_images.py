@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from simgen.cli import main
-from simgen.dataset.commit import temporary_beside
+from simgen.dataset.write.atomic import temporary_beside
 from simgen.errors import InputError, SimgenError
 from simgen.evaluation import Options, baseline, evaluate
 from simgen.evaluation.tables import Table

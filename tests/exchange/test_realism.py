@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from simgen.cli import main
-from simgen.dataset.commit import temporary_beside
+from simgen.dataset.write.atomic import temporary_beside
 from simgen.errors import WriteError
 from simgen.exchange import Size, open_recordings
 from simgen.exchange.realism.comparison import compare

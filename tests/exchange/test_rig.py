@@ -9,15 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.ndimage import map_coordinates
 
+from simgen.calibration.camera import Camera
+from simgen.calibration.checkerboard import Board, calibrate, fit
+from simgen.calibration.grid import find_grid
+from simgen.calibration.kalibr import read_chain
+from simgen.calibration.rectify import plan_rectification
 from simgen.cli import main
 from simgen.dataset.verify import verify
 from simgen.errors import InputError
 from simgen.exchange.recording import Frame, Recording, Size
-from simgen.exchange.rig.camera import Camera
-from simgen.exchange.rig.checkerboard import Board, calibrate, fit
-from simgen.exchange.rig.grid import find_grid
-from simgen.exchange.rig.kalibr import read_chain
-from simgen.exchange.rig.rectify import plan_rectification
 from tests.exchange import files, studio
 from tests.exchange.files import EPOCH_US, HEIGHT, WIDTH, imported_rows, refusal, rows, run_import, sample
 

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from simgen.cli import main
-from simgen.dataset import layout
-from simgen.dataset.manifest import write_manifest, write_plan
+from simgen.dataset.format import layout
+from simgen.dataset.format.manifest import write_manifest, write_plan
 from tests.dataset import clips
 
 

@@ -9,7 +9,7 @@ from scipy.io import savemat
 
 from simgen import InputError, lightfield, open_dataset
 from simgen.cli import main
-from simgen.dataset import layout
+from simgen.dataset.format import layout
 from simgen.lightfield import find_scenes, read_benchmark, verify_benchmark
 from simgen.lightfield.benchmark.manifest import read_sealed, write_sealed
 from simgen.lightfield.readers.files import ArrayFile

@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import yaml
 
-from simgen.dataset import layout
+from simgen.dataset.format import layout
 from tests.dataset import clips
 
 REPO = "lab/streets"

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from PIL import Image
 
-from simgen.dataset import layout
-from simgen.dataset.collection import add_clip
+from simgen.dataset.format import layout
+from simgen.dataset.write.collection import add_clip
 from simgen.publish.templates import escaped, fenced
 from tests.dataset import clips
 from tests.publish.cards import card, metadata, run_example, set_attributes, write_streets
@@ -191,7 +191,7 @@ def test_an_unfinished_part_on_the_card_does_not_stop_another(tmp_path, cli, no_
 
 
 def test_one_recording_in_two_splits_is_not_published(tmp_path, cli, no_plots, monkeypatch):
-    monkeypatch.setattr("simgen.dataset.collection.refuse_leak", lambda *_: None)  # 0.3.0 imported such twins.
+    monkeypatch.setattr("simgen.dataset.write.collection.refuse_leak", lambda *_: None)  # 0.3.0 imported such twins.
     for split in ("train", "test"):
         head = clips.header(kind="recorded", clip=f"walk-{split}", split=split, rows=1, cols=1)
         with add_clip(tmp_path, head, event_views=[(0, 0)]) as writer:

@@ -1,7 +1,7 @@
 import pytest
 
-from simgen.dataset import layout
-from simgen.dataset.manifest import Change, read_plan, write_change
+from simgen.dataset.format import layout
+from simgen.dataset.format.manifest import Change, read_plan, write_change
 from simgen.publish import repository, upload
 from tests.publish.cards import ADDRESS, REPO, metadata, set_attributes
 from tests.publish.stand_in_hub import RefusalError, Repo

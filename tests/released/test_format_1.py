@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import simgen
-from scripts.benchmark_quality import drawn_whole
+from scripts.benchmarks.benchmark_quality import drawn_whole
 from simgen.cli import main
 from simgen.scenario.plan import plan_map
-from simgen.worlds.builtin.stage import stage
+from simgen.worlds.streets.stage import stage
 
 STORED = Path(__file__).with_name("format-1")
 

@@ -3,12 +3,12 @@
 from contextlib import closing, contextmanager
 from unittest.mock import patch
 
-from simgen.worlds.builtin import pacing
-from simgen.worlds.builtin.drive import BuiltinDrive
-from simgen.worlds.builtin.render.cuda.renderer import CudaRenderer
-from simgen.worlds.builtin.render.renderer import Renderer
+from simgen.render.cuda.renderer import CudaRenderer
+from simgen.render.renderer import Renderer
 from simgen.worlds.interface import MapInfo
-from tests.worlds.builtin.render.cuda.corner import LABELS, corner, poses_at
+from simgen.worlds.streets import pacing
+from simgen.worlds.streets.drive import BuiltinDrive
+from tests.render.cuda.corner import LABELS, corner, poses_at
 
 CORNER = MapInfo("corner", "train", "")
 KEYS = {"rig.rows": 1, "rig.cols": 2, "rig.baseline_m": 0.1, "regions": 1, "frames.labels": list(LABELS)}

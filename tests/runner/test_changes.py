@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import simgen
-from simgen.dataset.part import Part
+from simgen.dataset.format.part import Part
 from tests.runner.helpers import arrays, names, sets
 
 pytestmark = pytest.mark.usefixtures("forked")

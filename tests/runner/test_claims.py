@@ -8,9 +8,9 @@ import time
 import pytest
 
 import simgen
-from simgen.dataset import output
-from simgen.dataset.activity import RunningClip, RunNote, read_activity, write_run_note
+from simgen.dataset.info.run_status import RunningClip, RunNote, read_activity, write_run_note
 from simgen.dataset.verify import verify
+from simgen.dataset.write import output_folder as output
 from simgen.runner.claims import Claims
 from tests.runner.fake_world import wait_for
 from tests.runner.helpers import is_alive, names

@@ -5,12 +5,12 @@ from dataclasses import replace
 import pytest
 
 from simgen import InputError, load_scenario
-from simgen.dataset.manifest import read_plan, write_plan
+from simgen.dataset.format.manifest import read_plan, write_plan
 from simgen.runner import estimate, machine, planning
 from simgen.runner.farm import Farm
 from simgen.runner.folder import prepare_folder
 from simgen.runner.report import describe_plan
-from simgen.worlds.builtin.world import BuiltinWorld
+from simgen.worlds.streets.world import BuiltinWorld
 
 STILLS_RIG = {"rows": 7, "cols": 7, "width": 256, "height": 256}
 

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from simgen.cli import main
-from simgen.dataset.reader import Shard
+from simgen.dataset.read.dataset import Shard
 from simgen.errors import InputError, SimgenError
 from simgen.semantics import Semantic
 from simgen.view.event_pictures import plan_film

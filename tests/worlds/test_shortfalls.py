@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from simgen.cli import main
-from simgen.dataset.shortfalls import shortfalls
+from simgen.dataset.check.shortfalls import shortfalls
 from simgen.scenario.plan import plan_map
 from simgen.scenario.script import Script
 from simgen.scenario.settings import Settings

@@ -11,9 +11,9 @@ import hdf5plugin
 import numpy as np
 from numpy.lib import format as npy
 
-from simgen.dataset import layout
-from simgen.dataset.layout import US_PER_MS, US_PER_S, View
-from simgen.dataset.storage import create_hdf5
+from simgen.dataset.format import layout
+from simgen.dataset.format.layout import US_PER_MS, US_PER_S, View
+from simgen.dataset.write.hdf5 import create_hdf5
 from simgen.errors import InputError
 from simgen.events import COLUMN_DTYPES, TONIC_DTYPE
 from simgen.exchange.export import aedat4

@@ -11,13 +11,13 @@ from typing import Any
 
 from tqdm import tqdm
 
-from simgen.dataset import layout
-from simgen.dataset.commit import atomic_folder
-from simgen.dataset.hub import local_path
-from simgen.dataset.layout import View
-from simgen.dataset.lineage import EXPORT_RECORD, lineage_of
-from simgen.dataset.output import check_output, claim_item, remove_dead_temporaries
-from simgen.dataset.reader import Shard, open_dataset
+from simgen.dataset.format import layout
+from simgen.dataset.format.layout import View
+from simgen.dataset.format.lineage import EXPORT_RECORD, lineage_of
+from simgen.dataset.read.dataset import Shard, open_dataset
+from simgen.dataset.read.hub import local_path
+from simgen.dataset.write.atomic import atomic_folder
+from simgen.dataset.write.output_folder import check_output, claim_item, remove_dead_temporaries
 from simgen.errors import InputError, nearest
 from simgen.exchange.export import events, hci, windows
 from simgen.exchange.export.selection import ExportOptions, Selection

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from simgen.dataset.shard import Shard
+from simgen.dataset.read.shard import Shard
 from simgen.errors import InputError
 from simgen.exchange.export.selection import Selection
 from simgen.lightfield.field import LightField, central_view

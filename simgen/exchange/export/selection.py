@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simgen.dataset.layout import US_PER_MS, US_PER_S, View
-from simgen.dataset.shard import Shard
+from simgen.dataset.format.layout import US_PER_MS, US_PER_S, View
+from simgen.dataset.read.shard import Shard
 from simgen.errors import InputError
 from simgen.events import COLUMN_DTYPES, Events
 

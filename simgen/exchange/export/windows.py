@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from simgen.dataset.layout import US_PER_MS, US_PER_S, View
+from simgen.dataset.format.layout import US_PER_MS, US_PER_S, View
 from simgen.errors import InputError
 from simgen.exchange.export.selection import Selection
 from simgen.view.event_pictures import count_map_picture

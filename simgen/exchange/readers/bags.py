@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from simgen.dataset.layout import US_PER_S
+from simgen.dataset.format.layout import US_PER_S
 from simgen.errors import InputError
 from simgen.exchange.readers.columns import to_microseconds
 from simgen.exchange.readers.images import by_number, from_opencv

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from simgen import pictures
-from simgen.dataset.layout import US_PER_S
+from simgen.dataset.format.layout import US_PER_S
 from simgen.errors import InputError
 from simgen.exchange.readers.columns import stated_unit, to_microseconds
 from simgen.exchange.readers.headings import unit_in_header

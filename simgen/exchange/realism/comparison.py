@@ -5,8 +5,8 @@ import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from simgen.dataset.hub import local_path
-from simgen.dataset.reader import Shard, open_dataset
+from simgen.dataset.read.dataset import Shard, open_dataset
+from simgen.dataset.read.hub import local_path
 from simgen.errors import InputError
 from simgen.exchange.clock import shared_span, survey
 from simgen.exchange.readers import event_files, is_recording, open_recordings

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from simgen.dataset.commit import atomic_path
-from simgen.dataset.layout import US_PER_MS, US_PER_S
+from simgen.dataset.format.layout import US_PER_MS, US_PER_S
+from simgen.dataset.write.atomic import atomic_path
 from simgen.errors import InputError
 from simgen.exchange.realism.comparison import Comparison, Subject
 from simgen.exchange.realism.statistics import INTERVAL_EDGES_US, Statistics

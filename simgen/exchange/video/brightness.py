@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from simgen.jit import kernel
+from simgen.compute.jit import kernel
 from simgen.luminance import DISPLAY_WEIGHTS, LINEAR_WEIGHTS, Domain, luminance
 
 _LINEAR_LEVELS = luminance(np.arange(256, dtype=np.uint8).repeat(3).reshape(256, 3), "linear")

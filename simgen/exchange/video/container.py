@@ -10,7 +10,7 @@ from typing import Any
 import av
 import numpy as np
 
-from simgen.dataset.layout import US_PER_S
+from simgen.dataset.format.layout import US_PER_S
 from simgen.errors import InputError
 from simgen.exchange.recording import Size, reading
 from simgen.exchange.video.display import Orientation, orientation_of, srgb_image, top_field

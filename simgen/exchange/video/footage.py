@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from simgen.dataset.layout import US_PER_S
+from simgen.dataset.format.layout import US_PER_S
 from simgen.errors import InputError
 from simgen.exchange.clock import MAX_DURATION_H
 from simgen.exchange.readers import is_video

@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from simgen.dataset import layout
-from simgen.dataset.collection import add_clip, check_room
-from simgen.dataset.header import Header
-from simgen.dataset.layout import US_PER_S, View
-from simgen.dataset.lineage import chosen_split, import_record
-from simgen.dataset.wording import counted
-from simgen.dataset.writer import ShardWriter
+from simgen.dataset.format import layout
+from simgen.dataset.format.header import Header
+from simgen.dataset.format.layout import US_PER_S, View
+from simgen.dataset.format.lineage import chosen_split, import_record
+from simgen.dataset.write.collection import add_clip, check_room
+from simgen.dataset.write.shard_writer import ShardWriter
 from simgen.errors import InputError
 from simgen.events import Events
 from simgen.exchange import cameras
@@ -24,6 +23,7 @@ from simgen.exchange.recording import PIECE_EVENTS, size_of
 from simgen.exchange.video.brightness import brightness
 from simgen.exchange.video.footage import Footage, open_footage
 from simgen.exchange.video.options import VideoOptions
+from simgen.formatting import counted
 from simgen.scenario.clip import Sampling
 from simgen.scenario.sensor import EIGHT_BIT_LOG_EPS
 from simgen.scenario.settings import Settings

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from simgen.dataset import layout
-from simgen.dataset.commit import remove
-from simgen.dataset.output import claim_folder
+from simgen.dataset.format import layout
+from simgen.dataset.write.atomic import remove
+from simgen.dataset.write.output_folder import claim_folder
 from simgen.errors import InputError, SimgenError
 from simgen.lightfield.benchmark import outputs
 from simgen.lightfield.benchmark.manifest import Benchmark, Entry, Format, manifest_path, write_benchmark

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from simgen.dataset.commit import sha256_of
-from simgen.dataset.hub import local_path, mirror_of
-from simgen.dataset.layout import checksum_path
+from simgen.dataset.format.layout import checksum_path
+from simgen.dataset.read.hub import local_path, mirror_of
+from simgen.dataset.write.atomic import sha256_of
 from simgen.errors import DamagedDataError, SimgenError
 from simgen.lightfield.benchmark.leaks import twins_across_splits, with_fingerprints
 from simgen.lightfield.benchmark.manifest import Benchmark, Entry, manifest_path, read_benchmark

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from simgen.dataset.commit import write_text_atomically
-from simgen.dataset.manifest import first_fault
+from simgen.dataset.format.manifest import first_fault
+from simgen.dataset.write.atomic import write_text_atomically
 from simgen.errors import DamagedDataError, InputError
 from simgen.lightfield.variants import Recipe
 from simgen.parsing import load_json

@@ -7,8 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from simgen.dataset.commit import temporary_beside, writing
-from simgen.dataset.layout import checksum_path
+from simgen.dataset.format.layout import checksum_path
+from simgen.dataset.write.atomic import temporary_beside, writing
 from simgen.errors import InputError
 from simgen.lightfield.benchmark.manifest import Benchmark, Entry, read_sealed, write_sealed
 from simgen.lightfield.benchmark.peers import PeerFile, basiclfsr_files, epit_files

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from tqdm.contrib.concurrent import thread_map
 
-from simgen.dataset import layout
-from simgen.dataset.lineage import export_above
-from simgen.dataset.manifest import differences
+from simgen.dataset.format import layout
+from simgen.dataset.format.lineage import export_above
+from simgen.dataset.format.manifest import differences
 from simgen.errors import InputError, SimgenError
 from simgen.lightfield.benchmark.leaks import twins_across_splits, with_fingerprints
 from simgen.lightfield.benchmark.manifest import Benchmark, Entry, is_benchmark, read_benchmark

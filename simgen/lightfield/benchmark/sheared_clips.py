@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from simgen.dataset import layout
-from simgen.dataset.hub import local_path
-from simgen.dataset.output import check_output, claim_folder, lies_in
-from simgen.dataset.shard import Shard
+from simgen.dataset.format import layout
+from simgen.dataset.read.hub import local_path
+from simgen.dataset.read.shard import Shard
 from simgen.dataset.shear import Area, common_area, shear_shard
+from simgen.dataset.write.output_folder import check_output, claim_folder, lies_in
 from simgen.errors import InputError, SimgenError
 from simgen.lightfield.benchmark.manifest import is_benchmark
 from simgen.lightfield.benchmark.workers import in_order, raise_first

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from simgen.dataset.output import lies_in
+from simgen.dataset.write.output_folder import lies_in
 from simgen.errors import InputError
 from simgen.lightfield.benchmark.inspection import benchmark_files
 from simgen.lightfield.benchmark.manifest import is_benchmark

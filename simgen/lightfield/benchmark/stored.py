@@ -8,9 +8,10 @@ import h5py
 import hdf5plugin
 import numpy as np
 
-from simgen.dataset import hub, storage
-from simgen.dataset.access import open_file, read_attributes
-from simgen.dataset.commit import commit_shard, temporary_beside
+from simgen.dataset.read import hub
+from simgen.dataset.read.columns import open_file, read_attributes
+from simgen.dataset.write import hdf5
+from simgen.dataset.write.atomic import commit_shard, temporary_beside
 from simgen.lightfield.benchmark.manifest import BENCHMARK_VERSION, Benchmark, Entry, check_version
 from simgen.lightfield.field import LightField, keeps_centre, to_float
 from simgen.lightfield.scene import Reader, Scene
@@ -56,7 +57,7 @@ def write_scene(path: Path, entry: Entry, field: LightField) -> None:
     # Built in memory, since HDF5 can crash after a write that a full disk refuses. Its 1.10 format checksums headers.
     content = io.BytesIO()
     with h5py.File(content, "w", libver=("v110", "v110")) as file:
-        storage.write_attributes(file, attributes)
+        hdf5.write_attributes(file, attributes)
         for name, array in (("views", _smallest_exact(field.views)), ("disparity", field.disparity)):
             if array is not None:
                 chunks = (1,) * (array.ndim - 3) + array.shape[-3:]

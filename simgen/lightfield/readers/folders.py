@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from simgen.dataset.commit import sha256_of
+from simgen.dataset.write.atomic import sha256_of
 from simgen.errors import InputError
 from simgen.lightfield.field import Grid, LightField, keeps_centre, to_float
 from simgen.lightfield.readers.pixels import as_rgb, check_scene_size, three_channels

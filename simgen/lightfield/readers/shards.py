@@ -6,12 +6,12 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from simgen.dataset import layout
-from simgen.dataset.access import open_file
-from simgen.dataset.commit import sha256_of
-from simgen.dataset.lineage import lineage_of
-from simgen.dataset.reader import open_dataset
-from simgen.dataset.shard import Shard
+from simgen.dataset.format import layout
+from simgen.dataset.format.lineage import lineage_of
+from simgen.dataset.read.columns import open_file
+from simgen.dataset.read.dataset import open_dataset
+from simgen.dataset.read.shard import Shard
+from simgen.dataset.write.atomic import sha256_of
 from simgen.errors import InputError
 from simgen.lightfield.field import LightField, central_view
 from simgen.lightfield.scene import UNKNOWN_LICENCE, Reader, Scene, collecting, joint_fingerprint

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from simgen.cuda import runtime
-from simgen.cuda.runtime import DeviceArray, GpuKernel
-from simgen.cuda.twins import instead_of, narrow
-from simgen.jit import subkernel
+from simgen.compute.cuda import runtime
+from simgen.compute.cuda.device_functions import instead_of, narrow
+from simgen.compute.cuda.runtime import DeviceArray, GpuKernel
+from simgen.compute.jit import subkernel
 from simgen.sensor.analog import AnalogPixels, make_step, most_arrivals
 from simgen.sensor.circuit import add_event, run_pixel
-from simgen.sensor.cuda.outbox import NONE_YET, Sink, admit, enlist, has_pixel, post, sign_off
+from simgen.sensor.cuda.event_buffer import NONE_YET, Sink, admit, enlist, has_pixel, post, sign_off
 from simgen.sensor.keys import pack, stamp
 from simgen.sensor.levels import ln
 from simgen.sensor.lowpass import MAX_ITERATIONS, newton_step

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from simgen.cuda import runtime
-from simgen.cuda.runtime import DeviceArray
+from simgen.compute.cuda import runtime
+from simgen.compute.cuda.runtime import DeviceArray
 from simgen.errors import InputError
 from simgen.events import Events
 from simgen.scenario.sensor import SensorSettings
@@ -17,7 +17,7 @@ from simgen.sensor.base import check_slope, check_slope_given, check_values, che
 from simgen.sensor.comparator import Comparators
 from simgen.sensor.cuda.analog import CudaAnalogPixels
 from simgen.sensor.cuda.comparator import CudaComparators
-from simgen.sensor.cuda.outbox import Outbox
+from simgen.sensor.cuda.event_buffer import Outbox
 from simgen.sensor.cuda.spline import keep_last, sample_curves
 from simgen.sensor.factory import make_sensor
 from simgen.sensor.keys import MAX_PIXELS, sorted_events

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from simgen.cuda import runtime
-from simgen.cuda.runtime import DeviceArray, GpuKernel
-from simgen.cuda.twins import instead_of, narrow
-from simgen.jit import subkernel
+from simgen.compute.cuda import runtime
+from simgen.compute.cuda.device_functions import instead_of, narrow
+from simgen.compute.cuda.runtime import DeviceArray, GpuKernel
+from simgen.compute.jit import subkernel
 from simgen.sensor.comparator import FLAG_MARGIN, Comparators, Thresholds, count_crossings, fire_pixel
-from simgen.sensor.cuda.outbox import NONE_YET, Sink, admit, enlist, has_pixel, sign_off
+from simgen.sensor.cuda.event_buffer import NONE_YET, Sink, admit, enlist, has_pixel, sign_off
 from simgen.sensor.cuda.spline import last_if_sound
 from simgen.sensor.curved_comparator import (
     Ends,

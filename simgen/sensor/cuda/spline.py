@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from simgen.cuda.runtime import DeviceArray, GpuKernel
-from simgen.cuda.twins import narrow
-from simgen.jit import subkernel
+from simgen.compute.cuda.device_functions import narrow
+from simgen.compute.cuda.runtime import DeviceArray, GpuKernel
+from simgen.compute.jit import subkernel
 from simgen.sensor.curved_comparator import pixel_ends
 from simgen.sensor.spline import Segment, value_at
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 import carla
 import numpy as np
 
-from simgen.dataset.layout import View
+from simgen.dataset.format.layout import View
 from simgen.rig import Rig
 from simgen.worlds.carla import axes
 from simgen.worlds.carla.errors import ClipError, ServerError

@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from simgen.dataset.layout import View
-from simgen.dataset.shard import Shard
+from simgen.dataset.format.layout import View
+from simgen.dataset.read.shard import Shard
 from simgen.luminance import luminance
 from simgen.scenario.carla import ANY_EVENT_RATE_HZ, MAX_FALSE_EVENT_RATE_HZ
 from simgen.scenario.sensor import SensorModel

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from simgen.jit import kernel
+from simgen.compute.jit import kernel
 from simgen.luminance import luminance
 from simgen.semantics import Semantic
 

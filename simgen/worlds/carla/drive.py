@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import carla
 import numpy as np
 
-from simgen.dataset.layout import View
+from simgen.dataset.format.layout import View
 from simgen.events import Events
 from simgen.worlds.carla import decoding, motion
 from simgen.worlds.carla.axes import WORLD_FROM_CARLA

@@ -7,7 +7,7 @@ from typing import Any
 import carla
 import numpy as np
 
-from simgen.dataset.layout import View
+from simgen.dataset.format.layout import View
 from simgen.events import Events
 from simgen.scenario.clip import Dvs
 from simgen.worlds.carla.cameras import SETTLE_TICKS, Camera, optics, photography

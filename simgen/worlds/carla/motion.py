@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import carla
 import numpy as np
 
-from simgen.dataset.layout import View
+from simgen.dataset.format.layout import View
 from simgen.rig import Rig
 from simgen.worlds.carla import axes, decoding
 

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from simgen.dataset.wording import counted
 from simgen.errors import InputError
 from simgen.extras import require_extra
+from simgen.formatting import counted
 from simgen.scenario.clip import CarlaClip, Clip
 from simgen.scenario.script import Script
 from simgen.scenario.settings import Settings

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from simgen.dataset import layout
-from simgen.dataset.manifest import write_manifest
+from simgen.dataset.format import layout
+from simgen.dataset.format.manifest import write_manifest
 from tests.dataset.clips import MANIFEST, Clip, events, header
 
 FINE = 3

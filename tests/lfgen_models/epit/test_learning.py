@@ -6,7 +6,7 @@ from pathlib import Path
 from simgen.evaluation import baseline, psnr
 from simgen.lightfield import Variant, find_scenes, make_pair
 
-RECIPE = runpy.run_path(str(Path(__file__).parents[3] / "scripts/train_epit.py"))
+RECIPE = runpy.run_path(str(Path(__file__).parents[3] / "scripts/recipes/train_epit.py"))
 QUICK = ["schedule={batch: 2, rate: 0.012}", "data={candidates: 1, shears_px: [0]}", "validation.size_px=16"]
 
 

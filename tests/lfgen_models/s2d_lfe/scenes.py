@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from simgen.dataset import layout
-from simgen.dataset.manifest import write_manifest, write_plan
+from simgen.dataset.format import layout
+from simgen.dataset.format.manifest import write_manifest, write_plan
 from tests.dataset.clips import MANIFEST, Clip, events, header
 
 WINDOW_US = 33_000

@@ -6,7 +6,7 @@ import torch
 import lfgen_models
 from lfgen_models.s2d_lfe import PRESETS, S2dMethod, make_task
 from lfgen_models.training.settings import changed
-from scripts.train_s2d_lfe import score, targets
+from scripts.recipes.train_s2d_lfe import score, targets
 from simgen.evaluation import Options, evaluate
 from tests.lfgen_models.s2d_lfe.scenes import QUICK
 

@@ -15,7 +15,7 @@ from lfgen_models.training import open_checkpoint
 from lfgen_models.training.checkpoint import write_checkpoint
 from lfgen_models.training.processes import accelerated
 from simgen import DamagedDataError, InputError, SimgenError
-from simgen.dataset.commit import temporary_beside
+from simgen.dataset.write.atomic import temporary_beside
 from simgen.errors import WriteError
 from simgen.toolkit import claim_folder
 from tests.dataset.clips import write_dataset

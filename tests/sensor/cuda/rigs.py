@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simgen.cuda import runtime
+from simgen.compute.cuda import runtime
 from simgen.events import Events
 from simgen.scenario.sensor import SensorSettings
 from simgen.sensor import make_sensor

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from simgen import Shard
-from simgen.dataset.shortfalls import shortfalls
+from simgen.dataset.check.shortfalls import shortfalls
 from simgen.runner.process import Order, run_in_process
 from simgen.runner.record import record_clip
 from simgen.scenario.plan import plan_map

@@ -1,0 +1,181 @@
+"""How true a drive's events are, for the first lfe-syn clip of each map. The exit status is 1 if a target is missed.
+
+Times are compared with the same drive drawn whole 2,000 times a second, and its start with the same moment of a clip
+that began earlier. Count maps are compared with 16 coverage samples a pixel at quarter steps.
+"""
+
+import argparse
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from simgen.events import Events
+from simgen.runner.record import drive_steps
+from simgen.scenario.clip import Clip, Sampling
+from simgen.scenario.loading import load_scenario
+from simgen.scenario.plan import plan_map
+from simgen.sensor import IdealSensor, SplineSensor
+from simgen.sensor.array import CpuSensorArray
+from simgen.worlds.streets.drive import BuiltinDrive
+from simgen.worlds.streets.stage import stage
+from simgen.worlds.streets.town.build import build_town
+from simgen.worlds.streets.town.town import Town
+from simgen.worlds.streets.world import BuiltinWorld
+
+WINDOW_US = 35_000
+REFERENCE = Sampling(rate_hz=2000)
+EARLIER_US = 400_000
+BIN_US = 50
+BAND_HZ = 15, 1500
+NOISE_BAND_HZ = 150
+START_EDGES_US = 0, 50_000, 150_000
+LEAST_CORRELATION, MOST_LINE, MOST_COUNT_ERROR, MOST_START_ERROR = 0.95, 0.02, 0.03, 0.10
+
+
+class Frame(NamedTuple):
+    luminance: np.ndarray
+    t_us: int
+    slope: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Timing:
+    """One part of the picture. Amplitudes are shares of the reference's mean rate."""
+
+    events: int
+    count_error: float
+    peak: float
+    """The highest amplitude in the spectrum of the difference of the two rates."""
+    peak_hz: float
+    noise: float
+    """Events are discrete, so that spectrum has a floor. Alone, it has a peak above this once in a thousand times."""
+    start: float
+    """The rate in the first 50 ms, over that in the next 100."""
+    settled_start: float
+    """The same in a clip that began earlier. The scene's own change makes it differ from 1."""
+
+    @property
+    def misses(self) -> list[str]:
+        tests = {
+            "count": abs(self.count_error) > MOST_COUNT_ERROR,
+            "line": self.peak > max(MOST_LINE, self.noise),
+            "start": abs(self.start / self.settled_start - 1) > MOST_START_ERROR,
+        }
+        return [name for name, is_missed in tests.items() if is_missed]
+
+    def __str__(self) -> str:
+        peak = f"{self.peak:.1%} at {self.peak_hz:.0f} Hz"
+        return f"{self.count_error:+.1%} | {peak} | {self.noise:.1%} | {self.start:.2f}, {self.settled_start:.2f}"
+
+
+def first_clip(map_name: str, changes: dict[str, object]) -> Clip:
+    return plan_map(load_scenario("lfe-syn", {"rig.rows": 1, "rig.cols": 1} | changes).settings, map_name, "train")[0]
+
+
+def driven(drive: BuiltinDrive, duration_us: int) -> Iterator[Frame]:
+    return (Frame(step.luminance, step.t_us, step.slope) for step in drive_steps(drive, duration_us, 2))
+
+
+def drawn_whole(drive: BuiltinDrive, clip: Clip, times_us: Iterable[int], samples: int = 8) -> Iterator[Frame]:
+    renderer, luminance = drive.renderer, drive.renderer.blank()
+    for t_us in times_us:
+        moment = renderer.survey(drive.poses_at(t_us / 1e6))
+        renderer.draw(moment, clip.domain, luminance, samples=samples, measure_motion=False)
+        yield Frame(luminance, t_us)
+
+
+def sensed(clip: Clip, frames: Iterable[Frame]) -> tuple[Events, np.ndarray]:
+    """All views' events from t = 0 on, unsorted, and the frames' times."""
+    thresholds = {"threshold_pos": clip.threshold_pos, "threshold_neg": clip.threshold_neg}
+    sensors = CpuSensorArray([SplineSensor(IdealSensor(**thresholds)) for _ in clip.rig.views])
+    pieces, times_us = [], []
+    for frame in frames:
+        pieces += [events.since(0) for events in sensors.step(*frame)]
+        times_us.append(frame.t_us)
+    return Events.joined(pieces + sensors.finish()), np.array(times_us)
+
+
+def compare_rates(ours_us: np.ndarray, reference_us: np.ndarray, settled_us: np.ndarray, duration_us: int) -> Timing:
+    ours, reference = (np.bincount(t // BIN_US, minlength=duration_us // BIN_US) for t in (ours_us, reference_us))
+    hz = np.fft.rfftfreq(len(ours), BIN_US / 1e6)
+    in_band = (hz >= BAND_HZ[0]) & (hz <= BAND_HZ[1])
+    hz, amplitudes = hz[in_band], 2 * np.abs(np.fft.rfft(ours - reference))[in_band] / reference.sum()
+    peak = amplitudes.argmax()
+    # The power of noise is distributed exponentially, and its median is not moved by a line.
+    mean_power = np.median(amplitudes[abs(hz - hz[peak]) < NOISE_BAND_HZ] ** 2) / np.log(2)
+    noise = np.sqrt(mean_power * np.log(1000 * len(hz)))
+    starts = (np.divide(*np.histogram(t, START_EDGES_US, density=True)[0]) for t in (ours_us, settled_us))
+    return Timing(len(reference_us), len(ours_us) / len(reference_us) - 1, amplitudes[peak], hz[peak], noise, *starts)
+
+
+def in_centre(events: Events, clip: Clip) -> np.ndarray:
+    """The middle half of the width and of the height."""
+    width, height = clip.rig.width, clip.rig.height
+    return (abs(events.x - (width - 1) / 2) < width / 4) & (abs(events.y - (height - 1) / 2) < height / 4)
+
+
+def step_ripple(events_us: np.ndarray, steps_us: np.ndarray) -> float:
+    """The amplitude with which the rate swings within a step, as a share of its mean."""
+    phases = np.interp(events_us + 0.5, steps_us, np.arange(len(steps_us)))
+    return float(2 * abs(np.exp(2j * np.pi * phases).mean()))
+
+
+def measure_timing(town: Town, clip: Clip) -> tuple[Timing, Timing, float]:
+    """Of the centre and of the border, and the ``step_ripple`` of the whole picture."""
+    drive, fine_clip = stage(town, clip), replace(clip, sampling=REFERENCE)
+    renderer, end_us = drive.renderer, clip.duration_us
+    # Traffic remembers only its last half second, so the clip that ends sooner comes first.
+    earlier = BuiltinDrive(clip, renderer, lambda t_s: drive.poses_at(t_s - EARLIER_US / 1e6))
+    settled, _ = sensed(clip, driven(earlier, EARLIER_US + START_EDGES_US[-1]))
+    ours, steps_us = sensed(clip, driven(drive, end_us))
+    reference, _ = sensed(clip, driven(stage(town, fine_clip), end_us))
+    all_three = ours, reference, replace(settled, t=settled.t - EARLIER_US)
+    centre, border = (
+        compare_rates(*(events.t[in_centre(events, clip) == inner] for events in all_three), duration_us=end_us)
+        for inner in (True, False)
+    )
+    return centre, border, step_ripple(ours.t, steps_us)
+
+
+def measure_correlation(town: Town, clip: Clip) -> float:
+    """Of the ON and OFF count maps of the second 35 ms. Both sensors start at t = 0, and so from the same levels."""
+
+    def count_map(events: Events) -> np.ndarray:
+        counts = np.zeros((2, clip.rig.height, clip.rig.width))
+        np.add.at(counts, (events.p, events.y, events.x), events.t >= WINDOW_US)
+        return counts.ravel()
+
+    drive = stage(town, clip)
+    ours, steps_us = sensed(clip, (frame for frame in driven(drive, 2 * WINDOW_US) if frame.t_us >= 0))
+    quarters_us = np.interp(np.arange(4 * len(steps_us) - 3) / 4, np.arange(len(steps_us)), steps_us).astype(int)
+    reference, _ = sensed(clip, drawn_whole(drive, clip, quarters_us.tolist(), 16))
+    return float(np.corrcoef(count_map(reference), count_map(ours))[0, 1])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("maps", nargs="*", default=[info.name for info in BuiltinWorld().maps()])
+    parser.add_argument("--seed", type=int, default=7)
+    parser.add_argument("--duration", type=float, default=0.3, help="in seconds; at least 0.15")
+    parser.add_argument("--side", type=int, default=2, help="views a side for the times; more lower the noise")
+    arguments = parser.parse_args()
+    part = "count | Peak | Noise | Start, and settled"
+    print(f"| Map | Correlation | Ripple | Centre: {part} | Border: {part} | Missed |\n" + "|---" * 12 + "|")
+    met, grid = True, {"rig.rows": arguments.side, "rig.cols": arguments.side}
+    for name in arguments.maps:
+        town, keys = (
+            build_town(BuiltinWorld().find_map(name)),
+            {"seed": arguments.seed, "duration_s": arguments.duration},
+        )
+        correlation = measure_correlation(town, first_clip(name, keys))
+        centre, border, ripple = measure_timing(town, first_clip(name, keys | grid))
+        misses = ["correlation"] * (correlation < LEAST_CORRELATION) + centre.misses + border.misses
+        print(f"| {name} | {correlation:.3f} | {ripple:.1%} | {centre} | {border} | {', '.join(misses)} |", flush=True)
+        met &= not misses
+    raise SystemExit(not met)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,85 @@
+"""The renderer against Mesa's llvmpipe, on one core each. Needs Linux, Mesa's EGL and ``pip install moderngl``."""
+
+import argparse
+import os
+import time
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from llvmpipe import Llvmpipe
+
+from simgen.rig import Rig
+from simgen.scenario.clip import Clip
+from simgen.worlds.streets.stage import stage
+from simgen.worlds.streets.town.build import build_town
+from simgen.worlds.streets.world import BuiltinWorld
+
+RIG = Rig(5, 5, 346, 260, 70.0, 0.06)
+TIMES_S = (0.0, 10.0, 20.0)
+TARGET = 5.0
+
+
+def best_time_s(work: Callable[[], object], repeats: int) -> float:
+    """The shortest of a few runs; the first one also compiles."""
+    times_s = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times_s.append(time.perf_counter() - start)
+    return min(times_s)
+
+
+def measure(map_name: str, repeats: int) -> bool:
+    drive = stage(
+        build_town(BuiltinWorld().find_map(map_name)), Clip("bench", map_name, "train", 0, 0, 1, RIG, 0.1, 0.1)
+    )
+    renderer = drive.renderer
+    mesa = Llvmpipe(renderer.scene, RIG)
+    luminance = np.empty((RIG.rows, RIG.cols, RIG.height, RIG.width), np.float32)
+    rgb = np.empty((*luminance.shape, 3), np.uint8)
+
+    def ours(t_s: float) -> None:
+        renderer.draw(renderer.survey(drive.poses_at(t_s)), "display", luminance)
+
+    seconds, triangles, differences = np.zeros(3), [], []
+    for t_s in TIMES_S:
+        moment = renderer.survey(drive.poses_at(t_s))
+        seconds[0] += best_time_s(partial(ours, t_s), repeats)
+        for column, bare in ((2, True), (1, False)):
+            ways_s = []
+            for depth_first in (False, True):
+                mesa.prepare(moment, bare=bare, depth_first=depth_first)
+                ways_s.append(best_time_s(mesa.draw, repeats))
+            seconds[column] += min(ways_s)
+        renderer.draw(moment, "display", luminance, rgb)
+        linear = mesa.draw()[:, ::-1, :, :3].reshape(rgb.shape) / 255
+        theirs = 255 * np.where(linear > 0.0031308, 1.055 * linear ** (1 / 2.4) - 0.055, 12.92 * linear)
+        differences.append(np.abs(theirs - rgb).mean())
+        triangles.append(mesa.triangles)
+    speed, full, bare = len(TIMES_S) * luminance.size / seconds / 1e6
+    print(
+        f"| {map_name} | {np.mean(triangles):,.0f} | {speed:.1f} | {full:.2f} | {speed / full:.1f}x "
+        f"| {bare:.2f} | {speed / bare:.1f}x | {np.mean(differences):.1f} |"
+    )
+    mesa.context.release()
+    return speed / full >= TARGET
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("maps", nargs="*", default=["downtown", "suburb", "forest"])
+    parser.add_argument("--repeats", type=int, default=2)
+    arguments = parser.parse_args()
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    os.environ["LP_NUM_THREADS"] = "0"
+    print("Million pixels a second; the last column is the pictures' mean difference in grey levels.")
+    print("| Map | Triangles in the frustum | simgen | llvmpipe | Ratio | llvmpipe, unlit | Ratio | Difference |")
+    print("|---" * 8 + "|")
+    met = [measure(name, arguments.repeats) for name in arguments.maps]
+    print(f"Target of {TARGET:g}x: {'met' if all(met) else 'MISSED'}")
+    raise SystemExit(not all(met))
+
+
+if __name__ == "__main__":
+    main()

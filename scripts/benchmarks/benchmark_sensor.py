@@ -1,0 +1,172 @@
+"""Time simgen's sensors, and v2e's EventEmulator when it is importable, on one thread and the same frames.
+
+The frames are one 346x260 camera's view of a downtown drive at 10 m/s. Rendering is not timed. simgen's time includes
+its checks on each frame and sorting the events; v2e is called directly, with its input already scaled.
+"In a rig" is simgen's speed when 25 sensors take turns, as in a run, so that their state is not in the cache.
+Those join the frames by straight lines, as v2e does. "On a spline" is one sensor inside a ``SplineSensor``.
+The exit status is 1 if a ratio misses its target.
+"""
+
+import argparse
+import logging
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from importlib import import_module
+from itertools import islice
+
+import numpy as np
+
+from simgen.errors import InputError
+from simgen.rig import Rig
+from simgen.runner.record import drive_steps
+from simgen.scenario.clip import Clip, TrafficLoad
+from simgen.sensor import IdealSensor, Sensor, SplineSensor, V2eParameters, V2eSensor
+from simgen.sensor.upstream import import_v2e
+from simgen.worlds.streets.world import BuiltinWorld
+
+THRESHOLD = 0.125
+TARGET_WITHOUT_NOISE, TARGET_WITH_NOISE = 20, 60
+"""How many times as fast as v2e."""
+SETTLING_STEPS = 20
+"""Not timed: they cover compilation and the quiet start of pixels that have just been reset."""
+RIG_VIEWS, RIG_STEPS = 25, 40
+
+Frames = list[tuple[np.ndarray, int]]
+Stepper = Callable[[np.ndarray, int], int]
+"""Takes a frame and its time in microseconds, and returns the number of events."""
+
+
+def downtown_frames(steps: int) -> Frames:
+    world = BuiltinWorld()
+    clip = Clip(
+        name="benchmark",
+        map="downtown",
+        split="train",
+        region=0,
+        seed=0,
+        duration_us=60_000_000,
+        rig=Rig(rows=1, cols=1, width=346, height=260, fov_deg=70.0, baseline_m=0.06),
+        threshold_pos=THRESHOLD,
+        threshold_neg=THRESHOLD,
+        traffic=TrafficLoad(speed_m_s=10.0),
+    )
+    frames = []
+    with world.open(world.find_map(clip.map), clip) as drive:
+        in_clip = (step for step in drive_steps(drive, clip.duration_us, 2) if step.t_us >= 0)
+        for step in islice(in_clip, SETTLING_STEPS + steps):
+            frames.append((step.luminance[0, 0].copy(), step.t_us))
+    return frames
+
+
+def simgen_stepper(make: Callable[[], Sensor]) -> Stepper:
+    sensor = make()
+    return lambda frame, t_us: len(sensor.step(frame, t_us))
+
+
+def spline_stepper(make: Callable[[], Sensor]) -> Stepper:
+    sensor = SplineSensor(make())
+    return lambda frame, t_us: len(sensor.step(frame, t_us))
+
+
+def rig_stepper(make: Callable[[], Sensor]) -> Stepper:
+    steps = [simgen_stepper(make) for _ in range(RIG_VIEWS)]
+    return lambda frame, t_us: sum(step(frame, t_us) for step in steps)
+
+
+def v2e_stepper(parameters: V2eParameters) -> Stepper:
+    values = {key: value for key, value in asdict(parameters).items() if not key.startswith("hot_pixel")}
+    emulator = import_v2e().EventEmulator(**values, seed=1, device="cpu")
+
+    def step(frame: np.ndarray, t_us: int) -> int:
+        rows = emulator.generate_events(frame, t_us * 1e-6)
+        return 0 if rows is None else len(rows)
+
+    return step
+
+
+def measure(make: Callable[[], Stepper], frames: Frames, repeats: int) -> tuple[float, float]:
+    """Million pixels a second of CPU time, at best, and events per pixel and step."""
+    samples = sum(frame.size for frame, _ in frames[SETTLING_STEPS:])
+    times_s = []
+    for _ in range(repeats):
+        step = make()
+        for frame, t_us in frames[:SETTLING_STEPS]:
+            step(frame, t_us)
+        started_s = time.process_time()
+        events = sum(step(frame, t_us) for frame, t_us in frames[SETTLING_STEPS:])
+        times_s.append(time.process_time() - started_s)
+    return samples / min(times_s) / 1e6, events / samples
+
+
+def prepare_v2e() -> bool:
+    try:
+        import_v2e()
+    except InputError as error:
+        print(f"No ratios, so no target is checked: {error}")
+        return False
+    import_module("torch").set_num_threads(1)
+    logging.disable(logging.WARNING)
+    return True
+
+
+def compare(frames: Frames, repeats: int) -> bool:
+    """Print the table, and say whether any target was missed."""
+    with_v2e = prepare_v2e()
+    grey_frames = [(frame * 255, t_us) for frame, t_us in frames]
+    model = partial(V2eSensor, pos_thres=THRESHOLD, neg_thres=THRESHOLD)
+    plain = partial(model, preset="clean", sigma_thres=0.0)
+    clean, noisy = partial(model, preset="clean"), partial(model, preset="noisy")
+    command_line = partial(
+        model,
+        sigma_thres=0.03,
+        cutoff_hz=300.0,
+        leak_rate_hz=0.01,
+        leak_jitter_fraction=0.1,
+        noise_rate_cov_decades=0.1,
+        shot_noise_rate_hz=0.001,
+        refractory_period_s=0.0005,
+    )
+    ideal = partial(IdealSensor, threshold_pos=THRESHOLD, threshold_neg=THRESHOLD)
+    cases: list[tuple[str, Callable[[], Sensor], V2eParameters, int]] = [
+        ("ideal", ideal, plain().parameters, TARGET_WITHOUT_NOISE),
+        ("v2e, clean", clean, clean().parameters, TARGET_WITHOUT_NOISE),
+        ("v2e, noisy", noisy, noisy().parameters, TARGET_WITH_NOISE),
+        ("v2e, its command line's noise", command_line, command_line().parameters, TARGET_WITH_NOISE),
+    ]
+    theirs = with_v2e * " v2e Mpx/s | events/px/step | Ratio | Target |"
+    print(f"| Model | simgen Mpx/s | In a rig | On a spline | events/px/step |{theirs}")
+    print("|---" * (9 if with_v2e else 5) + "|")
+    missed = False
+    for name, make, parameters, target in cases:
+        speed, events = measure(partial(simgen_stepper, make), frames, repeats)
+        rig_speed = RIG_VIEWS * measure(partial(rig_stepper, make), frames[: SETTLING_STEPS + RIG_STEPS], 1)[0]
+        spline_speed, _ = measure(partial(spline_stepper, make), frames, repeats)
+        row = f"| {name} | {speed:.0f} | {rig_speed:.0f} | {spline_speed:.0f} | {events:.3f} |"
+        if with_v2e:
+            their_speed, their_events = measure(partial(v2e_stepper, parameters), grey_frames, repeats)
+            ratio = speed / their_speed
+            missed |= ratio < target
+            row += f" {their_speed:.1f} | {their_events:.3f} | {ratio:.1f}x |"
+            row += f" {target}x {'MISSED' if ratio < target else 'met'} |"
+        print(row, flush=True)
+    return missed
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--steps", type=int, default=300, help="timed steps of the drive")
+    parser.add_argument("--repeats", type=int, default=3, help="the best of this many is reported")
+    arguments = parser.parse_args()
+    if min(arguments.steps, arguments.repeats) < 1:
+        parser.error("--steps and --repeats must be at least 1")
+    frames = downtown_frames(arguments.steps)
+    print(f"{len(frames)} frames of downtown over {frames[-1][1] / 1e6:.3f} s, thresholds {THRESHOLD}\n")
+    if compare(frames, arguments.repeats):
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,94 @@
+"""What writing a shard costs: 25 views of a drive's events, a step at a time, on one thread and on several."""
+
+import argparse
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+import simgen
+from simgen.dataset.format.header import Header
+from simgen.dataset.write.atomic import sha256_of
+from simgen.dataset.write.shard_writer import ShardWriter
+from simgen.events import COLUMN_DTYPES, Events
+from simgen.runner import machine
+
+REAL_TIME_EVENTS_PER_S = 90e6
+STEP_US = 1000
+LOOP_STEPS = 50
+"""So many steps of one view are drawn, and then repeated, which compression cannot see across chunks."""
+DRIVE = {"rig.rows": 1, "rig.cols": 1, "regions": 1, "duration_s": LOOP_STEPS * STEP_US / 1e6, "preview": False}
+
+
+@dataclass(frozen=True)
+class Timing:
+    cpu_s: float
+    feeding_s: float
+    """CPU time of the thread that records."""
+    streaming_s: float
+    committing_s: float
+    """Wall times: until the last step is taken, and from then until the shard has its name."""
+
+
+def drive_steps(shard: simgen.Shard) -> list[Events]:
+    view = shard.event_views[0]
+    windows = (shard.events(step * STEP_US, (step + 1) * STEP_US, views=[view])[view] for step in range(LOOP_STEPS))
+    return [Events(*(window[name].astype(dtype) for name, dtype in COLUMN_DTYPES.items())) for window in windows]
+
+
+def write(path: Path, loop: list[Events], steps: int, threads: int) -> tuple[int, Timing]:
+    header = Header(clip="a", split="train", rows=5, cols=5, width=346, height=260, duration_us=steps * STEP_US)
+    views, pose = header.views, np.eye(4)
+    cpu_s, feeding_s, start_s = time.process_time(), time.thread_time(), time.monotonic()
+    with ShardWriter(path, header, event_views=views, threads=threads) as writer:
+        for step in range(steps):
+            first = loop[step % LOOP_STEPS]
+            events = Events(first.x, first.y, first.t + (step - step % LOOP_STEPS) * STEP_US, first.p)
+            writer.add_pose(step * STEP_US, pose)
+            for view in views:
+                writer.add_events(view, events)
+        feeding_s, streamed_s = time.thread_time() - feeding_s, time.monotonic()
+    timing = Timing(time.process_time() - cpu_s, feeding_s, streamed_s - start_s, time.monotonic() - streamed_s)
+    return writer.event_count, timing
+
+
+def report(threads: int, events: int, steps: int, timing: Timing) -> None:
+    cores = timing.cpu_s / events * REAL_TIME_EVENTS_PER_S
+    print(f"{threads} compressing:")
+    print(f"  CPU, all threads: {timing.cpu_s / events * 1e9:.1f} ns an event, or {cores:.1f} cores at real time")
+    print(
+        f"  CPU, the recording thread: {timing.feeding_s / events * 1e9:.1f} ns an event, or "
+        f"{timing.feeding_s / steps * 1e6:.0f} us a step (target: well under {STEP_US})"
+    )
+    print(
+        f"  wall: {events / timing.streaming_s / 1e6:.0f} M events/s (target, with enough cores: "
+        f"{REAL_TIME_EVENTS_PER_S / 1e6:.0f}), then {timing.committing_s:.2f} s to hash and flush",
+        flush=True,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--shard", type=Path, help="take the events from this 346x260 clip, and not from a new drive")
+    parser.add_argument("--steps", type=int, default=1000)
+    parser.add_argument("--threads", type=int, action="append", help="repeatable; by default 1, and one a core")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        scenario = simgen.load_scenario("lfe-syn", DRIVE)
+        source = arguments.shard or simgen.run(scenario, Path(folder, "drive"), maps="highway", quiet=True).shards[0]
+        loop, digests = drive_steps(simgen.Shard(source)), set()
+        for threads in arguments.threads or sorted({1, machine.cores()}):
+            path = Path(folder, f"{threads}.h5")
+            events, timing = write(path, loop, arguments.steps, threads)
+            report(threads, events, arguments.steps, timing)
+            digests.add(sha256_of(path))
+            size_bytes = path.stat().st_size
+            path.unlink()
+    print(f"{events / 1e6:.0f} M events, {size_bytes / events:.2f} bytes each (target: at most 3)")
+    print(f"different files: {len(digests)} (target: 1)")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,43 @@
+"""Pictures along the first drive of each map, in lfe-syn's weather."""
+
+import argparse
+from dataclasses import replace
+
+import numpy as np
+from joblib import Parallel, delayed
+from PIL import Image, ImageDraw
+
+import simgen
+from simgen.scenario.plan import plan_map
+from simgen.worlds.streets.world import BuiltinWorld
+
+
+def pictures(name: str, count: int) -> list[np.ndarray]:
+    world = BuiltinWorld()
+    info = world.find_map(name)
+    settings = simgen.load_scenario("lfe-syn", {"rig.rows": 1, "rig.cols": 1}).settings
+    clip = replace(plan_map(settings, info.name, info.split)[0], labels=())
+    with world.open(info, clip) as drive:
+        frames = [drive.still(index * clip.duration_us // count).key_frame for index in range(count)]
+    first, *others = (frame.rgb[0, 0] for frame in frames if frame)
+    titled = Image.fromarray(first)
+    ImageDraw.Draw(titled).text((6, 4), info.name, "white", font_size=18, stroke_width=2, stroke_fill="black")
+    return [np.asarray(titled), *others]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", help="a .jpg or .png file")
+    parser.add_argument("maps", nargs="*", default=[info.name for info in BuiltinWorld().maps()])
+    parser.add_argument("--pictures", type=int, default=2, help="of each map")
+    parser.add_argument("--columns", type=int, default=4)
+    arguments = parser.parse_args()
+    by_map = Parallel(n_jobs=2)(delayed(pictures)(name, arguments.pictures) for name in arguments.maps)
+    tiles = [tile for tiles in by_map for tile in tiles]
+    tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % arguments.columns)
+    rows = [np.hstack(tiles[start : start + arguments.columns]) for start in range(0, len(tiles), arguments.columns)]
+    Image.fromarray(np.vstack(rows)).save(arguments.out, quality=85)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,85 @@
+"""Finding the rows and columns of an array from its cameras' positions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from simgen.calibration.camera import Camera
+from simgen.dataset.format.layout import View
+from simgen.errors import InputError
+
+_MAX_STRAY = 0.25
+"""How far a camera may be from its place, as a share of the distance between neighbours."""
+_MAX_TILT_DEG = 45
+_SAME_PLACE_M = 1e-6
+
+
+@dataclass(frozen=True)
+class Grid:
+    rows: int
+    cols: int
+    views: list[View]
+    """Each camera's place, in the chain's order, like the offsets."""
+    from_first: np.ndarray
+    """(3, 3): turns the first camera's axes into the array's, with x along the rows and y down the columns."""
+    offsets_m: np.ndarray
+    """(N, 3): from the array's centre, in its axes."""
+
+    @property
+    def steps(self) -> np.ndarray:
+        """(N, 3): the offsets in a regular grid whose baseline is 1."""
+        return _steps(self.rows, self.cols, self.views)
+
+    @property
+    def baseline_m(self) -> float:
+        """Of the nearest regular grid; 0 for one camera."""
+        return float((self.offsets_m * self.steps).sum() / ((self.steps**2).sum() or 1))
+
+    @property
+    def strays_m(self) -> np.ndarray:
+        """(N, 3): from each camera's place in the nearest regular grid."""
+        return self.offsets_m - self.baseline_m * self.steps
+
+
+def find_grid(cameras: list[Camera], name: str) -> Grid:
+    """Right and down are as the first camera sees them. ``name`` is the calibration's, for the error."""
+    count = len(cameras)
+    if count == 1:
+        return Grid(1, 1, [(0, 0)], np.eye(3), np.zeros((1, 3)))
+    positions = np.array([camera.position_m for camera in cameras])
+    forward = np.mean([camera.from_first[2, :3] for camera in cameras], axis=0)
+    shapes = [(rows, count // rows) for rows in range(1, count + 1) if count % rows == 0]
+    fits = [fit for shape in shapes if (fit := _fit(positions - positions.mean(axis=0), forward, *shape))]
+    if not fits:
+        places = ", ".join("({:.3f}, {:.3f}, {:.3f})".format(*position + 0.0) for position in positions)
+        raise InputError(f"{name}: the cameras form no full grid that faces forward; they are at {places} m")
+    return min(fits, key=lambda fit: fit[0])[1]
+
+
+def _steps(rows: int, cols: int, views: list[View]) -> np.ndarray:
+    return np.array([(v - (cols - 1) / 2, u - (rows - 1) / 2, 0) for u, v in views])
+
+
+def _fit(positions: np.ndarray, forward: np.ndarray, rows: int, cols: int) -> tuple[float, Grid] | None:
+    """How badly a grid of this shape fits, and the grid; or None if it does not."""
+    places = list(np.ndindex(rows, cols))
+    _, chosen = linear_sum_assignment(positions @ _steps(rows, cols, places).T, maximize=True)
+    views = [(int(u), int(v)) for u, v in np.array(places)[chosen]]
+    steps = _steps(rows, cols, views)[:, :2]
+    right, down = strides = np.linalg.lstsq(steps, positions, rcond=None)[0]
+    spacing_m = np.linalg.norm(strides, axis=1)[[cols > 1, rows > 1]].min()
+    if spacing_m < _SAME_PLACE_M:
+        return None
+    # A single row or column leaves the turn about itself open, and the cameras' mean direction settles it.
+    axes = np.array([right if cols > 1 else np.cross(down, forward), down if rows > 1 else np.cross(forward, right)])
+    left, _, across = np.linalg.svd(axes / np.linalg.norm(axes, axis=1, keepdims=True).clip(1e-12), full_matrices=False)
+    x_axis, y_axis = left @ across
+    from_first = np.array([x_axis, y_axis, np.cross(x_axis, y_axis)])
+    offsets_m = positions @ from_first.T
+    square = steps * (strides @ from_first.T).diagonal()
+    stray = np.linalg.norm(offsets_m - np.pad(square, ((0, 0), (0, 1))), axis=1).max() / spacing_m
+    least_cosine = min(from_first.diagonal().min(), *(from_first[2:] @ forward / np.linalg.norm(forward)))
+    if stray > _MAX_STRAY or least_cosine < np.cos(np.radians(_MAX_TILT_DEG)):
+        return None
+    return stray, Grid(rows, cols, views, from_first, offsets_m)

@@ -1,0 +1,118 @@
+"""All that simgen asks of CUDA: memory, copies and launches. Work runs in order, on one stream."""
+
+import math
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numba
+import numpy as np
+from numba import cuda
+from numba.cuda.cudadrv import driver
+
+from simgen.compute.cuda.arithmetic import INTERPRETED
+from simgen.compute.cuda.atomics import IN_TURN
+from simgen.compute.cuda.device_functions import Twins
+from simgen.compute.cuda.launching import Launcher
+from simgen.compute.cuda.simulating import SIMULATOR
+from simgen.compute.jit import cached_with
+
+DeviceArray: TypeAlias = Any
+"""Contiguous memory on the GPU, with ``shape``, ``dtype``, ``size``, ``reshape`` and slices along its first axis."""
+
+SIMULATED = bool(numba.config.ENABLE_CUDASIM)
+BLOCK_THREADS = 128
+MAX_THREADS = 2**31 - BLOCK_THREADS
+
+# The simulator knows neither option. Without link-time optimisation, the PTX that the tests read is what runs.
+_FUNCTION_OPTIONS, _KERNEL_OPTIONS = ({}, {}) if SIMULATED else ({"forceinline": True}, {"lto": False})
+
+
+def upload(array: np.ndarray) -> DeviceArray:
+    array = np.ascontiguousarray(array)
+    # The simulator gives records their attributes only in arrays that are not inside a tuple.
+    return cuda.to_device(array.view(np.recarray) if SIMULATED and array.dtype.names else array)
+
+
+def empty(shape: int | tuple[int, ...], dtype: Any) -> DeviceArray:
+    return upload(np.empty(shape, dtype)) if SIMULATED else cuda.device_array(shape, dtype)
+
+
+def zeros(shape: int | tuple[int, ...], dtype: Any) -> DeviceArray:
+    return upload(np.zeros(shape, dtype))
+
+
+def view(array: DeviceArray, dtype: Any) -> DeviceArray:
+    """The same memory, as elements of another type."""
+    return array.view(dtype, np.recarray) if SIMULATED and np.dtype(dtype).names else array.view(dtype)
+
+
+def pinned(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Host memory that copies faster. It is slow to allocate."""
+    return cuda.pinned_array(shape, dtype)
+
+
+def write(target: DeviceArray, values: np.ndarray) -> None:
+    _copy(driver.host_to_device, target, np.ascontiguousarray(values))
+
+
+def download(array: DeviceArray, out: np.ndarray | None = None) -> np.ndarray:
+    """Wait for all launches, and copy ``array`` to the host."""
+    out = np.empty(array.shape, array.dtype) if out is None else out
+    if not out.flags.c_contiguous:
+        raise ValueError("the host's array must be contiguous")
+    _copy(driver.device_to_host, out, array)
+    return out
+
+
+@cuda.require_context
+def _copy(function: Any, target: Any, source: Any) -> None:
+    """The arrays' own methods spend many times longer on their checks than a small copy takes."""
+    if (target.shape, target.dtype) != (source.shape, source.dtype):
+        raise ValueError(f"cannot copy {source.dtype} {source.shape} to {target.dtype} {target.shape}")
+    if source.size:
+        function(target, source, source.nbytes)
+
+
+_jit = cuda.jit(device=True, **_FUNCTION_OPTIONS)
+# The functions of math would raise at NaN, where compiled code goes on.
+_STAND_INS = INTERPRETED | {math.sqrt: np.sqrt, math.floor: np.floor} if SIMULATED else {}
+_TWINS = Twins(_jit, {atomic: _jit(atomic) for atomic in IN_TURN} | _STAND_INS)
+
+
+def _entry(count: int, arguments: tuple[Any, ...]) -> None:
+    thread = cuda.grid(1)
+    if thread < count:
+        body(np.int32(thread), *arguments)  # type: ignore[name-defined]  # noqa: F821
+
+
+class GpuKernel:
+    """Decorates ``body(thread, *arguments)``. ``kernel(count, *arguments)`` starts it for int32 threads from 0.
+
+    Threads run in any order and never wait for each other. Arguments are numbers, device arrays, and tuples or
+    named tuples of them. The compiled code is cached on disk.
+    """
+
+    def __init__(self, body: Any) -> None:
+        self.body = body
+
+    @cached_property
+    def dispatcher(self) -> Any:
+        entry = _TWINS.around(self.body, _entry)
+        with cached_with(entry.__module__):
+            return cuda.jit(entry, cache=True, **_KERNEL_OPTIONS)
+
+    @cached_property
+    def _launcher(self) -> Launcher:
+        return Launcher(self.dispatcher)
+
+    def __call__(self, count: int, *arguments: Any) -> None:
+        if count > MAX_THREADS:
+            raise ValueError(f"{count} threads are more than an int32 can number")
+        if count:
+            self.launch(int(count), arguments)
+
+    def launch(self, count: int, arguments: tuple[Any, ...]) -> None:
+        if SIMULATED:
+            SIMULATOR.launch(self, count, arguments)
+        else:
+            self._launcher(-(-count // BLOCK_THREADS), BLOCK_THREADS, count, arguments)

@@ -1,0 +1,135 @@
+"""Knowing a clip or a picture by its content, in any file and under any name.
+
+A fingerprint is a short hash of one picture or of one run of events. Two things hold the same material if they share
+one. Each view has its own, so a subset of the views is known too. Checkpoints store fingerprints, so the way in which
+they are computed must never change.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from simgen.cache import cache_folder
+from simgen.dataset.format.layout import View
+from simgen.dataset.format.lineage import lineage_of
+from simgen.dataset.read.columns import StoredEvents, open_file
+from simgen.dataset.read.shard import Shard
+from simgen.dataset.read.warp import load_warp
+from simgen.dataset.write.atomic import write_text_atomically
+from simgen.events import Events
+
+_FLAT_GREY_LEVELS = 2
+_MOST_FRAMES_A_SOURCE = 128
+_MOST_RUNS_A_VIEW = 32
+_RUN_EVENTS = 32
+_END_EVENTS = 256
+_ROWS_READ = 4096
+"""For one run. A rectified or sheared view drops some of its sensor's events."""
+
+
+def picture_fingerprints(images: Iterable[np.ndarray]) -> frozenset[str]:
+    """One for each uint8 (H, W, 3) RGB picture. A blank one has none, since unrelated scenes can share it."""
+    return frozenset(_hash("picture", image) for image in images if not _is_blank(image))
+
+
+def frame_fingerprints(shard: Shard, frame: int) -> frozenset[str]:
+    """Those of a key frame's views as the sensors saw them, so before any rectification or shear."""
+    return picture_fingerprints(shard.raw().rgb(frame))
+
+
+def clip_fingerprints(shard: Shard) -> frozenset[str]:
+    """The SHA-256s of its lineage, and the fingerprints of its events and of the files that it was imported from.
+
+    Without a map to go by, its key frames count too: a video gives other events with other settings of the sensor.
+    """
+    parts = [_event_fingerprints] if "map" in shard.attributes else [_event_fingerprints, _key_frame_fingerprints]
+    return frozenset(lineage_of(shard).sha256s).union(
+        _source_fingerprints(shard), *(_cached(part, shard) for part in parts)
+    )
+
+
+def _cached(compute: Callable[[Shard], Iterator[str]], shard: Shard) -> list[str]:
+    """Every import compares with the folder's other clips, and every start of a run lists its own."""
+    status = shard.path.stat()
+    stamp = f"{compute.__name__} {shard.sha256} {status.st_size} {status.st_mtime_ns}"
+    path = cache_folder() / "fingerprints" / f"{hashlib.sha256(stamp.encode()).hexdigest()}.txt"
+    with suppress(OSError):
+        return path.read_text().split()
+    found = list(compute(shard))
+    with suppress(OSError):
+        write_text_atomically(path, "\n".join(found))
+    return found
+
+
+def _source_fingerprints(shard: Shard) -> Iterator[str]:
+    """They stay the same whatever the import's options, such as another size or another camera of the same file."""
+    for file_hash, first, stop in shard.attributes.get("imported_from", {}).get("files", ()):
+        for number in _round_numbers(first, stop, _MOST_FRAMES_A_SOURCE):
+            yield _hash(f"source {file_hash}", np.array([number], "<i8"))
+
+
+def _key_frame_fingerprints(shard: Shard) -> Iterator[str]:
+    raw = shard.raw()
+    for view in raw.frame_views:
+        times_us = raw.view_frame_times_us(view)
+        # A frame at the very end is the first of the video's next part, which may be in another split.
+        inside_us = times_us[times_us < shard.header.duration_us]
+        yield from picture_fingerprints(raw.nearest_rgb(t_us, [view])[0] for t_us in inside_us)
+
+
+def _event_fingerprints(shard: Shard) -> Iterator[str]:
+    with open_file(shard.path) as file:
+        for view in shard.event_views:
+            yield from _view_fingerprints(shard, view, StoredEvents(file, view))
+
+
+def _view_fingerprints(shard: Shard, view: View, stored: StoredEvents) -> Iterator[str]:
+    """Of the view's two ends together, on any clock; and of short runs in between, which a part of it shares."""
+    forms: list[Callable[[Events], Events]] = [lambda events: events]
+    if shard.is_warped:
+        forms.append(load_warp(shard.path, view).events)
+    count, rows_read = len(stored), _ROWS_READ if shard.is_warped else _END_EVENTS
+    first, last = (
+        stored.read(rows) for rows in (slice(0, min(rows_read, count)), slice(max(count - rows_read, 0), count))
+    )
+    for form in forms:
+        ends = np.concatenate([_table(form(first))[:_END_EVENTS], _table(form(last))[-_END_EVENTS:]])
+        if (ends != ends[:1]).any():  # Unrelated clips can share a hot pixel's one event.
+            yield _hash("ends", ends - [ends[0, 0], 0, 0, 0])
+    # On the recording's clock, which exports keep.
+    for t_us in _round_numbers(shard.t_offset_us, shard.t_offset_us + shard.header.duration_us, _MOST_RUNS_A_VIEW):
+        start_us = t_us - shard.t_offset_us
+        row = stored.rows(start_us, start_us).start
+        following = stored.read(slice(row, min(row + rows_read, count)))
+        for form in forms:
+            run = _table(form(following))[:_RUN_EVENTS]
+            # Unrelated clips can share a flash, which fires pixel after pixel at one time.
+            if len(run) == _RUN_EVENTS and run[0, 0] < run[-1, 0]:
+                yield _hash("run", run + np.array([shard.t_offset_us, 0, 0, 0]))
+
+
+def _round_numbers(start: int, stop: int, most: int) -> range:
+    """The multiples of a power of two in ``start <= n < stop``: between half of ``most`` and ``most``, or all.
+
+    A part of that span takes a smaller power, so it has all of the whole span's numbers that lie within it.
+    """
+    step = 1 << ((stop - start) // most).bit_length()
+    return range(start + -start % step, stop, step)
+
+
+def _table(events: Events) -> np.ndarray:
+    """int64 (N, 4): t, x, y and p."""
+    return np.stack([events.t, events.x, events.y, events.p], axis=1).astype("<i8")
+
+
+def _is_blank(image: np.ndarray) -> bool:
+    # Down the columns first, since NumPy is slow along a short last axis.
+    return bool((image.max(axis=0).max(axis=0) - image.min(axis=0).min(axis=0)).max() <= _FLAT_GREY_LEVELS)
+
+
+def _hash(kind: str, array: np.ndarray) -> str:
+    digest = hashlib.sha256(f"{kind} {array.shape}".encode())
+    digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()[:16]

@@ -1,0 +1,61 @@
+"""Finding one clip, recording or town in two splits of a data set."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from simgen.dataset.check.fingerprints import clip_fingerprints
+from simgen.dataset.format import layout
+from simgen.dataset.format.lineage import lineage_of, town_sha256s
+from simgen.dataset.read.shard import Shard
+from simgen.errors import DamagedDataError, InputError
+from simgen.scenario.splits import town_of
+
+
+def refuse_leak(root: Path, finished: Path) -> None:
+    """Raise ``InputError`` if the data set has what the shard ``finished`` shows in another split."""
+    new = Shard(finished)
+    others = [path for path in layout.find_shards(root) if layout.split_of(path) != new.header.split]
+    if not others:
+        return
+    fingerprints = _fingerprints(new)
+    for path in others:
+        try:
+            other = Shard(path)
+            shared = fingerprints & _fingerprints(other)
+        except DamagedDataError:  # verify reports it, and nothing can train on it.
+            continue
+        if shared:
+            raise InputError(
+                f"{path}: is {_what(other, shared)} as {new.header.clip}, which would then be in the splits "
+                f"{other.header.split} and {new.header.split}; give it the split {other.header.split}, or another --out"
+            )
+
+
+def leaks(shards: Iterable[Shard]) -> Iterator[str]:
+    """A line for each shard that shows what an earlier one shows in another split."""
+    shards = list(shards)
+    if len({shard.header.split for shard in shards}) < 2:
+        return
+    firsts: dict[str, dict[str, Shard]] = {}
+    for shard in shards:
+        fingerprints, split = _fingerprints(shard), shard.header.split
+        for other_split, seen in firsts.items():
+            if other_split != split and (shared := fingerprints & seen.keys()):
+                other = seen[min(shared)]
+                what = _what(other, {one for one in shared if seen[one] is other})
+                yield f"{shard.path}: is in the split {split}, but {what} as {other.header.clip}, in {other_split}"
+        firsts.setdefault(split, {}).update(dict.fromkeys(fingerprints, shard))
+
+
+def _fingerprints(shard: Shard) -> set[str]:
+    """Of its content and its map. A run's clips differ if their maps do, so their content need not be read."""
+    return _town_fingerprints(shard).union(() if shard.header.kind == "simulated" else clip_fingerprints(shard))
+
+
+def _town_fingerprints(shard: Shard) -> set[str]:
+    name = lineage_of(shard).map
+    return {f"map {town_of(name)}", *town_sha256s(shard)} if name else set()
+
+
+def _what(shard: Shard, shared: set[str]) -> str:
+    return "in the same town" if shared <= _town_fingerprints(shard) else "the same recording"

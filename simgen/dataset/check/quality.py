@@ -1,0 +1,114 @@
+"""Finding clips that are valid but useless. docs/farm.md states the rules."""
+
+from collections.abc import Iterator
+from itertools import chain, pairwise
+
+import numpy as np
+
+from simgen.dataset.format import layout
+from simgen.dataset.read.shard import Shard
+from simgen.formatting import counted
+
+_PATH_PIECES = 50
+_STANDING_M_S = 0.3
+_STANDING_OF_ASKED_SPEED = 0.25
+_MOST_STANDING_SHARE = 0.8
+
+_WINDOWS = 10
+_DEAD_SHARE = 0.02
+"""Of the events of the median view."""
+_LIVELY_EVENTS_A_PIXEL = 0.05
+_FEWEST_LIVELY_EVENTS = 50
+_FEWEST_EVENTS_A_PIXEL = 0.001
+_SURELY_SEEN_M = 1.0
+"""Driving this far fires events in any working view."""
+_FLAT_GREY_LEVELS = 2
+
+_FLOOD_TIMES_MEDIAN = 10
+_FLOOD_CONTRAST_PER_S = 60
+"""Change in log brightness at the mean pixel: about ten times that of the busiest built-in street."""
+_USUAL_FOCAL_PX = 250
+
+
+def flaws(shard: Shard) -> list[str]:
+    """Why a sound clip is not worth training on, if it is not. It reads poses, indexes and up to three key frames."""
+    if shard.header.kind != "simulated":
+        return list(_empty(shard, shard.raw().event_counts())) if shard.event_views else []
+    speeds_m_s = _speeds_m_s(shard)
+    found = [next(_stalled(shard, speeds_m_s), None), next(_blank_frames(shard), None)]
+    if shard.event_views:
+        edges_us = np.linspace(0, shard.header.duration_us, _WINDOWS + 1).astype(int).tolist()
+        counts = np.array([shard.event_counts(*window) for window in pairwise(edges_us)])
+        silences = chain(_silent(shard, counts, edges_us, speeds_m_s), _empty(shard, counts.sum(axis=0)))
+        found += [next(silences, None), next(_floods(shard, counts), None)]
+    return [flaw for flaw in found if flaw]
+
+
+def _speeds_m_s(shard: Shard) -> np.ndarray:
+    """Over the ground in equal pieces of time; none if there are not two poses."""
+    if "poses" not in shard.groups:
+        return np.empty(0)
+    t_us, world_from_rig = shard.poses()
+    if len(t_us) < 2:
+        return np.empty(0)
+    edges_us = np.linspace(t_us[0], t_us[-1], _PATH_PIECES + 1)
+    x_m, y_m = (np.interp(edges_us, t_us, world_from_rig[:, axis, 3]) for axis in (0, 1))
+    return np.hypot(np.diff(x_m), np.diff(y_m)) / np.diff(edges_us) * layout.US_PER_S
+
+
+def _stalled(shard: Shard, speeds_m_s: np.ndarray) -> Iterator[str]:
+    asked_m_s = shard.attributes.get("plan", {}).get("traffic", {}).get("speed_m_s")
+    limit_m_s = _STANDING_M_S if asked_m_s is None else min(_STANDING_M_S, asked_m_s * _STANDING_OF_ASKED_SPEED)
+    if len(speeds_m_s) and (share := np.mean(speeds_m_s < limit_m_s)) > _MOST_STANDING_SHARE:
+        yield f"stalled vehicle (it stands for {share:.0%} of the clip)"
+
+
+def _blank_frames(shard: Shard) -> Iterator[str]:
+    count = len(shard.frame_times_us)
+    for frame in sorted({0, count // 2, count - 1}) if count else ():
+        for view in shard.header.views:
+            if np.ptp(shard.rgb(frame, [view]).reshape(-1, 3).T.copy(), axis=1).max() <= _FLAT_GREY_LEVELS:
+                yield f"dead view ({layout.view_name(view)} is blank in key frame {frame})"
+
+
+def _silent(shard: Shard, counts: np.ndarray, edges_us: list[int], speeds_m_s: np.ndarray) -> Iterator[str]:
+    """``counts`` is (windows, views)."""
+    medians = np.median(counts, axis=1, keepdims=True)
+    dead = (medians >= _lively_events(shard)) & (counts < medians * _DEAD_SHARE)
+    if len(speeds_m_s):
+        driven_m = speeds_m_s.reshape(_WINDOWS, -1).mean(axis=1) * np.diff(edges_us) / layout.US_PER_S
+        dead |= (counts == 0) & (driven_m[:, None] > _SURELY_SEEN_M)
+        dead |= (counts.sum(axis=0) == 0) & (driven_m.sum() > _SURELY_SEEN_M)
+    for window, view in np.argwhere(dead):
+        name, start_s = layout.view_name(shard.event_views[view]), edges_us[window] / layout.US_PER_S
+        yield f"dead view ({name} falls silent at {start_s:.3g} s)"
+
+
+def _empty(shard: Shard, totals: np.ndarray) -> Iterator[str]:
+    """Judged by each view's events in the whole clip, which tells even if the clip is short or its camera stands."""
+    header, median = shard.header, np.median(totals)
+    fewest = header.width * header.height * _FEWEST_EVENTS_A_PIXEL if header.kind == "simulated" else 1
+    dead = (totals == 0) | ((median >= _lively_events(shard)) & (totals < median * _DEAD_SHARE))
+    if not totals.any():
+        yield "no events"
+    elif totals.max() < fewest:
+        yield f"hardly any events (no view has over {totals.max()})"
+    elif dead.any():
+        yield f"dead view ({layout.view_name(shard.event_views[totals.argmin()])} has {counted(totals.min(), 'event')})"
+
+
+def _floods(shard: Shard, counts: np.ndarray) -> Iterator[str]:
+    header, attributes, totals = shard.header, shard.attributes, counts.sum(axis=0)
+    name = layout.view_name(shard.event_views[totals.argmax()])
+    rate_hz = totals.max() * layout.US_PER_S / (header.width * header.height * max(header.duration_us, 1))
+    if totals.max() > _FLOOD_TIMES_MEDIAN * max(np.median(totals), _lively_events(shard)):
+        yield f"flood of events ({name} has over {_FLOOD_TIMES_MEDIAN} times as many as the median view)"
+    threshold = min(attributes.get("threshold_pos", 0), attributes.get("threshold_neg", np.inf))
+    focal_px = shard.calibration().intrinsics[..., 0, 0].max() if "calibration" in shard.groups else 0
+    if rate_hz * threshold > _FLOOD_CONTRAST_PER_S * max(focal_px / _USUAL_FOCAL_PX, 1):
+        yield f"flood of events ({name} has {rate_hz:,.0f} per pixel per second)"
+
+
+def _lively_events(shard: Shard) -> float:
+    """Enough for views to be compared by their counts."""
+    return max(shard.header.width * shard.header.height * _LIVELY_EVENTS_A_PIXEL, _FEWEST_LIVELY_EVENTS)

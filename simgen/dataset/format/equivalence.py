@@ -1,0 +1,31 @@
+"""Which differences between stored settings or plans leave a clip's data the same."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from simgen.dataset.format.manifest import differences
+
+_FALSE_EVENT_LIMIT = "max_false_event_rate_hz"
+
+
+def clip_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Without ``regions`` and the limit on false events, which say what clips are made and change none of them."""
+    kept = {key: value for key, value in settings.items() if key != "regions"}
+    if isinstance(carla := kept.get("carla"), Mapping):
+        kept["carla"] = {key: value for key, value in carla.items() if key != _FALSE_EVENT_LIMIT}
+    return kept
+
+
+def town_sha256(clip: Mapping[str, Any]) -> str | None:
+    """What a plan's entry knows an OpenDRIVE town by: its roads, or its file's bytes in older plans."""
+    return clip.get("roads_sha256") or clip.get("xodr_sha256")
+
+
+def differing_keys(clip: Mapping[str, Any], other: Mapping[str, Any]) -> list[str]:
+    """Of two entries of a plan. A town's file may have been saved again between them."""
+    ignored = "xodr_sha256" if "roads_sha256" in clip and "roads_sha256" in other else "roads_sha256"
+    return [key for key, _, _ in differences(clip, other) if key not in (ignored, _FALSE_EVENT_LIMIT)]
+
+
+def is_same_clip(clip: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    return not differing_keys(clip, other)

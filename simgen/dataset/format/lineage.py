@@ -1,0 +1,135 @@
+"""Where a clip came from: the map and the shards behind a sheared, exported or imported clip."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, ValidationError
+
+from simgen.dataset.read.shard import Shard
+from simgen.errors import InputError
+from simgen.parsing import load_json
+
+EXPORT_RECORD = "export.json"
+
+_EXPORT_DEPTH = 2
+"""An exported file lies in a view's or a scene's folder, inside the clip's."""
+_LARGEST_RECORD_BYTES = 16 << 20
+_SAMPLES = 32
+_SAMPLE_BYTES = 1 << 16
+
+
+class Lineage(NamedTuple):
+    map: str
+    """The town that the clip shows, or empty if none is known."""
+    sha256s: tuple[str, ...]
+    """The shard's own SHA-256 first, then those of the shards and the OpenDRIVE town that it was made from."""
+
+    def record(self) -> dict[str, Any]:
+        """What ``export.json`` holds of it, besides the shard's ``sha256``."""
+        return {"map": self.map, "ancestors": list(self.sha256s[1:])}
+
+
+class Export(NamedTuple):
+    """What an ``export.json`` says about the files beside it."""
+
+    path: Path
+    clip: str
+    split: str
+    map: str
+    sha256s: tuple[str, ...]
+
+
+class _ExportRecord(BaseModel):
+    format: str
+    clip: str
+    split: str
+    sha256: str
+    map: str = ""
+    ancestors: list[str] = []
+
+
+def lineage_of(shard: Shard) -> Lineage:
+    """From the shard's attributes."""
+    exports = shard.attributes.get("imported_from", {}).get("exports", [])
+    sha256s = [shard.sha256, *(parent["sha256"] for parent in _parents(shard)), *town_sha256s(shard)]
+    sha256s += [sha256 for export in exports for sha256 in export["sha256s"]]
+    maps = [shard.attributes.get("map", ""), *(export["map"] for export in exports)]
+    return Lineage(next(filter(None, maps), ""), tuple(dict.fromkeys(sha256s)))
+
+
+def town_sha256s(shard: Shard) -> list[str]:
+    """Of the file and the roads of the OpenDRIVE town that a simulated or sheared clip shows, if it shows one."""
+    plans = [made.get("plan", {}) for made in (shard.attributes, *_parents(shard))]
+    return [plan[key] for plan in plans for key in ("xodr_sha256", "roads_sha256") if key in plan]
+
+
+def export_above(path: Path) -> Export | None:
+    """The export that a file or folder belongs to, if any. Another tool's ``export.json`` is ignored."""
+    for place in dict.fromkeys((path.absolute(), path.resolve())):
+        for folder in (place, *place.parents[:_EXPORT_DEPTH]):
+            if export := _read_export(folder / EXPORT_RECORD):
+                return export
+    return None
+
+
+def chosen_split(paths: Iterable[Path], asked: str | None) -> str:
+    """The split for a clip that is imported from these files: the one asked for, or their export's, or ``test``.
+
+    What a model may have learnt from, or been chosen by, cannot be held out again. Any clip may become training data,
+    since ``eval`` then marks it.
+    """
+    exports = list(filter(None, map(export_above, paths)))
+    split = (exports[0].split if exports else "test") if asked is None else asked
+    for export in exports:
+        if split != export.split and (asked is None or (export.split != "test" and split != "train")):
+            raise InputError(
+                f"{export.path}: says that {export.clip} is in the split {export.split}, "
+                f"so it cannot be imported as {split}; give --split {'train' if asked is None else export.split}"
+            )
+    return split
+
+
+def import_record(sources: Sequence[tuple[Path, range]]) -> dict[str, Any]:
+    """An imported clip's attribute ``imported_from``. Each file or folder comes with the numbers of the frames used."""
+    exports = dict.fromkeys((found.map, found.sha256s) for path, _ in sources if (found := export_above(path)))
+    return {
+        "exports": [{"map": name, "sha256s": sha256s} for name, sha256s in exports],
+        "files": [[_sampled_hash(path), frames.start, frames.stop] for path, frames in sources],
+    }
+
+
+def _sampled_hash(path: Path) -> str:
+    """Of evenly spaced pieces of a file, or of a folder's files, since a few seconds may be cut from hours of video."""
+    files = sorted(file for file in path.rglob("[!.]*") if file.is_file()) if path.is_dir() else [path]
+    digest = hashlib.sha256()
+    for file in files[:: len(files) // _SAMPLES + 1]:
+        size_bytes = file.stat().st_size
+        digest.update(f"{size_bytes} ".encode())
+        with file.open("rb") as opened:
+            for start in range(0, size_bytes, max(size_bytes // _SAMPLES, _SAMPLE_BYTES)):
+                opened.seek(start)
+                digest.update(opened.read(_SAMPLE_BYTES))
+    return digest.hexdigest()[:16]
+
+
+def _parents(shard: Shard) -> Iterator[dict[str, Any]]:
+    made = shard.attributes
+    while made := made.get("parent", {}):
+        yield made
+
+
+def _read_export(path: Path) -> Export | None:
+    if not path.is_file() or path.stat().st_size > _LARGEST_RECORD_BYTES:
+        return None
+    content = path.read_bytes()
+    try:
+        record = _ExportRecord.model_validate(load_json(content))
+    except ValidationError:
+        return None
+    except ValueError as error:
+        if b'"clip"' in content:
+            raise InputError(f"{path}: damaged ({error}), so the split of the files beside it is unknown") from None
+        return None
+    return Export(path, record.clip, record.split, record.map, (record.sha256, *record.ancestors))

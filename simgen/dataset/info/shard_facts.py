@@ -1,0 +1,86 @@
+"""The few facts of a shard that a summary needs, read quickly enough for thousands."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from h5py import h5a, h5d, h5f, h5g, h5p, h5t
+
+from simgen.dataset.check.shortfalls import SHORTFALL_ATTRIBUTES
+from simgen.dataset.format import layout
+from simgen.dataset.read.shard import Shard
+
+_WHOLE = ("format_version", "rows", "cols", "width", "height", "duration_us")
+_COUNTS = ("event_count", "event_bytes")
+_MEASURES = ("baseline_m", "threshold_pos", "threshold_neg", "max_motion_px")
+_NUMBER_BYTES = 8
+
+_UNLOCKED = h5p.create(h5p.FILE_ACCESS)
+_UNLOCKED.set_file_locking(False, True)
+
+
+class Figures(NamedTuple):
+    attributes: dict[str, Any]
+    """At least the rig, duration, split, map and the numbers that a summary shows."""
+    event_views: int
+    key_frames: int
+    """Of the view that has most, where each has its own clock."""
+    labels: list[str]
+    size_bytes: int
+
+
+def figures_of(shard: Shard) -> Figures:
+    counted = "event_count" in shard.attributes or not shard.event_views
+    attributes = shard.attributes | ({} if counted else {"event_count": int(shard.event_counts().sum())})
+    key_frames = max((len(shard.view_frame_times_us(view)) for view in shard.frame_views), default=0)
+    return Figures(attributes, len(shard.event_views), key_frames, shard.label_names, shard.path.stat().st_size)
+
+
+def indexed_figures(row: dict[str, Any]) -> Figures:
+    """From a clip's row in a published index."""
+    attributes = {name: value for name, value in row.items() if value is not None}
+    return Figures(attributes, row["event_views"], row["key_frames"], row["labels"].split(), row["size_bytes"])
+
+
+def read_figures(path: Path) -> Figures:
+    """Raises ``DamagedDataError`` if the shard does not open."""
+    return skim(path) or figures_of(Shard(path))
+
+
+def skim(path: Path) -> Figures | None:
+    """A fraction of the time that ``Shard`` takes, for a shard that a run wrote. None for any other, or a damaged one.
+
+    None too for one that may have shortfalls. It must lie in a data set, since its path gives its split and map.
+    """
+    with suppress(OSError, RuntimeError, LookupError, ValueError, TypeError):
+        figures = _skim(path)
+        if figures.attributes["format_version"] == layout.FORMAT_VERSION:
+            return figures
+    return None
+
+
+def _skim(path: Path) -> Figures:
+    file = h5f.open(os.fsencode(path), h5f.ACC_RDONLY, _UNLOCKED)  # It closes on return; close() is slower.
+    if not h5a.exists(file, b"map"):
+        raise KeyError("map")
+    has = file.links.exists
+    views = len(h5g.open(file, b"events")) if has(b"events") else 0
+    attributes: dict[str, Any] = {"split": layout.split_of(path), "map": layout.map_of(path)}
+    attributes |= {name: int(_number(file, name)) for name in (_WHOLE + _COUNTS if views else _WHOLE)}
+    attributes |= {name: _number(file, name) for name in _MEASURES if h5a.exists(file, name.encode())}
+    if any(h5a.exists(file, name.encode()) for name in SHORTFALL_ATTRIBUTES):
+        raise KeyError("the shortfalls need the whole header")
+    (key_frames,) = h5d.open(file, b"frames/t").shape
+    labels = [name for name in layout.LABEL_DTYPES if has(f"labels/{name}".encode())] if has(b"labels") else []
+    return Figures(attributes, views, key_frames, labels, path.stat().st_size)
+
+
+def _number(file: h5f.FileID, name: str) -> float:
+    attribute = h5a.open(file, name.encode())
+    if attribute.get_storage_size() != _NUMBER_BYTES:  # h5py would write past the buffer.
+        raise TypeError(name)
+    values = np.empty(_NUMBER_BYTES)  # Room for as many numbers as those bytes could be.
+    attribute.read(values, h5t.NATIVE_DOUBLE)
+    return values.item(0)

@@ -1,0 +1,45 @@
+"""Dense forms of one view's events, built piece by piece so that memory does not grow with the window."""
+
+import numpy as np
+
+from simgen.dataset.read.columns import StoredEvents, pieces
+
+_COUNTED_EVENTS = 1 << 17
+"""At a time. Each call to HDF5 is costly, so a usual window should take one for each column."""
+
+
+def fill_counts(counts: np.ndarray, events: StoredEvents, start_us: int, end_us: int) -> None:
+    """Fill ``counts``, contiguous int32 (2, H, W): OFF counts, then ON counts."""
+    _, height, width = counts.shape
+    rows = events.rows(start_us, end_us)
+    for start in range(rows.start, rows.stop, _COUNTED_EVENTS) or [rows.start]:
+        cells = _cells(events, slice(start, min(start + _COUNTED_EVENTS, rows.stop)), height, width)
+        if start == rows.start:
+            counts.fill(0)  # Only now, so that the map is still in the processor's cache when it is counted into.
+        np.add.at(counts.reshape(-1), cells, np.int32(1))
+
+
+def _cells(events: StoredEvents, rows: slice, height: int, width: int) -> np.ndarray:
+    """Each event's place in a flattened count map."""
+    p, y, x = (events.read_column(name, rows) for name in "pyx")
+    cells = p * np.uint32(height)
+    cells += y
+    cells *= width
+    cells += x
+    return cells.astype(np.intp)
+
+
+def voxel_grid(events: StoredEvents, start_us: int, end_us: int, bins: int, height: int, width: int) -> np.ndarray:
+    """float32 (bins, H, W): each event's sign, shared linearly between the two bins nearest in time."""
+    pixels = height * width
+    grid = np.zeros((bins + 1) * pixels)  # a single bin has no later neighbour, so a spare one takes its zero share
+    for rows in pieces(events.rows(start_us, end_us)):
+        piece = events.read(rows)
+        position = (piece.t - start_us) * (bins - 1) / (end_us - start_us)
+        earlier = position.astype(np.intp)
+        sign = 2.0 * piece.p - 1
+        later_share = sign * (position - earlier)
+        cell = (earlier * height + piece.y) * width + piece.x
+        np.add.at(grid, cell, sign - later_share)
+        np.add.at(grid, cell + pixels, later_share)
+    return grid[:-pixels].astype(np.float32).reshape(bins, height, width)

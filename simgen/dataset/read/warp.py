@@ -1,0 +1,96 @@
+"""Turning what a sensor saw into a rectified, sheared or masked view."""
+
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from simgen.dataset.format.layout import View
+from simgen.dataset.read.columns import open_file
+from simgen.errors import DamagedDataError
+from simgen.events import Events
+
+MAP_NAMES = ("rectify_map", "source_map")
+WARP_NAMES = (*MAP_NAMES, "valid")
+_CACHED_VIEWS = 32
+
+
+def pixel_grid(height: int, width: int) -> np.ndarray:
+    """Each pixel's own (x, y), float32 (H, W, 2)."""
+    return np.dstack(np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32)))
+
+
+def on_sensor(source_map: np.ndarray) -> np.ndarray:
+    """Which positions of a map (H, W, 2) fall on one of the sensor's pixels, bool (H, W)."""
+    height, width = source_map.shape[:2]
+    x, y = np.rint(source_map[..., 0]), np.rint(source_map[..., 1])
+    return (x >= 0) & (x < width) & (y >= 0) & (y < height)
+
+
+class Warp:
+    """Gives each valid pixel of a view the data of the sensor's pixel that looks the same way.
+
+    Moving each event to its rectified place instead would leave some pixels with none and others with two pixels'
+    worth, which shows as holes and moire.
+    """
+
+    def __init__(self, source_map: np.ndarray, valid: np.ndarray) -> None:
+        self.valid = valid & on_sensor(source_map)
+        self._source_map = np.where(self.valid[..., None], source_map, 0).astype(np.float32)
+        nearest = np.rint(self._source_map).astype(np.intp)
+        self._sources = nearest[..., 1] * valid.shape[1] + nearest[..., 0]
+
+    def planes(self, planes: np.ndarray) -> np.ndarray:
+        """Count maps or voxel grids (C, H, W), with zeros outside the valid area."""
+        return planes.reshape(len(planes), -1).take(self._sources, axis=1) * self.valid
+
+    def labels(self, labels: np.ndarray) -> np.ndarray:
+        """(H, W[, C]). Outside the valid area whole numbers are 0 and others NaN."""
+        moved = labels.reshape(-1, *labels.shape[2:])[self._sources]
+        moved[~self.valid] = np.nan if labels.dtype.kind == "f" else 0
+        return moved
+
+    def image(self, image: np.ndarray) -> np.ndarray:
+        """uint8 or float32 (H, W[, C]), interpolated linearly, and black outside the valid area."""
+        import cv2  # Loaders of events alone should not pay for OpenCV.
+
+        x, y = self._source_map[..., 0], self._source_map[..., 1]
+        moved = cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        moved[~self.valid] = 0
+        return moved
+
+    def events(self, events: Events) -> Events:
+        """Each event once for every pixel that takes its own, so that they add up to the warped count map."""
+        targets, firsts, counts = self._fan_out
+        width = self.valid.shape[1]
+        sources = events.y.astype(np.intp) * width + events.x
+        copies = counts[sources]
+        rows = np.repeat(np.arange(len(events)), copies)
+        places = (firsts[sources] - (copies.cumsum() - copies))[rows] + np.arange(len(rows))
+        y, x = np.divmod(targets[places], width)
+        return Events(x.astype(np.uint16), y.astype(np.uint16), events.t[rows], events.p[rows])
+
+    @cached_property
+    def _fan_out(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The valid pixels in the order of their sources, and where each source's run starts and how long it is."""
+        sources = self._sources[self.valid]
+        counts = np.bincount(sources, minlength=self.valid.size)
+        return np.flatnonzero(self.valid)[sources.argsort(kind="stable")], counts.cumsum() - counts, counts
+
+
+def load_warp(path: Path, view: View) -> Warp:
+    """One view's warp, from a shard that has maps or a valid area."""
+    status = path.stat()
+    return _load_warp(path, view, (status.st_ino, status.st_mtime_ns, status.st_size))
+
+
+@lru_cache(_CACHED_VIEWS)
+def _load_warp(path: Path, view: View, _file_identity: tuple[int, ...]) -> Warp:
+    with open_file(path) as file:
+        group, size = file["calibration"], (int(file.attrs["height"]), int(file.attrs["width"]))
+        names = list(group)
+        if "rectify_map" in names and "source_map" not in names:
+            raise DamagedDataError(f"{path}: damaged (rectifying needs calibration/source_map, which is missing)")
+        source_map = group["source_map"][view] if "source_map" in names else pixel_grid(*size)
+        valid = group["valid"][view] != 0 if "valid" in names else np.ones(size, bool)
+        return Warp(source_map.reshape(*size, 2), valid.reshape(size))

@@ -1,0 +1,150 @@
+"""Files that appear whole or not at all, and their checksums."""
+
+import glob
+import hashlib
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from simgen.dataset.format.layout import checksum_path
+from simgen.errors import NO_ROOM, SimgenError, WriteError
+from simgen.paths import as_utf8
+
+
+def temporary_beside(path: Path) -> Path:
+    """A hidden name that no other process or machine picks, in the folder of ``path``, which is made if need be."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
+
+
+def target_of(temporary: Path) -> str | None:
+    """The name that a temporary is to get, or None if this is no temporary."""
+    found = re.fullmatch(r"\.(.+)\.[0-9a-f]{32}\.tmp", temporary.name, re.DOTALL)
+    return found[1] if found else None
+
+
+def find_temporaries(folder: Path, pattern: str) -> list[Path]:
+    """Those of the files and folders that a glob pattern below ``folder`` would match."""
+    parents, slash, name = pattern.rpartition("/")
+    return sorted(path for path in folder.glob(f"{parents}{slash}.{name}.{'?' * 32}.tmp") if target_of(path))
+
+
+def remove(paths: Iterable[Path]) -> None:
+    """Delete files, and folders with all that they hold."""
+    for path in paths:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)
+
+
+def remove_leftovers(item: Path) -> None:
+    """Delete the temporaries that killed writers left of a file and its checksum. Only the claim's holder may."""
+    for path in (item, checksum_path(item)):
+        remove(find_temporaries(path.parent, glob.escape(path.name)))
+
+
+def new_folders(path: Path) -> list[Path]:
+    """The folders above ``path`` that do not exist yet, innermost first."""
+    return [folder for folder in path.parents if not folder.exists()]
+
+
+def remove_empty(folders: Iterable[Path]) -> None:
+    for folder in folders:
+        with suppress(OSError):
+            folder.rmdir()
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Report a full disk inside the block as ``WriteError`` for ``path``, which the system's own error does not name.
+
+    A temporary's name would tell the user nothing, so the outermost block names a file that lies in one.
+    """
+    try:
+        yield
+    except OSError as error:
+        if isinstance(error, WriteError):
+            is_ours = any(target_of(Path(part)) for part in Path(error.filename).parts)
+        else:
+            is_ours = error.errno in NO_ROOM
+        if not (is_ours and error.errno):
+            raise
+        raise WriteError(error.errno, os.strerror(error.errno), str(path)) from error
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """A temporary name to write to. The file becomes ``path`` if the block ends well, and is removed if not."""
+    with writing(path):
+        temporary = temporary_beside(path)
+        try:
+            yield temporary
+            _rename_durably(temporary, path)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """An empty folder to fill, which becomes ``path`` if the block ends well. If not, nothing is left."""
+    parents = new_folders(path)
+    try:
+        with writing(path):
+            (temporary := temporary_beside(path)).mkdir()
+            try:
+                yield temporary
+                _rename_durably(temporary, path)
+            finally:
+                remove([temporary])
+    finally:
+        remove_empty(parents)
+
+
+def write_bytes_atomically(path: Path, data: bytes) -> None:
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(data)
+
+
+def write_text_atomically(path: Path, text: str) -> None:
+    write_bytes_atomically(path, as_utf8(text).encode())
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def refuse_existing(shard: Path) -> None:
+    if shard.exists():
+        raise SimgenError(f"{shard}: exists already, and a shard is never overwritten")
+
+
+def commit_shard(temporary: Path, shard: Path) -> None:
+    """Give a closed temporary its name. The checksum goes first, so a shard is never seen without it."""
+    digest = sha256_of(temporary)
+    refuse_existing(shard)
+    write_text_atomically(checksum_path(shard), f"{digest}  {shard.name}\n")
+    try:
+        _rename_durably(temporary, shard)
+    finally:
+        if not shard.exists():
+            checksum_path(shard).unlink(missing_ok=True)
+
+
+def _rename_durably(temporary: Path, path: Path) -> None:
+    _sync(temporary)
+    temporary.replace(path)
+    _sync(path.parent)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

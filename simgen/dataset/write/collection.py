@@ -1,0 +1,102 @@
+"""Data sets of recorded and derived clips, which are added one at a time instead of being planned."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from simgen.dataset.check.leaks import refuse_leak
+from simgen.dataset.format import layout
+from simgen.dataset.format.header import Header
+from simgen.dataset.format.layout import View
+from simgen.dataset.format.manifest import Manifest, read_manifest, read_plan, write_manifest, write_plan
+from simgen.dataset.write.atomic import new_folders, remove_empty
+from simgen.dataset.write.output_folder import (
+    check_output,
+    claim_folder,
+    claim_item,
+    item_lease_path,
+    remove_dead_temporaries,
+)
+from simgen.dataset.write.shard_writer import ShardWriter
+from simgen.errors import DamagedDataError, InputError
+
+MANIFEST = Manifest(settings={"collection": True}, world_revision=0, sensor_revision=0)
+"""No scenario describes such a folder, so how a clip was made is in its own attributes."""
+
+
+def find_clip(root: Path, clip: str) -> Path | None:
+    """The finished shard of that name, in any split. Case is ignored, as some file systems do."""
+    return next((shard for shard in layout.find_shards(root) if shard.stem.casefold() == clip.casefold()), None)
+
+
+def check_room(root: Path, clip: str) -> None:
+    """Raise ``InputError`` unless a clip of that name can be added to the folder, which need not exist."""
+    plan = layout.plan_path(root, clip)
+    check_output(root, marker=layout.manifest_path(root).name)
+    if layout.manifest_path(root).exists() and read_manifest(root).settings != MANIFEST.settings:
+        raise InputError(f"{root}: holds a simulated data set, which takes no other clips; choose another folder")
+    if shard := find_clip(root, clip):
+        raise InputError(f"{shard}: exists already, and a shard is never overwritten; choose another name or folder")
+    if plan.exists():  # A plan whose shard is missing may be replaced, but no other file.
+        try:
+            read_plan(plan)
+        except DamagedDataError:
+            raise InputError(f"{plan}: is not a clip's plan; move it away, or choose another name") from None
+
+
+@contextmanager
+def add_clip(
+    root: Path, header: Header, attributes: Mapping[str, Any] | None = None, event_views: Iterable[View] = ()
+) -> Iterator[ShardWriter]:
+    """A writer for one more clip of the folder, which is made if need be. An error leaves nothing behind.
+
+    The clip is filed under its ``map`` attribute, or else its kind. Several processes can add clips at once, each of
+    another name. One that shows what the folder has in another split is refused when the block ends.
+    """
+    check_room(root, header.clip)
+    attributes = {**(attributes or {}), **MANIFEST.model_dump(exclude={"format_version"})}
+    place = {"map": attributes.get("map", header.kind), "region": attributes.get("region", 0)}
+    path, plan = layout.shard_path(root, header.split, place["map"], header.clip), layout.plan_path(root, header.clip)
+
+    @contextmanager
+    def committing(finished: Path) -> Iterator[None]:
+        """The plan is written last but for the shard, so that a killed command leaves no clip planned but missing."""
+        with _claim_records(root):
+            refuse_leak(root, finished)
+            entry = {"name": header.clip, "split": header.split, "duration_us": header.duration_us, **place}
+            try:
+                write_plan(root, header.clip, [entry])
+                yield
+            finally:
+                if not path.exists():
+                    plan.unlink(missing_ok=True)
+
+    with claim_item(root, path, wait=False), _opened(root, path):
+        remove_dead_temporaries(root, "shards/*/*/*")
+        with ShardWriter(path, header, attributes, event_views, committing=committing) as writer:
+            yield writer
+
+
+def _claim_records(root: Path) -> AbstractContextManager[None]:
+    return claim_folder(root, files=(layout.manifest_path(root).name, "plan/*.json"), wait=True)
+
+
+@contextmanager
+def _opened(root: Path, path: Path) -> Iterator[None]:
+    """Mark the folder as a data set. After an error it is put back as it was, unless other clips are on their way."""
+    manifest, ours = layout.manifest_path(root), item_lease_path(root, path.name)
+    with _claim_records(root):
+        check_room(root, path.stem)  # Another command may have got here since the first check.
+        folders = [*new_folders(path), *new_folders(layout.plan_path(root, path.stem))]
+        if is_first := not manifest.exists():
+            write_manifest(root, MANIFEST)
+    try:
+        yield
+    except BaseException:
+        with suppress(OSError), _claim_records(root):
+            if list(ours.parent.glob("*.lease")) == [ours]:
+                remove_empty(folders)
+                if is_first and not layout.find_plans(root):
+                    manifest.unlink()
+        raise

@@ -1,0 +1,89 @@
+"""The parts of a shard that grow at every step: events and poses.
+
+Their values are checked a buffer at a time, since a check costs more to start than to run over one step's data.
+"""
+
+from collections.abc import Callable
+
+import h5py
+import numpy as np
+
+from simgen.dataset.format import layout, rules
+from simgen.dataset.format.header import Header
+from simgen.dataset.write.appendable_arrays import BIT_PLANES, BYTE_PLANES, NOISY_BIT_PLANES, Check, Table
+from simgen.dataset.write.compression_queue import Conveyor
+from simgen.events import COLUMN_DTYPES, Events
+
+Refuse = Callable[[str, str | None], None]
+"""Raises for the fault of a named part, if there is one."""
+
+SMALL_BUFFER_ROWS = 1024
+"""Of indexes, times and poses."""
+TIMES = (np.dtype("i8"), BYTE_PLANES)
+
+_EVENT_CODECS = {"x": NOISY_BIT_PLANES, "y": BYTE_PLANES, "t": BIT_PLANES, "p": NOISY_BIT_PLANES}
+"""Measured on street events."""
+_INDEX_PIECE_MS = 1 << 16
+
+
+class EventStream:
+    """One view's four columns and their index."""
+
+    def __init__(
+        self,
+        file: h5py.File,
+        conveyor: Conveyor,
+        header: Header,
+        refuse: Refuse,
+        group: str,
+        buffer_events: int,
+        buffers: int,
+    ) -> None:
+        self._header, self._refuse, self._group = header, refuse, group
+        columns = {f"{group}/{name}": (dtype, _EVENT_CODECS[name]) for name, dtype in COLUMN_DTYPES.items()}
+        self._table = Table(file, conveyor, columns, buffer_events, self._inspect, buffers)
+        self._index = Table(file, conveyor, {f"{group}/ms_to_idx": (np.dtype("u8"), BIT_PLANES)}, SMALL_BUFFER_ROWS)
+        self._count = self._indexed_ms = self._last_us = 0
+
+    def append(self, events: Events) -> None:
+        self._refuse(self._group, rules.column_fault(events))
+        self._table.append(events.x, events.y, events.t, events.p)
+
+    def finish(self) -> None:
+        self._table.finish()
+        self._index_up_to(layout.index_length(self._header.duration_us), np.empty(0, np.int64))
+        self._index.finish()
+
+    def _inspect(self, *columns: np.ndarray) -> Check:
+        events, not_before_us = Events(*columns), self._last_us
+        if events and not_before_us <= events.t[-1] < self._header.duration_us:  # Else the check will refuse them.
+            self._last_us = int(events.t[-1])
+            self._index_up_to(self._last_us // layout.US_PER_MS + 1, events.t)
+            self._count += len(events)
+        return lambda: self._refuse(self._group, rules.event_fault(events, self._header, not_before_us))
+
+    def _index_up_to(self, entries: int, new_t_us: np.ndarray) -> None:
+        for first_ms in range(self._indexed_ms, entries, _INDEX_PIECE_MS):
+            starts_us = np.arange(first_ms, min(first_ms + _INDEX_PIECE_MS, entries)) * layout.US_PER_MS
+            self._index.append(self._count + np.searchsorted(new_t_us, starts_us))
+        self._indexed_ms = entries
+
+
+class PoseStream:
+    def __init__(self, file: h5py.File, conveyor: Conveyor, header: Header, refuse: Refuse) -> None:
+        self._header, self._refuse = header, refuse
+        columns = {"poses/t": TIMES, "poses/world_from_rig": (np.dtype(("f8", (4, 4))), BYTE_PLANES)}
+        self._table = Table(file, conveyor, columns, SMALL_BUFFER_ROWS, self._inspect)
+        self._last_us = -1
+
+    def append(self, t_us: int, world_from_rig: np.ndarray) -> None:
+        times_us = np.array([t_us])
+        self._refuse("poses", rules.time_type_fault(times_us))
+        self._table.append(times_us, world_from_rig[None])
+
+    def finish(self) -> None:
+        self._table.finish()
+
+    def _inspect(self, t_us: np.ndarray, poses: np.ndarray) -> Check:
+        after_us, self._last_us = self._last_us, int(t_us.max(initial=self._last_us))
+        return lambda: self._refuse("poses", rules.time_fault(t_us, self._header, after_us) or rules.pose_fault(poses))

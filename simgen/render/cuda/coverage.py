@@ -1,0 +1,130 @@
+"""Which of a pixel's eight samples a face wins. The samples are a tuple, so that they stay in registers."""
+
+from typing import Any
+
+import numpy as np
+
+from simgen.compute.jit import subkernel
+from simgen.render.cuda.tables import Faces, key_of, nearness_of
+from simgen.render.records import CUTOUT, Moment, Scene, View
+from simgen.render.samples import SAMPLE_X, SAMPLE_Y, opacity_threshold
+from simgen.render.surface import meet, opacity_at, rays_through
+
+SAMPLES = tuple(zip(SAMPLE_X.tolist(), SAMPLE_Y.tolist(), strict=True))
+
+
+@subkernel
+def value_at(function: Any, x: float, y: float) -> float:
+    return function[0] * x + (function[1] * y + function[2])
+
+
+@subkernel
+def _greatest(function: Any, x: float, y: float, half_px: float) -> float:
+    return value_at(function, x, y) + (abs(function[0]) + abs(function[1])) * half_px
+
+
+@subkernel
+def reaches(edges: Any, x: float, y: float, half_px: float) -> bool:
+    """False only if a face misses the square around a point."""
+    a, b = _greatest(edges[0], x, y, half_px), _greatest(edges[1], x, y, half_px)
+    return min(a, b, _greatest(edges[2], x, y, half_px), _greatest(edges[3], x, y, half_px)) >= 0
+
+
+@subkernel
+def _around(function: Any, x: float, y: float, spread: float) -> Any:
+    """The same function, of a sample's offset from a pixel's centre."""
+    return function[0] * spread, function[1] * spread, value_at(function, x, y)
+
+
+@subkernel
+def _offer(shape: Any, slot: int, sample: Any) -> int:
+    """The face's key at a sample, or one that never wins."""
+    a, b, c, d, plane, (farthest, nearest) = shape
+    x, y = sample
+    inside = min(value_at(a, x, y), value_at(b, x, y), value_at(c, x, y), value_at(d, x, y)) >= 0
+    return key_of(min(max(value_at(plane, x, y), farthest), nearest) if inside else -1.0, slot)
+
+
+@subkernel
+def _gains(edges: Any, plane: Any, limits: Any, slot: int, x: float, y: float, spread: float, held: Any) -> Any:
+    a, b, c, d = edges
+    a, b, c, d = _around(a, x, y, spread), _around(b, x, y, spread), _around(c, x, y, spread), _around(d, x, y, spread)
+    shape = a, b, c, d, _around(plane, x, y, spread), limits
+    return (
+        max(_offer(shape, slot, SAMPLES[0]), held[0]),
+        max(_offer(shape, slot, SAMPLES[1]), held[1]),
+        max(_offer(shape, slot, SAMPLES[2]), held[2]),
+        max(_offer(shape, slot, SAMPLES[3]), held[3]),
+        max(_offer(shape, slot, SAMPLES[4]), held[4]),
+        max(_offer(shape, slot, SAMPLES[5]), held[5]),
+        max(_offer(shape, slot, SAMPLES[6]), held[6]),
+        max(_offer(shape, slot, SAMPLES[7]), held[7]),
+    )
+
+
+@subkernel
+def _is_opaque(opacity: float, face: int, sample: int, spread: float) -> bool:
+    return (opacity_threshold(face, sample) - 0.5) * spread + 0.5 < opacity
+
+
+@subkernel
+def _cut_out(opacity: float, face: int, spread: float, won: Any, held: Any) -> Any:
+    return (
+        won[0] if _is_opaque(opacity, face, 0, spread) else held[0],
+        won[1] if _is_opaque(opacity, face, 1, spread) else held[1],
+        won[2] if _is_opaque(opacity, face, 2, spread) else held[2],
+        won[3] if _is_opaque(opacity, face, 3, spread) else held[3],
+        won[4] if _is_opaque(opacity, face, 4, spread) else held[4],
+        won[5] if _is_opaque(opacity, face, 5, spread) else held[5],
+        won[6] if _is_opaque(opacity, face, 6, spread) else held[6],
+        won[7] if _is_opaque(opacity, face, 7, spread) else held[7],
+    )
+
+
+@subkernel
+def all_equal(key: int) -> Any:
+    key = np.int64(key)  # type: ignore[assignment]
+    return key, key, key, key, key, key, key, key
+
+
+@subkernel
+def farthest_of(keys: Any) -> float:
+    a, b, c, d, e, f, g, h = keys
+    return nearness_of(min(a, b, c, d, e, f, g, h))
+
+
+@subkernel
+def may_show(plane: Any, limits: Any, x: float, y: float, farthest: float) -> bool:
+    """False only if a face is behind all samples of a pixel."""
+    return min(max(_greatest(plane, x, y, 0.5), limits[0]), limits[1]) * 1.0001 >= farthest
+
+
+@subkernel
+def drawn_over(
+    held: Any,
+    scene: Scene,
+    moment: Moment,
+    faces: Faces,
+    slot: int,
+    shape: Any,
+    view: View,
+    x: float,
+    y: float,
+    spread: float,
+) -> Any:
+    """A pixel's keys once a face is drawn. Its ``shape`` is its edge functions, nearness plane and limits."""
+    edges, plane, limits = shape
+    won = _gains(edges, plane, limits, slot, x, y, spread, held)
+    if _differ(won, held):
+        number = faces.slots[slot].face
+        face = scene.faces[number]
+        if face.surface & CUTOUT:
+            hit = meet(face, faces.projected[slot], moment.bodies[face.body], view, rays_through(view, x, y))
+            return _cut_out(opacity_at(scene, face, hit), number, spread, won, held)
+    return won
+
+
+@subkernel
+def _differ(a: Any, b: Any) -> bool:
+    first_half = (a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]) | (a[3] ^ b[3])
+    return (first_half | (a[4] ^ b[4]) | (a[5] ^ b[5]) | (a[6] ^ b[6]) | (a[7] ^ b[7])) != 0

@@ -1,0 +1,62 @@
+"""A ``History`` whose drawings stay on the GPU, with a thread for each pixel."""
+
+from typing import Any
+
+import numpy as np
+
+from simgen.compute.cuda.device_functions import instead_of, narrow
+from simgen.compute.cuda.runtime import DeviceArray, GpuKernel, empty
+from simgen.compute.cuda.staging_buffer import Parcel
+from simgen.compute.jit import subkernel
+from simgen.render.history import INTERVAL, NOT_STORED, History, drawn_value, on_spline
+from simgen.render.tiles import TILE_PX
+from simgen.rig import Rig
+
+
+@instead_of(drawn_value)
+def _drawn_value(drawings: DeviceArray, slot: int, at: int) -> np.float32:
+    return drawings[slot, at]
+
+
+@subkernel
+def _place(thread: int, frames: DeviceArray) -> Any:
+    """A pixel's index in ``frames`` (rows, cols, H, W); and its view, its tile and its place in that."""
+    cols, height, width = int(frames.shape[1]), int(frames.shape[2]), int(frames.shape[3])
+    view, y, x = thread // (height * width), thread // width % height, thread % width
+    tile = y // TILE_PX * ((width + TILE_PX - 1) // TILE_PX) + x // TILE_PX
+    return (view // cols, view % cols, y, x), view, tile, y % TILE_PX * TILE_PX + x % TILE_PX
+
+
+@GpuKernel
+@narrow
+def store_tiles(thread: int, luminance: DeviceArray, slots: DeviceArray, drawings: DeviceArray) -> None:
+    (row, col, y, x), view, tile, at = _place(thread, luminance)
+    if slots[tile] != NOT_STORED:
+        drawings[view, tile, slots[tile], at] = luminance[row, col, y, x]
+
+
+@GpuKernel
+@narrow
+def interpolate_tiles(
+    thread: int, table: DeviceArray, drawings: DeviceArray, luminance: DeviceArray, slope: DeviceArray
+) -> None:
+    (row, col, y, x), view, tile, at = _place(thread, luminance)
+    luminance[row, col, y, x], slope[row, col, y, x] = on_spline(drawings[view, tile], table[tile], at)
+
+
+class CudaHistory(History):
+    def __init__(self, rig: Rig) -> None:
+        super().__init__(rig)
+        tiles = self._drawings.shape[1]
+        self._slots, self._table = Parcel(slots=(tiles, np.int32)), Parcel(table=(tiles, INTERVAL))
+
+    def _allocate(self, shape: tuple[int, ...]) -> DeviceArray:
+        return empty(shape, np.float32)
+
+    def _store(self, luminance: DeviceArray, slots: np.ndarray) -> None:
+        self._slots.send(slots=slots)
+        store_tiles(luminance.size, luminance, self._slots.on_device["slots"], self._drawings)
+
+    def _interpolate(self, table: np.ndarray, luminance: DeviceArray, slope: DeviceArray) -> None:
+        self._table.send(table=table)
+        interpolate_tiles(luminance.size, self._table.on_device["table"], self._drawings, luminance, slope)

@@ -1,0 +1,48 @@
+"""Where in the picture the shadows of moving things are, and how far they go."""
+
+from itertools import product
+
+import numpy as np
+
+from simgen.render.poses import Poses
+from simgen.render.records import Scene
+from simgen.render.tiles import TILE_PX, tile_grid
+from simgen.rig import Rig
+
+NEAREST_GROUND_M = 0.5
+"""Corners nearer than this, or behind the camera, are moved out to it."""
+_CORNERS = np.array(list(product((-1, 1), repeat=3)))
+
+
+def _corners_m(boxes: np.ndarray, sun: np.ndarray, poses: Poses) -> np.ndarray:
+    """The shadows (S, 8, 3) of the boxes' corners on level ground, in the rig's axes."""
+    pose = poses.world_from_body[boxes["body"], :3]
+    centres_m = np.einsum("sij,sj->si", pose[..., :3], boxes["centre_m"]) + pose[..., 3]
+    arms_m = (_CORNERS * boxes["half_m"][:, None]) @ pose[..., :3].swapaxes(1, 2)
+    heights_m = arms_m[..., 2:] + boxes["above_ground_m"][:, None, None]
+    points_m = centres_m[:, None] + arms_m - heights_m * (sun / sun[2])
+    return (points_m - poses.world_from_rig[:3, 3]) @ poses.world_from_rig[:3, :3]
+
+
+def shadow_motion_px(scene: Scene, rig: Rig, first: Poses, last: Poses, least_px: float) -> np.ndarray:
+    """By tile, about the furthest that a shadow there moves between two poses, or 0 if that is under ``least_px``.
+
+    A shadow counts as its bounding box in the picture, even where something hides it.
+    """
+    boxes = scene.shadow_boxes[scene.shadow_boxes["ambient"] == 0]
+    ends_m = np.stack([_corners_m(boxes, scene.light["sun"][0], poses) for poses in (first, last)])
+    depths_m = np.maximum(ends_m[..., 2:], NEAREST_GROUND_M)
+    half_px = np.array([rig.width, rig.height]) / 2
+    places_px = ends_m[..., :2] / depths_m * rig.focal_px
+    change_m, rays = ends_m[1] - ends_m[0], places_px.clip(-half_px, half_px) / rig.focal_px
+    moves_px = np.linalg.norm((change_m[..., :2] - rays * change_m[..., 2:]) / depths_m, axis=-1) * rig.focal_px
+    parallax_px = np.abs(rig.offsets_m()).max() * rig.focal_px / depths_m
+    lows_px, highs_px = (places_px - parallax_px).min(axis=(0, 2)), (places_px + parallax_px).max(axis=(0, 2))
+    furthest_px = moves_px.max(axis=(0, 2))
+    in_sight = (ends_m[..., 2] > 0).any(axis=(0, 2)) & ((lows_px < half_px) & (highs_px > -half_px)).all(axis=1)
+    table = np.zeros(tile_grid(rig), np.float32)
+    for index in np.flatnonzero(in_sight & (furthest_px >= least_px)):
+        left, top = np.maximum((lows_px[index] + half_px) // TILE_PX, 0).astype(int)
+        right, bottom = ((highs_px[index] + half_px) // TILE_PX + 1).astype(int)
+        table[top:bottom, left:right] = np.maximum(table[top:bottom, left:right], furthest_px[index])
+    return table

@@ -1,0 +1,180 @@
+"""The kernel that draws a window in every view. The views then find the same faces and texels in the cache."""
+
+from typing import Any
+
+import numpy as np
+
+from simgen.compute.jit import kernel, subkernel
+from simgen.compute.simd import (
+    WIDE,
+    WIDTH,
+    Lanes,
+    counting_from,
+    floats,
+    lane,
+    largest,
+    load,
+    load_wide,
+    lowest_bit,
+    mask_bits,
+    store,
+    to_int,
+    where,
+)
+from simgen.render.fragments import gather_fragments
+from simgen.render.maths import Vector, scaled
+from simgen.render.pixels import (
+    developed,
+    face_fragments,
+    may_shadow,
+    sky_fragments,
+    squared_motion,
+    to_byte,
+)
+from simgen.render.records import GROUND, Moment, Scene, View
+from simgen.render.surface import pixel_rays
+from simgen.render.tiles import TILE_PX, Window
+from simgen.render.visibility import find_visible, list_candidates
+from simgen.render.workspace import Workspace
+
+_COUNTING = np.arange(WIDE, dtype=np.int32)
+
+
+@subkernel
+def _nearby_shadows(moment: Moment, face: Any, out: np.ndarray) -> int:
+    count = 0
+    if face.surface & GROUND:
+        for index in range(len(moment.shadows)):
+            if may_shadow(moment.shadows[index], face):
+                out[count] = index
+                count += 1
+    return count
+
+
+@subkernel
+def _note_motion(out: np.ndarray, body: Any, view: View, rays: Vector, depth_m: Lanes) -> None:
+    earlier = squared_motion(body.motion[0], view, rays, depth_m)
+    later = squared_motion(body.motion[1], view, rays, depth_m)
+    tiles = to_int((rays[0] * view.focal_px + (0.5 - view.left_px)) * (1 / TILE_PX))
+    left = 2**WIDTH - 1
+    while left:
+        tile = lane(tiles, lowest_bit(left))
+        at, inside = tile * WIDTH, tiles == tile
+        store(out, at, max(where(inside, earlier, 0.0), load(out, at)))
+        store(out, out.shape[1] + at, max(where(inside, later, 0.0), load(out, out.shape[1] + at)))
+        left &= ~mask_bits(inside)
+
+
+@subkernel
+def _add(out: np.ndarray, pixels: Lanes, count: int, colour: Vector) -> None:
+    first = lane(pixels, 0)
+    if count >= WIDTH and lane(pixels, WIDTH - 1) == first + WIDTH - 1:
+        for channel in range(3):
+            at = channel * out.shape[1] + first
+            store(out, at, load(out, at) + colour[channel])
+    else:
+        for index in range(min(count, WIDTH)):
+            for channel in range(3):
+                out[channel, np.uint64(lane(pixels, index))] += lane(colour[channel], index)
+
+
+@subkernel
+def _shade_face(scene: Scene, moment: Moment, view: View, number: int, start: int, end: int, work: Workspace) -> None:
+    """Fill ``work.shaded`` for the sorted fragments from ``start`` to ``end``, which show one face or the sky."""
+    is_sky, plane = number == len(scene.faces), work.shaded.shape[1]
+    face = scene.faces[0 if is_sky else number]
+    nearby = work.nearby_shadows[: 0 if is_sky else _nearby_shadows(moment, face, work.nearby_shadows)]
+    for first in range(start, end, WIDE):
+        is_used, at = load_wide(_COUNTING, 0) < end - first, first - start
+        rays = pixel_rays(view, where(is_used, load_wide(work.sorted_pixels, first), work.sorted_pixels[end - 1]))
+        if is_sky:
+            colour, depth_m = sky_fragments(scene, moment, view, rays)
+        else:
+            colour, depth_m = face_fragments(scene, moment, face, work.projected[number], view, rays, nearby)
+        for row, values in enumerate((*colour, depth_m)):
+            store(work.shaded, row * plane + at, values)
+
+
+@subkernel
+def _shade_window(
+    scene: Scene, moment: Moment, view: View, touched: int, weight: float, with_motion: bool, work: Workspace
+) -> None:
+    """Add every fragment to ``work.colour``, and if wanted its motion to ``work.motion``."""
+    start, plane = 0, work.shaded.shape[1]
+    for index in range(touched):
+        number = work.touched_faces[index]
+        end, work.face_counts[number] = work.face_counts[number], 0
+        _shade_face(scene, moment, view, number, start, end, work)
+        body = moment.bodies[0 if number == len(scene.faces) else scene.faces[number].body]
+        for first in range(start, end, WIDTH):
+            pixels = where(counting_from(first) < end, load(work.sorted_pixels, first), work.sorted_pixels[end - 1])
+            at = first - start
+            colour = load(work.shaded, at), load(work.shaded, plane + at), load(work.shaded, 2 * plane + at)
+            if with_motion:
+                _note_motion(work.motion, body, view, pixel_rays(view, pixels), load(work.shaded, 3 * plane + at))
+            _add(work.colour, pixels, end - first, scaled(colour, load(work.sorted_weights, first) * weight))
+        start = end
+
+
+@subkernel
+def _develop(colour: np.ndarray, start: int, count: int, linear: bool, luminance: np.ndarray, rgb: np.ndarray) -> None:
+    """Write ``count`` of a window's colours from ``start`` to flat ``luminance`` and, unless it is empty, ``rgb``."""
+    plane = colour.shape[1]
+    for first in range(0, count, WIDTH):
+        at = start + first
+        light = load(colour, at), load(colour, plane + at), load(colour, 2 * plane + at)
+        grey, coded = developed(light, linear)
+        if first + WIDTH <= count and len(rgb) == 0:
+            store(luminance, first, grey)
+            continue
+        for index in range(min(WIDTH, count - first)):
+            luminance[first + index] = lane(grey, index)
+            for channel in range(3 if len(rgb) else 0):
+                rgb[3 * (first + index) + channel] = to_byte(lane(coded[channel], index))
+
+
+@kernel
+def draw_window(
+    scene: Scene,
+    moment: Moment,
+    work: Workspace,
+    window: Window,
+    offsets_m: np.ndarray,
+    patterns: np.ndarray,
+    linear: bool,
+    motion_px: np.ndarray,
+    luminance: np.ndarray,
+    rgb: np.ndarray,
+    faces: np.ndarray,
+    nearness: np.ndarray,
+) -> None:
+    """Draw a window of the views at ``offsets_m`` (V, 3), and fill in its tiles of ``motion_px`` (2, rows, columns).
+
+    Either ``luminance`` and, if wanted, ``rgb`` are filled, or the ``faces`` and their ``nearness`` at the pixels'
+    first samples. Each is flat and holds whole views; the others are empty. So is ``motion_px``, if not wanted.
+    """
+    camera, (left, top, width, rows) = moment.camera[0], window
+    left_px, top_px = left + (1 - camera.width) / 2, top + (1 - camera.height) / 2
+    candidates = list_candidates(moment, View(0.0, 0.0, camera.focal_px, left_px, top_px, width, rows), work)
+    work.motion.fill(0)
+    for index in range(len(offsets_m)):
+        view = View(offsets_m[index, 0], offsets_m[index, 1], camera.focal_px, left_px, top_px, width, rows)
+        for channel in range(3):
+            for pixel in range(0, rows * width, WIDTH):
+                store(work.colour, channel * work.colour.shape[1] + pixel, floats(0.0))
+        for pattern in patterns:
+            painted = find_visible(scene, moment, view, pattern, candidates, work)
+            if len(faces) == 0:
+                touched = gather_fragments(scene, moment, view, pattern, painted, work)
+                _shade_window(scene, moment, view, touched, 1 / len(patterns), len(motion_px) > 0, work)
+        for y in range(rows):
+            first = (index * camera.height + top + y) * camera.width + left
+            if len(faces) == 0:
+                _develop(work.colour, y * width, width, linear, luminance[first:], rgb[3 * first :])
+            for x in range(width if len(faces) else 0):
+                sample = (y * width + x) * WIDTH
+                faces[first + x], nearness[first + x] = work.owners[sample], work.nearness[sample]
+    for side in range(len(motion_px)):
+        for tile in range(-(-width // TILE_PX)):
+            squared = largest(load(work.motion, side * work.motion.shape[1] + tile * WIDTH))
+            motion_px[side, top // TILE_PX, left // TILE_PX + tile] = np.sqrt(squared) * camera.focal_px

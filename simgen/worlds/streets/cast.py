@@ -1,0 +1,70 @@
+"""The bodies of a clip's vehicles and people, and how their wheels and limbs move."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from simgen.render.mesh import Mesh
+from simgen.render.records import SHADOW_BOX
+from simgen.worlds.streets.assets.people import person
+from simgen.worlds.streets.assets.vehicles import vehicle
+from simgen.worlds.streets.model import Model
+from simgen.worlds.streets.traffic.simulation import TrafficState
+
+FIRST_INSTANCE = 1_000_000
+"""Actor n is instance FIRST_INSTANCE + n. The town's own things have lower numbers."""
+DISTINCT_PEOPLE = 80
+WALKING_PACE_M_S = 1.2
+
+
+def dress(kinds: Sequence[str], rng: np.random.Generator) -> list[Model]:
+    """A model for each actor."""
+    people = [person(rng) for _ in range(min(kinds.count("person"), DISTINCT_PEOPLE))]
+    return [people[rng.integers(len(people))] if kind == "person" else vehicle(kind, rng) for kind in kinds]
+
+
+class Cast:
+    """Every rigid part is a body; they are numbered from 1. Actor 0 carries the cameras, and shows only its shadow."""
+
+    meshes: dict[int, Mesh]
+    """By body."""
+    shadow_boxes: np.ndarray
+
+    def __init__(self, models: Sequence[Model]) -> None:
+        parts = [(actor, part) for actor, model in enumerate(models) for part in model.parts]
+        self.meshes = {
+            body: replace(part.mesh, instance=np.full(len(part.mesh), FIRST_INSTANCE + actor, np.uint32))
+            for body, (actor, part) in enumerate(parts, start=1)
+            if actor > 0
+        }
+        self._actor = np.array([actor for actor, _ in parts])
+        self._pivot_m = np.array([part.pivot_m for _, part in parts])
+        self._swing_rad = np.array([part.swing_rad for _, part in parts])
+        self._gait_rad_per_m = np.array([2 * np.pi / models[actor].stride_m for actor, _ in parts])
+        self._roll_rad_per_m = np.array([1 / part.wheel_radius_m if part.wheel_radius_m else 0 for _, part in parts])
+        boxes = []
+        for body, (_, part) in enumerate(parts, start=1):
+            for index, (low_m, high_m) in enumerate(np.array(part.shadow_boxes_m)):
+                centre_m, half_m = (low_m + high_m) / 2, (high_m - low_m) / 2
+                boxes.append((centre_m, half_m, centre_m[2], body, False))
+                if index == 0 and not part.swing_rad:
+                    boxes.append((centre_m, half_m, centre_m[2], body, True))
+        self.shadow_boxes = np.array(boxes, SHADOW_BOX)
+
+    def present(self, state: TrafficState) -> int | None:
+        """The number of bodies to draw, the town included, if that is not all."""
+        return 1 + int(np.searchsorted(self._actor, state.present)) if state.present <= self._actor[-1] else None
+
+    def world_from_body(self, state: TrafficState) -> np.ndarray:
+        """Poses (1 + parts, 4, 4), with the town's first."""
+        travelled_m = state.travelled_m[self._actor]
+        vigour = np.tanh(1.5 * state.speed_m_s[self._actor] / WALKING_PACE_M_S)
+        angle_rad = self._swing_rad * vigour * np.sin(travelled_m * self._gait_rad_per_m)
+        angle_rad += travelled_m * self._roll_rad_per_m
+        cos, sin = np.cos(angle_rad), np.sin(angle_rad)
+        x_m, _, z_m = self._pivot_m.T
+        turn = np.tile(np.eye(4), (len(angle_rad), 1, 1))
+        turn[:, 0, 0], turn[:, 0, 2], turn[:, 0, 3] = cos, sin, x_m - cos * x_m - sin * z_m
+        turn[:, 2, 0], turn[:, 2, 2], turn[:, 2, 3] = -sin, cos, z_m + sin * x_m - cos * z_m
+        return np.concatenate([np.eye(4)[None], state.world_from_actor[self._actor] @ turn])

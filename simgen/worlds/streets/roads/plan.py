@@ -1,0 +1,76 @@
+"""What the surface builder needs to know of a map, whether it is generated or read from a file."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+import numpy as np
+from shapely import Geometry, LineString, Polygon
+
+from simgen.worlds.streets.roads.network import Lane
+
+KERB_HEIGHT_M = 0.13
+
+
+class Band(IntEnum):
+    """Where bands overlap, the first of these wins."""
+
+    ROAD = 0
+    PAVEMENT = 1
+    MEDIAN = 2
+    VERGE = 3
+
+
+@dataclass(frozen=True)
+class Ribbon:
+    """Bands that run side by side. Ribbons may overlap, as they do in junctions."""
+
+    edges_m: np.ndarray
+    """(B + 1, N, 3) at the level of the road surface, from left to right, with points about 1 m apart."""
+    bands: tuple[Band, ...]
+
+
+@dataclass(frozen=True)
+class Stripe:
+    """Paint along a line (N, 3)."""
+
+    line_m: np.ndarray
+    width_m: float = 0.14
+    end_width_m: float | None = None
+    dashed: bool = False
+    yellow: bool = False
+
+
+@dataclass(frozen=True)
+class Tunnel:
+    centre_m: np.ndarray
+    """(N, 3) on the road."""
+    half_width_m: float
+
+    @property
+    def footprint(self) -> Geometry:
+        """The bore with its walls, seen from above."""
+        return LineString(self.centre_m[:, :2]).buffer(self.half_width_m + 1, cap_style="flat")
+
+
+def level(points_m: np.ndarray) -> np.ndarray:
+    """The relief of flat country."""
+    return np.zeros(points_m.shape[:-1])
+
+
+@dataclass
+class Plan:
+    lanes: list[Lane] = field(default_factory=list)
+    ribbons: list[Ribbon] = field(default_factory=list)
+    aprons_m: list[np.ndarray] = field(default_factory=list)
+    """Outlines (N, 3) of more carriageway, which takes its height from the ribbons in and around it."""
+    stripes: list[Stripe] = field(default_factory=list)
+    bays_m: list[np.ndarray] = field(default_factory=list)
+    """The middles (2, 3) of each parking bay's back and front."""
+    crossings_m: list[np.ndarray] = field(default_factory=list)
+    """The kerb ends (2, 3) of each pedestrian crossing."""
+    tunnels: list[Tunnel] = field(default_factory=list)
+    water: Geometry = field(default_factory=Polygon)
+    relief_m: Callable[[np.ndarray], np.ndarray] = level
+    """The height (...) of the land at points (..., 2), before roads are cut into it."""
+    origin_m: tuple[float, float] = (0.0, 0.0)

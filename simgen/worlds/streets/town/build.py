@@ -1,0 +1,62 @@
+"""Turns the ground of a map into a town."""
+
+import shapely
+
+from simgen.worlds.interface import MapInfo
+from simgen.worlds.streets.roads.build import build_ground
+from simgen.worlds.streets.roads.ground import Ground
+from simgen.worlds.streets.roads.lines import stations_m
+from simgen.worlds.streets.town import country, streets
+from simgen.worlds.streets.town.clearance import Corridors
+from simgen.worlds.streets.town.plots import build_plots
+from simgen.worlds.streets.town.rows import build_rows
+from simgen.worlds.streets.town.site import Site
+from simgen.worlds.streets.town.styles import MIXED, STYLES, Style
+from simgen.worlds.streets.town.town import Town
+from simgen.worlds.streets.town.walkways import lay_walkways, served_crossings
+
+_MOST_VEHICLES = 120
+_MOST_WALKERS = 400
+
+
+def build_town(map_info: MapInfo) -> Town:
+    """The finished map. It depends on the map's name and roads alone."""
+    return dress(map_info.name, build_ground(map_info), MIXED if map_info.xodr else STYLES[map_info.name])
+
+
+def dress(name: str, ground: Ground, style: Style) -> Town:
+    """A town of some style on a ground, seeded by ``name``."""
+    shapely.prepare([ground.carriageway, ground.reserved])
+    walkways_m = lay_walkways(ground)
+    crossings_m, approaches_m = served_crossings(ground, walkways_m)
+    site = Site(name, ground, Corridors(ground.network, [*walkways_m, *crossings_m, *approaches_m]))
+    _fill(site, style)
+    lanes_km = sum(stations_m(lane.centre_m)[-1] for lane in ground.network.lanes) / 1000
+    walkways_km = sum(stations_m(path_m)[-1] for path_m in walkways_m) / 1000
+    return Town(
+        network=ground.network,
+        mesh=site.finish(),
+        walkways_m=walkways_m,
+        crossings_m=crossings_m,
+        vehicles_per_km=min(style.vehicles_per_km, _MOST_VEHICLES / lanes_km),
+        walkers_per_km=min(style.walkers_per_km, _MOST_WALKERS / walkways_km) if walkways_m else 0.0,
+    )
+
+
+def _fill(site: Site, style: Style) -> None:
+    """Each step takes only land that those before it left free, so the largest things come first."""
+    if style.church:
+        country.raise_church(site)
+    country.dress_waterfront(site, style.port)
+    if style.rows:
+        build_rows(site, style.rows)
+    if style.plots:
+        build_plots(site, style)
+    streets.dress_streets(site, style)
+    if style.back_land:
+        country.build_back_land(site, style)
+    streets.fence_roadsides(site, style)
+    country.hedge_fields(site)
+    for prop in style.strewn:
+        country.strew(site, *prop)
+    country.plant_woods(site, style)

@@ -1,0 +1,94 @@
+"""Prototypes: each is built once, when it is first wanted, and stood in many places."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from simgen.render.mesh import Mesh
+from simgen.seeds import stream
+from simgen.worlds.streets.assets import furniture, plants, signs, vehicles, yards
+from simgen.worlds.streets.town import landmarks
+from simgen.worlds.streets.town.buildings import building
+from simgen.worlds.streets.town.designs import Design
+from simgen.worlds.streets.town.outline import rectangle
+from simgen.worlds.streets.town.shell import detached
+
+Maker = Callable[[np.random.Generator], Mesh]
+
+TREE_DETAILS = {"near": 1.0, "middle": 0.5, "far": 0.2, "horizon": 0.05}
+CARS = ("hatchback", "hatchback", "saloon", "saloon", "suv", "suv", "van")
+
+STREET_TREE_SCALES = (0.75, 1.0)
+_STREET_CLEARANCE_M = 4.45
+_TRUNK_FOOT_M = 0.2
+
+
+def _street_tree(kind: str, rng: np.random.Generator) -> Mesh:
+    """A tree whose trunk is drawn out until traffic passes under the crown."""
+    tree = plants.tree(kind, rng)
+    corners = tree.corners_m.copy()
+    lift_m = max(_STREET_CLEARANCE_M / STREET_TREE_SCALES[0] - plants.CLEAR_HEIGHT_M[kind], 0)
+    corners[..., 2] += lift_m * (corners[..., 2] > _TRUNK_FOOT_M)
+    return replace(tree, corners_m=corners)
+
+
+_ONE_OF_A_KIND = (
+    furniture.street_lamp, furniture.lantern, furniture.utility_pole, furniture.bench, furniture.litter_bin,
+    furniture.hydrant, furniture.bollard, furniture.post_box, yards.pylon,
+)  # fmt: skip
+_VARIED = (
+    furniture.traffic_light, furniture.bus_shelter, furniture.planter, furniture.cafe_table, signs.street_name_sign,
+    signs.direction_sign, signs.billboard, plants.bush, plants.grass_tuft, plants.cactus, plants.rock, yards.pallets,
+    yards.barrels, yards.hay_bale, yards.boat, yards.harbour_crane, landmarks.tank, landmarks.silo, landmarks.stack,
+)  # fmt: skip
+_MAKERS: dict[str, tuple[Maker, int]] = {
+    **{maker.__name__: (maker, 1) for maker in _ONE_OF_A_KIND},
+    **{maker.__name__: (maker, 4) for maker in _VARIED},
+    **{f"{kind} street": (partial(_street_tree, kind), 4) for kind in plants.TREE_KINDS},
+    "container": (yards.container, 10),
+    **{kind: (partial(vehicles.parked, kind), 6) for kind in (*CARS, "truck")},
+    **{kind: (partial(signs.road_sign, kind), 1) for kind in signs.SIGN_KINDS},
+    **{
+        f"{kind} {range_name}": (partial(plants.tree, kind, detail=detail), 4)
+        for kind in plants.TREE_KINDS
+        for range_name, detail in TREE_DETAILS.items()
+    },
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Prototype:
+    mesh: Mesh
+    footprint_m: tuple[float, float] = (0.0, 0.0)
+    """A building's width along x and depth along y. Its front faces -y."""
+
+    @cached_property
+    def radius_m(self) -> float:
+        """Of the part below head height."""
+        corners = self.mesh.corners_m.reshape(-1, 3)
+        return float(np.linalg.norm(corners[corners[:, 2] < 2.2, :2], axis=1).max())
+
+
+class Catalogue:
+    def __init__(self, map_name: str) -> None:
+        self._map_name = map_name
+        self._made: dict[tuple[object, ...], Prototype] = {}
+
+    def variants(self, name: str) -> int:
+        return _MAKERS[name][1]
+
+    def prop(self, name: str, variant: int) -> Prototype:
+        if (name, variant) not in self._made:
+            self._made[name, variant] = Prototype(_MAKERS[name][0](stream(self._map_name, name, variant)))
+        return self._made[name, variant]
+
+    def building(self, design: Design, variant: int, distant: bool) -> Prototype:
+        key = (id(design), variant, distant)
+        if key not in self._made:
+            rng = stream(self._map_name, "building", len(self._made))
+            width_m, depth_m = rng.uniform(*design.width_m), rng.uniform(*design.depth_m)
+            lot = detached(rectangle(np.zeros(2), 0, width_m, depth_m), 0.0, landmarks.FOOTING_M)
+            self._made[key] = Prototype(building(self._map_name, design, lot, rng, distant), (width_m, depth_m))
+        return self._made[key]

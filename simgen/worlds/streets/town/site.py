@@ -1,0 +1,193 @@
+"""A map while it is being dressed: what stands on it so far, and which land is still free."""
+
+from collections import defaultdict
+from dataclasses import replace
+from enum import IntEnum
+from functools import cached_property
+
+import cv2
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
+
+from simgen.render.mesh import Mesh, MeshBuilder, join
+from simgen.seeds import stream
+from simgen.worlds.streets.assets.barriers import barrier
+from simgen.worlds.streets.roads.ground import Ground
+from simgen.worlds.streets.roads.lines import headings, rightward, runs
+from simgen.worlds.streets.town.catalogue import Catalogue, Prototype
+from simgen.worlds.streets.town.clearance import Corridors
+from simgen.worlds.streets.town.outline import lifted
+
+SURROUNDINGS_M = 330.0
+"""How far beyond its roads a map is dressed."""
+_CELL_M = 0.5
+_SUBPIXEL_BITS = 4
+_FENCE_SAMPLES = 10
+_FENCE_ROOM_M = 0.4
+_HEDGE_ROOM_M = 0.7
+_STEEPEST_SLOPE = 0.8
+
+
+class Use(IntEnum):
+    """Bits that say what land is taken for."""
+
+    RESERVED = 1
+    PLOT = 2
+    SOLID = 4
+    BUILT_ON = RESERVED | SOLID
+    ANY = RESERVED | PLOT | SOLID
+
+
+class Site:
+    def __init__(self, name: str, ground: Ground, corridors: Corridors) -> None:
+        self.name, self.ground, self.corridors = name, ground, corridors
+        self.rng = stream(name, "town")
+        self.catalogue = Catalogue(name)
+        self.paving = MeshBuilder()
+        """For what lies on the terrain and is no instance."""
+        self.kerbs_m = np.concatenate([side.kerb_m for side in ground.roadsides])
+        counts = [len(side.kerb_m) for side in ground.roadsides]
+        self.pavement_widths_m = np.repeat([side.pavement_width_m for side in ground.roadsides], counts)
+        self.enclosed = np.repeat([side.enclosed for side in ground.roadsides], counts)
+        self.kerb_tree = KDTree(self.kerbs_m[:, :2])
+        self.low_m = self.kerbs_m[:, :2].min(axis=0) - SURROUNDINGS_M
+        self.high_m = self.kerbs_m[:, :2].max(axis=0) + SURROUNDINGS_M
+        self._uses = np.zeros(np.ceil((self.high_m - self.low_m)[::-1] / _CELL_M).astype(int), np.uint8)
+        self.claim_area(ground.reserved, Use.RESERVED)
+        self._poses: dict[Prototype, list[np.ndarray]] = defaultdict(list)
+        self._meshes: list[Mesh] = []
+
+    @cached_property
+    def driving_side(self) -> int:
+        """1 where traffic keeps right and -1 where it keeps left, judged by the side that most lanes have a kerb on."""
+        lines_m = [lane.centre_m[:, :2] for lane in self.ground.network.lanes]
+        points_m, right = np.concatenate(lines_m), np.concatenate([rightward(headings(line)) for line in lines_m])
+        to_kerb_m = self.kerbs_m[self.kerb_tree.query(points_m)[1], :2] - points_m
+        return 1 if np.sign((to_kerb_m * right).sum(axis=1)).sum() >= 0 else -1
+
+    def is_free(self, outline_m: np.ndarray, of: Use = Use.ANY) -> bool:
+        """Whether a convex outline is on the map and clear, to within half a metre."""
+        window, mask = self._cover(outline_m)
+        return window.shape == mask.shape and not (window & mask & of.value).any()
+
+    def claim(self, outline_m: np.ndarray, use: Use) -> None:
+        window, mask = self._cover(outline_m)
+        if window.shape == mask.shape:
+            window |= mask & use.value
+
+    def claim_area(self, area: shapely.Geometry, use: Use) -> None:
+        """As ``claim``, for polygons that do not overlap, even if they leave the map."""
+        rings = [
+            self._fixed_point(shapely.get_coordinates(ring)) for ring in shapely.get_rings(shapely.get_parts(area))
+        ]
+        mask = np.zeros_like(self._uses)
+        cv2.fillPoly(mask, rings, (use.value,), shift=_SUBPIXEL_BITS)
+        self._uses |= mask
+
+    def are_free(self, points_m: np.ndarray, radius_m: float, of: Use = Use.ANY) -> np.ndarray:
+        """Whether (N,) the land is clear at points (N, 2) and at eight spots ``radius_m`` around each."""
+        angles = np.arange(8) * np.pi / 4
+        spots = np.vstack([(0, 0), radius_m * np.column_stack([np.cos(angles), np.sin(angles)])])
+        cells = ((points_m[:, None] + spots - self.low_m) / _CELL_M).astype(int)
+        cells = cells.clip(0, np.subtract(self._uses.shape[::-1], 1))
+        return ~(self._uses[cells[..., 1], cells[..., 0]] & of.value).any(axis=1)
+
+    def take(self, point_m: np.ndarray, radius_m: float, of: Use = Use.BUILT_ON) -> bool:
+        """Claim the square around a point for something solid, if it is free."""
+        column, row = ((point_m[:2] - self.low_m) / _CELL_M).astype(int).tolist()
+        reach = int(radius_m / _CELL_M + 0.5)
+        window = self._uses[max(row - reach, 0) : row + reach + 1, max(column - reach, 0) : column + reach + 1]
+        if not window.size or (window & of.value).any():
+            return False
+        window |= Use.SOLID.value
+        return True
+
+    def on_ground(self, points_m: np.ndarray) -> np.ndarray:
+        """Points (N, 2) with the terrain's height added."""
+        return lifted(points_m, self.ground.height_m(points_m))
+
+    def bedded(self, points_m: np.ndarray, radius_m: float = 0.6) -> np.ndarray:
+        """Points (M, 3) as low as the terrain within ``radius_m`` of ``points_m``, less those on steep banks."""
+        heights_m = self.ground.height_m(points_m[:, None] + radius_m * np.array([(1, 0), (0, 1), (-1, 0), (0, -1)]))
+        return lifted(points_m, heights_m.min(axis=1))[np.ptp(heights_m, axis=1) < 2 * radius_m * _STEEPEST_SLOPE]
+
+    def road_distance_m(self, points_m: np.ndarray) -> np.ndarray:
+        return self.kerb_tree.query(points_m, eps=0.1)[0]
+
+    def prop(self, name: str) -> Prototype:
+        """Any variant of a prop."""
+        return self.catalogue.prop(name, int(self.rng.integers(self.catalogue.variants(name))))
+
+    def stand(self, prototype: Prototype, positions_m: ArrayLike, yaws_rad: ArrayLike, scales: ArrayLike = 1.0) -> None:
+        """Stand upright copies at ``positions_m`` (..., 3). Those in the way of traffic or walkers are left out."""
+        positions = np.reshape(positions_m, (-1, 3))
+        poses = np.zeros((len(positions), 4, 4))
+        poses[:, 0, 0] = poses[:, 1, 1] = np.cos(yaws_rad) * scales
+        poses[:, 1, 0] = np.sin(yaws_rad) * scales
+        poses[:, 0, 1], poses[:, 2, 2], poses[:, :3, 3] = -poses[:, 1, 0], scales, positions
+        self.pose(prototype, poses)
+
+    def pose(self, prototype: Prototype, poses: np.ndarray) -> None:
+        """As ``stand``, with transforms (N, 4, 4)."""
+        self._poses[prototype].append(poses)
+
+    def scatter(self, name: str, positions_m: np.ndarray, scales: tuple[float, float] = (0.8, 1.2)) -> None:
+        """Stand the variants of a prop at ``positions_m`` (N, 3), turned and sized at random."""
+        variants = self.rng.integers(self.catalogue.variants(name), size=len(positions_m))
+        for variant in np.unique(variants).tolist():
+            chosen = positions_m[variants == variant]
+            yaws, sizes = self.rng.uniform((0, scales[0]), (2 * np.pi, scales[1]), (len(chosen), 2)).T
+            self.stand(self.catalogue.prop(name, variant), chosen, yaws, sizes)
+
+    def add(self, mesh: Mesh) -> None:
+        """Add one instance that is in place already, and known to be out of the way."""
+        self._meshes.append(mesh)
+
+    def fence(self, kind: str, path_m: np.ndarray) -> None:
+        """Add a barrier along ground points (N, 3), with gaps where it would be in the way."""
+        samples_m = np.linspace(path_m[:-1, :2], path_m[1:, :2], _FENCE_SAMPLES, axis=1)
+        margins_m = self.corridors.margin_m(samples_m.reshape(-1, 2)).reshape(-1, _FENCE_SAMPLES)
+        clear = margins_m.min(axis=1) > (_HEDGE_ROOM_M if kind == "hedge" else _FENCE_ROOM_M)
+        for run in runs(clear):
+            if clear[run.start]:
+                self.add(barrier(kind, path_m[run.start : run.stop + 1], self.rng))
+
+    def finish(self) -> Mesh:
+        """The ground with everything on it, numbered from 1 or from after the ground's own instances."""
+        meshes, number = [self.ground.mesh, self.paving.build()], int(self.ground.mesh.instance.max()) + 1
+        for mesh in self._meshes:
+            meshes.append(replace(mesh, instance=np.full(len(mesh), number, np.uint32)))
+            number += 1
+        for prototype, batches in self._poses.items():
+            poses = np.concatenate(batches)
+            poses = poses[self.corridors.admit(prototype.mesh, poses)]
+            meshes.append(_copies(prototype.mesh, poses, number))
+            number += len(poses)
+        return join([mesh for mesh in meshes if len(mesh)])
+
+    def _fixed_point(self, points_m: np.ndarray) -> np.ndarray:
+        return (((points_m - self.low_m) / _CELL_M - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
+
+    def _cover(self, outline_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The cells around an outline, and a mask of those in it. Their shapes differ if it leaves the map."""
+        corners = self._fixed_point(outline_m)
+        low = corners.min(axis=0) >> _SUBPIXEL_BITS
+        (left, top), (right, bottom) = low.tolist(), ((corners.max(axis=0) >> _SUBPIXEL_BITS) + 2).tolist()
+        mask = np.zeros((bottom - top, right - left), np.uint8)
+        cv2.fillConvexPoly(mask, corners - (low << _SUBPIXEL_BITS), (255,), shift=_SUBPIXEL_BITS)
+        return self._uses[max(top, 0) : max(bottom, 0), max(left, 0) : max(right, 0)], mask
+
+
+def _copies(mesh: Mesh, poses: np.ndarray, first_instance: int) -> Mesh:
+    turns = poses[:, :3, :3].transpose(0, 2, 1)
+    rotations = turns / np.linalg.norm(turns[:, :1], axis=2, keepdims=True)
+    return Mesh(
+        corners_m=(mesh.corners_m.reshape(-1, 3) @ turns + poses[:, None, :3, 3]).reshape(-1, 4, 3).astype(np.float32),
+        uv=np.tile(mesh.uv, (len(poses), 1, 1)),
+        normals=(mesh.normals.reshape(-1, 3) @ rotations).reshape(-1, 4, 3).astype(np.float32),
+        material=np.tile(mesh.material, len(poses)),
+        instance=np.repeat(first_instance + np.arange(len(poses), dtype=np.uint32), len(mesh)),
+        materials=mesh.materials,
+    )

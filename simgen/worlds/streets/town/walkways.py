@@ -1,0 +1,71 @@
+"""Where people walk."""
+
+import numpy as np
+import shapely
+from scipy.ndimage import gaussian_filter1d
+from scipy.spatial import KDTree
+
+from simgen.worlds.streets.roads.ground import Ground, Roadside
+from simgen.worlds.streets.roads.lines import headings, rightward, runs, stations_m, stretch
+
+_NARROWEST_M = 1.9
+_SHORTEST_M = 15.0
+_JOIN_M = 1.6
+_KERB_ROOM_M = 0.7
+_BACK_ROOM_M = 0.55
+_OFFSETS_M = ((_NARROWEST_M, 1.2), (2.05, 1.35), (2.4, 1.35), (3.1, 2.05), (8.0, 5.3))
+"""For each width of pavement, from the kerb to the walkway. From 2.4 m on there is room for doorsteps behind it."""
+_LONGEST_APPROACH_M = 6.0
+
+
+def lay_walkways(ground: Ground) -> tuple[np.ndarray, ...]:
+    """Paths (N, 3) along the pavements, behind the strip where the street furniture stands."""
+    paved = [side for side in ground.roadsides if side.pavement_width_m >= _NARROWEST_M and not side.enclosed]
+    walkable = ground.reserved.buffer(-_BACK_ROOM_M, quad_segs=2) - ground.carriageway.buffer(_KERB_ROOM_M, quad_segs=2)
+    paths = [path for chain in _chains(paved) for path in _paths(chain, walkable)]
+    return tuple(path for path in paths if stations_m(path)[-1] > _SHORTEST_M)
+
+
+def served_crossings(ground: Ground, walkways_m: tuple[np.ndarray, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The crossings (C, 2, 3) with a walkway at both ends, and the ways (2 C, 2, 3) from those ends to it."""
+    if not walkways_m:
+        return np.empty((0, 2, 3)), np.empty((0, 2, 3))
+    points_m = np.concatenate(walkways_m)
+    distances_m, nearest = KDTree(points_m).query(ground.crossings_m.reshape(-1, 2, 3))
+    served = (distances_m < _LONGEST_APPROACH_M).all(axis=1)
+    crossings_m = ground.crossings_m.reshape(-1, 2, 3)[served]
+    return crossings_m, np.stack([crossings_m, points_m[nearest[served]]], axis=2).reshape(-1, 2, 3)
+
+
+def _chains(roadsides: list[Roadside]) -> list[list[Roadside]]:
+    """Roadsides that follow on from one another."""
+    if not roadsides:
+        return []
+    gaps_m, nearest = KDTree([side.kerb_m[0] for side in roadsides]).query([side.kerb_m[-1] for side in roadsides])
+    successor = {index: int(nearest[index]) for index in range(len(roadsides)) if gaps_m[index] < _JOIN_M}
+    followers = set(successor.values())
+    chains, unused = [], set(range(len(roadsides)))
+    for index in sorted(unused, key=lambda index: (index in followers, index)):
+        chain = []
+        while index in unused:
+            unused.remove(index)
+            chain.append(roadsides[index])
+            index = successor.get(index, -1)
+        if chain:
+            chains.append(chain)
+    return chains
+
+
+def _paths(chain: list[Roadside], walkable: shapely.Geometry) -> list[np.ndarray]:
+    kerb = np.concatenate([np.insert(side.kerb_m, 3, side.pavement_width_m, axis=1) for side in chain])
+    closed = np.linalg.norm(kerb[0, :3] - kerb[-1, :3]) < _JOIN_M and stations_m(kerb)[-1] > _SHORTEST_M
+    kerb = stretch(np.vstack([kerb, kerb[:1]]))[:-1] if closed else stretch(kerb)
+    mode = "wrap" if closed else "nearest"
+    forward = headings(np.vstack([kerb[-1:], kerb, kerb[:1]])[:, :3])[1:-1] if closed else headings(kerb[:, :3])
+    widths_m = np.minimum(kerb[:, 3], gaussian_filter1d(kerb[:, 3], 4, mode=mode))
+    offsets_m = np.interp(widths_m, *np.transpose(_OFFSETS_M))
+    path_m = gaussian_filter1d(kerb[:, :3] + offsets_m[:, None] * rightward(forward), 1.0, axis=0, mode=mode)
+    clear = shapely.contains_xy(walkable, path_m[:, :2])
+    if closed and clear.all():
+        return [stretch(np.vstack([path_m, path_m[:1]]))]
+    return [stretch(path_m[run][2:-2]) for run in runs(clear) if clear[run.start] and run.stop - run.start > 8]

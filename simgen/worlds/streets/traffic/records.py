@@ -1,0 +1,134 @@
+"""The arrays that the traffic kernels step.
+
+Each actor follows a route of evenly spaced nodes, numbered from 0 and kept in a ring. In order along the route:
+``place`` (where it is) <= ``free`` (nobody is in the way) <= ``claimed`` (its turn is booked) < ``posed`` < ``traced``.
+"""
+
+import numpy as np
+
+from simgen.compute.jit import subkernel
+
+TICK_S = 0.1
+
+CAR, LARGE, PERSON = range(3)
+"""Classes of actor. Each has its own share of the paths."""
+CLASS_OF = {"hatchback": CAR, "saloon": CAR, "suv": CAR, "van": CAR, "truck": LARGE, "bus": LARGE, "person": PERSON}
+BIGGEST = ("van", "bus", "person")
+"""The biggest kind in each class."""
+
+SMOOTHING_NODES = 7
+"""A pose is a weighted mean over this many nodes each way."""
+LONGEST_RUN_NODES = 200
+"""The longest way without a place to stop that is claimed in one piece."""
+DRAWS = 127
+LEVEL_GAP_M = 4.0
+"""Bodies further apart than this in height are on different levels."""
+
+POINT = np.dtype(
+    [
+        ("centre_m", "f8", 3),
+        ("limit_m_s", "f8"),  # 0 just before a dead end
+        ("appeal", "f8", 3),  # by class: the odds of going this way at a fork; 0 bars it
+        ("first_edge", "i8"),
+        ("edges", "i8"),
+        ("may_stop", "u1", 3),  # by class: a body standing here holds up only those behind it
+    ],
+    align=True,
+)
+
+BOX = [
+    ("x", "f8"),
+    ("y", "f8"),
+    ("z", "f8"),
+    ("cos", "f4"),
+    ("sin", "f4"),
+    ("half_length", "f4"),
+    ("half_width", "f4"),
+]
+"""A rectangle seen from above, in metres."""
+
+NODE = np.dtype(
+    [
+        *BOX,  # holds the body while it is within half a step of this node
+        ("yaw", "f8"),  # never wrapped
+        ("turn", "i8"),  # of two overlapping claims, the lower goes first
+        ("on_path_m", "f8", 3),
+        ("pitch", "f4"),
+        ("speed_m_s", "f4"),
+        ("offset_m", "f4"),  # along the edge from one point to the next
+        ("point", "i4"),
+        ("next_point", "i4"),
+        ("may_stop", "?"),
+    ],
+    align=True,
+)
+
+ACTOR = np.dtype(
+    [
+        ("group", "i8"),  # CAR, LARGE or PERSON
+        ("length_m", "f8"),
+        ("width_m", "f8"),
+        ("margin_m", "f8"),
+        ("step_m", "f8"),  # between nodes
+        ("weights", "f8", SMOOTHING_NODES + 1),  # by distance in nodes
+        ("pace", "f8"),  # the free speed is the lower of this share of the limit and the top speed
+        ("top_speed_m_s", "f8"),
+        ("speeding_up_m_s2", "f8"),
+        ("braking_m_s2", "f8"),
+        ("cornering_m_s2", "f8"),
+        ("headway_s", "f8"),
+        ("foresight_m", "f8"),  # claimed beyond the braking distance
+        ("pause_s", "f8"),  # a person stands this long, then walks for stroll_s
+        ("stroll_s", "f8"),
+        ("ordered_m_s", "f8"),  # a script's speed, in force while ordered_braking_m_s2 is above 0
+        ("ordered_braking_m_s2", "f8"),
+        ("draws", "f8", DRAWS),  # uniform numbers, used in turn at forks
+        ("forks", "i8"),
+        ("place", "f8"),
+        ("free", "i8"),
+        ("claimed", "i8"),
+        ("posed", "i8"),
+        ("traced", "i8"),
+        ("ahead", "i8"),  # the actor in the way just beyond free, or -1
+        ("speed_m_s", "f8"),
+        ("acceleration_m_s2", "f8"),
+        ("rest_s", "f8"),  # stands while this is above 0
+        ("refused_s", "f8"),  # how long it has failed to claim more
+        ("urged", "?"),  # its claim ends in the way of another's
+        ("placed", "?"),
+    ],
+    align=True,
+)
+
+
+@subkernel
+def node_at(route: np.ndarray, number: int) -> np.void:
+    """The ring's length is a power of two."""
+    return route[number & (len(route) - 1)]
+
+
+@subkernel
+def nearest_node(actor: np.void) -> int:
+    return int(actor["place"] + 0.5)
+
+
+@subkernel
+def overlap(a: np.void, b: np.void) -> bool:
+    """Whether two boxes on the same level meet: no side of either separates them."""
+    dx, dy = b["x"] - a["x"], b["y"] - a["y"]
+    cos = abs(a["cos"] * b["cos"] + a["sin"] * b["sin"])
+    sin = abs(a["cos"] * b["sin"] - a["sin"] * b["cos"])
+    a_long, a_wide, b_long, b_wide = a["half_length"], a["half_width"], b["half_length"], b["half_width"]
+    return (
+        (abs(b["z"] - a["z"]) < LEVEL_GAP_M)
+        & (abs(dx * a["cos"] + dy * a["sin"]) < a_long + b_long * cos + b_wide * sin)
+        & (abs(dy * a["cos"] - dx * a["sin"]) < a_wide + b_long * sin + b_wide * cos)
+        & (abs(dx * b["cos"] + dy * b["sin"]) < b_long + a_long * cos + a_wide * sin)
+        & (abs(dy * b["cos"] - dx * b["sin"]) < b_wide + a_long * sin + a_wide * cos)
+    )
+
+
+@subkernel
+def alignment(a: np.void, b: np.void) -> float:
+    """The cosine of the angle between two boxes' headings."""
+    return a["cos"] * b["cos"] + a["sin"] * b["sin"]

@@ -1,0 +1,123 @@
+"""Everything that moves in a clip, as a function of time."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from simgen.scenario.clip import Clip
+from simgen.scenario.script import Script
+from simgen.worlds.streets.town.town import Town
+from simgen.worlds.streets.traffic.directing import Replay
+from simgen.worlds.streets.traffic.driving import PITCH, TRAVELLED, YAW, X, Z
+from simgen.worlds.streets.traffic.records import TICK_S
+from simgen.worlds.streets.traffic.ride import Ride, settled_lean
+from simgen.worlds.streets.traffic.street import FIRST_TICK, Street
+
+LOOK_BACK_S = 0.5
+_ROUNDING_S = 1e-9
+_KEPT_TICKS = round(LOOK_BACK_S / TICK_S) + 2
+
+
+@dataclass(frozen=True)
+class TrafficState:
+    world_from_actor: np.ndarray
+    """float64 (A, 4, 4): x forward, y left, z up, from the ground under the centre. Vehicles pitch with the road."""
+    travelled_m: np.ndarray
+    """(A,): ground covered, counted from a different number for each actor so that people are out of step."""
+    speed_m_s: np.ndarray
+    """(A,)."""
+    world_from_rig: np.ndarray
+    """(4, 4): the array's centre, in OpenCV's camera axes."""
+    present: int
+    """The actors from this number on are a script's, and have yet to appear."""
+
+
+class Traffic:
+    """The camera vehicle (actor 0), other vehicles, people, and lastly those that a script spawns.
+
+    They are stepped on a fixed clock, as far as asked, and a cubic B-spline runs through the ticks.
+    """
+
+    kinds: tuple[str, ...]
+    """A key of ``SIZES_M`` for each actor."""
+    regions_m: tuple[np.ndarray, ...]
+    """The lane points (N, 3) of each of the map's nine regions."""
+    attributes: dict[str, Any]
+    """What a script did."""
+
+    def __init__(self, town: Town, clip: Clip, script: Script | None = None) -> None:
+        self._street = street = Street(town, clip)
+        self._replay = Replay(town, street, clip, script) if script else None
+        self._entrances = self._replay.entrances if self._replay else []
+        self.attributes = self._replay.attributes if self._replay else {}
+        self.kinds = street.kinds + tuple(entrance.kind for entrance in self._entrances)
+        self.regions_m = street.regions_m
+        self._ride = Ride(clip.mount, street.rng("shake"))
+        self._lean_rad = np.zeros(2)
+        self._recent: deque[np.ndarray] = deque(maxlen=4)
+        self._splines: deque[np.ndarray] = deque(maxlen=_KEPT_TICKS)
+        self._keep_tick()
+
+    def at(self, t_s: float) -> TrafficState:
+        """The state at any time that is at most ``LOOK_BACK_S`` before the latest time asked for.
+
+        Before the first tick everything keeps the velocity that it has then, which is enough for sensors to settle on.
+        """
+        tick = max(math.floor(t_s / TICK_S), FIRST_TICK + 1)
+        while self._street.tick < tick + 2:
+            self._step()
+        age = self._street.tick - 2 - tick
+        if age >= len(self._splines):
+            raise ValueError(f"traffic at {t_s} s is no longer known")
+        c0, c1, c2, c3 = self._splines[-1 - age]
+        u = t_s / TICK_S - tick
+        u, before = max(u, 0), min(u, 0)
+        values = c0 + u * (c1 + u * (c2 + u * c3))
+        values[:-2] += before * c1[:-2]
+        now = values[:-2].reshape(-1, len(self.kinds))
+        travel = slice(-2 - len(self.kinds), -2)
+        speed_m_s = np.maximum(c1[travel] + u * (2 * c2[travel] + 3 * u * c3[travel]), 0) / TICK_S
+        world_from_actor = _matrices(now)
+        world_from_rig = world_from_actor[0] @ self._ride.vehicle_from_rig(t_s, float(speed_m_s[0]), values[-2:])
+        waiting = sum(entrance.tick * TICK_S > max(t_s, 0) + _ROUNDING_S for entrance in self._entrances)
+        return TrafficState(world_from_actor, now[TRAVELLED], speed_m_s, world_from_rig, len(self.kinds) - waiting)
+
+    def _step(self) -> None:
+        yaw = self._street.snapshot[YAW, 0]
+        self._street.step()
+        if self._replay:
+            self._replay.step()
+        camera = self._street.actors[0]
+        leftward_m_s2 = camera["speed_m_s"] * (self._street.snapshot[YAW, 0] - yaw) / TICK_S
+        # The drive begins under way, so the body has already settled.
+        step_s = math.inf if len(self._recent) == 1 else TICK_S
+        self._lean_rad = settled_lean(self._lean_rad, camera["acceleration_m_s2"], leftward_m_s2, step_s)
+        if len(self._recent) == 1:
+            self._recent[0][-2:] = self._lean_rad
+        self._keep_tick()
+
+    def _keep_tick(self) -> None:
+        """Add a piece of spline. It is made of differences, so that whatever stands still is exactly still."""
+        street = self._street
+        waiting = [entrance.pose_before(street.tick) for entrance in self._entrances if entrance.tick > street.tick]
+        self._recent.append(np.concatenate([np.column_stack([street.snapshot, *waiting]).ravel(), self._lean_rad]))
+        if len(self._recent) == self._recent.maxlen:
+            a, b, c = np.diff(self._recent, axis=0)
+            self._splines.append(
+                np.array([self._recent[1] + (b - a) / 6, (a + b) / 2, (b - a) / 2, (a - 2 * b + c) / 6])
+            )
+
+
+def _matrices(snapshot: np.ndarray) -> np.ndarray:
+    cos_yaw, sin_yaw = np.cos(snapshot[YAW]), np.sin(snapshot[YAW])
+    cos_pitch, sin_pitch = np.cos(snapshot[PITCH]), np.sin(snapshot[PITCH])
+    matrices = np.zeros((snapshot.shape[1], 4, 4))
+    matrices[:, 0, 0], matrices[:, 1, 0], matrices[:, 2, 0] = cos_yaw * cos_pitch, sin_yaw * cos_pitch, sin_pitch
+    matrices[:, 0, 1], matrices[:, 1, 1] = -sin_yaw, cos_yaw
+    matrices[:, 0, 2], matrices[:, 1, 2], matrices[:, 2, 2] = -cos_yaw * sin_pitch, -sin_yaw * sin_pitch, cos_pitch
+    matrices[:, :3, 3] = snapshot[X : Z + 1].T
+    matrices[:, 3, 3] = 1
+    return matrices
