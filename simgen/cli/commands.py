@@ -6,10 +6,22 @@ import typer
 from typer import Option
 from typer.core import TyperGroup
 
-from simgen.cli import converting, evaluating, exporting, generating, importing, inspecting, publishing, training
+from simgen.cli.convert import convert
+from simgen.cli.eval import eval_
+from simgen.cli.export import export
+from simgen.cli.import_ import import_
+from simgen.cli.infer import infer
+from simgen.cli.info import info
+from simgen.cli.publish import publish
+from simgen.cli.run import doctor, maps, run, scenarios
+from simgen.cli.train import train
+from simgen.cli.verify import verify
+from simgen.cli.view import view
 from simgen.errors import InputError, nearest
 from simgen.version import __version__
 
+COMMANDS = (run, maps, scenarios, doctor, info, verify, view, convert, train, infer, eval_, import_, export, publish)
+"""In the order of ``simgen --help``. A function's name is the command's, and its docstring is the command's help."""
 EXAMPLES = {
     "run": "simgen run demo --set rig.rows=3 --out data/three-rows",
     "info": "simgen info data/demo",
@@ -59,8 +71,7 @@ def _simgen(
     """Make light-field event-camera data sets. Start with `simgen run demo`."""
 
 
-for module in (generating, inspecting, converting, training, evaluating, importing, exporting, publishing):
-    for command in module.COMMANDS:
-        name = command.__name__.removesuffix("_")
-        epilog = f"\b\nExample: {EXAMPLES[name]}" if name in EXAMPLES else None  # \b keeps the line whole.
-        app.command(name, short_help=command.__doc__, epilog=epilog)(command)
+for command in COMMANDS:
+    name = command.__name__.removesuffix("_")
+    epilog = f"\b\nExample: {EXAMPLES[name]}" if name in EXAMPLES else None  # \b keeps the line whole.
+    app.command(name, short_help=command.__doc__, epilog=epilog)(command)

@@ -5,7 +5,7 @@ import shlex
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -26,3 +26,24 @@ def suggest(*arguments: object) -> None:
 def print_table(rows: Mapping[str, str]) -> None:
     width = max(map(len, rows)) + 2
     print("\n".join(f"{name:<{width}}{text}" for name, text in rows.items()))
+
+
+def is_benchmark(path: Path) -> bool:
+    from simgen.dataset.format.layout import manifest_path
+
+    if not path.is_dir() or manifest_path(path).exists():
+        return False
+    from simgen import lightfield  # Only now, since it is slow to import.
+
+    return lightfield.is_benchmark(path)
+
+
+def inferred_results(path: Path) -> list[Any]:
+    """What ``infer`` has written there, unless it is a data set or a shard."""
+    from simgen.dataset.format.layout import manifest_path
+
+    if manifest_path(path).exists() or (path.is_file() and "counts" not in path.name):
+        return []
+    from simgen.lightfield.inferred import find_inferred  # Only now, since it is slow to import.
+
+    return find_inferred(path)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from simgen.scenario.clip import Mount, Sampling
-from simgen.scenario.spans import Span, within
+from simgen.scenario.ranges import Range, within
 
 RATE_HZ = 200.0
 LOWEST_RATE_HZ = 10.0
@@ -24,7 +24,7 @@ MAX_FALSE_EVENT_RATE_HZ = 0.5
 ANY_EVENT_RATE_HZ = 1e6
 
 
-def _no_range(stops: Span | str) -> float | str:
+def _no_range(stops: Range | str) -> float | str:
     if isinstance(stops, tuple):
         raise ValueError("must be a number or auto")
     return stops
@@ -63,7 +63,7 @@ def with_defaults(given: dict[str, Any]) -> dict[str, Any]:
     return given | sections
 
 
-def check_scene(labels: Iterable[str], shake: Span, key_frame_rate_hz: float) -> None:
+def check_scene(labels: Iterable[str], shake: Range, key_frame_rate_hz: float) -> None:
     if key_frame_rate_hz > HIGHEST_RATE_HZ:
         raise ValueError(f"frames.rate_hz may be {HIGHEST_RATE_HZ:g} at most in CARLA")
     if "flow" in labels:

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from simgen.errors import InputError, nearest
 from simgen.parsing import echo, read_small_file
 from simgen.paths import expanded
-from simgen.scenario.entries import Entry, read_assignment, read_document, read_value
+from simgen.scenario.keys import Entry, read_assignment, read_document, read_value
 from simgen.scenario.script import Script, read_script
 from simgen.scenario.settings import ALTERNATIVES, KEYS, Settings
 from simgen.scenario.splits import SPLITS

@@ -7,13 +7,13 @@ from typing import Literal
 from simgen.rig import Rig
 from simgen.scenario.carla import LOG_EPS
 from simgen.scenario.clip import CarlaClip, Clip, Dvs, Mount, Sampling, TrafficLoad, Weather
+from simgen.scenario.ranges import Range, draw
 from simgen.scenario.settings import Settings
-from simgen.scenario.spans import Span, draw
 from simgen.seeds import stream
 
 _US_PER_S = 1_000_000
 _UNUSUAL_SHARE = 0.15
-_MIXED: dict[str, tuple[Span, Span]] = {
+_MIXED: dict[str, tuple[Range, Range]] = {
     "weather.visibility_m": ((2500.0, 8000.0), (100.0, 400.0)),
     "weather.wetness": (0.0, (0.4, 1.0)),
 }
@@ -37,11 +37,11 @@ def key_frame_times_us(duration_us: int, rate_hz: float) -> Iterator[int]:
 def _plan_clip(settings: Settings, map_name: str, split: str, region: int) -> Clip:
     def drawn(key: str) -> float:
         section, name = key.split(".")
-        span: Span | Literal["mixed"] = getattr(getattr(settings, section), name)
-        if isinstance(span, float):
-            return span
+        value_range: Range | Literal["mixed"] = getattr(getattr(settings, section), name)
+        if isinstance(value_range, float):
+            return value_range
         rng = stream(settings.seed, map_name, region, key)
-        return draw(_MIXED[key][rng.random() < _UNUSUAL_SHARE] if span == "mixed" else span, rng)
+        return draw(_MIXED[key][rng.random() < _UNUSUAL_SHARE] if value_range == "mixed" else value_range, rng)
 
     def section(name: str) -> dict[str, float]:
         return {key: drawn(f"{name}.{key}") for key, value in getattr(settings, name) if value is not None}

@@ -10,8 +10,8 @@ from simgen.errors import InputError
 from simgen.scenario import carla
 from simgen.scenario.carla import CarlaSettings
 from simgen.scenario.clip import Mount, Sampling
+from simgen.scenario.ranges import Range, within
 from simgen.scenario.sensor import MAX_THRESHOLD, MIN_THRESHOLD, SensorSettings
-from simgen.scenario.spans import Span, within
 from simgen.scenario.splits import Split, town_of
 
 Label = Literal["depth", "semantic", "instance", "flow"]
@@ -26,7 +26,7 @@ _HEADROOM_M = 4.2
 _DIP_M = 0.09
 """The most that the body's lean lowers a camera, at ``mount.shake`` 1."""
 
-_Threshold = Annotated[Span, within(MIN_THRESHOLD, MAX_THRESHOLD, either_sign=True)]
+_Threshold = Annotated[Range, within(MIN_THRESHOLD, MAX_THRESHOLD, either_sign=True)]
 
 
 class _Section(BaseModel):
@@ -58,8 +58,8 @@ class RigSettings(_Section):
     width: int = Field(default=346, ge=8, le=_MOST_PIXELS_A_SIDE)
     height: int = Field(default=260, ge=8, le=_MOST_PIXELS_A_SIDE)
     fov_deg: float = Field(default=70.0, ge=5, le=150)
-    baseline_m: Annotated[Span, within(0.0001, 2)] | None = (0.03, 0.09)
-    aperture_m: Annotated[Span, within(0.001, 4)] | None = None
+    baseline_m: Annotated[Range, within(0.0001, 2)] | None = (0.03, 0.09)
+    aperture_m: Annotated[Range, within(0.001, 4)] | None = None
 
     @model_validator(mode="after")
     def _need_corners(self) -> Self:
@@ -69,9 +69,9 @@ class RigSettings(_Section):
 
     @property
     def widest_baseline_m(self) -> float:
-        span = self.baseline_m or self.aperture_m or 0.0
+        value_range = self.baseline_m or self.aperture_m or 0.0
         steps = 1 if self.baseline_m else max(self.rows, self.cols) - 1
-        return _ends(span)[-1] / steps
+        return _ends(value_range)[-1] / steps
 
 
 class ClipSensorSettings(SensorSettings):
@@ -103,24 +103,24 @@ class FrameSettings(_Section):
 
 
 class MountSettings(_Section):
-    forward_m: Annotated[Span, within(-2.5, 2.5)] = Mount.forward_m
-    height_m: Annotated[Span, within(0.2, 4)] = Mount.height_m
-    pitch_deg: Annotated[Span, within(-90, 90)] = Mount.pitch_deg
-    yaw_deg: Annotated[Span, within(-180, 180)] = Mount.yaw_deg
-    shake: Annotated[Span, within(0, 5)] = Mount.shake
+    forward_m: Annotated[Range, within(-2.5, 2.5)] = Mount.forward_m
+    height_m: Annotated[Range, within(0.2, 4)] = Mount.height_m
+    pitch_deg: Annotated[Range, within(-90, 90)] = Mount.pitch_deg
+    yaw_deg: Annotated[Range, within(-180, 180)] = Mount.yaw_deg
+    shake: Annotated[Range, within(0, 5)] = Mount.shake
 
 
 class WeatherSettings(_Section):
-    time_of_day_h: Annotated[Span, within(6, 18)] = (8.0, 16.5)
-    cloudiness: Annotated[Span, within(0, 1)] = (0.0, 0.7)
-    visibility_m: Annotated[Span | Literal["mixed"], within(20, 100_000, word="mixed")] = "mixed"
-    wetness: Annotated[Span | Literal["mixed"], within(0, 1, word="mixed")] = "mixed"
+    time_of_day_h: Annotated[Range, within(6, 18)] = (8.0, 16.5)
+    cloudiness: Annotated[Range, within(0, 1)] = (0.0, 0.7)
+    visibility_m: Annotated[Range | Literal["mixed"], within(20, 100_000, word="mixed")] = "mixed"
+    wetness: Annotated[Range | Literal["mixed"], within(0, 1, word="mixed")] = "mixed"
 
 
 class TrafficSettings(_Section):
-    vehicles: Annotated[Span, within(0, 4)] = (0.6, 1.4)
-    walkers: Annotated[Span, within(0, 4)] = (0.6, 1.4)
-    speed_m_s: Annotated[Span, within(0, 40)] | None = None
+    vehicles: Annotated[Range, within(0, 4)] = (0.6, 1.4)
+    walkers: Annotated[Range, within(0, 4)] = (0.6, 1.4)
+    speed_m_s: Annotated[Range, within(0, 40)] | None = None
 
 
 class Settings(_Section):
@@ -213,8 +213,8 @@ class Settings(_Section):
         return self
 
 
-def _ends(span: Span) -> tuple[float, ...]:
-    return span if isinstance(span, tuple) else (span,)
+def _ends(value_range: Range) -> tuple[float, ...]:
+    return value_range if isinstance(value_range, tuple) else (value_range,)
 
 
 def _names(given: Any) -> list[str]:

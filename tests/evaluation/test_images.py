@@ -173,7 +173,7 @@ def test_runs_are_loaded_with_their_options_and_told_apart(data, tmp_path, capsy
     calls = []
     models = SimpleNamespace(load_method=lambda path, **options: calls.append((path, options)) or Model())
     monkeypatch.setitem(sys.modules, "lfgen_models", models)
-    monkeypatch.setattr("simgen.cli.evaluating.require_extra", lambda *_: None)
+    monkeypatch.setattr("simgen.cli.eval.require_extra", lambda *_: None)
     runs = [tmp_path / "old/run", tmp_path / "new/run"]
     for folder in runs:
         folder.mkdir(parents=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from simgen.errors import InputError
 from simgen.exchange.recording import MAX_SIDE_PX, Size
-from simgen.scenario.entries import read_assignment
+from simgen.scenario.keys import read_assignment
 from simgen.scenario.loading import load_scenario
 from simgen.scenario.settings import Settings
 

@@ -25,9 +25,9 @@ from simgen.exchange.video.footage import Footage, open_footage
 from simgen.exchange.video.options import VideoOptions
 from simgen.formatting import counted
 from simgen.scenario.clip import Sampling
+from simgen.scenario.ranges import draw
 from simgen.scenario.sensor import EIGHT_BIT_LOG_EPS
 from simgen.scenario.settings import Settings
-from simgen.scenario.spans import draw
 from simgen.seeds import derive_seed, stream
 from simgen.sensor import REVISION, Sensor, make_sensor
 from simgen.sensor.interpolation import InterpolatingSensor

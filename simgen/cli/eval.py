@@ -1,4 +1,4 @@
-"""The command that scores methods."""
+"""``simgen eval``: score models, baselines and folders of results."""
 
 import math
 import sys
@@ -119,6 +119,3 @@ def _window_count(text: str) -> int | None:
     if text != "all" and not (text.isdecimal() and int(text)):
         raise InputError(f"--windows takes a number from 1, or all, not {text!r}")
     return None if text == "all" else int(text)
-
-
-COMMANDS = (eval_,)

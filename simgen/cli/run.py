@@ -152,6 +152,3 @@ def _check_gpus(farm: "Farm") -> list[str]:
         print_table({str(gpu): "WRONG" if fault else "ok: it agrees with the CPU"})
         faults += [fault] if fault else []
     return faults
-
-
-COMMANDS = (run, maps, scenarios, doctor)

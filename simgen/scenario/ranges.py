@@ -7,13 +7,13 @@ import numpy as np
 from pydantic import GetPydanticSchema, TypeAdapter, ValidationError
 from pydantic_core import core_schema
 
-Span = float | tuple[float, float]
+Range = float | tuple[float, float]
 
 _NUMBER = TypeAdapter(float, config={"allow_inf_nan": False})
 
 
 def within(low: float, high: float, *, word: str | None = None, either_sign: bool = False) -> GetPydanticSchema:
-    """Annotates a ``Span`` that lies from ``low`` to ``high``, or is ``word``.
+    """Annotates a ``Range`` that lies from ``low`` to ``high``, or is ``word``.
 
     Spellings with one meaning give one value: a range is sorted, and one with equal ends becomes a number.
     """
@@ -21,15 +21,15 @@ def within(low: float, high: float, *, word: str | None = None, either_sign: boo
     return GetPydanticSchema(lambda *_: core_schema.no_info_plain_validator_function(check))
 
 
-def draw(span: Span, rng: np.random.Generator) -> float:
+def draw(value_range: Range, rng: np.random.Generator) -> float:
     """A number as it is, or a uniform draw from a range."""
-    if not isinstance(span, tuple):
-        return span
+    if not isinstance(value_range, tuple):
+        return value_range
     # Plain float arithmetic, since a compiler may fuse that of rng.uniform and a plan must be the same everywhere.
-    return span[0] + (span[1] - span[0]) * rng.random()
+    return value_range[0] + (value_range[1] - value_range[0]) * rng.random()
 
 
-def _check(value: Any, *, low: float, high: float, word: str | None, either_sign: bool) -> Span | str:
+def _check(value: Any, *, low: float, high: float, word: str | None, either_sign: bool) -> Range | str:
     if word is not None and value == word:
         return word
     ends = value if isinstance(value, list | tuple) and len(value) == 2 else [value]

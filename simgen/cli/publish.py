@@ -1,4 +1,4 @@
-"""The command that writes a card and uploads."""
+"""``simgen publish``: write a card for a folder, and upload it to the Hugging Face Hub."""
 
 from pathlib import Path
 from typing import Annotated
@@ -39,6 +39,3 @@ def publish(
     )
     if not repo:
         suggest("publish", folder, "--repo", "OWNER/NAME")
-
-
-COMMANDS = (publish,)

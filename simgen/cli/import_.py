@@ -1,4 +1,4 @@
-"""The command that brings recordings and videos in."""
+"""``simgen import``: make a shard from real recordings or from videos."""
 
 import gc
 import re
@@ -164,6 +164,3 @@ def _pair(option: str, text: str) -> tuple[int, int]:
     if not (found := re.fullmatch(r"\s*([0-9]{1,6})\s*[xX,\N{MULTIPLICATION SIGN}]\s*([0-9]{1,6})\s*", text)):
         raise InputError(f"{option} {text}: write two whole numbers with an x between them")
     return int(found[1]), int(found[2])
-
-
-COMMANDS = (import_,)

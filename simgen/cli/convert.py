@@ -1,4 +1,4 @@
-"""The command that makes benchmarks."""
+"""``simgen convert``: make a super-resolution benchmark from light fields, or shear event clips."""
 
 import sys
 from collections.abc import Mapping
@@ -91,6 +91,3 @@ def _shear_clips(
     shears_px = lightfield.Recipe().changed(shears=shears).shears
     clips = lightfield.shear_clips(sources, out, shears_px, fill, splits=splits, workers=workers, progress=True)
     print(f"{out}: sheared clips: {len(clips)}")
-
-
-COMMANDS = (convert,)

@@ -1,4 +1,4 @@
-"""The command that takes data out to other tools."""
+"""``simgen export``: write clips in other tools' formats."""
 
 import json
 import re
@@ -47,6 +47,3 @@ def _views(text: str) -> list[tuple[int, int]]:
         if rows and cols:
             return [(u, v) for u in rows for v in cols]
     raise InputError(f"--view {text}: write ROW,COL from 0, such as 2,2, or a block such as 1..3,1..3")
-
-
-COMMANDS = (export,)
