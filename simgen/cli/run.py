@@ -94,7 +94,7 @@ def maps(
     ] = None,
 ) -> None:
     """List the built-in maps, or a CARLA server's, and their splits."""
-    from simgen.runner.maps import listed, server_maps
+    from simgen.worlds.maps import listed, server_maps
     from simgen.worlds.streets.maps import MAPS
 
     found, note = server_maps(listed(carla)) if carla else (list(MAPS), None)
@@ -117,7 +117,7 @@ def doctor(carla: Servers = None, carla_launch: Launcher = None, device: OnDevic
     """Show what is installed and what this machine offers, or check a short clip from each CARLA server or GPU."""
     if carla or carla_launch or gpus or device != "cpu":
         from simgen.runner.farm import open_farm
-        from simgen.runner.maps import listed
+        from simgen.worlds.maps import listed
 
         with open_farm(None, listed(carla or []), carla_launch, listed(gpus or []), None, device) as farm:
             faults = _check_gpus(farm) if farm.gpus else _check_servers(farm)

@@ -22,7 +22,7 @@ def verify(
     from simgen.dataset.read.hub import whole_path
     from simgen.dataset.summary import shortfall_notes
     from simgen.dataset.verify import Findings, examine
-    from simgen.runner.remedies import advice, leave_notes
+    from simgen.runner.folder.repair import advice, leave_notes
 
     share, progress = Part.parse(part), partial(tqdm, unit="file", leave=False, disable=None, file=sys.stderr)
     path, notes = whole_path(path), []

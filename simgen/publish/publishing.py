@@ -26,7 +26,7 @@ from simgen.publish.privacy import Screen
 from simgen.publish.runs import RUN_FILE, run_content
 from simgen.publish.scenes import benchmark_content
 from simgen.publish.terms import check_statements, settle_terms
-from simgen.runner.maps import listed
+from simgen.worlds.maps import listed
 
 _PART_CARD = "card-of-part"
 """In the work folder: the card of an upload that covers less than the folder's own card."""

@@ -6,7 +6,7 @@ import uuid
 
 from simgen.dataset.info.run_status import RunningClip, RunNote, write_run_note
 from simgen.runner.backlog import Backlog
-from simgen.runner.planning import RunPlan
+from simgen.runner.plan.run_plan import RunPlan
 from simgen.runner.process import Report
 from simgen.runner.progress import is_pace_known
 

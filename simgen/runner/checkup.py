@@ -9,7 +9,7 @@ from pathlib import Path
 from simgen.errors import InputError, SimgenError
 from simgen.runner.farm import Farm
 from simgen.runner.gpus import SIMULATOR, Gpu
-from simgen.runner.planning import Choice, plan_run
+from simgen.runner.plan.run_plan import Choice, plan_run
 from simgen.runner.process import GpuError, Order, run_in_process
 from simgen.runner.selfcheck import check_gpu
 from simgen.runner.servers import Server

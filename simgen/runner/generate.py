@@ -13,16 +13,16 @@ from simgen.errors import InputError, SimgenError
 from simgen.formatting import counted, duration_text, size_text
 from simgen.runner.claims import Claims
 from simgen.runner.farm import open_farm
-from simgen.runner.folder import prepare_folder
-from simgen.runner.maps import listed
+from simgen.runner.folder.prepare import prepare_folder
 from simgen.runner.outcome import Outcome
-from simgen.runner.planning import Choice, RunPlan, plan_run
+from simgen.runner.plan.report import describe_plan, is_first_use
+from simgen.runner.plan.run_plan import Choice, RunPlan, plan_run
 from simgen.runner.progress import Progress, warn
-from simgen.runner.report import describe_plan, is_first_use
 from simgen.runner.selfcheck import check_gpus
 from simgen.runner.tidying import tidy
 from simgen.scenario.loading import DEFAULT_SCENARIO, Scenario, load_scenario
 from simgen.worlds.interface import World
+from simgen.worlds.maps import listed
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from simgen.dataset.write.atomic import sha256_of
 from simgen.dataset.write.shard_writer import ShardWriter
 from simgen.errors import SimgenError
 from simgen.events import Events
-from simgen.runner.folder import clip_record
+from simgen.runner.folder.prepare import clip_record
 from simgen.runner.job import Job, manifest_of
 from simgen.scenario.clip import Clip, Sampling
 from simgen.scenario.plan import key_frame_times_us

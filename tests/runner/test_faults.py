@@ -16,7 +16,7 @@ import simgen
 from simgen.dataset.verify import verify
 from simgen.runner import machine, supervisor
 from simgen.runner.farm import Farm
-from simgen.runner.planning import Choice, plan_run
+from simgen.runner.plan.run_plan import Choice, plan_run
 from simgen.runner.record import record_clip
 from tests.carla_server import StandIn, free_port
 from tests.runner.fake_world import wait_for

@@ -9,7 +9,7 @@ pytest.importorskip("numba_cuda")
 import simgen
 from simgen.dataset.verify import verify
 from simgen.runner.farm import Farm
-from simgen.runner.planning import plan_run
+from simgen.runner.plan.run_plan import plan_run
 from simgen.runner.record import record_clip
 from tests.contract.shards import contents
 from tests.runner.corner_world import KEYS, CornerWorld

@@ -16,7 +16,7 @@ from simgen import extras
 from simgen.dataset.verify import verify
 from simgen.runner import cluster, gpus, machine
 from simgen.runner.farm import Farm, open_farm
-from simgen.runner.planning import plan_run, worker_memory_bytes
+from simgen.runner.plan.run_plan import plan_run, worker_memory_bytes
 from simgen.runner.process import GpuError, Order, Report
 from tests.runner.fake_world import FakeDrive, FakeWorld
 from tests.runner.helpers import sets

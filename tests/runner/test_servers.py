@@ -13,8 +13,8 @@ import simgen
 from simgen.dataset.verify import verify
 from simgen.runner import servers
 from simgen.runner.farm import Farm
-from simgen.runner.folder import prepare_folder
-from simgen.runner.planning import plan_run
+from simgen.runner.folder.prepare import prepare_folder
+from simgen.runner.plan.run_plan import plan_run
 from simgen.worlds.carla.checkup import checkup_settings
 from simgen.worlds.carla.world import CarlaWorld
 from tests.runner.fake_world import wait_for

@@ -13,7 +13,7 @@ from simgen import load_scenario
 from simgen.events import Events
 from simgen.runner import record, trial
 from simgen.runner.farm import Farm
-from simgen.runner.planning import plan_run
+from simgen.runner.plan.run_plan import plan_run
 from tests.dataset.clips import part
 from tests.runner.corner_world import KEYS, CornerWorld
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import simgen.cli
 from simgen.runner import compiling, generate, record, supervisor  # noqa: F401
 from simgen.runner.farm import Farm
-from simgen.runner.planning import plan_run
+from simgen.runner.plan.run_plan import plan_run
 from tests.runner import forked  # noqa: F401
 from tests.runner.fake_world import TINY, FakeWorld
 

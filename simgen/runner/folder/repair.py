@@ -6,7 +6,7 @@ from pathlib import Path
 
 from simgen.dataset.info.run_status import write_note
 from simgen.dataset.verify import Findings
-from simgen.runner.revisions import version_needed
+from simgen.runner.folder.revisions import version_needed
 
 
 def leave_notes(root: Path, found: Findings) -> None:

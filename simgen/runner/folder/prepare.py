@@ -19,7 +19,7 @@ from simgen.dataset.format.manifest import (
 )
 from simgen.dataset.write.output_folder import check_output, claim_folder
 from simgen.errors import InputError
-from simgen.runner.revisions import check_revisions
+from simgen.runner.folder.revisions import check_revisions
 from simgen.scenario.clip import Clip
 from simgen.worlds.interface import MapInfo
 

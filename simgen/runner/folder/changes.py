@@ -11,7 +11,7 @@ from simgen.dataset.format import layout
 from simgen.dataset.format.equivalence import is_same_clip
 from simgen.dataset.format.manifest import Change, read_change
 from simgen.errors import InputError, SimgenError, nearest
-from simgen.runner.folder import Plans, clip_record
+from simgen.runner.folder.prepare import Plans, clip_record
 from simgen.scenario.clip import Clip
 from simgen.scenario.plan import plan_map
 from simgen.scenario.settings import Settings

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simgen.runner.map_costs import MAP_COSTS, MapCost
+from simgen.runner.plan.map_costs import MAP_COSTS, MapCost
 from simgen.scenario.clip import CarlaClip, Clip
 from simgen.scenario.settings import Settings
 from simgen.sensor.parameters import resolve_v2e

@@ -7,7 +7,7 @@ from simgen.cache import cache_folder
 from simgen.formatting import DAY_S, counted, duration_text, size_text
 from simgen.runner import machine
 from simgen.runner.gpus import SIMULATOR
-from simgen.runner.planning import RunPlan
+from simgen.runner.plan.run_plan import RunPlan
 from simgen.scenario.settings import Settings
 from simgen.scenario.splits import SPLITS
 

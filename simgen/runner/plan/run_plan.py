@@ -14,20 +14,21 @@ from simgen.dataset.info.run_status import read_notes
 from simgen.errors import InputError
 from simgen.formatting import size_text
 from simgen.paths import expanded
-from simgen.runner import estimate, machine
-from simgen.runner.changes import asked_changes, changed_clip, is_other_draw
+from simgen.runner import machine
 from simgen.runner.farm import Farm
-from simgen.runner.folder import Plans, check_folder, grown_plans, shard_of, standing_manifest
+from simgen.runner.folder.changes import asked_changes, changed_clip, is_other_draw
+from simgen.runner.folder.prepare import Plans, check_folder, grown_plans, shard_of, standing_manifest
+from simgen.runner.folder.revisions import check_revisions
 from simgen.runner.gpus import Gpu
 from simgen.runner.job import Job, manifest_of
-from simgen.runner.maps import check_overrides, find_maps, in_splits
-from simgen.runner.revisions import check_revisions
+from simgen.runner.plan import estimate
 from simgen.scenario.loading import Scenario
 from simgen.scenario.plan import plan_map
 from simgen.scenario.settings import Settings
 from simgen.worlds.carla.catalogue import drivable_maps
 from simgen.worlds.carla.reports import Pace
 from simgen.worlds.interface import Device
+from simgen.worlds.maps import check_overrides, find_maps, in_splits
 
 _BURST_BYTES = 4_000_000
 _MOST_THREADS_A_SERVER = 4
