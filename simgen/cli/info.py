@@ -38,7 +38,7 @@ def info(
 
         summary = summarise(path)
         if summary.clips_done < summary.clips_planned:
-            from simgen.runner.revisions import version_needed
+            from simgen.runner.folder.revisions import version_needed
 
             summary = replace(summary, version_needed=version_needed(path))
     print(summary.to_json() if as_json else summary.to_text())
