@@ -13,7 +13,7 @@ from simgen.render.shadows import draw_shadow_maps
 from simgen.render.textures import mip_levels, pack
 from simgen.seeds import stream
 from simgen.semantics import Semantic
-from simgen.worlds.streets.assets.noise import fractal
+from simgen.worlds.modelling.randomness import fractal_noise
 
 CLUSTER_FACES = 24
 NOISE_PX = 1024
@@ -25,9 +25,13 @@ WET = (Semantic.ROAD, Semantic.ROAD_LINE, Semantic.SIDEWALK)
 def _noise_textures() -> list[list[np.ndarray]]:
     """Grain (specks, stains, warmth) and clouds (shade and density in the last two channels)."""
     rng, shape = stream("noise textures"), (NOISE_PX, NOISE_PX)
-    specks, stains, warmth = fractal(rng, shape, 24, 1.5), fractal(rng, shape, 160), fractal(rng, shape, 200, 8)
-    bodies = fractal(rng, shape, 170, 60)
-    density = 0.93 * bodies + 0.33 * fractal(rng, shape, 36, 12) + 0.13 * fractal(rng, shape, 9)
+    specks, stains, warmth = (
+        fractal_noise(rng, shape, 24, 1.5),
+        fractal_noise(rng, shape, 160),
+        fractal_noise(rng, shape, 200, 8),
+    )
+    bodies = fractal_noise(rng, shape, 170, 60)
+    density = 0.93 * bodies + 0.33 * fractal_noise(rng, shape, 36, 12) + 0.13 * fractal_noise(rng, shape, 9)
     shade = 0.5 * density + 0.4 * np.roll(bodies, 8, axis=0)
     textures = []
     for channels in ((specks, stains, warmth, warmth), (shade, shade, shade, density)):

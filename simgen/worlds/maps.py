@@ -71,7 +71,9 @@ def listed(names: str | Sequence[object]) -> list[str]:
 def _with_roads(info: MapInfo) -> MapInfo:
     if not info.xodr:
         return info
-    from simgen.worlds.streets.roads.identity import roads_sha256  # Only now, since most runs name no file.
+    from simgen.worlds.streets.roads.opendrive.fingerprint import (
+        roads_sha256,  # Only now, since most runs name no file.
+    )
 
     return replace(info, roads_sha256=roads_sha256(info.xodr))
 

@@ -11,7 +11,7 @@ from tests.carla_server import write_launcher
 from tests.exchange import films, studio
 from tests.exchange.files import EPOCH_US, aedat4_config, fill_aedat4, sample, write_aedat4
 from tests.lfgen_models.epit.light_fields import plane
-from tests.worlds.streets.roads.test_opendrive import document, road
+from tests.worlds.streets.roads.opendrive.test_planner import document, road
 
 
 def write_belongings():

@@ -26,8 +26,8 @@ from simgen.cli.commands import EXAMPLES
 from simgen.render.mesh import Material, MeshBuilder, Surface, Texture
 from simgen.runner import process, record, supervisor
 from simgen.semantics import Semantic
-from simgen.worlds.streets.assets.patterns import bricks
-from simgen.worlds.streets.assets.shapes import box
+from simgen.worlds.modelling.solids import box
+from simgen.worlds.modelling.textures.patterns import bricks
 from simgen.worlds.streets.world import BuiltinWorld
 from tests.docs import manual
 from tests.publish.conftest import hub  # noqa: F401  It also stops this process from reaching any other host.

@@ -7,7 +7,7 @@ from simgen.luminance import luminance
 from simgen.render.mesh import Material, Surface, Texture
 from simgen.rig import Rig
 from simgen.semantics import Semantic
-from simgen.worlds.streets.assets.shapes import UPRIGHT_UV, box
+from simgen.worlds.modelling.solids import UPRIGHT_UV, box
 from tests.render.studio import (
     FLOOR,
     darkness,

@@ -7,9 +7,9 @@ import numpy as np
 
 from simgen.render.mesh import Mesh
 from simgen.render.records import SHADOW_BOX
-from simgen.worlds.streets.assets.people import person
-from simgen.worlds.streets.assets.vehicles import vehicle
-from simgen.worlds.streets.model import Model
+from simgen.worlds.modelling.articulated import Model
+from simgen.worlds.modelling.people import person
+from simgen.worlds.streets.assets.vehicles.models import vehicle
 from simgen.worlds.streets.traffic.simulation import TrafficState
 
 FIRST_INSTANCE = 1_000_000

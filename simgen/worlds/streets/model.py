@@ -1,10 +1,6 @@
-"""Things that move: rigid parts, in axes with x forward, y left, z up and the origin on the ground at the centre."""
+"""The size of each kind of actor, which the models and the traffic both keep to."""
 
-from dataclasses import dataclass
-
-from simgen.render.mesh import Mesh
-
-Vector = tuple[float, float, float]
+from simgen.worlds.modelling.articulated import Vector
 
 SIZES_M: dict[str, Vector] = {
     "hatchback": (4.0, 1.75, 1.48),
@@ -16,24 +12,3 @@ SIZES_M: dict[str, Vector] = {
     "person": (0.8, 0.6, 1.9),
 }
 """Length, width and height of the box that each kind of actor stays inside."""
-
-
-@dataclass(frozen=True)
-class Part:
-    """A rigid piece. It may turn about the y axis through ``pivot_m`` as its actor covers ground."""
-
-    mesh: Mesh
-    shadow_boxes_m: tuple[tuple[Vector, Vector], ...] = ()
-    """The lowest and highest corners of the few boxes that cast this part's shadow."""
-    pivot_m: Vector = (0.0, 0.0, 0.0)
-    swing_rad: float = 0.0
-    """A limb's largest angle at walking pace, once a stride. Opposite limbs have opposite signs."""
-    wheel_radius_m: float = 0.0
-    """Above 0 for a part that rolls."""
-
-
-@dataclass(frozen=True)
-class Model:
-    parts: tuple[Part, ...]
-    stride_m: float = 1.4
-    """The ground covered in two paces."""

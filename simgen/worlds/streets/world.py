@@ -51,7 +51,7 @@ class BuiltinWorld:
 
 
 def _opendrive_town(path: Path) -> MapInfo:
-    from simgen.worlds.streets.roads.opendrive import check_file
+    from simgen.worlds.streets.roads.opendrive.planner import check_file
 
     check_file(path)
     return MapInfo(as_utf8(path.stem), "train", "A town along OpenDRIVE roads", path.resolve(), sha256_of(path))

@@ -12,7 +12,7 @@ from simgen.render.mesh import Material, Surface, Texture
 from simgen.rig import Rig
 from simgen.scenario.clip import Weather
 from simgen.semantics import Semantic
-from simgen.worlds.streets.assets.shapes import box
+from simgen.worlds.modelling.solids import box
 from tests.render.studio import FLOOR, mesh_of, poses, renderer_of, wall
 
 TINY_RIG = Rig(1, 2, 14, 10, 70.0, 0.3)

@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 
 from simgen.render.mesh import Material, Mesh, Surface, Texture, cross, unit
 from simgen.semantics import Semantic
-from simgen.worlds.streets.assets import patterns, plant_textures
-from simgen.worlds.streets.assets.canvas import Canvas
-from simgen.worlds.streets.assets.modelling import SUNK_M, Workshop, cap, pick
-from simgen.worlds.streets.assets.shapes import box
-from simgen.worlds.streets.assets.trees import foliage
+from simgen.worlds.modelling.plants import textures
+from simgen.worlds.modelling.plants.trees import foliage
+from simgen.worlds.modelling.randomness import pick
+from simgen.worlds.modelling.solids import SUNK_M, Workshop, box, cap
+from simgen.worlds.modelling.textures import patterns
+from simgen.worlds.modelling.textures.canvas import Canvas
 
 _UP = np.array([0.0, 0.0, 1.0])
 _MIN_STEP_M = 0.01
@@ -139,10 +140,10 @@ def _post_and_rail(shop: Workshop, path: _Path, rng: np.random.Generator) -> Non
 
 def _hedge(shop: Workshop, path: _Path, rng: np.random.Generator) -> None:
     tint, top_m = pick(rng, ((0.12, 0.22, 0.05), (0.09, 0.18, 0.05), (0.16, 0.25, 0.06))), rng.uniform(1.1, 1.7)
-    leaves = Material(Semantic.VEGETATION, tint, Texture(plant_textures.hedge, (False,)), (2.2, 2.2), grain=0.5)
+    leaves = Material(Semantic.VEGETATION, tint, Texture(textures.hedge, (False,)), (2.2, 2.2), grain=0.5)
     right = np.array([(-0.48, SUNK_M), (-0.46, top_m - 0.25), (-0.25, top_m)])
     _sweep(shop, path, [*right, *(right[::-1] * [-1, 1])], leaves, ends=True)
-    shoots = replace(foliage(tint, Texture(plant_textures.hedge, (True,))), tile_m=(2.2, 0.55))
+    shoots = replace(foliage(tint, Texture(textures.hedge, (True,))), tile_m=(2.2, 0.55))
     for side in (-1, 1):
         _sweep(shop, path, [(0.2 * side, top_m - 0.2), (0.42 * side, top_m + 0.3)], shoots)
 

@@ -4,12 +4,13 @@ import numpy as np
 
 from simgen.render.mesh import Material, Mesh, Surface, Texture
 from simgen.semantics import Semantic
-from simgen.worlds.streets.assets import patterns, sign_faces
-from simgen.worlds.streets.assets.canvas import projected
-from simgen.worlds.streets.assets.modelling import SUNK_M, Workshop, cap, pick
-from simgen.worlds.streets.assets.shapes import UPRIGHT_UV, box
+from simgen.worlds.modelling.randomness import pick
+from simgen.worlds.modelling.solids import SUNK_M, UPRIGHT_UV, Workshop, box, cap
+from simgen.worlds.modelling.textures import patterns
+from simgen.worlds.modelling.textures.canvas import projected
+from simgen.worlds.streets.assets import sign_textures
 
-SIGN_KINDS = tuple(sign_faces.DESIGNS)
+SIGN_KINDS = tuple(sign_textures.DESIGNS)
 
 _POST = Material(Semantic.POLE, (0.3, 0.31, 0.32), gloss=0.2, grain=0.15)
 _TRUSS = Material(Semantic.POLE, (0.4, 0.41, 0.42), Texture(patterns.lattice), grain=0.1, surface=Surface.CUTOUT)
@@ -37,12 +38,12 @@ def _panel(shop: Workshop, low_m: tuple[float, ...], high_m: tuple[float, ...], 
 
 def road_sign(kind: str, rng: np.random.Generator) -> Mesh:
     """A plate up to 0.9 m wide on a post. The chevron points to the viewer's right."""
-    shop, outline = Workshop(), sign_faces.DESIGNS[kind][0]
+    shop, outline = Workshop(), sign_textures.DESIGNS[kind][0]
     centre_m = 1.3 if kind == "chevron" else rng.uniform(2.5, 2.7)
     _post(shop, 0, centre_m + 0.2, 0.04)
     plate = cap(np.column_stack([np.zeros(len(outline)), outline]))
     faces = plate * _PLATE_SCALE_M + [0.06, 0, centre_m]
-    shop.add(faces, _face(Texture(sign_faces.road_sign, (kind,))), projected(plate[..., 1:], sign_faces.EXTENT))
+    shop.add(faces, _face(Texture(sign_textures.road_sign, (kind,))), projected(plate[..., 1:], sign_textures.EXTENT))
     shop.add(faces[:, ::-1], _back())
     return shop.build()
 
@@ -52,18 +53,18 @@ def street_name_sign(rng: np.random.Generator) -> Mesh:
     shop = Workshop()
     _post(shop, 0, 3.0, 0.04)
     blades = box((0.03, 0.0, 2.5), (0.98, 0.0, 2.71))[[0, 2]], box((0.0, 0.03, 2.75), (0.0, 0.98, 2.96))[[1, 3]]
-    for faces, index in zip(blades, rng.permutation(len(sign_faces.STREETS)), strict=False):
-        shop.add(faces, _face(Texture(sign_faces.street_name, (sign_faces.STREETS[index],))), UPRIGHT_UV)
+    for faces, index in zip(blades, rng.permutation(len(sign_textures.STREETS)), strict=False):
+        shop.add(faces, _face(Texture(sign_textures.street_name, (sign_textures.STREETS[index],))), UPRIGHT_UV)
     return shop.build()
 
 
 def direction_sign(rng: np.random.Generator) -> Mesh:
     """2.4 m along y on two posts; the board is above 2.2 m."""
-    shop, first = Workshop(), int(rng.integers(len(sign_faces.PLACES)))
+    shop, first = Workshop(), int(rng.integers(len(sign_textures.PLACES)))
     for y_m in (-0.8, 0.8):
         _post(shop, y_m, 3.6, 0.05)
-    colour = (sign_faces.BLUE, sign_faces.GREEN)[first % 2]
-    _panel(shop, (0.04, -1.2, 2.25), (0.1, 1.2, 3.7), _face(Texture(sign_faces.directions, (first, colour))))
+    colour = (sign_textures.BLUE, sign_textures.GREEN)[first % 2]
+    _panel(shop, (0.04, -1.2, 2.25), (0.1, 1.2, 3.7), _face(Texture(sign_textures.directions, (first, colour))))
     return shop.build()
 
 
@@ -74,7 +75,7 @@ def billboard(rng: np.random.Generator) -> Mesh:
         _post(shop, y_m, 6.2, 0.14)
     shop.block((0.1, -3.2, 3.1), (0.3, 3.2, 6.5), Material(Semantic.STATIC, (0.07, 0.075, 0.08)))
     shop.block((0.1, -3.0, 2.9), (0.8, 3.0, 3.0), _back(Semantic.STATIC))
-    poster = Texture(sign_faces.poster, (int(rng.integers(len(sign_faces.ADVERTS))),))
+    poster = Texture(sign_textures.poster, (int(rng.integers(len(sign_textures.ADVERTS))),))
     _panel(shop, (0.28, -3.05, 3.25), (0.34, 3.05, 6.35), _face(poster, Semantic.STATIC))
     return shop.build()
 
@@ -86,9 +87,9 @@ def gantry(span_m: float, rng: np.random.Generator) -> Mesh:
         shop.block((-0.2, y_m - 0.2, 5 * SUNK_M), (0.2, y_m + 0.2, 7.3), _POST)
     truss = box((-0.4, -half_m, 6.1), (0.4, half_m, 7.2))
     shop.add(truss[[1, 3, 5]], _TRUSS, UPRIGHT_UV * [round(span_m / 1.2), 1])
-    count, colour = max(int((span_m - 1) / _LANE_M), 1), pick(rng, (sign_faces.BLUE, sign_faces.GREEN))
-    places = np.resize(rng.permutation(len(sign_faces.PLACES)), count).tolist()
+    count, colour = max(int((span_m - 1) / _LANE_M), 1), pick(rng, (sign_textures.BLUE, sign_textures.GREEN))
+    places = np.resize(rng.permutation(len(sign_textures.PLACES)), count).tolist()
     for place, y_m in zip(places, (np.arange(count) - (count - 1) / 2) * _LANE_M, strict=True):
-        board = _face(Texture(sign_faces.lane_board, (place, colour)))
+        board = _face(Texture(sign_textures.lane_board, (place, colour)))
         _panel(shop, (0.42, y_m - 1.7, 5.6), (0.52, y_m + 1.7, 7.65), board)
     return shop.build()

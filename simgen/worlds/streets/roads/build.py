@@ -8,18 +8,17 @@ import shapely
 from simgen.render.mesh import MeshBuilder
 from simgen.seeds import stream
 from simgen.worlds.interface import MapInfo
-from simgen.worlds.streets.roads import paint, structures
-from simgen.worlds.streets.roads.facing import add_floor
-from simgen.worlds.streets.roads.ground import Ground, Roadside
-from simgen.worlds.streets.roads.looks import LOOKS, Look
-from simgen.worlds.streets.roads.network import RoadNetwork
-from simgen.worlds.streets.roads.opendrive import plan_file
+from simgen.worlds.streets.roads.generated.planner import plan_streets
+from simgen.worlds.streets.roads.network import Ground, RoadNetwork, Roadside
+from simgen.worlds.streets.roads.opendrive.planner import plan_file
 from simgen.worlds.streets.roads.plan import KERB_HEIGHT_M, Band, Plan
-from simgen.worlds.streets.roads.roadsides import find_roadsides, outlines_m
-from simgen.worlds.streets.roads.sheet import Sheet
-from simgen.worlds.streets.roads.storeys import stack
-from simgen.worlds.streets.roads.streets import plan_streets
-from simgen.worlds.streets.roads.zones import Floor, lay_deck, lay_land
+from simgen.worlds.streets.roads.surface import bridges_and_tunnels, draping
+from simgen.worlds.streets.roads.surface.height_field import Sheet
+from simgen.worlds.streets.roads.surface.levels import stack
+from simgen.worlds.streets.roads.surface.materials import LOOKS, Look
+from simgen.worlds.streets.roads.surface.meshing import add_floor
+from simgen.worlds.streets.roads.surface.roadsides import find_roadsides, outlines_m
+from simgen.worlds.streets.roads.surface.zones import Floor, lay_deck, lay_land
 
 _BESIDE_BRIDGE_M = 3.0
 
@@ -42,7 +41,7 @@ def build_ground(map_info: MapInfo) -> Ground:
     floors = [lay_land(name, look, plan, storeys), *(lay_deck(name, look, storey) for storey in storeys[1:])]
     builder, land = MeshBuilder(), floors[0].sheet
     tunnels = [
-        structures.add_tunnel(builder, tunnel, land, look.land, stream(name, "hill", number))
+        bridges_and_tunnels.add_tunnel(builder, tunnel, land, look.land, stream(name, "hill", number))
         for number, tunnel in enumerate(plan.tunnels)
     ]
     bores = [bore for _, bore in tunnels]
@@ -50,12 +49,12 @@ def build_ground(map_info: MapInfo) -> Ground:
         [shapely.Polygon(), *bores, *(storey.footprint.buffer(_BESIDE_BRIDGE_M) for storey in storeys[1:])]
     )
     roadsides = _add_floors(builder, floors, covered)
-    paint.add_paint(builder, floors, plan.stripes)
+    draping.add_paint(builder, floors, plan.stripes)
     return Ground(
-        network=RoadNetwork(paint.draped_lanes(floors, plan.lanes), plan.origin_m),
-        mesh=structures.lamplit(builder.build(), plan.tunnels),
+        network=RoadNetwork(draping.draped_lanes(floors, plan.lanes), plan.origin_m),
+        mesh=bridges_and_tunnels.lamplit(builder.build(), plan.tunnels),
         roadsides=tuple(roadsides),
-        parking=paint.parking_poses(floors, plan.bays_m),
+        parking=draping.parking_poses(floors, plan.bays_m),
         crossings_m=np.reshape(plan.crossings_m, (-1, 2, 3)) + np.array([0, 0, KERB_HEIGHT_M]),
         carriageway=shapely.union_all([storey.areas[Band.ROAD] for storey in storeys]),
         reserved=shapely.union_all([covered, plan.water, storeys[0].footprint]),
@@ -73,7 +72,7 @@ def _add_floors(builder: MeshBuilder, floors: list[Floor], covered: shapely.Geom
         add_floor(builder, floor, kerbs_m)
         roadsides += find_roadsides(floor, kerbs_m, others, covered)
         if number:
-            structures.add_bridges(builder, floor, floors[:number], others)
+            bridges_and_tunnels.add_bridges(builder, floor, floors[:number], others)
     return roadsides
 
 

@@ -3,13 +3,13 @@
 import shapely
 
 from simgen.worlds.interface import MapInfo
+from simgen.worlds.modelling.polylines import stations_m
 from simgen.worlds.streets.roads.build import build_ground
-from simgen.worlds.streets.roads.ground import Ground
-from simgen.worlds.streets.roads.lines import stations_m
-from simgen.worlds.streets.town import country, streets
+from simgen.worlds.streets.roads.network import Ground
 from simgen.worlds.streets.town.clearance import Corridors
-from simgen.worlds.streets.town.plots import build_plots
-from simgen.worlds.streets.town.rows import build_rows
+from simgen.worlds.streets.town.placement import countryside, roadside
+from simgen.worlds.streets.town.placement.plots import build_plots
+from simgen.worlds.streets.town.placement.rows import build_rows
 from simgen.worlds.streets.town.site import Site
 from simgen.worlds.streets.town.styles import MIXED, STYLES, Style
 from simgen.worlds.streets.town.town import Town
@@ -46,17 +46,17 @@ def dress(name: str, ground: Ground, style: Style) -> Town:
 def _fill(site: Site, style: Style) -> None:
     """Each step takes only land that those before it left free, so the largest things come first."""
     if style.church:
-        country.raise_church(site)
-    country.dress_waterfront(site, style.port)
+        countryside.raise_church(site)
+    countryside.dress_waterfront(site, style.port)
     if style.rows:
         build_rows(site, style.rows)
     if style.plots:
         build_plots(site, style)
-    streets.dress_streets(site, style)
+    roadside.dress_streets(site, style)
     if style.back_land:
-        country.build_back_land(site, style)
-    streets.fence_roadsides(site, style)
-    country.hedge_fields(site)
+        countryside.build_back_land(site, style)
+    roadside.fence_roadsides(site, style)
+    countryside.hedge_fields(site)
     for prop in style.strewn:
-        country.strew(site, *prop)
-    country.plant_woods(site, style)
+        countryside.strew(site, *prop)
+    countryside.plant_woods(site, style)

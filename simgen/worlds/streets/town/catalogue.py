@@ -8,12 +8,16 @@ import numpy as np
 
 from simgen.render.mesh import Mesh
 from simgen.seeds import stream
-from simgen.worlds.streets.assets import furniture, plants, signs, vehicles, yards
-from simgen.worlds.streets.town import landmarks
-from simgen.worlds.streets.town.buildings import building
-from simgen.worlds.streets.town.designs import Design
-from simgen.worlds.streets.town.outline import rectangle
-from simgen.worlds.streets.town.shell import detached
+from simgen.worlds.modelling.plants import shrubs as plants
+from simgen.worlds.modelling.polygons import rectangle
+from simgen.worlds.streets.assets import signs
+from simgen.worlds.streets.assets import street_furniture
+from simgen.worlds.streets.assets import yard_props
+from simgen.worlds.streets.assets.vehicles import models
+from simgen.worlds.streets.town.buildings import landmarks
+from simgen.worlds.streets.town.buildings.build import building
+from simgen.worlds.streets.town.buildings.designs import Design
+from simgen.worlds.streets.town.buildings.shell import detached
 
 Maker = Callable[[np.random.Generator], Mesh]
 
@@ -35,20 +39,20 @@ def _street_tree(kind: str, rng: np.random.Generator) -> Mesh:
 
 
 _ONE_OF_A_KIND = (
-    furniture.street_lamp, furniture.lantern, furniture.utility_pole, furniture.bench, furniture.litter_bin,
-    furniture.hydrant, furniture.bollard, furniture.post_box, yards.pylon,
+    street_furniture.street_lamp, street_furniture.lantern, street_furniture.utility_pole, street_furniture.bench, street_furniture.litter_bin,
+    street_furniture.hydrant, street_furniture.bollard, street_furniture.post_box, yard_props.pylon,
 )  # fmt: skip
 _VARIED = (
-    furniture.traffic_light, furniture.bus_shelter, furniture.planter, furniture.cafe_table, signs.street_name_sign,
-    signs.direction_sign, signs.billboard, plants.bush, plants.grass_tuft, plants.cactus, plants.rock, yards.pallets,
-    yards.barrels, yards.hay_bale, yards.boat, yards.harbour_crane, landmarks.tank, landmarks.silo, landmarks.stack,
+    street_furniture.traffic_light, street_furniture.bus_shelter, street_furniture.planter, street_furniture.cafe_table, signs.street_name_sign,
+    signs.direction_sign, signs.billboard, plants.bush, plants.grass_tuft, plants.cactus, plants.rock, yard_props.pallets,
+    yard_props.barrels, yard_props.hay_bale, yard_props.boat, yard_props.harbour_crane, landmarks.tank, landmarks.silo, landmarks.stack,
 )  # fmt: skip
 _MAKERS: dict[str, tuple[Maker, int]] = {
     **{maker.__name__: (maker, 1) for maker in _ONE_OF_A_KIND},
     **{maker.__name__: (maker, 4) for maker in _VARIED},
     **{f"{kind} street": (partial(_street_tree, kind), 4) for kind in plants.TREE_KINDS},
-    "container": (yards.container, 10),
-    **{kind: (partial(vehicles.parked, kind), 6) for kind in (*CARS, "truck")},
+    "container": (yard_props.container, 10),
+    **{kind: (partial(models.parked, kind), 6) for kind in (*CARS, "truck")},
     **{kind: (partial(signs.road_sign, kind), 1) for kind in signs.SIGN_KINDS},
     **{
         f"{kind} {range_name}": (partial(plants.tree, kind, detail=detail), 4)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from simgen.render.mesh import Mesh
-from simgen.worlds.streets.roads.lines import stretch
+from simgen.worlds.modelling.polylines import stretch
 from simgen.worlds.streets.roads.network import RoadNetwork
 
 _LANE_MARGIN_M = 0.2

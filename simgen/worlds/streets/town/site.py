@@ -13,12 +13,12 @@ from scipy.spatial import KDTree
 
 from simgen.render.mesh import Mesh, MeshBuilder, join
 from simgen.seeds import stream
+from simgen.worlds.modelling.polygons import lifted
+from simgen.worlds.modelling.polylines import headings, rightward, runs
 from simgen.worlds.streets.assets.barriers import barrier
-from simgen.worlds.streets.roads.ground import Ground
-from simgen.worlds.streets.roads.lines import headings, rightward, runs
+from simgen.worlds.streets.roads.network import Ground
 from simgen.worlds.streets.town.catalogue import Catalogue, Prototype
 from simgen.worlds.streets.town.clearance import Corridors
-from simgen.worlds.streets.town.outline import lifted
 
 SURROUNDINGS_M = 330.0
 """How far beyond its roads a map is dressed."""

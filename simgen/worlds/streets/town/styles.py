@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from math import inf
 
-from simgen.worlds.streets.town import designs as d
+from simgen.worlds.streets.town.buildings import designs as d
+from simgen.worlds.streets.town.buildings.designs import Design
 from simgen.worlds.streets.town.catalogue import CARS
-from simgen.worlds.streets.town.designs import Design
 
 # Thresholds named ``..._above`` are compared with a smooth random field of deviation 1: at 0 half the land passes.
 

@@ -5,8 +5,8 @@ import shapely
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial import KDTree
 
-from simgen.worlds.streets.roads.ground import Ground, Roadside
-from simgen.worlds.streets.roads.lines import headings, rightward, runs, stations_m, stretch
+from simgen.worlds.modelling.polylines import headings, rightward, runs, stations_m, stretch
+from simgen.worlds.streets.roads.network import Ground, Roadside
 
 _NARROWEST_M = 1.9
 _SHORTEST_M = 15.0

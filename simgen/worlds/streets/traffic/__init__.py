@@ -1,1 +1,1 @@
-"""The camera vehicle, other vehicles and people."""
+"""Simulate the camera vehicle, other vehicles and people. Start at ``simulation.py``."""

@@ -5,9 +5,7 @@ import numpy as np
 from simgen.scenario.clip import TrafficLoad
 from simgen.worlds.streets.model import SIZES_M
 from simgen.worlds.streets.town.town import Town
-from simgen.worlds.streets.traffic.claims import admit
-from simgen.worlds.streets.traffic.paths import Paths
-from simgen.worlds.streets.traffic.records import (
+from simgen.worlds.streets.traffic.kernels.records import (
     ACTOR,
     CAR,
     CLASS_OF,
@@ -18,7 +16,9 @@ from simgen.worlds.streets.traffic.records import (
     PERSON,
     SMOOTHING_NODES,
 )
-from simgen.worlds.streets.traffic.routes import extend_routes
+from simgen.worlds.streets.traffic.kernels.right_of_way import admit
+from simgen.worlds.streets.traffic.kernels.routes import extend_routes
+from simgen.worlds.streets.traffic.paths.graph import Paths
 
 CAMERA_KIND = "saloon"
 VEHICLE_SHARES = {"hatchback": 0.28, "saloon": 0.27, "suv": 0.22, "van": 0.12, "truck": 0.07, "bus": 0.04}

@@ -9,12 +9,12 @@ import numpy as np
 
 from simgen.scenario.clip import Clip
 from simgen.scenario.script import Script
+from simgen.worlds.motion.vehicle import Ride, settled_lean
 from simgen.worlds.streets.town.town import Town
-from simgen.worlds.streets.traffic.directing import Replay
-from simgen.worlds.streets.traffic.driving import PITCH, TRAVELLED, YAW, X, Z
-from simgen.worlds.streets.traffic.records import TICK_S
-from simgen.worlds.streets.traffic.ride import Ride, settled_lean
-from simgen.worlds.streets.traffic.street import FIRST_TICK, Street
+from simgen.worlds.streets.traffic.kernels.car_following import PITCH, TRAVELLED, YAW, X, Z
+from simgen.worlds.streets.traffic.kernels.records import TICK_S
+from simgen.worlds.streets.traffic.scripting.stage import Replay
+from simgen.worlds.streets.traffic.stepper import FIRST_TICK, Street
 
 LOOK_BACK_S = 0.5
 _ROUNDING_S = 1e-9

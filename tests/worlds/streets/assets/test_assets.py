@@ -12,9 +12,12 @@ from scipy.spatial.transform import Rotation
 from simgen.render.mesh import Surface, area_vectors_m2, join, plane_axes, unit
 from simgen.seeds import stream
 from simgen.semantics import Semantic
-from simgen.worlds.streets.assets import barriers, furniture, plants, signs, yards
-from simgen.worlds.streets.assets.people import person
-from simgen.worlds.streets.assets.vehicles import parked, vehicle
+from simgen.worlds.modelling.people import person
+from simgen.worlds.modelling.plants import shrubs as plants
+from simgen.worlds.streets.assets import barriers, signs
+from simgen.worlds.streets.assets import street_furniture
+from simgen.worlds.streets.assets import yard_props
+from simgen.worlds.streets.assets.vehicles.models import parked, vehicle
 from simgen.worlds.streets.model import SIZES_M
 
 VEHICLES = [kind for kind in SIZES_M if kind != "person"]
@@ -24,21 +27,21 @@ RADII_M = {
     plants.grass_tuft: 0.6,
     plants.cactus: 1.0,
     plants.rock: 1.2,
-    furniture.litter_bin: 0.3,
-    furniture.hydrant: 0.25,
-    furniture.bollard: 0.1,
-    furniture.post_box: 0.35,
-    furniture.planter: 0.7,
-    furniture.cafe_table: 1.3,
-    yards.pallets: 0.8,
-    yards.barrels: 1.0,
-    yards.hay_bale: 1.0,
+    street_furniture.litter_bin: 0.3,
+    street_furniture.hydrant: 0.25,
+    street_furniture.bollard: 0.1,
+    street_furniture.post_box: 0.35,
+    street_furniture.planter: 0.7,
+    street_furniture.cafe_table: 1.3,
+    yard_props.pallets: 0.8,
+    yard_props.barrels: 1.0,
+    yard_props.hay_bale: 1.0,
 }
 PROPS = [
     *RADII_M,
-    *(furniture.street_lamp, furniture.lantern, furniture.utility_pole, furniture.traffic_light),
-    *(furniture.bench, furniture.bus_shelter, signs.street_name_sign, signs.direction_sign, signs.billboard),
-    *(yards.container, yards.boat, yards.harbour_crane, yards.pylon),
+    *(street_furniture.street_lamp, street_furniture.lantern, street_furniture.utility_pole, street_furniture.traffic_light),
+    *(street_furniture.bench, street_furniture.bus_shelter, signs.street_name_sign, signs.direction_sign, signs.billboard),
+    *(yard_props.container, yard_props.boat, yard_props.harbour_crane, yard_props.pylon),
 ]
 
 
@@ -206,7 +209,7 @@ def test_a_tree_keeps_its_stated_room(kind, seed, budget):
 def test_props_keep_their_stated_room(seed):
     for make, limit_m in RADII_M.items():
         assert radius_m(make(stream(seed))) <= limit_m + 1e-4, make.__name__
-    lamp = furniture.street_lamp(stream(seed)).corners_m
+    lamp = street_furniture.street_lamp(stream(seed)).corners_m
     assert lamp[lamp[..., 0] > 0.15, 2].min() > 6.5
 
 

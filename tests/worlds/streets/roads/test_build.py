@@ -11,7 +11,7 @@ from simgen.render.mesh import Surface, area_vectors_m2
 from simgen.semantics import Semantic
 from simgen.worlds.streets.maps import MAPS
 from simgen.worlds.streets.roads.build import build_ground, build_network
-from tests.worlds.streets.roads import surveys
+from tests.worlds.streets.roads import ray_casting
 
 BY_NAME = {each.name: each for each in MAPS}
 FEATURES = {"highway": Semantic.BRIDGE, "harbour": Semantic.WATER, "lakeside": Semantic.WATER, "tunnel": Semantic.WALL}
@@ -41,11 +41,11 @@ def test_every_lane_leads_to_every_other(network):
     links = np.array([(index, other) for index, lane in enumerate(network.lanes) for other in lane.successors])
     graph = sparse.coo_array((np.ones(len(links)), links.T), (len(network.lanes),) * 2)
     assert sparse.csgraph.connected_components(graph, connection="strong")[0] == 1
-    surveys.assert_continuous(network, sharpest_rad=0.08)
+    ray_casting.assert_continuous(network, sharpest_rad=0.08)
 
 
 def test_roads_reach_all_nine_cells(network):
-    assert np.histogram2d(*surveys.lane_points_m(network)[:, :2].T, bins=3)[0].min() > 50
+    assert np.histogram2d(*ray_casting.lane_points_m(network)[:, :2].T, bins=3)[0].min() > 50
 
 
 def test_traffic_keeps_right(network):
@@ -65,8 +65,8 @@ def test_traffic_keeps_right(network):
 
 
 def test_lanes_lie_on_open_road(ground, network):
-    surveys.assert_drivable(ground, network)
-    surveys.assert_continuous(ground.network, sharpest_rad=0.08)
+    ray_casting.assert_drivable(ground, network)
+    ray_casting.assert_continuous(ground.network, sharpest_rad=0.08)
 
 
 def test_a_bus_clears_the_kerbs(ground):
@@ -88,17 +88,17 @@ def test_a_bus_clears_the_kerbs(ground):
 
 
 def test_no_hole_and_no_edge_of_the_world_is_seen(ground):
-    points_m = surveys.lane_points_m(ground.network)
+    points_m = ray_casting.lane_points_m(ground.network)
     for index in (points_m[:, 2].argmax(), points_m[:, 1].argmin()):
-        surveys.assert_closed(ground.mesh, points_m[index] + [0.01, 0.02, 1.6], rays=200)
+        ray_casting.assert_closed(ground.mesh, points_m[index] + [0.01, 0.02, 1.6], rays=200)
 
 
 def test_height_is_that_of_the_faces(ground):
-    lanes_m = surveys.lane_points_m(ground.network)[:, :2]
+    lanes_m = ray_casting.lane_points_m(ground.network)[:, :2]
     points_m = np.random.default_rng(0).uniform(lanes_m.min(axis=0) - 150, lanes_m.max(axis=0) + 150, (3000, 2))
     points_m = points_m[~shapely.contains_xy(ground.reserved, points_m)]
     points_m = np.column_stack([points_m, ground.height_m(points_m)])
-    resting, free = surveys.on(ground.mesh, points_m, [Semantic.TERRAIN, Semantic.GROUND], 0.002)
+    resting, free = ray_casting.on(ground.mesh, points_m, [Semantic.TERRAIN, Semantic.GROUND], 0.002)
     assert resting.all() and free.all(), points_m[~(resting & free)]
 
 
@@ -113,26 +113,26 @@ def test_roadsides_have_the_road_on_their_left_and_their_pavement_on_their_right
     assert sum(map(len, left_m)) > 4000
     assert shapely.contains_xy(ground.carriageway, np.vstack(left_m)[:, :2]).all()
     points_m = np.vstack(right_m)
-    resting, _ = surveys.on(ground.mesh, points_m, [Semantic.SIDEWALK])
+    resting, _ = ray_casting.on(ground.mesh, points_m, [Semantic.SIDEWALK])
     assert resting.all(), points_m[~resting]
 
 
 def test_bays_and_crossings_are_where_they_belong(ground):
     outline = [[x, y, 0, 1] for x in (-2.65, 0, 2.65) for y in (-1, 1)]
     corners_m = np.einsum("pij,cj->pci", ground.parking, outline)[..., :3].reshape(-1, 3)
-    assert surveys.on(ground.mesh, corners_m, [Semantic.ROAD], 0.04)[0].all()
-    assert (KDTree(surveys.lane_points_m(ground.network)).query(corners_m)[0] > 1.6).all()
+    assert ray_casting.on(ground.mesh, corners_m, [Semantic.ROAD], 0.04)[0].all()
+    assert (KDTree(ray_casting.lane_points_m(ground.network)).query(corners_m)[0] > 1.6).all()
     assert np.allclose(np.linalg.det(ground.parking), 1)
     kerbs = KDTree(np.vstack([side.kerb_m for side in ground.roadsides]))
     assert (kerbs.query(ground.crossings_m)[0] < 0.8).all()
 
 
 def test_paint_is_flat_quads_just_above_the_road(ground):
-    quads_m = ground.mesh.corners_m[surveys.semantics(ground.mesh) == Semantic.ROAD_LINE].astype(float)
+    quads_m = ground.mesh.corners_m[ray_casting.semantics(ground.mesh) == Semantic.ROAD_LINE].astype(float)
     assert len(quads_m) > 100
     assert (quads_m[:, 2] != quads_m[:, 3]).any(axis=1).all()
     assert (area_vectors_m2(quads_m)[:, 2] > 0).all()
-    point, rise_m, semantic = surveys.plumb(ground.mesh, quads_m.mean(axis=1))
+    point, rise_m, semantic = ray_casting.plumb(ground.mesh, quads_m.mean(axis=1))
     near = np.abs(rise_m) < 1
     assert np.bincount(point[near & (semantic == Semantic.ROAD_LINE)]).max() == 1
     gaps_m = -rise_m[near & (semantic == Semantic.ROAD)]
@@ -140,7 +140,7 @@ def test_paint_is_flat_quads_just_above_the_road(ground):
 
 
 def test_the_mesh_keeps_its_budget_and_its_features(name, ground):
-    mesh, classes = ground.mesh, surveys.semantics(ground.mesh)
+    mesh, classes = ground.mesh, ray_casting.semantics(ground.mesh)
     assert len(mesh) <= 50_000
     assert all(np.isfinite(array).all() for array in (mesh.corners_m, mesh.uv, mesh.normals))
     assert FEATURES.get(name, Semantic.TERRAIN) in classes
@@ -152,7 +152,7 @@ def test_the_mesh_keeps_its_budget_and_its_features(name, ground):
 
 
 def test_no_two_maps_share_their_roads():
-    trees = [KDTree(surveys.lane_points_m(network_of(name))[::5, :2]) for name in BY_NAME]
+    trees = [KDTree(ray_casting.lane_points_m(network_of(name))[::5, :2]) for name in BY_NAME]
     for first, second in combinations(trees, 2):
         assert (first.query(second.data)[0] < 4).mean() < 0.4
 
@@ -160,12 +160,12 @@ def test_no_two_maps_share_their_roads():
 def test_the_road_is_lit_and_enclosed_just_where_it_has_a_roof(places):
     ground = places.ground("tunnel")
     mesh = ground.mesh
-    road = surveys.semantics(mesh) == Semantic.ROAD
+    road = ray_casting.semantics(mesh) == Semantic.ROAD
     glows = np.array([material.glow > 0 for material in mesh.materials])[mesh.material[road]]
     kerbs_m = np.vstack([side.kerb_m for side in ground.roadsides])
     enclosed = np.concatenate([np.full(len(side.kerb_m), side.enclosed) for side in ground.roadsides])
     for points_m, marked in ((mesh.corners_m[road].mean(axis=1), glows), (kerbs_m, enclosed)):
-        point, rise_m, _ = surveys.plumb(mesh, points_m)
+        point, rise_m, _ = ray_casting.plumb(mesh, points_m)
         roofed = np.isin(np.arange(len(points_m)), point[rise_m > 3])
         assert roofed.mean() > 0.2 and marked[roofed].all() and marked[~roofed].mean() < 0.03
 

@@ -6,11 +6,11 @@ import pytest
 from simgen.render.mesh import area_vectors_m2
 from simgen.semantics import Semantic
 from simgen.worlds.interface import MapInfo
-from simgen.worlds.streets.assets.sign_faces import road_sign
+from simgen.worlds.streets.assets.sign_textures import road_sign
 from simgen.worlds.streets.roads.build import build_ground
 from simgen.worlds.streets.town.build import dress
 from simgen.worlds.streets.town.styles import MIXED
-from tests.worlds.streets.roads.test_opendrive import STREET, document, elevation, road, section
+from tests.worlds.streets.roads.opendrive.test_planner import STREET, document, elevation, road, section
 from tests.worlds.streets.town.clearance import assert_clear, semantics
 
 PAVED = section({2: ("sidewalk", 2.0), **STREET, -2: ("sidewalk", 4.0)})

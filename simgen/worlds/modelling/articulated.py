@@ -1,0 +1,31 @@
+"""Describe things that move, such as people and vehicles, as rigid parts that swing or roll.
+
+Axes are x forward, y left and z up, with the origin on the ground under the centre.
+"""
+
+from dataclasses import dataclass
+
+from simgen.render.mesh import Mesh
+
+Vector = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Part:
+    """A rigid piece. It may turn about the y axis through ``pivot_m`` as its actor covers ground."""
+
+    mesh: Mesh
+    shadow_boxes_m: tuple[tuple[Vector, Vector], ...] = ()
+    """The lowest and highest corners of the few boxes that cast this part's shadow."""
+    pivot_m: Vector = (0.0, 0.0, 0.0)
+    swing_rad: float = 0.0
+    """A limb's largest angle at walking pace, once a stride. Opposite limbs have opposite signs."""
+    wheel_radius_m: float = 0.0
+    """Above 0 for a part that rolls."""
+
+
+@dataclass(frozen=True)
+class Model:
+    parts: tuple[Part, ...]
+    stride_m: float = 1.4
+    """The ground covered in two paces."""

@@ -1,0 +1,128 @@
+"""Faces of simple solids, ready for ``MeshBuilder.add``."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simgen.render.mesh import Material, Mesh, MeshBuilder, area_vectors_m2, cross, unit
+from simgen.semantics import Semantic
+
+UPRIGHT_UV = np.array([[0.0, 1.0], [1.0, 1.0], [1.0, 0.0], [0.0, 0.0]])
+"""Shows a whole texture on a quad that starts at its bottom left corner."""
+
+_BOX_FACES = np.array([[0, 4, 5, 1], [4, 6, 7, 5], [6, 2, 3, 7], [2, 0, 1, 3], [1, 5, 7, 3], [0, 2, 6, 4]])
+_BOX_IS_HIGH = (_BOX_FACES[..., None] & [4, 2, 1]) > 0
+SUNK_M = -0.3
+"""Where posts and trunks start, so that they stand on slopes."""
+ROUND_RAD = 2.2
+"""A crease angle that makes even three sides look round."""
+_CREASE_RAD = 1.3
+
+
+def box(low_m: ArrayLike, high_m: ArrayLike) -> np.ndarray:
+    """Faces (6, 4, 3) towards -y, +x, +y, -x, up and down. Each side starts at its bottom left corner."""
+    return np.where(_BOX_IS_HIGH, high_m, low_m).astype(np.float64)
+
+
+def loft(rings_m: np.ndarray) -> np.ndarray:
+    """Quads ((R - 1) * N, 4, C) between closed rings (R, N, C), each anticlockwise as seen from the next ring."""
+    turned = np.roll(rings_m, -1, axis=1)
+    return np.stack([rings_m[:-1], turned[:-1], turned[1:], rings_m[1:]], axis=2).reshape(-1, 4, rings_m.shape[-1])
+
+
+def tube(
+    start_m: ArrayLike, end_m: ArrayLike, radius_m: float, end_radius_m: float | None = None, sides: int = 6
+) -> tuple[np.ndarray, np.ndarray]:
+    """Faces and smooth normals, each (sides, 4, 3), of an open cylinder or cone."""
+    start, end = np.asarray(start_m, np.float64), np.asarray(end_m, np.float64)
+    axis = unit(end - start)
+    across = unit(cross(axis, [1.0, 0.0, 0.0] if abs(axis[2]) > 0.9 else [0.0, 0.0, 1.0]))
+    angles = np.arange(sides)[:, None] * (2 * np.pi / sides)
+    outward = np.cos(angles) * across + np.sin(angles) * cross(axis, across)
+    far_radius_m = radius_m if end_radius_m is None else end_radius_m
+    rings = np.stack([start + radius_m * outward, end + far_radius_m * outward])
+    return loft(rings), loft(np.stack([outward, outward]))
+
+
+def slot(number: int) -> Material:
+    """Stands for a material in a mesh that is built once and ``dressed`` many times."""
+    return Material(Semantic.NONE, glow=number)
+
+
+def dressed(mesh: Mesh, materials: Sequence[Material]) -> Mesh:
+    """The mesh with each ``slot(n)`` replaced by ``materials[n]``."""
+    return replace(mesh, materials=tuple(materials[int(each.glow)] for each in mesh.materials))
+
+
+def smooth_normals(faces_m: np.ndarray, crease_rad: float) -> np.ndarray:
+    """Normals (F, 4, 3) averaged over the faces that meet at each corner at less than ``crease_rad``.
+
+    They are then made linear across each face, so that flat quads need not be split.
+    """
+    flat = unit(area_vectors_m2(faces_m))
+    vertex = np.unique(faces_m.reshape(-1, 3).round(4) + 0.0, axis=0, return_inverse=True)[1].reshape(-1, 4)
+    touches = np.zeros((vertex.max() + 1, len(flat)), bool)
+    touches[vertex, np.arange(len(flat))[:, None]] = True
+    normals = unit((touches[vertex] & (flat @ flat.T > np.cos(crease_rad))[:, None]) @ flat)
+    spread = faces_m - faces_m.mean(axis=1, keepdims=True)
+    return normals.mean(axis=1, keepdims=True) + spread @ np.linalg.pinv(spread, rcond=1e-4) @ normals
+
+
+def lathe(profile_m: ArrayLike, sides: int, wide: float = 1.0) -> np.ndarray:
+    """Quads around z with a flat towards +x, from rising rows of (radius, z) or (radius, z, x of the centre).
+
+    ``wide`` stretches them along y.
+    """
+    profile = np.asarray(profile_m, np.float64)
+    angles = (np.arange(sides) - 0.5) * (2 * np.pi / sides)
+    radius, z = profile[:, :1], profile[:, 1:2]
+    x = radius * np.cos(angles) + profile[:, 2:].sum(axis=1, keepdims=True)
+    return loft(np.stack(np.broadcast_arrays(x, wide * radius * np.sin(angles), z), axis=-1))
+
+
+def cap(ring_m: np.ndarray) -> np.ndarray:
+    """Faces (F, 4, 3) that fill a flat, convex, anticlockwise ring (N, 3)."""
+    first = np.arange((len(ring_m) - 1) // 2)
+    return ring_m[np.stack([-first - 1, first, first + 1, -first - 2], axis=1)]
+
+
+def both_sides(faces_m: np.ndarray) -> np.ndarray:
+    """Faces (F, 4, 3) followed by their mirror images across y = 0."""
+    return np.concatenate([faces_m, faces_m[:, ::-1] * [1, -1, 1]])
+
+
+def front_quad(x_m: float, half_width_m: float, bottom_m: float, top_m: float, y_m: float = 0.0) -> np.ndarray:
+    """An upright quad (4, 3) that faces +x and starts at its bottom left corner."""
+    return box((x_m, y_m - half_width_m, bottom_m), (x_m, y_m + half_width_m, top_m))[1]
+
+
+class Workshop(MeshBuilder):
+    """A mesh builder that knows a few solids."""
+
+    def block(self, low_m: ArrayLike, high_m: ArrayLike, material: Material) -> None:
+        """A box with the whole texture on each face."""
+        self.add(box(low_m, high_m), material, UPRIGHT_UV)
+
+    def smooth(
+        self, faces_m: np.ndarray, material: Material, uv: ArrayLike | None = None, crease_rad: float = _CREASE_RAD
+    ) -> None:
+        self.add(faces_m, material, uv, smooth_normals(faces_m, crease_rad))
+
+    def turned(self, profile_m: ArrayLike, material: Material, sides: int = 6, at_m: ArrayLike = (0, 0, 0)) -> None:
+        """A smooth ``lathe`` solid."""
+        self.smooth(lathe(profile_m, sides) + at_m, material)
+
+    def rod(self, points_m: ArrayLike, radius_m: float, material: Material, sides: int = 4) -> None:
+        """A tube through points, mitred at its bends. Ends that are above the ground are closed."""
+        points = np.asarray(points_m, np.float64)
+        steps = unit(np.diff(points, axis=0))
+        rings = [tube(points[0], points[1], radius_m, sides=sides)[0][:, 0]]
+        for step, following, point in zip(steps, [*steps[1:], steps[-1]], points[1:], strict=True):
+            mitre = step + following
+            rings.append(rings[-1] + np.outer((point - rings[-1]) @ mitre / (step @ mitre), step))
+        self.smooth(loft(np.array(rings)), material, crease_rad=ROUND_RAD)
+        for ring in (rings[0][::-1], rings[-1]):
+            if ring[:, 2].max() > 0:
+                self.add(cap(ring), material)

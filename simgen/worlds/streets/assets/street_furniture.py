@@ -1,0 +1,214 @@
+"""Street furniture. Fronts face +x."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from simgen.render.mesh import Material, Mesh, Surface, Texture, join
+from simgen.semantics import Semantic
+from simgen.worlds.modelling.articulated import Vector
+from simgen.worlds.modelling.plants.shrubs import bush
+from simgen.worlds.modelling.randomness import pick
+from simgen.worlds.modelling.solids import SUNK_M, UPRIGHT_UV, Workshop, box, lathe
+from simgen.worlds.modelling.textures import patterns
+from simgen.worlds.modelling.textures.canvas import Canvas
+from simgen.worlds.streets.assets import sign_textures
+
+_GALVANISED = (0.3, 0.32, 0.33)
+_IRONS = ((0.02, 0.022, 0.025), (0.015, 0.05, 0.035), (0.05, 0.055, 0.065))
+_WOODS = ((0.36, 0.2, 0.09), (0.24, 0.13, 0.07), (0.06, 0.17, 0.09))
+_AWNINGS = ((0.75, 0.7, 0.58), (0.42, 0.04, 0.04), (0.04, 0.2, 0.11), (0.04, 0.1, 0.3))
+_LENS = Material(Semantic.POLE, (0.8, 0.76, 0.62), gloss=0.6, grain=0.0, glow=0.15)
+_SIGNAL_COLOURS = ((1.0, 0.03, 0.02), (1.0, 0.45, 0.02), (0.03, 0.9, 0.4))
+
+
+def _metal(tint: Vector, semantic: Semantic = Semantic.STATIC) -> Material:
+    return Material(semantic, tint, gloss=0.35, grain=0.15)
+
+
+def street_lamp(rng: np.random.Generator) -> Mesh:
+    """8 m high; the arm reaches 2.2 m along +x, above 6.5 m."""
+    shop, steel = Workshop(), _metal(pick(rng, (_GALVANISED, _GALVANISED, _IRONS[2])), Semantic.POLE)
+    shop.turned([(0.11, SUNK_M), (0.11, 1.1), (0.08, 1.25), (0.055, 7.1)], steel)
+    swept = [(0, 0, 6.9), (0, 0, 7.3), (0.18, 0, 7.65), (0.6, 0, 7.83), (1.55, 0, 7.9)]
+    shop.rod(pick(rng, (swept, [(0, 0, 6.9), (0, 0, 7.5), (1.55, 0, 7.9)])), 0.045, steel)
+    head = box((1.45, -0.16, 7.83), (2.2, 0.16, 7.98))
+    head[(head[..., 0] > 2) & (head[..., 2] > 7.9), 2] = 7.9
+    shop.add(head[:5], steel)
+    shop.add(head[5], _LENS)
+    return shop.build()
+
+
+def _lantern_pane() -> np.ndarray:
+    canvas = Canvas((32, 32), 1.0)
+    canvas.box((0.17, 0.06, 0.83, 0.94), (0.5, 0.48, 0.38, 0.0))
+    canvas.disc(0.5, 0.5, 0.13, (0.95, 0.9, 0.7, 0.0), tall=1.6)
+    return canvas.picture()
+
+
+def lantern(rng: np.random.Generator) -> Mesh:
+    """An old lamp post, 4.3 m high."""
+    shop, iron = Workshop(), _metal(pick(rng, _IRONS), Semantic.POLE)
+    shop.turned([(0.15, SUNK_M), (0.12, 0.85), (0.07, 1.05), (0.045, 3.3), (0.14, 3.5)], iron)
+    panes = lathe([(0.14, 3.5), (0.27, 3.98)], 6)
+    shop.add(panes, replace(iron, texture=Texture(_lantern_pane)), UPRIGHT_UV)
+    shop.add(lathe([(0.27, 3.98), (0.32, 4.0), (0.08, 4.16), (0, 4.3)], 6), iron)
+    return shop.build()
+
+
+def utility_pole(rng: np.random.Generator) -> Mesh:
+    """9 m high, with cross-arms 1.8 m long along y."""
+    shop = Workshop()
+    wood = Material(Semantic.POLE, (0.2, 0.14, 0.095), Texture(patterns.straw), (0.5, 3.0))
+    shop.turned([(0.15, SUNK_M), (0.1, 9.0)], wood)
+    for z_m, half_m in ((8.5, 0.9), (7.8, 0.65)):
+        shop.block((0.06, -half_m, z_m), (0.16, half_m, z_m + 0.11), wood)
+        for y_m in (0.08 - half_m, half_m - 0.08):
+            shop.turned([(0.06, 0.1), (0, 0.34)], _metal((0.3, 0.33, 0.33), Semantic.POLE), 3, (0.11, y_m, z_m))
+    if rng.random() < 0.3:
+        drum = [(0, 6.5), (0.24, 6.5), (0.24, 7.3), (0, 7.4)]
+        shop.turned(drum, _metal(_GALVANISED, Semantic.POLE), at_m=(-0.3, 0, 0))
+    return shop.build()
+
+
+def _signal_face(lit: int) -> np.ndarray:
+    canvas = Canvas((64, 32), 0.012, (-0.17, 0, 0.17, 1.02))
+    for index, (red, green, blue) in enumerate(_SIGNAL_COLOURS):
+        gain = 1.0 if index == lit else 0.04
+        canvas.disc(0, 0.84 - 0.33 * index, 0.115, (gain * red, gain * green, gain * blue))
+    return canvas.picture()
+
+
+def traffic_light(rng: np.random.Generator) -> Mesh:
+    """A 3.4 m post whose lamps face +x. One lamp is lit, for ever."""
+    shop, case = Workshop(), _metal(_IRONS[0], Semantic.TRAFFIC_LIGHT)
+    shop.turned([(0.065, SUNK_M), (0.055, 3.2)], _metal(_GALVANISED, Semantic.POLE))
+    shop.block((-0.02, -0.24, 2.24), (0.08, 0.24, 3.4), replace(case, tint=(0.62, 0.56, 0.3)))
+    housing = box((0.08, -0.17, 2.31), (0.24, 0.17, 3.33))
+    shop.add(housing[[0, 2, 4, 5]], case)
+    lamps = Texture(_signal_face, (pick(rng, (0, 2, 2)),))
+    shop.add(housing[1], Material(Semantic.TRAFFIC_LIGHT, texture=lamps, grain=0.0, glow=0.8), UPRIGHT_UV)
+    for z_m in (2.63, 2.96, 3.29):
+        visor = box((0.24, -0.13, z_m - 0.1), (0.38, 0.13, z_m))[[0, 2, 4]]
+        shop.add(visor, replace(case, surface=Surface.TWO_SIDED))
+    shop.block((-0.06, 0.04, 1.05), (0.06, 0.15, 1.27), _metal(sign_textures.YELLOW, Semantic.POLE))
+    return shop.build()
+
+
+def _seat(shop: Workshop, half_m: float, wood: Vector, iron: Material) -> None:
+    boards = Material(Semantic.STATIC, wood, Texture(patterns.slats, (4, False, True)), surface=Surface.CUTOUT)
+    for (x0, z0), (x1, z1) in (((0.27, 0.46), (-0.17, 0.44)), ((-0.18, 0.5), (-0.27, 0.88))):
+        shop.add([(x0, -half_m, z0), (x0, half_m, z0), (x1, half_m, z1), (x1, -half_m, z1)], boards, UPRIGHT_UV)
+    for y_m in (-0.85 * half_m, 0.85 * half_m):
+        shop.rod([(-0.27, y_m, -0.1), (-0.2, y_m, 0.42), (-0.3, y_m, 0.86)], 0.028, iron, 4)
+        shop.rod([(0.25, y_m, -0.1), (0.22, y_m, 0.41), (-0.2, y_m, 0.4)], 0.028, iron, 3)
+
+
+def bench(rng: np.random.Generator) -> Mesh:
+    """1.8 m along y; the sitter faces +x."""
+    shop = Workshop()
+    _seat(shop, 0.9, pick(rng, _WOODS), _metal(pick(rng, _IRONS)))
+    return shop.build()
+
+
+def _bin_side() -> np.ndarray:
+    canvas = Canvas((64, 16), 1.0)
+    canvas.box((0.15, 0.82, 0.85, 0.94), 0.03, 0.03)
+    canvas.box((0, 0.73, 1, 0.76), (0.5, 0.38, 0.1, 0.0))
+    for left in (0.17, 0.67):
+        canvas.box((left, 0.28, left + 0.16, 0.68), 0.35)
+    return canvas.picture()
+
+
+def litter_bin(rng: np.random.Generator) -> Mesh:
+    """0.3 m in radius."""
+    shop, paint = Workshop(), _metal(pick(rng, ((0.03, 0.11, 0.06), (0.07, 0.075, 0.085))))
+    shop.smooth(lathe([(0.26, -0.2), (0.26, 0.92)], 8), replace(paint, texture=Texture(_bin_side)), UPRIGHT_UV)
+    shop.turned([(0.26, 0.92), (0.2, 1.0), (0, 1.03)], paint, 8)
+    return shop.build()
+
+
+def hydrant(rng: np.random.Generator) -> Mesh:
+    """0.25 m in radius."""
+    shop, paint = Workshop(), _metal(pick(rng, ((0.5, 0.025, 0.02), (0.65, 0.45, 0.03))))
+    shop.turned([(0.17, -0.2), (0.1, 0.12), (0.1, 0.58), (0.145, 0.62), (0.09, 0.73), (0, 0.8)], paint)
+    shop.block((-0.05, -0.19, 0.42), (0.05, 0.19, 0.52), paint)
+    shop.block((0.05, -0.06, 0.35), (0.17, 0.06, 0.47), paint)
+    return shop.build()
+
+
+def bollard(rng: np.random.Generator) -> Mesh:
+    """0.1 m in radius."""
+    shop, iron = Workshop(), _metal(pick(rng, _IRONS), Semantic.POLE)
+    shop.turned([(0.09, SUNK_M), (0.07, 0.72)], iron)
+    shop.turned([(0.07, 0.72), (0.07, 0.8)], replace(iron, tint=(0.6, 0.6, 0.56)))
+    shop.turned([(0.07, 0.8), (0.07, 0.87), (0, 0.93)], iron)
+    return shop.build()
+
+
+def _post_box_door() -> np.ndarray:
+    canvas = Canvas((64, 32), 1.0, (0, 0, 0.48, 0.8))
+    canvas.line([(0.05, 0.05), (0.43, 0.05), (0.43, 0.55), (0.05, 0.55), (0.05, 0.05)], 0.012, 0.4)
+    canvas.box((0.07, 0.63, 0.41, 0.7), 0.01)
+    canvas.box((0.15, 0.12, 0.33, 0.32), (0.7, 0.7, 0.7, 0.0))
+    canvas.text("POST", (0.08, 0.38, 0.4, 0.5), (0.8, 0.8, 0.8, 0.0))
+    return canvas.picture()
+
+
+def post_box(rng: np.random.Generator) -> Mesh:
+    """0.35 m in radius."""
+    shop, paint = Workshop(), _metal(pick(rng, ((0.5, 0.02, 0.02), (0.7, 0.48, 0.02), (0.02, 0.08, 0.32))))
+    shop.add(lathe([(0.2, SUNK_M), (0.2, 0.5), (0.33, 0.5)], 4), _metal(_IRONS[0]))
+    sides = lathe([(0.33, 0.5), (0.33, 1.3), (0.35, 1.32), (0, 1.43)], 4)
+    shop.add(sides[0], replace(paint, texture=Texture(_post_box_door)), UPRIGHT_UV)
+    shop.add(sides[1:], paint)
+    return shop.build()
+
+
+def _glazing() -> np.ndarray:
+    """A clear pane, shown by its frame and its frosted bands."""
+    canvas = Canvas((64, 32), (0.3, 0.36, 0.36, 0.0))
+    canvas.line([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)], 0.07, 0.06)
+    for bottom, top in ((0.42, 0.52), (0.55, 0.57)):
+        canvas.box((0.04, bottom, 0.96, top), (0.45, 0.52, 0.52))
+    return canvas.picture()
+
+
+def bus_shelter(rng: np.random.Generator) -> Mesh:
+    """1.6 m along x by 4 m along y, open towards +x."""
+    shop, frame = Workshop(), _metal(pick(rng, _IRONS))
+    for x_m, y_m in ((-0.7, -1.85), (-0.7, 0), (-0.7, 1.85), (0.6, -1.85), (0.6, 1.85)):
+        shop.rod([(x_m, y_m, SUNK_M), (x_m, y_m, 2.4)], 0.05, frame)
+    shop.block((-0.8, -2, 2.35), (0.8, 2, 2.5), frame)
+    walls = box((-0.7, -1.85, 0.15), (0.6, 1.85, 2.25))
+    glass = Material(Semantic.STATIC, texture=Texture(_glazing), gloss=0.5, grain=0.0, surface=Surface.CUTOUT)
+    shop.add(walls[3], glass, UPRIGHT_UV * [4, 1])
+    shop.add(walls[0], glass, UPRIGHT_UV)
+    poster = Texture(sign_textures.poster, (int(rng.integers(len(sign_textures.ADVERTS))), True))
+    panel = box((-0.66, 1.83, 0.2), (0.56, 1.87, 2.2))
+    shop.add(panel[[0, 2]], Material(Semantic.STATIC, texture=poster, gloss=0.6, grain=0.0, glow=0.1), UPRIGHT_UV)
+    shop.add(panel[[1, 3, 4, 5]], frame)
+    shop.block((-0.66, -1.87, 0.45), (-0.3, 0.4, 0.52), Material(Semantic.STATIC, _WOODS[0]))
+    return shop.build()
+
+
+def planter(rng: np.random.Generator) -> Mesh:
+    """0.7 m in radius."""
+    shop, tint = Workshop(), pick(rng, ((0.38, 0.36, 0.33), (0.36, 0.15, 0.08), (0.09, 0.09, 0.1)))
+    sides = pick(rng, (4, 8))
+    shop.add(lathe([(0.36, -0.2), (0.5, 0.55), (0.43, 0.55)], sides), Material(Semantic.STATIC, tint))
+    shop.add(lathe([(0.43, 0.55), (0, 0.5)], sides), Material(Semantic.STATIC, (0.04, 0.028, 0.02)))
+    return join([shop.build(), bush(rng).placed((0, 0, 0.66), scale=0.58)])
+
+
+def cafe_table(rng: np.random.Generator) -> Mesh:
+    """With chairs and a parasol, 1.3 m in radius."""
+    shop, iron, wood = Workshop(), _metal(_IRONS[0]), pick(rng, _WOODS)
+    shop.rod([(0, 0, -0.1), (0, 0, 2.5)], 0.03, iron)
+    shop.add(lathe([(0.4, 0.69), (0.4, 0.74), (0, 0.74)], 8), Material(Semantic.STATIC, wood))
+    cloth = Material(Semantic.STATIC, pick(rng, _AWNINGS), grain=0.1, surface=Surface.TWO_SIDED)
+    shop.add(lathe([(1.28, 2.02), (1.28, 2.14), (0, 2.6)], 8), cloth)
+    seat = Workshop()
+    _seat(seat, 0.22, wood, iron)
+    chair, yaw_rad = seat.build().placed((-0.72, 0, 0)), rng.uniform(1.2, 1.9)
+    return join([shop.build(), chair.placed((0, 0, 0), yaw_rad), chair.placed((0, 0, 0), yaw_rad + np.pi)])

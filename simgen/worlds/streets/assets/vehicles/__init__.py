@@ -1,0 +1,1 @@
+"""Models of cars, vans, trucks and buses. Start at ``models.py``."""

@@ -1,0 +1,172 @@
+"""Vehicle geometry, built once for each kind with slots in place of materials."""
+
+from enum import IntEnum
+from functools import cache
+
+import numpy as np
+
+from simgen.render.mesh import Mesh, unit
+from simgen.semantics import Semantic
+from simgen.worlds.modelling.solids import (
+    UPRIGHT_UV,
+    Workshop,
+    both_sides,
+    box,
+    cap,
+    front_quad,
+    loft,
+    slot,
+    smooth_normals,
+)
+from simgen.worlds.modelling.textures.canvas import Extent, projected
+from simgen.worlds.streets.assets.vehicles.shapes import STYLES, Level, Style
+from simgen.worlds.streets.model import SIZES_M
+
+Slot = IntEnum(
+    "Slot", "PAINT LEFT RIGHT FRONT REAR UNDERSIDE TYRE WHEEL PLATE TRIM CARGO CARGO_DOORS CARGO_ROOF LAMP_BAR", start=0
+)
+
+# How far each point of a rounded corner is set back from the end and in from the side, in corner sizes.
+_FINE_CORNER = np.array([[0, 1.0], [0.07, 0.42], [0.24, 0.1], [0.6, 0]])
+_COARSE_CORNER = np.array([[0, 0.8], [0.17, 0.17], [0.6, 0]])
+_WHEEL_SIDES = 16
+_HALF_TURN = np.array([-1, -1, 1])
+
+
+def side_extent(kind: str) -> Extent:
+    """The x and z that a vehicle's side texture covers."""
+    levels = STYLES[kind].levels
+    return (levels[1].rear_m - 0.05, 0, levels[1].front_m + 0.05, SIZES_M[kind][2] + 0.05)
+
+
+def end_extent(kind: str) -> Extent:
+    """The y and z that a vehicle's front and rear textures cover."""
+    _, width_m, height_m = SIZES_M[kind]
+    return (-width_m / 2, 0, width_m / 2, height_m + 0.05)
+
+
+def _ring(level: Level, corner: np.ndarray) -> np.ndarray:
+    """An anticlockwise outline from the front left. Its edges are parallel at all levels, so quads stay flat."""
+    back, inward = (corner * level.corner_m).T
+    x = np.concatenate([level.front_m - back, level.rear_m + back[::-1]])
+    y = level.half_width_m - np.concatenate([inward, inward[::-1]])
+    left = np.stack([x, y, np.full_like(x, level.z_m)], axis=1)
+    return np.concatenate([left, left[::-1] * [1, -1, 1]])
+
+
+def _flank(style: Style, rings: np.ndarray, axles_m: list[float], arch_steps: int) -> np.ndarray:
+    """The left side's lower panel, with the wheel arches cut out of it."""
+    points = rings.shape[1] // 4
+    front, rear = rings[:3, points - 1], rings[:3, points]
+    sill_m, top_m, y_m = front[0, 2], front[2, 2], front[0, 1]
+    low_rad = np.arcsin((sill_m - style.wheel_radius_m) / style.arch_radius_m)
+    angles = np.concatenate([[low_rad], np.linspace(0.5, np.pi - 0.5, arch_steps - 1), [np.pi - low_rad]])
+    across = np.cos(angles) / np.cos(low_rad)
+    x = np.concatenate([axle_m + style.arch_radius_m * across for axle_m in sorted(axles_m, reverse=True)])
+    z = np.tile(style.wheel_radius_m + style.arch_radius_m * np.sin(angles), len(axles_m))
+    lower = np.stack([x, np.full_like(x, y_m), z], axis=1)
+    upper = lower * [1, 1, 0] + [0, 0, top_m]
+    lower, upper = np.vstack([front[0], lower, rear[0]]), np.vstack([front[2], upper, rear[2]])
+    strips = np.stack([lower[:-1], lower[1:], upper[1:], upper[:-1]], axis=1)
+    return np.concatenate([strips, [front[[0, 2, 1, 1]], rear[[0, 1, 2, 2]]]])
+
+
+def _shell(shop: Workshop, kind: str, fine: bool) -> None:
+    style = STYLES[kind]
+    rings = np.array([_ring(level, _FINE_CORNER if fine else _COARSE_CORNER) for level in style.levels])
+    count = rings.shape[1]
+    faces = np.concatenate([loft(rings), cap(rings[-1])])
+    normals = smooth_normals(faces, 0.85)
+    strip, edge = np.divmod(np.arange(len(faces)), count)
+    towards = unit(np.roll(rings[0], -1, axis=0) - rings[0])[edge, 1]
+    views = np.where(abs(towards) > 0.6, np.where(towards > 0, Slot.FRONT, Slot.REAR), -1)
+    views = np.where(views < 0, np.where(faces[:, 0, 1] > 0, Slot.LEFT, Slot.RIGHT), views)
+    views[strip >= len(rings) - 1] = Slot.PAINT
+    views[(strip < 2) & (abs(towards) < 1e-6)] = -1
+
+    axles_m = [x_m for x_m in style.axles_m if x_m > style.levels[0].rear_m]
+    flanks = both_sides(_flank(style, rings, axles_m, 6 if fine else 5))
+    bulge = (flanks[..., 2] - style.levels[1].z_m) * 0.35
+    normals = np.concatenate([normals, np.stack([0 * bulge, np.sign(flanks[..., 1]), bulge], axis=-1)])
+    views = np.concatenate([views, np.where(flanks[:, 0, 1] > 0, Slot.LEFT, Slot.RIGHT)])
+    faces = np.concatenate([faces, flanks])
+    side_uv, end_uv = projected(faces[..., ::2], side_extent(kind)), projected(faces[..., 1:], end_extent(kind))
+    rear_uv = end_uv * [-1, 1] + [1, 0]
+    for view, uv in enumerate([side_uv, side_uv, side_uv, end_uv, rear_uv]):
+        shop.add(faces[views == view], slot(view), uv[views == view], normals[views == view])
+
+    sill, reach_m = style.levels[0], style.arch_radius_m + 0.01
+    for x_m in axles_m:
+        well = box((x_m - reach_m, -sill.half_width_m, sill.z_m), (x_m + reach_m, sill.half_width_m, rings[2, 0, 2]))
+        shop.add(well[[1, 3, 4], ::-1], slot(Slot.UNDERSIDE))
+    inner_m = sill.half_width_m - 0.3
+    low_m = (style.axles_m[0] - reach_m - 0.1, -inner_m, sill.z_m - 0.04)
+    chassis = box(low_m, (style.axles_m[1] + reach_m + 0.1, inner_m, rings[2, 0, 2]))
+    shop.add(chassis[[0, 1, 2, 3]], slot(Slot.UNDERSIDE))
+    shop.add(rings[0, [-count // 4, -count // 4 - 1, count // 4, count // 4 - 1]][::-1], slot(Slot.UNDERSIDE))
+
+
+def _fittings(shop: Workshop, kind: str) -> None:
+    """Mirrors and number plates."""
+    style = STYLES[kind]
+    belt, tall = style.belt, style.semantic != Semantic.CAR
+    x_m = belt.front_m - (0.3 if tall else 0.42)
+    z_m = belt.z_m + (0.85 if kind == "bus" else 0.3 if kind == "truck" else 0.02)
+    outer_m = SIZES_M[kind][1] / 2 - 0.001
+    mirror = box((x_m - 0.08, belt.half_width_m - 0.06, z_m), (x_m, outer_m, z_m + (0.28 if tall else 0.11)))
+    shop.add(both_sides(mirror[[0, 1, 2, 4, 5]]), slot(Slot.TRIM if tall else Slot.PAINT))
+    shop.add(both_sides(mirror[[3]]), slot(Slot.TRIM))
+
+    heights_m, rears_m, fronts_m = np.array([(each.z_m, -each.rear_m, each.front_m) for each in style.levels]).T
+    if style.cargo_m:
+        rears_m = np.full_like(rears_m, -style.cargo_m[0][0] - 0.02)
+    for z_m, ends_m, turn in zip(style.plate_z_m, (rears_m, fronts_m), (_HALF_TURN, 1), strict=True):
+        plate = front_quad(np.interp(z_m, heights_m, ends_m) + 0.025, 0.25, z_m - 0.058, z_m + 0.058)
+        shop.add(plate * turn, slot(Slot.PLATE), UPRIGHT_UV)
+
+
+def _cargo(shop: Workshop, style: Style, low_m: tuple[float, ...], high_m: tuple[float, ...]) -> None:
+    faces = box(low_m, high_m)
+    shop.add(faces[[0, 2]], slot(Slot.CARGO), UPRIGHT_UV)
+    shop.add(faces[3], slot(Slot.CARGO_DOORS), UPRIGHT_UV)
+    shop.add(faces[[1, 4]], slot(Slot.CARGO_ROOF))
+    shop.add(faces[5], slot(Slot.UNDERSIDE))
+    bar = box((low_m[0] + 0.02, -1.08, 0.55), (low_m[0] + 0.5, 1.08, low_m[2]))
+    shop.add(bar[3], slot(Slot.LAMP_BAR), UPRIGHT_UV)
+    shop.add(bar[:3], slot(Slot.UNDERSIDE))
+    shop.add(box((style.axles_m[0] + 0.65, -1.05, 0.42), (0.9, 1.05, low_m[2]))[:4], slot(Slot.TRIM))
+
+
+def _axle(shop: Workshop, style: Style, x_m: float, rolling: bool) -> None:
+    """Two wheels. Those that stand still are a round cut-out and the lower half of a tread."""
+    radius_m, outer_m = style.wheel_radius_m, style.levels[0].half_width_m - 0.015
+    centre = np.array([x_m, outer_m, radius_m])
+    angles = np.linspace(0, 2 * np.pi, _WHEEL_SIDES + 1) if rolling else np.array([-0.1, 0.8, np.pi / 2, 2.34, 3.24])
+    rim = centre + radius_m * np.stack([np.cos(angles), 0 * angles, -np.sin(angles)], axis=1)
+    tread = both_sides(loft(np.stack([rim - [0, 0.68 * radius_m, 0], rim]))[:-1])
+    shop.add(tread, slot(Slot.TYRE), normals=(tread - centre) * [1, 0, 1] / radius_m)
+    half = np.array([radius_m, 0, radius_m])
+    discs = both_sides(cap(rim[:-1]) if rolling else box(centre - half, centre + half)[[2]])
+    shop.add(discs, slot(Slot.WHEEL), 0.5 + (discs - centre)[..., ::2] / (2 * radius_m))
+
+
+@cache
+def body(kind: str, moving: bool) -> Mesh:
+    """A moving vehicle without its wheels, or a simpler parked one with them."""
+    shop, style = Workshop(), STYLES[kind]
+    _shell(shop, kind, moving)
+    _fittings(shop, kind)
+    if style.cargo_m:
+        _cargo(shop, style, *style.cargo_m)
+    if not moving:
+        for x_m in style.axles_m:
+            _axle(shop, style, x_m, rolling=False)
+    return shop.build()
+
+
+@cache
+def axle(kind: str, x_m: float) -> Mesh:
+    """A pair of wheels that can roll."""
+    shop = Workshop()
+    _axle(shop, STYLES[kind], x_m, rolling=True)
+    return shop.build()

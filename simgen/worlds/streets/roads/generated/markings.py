@@ -1,0 +1,108 @@
+"""The paint on generated streets, and parking bays on any."""
+
+import numpy as np
+
+from simgen.worlds.modelling.polylines import beside, headings, interpolate, rightward, stations_m, stretch
+from simgen.worlds.streets.roads.generated.layouts import Street
+from simgen.worlds.streets.roads.plan import Plan, Stripe
+
+BAY_LENGTH_M = 6.2
+_STOP_LINE_M = 0.45
+_EDGE_LINE_OUTSET_M = 0.1
+_CLEAR_OF_JUNCTION_M = 10.0
+_SOLID_APPROACH_M = 14.0
+_ARROW_BACK_M = 11.0
+
+
+def paint_centre(plan: Plan, street: Street, centre_m: np.ndarray, yellow: bool) -> None:
+    """The line between the two directions."""
+    if not street.painted or street.median_m:
+        return
+    length_m = stations_m(centre_m)[-1]
+    if street.lanes > 1:
+        plan.stripes += [Stripe(line_m, 0.12, yellow=yellow) for line_m in beside(centre_m, [-0.13, 0.13])]
+    elif length_m < 4 * _SOLID_APPROACH_M:
+        plan.stripes.append(Stripe(centre_m, yellow=yellow))
+    else:
+        ends_m = [0, _SOLID_APPROACH_M, length_m - _SOLID_APPROACH_M, length_m]
+        for part in range(3):
+            plan.stripes.append(Stripe(stretch(centre_m, *ends_m[part : part + 2]), dashed=part == 1, yellow=yellow))
+
+
+def paint_side(plan: Plan, street: Street, centre_m: np.ndarray) -> None:
+    """Lane lines, edge lines and parking bays to the right of the street's middle."""
+    if street.parking_m:
+        _add_parking(plan, street, centre_m)
+    if not street.painted:
+        return
+    for lane in range(1, street.lanes):
+        plan.stripes.append(Stripe(beside(centre_m, street.lane_offset_m(lane) - street.lane_m / 2), dashed=True))
+    if not street.pavement_m:
+        plan.stripes.append(
+            Stripe(beside(centre_m, street.lanes_edge_m + _EDGE_LINE_OUTSET_M), 0.2 if street.motorway else 0.14)
+        )
+    if street.motorway:
+        plan.stripes.append(Stripe(beside(centre_m, street.median_m / 2 + 0.15), 0.2))
+
+
+def bay_ends(line_m: np.ndarray) -> np.ndarray:
+    """The ends (P + 1, 3) of as many bays in a row as fit on a line. Without room for one there are none."""
+    along_m = stations_m(line_m)
+    count = int((along_m[-1] - 2 * _CLEAR_OF_JUNCTION_M) // BAY_LENGTH_M)
+    if count < 1:
+        return np.empty((0, 3))
+    return interpolate(along_m[-1] / 2 + (np.arange(count + 1) - count / 2) * BAY_LENGTH_M, along_m, line_m)
+
+
+def bays(ends_m: np.ndarray) -> list[np.ndarray]:
+    """The back and front (2, 3) of each bay in a row."""
+    return list(np.stack([ends_m[:-1], ends_m[1:]], axis=1))
+
+
+def _add_parking(plan: Plan, street: Street, centre_m: np.ndarray) -> None:
+    ends_m = bay_ends(beside(centre_m, street.kerb_m - 1.3))
+    plan.bays_m += bays(ends_m)
+    if street.painted and len(ends_m):
+        plan.stripes.append(Stripe(beside(ends_m, -1.2), 0.1))
+        plan.stripes += [Stripe(tick_m, 0.1) for tick_m in beside(ends_m, [-1.13, 1.0]).swapaxes(0, 1)]
+
+
+def paint_corner(plan: Plan, street: Street, following: Street, kerb_m: np.ndarray) -> None:
+    """Carries the edge line of a street without pavements round a junction's corner."""
+    insets_m = np.linspace(street.shoulder_m, following.shoulder_m, len(kerb_m)) - _EDGE_LINE_OUTSET_M
+    plan.stripes.append(Stripe(kerb_m - insets_m[:, None] * rightward(headings(kerb_m))))
+
+
+def paint_stop_line(plan: Plan, street: Street, centre_m: np.ndarray) -> None:
+    """Across the lanes that arrive at the end of ``centre_m``, just beyond their other lines."""
+    heading = headings(centre_m)[-1]
+    across_m = np.array([[street.median_m / 2 + 0.1], [street.lanes_edge_m]]) * rightward(heading)
+    plan.stripes.append(Stripe(centre_m[-1] + heading * (_STOP_LINE_M / 2 + 0.02) + across_m, _STOP_LINE_M))
+
+
+def paint_zebra(plan: Plan, kerbs_m: np.ndarray, width_m: float = 2.8) -> None:
+    """A crossing between two points (2, 3)."""
+    plan.crossings_m.append(kerbs_m)
+    span_m = stations_m(kerbs_m)[-1]
+    bars_m = beside(stretch(kerbs_m, 0.75, span_m - 0.75, 1.05), [-width_m / 2, width_m / 2])
+    plan.stripes += [Stripe(bar_m, 0.5) for bar_m in bars_m.swapaxes(0, 1)]
+
+
+def paint_arrow(plan: Plan, lane_m: np.ndarray, turns: set[int]) -> None:
+    """Shows the ways on from the end of a lane: -1 is left, 0 ahead and 1 right."""
+    length_m = stations_m(lane_m)[-1]
+    if length_m < 2 * _ARROW_BACK_M:
+        return
+    tail_m, tip_m = stretch(lane_m, length_m - _ARROW_BACK_M, length_m - _ARROW_BACK_M + 1.0, 2.0)
+    ahead = tip_m - tail_m
+    axes = np.stack([ahead, rightward(ahead)])
+
+    def add(start: tuple[float, float], end: tuple[float, float], width_m: float, end_width_m: float) -> None:
+        plan.stripes.append(Stripe(tail_m + np.array([start, end]) @ axes, width_m, end_width_m))
+
+    add((0, 0), (3.0 if 0 in turns else 2.05, 0), 0.18, 0.18)
+    if 0 in turns:
+        add((3.0, 0), (4.6, 0), 0.7, 0.02)
+    for side in sorted(turns - {0}):
+        add((1.8, 0.09 * side), (1.8, 0.45 * side), 0.5, 0.5)
+        add((1.8, 0.45 * side), (1.8, 0.95 * side), 1.6, 0.02)

@@ -1,0 +1,75 @@
+"""Completes OpenDRIVE junctions. Files often hold only their driving lanes, without corners, pavements or crossings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from simgen.render.mesh import unit
+from simgen.worlds.modelling.polylines import headings, link, rightward, stretch, turn_rad
+from simgen.worlds.streets.roads.generated import markings
+from simgen.worlds.streets.roads.plan import Band, Plan, Ribbon
+
+_CROSSING_FROM_MOUTH_M = 2.0
+_CROSSING_SPANS_M = (3.0, 24.0)
+_HAIRPIN_RAD = 2.5
+
+
+@dataclass(frozen=True)
+class Mouth:
+    """Where a road meets a junction. Pairs are left and right, looking in."""
+
+    kerbs_m: np.ndarray
+    """(2, 3)."""
+    pavements_m: np.ndarray
+    """(2,) widths."""
+    divided: bool
+
+    @property
+    def inward(self) -> np.ndarray:
+        return -unit(rightward(self.kerbs_m[1] - self.kerbs_m[0]))
+
+
+def find_mouth(borders_m: np.ndarray, bands: np.ndarray) -> Mouth | None:
+    """The mouth of a road from its borders (B + 1, 3) and bands (B,) there, from left to right looking in."""
+    widths_m = np.linalg.norm(np.diff(borders_m, axis=0), axis=1)
+    road = np.flatnonzero((bands == Band.ROAD) & (widths_m > 0.01))
+    if not len(road):
+        return None
+    first, last = road[0], road[-1] + 1
+    paved_m = widths_m * (bands == Band.PAVEMENT)
+    pavements_m = np.array([paved_m[:first].sum(), paved_m[last:].sum()])
+    return Mouth(borders_m[[first, last]], pavements_m, bool((bands[first:last] != Band.ROAD).any()))
+
+
+def complete_junction(plan: Plan, mouths: list[Mouth]) -> None:
+    """Join the mouths' kerbs with rounded corners, surface what lies between them, and add zebra crossings."""
+    if len(mouths) < 2:
+        return
+    middles_m = np.array([mouth.kerbs_m.mean(axis=0) for mouth in mouths])
+    mouths = [mouths[index] for index in np.argsort(np.angle((middles_m - middles_m.mean(axis=0))[:, :2] @ [1, 1j]))]
+    corners_m = [_add_corner(plan, *pair) for pair in zip(mouths, mouths[1:] + mouths[:1], strict=True)]
+    plan.aprons_m.append(np.vstack(corners_m))
+    for mouth in mouths:
+        span_m = np.linalg.norm(mouth.kerbs_m[1] - mouth.kerbs_m[0])
+        suitable = (
+            mouth.pavements_m.all() and not mouth.divided and _CROSSING_SPANS_M[0] < span_m < _CROSSING_SPANS_M[1]
+        )
+        if suitable and len(mouths) > 2:
+            markings.paint_zebra(plan, mouth.kerbs_m + _CROSSING_FROM_MOUTH_M * mouth.inward)
+
+
+def _add_corner(plan: Plan, mouth: Mouth, following: Mouth) -> np.ndarray:
+    """Add the pavement from one mouth to the next on its right, and return its kerb (N, 3)."""
+    start_m, end_m = mouth.kerbs_m[1], following.kerbs_m[0]
+    if abs(turn_rad(mouth.inward, -following.inward)) > _HAIRPIN_RAD:
+        return stretch(np.stack([start_m, end_m]))
+    kerb_m = link(start_m, mouth.inward, end_m, -following.inward)
+    widths_m = np.array([mouth.pavements_m[1], following.pavements_m[0]])
+    if widths_m.any() and len(kerb_m) > 2:
+        first_m, last_m = np.where(widths_m > 0, widths_m, widths_m.max())
+        widths_m = np.linspace(first_m, last_m, len(kerb_m))
+        heading = np.vstack([mouth.inward, headings(kerb_m)[1:-1], -following.inward])
+        plan.ribbons.append(
+            Ribbon(np.stack([kerb_m, kerb_m + widths_m[:, None] * rightward(heading)]), (Band.PAVEMENT,))
+        )
+    return kerb_m

@@ -1,0 +1,170 @@
+"""The driving lanes of an OpenDRIVE file, and how they connect."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from xml.etree.ElementTree import Element
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+
+from simgen.worlds.modelling.polylines import stations_m, stretch
+from simgen.worlds.streets.roads.network import Lane
+from simgen.worlds.streets.roads.opendrive.reader import Section, in_order, number
+
+DRIVING = {"driving", "entry", "exit", "onRamp", "offRamp", "connectingRamp", "mwyEntry", "mwyExit", "slipLane"}
+_M_S_PER_UNIT = {"m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704}
+_DEFAULT_SPEED_M_S = 11.0
+_TOWN_SPEED_M_S = 14.0
+_TOP_SPEED_M_S = 30.0
+_SHORTEST_M = 0.3
+_WIDEST_GAP_M = 3.0
+_WELD_M = 15.0
+_START, _END = 0, -1
+
+Key = tuple[int, int, int]
+"""The index of a road, that of a section in it, and a lane's number."""
+Tip = tuple[Key, int]
+"""A lane's end: ``_START`` or ``_END`` of its section."""
+
+
+@dataclass(frozen=True)
+class _Piece:
+    section: Section
+    forward: bool
+    line_m: np.ndarray
+    """(N, 4): the centre and the width, in driving order."""
+
+
+def runs_forward(road: Element, lane: int) -> bool:
+    """Whether a lane's traffic follows the road's reference line."""
+    return (lane < 0) != (road.get("rule") == "LHT")
+
+
+def driving_lanes(root: Element, roads: list[list[Section]]) -> list[Lane]:
+    """The lanes of all sections. Very short ones are absorbed by their neighbours."""
+    pieces = dict(_pieces(roads))
+    onward: dict[Key, set[Key]] = {key: set() for key in pieces}
+    for contact in _contacts(root, roads):
+        for (source, leaves), (target, enters) in (contact, contact[::-1]):
+            if source in pieces and target in pieces:
+                before, after = pieces[source], pieces[target]
+                touching = np.linalg.norm(before.line_m[-1, :3] - after.line_m[0, :3]) < _WIDEST_GAP_M
+                if touching and before.forward == (leaves == _END) and after.forward == (enters == _START):
+                    onward[source].add(target)
+    kept = [key for key, piece in pieces.items() if stations_m(piece.line_m)[-1] >= _SHORTEST_M]
+    index = {key: place for place, key in enumerate(kept)}
+    successors = [_next_kept(key, onward, index) for key in kept]
+    lines_m = _welded([pieces[key].line_m for key in kept], successors)
+    speeds_m_s = _spread([_speed_m_s(pieces[key].section, key[2]) for key in kept], successors)
+    names = sorted({piece.section.road.get("junction", "-1") for piece in pieces.values()} - {"-1"})
+    junctions = {name: place for place, name in enumerate(names)}
+    lanes = []
+    for place, key in enumerate(kept):
+        step = 1 if pieces[key].forward else -1
+        left, right = (index.get((key[0], key[1], key[2] + side * step), -1) for side in (1, -1))
+        junction = junctions.get(pieces[key].section.road.get("junction", "-1"), -1)
+        centre_m, width_m = lines_m[place][:, :3].copy(), lines_m[place][:, 3].copy()
+        lanes.append(Lane(centre_m, width_m, successors[place], speeds_m_s[place], junction, left, right))
+    return lanes
+
+
+def _pieces(roads: list[list[Section]]) -> Iterator[tuple[Key, _Piece]]:
+    for road, sections in enumerate(roads):
+        for place, section in enumerate(sections):
+            for column, (lane, element) in enumerate(section.lanes.items()):
+                left_m, right_m = section.borders_m[column : column + 2]
+                line_m = np.column_stack([(left_m + right_m) / 2, np.linalg.norm(left_m - right_m, axis=1)])
+                if element.get("type") in DRIVING and line_m[:, 3].max() > 0:
+                    forward = runs_forward(section.road, lane)
+                    yield (road, place, lane), _Piece(section, forward, line_m if forward else line_m[::-1])
+
+
+def _contacts(root: Element, roads: list[list[Section]]) -> Iterator[tuple[Tip, Tip]]:
+    """The pairs of lane ends that the file may mean to join."""
+    by_id = {sections[0].road.get("id"): road for road, sections in enumerate(roads)}
+
+    def tips(road_id: str | None, contact_point: str | None, lane: float) -> list[Tip]:
+        if road_id not in by_id:
+            return []
+        road = by_id[road_id]
+        both = {"start": ((road, 0, int(lane)), _START), "end": ((road, len(roads[road]) - 1, int(lane)), _END)}
+        return [both[contact_point]] if contact_point in both else list(both.values())
+
+    for road, sections in enumerate(roads):
+        for place, section in enumerate(sections):
+            for tag, end, step in (("predecessor", _START, -1), ("successor", _END, 1)):
+                beyond = section.road.find(f"link/{tag}[@elementType='road']")
+                for lane, element in section.lanes.items():
+                    here = (road, place, lane), end
+                    for other in (number(link, "id") for link in element.findall(f"link/{tag}")):
+                        if 0 <= place + step < len(sections):
+                            yield here, ((road, place + step, int(other)), _START + _END - end)
+                        elif beyond is not None:
+                            yield from (
+                                (here, tip) for tip in tips(beyond.get("elementId"), beyond.get("contactPoint"), other)
+                            )
+    for connection in root.findall("junction/connection"):
+        target = connection.get("connectingRoad") or connection.get("linkedRoad")
+        for link in connection.findall("laneLink"):
+            for here in tips(connection.get("incomingRoad"), None, number(link, "from")):
+                yield from ((here, tip) for tip in tips(target, connection.get("contactPoint"), number(link, "to")))
+
+
+def _next_kept(key: Key, onward: dict[Key, set[Key]], index: dict[Key, int]) -> tuple[int, ...]:
+    seen, pending = set(onward[key]), list(onward[key])
+    while pending:
+        if (other := pending.pop()) not in index:
+            pending += onward[other] - seen
+            seen |= onward[other]
+    return tuple(sorted(index[other] for other in seen if other in index))
+
+
+def _welded(lines_m: list[np.ndarray], successors: list[tuple[int, ...]]) -> list[np.ndarray]:
+    """Evenly spaced lines (N, 4) whose joined ends coincide. A lane that tapers to nothing gives way to the others."""
+    joints = DisjointSet((lane, end) for lane in range(len(lines_m)) for end in (_START, _END))
+    for lane, following in enumerate(successors):
+        for other in following:
+            joints.merge((lane, _END), (other, _START))
+    welded_m = []
+    for lane, line_m in enumerate(lines_m):
+        ends_m = [
+            np.array([lines_m[other][end] for other, end in sorted(joints.subset((lane, own)))])
+            for own in (_START, _END)
+        ]
+        joints_m = np.array([np.average(each[:, :3], axis=0, weights=each[:, 3] ** 2 + 1e-9) for each in ends_m])
+        moved_m = line_m.copy()
+        along_m = stations_m(line_m)
+        shares = 1 - np.column_stack([along_m, along_m[-1] - along_m]) / min(along_m[-1], _WELD_M)
+        moved_m[:, :3] += shares.clip(0) @ (joints_m - line_m[[_START, _END], :3])
+        welded_m.append(stretch(moved_m))
+    return welded_m
+
+
+def _speed_m_s(section: Section, lane: int) -> float | None:
+    """The limit that the file gives, within what suits a street with or without pavements."""
+    middle_m = section.stations_m.mean()
+    kinds, starts_m = in_order(section.road.findall("type"), "s")
+    kinds = kinds[: np.searchsorted(starts_m, middle_m, "right")]
+    own, starts_m = in_order(section.lanes[lane].findall("speed"), "sOffset")
+    own = own[np.searchsorted(starts_m, starts_m[0], "right") - 1 :] if own else []  # The limit at the lane's start.
+    records = [*own, *(kinds[-1].findall("speed") if kinds else [])]
+    if not records or records[0].get("max") == "undefined":
+        return None
+    unit = records[0].get("unit", "m/s")
+    if unit not in _M_S_PER_UNIT:
+        raise ValueError(f"a <speed> has the unknown unit {unit!r}")
+    limit_m_s = np.inf if records[0].get("max") == "no limit" else number(records[0], "max") * _M_S_PER_UNIT[unit]
+    in_town = any(each.get("type") == "sidewalk" for each in section.lanes.values())
+    return min(limit_m_s, _TOWN_SPEED_M_S if in_town else _TOP_SPEED_M_S) if limit_m_s > 0 else None
+
+
+def _spread(speeds_m_s: list[float | None], successors: list[tuple[int, ...]]) -> list[float]:
+    """Lanes without a limit take the lowest of those that lead to them."""
+    spread = {lane: speed for lane, speed in enumerate(speeds_m_s) if speed}
+    for source in sorted(spread, key=spread.__getitem__):
+        pending = list(successors[source])
+        while pending:
+            if (lane := pending.pop()) not in spread:
+                spread[lane] = spread[source]
+                pending += successors[lane]
+    return [spread.get(lane, _DEFAULT_SPEED_M_S) for lane in range(len(speeds_m_s))]

@@ -1,0 +1,165 @@
+"""Plans a map along the roads of an OpenDRIVE file."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from simgen.errors import InputError
+from simgen.extras import require_extra
+from simgen.render.mesh import unit
+from simgen.worlds.modelling.polylines import beside, interpolate, runs, spaced, stretch
+from simgen.worlds.streets.roads.generated import markings
+from simgen.worlds.streets.roads.opendrive import reader
+from simgen.worlds.streets.roads.opendrive.junctions import Mouth, complete_junction, find_mouth
+from simgen.worlds.streets.roads.opendrive.lanes import DRIVING, driving_lanes, runs_forward
+from simgen.worlds.streets.roads.opendrive.reader import Section, in_order, number
+from simgen.worlds.streets.roads.plan import Band, Plan, Ribbon, Stripe
+
+MAX_FILE_MB = 50
+_ASPHALT = DRIVING | {"bidirectional", "shoulder", "border", "stop", "parking", "biking", "restricted", "roadWorks"}
+_BANDS = dict.fromkeys(_ASPHALT | {"tram", "bus", "taxi", "HOV", "shared"}, Band.ROAD) | {
+    "sidewalk": Band.PAVEMENT,
+    "walking": Band.PAVEMENT,
+    "curb": Band.PAVEMENT,
+    "median": Band.MEDIAN,
+}
+_NO_BAND = -1
+_SHORTEST_RIBBON_M = 0.02
+_RUN_OFF_M = 3.0
+_DOUBLE_LINE_GAP_M = 0.26
+_BAY_WIDTH_M = 2.3
+_BAY_TO_LANE_M = 2.7
+_RELIEF_CELL_M = 40.0
+
+
+def check_file(path: Path) -> None:
+    """Raise ``InputError`` unless a town can be built along this file."""
+    plan_file(path)
+
+
+def plan_file(path: Path, sha256: str | None = None) -> Plan:
+    """The plan of a file's roads. If a hash is given, the file must still have it."""
+    require_extra("carla", "reading OpenDRIVE")
+    try:
+        content = _read(path)
+        if sha256 and hashlib.sha256(content).hexdigest() != sha256:
+            raise ValueError("it has changed since the run began")
+        root = reader.parse(content)
+        if (kinds := {lane.get("type") for lane in root.iter("lane")}) and not kinds & DRIVING:
+            raise ValueError("it has no driving lanes")  # Before the roads are traced, which can take seconds.
+        with np.errstate(over="ignore", invalid="ignore"):
+            roads, origin_m = reader.trace(root)
+        plan = Plan(lanes=driving_lanes(root, roads), origin_m=origin_m)
+        if not plan.lanes:
+            raise ValueError("it has no driving lanes")
+        _add_roads(plan, roads)
+    except (OSError, ValueError) as error:
+        cause = " ".join(str(getattr(error, "strerror", None) or error).split())
+        raise InputError(f"Cannot use the OpenDRIVE file {path}: {cause}") from None
+    lane_points_m = np.vstack([lane.centre_m for lane in plan.lanes])
+    lanes = KDTree(lane_points_m)
+    plan.bays_m = [bay_m for bay_m in plan.bays_m if lanes.query(stretch(bay_m))[0].min() > _BAY_TO_LANE_M]
+    plan.relief_m = _relief(lane_points_m)
+    return plan
+
+
+def _read(path: Path) -> bytes:
+    size = path.stat().st_size
+    if not path.is_file():
+        raise ValueError("it is not a file")
+    if size > MAX_FILE_MB * 1_000_000:
+        raise ValueError(f"it has {size / 1e6:.1f} MB, and the limit is {MAX_FILE_MB} MB")
+    if not size:
+        raise ValueError("it is empty")
+    return path.read_bytes()
+
+
+def _add_roads(plan: Plan, roads: list[list[Section]]) -> None:
+    mouths: dict[str | None, list[Mouth]] = defaultdict(list)
+    for road in roads:
+        sections = [each for each in road if each.lanes and np.ptp(each.stations_m) >= _SHORTEST_RIBBON_M]
+        for section in sections:
+            bands, edges_m = _bands(section), section.borders_m
+            for tag, end, looking_in in (("predecessor", 0, -1), ("successor", -1, 1)):
+                link = section.road.find(f"link/{tag}")
+                if section is not sections[end] or section.in_junction:
+                    continue
+                if link is None:
+                    edges_m = _run_off(edges_m, end)
+                elif link.get("elementType") == "junction":
+                    mouth = find_mouth(section.borders_m[::looking_in, end], bands[::looking_in])
+                    mouths[link.get("elementId")] += [mouth] if mouth else []
+            for run in runs(bands != _NO_BAND):
+                if bands[run.start] != _NO_BAND:
+                    plan.ribbons.append(Ribbon(edges_m[run.start : run.stop + 1], tuple(map(Band, bands[run]))))
+            plan.stripes += _stripes(section)
+            _add_bays(plan, section, bands)
+    for meeting in mouths.values():
+        complete_junction(plan, meeting)
+
+
+def _bands(section: Section) -> np.ndarray:
+    """What each lane is made of. One of no known type is asphalt if it lies inside a street's carriageway."""
+    bands = np.array([_BANDS.get(lane.get("type", ""), _NO_BAND) for lane in section.lanes.values()])
+    road = bands == Band.ROAD
+    inside = np.maximum.accumulate(road) & np.maximum.accumulate(road[::-1])[::-1]
+    return np.where(inside & (bands == _NO_BAND) & (not section.in_junction), Band.ROAD, bands)
+
+
+def _run_off(edges_m: np.ndarray, end: int) -> np.ndarray:
+    """The edges (B, N, 3) carried on beyond a dead end, so that the lanes stop short of the kerb."""
+    outward = unit(edges_m[:, end] - edges_m[:, 1 if end == 0 else -2]).mean(axis=0)
+    more_m = edges_m[:, end, None] + spaced(1, _RUN_OFF_M, 1.0)[:, None] * outward
+    return np.concatenate([more_m[:, ::-1], edges_m] if end == 0 else [edges_m, more_m], axis=1)
+
+
+def _stripes(section: Section) -> Iterator[Stripe]:
+    """A lane's marks lie on its outer border. Double ones are named from the inside, or from the left at the centre."""
+    left_lanes = sum(lane > 0 for lane in section.lanes)
+    owners = [(lane, element, column + (lane < 0)) for column, (lane, element) in enumerate(section.lanes.items())]
+    owners += [(0, element, left_lanes) for element in section.element.findall("center/lane")]
+    along_m = section.stations_m - section.stations_m[0]
+    for lane, element, border in owners:
+        marks, starts_m = in_order(element.findall("roadMark"), "sOffset")
+        bounds_m = np.clip([*starts_m, np.inf], 0, along_m[-1])
+        for mark, start_m, end_m in zip(marks, bounds_m, bounds_m[1:], strict=False):
+            styles = mark.get("type", "none").split()[:: -1 if lane > 0 else 1]
+            if end_m - start_m > 0.2 and styles and set(styles) <= {"solid", "broken"}:
+                line_m = interpolate(spaced(start_m, end_m, 1.0), along_m, section.borders_m[border])
+                width_m = float(np.clip(number(mark, "width", 0.14), 0.1, 0.3 if len(styles) == 1 else 0.15))
+                for place, style in enumerate(styles):
+                    beside_m = beside(line_m, (place - (len(styles) - 1) / 2) * _DOUBLE_LINE_GAP_M)
+                    yield Stripe(beside_m, width_m, dashed=style == "broken", yellow=mark.get("color") == "yellow")
+
+
+def _add_bays(plan: Plan, section: Section, bands: np.ndarray) -> None:
+    """Bays in parking lanes, and on wide shoulders in streets with pavements."""
+    if section.in_junction:
+        return
+    for column, (lane, element) in enumerate(section.lanes.items()):
+        left_m, right_m = section.borders_m[column : column + 2]
+        allowed = element.get("type") == "parking" or (element.get("type") == "shoulder" and Band.PAVEMENT in bands)
+        if allowed and np.linalg.norm(left_m - right_m, axis=1).min() >= _BAY_WIDTH_M:
+            middle_m = (left_m + right_m) / 2
+            plan.bays_m += markings.bays(
+                markings.bay_ends(middle_m if runs_forward(section.road, lane) else middle_m[::-1])
+            )
+
+
+def _relief(road_points_m: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """Smooth land that follows the lowest roads nearby."""
+    lowest_first_m = road_points_m[np.argsort(road_points_m[:, 2], kind="stable")]
+    known_m = lowest_first_m[
+        np.unique(np.floor(lowest_first_m[:, :2] / _RELIEF_CELL_M) @ [1, 1j], return_index=True)[1]
+    ]
+    tree = KDTree(known_m[:, :2])
+
+    def height_m(points_m: np.ndarray) -> np.ndarray:
+        gap_m, nearest = tree.query(points_m, k=range(1, min(24, tree.n) + 1))
+        return np.average(known_m[nearest, 2], axis=-1, weights=(gap_m + _RELIEF_CELL_M) ** -4)
+
+    return height_m

@@ -1,0 +1,105 @@
+"""Lays lanes, paint and parking bays on the road surface as it was built."""
+
+from dataclasses import replace
+
+import numpy as np
+import shapely
+
+from simgen.render.mesh import MeshBuilder, cross, unit
+from simgen.worlds.modelling.polylines import headings, rightward, stretch
+from simgen.worlds.streets.roads.network import Lane
+from simgen.worlds.streets.roads.plan import Band, Stripe
+from simgen.worlds.streets.roads.surface import materials as looks
+from simgen.worlds.streets.roads.surface.zones import Floor
+
+_PAINT_LIFT_M = 0.01
+_PIECE_M = 3.0
+_DASH_PERIOD = 3
+_REACH_M = 1.0
+_CHECKS = np.array(
+    [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1], [2, 1, 1, 2], [1, 2, 2, 1], [3, 3, 0, 0], [0, 0, 3, 3]]
+)
+_CHECKS = _CHECKS / _CHECKS.sum(axis=1, keepdims=True)
+"""Weights of a quad's corners for the points at which it must clear the road: first the corners themselves."""
+
+
+def road_height_m(floors: list[Floor], points_m: np.ndarray) -> np.ndarray:
+    """The height (...) of the carriageway just above or below points (..., 3), or NaN where there is none."""
+    found_m = np.full(points_m.shape[:-1], np.nan)
+    for floor in floors:
+        zone, height_m = floor.sheet.probe(points_m[..., :2])
+        found_m = np.fmax(
+            found_m, np.where((zone == Band.ROAD) & (np.abs(height_m - points_m[..., 2]) < _REACH_M), height_m, np.nan)
+        )
+    return found_m
+
+
+def draped(floors: list[Floor], points_m: np.ndarray) -> np.ndarray:
+    """Points (..., 3) moved up or down onto the carriageway, where there is one."""
+    height_m = road_height_m(floors, points_m)
+    return np.concatenate(
+        [points_m[..., :2], np.where(np.isnan(height_m), points_m[..., 2], height_m)[..., None]], axis=-1
+    )
+
+
+def draped_lanes(floors: list[Floor], lanes: list[Lane]) -> tuple[Lane, ...]:
+    """The lanes, with their heights taken from the surface."""
+    points_m = draped(floors, np.vstack([lane.centre_m for lane in lanes]))
+    parts_m = np.split(points_m, np.cumsum([len(lane.centre_m) for lane in lanes])[:-1])
+    return tuple(replace(lane, centre_m=centre_m) for lane, centre_m in zip(lanes, parts_m, strict=True))
+
+
+def parking_poses(floors: list[Floor], bays_m: list[np.ndarray]) -> np.ndarray:
+    """World-from-vehicle poses (P, 4, 4), with x ahead and z up, of the bays that lie wholly on the carriageway."""
+    ends_m = np.reshape(bays_m, (-1, 2, 3))
+    corners_m = (
+        ends_m[:, :, None] + np.array([[-1.0], [1.0]]) * unit(rightward(ends_m[:, 1] - ends_m[:, 0]))[:, None, None]
+    )
+    corners_m[..., 2] = road_height_m(floors, corners_m)
+    corners_m = corners_m[~np.isnan(corners_m).any(axis=(1, 2, 3))]
+    ahead = unit((corners_m[:, 1] - corners_m[:, 0]).sum(axis=1))
+    up = unit(cross(ahead, (corners_m[:, :, 0] - corners_m[:, :, 1]).sum(axis=1)))
+    poses = np.tile(np.eye(4), (len(ahead), 1, 1))
+    poses[:, :3] = np.stack([ahead, cross(up, ahead), up, corners_m.mean(axis=(1, 2))], axis=2)
+    return poses
+
+
+def add_paint(builder: MeshBuilder, floors: list[Floor], stripes: list[Stripe]) -> None:
+    """Add flat quads just above the road. Pieces that leave the road or overlap an earlier one are left out."""
+    if not stripes:
+        return
+    pieces_m = [_quads(stripe) for stripe in stripes]
+    yellow = np.repeat([stripe.yellow for stripe in stripes], [len(each) for each in pieces_m])
+    checks_m = _CHECKS @ np.concatenate(pieces_m)
+    checks_m[..., 2] = road_height_m(floors, checks_m)
+    on_road = ~np.isnan(checks_m).any(axis=(1, 2))
+    quads_m, yellow = _flat_above(checks_m[on_road]), yellow[on_road]
+    clear = ~_overlapping(quads_m)
+    builder.add(quads_m[clear & ~yellow], looks.WHITE_PAINT)
+    builder.add(quads_m[clear & yellow], looks.YELLOW_PAINT)
+
+
+def _quads(stripe: Stripe) -> np.ndarray:
+    line_m = stretch(stripe.line_m, step_m=_PIECE_M)
+    widths_m = np.linspace(stripe.width_m, stripe.end_width_m or stripe.width_m, len(line_m))
+    half_m = rightward(headings(line_m)) * widths_m[:, None] / 2
+    right_m, left_m = line_m + half_m, line_m - half_m
+    quads_m = np.stack([right_m[:-1], right_m[1:], left_m[1:], left_m[:-1]], axis=1)
+    return quads_m[1::_DASH_PERIOD] if stripe.dashed else quads_m
+
+
+def _flat_above(checks_m: np.ndarray) -> np.ndarray:
+    """Quads (Q, 4, 3) in planes that pass just above all their check points (Q, C, 3)."""
+    normal = cross(checks_m[:, 2] - checks_m[:, 0], checks_m[:, 3] - checks_m[:, 1])
+    gradient = -normal[:, None, :2] / np.maximum(normal[:, None, 2:], 1e-9)
+    plane_m = ((checks_m - checks_m[:, :1])[..., :2] * gradient).sum(axis=-1)
+    height_m = plane_m + (checks_m[..., 2] - plane_m).max(axis=1, keepdims=True) + _PAINT_LIFT_M
+    return np.concatenate([checks_m[:, :4, :2], height_m[:, :4, None]], axis=-1)
+
+
+def _overlapping(quads_m: np.ndarray) -> np.ndarray:
+    middles_m = quads_m.mean(axis=1, keepdims=True)
+    shrunk = shapely.polygons((middles_m + 0.98 * (quads_m - middles_m))[..., :2])
+    later, earlier = shapely.STRtree(shrunk).query(shrunk, "intersects")
+    clash = (later > earlier) & (np.abs(middles_m[later, 0, 2] - middles_m[earlier, 0, 2]) < _REACH_M)
+    return np.isin(np.arange(len(quads_m)), later[clash])

@@ -1,0 +1,76 @@
+"""The shape of the land: it meets every road, falls to the water, and rises to hills all round the horizon."""
+
+import numpy as np
+import shapely
+from scipy import sparse
+from scipy.sparse.linalg import spsolve
+from scipy.spatial import Delaunay, KDTree
+
+from simgen.seeds import stream
+from simgen.worlds.modelling.polylines import smoothstep
+from simgen.worlds.modelling.randomness import smooth_noise
+from simgen.worlds.streets.roads.plan import Plan
+from simgen.worlds.streets.roads.surface.height_field import lattice
+
+HORIZON_M = 3000.0
+_SPACINGS_M = ((16.0, 10.0), (110.0, 20.0), (420.0, 55.0), (HORIZON_M, 130.0))
+"""Out to each distance from the nearest road, how far apart the land's vertices are."""
+_EMBANKMENT_M = 13.0
+_RIM_M = 45.0
+_FOOTHILLS_M = (170.0, 2200.0)
+_COAST_M = 600.0
+
+
+def land_points(roads: KDTree) -> np.ndarray:
+    """Vertices (N, 2) for the land, densest beside the roads."""
+    coarse = KDTree(roads.data[::6])
+    rings, inner_m = [], 0.0
+    for outer_m, step_m in _SPACINGS_M:
+        points_m = lattice([*(roads.mins - outer_m), *(roads.maxes + outer_m)], step_m)
+        gap_m = coarse.query(points_m, eps=0.02, distance_upper_bound=outer_m)[0]
+        rings.append(points_m[(gap_m >= inner_m) & (gap_m < outer_m)])
+        inner_m = outer_m + step_m / 3
+    return np.vstack(rings)
+
+
+def natural_height_m(
+    name: str, plan: Plan, town: shapely.Geometry, top_m: float, hills_m: float, points_m: np.ndarray
+) -> np.ndarray:
+    """The land (N,) without roads. Far from the ``town`` it stands everywhere above ``top_m``, to hide its edge."""
+    height_m = plan.relief_m(points_m)
+    far = ~shapely.contains_xy(town.buffer(_FOOTHILLS_M[0]), points_m)
+    places = shapely.points(points_m[far])
+    share = smoothstep(shapely.distance(town, places), *_FOOTHILLS_M)
+    if not plan.water.is_empty:
+        share *= smoothstep(shapely.distance(plan.water.simplify(2), places), 0, _COAST_M)
+    ridges = sum(
+        np.abs(smooth_noise(stream(name, "ridges", octave), 3400 / 2**octave)(points_m[far])) / 2**octave
+        for octave in range(3)
+    )
+    height_m[far] += share * (top_m + _RIM_M + hills_m * ridges / 2 - height_m[far])
+    return height_m
+
+
+def blend(delaunay: Delaunay, natural_m: np.ndarray, fixed_m: np.ndarray) -> np.ndarray:
+    """Heights (P,) that equal ``fixed_m`` where it is not NaN, and ease back to ``natural_m`` away from there."""
+    free = np.isnan(fixed_m)
+    excess_m = np.nan_to_num(fixed_m - natural_m)
+    if np.abs(excess_m).max() > 1e-6:
+        stiffness = _membrane(delaunay)[free]
+        excess_m[free] = spsolve(stiffness[:, free].tocsc(), -stiffness @ excess_m)
+    return natural_m + excess_m
+
+
+def _membrane(delaunay: Delaunay) -> sparse.csr_array:
+    """The matrix of a membrane on springs, with positive cotangent weights so that it never overshoots."""
+    vertices = delaunay.simplices
+    corners_m = delaunay.points[vertices] @ [1, 1j]
+    corner = np.conj(np.roll(corners_m, -1, axis=1) - corners_m) * (np.roll(corners_m, 1, axis=1) - corners_m)
+    weights = np.clip(corner.real / np.maximum(corner.imag, 1e-9) / 2, 0.01, 100)
+    count = len(delaunay.points)
+    links = sparse.coo_array(
+        (weights.ravel(), (np.roll(vertices, -1, axis=1).ravel(), np.roll(vertices, 1, axis=1).ravel())), (count, count)
+    )
+    links = links + links.T
+    springs = np.bincount(vertices.ravel(), corner.imag.ravel() / 6, count) / _EMBANKMENT_M**2
+    return (sparse.diags_array(links.sum(axis=1) + springs + 1e-9) - links).tocsr()

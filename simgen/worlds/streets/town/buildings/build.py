@@ -1,0 +1,121 @@
+"""A whole building from a design and a lot."""
+
+import numpy as np
+
+from simgen.render.mesh import Material, Mesh
+from simgen.worlds.modelling.polygons import (
+    area_m2,
+    band,
+    clip,
+    fan,
+    lifted,
+    offset,
+    outward_normals,
+    sides,
+    without_short_walls,
+)
+from simgen.worlds.modelling.randomness import pick
+from simgen.worlds.streets.town.buildings import ground_floors, roofs, wall_details
+from simgen.worlds.streets.town.buildings.designs import Design
+from simgen.worlds.streets.town.buildings.facade_textures import skin
+from simgen.worlds.streets.town.buildings.shell import Lot, Shell
+
+_JETTY_M = 0.35
+_TALL_FLOORS = 9
+"""From this height on, a building has windows towards its neighbours too."""
+_DISTANT_FEATURES = frozenset({"setbacks", "mast"})
+
+
+def building(map_name: str, design: Design, lot: Lot, rng: np.random.Generator, distant: bool = False) -> Mesh:
+    """A ``distant`` building has only its walls and its roof."""
+    facade = pick(rng, design.facades)
+    features = frozenset(name for name, share in design.features if rng.random() < share)
+    shell = Shell(map_name, rng, lot, facade, skin(map_name, facade, pick(rng, facade.tints)), features)
+    fewest, most = design.floors
+    floors = fewest + int((most - fewest + 1) * rng.random() ** (1.6 if most > 2 else 0.6))
+    covering, roof = pick(rng, design.coverings), pick(rng, design.roofs)
+    if distant:
+        shell.features &= _DISTANT_FEATURES
+        for side in lot.sides:
+            shell.bare_wall(side, lot.footing_m, lot.floor_m)
+        outline, top_m = _upper_floors(shell, lot.floor_m, floors)
+    else:
+        outline, top_m = _upper_floors(shell, _ground_floor(shell, rng.random() < design.shops, covering), floors - 1)
+        if roof == "ridge" and not features & {"jetty", "pilasters"}:
+            wall_details.drainpipe(shell, lot.sides[0], top_m)
+    _crown(shell, outline, top_m, roof)
+    if roof == "mansard":
+        roofs.mansard(shell, outline, top_m, covering)
+    elif roof == "sawtooth":
+        roofs.sawtooth(shell, outline, top_m, covering)
+    elif roof == "flat":
+        roofs.flat(shell, outline, top_m)
+        roofs.roof_plant(shell, outline, top_m)
+    else:
+        roofs.pitched(shell, outline, top_m, roof, design.pitch * rng.uniform(0.85, 1.15), covering)
+    return shell.builder.build()
+
+
+def _ground_floor(shell: Shell, has_shops: bool, covering: Material) -> float:
+    """Returns the height of its ceiling."""
+    lot = shell.lot
+    top_m = lot.floor_m + (ground_floors.SHOP_FLOOR_M if has_shops else shell.facade.floor_m)
+    ground_floors.plinth(shell)
+    for side, is_street, is_party in zip(lot.sides, lot.street, lot.party, strict=True):
+        if is_street:
+            (ground_floors.shops if has_shops else ground_floors.entrance)(shell, side)
+        elif is_party:
+            shell.bare_wall(side, lot.floor_m, top_m)
+        else:
+            shell.storeys(side, lot.floor_m, 1)
+            if has_shops:
+                shell.bare_wall(side, lot.floor_m + shell.facade.floor_m, top_m)
+    if "porch" in shell.features and not has_shops:
+        ground_floors.porch(shell, lot.sides[0], covering)
+    if "cornice" in shell.features and not has_shops:
+        wall_details.cornice(shell, lot.outline_m, lot.street, top_m + 0.05, 0.15)
+    return top_m
+
+
+def _upper_floors(shell: Shell, low_m: float, floors: int) -> tuple[np.ndarray, float]:
+    """Returns the outline and the height of the top."""
+    lot, outline = shell.lot, shell.lot.outline_m
+    if "jetty" in shell.features and floors:
+        outline = offset(outline, lot.street * min(_JETTY_M, lot.overhang_m / 2))
+        shell.add(band(lifted(lot.outline_m, low_m), lifted(outline, low_m))[lot.street], shell.skin.trim)
+    tiers = [floors]
+    if "setbacks" in shell.features and floors > 3:
+        podium, crown = int(shell.rng.integers(2, min(floors, 6))), floors // 5
+        tiers = [count for count in (podium, floors - podium - crown, crown) if count > 0]
+    for tier, count in enumerate(tiers if floors else []):
+        if tier:
+            outline = _set_back(shell, outline, low_m)
+        for index, side in enumerate(sides(outline)):
+            is_party = not tier and lot.party[index]
+            shell.storeys(side, low_m, count, blind=is_party and floors < _TALL_FLOORS)
+            if tier or lot.street[index] or lot.is_detached:
+                wall_details.dress_wall(shell, side, low_m, count, not tier and lot.street[index])
+        low_m += count * shell.facade.floor_m
+    return outline, low_m
+
+
+def _set_back(shell: Shell, outline_m: np.ndarray, top_m: float) -> np.ndarray:
+    """Roof over a tier, and return the outline of the next."""
+    inner, step_m = outline_m, shell.rng.uniform(1.5, 3.0)
+    for corner, normal in zip(outline_m, outward_normals(outline_m), strict=True):
+        inner = clip(inner, normal, corner @ normal - step_m)
+    if len(inner) < 3 or area_m2(inner) < 100:
+        return outline_m
+    shell.add(fan(lifted(outline_m, top_m)), shell.skin.trim)
+    return without_short_walls(inner)
+
+
+def _crown(shell: Shell, outline_m: np.ndarray, top_m: float, roof: str) -> None:
+    if "cornice" in shell.features and roof in ("flat", "mansard"):
+        reach_m = min(shell.rng.uniform(0.35, 0.65), shell.lot.overhang_m)
+        wall_details.cornice(shell, outline_m, shell.lot.street, top_m + (0.62 if roof == "flat" else 0.1), reach_m)
+    if "beams" in shell.features:
+        wall_details.beam_ends(shell, sides(outline_m)[0], top_m + 0.3)
+    if "firm" in shell.features and shell.lot.overhang_m > 0.9:
+        facing = outward_normals(outline_m) @ shell.lot.sides[0].axes[2, :2]
+        wall_details.firm_board(shell, sides(outline_m)[facing.argmax()], top_m + 0.4)

@@ -1,0 +1,82 @@
+"""A building under construction: its lot, the choices made for it, and its walls."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from simgen.render.mesh import Material, MeshBuilder
+from simgen.worlds.modelling.polygons import Side, sides
+from simgen.worlds.modelling.solids import UPRIGHT_UV
+from simgen.worlds.streets.town.buildings.facade_textures import BAYS, FLOORS, Skin
+from simgen.worlds.streets.town.buildings.facades import Facade
+
+
+@dataclass(frozen=True)
+class Lot:
+    outline_m: np.ndarray
+    """Convex and anticlockwise (N, 2). The first edge is the front."""
+    street: np.ndarray
+    """bool (N,): the edges that face a street."""
+    party: np.ndarray
+    """bool (N,): the edges that a neighbour may touch."""
+    floor_m: float
+    footing_m: float
+    """A height that is below the ground everywhere."""
+    overhang_m: float = 2.5
+    """How far things above head height may reach towards the street."""
+    is_detached: bool = False
+    """There is room for relief on every side."""
+
+    @cached_property
+    def sides(self) -> list[Side]:
+        return sides(self.outline_m)
+
+
+def detached(outline_m: np.ndarray, floor_m: float, footing_m: float) -> Lot:
+    """A lot with no neighbours and the street in front."""
+    edges = np.arange(len(outline_m))
+    return Lot(outline_m, edges == 0, edges < 0, floor_m, footing_m, is_detached=True)
+
+
+@dataclass
+class Shell:
+    map_name: str
+    """Seeds the textures, so that no two maps share windows or shop names."""
+    rng: np.random.Generator
+    lot: Lot
+    facade: Facade
+    skin: Skin
+    features: frozenset[str]
+    builder: MeshBuilder = field(default_factory=MeshBuilder)
+
+    def add(self, faces_m: np.ndarray, material: Material, uv: np.ndarray | None = None) -> None:
+        self.builder.add(faces_m, material, uv)
+
+    def bays(self, side: Side) -> int:
+        """How many whole bays fit; 0 on a wall that is too short for a window."""
+        return int(side.length_m / self.facade.bay_m + 0.3)
+
+    def bay_middles_m(self, side: Side) -> np.ndarray:
+        count = self.bays(side)
+        return (np.arange(count) + 0.5) * (side.length_m / max(count, 1))
+
+    def sheet_uv(self, bays: float, floors: float) -> np.ndarray:
+        """The uv (4, 2) of some whole bays and floors from anywhere on the sheet."""
+        row, column = divmod(int(self.rng.integers(BAYS * FLOORS)), BAYS)
+        return (UPRIGHT_UV * (bays, floors) + (column, row - floors)) / (BAYS, FLOORS)
+
+    def bare_wall(self, side: Side, low_m: float, high_m: float) -> None:
+        bays = self.bays(side) or side.length_m / self.facade.bay_m
+        floors = (high_m - low_m) / self.facade.floor_m
+        uv = (UPRIGHT_UV - (0, 1)) * (bays / 2, floors / 2)
+        self.add(side.quad(0, side.length_m, low_m, high_m), self.skin.bare, uv)
+
+    def storeys(self, side: Side, low_m: float, floors: int, blind: bool = False) -> None:
+        high_m = low_m + floors * self.facade.floor_m
+        if blind or not self.bays(side):
+            self.bare_wall(side, low_m, high_m)
+        else:
+            self.add(
+                side.quad(0, side.length_m, low_m, high_m), self.skin.upper, self.sheet_uv(self.bays(side), floors)
+            )

@@ -1,0 +1,128 @@
+"""Speed: as fast as limits, bends and the free way allow, after Krauss's car-following model."""
+
+import math
+
+import numpy as np
+
+from simgen.compute.jit import kernel, subkernel
+from simgen.worlds.streets.traffic.kernels.records import PERSON, TICK_S, alignment, nearest_node, node_at, overlap
+
+X, Y, Z, YAW, PITCH, TRAVELLED = range(6)
+"""The rows of a snapshot."""
+
+HARDEST_BRAKING_M_S2 = 7.5
+"""Every actor can always stop within its free way at this rate."""
+FIRM_BRAKING_M_S2 = 5.5
+RESPONSE_S = 0.45
+"""The time over which a difference from the target speed is made up."""
+PEDAL_S = 0.2
+"""The time over which acceleration changes."""
+CRAWL_M_S = 0.25
+"""Nobody aims for less than this, except to stand."""
+STOPPING_M_S2 = 0.5
+STANDOFF_NODES = 1.0
+GIVING_WAY_NODES = 2.0
+"""Kept clear as well, before the way of someone who is not simply ahead."""
+BEND_BRAKING_SHARE = 0.75
+
+
+@kernel
+def move(actors: np.ndarray, routes: np.ndarray, snapshot: np.ndarray, starting: bool) -> None:
+    """Advance by one tick and update ``snapshot`` (6, A). When ``starting``, take up the target speed at once."""
+    for i in range(len(actors)):
+        actor, route = actors[i], routes[i]
+        target = min(_road_speed(actor, route), _traffic_speed(i, actors, routes))
+        if target < CRAWL_M_S and target < actor["top_speed_m_s"] / 2:
+            target = 0.0
+        if starting:
+            actor["speed_m_s"] = target
+        _accelerate(actor, target)
+        actor["place"] += actor["speed_m_s"] * TICK_S / actor["step_m"]
+        actor["rest_s"] -= TICK_S
+        if actor["rest_s"] < -actor["stroll_s"]:
+            actor["rest_s"] = actor["pause_s"]
+        record_pose(actor, route, snapshot, i)
+
+
+@subkernel
+def _road_speed(actor: np.void, route: np.ndarray) -> float:
+    """The speed from which every bend and limit ahead can be met by gentle braking."""
+    lowest2, lag_m = math.inf, actor["speed_m_s"] * (RESPONSE_S + PEDAL_S)
+    for number in range(int(actor["place"]), actor["posed"]):
+        distance_m = max((number - actor["place"]) * actor["step_m"] - lag_m, 0.0)
+        shed2 = 2 * BEND_BRAKING_SHARE * actor["braking_m_s2"] * distance_m
+        if shed2 > lowest2:
+            break
+        lowest2 = min(lowest2, node_at(route, number)["speed_m_s"] ** 2 + shed2)
+    return math.sqrt(lowest2)
+
+
+@subkernel
+def _safe_speed(gap_m: float, braking_m_s2: float, delay_s: float, leader_m_s: float) -> float:
+    """The speed from which, after a delay, one stops behind a leader that brakes at the same rate."""
+    lost = braking_m_s2 * delay_s
+    return math.sqrt(lost * lost + leader_m_s * leader_m_s + 2 * braking_m_s2 * max(gap_m, 0.0)) - lost
+
+
+@subkernel
+def _traffic_speed(i: int, actors: np.ndarray, routes: np.ndarray) -> float:
+    actor = actors[i]
+    step_m, braking, headway_s = actor["step_m"], actor["braking_m_s2"], actor["headway_s"]
+    gap_m = (actor["free"] - STANDOFF_NODES - actor["place"]) * step_m
+    leader_m_s = 0.0
+    if actor["ahead"] >= 0:
+        other = actors[actor["ahead"]]
+        body, blocked = node_at(routes[actor["ahead"]], nearest_node(other)), node_at(routes[i], actor["free"] + 1)
+        if (other["group"] == PERSON) == (actor["group"] == PERSON) and _just_ahead(body, blocked):
+            leader_m_s = other["speed_m_s"] * max(alignment(body, blocked), 0.0)
+            # Without this the gap would grow a whole node at a time, and the follower would surge.
+            gap_m += (other["place"] - nearest_node(other) - 0.5) * step_m
+        else:
+            gap_m -= GIVING_WAY_NODES * step_m
+    claim_m = (actor["claimed"] - STANDOFF_NODES - actor["place"]) * step_m
+    return min(
+        _safe_speed(gap_m, braking, headway_s, leader_m_s),
+        _safe_speed(gap_m, FIRM_BRAKING_M_S2, RESPONSE_S + PEDAL_S, 0.0),
+        _safe_speed(claim_m, braking, headway_s, 0.0),
+    )
+
+
+@subkernel
+def _just_ahead(body: np.void, blocked: np.void) -> bool:
+    """Whether ``body`` is in the lane of the box ``blocked`` and within a few lengths of it."""
+    dx, dy = body["x"] - blocked["x"], body["y"] - blocked["y"]
+    along_m = dx * blocked["cos"] + dy * blocked["sin"]
+    return overlap(body, blocked) or 0 < along_m < 3 * (body["half_length"] + blocked["half_length"])
+
+
+@subkernel
+def _accelerate(actor: np.void, target_m_s: float) -> None:
+    speed = actor["speed_m_s"]
+    wish = min(max((target_m_s - speed) / RESPONSE_S, -FIRM_BRAKING_M_S2), actor["speeding_up_m_s2"])
+    if actor["ordered_braking_m_s2"] > 0:
+        ordered = (actor["ordered_m_s"] - speed) / RESPONSE_S if actor["ordered_m_s"] > 0 else -math.inf
+        wish = min(wish, max(ordered, -actor["ordered_braking_m_s2"]))
+    if target_m_s == 0:
+        wish = min(wish, -STOPPING_M_S2)
+    acceleration = actor["acceleration_m_s2"] + (wish - actor["acceleration_m_s2"]) * TICK_S / (PEDAL_S + TICK_S)
+    free_m = (actor["free"] - actor["place"]) * actor["step_m"]
+    highest = _safe_speed(free_m, HARDEST_BRAKING_M_S2, TICK_S, 0.0)
+    actor["speed_m_s"] = max(min(speed + acceleration * TICK_S, highest), 0.0)
+    actor["acceleration_m_s2"] = (actor["speed_m_s"] - speed) / TICK_S
+
+
+@subkernel
+def record_pose(actor: np.void, route: np.ndarray, snapshot: np.ndarray, i: int) -> None:
+    """The pose on the cubic B-spline through the nodes."""
+    number = int(actor["place"])
+    u = actor["place"] - number
+    v = 1 - u
+    weights = (v * v * v / 6, 2 / 3 - u * u * (1 - u / 2), 2 / 3 - v * v * (1 - v / 2), u * u * u / 6)
+    x = y = z = yaw = pitch = 0.0
+    for k in range(4):
+        node, weight = node_at(route, number - 1 + k), weights[k]
+        x, y, z = x + weight * node["x"], y + weight * node["y"], z + weight * node["z"]
+        yaw, pitch = yaw + weight * node["yaw"], pitch + weight * node["pitch"]
+    dx, dy, dz = x - snapshot[X, i], y - snapshot[Y, i], z - snapshot[Z, i]
+    snapshot[TRAVELLED, i] += math.sqrt(dx * dx + dy * dy + dz * dz)
+    snapshot[X, i], snapshot[Y, i], snapshot[Z, i], snapshot[YAW, i], snapshot[PITCH, i] = x, y, z, yaw, pitch

@@ -1,0 +1,179 @@
+"""Right of way.
+
+An actor claims the boxes along its route before it enters them, and a claim ends where the actor may stop. Claims may
+overlap, and then the earlier goes first, so bodies never meet. No claim may touch the end of another, so every actor
+can reach the end of its own: nobody gets stuck in a junction. Later claims never shorten the way that is free for an
+actor, so it never has to brake harder than it planned.
+"""
+
+import math
+
+import numpy as np
+
+from simgen.compute.jit import kernel, subkernel
+from simgen.worlds.streets.traffic.kernels.records import (
+    LONGEST_RUN_NODES,
+    PERSON,
+    TICK_S,
+    alignment,
+    nearest_node,
+    node_at,
+    overlap,
+)
+from simgen.worlds.streets.traffic.kernels.routes import horizon
+
+ROOM_NODES = 10
+"""Claimed beyond a junction, or when urged, so that the next vehicle's claim fits in behind."""
+_FOLLOWING_COS = 0.7
+_FOLLOWING_SIDEWAYS_M = 1.5
+"""Someone who heads the same way on the other side of the street is not being followed."""
+_ANY_TURN = 2**62
+
+
+@kernel
+def admit(actors: np.ndarray, routes: np.ndarray) -> None:
+    """Place each actor not yet placed, if its way to a stop is clear. The first, the camera vehicle, needs no luck."""
+    for i in range(len(actors)):
+        actor, route = actors[i], routes[i]
+        if actor["placed"]:
+            continue
+        start = nearest_node(actor)
+        end = _next_stop(actor, route, horizon(actor) if i == 0 else start)
+        clear = i == 0 or (node_at(route, end)["may_stop"] and node_at(route, end)["speed_m_s"] > 0)
+        for number in range(start, end + 1):
+            for j in range(len(actors)):
+                if clear and actors[j]["placed"]:
+                    clear = not meets_claim(node_at(route, number), actors[j], routes[j])
+        actor["placed"], actor["claimed"], actor["free"] = clear, max(end, start), max(end, start)
+
+
+@kernel
+def extend_claims(actors: np.ndarray, routes: np.ndarray, tick: int) -> None:
+    """Let each actor claim as far as its horizon, and find how much of its claim is free. ``tick`` counts from 1."""
+    count = len(actors)
+    discs, near = np.empty((3, count)), np.empty(count, np.int64)
+    for i in range(count):
+        _cover(actors[i], routes[i], actors[i]["claimed"], discs, i)
+    for i in range(count):
+        actor, route = actors[i], routes[i]
+        wanted = _wanted(actor, route)
+        _cover(actor, route, wanted, discs, i)
+        neighbours = 0
+        for j in range(count):
+            distance2 = (discs[0, j] - discs[0, i]) ** 2 + (discs[1, j] - discs[1, i]) ** 2
+            if distance2 < (discs[2, j] + discs[2, i]) ** 2 and j != i:
+                near[neighbours] = j
+                neighbours += 1
+        _claim(i, actors, routes, near, neighbours, wanted, tick * count + i)
+        _free(i, actors, routes, near, neighbours)
+
+
+@subkernel
+def _reach_m(actor: np.void) -> float:
+    """More than the distance from the centre of any of an actor's boxes to its corners."""
+    return actor["length_m"] + actor["step_m"]
+
+
+@subkernel
+def _cover(actor: np.void, route: np.ndarray, last: int, discs: np.ndarray, column: int) -> None:
+    """Store a disc (x, y, radius) that holds an actor's boxes as far as node ``last``."""
+    first = nearest_node(actor)
+    middle = node_at(route, (first + last) // 2)
+    discs[0, column], discs[1, column] = middle["x"], middle["y"]
+    discs[2, column] = ((last - first) / 2 + 2) * actor["step_m"] + _reach_m(actor)
+
+
+@subkernel
+def _meets(box: np.void, other: np.void, route: np.ndarray, first: int, before_turn: int) -> bool:
+    """Whether ``box`` meets a node of ``other``'s claim, from ``first`` on, that was claimed before a turn."""
+    number = first
+    while number <= other["claimed"]:
+        node = node_at(route, number)
+        if node["turn"] >= before_turn:
+            return False
+        gap_m = math.sqrt((node["x"] - box["x"]) ** 2 + (node["y"] - box["y"]) ** 2)
+        gap_m -= box["half_length"] + box["half_width"] + _reach_m(other)
+        if gap_m < 0 and overlap(box, node):
+            return True
+        number += max(int(gap_m / other["step_m"]), 1)
+    return False
+
+
+@subkernel
+def meets_claim(box: np.void, other: np.void, route: np.ndarray) -> bool:
+    return _meets(box, other, route, nearest_node(other), _ANY_TURN)
+
+
+@subkernel
+def _next_stop(actor: np.void, route: np.ndarray, number: int) -> int:
+    """The first node from ``number`` on where the actor may stop, or failing that the last that it can claim."""
+    for end in range(actor["claimed"], actor["posed"] - 2):
+        if node_at(route, end + 1)["speed_m_s"] == 0 or (end >= number and node_at(route, end)["may_stop"]):
+            return end
+    return max(actor["posed"] - 2, actor["claimed"])
+
+
+@subkernel
+def _wanted(actor: np.void, route: np.ndarray) -> int:
+    needed = max(horizon(actor), actor["claimed"] + ROOM_NODES if actor["urged"] else 0)
+    if actor["rest_s"] > 0 or needed <= actor["claimed"]:
+        return actor["claimed"]
+    end = _next_stop(actor, route, needed)
+    return end if end <= needed or actor["group"] == PERSON else min(end + ROOM_NODES, actor["posed"] - 2)
+
+
+@subkernel
+def _claim(
+    i: int, actors: np.ndarray, routes: np.ndarray, near: np.ndarray, neighbours: int, wanted: int, turn: int
+) -> None:
+    """Claim up to the last stop before ``wanted`` or an obstacle."""
+    actor, route = actors[i], routes[i]
+    start, obstacle = actor["claimed"], -1
+    for number in range(start + 1, wanted + 1):
+        node = node_at(route, number)
+        for k in range(neighbours):
+            other = actors[near[k]]
+            first = nearest_node(other) if _waits_for(actor, route, other, routes[near[k]]) else other["claimed"]
+            if _meets(node, other, routes[near[k]], first, _ANY_TURN):
+                obstacle = near[k]
+                break
+        if obstacle >= 0 or node["speed_m_s"] == 0:
+            break
+        node["turn"] = turn
+        if node["may_stop"] or number - start >= LONGEST_RUN_NODES:
+            actor["claimed"] = number
+    stuck = obstacle >= 0 and actor["claimed"] == start
+    actor["refused_s"] = actor["refused_s"] + TICK_S if stuck else 0.0
+    if obstacle >= 0:
+        other = actors[obstacle]
+        other["rest_s"] = min(other["rest_s"], 0.0)
+        other["urged"] |= (actor["group"] == PERSON) == (other["group"] == PERSON)
+    actor["urged"] = False
+
+
+@subkernel
+def _waits_for(actor: np.void, route: np.ndarray, other: np.void, other_route: np.ndarray) -> bool:
+    """Whether an actor keeps out of another's claim altogether.
+
+    People do, unless they follow a person. So they never dawdle over a claim on a crossing while vehicles wait.
+    """
+    if actor["group"] != PERSON:
+        return False
+    mine, theirs = node_at(route, nearest_node(actor)), node_at(other_route, nearest_node(other))
+    sideways_m = abs((theirs["y"] - mine["y"]) * mine["cos"] - (theirs["x"] - mine["x"]) * mine["sin"])
+    return other["group"] != PERSON or alignment(mine, theirs) < _FOLLOWING_COS or sideways_m > _FOLLOWING_SIDEWAYS_M
+
+
+@subkernel
+def _free(i: int, actors: np.ndarray, routes: np.ndarray, near: np.ndarray, neighbours: int) -> None:
+    """Move ``free`` on, up to the first box that an earlier claimant has yet to pass."""
+    actor = actors[i]
+    actor["ahead"] = -1
+    while actor["free"] < actor["claimed"]:
+        node = node_at(routes[i], actor["free"] + 1)
+        for k in range(neighbours):
+            other = actors[near[k]]
+            if _meets(node, other, routes[near[k]], nearest_node(other), node["turn"]):
+                actor["ahead"] = near[k]
+                return
+        actor["free"] += 1

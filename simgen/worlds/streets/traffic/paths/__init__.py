@@ -1,0 +1,1 @@
+"""Turn a town's lanes and walkways into the graph of points that actors follow."""

@@ -1,0 +1,96 @@
+"""The actors of a clip, and one tick of their clock."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from simgen.scenario.clip import Clip
+from simgen.seeds import stream
+from simgen.worlds.streets.town.town import Town
+from simgen.worlds.streets.traffic.kernels.car_following import TRAVELLED, move
+from simgen.worlds.streets.traffic.kernels.records import CAR
+from simgen.worlds.streets.traffic.kernels.right_of_way import extend_claims
+from simgen.worlds.streets.traffic.kernels.routes import extend_routes
+from simgen.worlds.streets.traffic.paths.footpaths import footpaths
+from simgen.worlds.streets.traffic.paths.graph import Paths
+from simgen.worlds.streets.traffic.paths.regions import choose_start, split_into_regions
+from simgen.worlds.streets.traffic.paths.roadways import roadways
+from simgen.worlds.streets.traffic.paths.stops import point_table
+from simgen.worlds.streets.traffic.population import CAMERA_FORESIGHT_M, populate
+
+FIRST_TICK = -2
+
+
+class _Ways(NamedTuple):
+    """What all drives in a town have in common, and none changes."""
+
+    roads: Paths
+    paths: Paths
+    points: np.ndarray
+    regions: Sequence[np.ndarray]
+
+
+_KNOWN_WAYS: WeakKeyDictionary[Town, _Ways] = WeakKeyDictionary()
+
+
+def _ways(town: Town) -> _Ways:
+    if town not in _KNOWN_WAYS:
+        roads, left_m = roadways(town.network)
+        paths = roads.joined(footpaths(town, roads))
+        _KNOWN_WAYS[town] = _Ways(roads, paths, point_table(paths), split_into_regions(roads, left_m))
+    return _KNOWN_WAYS[town]
+
+
+class Street:
+    """It begins at ``FIRST_TICK``. Actor 0 is the camera vehicle."""
+
+    kinds: tuple[str, ...]
+    """A key of ``SIZES_M`` for each actor."""
+    regions_m: tuple[np.ndarray, ...]
+    """The lane points (N, 3) of each of the map's nine regions."""
+    snapshot: np.ndarray
+    """(6, A): where each actor is at this tick."""
+
+    def __init__(self, town: Town, clip: Clip) -> None:
+        self._key = clip.seed, clip.map, clip.region
+        self.roads, paths, self.points, regions = _ways(town)
+        self._edge_ends = paths.graph.indices
+        self.regions_m = tuple(self.roads.centre_m[region] for region in regions)
+        may_stop = self.points["may_stop"][: len(self.roads), CAR]
+        start = choose_start(self.roads, may_stop, regions[clip.region % len(regions)], self.rng("start"))
+        self.kinds, self.actors, self.routes = populate(
+            town, clip.traffic, paths, self.points, start, self.rng("actors")
+        )
+        self.actors["foresight_m"][0] = CAMERA_FORESIGHT_M
+
+        self.tick = FIRST_TICK - 1
+        self.snapshot = np.zeros((TRAVELLED + 1, len(self.kinds)))
+        self.step()
+        self.snapshot[TRAVELLED] = self.rng("strides").uniform(0, 10, len(self.kinds))
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        return stream(*self._key, purpose)
+
+    def step(self) -> None:
+        self.tick += 1
+        self.extend(self.actors, self.routes)
+        extend_claims(self.actors, self.routes, self.tick - FIRST_TICK + 1)
+        move(self.actors, self.routes, self.snapshot, self.tick == FIRST_TICK)
+
+    def extend(self, actors: np.ndarray, routes: np.ndarray) -> None:
+        """Pose these routes to well beyond their horizons."""
+        extend_routes(actors, routes, self.points, self._edge_ends)
+
+    def add(self, kind: str, actor: np.ndarray, route: np.ndarray, pose: np.ndarray) -> int:
+        """Take in an ``ACTOR`` (1,) with its route (1, ring) and its column of the snapshot, and return its number."""
+        self.kinds += (kind,)
+        self.actors, self.routes = np.concatenate([self.actors, actor]), np.concatenate([self.routes, route])
+        self.snapshot = np.column_stack([self.snapshot, pose])
+        return len(self.kinds) - 1
+
+    @property
+    def last_turn(self) -> int:
+        """After every claim so far, and before those of the next tick."""
+        return (self.tick - FIRST_TICK + 2) * len(self.actors) - 1
