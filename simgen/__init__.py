@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from simgen.dataset.read.dataset import Dataset, open_dataset
     from simgen.dataset.read.shard import Shard
     from simgen.events import Events
-    from simgen.runner.generate import RunResult, run
+    from simgen.generate import RunResult, run
     from simgen.scenario.loading import Scenario, load_scenario
     from simgen.sensor import IdealSensor, Sensor, UpstreamV2eSensor, V2eSensor
     from simgen.worlds.carla.world import CarlaWorld
@@ -48,7 +48,7 @@ _HOMES = {
     "dataset.read.dataset": ("Dataset", "open_dataset"),
     "dataset.read.shard": ("Shard",),
     "events": ("Events",),
-    "runner.generate": ("RunResult", "run"),
+    "generate": ("RunResult", "run"),
     "scenario.loading": ("Scenario", "load_scenario"),
     "sensor": ("IdealSensor", "Sensor", "UpstreamV2eSensor", "V2eSensor"),
     "worlds.carla.world": ("CarlaWorld",),

@@ -15,9 +15,9 @@ from pathlib import Path
 
 import simgen
 from simgen.dataset.format import layout
-from simgen.runner.farm import Farm
 from simgen.runner.folder.prepare import prepare_folder
 from simgen.runner.plan.run_plan import plan_run
+from simgen.slots.options import Farm
 from simgen.worlds.streets.world import BuiltinWorld
 from tests.runner.ray_cluster import LOOPBACK_ONLY, RayCluster
 

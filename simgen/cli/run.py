@@ -11,7 +11,7 @@ from simgen.cli.shared import AsJson, Changes, print_table, suggest
 from simgen.errors import InputError, SimgenError
 
 if TYPE_CHECKING:
-    from simgen.runner.farm import Farm
+    from simgen.slots.options import Farm
 
 Servers = Annotated[
     list[str] | None, Option("--carla", metavar="HOST:PORT", help="A running CARLA server to use. Repeatable.")
@@ -65,7 +65,7 @@ def run(
     if in_carla and loaded.settings.world != "carla":
         raise InputError(f"--set world={loaded.settings.world} and a CARLA server contradict each other; keep one")
 
-    from simgen.runner import generate
+    from simgen import generate
 
     result = generate.run(
         loaded,
@@ -116,7 +116,7 @@ def scenarios() -> None:
 def doctor(carla: Servers = None, carla_launch: Launcher = None, device: OnDevice = "cpu", gpus: Gpus = None) -> None:
     """Show what is installed and what this machine offers, or check a short clip from each CARLA server or GPU."""
     if carla or carla_launch or gpus or device != "cpu":
-        from simgen.runner.farm import open_farm
+        from simgen.slots.options import open_farm
         from simgen.worlds.maps import listed
 
         with open_farm(None, listed(carla or []), carla_launch, listed(gpus or []), None, device) as farm:

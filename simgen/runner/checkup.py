@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from simgen.errors import InputError, SimgenError
-from simgen.runner.farm import Farm
-from simgen.runner.gpus import SIMULATOR, Gpu
 from simgen.runner.plan.run_plan import Choice, plan_run
-from simgen.runner.process import GpuError, Order, run_in_process
-from simgen.runner.selfcheck import check_gpu
-from simgen.runner.servers import Server
+from simgen.runner.workers.process import GpuError, Order, run_in_process
 from simgen.scenario.loading import DEFAULT_SCENARIO, Scenario, load_scenario
 from simgen.scenario.settings import Settings
-from simgen.worlds.carla.checkup import Finding, checkup_map, checkup_models, checkup_settings, examine_shard
+from simgen.slots.carla.doctor_checks import Finding, checkup_map, checkup_models, checkup_settings, examine_shard
+from simgen.slots.carla.slot import Server
+from simgen.slots.gpu.selection import SIMULATOR, Gpu
+from simgen.slots.gpu.slot import check_gpu
+from simgen.slots.options import Farm
 from simgen.worlds.carla.errors import ServerError
 
 _EVERY_LABEL = {"regions": 1, "frames.labels": ["depth", "semantic", "instance", "flow"]}

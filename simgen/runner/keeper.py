@@ -12,7 +12,7 @@ import sys
 from contextlib import AbstractContextManager, suppress
 
 from simgen.errors import SimgenError
-from simgen.runner.process import python_command, python_environment
+from simgen.runner.workers.process import python_command, python_environment
 
 
 class Keeper:

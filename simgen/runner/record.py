@@ -167,7 +167,7 @@ def _attributes(job: Job) -> dict[str, Any]:
 def _device_attributes(job: Job) -> dict[str, str]:
     if job.device == "cpu":
         return {"device": job.device}
-    from simgen.runner.gpu_listing import gpu_names
+    from simgen.compute.gpu_listing import gpu_names
 
     return {"device": job.device, "device_name": gpu_names()[0]}
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from simgen.worlds.carla.reports import ServerState
+from simgen.worlds.carla.server.state import ServerState
 from simgen.worlds.carla.world import CarlaWorld
 
 

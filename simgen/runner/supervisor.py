@@ -16,22 +16,30 @@ from simgen.dataset.verify import shard_problems
 from simgen.dataset.write.atomic import remove_leftovers, writing
 from simgen.errors import SimgenError
 from simgen.formatting import duration_text, size_text
-from simgen.runner.backlog import Backlog, Task
-from simgen.runner.bulletin import Bulletin
-from simgen.runner.claims import Claims
-from simgen.runner.cluster import NodeLostError, NoNodeError
-from simgen.runner.disk import DiskBudget
 from simgen.runner.folder.changes import changed_clip, is_other_draw, set_aside, stored_change
+from simgen.runner.folder.claims import Claims
+from simgen.runner.folder.disk_budget import DiskBudget
+from simgen.runner.folder.heartbeat import Bulletin
 from simgen.runner.folder.prepare import clip_record
-from simgen.runner.gpus import Gpu
 from simgen.runner.job import Job, Trial
+from simgen.runner.job_queue import Backlog, Task
 from simgen.runner.outcome import Outcome
 from simgen.runner.plan import estimate
 from simgen.runner.plan.run_plan import RunPlan, worker_memory_bytes
-from simgen.runner.process import PATIENCE_S, DiskFullError, GpuError, Order, Reports, is_disk_full, run_in_process
 from simgen.runner.progress import Progress
-from simgen.runner.selfcheck import check_gpu
-from simgen.runner.servers import Server
+from simgen.runner.workers.process import (
+    PATIENCE_S,
+    DiskFullError,
+    GpuError,
+    Order,
+    Reports,
+    is_disk_full,
+    run_in_process,
+)
+from simgen.runner.workers.ray_cluster import NodeLostError, NoNodeError
+from simgen.slots.carla.slot import Server
+from simgen.slots.gpu.selection import Gpu
+from simgen.slots.gpu.slot import check_gpu
 from simgen.worlds.carla.errors import ServerError
 
 _SIGNAL_GRACE_S = 0.3

@@ -53,7 +53,7 @@ def in_splits(maps: Sequence[MapInfo], splits: Sequence[str]) -> list[MapInfo]:
 
 def server_maps(addresses: Sequence[str]) -> tuple[list[MapInfo], str]:
     """The drivable maps that all of these CARLA servers have, and how they compare with the paper's."""
-    from simgen.worlds.carla.catalogue import maps_note
+    from simgen.worlds.carla.server.catalogue import maps_note
     from simgen.worlds.carla.world import CarlaWorld
 
     first, *others = (CarlaWorld(address).maps() for address in addresses)

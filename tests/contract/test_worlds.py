@@ -14,8 +14,8 @@ import pytest
 
 from simgen.cli import main
 from simgen.errors import InputError
-from simgen.runner.gpus import SIMULATOR, choose_gpus
 from simgen.semantics import Semantic
+from simgen.slots.gpu.selection import SIMULATOR, choose_gpus
 from tests.carla_server import StandIn
 from tests.carla_server.towns import CORNER_M, KERB_M, Town
 from tests.contract.shards import (

@@ -24,7 +24,8 @@ import simgen
 from simgen.cli import main
 from simgen.cli.commands import EXAMPLES
 from simgen.render.mesh import Material, MeshBuilder, Surface, Texture
-from simgen.runner import process, record, supervisor
+from simgen.runner import record, supervisor
+from simgen.runner.workers import process
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.solids import box
 from simgen.worlds.modelling.textures.patterns import bricks

@@ -10,13 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from simgen import load_scenario
+from simgen import generate, load_scenario
 from simgen.dataset.verify import verify
 from simgen.publish.remaking import run_command
-from simgen.runner import generate
-from simgen.runner.farm import Farm
 from simgen.runner.outcome import Outcome
 from simgen.runner.record import record_clip
+from simgen.slots.options import Farm
 from tests.publish.cards import arrays, card, commands, set_attributes
 from tests.runner.fake_world import TINY, FakeWorld
 

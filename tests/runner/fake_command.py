@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from simgen.cli import main
-from simgen.runner import farm
+from simgen.slots import options as farm
 from tests.runner.fake_world import FakeWorld
 
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -13,7 +13,8 @@ from multiprocessing import forkserver
 from multiprocessing.connection import Connection, wait
 from types import SimpleNamespace
 
-from simgen.runner import keeper, process
+from simgen.runner import keeper
+from simgen.runner.workers import process
 from simgen.worlds.carla import errand
 
 _CONTEXT = multiprocessing.get_context("forkserver")

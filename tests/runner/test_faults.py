@@ -15,9 +15,9 @@ import pytest
 import simgen
 from simgen.dataset.verify import verify
 from simgen.runner import machine, supervisor
-from simgen.runner.farm import Farm
 from simgen.runner.plan.run_plan import Choice, plan_run
 from simgen.runner.record import record_clip
+from simgen.slots.options import Farm
 from tests.carla_server import StandIn, free_port
 from tests.runner.fake_world import wait_for
 from tests.runner.helpers import SMALL, arrays, is_alive, names, sets, started

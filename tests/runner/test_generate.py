@@ -18,9 +18,9 @@ import simgen
 from simgen.dataset.verify import verify
 from simgen.runner import machine, supervisor
 from simgen.runner.preview import preview
-from simgen.runner.process import Report
 from simgen.runner.progress import Progress
 from simgen.runner.record import record_clip
+from simgen.runner.workers.process import Report
 from tests.runner.fake_world import wait_for
 from tests.runner.helpers import is_alive, names, sets, started
 

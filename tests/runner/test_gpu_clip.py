@@ -8,9 +8,9 @@ pytest.importorskip("numba_cuda")
 
 import simgen
 from simgen.dataset.verify import verify
-from simgen.runner.farm import Farm
 from simgen.runner.plan.run_plan import plan_run
 from simgen.runner.record import record_clip
+from simgen.slots.options import Farm
 from tests.contract.shards import contents
 from tests.runner.corner_world import KEYS, CornerWorld
 

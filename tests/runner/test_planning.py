@@ -7,11 +7,11 @@ import pytest
 from simgen import InputError, load_scenario
 from simgen.dataset.format.manifest import read_plan, write_plan
 from simgen.runner import machine
-from simgen.runner.farm import Farm
 from simgen.runner.folder.prepare import prepare_folder
 from simgen.runner.plan import estimate
 from simgen.runner.plan import run_plan as planning
 from simgen.runner.plan.report import describe_plan
+from simgen.slots.options import Farm
 from simgen.worlds.streets.world import BuiltinWorld
 
 STILLS_RIG = {"rows": 7, "cols": 7, "width": 256, "height": 256}

@@ -5,10 +5,10 @@ import pytest
 
 from simgen import Shard, SimgenError, load_scenario
 from simgen.dataset.verify import verify
-from simgen.runner.farm import Farm
 from simgen.runner.plan.run_plan import plan_run
 from simgen.runner.record import record_clip
 from simgen.scenario.plan import plan_map
+from simgen.slots.options import Farm
 from tests.runner.fake_world import FADE_PER_S, FakeDrive
 
 

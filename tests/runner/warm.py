@@ -7,8 +7,8 @@ from pathlib import Path
 
 import simgen.cli
 from simgen.runner import compiling, generate, record, supervisor  # noqa: F401
-from simgen.runner.farm import Farm
 from simgen.runner.plan.run_plan import plan_run
+from simgen.slots.options import Farm
 from tests.runner import forked  # noqa: F401
 from tests.runner.fake_world import TINY, FakeWorld
 

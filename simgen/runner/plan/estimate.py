@@ -12,7 +12,7 @@ from simgen.runner.plan.map_costs import MAP_COSTS, MapCost
 from simgen.scenario.clip import CarlaClip, Clip
 from simgen.scenario.settings import Settings
 from simgen.sensor.parameters import resolve_v2e
-from simgen.worlds.carla.reports import Pace
+from simgen.worlds.carla.server.state import Pace
 
 # Times are CPU seconds on a machine whose probe takes _PROBE_S.
 _PROBE_S = 0.0016

@@ -6,10 +6,10 @@ from collections import Counter
 from simgen.cache import cache_folder
 from simgen.formatting import DAY_S, counted, duration_text, size_text
 from simgen.runner import machine
-from simgen.runner.gpus import SIMULATOR
 from simgen.runner.plan.run_plan import RunPlan
 from simgen.scenario.settings import Settings
 from simgen.scenario.splits import SPLITS
+from simgen.slots.gpu.selection import SIMULATOR
 
 _MOST_MAPS_NAMED = 6
 

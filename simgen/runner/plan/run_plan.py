@@ -15,18 +15,18 @@ from simgen.errors import InputError
 from simgen.formatting import size_text
 from simgen.paths import expanded
 from simgen.runner import machine
-from simgen.runner.farm import Farm
 from simgen.runner.folder.changes import asked_changes, changed_clip, is_other_draw
 from simgen.runner.folder.prepare import Plans, check_folder, grown_plans, shard_of, standing_manifest
 from simgen.runner.folder.revisions import check_revisions
-from simgen.runner.gpus import Gpu
 from simgen.runner.job import Job, manifest_of
 from simgen.runner.plan import estimate
 from simgen.scenario.loading import Scenario
 from simgen.scenario.plan import plan_map
 from simgen.scenario.settings import Settings
-from simgen.worlds.carla.catalogue import drivable_maps
-from simgen.worlds.carla.reports import Pace
+from simgen.slots.gpu.selection import Gpu
+from simgen.slots.options import Farm
+from simgen.worlds.carla.server.catalogue import drivable_maps
+from simgen.worlds.carla.server.state import Pace
 from simgen.worlds.interface import Device
 from simgen.worlds.maps import check_overrides, find_maps, in_splits
 

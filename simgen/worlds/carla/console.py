@@ -8,8 +8,8 @@ from collections.abc import Mapping
 
 import msgpack
 
-from simgen.worlds.carla.address import split_address
 from simgen.worlds.carla.errors import ServerError
+from simgen.worlds.carla.server.address import split_address
 
 _WITHOUT_GRAIN = {"r.Tonemapper.Quality": 3}
 _WITHOUT_JITTER = {

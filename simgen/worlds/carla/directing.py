@@ -8,7 +8,7 @@ import carla
 
 from simgen.scenario.clip import CarlaClip
 from simgen.seeds import stream
-from simgen.worlds.carla.catalogue import missing_blueprint
+from simgen.worlds.carla.server.catalogue import missing_blueprint
 from simgen.worlds.carla.session import Session
 from simgen.worlds.carla.vehicles import KM_H_PER_M_S
 from simgen.worlds.carla.walkers import DROP_M, Crowd, Gait

@@ -14,8 +14,8 @@ from simgen.worlds.carla.axes import WORLD_FROM_CARLA
 from simgen.worlds.carla.cameras import SETTLE_TICKS, Slot, await_connection, bgra, first_images
 from simgen.worlds.carla.dvs import DvsArray, Messages
 from simgen.worlds.carla.key_frames import KeyFrames
-from simgen.worlds.carla.reports import tick_rate_hz
 from simgen.worlds.carla.scene import Scene
+from simgen.worlds.carla.server.state import tick_rate_hz
 from simgen.worlds.interface import Ending, Step
 
 _LEAD_IN_S = 0.25

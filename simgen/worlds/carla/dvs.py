@@ -11,9 +11,9 @@ from simgen.dataset.format.layout import View
 from simgen.events import Events
 from simgen.scenario.clip import Dvs
 from simgen.worlds.carla.cameras import SETTLE_TICKS, Camera, optics, photography
-from simgen.worlds.carla.catalogue import DVS_CAMERA
 from simgen.worlds.carla.errors import ClipError, ServerError
 from simgen.worlds.carla.scene import Scene
+from simgen.worlds.carla.server.catalogue import DVS_CAMERA
 
 RECORD = np.dtype([("x", "<u2"), ("y", "<u2"), ("t_ns", "<i8"), ("on", "u1")])
 

@@ -9,8 +9,8 @@ from simgen.scenario.carla import MOST_STOPS
 from simgen.worlds.carla import decoding
 from simgen.worlds.carla.brightness import greys
 from simgen.worlds.carla.cameras import SETTLE_TICKS, Camera, bgra, first_images, optics, photography
-from simgen.worlds.carla.catalogue import RGB_CAMERA
 from simgen.worlds.carla.scene import Scene
+from simgen.worlds.carla.server.catalogue import RGB_CAMERA
 
 MEAN_GREY = 0.45
 _BRACKET_STOPS = tuple(range(-MOST_STOPS, MOST_STOPS + 1, 2))

@@ -9,11 +9,11 @@ from simgen.scenario.clip import CarlaClip
 from simgen.sensor import IdealSensor, SplineSensor
 from simgen.worlds.carla import decoding
 from simgen.worlds.carla.cameras import SETTLE_TICKS, Camera, bgra, first_images, optics, photography
-from simgen.worlds.carla.catalogue import RGB_CAMERA
 from simgen.worlds.carla.errors import ClipError
 from simgen.worlds.carla.exposure import choose_exposure
-from simgen.worlds.carla.reports import tick_rate_hz
 from simgen.worlds.carla.scene import Scene
+from simgen.worlds.carla.server.catalogue import RGB_CAMERA
+from simgen.worlds.carla.server.state import tick_rate_hz
 
 _STEPS = 16
 """Unreal's jitter and dither repeat after 8 frames."""

@@ -10,10 +10,10 @@ from simgen.scenario.plan import key_frame_times_us
 from simgen.worlds.carla import decoding
 from simgen.worlds.carla.brightness import brightness_fault
 from simgen.worlds.carla.cameras import Camera, Slot, bgra, optics, photography
-from simgen.worlds.carla.catalogue import LABEL_CAMERAS, RGB_CAMERA
 from simgen.worlds.carla.errors import ClipError
 from simgen.worlds.carla.motion import in_box, sample_points
 from simgen.worlds.carla.scene import Scene
+from simgen.worlds.carla.server.catalogue import LABEL_CAMERAS, RGB_CAMERA
 from simgen.worlds.interface import KeyFrame
 
 _MOST_OF_OWN_VEHICLE = 0.5

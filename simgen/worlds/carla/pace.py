@@ -9,7 +9,7 @@ from functools import partial
 from simgen.scenario.clip import CarlaClip
 from simgen.worlds.carla.cameras import SETTLE_TICKS
 from simgen.worlds.carla.drive import lead_in_ticks
-from simgen.worlds.carla.reports import Pace, tick_rate_hz
+from simgen.worlds.carla.server.state import Pace, tick_rate_hz
 from simgen.worlds.carla.stage import stage
 from simgen.worlds.carla.stills import StillsDrive
 from simgen.worlds.interface import Drive

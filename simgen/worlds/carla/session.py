@@ -7,11 +7,12 @@ from functools import partial
 
 import carla
 
-from simgen.worlds.carla import console, server
-from simgen.worlds.carla.address import ANSWER_S
-from simgen.worlds.carla.catalogue import drivable_maps, find_map, missing_blueprint, short_name
+from simgen.worlds.carla import console
 from simgen.worlds.carla.errors import ClipError, ServerError
 from simgen.worlds.carla.road_cache import bypass_road_cache
+from simgen.worlds.carla.server import connection as server
+from simgen.worlds.carla.server.address import ANSWER_S
+from simgen.worlds.carla.server.catalogue import drivable_maps, find_map, missing_blueprint, short_name
 from simgen.worlds.carla.wakeups import find_waker
 from simgen.worlds.carla.watchdog import Watchdog
 

@@ -11,8 +11,8 @@ from simgen.worlds.carla.drive import EventDrive, ticks_before_start
 from simgen.worlds.carla.exposure import choose_exposure
 from simgen.worlds.carla.false_events import check_parked
 from simgen.worlds.carla.key_frames import KeyFrames
-from simgen.worlds.carla.reports import DRIVING_RATE_HZ, tick_rate_hz
 from simgen.worlds.carla.scene import Scene
+from simgen.worlds.carla.server.state import DRIVING_RATE_HZ, tick_rate_hz
 from simgen.worlds.carla.session import open_session
 from simgen.worlds.carla.stills import StillsDrive
 from simgen.worlds.carla.weather import carla_weather

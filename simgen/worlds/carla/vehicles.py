@@ -5,9 +5,9 @@ import numpy as np
 
 from simgen.scenario.clip import CarlaClip
 from simgen.seeds import stream
-from simgen.worlds.carla.catalogue import missing_blueprint
 from simgen.worlds.carla.errors import ClipError
 from simgen.worlds.carla.regions import region_of
+from simgen.worlds.carla.server.catalogue import missing_blueprint
 from simgen.worlds.carla.session import Session
 
 EGO_BLUEPRINT = "vehicle.lincoln.mkz_2020"

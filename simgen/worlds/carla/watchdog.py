@@ -9,7 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
-from simgen.worlds.carla.server import is_up, stopped_answering
+from simgen.worlds.carla.server.connection import is_up, stopped_answering
 
 Result = TypeVar("Result")
 

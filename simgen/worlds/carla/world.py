@@ -11,11 +11,11 @@ from simgen.formatting import counted
 from simgen.scenario.clip import CarlaClip, Clip
 from simgen.scenario.script import Script
 from simgen.scenario.settings import Settings
-from simgen.worlds.carla import catalogue
-from simgen.worlds.carla.address import knock, split_address
 from simgen.worlds.carla.errand import run_errand
 from simgen.worlds.carla.errors import UnfitServerError
-from simgen.worlds.carla.reports import Pace, ServerInfo, ServerState
+from simgen.worlds.carla.server import catalogue
+from simgen.worlds.carla.server.address import knock, split_address
+from simgen.worlds.carla.server.state import Pace, ServerInfo, ServerState
 from simgen.worlds.interface import Drive, MapInfo
 
 _ERRAND_TIMEOUTS = 30
@@ -48,7 +48,7 @@ class CarlaWorld:
     def probe(self) -> ServerInfo:
         """Ask the server what it is and has, and change nothing. Raises ``ServerError`` or ``UnfitServerError``."""
         self._reach()
-        info = run_errand("server:probe", self.address, self.timeout_s, limit_s=self._errand_limit_s)
+        info = run_errand("server.connection:probe", self.address, self.timeout_s, limit_s=self._errand_limit_s)
         vars(self).setdefault("info", info)
         return info
 
@@ -58,7 +58,7 @@ class CarlaWorld:
             return
         self._reach()
         arguments = (self.timeout_s, state, self.traffic_manager_port)
-        run_errand("server:restore", self.address, *arguments, limit_s=self._errand_limit_s, outlive=True)
+        run_errand("server.connection:restore", self.address, *arguments, limit_s=self._errand_limit_s, outlive=True)
 
     def check(self, settings: Settings) -> None:
         """Raise ``UnfitServerError`` if the server is in use, or lacks a blueprint that these settings need."""

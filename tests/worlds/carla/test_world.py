@@ -10,8 +10,8 @@ import pytest
 
 from simgen import Shard
 from simgen.dataset.check.shortfalls import shortfalls
-from simgen.runner.process import Order, run_in_process
 from simgen.runner.record import record_clip
+from simgen.runner.workers.process import Order, run_in_process
 from simgen.scenario.plan import plan_map
 from simgen.semantics import Semantic
 from simgen.worlds.carla.errors import ClipError, ServerError, UnfitServerError
@@ -23,7 +23,7 @@ carla = pytest.importorskip("carla")
 
 from simgen.worlds.carla import console  # noqa: E402
 from simgen.worlds.carla.false_events import false_event_rate_hz  # noqa: E402
-from simgen.worlds.carla.server import change_settings  # noqa: E402
+from simgen.worlds.carla.server.connection import change_settings  # noqa: E402
 from simgen.worlds.carla.session import open_session  # noqa: E402
 from simgen.worlds.carla.wakeups import find_waker  # noqa: E402
 from simgen.worlds.carla.walkers import DROP_M, Gait  # noqa: E402

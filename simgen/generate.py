@@ -1,0 +1,148 @@
+"""A whole run: plan, make, report."""
+
+import os
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from simgen.dataset.format import layout
+from simgen.dataset.format.part import Part
+from simgen.errors import InputError, SimgenError
+from simgen.formatting import counted, duration_text, size_text
+from simgen.runner.folder.claims import Claims
+from simgen.runner.folder.cleanup import tidy
+from simgen.runner.folder.prepare import prepare_folder
+from simgen.runner.outcome import Outcome
+from simgen.runner.plan.report import describe_plan, is_first_use
+from simgen.runner.plan.run_plan import Choice, RunPlan, plan_run
+from simgen.runner.progress import Progress, warn
+from simgen.scenario.loading import DEFAULT_SCENARIO, Scenario, load_scenario
+from simgen.slots.gpu.slot import check_gpus
+from simgen.slots.options import open_farm
+from simgen.worlds.interface import World
+from simgen.worlds.maps import listed
+
+
+@dataclass(frozen=True)
+class RunResult:
+    folder: Path
+    shards: list[Path]
+    """Every clip of the run's maps and part, whichever run made it. After a dry run they need not exist."""
+    preview: Path | None = None
+
+
+def run(
+    scenario: Scenario | str | os.PathLike[str] = DEFAULT_SCENARIO,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    maps: str | Sequence[str | os.PathLike[str]] = (),
+    splits: str | Sequence[str] = (),
+    workers: int | None = None,
+    device: str = "cpu",
+    part: str | None = None,
+    redraw: str | Sequence[str] = (),
+    leave_out: str | Sequence[str] = (),
+    carla: str | Sequence[str] = (),
+    carla_launch: str | os.PathLike[str] | None = None,
+    gpus: str | Sequence[int | str] = (),
+    ray: str | None = None,
+    dry_run: bool = False,
+    quiet: bool = False,
+    world: World | None = None,
+) -> RunResult:
+    """Make the clips that ``out`` does not hold yet, as ``simgen run`` does.
+
+    Wrong input raises ``InputError`` before anything is written. If any clip is still missing at the end, the others
+    are kept and ``SimgenError`` is raised. A ``world`` of your own must be picklable, and not defined in the
+    main script.
+    """
+
+    def say(text: object) -> None:
+        if not quiet:
+            print(text, flush=True)
+
+    addresses = listed(carla)
+    scenario = _in_its_world(scenario, in_carla=bool(addresses) or carla_launch is not None, world=world)
+    choice = Choice(listed(maps), listed(splits), Part.parse(part), listed(redraw), listed(leave_out))
+    with open_farm(world, addresses, carla_launch, listed(gpus), ray, device) as farm:
+        plan = plan_run(scenario, farm, out, choice, workers)
+        if dry_run and farm.servers and plan.jobs:
+            plan = replace(plan, pace=farm.servers[0].world.measure(plan.jobs[0].map_info, plan.jobs[0].clip))
+        say(describe_plan(plan))
+        if dry_run:
+            return RunResult(plan.folder, plan.shards)
+        if plan.gpus and plan.jobs:
+            if not quiet:
+                warn("Checking each GPU against the CPU. The first time, this compiles the kernels of both.")
+            check_gpus(plan.jobs[0], plan.gpus)
+            say("Each GPU agrees with the CPU.")
+        start_s = time.monotonic()
+        outcome = _make_clips(plan, quiet=quiet)
+        say(_summary(plan, outcome, time.monotonic() - start_s))
+    from simgen.dataset.summary import shortfall_notes  # Only now, since it loads HDF5.
+
+    for note in shortfall_notes(job.shard for job in plan.jobs if job.clip.name in outcome.events):
+        say(note)
+    shards = _check_made(plan, outcome)
+    if not scenario.settings.preview or not shards or plan.part.parts > 1:
+        return RunResult(plan.folder, shards)
+    from simgen.runner.preview import preview  # Only now, since plotting is slow to import.
+
+    page = preview(plan.folder, world=farm.world, maps=list(plan.plans))
+    say(f"Open this preview:\n{page.absolute()}")
+    return RunResult(plan.folder, shards, page)
+
+
+def _make_clips(plan: RunPlan, *, quiet: bool) -> Outcome:
+    # Only now, so that the plan is shown without waiting for HDF5.
+    from simgen.dataset.info.facts_cache import cached_figures
+    from simgen.runner.supervisor import Supervisor
+
+    prepare_folder(plan.folder, plan.manifest, plan.plans, plan.changes)
+    claims = Claims(plan.folder)
+    with closing(Progress(len(plan.jobs), quiet=quiet)) as progress:
+        if plan.jobs and is_first_use():
+            progress.say("Compiling kernels before the first step. They are kept, so later runs start in seconds.")
+        tidy(plan.folder, claims, progress)
+        outcome = Supervisor(plan, claims, progress).run()
+        tidy(plan.folder, claims, progress)  # By now, the claims of a machine that died have run out.
+    cached_figures(plan.folder, layout.find_shards(plan.folder))  # For a quick `info`.
+    return outcome
+
+
+def _check_made(plan: RunPlan, outcome: Outcome) -> list[Path]:
+    """The run's shards. Raises ``SimgenError`` if one is missing, or is still the one that was to be replaced."""
+    shards = [shard for shard in plan.shards if shard.absolute() not in outcome.left_out]
+    unsettled = {job.clip.name for job in plan.jobs} - outcome.settled
+    if missing := sum(shard.stem in unsettled or not shard.exists() for shard in shards):
+        raise SimgenError(f"{missing} of {counted(len(shards), 'clip')} not made: {_reason(outcome)}")
+    return shards
+
+
+def _in_its_world(scenario: Scenario | str | os.PathLike[str], *, in_carla: bool, world: World | None) -> Scenario:
+    if not isinstance(scenario, Scenario):
+        scenario = load_scenario(scenario, ["world=carla"] if in_carla else [])
+    if in_carla and scenario.settings.world != "carla":
+        return replace(scenario, settings=scenario.settings.in_world("carla"))
+    if scenario.settings.world == "carla" and not (in_carla or world):
+        raise InputError(f"{scenario.name} is recorded in CARLA; add --carla HOST:PORT, or --carla-launch PATH")
+    return scenario
+
+
+def _summary(plan: RunPlan, outcome: Outcome, seconds: float) -> str:
+    made = [job for job in plan.jobs if job.clip.name in outcome.events]
+    if not made:
+        return f"Made no new clips in {plan.folder}."
+    settings, size = plan.scenario.settings, size_text(sum(outcome.sizes_bytes.values()))
+    rig, events = settings.rig, sum(outcome.events.values())
+    rate = events / (len(made) * settings.duration_s * rig.rows * rig.cols * rig.width * rig.height)
+    counts = f", {events:,} events ({rate:.1f} per pixel per second)" if settings.events else ""
+    return f"Made {counted(len(made), 'clip')} in {plan.folder}: {duration_text(seconds)}, {size}{counts}."
+
+
+def _reason(outcome: Outcome) -> str:
+    reasons = sorted(outcome.endings)
+    reasons += [f"{name} failed: {why}" for name, why in list(outcome.failures.items())[:1]]
+    return f"{'; '.join(reasons) or 'their files were removed'}. Running again resumes"

@@ -1,0 +1,49 @@
+"""Sharing the disk among running clips, so that a run stops before it is full."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from simgen.runner import machine
+from simgen.runner.workers.process import DiskFullError
+
+
+class DiskBudget:
+    """Safe to call from several threads."""
+
+    def __init__(self, folder: Path, burst_bytes: int) -> None:
+        self._folder, self._burst_bytes = folder, burst_bytes
+        self._changed = threading.Condition()
+        self._sizes_bytes: dict[str, float] = {}
+        self._shares_done: dict[str, float] = {}
+
+    @contextmanager
+    def admit(self, name: str, size_bytes: float) -> Iterator[None]:
+        """Start a clip only if it should fit beside those that are running, so that none is made in vain."""
+        with self._changed:
+            while size_bytes + self._promised_bytes() > self._room_bytes(len(self._sizes_bytes) + 1):
+                if not self._sizes_bytes:
+                    raise DiskFullError
+                self._changed.wait()  # The running clips may turn out smaller than expected.
+            self._sizes_bytes[name], self._shares_done[name] = size_bytes, 0.0
+        try:
+            yield
+        finally:
+            with self._changed:
+                del self._sizes_bytes[name], self._shares_done[name]
+                self._changed.notify_all()
+
+    def watch(self, name: str, done: float) -> None:
+        """When room runs out, only the clip that is furthest behind gives way, which may let the others finish."""
+        with self._changed:
+            self._shares_done[name] = done
+            running, last = len(self._shares_done), min(self._shares_done, key=self._shares_done.__getitem__)
+        if name == last and self._room_bytes(running) < 0:
+            raise DiskFullError
+
+    def _promised_bytes(self) -> float:
+        return sum(size * (1 - self._shares_done[name]) for name, size in self._sizes_bytes.items())
+
+    def _room_bytes(self, running: int) -> int:
+        return machine.usable_disk_bytes(self._folder) - running * self._burst_bytes

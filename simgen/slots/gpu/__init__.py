@@ -1,0 +1,1 @@
+"""GPUs as slots: choosing them, and checking that each gives the same data as the CPU."""

@@ -1,0 +1,169 @@
+"""Connecting to a server, noting its state and putting that back."""
+
+import re
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import carla
+
+from simgen.worlds.carla import console
+from simgen.worlds.carla.errors import ClipError, ServerError, UnfitServerError
+from simgen.worlds.carla.server.address import ANSWER_S, knock, split_address
+from simgen.worlds.carla.server.catalogue import short_name
+from simgen.worlds.carla.server.state import ServerInfo, ServerState
+
+VERSION = "0.9.16"
+LOAD_TIMEOUTS = 10
+"""Loading a map may take this many times as long as a call."""
+
+SPAWNABLE = ("sensor.*", "controller.*", "vehicle.*", "walker.*", "static.prop.*")
+"""In the order of their removal."""
+
+_MAPS_OWN_PROP = "static.prop.mesh"
+_IDS_SEARCHED = 50_000
+_SAME_VERSION = re.compile(r"(0\.9\.16|294096e[0-9a-f]*)(-dirty)?")
+"""A server built from the release's source reports its commit. Later commits change the wire format."""
+_PROBE_TIMEOUT_S = 10.0
+_SETTINGS = (
+    "synchronous_mode",
+    "no_rendering_mode",
+    "fixed_delta_seconds",
+    "substepping",
+    "max_substep_delta_time",
+    "max_substeps",
+    "max_culling_distance",
+    "deterministic_ragdolls",
+    "tile_stream_distance",
+    "actor_active_distance",
+    "spectator_as_ego",
+)
+_WEATHER = (
+    "cloudiness",
+    "precipitation",
+    "precipitation_deposits",
+    "wind_intensity",
+    "sun_azimuth_angle",
+    "sun_altitude_angle",
+    "fog_density",
+    "fog_distance",
+    "fog_falloff",
+    "wetness",
+    "scattering_intensity",
+    "mie_scattering_scale",
+    "rayleigh_scattering_scale",
+    "dust_storm",
+)
+
+
+@contextmanager
+def blamed(address: str) -> Iterator[None]:
+    """Turn the client's one kind of error into the server's fault or the clip's."""
+    try:
+        yield
+    except RuntimeError as error:
+        reason = " ".join(str(error).split())
+        if "time-out" in reason or "failed to connect" in reason or not is_up(address):
+            raise stopped_answering(address) from error
+        raise ClipError(f"the CARLA server at {address} refused: {reason}") from error
+
+
+def stopped_answering(address: str) -> ServerError:
+    return ServerError(f"the CARLA server at {address} has stopped answering")
+
+
+def is_up(address: str) -> bool:
+    try:
+        knock(address)
+    except ServerError:
+        return False
+    return True
+
+
+def connect(address: str, timeout_s: float) -> carla.Client:
+    """The version is checked first, since any other call to another version can abort the client."""
+    client = carla.Client(*split_address(address))
+    client.set_timeout(ANSWER_S)
+    try:
+        version = client.get_server_version()
+    except RuntimeError:
+        raise ServerError(f"no CARLA server answers at {address}; what listens there is hung or is not CARLA") from None
+    if not _SAME_VERSION.fullmatch(version):
+        raise UnfitServerError(f"the server at {address} is CARLA {version!r}, and simgen needs {VERSION}")
+    client.set_timeout(timeout_s)
+    return client
+
+
+def probe(address: str, timeout_s: float) -> ServerInfo:
+    client = connect(address, min(timeout_s, _PROBE_TIMEOUT_S))
+    with blamed(address):
+        world = client.get_world()
+        blueprints = frozenset(blueprint.id for blueprint in world.get_blueprint_library())
+        client.set_timeout(timeout_s)  # A large map's roads are a long download.
+        loaded = short_name(world.get_map().name)
+        state = ServerState(world.id, loaded, settings_of(world), weather_of(world), _spawned_actors(world))
+        return ServerInfo(client.get_server_version(), tuple(client.get_available_maps()), blueprints, state)
+
+
+def _spawned_actors(world: carla.World) -> int:
+    if world.get_settings().synchronous_mode:
+        # It lists its actors only in a tick, which is not ours to ask for. The spectator is a map's first.
+        first = world.get_spectator().id
+        actors = world.get_actors(list(range(first, first + _IDS_SEARCHED)))
+    else:
+        actors = world.get_actors()
+    return sum(actor.type_id != _MAPS_OWN_PROP for kind in SPAWNABLE for actor in actors.filter(kind))
+
+
+def restore(address: str, timeout_s: float, state: ServerState, traffic_manager_port: int | None) -> None:
+    client = connect(address, timeout_s * LOAD_TIMEOUTS)
+    with blamed(address):
+        world = client.get_world()
+        # A clip puts the settings back last, so others mean that it was cut short and has left its actors.
+        cut_short = settings_of(world) != state.settings
+        if world.id != state.episode and (cut_short or short_name(world.get_map().name) != state.map):
+            world = client.load_world(state.map)
+            if cut_short:
+                console.set_variables(address, console.AT_START, timeout_s)
+            if cut_short and traffic_manager_port and port_is_free(traffic_manager_port):
+                client.get_trafficmanager(traffic_manager_port).shut_down()  # Takes it off the server's list.
+        put_back(world, state.settings, state.weather)
+
+
+def put_back(world: carla.World, settings: dict[str, Any], weather: dict[str, float]) -> None:
+    if weather_of(world) != weather:
+        world.set_weather(carla.WeatherParameters(**weather))
+    if settings_of(world) != settings:
+        change_settings(world, **settings)
+
+
+def change_settings(world: carla.World, **changes: Any) -> None:
+    """The client then ticks until a fixed step has taken effect."""
+    settings = world.get_settings()
+    for name, value in changes.items():
+        setattr(settings, name, value)
+    world.apply_settings(settings)
+
+
+def settings_of(world: carla.World) -> dict[str, Any]:
+    settings = world.get_settings()
+    return {name: getattr(settings, name) for name in _SETTINGS}
+
+
+def weather_of(world: carla.World) -> dict[str, float]:
+    weather = world.get_weather()
+    return {name: getattr(weather, name) for name in _WEATHER}
+
+
+def port_is_free(port: int) -> bool:
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        return False
+    return True
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]

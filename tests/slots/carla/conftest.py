@@ -1,0 +1,1 @@
+from tests.worlds.carla.conftest import running, server  # noqa: F401

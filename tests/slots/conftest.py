@@ -1,0 +1,1 @@
+from tests.runner.conftest import command, forked, out, tiny, world  # noqa: F401
