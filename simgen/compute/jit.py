@@ -1,4 +1,4 @@
-"""Compiled kernels, with a cache that cannot go stale.
+"""Compile kernels for the CPU with numba, and keep them in a disk cache that cannot go stale.
 
 numba checks only the file that defines a cached function, so it runs old code after a callee or a constant in
 another file has changed. Here the cache folder is named by a hash of every simgen module that the kernel's module
@@ -20,11 +20,13 @@ from simgen.cache import cache_folder
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE_PARENT = Path(__file__).parents[2]
+# With NumPy's error model, division by zero gives inf or NaN, and no test for it holds up a loop.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 
 
 @cache
 def _source_and_imports(module: str) -> tuple[bytes, tuple[str, ...]]:
+    """A simgen module's source, and the names that it imports. Any other name has neither."""
     stem = _PACKAGE_PARENT.joinpath(*module.split("."))
     path = stem / "__init__.py" if stem.is_dir() else stem.with_suffix(".py")
     if module.split(".")[0] != "simgen" or not path.is_file():
@@ -35,12 +37,13 @@ def _source_and_imports(module: str) -> tuple[bytes, tuple[str, ...]]:
         if isinstance(node, ast.Import):
             imports += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module:
+            # Each imported name may be a submodule.
             imports += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
     return source, tuple(imports)
 
 
 @cache
-def source_key(module: str) -> str:
+def _source_hash(module: str) -> str:
     """A hash of ``module`` and of all simgen modules that it imports at its top level, directly or not."""
     sources: dict[str, bytes] = {}
     pending = [module]
@@ -54,10 +57,10 @@ def source_key(module: str) -> str:
 
 @contextmanager
 def cached_with(module: str) -> Iterator[None]:
-    """Functions that numba wraps meanwhile are cached in the folder for ``module``'s source."""
+    """Cache the functions that numba wraps inside this block in the folder for ``module``'s ``_source_hash``."""
     # numba reads this setting when it wraps the function, so other users of numba never see ours.
     theirs = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(cache_folder() / "kernels" / source_key(module))
+    numba.config.CACHE_DIR = str(cache_folder() / "kernels" / _source_hash(module))
     try:
         yield
     finally:
@@ -81,4 +84,5 @@ def kernel(function: Function) -> Function:
 
 def subkernel(function: Function) -> Function:
     """Compile a function that only kernels call. LLVM inlines it, and it may not allocate arrays."""
+    # Without numba's runtime (NRT), passing an array costs no atomic reference counting.
     return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))

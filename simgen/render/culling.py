@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from simgen.compute.jit import kernel, subkernel
-from simgen.compute.simd import counting_from, largest, to_float
+from simgen.compute.simd import counting_from, reduce_max, to_float
 from simgen.render.maths import Vector, along, column, cross, dot, minus, moved, row, scaled, vector
 from simgen.render.poses import Poses
 from simgen.render.records import BODY, CAMERA, CAST_SHADOW, NEAR_M, SEEN_CLUSTER, Moment, Scene
@@ -52,9 +52,9 @@ def out_of_sight(camera: Any, points_m: Vector, margin_m: float) -> bool:
     slope_x, slope_y = (camera.width / 2 + 1) / camera.focal_px, (camera.height / 2 + 1) / camera.focal_px
     beyond_x, beyond_y = -camera.reach_m - margin_m * (1 + slope_x), -camera.reach_m - margin_m * (1 + slope_y)
     return (
-        largest(z) < NEAR_M - margin_m
-        or min(largest(z * slope_x - x), largest(z * slope_x + x)) < beyond_x
-        or min(largest(z * slope_y - y), largest(z * slope_y + y)) < beyond_y
+        reduce_max(z) < NEAR_M - margin_m
+        or min(reduce_max(z * slope_x - x), reduce_max(z * slope_x + x)) < beyond_x
+        or min(reduce_max(z * slope_y - y), reduce_max(z * slope_y + y)) < beyond_y
     )
 
 
@@ -62,15 +62,15 @@ def out_of_sight(camera: Any, points_m: Vector, margin_m: float) -> bool:
 def bound(camera: Any, points_m: Vector, bounds: Any) -> None:
     """Fill the ``BOUNDS`` of the hull of eight points in the rig's axes."""
     x, y, z = points_m
-    nearest_m = -largest(-z)
-    bounds.far, bounds.near = 1 / largest(z), 1 / max(nearest_m, NEAR_M)
+    nearest_m = -reduce_max(-z)
+    bounds.far, bounds.near = 1 / reduce_max(z), 1 / max(nearest_m, NEAR_M)
     if nearest_m < NEAR_M:
         bounds.left = bounds.top = -EVERYWHERE_PX
         bounds.right = bounds.bottom = EVERYWHERE_PX
     else:
         scale = camera.focal_px / z
-        bounds.left, bounds.right = -largest(-x * scale), largest(x * scale)
-        bounds.top, bounds.bottom = -largest(-y * scale), largest(y * scale)
+        bounds.left, bounds.right = -reduce_max(-x * scale), reduce_max(x * scale)
+        bounds.top, bounds.bottom = -reduce_max(-y * scale), reduce_max(y * scale)
 
 
 @subkernel

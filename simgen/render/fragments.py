@@ -6,17 +6,16 @@ import numpy as np
 from numpy import uint64 as unsigned
 
 from simgen.compute.jit import subkernel
+from simgen.compute.memory import load, store
 from simgen.compute.simd import (
     WIDTH,
     count_bits,
     counting_from,
     floats,
-    largest,
-    load,
     lowest_bit,
     mask_bits,
-    store,
-    total,
+    reduce_max,
+    reduce_sum,
     where,
 )
 from simgen.render.markings import PAINT_BIAS, edge_slope, mean_saturated, trace_outline, within_row
@@ -54,11 +53,11 @@ def _paint(scene: Scene, moment: Moment, number: int, view: View, pattern: Any, 
         crosses = abs(heights) > 0.0
         low, high = where(crosses, low, right), where(crosses, high, left)
         row_nearness = at_samples(plane, y, pattern)
-        for x in range(max(int(-largest(-low)), left), min(int(largest(high)) + 1, right)):
+        for x in range(max(int(-reduce_max(-low)), left), min(int(reduce_max(high)) + 1, right)):
             pixel = y * view.width + x
             shown = count_bits(mask_bits(row_nearness + plane[0] * x > load(work.nearness, pixel * WIDTH)))
             if shown and count < view.rows * view.width * PAINT_PER_PIXEL:
-                area = abs(total(heights * mean_saturated(low - x, high - x))) * shown / WIDTH
+                area = abs(reduce_sum(heights * mean_saturated(low - x, high - x))) * shown / WIDTH
                 area = min(area, 1 - work.paint[pixel])
                 work.paint[pixel] += area
                 count = _emit(work, count, number, pixel, area, 1)

@@ -5,12 +5,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from simgen.compute.aligned import aligned_zeros
 from simgen.compute.jit import kernel, subkernel
-from simgen.compute.simd import WIDE, WIDTH, Lanes, full_like, load, load_wide, store
+from simgen.compute.memory import aligned_zeros, load, load_wide, prefetch, store
+from simgen.compute.simd import WIDE, WIDTH, Simd, full_like
 from simgen.render.tiles import TILE_PX, tile_grid
 from simgen.rig import Rig
-from simgen.sensor.rows import prefetch
 from simgen.sensor.spline import NEIGHBOURS, STENCIL_SIZE, rise_at, slope_at, stencils, value_at
 
 DEPTH = 12
@@ -94,13 +93,13 @@ def _by_view(frames: np.ndarray) -> np.ndarray:
 
 
 @subkernel
-def drawn_value(drawings: np.ndarray, slot: int, at: int) -> Lanes:
+def drawn_value(drawings: np.ndarray, slot: int, at: int) -> Simd:
     """A row, from the drawings (DEPTH, pixels) of one tile of one view."""
     return load_wide(drawings, slot * _AREA_PX + at)
 
 
 @subkernel
-def _value_and_slope(drawings: np.ndarray, interval: Any, end: int, at: int) -> tuple[Lanes, Lanes]:
+def _value_and_slope(drawings: np.ndarray, interval: Any, end: int, at: int) -> tuple[Simd, Simd]:
     slots = interval.slots[end]
     value = drawn_value(drawings, slots[0], at)
     a, b = drawn_value(drawings, slots[1], at), drawn_value(drawings, slots[2], at)
@@ -110,7 +109,7 @@ def _value_and_slope(drawings: np.ndarray, interval: Any, end: int, at: int) -> 
 
 
 @subkernel
-def on_spline(drawings: np.ndarray, interval: Any, at: int) -> tuple[Lanes, Lanes]:
+def on_spline(drawings: np.ndarray, interval: Any, at: int) -> tuple[Simd, Simd]:
     """The luminance and its slope at an ``INTERVAL``, for the pixels from ``at`` of one tile of one view."""
     first, first_slope = _value_and_slope(drawings, interval, 0, at)
     if interval.share == 0:

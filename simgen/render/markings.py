@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from simgen.compute.jit import subkernel
-from simgen.compute.simd import Lanes, where
+from simgen.compute.simd import Simd, where
 from simgen.render.maths import blend, moved, row, saturate
 from simgen.render.records import NEAR_M, View
 
@@ -31,7 +31,7 @@ def trace_outline(face: Any, rig_from_body: np.ndarray, view: View, out: np.ndar
 
 
 @subkernel
-def mean_saturated(low: Lanes, high: Lanes) -> Lanes:
+def mean_saturated(low: Simd, high: Simd) -> Simd:
     """The mean of ``saturate`` between two values."""
     start, end = saturate(low), saturate(high)
     integral = (end - start) * (end + start) * 0.5 + (max(high, 1.0) - max(low, 1.0))
@@ -39,12 +39,12 @@ def mean_saturated(low: Lanes, high: Lanes) -> Lanes:
 
 
 @subkernel
-def edge_slope(x0: Lanes, y0: Lanes, x1: Lanes, y1: Lanes) -> Lanes:
+def edge_slope(x0: Simd, y0: Simd, x1: Simd, y1: Simd) -> Simd:
     return where(abs(y1 - y0) > 0.0, (x1 - x0) / (y1 - y0), 0.0)
 
 
 @subkernel
-def within_row(x0: Lanes, y0: Lanes, y1: Lanes, slope: Lanes, y: int) -> tuple[Lanes, Lanes, Lanes]:
+def within_row(x0: Simd, y0: Simd, y1: Simd, slope: Simd, y: int) -> tuple[Simd, Simd, Simd]:
     """The signed height of an edge's part in row ``y``, and its least and greatest x."""
     start, end = saturate(y0 - y), saturate(y1 - y)
     start_x, end_x = x0 + (start + y - y0) * slope, x0 + (end + y - y0) * slope

@@ -1,11 +1,11 @@
-"""Arithmetic for kernels. Vectors are tuples of three lanes or scalars."""
+"""Arithmetic for kernels. Vectors are tuples of three SIMD vectors or scalars."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from simgen.compute.jit import subkernel
-from simgen.compute.simd import Lanes, bits_as_float, bits_as_int, floor, sqrt, to_float, to_int, where
+from simgen.compute.simd import Simd, bits_as_float, bits_as_int, floor, sqrt, to_float, to_int, where
 
 Vector: TypeAlias = Any
 
@@ -29,7 +29,7 @@ def column(matrix: np.ndarray, index: int) -> Vector:
 
 
 @subkernel
-def dot(a: Vector, b: Vector) -> Lanes:
+def dot(a: Vector, b: Vector) -> Simd:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
@@ -44,17 +44,17 @@ def minus(a: Vector, b: Vector) -> Vector:
 
 
 @subkernel
-def scaled(a: Vector, factor: Lanes) -> Vector:
+def scaled(a: Vector, factor: Simd) -> Vector:
     return a[0] * factor, a[1] * factor, a[2] * factor
 
 
 @subkernel
-def along(start: Vector, direction: Vector, distance: Lanes) -> Vector:
+def along(start: Vector, direction: Vector, distance: Simd) -> Vector:
     return start[0] + direction[0] * distance, start[1] + direction[1] * distance, start[2] + direction[2] * distance
 
 
 @subkernel
-def blend(a: Vector, b: Vector, share: Lanes) -> Vector:
+def blend(a: Vector, b: Vector, share: Simd) -> Vector:
     return a[0] + (b[0] - a[0]) * share, a[1] + (b[1] - a[1]) * share, a[2] + (b[2] - a[2]) * share
 
 
@@ -72,24 +72,24 @@ def moved(matrix: np.ndarray, a: Vector) -> Vector:
 
 
 @subkernel
-def saturate(x: Lanes) -> Lanes:
+def saturate(x: Simd) -> Simd:
     return min(max(x, 0.0), 1.0)
 
 
 @subkernel
-def rough_log2(x: Lanes) -> Lanes:
+def rough_log2(x: Simd) -> Simd:
     """Exact at powers of two and linear between them."""
     return to_float(bits_as_int(x)) * 2.0**-_MANTISSA_BITS - _EXPONENT_BIAS
 
 
 @subkernel
-def power_of_two(exponent: Lanes) -> Lanes:
-    """Of integer lanes, as floats."""
+def power_of_two(exponent: Simd) -> Simd:
+    """Of a vector of integers, as floats."""
     return bits_as_float((exponent + _EXPONENT_BIAS) << _MANTISSA_BITS)
 
 
 @subkernel
-def decay(x: Lanes) -> Lanes:
+def decay(x: Simd) -> Simd:
     """exp(-x) for x >= 0, to 2e-4."""
     exponent = max(x * -1.442695, -30.0)
     whole = floor(exponent)
@@ -98,7 +98,7 @@ def decay(x: Lanes) -> Lanes:
 
 
 @subkernel
-def srgb(linear: Lanes) -> Lanes:
+def srgb(linear: Simd) -> Simd:
     """The sRGB curve, continued above 1. The power 1/2.4 is a polynomial in the eighth root, good to 1e-4 up to 8."""
     root = sqrt(sqrt(sqrt(linear)))
     fit = 0.4132074 + root * (

@@ -3,7 +3,7 @@
 import numpy as np
 
 from simgen.compute.jit import subkernel
-from simgen.compute.simd import Lanes, counting_from, to_float
+from simgen.compute.simd import Simd, counting_from, to_float
 from simgen.render.records import record
 
 # The usual 8x pattern, in pixels from the centre. No two samples share a row or a column.
@@ -27,7 +27,7 @@ PATTERNS = {
 
 
 @subkernel
-def opacity_threshold(face: int, sample: Lanes) -> Lanes:
+def opacity_threshold(face: int, sample: Simd) -> Simd:
     """The opacity from which a cut-out covers a sample.
 
     The order is fixed for a face, so its cover never flickers, and differs between faces, so that layers add up.
@@ -37,5 +37,5 @@ def opacity_threshold(face: int, sample: Lanes) -> Lanes:
 
 
 @subkernel
-def opacity_thresholds(face: int) -> Lanes:
+def opacity_thresholds(face: int) -> Simd:
     return opacity_threshold(face, counting_from(0))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from simgen.compute.jit import subkernel
-from simgen.compute.simd import Lanes, full_like, mask_bits, sqrt
+from simgen.compute.simd import Simd, full_like, mask_bits, sqrt
 from simgen.render.culling import AMBIENT_SOFTNESS_M
 from simgen.render.maths import Vector, along, blend, dot, moved, row, saturate, scaled, turned, vector
 from simgen.render.records import CUTOUT, FOLIAGE, GRAIN_TEXTURE, GROUND, NO_TEXTURE, Moment, Scene
@@ -22,7 +22,7 @@ MAX_SLOPE = 6.0
 
 
 @subkernel
-def _albedo(scene: Scene, face: Any, hit: Hit, footprint_m: Lanes) -> tuple[Vector, Lanes]:
+def _albedo(scene: Scene, face: Any, hit: Hit, footprint_m: Simd) -> tuple[Vector, Simd]:
     """Linear albedo, and the share of the surface that is glass."""
     material = scene.materials[face.material]
     zero = full_like(footprint_m, 0.0)
@@ -49,7 +49,7 @@ def _albedo(scene: Scene, face: Any, hit: Hit, footprint_m: Lanes) -> tuple[Vect
 
 
 @subkernel
-def _shading_normal(face: Any, hit: Hit, footprint_m: Lanes) -> tuple[Vector, Lanes]:
+def _shading_normal(face: Any, hit: Hit, footprint_m: Simd) -> tuple[Vector, Simd]:
     """The unit normal in the body's axes, and how far it turns within a pixel."""
     zero = full_like(footprint_m, 0.0)
     if face.normal_reach == 0:
@@ -62,8 +62,8 @@ def _shading_normal(face: Any, hit: Hit, footprint_m: Lanes) -> tuple[Vector, La
 
 @subkernel
 def _static_light(
-    scene: Scene, surface: int, flat: Vector, point_m: Vector, long_side_m: Vector, footprint_m: Lanes, lit: bool
-) -> tuple[Lanes, Lanes]:
+    scene: Scene, surface: int, flat: Vector, point_m: Vector, long_side_m: Vector, footprint_m: Simd, lit: bool
+) -> tuple[Simd, Simd]:
     """The shares of the sun's and the sky's light that the town lets through."""
     sun_map, sky_map, texels = scene.shadow_maps[0], scene.shadow_maps[1], scene.shadow_texels
     sun = full_like(footprint_m, 0.0)
@@ -84,7 +84,7 @@ def _static_light(
 
 
 @subkernel
-def _moving_light(moment: Moment, nearby: np.ndarray, point_m: Vector, hit: Hit) -> tuple[Lanes, Lanes]:
+def _moving_light(moment: Moment, nearby: np.ndarray, point_m: Vector, hit: Hit) -> tuple[Simd, Simd]:
     """The shares of the sun's and the sky's light that vehicles and people let through to the ground."""
     sun = sky = full_like(hit.depth_m, 1.0)
     for index in range(len(nearby)):

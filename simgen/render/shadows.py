@@ -9,17 +9,16 @@ from typing import Any
 import numpy as np
 
 from simgen.compute.jit import kernel, subkernel
+from simgen.compute.memory import gather_2x2, load
 from simgen.compute.simd import (
     WIDTH,
-    Lanes,
+    Simd,
     count_bits,
     counting_from,
+    extract,
     floats,
     floor,
     full_like,
-    gather_squares,
-    lane,
-    load,
     mask_bits,
     to_float,
     to_int,
@@ -69,7 +68,7 @@ def draw_shadow_maps(
 
 
 @subkernel
-def _place(shadow_map: Any, point_m: Vector) -> tuple[Lanes, Lanes]:
+def _place(shadow_map: Any, point_m: Vector) -> tuple[Simd, Simd]:
     axes = shadow_map.axes
     return dot(row(axes, 0), point_m) + axes[0, 3], dot(row(axes, 1), point_m) + axes[1, 3]
 
@@ -81,7 +80,7 @@ def _edge(a: Any, b: Any, side: float) -> Any:
 
 
 @subkernel
-def _inside(edge: Any, x: float, y: float) -> Lanes:
+def _inside(edge: Any, x: float, y: float) -> Simd:
     return load(SAMPLE_X, 0) * edge[0] + load(SAMPLE_Y, 0) * edge[1] + (edge[0] * x + edge[1] * y + edge[2])
 
 
@@ -125,13 +124,13 @@ def _draw_face(face: Any, number: int, texture: Any, texels: np.ndarray, shadow_
                 u, v = dx * u_per[0] + (face.uv[0] + dy * u_per[1]), dx * v_per[0] + (face.uv[1] + dy * v_per[1])
                 opacity = trilinear(texels, texture, u, v, floats(footprint))[3]
             for x in range(first, min(first + WIDTH, int(right))):
-                inside = lane(opacity, x - first) - thresholds
+                inside = extract(opacity, x - first) - thresholds
                 for edge in edges:
                     inside = min(inside, _inside(edge, x + 0.5, y + 0.5))
                 covered = mask_bits(inside >= 0.0)
                 if covered:
                     at = shadow_map.starts[0] + y * shadow_map.width + x
-                    out[at] = max(out[at] >> 8, lane(heights, x - first)) << 8 | (out[at] & 255) | covered
+                    out[at] = max(out[at] >> 8, extract(heights, x - first)) << 8 | (out[at] & 255) | covered
 
 
 @subkernel
@@ -171,14 +170,14 @@ def _draw(
 
 
 @subkernel
-def _covers(texel: Lanes, height: Lanes, hardness: float) -> Lanes:
+def _covers(texel: Simd, height: Simd, hardness: float) -> Simd:
     return to_float(texel & 255) * saturate((to_float(texel >> 8) - height) * hardness)
 
 
 @subkernel
 def cover(
-    texels: np.ndarray, shadow_map: Any, point_m: Vector, footprint_m: Lanes, slope: float, softness_m: float
-) -> Lanes:
+    texels: np.ndarray, shadow_map: Any, point_m: Vector, footprint_m: Simd, slope: float, softness_m: float
+) -> Simd:
     """How much of the map's light is hidden from a point, in 0..1.
 
     ``slope`` is the surface's rise per metre of the map; it keeps the surface from shadowing itself. Something
@@ -194,7 +193,7 @@ def cover(
         level_x = min(max(x * shrink - 0.5, 0.0), width - 1.01)
         level_y = min(max(y * shrink - 0.5, 0.0), (shadow_map.height >> level) - 1.01)
         left, top = floor(level_x), floor(level_y)
-        corners = gather_squares(texels, to_int(top) * width + to_int(left) + shadow_map.starts[level], width)
+        corners = gather_2x2(texels, to_int(top) * width + to_int(left) + shadow_map.starts[level], width)
         if mask_bits((corners[0] | corners[1] | corners[2] | corners[3]) > 0):
             weights = bilinear_weights(level_x - left, level_y - top, max(1.0 - abs(wanted - level), 0.0))
             biased = height + (1 << level) * slope * shadow_map.texel_m * (1 / HEIGHT_UNIT_M)
@@ -213,7 +212,7 @@ def plane_slope(shadow_map: Any, normal: Vector) -> float:
 
 
 @subkernel
-def box_cover(shadow: Any, point_m: Vector, across_m: Vector, down_m: Vector, softness_m: float) -> Lanes:
+def box_cover(shadow: Any, point_m: Vector, across_m: Vector, down_m: Vector, softness_m: float) -> Simd:
     """How much of a pixel, with sides ``across_m`` and ``down_m`` on the ground, lies in a moving box's shadow."""
     offset_m = minus(point_m, vector(shadow.centre_m))
     result = saturate(offset_m[2] * -20.0) * saturate(point_m[2] - (shadow.spot_m[2] - 2.5))

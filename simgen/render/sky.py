@@ -3,7 +3,7 @@
 from typing import Any
 
 from simgen.compute.jit import subkernel
-from simgen.compute.simd import Lanes, floor, sqrt
+from simgen.compute.simd import Simd, floor, sqrt
 from simgen.render.maths import Vector, along, blend, decay, dot, saturate, scaled, vector
 from simgen.render.records import CLOUD_TEXTURE, Scene
 from simgen.render.textures import trilinear
@@ -14,12 +14,12 @@ CLOUD_SCALE = 0.11
 
 
 @subkernel
-def fogged(light: Any, colour: Vector, distance_m: Lanes) -> Vector:
+def fogged(light: Any, colour: Vector, distance_m: Simd) -> Vector:
     return blend(vector(light.horizon_rgb), colour, decay(distance_m * light.fog_per_m))
 
 
 @subkernel
-def _clear_sky(light: Any, up: Lanes) -> Vector:
+def _clear_sky(light: Any, up: Simd) -> Vector:
     low = 1.0 - saturate(up)
     low *= low
     return blend(vector(light.zenith_rgb), vector(light.horizon_rgb), low * low)
@@ -48,12 +48,12 @@ def sky_colour(scene: Scene, direction: Vector, pixel_rad: float) -> Vector:
 
 
 @subkernel
-def _zigzag(x: Lanes) -> Lanes:
+def _zigzag(x: Simd) -> Simd:
     return abs(x - floor(x) - 0.5)
 
 
 @subkernel
-def mirrored(light: Any, direction: Vector, blur: Lanes, sunlit: Lanes) -> Vector:
+def mirrored(light: Any, direction: Vector, blur: Simd, sunlit: Simd) -> Vector:
     """What a mirror shows along ``direction``: sky above a made-up skyline, and the sun.
 
     ``blur`` is the spread of directions within a pixel, in radians. Features are widened by it so as not to sparkle.

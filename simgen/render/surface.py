@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from simgen.compute.jit import subkernel
-from simgen.compute.simd import Lanes, floor, full_like, sqrt, to_float
+from simgen.compute.simd import Simd, floor, full_like, sqrt, to_float
 from simgen.render.maths import Vector, along, column, dot, minus, moved, row, scaled, turned, vector
 from simgen.render.records import Scene, View
 from simgen.render.textures import trilinear
@@ -12,7 +12,7 @@ from simgen.render.textures import trilinear
 class Hit(NamedTuple):
     """Points on a face, in its body's axes."""
 
-    depth_m: Lanes
+    depth_m: Simd
     offset_m: Vector
     """From the face's centre."""
     across_m: Vector
@@ -21,13 +21,13 @@ class Hit(NamedTuple):
 
 
 @subkernel
-def rays_through(view: View, x: Lanes, y: Lanes) -> Vector:
+def rays_through(view: View, x: Simd, y: Simd) -> Vector:
     """Directions in the rig's axes, with z = 1, through the centres of a window's pixels."""
     return (x + view.left_px) * (1 / view.focal_px), (y + view.top_px) * (1 / view.focal_px), full_like(x, 1.0)
 
 
 @subkernel
-def pixel_rays(view: View, pixels: Lanes) -> Vector:
+def pixel_rays(view: View, pixels: Simd) -> Vector:
     """``rays_through`` pixels that are numbered row by row."""
     number = to_float(pixels)
     y = floor((number + 0.5) * (1 / view.width))
@@ -60,7 +60,7 @@ def texture_place(face: Any, hit: Hit) -> Any:
 
 
 @subkernel
-def opacity_at(scene: Scene, face: Any, hit: Hit) -> Lanes:
+def opacity_at(scene: Scene, face: Any, hit: Hit) -> Simd:
     """A cut-out's opacity, filtered over the pixel."""
     texture = scene.textures[scene.materials[face.material].texture]
     uv, across, down = texture_place(face, hit)

@@ -8,18 +8,8 @@ import cv2
 import numpy as np
 
 from simgen.compute.jit import subkernel
-from simgen.compute.simd import (
-    Lanes,
-    floor,
-    full_like,
-    gather_squares,
-    largest,
-    mask_bits,
-    sqrt,
-    to_float,
-    to_int,
-    where,
-)
+from simgen.compute.memory import gather_2x2
+from simgen.compute.simd import Simd, floor, full_like, mask_bits, reduce_max, sqrt, to_float, to_int, where
 from simgen.render.maths import Vector, dot, rough_log2, saturate
 
 MAX_LEVELS = 16
@@ -75,7 +65,7 @@ def pack(textures: Sequence[list[np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
 
 
 @subkernel
-def _channel(corners: Any, weights: Any, mask: int) -> Lanes:
+def _channel(corners: Any, weights: Any, mask: int) -> Simd:
     return (
         to_float(corners[0] & mask) * weights[0]
         + to_float(corners[1] & mask) * weights[1]
@@ -85,7 +75,7 @@ def _channel(corners: Any, weights: Any, mask: int) -> Lanes:
 
 
 @subkernel
-def bilinear_weights(right: Lanes, down: Lanes, weight: Lanes) -> Any:
+def bilinear_weights(right: Simd, down: Simd, weight: Simd) -> Any:
     """Shares of ``weight`` for a square of texels, row by row."""
     lower = weight * down
     upper = weight - lower
@@ -93,19 +83,19 @@ def bilinear_weights(right: Lanes, down: Lanes, weight: Lanes) -> Any:
 
 
 @subkernel
-def choose_levels(footprint_texels: Lanes, top_level: float) -> tuple[Lanes, int, int]:
-    """Each lane's fractional level, and the range of whole levels that the lanes need.
+def choose_levels(footprint_texels: Simd, top_level: float) -> tuple[Simd, int, int]:
+    """Each element's fractional level, and the range of whole levels that the vector needs.
 
     Two levels are blended only in the middle half of an octave, which spares a quarter of all look-ups.
     """
     level = min(max(rough_log2(footprint_texels * SHARPNESS), 0.0), top_level)
     finer = floor(level)
     level = finer + saturate((level - finer) * 2.0 - 0.5)
-    return level, int(-largest(-level)), int(np.float32(math.ceil(largest(level)))) + 1
+    return level, int(-reduce_max(-level)), int(np.float32(math.ceil(reduce_max(level)))) + 1
 
 
 @subkernel
-def trilinear(texels: np.ndarray, texture: Any, u: Lanes, v: Lanes, footprint_texels: Lanes) -> Any:
+def trilinear(texels: np.ndarray, texture: Any, u: Simd, v: Simd, footprint_texels: Simd) -> Any:
     """The four channels in 0..1, with ``u`` and ``v`` in repeats of the texture."""
     wanted, first, end = choose_levels(footprint_texels, texture.top_level)
     red = green = blue = alpha = full_like(u, 0.0)
@@ -114,7 +104,7 @@ def trilinear(texels: np.ndarray, texture: Any, u: Lanes, v: Lanes, footprint_te
         x, y = u * width - 0.5, v * height - 0.5
         left, top = floor(x), floor(y)
         index = (to_int(top) & (height - 1)) * (width + 1) + (to_int(left) & (width - 1)) + texture.starts[level]
-        a, b, c, d = gather_squares(texels, index, width + 1)
+        a, b, c, d = gather_2x2(texels, index, width + 1)
         weights = bilinear_weights(x - left, y - top, max(1.0 - abs(wanted - level), 0.0))
         red += _channel((a, b, c, d), weights, 0xFF)
         green += _channel((a, b, c, d), weights, 0xFF00)
@@ -124,7 +114,7 @@ def trilinear(texels: np.ndarray, texture: Any, u: Lanes, v: Lanes, footprint_te
 
 
 @subkernel
-def two_taps(across: Vector, down: Vector) -> tuple[Lanes, Lanes, Lanes]:
+def two_taps(across: Vector, down: Vector) -> tuple[Simd, Simd, Simd]:
     """Cover a pixel's footprint, given as its two sides, with two round taps along the longer side.
 
     Returns the taps' size, and how far to go from the centre as shares of the two sides. All vary smoothly.

@@ -5,19 +5,17 @@ from typing import Any
 import numpy as np
 
 from simgen.compute.jit import kernel, subkernel
+from simgen.compute.memory import load, load_wide, store
 from simgen.compute.simd import (
     WIDE,
     WIDTH,
-    Lanes,
+    Simd,
     counting_from,
+    extract,
     floats,
-    lane,
-    largest,
-    load,
-    load_wide,
     lowest_bit,
     mask_bits,
-    store,
+    reduce_max,
     to_int,
     where,
 )
@@ -52,13 +50,13 @@ def _nearby_shadows(moment: Moment, face: Any, out: np.ndarray) -> int:
 
 
 @subkernel
-def _note_motion(out: np.ndarray, body: Any, view: View, rays: Vector, depth_m: Lanes) -> None:
+def _note_motion(out: np.ndarray, body: Any, view: View, rays: Vector, depth_m: Simd) -> None:
     earlier = squared_motion(body.motion[0], view, rays, depth_m)
     later = squared_motion(body.motion[1], view, rays, depth_m)
     tiles = to_int((rays[0] * view.focal_px + (0.5 - view.left_px)) * (1 / TILE_PX))
     left = 2**WIDTH - 1
     while left:
-        tile = lane(tiles, lowest_bit(left))
+        tile = extract(tiles, lowest_bit(left))
         at, inside = tile * WIDTH, tiles == tile
         store(out, at, max(where(inside, earlier, 0.0), load(out, at)))
         store(out, out.shape[1] + at, max(where(inside, later, 0.0), load(out, out.shape[1] + at)))
@@ -66,16 +64,16 @@ def _note_motion(out: np.ndarray, body: Any, view: View, rays: Vector, depth_m: 
 
 
 @subkernel
-def _add(out: np.ndarray, pixels: Lanes, count: int, colour: Vector) -> None:
-    first = lane(pixels, 0)
-    if count >= WIDTH and lane(pixels, WIDTH - 1) == first + WIDTH - 1:
+def _add(out: np.ndarray, pixels: Simd, count: int, colour: Vector) -> None:
+    first = extract(pixels, 0)
+    if count >= WIDTH and extract(pixels, WIDTH - 1) == first + WIDTH - 1:
         for channel in range(3):
             at = channel * out.shape[1] + first
             store(out, at, load(out, at) + colour[channel])
     else:
         for index in range(min(count, WIDTH)):
             for channel in range(3):
-                out[channel, np.uint64(lane(pixels, index))] += lane(colour[channel], index)
+                out[channel, np.uint64(extract(pixels, index))] += extract(colour[channel], index)
 
 
 @subkernel
@@ -128,9 +126,9 @@ def _develop(colour: np.ndarray, start: int, count: int, linear: bool, luminance
             store(luminance, first, grey)
             continue
         for index in range(min(WIDTH, count - first)):
-            luminance[first + index] = lane(grey, index)
+            luminance[first + index] = extract(grey, index)
             for channel in range(3 if len(rgb) else 0):
-                rgb[3 * (first + index) + channel] = to_byte(lane(coded[channel], index))
+                rgb[3 * (first + index) + channel] = to_byte(extract(coded[channel], index))
 
 
 @kernel
@@ -176,5 +174,5 @@ def draw_window(
                 faces[first + x], nearness[first + x] = work.owners[sample], work.nearness[sample]
     for side in range(len(motion_px)):
         for tile in range(-(-width // TILE_PX)):
-            squared = largest(load(work.motion, side * work.motion.shape[1] + tile * WIDTH))
+            squared = reduce_max(load(work.motion, side * work.motion.shape[1] + tile * WIDTH))
             motion_px[side, top // TILE_PX, left // TILE_PX + tile] = np.sqrt(squared) * camera.focal_px

@@ -5,20 +5,8 @@ from typing import Any
 import numpy as np
 
 from simgen.compute.jit import subkernel
-from simgen.compute.simd import (
-    WIDTH,
-    Lanes,
-    counting_from,
-    floats,
-    ints,
-    lane,
-    load,
-    mask_bits,
-    store,
-    to_float,
-    to_int,
-    where,
-)
+from simgen.compute.memory import load, store
+from simgen.compute.simd import WIDTH, Simd, counting_from, extract, floats, ints, mask_bits, to_float, to_int, where
 from simgen.render.culling import bound, out_of_sight
 from simgen.render.projection import (
     corners_in_rig,
@@ -62,7 +50,7 @@ def _is_hidden(bounds: Any, view: View, nearness: np.ndarray) -> bool:
 
 
 @subkernel
-def _narrow(edge: Any, rows: Lanes, left: Lanes, right: Lanes) -> tuple[Lanes, Lanes]:
+def _narrow(edge: Any, rows: Simd, left: Simd, right: Simd) -> tuple[Simd, Simd]:
     """Cut eight rows' spans down to the pixels that reach inside an edge."""
     inside = rows * edge[1] + (edge[2] + (abs(edge[0]) + abs(edge[1])) / 2)
     limit = inside * (1 / (abs(edge[0]) + 1e-20)) + (0.0 if edge[0] else 1e9)
@@ -70,7 +58,7 @@ def _narrow(edge: Any, rows: Lanes, left: Lanes, right: Lanes) -> tuple[Lanes, L
 
 
 @subkernel
-def at_samples(plane: Any, y: int, pattern: Any) -> Lanes:
+def at_samples(plane: Any, y: int, pattern: Any) -> Simd:
     """A linear function at the samples of the first pixel in row ``y``."""
     return load(pattern.x_px, 0) * plane[0] + load(pattern.y_px, 0) * plane[1] + (plane[1] * y + plane[2])
 
@@ -94,7 +82,7 @@ def _draw_face(number: int, surface: int, bias: float, view: View, pattern: Any,
         lefts, rights = _narrow(d, rows, lefts, rights)
         starts, ends = to_int(min(lefts, right)), to_int(max(rights, left))
         for y in range(first_row, min(first_row + WIDTH, bottom)):
-            start, end = lane(starts, y - first_row), lane(ends, y - first_row)
+            start, end = extract(starts, y - first_row), extract(ends, y - first_row)
             row_a, row_b, row_c = at_samples(a, y, pattern), at_samples(b, y, pattern), at_samples(c, y, pattern)
             row_d, row_nearness, x = at_samples(d, y, pattern), at_samples(plane, y, pattern), floats(start)
             for pixel in range(y * view.width + start, y * view.width + end):
@@ -123,7 +111,7 @@ def _cut_out(scene: Scene, moment: Moment, number: int, count: int, view: View, 
         opacity = opacity_at(scene, face, meet(face, work.projected[number], moment.bodies[face.body], view, rays))
         for entry in range(first, min(first + WIDTH, count)):
             at, nearness = work.pending_pixels[np.uint64(entry)] * WIDTH, load(work.pending_nearness, entry * WIDTH)
-            shows = (nearness > 0.0) & (thresholds < lane(opacity, entry - first))
+            shows = (nearness > 0.0) & (thresholds < extract(opacity, entry - first))
             store(work.nearness, at, where(shows, nearness, load(work.nearness, at)))
             store(work.owners, at, where(shows, number, load(work.owners, at)))
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simgen.compute.aligned import aligned_zeros
+from simgen.compute.memory import aligned_zeros
 from simgen.compute.simd import WIDE, WIDTH
 from simgen.render.records import BOUNDS, Scene, record
 from simgen.render.tiles import TILE_PX, WINDOW_TILES
@@ -58,7 +58,7 @@ class Workspace(NamedTuple):
     colour: np.ndarray
     """Linear, by channel and pixel."""
     motion: np.ndarray
-    """Squared, in focal lengths: to the earlier and the later poses, by tile and lane."""
+    """Squared, in focal lengths: to the earlier and the later poses, by tile and SIMD element."""
 
 
 def make_workspace(scene: Scene) -> Workspace:

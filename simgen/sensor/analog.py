@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from simgen.compute.aligned import aligned_zeros
+from simgen.compute.memory import aligned_zeros, padded
 from simgen.sensor.base import Begun
 from simgen.sensor.circuit import run_pixels
 from simgen.sensor.keys import refuse_flood
 from simgen.sensor.lowpass import BATCH, GENTLE_DECAY, TOLERANCE
 from simgen.sensor.mismatch import draw_noise, draw_thresholds
 from simgen.sensor.parameters import V2eParameters
-from simgen.sensor.rows import padded
 from simgen.sensor.survey import (
     DUE_US,
     LAG,

@@ -11,11 +11,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from simgen.compute.jit import kernel, subkernel
+from simgen.compute.memory import prefetch
 from simgen.sensor.comparator import count_crossings, signed_threshold
 from simgen.sensor.keys import pack, stamp
 from simgen.sensor.lowpass import BATCH, PLACE, place_crossings, rise_and_slope, turning_point
 from simgen.sensor.noise import next_leak_cycle, next_shot, shot_happens, shot_sign
-from simgen.sensor.rows import LOOK_AHEAD, prefetch
+from simgen.sensor.rows import LOOK_AHEAD
 from simgen.sensor.survey import DUE_US, LEAK_PER_US, ROUGH_REFERENCE, TURNS, Pixel, State, Step
 
 Outlet: TypeAlias = Any

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from simgen.compute.aligned import aligned_zeros
 from simgen.compute.jit import kernel, subkernel
-from simgen.compute.simd import WIDTH, Lanes, floats, ints, load, mask_bits, store
+from simgen.compute.memory import aligned_zeros, load, padded, prefetch, store
+from simgen.compute.simd import WIDTH, Simd, floats, ints, mask_bits
 from simgen.sensor.base import Begun
 from simgen.sensor.flags import BLOCK, flag, list_flagged
 from simgen.sensor.keys import append, pack, refuse_flood, stamp
 from simgen.sensor.levels import LIN_LOG, heads_of, response, surely_sound
-from simgen.sensor.rows import LOOK_AHEAD, padded, prefetch, read, read_less
+from simgen.sensor.rows import LOOK_AHEAD, read, read_less
 
 TIE_MARGIN = np.float32(2.0**-16)
 """A level this fraction of a threshold short of it has reached it, so that rounding never decides an exact tie."""
@@ -87,8 +87,8 @@ def fire_pixel(
 
 @subkernel
 def may_cross(
-    lows: Lanes, highs: Lanes, references: np.ndarray, nominal: Thresholds, mismatched: np.ndarray | None, i: int
-) -> Lanes:
+    lows: Simd, highs: Simd, references: np.ndarray, nominal: Thresholds, mismatched: np.ndarray | None, i: int
+) -> Simd:
     """Which of the pixels from ``i`` reach a threshold, or all but, if their levels go from ``lows`` to ``highs``."""
     shortfall = read_less(references, i, highs, floats(0), 0)
     rise, fall = shortfall * -FLAG_MARGIN, (shortfall + (highs - lows)) * FLAG_MARGIN

@@ -9,14 +9,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from simgen.compute.jit import kernel, subkernel
+from simgen.compute.memory import load, prefetch
 from simgen.compute.simd import (
     WIDTH,
-    Lanes,
+    Simd,
     counting_from,
+    extract,
     floats,
     ints,
-    lane,
-    load,
     lowest_bit,
     mask_bits,
     to_float,
@@ -34,7 +34,7 @@ from simgen.sensor.comparator import (
 from simgen.sensor.flags import BLOCK, flag, list_flagged
 from simgen.sensor.keys import refuse_flood
 from simgen.sensor.levels import heads_of, response, surely_sound
-from simgen.sensor.rows import LOOK_AHEAD, prefetch
+from simgen.sensor.rows import LOOK_AHEAD
 from simgen.sensor.spline import Segment, ends_at, value_at
 
 RAMPS = WIDTH
@@ -45,7 +45,7 @@ Ends: TypeAlias = tuple[Any, Any, Any, Any]
 
 
 @subkernel
-def handles(ends: Ends) -> tuple[Lanes, Lanes]:
+def handles(ends: Ends) -> tuple[Simd, Simd]:
     """The cubic's inner Bezier points. It crosses no level more often than the polygon through all four does."""
     first, first_rise, last, last_rise = ends
     return max(first + first_rise * _THIRD, _BLACK), max(last - last_rise * _THIRD, _BLACK)
@@ -59,7 +59,7 @@ def pixel_ends(segment: Segment, step_us: np.float32, pixel: Any) -> Ends:
 
 @subkernel
 def level_of(value: np.float32, log_eps: np.float32) -> np.float32:
-    return np.float32(lane(response(floats(value), log_eps), 0))
+    return np.float32(extract(response(floats(value), log_eps), 0))
 
 
 @subkernel
@@ -73,7 +73,7 @@ def most_crossings(ends: Ends, log_eps: np.float32, thresholds: Thresholds) -> i
 
 
 @subkernel
-def level_after(ends: Ends, log_eps: np.float32, ramps: Lanes) -> Lanes:
+def level_after(ends: Ends, log_eps: np.float32, ramps: Simd) -> Simd:
     """The level at the end of so many ``ramps``."""
     first, first_rise, last, last_rise = ends
     value = value_at(floats(first), floats(first_rise), floats(last), floats(last_rise), to_float(ramps) * (1 / RAMPS))
@@ -88,7 +88,7 @@ def ramp_levels(ends: Ends, log_eps: np.float32) -> Any:
 
 @subkernel
 def ramp_level(levels: Any, ramp: int) -> np.float32:
-    return np.float32(lane(levels, ramp))
+    return np.float32(extract(levels, ramp))
 
 
 @subkernel
@@ -122,7 +122,7 @@ def fire_curve(
 
 
 @subkernel
-def extreme_levels(ends: Ends, log_eps: np.float32) -> tuple[Lanes, Lanes]:
+def extreme_levels(ends: Ends, log_eps: np.float32) -> tuple[Simd, Simd]:
     """The curve stays between these two and its first level, at which the pixel was at rest."""
     early, late = handles(ends)
     return response(min(min(early, late), ends[2]), log_eps), response(max(max(early, late), ends[2]), log_eps)

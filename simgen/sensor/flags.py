@@ -6,7 +6,8 @@ The pixels go by in blocks, so that those few are still in the cache when their 
 import numpy as np
 
 from simgen.compute.jit import subkernel
-from simgen.compute.simd import WIDTH, count_bits, load, store
+from simgen.compute.memory import load, store
+from simgen.compute.simd import WIDTH, count_bits
 
 BLOCK = 512
 _SET_BITS = np.array([sorted(range(WIDTH), key=lambda bit: not byte >> bit & 1) for byte in range(256)], np.int32)

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from simgen.compute.jit import subkernel
-from simgen.compute.simd import Lanes, bits_as_float, bits_as_int, floats, lane, mask_bits, to_float, where
+from simgen.compute.simd import Simd, bits_as_float, bits_as_int, extract, floats, mask_bits, to_float, where
 
 WHITE_GREY = 255.0
 KNEE_GREY = 20.0
@@ -31,7 +31,7 @@ _SLOPE_BELOW_KNEE = np.float32(WHITE_GREY * math.log(KNEE_GREY) / KNEE_GREY)
 
 
 @subkernel
-def _ln(values: Lanes) -> Lanes:
+def _ln(values: Simd) -> Simd:
     bits = bits_as_int(values)
     exponent = (bits - _SQRT_HALF_BITS) & _EXPONENT_MASK
     mantissa = bits_as_float(bits - exponent)
@@ -44,33 +44,33 @@ def _ln(values: Lanes) -> Lanes:
 @subkernel
 def ln(value: np.float32) -> np.float32:
     """ln of a positive, normal float32, to within 2e-7 or its last bit."""
-    return np.float32(lane(_ln(floats(value)), 0))
+    return np.float32(extract(_ln(floats(value)), 0))
 
 
 @subkernel
-def lin_log(pixels: Lanes) -> Lanes:
+def lin_log(pixels: Simd) -> Simd:
     return where(pixels > _KNEE, _ln(pixels) + _LN_WHITE, pixels * _SLOPE_BELOW_KNEE)
 
 
 @subkernel
-def brightness_factor(pixels: Lanes) -> Lanes:
+def brightness_factor(pixels: Simd) -> Simd:
     """What v2e scales its cutoff and its shot noise by; 1 at white."""
     return _BRIGHTNESS_AT_BLACK + (1 - _BRIGHTNESS_AT_BLACK) * min(pixels, 1)
 
 
 @subkernel
-def response(pixels: Lanes, log_eps: np.float32) -> Lanes:
+def response(pixels: Simd, log_eps: np.float32) -> Simd:
     """ESIM's response, ln(I + ``log_eps``), or for ``LIN_LOG`` v2e's."""
     return lin_log(pixels) if log_eps == LIN_LOG else _ln(pixels + log_eps)
 
 
 @subkernel
-def heads_of(pixels: Lanes) -> Lanes:
+def heads_of(pixels: Simd) -> Simd:
     """Signs and exponents."""
     return bits_as_int(pixels) >> _MANTISSA_BITS
 
 
 @subkernel
-def surely_sound(largest_heads: Lanes) -> bool:
+def surely_sound(largest_heads: Simd) -> bool:
     """Whether the pixels with these heads are finite and at least 0. It objects to -0.0 too."""
     return not mask_bits(largest_heads >= _INFINITY_HEAD)

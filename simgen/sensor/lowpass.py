@@ -13,7 +13,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from simgen.compute.jit import subkernel
-from simgen.compute.simd import WIDTH, Lanes, counting_from, load, mask_bits, store, where
+from simgen.compute.memory import load, store
+from simgen.compute.simd import WIDTH, Simd, counting_from, mask_bits, where
 from simgen.sensor.levels import ln
 
 Floats: TypeAlias = Any
@@ -61,7 +62,7 @@ def _settled(decay: Floats, gentle: bool) -> tuple[Floats, Floats]:
 
 
 @subkernel
-def next_lag(lag: Lanes, ramp: Lanes, decay: Lanes, gentle: bool) -> Lanes:
+def next_lag(lag: Simd, ramp: Simd, decay: Simd, gentle: bool) -> Simd:
     """The lag at the end of the step."""
     settled, ratio = _settled(decay, gentle)
     lag = (lag - lag * settled) + ramp * ratio
@@ -81,7 +82,7 @@ def turning_point(ramp: np.float32, bend: np.float32, decay: np.float32) -> np.f
 
 
 @subkernel
-def newton_step(place: Lanes, curve: tuple[Lanes, ...], tolerance: Lanes, gentle: bool) -> tuple[Lanes, Lanes]:
+def newton_step(place: Simd, curve: tuple[Simd, ...], tolerance: Simd, gentle: bool) -> tuple[Simd, Simd]:
     """A better place for a crossing, and whether it moved by more than ``tolerance``. ``curve`` is LOW to DECAY.
 
     Each curve is convex or concave throughout, so Newton's method converges from its second step on.

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from simgen.compute.jit import kernel, subkernel
+from simgen.compute.memory import prefetch
 from simgen.sensor.keys import offset_of, pixel_of
-from simgen.sensor.rows import LOOK_AHEAD, prefetch
+from simgen.sensor.rows import LOOK_AHEAD
 
 
 def whole_us(period_s: float) -> int:

@@ -1,4 +1,4 @@
-"""A pixel's brightness between its samples: a cubic Hermite spline, with slopes from the six nearest samples.
+"""Interpolate a pixel's brightness in time with a cubic Hermite spline, whose slopes come from six nearby samples.
 
 With straight lines between samples, every pixel turns at a sample's time, and after a turn it has further to go before
 it fires. The event rate then swings by a fifth within each step, and peaks that fall between samples are lost.
@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simgen.compute.jit import kernel, subkernel
-from simgen.compute.simd import WIDTH, Lanes, load, store
+from simgen.compute.memory import load, store
+from simgen.compute.simd import WIDTH, Simd
 
 NEIGHBOURS = np.array([-3, -2, -1, 1, 2, 3])
 """The samples that give a sample its slope, counted from it."""
@@ -28,8 +29,12 @@ Stencil = Any
 STENCIL_SIZE = 2 * len(NEIGHBOURS)
 
 
+Ends = tuple[Any, Any, Any, Any]
+"""A cubic as the first four arguments of ``value_at``: float32 numbers, or SIMD vectors of them."""
+
+
 class Segment(NamedTuple):
-    """Flat float32 brightness, and its slope per microsecond, at the two ends of a step."""
+    """Each pixel's cubic over one step: flat float32 brightness, and its slope per microsecond, at both ends."""
 
     first: Any
     first_slope: Any
@@ -38,8 +43,9 @@ class Segment(NamedTuple):
 
 
 def stencils(offsets_us: np.ndarray, steepening: np.ndarray | float = STEEPENING) -> tuple[np.ndarray, np.ndarray]:
-    """How to find slopes, given the times (..., 6) of each sample's ``NEIGHBOURS`` from its own; NaN for a missing one.
+    """Work out finite-difference weights for samples that are unevenly spaced in time.
 
+    ``offsets_us`` (..., 6) has the times of each sample's ``NEIGHBOURS`` from its own, and NaN for a missing one.
     Returns which samples to pass to ``slope_at`` (..., 6), counted from the sample itself, and the ``Stencil``s
     (..., 12). A neighbour that exists stands in for a missing one, with no weight. ``steepening`` is one number,
     or (..., 1).
@@ -61,8 +67,11 @@ def stencils(offsets_us: np.ndarray, steepening: np.ndarray | float = STEEPENING
 
 
 @subkernel
-def slope_at(value: Lanes, near: tuple[Lanes, ...], stencil: Stencil) -> Lanes:
-    """Per microsecond. It is exactly 0 where two samples before or after equal ``value``."""
+def slope_at(value: Simd, near: tuple[Simd, ...], stencil: Stencil) -> Simd:
+    """The slope per microsecond at a sample, limited so that the spline does not ring.
+
+    It is exactly 0 where the two samples before, or the two after, equal ``value``.
+    """
     earliest, latest = (near[0] - value) * stencil[6], (near[5] - value) * stencil[11]
     earlier, later = (near[1] - value) * stencil[7], (near[4] - value) * stencil[10]
     before, after = (near[2] - value) * stencil[8], (near[3] - value) * stencil[9]
@@ -79,15 +88,15 @@ def slope_at(value: Lanes, near: tuple[Lanes, ...], stencil: Stencil) -> Lanes:
 
 
 @subkernel
-def value_at(first: Lanes, first_rise: Lanes, last: Lanes, last_rise: Lanes, share: Lanes) -> Lanes:
-    """The cubic at ``share`` of an interval. A rise is a slope times the interval's length."""
+def value_at(first: Simd, first_rise: Simd, last: Simd, last_rise: Simd, share: Simd) -> Simd:
+    """The cubic at the fraction ``share`` of an interval. A rise is a slope times the interval's length."""
     change, rest = last - first, 1.0 - share
     bulge = (first_rise - change) * rest - (last_rise - change) * share
     return max(first + (change + bulge * rest) * share, 0.0)
 
 
 @subkernel
-def rise_at(first: Lanes, first_rise: Lanes, last: Lanes, last_rise: Lanes, share: Lanes) -> Lanes:
+def rise_at(first: Simd, first_rise: Simd, last: Simd, last_rise: Simd, share: Simd) -> Simd:
     """The derivative of ``value_at`` by ``share``."""
     change, rest = last - first, 1.0 - share
     early, late = (first_rise - change) * rest, (last_rise - change) * share
@@ -96,7 +105,7 @@ def rise_at(first: Lanes, first_rise: Lanes, last: Lanes, last_rise: Lanes, shar
 
 @kernel
 def fill_slopes(frame: np.ndarray, near: tuple[np.ndarray, ...], stencil: np.ndarray, out: np.ndarray) -> None:
-    """``slope_at`` for flat frames that hold a whole number of lanes."""
+    """Write ``slope_at`` for every pixel of flat, padded frames to ``out``."""
     a, b, c, d, e, f = near
     for i in range(0, len(out), WIDTH):
         values = load(a, i), load(b, i), load(c, i), load(d, i), load(e, i), load(f, i)
@@ -104,15 +113,15 @@ def fill_slopes(frame: np.ndarray, near: tuple[np.ndarray, ...], stencil: np.nda
 
 
 @subkernel
-def ends_at(segment: Segment, step_us: np.float32, i: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    """The first four arguments of ``value_at``, for the pixels from ``i``."""
+def ends_at(segment: Segment, step_us: np.float32, i: int) -> Ends:
+    """The cubics of the eight pixels from ``i`` on."""
     first_rise, last_rise = load(segment.first_slope, i) * step_us, load(segment.last_slope, i) * step_us
     return load(segment.first, i), first_rise, load(segment.last, i), last_rise
 
 
 @kernel
 def fill_values(segment: Segment, step_us: np.float32, share: np.float32, out: np.ndarray) -> None:
-    """``value_at`` for a segment that holds a whole number of lanes."""
+    """Write ``value_at`` for every pixel of a padded segment to ``out``."""
     for i in range(0, len(out), WIDTH):
         first, first_rise, last, last_rise = ends_at(segment, step_us, i)
         store(out, i, value_at(first, first_rise, last, last_rise, share))

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from simgen.compute.memory import padded
 from simgen.events import Events
 from simgen.sensor.base import Sensor, check_slope_given, check_values, checked_frame, checked_time
-from simgen.sensor.rows import padded
 from simgen.sensor.spline import NEIGHBOURS, STEEPENING, fill_slopes, stencils
 
 _REACH = int(NEIGHBOURS.max())

@@ -5,24 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simgen.compute.jit import kernel, subkernel
-from simgen.compute.simd import (
-    WIDTH,
-    Lanes,
-    bits_as_float,
-    counting_from,
-    floor,
-    ints,
-    load,
-    mask_bits,
-    store,
-    total,
-    where,
-)
+from simgen.compute.memory import load, prefetch, store, store_records
+from simgen.compute.simd import WIDTH, Simd, bits_as_float, counting_from, floor, ints, mask_bits, reduce_sum, where
 from simgen.sensor.comparator import FLAG_MARGIN, TIE_MARGIN
 from simgen.sensor.flags import BLOCK, flag, list_flagged
 from simgen.sensor.levels import brightness_factor, heads_of, lin_log, surely_sound
 from simgen.sensor.lowpass import Floats, next_lag
-from simgen.sensor.rows import prefetch, read, read_less, write, write_records
+from simgen.sensor.rows import read, read_less, write
 
 LIGHT_ROWS, TRAIT_ROWS = 3, 5
 LEVEL, LAG, BRIGHTNESS = range(LIGHT_ROWS)
@@ -88,12 +77,12 @@ class State(NamedTuple):
 
 
 @subkernel
-def _decay(first_brightness: Lanes, last_brightness: Lanes, step: Step) -> Lanes:
+def _decay(first_brightness: Simd, last_brightness: Simd, step: Step) -> Simd:
     return (first_brightness + last_brightness) * (0.5 * step.decay_at_white)
 
 
 @subkernel
-def sense(i: int, values: Lanes, after: np.ndarray) -> None:
+def sense(i: int, values: Simd, after: np.ndarray) -> None:
     write(after, LEVEL, i, lin_log(values))
     write(after, BRIGHTNESS, i, brightness_factor(values))
 
@@ -106,7 +95,7 @@ def low_pass(i: int, before: np.ndarray, after: np.ndarray, step: Step, gentle: 
 
 
 @subkernel
-def may_fire(i: int, before: np.ndarray, after: np.ndarray, traits: np.ndarray, step: Step) -> Lanes:
+def may_fire(i: int, before: np.ndarray, after: np.ndarray, traits: np.ndarray, step: Step) -> Simd:
     lag, end_us = read(after, LAG, i), step.start_us + step.length_us
     last = read(after, LEVEL, i) - lag
     # Since it last turned round, the output has only gained speed, so it turned no further back than this.
@@ -119,7 +108,7 @@ def may_fire(i: int, before: np.ndarray, after: np.ndarray, traits: np.ndarray, 
 
 
 @subkernel
-def describe(at: Lanes, before: np.ndarray, after: np.ndarray, state: State, step: Step) -> tuple[Any, Lanes]:
+def describe(at: Simd, before: np.ndarray, after: np.ndarray, state: State, step: Step) -> tuple[Any, Simd]:
     """The fields of ``Pixel`` after its number, and a bound on its events but for those of noise yet to arrive."""
     pos, neg = read(state.traits, POS, at), read(state.traits, NEG, at)
     leak_per_us, due_us = read(state.traits, LEAK_PER_US, at), read(state.traits, DUE_US, at)
@@ -198,7 +187,7 @@ def survey(
         while copied < (fetched - WIDTH if stop < len(frame) else listed):
             at = load(pixels, copied)
             fields, most = describe(at, before, after, state, step)
-            write_records(sheet, copied, (bits_as_float(at), *fields))
-            bound += total(where(counting_from(copied) < listed, most, 0))
+            store_records(sheet, copied, (bits_as_float(at), *fields))
+            bound += reduce_sum(where(counting_from(copied) < listed, most, 0))
             copied += WIDTH
     return after, sheet[:listed], bound, sound

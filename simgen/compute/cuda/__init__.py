@@ -1,4 +1,5 @@
-"""The second compile target: subkernels as CUDA device functions, from the same source.
+"""Run subkernels on a GPU, as CUDA device functions that are compiled from the same source as the CPU's code.
 
-Importing its modules loads ``numba.cuda``, so a CPU run never does.
+Start with ``runtime``, which has the memory operations and ``GpuKernel``. These modules load ``numba.cuda``, so code
+that a CPU run imports must not import them.
 """

@@ -1,4 +1,4 @@
-"""In a kernel: change an element that other threads may be changing too, and get its old value."""
+"""Atomic operations: each changes an element that other GPU threads may change too, and returns its old value."""
 
 from typing import Any
 
@@ -10,21 +10,21 @@ def atomic_add(array: Any, index: Any, value: Any) -> Any:
 
 
 def atomic_max(array: Any, index: Any, value: Any) -> Any:
-    """Integers take one instruction, and floats a loop."""
+    """Prefer integers: they take one instruction, and floats a compare-and-swap loop."""
     return cuda.atomic.max(array, index, value)
 
 
-def _add(array: Any, index: Any, value: Any) -> Any:
+def _serial_add(array: Any, index: Any, value: Any) -> Any:
     old = array[index]
     array[index] = old + value
     return old
 
 
-def _max(array: Any, index: Any, value: Any) -> Any:
+def _serial_max(array: Any, index: Any, value: Any) -> Any:
     old = array[index]
     array[index] = max(old, value)
     return old
 
 
-IN_TURN = {atomic_add: _add, atomic_max: _max}
-"""Each, for threads that run one after another."""
+SERIAL_VERSIONS = {atomic_add: _serial_add, atomic_max: _serial_max}
+"""What replaces each operation where the CPU runs a kernel's threads one after another."""

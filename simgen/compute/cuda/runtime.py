@@ -1,4 +1,7 @@
-"""All that simgen asks of CUDA: memory, copies and launches. Work runs in order, on one stream."""
+"""All that simgen asks of CUDA: allocating memory, copying, and launching kernels.
+
+Work runs in order, on one stream. A launch returns at once, and only a copy waits for the GPU.
+"""
 
 import math
 from functools import cached_property
@@ -9,11 +12,11 @@ import numpy as np
 from numba import cuda
 from numba.cuda.cudadrv import driver
 
-from simgen.compute.cuda.arithmetic import INTERPRETED
-from simgen.compute.cuda.atomics import IN_TURN
-from simgen.compute.cuda.device_functions import Twins
-from simgen.compute.cuda.launching import Launcher
-from simgen.compute.cuda.simulating import SIMULATOR
+from simgen.compute.cuda.atomics import SERIAL_VERSIONS
+from simgen.compute.cuda.device_functions import DeviceFunctions
+from simgen.compute.cuda.launcher import Launcher
+from simgen.compute.cuda.precision import INTERPRETED
+from simgen.compute.cuda.simulator import SIMULATOR
 from simgen.compute.jit import cached_with
 
 DeviceArray: TypeAlias = Any
@@ -21,7 +24,7 @@ DeviceArray: TypeAlias = Any
 
 SIMULATED = bool(numba.config.ENABLE_CUDASIM)
 BLOCK_THREADS = 128
-MAX_THREADS = 2**31 - BLOCK_THREADS
+MAX_THREADS = 2**31 - BLOCK_THREADS  # A launch is rounded up to whole blocks, and threads have int32 numbers.
 
 # The simulator knows neither option. Without link-time optimisation, the PTX that the tests read is what runs.
 _FUNCTION_OPTIONS, _KERNEL_OPTIONS = ({}, {}) if SIMULATED else ({"forceinline": True}, {"lto": False})
@@ -47,11 +50,12 @@ def view(array: DeviceArray, dtype: Any) -> DeviceArray:
 
 
 def pinned(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
-    """Host memory that copies faster. It is slow to allocate."""
+    """Allocate page-locked host memory, which is quick to copy to and from the GPU but slow to allocate."""
     return cuda.pinned_array(shape, dtype)
 
 
 def write(target: DeviceArray, values: np.ndarray) -> None:
+    """Copy from the host into an existing device array."""
     _copy(driver.host_to_device, target, np.ascontiguousarray(values))
 
 
@@ -66,7 +70,7 @@ def download(array: DeviceArray, out: np.ndarray | None = None) -> np.ndarray:
 
 @cuda.require_context
 def _copy(function: Any, target: Any, source: Any) -> None:
-    """The arrays' own methods spend many times longer on their checks than a small copy takes."""
+    """Call the driver directly: the arrays' own methods spend far longer on checks than a small copy takes."""
     if (target.shape, target.dtype) != (source.shape, source.dtype):
         raise ValueError(f"cannot copy {source.dtype} {source.shape} to {target.dtype} {target.shape}")
     if source.size:
@@ -74,19 +78,20 @@ def _copy(function: Any, target: Any, source: Any) -> None:
 
 
 _jit = cuda.jit(device=True, **_FUNCTION_OPTIONS)
-# The functions of math would raise at NaN, where compiled code goes on.
+# The simulator runs plain Python, where the functions of math would raise at NaN. Compiled code goes on.
 _STAND_INS = INTERPRETED | {math.sqrt: np.sqrt, math.floor: np.floor} if SIMULATED else {}
-_TWINS = Twins(_jit, {atomic: _jit(atomic) for atomic in IN_TURN} | _STAND_INS)
+_DEVICE_FUNCTIONS = DeviceFunctions(_jit, {atomic: _jit(atomic) for atomic in SERIAL_VERSIONS} | _STAND_INS)
 
 
 def _entry(count: int, arguments: tuple[Any, ...]) -> None:
+    """The template of every kernel, for ``DeviceFunctions.entry_point``."""
     thread = cuda.grid(1)
-    if thread < count:
+    if thread < count:  # The last block may have threads to spare.
         body(np.int32(thread), *arguments)  # type: ignore[name-defined]  # noqa: F821
 
 
 class GpuKernel:
-    """Decorates ``body(thread, *arguments)``. ``kernel(count, *arguments)`` starts it for int32 threads from 0.
+    """Makes a kernel of ``body(thread, *arguments)``. ``kernel(count, *arguments)`` runs threads 0 to ``count - 1``.
 
     Threads run in any order and never wait for each other. Arguments are numbers, device arrays, and tuples or
     named tuples of them. The compiled code is cached on disk.
@@ -97,7 +102,7 @@ class GpuKernel:
 
     @cached_property
     def dispatcher(self) -> Any:
-        entry = _TWINS.around(self.body, _entry)
+        entry = _DEVICE_FUNCTIONS.entry_point(self.body, _entry)
         with cached_with(entry.__module__):
             return cuda.jit(entry, cache=True, **_KERNEL_OPTIONS)
 

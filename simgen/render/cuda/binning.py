@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from simgen.compute.cuda.atomics import atomic_add, atomic_max
-from simgen.compute.cuda.device_functions import narrow
+from simgen.compute.cuda.device_functions import single_precision
 from simgen.compute.cuda.runtime import DeviceArray, GpuKernel
 from simgen.compute.jit import subkernel
 from simgen.render.cuda.coverage import reaches
@@ -49,7 +49,7 @@ SORTERS = 64
 
 
 @GpuKernel
-@narrow
+@single_precision
 def reset(thread: int, tally: DeviceArray, lengths: DeviceArray) -> None:
     if thread < len(tally):
         tally[thread] = 0
@@ -98,7 +98,7 @@ def _list_shadows(face: Any, shadows: DeviceArray, count: int, nearby: DeviceArr
 
 
 @GpuKernel
-@narrow
+@single_precision
 def project(
     slot: int,
     scene: Scene,
@@ -146,7 +146,7 @@ def stored_edges(setup: Any) -> Any:
 
 
 @GpuKernel
-@narrow
+@single_precision
 def fill_bins(
     thread: int,
     scene_faces: DeviceArray,
@@ -195,7 +195,7 @@ def list_length(bins: Bins, job: int, which: int) -> int:
 
 
 @GpuKernel
-@narrow
+@single_precision
 def order_bins(thread: int, layout: Layout, bins: Bins, unordered: DeviceArray) -> None:
     """Sort by counting lesser entries. Near faces then hide far ones early, and markings add up in a fixed order."""
     job, which = job_of(layout, thread // (2 * SORTERS))[0], thread // SORTERS % 2

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from simgen.compute.cuda.atomics import atomic_max
-from simgen.compute.cuda.device_functions import narrow
+from simgen.compute.cuda.device_functions import single_precision
 from simgen.compute.cuda.runtime import DeviceArray, GpuKernel
 from simgen.compute.jit import subkernel
 from simgen.compute.simd import bits_as_int
@@ -90,7 +90,7 @@ def _next_owner(keys: DeviceArray, place: int, after: int) -> tuple[int, int]:
 
 
 @GpuKernel
-@narrow
+@single_precision
 def colour_pixels(
     thread: int,
     scene: Scene,
@@ -141,7 +141,7 @@ def colour_pixels(
 
 
 @GpuKernel
-@narrow
+@single_precision
 def tally_motion(thread: int, layout: Layout, motion: DeviceArray, tally: DeviceArray) -> None:
     """Were each pixel to update its tile's motion itself, thousands of threads would queue at one address."""
     tile = layout.drawn[thread // MOTION_THREADS]

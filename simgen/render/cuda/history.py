@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from simgen.compute.cuda.device_functions import instead_of, narrow
+from simgen.compute.cuda.device_functions import device_override, single_precision
 from simgen.compute.cuda.runtime import DeviceArray, GpuKernel, empty
-from simgen.compute.cuda.staging_buffer import Parcel
+from simgen.compute.cuda.staging_buffer import StagingBuffer
 from simgen.compute.jit import subkernel
 from simgen.render.history import INTERVAL, NOT_STORED, History, drawn_value, on_spline
 from simgen.render.tiles import TILE_PX
 from simgen.rig import Rig
 
 
-@instead_of(drawn_value)
+@device_override(drawn_value)
 def _drawn_value(drawings: DeviceArray, slot: int, at: int) -> np.float32:
     return drawings[slot, at]
 
@@ -28,7 +28,7 @@ def _place(thread: int, frames: DeviceArray) -> Any:
 
 
 @GpuKernel
-@narrow
+@single_precision
 def store_tiles(thread: int, luminance: DeviceArray, slots: DeviceArray, drawings: DeviceArray) -> None:
     (row, col, y, x), view, tile, at = _place(thread, luminance)
     if slots[tile] != NOT_STORED:
@@ -36,7 +36,7 @@ def store_tiles(thread: int, luminance: DeviceArray, slots: DeviceArray, drawing
 
 
 @GpuKernel
-@narrow
+@single_precision
 def interpolate_tiles(
     thread: int, table: DeviceArray, drawings: DeviceArray, luminance: DeviceArray, slope: DeviceArray
 ) -> None:
@@ -48,7 +48,7 @@ class CudaHistory(History):
     def __init__(self, rig: Rig) -> None:
         super().__init__(rig)
         tiles = self._drawings.shape[1]
-        self._slots, self._table = Parcel(slots=(tiles, np.int32)), Parcel(table=(tiles, INTERVAL))
+        self._slots, self._table = StagingBuffer(slots=(tiles, np.int32)), StagingBuffer(table=(tiles, INTERVAL))
 
     def _allocate(self, shape: tuple[int, ...]) -> DeviceArray:
         return empty(shape, np.float32)

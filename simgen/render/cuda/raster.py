@@ -1,7 +1,7 @@
 """Which face each sample sees. Pixels look through their tile's large faces; small faces then find their pixels."""
 
 from simgen.compute.cuda.atomics import atomic_max
-from simgen.compute.cuda.device_functions import narrow
+from simgen.compute.cuda.device_functions import single_precision
 from simgen.compute.cuda.runtime import DeviceArray, GpuKernel
 from simgen.render.cuda.binning import list_length, stored_edges
 from simgen.render.cuda.coverage import all_equal, drawn_over, farthest_of, may_show, reaches
@@ -35,7 +35,7 @@ from simgen.render.records import Moment, Scene
 
 
 @GpuKernel
-@narrow
+@single_precision
 def draw_large(
     thread: int, scene: Scene, moment: Moment, layout: Layout, faces: Faces, bins: Bins, samples: Samples, spread: float
 ) -> None:
@@ -57,7 +57,7 @@ def draw_large(
 
 
 @GpuKernel
-@narrow
+@single_precision
 def draw_small(
     thread: int, scene: Scene, moment: Moment, layout: Layout, faces: Faces, samples: Samples, spread: float
 ) -> None:
@@ -91,7 +91,7 @@ def draw_small(
 
 
 @GpuKernel
-@narrow
+@single_precision
 def read_centres(
     thread: int,
     layout: Layout,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from simgen.compute.cuda.runtime import DeviceArray, download, empty, pinned, upload, write
-from simgen.compute.cuda.staging_buffer import Parcel
+from simgen.compute.cuda.staging_buffer import StagingBuffer
 from simgen.luminance import Domain
 from simgen.render.cuda.binning import SORTERS, fill_bins, order_bins, project, reset
 from simgen.render.cuda.colouring import MOTION_THREADS, Outputs, colour_pixels, tally_motion
@@ -39,14 +39,14 @@ class CudaRenderer(Renderer):
         super().__init__(*args, **kwargs)
         scene, views, tiles = self.scene, len(self._offsets_m), self._all_tiles.size
         self._scene = Scene._make(map(upload, scene))
-        self._parcel = Parcel(
+        self._staging = StagingBuffer(
             bodies=(scene.clusters["body"].max() + 1, BODY),
             clusters=(len(scene.clusters), np.int32),
             shadows=(len(scene.shadow_boxes), CAST_SHADOW),
             is_drawn=(tiles, np.bool_),
             drawn=(tiles, np.int32),
         )
-        sent = self._parcel.on_device
+        sent = self._staging.on_device
         self._moment = Moment(upload(self._camera), sent["bodies"], sent["clusters"], sent["shadows"])
         self._layout = Layout(
             width=np.int32(self.rig.width),
@@ -120,7 +120,7 @@ class CudaRenderer(Renderer):
     def _rasterise(self, moment: Moment, tiles: np.ndarray, outputs: Outputs | None) -> None:
         """Draw to ``outputs``, or without them only find the faces at the pixels' centres."""
         drawn = np.flatnonzero(tiles)
-        self._parcel.send(
+        self._staging.send(
             bodies=moment.bodies[: len(self._moment.bodies)],
             clusters=moment.clusters["cluster"],
             shadows=moment.shadows,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from simgen.compute.cuda import runtime
-from simgen.compute.cuda.device_functions import instead_of, narrow
+from simgen.compute.cuda.device_functions import device_override, single_precision
 from simgen.compute.cuda.runtime import DeviceArray, GpuKernel
 from simgen.compute.jit import subkernel
 from simgen.sensor.analog import AnalogPixels, make_step, most_arrivals
@@ -15,28 +15,23 @@ from simgen.sensor.cuda.event_buffer import NONE_YET, Sink, admit, enlist, has_p
 from simgen.sensor.keys import pack, stamp
 from simgen.sensor.levels import ln
 from simgen.sensor.lowpass import MAX_ITERATIONS, newton_step
-from simgen.sensor.rows import read, read_less, write
+from simgen.sensor.rows import read, write
 from simgen.sensor.survey import Pixel, State, Step, describe, low_pass, may_fire, sense
 
-instead_of(ln)(narrow(ln))
+device_override(ln)(single_precision(ln))
 
 
-@instead_of(read)
+@device_override(read)
 def _read(table: DeviceArray, row: int, at: int) -> np.float32:
     return table[row, at]
 
 
-@instead_of(write)
+@device_override(write)
 def _write(table: DeviceArray, row: int, at: int, value: np.float32) -> None:
     table[row, at] = value
 
 
-@instead_of(read_less)
-def _read_less(doubles: DeviceArray, at: int, offset: np.float32, rate: np.float32, time: int) -> np.float32:
-    return np.float32(doubles[at] - np.float64(rate) * time - offset)
-
-
-@narrow
+@single_precision
 def _place(crossing: tuple[np.float32, ...], gentle: bool) -> Any:
     place, low, high, level, ramp, bend, decay, tolerance = crossing
     for _ in range(MAX_ITERATIONS):
@@ -46,14 +41,14 @@ def _place(crossing: tuple[np.float32, ...], gentle: bool) -> Any:
     return place
 
 
-@instead_of(add_event)
+@device_override(add_event)
 @subkernel
 def _add_event(key: int, crossing: tuple[np.float32, ...], sink: Sink, count: int, step: Step) -> int:
     offset_us = stamp(_place(crossing, step.gentle) * step.length_us, step.length_us)
     return post(sink, count, key | pack(offset_us, 0, False))
 
 
-@narrow
+@single_precision
 def _most_events(
     pixel: int, value: np.float32, before: DeviceArray, after: DeviceArray, state: State, step: Step
 ) -> Any:
@@ -65,7 +60,7 @@ def _most_events(
     return 0.0
 
 
-_describe = narrow(describe)
+_describe = single_precision(describe)
 
 
 @GpuKernel

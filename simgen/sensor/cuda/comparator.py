@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from simgen.compute.cuda import runtime
-from simgen.compute.cuda.device_functions import instead_of, narrow
+from simgen.compute.cuda.device_functions import device_override, single_precision
 from simgen.compute.cuda.runtime import DeviceArray, GpuKernel
 from simgen.compute.jit import subkernel
 from simgen.sensor.comparator import FLAG_MARGIN, Comparators, Thresholds, count_crossings, fire_pixel
@@ -27,29 +27,29 @@ from simgen.sensor.curved_comparator import (
 from simgen.sensor.levels import response
 from simgen.sensor.spline import Segment
 
-_response, _extreme_levels = narrow(response), narrow(extreme_levels)
+_response, _extreme_levels = single_precision(response), single_precision(extreme_levels)
 
 
-@instead_of(level_of)
+@device_override(level_of)
 def _level_of(value: np.float32, log_eps: np.float32) -> np.float32:
     return _response(value, log_eps)
 
 
-@instead_of(ramp_levels)
+@device_override(ramp_levels)
 def _ramp_levels(ends: Ends, log_eps: np.float32) -> Any:
     """A thread works each level out when it needs it."""
     return ends, log_eps
 
 
-_level_after = narrow(level_after)
+_level_after = single_precision(level_after)
 
 
-@instead_of(ramp_level)
+@device_override(ramp_level)
 def _ramp_level(levels: Any, ramp: int) -> np.float32:
     return _level_after(levels[0], levels[1], np.int32(ramp + 1))
 
 
-@instead_of(next_ramp)
+@device_override(next_ramp)
 def _next_ramp(levels: Any, ramp: int, reference: float, thresholds: Thresholds) -> int:
     return ramp
 

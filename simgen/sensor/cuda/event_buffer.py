@@ -12,7 +12,7 @@ import numpy as np
 
 from simgen.compute.cuda import runtime
 from simgen.compute.cuda.atomics import atomic_add
-from simgen.compute.cuda.device_functions import instead_of
+from simgen.compute.cuda.device_functions import device_override
 from simgen.compute.cuda.runtime import DeviceArray, GpuKernel
 from simgen.compute.jit import subkernel
 from simgen.errors import SimgenError
@@ -76,7 +76,7 @@ def has_pixel(sink: Sink, thread: int) -> bool:
     return thread < sink.result[_LISTED] and sink.result[_BOUND] <= sink.allowance and sink.result[_UNSOUND] == 0
 
 
-@instead_of(append)
+@device_override(append)
 @subkernel
 def post(sink: Sink, count: int, key: int) -> int:
     """Send a pixel's next event, unless it is refractory. ``count`` is how many it has sent; returns the new one."""

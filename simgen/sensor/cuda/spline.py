@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simgen.compute.cuda.device_functions import narrow
+from simgen.compute.cuda.device_functions import single_precision
 from simgen.compute.cuda.runtime import DeviceArray, GpuKernel
 from simgen.compute.jit import subkernel
 from simgen.sensor.curved_comparator import pixel_ends
@@ -18,7 +18,7 @@ def last_if_sound(segment: Segment, pixel: int) -> np.float32:
 
 
 @GpuKernel
-@narrow
+@single_precision
 def sample_curves(pixel: int, segment: Segment, step_us: np.float32, share: np.float32, out: DeviceArray) -> None:
     """A bad value in the last frame is passed on at once, so that it is refused before any part of the step fires."""
     value = last_if_sound(segment, pixel)

@@ -16,7 +16,7 @@ from numba import cuda
 from numba.cuda.cudadrv import driver
 
 from simgen.compute.cuda import runtime
-from simgen.compute.cuda.simulating import compiled_for_cpu
+from simgen.compute.cuda.simulator import compiled_for_cpu
 
 GARBAGE = 0xCD
 

@@ -10,9 +10,9 @@ pytest.importorskip("numba_cuda")
 
 from simgen.compute.cuda import runtime
 from simgen.compute.cuda.atomics import atomic_add, atomic_max
-from simgen.compute.cuda.device_functions import narrow
+from simgen.compute.cuda.device_functions import single_precision
 from simgen.compute.cuda.runtime import GpuKernel
-from simgen.compute.cuda.simulating import MOST_INTERPRETED_THREADS, SIMULATOR
+from simgen.compute.cuda.simulator import MOST_INTERPRETED_THREADS, SIMULATOR
 from simgen.compute.jit import subkernel
 from simgen.compute.simd import to_int, where
 from simgen.render.maths import decay, saturate, srgb
@@ -28,7 +28,7 @@ def no_cache(tmp_path, monkeypatch):
 
 
 @GpuKernel
-@narrow
+@single_precision
 def curves(thread, values, out, counts):
     x = values[thread]
     out[0, thread], out[1, thread], out[2, thread] = srgb(x), decay(x), saturate((x - x) / (x - x))
@@ -44,12 +44,12 @@ def later(t_us):
     return t_us + STEP
 
 
-narrow_decay = narrow(decay)
+single_decay = single_precision(decay)
 
 
 @GpuKernel
 def clocks(thread, values, out):
-    out[0, thread], out[1, thread] = later(values[thread] + 2**30), narrow_decay(values[thread])
+    out[0, thread], out[1, thread] = later(values[thread] + 2**30), single_decay(values[thread])
 
 
 def launch_both():
@@ -60,7 +60,7 @@ def launch_both():
     return values, *map(runtime.download, (out, counts, times))
 
 
-def test_twins_compute_what_their_sources_say():
+def test_device_functions_compute_what_their_sources_say():
     with emulated():
         x, out, counts, times = launch_both()
     np.testing.assert_allclose(out[0], np.where(x > 0.0031308, 1.055 * x ** (1 / 2.4) - 0.055, 12.92 * x), atol=3e-4)
@@ -71,7 +71,7 @@ def test_twins_compute_what_their_sources_say():
     np.testing.assert_array_equal(times, [x.astype(float) + 2**30 + STEP, out[1]])
 
 
-def test_only_twins_that_are_not_narrow_use_float64():
+def test_single_precision_code_uses_no_float64():
     with compiled_to_ptx() as ptx:
         launch_both()
     assert ".f64" not in ptx["curves"]

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 
 from simgen.compute.cuda.runtime import download
-from simgen.compute.cuda.simulating import SIMULATOR
+from simgen.compute.cuda.simulator import SIMULATOR
 from simgen.render.cuda.renderer import CudaRenderer
 from simgen.render.daylight import daylight
 from simgen.render.mesh import Material, Surface, Texture

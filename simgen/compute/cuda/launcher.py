@@ -1,4 +1,8 @@
-"""Starts compiled kernels. numba's own launch types and unpacks every argument anew, which takes longer than a step."""
+"""Launch compiled kernels through the CUDA driver.
+
+numba's own launch infers the type of every argument and unpacks it anew, which takes longer than a step's kernels do.
+Here that is done once for each device array.
+"""
 
 import threading
 from typing import Any
@@ -13,14 +17,15 @@ _ARRAYS: WeakKeyDictionary[Any, tuple[int, tuple[int, ...]]] = WeakKeyDictionary
 
 
 def _describe(array: Any) -> tuple[int, tuple[int, ...]]:
-    """A number for a device array's type, and its parameters by numba's calling convention."""
+    """A number that identifies a device array's type, and its parameters by numba's calling convention."""
+    # numba passes an array as (meminfo, parent, size, item size, data, *shape, *strides). The first two are null.
     no_owners, address = (0, 0), array.device_ctypes_pointer.value or 0
     parameters = *no_owners, array.size, array.dtype.itemsize, address, *array.shape, *array.strides
     return array._numba_type_._code, tuple(map(int, parameters))
 
 
 def flatten(values: tuple[Any, ...], kinds: list[Any], parameters: list[Any]) -> None:
-    """Append the kernel's ``parameters`` for some arguments, and ``kinds`` that tell their types from all others."""
+    """Append the arguments' raw values to ``parameters``, and to ``kinds`` a key that identifies their types."""
     kinds += type(values), len(values)
     for value in values:
         if isinstance(value, tuple):
@@ -35,7 +40,7 @@ def flatten(values: tuple[Any, ...], kinds: list[Any], parameters: list[Any]) ->
 
 
 class Launcher(threading.local):
-    """Launches one dispatcher. Each thread finds the code for itself, which also makes the GPU current in it."""
+    """Launches one numba kernel. Each host thread loads it for itself, which also gives that thread a CUDA context."""
 
     def __init__(self, dispatcher: Any) -> None:
         self._dispatcher = dispatcher
@@ -47,6 +52,7 @@ class Launcher(threading.local):
         flatten(arguments, kinds, parameters)
         if (loaded := self._loaded.get(key := tuple(kinds))) is None:
             compiled = self._dispatcher.compile(tuple(map(numba.typeof, arguments)))
+            # Stream 0 is the default stream, which numba's copies use too, so launches and copies stay in order.
             loaded = self._loaded[key] = Stream.from_handle(0), compiled.library.get_cufunc().kernel
         stream, function = loaded
         launch(stream, LaunchConfig(grid=blocks, block=block_threads), function, *parameters)

@@ -1,4 +1,4 @@
-"""Kernels without a GPU, under ``NUMBA_ENABLE_CUDASIM=1``.
+"""Run GPU kernels without a GPU, under ``NUMBA_ENABLE_CUDASIM=1``.
 
 Numba's simulator interprets every thread, and would take minutes for each picture of a town. So from the first large
 launch on, a process runs the same bodies compiled for the CPU, with bounds checks, one thread after another.
@@ -11,15 +11,15 @@ from typing import Any
 import numba
 import numpy as np
 
-from simgen.compute.cuda.atomics import IN_TURN
-from simgen.compute.cuda.device_functions import Twins
+from simgen.compute.cuda.atomics import SERIAL_VERSIONS
+from simgen.compute.cuda.device_functions import DeviceFunctions
 from simgen.compute.jit import cached_with
 
 MOST_INTERPRETED_THREADS = 4096
-_THREAD_TURN_S = 0.05
+_SWITCH_INTERVAL_S = 0.05
 
 _jit = numba.njit(boundscheck=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
-_TWINS = Twins(_jit, {atomic: _jit(body) for atomic, body in IN_TURN.items()})
+_DEVICE_FUNCTIONS = DeviceFunctions(_jit, {atomic: _jit(body) for atomic, body in SERIAL_VERSIONS.items()})
 
 
 def _loop(threads: np.ndarray, arguments: tuple[Any, ...]) -> None:
@@ -29,22 +29,24 @@ def _loop(threads: np.ndarray, arguments: tuple[Any, ...]) -> None:
 
 @cache
 def compiled_for_cpu(body: Any) -> Any:
-    """A function of int32 thread numbers, in the order in which to run them, and a tuple of the other arguments."""
-    loop = _TWINS.around(body, _loop)
+    """Compile a kernel's body as ``run(threads, arguments)``, which runs the int32 ``threads`` in the order given."""
+    loop = _DEVICE_FUNCTIONS.entry_point(body, _loop)
     with cached_with(loop.__module__):
         return numba.njit(cache=True)(loop)
 
 
 def _on_host(value: Any) -> Any:
+    """Replace the simulator's fake device arrays, in nested tuples too, by the NumPy arrays that they wrap."""
     if isinstance(value, tuple):
         return getattr(type(value), "_make", tuple)(map(_on_host, value))
     return value if np.isscalar(value) else np.asarray(value._ary)
 
 
 def _interpret(kernel: Any, count: int, arguments: tuple[Any, ...]) -> None:
-    """The simulator spins while a block runs, so each block is one thread, which keeps the GIL to its end."""
+    # numba's simulator busy-waits while a block runs, and would take the GIL from it. So each block is one thread,
+    # and Python switches threads so seldom that it can finish first.
     usual_s = sys.getswitchinterval()
-    sys.setswitchinterval(_THREAD_TURN_S)
+    sys.setswitchinterval(_SWITCH_INTERVAL_S)
     try:
         kernel.dispatcher[count, 1](count, arguments)
     finally:
@@ -52,6 +54,8 @@ def _interpret(kernel: Any, count: int, arguments: tuple[Any, ...]) -> None:
 
 
 class Simulator:
+    """Interprets launches until one is large, and runs compiled code from then on."""
+
     def __init__(self) -> None:
         self.interprets = True
 

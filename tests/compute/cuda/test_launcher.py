@@ -11,7 +11,7 @@ import numba
 from numba.cuda.cudadrv.devicearray import DeviceNDArray
 from numba.cuda.dispatcher import _Kernel
 
-from simgen.compute.cuda.launching import flatten
+from simgen.compute.cuda.launcher import flatten
 from simgen.render.records import FACE
 
 

@@ -1,9 +1,9 @@
-"""32-bit arithmetic for scalars, as lanes have it.
+"""Rewrite a function so that its scalars keep to 32 bits, as the elements of SIMD vectors do.
 
 numba makes a float64 of a float32 that meets a literal or an integer, and an int64 of two int32. Most cards are up to
-64 times slower at float64. ``rewritten`` gives a function C's rules instead: literals have 32 bits, and a result has
-the type of its higher operand, in the order int32, int64, uint64, float32, float64. An index that is computed
-must not be negative.
+64 times slower at float64. numba has no option against this, so ``compile_with_32_bits`` edits the syntax tree to
+follow C's rules: literals have 32 bits, and a result has the type of its higher operand, in the order int32, int64,
+uint64, float32, float64. An array index that is computed must not be negative.
 """
 
 import ast
@@ -21,7 +21,7 @@ from numba import types
 from numba.extending import intrinsic
 
 INTERPRETED: dict[Any, Any] = {}
-"""Each operation in plain Python, for the simulator."""
+"""A plain Python version of each operation below, since numba's simulator cannot run intrinsics."""
 
 _RANKS = (np.bool_, np.int32, np.int64, np.uint64, np.float32, np.float64)
 
@@ -41,7 +41,7 @@ def _pair(a: Any, b: Any) -> Any:
 
 
 def _binary(function: Callable[..., Any], lowest: str = "int32", *, compares: bool = False) -> Any:
-    """``function`` of two numbers, both first converted to the higher of their types, or at least to ``lowest``."""
+    """An intrinsic that converts two numbers to their common type, at least ``lowest``, and applies ``function``."""
 
     def interpreted(a: Any, b: Any) -> Any:
         kind = _common(a.__class__, b.__class__, lowest)
@@ -56,15 +56,15 @@ def _binary(function: Callable[..., Any], lowest: str = "int32", *, compares: bo
     def compiled(typing: Any, a: Any, b: Any) -> Any:
         kind = numba.from_dtype(np.dtype(_common(*(str(types.unliteral(value)) for value in (a, b)), lowest)))
         result = types.UniTuple(kind, 2) if function is _pair else types.boolean if compares else kind
-        return result(kind, kind), emit
+        return result(kind, kind), emit  # numba casts the arguments to this signature.
 
     operation = intrinsic(compiled)
     INTERPRETED[operation] = interpreted
     return operation
 
 
-alike = _binary(_pair, "bool")
-"""Two numbers in their common type."""
+promote = _binary(_pair, "bool")
+"""Convert two numbers to their common type."""
 
 _OPERATORS = {
     "Add": _binary(operator.add),
@@ -87,16 +87,16 @@ _OPERATORS = {
 }
 
 
-def _narrowed(value: Any) -> Any:
+def _to_32_bits(value: Any) -> Any:
     if type(value) is tuple:
-        return tuple(map(_narrowed, value))
+        return tuple(map(_to_32_bits, value))
     if type(value) is int and -(2**31) <= value < 2**31:
         return np.int32(value)
     return np.float32(value) if type(value) is float else value
 
 
 class _Rewriter(ast.NodeTransformer):
-    """Turns operators into calls, and constant expressions into 32-bit values in ``names``."""
+    """Turns operators into calls of ``_OPERATORS``, and constants into 32-bit values. Both become global ``names``."""
 
     def __init__(self, function: FunctionType) -> None:
         self.names = function.__globals__ | {"int": np.int32, "float": np.float32}
@@ -110,13 +110,13 @@ class _Rewriter(ast.NodeTransformer):
     def _call(self, operation: str, a: ast.expr, b: ast.expr) -> ast.expr:
         return ast.Call(self._name(_OPERATORS[operation]), [a, b], [])
 
-    def _choose(self, choice: str, a: ast.expr, b: ast.expr) -> ast.expr:
-        # Swapped, so that NaN in the first argument gives the second, as on lanes.
-        both = ast.Starred(ast.Call(self._name(alike), [b, a], []), ast.Load())
+    def _min_or_max(self, choice: str, a: ast.expr, b: ast.expr) -> ast.expr:
+        # Swapped, so that NaN in the first argument gives the second, as on SIMD vectors.
+        both = ast.Starred(ast.Call(self._name(promote), [b, a], []), ast.Load())
         return ast.Call(ast.Name(choice, ast.Load()), [both], [])
 
     def _unsigned(self, index: ast.expr) -> ast.expr:
-        """Spares each look-up the test for an index that counts from the end."""
+        """With an unsigned index, numba leaves out its test for one that counts from the end."""
         if isinstance(index, ast.Tuple):
             return ast.Tuple([*map(self._unsigned, index.elts)], ast.Load())
         return index if isinstance(index, ast.Slice) else ast.Call(self._name(np.uint32), [index], [])
@@ -135,7 +135,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit(self, node: Any) -> Any:
         if self._is_constant(node):
-            return self._name(_narrowed(eval(ast.unparse(node), self.names)))
+            return self._name(_to_32_bits(eval(ast.unparse(node), self.names)))
         match node:
             # A tuple of mixed types needs a literal index, and a literal power becomes multiplications.
             case ast.Subscript(value, index, context) if self._is_constant(index):
@@ -143,6 +143,7 @@ class _Rewriter(ast.NodeTransformer):
             case ast.BinOp(base, ast.Pow(), exponent):
                 return ast.BinOp(self.visit(base), ast.Pow(), exponent)
             case ast.AugAssign(target, operation, value):
+                # Parsing the target again gives a copy of it that loads, where the original stores.
                 before = ast.parse(ast.unparse(target), mode="eval").body
                 return self.visit(ast.copy_location(ast.Assign([target], ast.BinOp(before, operation, value)), node))
         match node := self.generic_visit(node):
@@ -155,13 +156,14 @@ class _Rewriter(ast.NodeTransformer):
                 tests = [self._call(type(sign).__name__, a, b) for sign, a, b in pairs]
                 return tests[0] if len(tests) == 1 else ast.BoolOp(ast.And(), tests)
             case ast.Call(ast.Name("min" | "max" as choice), values):
-                return reduce(partial(self._choose, choice), values)
+                return reduce(partial(self._min_or_max, choice), values)
         return node
 
 
-def rewritten(function: FunctionType) -> tuple[CodeType, dict[str, Any]]:
+def compile_with_32_bits(function: FunctionType) -> tuple[CodeType, dict[str, Any]]:
     """The code of ``function`` with 32-bit arithmetic, and the globals that it needs."""
     lines, first_line = inspect.getsourcelines(function)
+    # With the original line numbers, numba's error messages point into the source file.
     tree: Any = ast.increment_lineno(ast.parse(textwrap.dedent("".join(lines))), first_line - 1)
     rewriter = _Rewriter(function)
     tree.body[0].body = [rewriter.visit(statement) for statement in tree.body[0].body]
