@@ -9,11 +9,9 @@ from numpy.typing import ArrayLike
 
 from simgen.semantics import Semantic
 
-_MAX_WARP_M = 2e-4
-_MAX_UV_ERROR = 1e-3
-_MAX_NORMAL_ERROR = 0.2
-_MIN_AREA_M2 = 1e-6
-_MAX_ERRORS = np.repeat([_MAX_WARP_M, _MAX_UV_ERROR, _MAX_NORMAL_ERROR], [3, 2, 3])
+# A quad is drawn as one plane with linear texture coordinates and normals. These say how far its fourth corner may be
+# from that: in metres, as a share of the quad's size, in repeats of the texture, and in a unit normal's components.
+_MAX_WARP_M, _MAX_WARP_SHARE, _MAX_UV_ERROR, _MAX_NORMAL_ERROR = 2e-4, 1e-4, 1e-3, 0.2
 _NEXT_AXIS, _LAST_AXIS = np.array([1, 2, 0]), np.array([2, 0, 1])
 _NEXT_CORNER, _LAST_CORNER = np.array([1, 2, 3, 0]), np.array([3, 0, 1, 2])
 
@@ -146,9 +144,14 @@ def plane_axes(normals: np.ndarray) -> np.ndarray:
 
 
 class MeshBuilder:
-    """Collects faces cheaply; ``build`` does the arithmetic for all of them at once."""
+    """Collect faces one batch at a time, and build a ``Mesh`` of them all at once, which is far quicker.
 
-    def __init__(self) -> None:
+    A large scene can give up detail finer than ``resolution_m``: faces smaller than a square of that side are then
+    dropped, and slightly bent quads are not split. At 0, every face with an area is kept.
+    """
+
+    def __init__(self, resolution_m: float = 1e-3) -> None:
+        self._resolution_m = resolution_m
         self._batches: list[np.ndarray] = []
         self._materials: dict[Material, int] = {}
         self._numbers: list[int] = []
@@ -177,9 +180,9 @@ class MeshBuilder:
         """The mesh. Quads that are bent, concave or unevenly mapped become triangles; empty faces are dropped."""
         faces = np.concatenate([np.empty((0, 4, 8)), *self._batches])
         material = np.repeat(np.array(self._numbers, np.int32), [len(batch) for batch in self._batches])
-        faces, source = _split_awkward_quads(faces)
+        faces, source = _split_uneven_quads(faces, self._resolution_m)
         area = area_vectors_m2(faces[..., :3])
-        keep = np.linalg.norm(area, axis=1) > _MIN_AREA_M2
+        keep = np.linalg.norm(area, axis=1) > self._resolution_m**2
         faces, material, flat = faces[keep], material[source[keep]], unit(area[keep])
         corners, uv, normals = faces[..., :3], faces[..., 3:5], faces[..., 5:]
         tile_m = np.array([each.tile_m for each in self._materials]).reshape(-1, 1, 2)[material]
@@ -194,24 +197,27 @@ class MeshBuilder:
         )
 
 
-def _split_awkward_quads(faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _split_uneven_quads(faces: np.ndarray, resolution_m: float) -> tuple[np.ndarray, np.ndarray]:
     """Faces (F, 4, 8) whose fourth corner follows linearly from the others, and the index each came from."""
     edges = faces[..., :3].take(_NEXT_CORNER, 1) - faces[..., :3]
     turns = np.einsum("fci,fi->fc", cross(edges.take(_LAST_CORNER, 1), edges), area_vectors_m2(faces[..., :3]))
     first, second, third = (faces[:, corner] - faces[:, 0] for corner in (1, 2, 3))
     normal = cross(first[:, :3], second[:, :3])
-    squared = np.maximum((normal * normal).sum(axis=1, keepdims=True), 1e-30)
+    squared = np.maximum((normal * normal).sum(axis=1, keepdims=True), 1e-60)
     along_first = (cross(third[:, :3], second[:, :3]) * normal).sum(axis=1, keepdims=True) / squared
     along_second = (cross(first[:, :3], third[:, :3]) * normal).sum(axis=1, keepdims=True) / squared
     error = np.abs(along_first * first + along_second * second - third)
-    awkward = (error > _MAX_ERRORS).any(axis=1) | (turns < 0).any(axis=1) | (squared[:, 0] < _MIN_AREA_M2**2)
+    max_warp_m = np.minimum(np.maximum(_MAX_WARP_SHARE * squared**0.25, resolution_m / 5), _MAX_WARP_M)
+    uneven = (error[:, :3] > max_warp_m).any(axis=1) | (error[:, 3:5] > _MAX_UV_ERROR).any(axis=1)
+    uneven |= (error[:, 5:] > _MAX_NORMAL_ERROR).any(axis=1) | (turns < 0).any(axis=1)
+    uneven |= squared[:, 0] < (resolution_m**2) ** 2
     index = np.arange(len(faces))
-    if not awkward.any():
+    if not uneven.any():
         return faces, index
     # A concave quad must be cut through its inward corner.
     other_diagonal = (turns[:, 1] < 0) | (turns[:, 3] < 0)
-    cut = np.where(other_diagonal[awkward, None, None], faces[awkward].take(_LAST_CORNER, 1), faces[awkward])
+    cut = np.where(other_diagonal[uneven, None, None], faces[uneven].take(_LAST_CORNER, 1), faces[uneven])
     return (
-        np.concatenate([faces[~awkward], cut[:, [0, 1, 2, 2]], cut[:, [0, 2, 3, 3]]]),
-        np.concatenate([index[~awkward], index[awkward], index[awkward]]),
+        np.concatenate([faces[~uneven], cut[:, [0, 1, 2, 2]], cut[:, [0, 2, 3, 3]]]),
+        np.concatenate([index[~uneven], index[uneven], index[uneven]]),
     )
