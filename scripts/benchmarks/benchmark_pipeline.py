@@ -23,7 +23,7 @@ from simgen.scenario.clip import Clip
 from simgen.scenario.loading import load_scenario
 from simgen.scenario.plan import plan_map
 from simgen.sensor import V2eSensor
-from simgen.sensor.upstream import import_v2e
+from simgen.sensor.models.v2e_upstream import import_v2e
 from simgen.worlds.interface import MapInfo
 from simgen.worlds.streets.stage import stage
 from simgen.worlds.streets.town.build import build_town

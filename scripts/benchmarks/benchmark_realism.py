@@ -17,7 +17,7 @@ from simgen.errors import InputError
 from simgen.exchange import ImportOptions, Size, import_recordings
 from simgen.exchange.readers.images import image_files
 from simgen.exchange.video import VideoOptions, import_videos
-from simgen.sensor.upstream import import_v2e
+from simgen.sensor.models.v2e_upstream import import_v2e
 
 SLIDER_SPAN_US = (10_000, 170_000)
 """Within the sample's 50,000 events."""

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from simgen.sensor.base import Sensor
-    from simgen.sensor.factory import make_sensor
-    from simgen.sensor.ideal import IdealSensor
-    from simgen.sensor.parameters import PRESETS, V2eParameters
+    from simgen.sensor.models.ideal import IdealSensor
+    from simgen.sensor.models.registry import make_sensor
+    from simgen.sensor.models.v2e.parameters import PRESETS, V2eParameters
+    from simgen.sensor.models.v2e.sensor import V2eSensor
+    from simgen.sensor.models.v2e_upstream import UpstreamV2eSensor
     from simgen.sensor.spline_sensor import SplineSensor
-    from simgen.sensor.upstream import UpstreamV2eSensor
-    from simgen.sensor.v2e import V2eSensor
 
 REVISION: int = 2
 """Raised whenever the same frames, settings and seed would give other events."""
@@ -28,14 +28,14 @@ __all__ = [
 ]
 
 _HOMES = {
-    "PRESETS": "parameters",
-    "IdealSensor": "ideal",
+    "PRESETS": "models.v2e.parameters",
+    "IdealSensor": "models.ideal",
     "Sensor": "base",
     "SplineSensor": "spline_sensor",
-    "UpstreamV2eSensor": "upstream",
-    "V2eParameters": "parameters",
-    "V2eSensor": "v2e",
-    "make_sensor": "factory",
+    "UpstreamV2eSensor": "models.v2e_upstream",
+    "V2eParameters": "models.v2e.parameters",
+    "V2eSensor": "models.v2e.sensor",
+    "make_sensor": "models.registry",
 }
 
 

@@ -12,8 +12,8 @@ import numpy as np
 from simgen.compute.memory import padded
 from simgen.errors import InputError
 from simgen.events import Events
-from simgen.sensor.keys import MAX_STEP_US, delayed, sorted_events
-from simgen.sensor.refractory import Refractory
+from simgen.sensor.kernels.keys import MAX_STEP_US, delayed, sorted_events
+from simgen.sensor.kernels.refractory import Refractory
 from simgen.sensor.spline import Segment, fill_values
 
 MAX_SIDE_PX = 4096

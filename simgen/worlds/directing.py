@@ -59,7 +59,7 @@ class Stage(Protocol):
 
 
 class Actor:
-    def __init__(self, show: "Performance", number: int) -> None:
+    def __init__(self, show: "ScriptRun", number: int) -> None:
         self._show, self._stage, self._number = show, show.stage, number
 
     @property
@@ -113,7 +113,7 @@ class Scene:
     rng: np.random.Generator
     """Seeded for this clip. Any other source of chance makes clips that cannot be made again."""
 
-    def __init__(self, show: "Performance", clip: Clip) -> None:
+    def __init__(self, show: "ScriptRun", clip: Clip) -> None:
         self._show, self._stage = show, show.stage
         self.ego, self.clip = Vehicle(show, EGO), clip
         self.rng = stream(clip.seed, clip.map, clip.region, "script")
@@ -164,7 +164,7 @@ class _Wish(NamedTuple):
     asked_us: int
 
 
-class Performance:
+class ScriptRun:
     """One run of a script's ``direct``. A world calls ``play`` at each tick of its own clock."""
 
     def __init__(self, script: Script, clip: Clip, stage: Stage) -> None:

@@ -173,8 +173,8 @@ def test_a_negative_threshold_stalls_the_event_camera(negative_threshold, counts
 
 
 def test_the_traffic_manager_keeps_a_car_in_its_lane_and_the_crowd_leads_a_walker(server, client, world):
-    from simgen.worlds.carla.wakeups import find_waker
-    from simgen.worlds.carla.watchdog import Watchdog
+    from simgen.worlds.carla.client.wakeups import find_waker
+    from simgen.worlds.carla.client.watchdog import Watchdog
 
     town, manager = world.get_map(), client.get_trafficmanager(free_port())
     manager.set_synchronous_mode(True)

@@ -13,7 +13,7 @@ from tests.runner import forked  # noqa: F401
 from tests.runner.fake_world import TINY, FakeWorld
 
 with suppress(ImportError):
-    import simgen.worlds.carla.stage
+    import simgen.worlds.carla.clip_setup
 
 with tempfile.TemporaryDirectory() as _folder:
     _plan = plan_run(simgen.load_scenario("lfe-syn", TINY), Farm(FakeWorld(Path(_folder, "notes"))), _folder)

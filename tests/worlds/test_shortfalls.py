@@ -13,7 +13,7 @@ from simgen.dataset.check.shortfalls import shortfalls
 from simgen.scenario.plan import plan_map
 from simgen.scenario.script import Script
 from simgen.scenario.settings import Settings
-from simgen.worlds.directing import Performance, Place
+from simgen.worlds.directing import Place, ScriptRun
 from simgen.worlds.interface import Ending
 from tests.runner.fake_world import TINY, FakeDrive, FakeWorld
 
@@ -33,7 +33,7 @@ UNFINISHED = "the script had not finished when the clip ended"
 
 
 def performed(script):
-    show = Performance(script, plan_map(Settings(), "north", "train")[0], ONE_LANE)
+    show = ScriptRun(script, plan_map(Settings(), "north", "train")[0], ONE_LANE)
     for t_us in range(0, 1_000_000, 100_000):
         show.play(t_us)
     return show.attributes()

@@ -17,7 +17,7 @@ from simgen.exchange.video.film import Film
 from simgen.exchange.video.folder import check_no_gaps, open_folder
 from simgen.exchange.video.options import VideoOptions
 from simgen.exchange.video.timestamps import read_timestamps
-from simgen.sensor.keys import MAX_STEP_US
+from simgen.sensor.kernels.keys import MAX_STEP_US
 
 LEAD_IN_US = 250_000
 """Where a film has frames before the clip's start, the sensor settles on this much of them. Without interpolation it

@@ -11,7 +11,7 @@ import numpy as np
 from simgen.runner.plan.map_costs import MAP_COSTS, MapCost
 from simgen.scenario.clip import CarlaClip, Clip
 from simgen.scenario.settings import Settings
-from simgen.sensor.parameters import resolve_v2e
+from simgen.sensor.models.v2e.parameters import resolve_v2e
 from simgen.worlds.carla.server.state import Pace
 
 # Times are CPU seconds on a machine whose probe takes _PROBE_S.

@@ -14,14 +14,14 @@ from simgen.errors import InputError
 from simgen.events import Events
 from simgen.scenario.sensor import SensorSettings
 from simgen.sensor.base import check_slope, check_slope_given, check_values, checked_time, ramps_us
-from simgen.sensor.comparator import Comparators
-from simgen.sensor.cuda.analog import CudaAnalogPixels
 from simgen.sensor.cuda.comparator import CudaComparators
 from simgen.sensor.cuda.event_buffer import Outbox
 from simgen.sensor.cuda.spline import keep_last, sample_curves
-from simgen.sensor.factory import make_sensor
-from simgen.sensor.keys import MAX_PIXELS, sorted_events
-from simgen.sensor.refractory import whole_us
+from simgen.sensor.cuda.v2e import CudaAnalogPixels
+from simgen.sensor.kernels.comparator import Comparators
+from simgen.sensor.kernels.keys import MAX_PIXELS, sorted_events
+from simgen.sensor.kernels.refractory import whole_us
+from simgen.sensor.models.registry import make_sensor
 from simgen.sensor.spline import Segment
 
 MODELS = ("ideal", "v2e")

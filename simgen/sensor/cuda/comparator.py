@@ -9,10 +9,10 @@ from simgen.compute.cuda import runtime
 from simgen.compute.cuda.device_functions import device_override, single_precision
 from simgen.compute.cuda.runtime import DeviceArray, GpuKernel
 from simgen.compute.jit import subkernel
-from simgen.sensor.comparator import FLAG_MARGIN, Comparators, Thresholds, count_crossings, fire_pixel
 from simgen.sensor.cuda.event_buffer import NONE_YET, Sink, admit, enlist, has_pixel, sign_off
 from simgen.sensor.cuda.spline import last_if_sound
-from simgen.sensor.curved_comparator import (
+from simgen.sensor.kernels.comparator import FLAG_MARGIN, Comparators, Thresholds, count_crossings, fire_pixel
+from simgen.sensor.kernels.curved_comparator import (
     Ends,
     extreme_levels,
     fire_curve,
@@ -24,7 +24,7 @@ from simgen.sensor.curved_comparator import (
     ramp_level,
     ramp_levels,
 )
-from simgen.sensor.levels import response
+from simgen.sensor.kernels.response import response
 from simgen.sensor.spline import Segment
 
 _response, _extreme_levels = single_precision(response), single_precision(extreme_levels)

@@ -16,8 +16,8 @@ from simgen.compute.cuda.device_functions import device_override
 from simgen.compute.cuda.runtime import DeviceArray, GpuKernel
 from simgen.compute.jit import subkernel
 from simgen.errors import SimgenError
-from simgen.sensor.keys import MAX_EVENTS_PER_STEP, MAX_PIXELS, append, pack, pixel_of, refuse_flood
-from simgen.sensor.refractory import passes
+from simgen.sensor.kernels.keys import MAX_EVENTS_PER_STEP, MAX_PIXELS, append, pack, pixel_of, refuse_flood
+from simgen.sensor.kernels.refractory import passes
 
 NONE_YET: Any = np.int64(0)
 """A pixel's count of events before it fires. A literal 0 would compile its callees twice."""

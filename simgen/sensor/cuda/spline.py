@@ -5,7 +5,7 @@ import numpy as np
 from simgen.compute.cuda.device_functions import single_precision
 from simgen.compute.cuda.runtime import DeviceArray, GpuKernel
 from simgen.compute.jit import subkernel
-from simgen.sensor.curved_comparator import pixel_ends
+from simgen.sensor.kernels.curved_comparator import pixel_ends
 from simgen.sensor.spline import Segment, value_at
 
 _UNSOUND, _INFINITY = np.float32(-1), np.float32(np.inf)

@@ -13,7 +13,7 @@ from simgen.luminance import luminance
 from simgen.scenario.carla import ANY_EVENT_RATE_HZ, MAX_FALSE_EVENT_RATE_HZ
 from simgen.scenario.sensor import SensorModel
 from simgen.scenario.settings import Settings
-from simgen.worlds.carla.brightness import brightness_fault, greys
+from simgen.worlds.carla.cameras.brightness import brightness_fault, greys
 from simgen.worlds.carla.server.catalogue import DVS_CAMERA
 from simgen.worlds.carla.world import CarlaWorld
 

@@ -9,13 +9,13 @@ import numpy as np
 
 from simgen.dataset.format.layout import View
 from simgen.events import Events
-from simgen.worlds.carla import decoding, motion
 from simgen.worlds.carla.axes import WORLD_FROM_CARLA
-from simgen.worlds.carla.cameras import SETTLE_TICKS, Slot, await_connection, bgra, first_images
-from simgen.worlds.carla.dvs import DvsArray, Messages
-from simgen.worlds.carla.key_frames import KeyFrames
-from simgen.worlds.carla.scene import Scene
+from simgen.worlds.carla.cameras import decoding, motion
+from simgen.worlds.carla.cameras.camera import SETTLE_TICKS, CameraId, await_connection, bgra, first_images
+from simgen.worlds.carla.cameras.dvs import DvsArray, Messages
+from simgen.worlds.carla.cameras.key_frames import KeyFrames
 from simgen.worlds.carla.server.state import tick_rate_hz
+from simgen.worlds.carla.simulation import Simulation
 from simgen.worlds.interface import Ending, Step
 
 _LEAD_IN_S = 0.25
@@ -37,14 +37,14 @@ class _Capture:
     tick: int
     """0 at the clip's start, and negative in the lead-in."""
     poses: motion.Poses
-    images: dict[Slot, carla.Image]
+    images: dict[CameraId, carla.Image]
     messages: Messages
 
 
 class EventDrive:
     """Once it has started, only its ticking thread talks to the server."""
 
-    def __init__(self, scene: Scene, key_frames: KeyFrames) -> None:
+    def __init__(self, scene: Simulation, key_frames: KeyFrames) -> None:
         self._scene, self._key_frames = scene, key_frames
         clip, rig = scene.clip, scene.clip.rig
         self._rate_hz = tick_rate_hz(clip)
@@ -56,7 +56,7 @@ class EventDrive:
 
         self._dvs = clip.dvs and DvsArray(scene, clip.dvs, key_frames.exposure_stops)
         self._cameras = {slot: key_frames.camera(slot) for slot in key_frames.slots}
-        self._every_tick = [key_frames.centre_depth, *(Slot("rgb", view) for view in rig.views if not clip.dvs)]
+        self._every_tick = [key_frames.centre_depth, *(CameraId("rgb", view) for view in rig.views if not clip.dvs)]
         images = first_images({slot: self._cameras[slot] for slot in self._every_tick}, scene.step, SETTLE_TICKS)
         for camera in (*self._cameras.values(), *(self._dvs.cameras.values() if self._dvs else ())):
             camera.check_place()
@@ -122,7 +122,7 @@ class EventDrive:
         slots = self._cameras if tick in self._key_ticks else self._every_tick
         return self._captured(tick, {slot: self._cameras[slot].image() for slot in slots})
 
-    def _captured(self, tick: int, images: dict[Slot, carla.Image]) -> _Capture:
+    def _captured(self, tick: int, images: dict[CameraId, carla.Image]) -> _Capture:
         session = self._scene.session
         poses = motion.poses_near(self._scene.carla_from_rig(), session.snapshot, session.boxes)
         return _Capture(tick, poses, images, self._dvs.take(session.snapshot.frame) if self._dvs else {})
@@ -137,7 +137,9 @@ class EventDrive:
     def _filled_luminance(self, capture: _Capture) -> np.ndarray | None:
         if self._luminance is not None:
             for view in self._scene.clip.rig.views:
-                decoding.fill_luminance(bgra(capture.images[Slot("rgb", view)]), self._tables, self._luminance[view])
+                decoding.fill_luminance(
+                    bgra(capture.images[CameraId("rgb", view)]), self._tables, self._luminance[view]
+                )
         return self._luminance
 
     def _events(self, messages: Messages) -> dict[View, Events]:

@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import partial
 
 from simgen.scenario.clip import CarlaClip
-from simgen.worlds.carla.cameras import SETTLE_TICKS
+from simgen.worlds.carla.cameras.camera import SETTLE_TICKS
+from simgen.worlds.carla.clip_setup import open_clip
 from simgen.worlds.carla.drive import lead_in_ticks
 from simgen.worlds.carla.server.state import Pace, tick_rate_hz
-from simgen.worlds.carla.stage import stage
 from simgen.worlds.carla.stills import StillsDrive
 from simgen.worlds.interface import Drive
 
@@ -25,7 +25,7 @@ def measure(address: str, timeout_s: float, traffic_manager_port: int | None, ma
     ticks = _TICKS if clip.events else _TICKS_BETWEEN_STILLS
     short = replace(clip, duration_us=round((ticks + 1) * 1e6 / rate_hz), key_frame_rate_hz=rate_hz / ticks)
     until_us, start_s = round(ticks * 1e6 / rate_hz), time.monotonic()
-    with stage(address, timeout_s, traffic_manager_port, map_name, short) as drive:
+    with open_clip(address, timeout_s, traffic_manager_port, map_name, short) as drive:
         if isinstance(drive, StillsDrive):
             setup_s = time.monotonic() - start_s
             still_s = _seconds(partial(drive.still, 0))

@@ -4,10 +4,10 @@ import carla
 import numpy as np
 
 from simgen.worlds.carla.axes import WORLD_FROM_CARLA
-from simgen.worlds.carla.cameras import SETTLE_TICKS, Slot, first_images
+from simgen.worlds.carla.cameras.camera import SETTLE_TICKS, CameraId, first_images
+from simgen.worlds.carla.cameras.key_frames import KeyFrames
 from simgen.worlds.carla.errors import ClipError
-from simgen.worlds.carla.key_frames import KeyFrames
-from simgen.worlds.carla.scene import Scene
+from simgen.worlds.carla.simulation import Simulation
 from simgen.worlds.interface import Ending, Step
 
 CAMERAS_A_BATCH = 25
@@ -18,7 +18,7 @@ _MOST_CREEP = 1e-4
 
 
 class StillsDrive:
-    def __init__(self, scene: Scene, key_frames: KeyFrames) -> None:
+    def __init__(self, scene: Simulation, key_frames: KeyFrames) -> None:
         self._scene, self._key_frames = scene, key_frames
         self._tick = 0
         scene.start_clock()
@@ -38,7 +38,7 @@ class StillsDrive:
     def still(self, t_us: int) -> Step:
         self.drive_to(t_us)
         scene, slots = self._scene, self._key_frames.slots
-        images: dict[Slot, carla.Image] = {}
+        images: dict[CameraId, carla.Image] = {}
         poses = []
         with scene.frozen():
             for first in range(0, len(slots), CAMERAS_A_BATCH):
@@ -51,7 +51,7 @@ class StillsDrive:
     def finish(self) -> Ending:
         return Ending(self._scene.attributes() | self._key_frames.attributes())
 
-    def _shoot(self, slots: list[Slot]) -> dict[Slot, carla.Image]:
+    def _shoot(self, slots: list[CameraId]) -> dict[CameraId, carla.Image]:
         """With new cameras, since on a large map CARLA misplaces an attached one that is moved."""
         session = self._scene.session
         cameras = {slot: self._key_frames.camera(slot) for slot in slots}

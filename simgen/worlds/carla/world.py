@@ -93,9 +93,11 @@ class CarlaWorld:
     ) -> AbstractContextManager[Drive]:
         """The client may abort this process if the server dies. The clip's map stays loaded until ``restore``."""
         self._reach()
-        from simgen.worlds.carla.stage import stage
+        from simgen.worlds.carla.clip_setup import open_clip
 
-        return stage(self.address, self.timeout_s, self.traffic_manager_port, map_info.name, _for_carla(clip), script)
+        return open_clip(
+            self.address, self.timeout_s, self.traffic_manager_port, map_info.name, _for_carla(clip), script
+        )
 
     def outline(self, map_info: MapInfo) -> list[np.ndarray]:
         """None, since a server tells the roads only of the map that it has loaded."""

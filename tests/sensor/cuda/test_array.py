@@ -14,9 +14,9 @@ pytest.importorskip("numba_cuda")
 from simgen.compute.cuda import runtime
 from simgen.errors import InputError
 from simgen.scenario.sensor import SensorSettings
-from simgen.sensor import keys
 from simgen.sensor.cuda import event_buffer as outbox
 from simgen.sensor.cuda.array import CudaSensorArray
+from simgen.sensor.kernels import keys
 from tests.compute.cuda.backends import compiled_to_ptx, emulated, real
 from tests.sensor.cuda.rigs import MODELS, assert_agree, both, compare, random_slopes, run_rig
 from tests.sensor.helpers import assert_same, random_frames

@@ -12,12 +12,12 @@ from simgen.errors import InputError
 from simgen.luminance import luminance
 from simgen.rig import Rig
 from simgen.scenario.clip import Mount
-from simgen.worlds.carla import decoding
-from simgen.worlds.carla.brightness import brightness_fault
+from simgen.worlds.carla.cameras import decoding
+from simgen.worlds.carla.cameras.brightness import brightness_fault
 from simgen.worlds.carla.errors import ClipError
-from simgen.worlds.carla.regions import region_of
 from simgen.worlds.carla.server import catalogue
 from simgen.worlds.carla.server.address import is_refused, knock, split_address
+from simgen.worlds.carla.traffic.regions import region_of
 
 carla = pytest.importorskip("carla")
 

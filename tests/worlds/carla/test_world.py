@@ -22,11 +22,11 @@ from tests.worlds.carla.clips import job_of, record, tiny
 carla = pytest.importorskip("carla")
 
 from simgen.worlds.carla import console  # noqa: E402
-from simgen.worlds.carla.false_events import false_event_rate_hz  # noqa: E402
+from simgen.worlds.carla.cameras.false_events import false_event_rate_hz  # noqa: E402
+from simgen.worlds.carla.client.session import open_session  # noqa: E402
+from simgen.worlds.carla.client.wakeups import find_waker  # noqa: E402
 from simgen.worlds.carla.server.connection import change_settings  # noqa: E402
-from simgen.worlds.carla.session import open_session  # noqa: E402
-from simgen.worlds.carla.wakeups import find_waker  # noqa: E402
-from simgen.worlds.carla.walkers import DROP_M, Gait  # noqa: E402
+from simgen.worlds.carla.traffic.walkers import DROP_M, Gait  # noqa: E402
 from tests.carla_server import StandIn, free_port  # noqa: E402
 
 pytestmark = pytest.mark.usefixtures("forked_children")
@@ -214,7 +214,7 @@ def test_a_stale_cache_of_roads_does_not_crash_the_traffic_manager(server, tmp_p
 
 
 def test_a_large_map_keeps_its_graph_of_the_roads(server, tmp_path, monkeypatch):
-    monkeypatch.setattr("simgen.worlds.carla.road_cache.cache_folder", lambda: tmp_path)
+    monkeypatch.setattr("simgen.worlds.carla.client.road_cache.cache_folder", lambda: tmp_path)
     server.configure(maps="Town01,Town12")
     with open_session(server.address, 60) as session:
         session.load("Town12", 0.05)

@@ -16,7 +16,7 @@ import numpy as np
 
 from simgen.scenario.clip import Clip
 from simgen.scenario.script import Script
-from simgen.worlds.directing import EGO, Performance, Place, Side, VehicleKind
+from simgen.worlds.directing import EGO, Place, ScriptRun, Side, VehicleKind
 from simgen.worlds.streets.town.town import Town
 from simgen.worlds.streets.traffic.kernels.car_following import TRAVELLED, YAW, X, Z
 from simgen.worlds.streets.traffic.kernels.records import TICK_S
@@ -196,7 +196,7 @@ class Replay:
     def __init__(self, town: Town, street: Street, clip: Clip, script: Script) -> None:
         copy = deepcopy(street)
         rehearsal = BuiltinStage(town, copy)
-        show = Performance(script, clip, rehearsal)
+        show = ScriptRun(script, clip, rehearsal)
         while (copy.tick + 1) * _TICK_US < clip.duration_us and not show.is_over:
             copy.step()
             if copy.tick >= 0:

@@ -1,0 +1,1 @@
+"""CARLA's cameras: attaching them, choosing their exposure, and decoding and checking what they send."""

@@ -1,0 +1,140 @@
+"""Cameras on the vehicle, and what they send."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple, TypeVar
+
+import carla
+import numpy as np
+
+from simgen.dataset.format.layout import View
+from simgen.rig import Rig
+from simgen.worlds.carla import axes
+from simgen.worlds.carla.errors import ClipError, ServerError
+from simgen.worlds.carla.simulation import Simulation
+
+Key = TypeVar("Key")
+
+SETTLE_TICKS = 8
+"""A camera connects in the background and misses its first ticks, and its anti-aliasing then needs a few frames."""
+
+_CONNECT_S = {SETTLE_TICKS // 2: 0.1, SETTLE_TICKS // 2 - 1: 3.0}
+"""By the ticks that are left. One that connects late sends nothing until the next tick, so the first wait is short."""
+_MISPLACED_M = 0.005
+"""Poses are float32, so 10 km from the origin they are good to a millimetre."""
+
+
+class CameraId(NamedTuple):
+    kind: str
+    """``rgb`` or a label's name."""
+    view: View
+
+
+def optics(rig: Rig) -> dict[str, object]:
+    """The attributes that every kind of camera has."""
+    size = {"image_size_x": rig.width, "image_size_y": rig.height}
+    return {**size, "fov": rig.fov_deg, "sensor_tick": 0, "lens_circle_multiplier": 0}
+
+
+def photography(exposure_stops: float) -> dict[str, object]:
+    """The further attributes of RGB and event cameras. Nothing adapts, smears or glows, so all views agree."""
+    return {
+        "enable_postprocess_effects": "true",  # Without it there is no lighting either.
+        "gamma": 2.2,
+        "exposure_mode": "manual",
+        "exposure_compensation": exposure_stops,
+        "iso": 100,
+        "shutter_speed": 200,
+        "fstop": 1.4,
+        "motion_blur_intensity": 0,
+        "bloom_intensity": 0,
+        "lens_flare_intensity": 0,
+        "chromatic_aberration_intensity": 0,
+    }
+
+
+class Camera:
+    """One sensor, rigid on the camera vehicle at ``offset_m`` (3) from the array's centre. It renders while awake."""
+
+    def __init__(self, scene: Simulation, blueprint: str, attributes: dict[str, object], offset_m: np.ndarray) -> None:
+        self._scene, self._offset_m = scene, offset_m
+        session, place = scene.session, axes.camera_on_vehicle(scene.clip.mount, offset_m)
+        self.sensor = session.attach(session.blueprint(blueprint, attributes), place, scene.ego)
+        self._messages: list[carla.SensorData] = []
+        self._arrival = threading.Condition()
+        self.latest_frame = -1
+        self.is_awake = False
+
+    def wake(self) -> None:
+        if not self.is_awake:
+            self.latest_frame, self.is_awake = -1, True
+            self.sensor.listen(self._receive)
+
+    def sleep(self) -> None:
+        if self.is_awake:
+            self.is_awake = False
+            self.sensor.stop()
+
+    def has_reached(self, frame: int, deadline_s: float) -> bool:
+        """Wait for a message of this frame or a later one, until ``time.monotonic()`` reaches the deadline."""
+        with self._arrival:
+            return self._arrival.wait_for(lambda: self.latest_frame >= frame, deadline_s - time.monotonic())
+
+    def take(self, frame: int) -> list[carla.SensorData]:
+        """The messages that have come of this frame and earlier ones."""
+        with self._arrival:
+            taken = [each for each in self._messages if each.frame <= frame]
+            self._messages = [each for each in self._messages if each.frame > frame]
+        return sorted(taken, key=lambda each: each.frame)  # The server sends images from a pool of threads.
+
+    def image(self) -> carla.Image:
+        """That of the latest tick, once it has come."""
+        session = self._scene.session
+        frame = session.snapshot.frame
+        session.watchdog.wait(lambda seconds: self.has_reached(frame, time.monotonic() + seconds))
+        images = self.take(frame)
+        if not images or images[-1].frame != frame:
+            raise ServerError(f"the CARLA server at {session.address} has left out an image")
+        return images[-1]
+
+    def check_place(self) -> None:
+        """Refuse a camera that the server has put anywhere but where the calibration will say."""
+        state = self._scene.session.snapshot.find(self.sensor.id)
+        if state is None:
+            raise ClipError("a camera has vanished from the CARLA server")
+        wanted_m = (self._scene.carla_from_rig() @ (*self._offset_m, 1))[:3]
+        if (off_m := np.linalg.norm(axes.matrices([state.get_transform()])[0, :3, 3] - wanted_m)) > _MISPLACED_M:
+            raise ClipError(f"CARLA attached a camera {off_m:.3f} m from where it was told to")
+
+    def _receive(self, message: carla.SensorData) -> None:
+        # The message itself is kept, since the client reuses the buffer of one that is dropped.
+        with self._arrival:
+            self._messages.append(message)
+            self.latest_frame = max(self.latest_frame, message.frame)
+            self._arrival.notify_all()
+
+
+def bgra(image: carla.Image) -> np.ndarray:
+    """uint8 (H, W, 4). It is a view, valid only while ``image`` is kept."""
+    return np.frombuffer(image.raw_data, np.uint8).reshape(image.height, image.width, 4)
+
+
+def await_connection(cameras: Iterable[Camera], ticks_left: int) -> None:
+    """Give cameras that have sent nothing since they woke a moment, which a server with quick ticks has not."""
+    deadline_s = time.monotonic() + _CONNECT_S.get(ticks_left, 0.0)
+    for camera in cameras:
+        camera.has_reached(0, deadline_s)
+
+
+def first_images(cameras: Mapping[Key, Camera], tick: Callable[[], None], ticks: int) -> dict[Key, carla.Image]:
+    """Wake the cameras and return their images of the last of ``ticks`` ticks.
+
+    The number of ticks is fixed, so that the drive does not depend on how quickly they connect.
+    """
+    for camera in cameras.values():
+        camera.wake()
+    for left in reversed(range(ticks)):
+        await_connection(cameras.values(), left)
+        tick()
+    return {key: camera.image() for key, camera in cameras.items()}

@@ -1,0 +1,70 @@
+"""How far the image moved in a step, from one view's depth and the poses of the array and the actors.
+
+CARLA's optical flow moves in steps of 0.2 px or more, and its scale is undocumented.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import carla
+import numpy as np
+
+from simgen.dataset.format.layout import View
+from simgen.rig import Rig
+from simgen.worlds.carla import axes
+from simgen.worlds.carla.cameras import decoding
+
+_SAMPLES_A_SIDE = 64
+_ACTORS_WITHIN_M = 60.0
+_BOX_MARGIN_M = 0.05
+_NEAREST_M = 0.1
+"""CARLA's cameras show nothing closer."""
+
+
+@dataclass(frozen=True)
+class Poses:
+    """At one tick, in CARLA's world."""
+
+    rig: np.ndarray
+    """(4, 4), from camera axes."""
+    actors: Mapping[int, tuple[np.ndarray, carla.BoundingBox]]
+    """The pose (4, 4) and box of each vehicle and walker nearby."""
+
+
+def poses_near(rig: np.ndarray, snapshot: carla.WorldSnapshot, boxes: Mapping[int, carla.BoundingBox]) -> Poses:
+    here = carla.Location(*rig[:3, 3])
+    transforms = {actor: state.get_transform() for actor in boxes if (state := snapshot.find(actor)) is not None}
+    near = {actor: each for actor, each in transforms.items() if each.location.distance(here) < _ACTORS_WITHIN_M}
+    poses = axes.matrices(list(near.values()))
+    return Poses(rig, {actor: (pose, boxes[actor]) for actor, pose in zip(near, poses, strict=True)})
+
+
+def sample_points(rig: Rig, view: View, depth_bgra: np.ndarray) -> np.ndarray:
+    """What a grid of a view's pixels shows, out to its very edges, as points (4, N) in the array's axes."""
+    ys, xs = (np.linspace(0, side - 1, min(side, _SAMPLES_A_SIDE)).round().astype(int) for side in depth_bgra.shape[:2])
+    z = np.minimum(decoding.depth_m(depth_bgra[ys[:, None], xs]), decoding.FAR_M)
+    x, y = (xs - (rig.width - 1) / 2) * z / rig.focal_px, (ys[:, None] - (rig.height - 1) / 2) * z / rig.focal_px
+    offset_m = rig.offsets_m()[view]
+    return np.stack([x + offset_m[0], y + offset_m[1], z, np.ones_like(z)]).reshape(4, -1)
+
+
+def in_box(points: np.ndarray, box: carla.BoundingBox) -> np.ndarray:
+    """Which of the points (4, N), in an actor's axes, are the actor's. The road beneath it is not."""
+    centre_m, half_m = (np.array([[each.x], [each.y], [each.z]]) for each in (box.location, box.extent))
+    centre_m[2] += 2 * _BOX_MARGIN_M
+    return (np.abs(points[:3] - centre_m) <= half_m + _BOX_MARGIN_M).all(axis=0)
+
+
+def largest_motion_px(rig: Rig, points: np.ndarray, now: Poses, before: Poses) -> float:
+    """The furthest that any of the points (4, N) has moved in a corner view, where motion is largest."""
+    rig_from_carla = np.linalg.inv(before.rig)
+    earlier = rig_from_carla @ now.rig @ points
+    for actor, (pose, box) in now.actors.items():
+        if actor in before.actors:
+            local = np.linalg.inv(pose) @ now.rig @ points
+            inside = in_box(local, box)
+            earlier[:, inside] = rig_from_carla @ before.actors[actor][0] @ local[:, inside]
+    corners_m = rig.offsets_m()[[0, 0, -1, -1], [0, -1, 0, -1], :2, None]
+    is_px, was_px = ((each[:2] - corners_m) * (rig.focal_px / each[2].clip(_NEAREST_M)) for each in (points, earlier))
+    in_sight = (np.abs(is_px) <= np.array([[rig.width], [rig.height]]) / 2).all(axis=1)
+    return float(np.sqrt(np.square(is_px - was_px).sum(axis=1).max(where=in_sight, initial=0)))

@@ -1,0 +1,112 @@
+"""Everything that moves in a clip, and the array's place in it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import carla
+import numpy as np
+
+from simgen.scenario.clip import CarlaClip
+from simgen.scenario.script import Script
+from simgen.worlds.carla import axes
+from simgen.worlds.carla.client.session import Session
+from simgen.worlds.carla.errors import ClipError
+from simgen.worlds.carla.traffic import vehicles
+from simgen.worlds.carla.traffic.directing import CarlaStage
+from simgen.worlds.carla.traffic.walkers import Crowd
+from simgen.worlds.directing import ScriptRun
+
+_COLLISION_SENSOR = "sensor.other.collision"
+_FALLING_M_S = 15.0
+"""No road takes a vehicle down this fast."""
+_FROZEN_STEP_S = 0.0005
+"""Unreal's shortest. Clouds, leaves and limbs cannot be stopped, so time itself nearly is."""
+
+
+class Simulation:
+    def __init__(self, session: Session, clip: CarlaClip) -> None:
+        """The camera vehicle stands alone until ``start_traffic``."""
+        self.session, self.clip = session, clip
+        self.vehicle_from_rig = axes.vehicle_from_rig(clip.mount)
+        self.ego, self._nearby = vehicles.spawn_ego(session, clip)
+        session.tick()  # A large map now loads the ground that the others need.
+        self.false_event_rate_hz: float | None = None
+        self._show: ScriptRun | None = None
+        self._first_frame, self._distance_m = 0, 0.0
+        self._collision_frames: set[int] | None = None
+
+    def start_traffic(self) -> None:
+        session, clip = self.session, self.clip
+        vehicles.drive_ego(session, clip, self.ego)
+        self._vehicles = vehicles.spawn_traffic(session, clip, self._nearby)
+        self._crowd = Crowd(session, clip, self._nearby)
+        self._crowd.hide_from([self.ego, *self._vehicles])
+
+    def begin_script(self, script: Script) -> None:
+        self._show = ScriptRun(script, self.clip, CarlaStage(self.session, self.clip, self.ego, self._crowd))
+
+    def watch_collisions(self) -> None:
+        if len(self.session.library.filter(_COLLISION_SENSOR)):
+            frames = self._collision_frames = set()
+            sensor = self.session.attach(self.session.blueprint(_COLLISION_SENSOR, {}), carla.Transform(), self.ego)
+            sensor.listen(lambda collision: frames.add(collision.frame))
+
+    def start_clock(self) -> None:
+        """The latest tick is the clip's t = 0."""
+        self._first_frame, self._distance_m = self.session.snapshot.frame, 0.0
+
+    def step(self, t_us: int = 0) -> None:
+        """One tick onwards from the clip's time ``t_us``, which stays 0 until the clip has started."""
+        self._crowd.steer()
+        if self._show:
+            self._show.play(t_us)
+        before = self._ego_state().get_transform().location
+        self.session.tick()
+        state = self._ego_state()
+        if state.get_velocity().z < -_FALLING_M_S:
+            raise ClipError(f"the camera vehicle fell through the ground of {self.clip.map}")
+        self._distance_m += state.get_transform().location.distance(before)
+
+    def carla_from_rig(self) -> np.ndarray:
+        """The array's pose at the latest tick, (4, 4), in CARLA's world.
+
+        The pose that comes with an image will not do: on large maps it counts from an origin that moves.
+        """
+        return axes.matrices([self._ego_state().get_transform()])[0] @ self.vehicle_from_rig
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Within this, ``session.tick`` renders the same moment again. Afterwards all drive on at their speeds."""
+        session, step_s, command = self.session, self.session.step_s, carla.command
+        actors = session.world.get_actors()
+        movers = [actor for kind in ("vehicle.*", "walker.*") for actor in actors.filter(kind)]
+        velocities = {actor.id: actor.get_velocity() for actor in movers}
+        session.client.apply_batch_sync([command.SetSimulatePhysics(actor, False) for actor in velocities])
+        session.set_step(_FROZEN_STEP_S)
+        yield
+        session.set_step(step_s)
+        thaw = [command.SetSimulatePhysics(actor, True) for actor in velocities]
+        session.client.apply_batch_sync(thaw + [command.ApplyTargetVelocity(*each) for each in velocities.items()])
+
+    def attributes(self) -> dict[str, Any]:
+        attributes = {
+            "device": "carla",
+            "carla_version": self.session.version,
+            "carla_console": self.session.console_variables,
+            "distance_m": self._distance_m,
+            "vehicles": len(self._vehicles),
+            "walkers": len(self._crowd),
+        }
+        if self._crowd.wanted and not self._crowd:
+            attributes["walkers_missing"] = self._crowd.wanted
+        if self.false_event_rate_hz is not None:
+            attributes["false_event_rate_hz"] = self.false_event_rate_hz
+        if self._collision_frames is not None:
+            attributes["collision_steps"] = sum(frame > self._first_frame for frame in self._collision_frames.copy())
+        return attributes | (self._show.attributes() if self._show else {})
+
+    def _ego_state(self) -> carla.ActorSnapshot:
+        if (state := self.session.snapshot.find(self.ego.id)) is None:
+            raise ClipError(f"the camera vehicle has vanished from {self.clip.map}")
+        return state

@@ -1,0 +1,1 @@
+"""The vehicles and walkers of a clip, and how scenario scripts control them."""

@@ -1,0 +1,76 @@
+"""The camera vehicle and the traffic around it."""
+
+import carla
+import numpy as np
+
+from simgen.scenario.clip import CarlaClip
+from simgen.seeds import stream
+from simgen.worlds.carla.client.session import Session
+from simgen.worlds.carla.errors import ClipError
+from simgen.worlds.carla.server.catalogue import missing_blueprint
+from simgen.worlds.carla.traffic.regions import region_of
+
+EGO_BLUEPRINT = "vehicle.lincoln.mkz_2020"
+USUAL_SHARE = 0.25
+"""Vehicles, and walkers, for each spawn point nearby."""
+
+_NEARBY_POINTS = 240
+KM_H_PER_M_S = 3.6
+_STEADY_TYPES = ("car", "van")
+"""The Traffic Manager wedges lorries at corners and topples bicycles."""
+
+
+def spawn_ego(session: Session, clip: CarlaClip) -> tuple[carla.Vehicle, list[carla.Transform]]:
+    """The camera vehicle, and the other spawn points near it."""
+    points = sorted(session.map.get_spawn_points(), key=_sort_key)
+    if not points:
+        raise ClipError(f"{clip.map} has no spawn points")
+    places_m = np.array([(point.location.x, point.location.y) for point in points])
+    names = _steady_blueprints(session)
+    # Large maps load their tiles around the hero, and the Traffic Manager never removes it.
+    blueprint = session.blueprint(EGO_BLUEPRINT if EGO_BLUEPRINT in names else names[0], {"role_name": "hero"})
+    for index in stream(clip.seed, clip.map, clip.region, "start").permutation(region_of(places_m, clip.region)):
+        if (ego := session.try_spawn(blueprint, points[index])) is not None:
+            nearest = np.argsort(np.linalg.norm(places_m - places_m[index], axis=1), kind="stable")
+            return ego, [points[other] for other in nearest[nearest != index][:_NEARBY_POINTS]]
+    raise ClipError(f"every spawn point in region {clip.region} of {clip.map} is blocked")
+
+
+def drive_ego(session: Session, clip: CarlaClip, ego: carla.Vehicle) -> None:
+    manager, speed_m_s = session.traffic_manager, clip.traffic.speed_m_s
+    if speed_m_s == 0:  # The Traffic Manager divides by the speed that is wanted.
+        ego.apply_control(carla.VehicleControl(brake=1.0, hand_brake=True))
+        return
+    ego.set_autopilot(True, manager.get_port())
+    if speed_m_s is not None:
+        manager.set_desired_speed(ego, speed_m_s * KM_H_PER_M_S)
+    if not clip.obey_lights:
+        manager.ignore_lights_percentage(ego, 100.0)
+        manager.ignore_signs_percentage(ego, 100.0)
+
+
+def spawn_traffic(session: Session, clip: CarlaClip, points: list[carla.Transform]) -> list[carla.Vehicle]:
+    """Put vehicles under the autopilot on some of the points, and return those that found room."""
+    rng, names = stream(clip.seed, clip.map, clip.region, "vehicles"), _steady_blueprints(session)
+    spawned = []
+    for index in rng.permutation(len(points))[: round(clip.traffic.vehicles * USUAL_SHARE * len(points))]:
+        blueprint = session.blueprint(str(rng.choice(names)), {"role_name": "autopilot"})
+        if blueprint.has_attribute("color") and (colours := blueprint.get_attribute("color").recommended_values):
+            blueprint.set_attribute("color", str(rng.choice(colours)))
+        if (vehicle := session.try_spawn(blueprint, points[index])) is not None:
+            vehicle.set_autopilot(True, session.traffic_manager.get_port())
+            spawned.append(vehicle)
+    return spawned
+
+
+def _steady_blueprints(session: Session) -> list[str]:
+    vehicles = list(session.library.filter("vehicle.*"))
+    if not vehicles:
+        raise missing_blueprint("vehicle", session.address)
+    typed = [each for each in vehicles if each.has_attribute("base_type")]
+    steady = [each for each in typed if each.get_attribute("base_type").as_str().lower() in _STEADY_TYPES]
+    return sorted(each.id for each in steady or vehicles)
+
+
+def _sort_key(point: carla.Transform) -> tuple[float, ...]:
+    return point.location.x, point.location.y, point.location.z, point.rotation.yaw
