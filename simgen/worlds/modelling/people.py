@@ -11,7 +11,7 @@ from simgen.semantics import Semantic
 from simgen.worlds.modelling.articulated import Model, Part, Vector
 from simgen.worlds.modelling.randomness import pick
 from simgen.worlds.modelling.solids import Workshop, box, dressed, lathe, slot, smooth_normals
-from simgen.worlds.modelling.textures.canvas import Canvas, Extent, projected, shaded
+from simgen.worlds.modelling.textures.canvas import Canvas, Extent, Rgb, projected, shaded
 
 Slot = IntEnum("Slot", "HEAD TOP SLEEVE FOREARM HAND THIGH SHIN SHOE BAG", start=0)
 
@@ -51,7 +51,7 @@ def _front_and_back(extent: Extent, shape: tuple[int, int], background: tuple[fl
     return Canvas(shape, background, (left, bottom, 2 * right - left, top))
 
 
-def _head_picture(skin: Vector, hair: Vector, long_hair: bool) -> np.ndarray:
+def _head_picture(skin: Rgb, hair: Rgb, long_hair: bool) -> np.ndarray:
     canvas = _front_and_back(_HEAD_EXTENT, (32, 64), hair)
     canvas.disc(0, 1.63, 0.062 if long_hair else 0.078, skin, tall=1.6 if long_hair else 1.3)
     canvas.box((-0.04, 1.46, 0.04, 1.6) if long_hair else (-0.1, 1.46, 0.3, 1.605), skin)

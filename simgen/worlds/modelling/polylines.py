@@ -1,6 +1,7 @@
 """Polylines (N, 2) or (N, 3). Lengths and directions are as seen from above."""
 
 import numpy as np
+import shapely
 from numpy.typing import ArrayLike
 
 from simgen.render.mesh import unit
@@ -82,3 +83,13 @@ def runs(labels: np.ndarray) -> list[slice]:
     """The stretches over which labels (N,) stay the same."""
     bounds = [0, *(np.flatnonzero(labels[1:] != labels[:-1]) + 1), len(labels)]
     return [slice(bounds[index], bounds[index + 1]) for index in range(len(bounds) - 1)]
+
+
+def true_runs(mask: np.ndarray) -> list[slice]:
+    """Return the slices over which a mask (N,) is true."""
+    return [run for run in runs(mask) if mask[run.start]]
+
+
+def boundary_lines(area: shapely.Geometry) -> list[np.ndarray]:
+    """Return the outlines and holes of polygons as closed lines (N, 2), which repeat their first point."""
+    return [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(area))]

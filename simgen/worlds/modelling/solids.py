@@ -12,6 +12,7 @@ from simgen.semantics import Semantic
 UPRIGHT_UV = np.array([[0.0, 1.0], [1.0, 1.0], [1.0, 0.0], [0.0, 0.0]])
 """Shows a whole texture on a quad that starts at its bottom left corner."""
 
+UP = np.array([0.0, 0.0, 1.0])
 _BOX_FACES = np.array([[0, 4, 5, 1], [4, 6, 7, 5], [6, 2, 3, 7], [2, 0, 1, 3], [1, 5, 7, 3], [0, 2, 6, 4]])
 _BOX_IS_HIGH = (_BOX_FACES[..., None] & [4, 2, 1]) > 0
 SUNK_M = -0.3
@@ -24,6 +25,11 @@ _CREASE_RAD = 1.3
 def box(low_m: ArrayLike, high_m: ArrayLike) -> np.ndarray:
     """Faces (6, 4, 3) towards -y, +x, +y, -x, up and down. Each side starts at its bottom left corner."""
     return np.where(_BOX_IS_HIGH, high_m, low_m).astype(np.float64)
+
+
+def grid_quads(grid: np.ndarray) -> np.ndarray:
+    """Return the quads (I - 1, J - 1, 4, C) of a grid (I, J, C). Each quad's first edge runs along I."""
+    return np.stack([grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]], axis=2)
 
 
 def loft(rings_m: np.ndarray) -> np.ndarray:
@@ -91,11 +97,6 @@ def cap(ring_m: np.ndarray) -> np.ndarray:
 def both_sides(faces_m: np.ndarray) -> np.ndarray:
     """Faces (F, 4, 3) followed by their mirror images across y = 0."""
     return np.concatenate([faces_m, faces_m[:, ::-1] * [1, -1, 1]])
-
-
-def front_quad(x_m: float, half_width_m: float, bottom_m: float, top_m: float, y_m: float = 0.0) -> np.ndarray:
-    """An upright quad (4, 3) that faces +x and starts at its bottom left corner."""
-    return box((x_m, y_m - half_width_m, bottom_m), (x_m, y_m + half_width_m, top_m))[1]
 
 
 class Workshop(MeshBuilder):

@@ -6,17 +6,9 @@ from scipy.spatial import ConvexHull
 from simgen.render.mesh import Material, Mesh, Texture, unit
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.plants import textures
-from simgen.worlds.modelling.plants.trees import SPECIES, around, crossed_cards, foliage, leafy_crown, tree
+from simgen.worlds.modelling.plants.trees import around, crossed_cards, foliage, leafy_crown
 from simgen.worlds.modelling.randomness import pick
 from simgen.worlds.modelling.solids import SUNK_M, UPRIGHT_UV, Workshop
-
-__all__ = ["CLEAR_HEIGHT_M", "CROWN_RADIUS_M", "TREE_KINDS", "bush", "cactus", "grass_tuft", "rock", "tree"]
-
-TREE_KINDS = tuple(SPECIES)
-CROWN_RADIUS_M = {kind: species.radius_m for kind, species in SPECIES.items()}
-"""No part of a tree is further than this from its axis."""
-CLEAR_HEIGHT_M = {kind: species.clear_m for kind, species in SPECIES.items()}
-"""No leaf is lower than this."""
 
 _SHRUB_TINTS = ((0.11, 0.22, 0.05), (0.16, 0.27, 0.055), (0.09, 0.18, 0.06), (0.22, 0.28, 0.07), (0.17, 0.21, 0.1))
 

@@ -6,15 +6,13 @@ import numpy as np
 
 from simgen.render.mesh import Material, Mesh, Surface, Texture, cross, plane_axes, unit
 from simgen.semantics import Semantic
-from simgen.worlds.modelling.articulated import Vector
 from simgen.worlds.modelling.plants import textures
 from simgen.worlds.modelling.randomness import pick
-from simgen.worlds.modelling.solids import ROUND_RAD, SUNK_M, UPRIGHT_UV, Workshop, lathe, tube
-from simgen.worlds.modelling.textures.canvas import shaded
+from simgen.worlds.modelling.solids import ROUND_RAD, SUNK_M, UP, UPRIGHT_UV, Workshop, lathe, tube
+from simgen.worlds.modelling.textures.canvas import Rgb, shaded
 
 _GOLDEN_RAD = 2.39996
 _SQUARE = np.array([[-1, 1], [1, 1], [1, -1], [-1, -1]])
-_UP = np.array([0.0, 0.0, 1.0])
 _FAR_DETAIL = 0.5
 _SPARSE_CARDS = 18
 _FINE_LEAVES = Texture(textures.clump, (0.06, 1.0))
@@ -27,8 +25,8 @@ class Species:
     clear_m: float
     trunk_radius_m: float
     bark: str
-    bark_tint: Vector
-    leaf_tints: tuple[Vector, ...]
+    bark_tint: Rgb
+    leaf_tints: tuple[Rgb, ...]
     leaf_size: float = 0.085
     """As a share of half a card."""
     slender: float = 1.0
@@ -52,7 +50,7 @@ SPECIES = {
 }
 
 
-def foliage(tint: Vector, texture: Texture) -> Material:
+def foliage(tint: Rgb, texture: Texture) -> Material:
     return Material(Semantic.VEGETATION, tint, texture, grain=0.2, surface=Surface.CUTOUT | Surface.FOLIAGE)
 
 
@@ -64,7 +62,7 @@ def around(angles_rad: np.ndarray) -> np.ndarray:
 def crossed_cards(rng: np.random.Generator, radius_m: float, bottom_m: float, top_m: float) -> np.ndarray:
     """Three upright cards (3, 4, 3) through the z axis."""
     right = around(rng.uniform(0, np.pi) + np.arange(3) * (2 * np.pi / 3))
-    return radius_m * right[:, None] * _SQUARE[:, :1] + np.outer([bottom_m, bottom_m, top_m, top_m], _UP)
+    return radius_m * right[:, None] * _SQUARE[:, :1] + np.outer([bottom_m, bottom_m, top_m, top_m], UP)
 
 
 def _lobes(rng: np.random.Generator, count: int, tall: float, size: np.ndarray) -> np.ndarray:
@@ -72,12 +70,12 @@ def _lobes(rng: np.random.Generator, count: int, tall: float, size: np.ndarray) 
     level = np.linspace(-0.9, 1, count)
     girth = np.sqrt(1 - level**2 * 0.94) * (1 - 0.2 * level * min(tall - 0.4, 1.6)) * rng.uniform(0.7, 1.15, count)
     outward = around(rng.uniform(0, 7) + _GOLDEN_RAD * np.arange(count) + rng.normal(0, 0.25, count))
-    return (outward * girth[:, None] + np.outer(level, _UP)) * ([1, 1, tall] - 0.95 * size)
+    return (outward * girth[:, None] + np.outer(level, UP)) * ([1, 1, tall] - 0.95 * size)
 
 
 def _tucked_in(cards: np.ndarray, lowest: float) -> np.ndarray:
     """Cards (F, 4, 3) moved or narrowed as little as keeps them above ``lowest`` and within 1 of the z axis."""
-    cards = cards + _UP * np.maximum(lowest - cards[..., 2:].min(axis=1, keepdims=True), 0)
+    cards = cards + UP * np.maximum(lowest - cards[..., 2:].min(axis=1, keepdims=True), 0)
     cards[..., :2] /= np.maximum(np.linalg.norm(cards[..., :2], axis=-1).max(axis=1), 1)[:, None, None]
     return cards
 
@@ -101,8 +99,8 @@ def leafy_crown(
     fill = 0.62 if dense else 0.95
     core = crossed_cards(rng, fill, -fill * tall, fill * tall)
     cards = np.concatenate([core, lobes[:, None] + in_lobe * size])
-    normals = cards * [1, 1, 1 / tall] + 0.35 * _UP + 0.5 * np.concatenate([0 * core, in_lobe])
-    middle_m = (low_m + high_m) / 2 * _UP
+    normals = cards * [1, 1, 1 / tall] + 0.35 * UP + 0.5 * np.concatenate([0 * core, in_lobe])
+    middle_m = (low_m + high_m) / 2 * UP
     cards = _tucked_in(cards, -tall) * radius_m + middle_m
 
     inner = replace(leaves, tint=shaded(leaves.tint, 0.5 if dense else 0.8), texture=_FINE_LEAVES)
@@ -114,35 +112,35 @@ def leafy_crown(
     return lobes[::each] * radius_m + middle_m
 
 
-def _fir_crown(shop: Workshop, rng: np.random.Generator, tint: Vector, count: int, size: Species) -> None:
+def _fir_crown(shop: Workshop, rng: np.random.Generator, tint: Rgb, count: int, size: Species) -> None:
     cards = crossed_cards(rng, 0.95 * size.radius_m, size.clear_m, size.height_m)
-    shop.add(cards, foliage(tint, Texture(textures.fir)), UPRIGHT_UV, cards * [1, 1, 0] / size.radius_m + 0.6 * _UP)
+    shop.add(cards, foliage(tint, Texture(textures.fir)), UPRIGHT_UV, cards * [1, 1, 0] / size.radius_m + 0.6 * UP)
     level = np.linspace(0, 1, count)[:, None] ** 1.25 * 0.82
     outward = around(rng.uniform(0, 7) + _GOLDEN_RAD * np.arange(count))
     length_m = 0.91 * size.radius_m * (1 - level) ** 0.85 * rng.uniform(0.7, 1, (count, 1))
     drop_m = length_m * rng.uniform(0.55, 0.85, (count, 1))
-    tips = outward * length_m + _UP * (size.clear_m + 0.45 + level * (size.height_m - size.clear_m))
-    roots = _UP * (tips[:, 2:] + drop_m)
-    across = length_m * (0.43 * cross(outward, _UP) + _UP * rng.uniform(-0.16, 0.16, (count, 1)))
+    tips = outward * length_m + UP * (size.clear_m + 0.45 + level * (size.height_m - size.clear_m))
+    roots = UP * (tips[:, 2:] + drop_m)
+    across = length_m * (0.43 * cross(outward, UP) + UP * rng.uniform(-0.16, 0.16, (count, 1)))
     boughs = np.stack([roots - across, roots + across, tips + across, tips - across], axis=1)
-    normals = (outward + 0.6 * _UP)[:, None]
+    normals = (outward + 0.6 * UP)[:, None]
     shop.add(boughs, foliage(shaded(tint, 1.1), Texture(textures.bough)), UPRIGHT_UV, normals)
 
 
-def _palm_crown(shop: Workshop, rng: np.random.Generator, tint: Vector, count: int, top_m: np.ndarray) -> None:
+def _palm_crown(shop: Workshop, rng: np.random.Generator, tint: Rgb, count: int, top_m: np.ndarray) -> None:
     steps, reach_m = 3, 3.0
     outward = around(rng.uniform(0, 7) + _GOLDEN_RAD * np.arange(count))[:, None]
     climb_rad = np.linspace(-0.35, 1.4, count)[:, None, None] - np.linspace(0, 1.15, steps)[:, None]
-    strides = (outward * np.cos(climb_rad) + _UP * np.sin(climb_rad)) * reach_m / steps
+    strides = (outward * np.cos(climb_rad) + UP * np.sin(climb_rad)) * reach_m / steps
     spine = top_m + np.concatenate([0 * outward, strides.cumsum(axis=1)], axis=1)
-    across = 0.5 * unit(cross(outward, _UP) + _UP * rng.uniform(-0.9, 0.9, (count, 1, 1)))
+    across = 0.5 * unit(cross(outward, UP) + UP * rng.uniform(-0.9, 0.9, (count, 1, 1)))
     near, far = spine[:, :-1], spine[:, 1:]
     cards = np.stack([near - across, near + across, far + across, far - across], axis=2)
     uv = (UPRIGHT_UV + np.arange(steps)[::-1, None, None] * [0, 1]) / [1, steps]
-    shop.add(cards, foliage(tint, Texture(textures.frond)), uv, (0.6 * outward + _UP)[:, None])
+    shop.add(cards, foliage(tint, Texture(textures.frond)), uv, (0.6 * outward + UP)[:, None])
 
 
-def _limbs(shop: Workshop, bark: Material, fork: Vector, ends_m: np.ndarray) -> None:
+def _limbs(shop: Workshop, bark: Material, fork: tuple[float, float, float], ends_m: np.ndarray) -> None:
     radius_m, z_m, x_m = fork
     for index, end_m in enumerate(ends_m):
         faces = tube((x_m, 0, z_m - 0.3 + 0.2 * index), end_m, 0.65 * radius_m, 0.03, sides=3)[0]
@@ -166,7 +164,7 @@ def tree(kind: str, rng: np.random.Generator, detail: float = 1.0) -> Mesh:
         _fir_crown(shop, rng, tint, max(round(56 * detail) - 5, 0), size)
     elif kind == "palm":
         cards = crossed_cards(rng, 2.9, top[1] - 2.6, top[1] + 2.6)
-        shop.add(cards, foliage(shaded(tint, 0.85), Texture(textures.palm_head)), UPRIGHT_UV, _UP)
+        shop.add(cards, foliage(shaded(tint, 0.85), Texture(textures.palm_head)), UPRIGHT_UV, UP)
         _palm_crown(shop, rng, tint, round(19 * detail) if near else 1, np.array([top[2], 0, top[1] - 0.1]))
     else:
         leaves = foliage(tint, Texture(textures.clump, (size.leaf_size, size.slender)) if near else _FINE_LEAVES)

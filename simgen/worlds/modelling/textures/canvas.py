@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 
+Rgb = tuple[float, float, float]
 Colour = float | tuple[float, ...]
 """A linear grey, RGB or RGBA."""
 
 Extent = tuple[float, float, float, float]
 """Left, bottom, right and top."""
 
-CLEAR = (0.3, 0.3, 0.3, 0.0)
 _OVERSAMPLING = 2
 _ALBEDO = (np.arange(256, dtype=np.float32) / 255) ** 2
 _DECODE = np.stack([_ALBEDO, _ALBEDO, _ALBEDO, np.sqrt(_ALBEDO)], axis=-1)[None]
@@ -26,7 +26,7 @@ def _encoded(colour: Colour) -> tuple[int, ...]:
     return (*(round(255 * min(channel, 1.0) ** 0.5) for channel in channels[:3]), round(255 * channels[3]))
 
 
-def shaded(colour: tuple[float, ...], gain: float) -> tuple[float, float, float]:
+def shaded(colour: tuple[float, ...], gain: float) -> Rgb:
     """An RGB colour made lighter or darker."""
     return (min(colour[0] * gain, 1.0), min(colour[1] * gain, 1.0), min(colour[2] * gain, 1.0))
 

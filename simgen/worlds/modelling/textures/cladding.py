@@ -1,7 +1,7 @@
 """Tiling textures of what walls, roofs and yards are made of."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -10,7 +10,7 @@ from simgen.render.mesh import Material, Surface, Texture
 from simgen.seeds import stream
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.randomness import fractal_noise
-from simgen.worlds.modelling.textures.panel import Colour
+from simgen.worlds.modelling.textures.canvas import Rgb
 
 TILE_PX = 256
 
@@ -50,7 +50,7 @@ BONDS = {
 }
 
 
-def paint_cladding(bond_name: str, colour: Colour = (0.8, 0.8, 0.8)) -> np.ndarray:
+def paint_cladding(bond_name: str, colour: Rgb = (0.8, 0.8, 0.8)) -> np.ndarray:
     """One tile, ``TILE_PX`` square."""
     bond, rng = BONDS[bond_name], stream("cladding", bond_name)
     shape, (high, wide) = (TILE_PX, TILE_PX), bond.unit_px
@@ -73,17 +73,16 @@ def paint_cladding(bond_name: str, colour: Colour = (0.8, 0.8, 0.8)) -> np.ndarr
 
 @cache
 def clad(
-    bond: str, colour: Colour, tile_m: float = 6.4, semantic: Semantic = Semantic.BUILDING, gloss: float = 0.0
+    bond: str, colour: Rgb, tile_m: float = 6.4, semantic: Semantic = Semantic.BUILDING, gloss: float = 0.0
 ) -> Material:
     """A surface of about the albedo ``colour``. All colours of a bond share one texture."""
     tint = (colour[0] / 0.8, colour[1] / 0.8, colour[2] / 0.8)
     return Material(semantic, tint, Texture(paint_cladding, (bond,)), (tile_m, tile_m), gloss)
 
 
-def flooring(bond: str, colour: Colour, tile_m: float = 6.4, semantic: Semantic = Semantic.GROUND) -> Material:
+def flooring(bond: str, colour: Rgb, tile_m: float = 6.4, semantic: Semantic = Semantic.GROUND) -> Material:
     """As ``clad``, for what lies on the terrain."""
-    base = clad(bond, colour, tile_m, semantic)
-    return Material(semantic, base.tint, base.texture, base.tile_m, grain=0.5, surface=Surface.GROUND)
+    return replace(clad(bond, colour, tile_m, semantic), grain=0.5, surface=Surface.GROUND)
 
 
 @cache

@@ -7,11 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simgen.worlds.modelling.textures.canvas import lettering
-
-Colour = tuple[float, float, float]
-Rect = tuple[float, float, float, float]
-"""Left, bottom, right and top."""
+from simgen.worlds.modelling.textures.canvas import Extent, Rgb, lettering
 
 GLASS = 0.0
 """The alpha of bare glass."""
@@ -19,7 +15,7 @@ BEHIND_GLASS = 0.35
 """The alpha of things seen through glass, which mirrors less sky in front of them."""
 
 
-def grown(rect: Rect, margin_m: float) -> Rect:
+def grown(rect: Extent, margin_m: float) -> Extent:
     return rect[0] - margin_m, rect[1] - margin_m, rect[2] + margin_m, rect[3] + margin_m
 
 
@@ -37,10 +33,10 @@ class Sheet:
             for part in np.split(strip, columns, axis=1):
                 yield Sheet(part, self.width_m / columns, self.height_m / rows)
 
-    def fill(self, rect: Rect, colour: Colour, alpha: float = 1.0) -> None:
+    def fill(self, rect: Extent, colour: Rgb, alpha: float = 1.0) -> None:
         self._region(rect)[:] = (*colour, alpha)
 
-    def fade(self, rect: Rect, top: float, bottom: float | None = None) -> None:
+    def fade(self, rect: Extent, top: float, bottom: float | None = None) -> None:
         """Multiply the colour by a factor that runs from ``top`` to ``bottom``."""
         region = self._region(rect)
         if bottom is None:
@@ -48,12 +44,12 @@ class Sheet:
         else:
             region[..., :3] *= top + (bottom - top) / max(len(region), 1) * np.arange(len(region))[:, None, None]
 
-    def ledge(self, rect: Rect, colour: Colour) -> None:
+    def ledge(self, rect: Extent, colour: Rgb) -> None:
         """Something that stands out from the wall and shades it."""
         self.fade((rect[0], rect[1] - 0.1, rect[2], rect[1]), 0.45, 0.95)
         self.fill(rect, colour)
 
-    def bars(self, rect: Rect, columns: int, rows: int, width_m: float, colour: Colour) -> None:
+    def bars(self, rect: Extent, columns: int, rows: int, width_m: float, colour: Rgb) -> None:
         """A frame around ``rect`` and between its equal panes."""
         left, bottom, right, top = rect
         for column in range(columns + 1):
@@ -63,32 +59,32 @@ class Sheet:
             y = bottom + (top - bottom - width_m) * row / rows
             self.fill((left, y, right, y + width_m), colour)
 
-    def slats(self, rect: Rect, pitch_m: float, colour: Colour, alpha: float = 1.0) -> None:
+    def slats(self, rect: Extent, pitch_m: float, colour: Rgb, alpha: float = 1.0) -> None:
         """Level ribs, as of a blind or a shutter."""
         region = self._region(rect)
         phase = np.arange(len(region)) * (2 * np.pi * self.height_m / len(self.pixels) / pitch_m)
         region[:] = (*colour, alpha)
         region[..., :3] *= 0.85 + 0.2 * np.sin(phase)[:, None, None]
 
-    def polygon(self, points_m: ArrayLike, colour: Colour, alpha: float = 1.0) -> None:
+    def polygon(self, points_m: ArrayLike, colour: Rgb, alpha: float = 1.0) -> None:
         height, width = self.pixels.shape[:2]
         points = np.asarray(points_m) * (width / self.width_m, -height / self.height_m) + (-0.5, height - 0.5)
         cv2.fillPoly(self.pixels, [np.rint(points).astype(np.int32)], (*colour, alpha))
 
-    def oval(self, rect: Rect, colour: Colour, alpha: float = 1.0, turn: float = 1.0) -> None:
+    def oval(self, rect: Extent, colour: Rgb, alpha: float = 1.0, turn: float = 1.0) -> None:
         """An ellipse, or with ``turn`` 0.5 its upper half."""
         angles = np.linspace(0, 2 * np.pi * turn, 20)
         shares = (np.column_stack([np.cos(angles), np.sin(angles)]) + 1) / 2
         self.polygon(rect[:2] + shares * (rect[2] - rect[0], rect[3] - rect[1]), colour, alpha)
 
-    def write(self, rect: Rect, text: str, colour: Colour, font: str) -> None:
+    def write(self, rect: Extent, text: str, colour: Rgb, font: str) -> None:
         region = self._region(rect)
         stretch = len(self.pixels) / self.height_m / (self.pixels.shape[1] / self.width_m)
         height, width = region.shape[:2]
         ink = cv2.resize(lettering(text, (height, round(width * stretch)), font), (width, height))[..., None]
         region += ink * (np.array([*colour, 1.0], np.float32) - region)
 
-    def _region(self, rect: Rect) -> np.ndarray:
+    def _region(self, rect: Extent) -> np.ndarray:
         height, width = self.pixels.shape[:2]
         across, up = width / self.width_m, height / self.height_m
         left, top = max(round(rect[0] * across), 0), max(round(height - rect[3] * up), 0)

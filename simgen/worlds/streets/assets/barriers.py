@@ -10,12 +10,12 @@ from simgen.render.mesh import Material, Mesh, Surface, Texture, cross, unit
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.plants import textures
 from simgen.worlds.modelling.plants.trees import foliage
+from simgen.worlds.modelling.polylines import interpolate
 from simgen.worlds.modelling.randomness import pick
-from simgen.worlds.modelling.solids import SUNK_M, Workshop, box, cap
+from simgen.worlds.modelling.solids import SUNK_M, UP, Workshop, box, cap, grid_quads
 from simgen.worlds.modelling.textures import patterns
 from simgen.worlds.modelling.textures.canvas import Canvas
 
-_UP = np.array([0.0, 0.0, 1.0])
 _MIN_STEP_M = 0.01
 _MAX_MITRE = 2.0
 _BAY_M = 2.4
@@ -40,11 +40,7 @@ class _Path:
     def spaced(self, spacing_m: float) -> np.ndarray:
         """Evenly spaced points (M, 3) from end to end."""
         at_m = np.linspace(0, self.along_m[-1], max(round(self.along_m[-1] / spacing_m), 1) + 1)
-        return np.stack([np.interp(at_m, self.along_m, each) for each in self.points_m.T], axis=1)
-
-
-def _strips(grid: np.ndarray) -> np.ndarray:
-    return np.stack([grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]], axis=2)
+        return interpolate(at_m, self.along_m, self.points_m)
 
 
 def _sweep(shop: Workshop, path: _Path, profile_m: ArrayLike, material: Material, ends: bool = False) -> None:
@@ -53,10 +49,10 @@ def _sweep(shop: Workshop, path: _Path, profile_m: ArrayLike, material: Material
     ``ends`` closes a symmetric profile.
     """
     profile = np.asarray(profile_m, np.float64)
-    grid = path.points_m[:, None] + path.left[:, None] * profile[:, :1] + _UP * profile[:, 1:]
+    grid = path.points_m[:, None] + path.left[:, None] * profile[:, :1] + UP * profile[:, 1:]
     over_m = np.concatenate([[0], np.linalg.norm(np.diff(profile, axis=0), axis=1).cumsum()])
     uv = np.stack(np.broadcast_arrays(path.along_m[:, None], -over_m), axis=-1) / material.tile_m
-    shop.add(_strips(grid), material, _strips(uv))
+    shop.add(grid_quads(grid), material, grid_quads(uv))
     for ring in (grid[0], grid[-1, ::-1]) if ends else ():
         shop.add(cap(ring), material)
 
@@ -70,7 +66,7 @@ def _screen(shop: Workshop, path: _Path, material: Material, bottom_m: float = S
 def _posts(shop: Workshop, path: _Path, spacing_m: float, half_m: float, top_m: float, material: Material) -> None:
     """Square posts, turned to the path's first stretch. Those below eye level are capped."""
     post = box((-half_m, -half_m, SUNK_M), (half_m, half_m, top_m))[: 5 if top_m < 1.8 else 4]
-    turned = post @ [cross(path.left[0], _UP), path.left[0], _UP]
+    turned = post @ [cross(path.left[0], UP), path.left[0], UP]
     shop.add(path.spaced(spacing_m)[:, None, None] + turned, material)
 
 
@@ -192,7 +188,7 @@ def _noise_barrier(shop: Workshop, path: _Path, rng: np.random.Generator) -> Non
     _posts(shop, path, 5.0, 0.14, 3.7, Material(Semantic.WALL, (0.2, 0.21, 0.22)))
 
 
-_BUILDERS: dict[str, Callable[[Workshop, _Path, np.random.Generator], None]] = {
+BARRIERS: dict[str, Callable[[Workshop, _Path, np.random.Generator], None]] = {
     "picket": _picket,
     "railing": _railing,
     "chain_link": _chain_link,
@@ -203,7 +199,6 @@ _BUILDERS: dict[str, Callable[[Workshop, _Path, np.random.Generator], None]] = {
     "guard_rail": _guard_rail,
     "noise_barrier": _noise_barrier,
 }
-BARRIER_KINDS = tuple(_BUILDERS)
 
 
 def barrier(kind: str, path_m: np.ndarray, rng: np.random.Generator) -> Mesh:
@@ -214,5 +209,5 @@ def barrier(kind: str, path_m: np.ndarray, rng: np.random.Generator) -> Mesh:
     shop, points_m = Workshop(), np.asarray(path_m, np.float64)
     moved = np.linalg.norm(np.diff(points_m[:, :2], axis=0, prepend=np.inf), axis=1) > _MIN_STEP_M
     if moved.sum() > 1:
-        _BUILDERS[kind](shop, _Path.through(points_m[moved]), rng)
+        BARRIERS[kind](shop, _Path.through(points_m[moved]), rng)
     return shop.build()

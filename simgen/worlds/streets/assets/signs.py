@@ -10,8 +10,6 @@ from simgen.worlds.modelling.textures import patterns
 from simgen.worlds.modelling.textures.canvas import projected
 from simgen.worlds.streets.assets import sign_textures
 
-SIGN_KINDS = tuple(sign_textures.DESIGNS)
-
 _POST = Material(Semantic.POLE, (0.3, 0.31, 0.32), gloss=0.2, grain=0.15)
 _TRUSS = Material(Semantic.POLE, (0.4, 0.41, 0.42), Texture(patterns.lattice), grain=0.1, surface=Surface.CUTOUT)
 _PLATE_SCALE_M = 0.38

@@ -6,54 +6,22 @@ import numpy as np
 
 from simgen.render.mesh import Material, Mesh, Surface, Texture, join
 from simgen.semantics import Semantic
-from simgen.worlds.modelling.articulated import Vector
 from simgen.worlds.modelling.plants.shrubs import bush
 from simgen.worlds.modelling.randomness import pick
 from simgen.worlds.modelling.solids import SUNK_M, UPRIGHT_UV, Workshop, box, lathe
 from simgen.worlds.modelling.textures import patterns
-from simgen.worlds.modelling.textures.canvas import Canvas
+from simgen.worlds.modelling.textures.canvas import Canvas, Rgb
 from simgen.worlds.streets.assets import sign_textures
 
-_GALVANISED = (0.3, 0.32, 0.33)
-_IRONS = ((0.02, 0.022, 0.025), (0.015, 0.05, 0.035), (0.05, 0.055, 0.065))
+GALVANISED = (0.3, 0.32, 0.33)
+IRON_TINTS = ((0.02, 0.022, 0.025), (0.015, 0.05, 0.035), (0.05, 0.055, 0.065))
 _WOODS = ((0.36, 0.2, 0.09), (0.24, 0.13, 0.07), (0.06, 0.17, 0.09))
 _AWNINGS = ((0.75, 0.7, 0.58), (0.42, 0.04, 0.04), (0.04, 0.2, 0.11), (0.04, 0.1, 0.3))
-_LENS = Material(Semantic.POLE, (0.8, 0.76, 0.62), gloss=0.6, grain=0.0, glow=0.15)
 _SIGNAL_COLOURS = ((1.0, 0.03, 0.02), (1.0, 0.45, 0.02), (0.03, 0.9, 0.4))
 
 
-def _metal(tint: Vector, semantic: Semantic = Semantic.STATIC) -> Material:
+def metal(tint: Rgb, semantic: Semantic = Semantic.STATIC) -> Material:
     return Material(semantic, tint, gloss=0.35, grain=0.15)
-
-
-def street_lamp(rng: np.random.Generator) -> Mesh:
-    """8 m high; the arm reaches 2.2 m along +x, above 6.5 m."""
-    shop, steel = Workshop(), _metal(pick(rng, (_GALVANISED, _GALVANISED, _IRONS[2])), Semantic.POLE)
-    shop.turned([(0.11, SUNK_M), (0.11, 1.1), (0.08, 1.25), (0.055, 7.1)], steel)
-    swept = [(0, 0, 6.9), (0, 0, 7.3), (0.18, 0, 7.65), (0.6, 0, 7.83), (1.55, 0, 7.9)]
-    shop.rod(pick(rng, (swept, [(0, 0, 6.9), (0, 0, 7.5), (1.55, 0, 7.9)])), 0.045, steel)
-    head = box((1.45, -0.16, 7.83), (2.2, 0.16, 7.98))
-    head[(head[..., 0] > 2) & (head[..., 2] > 7.9), 2] = 7.9
-    shop.add(head[:5], steel)
-    shop.add(head[5], _LENS)
-    return shop.build()
-
-
-def _lantern_pane() -> np.ndarray:
-    canvas = Canvas((32, 32), 1.0)
-    canvas.box((0.17, 0.06, 0.83, 0.94), (0.5, 0.48, 0.38, 0.0))
-    canvas.disc(0.5, 0.5, 0.13, (0.95, 0.9, 0.7, 0.0), tall=1.6)
-    return canvas.picture()
-
-
-def lantern(rng: np.random.Generator) -> Mesh:
-    """An old lamp post, 4.3 m high."""
-    shop, iron = Workshop(), _metal(pick(rng, _IRONS), Semantic.POLE)
-    shop.turned([(0.15, SUNK_M), (0.12, 0.85), (0.07, 1.05), (0.045, 3.3), (0.14, 3.5)], iron)
-    panes = lathe([(0.14, 3.5), (0.27, 3.98)], 6)
-    shop.add(panes, replace(iron, texture=Texture(_lantern_pane)), UPRIGHT_UV)
-    shop.add(lathe([(0.27, 3.98), (0.32, 4.0), (0.08, 4.16), (0, 4.3)], 6), iron)
-    return shop.build()
 
 
 def utility_pole(rng: np.random.Generator) -> Mesh:
@@ -64,10 +32,10 @@ def utility_pole(rng: np.random.Generator) -> Mesh:
     for z_m, half_m in ((8.5, 0.9), (7.8, 0.65)):
         shop.block((0.06, -half_m, z_m), (0.16, half_m, z_m + 0.11), wood)
         for y_m in (0.08 - half_m, half_m - 0.08):
-            shop.turned([(0.06, 0.1), (0, 0.34)], _metal((0.3, 0.33, 0.33), Semantic.POLE), 3, (0.11, y_m, z_m))
+            shop.turned([(0.06, 0.1), (0, 0.34)], metal((0.3, 0.33, 0.33), Semantic.POLE), 3, (0.11, y_m, z_m))
     if rng.random() < 0.3:
         drum = [(0, 6.5), (0.24, 6.5), (0.24, 7.3), (0, 7.4)]
-        shop.turned(drum, _metal(_GALVANISED, Semantic.POLE), at_m=(-0.3, 0, 0))
+        shop.turned(drum, metal(GALVANISED, Semantic.POLE), at_m=(-0.3, 0, 0))
     return shop.build()
 
 
@@ -81,8 +49,8 @@ def _signal_face(lit: int) -> np.ndarray:
 
 def traffic_light(rng: np.random.Generator) -> Mesh:
     """A 3.4 m post whose lamps face +x. One lamp is lit, for ever."""
-    shop, case = Workshop(), _metal(_IRONS[0], Semantic.TRAFFIC_LIGHT)
-    shop.turned([(0.065, SUNK_M), (0.055, 3.2)], _metal(_GALVANISED, Semantic.POLE))
+    shop, case = Workshop(), metal(IRON_TINTS[0], Semantic.TRAFFIC_LIGHT)
+    shop.turned([(0.065, SUNK_M), (0.055, 3.2)], metal(GALVANISED, Semantic.POLE))
     shop.block((-0.02, -0.24, 2.24), (0.08, 0.24, 3.4), replace(case, tint=(0.62, 0.56, 0.3)))
     housing = box((0.08, -0.17, 2.31), (0.24, 0.17, 3.33))
     shop.add(housing[[0, 2, 4, 5]], case)
@@ -91,11 +59,11 @@ def traffic_light(rng: np.random.Generator) -> Mesh:
     for z_m in (2.63, 2.96, 3.29):
         visor = box((0.24, -0.13, z_m - 0.1), (0.38, 0.13, z_m))[[0, 2, 4]]
         shop.add(visor, replace(case, surface=Surface.TWO_SIDED))
-    shop.block((-0.06, 0.04, 1.05), (0.06, 0.15, 1.27), _metal(sign_textures.YELLOW, Semantic.POLE))
+    shop.block((-0.06, 0.04, 1.05), (0.06, 0.15, 1.27), metal(sign_textures.YELLOW, Semantic.POLE))
     return shop.build()
 
 
-def _seat(shop: Workshop, half_m: float, wood: Vector, iron: Material) -> None:
+def _seat(shop: Workshop, half_m: float, wood: Rgb, iron: Material) -> None:
     boards = Material(Semantic.STATIC, wood, Texture(patterns.slats, (4, False, True)), surface=Surface.CUTOUT)
     for (x0, z0), (x1, z1) in (((0.27, 0.46), (-0.17, 0.44)), ((-0.18, 0.5), (-0.27, 0.88))):
         shop.add([(x0, -half_m, z0), (x0, half_m, z0), (x1, half_m, z1), (x1, -half_m, z1)], boards, UPRIGHT_UV)
@@ -107,7 +75,7 @@ def _seat(shop: Workshop, half_m: float, wood: Vector, iron: Material) -> None:
 def bench(rng: np.random.Generator) -> Mesh:
     """1.8 m along y; the sitter faces +x."""
     shop = Workshop()
-    _seat(shop, 0.9, pick(rng, _WOODS), _metal(pick(rng, _IRONS)))
+    _seat(shop, 0.9, pick(rng, _WOODS), metal(pick(rng, IRON_TINTS)))
     return shop.build()
 
 
@@ -122,7 +90,7 @@ def _bin_side() -> np.ndarray:
 
 def litter_bin(rng: np.random.Generator) -> Mesh:
     """0.3 m in radius."""
-    shop, paint = Workshop(), _metal(pick(rng, ((0.03, 0.11, 0.06), (0.07, 0.075, 0.085))))
+    shop, paint = Workshop(), metal(pick(rng, ((0.03, 0.11, 0.06), (0.07, 0.075, 0.085))))
     shop.smooth(lathe([(0.26, -0.2), (0.26, 0.92)], 8), replace(paint, texture=Texture(_bin_side)), UPRIGHT_UV)
     shop.turned([(0.26, 0.92), (0.2, 1.0), (0, 1.03)], paint, 8)
     return shop.build()
@@ -130,7 +98,7 @@ def litter_bin(rng: np.random.Generator) -> Mesh:
 
 def hydrant(rng: np.random.Generator) -> Mesh:
     """0.25 m in radius."""
-    shop, paint = Workshop(), _metal(pick(rng, ((0.5, 0.025, 0.02), (0.65, 0.45, 0.03))))
+    shop, paint = Workshop(), metal(pick(rng, ((0.5, 0.025, 0.02), (0.65, 0.45, 0.03))))
     shop.turned([(0.17, -0.2), (0.1, 0.12), (0.1, 0.58), (0.145, 0.62), (0.09, 0.73), (0, 0.8)], paint)
     shop.block((-0.05, -0.19, 0.42), (0.05, 0.19, 0.52), paint)
     shop.block((0.05, -0.06, 0.35), (0.17, 0.06, 0.47), paint)
@@ -139,7 +107,7 @@ def hydrant(rng: np.random.Generator) -> Mesh:
 
 def bollard(rng: np.random.Generator) -> Mesh:
     """0.1 m in radius."""
-    shop, iron = Workshop(), _metal(pick(rng, _IRONS), Semantic.POLE)
+    shop, iron = Workshop(), metal(pick(rng, IRON_TINTS), Semantic.POLE)
     shop.turned([(0.09, SUNK_M), (0.07, 0.72)], iron)
     shop.turned([(0.07, 0.72), (0.07, 0.8)], replace(iron, tint=(0.6, 0.6, 0.56)))
     shop.turned([(0.07, 0.8), (0.07, 0.87), (0, 0.93)], iron)
@@ -157,8 +125,8 @@ def _post_box_door() -> np.ndarray:
 
 def post_box(rng: np.random.Generator) -> Mesh:
     """0.35 m in radius."""
-    shop, paint = Workshop(), _metal(pick(rng, ((0.5, 0.02, 0.02), (0.7, 0.48, 0.02), (0.02, 0.08, 0.32))))
-    shop.add(lathe([(0.2, SUNK_M), (0.2, 0.5), (0.33, 0.5)], 4), _metal(_IRONS[0]))
+    shop, paint = Workshop(), metal(pick(rng, ((0.5, 0.02, 0.02), (0.7, 0.48, 0.02), (0.02, 0.08, 0.32))))
+    shop.add(lathe([(0.2, SUNK_M), (0.2, 0.5), (0.33, 0.5)], 4), metal(IRON_TINTS[0]))
     sides = lathe([(0.33, 0.5), (0.33, 1.3), (0.35, 1.32), (0, 1.43)], 4)
     shop.add(sides[0], replace(paint, texture=Texture(_post_box_door)), UPRIGHT_UV)
     shop.add(sides[1:], paint)
@@ -176,7 +144,7 @@ def _glazing() -> np.ndarray:
 
 def bus_shelter(rng: np.random.Generator) -> Mesh:
     """1.6 m along x by 4 m along y, open towards +x."""
-    shop, frame = Workshop(), _metal(pick(rng, _IRONS))
+    shop, frame = Workshop(), metal(pick(rng, IRON_TINTS))
     for x_m, y_m in ((-0.7, -1.85), (-0.7, 0), (-0.7, 1.85), (0.6, -1.85), (0.6, 1.85)):
         shop.rod([(x_m, y_m, SUNK_M), (x_m, y_m, 2.4)], 0.05, frame)
     shop.block((-0.8, -2, 2.35), (0.8, 2, 2.5), frame)
@@ -203,7 +171,7 @@ def planter(rng: np.random.Generator) -> Mesh:
 
 def cafe_table(rng: np.random.Generator) -> Mesh:
     """With chairs and a parasol, 1.3 m in radius."""
-    shop, iron, wood = Workshop(), _metal(_IRONS[0]), pick(rng, _WOODS)
+    shop, iron, wood = Workshop(), metal(IRON_TINTS[0]), pick(rng, _WOODS)
     shop.rod([(0, 0, -0.1), (0, 0, 2.5)], 0.03, iron)
     shop.add(lathe([(0.4, 0.69), (0.4, 0.74), (0, 0.74)], 8), Material(Semantic.STATIC, wood))
     cloth = Material(Semantic.STATIC, pick(rng, _AWNINGS), grain=0.1, surface=Surface.TWO_SIDED)

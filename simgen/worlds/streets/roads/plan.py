@@ -7,9 +7,12 @@ from enum import IntEnum
 import numpy as np
 from shapely import Geometry, LineString, Polygon
 
+from simgen.worlds.modelling.polylines import beside, interpolate, stations_m, stretch
 from simgen.worlds.streets.roads.network import Lane
 
 KERB_HEIGHT_M = 0.13
+BAY_LENGTH_M = 6.2
+_CLEAR_OF_JUNCTION_M = 10.0
 
 
 class Band(IntEnum):
@@ -74,3 +77,19 @@ class Plan:
     relief_m: Callable[[np.ndarray], np.ndarray] = level
     """The height (...) of the land at points (..., 2), before roads are cut into it."""
     origin_m: tuple[float, float] = (0.0, 0.0)
+
+    def add_parking_bays(self, line_m: np.ndarray) -> np.ndarray:
+        """Add as many bays in a row as fit on a line (N, 3), and return their ends (P + 1, 3), or none if none fits."""
+        along_m = stations_m(line_m)
+        count = int((along_m[-1] - 2 * _CLEAR_OF_JUNCTION_M) // BAY_LENGTH_M)
+        if count < 1:
+            return np.empty((0, 3))
+        ends_m = interpolate(along_m[-1] / 2 + (np.arange(count + 1) - count / 2) * BAY_LENGTH_M, along_m, line_m)
+        self.bays_m += list(np.stack([ends_m[:-1], ends_m[1:]], axis=1))
+        return ends_m
+
+    def add_zebra_crossing(self, kerbs_m: np.ndarray) -> None:
+        """Add a painted pedestrian crossing, 2.8 m wide, between two points (2, 3) on the kerbs."""
+        self.crossings_m.append(kerbs_m)
+        bars_m = beside(stretch(kerbs_m, 0.75, stations_m(kerbs_m)[-1] - 0.75, 1.05), [-1.4, 1.4])
+        self.stripes += [Stripe(bar_m, 0.5) for bar_m in bars_m.swapaxes(0, 1)]

@@ -8,12 +8,10 @@ import numpy as np
 
 from simgen.render.mesh import Mesh
 from simgen.seeds import stream
-from simgen.worlds.modelling.plants import shrubs as plants
+from simgen.worlds.modelling.plants import shrubs, trees
 from simgen.worlds.modelling.polygons import rectangle
-from simgen.worlds.streets.assets import signs
-from simgen.worlds.streets.assets import street_furniture
-from simgen.worlds.streets.assets import yard_props
-from simgen.worlds.streets.assets.vehicles import models
+from simgen.worlds.streets.assets import sign_textures, signs, street_furniture, street_lamps, yard_props
+from simgen.worlds.streets.assets.vehicles.models import parked
 from simgen.worlds.streets.town.buildings import landmarks
 from simgen.worlds.streets.town.buildings.build import building
 from simgen.worlds.streets.town.buildings.designs import Design
@@ -31,32 +29,34 @@ _TRUNK_FOOT_M = 0.2
 
 def _street_tree(kind: str, rng: np.random.Generator) -> Mesh:
     """A tree whose trunk is drawn out until traffic passes under the crown."""
-    tree = plants.tree(kind, rng)
+    tree = trees.tree(kind, rng)
     corners = tree.corners_m.copy()
-    lift_m = max(_STREET_CLEARANCE_M / STREET_TREE_SCALES[0] - plants.CLEAR_HEIGHT_M[kind], 0)
+    lift_m = max(_STREET_CLEARANCE_M / STREET_TREE_SCALES[0] - trees.SPECIES[kind].clear_m, 0)
     corners[..., 2] += lift_m * (corners[..., 2] > _TRUNK_FOOT_M)
     return replace(tree, corners_m=corners)
 
 
 _ONE_OF_A_KIND = (
-    street_furniture.street_lamp, street_furniture.lantern, street_furniture.utility_pole, street_furniture.bench, street_furniture.litter_bin,
-    street_furniture.hydrant, street_furniture.bollard, street_furniture.post_box, yard_props.pylon,
+    street_lamps.street_lamp, street_lamps.lantern, street_furniture.utility_pole, street_furniture.bench,
+    street_furniture.litter_bin, street_furniture.hydrant, street_furniture.bollard, street_furniture.post_box,
+    yard_props.pylon,
 )  # fmt: skip
 _VARIED = (
-    street_furniture.traffic_light, street_furniture.bus_shelter, street_furniture.planter, street_furniture.cafe_table, signs.street_name_sign,
-    signs.direction_sign, signs.billboard, plants.bush, plants.grass_tuft, plants.cactus, plants.rock, yard_props.pallets,
-    yard_props.barrels, yard_props.hay_bale, yard_props.boat, yard_props.harbour_crane, landmarks.tank, landmarks.silo, landmarks.stack,
+    street_furniture.traffic_light, street_furniture.bus_shelter, street_furniture.planter, street_furniture.cafe_table,
+    signs.street_name_sign, signs.direction_sign, signs.billboard, shrubs.bush, shrubs.grass_tuft, shrubs.cactus,
+    shrubs.rock, yard_props.pallets, yard_props.barrels, yard_props.hay_bale, yard_props.boat, yard_props.harbour_crane,
+    landmarks.tank, landmarks.silo, landmarks.stack,
 )  # fmt: skip
 _MAKERS: dict[str, tuple[Maker, int]] = {
     **{maker.__name__: (maker, 1) for maker in _ONE_OF_A_KIND},
     **{maker.__name__: (maker, 4) for maker in _VARIED},
-    **{f"{kind} street": (partial(_street_tree, kind), 4) for kind in plants.TREE_KINDS},
+    **{f"{kind} street": (partial(_street_tree, kind), 4) for kind in trees.SPECIES},
     "container": (yard_props.container, 10),
-    **{kind: (partial(models.parked, kind), 6) for kind in (*CARS, "truck")},
-    **{kind: (partial(signs.road_sign, kind), 1) for kind in signs.SIGN_KINDS},
+    **{kind: (partial(parked, kind), 6) for kind in (*CARS, "truck")},
+    **{kind: (partial(signs.road_sign, kind), 1) for kind in sign_textures.DESIGNS},
     **{
-        f"{kind} {range_name}": (partial(plants.tree, kind, detail=detail), 4)
-        for kind in plants.TREE_KINDS
+        f"{kind} {range_name}": (partial(trees.tree, kind, detail=detail), 4)
+        for kind in trees.SPECIES
         for range_name, detail in TREE_DETAILS.items()
     },
 }

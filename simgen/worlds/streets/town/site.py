@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 from simgen.render.mesh import Mesh, MeshBuilder, join
 from simgen.seeds import stream
 from simgen.worlds.modelling.polygons import lifted
-from simgen.worlds.modelling.polylines import headings, rightward, runs
+from simgen.worlds.modelling.polylines import boundary_lines, headings, rightward, true_runs
 from simgen.worlds.streets.assets.barriers import barrier
 from simgen.worlds.streets.roads.network import Ground
 from simgen.worlds.streets.town.catalogue import Catalogue, Prototype
@@ -79,9 +79,7 @@ class Site:
 
     def claim_area(self, area: shapely.Geometry, use: Use) -> None:
         """As ``claim``, for polygons that do not overlap, even if they leave the map."""
-        rings = [
-            self._fixed_point(shapely.get_coordinates(ring)) for ring in shapely.get_rings(shapely.get_parts(area))
-        ]
+        rings = [self._fixed_point(ring_m) for ring_m in boundary_lines(area)]
         mask = np.zeros_like(self._uses)
         cv2.fillPoly(mask, rings, (use.value,), shift=_SUBPIXEL_BITS)
         self._uses |= mask
@@ -103,6 +101,10 @@ class Site:
             return False
         window |= Use.SOLID.value
         return True
+
+    def claim_spots(self, points_m: np.ndarray, radius_m: float, of: Use) -> np.ndarray:
+        """Try to claim the land around each of the points (N, 2 or 3) in turn, and return those that got it."""
+        return points_m[[self.take(point_m, radius_m, of) for point_m in points_m]]
 
     def on_ground(self, points_m: np.ndarray) -> np.ndarray:
         """Points (N, 2) with the terrain's height added."""
@@ -150,9 +152,8 @@ class Site:
         samples_m = np.linspace(path_m[:-1, :2], path_m[1:, :2], _FENCE_SAMPLES, axis=1)
         margins_m = self.corridors.margin_m(samples_m.reshape(-1, 2)).reshape(-1, _FENCE_SAMPLES)
         clear = margins_m.min(axis=1) > (_HEDGE_ROOM_M if kind == "hedge" else _FENCE_ROOM_M)
-        for run in runs(clear):
-            if clear[run.start]:
-                self.add(barrier(kind, path_m[run.start : run.stop + 1], self.rng))
+        for run in true_runs(clear):
+            self.add(barrier(kind, path_m[run.start : run.stop + 1], self.rng))
 
     def finish(self) -> Mesh:
         """The ground with everything on it, numbered from 1 or from after the ground's own instances."""

@@ -5,7 +5,7 @@ import shapely
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial import KDTree
 
-from simgen.worlds.modelling.polylines import headings, rightward, runs, stations_m, stretch
+from simgen.worlds.modelling.polylines import headings, rightward, stations_m, stretch, true_runs
 from simgen.worlds.streets.roads.network import Ground, Roadside
 
 _NARROWEST_M = 1.9
@@ -31,9 +31,9 @@ def served_crossings(ground: Ground, walkways_m: tuple[np.ndarray, ...]) -> tupl
     if not walkways_m:
         return np.empty((0, 2, 3)), np.empty((0, 2, 3))
     points_m = np.concatenate(walkways_m)
-    distances_m, nearest = KDTree(points_m).query(ground.crossings_m.reshape(-1, 2, 3))
+    distances_m, nearest = KDTree(points_m).query(ground.crossings_m)
     served = (distances_m < _LONGEST_APPROACH_M).all(axis=1)
-    crossings_m = ground.crossings_m.reshape(-1, 2, 3)[served]
+    crossings_m = ground.crossings_m[served]
     return crossings_m, np.stack([crossings_m, points_m[nearest[served]]], axis=2).reshape(-1, 2, 3)
 
 
@@ -68,4 +68,4 @@ def _paths(chain: list[Roadside], walkable: shapely.Geometry) -> list[np.ndarray
     clear = shapely.contains_xy(walkable, path_m[:, :2])
     if closed and clear.all():
         return [stretch(np.vstack([path_m, path_m[:1]]))]
-    return [stretch(path_m[run][2:-2]) for run in runs(clear) if clear[run.start] and run.stop - run.start > 8]
+    return [stretch(path_m[run][2:-2]) for run in true_runs(clear) if run.stop - run.start > 8]

@@ -10,6 +10,7 @@ from simgen.worlds.streets.traffic.kernels.records import (
     CAR,
     CLASS_OF,
     DRAWS,
+    IGNORE_LIMITS,
     LARGE,
     LONGEST_RUN_NODES,
     NODE,
@@ -57,7 +58,7 @@ def populate(
     town: Town, load: TrafficLoad, paths: Paths, points: np.ndarray, start: int, rng: np.random.Generator
 ) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:
     """Kinds, ``ACTOR`` records (A,) and routes of ``NODE`` records (A, ring), with the camera vehicle first."""
-    offset = (paths.centre_m - paths.centre_m[start])[:, :2] @ [1, 1j] * np.exp(-1j * paths.yaw[start])
+    offset = paths.seen_from(start)
     distance_m = np.abs(offset)
     in_view = (offset.real > np.maximum(IN_VIEW_COS * distance_m, IN_VIEW_M[0])) & (distance_m < IN_VIEW_M[1])
     # A walkway makes two paths, one each way.
@@ -126,8 +127,7 @@ def _camera_vehicle(load: TrafficLoad, limit_m_s: float, rng: np.random.Generato
     if load.speed_m_s is None:
         camera["pace"], camera["speed_m_s"] = 1.0, min(limit_m_s, camera["top_speed_m_s"][0])
     else:
-        # Any limit will do, but for the zero before a dead end.
-        camera["pace"] = np.finfo(np.float32).max
+        camera["pace"] = IGNORE_LIMITS
         camera["top_speed_m_s"] = camera["speed_m_s"] = load.speed_m_s
     return camera
 

@@ -43,8 +43,6 @@ class Traffic:
 
     kinds: tuple[str, ...]
     """A key of ``SIZES_M`` for each actor."""
-    regions_m: tuple[np.ndarray, ...]
-    """The lane points (N, 3) of each of the map's nine regions."""
     attributes: dict[str, Any]
     """What a script did."""
 
@@ -54,7 +52,6 @@ class Traffic:
         self._entrances = self._replay.entrances if self._replay else []
         self.attributes = self._replay.attributes if self._replay else {}
         self.kinds = street.kinds + tuple(entrance.kind for entrance in self._entrances)
-        self.regions_m = street.regions_m
         self._ride = Ride(clip.mount, street.rng("shake"))
         self._lean_rad = np.zeros(2)
         self._recent: deque[np.ndarray] = deque(maxlen=4)

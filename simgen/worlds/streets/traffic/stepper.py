@@ -23,7 +23,7 @@ from simgen.worlds.streets.traffic.population import CAMERA_FORESIGHT_M, populat
 FIRST_TICK = -2
 
 
-class _Ways(NamedTuple):
+class TownPaths(NamedTuple):
     """What all drives in a town have in common, and none changes."""
 
     roads: Paths
@@ -32,15 +32,15 @@ class _Ways(NamedTuple):
     regions: Sequence[np.ndarray]
 
 
-_KNOWN_WAYS: WeakKeyDictionary[Town, _Ways] = WeakKeyDictionary()
+_PATHS_BY_TOWN: WeakKeyDictionary[Town, TownPaths] = WeakKeyDictionary()
 
 
-def _ways(town: Town) -> _Ways:
-    if town not in _KNOWN_WAYS:
+def town_paths(town: Town) -> TownPaths:
+    if town not in _PATHS_BY_TOWN:
         roads, left_m = roadways(town.network)
         paths = roads.joined(footpaths(town, roads))
-        _KNOWN_WAYS[town] = _Ways(roads, paths, point_table(paths), split_into_regions(roads, left_m))
-    return _KNOWN_WAYS[town]
+        _PATHS_BY_TOWN[town] = TownPaths(roads, paths, point_table(paths), split_into_regions(roads, left_m))
+    return _PATHS_BY_TOWN[town]
 
 
 class Street:
@@ -48,16 +48,13 @@ class Street:
 
     kinds: tuple[str, ...]
     """A key of ``SIZES_M`` for each actor."""
-    regions_m: tuple[np.ndarray, ...]
-    """The lane points (N, 3) of each of the map's nine regions."""
     snapshot: np.ndarray
     """(6, A): where each actor is at this tick."""
 
     def __init__(self, town: Town, clip: Clip) -> None:
         self._key = clip.seed, clip.map, clip.region
-        self.roads, paths, self.points, regions = _ways(town)
+        self.roads, paths, self.points, regions = town_paths(town)
         self._edge_ends = paths.graph.indices
-        self.regions_m = tuple(self.roads.centre_m[region] for region in regions)
         may_stop = self.points["may_stop"][: len(self.roads), CAR]
         start = choose_start(self.roads, may_stop, regions[clip.region % len(regions)], self.rng("start"))
         self.kinds, self.actors, self.routes = populate(

@@ -13,20 +13,18 @@ from simgen.render.mesh import Surface, area_vectors_m2, join, plane_axes, unit
 from simgen.seeds import stream
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.people import person
-from simgen.worlds.modelling.plants import shrubs as plants
-from simgen.worlds.streets.assets import barriers, signs
-from simgen.worlds.streets.assets import street_furniture
-from simgen.worlds.streets.assets import yard_props
+from simgen.worlds.modelling.plants import shrubs, trees
+from simgen.worlds.streets.assets import barriers, sign_textures, signs, street_furniture, street_lamps, yard_props
 from simgen.worlds.streets.assets.vehicles.models import parked, vehicle
 from simgen.worlds.streets.model import SIZES_M
 
 VEHICLES = [kind for kind in SIZES_M if kind != "person"]
 PATH_M = np.array([[0, -4, 0], [0, 1, 0.2], [-2, 4, 0.1]])
 RADII_M = {
-    plants.bush: 1.2,
-    plants.grass_tuft: 0.6,
-    plants.cactus: 1.0,
-    plants.rock: 1.2,
+    shrubs.bush: 1.2,
+    shrubs.grass_tuft: 0.6,
+    shrubs.cactus: 1.0,
+    shrubs.rock: 1.2,
     street_furniture.litter_bin: 0.3,
     street_furniture.hydrant: 0.25,
     street_furniture.bollard: 0.1,
@@ -39,8 +37,14 @@ RADII_M = {
 }
 PROPS = [
     *RADII_M,
-    *(street_furniture.street_lamp, street_furniture.lantern, street_furniture.utility_pole, street_furniture.traffic_light),
-    *(street_furniture.bench, street_furniture.bus_shelter, signs.street_name_sign, signs.direction_sign, signs.billboard),
+    *(street_lamps.street_lamp, street_lamps.lantern, street_furniture.utility_pole, street_furniture.traffic_light),
+    *(
+        street_furniture.bench,
+        street_furniture.bus_shelter,
+        signs.street_name_sign,
+        signs.direction_sign,
+        signs.billboard,
+    ),
     *(yard_props.container, yard_props.boat, yard_props.harbour_crane, yard_props.pylon),
 ]
 
@@ -53,10 +57,10 @@ ASSETS = {
     **{make.__name__: make for make in PROPS},
     **{kind: lambda rng, kind=kind: whole(vehicle(kind, rng)) for kind in VEHICLES},
     **{f"parked {kind}": partial(parked, kind) for kind in VEHICLES},
-    **{kind: partial(plants.tree, kind) for kind in plants.TREE_KINDS},
-    **{f"far {kind}": partial(plants.tree, kind, detail=0.2) for kind in plants.TREE_KINDS},
-    **{kind: partial(signs.road_sign, kind) for kind in signs.SIGN_KINDS},
-    **{kind: partial(barriers.barrier, kind, PATH_M) for kind in barriers.BARRIER_KINDS},
+    **{kind: partial(trees.tree, kind) for kind in trees.SPECIES},
+    **{f"far {kind}": partial(trees.tree, kind, detail=0.2) for kind in trees.SPECIES},
+    **{kind: partial(signs.road_sign, kind) for kind in sign_textures.DESIGNS},
+    **{kind: partial(barriers.barrier, kind, PATH_M) for kind in barriers.BARRIERS},
     "gantry": partial(signs.gantry, 20.0),
     "person": lambda rng: whole(person(rng)),
 }
@@ -193,13 +197,13 @@ def test_a_person_stays_in_the_box_and_swings_arms_against_legs(seed):
     assert len(whole(model)) <= 135
 
 
-@pytest.mark.parametrize("kind", plants.TREE_KINDS)
+@pytest.mark.parametrize("kind", trees.SPECIES)
 @quick
 @given(seeds, st.sampled_from([(1.0, 80), (0.6, 60), (0.2, 14)]))
 def test_a_tree_keeps_its_stated_room(kind, seed, budget):
-    mesh = plants.tree(kind, stream(seed), budget[0])
-    assert radius_m(mesh) <= plants.CROWN_RADIUS_M[kind] + 1e-4
-    assert mesh.corners_m[having(mesh, Surface.FOLIAGE), :, 2].min() >= plants.CLEAR_HEIGHT_M[kind] - 1e-4
+    mesh = trees.tree(kind, stream(seed), budget[0])
+    assert radius_m(mesh) <= trees.SPECIES[kind].radius_m + 1e-4
+    assert mesh.corners_m[having(mesh, Surface.FOLIAGE), :, 2].min() >= trees.SPECIES[kind].clear_m - 1e-4
     assert mesh.corners_m[..., 2].min() == pytest.approx(-0.3)
     assert len(mesh) <= budget[1]
 
@@ -209,7 +213,7 @@ def test_a_tree_keeps_its_stated_room(kind, seed, budget):
 def test_props_keep_their_stated_room(seed):
     for make, limit_m in RADII_M.items():
         assert radius_m(make(stream(seed))) <= limit_m + 1e-4, make.__name__
-    lamp = street_furniture.street_lamp(stream(seed)).corners_m
+    lamp = street_lamps.street_lamp(stream(seed)).corners_m
     assert lamp[lamp[..., 0] > 0.15, 2].min() > 6.5
 
 
@@ -220,7 +224,7 @@ def test_a_gantry_clears_the_road(span_m):
     assert corners[abs(corners[..., 1]) < span_m / 2 - 0.25, 2].min(initial=np.inf) >= 5.5
 
 
-@pytest.mark.parametrize("kind", barriers.BARRIER_KINDS)
+@pytest.mark.parametrize("kind", barriers.BARRIERS)
 def test_a_barrier_follows_a_climbing_bend(kind):
     angles = np.linspace(0, 2, 15).repeat(2)
     path_m = np.stack([20 * np.cos(angles), 20 * np.sin(angles), 4 * angles], axis=1)

@@ -9,6 +9,7 @@ from simgen import load_scenario
 from simgen.scenario.plan import plan_map
 from simgen.worlds.streets.maps import REGIONS
 from simgen.worlds.streets.traffic.simulation import Traffic
+from simgen.worlds.streets.traffic.stepper import town_paths
 from tests.worlds.streets.traffic.drives import clip, collisions, footprints, longest_wait_s, record, yaw
 
 BUILT_IN = ("downtown", "highway")
@@ -94,13 +95,14 @@ def test_nobody_is_gridlocked_or_thrown_about(minute):
 
 
 def test_each_region_has_its_share_of_road_and_a_start_at_speed(town):
+    paths = town_paths(town)
     for region in range(REGIONS):
         traffic = Traffic(town, clip(region=region, walkers=0))
         state = traffic.at(0)
-        assert KDTree(traffic.regions_m[region]).query(state.world_from_actor[0, :3, 3])[0] < 1
+        assert KDTree(paths.roads.centre_m[paths.regions[region]]).query(state.world_from_actor[0, :3, 3])[0] < 1
         assert min(state.speed_m_s[0], traffic.at(1).speed_m_s[0]) > 5
         x, y, z, _ = (np.linalg.inv(state.world_from_actor[0]) @ state.world_from_actor[1:])[..., 3].T
         assert not ((x > 0) & (x < 15) & (np.abs(y) < 1) & (np.abs(z) < 4)).any()
-    sizes = [len(points) for points in traffic.regions_m]
+    sizes = [len(points) for points in paths.regions]
     assert len(sizes) == REGIONS
     assert max(sizes) - min(sizes) <= 1

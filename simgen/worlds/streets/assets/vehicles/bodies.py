@@ -13,7 +13,6 @@ from simgen.worlds.modelling.solids import (
     both_sides,
     box,
     cap,
-    front_quad,
     loft,
     slot,
     smooth_normals,
@@ -121,7 +120,8 @@ def _fittings(shop: Workshop, kind: str) -> None:
     if style.cargo_m:
         rears_m = np.full_like(rears_m, -style.cargo_m[0][0] - 0.02)
     for z_m, ends_m, turn in zip(style.plate_z_m, (rears_m, fronts_m), (_HALF_TURN, 1), strict=True):
-        plate = front_quad(np.interp(z_m, heights_m, ends_m) + 0.025, 0.25, z_m - 0.058, z_m + 0.058)
+        x_m = np.interp(z_m, heights_m, ends_m) + 0.025
+        plate = box((x_m, -0.25, z_m - 0.058), (x_m, 0.25, z_m + 0.058))[1]
         shop.add(plate * turn, slot(Slot.PLATE), UPRIGHT_UV)
 
 

@@ -121,10 +121,8 @@ def _corner(middle_m: np.ndarray, arm: Arm, following: Arm) -> Ribbon:
     band, width_m = outer_band(first)
     back_m = kerb_m + np.linspace(width_m, outer_band(second)[1], len(kerb_m))[:, None] * rightward(heading)
     # A corner stays clear of a motorway's median.
-    start_m, end_m = (
-        arm.mouth_m(first.lanes_edge_m * first.motorway),
-        following.mouth_m(-second.lanes_edge_m * second.motorway),
-    )
+    start_m = arm.mouth_m(first.lanes_edge_m * first.motorway)
+    end_m = following.mouth_m(-second.lanes_edge_m * second.motorway)
     for main, side in ((arm, following), (following, arm)):
         if main.street.motorway:
             middle_m = middle_m - main.street.lanes_edge_m * side.inward
@@ -152,7 +150,7 @@ def _paint_mouth(plan: Plan, arm: Arm, turns: dict[int, set[int]]) -> None:
     street = arm.street
     if street.pavement_m:
         kerbs_m = np.stack([arm.mouth_m(street.kerb_m), arm.mouth_m(-street.kerb_m)])
-        markings.paint_zebra(plan, kerbs_m + _CROSSING_FROM_MOUTH_M * arm.inward)
+        plan.add_zebra_crossing(kerbs_m + _CROSSING_FROM_MOUTH_M * arm.inward)
     if street.painted and not street.motorway:
         markings.paint_stop_line(plan, street, arm.centre_m)
         for lane in arm.arriving:

@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from simgen.worlds.modelling.polylines import beside, headings, interpolate, rightward, stations_m, stretch
+from simgen.worlds.modelling.polylines import beside, headings, rightward, stations_m, stretch
 from simgen.worlds.streets.roads.generated.layouts import Street
 from simgen.worlds.streets.roads.plan import Plan, Stripe
 
-BAY_LENGTH_M = 6.2
 _STOP_LINE_M = 0.45
 _EDGE_LINE_OUTSET_M = 0.1
-_CLEAR_OF_JUNCTION_M = 10.0
 _SOLID_APPROACH_M = 14.0
 _ARROW_BACK_M = 11.0
 
@@ -45,23 +43,8 @@ def paint_side(plan: Plan, street: Street, centre_m: np.ndarray) -> None:
         plan.stripes.append(Stripe(beside(centre_m, street.median_m / 2 + 0.15), 0.2))
 
 
-def bay_ends(line_m: np.ndarray) -> np.ndarray:
-    """The ends (P + 1, 3) of as many bays in a row as fit on a line. Without room for one there are none."""
-    along_m = stations_m(line_m)
-    count = int((along_m[-1] - 2 * _CLEAR_OF_JUNCTION_M) // BAY_LENGTH_M)
-    if count < 1:
-        return np.empty((0, 3))
-    return interpolate(along_m[-1] / 2 + (np.arange(count + 1) - count / 2) * BAY_LENGTH_M, along_m, line_m)
-
-
-def bays(ends_m: np.ndarray) -> list[np.ndarray]:
-    """The back and front (2, 3) of each bay in a row."""
-    return list(np.stack([ends_m[:-1], ends_m[1:]], axis=1))
-
-
 def _add_parking(plan: Plan, street: Street, centre_m: np.ndarray) -> None:
-    ends_m = bay_ends(beside(centre_m, street.kerb_m - 1.3))
-    plan.bays_m += bays(ends_m)
+    ends_m = plan.add_parking_bays(beside(centre_m, street.kerb_m - 1.3))
     if street.painted and len(ends_m):
         plan.stripes.append(Stripe(beside(ends_m, -1.2), 0.1))
         plan.stripes += [Stripe(tick_m, 0.1) for tick_m in beside(ends_m, [-1.13, 1.0]).swapaxes(0, 1)]
@@ -78,14 +61,6 @@ def paint_stop_line(plan: Plan, street: Street, centre_m: np.ndarray) -> None:
     heading = headings(centre_m)[-1]
     across_m = np.array([[street.median_m / 2 + 0.1], [street.lanes_edge_m]]) * rightward(heading)
     plan.stripes.append(Stripe(centre_m[-1] + heading * (_STOP_LINE_M / 2 + 0.02) + across_m, _STOP_LINE_M))
-
-
-def paint_zebra(plan: Plan, kerbs_m: np.ndarray, width_m: float = 2.8) -> None:
-    """A crossing between two points (2, 3)."""
-    plan.crossings_m.append(kerbs_m)
-    span_m = stations_m(kerbs_m)[-1]
-    bars_m = beside(stretch(kerbs_m, 0.75, span_m - 0.75, 1.05), [-width_m / 2, width_m / 2])
-    plan.stripes += [Stripe(bar_m, 0.5) for bar_m in bars_m.swapaxes(0, 1)]
 
 
 def paint_arrow(plan: Plan, lane_m: np.ndarray, turns: set[int]) -> None:

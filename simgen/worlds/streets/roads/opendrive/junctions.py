@@ -6,7 +6,6 @@ import numpy as np
 
 from simgen.render.mesh import unit
 from simgen.worlds.modelling.polylines import headings, link, rightward, stretch, turn_rad
-from simgen.worlds.streets.roads.generated import markings
 from simgen.worlds.streets.roads.plan import Band, Plan, Ribbon
 
 _CROSSING_FROM_MOUTH_M = 2.0
@@ -51,11 +50,9 @@ def complete_junction(plan: Plan, mouths: list[Mouth]) -> None:
     plan.aprons_m.append(np.vstack(corners_m))
     for mouth in mouths:
         span_m = np.linalg.norm(mouth.kerbs_m[1] - mouth.kerbs_m[0])
-        suitable = (
-            mouth.pavements_m.all() and not mouth.divided and _CROSSING_SPANS_M[0] < span_m < _CROSSING_SPANS_M[1]
-        )
-        if suitable and len(mouths) > 2:
-            markings.paint_zebra(plan, mouth.kerbs_m + _CROSSING_FROM_MOUTH_M * mouth.inward)
+        is_walkable = mouth.pavements_m.all() and not mouth.divided
+        if is_walkable and len(mouths) > 2 and _CROSSING_SPANS_M[0] < span_m < _CROSSING_SPANS_M[1]:
+            plan.add_zebra_crossing(mouth.kerbs_m + _CROSSING_FROM_MOUTH_M * mouth.inward)
 
 
 def _add_corner(plan: Plan, mouth: Mouth, following: Mouth) -> np.ndarray:
@@ -69,7 +66,6 @@ def _add_corner(plan: Plan, mouth: Mouth, following: Mouth) -> np.ndarray:
         first_m, last_m = np.where(widths_m > 0, widths_m, widths_m.max())
         widths_m = np.linspace(first_m, last_m, len(kerb_m))
         heading = np.vstack([mouth.inward, headings(kerb_m)[1:-1], -following.inward])
-        plan.ribbons.append(
-            Ribbon(np.stack([kerb_m, kerb_m + widths_m[:, None] * rightward(heading)]), (Band.PAVEMENT,))
-        )
+        back_m = kerb_m + widths_m[:, None] * rightward(heading)
+        plan.ribbons.append(Ribbon(np.stack([kerb_m, back_m]), (Band.PAVEMENT,)))
     return kerb_m

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -100,14 +101,12 @@ def _contacts(root: Element, roads: list[list[Section]]) -> Iterator[tuple[Tip, 
                         if 0 <= place + step < len(sections):
                             yield here, ((road, place + step, int(other)), _START + _END - end)
                         elif beyond is not None:
-                            yield from (
-                                (here, tip) for tip in tips(beyond.get("elementId"), beyond.get("contactPoint"), other)
-                            )
+                            yield from product([here], tips(beyond.get("elementId"), beyond.get("contactPoint"), other))
     for connection in root.findall("junction/connection"):
         target = connection.get("connectingRoad") or connection.get("linkedRoad")
         for link in connection.findall("laneLink"):
             for here in tips(connection.get("incomingRoad"), None, number(link, "from")):
-                yield from ((here, tip) for tip in tips(target, connection.get("contactPoint"), number(link, "to")))
+                yield from product([here], tips(target, connection.get("contactPoint"), number(link, "to")))
 
 
 def _next_kept(key: Key, onward: dict[Key, set[Key]], index: dict[Key, int]) -> tuple[int, ...]:

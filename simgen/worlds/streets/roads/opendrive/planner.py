@@ -11,8 +11,7 @@ from scipy.spatial import KDTree
 from simgen.errors import InputError
 from simgen.extras import require_extra
 from simgen.render.mesh import unit
-from simgen.worlds.modelling.polylines import beside, interpolate, runs, spaced, stretch
-from simgen.worlds.streets.roads.generated import markings
+from simgen.worlds.modelling.polylines import beside, interpolate, spaced, stretch, true_runs
 from simgen.worlds.streets.roads.opendrive import reader
 from simgen.worlds.streets.roads.opendrive.junctions import Mouth, complete_junction, find_mouth
 from simgen.worlds.streets.roads.opendrive.lanes import DRIVING, driving_lanes, runs_forward
@@ -93,9 +92,8 @@ def _add_roads(plan: Plan, roads: list[list[Section]]) -> None:
                 elif link.get("elementType") == "junction":
                     mouth = find_mouth(section.borders_m[::looking_in, end], bands[::looking_in])
                     mouths[link.get("elementId")] += [mouth] if mouth else []
-            for run in runs(bands != _NO_BAND):
-                if bands[run.start] != _NO_BAND:
-                    plan.ribbons.append(Ribbon(edges_m[run.start : run.stop + 1], tuple(map(Band, bands[run]))))
+            for run in true_runs(bands != _NO_BAND):
+                plan.ribbons.append(Ribbon(edges_m[run.start : run.stop + 1], tuple(map(Band, bands[run]))))
             plan.stripes += _stripes(section)
             _add_bays(plan, section, bands)
     for meeting in mouths.values():
@@ -145,9 +143,7 @@ def _add_bays(plan: Plan, section: Section, bands: np.ndarray) -> None:
         allowed = element.get("type") == "parking" or (element.get("type") == "shoulder" and Band.PAVEMENT in bands)
         if allowed and np.linalg.norm(left_m - right_m, axis=1).min() >= _BAY_WIDTH_M:
             middle_m = (left_m + right_m) / 2
-            plan.bays_m += markings.bays(
-                markings.bay_ends(middle_m if runs_forward(section.road, lane) else middle_m[::-1])
-            )
+            plan.add_parking_bays(middle_m if runs_forward(section.road, lane) else middle_m[::-1])
 
 
 def _relief(road_points_m: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:

@@ -11,7 +11,7 @@ from simgen.render.mesh import Material, Mesh, MeshBuilder, Surface, Texture
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.polylines import beside, headings, rightward, smoothstep, stations_m, stretch
 from simgen.worlds.modelling.randomness import smooth_noise
-from simgen.worlds.modelling.solids import tube
+from simgen.worlds.modelling.solids import grid_quads, tube
 from simgen.worlds.streets.roads.plan import Band, Tunnel
 from simgen.worlds.streets.roads.surface import materials as looks
 from simgen.worlds.streets.roads.surface import textures
@@ -65,11 +65,9 @@ def sweep(
         profile = np.vstack([profile, profile[0]])
     grid = np.empty((len(profile), len(line_m), 5))
     grid[..., :3] = placed(profile[:, None], slice(None))
-    grid[..., 3], grid[..., 4] = (
-        stations_m(line_m) / material.tile_m[0],
-        stations_m(profile)[:, None] / material.tile_m[1],
-    )
-    quads = np.stack([grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]], axis=2)
+    grid[..., 3] = stations_m(line_m) / material.tile_m[0]
+    grid[..., 4] = stations_m(profile)[:, None] / material.tile_m[1]
+    quads = grid_quads(grid)
     builder.add(quads[..., :3], material, quads[..., 3:])
 
 

@@ -52,12 +52,8 @@ class Sheet:
 
     def smooth_normals(self, chosen: np.ndarray) -> np.ndarray:
         """Shading normals (C, 3, 3) for the triangles of a mask (T,)."""
-        corners_m, vertices = self.corners_m[chosen], self.delaunay.simplices[chosen]
-        sums = np.zeros((len(self.delaunay.points), 3))
-        np.add.at(
-            sums, vertices, np.cross(corners_m[:, 1] - corners_m[:, 0], corners_m[:, 2] - corners_m[:, 0])[:, None]
-        )
-        return unit(sums[vertices])
+        a, b, c = self.corners_m[chosen].swapaxes(0, 1)
+        return vertex_directions(self.delaunay.simplices[chosen], np.cross(b - a, c - a))
 
     def borders(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Every edge between two zones, once from each side, with that side on its left.
@@ -73,6 +69,13 @@ class Sheet:
         far_corners = (simplices[far][:, None, :] == vertices[:, :, None]).argmax(axis=2)
         ends_m = np.stack([self.corners_m[near[:, None], corners], self.corners_m[far[:, None], far_corners]], axis=1)
         return np.column_stack([self.zone[near], zone_beyond[near, opposite]]), vertices, ends_m
+
+
+def vertex_directions(vertices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Average the vectors (F, 3) of the faces or edges that share each vertex (F, K), into unit vectors (F, K, 3)."""
+    sums = np.zeros((vertices.max(initial=0) + 1, 3))
+    np.add.at(sums, vertices, vectors[:, None])
+    return unit(sums[vertices])
 
 
 def triangulate(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -22,6 +23,12 @@ _NARROWEST_ISLAND_M = 0.9
 _MAX_GRADE = 0.5
 _PLANE_REACH_M = 8.0
 _BLENDED_SAMPLES = 10
+
+
+class _Samples(NamedTuple):
+    tree: KDTree
+    heights_m: np.ndarray
+    gradients: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -50,18 +57,17 @@ class Storey:
         return footprint
 
     @cached_property
-    def samples(self) -> tuple[KDTree, np.ndarray, np.ndarray]:
+    def samples(self) -> _Samples:
         """Points along the middle of every band: their tree, heights (N,) and gradients (N, 2)."""
         middles_m, normals = [], []
         for ribbon in self.ribbons:
             middle_m = (ribbon.edges_m[:-1] + ribbon.edges_m[1:]) / 2
             middles_m.append(middle_m.reshape(-1, 3))
-            normals.append(
-                np.cross(ribbon.edges_m[-1] - ribbon.edges_m[0], np.gradient(middle_m, axis=1)).reshape(-1, 3)
-            )
+            across_m = ribbon.edges_m[-1] - ribbon.edges_m[0]
+            normals.append(np.cross(across_m, np.gradient(middle_m, axis=1)).reshape(-1, 3))
         points_m, normal = np.vstack(middles_m), np.vstack(normals)
         gradient = np.divide(-normal[:, :2], normal[:, 2:], out=np.zeros((len(normal), 2)), where=normal[:, 2:] > 1e-3)
-        return KDTree(points_m[:, :2]), points_m[:, 2], np.clip(gradient, -_MAX_GRADE, _MAX_GRADE)
+        return _Samples(KDTree(points_m[:, :2]), points_m[:, 2], np.clip(gradient, -_MAX_GRADE, _MAX_GRADE))
 
     def height_m(self, points_m: np.ndarray) -> np.ndarray:
         """The road's height (...) at or beside points (..., 2). Where overlapping ribbons disagree, it lies between."""

@@ -9,7 +9,7 @@ from simgen.render.mesh import Material, MeshBuilder, unit
 from simgen.worlds.modelling.polylines import headings, rightward, stations_m
 from simgen.worlds.streets.roads.plan import KERB_HEIGHT_M, Band
 from simgen.worlds.streets.roads.surface import materials as looks
-from simgen.worlds.streets.roads.surface.height_field import NOWHERE, Sheet
+from simgen.worlds.streets.roads.surface.height_field import NOWHERE, Sheet, vertex_directions
 from simgen.worlds.streets.roads.surface.textures import SKEW_RAD
 from simgen.worlds.streets.roads.surface.zones import Floor
 
@@ -61,10 +61,8 @@ def _along_kerbs(corners_m: np.ndarray, kerbs_m: list[np.ndarray]) -> np.ndarray
         ahead_m, right_m = ((offsets_m * axis).sum(axis=-1) for axis in (heading[nearest], rightward(heading[nearest])))
         return np.stack([along_m[nearest] + ahead_m, right_m], axis=-1)
 
-    bent_m, rigid_m = (
-        measured_from(tree.query(corners_m)[1]),
-        measured_from(tree.query(corners_m.mean(axis=1, keepdims=True))[1]),
-    )
+    bent_m = measured_from(tree.query(corners_m)[1])
+    rigid_m = measured_from(tree.query(corners_m.mean(axis=1, keepdims=True))[1])
     # Where corners belong to different kerbs, or to both ends of a ring, bending would smear the texture.
     torn = np.abs(bent_m - rigid_m).max(axis=(1, 2), keepdims=True) > 1.5
     return np.where(torn, rigid_m, bent_m)
@@ -73,9 +71,7 @@ def _along_kerbs(corners_m: np.ndarray, kerbs_m: list[np.ndarray]) -> np.ndarray
 def _add_kerbs(builder: MeshBuilder, vertices: np.ndarray, tops_m: np.ndarray) -> None:
     """Kerbstones stand on the road, flush with the upper edges (E, 2, 3) of a step that has the road on its right."""
     along_m = tops_m[:, 1] - tops_m[:, 0]
-    sums = np.zeros((vertices.max(initial=0) + 1, 3))
-    np.add.at(sums, vertices, unit(rightward(along_m))[:, None])
-    outward = unit(sums[vertices])
+    outward = vertex_directions(vertices, unit(rightward(along_m)))
     nose_m = tops_m + (KERB_WIDTH_M - _KERB_BATTER_M) * outward
     foot_m = tops_m + KERB_WIDTH_M * outward - [0, 0, KERB_HEIGHT_M + _KERB_FOOTING_M]
     # Whole stones to each edge, so that joints fall at its ends. The texture has eight.

@@ -46,14 +46,14 @@ def _band_materials(name: str, look: Look) -> list[Material]:
 
 
 def _step_m(storey: Storey) -> float:
-    return _HILLY_STEP_M if np.abs(storey.samples[2]).max() > 0.005 else _LEVEL_STEP_M
+    return _HILLY_STEP_M if np.abs(storey.samples.gradients).max() > 0.005 else _LEVEL_STEP_M
 
 
 def _road_points(storey: Storey) -> np.ndarray:
     """Vertices (N, 2) inside the carriageway, so that its triangles follow its slopes."""
     road = storey.areas[Band.ROAD]
     step_m = _step_m(storey)
-    points_m = np.vstack([storey.samples[0].data, lattice(road.bounds, _LEVEL_STEP_M / 2)])
+    points_m = np.vstack([storey.samples.tree.data, lattice(road.bounds, _LEVEL_STEP_M / 2)])
     points_m = points_m[shapely.contains_xy(road.buffer(-1.5), points_m)]
     return points_m[np.unique(np.floor(points_m / min(step_m, _WIDEST_CELL_M)) @ [1, 1j], return_index=True)[1]]
 
@@ -73,14 +73,14 @@ def lay_land(name: str, look: Look, plan: Plan, storeys: list[Storey]) -> Floor:
     town = all_roads.convex_hull.simplify(3)
     under = shapely.GeometryCollection([deck.footprint for deck in decks]).buffer(_SIDE_GAP_M).simplify(0.1)
     covers = [(plan.water, looks.WATER), (under, look.verge), *_land_covers(name, look, plan, all_roads, town)]
-    points_m = terrain.land_points(storey.samples[0])
+    points_m = terrain.land_points(storey.samples.tree)
     points_m = points_m[~shapely.contains_xy(storey.footprint, points_m)]
     areas = [*storey.areas, *(area for area, _ in covers)]
     # The lamplight in a tunnel ends in a straight line.
     portals = [tunnel.footprint.boundary.intersection(storey.footprint.buffer(0.3)) for tunnel in plan.tunnels]
     sheet = triangulate(areas, np.vstack([points_m, _road_points(storey)]), _step_m(storey), portals)
     sheet.zone[sheet.zone == NOWHERE] = len(areas)
-    top_m = max(each.samples[1].max() for each in storeys)
+    top_m = max(each.samples.heights_m.max() for each in storeys)
     natural_m = terrain.natural_height_m(name, plan, town, top_m, look.hills_m, sheet.delaunay.points)
     _set_heights(sheet, look, storey, natural_m)
     for deck in decks:

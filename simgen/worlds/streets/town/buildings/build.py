@@ -53,7 +53,7 @@ def building(map_name: str, design: Design, lot: Lot, rng: np.random.Generator, 
         roofs.roof_plant(shell, outline, top_m)
     else:
         roofs.pitched(shell, outline, top_m, roof, design.pitch * rng.uniform(0.85, 1.15), covering)
-    return shell.builder.build()
+    return shell.build()
 
 
 def _ground_floor(shell: Shell, has_shops: bool, covering: Material) -> float:

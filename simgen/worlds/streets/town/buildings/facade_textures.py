@@ -10,9 +10,9 @@ from simgen.render.mesh import Material, Texture
 from simgen.seeds import stream
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.randomness import pick
-from simgen.worlds.modelling.textures.canvas import shaded
+from simgen.worlds.modelling.textures.canvas import Extent, Rgb, shaded
 from simgen.worlds.modelling.textures.cladding import TILE_PX, paint_cladding
-from simgen.worlds.modelling.textures.panel import BEHIND_GLASS, GLASS, Colour, Rect, Sheet, grown
+from simgen.worlds.modelling.textures.panel import BEHIND_GLASS, GLASS, Sheet, grown
 from simgen.worlds.streets.town.buildings.facades import CHARCOAL, STEEL, WHITE, Facade
 
 BAYS = 8
@@ -40,7 +40,7 @@ class Skin:
 
 
 @cache
-def skin(map_name: str, facade: Facade, tint: Colour) -> Skin:
+def skin(map_name: str, facade: Facade, tint: Rgb) -> Skin:
     def sheet(rows: int, columns: int) -> Material:
         texture = Texture(paint_facade, (map_name, facade, rows, columns))
         return Material(Semantic.BUILDING, tint, texture, (columns * facade.bay_m, rows * facade.floor_m), grain=0.2)
@@ -50,7 +50,7 @@ def skin(map_name: str, facade: Facade, tint: Colour) -> Skin:
 
 
 @cache
-def _wall_tile(bond: str, colour: Colour) -> np.ndarray:
+def _wall_tile(bond: str, colour: Rgb) -> np.ndarray:
     return paint_cladding(bond, colour)
 
 
@@ -87,7 +87,7 @@ def _window(bay: Sheet, facade: Facade, rng: np.random.Generator) -> None:
     _fittings(bay, facade, rect, rng)
 
 
-def _masonry(bay: Sheet, facade: Facade, rect: Rect, rng: np.random.Generator) -> None:
+def _masonry(bay: Sheet, facade: Facade, rect: Extent, rng: np.random.Generator) -> None:
     left, bottom, right, top = rect
     trim = shaded(facade.trim, rng.uniform(0.88, 1.05))
     for x in (left - 0.08, right - 0.05, rng.uniform(left, right)):
@@ -109,14 +109,14 @@ def _masonry(bay: Sheet, facade: Facade, rect: Rect, rng: np.random.Generator) -
     bay.ledge((left - 0.14, bottom - 0.1, right + 0.14, bottom), trim)
 
 
-def _reveal(bay: Sheet, rect: Rect) -> None:
+def _reveal(bay: Sheet, rect: Extent) -> None:
     left, bottom, right, top = rect
     bay.fade((left, top - 0.28, right, top), 0.25, 1)
     bay.fade((left, bottom, left + 0.06, top), 0.5)
     bay.fade((right - 0.03, bottom, right, top), 0.7)
 
 
-def _office_blinds(bay: Sheet, facade: Facade, rect: Rect, rng: np.random.Generator) -> None:
+def _office_blinds(bay: Sheet, facade: Facade, rect: Extent, rng: np.random.Generator) -> None:
     left, bottom, right, top = rect
     edges = np.linspace(left, right, min(facade.panes[0], 3) + 1).tolist()
     for start, end in pairwise(edges):
@@ -131,7 +131,7 @@ def _office_blinds(bay: Sheet, facade: Facade, rect: Rect, rng: np.random.Genera
                 bay.fill((x, bottom, x + 0.4, bottom + high), shaded(pick(rng, _FABRICS), 0.3), BEHIND_GLASS)
 
 
-def _furnishings(bay: Sheet, facade: Facade, rect: Rect, rng: np.random.Generator) -> None:
+def _furnishings(bay: Sheet, facade: Facade, rect: Extent, rng: np.random.Generator) -> None:
     left, bottom, right, top = rect
     width, height = facade.window_m
     chance, fabric = rng.random(), shaded(pick(rng, _FABRICS), rng.uniform(0.55, 1.0))
@@ -149,7 +149,7 @@ def _furnishings(bay: Sheet, facade: Facade, rect: Rect, rng: np.random.Generato
         bay.oval((x, bottom + 0.1, x + 0.3, bottom + 0.5), pick(rng, (*_FABRICS, _BLOOMS[2])), BEHIND_GLASS)
 
 
-def _fittings(bay: Sheet, facade: Facade, rect: Rect, rng: np.random.Generator) -> None:
+def _fittings(bay: Sheet, facade: Facade, rect: Extent, rng: np.random.Generator) -> None:
     left, bottom, right, top = rect
     half = (right - left) / 2
     if facade.shutters:

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, replace
 
-from simgen.worlds.modelling.textures.panel import Colour
+from simgen.worlds.modelling.textures.canvas import Rgb
 
-WHITE: Colour = (0.82, 0.81, 0.77)
-STONE: Colour = (0.58, 0.53, 0.44)
-CHARCOAL: Colour = (0.035, 0.037, 0.04)
-STEEL: Colour = (0.3, 0.32, 0.34)
-OAK: Colour = (0.06, 0.033, 0.02)
+WHITE: Rgb = (0.82, 0.81, 0.77)
+STONE: Rgb = (0.58, 0.53, 0.44)
+CHARCOAL: Rgb = (0.035, 0.037, 0.04)
+STEEL: Rgb = (0.3, 0.32, 0.34)
+OAK: Rgb = (0.06, 0.033, 0.02)
 
-_GREEN: Colour = (0.03, 0.12, 0.07)
+_GREEN: Rgb = (0.03, 0.12, 0.07)
 _SHADES = ((1.0, 1.0, 1.0), (0.85, 0.83, 0.82), (1.0, 0.93, 0.84), (0.72, 0.72, 0.75), (0.95, 0.85, 0.8))
 _PASTELS = (
     (1.0, 0.98, 0.92),
@@ -29,28 +29,28 @@ _COATINGS = ((1.0, 1.0, 1.0), (0.25, 0.45, 0.8), (0.35, 0.58, 0.45), (0.85, 0.34
 @dataclass(frozen=True)
 class Facade:
     bond: str
-    colour: Colour
+    colour: Rgb
     bay_m: float
     floor_m: float
     window_m: tuple[float, float]
     """Width and height."""
     sill_m: float = 0.9
     panes: tuple[int, int] = (2, 2)
-    frame: Colour = WHITE
-    trim: Colour = STONE
+    frame: Rgb = WHITE
+    trim: Rgb = STONE
     """Of sills, lintels and cornices."""
-    glass: Colour = (0.025, 0.032, 0.04)
+    glass: Rgb = (0.025, 0.032, 0.04)
     features: str = ""
     """Any of: lintel, surround, pediment, arch, flowers, rail, timber, spandrel, band, coolers, sparse,
     office (blinds but no curtains) and works (goods doors)."""
-    tints: tuple[Colour, ...] = _SHADES
-    shutters: Colour | None = None
+    tints: tuple[Rgb, ...] = _SHADES
+    shutters: Rgb | None = None
 
     def has(self, feature: str) -> bool:
         return feature in self.features.split()
 
 
-def _curtain_wall(glass: Colour, frame: Colour, spandrel: Colour) -> Facade:
+def _curtain_wall(glass: Rgb, frame: Rgb, spandrel: Rgb) -> Facade:
     return Facade("panel", spandrel, 3.0, 3.7, (3.0, 2.8), 0.9, (2, 1), frame, STEEL, glass, "office")
 
 

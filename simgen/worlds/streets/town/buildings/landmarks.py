@@ -45,7 +45,7 @@ def church(map_name: str, rng: np.random.Generator) -> Mesh:
     foot = lifted(offset(lot.outline_m, -0.2), top_m)
     shell.add(fan(lifted(lot.outline_m, top_m)), shell.skin.trim)
     shell.add(band(foot, np.tile([0, -10.6, top_m + 14], (4, 1))), clad("seams", (0.12, 0.25, 0.2)))
-    return join([building(map_name, designs.NAVE, nave, rng), shell.builder.build()])
+    return join([building(map_name, designs.NAVE, nave, rng), shell.build()])
 
 
 def _turned(builder: MeshBuilder, profile_m: list[tuple[float, float]], material: Material, sides: int = 16) -> None:

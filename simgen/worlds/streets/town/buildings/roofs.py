@@ -7,8 +7,19 @@ import numpy as np
 
 from simgen.render.mesh import Material
 from simgen.semantics import Semantic
-from simgen.worlds.modelling import polygons as plan
-from simgen.worlds.modelling.polygons import Side, band, clip, fan, lifted, offset, prism, sides
+from simgen.worlds.modelling.polygons import (
+    UPRIGHTS,
+    Side,
+    band,
+    clip,
+    fan,
+    lifted,
+    offset,
+    outward_normals,
+    prism,
+    rectangle,
+    sides,
+)
 from simgen.worlds.modelling.solids import UPRIGHT_UV, tube
 from simgen.worlds.modelling.textures.cladding import clad
 from simgen.worlds.streets.town.buildings.facade_textures import BAYS, FLOORS
@@ -39,27 +50,23 @@ def flat(shell: Shell, outline_m: np.ndarray, top_m: float) -> None:
 def roof_plant(shell: Shell, outline_m: np.ndarray, top_m: float) -> None:
     """Lift housings, a water tank or a mast, each towards its own corner of a flat roof."""
     rng, middle = shell.rng, outline_m.mean(axis=0)
-    room_m = float(((outline_m - middle) * plan.outward_normals(outline_m)).sum(axis=1).min())
+    room_m = float(((outline_m - middle) * outward_normals(outline_m)).sum(axis=1).min())
     if room_m < 3.5:
         return
     side = sides(outline_m)[0]
     spots = middle + np.array([[-1, 1], [1, -1], [1, 1], [-1, -1]]) * (room_m * 0.42) @ side.axes[::2, :2]
     if "plant" in shell.features:
         for spot, material, height_m in ((spots[0], shell.skin.bare, 3.0), (spots[1], _PLANT, rng.uniform(1.4, 2.4))):
-            housing = plan.rectangle(spot, side.facing_rad, *(room_m * rng.uniform(0.3, 0.55, 2)))
+            housing = rectangle(spot, side.facing_rad, *(room_m * rng.uniform(0.3, 0.55, 2)))
             shell.add(prism(housing, top_m, top_m + height_m), material)
     if "cistern" in shell.features:
         foot, up = np.append(spots[2], top_m), np.array([0, 0, 1.0])
         shell.add(tube(foot, foot + 2 * up, 0.5, 1.3, 4)[0], IRON)
-        for low_m, high_m, (low_radius_m, high_radius_m) in (
-            (1.9, 2, (0, 1.4)),
-            (2, 4.8, (1.4, 1.4)),
-            (4.8, 5.7, (1.4, 0)),
-        ):
+        for (low_radius_m, low_m), (high_radius_m, high_m) in pairwise([(0, 1.9), (1.4, 2), (1.4, 4.8), (0, 5.7)]):
             faces, normals = tube(foot + low_m * up, foot + high_m * up, low_radius_m, high_radius_m, 8)
-            shell.builder.add(faces, _STAVES, normals=normals if low_radius_m == high_radius_m else None)
+            shell.add(faces, _STAVES, normals=normals if low_radius_m == high_radius_m else None)
     if "mast" in shell.features:
-        shell.add(prism(plan.rectangle(spots[3], 0, 0.5, 0.5), top_m, top_m + rng.uniform(8, 20)), _PLANT)
+        shell.add(prism(rectangle(spots[3], 0, 0.5, 0.5), top_m, top_m + rng.uniform(8, 20)), _PLANT)
 
 
 def mansard(shell: Shell, outline_m: np.ndarray, top_m: float, covering: Material) -> None:
@@ -92,7 +99,7 @@ def pitched(shell: Shell, outline_m: np.ndarray, top_m: float, kind: str, pitch:
     """A hipped or gabled roof: the lowest of some planes, each rising inward from a line that touches the outline."""
     front = sides(outline_m)[0]
     axis = front.axes[0 if kind == "gable" else 2, :2]
-    downhill = plan.outward_normals(outline_m) if kind == "hip" else np.stack([axis, -axis])
+    downhill = outward_normals(outline_m) if kind == "hip" else np.stack([axis, -axis])
     lines_m = (outline_m @ downhill.T).max(axis=0)
 
     def height_m(points_m: np.ndarray) -> np.ndarray:
@@ -111,7 +118,7 @@ def pitched(shell: Shell, outline_m: np.ndarray, top_m: float, kind: str, pitch:
         for half in (1, -1):
             piece = clip(outline_m, half * axis, half * (lines_m[0] - lines_m[1]) / 2)
             faces = band(lifted(piece, top_m), lifted(piece, height_m(piece)))
-            on_ridge = np.abs(plan.outward_normals(piece) @ axis * half - 1) < 1e-6
+            on_ridge = np.abs(outward_normals(piece) @ axis * half - 1) < 1e-6
             shell.add(faces[~on_ridge], shell.skin.bare)
     if kind == "gable":
         _attic_window(shell, front, top_m, height_m)
@@ -139,10 +146,8 @@ def _window_uv(shell: Shell, size_m: np.ndarray) -> np.ndarray:
     """The uv (4, 2) of a patch of wall, ``size_m`` wide and high, with any window in its middle."""
     facade = shell.facade
     centre = (0.5, 1 - (facade.sill_m + facade.window_m[1] / 2) / facade.floor_m)
-    return shell.sheet_uv(0, 0) + ((UPRIGHT_UV - 0.5) * size_m / (facade.bay_m, facade.floor_m) + centre) / (
-        BAYS,
-        FLOORS,
-    )
+    in_bay = (UPRIGHT_UV - 0.5) * size_m / (facade.bay_m, facade.floor_m) + centre
+    return shell.sheet_uv(0, 0) + in_bay / (BAYS, FLOORS)
 
 
 def _attic_window(shell: Shell, front: Side, top_m: float, roof_m: Callable[[np.ndarray], np.ndarray]) -> None:
@@ -158,7 +163,7 @@ def _dormer(
     shell: Shell, side: Side, middle_m: float, low_m: float, behind_m: tuple[float, float], covering: Material
 ) -> None:
     near_m, far_m = behind_m
-    body = side.boxes(middle_m, low_m - 0.1, (1.25, 1.6, far_m - near_m), -far_m, plan.UPRIGHTS)
+    body = side.boxes(middle_m, low_m - 0.1, (1.25, 1.6, far_m - near_m), -far_m, UPRIGHTS)
     shell.add(body[0], shell.skin.upper, _window_uv(shell, np.add(shell.facade.window_m, 0.25)))
     shell.add(body[1:], covering)
     section = [(middle_m - 0.78, low_m + 1.5), (middle_m + 0.78, low_m + 1.5), (middle_m, low_m + 1.95)]
@@ -171,7 +176,7 @@ def _ridge_chimneys(
     shell: Shell, around_m: np.ndarray, ridge_m: np.ndarray, across: np.ndarray, top_m: float, kind: str
 ) -> None:
     """One or two stacks towards the ends of a ridge. ``around_m`` is the outline relative to its point ``ridge_m``."""
-    along, normals = np.array([-across[1], across[0]]), plan.outward_normals(around_m)
+    along, normals = np.array([-across[1], across[0]]), outward_normals(around_m)
     for direction in (along, -along)[: shell.rng.integers(1, 3)]:
         reach_m = ((around_m * normals).sum(axis=1) / np.maximum(normals @ direction, 1e-6)).min()
         spot = ridge_m[:2] + direction * (reach_m * 0.3 if kind == "hip" else reach_m - 0.9)
@@ -179,7 +184,7 @@ def _ridge_chimneys(
 
 
 def _chimney(shell: Shell, spot_m: np.ndarray, yaw_rad: float, low_m: float, high_m: float, width_m: float) -> None:
-    stack = plan.rectangle(spot_m, yaw_rad + np.pi / 2, width_m, 0.6)
+    stack = rectangle(spot_m, yaw_rad + np.pi / 2, width_m, 0.6)
     shell.add(prism(stack, low_m, high_m), shell.skin.bare if shell.facade.bond == "rubble" else _STACK)
     side = Side.between(stack[0], stack[1])
     pots_m = np.linspace(0.28, width_m - 0.28, round(width_m / 0.7))

@@ -1,11 +1,11 @@
 """A building under construction: its lot, the choices made for it, and its walls."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from simgen.render.mesh import Material, MeshBuilder
+from simgen.render.mesh import MeshBuilder
 from simgen.worlds.modelling.polygons import Side, sides
 from simgen.worlds.modelling.solids import UPRIGHT_UV
 from simgen.worlds.streets.town.buildings.facade_textures import BAYS, FLOORS, Skin
@@ -40,7 +40,7 @@ def detached(outline_m: np.ndarray, floor_m: float, footing_m: float) -> Lot:
 
 
 @dataclass
-class Shell:
+class Shell(MeshBuilder):
     map_name: str
     """Seeds the textures, so that no two maps share windows or shop names."""
     rng: np.random.Generator
@@ -48,10 +48,9 @@ class Shell:
     facade: Facade
     skin: Skin
     features: frozenset[str]
-    builder: MeshBuilder = field(default_factory=MeshBuilder)
 
-    def add(self, faces_m: np.ndarray, material: Material, uv: np.ndarray | None = None) -> None:
-        self.builder.add(faces_m, material, uv)
+    def __post_init__(self) -> None:
+        super().__init__()
 
     def bays(self, side: Side) -> int:
         """How many whole bays fit; 0 on a wall that is too short for a window."""

@@ -5,8 +5,8 @@ import numpy as np
 from simgen.seeds import stream
 from simgen.worlds.modelling.randomness import pick
 from simgen.worlds.modelling.solids import UPRIGHT_UV
-from simgen.worlds.modelling.textures.canvas import FONTS, shaded
-from simgen.worlds.modelling.textures.panel import BEHIND_GLASS, GLASS, Colour, Rect, Sheet, blank, grown
+from simgen.worlds.modelling.textures.canvas import FONTS, Extent, Rgb, shaded
+from simgen.worlds.modelling.textures.panel import BEHIND_GLASS, GLASS, Sheet, blank, grown
 from simgen.worlds.streets.town.buildings.facades import CHARCOAL, STEEL, WHITE
 
 SHOPS = (8, 4)
@@ -49,7 +49,7 @@ def _name(rng: np.random.Generator) -> str:
     return pick(rng, _NAME_STARTS) + pick(rng, _NAME_ENDS)
 
 
-def _board(cell: Sheet, text: str, paint: Colour, rng: np.random.Generator) -> None:
+def _board(cell: Sheet, text: str, paint: Rgb, rng: np.random.Generator) -> None:
     whole = (0.0, 0.0, cell.width_m, cell.height_m)
     ink = (0.04, 0.03, 0.03) if sum(paint) > 1 else pick(rng, (WHITE, (0.8, 0.6, 0.2)))
     cell.fill(whole, paint)
@@ -120,7 +120,7 @@ def paint_shops(map_name: str) -> np.ndarray:
     return np.clip(sheet.pixels, 0, 1, out=sheet.pixels)
 
 
-def _shop(cell: Sheet, display: str, paint: Colour, rng: np.random.Generator) -> None:
+def _shop(cell: Sheet, display: str, paint: Rgb, rng: np.random.Generator) -> None:
     width, height = SHOP_M
     whole, door, riser = (0.0, 0.0, width, height), pick(rng, (0.25, width / 2 - 0.55, width - 1.35)), 0.5
     if display == "shutter":
@@ -145,7 +145,7 @@ def _shop(cell: Sheet, display: str, paint: Colour, rng: np.random.Generator) ->
     cell.fade((0, height - 0.35, width, height), 0.4, 1)
 
 
-def _shelves(cell: Sheet, rect: Rect, rng: np.random.Generator) -> None:
+def _shelves(cell: Sheet, rect: Extent, rng: np.random.Generator) -> None:
     for y in np.arange(rect[1], rect[3] - 0.2, 0.42).tolist():
         cell.fill((rect[0], y - 0.04, rect[2], y), (0.4, 0.33, 0.24), BEHIND_GLASS)
         for x in np.arange(rect[0], rect[2], 0.2).tolist():
@@ -154,7 +154,7 @@ def _shelves(cell: Sheet, rect: Rect, rng: np.random.Generator) -> None:
                 cell.fill(item, shaded(pick(rng, _GOODS), rng.uniform(0.3, 0.9)), BEHIND_GLASS)
 
 
-def _crates(cell: Sheet, rect: Rect, rng: np.random.Generator) -> None:
+def _crates(cell: Sheet, rect: Extent, rng: np.random.Generator) -> None:
     for y in (rect[1] + 0.8, rect[1] + 0.4, rect[1]):
         for x in np.arange(rect[0], rect[2], 0.62).tolist():
             colour = pick(rng, _GOODS)
@@ -164,7 +164,7 @@ def _crates(cell: Sheet, rect: Rect, rng: np.random.Generator) -> None:
             cell.fill((x, y, x + 0.56, y + 0.14), (0.35, 0.24, 0.12), BEHIND_GLASS)
 
 
-def _clothes(cell: Sheet, rect: Rect, rng: np.random.Generator) -> None:
+def _clothes(cell: Sheet, rect: Extent, rng: np.random.Generator) -> None:
     cell.fill(rect, shaded(WHITE, rng.uniform(0.2, 0.45)), BEHIND_GLASS)
     garment = np.array(
         [(-0.2, 0), (0.2, 0), (0.15, 0.4), (0.3, 0.2), (0.24, 0.7), (-0.24, 0.7), (-0.3, 0.2), (-0.15, 0.4)]
@@ -175,7 +175,7 @@ def _clothes(cell: Sheet, rect: Rect, rng: np.random.Generator) -> None:
         cell.polygon(np.add(garment, (x, 1.22)), pick(rng, _GOODS), BEHIND_GLASS)
 
 
-def _tables(cell: Sheet, rect: Rect, rng: np.random.Generator) -> None:
+def _tables(cell: Sheet, rect: Extent, rng: np.random.Generator) -> None:
     for x in np.arange(rect[0] + 0.2, rect[2], 1.3).tolist():
         cell.fill((x, 0.85, x + 0.8, 0.95), (0.55, 0.5, 0.42), BEHIND_GLASS)
         cell.fill((x + 0.36, rect[1], x + 0.44, 0.85), CHARCOAL, BEHIND_GLASS)
@@ -185,7 +185,7 @@ def _tables(cell: Sheet, rect: Rect, rng: np.random.Generator) -> None:
         cell.write((x, 1.3, x + 2, 1.8), pick(rng, ("Lunch", "Coffee", "Menu", "Take away")), WHITE, pick(rng, FONTS))
 
 
-def _posters(cell: Sheet, rect: Rect, rng: np.random.Generator) -> None:
+def _posters(cell: Sheet, rect: Extent, rng: np.random.Generator) -> None:
     for x in np.arange(rect[0] + 0.1, rect[2] - 0.6, 0.88).tolist():
         y = rng.uniform(0.7, 1.1)
         cell.fill((x, y, x + 0.72, y + 1.05), shaded(WHITE, 0.8), BEHIND_GLASS)

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from simgen.worlds.modelling.polygons import offset, rectangle
-from simgen.worlds.modelling.polylines import headings, rightward, runs, stretch
+from simgen.worlds.modelling.polylines import boundary_lines, headings, rightward, stretch, true_runs
 from simgen.worlds.modelling.randomness import pick, smooth_noise
 from simgen.worlds.streets.roads.surface.materials import CROPS
 from simgen.worlds.streets.town.buildings import landmarks
@@ -74,7 +74,7 @@ def strew(site: Site, name: str, per_hectare: float, near_m: float, far_m: float
     spots = _jittered(site, 100 / per_hectare**0.5, near_m, far_m)
     spots = spots[site.are_free(spots, radius_m + 0.3, Use.BUILT_ON if radius_m < 2 else Use.ANY)]
     if name not in _NATURAL:
-        spots = np.reshape([spot for spot in spots if site.take(spot, radius_m)], (-1, 2))
+        spots = site.claim_spots(spots, radius_m, Use.BUILT_ON)
     site.scatter(name, site.bedded(spots, radius_m), (0.8, 1.2) if name in _NATURAL else (1, 1))
 
 
@@ -97,8 +97,8 @@ def hedge_fields(site: Site) -> None:
 def _hedgerow(site: Site, line_m: np.ndarray) -> None:
     distances_m = site.road_distance_m(line_m)
     free = site.are_free(line_m, 2.0) & (distances_m > 11)
-    for run in runs(free):
-        if free[run.start] and run.stop - run.start > 4:
+    for run in true_runs(free):
+        if run.stop - run.start > 4:
             path_m = site.on_ground(stretch(line_m[run], step_m=9.0))
             if distances_m[run].min() < 130:
                 site.fence("hedge", path_m)
@@ -124,8 +124,8 @@ def dress_waterfront(site: Site, is_port: bool) -> None:
     """Moor boats off the shore; in a port, also berth ships and stand cranes on the quay."""
     ship = Prototype(landmarks.ship(site.name, site.rng)) if is_port else None
     moorings = shapely.orient_polygons(site.ground.water.buffer(-_MOORING_M, quad_segs=2))
-    for ring in shapely.get_rings(shapely.get_parts(moorings)):
-        line_m = stretch(shapely.get_coordinates(ring), step_m=17.0)
+    for ring_m in boundary_lines(moorings):
+        line_m = stretch(ring_m, step_m=17.0)
         ashore, distances_m = rightward(headings(line_m)), site.road_distance_m(line_m)
         for index in np.flatnonzero((distances_m > 12) & (distances_m < 90)):
             spot_m, seaward_rad = line_m[index], float(np.arctan2(-ashore[index, 1], -ashore[index, 0]))

@@ -9,6 +9,7 @@ from simgen.semantics import Semantic
 from simgen.worlds.modelling.polygons import Side, offset, rectangle
 from simgen.worlds.modelling.polylines import headings, rightward, spaced, stretch
 from simgen.worlds.modelling.randomness import pick, smooth_noise
+from simgen.worlds.modelling.solids import grid_quads
 from simgen.worlds.modelling.textures.cladding import flooring
 from simgen.worlds.streets.roads.network import Roadside
 from simgen.worlds.streets.town.buildings import designs
@@ -122,7 +123,7 @@ def _pave(site: Site, front: Side, span_m: tuple[float, float], depth_m: float, 
     flat = front.points(np.stack([along, 0 * along, -behind], axis=-1))[..., :2]
     grid = np.dstack([flat, site.ground.height_m(flat) + _PAVING_LIFT_M])
     uv = np.dstack([along, behind]) / material.tile_m
-    corners, uvs = (np.stack([g[:-1, :-1], g[:-1, 1:], g[1:, 1:], g[1:, :-1]], axis=2) for g in (grid, uv))
+    corners, uvs = (grid_quads(each)[:, :, [0, 3, 2, 1]] for each in (grid, uv))  # Reversed, to face up.
     site.paving.add(corners, material, uvs)
     site.claim(front.rectangle(*span_m, 0, depth_m - 1), Use.SOLID)
 
@@ -145,12 +146,8 @@ def _drive(site: Site, front: Side, span_m: tuple[float, float], length_m: float
         erect(site, garage, front.spot(middle_m, length_m + garage.footprint_m[1] / 2), front.facing_rad + np.pi / 2)
     _pave(site, front, span_m, length_m + 0.2, pick(site.rng, _DRIVES))
     if length_m > 6 and site.rng.random() < 0.4:
-        park(
-            site,
-            pick(site.rng, CARS),
-            front.spot(middle_m, length_m - 3.1),
-            front.axes[2, :2] * pick(site.rng, (1, -1)),
-        )
+        kind, direction = pick(site.rng, CARS), pick(site.rng, (1, -1))
+        park(site, kind, front.spot(middle_m, length_m - 3.1), front.axes[2, :2] * direction)
 
 
 def _car_park(site: Site, front: Side, plot: Plot, setback_m: float) -> None:

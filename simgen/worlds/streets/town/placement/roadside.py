@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from simgen.worlds.modelling.polylines import headings, rightward, runs, stretch
+from simgen.worlds.modelling.polylines import boundary_lines, headings, rightward, runs, stretch
 from simgen.worlds.modelling.randomness import pick
 from simgen.worlds.streets.assets import signs
 from simgen.worlds.streets.roads.network import Lane, Roadside
@@ -12,6 +12,8 @@ from simgen.worlds.streets.town.site import Site, Use
 from simgen.worlds.streets.town.styles import Style
 
 _MOST_PARKED = 210
+_LAMP_SPACINGS_M = {"street_lamp": 30, "lantern": 24}
+_LAMP_INSET_M = 0.33
 _FAST_M_S = 20.0
 _GANTRY_EVERY_M = 260
 _VERGE_INSET_M = 1.6
@@ -130,20 +132,21 @@ def _gantry(site: Site, lane: Lane, index: int) -> None:
         site.stand(gantry, position_m, np.arctan2(-heading[1], -heading[0]))
 
 
+def _place_street_lamps(edge: _Edge, lamp: str) -> None:
+    """Place lamps along a pavement, with their arms over the road. Verges get ``TownStyle.verge_poles`` instead."""
+    edge.line_with((lamp,), edge.every(_LAMP_SPACINGS_M[lamp]), _LAMP_INSET_M)
+
+
 def _dress_pavement(edge: _Edge, style: Style) -> None:
     site, width_m = edge.site, edge.width_m
-    edge.line_with((style.lamp,), edge.every(30 if style.lamp == "street_lamp" else 24), 0.33)
+    _place_street_lamps(edge, style.lamp)
     edge.line_with(_TOWN_SIGNS, edge.every(75, 0.8), 0.4, site.driving_side * np.pi / 2)
     if width_m > 4.2:
         edge.line_with(("bus_shelter",), edge.every(210, 0.8), 1.25)
     if style.street_trees and width_m > _ROOMY_PAVEMENT_M and site.rng.random() < style.planted:
         kind = pick(site.rng, style.street_trees) if width_m > 3.5 or not style.rows else "birch"
-        spots = [
-            spot
-            for spot in edge.inset(edge.every(style.tree_spacing_m), min(width_m / 4, 1))
-            if site.take(spot, 1, Use.SOLID)
-        ]
-        site.scatter(f"{kind} street", np.reshape(spots, (-1, 3)), STREET_TREE_SCALES if width_m < 5 else (0.95, 1.15))
+        spots = site.claim_spots(edge.inset(edge.every(style.tree_spacing_m), min(width_m / 4, 1)), 1, Use.SOLID)
+        site.scatter(f"{kind} street", spots, STREET_TREE_SCALES if width_m < 5 else (0.95, 1.15))
     if style.furniture_every_m:
         small = ("litter_bin", "litter_bin", "hydrant", "bollard", "post_box")
         edge.line_with(small, edge.every(style.furniture_every_m, 1), 0.34 if width_m < 3 else 0.55)
@@ -169,14 +172,12 @@ def _dress_median(site: Site, median: shapely.Geometry, style: Style) -> None:
     nearest = site.kerb_tree.query(shapely.get_coordinates(median))[1]
     is_railed = style.guard_rails and np.median(site.pavement_widths_m[nearest]) == 0
     spine = median.buffer(-min(width_m / 2 - 0.1, _RAIL_INSET_M if is_railed else np.inf))
-    for ring in shapely.get_rings(shapely.get_parts(spine)):
-        line_m = stretch(shapely.get_coordinates(ring))
+    for line_m in map(stretch, boundary_lines(spine)):
         if is_railed:
             site.fence("guard_rail", site.on_ground(stretch(line_m, step_m=4.0)))
         elif style.street_trees and width_m > 1.5:
             name, room_m = (f"{style.street_trees[0]} street", 6) if width_m > 2.3 else ("bush", 2)
-            spots = [spot for spot in line_m[3::3] if site.take(spot, room_m, Use.SOLID)]
-            site.scatter(name, site.on_ground(np.reshape(spots, (-1, 2))), STREET_TREE_SCALES)
+            site.scatter(name, site.on_ground(site.claim_spots(line_m[3::3], room_m, Use.SOLID)), STREET_TREE_SCALES)
 
 
 def fence_roadsides(site: Site, style: Style) -> None:

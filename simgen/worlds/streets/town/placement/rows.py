@@ -12,7 +12,7 @@ import shapely
 
 from simgen.render.mesh import unit
 from simgen.worlds.modelling.polygons import Side, area_m2, clip, following, outward_normals, without_short_walls
-from simgen.worlds.modelling.polylines import interpolate, stations_m
+from simgen.worlds.modelling.polylines import boundary_lines, interpolate, stations_m
 from simgen.worlds.modelling.randomness import pick, smooth_noise
 from simgen.worlds.streets.town.buildings.build import building
 from simgen.worlds.streets.town.buildings.designs import Design
@@ -55,7 +55,7 @@ def _plan_lots(site: Site, rows: Rows) -> Iterator[tuple[Lot, Design]]:
             continue
         points = shapely.multipoints([point_m for point_m, _ in seeds])
         cells = shapely.get_parts(shapely.voronoi_polygons(points, extend_to=block, ordered=True))
-        streets_m = np.concatenate([_segments(ring) for ring in shapely.get_rings(block)])
+        streets_m = np.concatenate([np.stack([ring[:-1], ring[1:]], axis=1) for ring in boundary_lines(block)])
         streets = shapely.STRtree(shapely.linestrings(streets_m))
         for (point_m, design), cell in zip(seeds, shapely.orient_polygons(cells), strict=True):
             if design is None or openness(point_m) > rows.open_above:
@@ -65,16 +65,10 @@ def _plan_lots(site: Site, rows: Rows) -> Iterator[tuple[Lot, Design]]:
                 yield lot, design
 
 
-def _segments(ring: shapely.Geometry) -> np.ndarray:
-    corners = shapely.get_coordinates(ring)
-    return np.stack([corners[:-1], corners[1:]], axis=1)
-
-
 def _seeds(site: Site, block: shapely.Geometry, rows: Rows) -> Iterator[tuple[np.ndarray, Design | None]]:
     """Points around a block, each with what is to be built there."""
     inner = block.buffer(-_SEED_INSET_M, join_style="mitre").simplify(0.5)
-    for ring in shapely.get_rings(shapely.get_parts(inner)):
-        ring_m = shapely.get_coordinates(ring)
+    for ring_m in boundary_lines(inner):
         along_m, forward = stations_m(ring_m), unit(np.diff(ring_m, axis=0))
         is_corner = (forward * np.roll(forward, 1, axis=0)).sum(axis=1) < _CORNER_COS
         corners_m = along_m[:-1][is_corner] if is_corner.any() else along_m[:1]

@@ -21,6 +21,8 @@ SMOOTHING_NODES = 7
 LONGEST_RUN_NODES = 200
 """The longest way without a place to stop that is claimed in one piece."""
 DRAWS = 127
+IGNORE_LIMITS = float(np.finfo(np.float32).max)
+"""A speed factor that lifts every limit but the zero before a dead end, which infinity would turn into NaN."""
 LEVEL_GAP_M = 4.0
 """Bodies further apart than this in height are on different levels."""
 

@@ -10,9 +10,7 @@ from simgen.worlds.streets.traffic.kernels.records import PERSON
 from simgen.worlds.streets.traffic.paths.graph import Paths, chain
 
 KEEP_RIGHT_M = 0.38
-FEWEST_WALKWAY_POINTS = 8
-FURTHEST_WALKWAY_M = 6.0
-"""A crossing with no walkway this near an end is not used."""
+_NEARBY_POINTS = 8
 CROSSING_ODDS = 0.6
 """Against 1 for walking on."""
 CROSSING_SPACING_M = 0.5
@@ -21,9 +19,7 @@ _U_TURN_RAD = np.linspace(0, np.pi, 5)[1:-1]
 
 
 def footpaths(town: Town, roads: Paths) -> Paths:
-    loops = [
-        loop for walkway in town.walkways_m if len(walkway) >= FEWEST_WALKWAY_POINTS for loop in _both_ways(walkway)
-    ]
+    loops = [loop for walkway in town.walkways_m for loop in _both_ways(walkway)]
     pieces, edges, size = [np.empty((0, 3))], [np.empty((0, 2), int)], 0
     for loop in loops:
         pieces.append(loop)
@@ -70,21 +66,18 @@ def _both_ways(walkway: np.ndarray) -> list[np.ndarray]:
 
 def _crossings(town: Town, pavements: Paths, roads: Paths) -> list[tuple[np.ndarray, list[int], list[int]]]:
     """Each way (N, 3) over each crossing, with the pavement points that lead into it and those it leads to."""
-    middles_m = np.concatenate([way for way in town.walkways_m if len(way) >= FEWEST_WALKWAY_POINTS])
+    middles_m = np.concatenate(town.walkways_m)
     middle_tree, pavement_tree, road_tree = KDTree(middles_m), KDTree(pavements.centre_m), KDTree(roads.centre_m)
 
     def side_by_side(middle_m: np.ndarray) -> np.ndarray:
         """The nearest pavement point, and the nearest that heads the other way."""
-        near = pavement_tree.query(middle_m, k=FEWEST_WALKWAY_POINTS)[1]
+        near = pavement_tree.query(middle_m, k=_NEARBY_POINTS)[1]
         opposed = np.cos(pavements.yaw[near] - pavements.yaw[near[0]]) < -0.5
         return near[[0, np.argmax(opposed)]]
 
     ways = []
     for kerbs_m in town.crossings_m:
-        distance_m, nearest = middle_tree.query(kerbs_m)
-        if distance_m.max() > FURTHEST_WALKWAY_M:
-            continue
-        ends_m = middles_m[nearest]
+        ends_m = middles_m[middle_tree.query(kerbs_m)[1]]
         to_kerb, on_road, from_kerb = (_between(a, b) for a, b in pairwise([ends_m[0], *kerbs_m, ends_m[1]]))
         on_road[:, 2] = _road_height_m(roads, road_tree.query(on_road)[1], on_road)
         way = np.concatenate([to_kerb, on_road, from_kerb])

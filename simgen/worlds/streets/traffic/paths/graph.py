@@ -72,6 +72,10 @@ class Paths:
         turned = np.abs(np.angle(np.exp(1j * (self.yaw[front] - self.yaw[back]))))
         return turned / np.maximum(np.linalg.norm(self.centre_m[front] - self.centre_m[back], axis=1), 1.0)
 
+    def seen_from(self, point: int) -> np.ndarray:
+        """Return how many metres each point is ahead of ``point`` (real) and to its left (imaginary): complex (P,)."""
+        return (self.centre_m - self.centre_m[point])[:, :2] @ [1, 1j] * np.exp(-1j * self.yaw[point])
+
     def spread(self, values: np.ndarray, hops: int) -> np.ndarray:
         """The largest of ``values`` (P,) within ``hops`` edges, straight ahead or straight behind."""
         result = values

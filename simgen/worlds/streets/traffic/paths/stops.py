@@ -72,11 +72,7 @@ def _boxes(paths: Paths, group: int) -> np.ndarray:
 
 @kernel
 def _mark(
-    pairs: np.ndarray,
-    boxes: np.ndarray,
-    stream_starts: np.ndarray,
-    streams: np.ndarray,
-    contested: np.ndarray,
+    pairs: np.ndarray, boxes: np.ndarray, stream_starts: np.ndarray, streams: np.ndarray, contested: np.ndarray
 ) -> None:
     for pair in range(len(pairs)):
         p, q = pairs[pair, 0], pairs[pair, 1]

@@ -4,7 +4,7 @@ import numpy as np
 
 from simgen.compute.jit import kernel
 from simgen.worlds.streets.traffic.kernels.car_following import HARDEST_BRAKING_M_S2, record_pose
-from simgen.worlds.streets.traffic.kernels.records import CLASS_OF, NODE, TICK_S, nearest_node, node_at
+from simgen.worlds.streets.traffic.kernels.records import CLASS_OF, IGNORE_LIMITS, NODE, TICK_S, nearest_node, node_at
 from simgen.worlds.streets.traffic.kernels.right_of_way import meets_claim
 from simgen.worlds.streets.traffic.kernels.routes import repace
 from simgen.worlds.streets.traffic.population import begin_routes, new_actors
@@ -20,14 +20,13 @@ _RUN_UP_POINTS = 14
 _FIRST_POSED = 10
 _OFF_ROUTE_M = 1.5
 _FURTHEST_STOP_NODES = 150
-_ANY_PACE = float(np.finfo(np.float32).max)
 _FASTEST_M_S = 40.0
 
 
 def lane_beside(street: Street, point: int, leftwards: int) -> int | None:
     """The point abreast of ``point`` in the lane to the left (1) or right (-1) that runs the same way."""
     roads = street.roads
-    offset = seen_from(street, point)
+    offset = roads.seen_from(point)
     beside = (
         (np.abs(offset.real) < 1)
         & (leftwards * offset.imag > _LANE_SPACING_M[0])
@@ -38,12 +37,6 @@ def lane_beside(street: Street, point: int, leftwards: int) -> int | None:
     )
     found = np.flatnonzero(beside)
     return int(found[np.argmin(np.abs(offset[found]))]) if len(found) else None
-
-
-def seen_from(street: Street, point: int) -> np.ndarray:
-    """Complex (P,): how far each lane point is ahead of ``point`` (real) and to its left (imaginary), in metres."""
-    roads = street.roads
-    return (roads.centre_m - roads.centre_m[point])[:, :2] @ [1, 1j] * np.exp(-1j * roads.yaw[point])
 
 
 def spawn_vehicle(street: Street, kind: str, point: int, abreast_of_m: np.ndarray, speed_m_s: float) -> int | None:
@@ -77,7 +70,7 @@ def order_speed(street: Street, number: int, speed_m_s: float, *, hard: bool = F
     actor = street.actors[number]
     actor["ordered_m_s"] = speed_m_s
     actor["ordered_braking_m_s2"] = HARDEST_BRAKING_M_S2 if hard else actor["braking_m_s2"]
-    _set_pace(street, number, _ANY_PACE, _FASTEST_M_S)
+    _set_pace(street, number, IGNORE_LIMITS, _FASTEST_M_S)
 
 
 def release(street: Street, number: int, usual: np.void) -> None:

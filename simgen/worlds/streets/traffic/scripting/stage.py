@@ -78,7 +78,7 @@ class BuiltinStage:
     def crossing(self, ahead_m: float) -> tuple[Place, Place] | None:
         if not (found := self._on_route(ahead_m)):
             return None
-        roads, offset = self._street.roads, manoeuvres.seen_from(self._street, found[0])
+        roads, offset = self._street.roads, self._street.roads.seen_from(found[0])
         abreast = (np.abs(offset.real) < 1) & (np.abs(roads.centre_m[:, 2] - found[1][2]) < 1)
         lefts_m = np.sort(offset.imag[abreast])
         groups = np.split(lefts_m, 1 + np.flatnonzero(np.diff(lefts_m) > _LANE_GAP_M))

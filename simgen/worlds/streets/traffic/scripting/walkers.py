@@ -5,6 +5,7 @@ import math
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from simgen.worlds.modelling.polylines import interpolate
 from simgen.worlds.streets.traffic.kernels.car_following import TRAVELLED, YAW, X, Z
 from simgen.worlds.streets.traffic.kernels.records import NODE, TICK_S
 from simgen.worlds.streets.traffic.population import new_actors
@@ -22,8 +23,8 @@ _BOX_HALF_M = 0.65
 class Walker:
     """Someone who stands at the end of ``way_m`` (N, 3), or is on the way there."""
 
-    def __init__(self, number: int, way_m: np.ndarray, pose: np.ndarray, speed_m_s: float = 0.0) -> None:
-        self.number, self.speed_m_s = number, speed_m_s
+    def __init__(self, number: int, way_m: np.ndarray, pose: np.ndarray) -> None:
+        self.number, self.speed_m_s = number, 0.0
         self._pose, self._wanted_m_s = pose, 0.0
         self._follow(way_m)
 
@@ -45,7 +46,7 @@ class Walker:
         if self.is_walking:
             self._advance()
         place = self._done_m / max(self._length_m, 1e-9) * (len(self._way_m) - 1)
-        self._pose[X : Z + 1] = [np.interp(place, range(len(self._way_m)), axis) for axis in self._way_m.T]
+        self._pose[X : Z + 1] = interpolate(place, np.arange(len(self._way_m)), self._way_m)
         street.actors[self.number]["place"], street.snapshot[:, self.number] = place, self._pose
 
     def _follow(self, way_m: np.ndarray) -> None:
