@@ -8,12 +8,12 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from simgen.render.mesh import Material, Mesh, Surface, Texture, area_vectors_m2, plane_axes, unit
+from simgen.render.noise import fractal_noise
 from simgen.render.records import CLUSTER, FACE, MATERIAL, NO_TEXTURE, Scene
 from simgen.render.shadows import draw_shadow_maps
 from simgen.render.textures import mip_levels, pack
 from simgen.seeds import stream
 from simgen.semantics import Semantic
-from simgen.worlds.modelling.randomness import fractal_noise
 
 CLUSTER_FACES = 24
 NOISE_PX = 1024

@@ -10,7 +10,7 @@ from simgen.render.mesh import Material, Mesh, Texture, area_vectors_m2
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.articulated import Model, Part, Vector
 from simgen.worlds.modelling.randomness import pick
-from simgen.worlds.modelling.solids import Workshop, box, dressed, lathe, slot, smooth_normals
+from simgen.worlds.modelling.solids import SolidBuilder, box, dressed, lathe, slot, smooth_normals
 from simgen.worlds.modelling.textures.canvas import Canvas, Extent, Rgb, projected, shaded
 
 Slot = IntEnum("Slot", "HEAD TOP SLEEVE FOREARM HAND THIGH SHIN SHOE BAG", start=0)
@@ -82,7 +82,7 @@ def _garment_picture(garment: str) -> np.ndarray:
     return canvas.picture()
 
 
-def _add_clothed(shop: Workshop, faces_m: np.ndarray, material: Material, extent: Extent) -> None:
+def _add_clothed(shop: SolidBuilder, faces_m: np.ndarray, material: Material, extent: Extent) -> None:
     behind = area_vectors_m2(faces_m)[:, 0] < -1e-6
     uv = projected(faces_m[..., 1:], extent) * [0.5, 1] + behind[:, None, None] * [0.5, 0]
     shop.smooth(faces_m, material, uv)
@@ -90,7 +90,7 @@ def _add_clothed(shop: Workshop, faces_m: np.ndarray, material: Material, extent
 
 @cache
 def _trunk(build: float, coat: bool, long_hair: bool, bag: bool) -> Mesh:
-    shop = Workshop()
+    shop = SolidBuilder()
     hem = (0.145, 0.66, 0) if coat else (0.128, 0.85, 0)
     torso = [hem, (0.112, 1.12, 0), (0.125, 1.33, 0.008), (0.12, 1.45, -0.005), (0.036, 1.52, -0.005)]
     _add_clothed(shop, lathe(torso, 6, 1.6) * [1.12 * build, build, 1], slot(Slot.TOP), _TOP_EXTENT)
@@ -102,7 +102,7 @@ def _trunk(build: float, coat: bool, long_hair: bool, bag: bool) -> Mesh:
     return shop.build()
 
 
-def _limb(shop: Workshop, faces: np.ndarray, slots: list[Slot]) -> None:
+def _limb(shop: SolidBuilder, faces: np.ndarray, slots: list[Slot]) -> None:
     sides = len(faces) // len(slots)
     normals = smooth_normals(faces, 1.8)
     for index, each in enumerate(slots):
@@ -112,7 +112,7 @@ def _limb(shop: Workshop, faces: np.ndarray, slots: list[Slot]) -> None:
 
 @cache
 def _leg(build: float, side: int) -> Mesh:
-    shop, y_m = Workshop(), side * 0.085 * build
+    shop, y_m = SolidBuilder(), side * 0.085 * build
     profile = [(0.048, 0.07, -0.055), (0.072 * build, 0.5, 0.012), (0.098 * build, 0.92, 0.0)]
     faces = lathe(profile, 6)
     faces[..., 1] += y_m * np.interp(faces[..., 2], [0.5, 0.92], [1, 0.8])
@@ -125,7 +125,7 @@ def _leg(build: float, side: int) -> Mesh:
 
 @cache
 def _arm(build: float, side: int) -> Mesh:
-    shop = Workshop()
+    shop = SolidBuilder()
     profile = [(0.022, 0.77, 0.075), (0.044, 0.88, 0.05), (0.056, 1.14, -0.02), (0.066, 1.39, 0.0), (0.0, 1.465, 0.0)]
     faces = lathe(profile, 4)
     faces[..., 1] += side * build * np.interp(faces[..., 2], [1.14, 1.39, 1.465], [0.222, 0.185, 0.13])

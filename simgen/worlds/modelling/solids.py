@@ -15,6 +15,8 @@ UPRIGHT_UV = np.array([[0.0, 1.0], [1.0, 1.0], [1.0, 0.0], [0.0, 0.0]])
 UP = np.array([0.0, 0.0, 1.0])
 _BOX_FACES = np.array([[0, 4, 5, 1], [4, 6, 7, 5], [6, 2, 3, 7], [2, 0, 1, 3], [1, 5, 7, 3], [0, 2, 6, 4]])
 _BOX_IS_HIGH = (_BOX_FACES[..., None] & [4, 2, 1]) > 0
+RESOLUTION_M = 1e-3
+"""The finest detail that models keep by default. The street world's data depends on it. Ask for 0 to keep all."""
 SUNK_M = -0.3
 """Where posts and trunks start, so that they stand on slopes."""
 ROUND_RAD = 2.2
@@ -99,8 +101,11 @@ def both_sides(faces_m: np.ndarray) -> np.ndarray:
     return np.concatenate([faces_m, faces_m[:, ::-1] * [1, -1, 1]])
 
 
-class Workshop(MeshBuilder):
+class SolidBuilder(MeshBuilder):
     """A mesh builder that knows a few solids."""
+
+    def __init__(self, resolution_m: float = RESOLUTION_M) -> None:
+        super().__init__(resolution_m)
 
     def block(self, low_m: ArrayLike, high_m: ArrayLike, material: Material) -> None:
         """A box with the whole texture on each face."""

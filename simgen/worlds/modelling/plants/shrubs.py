@@ -8,14 +8,14 @@ from simgen.semantics import Semantic
 from simgen.worlds.modelling.plants import textures
 from simgen.worlds.modelling.plants.trees import around, crossed_cards, foliage, leafy_crown
 from simgen.worlds.modelling.randomness import pick
-from simgen.worlds.modelling.solids import SUNK_M, UPRIGHT_UV, Workshop
+from simgen.worlds.modelling.solids import SUNK_M, UPRIGHT_UV, SolidBuilder
 
 _SHRUB_TINTS = ((0.11, 0.22, 0.05), (0.16, 0.27, 0.055), (0.09, 0.18, 0.06), (0.22, 0.28, 0.07), (0.17, 0.21, 0.1))
 
 
 def bush(rng: np.random.Generator) -> Mesh:
     """Up to 1.2 m in radius and 1.8 m high."""
-    shop, radius_m = Workshop(), rng.uniform(0.9, 1.2)
+    shop, radius_m = SolidBuilder(), rng.uniform(0.9, 1.2)
     leaves = foliage(pick(rng, _SHRUB_TINTS), Texture(textures.clump, (0.085, 1.0)))
     leafy_crown(shop, rng, leaves, 9, radius_m, -0.5, radius_m * rng.uniform(1.0, 1.3))
     return shop.build()
@@ -23,7 +23,7 @@ def bush(rng: np.random.Generator) -> Mesh:
 
 def grass_tuft(rng: np.random.Generator) -> Mesh:
     """Up to 0.6 m in radius."""
-    shop = Workshop()
+    shop = SolidBuilder()
     blades = foliage(pick(rng, ((0.22, 0.3, 0.07), (0.4, 0.36, 0.14))), Texture(textures.grass))
     cards = crossed_cards(rng, rng.uniform(0.35, 0.6), -0.08, rng.uniform(0.4, 0.7))
     shop.add(cards, blades, UPRIGHT_UV, (0, 0, 1))
@@ -32,7 +32,7 @@ def grass_tuft(rng: np.random.Generator) -> Mesh:
 
 def cactus(rng: np.random.Generator) -> Mesh:
     """A saguaro, up to 1 m in radius."""
-    shop, height_m = Workshop(), rng.uniform(2.6, 4.6)
+    shop, height_m = SolidBuilder(), rng.uniform(2.6, 4.6)
     skin = Material(Semantic.VEGETATION, (0.15, 0.23, 0.09), Texture(textures.bark, ("ribbed",)))
     shop.turned([(0.2, SUNK_M), (0.22, height_m - 0.3), (0.15, height_m - 0.08), (0, height_m)], skin)
     for outward in around(rng.uniform(0, 7) + 2.6 * np.arange(rng.integers(1, 4))):
@@ -46,7 +46,7 @@ def cactus(rng: np.random.Generator) -> Mesh:
 
 def rock(rng: np.random.Generator) -> Mesh:
     """A boulder, up to 1.2 m in radius."""
-    shop = Workshop()
+    shop = SolidBuilder()
     points = unit(rng.normal(size=(22, 3))) * rng.uniform([0.8, 0.6, 0.5], [1.2, 0.9, 0.85]) + [0, 0, 0.1]
     hull = ConvexHull(points)
     faces, outward = points[hull.simplices], hull.equations[:, :3]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from simgen.render.noise import fractal_noise
 from simgen.seeds import stream
-from simgen.worlds.modelling.randomness import fractal_noise
 from simgen.worlds.modelling.textures.canvas import Canvas
 
 _BEHIND_LEAVES = (0.45, 0.45, 0.45, 0.0)

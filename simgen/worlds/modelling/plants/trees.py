@@ -8,7 +8,7 @@ from simgen.render.mesh import Material, Mesh, Surface, Texture, cross, plane_ax
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.plants import textures
 from simgen.worlds.modelling.randomness import pick
-from simgen.worlds.modelling.solids import ROUND_RAD, SUNK_M, UP, UPRIGHT_UV, Workshop, lathe, tube
+from simgen.worlds.modelling.solids import ROUND_RAD, SUNK_M, UP, UPRIGHT_UV, SolidBuilder, lathe, tube
 from simgen.worlds.modelling.textures.canvas import Rgb, shaded
 
 _GOLDEN_RAD = 2.39996
@@ -81,7 +81,13 @@ def _tucked_in(cards: np.ndarray, lowest: float) -> np.ndarray:
 
 
 def leafy_crown(
-    shop: Workshop, rng: np.random.Generator, leaves: Material, count: int, radius_m: float, low_m: float, high_m: float
+    shop: SolidBuilder,
+    rng: np.random.Generator,
+    leaves: Material,
+    count: int,
+    radius_m: float,
+    low_m: float,
+    high_m: float,
 ) -> np.ndarray:
     """Fill an egg with about ``count`` cards, in lobes around a darker core. Returns the lobes' centres (L, 3)."""
     tall, dense = (high_m - low_m) / 2 / radius_m, count > _SPARSE_CARDS
@@ -112,7 +118,7 @@ def leafy_crown(
     return lobes[::each] * radius_m + middle_m
 
 
-def _fir_crown(shop: Workshop, rng: np.random.Generator, tint: Rgb, count: int, size: Species) -> None:
+def _fir_crown(shop: SolidBuilder, rng: np.random.Generator, tint: Rgb, count: int, size: Species) -> None:
     cards = crossed_cards(rng, 0.95 * size.radius_m, size.clear_m, size.height_m)
     shop.add(cards, foliage(tint, Texture(textures.fir)), UPRIGHT_UV, cards * [1, 1, 0] / size.radius_m + 0.6 * UP)
     level = np.linspace(0, 1, count)[:, None] ** 1.25 * 0.82
@@ -127,7 +133,7 @@ def _fir_crown(shop: Workshop, rng: np.random.Generator, tint: Rgb, count: int, 
     shop.add(boughs, foliage(shaded(tint, 1.1), Texture(textures.bough)), UPRIGHT_UV, normals)
 
 
-def _palm_crown(shop: Workshop, rng: np.random.Generator, tint: Rgb, count: int, top_m: np.ndarray) -> None:
+def _palm_crown(shop: SolidBuilder, rng: np.random.Generator, tint: Rgb, count: int, top_m: np.ndarray) -> None:
     steps, reach_m = 3, 3.0
     outward = around(rng.uniform(0, 7) + _GOLDEN_RAD * np.arange(count))[:, None]
     climb_rad = np.linspace(-0.35, 1.4, count)[:, None, None] - np.linspace(0, 1.15, steps)[:, None]
@@ -140,7 +146,7 @@ def _palm_crown(shop: Workshop, rng: np.random.Generator, tint: Rgb, count: int,
     shop.add(cards, foliage(tint, Texture(textures.frond)), uv, (0.6 * outward + UP)[:, None])
 
 
-def _limbs(shop: Workshop, bark: Material, fork: tuple[float, float, float], ends_m: np.ndarray) -> None:
+def _limbs(shop: SolidBuilder, bark: Material, fork: tuple[float, float, float], ends_m: np.ndarray) -> None:
     radius_m, z_m, x_m = fork
     for index, end_m in enumerate(ends_m):
         faces = tube((x_m, 0, z_m - 0.3 + 0.2 * index), end_m, 0.65 * radius_m, 0.03, sides=3)[0]
@@ -149,7 +155,7 @@ def _limbs(shop: Workshop, bark: Material, fork: tuple[float, float, float], end
 
 def tree(kind: str, rng: np.random.Generator, detail: float = 1.0) -> Mesh:
     """A tree of 8 to 16 m. It has about 70 faces at ``detail`` 1 and about 12 at 0.2, which is for the distance."""
-    shop, near = Workshop(), detail > _FAR_DETAIL
+    shop, near = SolidBuilder(), detail > _FAR_DETAIL
     size = replace(SPECIES[kind], height_m=SPECIES[kind].height_m * rng.uniform(0.84, 1))
     tint, radius_m = shaded(pick(rng, size.leaf_tints), rng.uniform(0.88, 1.1)), size.trunk_radius_m
     bark = Material(Semantic.VEGETATION, size.bark_tint, Texture(textures.bark, (size.bark,)), (1.0, 1.4))

@@ -7,9 +7,9 @@ from functools import cache
 import numpy as np
 
 from simgen.render.mesh import Material, Surface, Texture
+from simgen.render.noise import fractal_noise
 from simgen.seeds import stream
 from simgen.semantics import Semantic
-from simgen.worlds.modelling.randomness import fractal_noise
 from simgen.worlds.modelling.textures.canvas import Rgb
 
 TILE_PX = 256

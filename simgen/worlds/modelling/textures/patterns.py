@@ -5,8 +5,8 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
+from simgen.render.noise import fractal_noise
 from simgen.seeds import stream
-from simgen.worlds.modelling.randomness import fractal_noise
 from simgen.worlds.modelling.textures.canvas import Canvas
 
 GAP = (0.8, 0.8, 0.8, 0.0)

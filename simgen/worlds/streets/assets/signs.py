@@ -5,7 +5,7 @@ import numpy as np
 from simgen.render.mesh import Material, Mesh, Surface, Texture
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.randomness import pick
-from simgen.worlds.modelling.solids import SUNK_M, UPRIGHT_UV, Workshop, box, cap
+from simgen.worlds.modelling.solids import SUNK_M, UPRIGHT_UV, SolidBuilder, box, cap
 from simgen.worlds.modelling.textures import patterns
 from simgen.worlds.modelling.textures.canvas import projected
 from simgen.worlds.streets.assets import sign_textures
@@ -24,11 +24,11 @@ def _back(semantic: Semantic = Semantic.SIGN) -> Material:
     return Material(semantic, (0.24, 0.25, 0.26), gloss=0.2, grain=0.15)
 
 
-def _post(shop: Workshop, y_m: float, top_m: float, radius_m: float) -> None:
+def _post(shop: SolidBuilder, y_m: float, top_m: float, radius_m: float) -> None:
     shop.rod([(0, y_m, SUNK_M), (0, y_m, top_m)], radius_m, _POST, 5)
 
 
-def _panel(shop: Workshop, low_m: tuple[float, ...], high_m: tuple[float, ...], face: Material) -> None:
+def _panel(shop: SolidBuilder, low_m: tuple[float, ...], high_m: tuple[float, ...], face: Material) -> None:
     faces = box(low_m, high_m)
     shop.add(faces[1], face, UPRIGHT_UV)
     shop.add(faces[[0, 2, 3, 4, 5]], _back(face.semantic))
@@ -36,7 +36,7 @@ def _panel(shop: Workshop, low_m: tuple[float, ...], high_m: tuple[float, ...], 
 
 def road_sign(kind: str, rng: np.random.Generator) -> Mesh:
     """A plate up to 0.9 m wide on a post. The chevron points to the viewer's right."""
-    shop, outline = Workshop(), sign_textures.DESIGNS[kind][0]
+    shop, outline = SolidBuilder(), sign_textures.DESIGNS[kind][0]
     centre_m = 1.3 if kind == "chevron" else rng.uniform(2.5, 2.7)
     _post(shop, 0, centre_m + 0.2, 0.04)
     plate = cap(np.column_stack([np.zeros(len(outline)), outline]))
@@ -48,7 +48,7 @@ def road_sign(kind: str, rng: np.random.Generator) -> Mesh:
 
 def street_name_sign(rng: np.random.Generator) -> Mesh:
     """Two crossed blades on a post, above 2.4 m."""
-    shop = Workshop()
+    shop = SolidBuilder()
     _post(shop, 0, 3.0, 0.04)
     blades = box((0.03, 0.0, 2.5), (0.98, 0.0, 2.71))[[0, 2]], box((0.0, 0.03, 2.75), (0.0, 0.98, 2.96))[[1, 3]]
     for faces, index in zip(blades, rng.permutation(len(sign_textures.STREETS)), strict=False):
@@ -58,7 +58,7 @@ def street_name_sign(rng: np.random.Generator) -> Mesh:
 
 def direction_sign(rng: np.random.Generator) -> Mesh:
     """2.4 m along y on two posts; the board is above 2.2 m."""
-    shop, first = Workshop(), int(rng.integers(len(sign_textures.PLACES)))
+    shop, first = SolidBuilder(), int(rng.integers(len(sign_textures.PLACES)))
     for y_m in (-0.8, 0.8):
         _post(shop, y_m, 3.6, 0.05)
     colour = (sign_textures.BLUE, sign_textures.GREEN)[first % 2]
@@ -68,7 +68,7 @@ def direction_sign(rng: np.random.Generator) -> Mesh:
 
 def billboard(rng: np.random.Generator) -> Mesh:
     """6.4 m along y, 6.5 m high."""
-    shop = Workshop()
+    shop = SolidBuilder()
     for y_m in (-2.0, 2.0):
         _post(shop, y_m, 6.2, 0.14)
     shop.block((0.1, -3.2, 3.1), (0.3, 3.2, 6.5), Material(Semantic.STATIC, (0.07, 0.075, 0.08)))
@@ -80,7 +80,7 @@ def billboard(rng: np.random.Generator) -> Mesh:
 
 def gantry(span_m: float, rng: np.random.Generator) -> Mesh:
     """Posts at y = -span_m / 2 and span_m / 2; clear below 5.5 m."""
-    shop, half_m = Workshop(), span_m / 2
+    shop, half_m = SolidBuilder(), span_m / 2
     for y_m in (-half_m, half_m):
         shop.block((-0.2, y_m - 0.2, 5 * SUNK_M), (0.2, y_m + 0.2, 7.3), _POST)
     truss = box((-0.4, -half_m, 6.1), (0.4, half_m, 7.2))

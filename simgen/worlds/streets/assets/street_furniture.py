@@ -8,7 +8,7 @@ from simgen.render.mesh import Material, Mesh, Surface, Texture, join
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.plants.shrubs import bush
 from simgen.worlds.modelling.randomness import pick
-from simgen.worlds.modelling.solids import SUNK_M, UPRIGHT_UV, Workshop, box, lathe
+from simgen.worlds.modelling.solids import SUNK_M, UPRIGHT_UV, SolidBuilder, box, lathe
 from simgen.worlds.modelling.textures import patterns
 from simgen.worlds.modelling.textures.canvas import Canvas, Rgb
 from simgen.worlds.streets.assets import sign_textures
@@ -26,7 +26,7 @@ def metal(tint: Rgb, semantic: Semantic = Semantic.STATIC) -> Material:
 
 def utility_pole(rng: np.random.Generator) -> Mesh:
     """9 m high, with cross-arms 1.8 m long along y."""
-    shop = Workshop()
+    shop = SolidBuilder()
     wood = Material(Semantic.POLE, (0.2, 0.14, 0.095), Texture(patterns.straw), (0.5, 3.0))
     shop.turned([(0.15, SUNK_M), (0.1, 9.0)], wood)
     for z_m, half_m in ((8.5, 0.9), (7.8, 0.65)):
@@ -49,7 +49,7 @@ def _signal_face(lit: int) -> np.ndarray:
 
 def traffic_light(rng: np.random.Generator) -> Mesh:
     """A 3.4 m post whose lamps face +x. One lamp is lit, for ever."""
-    shop, case = Workshop(), metal(IRON_TINTS[0], Semantic.TRAFFIC_LIGHT)
+    shop, case = SolidBuilder(), metal(IRON_TINTS[0], Semantic.TRAFFIC_LIGHT)
     shop.turned([(0.065, SUNK_M), (0.055, 3.2)], metal(GALVANISED, Semantic.POLE))
     shop.block((-0.02, -0.24, 2.24), (0.08, 0.24, 3.4), replace(case, tint=(0.62, 0.56, 0.3)))
     housing = box((0.08, -0.17, 2.31), (0.24, 0.17, 3.33))
@@ -63,7 +63,7 @@ def traffic_light(rng: np.random.Generator) -> Mesh:
     return shop.build()
 
 
-def _seat(shop: Workshop, half_m: float, wood: Rgb, iron: Material) -> None:
+def _seat(shop: SolidBuilder, half_m: float, wood: Rgb, iron: Material) -> None:
     boards = Material(Semantic.STATIC, wood, Texture(patterns.slats, (4, False, True)), surface=Surface.CUTOUT)
     for (x0, z0), (x1, z1) in (((0.27, 0.46), (-0.17, 0.44)), ((-0.18, 0.5), (-0.27, 0.88))):
         shop.add([(x0, -half_m, z0), (x0, half_m, z0), (x1, half_m, z1), (x1, -half_m, z1)], boards, UPRIGHT_UV)
@@ -74,7 +74,7 @@ def _seat(shop: Workshop, half_m: float, wood: Rgb, iron: Material) -> None:
 
 def bench(rng: np.random.Generator) -> Mesh:
     """1.8 m along y; the sitter faces +x."""
-    shop = Workshop()
+    shop = SolidBuilder()
     _seat(shop, 0.9, pick(rng, _WOODS), metal(pick(rng, IRON_TINTS)))
     return shop.build()
 
@@ -90,7 +90,7 @@ def _bin_side() -> np.ndarray:
 
 def litter_bin(rng: np.random.Generator) -> Mesh:
     """0.3 m in radius."""
-    shop, paint = Workshop(), metal(pick(rng, ((0.03, 0.11, 0.06), (0.07, 0.075, 0.085))))
+    shop, paint = SolidBuilder(), metal(pick(rng, ((0.03, 0.11, 0.06), (0.07, 0.075, 0.085))))
     shop.smooth(lathe([(0.26, -0.2), (0.26, 0.92)], 8), replace(paint, texture=Texture(_bin_side)), UPRIGHT_UV)
     shop.turned([(0.26, 0.92), (0.2, 1.0), (0, 1.03)], paint, 8)
     return shop.build()
@@ -98,7 +98,7 @@ def litter_bin(rng: np.random.Generator) -> Mesh:
 
 def hydrant(rng: np.random.Generator) -> Mesh:
     """0.25 m in radius."""
-    shop, paint = Workshop(), metal(pick(rng, ((0.5, 0.025, 0.02), (0.65, 0.45, 0.03))))
+    shop, paint = SolidBuilder(), metal(pick(rng, ((0.5, 0.025, 0.02), (0.65, 0.45, 0.03))))
     shop.turned([(0.17, -0.2), (0.1, 0.12), (0.1, 0.58), (0.145, 0.62), (0.09, 0.73), (0, 0.8)], paint)
     shop.block((-0.05, -0.19, 0.42), (0.05, 0.19, 0.52), paint)
     shop.block((0.05, -0.06, 0.35), (0.17, 0.06, 0.47), paint)
@@ -107,7 +107,7 @@ def hydrant(rng: np.random.Generator) -> Mesh:
 
 def bollard(rng: np.random.Generator) -> Mesh:
     """0.1 m in radius."""
-    shop, iron = Workshop(), metal(pick(rng, IRON_TINTS), Semantic.POLE)
+    shop, iron = SolidBuilder(), metal(pick(rng, IRON_TINTS), Semantic.POLE)
     shop.turned([(0.09, SUNK_M), (0.07, 0.72)], iron)
     shop.turned([(0.07, 0.72), (0.07, 0.8)], replace(iron, tint=(0.6, 0.6, 0.56)))
     shop.turned([(0.07, 0.8), (0.07, 0.87), (0, 0.93)], iron)
@@ -125,7 +125,7 @@ def _post_box_door() -> np.ndarray:
 
 def post_box(rng: np.random.Generator) -> Mesh:
     """0.35 m in radius."""
-    shop, paint = Workshop(), metal(pick(rng, ((0.5, 0.02, 0.02), (0.7, 0.48, 0.02), (0.02, 0.08, 0.32))))
+    shop, paint = SolidBuilder(), metal(pick(rng, ((0.5, 0.02, 0.02), (0.7, 0.48, 0.02), (0.02, 0.08, 0.32))))
     shop.add(lathe([(0.2, SUNK_M), (0.2, 0.5), (0.33, 0.5)], 4), metal(IRON_TINTS[0]))
     sides = lathe([(0.33, 0.5), (0.33, 1.3), (0.35, 1.32), (0, 1.43)], 4)
     shop.add(sides[0], replace(paint, texture=Texture(_post_box_door)), UPRIGHT_UV)
@@ -144,7 +144,7 @@ def _glazing() -> np.ndarray:
 
 def bus_shelter(rng: np.random.Generator) -> Mesh:
     """1.6 m along x by 4 m along y, open towards +x."""
-    shop, frame = Workshop(), metal(pick(rng, IRON_TINTS))
+    shop, frame = SolidBuilder(), metal(pick(rng, IRON_TINTS))
     for x_m, y_m in ((-0.7, -1.85), (-0.7, 0), (-0.7, 1.85), (0.6, -1.85), (0.6, 1.85)):
         shop.rod([(x_m, y_m, SUNK_M), (x_m, y_m, 2.4)], 0.05, frame)
     shop.block((-0.8, -2, 2.35), (0.8, 2, 2.5), frame)
@@ -162,7 +162,7 @@ def bus_shelter(rng: np.random.Generator) -> Mesh:
 
 def planter(rng: np.random.Generator) -> Mesh:
     """0.7 m in radius."""
-    shop, tint = Workshop(), pick(rng, ((0.38, 0.36, 0.33), (0.36, 0.15, 0.08), (0.09, 0.09, 0.1)))
+    shop, tint = SolidBuilder(), pick(rng, ((0.38, 0.36, 0.33), (0.36, 0.15, 0.08), (0.09, 0.09, 0.1)))
     sides = pick(rng, (4, 8))
     shop.add(lathe([(0.36, -0.2), (0.5, 0.55), (0.43, 0.55)], sides), Material(Semantic.STATIC, tint))
     shop.add(lathe([(0.43, 0.55), (0, 0.5)], sides), Material(Semantic.STATIC, (0.04, 0.028, 0.02)))
@@ -171,12 +171,12 @@ def planter(rng: np.random.Generator) -> Mesh:
 
 def cafe_table(rng: np.random.Generator) -> Mesh:
     """With chairs and a parasol, 1.3 m in radius."""
-    shop, iron, wood = Workshop(), metal(IRON_TINTS[0]), pick(rng, _WOODS)
+    shop, iron, wood = SolidBuilder(), metal(IRON_TINTS[0]), pick(rng, _WOODS)
     shop.rod([(0, 0, -0.1), (0, 0, 2.5)], 0.03, iron)
     shop.add(lathe([(0.4, 0.69), (0.4, 0.74), (0, 0.74)], 8), Material(Semantic.STATIC, wood))
     cloth = Material(Semantic.STATIC, pick(rng, _AWNINGS), grain=0.1, surface=Surface.TWO_SIDED)
     shop.add(lathe([(1.28, 2.02), (1.28, 2.14), (0, 2.6)], 8), cloth)
-    seat = Workshop()
+    seat = SolidBuilder()
     _seat(seat, 0.22, wood, iron)
     chair, yaw_rad = seat.build().placed((-0.72, 0, 0)), rng.uniform(1.2, 1.9)
     return join([shop.build(), chair.placed((0, 0, 0), yaw_rad), chair.placed((0, 0, 0), yaw_rad + np.pi)])

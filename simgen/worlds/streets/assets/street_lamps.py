@@ -7,7 +7,7 @@ import numpy as np
 from simgen.render.mesh import Material, Mesh, Texture
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.randomness import pick
-from simgen.worlds.modelling.solids import SUNK_M, UPRIGHT_UV, Workshop, box, lathe
+from simgen.worlds.modelling.solids import SUNK_M, UPRIGHT_UV, SolidBuilder, box, lathe
 from simgen.worlds.modelling.textures.canvas import Canvas
 from simgen.worlds.streets.assets.street_furniture import GALVANISED, IRON_TINTS, metal
 
@@ -16,7 +16,7 @@ _LENS = Material(Semantic.POLE, (0.8, 0.76, 0.62), gloss=0.6, grain=0.0, glow=0.
 
 def street_lamp(rng: np.random.Generator) -> Mesh:
     """8 m high; the arm reaches 2.2 m along +x, above 6.5 m."""
-    shop, steel = Workshop(), metal(pick(rng, (GALVANISED, GALVANISED, IRON_TINTS[2])), Semantic.POLE)
+    shop, steel = SolidBuilder(), metal(pick(rng, (GALVANISED, GALVANISED, IRON_TINTS[2])), Semantic.POLE)
     shop.turned([(0.11, SUNK_M), (0.11, 1.1), (0.08, 1.25), (0.055, 7.1)], steel)
     swept = [(0, 0, 6.9), (0, 0, 7.3), (0.18, 0, 7.65), (0.6, 0, 7.83), (1.55, 0, 7.9)]
     shop.rod(pick(rng, (swept, [(0, 0, 6.9), (0, 0, 7.5), (1.55, 0, 7.9)])), 0.045, steel)
@@ -36,7 +36,7 @@ def _lantern_pane() -> np.ndarray:
 
 def lantern(rng: np.random.Generator) -> Mesh:
     """An old lamp post, 4.3 m high."""
-    shop, iron = Workshop(), metal(pick(rng, IRON_TINTS), Semantic.POLE)
+    shop, iron = SolidBuilder(), metal(pick(rng, IRON_TINTS), Semantic.POLE)
     shop.turned([(0.15, SUNK_M), (0.12, 0.85), (0.07, 1.05), (0.045, 3.3), (0.14, 3.5)], iron)
     panes = lathe([(0.14, 3.5), (0.27, 3.98)], 6)
     shop.add(panes, replace(iron, texture=Texture(_lantern_pane)), UPRIGHT_UV)

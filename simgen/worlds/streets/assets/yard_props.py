@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from simgen.render.mesh import Material, Mesh, Surface, Texture
+from simgen.render.noise import fractal_noise
 from simgen.seeds import stream
 from simgen.semantics import Semantic
-from simgen.worlds.modelling.randomness import fractal_noise, pick
-from simgen.worlds.modelling.solids import UPRIGHT_UV, Workshop, both_sides, box, cap, lathe, loft, smooth_normals
+from simgen.worlds.modelling.randomness import pick
+from simgen.worlds.modelling.solids import UPRIGHT_UV, SolidBuilder, both_sides, box, cap, lathe, loft, smooth_normals
 from simgen.worlds.modelling.textures import patterns
 from simgen.worlds.modelling.textures.canvas import Canvas
 
@@ -51,7 +52,7 @@ def _container_doors() -> np.ndarray:
 
 def container(rng: np.random.Generator) -> Mesh:
     """6.06 m along x, 2.44 m wide, 2.59 m high. Stackable."""
-    shop, faces = Workshop(), box((-3.03, -1.22, 0), (3.03, 1.22, 2.59))
+    shop, faces = SolidBuilder(), box((-3.03, -1.22, 0), (3.03, 1.22, 2.59))
     steel = Material(Semantic.STATIC, pick(rng, _CARGO_PAINTS), Texture(_container_side, ("",)), gloss=0.15)
     shop.add(faces[[0, 2]], replace(steel, texture=Texture(_container_side, (pick(rng, _LINES),))), UPRIGHT_UV)
     shop.add(faces[[1, 3]], replace(steel, texture=Texture(_container_doors)), UPRIGHT_UV)
@@ -69,7 +70,7 @@ def _pallet_edge() -> np.ndarray:
 
 def pallets(rng: np.random.Generator) -> Mesh:
     """A stack, 0.8 m in radius, sometimes with a crate on it."""
-    shop, count = Workshop(), int(rng.integers(2, 9))
+    shop, count = SolidBuilder(), int(rng.integers(2, 9))
     wood = Material(Semantic.STATIC, (0.46, 0.34, 0.2), Texture(patterns.slats, (6,)))
     top_m = 0.145 * count
     stack = box((-0.6, -0.5, -0.145), (0.6, 0.5, top_m))
@@ -82,7 +83,7 @@ def pallets(rng: np.random.Generator) -> Mesh:
 
 def barrels(rng: np.random.Generator) -> Mesh:
     """A group, 1 m in radius."""
-    shop = Workshop()
+    shop = SolidBuilder()
     for x_m, y_m in ((-0.33, -0.3), (0.31, -0.33), (0, 0.27), (0.62, 0.3))[: rng.integers(2, 5)]:
         steel = Material(Semantic.STATIC, pick(rng, _CARGO_PAINTS), gloss=0.3, grain=0.2)
         drum = lathe([(0.29, -0.1), (0.29, 0.88)], 8) + np.array([x_m, y_m, 0])
@@ -93,7 +94,7 @@ def barrels(rng: np.random.Generator) -> Mesh:
 
 def hay_bale(rng: np.random.Generator) -> Mesh:
     """A round bale on its side, 1 m in radius."""
-    shop, tint = Workshop(), pick(rng, ((0.62, 0.47, 0.18), (0.52, 0.43, 0.2)))
+    shop, tint = SolidBuilder(), pick(rng, ((0.62, 0.47, 0.18), (0.52, 0.43, 0.2)))
     hay = Material(Semantic.STATIC, tint, Texture(patterns.straw), (1.2, 1.2))
     faces = lathe([(0, -0.6), (0.73, -0.6), (0.73, 0.6), (0, 0.6)], 12)[..., [1, 2, 0]]
     radius_m = np.hypot(faces[..., :1], faces[..., 2:])
@@ -112,7 +113,7 @@ def _cabin_side() -> np.ndarray:
 
 def boat(rng: np.random.Generator) -> Mesh:
     """9 m along x by 3 m, with the waterline at z = 0."""
-    shop = Workshop()
+    shop = SolidBuilder()
     side = np.array([[4.5, 0.03, 1.45], [3.4, 0.85, 1.2], [1.5, 1.42, 0.98], [-1.5, 1.5, 0.85], [-4.5, 1.2, 0.9]])
     gunwale = np.concatenate([side, side[::-1] * [1, -1, 1]])
     strake = gunwale * [0.99, 0.98, 1] - [0, 0, 0.2]
@@ -133,7 +134,7 @@ def boat(rng: np.random.Generator) -> Mesh:
 
 def harbour_crane(rng: np.random.Generator) -> Mesh:
     """Legs on a 12 m square, 36 m high; the boom runs from x = -14 to 34 m, above 20 m."""
-    shop, tint = Workshop(), pick(rng, ((0.5, 0.07, 0.03), (0.05, 0.2, 0.45), (0.65, 0.42, 0.04)))
+    shop, tint = SolidBuilder(), pick(rng, ((0.5, 0.07, 0.03), (0.05, 0.2, 0.45), (0.65, 0.42, 0.04)))
     steel = Material(Semantic.STATIC, tint, gloss=0.15)
     for x_m in (-5.4, 5.4):
         shop.add(both_sides(box((x_m - 0.55, 4.85, -1), (x_m + 0.55, 5.95, 24))[:5]), steel)
@@ -168,7 +169,7 @@ def _pylon_face() -> np.ndarray:
 
 def pylon(rng: np.random.Generator) -> Mesh:
     """Feet on a 6 m square, 30 m high; the arms reach 6.5 m along y."""
-    shop, grey = Workshop(), rng.uniform(0.25, 0.35)
+    shop, grey = SolidBuilder(), rng.uniform(0.25, 0.35)
     steel = Material(Semantic.POLE, (grey, grey, grey), grain=0.1)
     lattice = replace(steel, texture=Texture(_pylon_face), surface=Surface.CUTOUT)
     heights_m = np.array([0, 18, 28, 30])

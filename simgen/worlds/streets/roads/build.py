@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 import shapely
 
-from simgen.render.mesh import MeshBuilder
 from simgen.seeds import stream
 from simgen.worlds.interface import MapInfo
+from simgen.worlds.modelling.solids import SolidBuilder
 from simgen.worlds.streets.roads.generated.planner import plan_streets
 from simgen.worlds.streets.roads.network import Ground, RoadNetwork, Roadside
 from simgen.worlds.streets.roads.opendrive.planner import plan_file
@@ -39,7 +39,7 @@ def build_ground(map_info: MapInfo) -> Ground:
     look = Look() if map_info.xodr else LOOKS[name]
     storeys = stack(plan)
     floors = [lay_land(name, look, plan, storeys), *(lay_deck(name, look, storey) for storey in storeys[1:])]
-    builder, land = MeshBuilder(), floors[0].sheet
+    builder, land = SolidBuilder(), floors[0].sheet
     tunnels = [
         bridges_and_tunnels.add_tunnel(builder, tunnel, land, look.land, stream(name, "hill", number))
         for number, tunnel in enumerate(plan.tunnels)
@@ -64,7 +64,7 @@ def build_ground(map_info: MapInfo) -> Ground:
     )
 
 
-def _add_floors(builder: MeshBuilder, floors: list[Floor], covered: shapely.Geometry) -> list[Roadside]:
+def _add_floors(builder: SolidBuilder, floors: list[Floor], covered: shapely.Geometry) -> list[Roadside]:
     roadsides = []
     for number, floor in enumerate(floors):
         others = [other.storey for other in floors if other is not floor]

@@ -11,10 +11,11 @@ import shapely
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
-from simgen.render.mesh import Mesh, MeshBuilder, join
+from simgen.render.mesh import Mesh, join
 from simgen.seeds import stream
 from simgen.worlds.modelling.polygons import lifted
 from simgen.worlds.modelling.polylines import boundary_lines, headings, rightward, true_runs
+from simgen.worlds.modelling.solids import SolidBuilder
 from simgen.worlds.streets.assets.barriers import barrier
 from simgen.worlds.streets.roads.network import Ground
 from simgen.worlds.streets.town.catalogue import Catalogue, Prototype
@@ -45,7 +46,7 @@ class Site:
         self.name, self.ground, self.corridors = name, ground, corridors
         self.rng = stream(name, "town")
         self.catalogue = Catalogue(name)
-        self.paving = MeshBuilder()
+        self.paving = SolidBuilder()
         """For what lies on the terrain and is no instance."""
         self.kerbs_m = np.concatenate([side.kerb_m for side in ground.roadsides])
         counts = [len(side.kerb_m) for side in ground.roadsides]

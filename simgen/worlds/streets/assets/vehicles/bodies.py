@@ -9,7 +9,7 @@ from simgen.render.mesh import Mesh, unit
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.solids import (
     UPRIGHT_UV,
-    Workshop,
+    SolidBuilder,
     both_sides,
     box,
     cap,
@@ -70,7 +70,7 @@ def _flank(style: Style, rings: np.ndarray, axles_m: list[float], arch_steps: in
     return np.concatenate([strips, [front[[0, 2, 1, 1]], rear[[0, 1, 2, 2]]]])
 
 
-def _shell(shop: Workshop, kind: str, fine: bool) -> None:
+def _shell(shop: SolidBuilder, kind: str, fine: bool) -> None:
     style = STYLES[kind]
     rings = np.array([_ring(level, _FINE_CORNER if fine else _COARSE_CORNER) for level in style.levels])
     count = rings.shape[1]
@@ -105,7 +105,7 @@ def _shell(shop: Workshop, kind: str, fine: bool) -> None:
     shop.add(rings[0, [-count // 4, -count // 4 - 1, count // 4, count // 4 - 1]][::-1], slot(Slot.UNDERSIDE))
 
 
-def _fittings(shop: Workshop, kind: str) -> None:
+def _fittings(shop: SolidBuilder, kind: str) -> None:
     """Mirrors and number plates."""
     style = STYLES[kind]
     belt, tall = style.belt, style.semantic != Semantic.CAR
@@ -125,7 +125,7 @@ def _fittings(shop: Workshop, kind: str) -> None:
         shop.add(plate * turn, slot(Slot.PLATE), UPRIGHT_UV)
 
 
-def _cargo(shop: Workshop, style: Style, low_m: tuple[float, ...], high_m: tuple[float, ...]) -> None:
+def _cargo(shop: SolidBuilder, style: Style, low_m: tuple[float, ...], high_m: tuple[float, ...]) -> None:
     faces = box(low_m, high_m)
     shop.add(faces[[0, 2]], slot(Slot.CARGO), UPRIGHT_UV)
     shop.add(faces[3], slot(Slot.CARGO_DOORS), UPRIGHT_UV)
@@ -137,7 +137,7 @@ def _cargo(shop: Workshop, style: Style, low_m: tuple[float, ...], high_m: tuple
     shop.add(box((style.axles_m[0] + 0.65, -1.05, 0.42), (0.9, 1.05, low_m[2]))[:4], slot(Slot.TRIM))
 
 
-def _axle(shop: Workshop, style: Style, x_m: float, rolling: bool) -> None:
+def _axle(shop: SolidBuilder, style: Style, x_m: float, rolling: bool) -> None:
     """Two wheels. Those that stand still are a round cut-out and the lower half of a tread."""
     radius_m, outer_m = style.wheel_radius_m, style.levels[0].half_width_m - 0.015
     centre = np.array([x_m, outer_m, radius_m])
@@ -153,7 +153,7 @@ def _axle(shop: Workshop, style: Style, x_m: float, rolling: bool) -> None:
 @cache
 def body(kind: str, moving: bool) -> Mesh:
     """A moving vehicle without its wheels, or a simpler parked one with them."""
-    shop, style = Workshop(), STYLES[kind]
+    shop, style = SolidBuilder(), STYLES[kind]
     _shell(shop, kind, moving)
     _fittings(shop, kind)
     if style.cargo_m:
@@ -167,6 +167,6 @@ def body(kind: str, moving: bool) -> Mesh:
 @cache
 def axle(kind: str, x_m: float) -> Mesh:
     """A pair of wheels that can roll."""
-    shop = Workshop()
+    shop = SolidBuilder()
     _axle(shop, STYLES[kind], x_m, rolling=True)
     return shop.build()

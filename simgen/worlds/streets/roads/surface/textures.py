@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simgen.render.noise import fractal_noise
 from simgen.seeds import stream
-from simgen.worlds.modelling.randomness import fractal_noise
 
 SKEW_RAD = 0.3649
 """Ground textures are laid at this angle, so that their repeats do not line up along a grid's streets."""

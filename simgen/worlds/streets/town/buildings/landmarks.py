@@ -5,11 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from simgen.render.mesh import Material, Mesh, MeshBuilder, join
+from simgen.render.mesh import Material, Mesh, join
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.polygons import band, fan, lifted, offset, rectangle
 from simgen.worlds.modelling.randomness import pick
-from simgen.worlds.modelling.solids import UPRIGHT_UV, loft
+from simgen.worlds.modelling.solids import UPRIGHT_UV, SolidBuilder, loft
 from simgen.worlds.modelling.textures.cladding import clad, pictured
 from simgen.worlds.streets.assets.yard_props import container
 from simgen.worlds.streets.town.buildings import designs, facades, wall_details
@@ -48,7 +48,7 @@ def church(map_name: str, rng: np.random.Generator) -> Mesh:
     return join([building(map_name, designs.NAVE, nave, rng), shell.build()])
 
 
-def _turned(builder: MeshBuilder, profile_m: list[tuple[float, float]], material: Material, sides: int = 16) -> None:
+def _turned(builder: SolidBuilder, profile_m: list[tuple[float, float]], material: Material, sides: int = 16) -> None:
     """A solid of revolution from (radius, height) pairs that run upward."""
     angles = np.arange(sides) * (2 * np.pi / sides)
     outward = np.column_stack([np.cos(angles), np.sin(angles)])
@@ -62,7 +62,7 @@ def _turned(builder: MeshBuilder, profile_m: list[tuple[float, float]], material
 
 
 def tank(rng: np.random.Generator) -> Mesh:
-    builder, radius, height = MeshBuilder(), rng.uniform(4.5, 7.5), rng.uniform(7, 13)
+    builder, radius, height = SolidBuilder(), rng.uniform(4.5, 7.5), rng.uniform(7, 13)
     paint = pick(rng, (_WHITE, _WHITE, clad("panel", (0.3, 0.38, 0.36), gloss=0.2)))
     _turned(builder, [(radius, FOOTING_M), (radius, height), (0, height + radius / 5)], paint, 20)
     _turned(builder, [(radius - 0.1, height), (radius - 0.1, height + 0.98)], RAILING, 20)
@@ -72,7 +72,7 @@ def tank(rng: np.random.Generator) -> Mesh:
 
 
 def silo(rng: np.random.Generator) -> Mesh:
-    builder, radius, height = MeshBuilder(), rng.uniform(2.2, 3.0), rng.uniform(10, 17)
+    builder, radius, height = SolidBuilder(), rng.uniform(2.2, 3.0), rng.uniform(10, 17)
     profile = [(radius, FOOTING_M), (radius, height), (radius * 0.7, height + radius * 0.6), (0, height + radius * 0.9)]
     _turned(builder, profile, clad("siding", (0.5, 0.52, 0.54), 12.0, gloss=0.4), 12)
     return builder.build()
@@ -80,7 +80,7 @@ def silo(rng: np.random.Generator) -> Mesh:
 
 def stack(rng: np.random.Generator) -> Mesh:
     """A factory chimney, of brick or in red and white bands."""
-    builder, height = MeshBuilder(), rng.uniform(28, 48)
+    builder, height = SolidBuilder(), rng.uniform(28, 48)
     levels = [FOOTING_M, *(height * np.array([0.6, 0.7, 0.8, 0.9, 1.0]))]
     profile = [(2.1 - level / height, level) for level in levels]
     paints = pick(rng, ([clad("brick", (0.27, 0.11, 0.07))] * 5, [_WHITE, _RED, _WHITE, _RED, _WHITE]))
@@ -95,7 +95,7 @@ def ship(map_name: str, rng: np.random.Generator) -> Mesh:
     """A container ship, 96 m along x by 16 m, with the waterline at z = 0."""
     deck = np.array([(-48, -6), (-43, -8), (28, -8), (40, -5), (48, 0), (40, 5), (28, 8), (-43, 8), (-48, 6.0)])
     keel, boot, rail = lifted(deck * (0.92, 0.9), -1), lifted(deck * (0.94, 0.94), 1.6), lifted(deck, _DECK_M)
-    hull = MeshBuilder()
+    hull = SolidBuilder()
     hull.add(band(keel, boot), clad("panel", (0.3, 0.05, 0.035), 12.0, Semantic.STATIC))
     paint = pick(rng, ((0.03, 0.07, 0.16), (0.04, 0.04, 0.045), (0.04, 0.13, 0.1)))
     hull.add(np.concatenate([band(boot, rail), fan(rail)]), clad("panel", paint, 12.0, Semantic.STATIC))

@@ -5,9 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from simgen.render.mesh import MeshBuilder
 from simgen.worlds.modelling.polygons import Side, sides
-from simgen.worlds.modelling.solids import UPRIGHT_UV
+from simgen.worlds.modelling.solids import UPRIGHT_UV, SolidBuilder
 from simgen.worlds.streets.town.buildings.facade_textures import BAYS, FLOORS, Skin
 from simgen.worlds.streets.town.buildings.facades import Facade
 
@@ -40,7 +39,7 @@ def detached(outline_m: np.ndarray, floor_m: float, footing_m: float) -> Lot:
 
 
 @dataclass
-class Shell(MeshBuilder):
+class Shell(SolidBuilder):
     map_name: str
     """Seeds the textures, so that no two maps share windows or shop names."""
     rng: np.random.Generator
