@@ -6,11 +6,14 @@ Only YAML's syntax is used, and every value stays text. YAML 1.1 guesses types b
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
 
 from simgen.errors import InputError
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 MAX_FILE_BYTES = 1_000_000
 MAX_YAML_LEVELS = 20
@@ -24,6 +27,12 @@ def echo(value: object) -> str:
     """The user's own input, short and on one line."""
     text = value if isinstance(value, str) and value.isprintable() and value.strip() else repr(value)
     return text if len(text) <= _LONGEST_ECHO else f"{text[:_LONGEST_ECHO]}..."
+
+
+def first_fault(error: "ValidationError") -> str:
+    """One line out of pydantic's report."""
+    first = error.errors()[0]
+    return ": ".join(map(str, (*first["loc"], first["msg"])))
 
 
 def read_small_file(path: Path) -> bytes:

@@ -12,7 +12,7 @@ from simgen.cli import main
 from simgen.dataset.format import layout
 from simgen.dataset.verify import verify
 from simgen.dataset.write.collection import add_clip
-from simgen.exchange.export.exporting import FORMATS, export
+from simgen.exchange.export.exporter import FORMATS, export
 from simgen.publish import pictures
 from tests.dataset.clips import header, random_events
 from tests.full_disk import file_size_limit

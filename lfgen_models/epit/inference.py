@@ -19,8 +19,8 @@ from lfgen_models.training import Weights
 from simgen import InputError
 from simgen.evaluation import corners_of
 from simgen.lightfield import (
+    LightFieldScene,
     Reading,
-    Scene,
     Variant,
     find_inputs,
     imresize,
@@ -29,7 +29,7 @@ from simgen.lightfield import (
     recipe_of,
     rgb_to_y,
     rgb_to_ycbcr,
-    with_free_names,
+    with_unique_names,
     ycbcr_to_rgb,
 )
 from simgen.toolkit import atomic_folder, check_output, claim_item, lies_in, remove_dead_temporaries, sha256_of
@@ -44,7 +44,7 @@ _USUAL_SIDE = 5
 
 @dataclass(frozen=True)
 class _Job:
-    scene: Scene
+    scene: LightFieldScene
     views: int | None
     variant: Variant | None
     """None takes the scene itself as the input."""
@@ -99,8 +99,8 @@ def infer(
     check_output(out)
     scenes = find_inputs(sources, lambda path: inferred.is_result_folder(path) and lies_in(path, out), reading, splits)
     jobs = []
-    for scene in with_free_names(scenes):
-        source = {"source": scene.source, "source_sha256": scene.reader.fingerprint(), "figures": points}
+    for scene in with_unique_names(scenes):
+        source = {"source": scene.source, "source_sha256": scene.reader.sha256(), "figures": points}
         for variant in _variants(method, scene, side, shears) if reduce or scene.recipe else [None]:
             folder = Path(out, variant.name if variant else "", scene.set, scene.name)
             jobs.append(_Job(scene, side, variant, folder, stamp | source | {"variant": variant and asdict(variant)}))
@@ -115,7 +115,9 @@ def infer(
     print(f"{out}: {len(waiting)} light fields written, {len(jobs) - len(waiting)} there already")
 
 
-def _variants(method: EpitMethod, scene: Scene, side: int | None, shears: str | None) -> Sequence[Variant | None]:
+def _variants(
+    method: EpitMethod, scene: LightFieldScene, side: int | None, shears: str | None
+) -> Sequence[Variant | None]:
     settings, recipe = method.settings, recipe_of([scene])
     if settings.task == "angular":
         return recipe.changed(task="angular", views=side or settings.grid_side, shears=shears).variants()

@@ -10,7 +10,7 @@ from lfgen_models.epit.settings import EpitSettings
 from lfgen_models.training import Batch, Draw, Item
 from simgen import InputError, Shard
 from simgen.evaluation import Window, corners_of, fixed_windows, picture_scale
-from simgen.lightfield import LightField, RandomCrops, Scene, Variant, degraded_pair, to_float
+from simgen.lightfield import LightField, LightFieldScene, RandomCrops, Variant, degraded_pair, to_float
 
 
 class CountScene(NamedTuple):
@@ -39,12 +39,14 @@ def views_between_corners(shard: Shard, side: int) -> list[tuple[int, int]]:
     return [(u, v) for u in range(0, rows, (rows - 1) // (side - 1)) for v in range(0, cols, (cols - 1) // (side - 1))]
 
 
-def scenes_of(items: Sequence[Item], settings: EpitSettings, windows: int | None = None) -> tuple[list[Scene], int]:
+def scenes_of(
+    items: Sequence[Item], settings: EpitSettings, windows: int | None = None
+) -> tuple[list[LightFieldScene], int]:
     """The scenes, or ``windows`` of each clip, and the side of the grid that is read from them."""
     if settings.task == "events":
         shards, window_us = [item.source for item in items], settings.window_us
         found = [CountScene(s, one) for s in shards for one in fixed_windows(s.header.duration_us, window_us, windows)]
-        return cast(list[Scene], found), settings.grid_side
+        return cast(list[LightFieldScene], found), settings.grid_side
     scenes = [scene for item in items for scene in item.source]
     return scenes, min(settings.grid_side, *(min(scene.grid) for scene in scenes))
 

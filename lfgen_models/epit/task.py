@@ -13,7 +13,7 @@ from lfgen_models.epit.settings import EpitSettings
 from lfgen_models.epit.validation import validate
 from lfgen_models.training import Batch, Item, Listing, Stage, Task, Validation, list_shards
 from simgen import InputError
-from simgen.lightfield import Scene, find_scenes, scene_fingerprints
+from simgen.lightfield import LightFieldScene, find_scenes, scene_fingerprints
 
 _QUIETEST_MSE = 1e-6
 _SHA256_DIGITS = 64
@@ -86,7 +86,7 @@ class EpitTask(Task):
             self._clips[item.key] = replace(item, source=find_scenes(item.source.path))
         return self._clips[item.key]
 
-    def _check_scene(self, scene: Scene) -> None:
+    def _check_scene(self, scene: LightFieldScene) -> None:
         settings = self.settings
         if min(scene.grid) < settings.grid_side and (settings.views or settings.task == "angular"):
             rows, cols = scene.grid
@@ -96,9 +96,9 @@ class EpitTask(Task):
                 raise InputError(f"{scene.path}: its benchmark has {name}; add --set data.{name}={value:g}, or =0")
 
 
-def _scene_item(scene: Scene) -> Item:
+def _scene_item(scene: LightFieldScene) -> Item:
     credit = "; ".join(filter(None, (scene.credit, f"licence: {scene.licence}")))
     place = scene.map or f"{scene.set}/{scene.name}"
     # Of what a benchmark lists, these are the checksums of the shards and the town's file.
     lineage = tuple(sorted(one for one in scene.fingerprints if len(one) == _SHA256_DIGITS))
-    return Item(scene.name, scene.reader.fingerprint(), place, scene.split, [scene], credit, bool(scene.map), lineage)
+    return Item(scene.name, scene.reader.sha256(), place, scene.split, [scene], credit, bool(scene.map), lineage)

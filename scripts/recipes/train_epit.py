@@ -13,7 +13,7 @@ import simgen
 from lfgen_models.epit import PRESETS
 from lfgen_models.training.settings import changed
 from simgen.evaluation import ImageMethod, baseline, psnr
-from simgen.lightfield import Recipe, Scene, find_scenes, make_pair
+from simgen.lightfield import LightFieldScene, Recipe, find_scenes, make_pair
 
 SCENARIO = ["regions=1", "rig.rows=7", "rig.cols=7", "rig.width=256", "rig.height=256", "frames.rate_hz=0.2"]
 HELD_OUT_DB, CHART_DB, LIGHT_FIELD_DB = 1.5, 2.5, 0.3
@@ -34,7 +34,9 @@ def train(data: Path, run: Path, changes: list[str]) -> ImageMethod:
     return lfgen_models.load_method(run)  # type: ignore[return-value]
 
 
-def score(title: str, methods: dict[str, ImageMethod], scenes: list[Scene], shears: str = "0") -> dict[str, float]:
+def score(
+    title: str, methods: dict[str, ImageMethod], scenes: list[LightFieldScene], shears: str = "0"
+) -> dict[str, float]:
     """Print each method's PSNR at 2x for each shear, as `simgen eval` finds it. Returns those of the last shear."""
     print(f"\n{title}\nshear" + "".join(f"{name:>12}" for name in methods))
     for variant in Recipe().changed(scales="2", shears=shears).variants():

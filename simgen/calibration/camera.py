@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from simgen.exchange.recording import Size
+from simgen.calibration.pixels import Size
 
 _NEWTON_STEPS = 30
 _NUDGE = 1e-7

@@ -1,14 +1,15 @@
 """Calibrating an array from frames of a checkerboard, with OpenCV."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from simgen.calibration.bundle import adjust, opencv_lens
+from simgen.calibration.bundle_adjustment import adjust, opencv_lens
 from simgen.calibration.camera import Camera
+from simgen.calibration.pixels import Size
 from simgen.errors import InputError
-from simgen.exchange.recording import Recording, Size, size_of
 
 _MOMENTS = 80
 """How many of the first camera's frames are tried, spread over the recording."""
@@ -44,7 +45,18 @@ class Board:
         return [(np.c_[x, y, z] * self.square_m).astype(np.float32)] * count
 
 
-def calibrate(recordings: list[Recording], board: Board, shifts_us: list[int]) -> tuple[list[Camera], float]:
+@dataclass(frozen=True)
+class BoardFrames:
+    """One camera's frames of the board."""
+
+    name: str
+    """Starts the messages about this camera."""
+    read: Callable[[], Iterator[tuple[int, np.ndarray]]]
+    """Yields each frame's time in microseconds, and its uint8 image (H, W) or (H, W, 3). It is called several times."""
+    topic: str = ""
+
+
+def calibrate(recordings: list[BoardFrames], board: Board, shifts_us: list[int]) -> tuple[list[Camera], float]:
     """Each recording's camera, with a radtan lens, and the largest RMS reprojection error in pixels.
 
     ``shifts_us`` puts the recordings on one clock.
@@ -55,7 +67,7 @@ def calibrate(recordings: list[Recording], board: Board, shifts_us: list[int]) -
     return fit(recordings, board, seen)
 
 
-def fit(recordings: list[Recording], board: Board, seen: list[Sightings]) -> tuple[list[Camera], float]:
+def fit(recordings: list[BoardFrames], board: Board, seen: list[Sightings]) -> tuple[list[Camera], float]:
     """As ``calibrate``, from the corners that each camera saw."""
     firsts = {moment: corners for sightings in reversed(seen) for moment, corners in sightings.items()}
     seen = [{moment: _like(corners, firsts[moment]) for moment, corners in found.items()} for found in seen]
@@ -74,23 +86,23 @@ def fit(recordings: list[Recording], board: Board, seen: list[Sightings]) -> tup
     return cameras, max(errors_px)
 
 
-def _require_fit(recording: Recording, error_px: float) -> None:
+def _require_fit(recording: BoardFrames, error_px: float) -> None:
     if not error_px <= _MAX_ERROR_PX:
         cause = "the frames may be blurred or not on one clock, or the board not flat"
-        raise InputError(f"{recording}: the checkerboard fits only to {error_px:.1f} px; {cause}")
+        raise InputError(f"{recording.name}: the checkerboard fits only to {error_px:.1f} px; {cause}")
 
 
-def _frame_times_us(recording: Recording) -> np.ndarray:
-    times_us = np.array([frame.t_us for frame in recording.frames()], np.int64)
+def _frame_times_us(recording: BoardFrames) -> np.ndarray:
+    times_us = np.array([t_us for t_us, _ in recording.read()], np.int64)
     if not len(times_us):
-        raise InputError(f"{recording}: has no frames to find a checkerboard in; give --board-frames")
+        raise InputError(f"{recording.name}: has no frames to find a checkerboard in; give --board-frames")
     return times_us
 
 
-def _sightings(recording: Recording, board: Board, times_us: np.ndarray, moments_us: np.ndarray) -> Sightings:
+def _sightings(recording: BoardFrames, board: Board, times_us: np.ndarray, moments_us: np.ndarray) -> Sightings:
     blends = [_blend(times_us, t_us) for t_us in moments_us]
     wanted = {number for blend in blends for number in blend}
-    found = {n: _corners(frame.image, board) for n, frame in enumerate(recording.frames()) if n in wanted}
+    found = {n: _corners(image, board) for n, (_, image) in enumerate(recording.read()) if n in wanted}
     sightings = {}
     for moment, blend in enumerate(blends):
         corners = [sighting for number in blend if (sighting := found[number]) is not None]
@@ -100,7 +112,7 @@ def _sightings(recording: Recording, board: Board, times_us: np.ndarray, moments
     if len(sightings) < _MIN_POSES:
         wanted_board = f"a checkerboard of {board.across}x{board.down} inner corners"
         counts = f"{len(sightings)} of {len(moments_us)} moments, and {_MIN_POSES} are needed"
-        raise InputError(f"{recording}: shows {wanted_board} at {counts}")
+        raise InputError(f"{recording.name}: shows {wanted_board} at {counts}")
     return sightings
 
 
@@ -137,8 +149,8 @@ def _flat(sightings: list[np.ndarray]) -> list[np.ndarray]:
     return [np.ascontiguousarray(corners).reshape(-1, 2) for corners in sightings]
 
 
-def _lens(recording: Recording, board: Board, sightings: Sightings) -> tuple[Camera, float]:
-    size: Size = size_of(next(recording.frames()).image)
+def _lens(recording: BoardFrames, board: Board, sightings: Sightings) -> tuple[Camera, float]:
+    size: Size = Size.of(next(recording.read())[1])
     error_px, matrix, lens, turns, _, doubts, *_ = cv2.calibrateCameraExtended(
         board.points(len(sightings)), _flat([*sightings.values()]), size, np.eye(3), np.zeros(5), flags=cv2.CALIB_FIX_K3
     )
@@ -146,20 +158,20 @@ def _lens(recording: Recording, board: Board, sightings: Sightings) -> tuple[Cam
     varied = np.abs(normals @ normals.T).min() < np.cos(np.radians(_MIN_TILT_DEG))
     if not (varied and doubts.flat[0] < _MAX_FOCAL_DOUBT * matrix[0, 0]):
         raise InputError(
-            f"{recording}: the checkerboard's poses do not fix the focal length; tilt it in all directions"
+            f"{recording.name}: the checkerboard's poses do not fix the focal length; tilt it in all directions"
         )
     intrinsics = matrix[[0, 1, 0, 1], [0, 1, 2, 2]].tolist()
-    return Camera(size, tuple(intrinsics), "radtan", tuple(lens.ravel()[:4].tolist()), topic=recording.camera), error_px
+    return Camera(size, tuple(intrinsics), "radtan", tuple(lens.ravel()[:4].tolist()), topic=recording.topic), error_px
 
 
 def _placed(
-    recording: Recording, board: Board, pair: tuple[Camera, Camera], sightings: tuple[Sightings, Sightings]
+    recording: BoardFrames, board: Board, pair: tuple[Camera, Camera], sightings: tuple[Sightings, Sightings]
 ) -> tuple[Camera, float]:
     """The second camera of the pair, with its place beside the first."""
     shared = sorted(sightings[0].keys() & sightings[1].keys())
     if len(shared) < _MIN_POSES:
         counts = f"{len(shared)} moments, and {_MIN_POSES} are needed"
-        raise InputError(f"{recording}: sees the checkerboard together with the first camera at {counts}")
+        raise InputError(f"{recording.name}: sees the checkerboard together with the first camera at {counts}")
     first, second = (_flat([found[moment] for moment in shared]) for found in sightings)
     lens, other_lens = (opencv_lens(camera.intrinsics + camera.coefficients) for camera in pair)
     error_px, _, _, _, _, turn, shift_m, *_ = cv2.stereoCalibrate(

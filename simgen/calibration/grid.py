@@ -6,7 +6,6 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from simgen.calibration.camera import Camera
-from simgen.dataset.format.layout import View
 from simgen.errors import InputError
 
 _MAX_STRAY = 0.25
@@ -19,7 +18,7 @@ _SAME_PLACE_M = 1e-6
 class Grid:
     rows: int
     cols: int
-    views: list[View]
+    views: list[tuple[int, int]]
     """Each camera's place, in the chain's order, like the offsets."""
     from_first: np.ndarray
     """(3, 3): turns the first camera's axes into the array's, with x along the rows and y down the columns."""
@@ -57,7 +56,7 @@ def find_grid(cameras: list[Camera], name: str) -> Grid:
     return min(fits, key=lambda fit: fit[0])[1]
 
 
-def _steps(rows: int, cols: int, views: list[View]) -> np.ndarray:
+def _steps(rows: int, cols: int, views: list[tuple[int, int]]) -> np.ndarray:
     return np.array([(v - (cols - 1) / 2, u - (rows - 1) / 2, 0) for u, v in views])
 
 

@@ -9,10 +9,9 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from simgen.calibration.camera import Camera
-from simgen.dataset.format.manifest import first_fault
+from simgen.calibration.pixels import Size
 from simgen.errors import InputError
-from simgen.exchange.recording import Size
-from simgen.parsing import echo, load_yaml, read_small_file
+from simgen.parsing import echo, first_fault, load_yaml, read_small_file
 
 _RIGID_TOLERANCE = 2e-3
 """Enough for a rotation typed to three decimals."""

@@ -45,7 +45,7 @@ def convert(
     from simgen import lightfield
     from simgen.lightfield.benchmark.conversion import usual_views
     from simgen.lightfield.benchmark.sources import scenes_to_convert
-    from simgen.lightfield.finding import OnlyEventsError
+    from simgen.lightfield.search import OnlyEventsError
 
     chosen = options.split_names(splits)
     images = {"scales": scales, "views": views, "task": task, "blur": blur, "noise": noise}

@@ -31,11 +31,12 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write events, count maps or key frames in another tool's format, and print each clip's folder."""
-    from simgen.exchange.export import ExportOptions, exporting
+    from simgen.exchange.export import ExportOptions
+    from simgen.exchange.export import export as export_clips
 
     chosen = [view for text in views or () for view in _views(text)]
     options = ExportOptions(clips or (), split, chosen, start_s, duration_s, window_ms, raw)
-    folders = list(map(str, exporting.export(expanded(path), format_name, expanded(out), options)))
+    folders = list(map(str, export_clips(expanded(path), format_name, expanded(out), options)))
     print(json.dumps({"folders": folders}, indent=2) if as_json else "\n".join(folders))
 
 

@@ -47,8 +47,8 @@ def info(
 
 
 def _compare(a: Path, b: Path, out: Path | None, as_json: bool) -> None:
-    from simgen.exchange.realism.comparison import compare
-    from simgen.exchange.realism.plots import free_path, write_plots
+    from simgen.exchange.compare.comparison import compare
+    from simgen.exchange.compare.plots import free_path, write_plots
 
     plot = free_path(out)
     write_plots(comparison := compare(a, b), plot)

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from simgen.calibration.pixels import on_sensor, pixel_grid
 from simgen.dataset.format.header import Header
 from simgen.dataset.format.layout import View
 from simgen.dataset.read.columns import open_file
 from simgen.dataset.read.shard import Shard
-from simgen.dataset.read.warp import on_sensor, pixel_grid
 from simgen.dataset.write.atomic import sha256_of
 from simgen.dataset.write.collection import add_clip
 from simgen.dataset.write.shard_writer import OWN_ATTRIBUTES, ShardWriter

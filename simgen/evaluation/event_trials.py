@@ -19,9 +19,9 @@ from simgen.evaluation.report import Row
 from simgen.evaluation.scores import SSIM_WINDOW_PX
 from simgen.evaluation.trials import Case
 from simgen.evaluation.windows import fixed_windows
-from simgen.lightfield.finding import LONE_SET
 from simgen.lightfield.readers.shards import find_shards, valid_area
-from simgen.lightfield.scene import plain_name
+from simgen.lightfield.scene import safe_name
+from simgen.lightfield.search import DEFAULT_SET
 from simgen.seeds import derive_seed
 
 _GRID_WITHOUT_TRUTH = 5
@@ -123,13 +123,13 @@ def event_trials(
         area = valid_area(shard, views)
         if min(side.stop - side.start for side in area) <= SSIM_WINDOW_PX:
             raise InputError(f"{shard.path}: its views must share more than {SSIM_WINDOW_PX} pixels a side for SSIM")
-        name = plain_name(options.reading.set_name or set_name)
+        name = safe_name(options.reading.set_name or set_name)
         yield EventTrial(shard, name, grid, views, area, windows, reconstructs, options.seed or 0, perceptual)
 
 
 def find_clips(source: Path) -> list[tuple[str, Shard]]:
     """The shards with events in a file, a data set or any folder, each with its set's name."""
-    return [(name or LONE_SET, shard) for name, shard in find_shards(source) if shard.event_views]
+    return [(name or DEFAULT_SET, shard) for name, shard in find_shards(source) if shard.event_views]
 
 
 def _corner_places(rows: int, cols: int) -> np.ndarray:

@@ -15,9 +15,9 @@ from simgen.errors import InputError
 from simgen.evaluation.image_trials import is_grey
 from simgen.evaluation.methods import Task
 from simgen.evaluation.trials import Case
-from simgen.lightfield import Reading, Scene, rgb_to_y, to_float
-from simgen.lightfield.finding import LONE_SET, discover
-from simgen.lightfield.scene import plain_name
+from simgen.lightfield import LightFieldScene, Reading, rgb_to_y, to_float
+from simgen.lightfield.scene import safe_name
+from simgen.lightfield.search import DEFAULT_SET, search_scenes
 
 _VARIANT_FOLDERS: dict[Task, str] = {
     "spatial": r"(\d)x_shear[+-].+",
@@ -62,7 +62,7 @@ class ResultFolder:
         self._names_variants = any(found.values())
         self.tasks = tuple(task for task in found if found[task]) or _IMAGE_TASKS
         self.scales = tuple({int(match[1]) for match in found["spatial"]}) or (2, 3, 4)
-        self._sources: dict[PurePosixPath, Path | Scene] = {}
+        self._sources: dict[PurePosixPath, Path | LightFieldScene] = {}
 
     def locate(self, keys: Sequence[PurePosixPath], task: Task) -> None:
         """Find every result now, so that a missing one stops the work before it starts."""
@@ -86,7 +86,7 @@ class ResultFolder:
 
     def read(self, case: Case) -> np.ndarray:
         source = self._sources[case.key]
-        if isinstance(source, Scene):
+        if isinstance(source, LightFieldScene):
             views = source.load().views
             # A grey result of a coloured scene can only be its luma.
             return to_float(views[..., 0]) if is_grey(views) and not case.grey else rgb_to_y(views)
@@ -101,16 +101,16 @@ class ResultFolder:
         return array if case.grey is None else _luma(array, source)
 
     def _match_scenes(self, folder: Path, keys: list[PurePosixPath], namesakes: Counter[str]) -> None:
-        by_name: dict[str, list[Scene]] = {}
-        for scene in discover(folder, Reading(orientation="keep")):
+        by_name: dict[str, list[LightFieldScene]] = {}
+        for scene in search_scenes(folder, Reading(orientation="keep")):
             is_only = namesakes.total() == 1 and scene.path.resolve() == folder.resolve()
             by_name.setdefault(keys[0].name if is_only else scene.name, []).append(scene)
         for key in keys:
             named, set_name = by_name.get(key.name, []), key.parent.name
             found = [scene for scene in named if scene.set == set_name]
             if not found and namesakes[key.name] == 1:  # the name is enough, unless both sides name another set
-                no_set = (LONE_SET, plain_name(folder.absolute().name))
-                found = [scene for scene in named if set_name == LONE_SET or scene.set in no_set]
+                no_set = (DEFAULT_SET, safe_name(folder.absolute().name))
+                found = [scene for scene in named if set_name == DEFAULT_SET or scene.set in no_set]
             if len(found) != 1:
                 count = "more than one result" if found else "no result"
                 others = "".join(f"; there is {scene.set}/{scene.name}" for scene in named[:1] if not found)

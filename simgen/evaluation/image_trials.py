@@ -15,7 +15,7 @@ from simgen.evaluation.perceptual import Perceptual
 from simgen.evaluation.report import FLOPS_SIDE_PX, Row
 from simgen.evaluation.scores import BASICLFSR_RANGE, psnr, ssim_at_ranges
 from simgen.evaluation.trials import Case
-from simgen.lightfield import LightField, Recipe, Scene, Variant, make_pair, recipe_of, scene_fingerprints
+from simgen.lightfield import LightField, LightFieldScene, Recipe, Variant, make_pair, recipe_of, scene_fingerprints
 
 
 @dataclass
@@ -62,7 +62,7 @@ class ImageScores:
 
 @dataclass(frozen=True)
 class ImageTrial:
-    scene: Scene
+    scene: LightFieldScene
     variant: Variant
     folder: str
     load: Callable[[], LightField]
@@ -122,7 +122,7 @@ def is_grey(views: np.ndarray) -> bool:
 
 
 def image_trials(
-    scenes: Sequence[Scene], task: Task, scales: dict[str, set[int]], options: Options, perceptual: Perceptual
+    scenes: Sequence[LightFieldScene], task: Task, scales: dict[str, set[int]], options: Options, perceptual: Perceptual
 ) -> list[ImageTrial]:
     """Each scene in each variant. ``scales`` are those that each method takes.
 

@@ -8,20 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simgen.calibration.pixels import Size
 from simgen.errors import InputError, SimgenError
 from simgen.events import Events
 
 MAX_SIDE_PX = 4096
 PIECE_EVENTS = 1 << 16
 _LONGEST_CAUSE = 160
-
-
-class Size(NamedTuple):
-    width: int
-    height: int
-
-    def __str__(self) -> str:
-        return f"{self.width}x{self.height}"
 
 
 class Columns(NamedTuple):
@@ -83,7 +76,7 @@ class Recording:
         last: Frame | None = None
         with reading(self.path, self.format):
             for number, frame in enumerate(self.read_frames(), 1):
-                size = size_of(frame.image)
+                size = Size.of(frame.image)
                 if last and frame.t_us <= last.t_us:
                     raise InputError(f"{self}: frame {number} is at {frame.t_us} us, not after {last.t_us} us")
                 if size != (self.size or size):
@@ -113,10 +106,6 @@ class Recording:
             if wrong.any():
                 row = wrong.argmax()
                 raise InputError(f"{self}: event {count + row + 1} (x {x[row]:g}, y {y[row]:g}, p {p[row]:g}) {fault}")
-
-
-def size_of(image: np.ndarray) -> Size:
-    return Size(image.shape[1], image.shape[0])
 
 
 @contextmanager

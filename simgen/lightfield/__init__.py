@@ -2,17 +2,17 @@
 
 from simgen.lightfield import inferred
 from simgen.lightfield.benchmark.conversion import convert
-from simgen.lightfield.benchmark.inspection import benchmark_files, summarise_benchmark, verify_benchmark
 from simgen.lightfield.benchmark.manifest import Benchmark, is_benchmark, read_benchmark
 from simgen.lightfield.benchmark.sheared_clips import shear_clips
+from simgen.lightfield.benchmark.summary import benchmark_files, summarise_benchmark, verify_benchmark
 from simgen.lightfield.colour import rgb_to_y, rgb_to_ycbcr, ycbcr_to_rgb
 from simgen.lightfield.crops import RandomCrops
 from simgen.lightfield.field import LightField, to_float, to_uint8
-from simgen.lightfield.finding import discover, find_inputs, find_scenes, recipe_of, with_free_names
 from simgen.lightfield.fingerprints import FingerprintIndex, scene_fingerprints
 from simgen.lightfield.pairs import Pair, degraded_pair, make_pair
 from simgen.lightfield.resize import imresize
-from simgen.lightfield.scene import Reading, Scene
+from simgen.lightfield.scene import LightFieldScene, Reading
+from simgen.lightfield.search import find_inputs, find_scenes, recipe_of, search_scenes, with_unique_names
 from simgen.lightfield.shearing import shear, shear_margin
 from simgen.lightfield.variants import Recipe, Variant, parse_numbers
 
@@ -20,16 +20,15 @@ __all__ = [
     "Benchmark",
     "FingerprintIndex",
     "LightField",
+    "LightFieldScene",
     "Pair",
     "RandomCrops",
     "Reading",
     "Recipe",
-    "Scene",
     "Variant",
     "benchmark_files",
     "convert",
     "degraded_pair",
-    "discover",
     "find_inputs",
     "find_scenes",
     "imresize",
@@ -42,6 +41,7 @@ __all__ = [
     "rgb_to_y",
     "rgb_to_ycbcr",
     "scene_fingerprints",
+    "search_scenes",
     "shear",
     "shear_clips",
     "shear_margin",
@@ -49,6 +49,6 @@ __all__ = [
     "to_float",
     "to_uint8",
     "verify_benchmark",
-    "with_free_names",
+    "with_unique_names",
     "ycbcr_to_rgb",
 ]

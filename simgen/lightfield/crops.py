@@ -8,7 +8,7 @@ import numpy as np
 
 from simgen.errors import InputError
 from simgen.lightfield.field import LightField
-from simgen.lightfield.scene import Scene
+from simgen.lightfield.scene import LightFieldScene
 from simgen.lightfield.shearing import shear, shear_margin
 from simgen.seeds import stream
 
@@ -23,7 +23,7 @@ class RandomCrops:
 
     def __init__(
         self,
-        scenes: Sequence[Scene],
+        scenes: Sequence[LightFieldScene],
         size_px: int,
         *,
         views: int | None = None,

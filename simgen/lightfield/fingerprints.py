@@ -21,7 +21,7 @@ from simgen.lightfield.colour import rgb_to_y
 from simgen.lightfield.field import Grid, to_uint8
 from simgen.lightfield.readers.folders import ViewFolder
 from simgen.lightfield.readers.shards import KeyFrame
-from simgen.lightfield.scene import Reader, Scene
+from simgen.lightfield.scene import LightFieldScene, Reader
 from simgen.pictures import image_size
 
 Label = TypeVar("Label")
@@ -45,17 +45,17 @@ _LEAST_SHARE = 0.9
 _FEWEST_SHARED = 4
 
 
-def scene_fingerprints(scene: Scene) -> frozenset[str]:
+def scene_fingerprints(scene: LightFieldScene) -> frozenset[str]:
     """To store as JSON and to compare with ``FingerprintIndex``. A benchmark lists those of its scenes."""
-    return content_fingerprints(scene) | {scene.reader.fingerprint()}
+    return content_fingerprints(scene) | {scene.reader.sha256()}
 
 
-def content_fingerprints(scene: Scene) -> frozenset[str]:
+def content_fingerprints(scene: LightFieldScene) -> frozenset[str]:
     """As ``scene_fingerprints``, without the checksum of the scene's own files."""
     return (scene.fingerprints or _read_fingerprints(scene)) | ({scene.source_sha256} - {""})
 
 
-def _read_fingerprints(scene: Scene) -> frozenset[str]:
+def _read_fingerprints(scene: LightFieldScene) -> frozenset[str]:
     found = view_fingerprints(scene.reader.read(*_central_ranges(scene.grid, _views_to_read(scene.reader))).views)
     if isinstance(scene.reader, KeyFrame):
         shard = Shard(scene.path)

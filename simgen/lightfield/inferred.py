@@ -11,7 +11,6 @@ from pydantic import BaseModel, ValidationError
 
 from simgen.dataset.format.checksums import CHECKSUMS, checksums_text, parse_checksums
 from simgen.dataset.format.layout import checksum_path
-from simgen.dataset.format.manifest import first_fault
 from simgen.dataset.read.columns import open_file, read_attributes
 from simgen.dataset.write.atomic import sha256_of, write_text_atomically
 from simgen.errors import DamagedDataError, InputError
@@ -19,7 +18,7 @@ from simgen.lightfield.readers.folders import folder_scene
 from simgen.lightfield.readers.shards import is_shard
 from simgen.lightfield.scene import Reader, Reading
 from simgen.lightfield.variants import Variant
-from simgen.parsing import load_json
+from simgen.parsing import first_fault, load_json
 from simgen.paths import as_utf8
 from simgen.pictures import read_image
 

@@ -9,7 +9,7 @@ from simgen.errors import InputError
 from simgen.lightfield.colour import rgb_to_y
 from simgen.lightfield.field import LightField, central_ranges, to_float
 from simgen.lightfield.resize import imresize
-from simgen.lightfield.scene import Scene
+from simgen.lightfield.scene import LightFieldScene
 from simgen.lightfield.shearing import shear
 from simgen.lightfield.variants import Variant
 from simgen.seeds import stream
@@ -33,12 +33,12 @@ class Pair(NamedTuple):
         return np.median(self.disparity.reshape(height, scale, width, scale), axis=(1, 3)) / np.float32(scale)
 
 
-def make_pair(scene: Scene | LightField, variant: Variant, *, name: str = "", luma: bool = False) -> Pair:
+def make_pair(scene: LightFieldScene | LightField, variant: Variant, *, name: str = "", luma: bool = False) -> Pair:
     """A variant of a scene, as RGB or, with ``luma``, as Y with C = 1.
 
     For several variants, load the scene once and pass the light field with the scene's ``name``, which seeds the noise.
     """
-    if isinstance(scene, Scene):
+    if isinstance(scene, LightFieldScene):
         return make_pair(scene.load(variant.views), variant, name=scene.name, luma=luma)
     field = whole_multiple(make_target(scene, variant, name), variant.multiple, name)
     return degraded_pair(field, variant, stream(variant.seed, name, "noise"), luma=luma)

@@ -45,7 +45,7 @@ def cubic(distance: np.ndarray) -> np.ndarray:
 
 
 def _resize_axis(images: np.ndarray, axis: int, length: int, scale: float, antialias: bool) -> np.ndarray:
-    from simgen.lightfield.taps import apply_taps  # numba loads slowly, and listing scenes does not need it
+    from simgen.lightfield.resize_kernel import apply_taps  # numba loads slowly, and listing scenes does not need it
 
     dtype = np.float32 if images.dtype in (np.float32, np.float16) else np.float64
     before, side, after = images.shape[:axis], images.shape[axis], images.shape[axis + 1 :]
@@ -62,7 +62,7 @@ def _resize_axis(images: np.ndarray, axis: int, length: int, scale: float, antia
 @lru_cache(maxsize=64)
 def _taps(side: int, length: int, scale: float, antialias: bool) -> tuple[np.ndarray, np.ndarray]:
     """For each output pixel, the input pixels and their weights, both (length, taps)."""
-    from simgen.lightfield.taps import TAPS_AT_ONCE
+    from simgen.lightfield.resize_kernel import TAPS_AT_ONCE
 
     squeeze = scale if antialias and scale < 1 else 1.0
     width = _KERNEL_WIDTH / squeeze

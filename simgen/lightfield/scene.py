@@ -94,7 +94,7 @@ class Reader(ABC):
     def read(self, rows: range, cols: range) -> LightField:
         """These views, as the files have them."""
 
-    def fingerprint(self) -> str:
+    def sha256(self) -> str:
         """A SHA-256 that stands for the content."""
         return sha256_of(self.path)
 
@@ -109,7 +109,7 @@ class Reader(ABC):
 
 
 @dataclass(frozen=True)
-class Scene:
+class LightFieldScene:
     """A light field that is read on demand. It can be pickled."""
 
     name: str
@@ -184,7 +184,7 @@ def joint_fingerprint(parts: Sequence[object]) -> str:
     return hashlib.sha256(" ".join(map(str, parts)).encode()).hexdigest()
 
 
-def plain_name(text: str) -> str:
+def safe_name(text: str) -> str:
     """A name for a file and for BasicLFSR's loaders, which cut names at the first dot."""
     composed = unicodedata.normalize("NFC", text)  # macOS stores accents apart from their letters
     name = re.sub(r"[^\w+-]+", "_", composed).encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")

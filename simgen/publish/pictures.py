@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
 from simgen.dataset.read.shard import Shard
-from simgen.lightfield import Scene, to_uint8
+from simgen.lightfield import LightFieldScene, to_uint8
 from simgen.view.event_pictures import central_events, plan_film
 from simgen.view.excerpt import choose_window
 from simgen.view.figure import Figure, mosaic, png, shrink
@@ -64,7 +64,7 @@ def clip_previews(shards: Sequence[Shard]) -> list[Figure]:
     return [*figures, *_arrays(shown[0])]
 
 
-def scene_previews(scenes: Sequence[Scene]) -> list[Figure]:
+def scene_previews(scenes: Sequence[LightFieldScene]) -> list[Figure]:
     return [
         Figure(
             f"view-{number}.jpg",

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from simgen.lightfield.benchmark.manifest import Benchmark, Entry
+from simgen.lightfield.benchmark.manifest import Benchmark, SceneEntry
 from simgen.lightfield.scene import UNKNOWN_LICENCE
 from simgen.scenario.settings import KEYS
 from simgen.scenario.splits import town_of
@@ -61,7 +61,7 @@ def source_folders(benchmark: Benchmark) -> dict[str, str]:
     return folders
 
 
-def is_from_a_clip(entry: Entry) -> bool:
+def is_from_a_clip(entry: SceneEntry) -> bool:
     return "centre" in entry.reading
 
 
@@ -97,7 +97,7 @@ def planned_steps(card: Mapping[str, Any]) -> dict[str, int | None]:
     return {s: sections.get(s.replace("-", "_"), sections.get("schedule", {})).get("steps") for s in card["stages"]}
 
 
-def _reading(entry: Entry, keeps_order: bool) -> list[tuple[str, ...]]:
+def _reading(entry: SceneEntry, keeps_order: bool) -> list[tuple[str, ...]]:
     options: list[tuple[str, ...]] = [(f"--set-name={entry.set}",)]
     if is_from_a_clip(entry):
         return [*options, ("--splits", entry.split), ("--centre" if entry.reading["centre"] else "--no-centre",)]

@@ -9,9 +9,9 @@ import numpy as np
 
 from simgen.dataset.read.columns import open_file, read_attributes
 from simgen.lightfield import Benchmark, read_benchmark, verify_benchmark
-from simgen.lightfield.benchmark.manifest import Entry, manifest_path, sealed_text
-from simgen.lightfield.benchmark.outputs import scene_files
-from simgen.lightfield.benchmark.stored import stored_scenes
+from simgen.lightfield.benchmark.files import scene_files
+from simgen.lightfield.benchmark.formats.native import stored_scenes
+from simgen.lightfield.benchmark.manifest import SceneEntry, checksummed_json, manifest_path
 from simgen.publish import pictures
 from simgen.publish.content import Choice, Content, Place, Progress, checksums_of, name_in, refuse_problems
 from simgen.publish.privacy import hdf5_texts
@@ -54,11 +54,11 @@ def benchmark_content(root: Path, choice: Choice, progress: Progress) -> Content
         rows=rows,
     )
     if benchmark != whole:
-        content.rewritten[manifest.name] = sealed_text(benchmark.model_dump(mode="json")).encode()
+        content.rewritten[manifest.name] = checksummed_json(benchmark.model_dump(mode="json")).encode()
     return content
 
 
-def _place(entry: Entry) -> Place:
+def _place(entry: SceneEntry) -> Place:
     return entry.split, entry.map or entry.set
 
 
@@ -66,7 +66,7 @@ def _previews(root: Path, benchmark: Benchmark) -> list[pictures.Figure]:
     return pictures.scene_previews(stored_scenes(root, benchmark)) if benchmark.format == "simgen" else []
 
 
-def _sources(entries: Sequence[Entry]) -> Iterator[Source]:
+def _sources(entries: Sequence[SceneEntry]) -> Iterator[Source]:
     """Each set under each of its licences, with the credits of all its scenes."""
     credits: dict[tuple[str, str], set[str]] = defaultdict(set)
     built_in, carlas = {info.name for info in MAPS}, set(map(town_of, CARLA_TOWNS))
@@ -81,7 +81,7 @@ def _sources(entries: Sequence[Entry]) -> Iterator[Source]:
         yield Source(name, licence, "; ".join(sorted(names - {""})))
 
 
-def _row(root: Path, entry: Entry, files: list[Path], sha256s: dict[str, str], is_ours: bool) -> dict[str, Any]:
+def _row(root: Path, entry: SceneEntry, files: list[Path], sha256s: dict[str, str], is_ours: bool) -> dict[str, Any]:
     name = name_in(root, files[0])
     row = {"scene": entry.name, "set": entry.set, "split": entry.split, "map": entry.map or None, "file": name}
     sizes = {"sha256": sha256s[name], "size_bytes": sum(file.stat().st_size for file in files)}

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from simgen.calibration.pixels import pixel_grid
 from simgen.dataset.format.layout import US_PER_S
-from simgen.dataset.read.warp import pixel_grid
 from simgen.events import Events
 from simgen.scenario.clip import Sampling
 from simgen.sensor.base import Sensor

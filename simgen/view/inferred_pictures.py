@@ -16,7 +16,7 @@ from simgen.errors import InputError, nearest
 from simgen.lightfield.field import to_uint8
 from simgen.lightfield.inferred import Inferred, InferredCounts, InferredViews
 from simgen.lightfield.inferred_summary import summarise_inferred
-from simgen.lightfield.scene import plain_name
+from simgen.lightfield.scene import safe_name
 from simgen.view.event_pictures import EVENT_BAR, count_map_gif, count_map_picture
 from simgen.view.excerpt import DEFAULT_CLIPS, DEFAULT_WINDOW_US
 from simgen.view.figure import Figure, mosaic, png, seconds, shrink, tile_px
@@ -47,7 +47,7 @@ def write_inferred_preview(
     with page_folder(out_dir) as folder:
         for result in chosen:
             rows = _rows(result, start_s, duration_s)
-            saved = [[folder.save(figure, plain_name(result.name)) for figure in row] for row in rows]
+            saved = [[folder.save(figure, safe_name(result.name)) for figure in row] for row in rows]
             facts = summarise_inferred(result.path, [result]).facts() if len(results) > 1 else {}
             sections.append(Section(result.name, {name: facts[name] for name in facts if name != "results"}, saved))
         note = f"Results shown: {len(sections)} of {len(results)}. Click a picture to see it at full size."

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from simgen.calibration.pixels import on_sensor, pixel_grid
 from simgen.dataset.read.dataset import Shard, open_dataset
-from simgen.dataset.read.warp import Warp, on_sensor, pixel_grid
+from simgen.dataset.read.warp import Warp
 from simgen.dataset.shear import Area, common_area, shear_shard
 from simgen.dataset.summary import summarise
 from simgen.dataset.verify import verify

@@ -7,8 +7,9 @@ import dv_processing
 import numpy as np
 import scipy.io
 
+from tests.calibration import true_rig
 from tests.carla_server import write_launcher
-from tests.exchange import films, studio
+from tests.exchange import videos
 from tests.exchange.files import EPOCH_US, aedat4_config, fill_aedat4, sample, write_aedat4
 from tests.lfgen_models.epit.light_fields import plane
 from tests.worlds.streets.roads.opendrive.test_planner import document, road
@@ -27,20 +28,20 @@ def write_belongings():
     for number, split in enumerate(("training", "test")):
         scipy.io.savemat(f"datasets/mine/{split}/wall{number}.mat", {"LF": plane(number, height=128, width=128) / 255})
 
-    films.write_folder(Path("my-frames"), films.noise_frames(3))
+    videos.write_folder(Path("my-frames"), videos.noise_frames(3))
     for name in ("walk", "u0_v0", "u0_v1", "u1_v0", "u1_v1"):
-        films.write_video(f"{name}.mp4", [np.full((24, 32), grey, np.uint8) for grey in (60, 140)], codec="libx264")
+        videos.write_video(f"{name}.mp4", [np.full((24, 32), grey, np.uint8) for grey in (60, 140)], codec="libx264")
     write_aedat4("walk.aedat4", sample())
 
-    cameras = studio.make_rig([(0, 0), (0, 1), (1, 0), (1, 1)])
-    studio.write_chain(Path("camchain.yaml"), studio.chain_of(cameras))
+    cameras = true_rig.make_rig([(0, 0), (0, 1), (1, 0), (1, 1)])
+    true_rig.write_chain(Path("camchain.yaml"), true_rig.chain_of(cameras))
     for number in range(4):
         _record(f"cam{number}.aedat4", number)
     for number, camera in enumerate(cameras[:2]):
-        poses = enumerate(studio.board_poses(7))
+        poses = enumerate(true_rig.board_poses(7))
         _record(f"board{number}.aedat4", number, [(EPOCH_US + 10_000 * n, camera.see_board(*at)) for n, at in poses])
 
 
 def _record(name, seed, frames=()):
-    writer = dv_processing.io.MonoCameraWriter(name, aedat4_config(f"DAVIS_{seed}", studio.SIZE))
+    writer = dv_processing.io.MonoCameraWriter(name, aedat4_config(f"DAVIS_{seed}", true_rig.SIZE))
     fill_aedat4(writer, sample(seed=seed), frames)

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+from simgen.calibration.pixels import Size
 from simgen.errors import InputError
-from simgen.exchange.recording import Size
 from simgen.exchange.video import VideoOptions
 from simgen.exchange.video.brightness import brightness
-from simgen.exchange.video.footage import open_footage
+from simgen.exchange.video.trimmed_frames import open_footage
 from tests.exchange.files import imported_rows, run_import
-from tests.exchange.films import HEIGHT, WIDTH, noise_frames, sensed, write_video
+from tests.exchange.videos import HEIGHT, WIDTH, noise_frames, sensed, write_video
 
 FRAMES = noise_frames(2)
 LIMITED, FULL = 1, 2

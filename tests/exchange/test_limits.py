@@ -13,9 +13,9 @@ import tifffile
 
 from simgen.errors import InputError
 from simgen.exchange import Hints, open_recordings
-from simgen.lightfield import Reading, discover
+from simgen.lightfield import Reading, search_scenes
 from tests.exchange.files import refusal, sample, write_text
-from tests.exchange.films import noise_frames, write_folder
+from tests.exchange.videos import noise_frames, write_folder
 
 LINE = 30_000_000
 
@@ -74,7 +74,7 @@ def test_a_huge_video(tmp_path, capfd):
 def test_huge_light_fields(tmp_path):
     def refuse(source, cause, **options):
         with pytest.raises(InputError, match=cause):
-            next(iter(discover(source, Reading(**options)))).load()
+            next(iter(search_scenes(source, Reading(**options)))).load()
 
     views = write_folder(tmp_path / "views", noise_frames(25), "view_{}.png")
     claim_size(views / "view_7.png", 8000)

@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from simgen.dataset.verify import verify
-from simgen.exchange.readers.columns import to_microseconds
+from simgen.exchange.readers.time_units import to_microseconds
 from tests.dataset.clips import events
 from tests.exchange import files
 from tests.exchange.files import EPOCH_US, HEIGHT, WIDTH, imported_rows, refusal, rows, run_import, sample, seconds

@@ -8,9 +8,9 @@ from simgen.cli import main
 from simgen.dataset.write.atomic import temporary_beside
 from simgen.errors import WriteError
 from simgen.exchange import Size, open_recordings
-from simgen.exchange.realism.comparison import compare
-from simgen.exchange.realism.plots import write_plots
-from simgen.exchange.realism.statistics import measure
+from simgen.exchange.compare.comparison import compare
+from simgen.exchange.compare.plots import write_plots
+from simgen.exchange.compare.statistics import measure
 from simgen.sensor import PRESETS, V2eSensor
 from tests.dataset.clips import events, part, write_dataset
 from tests.exchange.files import sample, write_text

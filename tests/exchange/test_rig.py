@@ -10,25 +10,26 @@ from hypothesis import strategies as st
 from scipy.ndimage import map_coordinates
 
 from simgen.calibration.camera import Camera
-from simgen.calibration.checkerboard import Board, calibrate, fit
+from simgen.calibration.checkerboard import Board, BoardFrames, calibrate, fit
 from simgen.calibration.grid import find_grid
 from simgen.calibration.kalibr import read_chain
-from simgen.calibration.rectify import plan_rectification
+from simgen.calibration.pixels import Size
+from simgen.calibration.rectification import plan_rectification
 from simgen.cli import main
 from simgen.dataset.verify import verify
 from simgen.errors import InputError
-from simgen.exchange.recording import Frame, Recording, Size
-from tests.exchange import files, studio
+from tests.calibration import true_rig
+from tests.exchange import files
 from tests.exchange.files import EPOCH_US, HEIGHT, WIDTH, imported_rows, refusal, rows, run_import, sample
 
 SQUARE = [(1, 0), (0, 0), (1, 1), (0, 1)]
 PAIR = [(0, 0), (0, 1)]
-DOTS_M = studio.scatter_dots()
+DOTS_M = true_rig.scatter_dots()
 TARGET_PX = 0.3
 
 
 def record(folder, cameras):
-    return [studio.record_dots(folder / f"cam{n}.h5", camera, DOTS_M) for n, camera in enumerate(cameras)]
+    return [true_rig.record_dots(folder / f"cam{n}.h5", camera, DOTS_M) for n, camera in enumerate(cameras)]
 
 
 def misses_px(shard, images, cameras):
@@ -43,20 +44,20 @@ def misses_px(shard, images, cameras):
 
 
 def small_chain(folder, views=PAIR, **changes):
-    chain = studio.chain_of(studio.make_rig(views), (WIDTH, HEIGHT))
+    chain = true_rig.chain_of(true_rig.make_rig(views), (WIDTH, HEIGHT))
     for key, value in changes.items():
         chain["cam1"][key] = value
-    return studio.write_chain(folder / "chain.yaml", chain)
+    return true_rig.write_chain(folder / "chain.yaml", chain)
 
 
 def text_pair(folder, second=None):
     return [files.write_text(folder / "a.txt", sample()), files.write_text(folder / "b.txt", second or sample(seed=1))]
 
 
-@pytest.mark.parametrize("model", studio.LENSES)
+@pytest.mark.parametrize("model", true_rig.LENSES)
 def test_a_rendered_rig_is_recovered(tmp_path, model):
-    cameras = studio.make_rig(SQUARE, model)
-    chain = studio.write_chain(tmp_path / "chain.yaml", studio.chain_of(cameras))
+    cameras = true_rig.make_rig(SQUARE, model)
+    chain = true_rig.write_chain(tmp_path / "chain.yaml", true_rig.chain_of(cameras))
     shard = run_import(tmp_path / "out", *record(tmp_path, cameras), "--calibration", chain)
     off, on = np.moveaxis(shard.count_maps(), 1, 0)
     in_frames, in_events = (np.abs(misses_px(shard, images, cameras)) for images in (shard.rgb(0)[..., 0], on))
@@ -75,11 +76,11 @@ def test_a_rendered_rig_is_recovered(tmp_path, model):
 
 
 def test_a_wrong_calibration_is_refused_and_measured(tmp_path, capsys):
-    cameras = studio.make_rig(PAIR)
-    chain, paths = studio.chain_of(cameras), record(tmp_path, cameras)
+    cameras = true_rig.make_rig(PAIR)
+    chain, paths = true_rig.chain_of(cameras), record(tmp_path, cameras)
     chain["cam1"]["intrinsics"][3] += 2
     for extra in ([], ["--no-frames"]):
-        arguments = ["--calibration", studio.write_chain(tmp_path / "chain.yaml", chain), "--json", *extra]
+        arguments = ["--calibration", true_rig.write_chain(tmp_path / "chain.yaml", chain), "--json", *extra]
         run_import(tmp_path / f"out{len(extra)}", *paths, *arguments, "--allow-misaligned")
         figures = json.loads(capsys.readouterr().out)["rectification"]
         assert figures["error_px"] == pytest.approx(2, abs=0.3)
@@ -88,19 +89,19 @@ def test_a_wrong_calibration_is_refused_and_measured(tmp_path, capsys):
 
 
 def test_swapped_recordings_are_refused_even_beside_a_camera_that_sees_nothing(tmp_path, capsys):
-    cameras = studio.make_rig([(0, 0), (0, 1), (0, 2)])
+    cameras = true_rig.make_rig([(0, 0), (0, 1), (0, 2)])
     for camera in cameras[1:]:  # So that only the disparity's sign can tell.
         camera.from_rig, camera.matrix, camera.lens = cameras[0].from_rig, cameras[0].matrix, cameras[0].lens
-    paths = [*record(tmp_path, cameras[:2])[::-1], studio.record_dots(tmp_path / "dark.h5", cameras[2], DOTS_M[:1])]
-    chain = studio.write_chain(tmp_path / "chain.yaml", studio.chain_of(cameras))
+    paths = [*record(tmp_path, cameras[:2])[::-1], true_rig.record_dots(tmp_path / "dark.h5", cameras[2], DOTS_M[:1])]
+    chain = true_rig.write_chain(tmp_path / "chain.yaml", true_rig.chain_of(cameras))
     assert "beyond infinity" in refusal(capsys, tmp_path / "out", *paths, "--calibration", chain)
 
 
 def test_a_rendered_rig_is_recovered_from_a_checkerboard(tmp_path):
-    cameras, options = studio.make_rig(SQUARE), ["--checkerboard", "7x5", "--square-m", studio.SQUARE_M]
+    cameras, options = true_rig.make_rig(SQUARE), ["--checkerboard", "7x5", "--square-m", true_rig.SQUARE_M]
     for number, camera in enumerate(cameras):
         (folder := tmp_path / f"board{number}").mkdir()
-        for pose, place in enumerate(studio.board_poses()):
+        for pose, place in enumerate(true_rig.board_poses()):
             cv2.imwrite(str(folder / f"{pose:0{number + 1}}.png"), camera.see_board(*place))
         options += ["--board-frames", folder]
     shard = run_import(tmp_path / "out", *record(tmp_path, cameras), *options)
@@ -115,32 +116,32 @@ def test_a_rendered_rig_is_recovered_from_a_checkerboard(tmp_path):
 
 
 def filmed(camera, shots):
-    frames = [Frame(t_us, camera.see_board(*pose)) for t_us, pose in shots]
-    return Recording("board", "test", None, tuple, lambda: frames)
+    frames = [(t_us, camera.see_board(*pose)) for t_us, pose in shots]
+    return BoardFrames("board", lambda: iter(frames))
 
 
 def test_frames_of_a_moving_board_need_not_be_simultaneous():
-    (first, second), poses = studio.make_rig(PAIR), list(enumerate(studio.board_poses(8)))
+    (first, second), poses = true_rig.make_rig(PAIR), list(enumerate(true_rig.board_poses(8)))
     moved = [(n * 10**6 + t, (turn, at + t * 3e-7)) for n, (turn, at) in poses for t in (-10_000, 30_000)]
     recordings = [filmed(first, [(n * 10**6, pose) for n, pose in poses]), filmed(second, moved)]
-    cameras, error_px = calibrate(recordings, Board(7, 5, studio.SQUARE_M), [0, 0])
+    cameras, error_px = calibrate(recordings, Board(7, 5, true_rig.SQUARE_M), [0, 0])
     assert error_px < 0.15
     assert np.abs(cameras[1].position_m - first.from_rig @ [0.06, 0, 0]).max() < 0.0015
 
 
 def test_noisy_corners_that_each_camera_sometimes_misses_still_give_views_that_agree():
-    true, board, rng = studio.make_rig(SQUARE), Board(7, 5, studio.SQUARE_M), np.random.default_rng(0)
+    true, board, rng = true_rig.make_rig(SQUARE), Board(7, 5, true_rig.SQUARE_M), np.random.default_rng(0)
 
     def pixels(camera, points_m):
         in_camera = (points_m - camera.position_m) @ camera.from_rig.T
         return cv2.projectPoints(in_camera, np.zeros(3), np.zeros(3), camera.matrix, camera.lens)[0].reshape(-1, 2)
 
-    boards = [(board.points(1)[0] - [0.12, 0.08, 0]) @ turn.T + at for turn, at in studio.board_poses()]
+    boards = [(board.points(1)[0] - [0.12, 0.08, 0]) @ turn.T + at for turn, at in true_rig.board_poses()]
     seen = [
         {m: rng.normal(pixels(camera, b), 0.04).astype("f4").reshape(5, 7, 2) for m, b in enumerate(boards) if m != n}
         for n, camera in enumerate(true)
     ]
-    cameras, error_px = fit([filmed(true[0], [(0, studio.board_poses()[0])])] * 4, board, seen)
+    cameras, error_px = fit([filmed(true[0], [(0, true_rig.board_poses()[0])])] * 4, board, seen)
     assert error_px == pytest.approx(0.04 * 2**0.5, rel=0.1)
     far, rectification = DOTS_M * 1e6, plan_rectification(cameras, "")
     places = [
@@ -154,18 +155,18 @@ def test_noisy_corners_that_each_camera_sometimes_misses_still_give_views_that_a
 
 
 def test_a_board_that_is_missing_or_never_tilted_is_refused():
-    (camera,) = studio.make_rig([(0, 0)])
-    recording = filmed(camera, [(n, (np.eye(3), at)) for n, (_, at) in enumerate(studio.board_poses(7))])
+    (camera,) = true_rig.make_rig([(0, 0)])
+    recording = filmed(camera, [(n, (np.eye(3), at)) for n, (_, at) in enumerate(true_rig.board_poses(7))])
     with pytest.raises(InputError, match="tilt it"):
         calibrate([recording], Board(7, 5, 0.04), [0])
     with pytest.raises(InputError, match="9x6 inner corners at 0 of 1"):
-        calibrate([filmed(camera, [(0, studio.board_poses()[0])])], Board(9, 6, 0.04), [0])
+        calibrate([filmed(camera, [(0, true_rig.board_poses()[0])])], Board(9, 6, 0.04), [0])
 
 
-@pytest.mark.parametrize("model", studio.LENSES)
+@pytest.mark.parametrize("model", true_rig.LENSES)
 def test_lenses_agree_with_opencv(model):
-    (true,) = studio.make_rig([(0, 0)], model)
-    camera = Camera(Size(*studio.SIZE), tuple(true.matrix[[0, 1, 0, 1], [0, 1, 2, 2]]), model, tuple(true.lens))
+    (true,) = true_rig.make_rig([(0, 0)], model)
+    camera = Camera(Size(*true_rig.SIZE), tuple(true.matrix[[0, 1, 0, 1], [0, 1, 2, 2]]), model, tuple(true.lens))
     project = cv2.projectPoints if model == "radtan" else cv2.fisheye.projectPoints
     pixels = project(DOTS_M[None], np.zeros(3), np.zeros(3), true.matrix, true.lens)[0].reshape(-1, 2) @ [1, 1j]
     points = DOTS_M[:, :2] @ [1, 1j] / DOTS_M[:, 2]
@@ -195,18 +196,18 @@ def placed(cameras):
 @given(st.integers(1, 5), st.integers(1, 6), st.integers(0, 99))
 def test_the_grid_is_found_in_any_order(rows, cols, seed):
     views = [divmod(int(n), cols) for n in np.random.default_rng(seed).permutation(rows * cols)]
-    grid = find_grid(placed(studio.make_rig(views, stray_m=0.001, seed=seed)), "")
+    grid = find_grid(placed(true_rig.make_rig(views, stray_m=0.001, seed=seed)), "")
     assert (grid.rows, grid.cols, grid.views) == (rows, cols, views)
     assert np.abs(grid.strays_m).max() < 0.005
 
 
 def test_the_distance_from_a_regular_grid_is_reported():
-    cameras = studio.make_rig([(0, 0), (0, 1), (0, 2)])
+    cameras = true_rig.make_rig([(0, 0), (0, 1), (0, 2)])
     cameras[1].position_m[0] += 0.003
     figures = plan_rectification(placed(cameras), "").report()
     assert (figures["grid_error_max_m"], figures["grid_error_px_at_1_m"]) == pytest.approx((0.002, 0.018))
     with pytest.raises(InputError, match="no full grid"):
-        find_grid(placed(studio.make_rig(SQUARE[:3])), "chain")
+        find_grid(placed(true_rig.make_rig(SQUARE[:3])), "chain")
 
 
 def test_a_chain_reads_the_same_however_it_is_saved(tmp_path):
@@ -242,7 +243,7 @@ def test_a_bad_chain_is_named(tmp_path, capsys, changes, cause):
 
 @pytest.mark.parametrize("size", [(20, 15), (80, 60)])
 def test_another_resolution_is_noticed_in_files_that_state_none(tmp_path, capsys, size):
-    chain = studio.write_chain(tmp_path / "chain.yaml", studio.chain_of(studio.make_rig([(0, 0)]), size))
+    chain = true_rig.write_chain(tmp_path / "chain.yaml", true_rig.chain_of(true_rig.make_rig([(0, 0)]), size))
     line = refusal(capsys, tmp_path / "out", files.write_dsec(tmp_path / "a.h5", sample()), "--calibration", chain)
     assert "resolution" in line and "a.h5" in line
 
@@ -252,10 +253,10 @@ def test_an_array_without_a_calibration_is_offered_one(tmp_path, capsys):
 
 
 def test_time_shifts_put_the_cameras_on_the_first_ones_clock(tmp_path):
-    chain = studio.chain_of(studio.make_rig(PAIR), (WIDTH, HEIGHT))
+    chain = true_rig.chain_of(true_rig.make_rig(PAIR), (WIDTH, HEIGHT))
     chain["cam0"]["timeshift_cam_imu"], chain["cam1"]["timeshift_cam_imu"] = 0.001, -0.004
     paths = text_pair(tmp_path, sample(start_us=EPOCH_US + 5000 + 7_000_000))
-    options = ["--calibration", studio.write_chain(tmp_path / "c.yaml", chain), "--time-shift", 0, "--time-shift=-7"]
+    options = ["--calibration", true_rig.write_chain(tmp_path / "c.yaml", chain), "--time-shift", 0, "--time-shift=-7"]
     shard = run_import(tmp_path / "out", *paths, *options)
     assert imported_rows(shard, (0, 0)) == imported_rows(shard, (0, 1)) == rows(sample())
 

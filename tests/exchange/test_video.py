@@ -12,7 +12,7 @@ from simgen.exchange.video import VideoOptions, import_videos
 from simgen.exchange.video.brightness import brightness
 from simgen.luminance import luminance
 from tests.exchange.files import EPOCH_US, imported_rows, refusal, run_import, seconds
-from tests.exchange.films import HEIGHT, WIDTH, noise_frames, sensed, write_folder, write_video
+from tests.exchange.videos import HEIGHT, WIDTH, noise_frames, sensed, write_folder, write_video
 
 FRAMES = noise_frames()
 AT_100_HZ = range(0, 120_000, 10_000)

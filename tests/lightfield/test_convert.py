@@ -29,7 +29,7 @@ from simgen.lightfield import (
     summarise_benchmark,
     verify_benchmark,
 )
-from simgen.lightfield.benchmark.manifest import read_sealed, write_sealed
+from simgen.lightfield.benchmark.manifest import read_checksummed, write_checksummed
 from tests.evaluation.scenes import count_field, write_clip
 from tests.kills import contents
 from tests.lightfield.fields import convert, plane, write_drives, write_hci, write_npy
@@ -282,7 +282,7 @@ def test_nothing_is_overwritten_or_mixed(tree, tmp_path, capsys):
 
 
 def test_running_out_of_memory_is_one_line(tree, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("simgen.lightfield.Scene.load", lambda *_: np.empty(2**60, np.uint8))
+    monkeypatch.setattr("simgen.lightfield.LightFieldScene.load", lambda *_: np.empty(2**60, np.uint8))
     assert convert(tree, *THREE, out=tmp_path / "out") == 1
     assert "fewer --workers" in capsys.readouterr().err
 
@@ -317,7 +317,7 @@ def test_damage_and_newer_versions_are_refused_on_reading(tree, tmp_path):
     scene.path.write_bytes(data)
     with pytest.raises(DamagedDataError):
         scene.load()
-    write_sealed(manifest, read_sealed(manifest) | {"benchmark_version": 2})
+    write_checksummed(manifest, read_checksummed(manifest) | {"benchmark_version": 2})
     with pytest.raises(InputError, match="upgrade simgen"):
         find_scenes(tmp_path / "out")
 

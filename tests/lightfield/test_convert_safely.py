@@ -11,7 +11,7 @@ from simgen import InputError, lightfield, open_dataset
 from simgen.cli import main
 from simgen.dataset.format import layout
 from simgen.lightfield import find_scenes, read_benchmark, verify_benchmark
-from simgen.lightfield.benchmark.manifest import read_sealed, write_sealed
+from simgen.lightfield.benchmark.manifest import read_checksummed, write_checksummed
 from simgen.lightfield.readers.files import ArrayFile
 from tests.full_disk import file_size_limit
 from tests.kills import contents, killed
@@ -74,14 +74,14 @@ def test_twins_are_found_in_a_benchmark_that_lists_no_fingerprints(capsys, monke
     scenes("in/test/c")
     COPIES["views"](Path("in/test"))
     with monkeypatch.context() as patch:
-        patch.setattr("simgen.lightfield.benchmark.planning._refuse_leaks", lambda *_: None)
+        patch.setattr("simgen.lightfield.benchmark.plan._refuse_leaks", lambda *_: None)
         assert convert("in", *QUICK, "--format", format_, out="out") == 0
     (problem,) = verify_benchmark("out")
     assert "test/in/b and train/in/a are the same scene" in problem
-    manifest = read_sealed(Path("out/benchmark.json"))
+    manifest = read_checksummed(Path("out/benchmark.json"))
     for entry in manifest["scenes"]:
         del entry["fingerprints"]
-    write_sealed(Path("out/benchmark.json"), manifest)
+    write_checksummed(Path("out/benchmark.json"), manifest)
     assert verify_benchmark("out") == [problem]
 
     write_views(Path("again"), plane(3, 3, seed=ord("c")))

@@ -109,9 +109,7 @@ def test_a_benchmark_is_published_read_and_made_again(large, hub, cli, tmp_path,
     cli("publish", bench, "--repo", REPO)
     assert metadata(bench)["license"] == "cc-by-sa-4.0"
     if kind == "simgen":  # What a trainer asks of every scene before it reads any.
-        assert [s.reader.fingerprint() for s in find_scenes(ADDRESS)] == [
-            s.reader.fingerprint() for s in find_scenes(bench)
-        ]
+        assert [s.reader.sha256() for s in find_scenes(ADDRESS)] == [s.reader.sha256() for s in find_scenes(bench)]
     assert not fetched(hub)
 
     assert {"low", "arrays"} & run_example(bench, monkeypatch).keys()

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt, TypeAdapter, Validat
 from simgen.dataset.format import layout
 from simgen.dataset.write.atomic import write_text_atomically
 from simgen.errors import DamagedDataError, InputError
+from simgen.parsing import first_fault
 
 Parsed = TypeVar("Parsed")
 
@@ -139,12 +140,6 @@ def differences(
 
 def differences_text(stored: Mapping[str, Any], ours: Mapping[str, Any]) -> str:
     return "; ".join(f"{key} is {there} there and {here} here" for key, there, here in differences(stored, ours))
-
-
-def first_fault(error: ValidationError) -> str:
-    """One line out of pydantic's report."""
-    first = error.errors()[0]
-    return ": ".join(map(str, (*first["loc"], first["msg"])))
 
 
 def _write_json(path: Path, value: object) -> None:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from simgen.calibration.pixels import on_sensor, pixel_grid
 from simgen.dataset.format.header import Header
 from simgen.dataset.format.layout import View
-from simgen.dataset.read.warp import on_sensor, pixel_grid
 from simgen.events import COLUMN_DTYPES, Events
 
 _RIGID_TOLERANCE = 1e-4

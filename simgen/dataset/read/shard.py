@@ -12,17 +12,17 @@ import h5py
 import numpy as np
 from pydantic import ValidationError
 
+from simgen.calibration.pixels import pixel_grid
 from simgen.dataset.format import layout
 from simgen.dataset.format.header import Header
 from simgen.dataset.format.layout import View
-from simgen.dataset.format.manifest import first_fault
 from simgen.dataset.read import hub, representations
 from simgen.dataset.read.columns import StoredEvents, open_file, pieces, read_attributes
-from simgen.dataset.read.warp import WARP_NAMES, Warp, load_warp, pixel_grid
+from simgen.dataset.read.warp import WARP_NAMES, Warp, load_warp
 from simgen.dataset.write.atomic import sha256_of
 from simgen.errors import DamagedDataError, InputError
 from simgen.events import Events
-from simgen.parsing import load_json
+from simgen.parsing import first_fault, load_json
 
 Views = Iterable[View] | None
 

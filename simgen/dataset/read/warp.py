@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from simgen.calibration.pixels import on_sensor, pixel_grid
 from simgen.dataset.format.layout import View
 from simgen.dataset.read.columns import open_file
 from simgen.errors import DamagedDataError
@@ -13,18 +14,6 @@ from simgen.events import Events
 MAP_NAMES = ("rectify_map", "source_map")
 WARP_NAMES = (*MAP_NAMES, "valid")
 _CACHED_VIEWS = 32
-
-
-def pixel_grid(height: int, width: int) -> np.ndarray:
-    """Each pixel's own (x, y), float32 (H, W, 2)."""
-    return np.dstack(np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32)))
-
-
-def on_sensor(source_map: np.ndarray) -> np.ndarray:
-    """Which positions of a map (H, W, 2) fall on one of the sensor's pixels, bool (H, W)."""
-    height, width = source_map.shape[:2]
-    x, y = np.rint(source_map[..., 0]), np.rint(source_map[..., 1])
-    return (x >= 0) & (x < width) & (y >= 0) & (y < height)
 
 
 class Warp:

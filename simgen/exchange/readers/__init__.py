@@ -11,8 +11,8 @@ _READERS = {
     "aedat4": (".aedat4",),
     "hdf5": (".h5", ".hdf5"),
     "text": (".txt", ".csv", ".tsv", ".zip"),
-    "arrays": (".npy", ".npz"),
-    "bags": (".bag", ".db3", ".mcap"),
+    "numpy_files": (".npy", ".npz"),
+    "rosbag": (".bag", ".db3", ".mcap"),
 }
 SUFFIXES = tuple(suffix for suffixes in _READERS.values() for suffix in suffixes)
 VIDEO_SUFFIXES: tuple[str, ...] = (
@@ -71,5 +71,5 @@ def open_recordings(path: Path, hints: Hints | None = None) -> list[Recording]:
 
 def _reader_name(path: Path) -> str | None:
     if path.is_dir():
-        return "bags" if (path / "metadata.yaml").is_file() else None
+        return "rosbag" if (path / "metadata.yaml").is_file() else None
     return next((name for name, suffixes in _READERS.items() if path.suffix.lower() in suffixes), None)

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import IO, Any
 from xml.etree import ElementTree
 
+from simgen.calibration.pixels import Size
 from simgen.errors import InputError
 from simgen.exchange.readers.images import from_opencv
-from simgen.exchange.recording import Columns, Frame, Hints, Recording, Size
+from simgen.exchange.recording import Columns, Frame, Hints, Recording
 from simgen.extras import require_extra
 from simgen.paths import utf8_path
 

@@ -8,10 +8,12 @@ import h5py
 import hdf5plugin  # noqa: F401  (registers Blosc)
 import numpy as np
 
+from simgen.calibration.pixels import Size
 from simgen.errors import InputError
-from simgen.exchange.readers import columns, headings
+from simgen.exchange.readers import headings
+from simgen.exchange.readers import time_units as columns
 from simgen.exchange.readers.limits import check_compression
-from simgen.exchange.recording import MAX_SIDE_PX, PIECE_EVENTS, Columns, Frame, Hints, Recording, Size
+from simgen.exchange.recording import MAX_SIDE_PX, PIECE_EVENTS, Columns, Frame, Hints, Recording
 
 FORMAT = "HDF5"
 

@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from simgen import pictures
+from simgen.calibration.pixels import Size
 from simgen.dataset.format.layout import US_PER_S
 from simgen.errors import InputError
-from simgen.exchange.readers.columns import stated_unit, to_microseconds
 from simgen.exchange.readers.headings import unit_in_header
 from simgen.exchange.readers.limits import text_lines
-from simgen.exchange.recording import MAX_SIDE_PX, Frame, Recording, Size, size_of
+from simgen.exchange.readers.time_units import stated_unit, to_microseconds
+from simgen.exchange.recording import MAX_SIDE_PX, Frame, Recording
 from simgen.parsing import echo
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff")
@@ -78,4 +79,4 @@ def open_stills(folder: Path) -> Recording:
     def read_frames() -> Iterator[Frame]:
         return (Frame(index * US_PER_S, read_image(path)) for index, path in enumerate(files))
 
-    return Recording(folder, "images", size_of(read_image(files[0])), tuple, read_frames)
+    return Recording(folder, "images", Size.of(read_image(files[0])), tuple, read_frames)

@@ -12,11 +12,13 @@ from typing import IO
 
 import numpy as np
 
+from simgen.calibration.pixels import Size
 from simgen.errors import InputError
-from simgen.exchange.readers import columns, headings
+from simgen.exchange.readers import headings
+from simgen.exchange.readers import time_units as columns
 from simgen.exchange.readers.images import listed_frames
 from simgen.exchange.readers.limits import check_compression, text_blocks
-from simgen.exchange.recording import Columns, Hints, Recording, Size, size_of
+from simgen.exchange.recording import Columns, Hints, Recording
 from simgen.parsing import echo
 
 FORMAT = "text"
@@ -94,7 +96,7 @@ def open_file(path: Path, hints: Hints) -> list[Recording]:
 
     if listing:
         read_frames = partial(listed_frames, listing, unit)
-        size = size or next((size_of(frame.image) for frame in read_frames()), None)
+        size = size or next((Size.of(frame.image) for frame in read_frames()), None)
         return [Recording(path, FORMAT, size, read_events, read_frames)]
     return [Recording(path, FORMAT, size, read_events)]
 

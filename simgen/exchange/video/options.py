@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from simgen.calibration.pixels import Size
 from simgen.errors import InputError
-from simgen.exchange.recording import MAX_SIDE_PX, Size
+from simgen.exchange.recording import MAX_SIDE_PX
 from simgen.scenario.keys import read_assignment
 from simgen.scenario.loading import load_scenario
 from simgen.scenario.settings import Settings

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simgen.errors import InputError
-from simgen.exchange.readers import columns
+from simgen.exchange.readers import time_units as columns
 from simgen.exchange.readers.headings import is_time, role_of, unit_in, unit_in_header
 from simgen.exchange.readers.images import IMAGE_SUFFIXES
 from simgen.exchange.readers.limits import text_lines

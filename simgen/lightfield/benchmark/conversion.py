@@ -10,19 +10,19 @@ from simgen.dataset.format import layout
 from simgen.dataset.write.atomic import remove
 from simgen.dataset.write.output_folder import claim_folder
 from simgen.errors import InputError, SimgenError
-from simgen.lightfield.benchmark import outputs
-from simgen.lightfield.benchmark.manifest import Benchmark, Entry, Format, manifest_path, write_benchmark
-from simgen.lightfield.benchmark.peers import EPIT_VIEWS
-from simgen.lightfield.benchmark.planning import Note, assign_entries, begun_entries, fingerprinted, identify
+from simgen.lightfield.benchmark import files as outputs
+from simgen.lightfield.benchmark.formats.basiclfsr import EPIT_VIEWS
+from simgen.lightfield.benchmark.manifest import Benchmark, Format, SceneEntry, manifest_path, write_benchmark
+from simgen.lightfield.benchmark.plan import Note, assign_entries, begun_entries, fingerprinted, identify
 from simgen.lightfield.benchmark.sources import own_files_of
 from simgen.lightfield.benchmark.workers import caught, in_order, raise_first
 from simgen.lightfield.pairs import check_fit
-from simgen.lightfield.scene import Scene, reading_source
+from simgen.lightfield.scene import LightFieldScene, reading_source
 from simgen.lightfield.variants import Recipe
 
 
 def convert(
-    scenes: list[Scene],
+    scenes: list[LightFieldScene],
     out: str | Path,
     recipe: Recipe | None = None,
     format: Format = "simgen",
@@ -74,7 +74,7 @@ def convert(
     return benchmark
 
 
-def usual_views(scenes: list[Scene], format: Format) -> int | None:
+def usual_views(scenes: list[LightFieldScene], format: Format) -> int | None:
     """The grid that a format's loaders expect in the spatial task, if the scenes have it. None is the recipe's."""
     has_epits = all(min(scene.grid) >= EPIT_VIEWS and not scene.recipe for scene in scenes)
     return EPIT_VIEWS if format == "epit" and has_epits else None
@@ -95,7 +95,7 @@ def _claimed(root: Path, format: Format) -> Iterator[Path]:
             remove([staging])
 
 
-def _write(root: Path, benchmark: Benchmark, entries: dict[str, Entry]) -> Benchmark:
+def _write(root: Path, benchmark: Benchmark, entries: dict[str, SceneEntry]) -> Benchmark:
     benchmark = benchmark.model_copy(update={"scenes": tuple(entries.values())})
     if entries:
         write_benchmark(root, benchmark)
@@ -109,7 +109,7 @@ class _StagedScene(NamedTuple):
     reordered: str
 
 
-def _stage(scene: Scene, entry: Entry, root: Path, benchmark: Benchmark, staging: Path) -> _StagedScene:
+def _stage(scene: LightFieldScene, entry: SceneEntry, root: Path, benchmark: Benchmark, staging: Path) -> _StagedScene:
     with reading_source():
         field = scene.load(benchmark.recipe.views)
     for variant in benchmark.recipe.variants():

@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from simgen.lightfield.benchmark.manifest import Benchmark, Entry
-from simgen.lightfield.benchmark.outputs import scene_files
-from simgen.lightfield.benchmark.stored import StoredScene
+from simgen.lightfield.benchmark.files import scene_files
+from simgen.lightfield.benchmark.formats.native import StoredScene
+from simgen.lightfield.benchmark.manifest import Benchmark, SceneEntry
 from simgen.lightfield.fingerprints import FingerprintIndex, sketches_of, view_fingerprints
 from simgen.lightfield.readers.files import file_reader
 from simgen.lightfield.scene import Reading
 
 
-def twins_across_splits(entries: Iterable[Entry]) -> Iterator[tuple[Entry, Entry]]:
+def twins_across_splits(entries: Iterable[SceneEntry]) -> Iterator[tuple[SceneEntry, SceneEntry]]:
     """Each scene that an earlier one of another split is the same as, with the first such."""
-    earlier: dict[str, FingerprintIndex[Entry]] = {}
+    earlier: dict[str, FingerprintIndex[SceneEntry]] = {}
     for entry in entries:
         fingerprints = (entry.source_sha256, *entry.fingerprints)
         twins = (twin for split, index in earlier.items() if split != entry.split for twin in index.find(fingerprints))
@@ -22,7 +22,7 @@ def twins_across_splits(entries: Iterable[Entry]) -> Iterator[tuple[Entry, Entry
         earlier.setdefault(entry.split, FingerprintIndex()).add(fingerprints, entry)
 
 
-def with_fingerprints(root: Path, benchmark: Benchmark, entry: Entry) -> Entry:
+def with_fingerprints(root: Path, benchmark: Benchmark, entry: SceneEntry) -> SceneEntry:
     """A finished scene's entry. Where it lists no fingerprints, they are taken from its files."""
     if entry.fingerprints:
         return entry

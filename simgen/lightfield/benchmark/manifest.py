@@ -7,11 +7,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from simgen.dataset.format.manifest import first_fault
 from simgen.dataset.write.atomic import write_text_atomically
 from simgen.errors import DamagedDataError, InputError
 from simgen.lightfield.variants import Recipe
-from simgen.parsing import load_json
+from simgen.parsing import first_fault, load_json
 
 BENCHMARK_VERSION = 1
 
@@ -19,7 +18,7 @@ Format = Literal["simgen", "basiclfsr", "epit"]
 _Name = Annotated[str, Field(pattern=r"^[^./\\\x00-\x1f]+$")]
 
 
-class Entry(BaseModel):
+class SceneEntry(BaseModel):
     """One scene. It is listed before it is converted, so that an unfinished benchmark can be told from a whole one."""
 
     model_config = ConfigDict(frozen=True)
@@ -42,7 +41,7 @@ class Entry(BaseModel):
         return f"{self.split}/{self.set}/{self.name}"
 
     def provenance(self) -> dict[str, Any]:
-        """The fields of a ``Scene`` that tell where it came from."""
+        """The fields of a ``LightFieldScene`` that tell where it came from."""
         fields = self.model_dump(include={"licence", "credit", "map", "source_sha256"})
         return fields | {"fingerprints": frozenset(self.fingerprints)}
 
@@ -53,7 +52,7 @@ class Benchmark(BaseModel):
     benchmark_version: int = BENCHMARK_VERSION
     format: Format
     recipe: Recipe
-    scenes: tuple[Entry, ...] = ()
+    scenes: tuple[SceneEntry, ...] = ()
 
 
 def manifest_path(root: Path) -> Path:
@@ -66,7 +65,7 @@ def is_benchmark(path: str | Path) -> bool:
 
 
 def write_benchmark(root: Path, benchmark: Benchmark) -> None:
-    write_sealed(manifest_path(root), benchmark.model_dump(mode="json"))
+    write_checksummed(manifest_path(root), benchmark.model_dump(mode="json"))
 
 
 def read_benchmark(root: str | Path) -> Benchmark:
@@ -74,7 +73,7 @@ def read_benchmark(root: str | Path) -> Benchmark:
     path = manifest_path(Path(root))
     if not path.is_file():
         raise InputError(f"{root}: not a benchmark, since it holds no {path.name}")
-    content = read_sealed(path)
+    content = read_checksummed(path)
     check_version(content.get("benchmark_version", 0), path)
     try:
         return Benchmark.model_validate(content)
@@ -89,16 +88,16 @@ def check_version(version: int, path: Path) -> None:
         )
 
 
-def write_sealed(path: Path, content: dict[str, Any]) -> None:
-    write_text_atomically(path, sealed_text(content))
+def write_checksummed(path: Path, content: dict[str, Any]) -> None:
+    write_text_atomically(path, checksummed_json(content))
 
 
-def sealed_text(content: dict[str, Any]) -> str:
+def checksummed_json(content: dict[str, Any]) -> str:
     """JSON that holds its own checksum, so that one rename commits both."""
     return json.dumps(content | {"sha256": _seal(content)}, indent=1, sort_keys=True) + "\n"
 
 
-def read_sealed(path: Path) -> dict[str, Any]:
+def read_checksummed(path: Path) -> dict[str, Any]:
     try:
         content = load_json(path.read_bytes())
     except ValueError as error:

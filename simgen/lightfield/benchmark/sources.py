@@ -6,15 +6,15 @@ from pathlib import Path
 
 from simgen.dataset.write.output_folder import lies_in
 from simgen.errors import InputError
-from simgen.lightfield.benchmark.inspection import benchmark_files
 from simgen.lightfield.benchmark.manifest import is_benchmark
-from simgen.lightfield.finding import find_inputs
-from simgen.lightfield.scene import Reading, Scene
+from simgen.lightfield.benchmark.summary import benchmark_files
+from simgen.lightfield.scene import LightFieldScene, Reading
+from simgen.lightfield.search import find_inputs
 
 
 def scenes_to_convert(
     sources: Sequence[Path], out: Path, reading: Reading, splits: Collection[str] | None = None
-) -> tuple[list[Scene], list[InputError]]:
+) -> tuple[list[LightFieldScene], list[InputError]]:
     """The scenes, and an error for each one that cannot be read. ``out`` may lie in a source, if it holds no scene."""
     own_files = own_files_of(out)
     unreadable: list[InputError] = []

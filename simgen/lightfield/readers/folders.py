@@ -13,7 +13,7 @@ from simgen.errors import InputError
 from simgen.lightfield.field import Grid, LightField, keeps_centre, to_float
 from simgen.lightfield.readers.pixels import as_rgb, check_scene_size, three_channels
 from simgen.lightfield.readers.view_names import Numbered, arrange, listed
-from simgen.lightfield.scene import UNKNOWN_LICENCE, Reader, Reading, Scene, joint_fingerprint
+from simgen.lightfield.scene import UNKNOWN_LICENCE, LightFieldScene, Reader, Reading, joint_fingerprint
 from simgen.parsing import read_small_file
 from simgen.pictures import image_size, read_image
 
@@ -49,7 +49,7 @@ class ViewFolder(Reader):
         views = as_rgb(np.stack(images).reshape(len(rows), len(cols), *shape), self.white, self.path)
         return LightField(views, self._disparity(shape[:2]) if keeps_centre(self.grid, rows, cols) else None)
 
-    def fingerprint(self) -> str:
+    def sha256(self) -> str:
         paths = [self.path / name for row in (*self.names, [_DISPARITY]) for name in row]
         return joint_fingerprint([sha256_of(path) for path in paths if path.exists()])
 
@@ -62,7 +62,7 @@ class ViewFolder(Reader):
         return read_image(path)[..., 0]
 
 
-def folder_scene(folder: Path, family: Numbered, reading: Reading) -> Scene:
+def folder_scene(folder: Path, family: Numbered, reading: Reading) -> LightFieldScene:
     """The scene in a folder, with its set left empty, and its split too unless ``simgen export`` wrote it."""
     grid, meta = _parameters(folder / _PARAMETERS)
     table = arrange(family, grid or reading.grid_shape)
@@ -71,7 +71,9 @@ def folder_scene(folder: Path, family: Numbered, reading: Reading) -> Scene:
     name = folder.parent.name if folder.name == "views" else folder.name  # BasicLFSR saves results in SCENE/views
     licence = _HCI_LICENCE if _HCI_CONTACT in meta.get("contact", "") else UNKNOWN_LICENCE
     split = meta.get("category", "") if meta.get("version", "").startswith("simgen ") else ""
-    return Scene(name, "", split, f"{name}/{names[0][0]} to {names[-1][-1]}", reader, licence, meta.get("authors", ""))
+    return LightFieldScene(
+        name, "", split, f"{name}/{names[0][0]} to {names[-1][-1]}", reader, licence, meta.get("authors", "")
+    )
 
 
 def _parameters(path: Path) -> tuple[Grid | None, dict[str, str]]:

@@ -14,7 +14,7 @@ from simgen.dataset.read.shard import Shard
 from simgen.dataset.write.atomic import sha256_of
 from simgen.errors import InputError
 from simgen.lightfield.field import LightField, central_view
-from simgen.lightfield.scene import UNKNOWN_LICENCE, Reader, Scene, collecting, joint_fingerprint
+from simgen.lightfield.scene import UNKNOWN_LICENCE, LightFieldScene, Reader, collecting, joint_fingerprint
 
 _TERMS = {"builtin": ("own", ""), "carla": ("CC-BY", "CARLA's assets: Computer Vision Center, UAB")}
 """Each world's licence and credit. What the built-in world shows belongs to whoever made the data."""
@@ -46,7 +46,7 @@ class KeyFrame(Reader):
         down, across = valid_area(shard, chosen)
         return field.crop(down.start, across.start, down.stop - down.start, across.stop - across.start)
 
-    def fingerprint(self) -> str:
+    def sha256(self) -> str:
         return joint_fingerprint([shard_digest(self.path), self.frame])
 
     def _disparity(self, shard: Shard, view: layout.View) -> np.ndarray | None:
@@ -111,14 +111,14 @@ def is_shard(path: Path) -> bool:
     return "clip" in names and "model_sha256" not in names  # S2D-LFE's count maps name their clip too.
 
 
-def shard_scenes(shard: Shard, set_name: str) -> list[Scene]:
+def shard_scenes(shard: Shard, set_name: str) -> list[LightFieldScene]:
     head, world = shard.header, shard.attributes.get("world", "")
     licence, credit = _TERMS.get(world, (UNKNOWN_LICENCE, ""))
     if sources := shard.attributes.get("sources"):
         licence = ", ".join(sorted({source.get("licence") or UNKNOWN_LICENCE for source in sources}))
     town = lineage_of(shard).map if len(shard.frame_times_us) else ""
     return [
-        Scene(
+        LightFieldScene(
             f"{head.clip}_{frame:03}",
             set_name,
             head.split,

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from simgen.calibration.camera import Camera
 from simgen.calibration.grid import Grid, find_grid
-from simgen.dataset.read.warp import on_sensor, pixel_grid
+from simgen.calibration.pixels import on_sensor, pixel_grid
 
 REFERENCE_DEPTH_M = 1.0
 _ROUND_TRIP_PX = 3

@@ -6,12 +6,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from simgen.calibration.rectify import Rectification
+from simgen.calibration.pixels import Size
+from simgen.calibration.rectification import Rectification
 from simgen.dataset.format.layout import View
 from simgen.dataset.read.warp import Warp
 from simgen.errors import InputError
 from simgen.events import Events
-from simgen.exchange.recording import Size
 
 _MOMENTS = 4
 _EXPOSURE_US = 30_000

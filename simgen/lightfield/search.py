@@ -14,21 +14,21 @@ from simgen.dataset.read import hub
 from simgen.dataset.read.dataset import open_dataset
 from simgen.dataset.read.shard import Shard
 from simgen.errors import InputError
+from simgen.lightfield.benchmark.files import is_finished, scene_files
+from simgen.lightfield.benchmark.formats.native import stored_scenes
 from simgen.lightfield.benchmark.manifest import is_benchmark, manifest_path, read_benchmark
-from simgen.lightfield.benchmark.outputs import is_finished, scene_files
-from simgen.lightfield.benchmark.stored import stored_scenes
 from simgen.lightfield.inferred import is_counts_file, is_result_folder, read_record
 from simgen.lightfield.readers.files import NotALightFieldError, file_reader
 from simgen.lightfield.readers.folders import folder_scene
 from simgen.lightfield.readers.shards import is_shard, shard_scenes
 from simgen.lightfield.readers.view_names import looks_like_grid, numbered_images
-from simgen.lightfield.scene import SPLIT_NAMES, UNKNOWN_LICENCE, Reading, Scene, collecting, plain_name
+from simgen.lightfield.scene import SPLIT_NAMES, UNKNOWN_LICENCE, LightFieldScene, Reading, collecting, safe_name
 from simgen.lightfield.variants import Recipe
 from simgen.paths import as_utf8
 
 Sources = str | Path | Iterable[str | Path]
 
-LONE_SET = "scenes"
+DEFAULT_SET = "scenes"
 """The set of a scene that is given by itself. The folder around it could be named after its owner."""
 _PEER_FOLDER = "data_for_"
 _PEER_VARIANT = re.compile(r"(SR|RE|SSR|ASR)_\d+x\d+(_\d+x\d*)?")
@@ -44,16 +44,18 @@ class OnlyEventsError(InputError):
     """A source whose clips have no key frames."""
 
 
-def find_scenes(sources: Sources, reading: Reading | None = None, splits: Collection[str] | None = None) -> list[Scene]:
+def find_scenes(
+    sources: Sources, reading: Reading | None = None, splits: Collection[str] | None = None
+) -> list[LightFieldScene]:
     """The scenes in files and folders, of all ``splits`` or some, without reading their pixels.
 
     Benchmarks and networks' results that were made from other scenes of the same source are passed over.
     Within a split and set, a later scene with an earlier one's name gets ``-2``, ``-3``, ... after it.
     """
-    return with_free_names(discover(sources, reading or Reading(), splits))
+    return with_unique_names(search_scenes(sources, reading or Reading(), splits))
 
 
-def recipe_of(scenes: Iterable[Scene]) -> Recipe:
+def recipe_of(scenes: Iterable[LightFieldScene]) -> Recipe:
     """The variants of the benchmark that the scenes come from, or the default ones if they come from none."""
     recipes = {scene.recipe for scene in scenes if scene.recipe}
     if len(recipes) > 1:
@@ -61,7 +63,7 @@ def recipe_of(scenes: Iterable[Scene]) -> Recipe:
     return recipes.pop() if recipes else Recipe()
 
 
-def discover(sources: Sources, reading: Reading, splits: Collection[str] | None = None) -> list[Scene]:
+def search_scenes(sources: Sources, reading: Reading, splits: Collection[str] | None = None) -> list[LightFieldScene]:
     """As ``find_scenes``, but names may repeat."""
     return _Search(reading).run(sources, splits)
 
@@ -72,8 +74,8 @@ def find_inputs(
     reading: Reading,
     splits: Collection[str] | None = None,
     unreadable: list[InputError] | None = None,
-) -> list[Scene]:
-    """As ``discover``, for a command that makes something of each scene, and so must take none twice.
+) -> list[LightFieldScene]:
+    """As ``search_scenes``, for a command that makes something of each scene, and so must take none twice.
 
     Files and folders for which ``is_output`` holds are passed over. With a list ``unreadable``, a bad scene's error is
     added to it, not raised.
@@ -81,12 +83,12 @@ def find_inputs(
     return _Search(reading, is_output, unreadable).run(sources, splits)
 
 
-def with_free_names(scenes: Iterable[Scene]) -> list[Scene]:
+def with_unique_names(scenes: Iterable[LightFieldScene]) -> list[LightFieldScene]:
     taken: set[str] = set()
-    return [with_free_name(scene, taken) for scene in scenes]
+    return [with_unique_name(scene, taken) for scene in scenes]
 
 
-def with_free_name(scene: Scene, taken: set[str]) -> Scene:
+def with_unique_name(scene: LightFieldScene, taken: set[str]) -> LightFieldScene:
     """The scene under a name whose lower-case ``split/set/name`` is not in ``taken``, to which it is added."""
     names = (scene.name if number == 1 else f"{scene.name}-{number}" for number in count(1))
     name = next(name for name in names if f"{scene.split}/{scene.set}/{name}".lower() not in taken)
@@ -94,14 +96,14 @@ def with_free_name(scene: Scene, taken: set[str]) -> Scene:
     return replace(scene, name=name)
 
 
-def _completed(scene: Scene, reading: Reading) -> Scene:
-    name = plain_name(scene.name)
+def _completed(scene: LightFieldScene, reading: Reading) -> LightFieldScene:
+    name = safe_name(scene.name)
     licence = reading.licence if reading.licence and scene.licence in (UNKNOWN_LICENCE, "own") else scene.licence
     return replace(
         scene,
         name=name,
-        set=plain_name(reading.set_name or scene.set or LONE_SET),
-        split=plain_name(scene.split or reading.split_for(name)),
+        set=safe_name(reading.set_name or scene.set or DEFAULT_SET),
+        split=safe_name(scene.split or reading.split_for(name)),
         source=as_utf8(scene.source),
         licence=as_utf8(licence),
         reading=reading,
@@ -119,11 +121,11 @@ class _Search:
     ) -> None:
         self.reading, self.is_output, self.unreadable = reading, is_output, unreadable
         self.seen: set[tuple[Path, str]] = set()
-        self.stored: dict[Path, dict[Path, Scene]] = {}
+        self.stored: dict[Path, dict[Path, LightFieldScene]] = {}
         self.has_met_output = self.has_met_clip = False
         """In the source that is being searched."""
 
-    def run(self, sources: Sources, splits: Collection[str] | None) -> list[Scene]:
+    def run(self, sources: Sources, splits: Collection[str] | None) -> list[LightFieldScene]:
         given = [sources] if isinstance(sources, str | Path) else sources
         paths = [hub.local_path(source, splits) for source in given]
         scenes = [_completed(scene, self.reading) for path in paths for scene in self._source(path)]
@@ -133,7 +135,7 @@ class _Search:
             raise InputError(f"no scene is in the split {' or '.join(splits or ['asked for'])}; there are: {present}")
         return chosen
 
-    def _source(self, given: Path) -> list[Scene]:
+    def _source(self, given: Path) -> list[LightFieldScene]:
         path = Path(os.path.abspath(given))  # noqa: PTH100  (resolve() would take a link's name away)
         if not path.exists():
             raise InputError(f"{given}: no such file or folder")
@@ -152,7 +154,7 @@ class _Search:
             found = _originals(found)
         return [scene for scene in found if self._is_new(scene)]
 
-    def _attempt(self, find: Callable[..., Iterable[Scene]], *arguments: object) -> list[Scene]:
+    def _attempt(self, find: Callable[..., Iterable[LightFieldScene]], *arguments: object) -> list[LightFieldScene]:
         with collecting(self.unreadable):
             return list(find(*arguments))
         return []
@@ -162,12 +164,12 @@ class _Search:
         self.has_met_output |= is_output
         return is_output
 
-    def _is_new(self, scene: Scene) -> bool:
+    def _is_new(self, scene: LightFieldScene) -> bool:
         before = len(self.seen)
         self.seen.add((scene.path.resolve(), f"{scene.split}/{scene.name}"))
         return len(self.seen) > before
 
-    def _file(self, path: Path, top: Path) -> Iterator[Scene]:
+    def _file(self, path: Path, top: Path) -> Iterator[LightFieldScene]:
         if self._is_passed_over(path):
             return
         if is_counts_file(path):
@@ -180,9 +182,9 @@ class _Search:
             if path in self.stored[root]:
                 yield self.stored[root][path]
         else:
-            yield _placed(Scene(path.stem, "", "", path.name, file_reader(path, self.reading)), path, top)
+            yield _placed(LightFieldScene(path.stem, "", "", path.name, file_reader(path, self.reading)), path, top)
 
-    def _folder(self, folder: Path, top: Path, above: tuple[Path, ...]) -> Iterator[Scene]:
+    def _folder(self, folder: Path, top: Path, above: tuple[Path, ...]) -> Iterator[LightFieldScene]:
         real = folder.resolve()
         if real in above or self._is_passed_over(folder):
             return
@@ -194,11 +196,11 @@ class _Search:
         else:
             yield from self._plain_folder(folder, top, (*above, real))
 
-    def _key_frames(self, path: Path, set_name: str) -> list[Scene]:
+    def _key_frames(self, path: Path, set_name: str) -> list[LightFieldScene]:
         shard, self.has_met_clip = Shard(path), True
         return shard_scenes(shard, set_name)
 
-    def _benchmark(self, root: Path) -> list[Scene]:
+    def _benchmark(self, root: Path) -> list[LightFieldScene]:
         benchmark, mirror = read_benchmark(root), hub.mirror_of(root)
         if mirror and benchmark.format == "simgen":
             return stored_scenes(root, benchmark)  # Each is fetched when it is read.
@@ -220,7 +222,7 @@ class _Search:
             if scene.path in owners
         ]
 
-    def _plain_folder(self, folder: Path, top: Path, above: tuple[Path, ...]) -> list[Scene]:
+    def _plain_folder(self, folder: Path, top: Path, above: tuple[Path, ...]) -> list[LightFieldScene]:
         children = sorted(child for child in folder.iterdir() if not child.name.startswith((".", "__MACOSX")))
         for markers, pictures in _OWN_PICTURES.items():
             if all((folder / name).exists() for name in markers):
@@ -239,7 +241,7 @@ class _Search:
             return [_placed(scene, folder.parent if folder.name == "views" else folder, top)]
         return scenes
 
-    def _child(self, path: Path, top: Path, above: tuple[Path, ...]) -> list[Scene]:
+    def _child(self, path: Path, top: Path, above: tuple[Path, ...]) -> list[LightFieldScene]:
         if path.is_dir():
             return [] if path.name.lower() in _LABEL_FOLDERS else list(self._folder(path, top, above))
         try:
@@ -248,18 +250,18 @@ class _Search:
             return []
 
 
-def _originals(scenes: list[Scene]) -> list[Scene]:
+def _originals(scenes: list[LightFieldScene]) -> list[LightFieldScene]:
     """Without those that were made from another of them. Checksums are computed only if there can be such a one."""
     if not any(scene.source_sha256 for scene in scenes):
         return scenes
     checksums = set()
     for scene in scenes:
         with suppress(OSError):  # It is reported when it is read.
-            checksums.add(scene.reader.fingerprint())
+            checksums.add(scene.reader.sha256())
     return [scene for scene in scenes if scene.source_sha256 not in checksums]
 
 
-def _placed(scene: Scene, path: Path, top: Path) -> Scene:
+def _placed(scene: LightFieldScene, path: Path, top: Path) -> LightFieldScene:
     """With the set and split that the folders around it give. An exported scene keeps its clip's split and map."""
     set_folder, split = _set_folder_and_split(path, top)
     scene = replace(scene, set=set_folder.name if set_folder and set_folder != Path.home() else "")

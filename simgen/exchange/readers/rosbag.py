@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from simgen.calibration.pixels import Size
 from simgen.dataset.format.layout import US_PER_S
 from simgen.errors import InputError
-from simgen.exchange.readers.columns import to_microseconds
 from simgen.exchange.readers.images import by_number, from_opencv
-from simgen.exchange.recording import Columns, Frame, Hints, Recording, Size
+from simgen.exchange.readers.time_units import to_microseconds
+from simgen.exchange.recording import Columns, Frame, Hints, Recording
 from simgen.extras import require_extra
 from simgen.paths import utf8_path
 

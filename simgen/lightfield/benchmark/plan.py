@@ -12,34 +12,34 @@ from simgen.dataset.format import layout
 from simgen.dataset.format.lineage import export_above
 from simgen.dataset.format.manifest import differences
 from simgen.errors import InputError, SimgenError
+from simgen.lightfield.benchmark.files import is_begun, refuse_existing, scene_files
 from simgen.lightfield.benchmark.leaks import twins_across_splits, with_fingerprints
-from simgen.lightfield.benchmark.manifest import Benchmark, Entry, is_benchmark, read_benchmark
-from simgen.lightfield.benchmark.outputs import is_begun, refuse_existing, scene_files
+from simgen.lightfield.benchmark.manifest import Benchmark, SceneEntry, is_benchmark, read_benchmark
 from simgen.lightfield.benchmark.workers import caught, in_order
 from simgen.lightfield.field import central_ranges
-from simgen.lightfield.finding import with_free_name
 from simgen.lightfield.fingerprints import content_fingerprints
-from simgen.lightfield.scene import Scene, reading_source
+from simgen.lightfield.scene import LightFieldScene, reading_source
+from simgen.lightfield.search import with_unique_name
 
 Note = Callable[[str], None]
 
 
 class Identified(NamedTuple):
-    scene: Scene
+    scene: LightFieldScene
     sha256: str
     """Of its files."""
     fingerprints: tuple[str, ...]
 
 
-def begun_entries(root: Path, wanted: Benchmark) -> tuple[list[Entry], list[Entry]]:
+def begun_entries(root: Path, wanted: Benchmark) -> tuple[list[SceneEntry], list[SceneEntry]]:
     """The folder's scenes that have files, and those that are only listed. Refuses one made with other options."""
     if layout.manifest_path(root).exists():
         raise InputError(f"{root}: holds a data set of clips; give the benchmark a folder of its own")
     if not is_benchmark(root):
         return [], []
     present = read_benchmark(root)
-    begun: list[Entry] = []
-    unbegun: list[Entry] = []
+    begun: list[SceneEntry] = []
+    unbegun: list[SceneEntry] = []
     for entry in present.scenes:
         (begun if is_begun(root, present, entry) else unbegun).append(entry)
     ours, theirs = ({"format": one.format, **one.recipe.model_dump()} for one in (wanted, present))
@@ -48,7 +48,7 @@ def begun_entries(root: Path, wanted: Benchmark) -> tuple[list[Entry], list[Entr
     return begun, unbegun
 
 
-def fingerprinted(root: Path, benchmark: Benchmark, entry: Entry) -> Entry:
+def fingerprinted(root: Path, benchmark: Benchmark, entry: SceneEntry) -> SceneEntry:
     """As ``with_fingerprints``, but an unfinished or damaged scene stays known by its checksum alone."""
     with suppress(SimgenError, FileNotFoundError):
         return with_fingerprints(root, benchmark, entry)
@@ -56,7 +56,12 @@ def fingerprinted(root: Path, benchmark: Benchmark, entry: Entry) -> Entry:
 
 
 def identify(
-    scenes: list[Scene], begun: list[Entry], benchmark: Benchmark, workers: int | None, progress: bool, can_leak: bool
+    scenes: list[LightFieldScene],
+    begun: list[SceneEntry],
+    benchmark: Benchmark,
+    workers: int | None,
+    progress: bool,
+    can_leak: bool,
 ) -> tuple[list[Identified], list[SimgenError]]:
     """The scenes that can be read, and the errors of the others. Only those that are new have their pixels read.
 
@@ -79,20 +84,20 @@ def identify(
 
 
 def assign_entries(
-    found: list[Identified], root: Path, benchmark: Benchmark, begun: list[Entry], note: Note
-) -> list[tuple[Scene, Entry]]:
+    found: list[Identified], root: Path, benchmark: Benchmark, begun: list[SceneEntry], note: Note
+) -> list[tuple[LightFieldScene, SceneEntry]]:
     """Each scene's entry: the one that it already has, known by name and content, or one with a free name."""
-    by_checksum: dict[str, list[Entry]] = {}
+    by_checksum: dict[str, list[SceneEntry]] = {}
     for entry in begun:
         by_checksum.setdefault(entry.source_sha256, []).append(entry)
     taken = {entry.key.lower() for entry in begun}
-    assigned: dict[str, tuple[Scene, Entry]] = {}
+    assigned: dict[str, tuple[LightFieldScene, SceneEntry]] = {}
     renamed = []
     for scene, sha256, fingerprints in found:
         alike = by_checksum.get(sha256, [])
         own = next((entry for entry in alike if entry.key not in assigned and _is_entry_of(entry, scene)), None)
         if own is None:
-            own = _entry(with_free_name(scene, taken), sha256, fingerprints)
+            own = _entry(with_unique_name(scene, taken), sha256, fingerprints)
             refuse_existing(scene_files(root, benchmark, own)[:1])
             if own.name != scene.name:
                 renamed.append(f"{scene.path}: is stored as {own.name}, since another scene is called {scene.name}")
@@ -105,23 +110,23 @@ def assign_entries(
     return list(assigned.values())
 
 
-def _checksum(views: int, scene: Scene) -> str:
+def _checksum(views: int, scene: LightFieldScene) -> str:
     central_ranges(scene.grid, views, scene.reader.label)
     with reading_source():
-        return scene.reader.fingerprint()
+        return scene.reader.sha256()
 
 
-def _is_original(scene: Scene) -> bool:
+def _is_original(scene: LightFieldScene) -> bool:
     """Whether it has no shard or earlier scene behind it, whose checksums only its fingerprints would keep."""
     return scene.reader.origin == "outside" and not scene.source_sha256 and not export_above(scene.path)
 
 
-def _fingerprints(scene: Scene) -> tuple[str, ...]:
+def _fingerprints(scene: LightFieldScene) -> tuple[str, ...]:
     with reading_source():
         return tuple(sorted(content_fingerprints(scene)))
 
 
-def _refuse_leaks(root: Path, held: list[Entry], given: dict[str, tuple[Scene, Entry]]) -> None:
+def _refuse_leaks(root: Path, held: list[SceneEntry], given: dict[str, tuple[LightFieldScene, SceneEntry]]) -> None:
     """Before anything is written, since only the user knows which of two twins is in the wrong split."""
     for entry, twin in twins_across_splits([*held, *(entry for _, entry in given.values())]):
         if twin.key in given:
@@ -134,13 +139,13 @@ def _refuse_leaks(root: Path, held: list[Entry], given: dict[str, tuple[Scene, E
             )
 
 
-def _is_entry_of(entry: Entry, scene: Scene) -> bool:
+def _is_entry_of(entry: SceneEntry, scene: LightFieldScene) -> bool:
     stem, _, number = entry.name.rpartition("-")
     is_named = entry.name == scene.name or (stem == scene.name and number.isdigit())
     return is_named and (entry.split, entry.set, entry.source) == (scene.split, scene.set, scene.source)
 
 
-def _entry(scene: Scene, sha256: str, fingerprints: tuple[str, ...]) -> Entry:
+def _entry(scene: LightFieldScene, sha256: str, fingerprints: tuple[str, ...]) -> SceneEntry:
     about = {name: getattr(scene, name) for name in ("name", "set", "split", "source", "licence", "credit", "map")}
     options, origin = scene.reading, scene.reader.origin
     reading: dict[str, Any] = {"centre": options.centre} if origin == "shard" else {}
@@ -149,10 +154,10 @@ def _entry(scene: Scene, sha256: str, fingerprints: tuple[str, ...]) -> Entry:
         reading["white"] = options.white
         reading["orientation"] = None if options.orientation in ("check", "auto", "keep") else options.orientation
     reading = {name: value for name, value in reading.items() if value is not None}
-    return Entry(**about, source_sha256=sha256, reading=reading, fingerprints=fingerprints)
+    return SceneEntry(**about, source_sha256=sha256, reading=reading, fingerprints=fingerprints)
 
 
-def _options(entry: Entry) -> dict[str, Any]:
+def _options(entry: SceneEntry) -> dict[str, Any]:
     return {"licence": entry.licence, **entry.reading}
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from simgen.exchange.recording import Size
+from simgen.calibration.pixels import Size
 
 
 @dataclass(frozen=True)

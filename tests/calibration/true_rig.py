@@ -8,7 +8,7 @@ import numpy as np
 import yaml
 from scipy.spatial.transform import Rotation
 
-from simgen.dataset.read.warp import pixel_grid
+from simgen.calibration.pixels import pixel_grid
 from tests.dataset.clips import events
 from tests.exchange.files import write_v2e
 

@@ -7,16 +7,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from simgen.calibration.pixels import Size
 from simgen.dataset.format.layout import US_PER_S
 from simgen.errors import InputError
-from simgen.exchange.clock import MAX_DURATION_H
+from simgen.exchange.importer.time_span import MAX_DURATION_H
 from simgen.exchange.readers import is_video
-from simgen.exchange.recording import MAX_SIDE_PX, Size, size_of
-from simgen.exchange.video.container import open_video
-from simgen.exchange.video.film import Film
-from simgen.exchange.video.folder import check_no_gaps, open_folder
+from simgen.exchange.recording import MAX_SIDE_PX
+from simgen.exchange.video.frame_folder import check_no_gaps, open_folder
+from simgen.exchange.video.frame_source import Film
 from simgen.exchange.video.options import VideoOptions
 from simgen.exchange.video.timestamps import read_timestamps
+from simgen.exchange.video.video_file import open_video
 from simgen.sensor.kernels.keys import MAX_STEP_US
 
 LEAD_IN_US = 250_000
@@ -89,11 +90,11 @@ class Footage:
 
 
 def _resized(image: np.ndarray, size: Size) -> np.ndarray:
-    if size == size_of(image):
+    if size == Size.of(image):
         return image
     # Each axis by itself if one grows: OpenCV averages only where both shrink, and would skip the other's pixels.
     smaller = Size(min(size.width, image.shape[1]), min(size.height, image.shape[0]))
-    if smaller != size_of(image):
+    if smaller != Size.of(image):
         image = cv2.resize(image, smaller, interpolation=cv2.INTER_AREA)
     return np.atleast_3d(image if smaller == size else cv2.resize(image, size, interpolation=cv2.INTER_LINEAR))
 
@@ -169,4 +170,4 @@ def _span(sources: list[Footage], options: VideoOptions) -> tuple[int, int]:
 
 
 def _kind(image: np.ndarray) -> str:
-    return f"{size_of(image)} {'grey' if image.shape[2] == 1 else 'RGB'} {image.dtype}"
+    return f"{Size.of(image)} {'grey' if image.shape[2] == 1 else 'RGB'} {image.dtype}"

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from tqdm import tqdm
 
+from simgen.calibration.pixels import Size
 from simgen.dataset.format.layout import US_PER_S
 from simgen.errors import InputError
-from simgen.exchange.recording import Recording, Size
+from simgen.exchange.recording import Recording
 
 MAX_DURATION_H = 24
 _SILENT_GAPS = 10

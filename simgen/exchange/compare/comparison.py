@@ -5,13 +5,13 @@ import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from simgen.calibration.pixels import Size
 from simgen.dataset.read.dataset import Shard, open_dataset
 from simgen.dataset.read.hub import local_path
 from simgen.errors import InputError
-from simgen.exchange.clock import shared_span, survey
+from simgen.exchange.compare.statistics import Statistics, measure
+from simgen.exchange.importer.time_span import shared_span, survey
 from simgen.exchange.readers import event_files, is_recording, open_recordings
-from simgen.exchange.realism.statistics import Statistics, measure
-from simgen.exchange.recording import Size
 from simgen.lightfield.readers.shards import is_shard
 
 _ROWS = {

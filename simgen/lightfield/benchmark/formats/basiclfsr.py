@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from simgen.errors import InputError
-from simgen.lightfield.benchmark.manifest import Entry
-from simgen.lightfield.benchmark.plain_hdf5 import Pieces, hdf5_pieces
+from simgen.lightfield.benchmark.formats.plain_hdf5 import Pieces, hdf5_pieces
+from simgen.lightfield.benchmark.manifest import SceneEntry
 from simgen.lightfield.colour import rgb_to_y, rgb_to_ycbcr
 from simgen.lightfield.field import LightField, to_float
 from simgen.lightfield.pairs import Pair, degraded_pair, make_pair, make_target, whole_multiple
@@ -34,7 +34,7 @@ class PeerFile(NamedTuple):
     content: Pieces
 
 
-def basiclfsr_files(field: LightField, entry: Entry, recipe: Recipe) -> Iterator[PeerFile]:
+def basiclfsr_files(field: LightField, entry: SceneEntry, recipe: Recipe) -> Iterator[PeerFile]:
     for variant in recipe.variants():
         root = "" if recipe.shears == (0,) else f"shear{variant.shear:+g}/"
         grid = f"{variant.views}x{variant.views}"
@@ -52,7 +52,7 @@ def basiclfsr_files(field: LightField, entry: Entry, recipe: Recipe) -> Iterator
                 yield _disparity_file(root, folder, entry, target=pair.disparity, input=pair.input_disparity)
 
 
-def epit_files(field: LightField, entry: Entry, recipe: Recipe) -> Iterator[PeerFile]:
+def epit_files(field: LightField, entry: SceneEntry, recipe: Recipe) -> Iterator[PeerFile]:
     """EPIT reduces its inputs itself, so scales differ only where shears, which are in input pixels, make them."""
     is_plain, variants = recipe.shears == (0,), recipe.variants()
     for variant in variants[:1] if is_plain else variants:
@@ -119,7 +119,7 @@ def _patch_corners(field: LightField, size_px: int, stride_px: int, name: str) -
     return product(*(range(0, length - size_px + 1, stride_px) for length in field.size))
 
 
-def _disparity_file(root: str, folder: str, entry: Entry, **maps: np.ndarray | None) -> PeerFile:
+def _disparity_file(root: str, folder: str, entry: SceneEntry, **maps: np.ndarray | None) -> PeerFile:
     """In a tree of its own, since the loaders take every file in theirs for a scene."""
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, **{name: np.asarray(values) for name, values in maps.items()})

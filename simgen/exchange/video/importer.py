@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from simgen.calibration.pixels import Size
 from simgen.dataset.format import layout
 from simgen.dataset.format.header import Header
 from simgen.dataset.format.layout import US_PER_S, View
@@ -18,11 +19,11 @@ from simgen.dataset.write.collection import add_clip, check_room
 from simgen.dataset.write.shard_writer import ShardWriter
 from simgen.errors import InputError
 from simgen.events import Events
-from simgen.exchange import cameras
-from simgen.exchange.recording import PIECE_EVENTS, size_of
+from simgen.exchange.importer import cameras
+from simgen.exchange.recording import PIECE_EVENTS
 from simgen.exchange.video.brightness import brightness
-from simgen.exchange.video.footage import Footage, open_footage
 from simgen.exchange.video.options import VideoOptions
+from simgen.exchange.video.trimmed_frames import Footage, open_footage
 from simgen.formatting import counted
 from simgen.scenario.clip import Sampling
 from simgen.scenario.ranges import draw
@@ -89,7 +90,7 @@ def import_videos(paths: Sequence[Path], root: Path, options: VideoOptions | Non
     sources = dict(sorted(zip(views, opened, strict=True)))
     first_image = _first_image(list(sources.values()))
     plan = _Plan.of(settings, options, first_image, start_us)
-    (rows, cols), (width, height) = options.grid or (1, 1), size_of(first_image)
+    (rows, cols), (width, height) = options.grid or (1, 1), Size.of(first_image)
     shape = {"rows": rows, "cols": cols, "width": width, "height": height}
     header = Header(kind="derived", clip=clip, split=split, duration_us=end_us - start_us, **shape)
     with add_clip(root, header, plan.attributes(sources), list(sources)) as writer:
@@ -153,8 +154,8 @@ def _first_image(sources: list[Footage]) -> np.ndarray:
     images = (next(source.frames())[1] for source in sources)
     first = next(images)
     for source, image in zip(sources[1:], images, strict=True):
-        if size_of(image) != size_of(first):
-            sizes = f"{source.film.path} is {size_of(image)}, but {sources[0].film.path} is {size_of(first)}"
+        if Size.of(image) != Size.of(first):
+            sizes = f"{source.film.path} is {Size.of(image)}, but {sources[0].film.path} is {Size.of(first)}"
             raise InputError(f"{sizes}; an array's views have one size, which --size can set")
     return first
 

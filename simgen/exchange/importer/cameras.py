@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from simgen.calibration.camera import Camera
+from simgen.calibration.pixels import Size
 from simgen.dataset.format.layout import View, parse_view_name
 from simgen.errors import InputError
-from simgen.exchange.clock import Survey
+from simgen.exchange.importer.time_span import Survey
 from simgen.exchange.readers import FRAME_FOLDERS, event_files, open_recordings
 from simgen.exchange.readers.images import by_number
-from simgen.exchange.recording import MAX_SIDE_PX, Hints, Recording, Size
+from simgen.exchange.recording import MAX_SIDE_PX, Hints, Recording
 from simgen.paths import as_utf8
 
 MAX_VIEWS_A_SIDE = 17

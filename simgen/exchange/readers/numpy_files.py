@@ -11,10 +11,12 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
+from simgen.calibration.pixels import Size
 from simgen.errors import InputError
-from simgen.exchange.readers import columns, headings
+from simgen.exchange.readers import headings
+from simgen.exchange.readers import time_units as columns
 from simgen.exchange.readers.limits import check_compression
-from simgen.exchange.recording import PIECE_EVENTS, Columns, Hints, Recording, Size
+from simgen.exchange.recording import PIECE_EVENTS, Columns, Hints, Recording
 from simgen.parsing import echo
 
 FORMAT = "NumPy"

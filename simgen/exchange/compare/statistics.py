@@ -8,10 +8,10 @@ import numpy as np
 from scipy.ndimage import binary_dilation
 from scipy.special import pdtrc
 
+from simgen.calibration.pixels import Size
 from simgen.compute.jit import kernel
 from simgen.dataset.format.layout import US_PER_S
 from simgen.events import Events
-from simgen.exchange.recording import Size
 
 BINS_A_DECADE = 20
 INTERVAL_EDGES_US = np.logspace(0, 8, 8 * BINS_A_DECADE + 1)

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from simgen.calibration.pixels import Size
 from simgen.errors import InputError
 from simgen.exchange.readers import FRAME_FOLDERS
 from simgen.exchange.readers.images import IMAGE_SUFFIXES, image_files
-from simgen.exchange.recording import Size
-from simgen.exchange.video.film import Film
+from simgen.exchange.video.frame_source import Film
 from simgen.exchange.video.timestamps import read_timestamps
 from simgen.pictures import image_size, read_image
 

@@ -10,12 +10,13 @@ from typing import Any
 import av
 import numpy as np
 
+from simgen.calibration.pixels import Size
 from simgen.dataset.format.layout import US_PER_S
 from simgen.errors import InputError
-from simgen.exchange.recording import Size, reading
-from simgen.exchange.video.display import Orientation, orientation_of, srgb_image, top_field
-from simgen.exchange.video.film import Film
+from simgen.exchange.recording import reading
+from simgen.exchange.video.frame_source import Film
 from simgen.exchange.video.slow_motion import slow_motion_factor
+from simgen.exchange.video.srgb import Orientation, orientation_of, srgb_image, top_field
 from simgen.pictures import MAX_PICTURE_PIXELS, check_picture_size
 
 _FORMAT = "a video"

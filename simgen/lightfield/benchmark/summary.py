@@ -12,10 +12,10 @@ from simgen.dataset.format.layout import checksum_path
 from simgen.dataset.read.hub import local_path, mirror_of
 from simgen.dataset.write.atomic import sha256_of
 from simgen.errors import DamagedDataError, SimgenError
+from simgen.lightfield.benchmark.files import read_receipt, scene_files
+from simgen.lightfield.benchmark.formats.native import StoredScene, read_entry, scene_path
 from simgen.lightfield.benchmark.leaks import twins_across_splits, with_fingerprints
-from simgen.lightfield.benchmark.manifest import Benchmark, Entry, manifest_path, read_benchmark
-from simgen.lightfield.benchmark.outputs import read_receipt, scene_files
-from simgen.lightfield.benchmark.stored import StoredScene, read_entry, scene_path
+from simgen.lightfield.benchmark.manifest import Benchmark, SceneEntry, manifest_path, read_benchmark
 from simgen.lightfield.variants import Recipe
 
 _REMEDY = "run the same `simgen convert` again"
@@ -112,7 +112,7 @@ def verify_benchmark(path: str | Path, progress: Callable[[list[Any]], Iterable[
     return problems + [f"{file}: belongs to no scene" for file in _strangers(root, benchmark, known)]
 
 
-def _stored_problems(path: Path, entry: Entry, views: int) -> Iterator[str]:
+def _stored_problems(path: Path, entry: SceneEntry, views: int) -> Iterator[str]:
     if checksum_path(path).read_bytes() != f"{sha256_of(path)}  {path.name}\n".encode():
         yield f"{path}: does not match {checksum_path(path).name}; delete it and {_REMEDY}"
     elif read_entry(path) != entry.model_copy(update={"fingerprints": ()}):
@@ -121,7 +121,7 @@ def _stored_problems(path: Path, entry: Entry, views: int) -> Iterator[str]:
         yield f"{path}: does not hold {views}x{views} views; delete it and {_REMEDY}"
 
 
-def _peer_problems(root: Path, entry: Entry) -> Iterator[str]:
+def _peer_problems(root: Path, entry: SceneEntry) -> Iterator[str]:
     for name, crc32 in read_receipt(root, entry).items():
         if zlib.crc32((root / name).read_bytes()) != crc32:
             yield f"{root / name}: does not match its CRC-32 in the scene's receipt; delete it and {_REMEDY}"

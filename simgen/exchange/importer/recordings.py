@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from simgen.calibration.alignment import Samples, measure_alignment, require_aligned
-from simgen.calibration.checkerboard import Board, calibrate
+from simgen.calibration.checkerboard import Board, BoardFrames, calibrate
 from simgen.calibration.kalibr import chain_text, read_chain
-from simgen.calibration.rectify import Rectification, plan_rectification
+from simgen.calibration.pixels import Size
+from simgen.calibration.rectification import Rectification, plan_rectification
 from simgen.dataset.format import layout
 from simgen.dataset.format.header import Header
 from simgen.dataset.format.layout import US_PER_S, View
@@ -25,12 +25,13 @@ from simgen.dataset.write.output_folder import claim_folder
 from simgen.dataset.write.shard_writer import ShardWriter
 from simgen.errors import InputError
 from simgen.events import Events
-from simgen.exchange import cameras
-from simgen.exchange.clock import Survey, shared_span, survey
+from simgen.exchange.importer import cameras
+from simgen.exchange.importer.alignment import Samples, measure_alignment, require_aligned
+from simgen.exchange.importer.report import ImportReport, ViewReport
+from simgen.exchange.importer.time_span import Survey, shared_span, survey
 from simgen.exchange.readers import event_files, is_recording
 from simgen.exchange.readers.images import image_files, open_stills
-from simgen.exchange.recording import Hints, Recording, Size
-from simgen.exchange.report import ImportReport, ViewReport
+from simgen.exchange.recording import Hints, Recording
 from simgen.version import __version__
 
 _MIN_VALID_SHARE = 0.05
@@ -118,7 +119,11 @@ def _arrange(recordings: list[Recording], options: ImportOptions) -> _Array:
     elif options.board:
         filmed = _board_recordings(recordings, options)
         is_stills = filmed[0].format == "images"
-        chain, reprojection_px = calibrate(filmed, options.board, _whole_us(shifts_s * (not is_stills)))
+        chain, reprojection_px = calibrate(
+            [BoardFrames(str(r), r.frames, r.camera) for r in filmed],
+            options.board,
+            _whole_us(shifts_s * (not is_stills)),
+        )
     else:
         return _Array(recordings, _whole_us(shifts_s), _given_views(recordings, options), size)
     cameras.check_resolution(chain, _calibration_name(options), recordings, size)

@@ -12,9 +12,9 @@ from simgen.dataset.read import hub
 from simgen.dataset.read.columns import open_file, read_attributes
 from simgen.dataset.write import hdf5
 from simgen.dataset.write.atomic import commit_shard, temporary_beside
-from simgen.lightfield.benchmark.manifest import BENCHMARK_VERSION, Benchmark, Entry, check_version
+from simgen.lightfield.benchmark.manifest import BENCHMARK_VERSION, Benchmark, SceneEntry, check_version
 from simgen.lightfield.field import LightField, keeps_centre, to_float
-from simgen.lightfield.scene import Reader, Scene
+from simgen.lightfield.scene import LightFieldScene, Reader
 from simgen.parsing import load_json
 from simgen.version import __version__
 
@@ -36,16 +36,16 @@ class StoredScene(Reader):
                 views = to_float(views, np.dtype(attributes["dtype"]).type)
             return LightField(views, disparity, attributes["centring_px"], attributes["reordered"])
 
-    def fingerprint(self) -> str:
+    def sha256(self) -> str:
         mirror = hub.mirror_of(self.path)
-        return (mirror and mirror.sha256(self.path)) or super().fingerprint()
+        return (mirror and mirror.sha256(self.path)) or super().sha256()
 
 
-def scene_path(root: Path, entry: Entry) -> Path:
+def scene_path(root: Path, entry: SceneEntry) -> Path:
     return root / "scenes" / f"{entry.key}.h5"
 
 
-def write_scene(path: Path, entry: Entry, field: LightField) -> None:
+def write_scene(path: Path, entry: SceneEntry, field: LightField) -> None:
     attributes = {
         "benchmark_version": BENCHMARK_VERSION,
         "simgen_version": __version__,
@@ -67,16 +67,16 @@ def write_scene(path: Path, entry: Entry, field: LightField) -> None:
     commit_shard(temporary, path)
 
 
-def read_entry(path: Path) -> Entry:
+def read_entry(path: Path) -> SceneEntry:
     """The scene's entry, without its fingerprints."""
     with open_file(path) as file:
-        return Entry(**load_json(read_attributes(file)["scene"]))
+        return SceneEntry(**load_json(read_attributes(file)["scene"]))
 
 
-def stored_scenes(root: Path, benchmark: Benchmark) -> list[Scene]:
+def stored_scenes(root: Path, benchmark: Benchmark) -> list[LightFieldScene]:
     grid = (benchmark.recipe.views,) * 2
     return [
-        Scene(
+        LightFieldScene(
             **entry.model_dump(include={"name", "set", "split", "source"}),
             **entry.provenance(),
             reader=StoredScene(scene_path(root, entry), grid),

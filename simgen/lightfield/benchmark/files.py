@@ -10,9 +10,9 @@ from typing import NamedTuple
 from simgen.dataset.format.layout import checksum_path
 from simgen.dataset.write.atomic import temporary_beside, writing
 from simgen.errors import InputError
-from simgen.lightfield.benchmark.manifest import Benchmark, Entry, read_sealed, write_sealed
-from simgen.lightfield.benchmark.peers import PeerFile, basiclfsr_files, epit_files
-from simgen.lightfield.benchmark.stored import scene_path, write_scene
+from simgen.lightfield.benchmark.formats.basiclfsr import PeerFile, basiclfsr_files, epit_files
+from simgen.lightfield.benchmark.formats.native import scene_path, write_scene
+from simgen.lightfield.benchmark.manifest import Benchmark, SceneEntry, read_checksummed, write_checksummed
 from simgen.lightfield.field import LightField
 
 _PATCHES_AT_ONCE = 8
@@ -27,7 +27,7 @@ class Staged(NamedTuple):
     crc32: int = 0
 
 
-def stage(field: LightField, entry: Entry, root: Path, benchmark: Benchmark, staging: Path) -> list[Staged]:
+def stage(field: LightField, entry: SceneEntry, root: Path, benchmark: Benchmark, staging: Path) -> list[Staged]:
     """Write a scene's files into a new folder in ``staging``. A failed write is named by its place in ``root``."""
     with writing(root):
         (folder := temporary_beside(staging / "scene")).mkdir()
@@ -59,28 +59,28 @@ def _write(file: PeerFile, path: Path, root: Path) -> Staged:
     return Staged(path, file.folder, file.name, crc32)
 
 
-def receipt_path(root: Path, entry: Entry) -> Path:
+def receipt_path(root: Path, entry: SceneEntry) -> Path:
     """Lists a scene's files in the ``basiclfsr`` and ``epit`` formats, each with its CRC-32."""
     return root / "receipts" / f"{entry.key}.json"
 
 
-def read_receipt(root: Path, entry: Entry) -> dict[str, int]:
+def read_receipt(root: Path, entry: SceneEntry) -> dict[str, int]:
     path = receipt_path(root, entry)
-    return dict(read_sealed(path)["files"]) if path.exists() else {}
+    return dict(read_checksummed(path)["files"]) if path.exists() else {}
 
 
-def scene_files(root: Path, benchmark: Benchmark, entry: Entry) -> list[Path]:
+def scene_files(root: Path, benchmark: Benchmark, entry: SceneEntry) -> list[Path]:
     """The files that make up a scene, of which some may be missing."""
     if benchmark.format == "simgen":
         return [scene_path(root, entry), checksum_path(scene_path(root, entry))]
     return [receipt_path(root, entry), *(root / name for name in read_receipt(root, entry))]
 
 
-def is_finished(root: Path, benchmark: Benchmark, entry: Entry) -> bool:
+def is_finished(root: Path, benchmark: Benchmark, entry: SceneEntry) -> bool:
     return all(path.is_file() for path in scene_files(root, benchmark, entry))
 
 
-def is_begun(root: Path, benchmark: Benchmark, entry: Entry) -> bool:
+def is_begun(root: Path, benchmark: Benchmark, entry: SceneEntry) -> bool:
     return scene_files(root, benchmark, entry)[0].exists()
 
 
@@ -95,11 +95,11 @@ class Committer:
         names = (name for entry in benchmark.scenes for name in read_receipt(root, entry))
         self._counts = Counter(name.rpartition("/")[0] for name in names)
 
-    def commit(self, entry: Entry, staged: list[Staged]) -> None:
+    def commit(self, entry: SceneEntry, staged: list[Staged]) -> None:
         names = list(read_receipt(self._root, entry)) or self._new_names(staged)
         if self._benchmark.format != "simgen":
             files = [[name, file.crc32] for name, file in zip(names, staged, strict=True)]
-            write_sealed(receipt_path(self._root, entry), {"files": files})
+            write_checksummed(receipt_path(self._root, entry), {"files": files})
         with writing(self._root):
             for folder in {file.folder for file in staged}:
                 (self._root / folder).mkdir(parents=True, exist_ok=True)
