@@ -12,12 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from simgen.events import Events
-from simgen.runner.record import drive_steps
 from simgen.scenario.clip import Clip, Sampling
 from simgen.scenario.loading import load_scenario
 from simgen.scenario.plan import plan_map
 from simgen.sensor import IdealSensor, SplineSensor
 from simgen.sensor.array import CpuSensorArray
+from simgen.streaming.loop import drive_steps
 from simgen.worlds.streets.drive import BuiltinDrive
 from simgen.worlds.streets.stage import stage
 from simgen.worlds.streets.town.build import build_town

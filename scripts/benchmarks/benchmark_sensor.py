@@ -21,10 +21,10 @@ import numpy as np
 
 from simgen.errors import InputError
 from simgen.rig import Rig
-from simgen.runner.record import drive_steps
 from simgen.scenario.clip import Clip, TrafficLoad
 from simgen.sensor import IdealSensor, Sensor, SplineSensor, V2eParameters, V2eSensor
 from simgen.sensor.models.v2e_upstream import import_v2e
+from simgen.streaming.loop import drive_steps
 from simgen.worlds.streets.world import BuiltinWorld
 
 THRESHOLD = 0.125

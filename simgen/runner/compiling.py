@@ -1,21 +1,25 @@
-"""Compiling each kernel once, however many workers start with a cold cache."""
+"""Compile each kernel only once, however many workers start with an empty cache, and time the compiler."""
 
 from contextlib import AbstractContextManager, suppress
 
 from filelock import FileLock
 from numba.core import event
 
+_TIMER = event.TimingListener()
 
-class _Turns(event.Listener):
+
+class _SharedLock(event.Listener):
     def __init__(self, path: str) -> None:
         self._lock = FileLock(path)
 
-    def on_start(self, _: event.Event) -> None:
+    def on_start(self, started: event.Event) -> None:
+        _TIMER.on_start(started)
         with suppress(OSError):  # Taking turns only saves work, so a disk without locks is no reason to fail.
             self._lock.acquire()
 
-    def on_end(self, _: event.Event) -> None:
+    def on_end(self, ended: event.Event) -> None:
         self._lock.release()
+        _TIMER.on_end(ended)
 
 
 def take_turns(lock_path: str) -> AbstractContextManager[object]:
@@ -23,4 +27,9 @@ def take_turns(lock_path: str) -> AbstractContextManager[object]:
 
     numba looks in its cache only after taking that lock, so a worker that had to wait finds the kernel there.
     """
-    return event.install_listener("numba:compiler_lock", _Turns(lock_path))
+    return event.install_listener("numba:compiler_lock", _SharedLock(lock_path))
+
+
+def compile_seconds() -> float:
+    """Return how long this process has compiled within ``take_turns``, or has waited there for another to compile."""
+    return _TIMER.duration if _TIMER.done else 0.0

@@ -5,23 +5,17 @@ from pathlib import Path
 
 from simgen import sensor
 from simgen.dataset.format.manifest import Manifest
-from simgen.scenario.clip import Clip
-from simgen.scenario.script import Script
 from simgen.scenario.settings import Settings
-from simgen.worlds.interface import Device, MapInfo, World
+from simgen.streaming.source import ClipSource
+from simgen.worlds.interface import World
 
 
-@dataclass(frozen=True)
-class Job:
-    world: World
-    settings: Settings
+@dataclass(frozen=True, kw_only=True)
+class Job(ClipSource):
+    """The runner's unit of work: one clip, and the shard to record it in."""
+
     manifest: Manifest
-    map_info: MapInfo
-    clip: Clip
     shard: Path
-    threads: int = 1
-    script: Script | None = None
-    device: Device = "cpu"
 
 
 @dataclass(frozen=True)

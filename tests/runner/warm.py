@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import simgen.cli
-from simgen.runner import compiling, generate, record, supervisor  # noqa: F401
+from simgen import generate  # noqa: F401
+from simgen.runner import compiling, record, supervisor  # noqa: F401
 from simgen.runner.plan.run_plan import plan_run
 from simgen.slots.options import Farm
 from tests.runner import forked  # noqa: F401

@@ -3,11 +3,11 @@ import pytest
 
 from simgen import load_scenario
 from simgen.errors import InputError
-from simgen.runner.record import make_view_sensor
 from simgen.scenario.clip import Sampling
 from simgen.scenario.plan import plan_map
 from simgen.sensor import IdealSensor, SplineSensor
 from simgen.sensor.interpolation import InterpolatingSensor, Motion
+from simgen.streaming.sensors import make_view_sensor
 
 
 def waves(shift_px, shape=(72, 96)):

@@ -24,6 +24,8 @@ from simgen.events import Events
 _LARGEST_BUFFER_EVENTS = 1 << 16
 _BUFFERED_EVENTS = 10_000_000
 """The most events that are held, over all views: 130 MB."""
+_USUAL_EVENT_BYTES = 3.0
+"""What an event takes in a file, as a guess until some have been compressed."""
 _MIXED_FRAMES = "a clip has key frames of the whole array or frames per view, not both"
 OWN_ATTRIBUTES = {"format_version", "event_count", "event_bytes", *Header.model_fields}
 
@@ -189,6 +191,17 @@ class ShardWriter:
         self._append_time(f"{group}/t", t_us)
         self._append_images(f"{group}/image", image, view_axes=0)
         self._last_view_frame_us[view] = t_us
+
+    def stored_bytes_each(self) -> tuple[float, float]:
+        """Return the bytes that a key frame with its labels, and an event, have taken in the file so far."""
+        self._conveyor.drain()
+        file = self._file
+        key_frame_bytes = sum(hdf5.stored_bytes(file[name]) for name in ("frames", "labels") if name in file)
+        key_frames = len(file["frames/rgb"]) if "frames/rgb" in file else 1
+        views = [view for view in file.get("events", {}).values() if "t" in view]
+        events = sum(len(view["t"]) for view in views)  # Those that are still in a buffer do not count.
+        event_bytes = sum(map(hdf5.stored_bytes, views)) / events if events else _USUAL_EVENT_BYTES
+        return key_frame_bytes / key_frames, event_bytes
 
     def _open_streams(self) -> dict[View, EventStream]:
         """A view fills one buffer while its others are compressed, and all views together keep the threads busy."""

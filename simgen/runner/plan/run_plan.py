@@ -128,7 +128,7 @@ def plan_run(
     if settings.events and settings.sensor.model == "v2e-upstream":
         if farm.device == "cuda":
             raise InputError("sensor.model v2e-upstream runs only with --device cpu; v2e is its model for both")
-        from simgen.runner.record import make_view_sensor  # Only now, since the sensors are slow to import.
+        from simgen.streaming.sensors import make_view_sensor  # Only now, since the sensors are slow to import.
 
         make_view_sensor(settings, clips[0][1], (0, 0))  # Refuses it if its package is missing.
     share = choice.part.share((clip.map, clip.region) for _, clip in clips)
@@ -138,7 +138,9 @@ def plan_run(
         if clip := changed_clip(settings, first_draw, changes.get(name)):
             shards.append(shard := shard_of(folder, clip))
             if not shard.exists() or name in damaged or is_other_draw(shard, changes.get(name)):
-                jobs.append(Job(farm.world, settings, manifest, info, clip, shard.absolute(), script=scenario.script))
+                jobs.append(
+                    Job(farm.world, settings, info, clip, scenario.script, manifest=manifest, shard=shard.absolute())
+                )
     if jobs or grown_plans(folder, plans):
         check_revisions(folder, standing, manifest)
 

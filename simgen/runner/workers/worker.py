@@ -42,7 +42,7 @@ def _work(pickled: bytes, parent: Connection, compile_lock: str) -> int:
 
     reported_s = 0.0
 
-    def report(done: float) -> None:
+    def report(done: float, cost: object) -> None:
         nonlocal reported_s
         if time.monotonic() - reported_s > _REPORT_EVERY_S or done == 1:
             parent.send(float(done))
@@ -50,7 +50,7 @@ def _work(pickled: bytes, parent: Connection, compile_lock: str) -> int:
 
     with take_turns(compile_lock):
         job = pickle.loads(pickled)
-        return compare_devices(job.job) if isinstance(job, Trial) else record_clip(job, report)
+        return compare_devices(job.job, report) if isinstance(job, Trial) else record_clip(job, report)
 
 
 def _die_with(parent: Connection) -> None:

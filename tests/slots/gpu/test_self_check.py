@@ -11,10 +11,10 @@ pytest.importorskip("numba_cuda")
 
 from simgen import load_scenario
 from simgen.events import Events
-from simgen.runner import record
 from simgen.runner.plan.run_plan import plan_run
-from simgen.slots.gpu import self_check as trial
+from simgen.slots.gpu import self_check
 from simgen.slots.options import Farm
+from simgen.streaming import loop, sensors
 from tests.dataset.clips import part
 from tests.runner.corner_world import KEYS, CornerWorld
 
@@ -56,15 +56,17 @@ def on_device(step):
 @pytest.fixture
 def compare(monkeypatch, out):
     def compare(changes=None, *, events=same, **spoilers):
-        def make_sensors(job):
-            sensors = record.make_sensors(replace(job, device="cpu"))
-            spoilt = SimpleNamespace(step=lambda *given: events(sensors.step(*given)))
-            return sensors if job.device == "cpu" else spoilt
+        def make_sensors(source, _):
+            sound = sensors.make_sensors(replace(source, device="cpu"))
+            spoilt = SimpleNamespace(
+                step=lambda *given: events(sound.step(*given)), settle=sound.settle, finish=sound.finish
+            )
+            return sound if source.device == "cpu" else spoilt
 
-        monkeypatch.setattr(trial, "make_sensors", make_sensors)
+        monkeypatch.setattr(loop, "make_sensors", make_sensors)
         scenario = load_scenario("lfe-syn", KEYS | SIZE | (changes or {}))
         (job,) = plan_run(scenario, Farm(SpoiltWorld(**spoilers)), out).jobs
-        return trial.compare_devices(replace(job, device="cuda"))
+        return self_check.compare_devices(replace(job, device="cuda"))
 
     return compare
 
@@ -83,6 +85,11 @@ def label(name, change):
 
 def each_view(change):
     return {"events": lambda views: [change(events) for events in views]}
+
+
+def delayed(events, by_us):
+    """They stay within their step."""
+    return replace(events, t=np.minimum(events.t + by_us, events.t.max(initial=0)))
 
 
 def scene(change):
@@ -111,7 +118,7 @@ def test_rounding_passes_and_every_view_has_events_to_compare(compare, changes):
     """A tenth of a millimetre is more than float32 loses a kilometre from the origin."""
 
     def rounded(events):
-        late = replace(events, t=events.t + np.arange(len(events)) % 2)
+        late = delayed(events, np.arange(len(events)) % 2)
         return part(late, np.arange(len(events)) % 1000 != 7)
 
     assert compare(changes, **displaced(1e-4), **each_view(rounded)) > 1000
@@ -143,26 +150,26 @@ FAULTS = {
     "2% of events dropped": ("polarity", each_view(lambda events: part(events, np.arange(len(events)) % 50 > 0))),
     "doubled events": ("polarity", each_view(lambda events: Events.joined([events, events]))),
     "no events": ("has 0 events", each_view(lambda events: Events.empty())),
-    "late events": ("other times", each_view(lambda events: replace(events, t=events.t + 200))),
+    "late events": ("other times", each_view(lambda events: delayed(events, 200))),
 }
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_is_caught_and_named(compare, fault):
     words, spoilers = FAULTS[fault]
-    with pytest.raises(trial.DisagreementError, match=f"disagrees with the CPU: at .* us, .*{words}"):
+    with pytest.raises(self_check.DisagreementError, match=f"disagrees with the CPU: at .* us, .*{words}"):
         compare(**spoilers)
 
 
 def test_a_sensor_that_the_clips_own_steps_leave_silent_is_still_checked(compare):
     blunt = {"sensor.threshold_pos": 3, "sensor.threshold_neg": 3, "sampling.rate_hz": 2000}
-    with pytest.raises(trial.DisagreementError, match="polarity"):
+    with pytest.raises(self_check.DisagreementError, match="polarity"):
         compare(blunt, **FAULTS["flipped polarity"][1])
 
 
 def test_stills_are_compared_too(compare):
     assert compare({"events": False}) == 0
-    with pytest.raises(trial.DisagreementError, match="RGB"):
+    with pytest.raises(self_check.DisagreementError, match="RGB"):
         compare({"events": False}, **scene(without_the_car))
 
 

@@ -1,7 +1,8 @@
 """Small clips from the stand-in server."""
 
 from simgen import Shard, load_scenario
-from simgen.runner.record import Job, manifest_of, record_clip
+from simgen.runner.job import Job, manifest_of
+from simgen.runner.record import record_clip
 from simgen.scenario.plan import plan_map
 from simgen.worlds.carla.world import CarlaWorld
 from simgen.worlds.interface import MapInfo
@@ -26,7 +27,7 @@ def tiny(changes=None):
 
 def job_of(world, settings, shard, town="Town01"):
     clip = plan_map(settings, town, "train")[0]
-    return Job(world, settings, manifest_of(world, settings), MapInfo(town, "train", ""), clip, shard)
+    return Job(world, settings, MapInfo(town, "train", ""), clip, manifest=manifest_of(world, settings), shard=shard)
 
 
 def record(server, settings, shard, town="Town01"):

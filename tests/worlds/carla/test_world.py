@@ -124,7 +124,7 @@ def test_a_bad_clip_is_not_recorded(server, tmp_path, switches, changes, words):
 def test_a_clip_that_goes_black_is_not_recorded(server, tmp_path):
     job = job_of(CarlaWorld(server.address), tiny({"frames.rate_hz": 40, "duration_s": 0.25}), tmp_path / "clip.h5")
     with pytest.raises(ClipError, match="most of CARLA's pictures are black"):
-        record_clip(job, lambda done: done and server.configure(pictures="black"))
+        record_clip(job, lambda done, cost: done and server.configure(pictures="black"))
     assert not list(tmp_path.iterdir())
 
 

@@ -14,9 +14,9 @@ from scipy.integrate import cumulative_trapezoid
 from simgen.render.mesh import Material, Surface
 from simgen.render.tiles import TILE_PX, WINDOW_TILES, tile_grid, windows
 from simgen.rig import Rig
-from simgen.runner.record import drive_steps
 from simgen.scenario.clip import Clip, Sampling
 from simgen.semantics import Semantic
+from simgen.streaming.loop import drive_steps
 from simgen.worlds.streets.drive import BuiltinDrive
 from simgen.worlds.streets.pacing import SPAN_US
 from tests.render.studio import FLOOR, lamp, mesh_of, picture, poses, renderer_of, sunshine, wall
