@@ -39,7 +39,7 @@ class DiskBudget:
         with self._changed:
             self._shares_done[name] = done
             running, last = len(self._shares_done), min(self._shares_done, key=self._shares_done.__getitem__)
-        if name == last and self._room_bytes(running) < 0:
+        if name == last and done < 1 and self._room_bytes(running) < 0:
             raise DiskFullError
 
     def _promised_bytes(self) -> float:
