@@ -17,11 +17,14 @@ from simgen.dataset.write.output_folder import check_output, claim_folder, claim
 from simgen.errors import nearest
 from simgen.parsing import load_json, load_yaml
 from simgen.paths import as_utf8, utf8_path
+from simgen.scenario.keys import Section, SettingsParser
 from simgen.scenario.splits import town_of
 from simgen.seeds import derive_seed, stream
 
 __all__ = [
     "BLANK_SEAL",
+    "Section",
+    "SettingsParser",
     "as_utf8",
     "atomic_folder",
     "atomic_path",

@@ -1,4 +1,4 @@
-"""EPIT's settings and presets. docs/epit.md describes each key."""
+"""EPIT's settings and presets."""
 
 from typing import Annotated, Literal, Self
 
@@ -7,24 +7,40 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_va
 from lfgen_models.training import Loop, RunSettings, Schedule, Section
 
 _WIDENING = 11 / 8
-"""Takes the paper's network without its local convolutions from 64 channels to 88, and to its 1.64M parameters."""
+"""The paper's variant without local convolutions is widened from 64 channels to 88, which gives 1.64M parameters."""
 _DEFAULT_VIEWS = {"spatial": 5, "angular": 7, "events": 5}
 
 
 class Network(Section):
-    """The defaults are the released network."""
+    """The network's size and variant. The defaults are those of the authors' released network."""
 
     channels: int = Field(default=64, ge=1, le=512)
+    """The number of feature channels."""
     width: int = Field(default=128, ge=1, le=1024)
+    """The width of the transformers' tokens. It must be a multiple of `network.heads`."""
     heads: PositiveInt = 8
+    """The number of attention heads."""
     blocks: int = Field(default=5, ge=1, le=64)
+    """The number of blocks. Each has a vertical and a horizontal unit."""
     reach_px: NonNegativeInt | None = 5
+    """A token attends to every view, but only to pixels within this distance of its own. Null gives the global
+    attention that the paper's text describes.
+    """
     horizontal: bool = True
+    """If false, the vertical unit runs twice in place of the horizontal one (the paper's w/o-Horiz)."""
     vertical: bool = True
+    """If false, the horizontal unit runs twice in place of the vertical one (the paper's w/o-Verti)."""
     shared: bool = True
+    """Whether the two units of a block share their weights. False is the paper's w/o-Share."""
     local: bool = True
+    """Whether convolutions follow each transformer. False is the paper's w/o-Local, which also widens the network by
+    11/8.
+    """
     single_view: bool = False
+    """Train and run on one view at a time. This is the control for what the light field adds."""
     detail_gain: PositiveFloat | None = None
+    """If set, the network sees each view minus its 5x5 mean, times this gain, and its residual is divided by the gain.
+    """
 
     @model_validator(mode="after")
     def _is_a_network(self) -> Self:
@@ -36,43 +52,76 @@ class Network(Section):
 
     @property
     def directions(self) -> tuple[str, str]:
-        """Of a block's two units. With one direction turned off, both take the other."""
+        """The directions of a block's two units. With one direction turned off, both take the other."""
         return "vertical" if self.vertical else "horizontal", "horizontal" if self.horizontal else "vertical"
 
     @property
     def sizes(self) -> tuple[int, int]:
-        """The channels and the tokens' width, after any widening."""
+        """The number of channels and the tokens' width, after any widening."""
         factor = 1 if self.local else _WIDENING
         return round(self.channels * factor), round(self.width * factor / self.heads) * self.heads
 
 
 class Patches(Section):
+    """How training patches are cut from the scenes."""
+
     patch_px: int = Field(default=32, ge=4, le=512)
-    """The side of an input patch. The tasks that keep the views' size take twice this."""
+    """The side of an input patch. The tasks `angular` and `events` take twice this."""
     subgrid: int | None = Field(default=None, ge=1)
+    """If set, the task `spatial` trains on random, evenly spaced sub-grids with this many views a side."""
     shears_px: tuple[Annotated[float, Field(ge=-64, le=64)], ...] = Field(default=(0.0,), min_length=1)
+    """Each patch is sheared by one of these, in target pixels per view step. Whole numbers need no interpolation."""
     candidates: int = Field(default=1, ge=1, le=64)
+    """Cut this many patches for each sample, and keep the one with the most detail."""
     blur: float | None = Field(default=None, ge=0, le=32)
+    """The Gaussian blur before a patch is reduced, as in `convert --blur`. A benchmark that has blur is refused until
+    this is set, to its value or to 0.
+    """
     noise: float | None = Field(default=None, ge=0, le=255)
+    """The Gaussian noise on the input, as in `convert --noise`. A benchmark that has noise is refused until this is
+    set, to its value or to 0.
+    """
     window_ms: float = Field(default=33.0, ge=0.001)
+    """The time window of a count map, for the task `events`."""
     pool: PositiveInt = 32
+    """The number of scenes that each loader holds in memory."""
     reuse: PositiveInt = 32
+    """The number of patches that a scene in memory gives before another replaces it."""
 
 
-class Validating(Section):
+class ValidationSettings(Section):
+    """Validation scores the middles of a few scenes, beside bicubic enlargement or a blend of the corners."""
+
     scenes: PositiveInt = 8
+    """The number of scenes of the `val` split that are scored."""
     size_px: int = Field(default=128, ge=16)
+    """The side of the square that is scored in the middle of each view."""
 
 
 class EpitSettings(RunSettings):
+    """The settings of `simgen train epit`."""
+
     task: Literal["spatial", "angular", "events"] = "spatial"
+    """`spatial` enlarges each view. `angular` makes a grid of views from its four corners (EPIT-ASR), and `events` does
+    the same for count maps.
+    """
     scale: Literal[2, 3, 4] = 2
+    """How many times the task `spatial` enlarges the views."""
     views: int | None = Field(default=None, ge=1, le=17)
+    """The side of the grid to train on. If unset it is 7 for `angular`, and otherwise 5; `spatial` takes the smallest
+    grid in the data if that is less.
+    """
     loss: Literal["l1", "rms"] | None = None
+    """`l1` is the mean absolute error, and `rms` each patch's root mean square error. If unset it is `l1`, but `rms`
+    for `events`, where L1 favours empty maps.
+    """
     start: Literal["random", "comparing"] = "random"
+    """The initial weights. `random` is PyTorch's default. `comparing` starts each transformer as the difference between
+    a token and its matches in the other views.
+    """
     network: Network = Network()
     data: Patches = Patches()
-    validation: Validating = Validating()
+    validation: ValidationSettings = ValidationSettings()
     schedule: Schedule
 
     @model_validator(mode="after")
@@ -85,6 +134,7 @@ class EpitSettings(RunSettings):
 
     @property
     def grid_side(self) -> int:
+        """The number of views along a side of the grid."""
         return self.views or _DEFAULT_VIEWS[self.task]
 
     @property

@@ -1,8 +1,8 @@
-"""S2D-LFE's settings and presets. docs/s2d-lfe.md explains each key."""
+"""S2D-LFE's settings and presets."""
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from lfgen_models.training import Loop, RunSettings, Schedule, Section
 from simgen.evaluation import WINDOW_US
@@ -15,18 +15,25 @@ US_PER_MS = 1000
 NOISE_LEVELS = 1000
 NORM_GROUPS = 8
 PATCH_CHANNELS = 8
-"""What the small VAE sees: 2x2 pixels of two polarities."""
+"""The small VAE's input channels: 2x2 pixels of two polarities."""
 
 Width = Annotated[int, Field(gt=0, le=2048, multiple_of=NORM_GROUPS)]
 Widths = tuple[Width, Width, Width, Width]
 
 
 class Data(Section):
+    """How training samples are drawn from the clips."""
+
     window_ms: float = Field(default=WINDOW_US / US_PER_MS, ge=1)
+    """The time window of a count map."""
     windows_per_clip: PositiveInt | None = None
-    """Train on this many random windows of each clip, and cache them. None draws a new one for every sample."""
+    """Train on this many random windows of each clip, which are cached in up to 512 MB. If unset, every sample reads a
+    new window.
+    """
     sub_grids: bool = True
+    """Whether to sample square sub-grids of the rig, from 3x3 up, at any place and stride."""
     augment: bool = True
+    """Whether to flip and rotate samples at random, views and pixels together."""
 
     @property
     def window_us(self) -> int:
@@ -34,43 +41,77 @@ class Data(Section):
 
 
 class CropSchedule(Schedule):
+    """A stage's schedule, with the size of its crops."""
+
     crop_px: int = Field(ge=8)
+    """The side of the square crops that this stage trains on."""
 
 
 class Vae(CropSchedule):
+    """Stage 1, `vae`: the single-view autoencoder."""
+
     base: Literal["sdxl", "small"]
+    """`sdxl` starts from `stabilityai/sdxl-vae`, a download of 335 MB. `small` is a light VAE that needs no download.
+    """
     channels: Width = 16
+    """The small VAE's number of hidden channels."""
     latent_channels: int = Field(default=6, ge=1, le=PATCH_CHANNELS)
-    """With ``channels``, of the small VAE only."""
+    """The small VAE's number of latent channels, for each 2x2 pixels."""
     kl_weight: NonNegativeFloat = 1e-6
+    """The weight of the KL divergence in the loss."""
     polarity_weight: NonNegativeFloat = 0.1
+    """The weight of the error in polarity, beside the pictures' squared error."""
 
 
 class LfeVae(CropSchedule):
+    """Stage 2, `lfe-vae`: the decoder's layers that work across views."""
+
     interaction_channels: Width
+    """The number of hidden channels in the decoder's angular interaction blocks."""
     refinement_channels: Width
+    """The number of channels in the refinement on each pixel's angular slice."""
     refinement_blocks: PositiveInt
+    """The number of residual blocks in that refinement."""
 
 
 class Diffusion(CropSchedule):
+    """Stage 3, `diffusion`: the UNet with its angular prompt and adapter."""
+
     conditioning: Literal["adapter", "concat"] = "adapter"
+    """How the UNet is given the corners: through the paper's LFE-adapter, or concatenated to its input."""
     channels: Widths
+    """The number of channels at each of the UNet's four levels, finest first."""
     adapter_channels: Widths
+    """The number of channels at each of the adapter's four levels, finest first."""
     layers: PositiveInt
+    """The number of residual blocks at each level of the UNet."""
     attention_levels: int = Field(ge=0, le=4)
     """How many of the UNet's coarsest levels have self-attention."""
     group_norm: bool
+    """Whether the UNet has group norms, whose statistics differ between a small crop and a whole map."""
     prediction: Literal["v_prediction", "sample"]
+    """What the UNet outputs: the velocity (`v_prediction`) or the clean latent (`sample`)."""
     signal: PositiveFloat = 1
-    """Scales every level's ratio of signal to noise. Below 1, the UNet learns more from the corners."""
+    """Scales the signal-to-noise ratio of every noise level. Below 1, the UNet learns more from the corners."""
     sampling_steps: int = Field(ge=1, le=NOISE_LEVELS)
-    guide_planes: Annotated[NonNegativeInt, Field(le=256)] = 0
-    """Planes of the sweep that aligns the corners. 0 leaves the guide out, as the paper does."""
+    """The number of DDIM steps that generate a view."""
+    guide_planes: int = Field(default=0, ge=0, le=256)
+    """The number of planes in the guide, a plane sweep that aligns the corners with the new view. It is given for
+    `lfe-mini`, and grows with the data's width and parallax. 0 leaves the guide out, as the paper does.
+    """
     guide_disparity_px: NonNegativeFloat = 12
+    """The largest disparity, from corner to corner, that the guide searches. It grows as `diffusion.guide_planes` does,
+    and must stay below `diffusion.crop_px`.
+    """
 
 
 class Settings(RunSettings):
+    """The settings of `simgen train s2d-lfe`."""
+
     autoencoder: Literal["lfe", "fine-tuned", "stock"] = "lfe"
+    """`lfe` is the paper's LFE-VAE. Its ablations are `fine-tuned` (FT-VAE), which skips stage 2, and `stock` (S-VAE),
+    which skips stages 1 and 2.
+    """
     data: Data = Data()
     vae: Vae
     lfe_vae: LfeVae

@@ -4,9 +4,10 @@ from lfgen_models.training.checkpoint import Checkpoint, Weights, load_weights, 
 from lfgen_models.training.loop import train
 from lfgen_models.training.records import Card
 from lfgen_models.training.request import Request
-from lfgen_models.training.settings import Loop, RunSettings, Schedule, Section
+from lfgen_models.training.settings import Loop, RunSettings, Schedule
 from lfgen_models.training.sources import Item, Listing, list_shards
 from lfgen_models.training.task import Batch, Draw, Sampler, Stage, Task, Validation
+from simgen.toolkit import Section
 
 __all__ = [
     "Batch",

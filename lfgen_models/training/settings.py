@@ -1,46 +1,51 @@
-"""The settings that every model shares, and how a preset and ``--set`` become a model's settings."""
+"""The settings that every network shares, and how ``--set`` changes a preset.
+
+Checkpoints store every key. A key that is added later needs a default under which older checkpoints work as before.
+"""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
 
-from simgen import InputError
-from simgen.toolkit import load_yaml, nearest
-
-_NULLS = ("~", "null", "Null", "NULL")
-
-
-class Section(BaseModel):
-    """Checkpoints store every key. A key added later needs a default under which older checkpoints work as before."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+from simgen.toolkit import Section, SettingsParser
 
 
 class Schedule(Section):
-    """How one stage is optimised."""
+    """The optimiser and learning rate of one stage of training."""
 
     steps: PositiveInt
+    """The number of optimiser steps."""
     batch: PositiveInt
-    """Samples in one pass, shared out among the processes."""
+    """The samples in one forward pass, shared equally among the processes."""
     accumulate: PositiveInt = 1
-    """Passes in one step."""
+    """The forward passes in one optimiser step, so a step sees `batch * accumulate` samples."""
     rate: PositiveFloat
+    """The peak learning rate."""
     warmup_steps: NonNegativeInt = 0
+    """The steps over which the learning rate rises to its peak."""
     decay: Literal["constant", "halving", "cosine"] = "constant"
+    """How the learning rate falls: not at all, by half every `halve_every` steps, or along a cosine."""
     halve_every: PositiveInt = 100_000
+    """The steps between two halvings of the learning rate, if `decay` is `halving`."""
     final_fraction: float = Field(default=0.01, ge=0, le=1)
-    """The share of the rate at which the cosine ends."""
+    """The fraction of the peak learning rate at which the cosine ends."""
     optimiser: Literal["adam", "muon"] = "adam"
+    """`adam` is AdamW. `muon` orthogonalises the updates of matrices and kernels, and uses AdamW for the rest."""
     beta2: float = Field(default=0.999, gt=0, lt=1)
+    """AdamW's decay rate for the mean of the squared gradients."""
     weight_decay: float = Field(default=0.0, ge=0)
+    """The decoupled weight decay, as in AdamW."""
     clip_norm: PositiveFloat | None = None
+    """If set, the gradient is scaled down to at most this norm."""
     average: float = Field(default=0.0, ge=0, lt=1)
-    """The decay of a moving average of the weights, which is what is validated and saved. 0 is none."""
+    """The decay of an exponential moving average (EMA) of the weights, which is then what is validated and saved. 0
+    turns it off.
+    """
 
     def rate_at(self, step: int) -> float:
-        """The rate of the step that follows ``step`` finished ones."""
+        """Return the learning rate of the step that follows ``step`` finished ones."""
         rate = self.rate * min(1.0, (step + 1) / (self.warmup_steps + 1))
         if self.decay == "halving":
             return rate * 0.5 ** (step // self.halve_every)
@@ -51,22 +56,30 @@ class Schedule(Section):
 
 
 class Loop(Section):
-    """What leaves the weights as they are, and so may change when a run resumes. Intervals are in steps."""
+    """Settings that do not affect the weights, so they may change when a run resumes."""
 
     workers: NonNegativeInt = 0
+    """The number of data loader processes for each training process."""
     start_method: Literal["fork", "spawn", "forkserver"] | None = None
+    """How the loader processes are started. If unset, Python's default is used."""
     log_every: PositiveInt = 10
+    """The steps between two rows of the training log."""
     checkpoint_every: PositiveInt = 100
+    """The steps between two checkpoints. The last step and every validation also save one."""
     validate_every: PositiveInt = 500
+    """The steps between two validations."""
     follow_every: PositiveInt = 100
+    """With `--follow`, the steps between two searches for new shards."""
 
 
 class RunSettings(Section):
-    """A model's settings derive from this."""
+    """The base class of every network's settings."""
 
     seed: NonNegativeInt = 0
+    """Seeds the initial weights and every training sample."""
     precision: Literal["no", "bf16", "fp16"] | None = None
-    """Mixed precision. None leaves it to ``accelerate launch``, and is otherwise float32."""
+    """Mixed precision: `bf16`, or on a GPU `fp16`. If unset it follows `accelerate launch`, and is otherwise float32.
+    """
     loop: Loop = Loop()
 
 
@@ -74,26 +87,14 @@ Settings = TypeVar("Settings", bound=RunSettings)
 
 
 def changed(settings: Settings, changes: Sequence[str]) -> Settings:
-    """``settings`` after each ``KEY=VALUE`` in turn."""
-    values = settings.model_dump(mode="json")
-    keys = list(flatten(values))
-    for change in changes:
-        for key, value in _assignments(change):
-            if key not in keys:
-                raise InputError(f"--set: unknown key {key!r}; did you mean {_nearest_key(key, keys)}?")
-            *sections, name = key.split(".")
-            section = values
-            for part in sections:
-                section = section[part]
-            section[name] = value
-    try:
-        return type(settings).model_validate(values)
-    except ValidationError as error:
-        raise InputError(f"--set {first_fault(error)}") from None
+    """Return ``settings`` with each ``KEY=VALUE`` applied. If a key is given twice, the last value counts."""
+    parser = SettingsParser(settings)
+    entries = {entry.key: entry for change in changes for entry in parser.read_assignment(change)}
+    return parser.validate(entries, settings)
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested dicts as one with dotted keys."""
+    """Turn nested dicts into one dict with dotted keys."""
     flat: dict[str, Any] = {}
     for key, value in values.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
@@ -101,28 +102,7 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def first_fault(error: ValidationError) -> str:
+    """Return pydantic's first complaint as ``key: message``."""
     first = error.errors()[0]
     key = ".".join(map(str, first["loc"]))
     return ": ".join(filter(None, (key, first["msg"].removeprefix("Value error, "))))
-
-
-def _assignments(change: str) -> Iterator[tuple[str, Any]]:
-    key, _, text = (part.strip() for part in change.partition("="))
-    if not text:
-        raise InputError(f"--set {change!r}: write KEY=VALUE, such as --set seed=1")
-    value = load_yaml(text, f"--set {key}")
-    for dotted, leaf in flatten({key: value}).items():
-        yield dotted, _typed(leaf)
-
-
-def _typed(value: Any) -> Any:
-    if not isinstance(value, str):
-        return [_typed(part) for part in value] if isinstance(value, list) else value
-    if value.isascii() and value.isdigit():
-        return int(value)
-    return None if value in _NULLS else value
-
-
-def _nearest_key(key: str, keys: list[str]) -> str:
-    name = key.rpartition(".")[2]
-    return nearest(key, [known for known in keys if known.rpartition(".")[2] == name] or keys)

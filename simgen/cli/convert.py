@@ -15,10 +15,14 @@ from simgen.errors import InputError
 
 def convert(
     sources: Annotated[list[Path], Argument(metavar="SRC...", help="Light fields, folders of them, or data sets.")],
-    out: Annotated[Path, Option(metavar="DIR", help="Where to write. Running again resumes, or adds scenes.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write. Running again resumes, or adds scenes.")],
     format_: Annotated[
         Literal["simgen", "basiclfsr", "epit", "shards"] | None,
-        Option("--format", help="Ours, those repositories' own, or sheared clips with their events. [default: simgen]"),
+        Option(
+            "--format",
+            help="simgen's own format, that of the BasicLFSR or EPIT repository, or shards: sheared clips with their "
+            "events. [default: simgen]",
+        ),
     ] = None,
     scales: options.Scales = None,
     shears: options.Shears = None,
@@ -37,7 +41,9 @@ def convert(
     splits: options.Splits = None,
     set_name: options.SetName = None,
     licence: options.Licence = None,
-    workers: Annotated[int | None, Option(metavar="N", min=1, help="Scenes at once. [default: what fits]")] = None,
+    workers: Annotated[
+        int | None, Option(metavar="N", min=1, help="Scenes to convert at once. [default: as many as fit]")
+    ] = None,
 ) -> None:
     """Make a super-resolution benchmark from light fields, or shear event clips."""
     from tqdm import tqdm

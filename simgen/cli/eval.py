@@ -25,18 +25,26 @@ _MODELS_HELP = (
 def eval_(
     models: Annotated[str, Argument(metavar="MODEL[,MODEL...]", help=_MODELS_HELP)],
     data: Annotated[list[Path], Argument(metavar="DATA...", help="Data sets, shards, benchmarks or light fields.")],
-    out: Annotated[Path | None, Option(metavar="DIR", help="Write CSV, Markdown, LaTeX and plots here.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Write JSON, CSV, Markdown, LaTeX and plots here.")] = None,
     as_json: AsJson = False,
     by_scene: Annotated[bool, Option("--by-scene", help="Print each scene's scores, not each set's.")] = False,
     task: Annotated[
         Literal["spatial", "angular", "events", "reconstruct"] | None,
-        Option(help="[default: the first that the models do and the data has]"),
+        Option(
+            help="Enlarge views, fill a grid of images or of count maps from its corners, or pass count maps through "
+            "an autoencoder. [default: the first that all models do and the data has]"
+        ),
     ] = None,
     splits: Annotated[
-        str | None, Option("--splits", "--split", metavar="A,B|all", help="[default: test, or val if there is none]")
+        str | None,
+        Option("--splits", "--split", metavar="A,B|all", help="The splits to score. [default: test, or else val]"),
     ] = None,
     views: Annotated[
-        str | None, Option(metavar="LIST", help="Grid sides, such as 5 or 2..9. [default: 5; angular: 7; events: all]")
+        str | None,
+        Option(
+            metavar="LIST",
+            help="The sides of the grids to score, such as 5 or 2..9. [default: 5; angular: 7; events: the rig's]",
+        ),
     ] = None,
     scales: lightfield.Scales = None,
     shears: lightfield.Shears = None,
@@ -44,17 +52,25 @@ def eval_(
     blur: lightfield.Blur = None,
     noise: lightfield.Noise = None,
     window_ms: Annotated[float, Option(metavar="MS", help="The length of an event window.")] = 33,
-    windows: Annotated[str, Option(metavar="N|all", help="Event windows in each clip.")] = "8",
-    controls: Annotated[bool, Option("--controls", help="Also score with corners or coordinates shuffled.")] = False,
-    iqa: Annotated[str | None, Option(metavar="LIST", help="From pyiqa: lpips, niqe, brisque, musiq.")] = None,
+    windows: Annotated[str, Option(metavar="N|all", help="How many event windows of each clip to score.")] = "8",
+    controls: Annotated[
+        bool, Option("--controls", help="Also score event models with shuffled corners and coordinates.")
+    ] = False,
+    iqa: Annotated[
+        str | None, Option(metavar="LIST", help="Add scores from pyiqa, if installed: lpips, niqe, brisque, musiq.")
+    ] = None,
     export: Annotated[
-        Path | None, Option("--export-pairs", metavar="DIR", help="Write inputs and targets for other methods.")
+        Path | None,
+        Option("--export-pairs", metavar="DIR", help="Write the inputs and targets here, for other methods."),
     ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier report or pairs.")] = False,
     tiling: Annotated[
-        str | None, Option(metavar="NAME", help="For EPIT: basiclfsr reproduces published figures.")
+        str | None,
+        Option(metavar="NAME", help="EPIT: seamless, or basiclfsr for published figures. [default: seamless]"),
     ] = None,
-    device: Annotated[str | None, Option(metavar="NAME", help="Such as cpu or cuda:1.")] = None,
+    device: Annotated[
+        str | None, Option(metavar="NAME", help="Where models run, such as cpu or cuda:1. [default: a GPU, if any]")
+    ] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Seeds noise, sampling and controls. [default: 0]")] = None,
     grid: lightfield.Grid = None,
     layout: lightfield.Layout = None,

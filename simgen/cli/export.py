@@ -15,19 +15,33 @@ from simgen.paths import expanded
 def export(
     path: Data,
     format_name: Annotated[
-        str, Option("--format", metavar="NAME", help="dsec, aedat4, e2vid, v2e, numpy, npz, counts, png or hci.")
+        str,
+        Option(
+            "--format", metavar="NAME", help="The format: dsec, aedat4, e2vid, v2e, numpy, npz, counts, png or hci."
+        ),
     ],
-    out: Annotated[Path, Option(metavar="DIR", help="Gets a folder SPLIT/CLIP for each clip.")],
-    clips: Annotated[list[str] | None, Option("--clip", metavar="NAME", help="A clip to take. Repeatable.")] = None,
+    out: Annotated[Path, Option(metavar="DIR", help="Each clip is written to DIR/SPLIT/CLIP.")],
+    clips: Annotated[
+        list[str] | None, Option("--clip", metavar="NAME", help="A clip to take. Repeatable. [default: all]")
+    ] = None,
     split: Annotated[str | None, Option(metavar="NAME", help="Take only this split.")] = None,
     views: Annotated[
         list[str] | None,
-        Option("--view", "--views", metavar="ROW,COL", help="A view, from 0,0, or a block: 1..3,1..3. Repeatable."),
+        Option(
+            "--view",
+            "--views",
+            metavar="ROW,COL",
+            help="A view to take, from 0,0, or a block such as 1..3,1..3. Repeatable. [default: all]",
+        ),
     ] = None,
-    start_s: Annotated[float, Option("--start", metavar="SECONDS", help="From each clip's start.")] = 0.0,
-    duration_s: Annotated[float | None, Option("--duration", metavar="SECONDS", help="The most to take.")] = None,
-    window_ms: Annotated[float | None, Option(metavar="MS", help="Of each count map or PNG. [default: 33]")] = None,
-    raw: Annotated[bool, Option("--raw", help="Events as the sensors saw them, not rectified or sheared.")] = False,
+    start_s: Annotated[float, Option("--start", metavar="SECONDS", help="Skip this long at each clip's start.")] = 0.0,
+    duration_s: Annotated[
+        float | None, Option("--duration", metavar="SECONDS", help="Take at most this long of each clip.")
+    ] = None,
+    window_ms: Annotated[
+        float | None, Option(metavar="MS", help="The time window of each count map or PNG. [default: 33]")
+    ] = None,
+    raw: Annotated[bool, Option("--raw", help="Write events as sensed, not rectified or sheared.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Write events, count maps or key frames in another tool's format, and print each clip's folder."""

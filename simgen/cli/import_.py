@@ -21,7 +21,7 @@ def import_(
     context: Context,
     sources: Annotated[
         list[Path],
-        Argument(metavar="SRC...", help="For each camera: AEDAT4, HDF5, text, NumPy, a ROS bag, a video or frames."),
+        Argument(metavar="SRC...", help="One source a camera: AEDAT4, HDF5, text, NumPy, ROS bag, video or frames."),
     ],
     out: Annotated[Path, Option(metavar="DIR", help="The data set to add the clip to.")],
     clip: Annotated[str | None, Option(metavar="NAME", help="The clip's name. [default: the first source's]")] = None,
@@ -33,44 +33,68 @@ def import_(
         Path | None, Option(metavar="FILE", help="A Kalibr camera chain. The sources are its cam0, cam1 and so on.")
     ] = None,
     checkerboard: Annotated[
-        str | None, Option(metavar="9x6", help="Calibrate from frames of a board with so many inner corners.")
+        str | None, Option(metavar="9x6", help="Calibrate from a checkerboard with this many inner corners.")
     ] = None,
-    square_m: Annotated[float | None, Option(metavar="METRES", help="The side of the board's squares.")] = None,
+    square_m: Annotated[float | None, Option(metavar="METRES", help="The side of the checkerboard's squares.")] = None,
     board_frames: Annotated[
         list[Path] | None,
-        Option(metavar="PATH", help="A recording or image folder of the board, for each camera. [default: SRC]"),
+        Option(
+            metavar="PATH", help="A recording or image folder of the checkerboard, once for each camera. [default: SRC]"
+        ),
     ] = None,
     allow_misaligned: Annotated[
         bool, Option("--allow-misaligned", help="Keep views that do not line up when rectified.")
     ] = False,
     grid: Annotated[
-        str | None, Option(metavar="ROWSxCOLS", help="The sources are rectified already, and given row by row.")
+        str | None,
+        Option(metavar="ROWSxCOLS", help="The grid of sources that are rectified already, given row by row."),
     ] = None,
     cameras: Annotated[
-        list[str] | None, Option("--camera", metavar="NAME", help="A topic or serial number to take. Repeatable.")
+        list[str] | None,
+        Option("--camera", metavar="NAME", help="A topic or serial number to take from a file. Repeatable."),
     ] = None,
     time_shifts_s: Annotated[
-        list[float] | None, Option("--time-shift", metavar="SECONDS", help="Added to a camera's times. One for each.")
+        list[float] | None,
+        Option("--time-shift", metavar="SECONDS", help="Add this to a camera's times. Give it once for each camera."),
     ] = None,
     whole: Annotated[bool, Option("--whole", help="Also keep the time when only some cameras record.")] = False,
-    size: Annotated[str | None, Option(metavar="WIDTHxHEIGHT", help="The sensor's. Videos are resized to it.")] = None,
-    time_unit: Annotated[
-        str | None, Option(metavar="s|ms|us|ns", help="Of times in text, NumPy and HDF5 files.")
+    size: Annotated[
+        str | None,
+        Option(metavar="WIDTHxHEIGHT", help="The sensor's size, if a file lacks it. Videos are resized to it."),
     ] = None,
-    columns: Annotated[str | None, Option(metavar="ORDER", help="Of unnamed columns. [default: txyp]")] = None,
+    time_unit: Annotated[
+        str | None,
+        Option(metavar="s|ms|us|ns", help="The unit of times in text, NumPy and HDF5 files. [default: detected]"),
+    ] = None,
+    columns: Annotated[
+        str | None, Option(metavar="ORDER", help="The order of unnamed columns. [default: txyp]")
+    ] = None,
     no_frames: Annotated[bool, Option("--no-frames", help="Leave the cameras' frames out.")] = False,
-    fps: Annotated[float | None, Option(metavar="HZ", help="Videos: the frame rate, in place of their times.")] = None,
+    fps: Annotated[float | None, Option(metavar="HZ", help="Videos: use this frame rate, not their times.")] = None,
     timestamps: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="Videos: a time for each frame. Once, or for each source.")
+        list[Path] | None,
+        Option(metavar="FILE", help="Videos: a file with each frame's time. One, or one for each source."),
     ] = None,
     slow_motion: Annotated[
-        float | None, Option(metavar="N", help="Videos: they play N times too slowly. [default: by their tags]")
+        float | None,
+        Option(metavar="N", help="Videos: they play N times slower than real time. [default: by their tags]"),
     ] = None,
-    start_s: Annotated[float | None, Option("--start", metavar="SECONDS", help="Videos: skip this long.")] = None,
-    duration_s: Annotated[float | None, Option("--duration", metavar="SECONDS", help="Videos: take this long.")] = None,
-    crop: Annotated[str | None, Option(metavar="L,R,T,B", help="Videos: pixels to remove before resizing.")] = None,
-    white: Annotated[float | None, Option(metavar="VALUE", help="Videos: white in frames of over 8 bits.")] = None,
-    no_interpolation: Annotated[bool, Option("--no-interpolation", help="Videos: add no frames between.")] = False,
+    start_s: Annotated[
+        float | None, Option("--start", metavar="SECONDS", help="Videos: skip this long at the start.")
+    ] = None,
+    duration_s: Annotated[
+        float | None, Option("--duration", metavar="SECONDS", help="Videos: take only this long.")
+    ] = None,
+    crop: Annotated[
+        str | None,
+        Option(metavar="L,R,T,B", help="Videos: pixels to remove left, right, top and bottom, before resizing."),
+    ] = None,
+    white: Annotated[
+        float | None, Option(metavar="VALUE", help="Videos: the value of white in frames of over 8 bits.")
+    ] = None,
+    no_interpolation: Annotated[
+        bool, Option("--no-interpolation", help="Videos: do not interpolate between frames.")
+    ] = False,
     changes: Changes = None,
     seed: Annotated[int | None, Option(metavar="N", help="Videos: seeds the sensor's noise. [default: 0]")] = None,
     as_json: AsJson = False,

@@ -14,26 +14,50 @@ def infer(
     sources: Annotated[list[Path], Argument(metavar="SRC...", help="Shards; for epit, whatever convert reads.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the results.")],
     views: Annotated[
-        str | None, Option(metavar="N|RxC", help="s2d-lfe: the grid to make. epit: the central views to take.")
+        str | None,
+        Option(
+            metavar="N|RxC",
+            help="s2d-lfe: the grid to make, 2 to 9 a side (5 if unset). epit: the central views to take. [default: "
+            "all]",
+        ),
     ] = None,
-    reduce: Annotated[bool, Option("--reduce", help="epit: first make the input from SRC, as eval does.")] = False,
+    reduce: Annotated[
+        bool, Option("--reduce", help="epit: take SRC as the truth, and make the input as eval does.")
+    ] = False,
     shears: lightfield.Shears = None,
     splits: lightfield.Splits = None,
-    tiling: Annotated[str | None, Option(metavar="seamless|basiclfsr", help="epit. [default: seamless]")] = None,
-    attention: Annotated[str | None, Option(metavar="X,Y", help="epit: draw the attention at this pixel.")] = None,
-    attribution: Annotated[str | None, Option(metavar="X,Y", help="epit: draw this pixel's attribution map.")] = None,
+    tiling: Annotated[
+        str | None,
+        Option(
+            metavar="seamless|basiclfsr", help="epit: basiclfsr cuts 32-pixel tiles, as published. [default: seamless]"
+        ),
+    ] = None,
+    attention: Annotated[
+        str | None, Option(metavar="X,Y", help="epit: also draw the attention at this input pixel.")
+    ] = None,
+    attribution: Annotated[
+        str | None, Option(metavar="X,Y", help="epit: also draw this input pixel's local attribution map.")
+    ] = None,
     grid: lightfield.Grid = None,
     layout: lightfield.Layout = None,
     orientation: lightfield.Orientation = "check",
     white: lightfield.White = None,
-    at: Annotated[list[str] | None, Option(metavar="ROW,COL", help="s2d-lfe: a view in 0..1. Repeatable.")] = None,
-    window_ms: Annotated[float | None, Option(metavar="MS", help="s2d-lfe: each count map's window.")] = None,
-    start: Annotated[float | None, Option(metavar="SECONDS", help="s2d-lfe: where to begin in the clip.")] = None,
-    duration: Annotated[float | None, Option(metavar="SECONDS", help="s2d-lfe: how much of the clip.")] = None,
-    seed: Annotated[int | None, Option(metavar="N", min=0, help="s2d-lfe: the noise's seed.")] = None,
-    device: Annotated[str | None, Option(metavar="cpu|cuda", help="[default: a GPU if there is one]")] = None,
+    at: Annotated[
+        list[str] | None,
+        Option(metavar="ROW,COL", help="s2d-lfe: make one view, from 0,0 (top left) to 1,1. Repeatable."),
+    ] = None,
+    window_ms: Annotated[
+        float | None, Option(metavar="MS", help="s2d-lfe: the time window of each count map. [default: the run's]")
+    ] = None,
+    start: Annotated[float | None, Option(metavar="SECONDS", help="s2d-lfe: skip this long of each clip.")] = None,
+    duration: Annotated[float | None, Option(metavar="SECONDS", help="s2d-lfe: take only this long.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", min=0, help="s2d-lfe: seeds the noise. [default: 0]")] = None,
+    device: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Where the network runs, such as cpu or cuda:1. [default: a GPU, if any]"),
+    ] = None,
 ) -> None:
-    """Apply a trained model."""
+    """Apply a trained network: enlarge light fields, or generate event views."""
     require_extra("train", "simgen infer")
     import lfgen_models
 

@@ -12,9 +12,13 @@ from simgen.errors import InputError, SimgenError
 
 def info(
     path: Data,
-    other: Annotated[Path | None, Argument(metavar="[OTHER]", help="What to compare it with.")] = None,
-    compare: Annotated[bool, Option("--compare", help="Set two recordings or shards side by side.")] = False,
-    out: Annotated[Path | None, Option(metavar="FILE", help="For --compare's plots. [default: comparison.png]")] = None,
+    other: Annotated[
+        Path | None, Argument(metavar="[OTHER]", help="The second recording or shard, for --compare.")
+    ] = None,
+    compare: Annotated[bool, Option("--compare", help="Compare the events of PATH and OTHER.")] = False,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="The file for --compare's plots. [default: comparison.png]")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Summarise a data set, a shard, a benchmark or infer's results, and show a run in progress."""

@@ -9,22 +9,35 @@ from typing import Annotated, Literal
 from typer import Option
 
 Grid = Annotated[
-    str | None, Option("--grid", metavar="ROWSxCOLS", help="The grid of a mosaic, lenslet image or numbered series.")
+    str | None,
+    Option("--grid", metavar="ROWSxCOLS", help="The grid of views in a mosaic, a lenslet image or a numbered series."),
 ]
-Layout = Annotated[Literal["mosaic", "lenslet"] | None, Option("--layout", help="How one image holds all views.")]
+Layout = Annotated[
+    Literal["mosaic", "lenslet"] | None,
+    Option("--layout", help="How one image holds all views: side by side, or interleaved by pixel."),
+]
 Orientation = Annotated[
     Literal["check", "auto", "keep", "flip-rows", "flip-cols", "flip-both", "transpose"],
-    Option("--orientation", help="A grid whose axes disagree is refused (check), mended (auto) or taken as it is."),
+    Option(
+        "--orientation",
+        help="For a grid with a reversed or swapped axis: refuse it (check), mend it (auto), take it as it is "
+        "(keep), or reorder every scene that is not from a shard in the named way.",
+    ),
 ]
 White = Annotated[
-    float | None, Option("--white", metavar="VALUE", help="The value of white, such as 255 in floats or 4095.")
+    float | None,
+    Option("--white", metavar="VALUE", help="The pixel value of white, if unusual, such as 255 in floats or 4095."),
 ]
-Centre = Annotated[bool, Option("--centre/--no-centre", help="Centre shards' scenes on their median disparity.")]
+Centre = Annotated[
+    bool, Option("--centre/--no-centre", help="Shear each shard's scene so that its median disparity is 0.")
+]
 Split = Annotated[
-    str, Option("--split", metavar="NAME", help="For scenes with no split: a name, or shares as train=0.8,test=0.2.")
+    str, Option("--split", metavar="NAME", help="The split of scenes that have none, or shares: train=0.8,test=0.2.")
 ]
 SetName = Annotated[str | None, Option("--set-name", metavar="NAME", help="Put all scenes in this set.")]
-Licence = Annotated[str | None, Option("--licence", "--license", metavar="NAME", help="Of sources that state none.")]
+Licence = Annotated[
+    str | None, Option("--licence", "--license", metavar="NAME", help="The licence of sources that state none.")
+]
 Splits = Annotated[str | None, Option("--splits", metavar="A,B", help="Take only the scenes of these splits.")]
 
 Task = Annotated[
@@ -32,19 +45,31 @@ Task = Annotated[
     Option("--task", help="Enlarge each view, or fill the grid from its corners. [default: spatial]"),
 ]
 Views = Annotated[
-    int | None, Option("--views", metavar="A", help="Take the central AxA views. [default: 5; angular: 7]")
+    int | None, Option("--views", metavar="A", help="Take the central AxA views, up to 17. [default: 5; angular: 7]")
 ]
-Scales = Annotated[str | None, Option("--scales", metavar="2,3,4", help="How much smaller inputs are. [default: 2,4]")]
+Scales = Annotated[
+    str | None, Option("--scales", metavar="2,3,4", help="The factors by which the inputs are reduced. [default: 2,4]")
+]
 Shears = Annotated[
     str | None,
-    Option("--shears", metavar="LIST", help="In input pixels per view step: 0,1.5 or -4..4 or -1..1:0.5. [default: 0]"),
+    Option(
+        "--shears",
+        metavar="LIST",
+        help="Disparities to add, in input pixels per view step: 0,1.5 or -4..4 or -1..1:0.5. Up to 257 values "
+        "from -64 to 64. [default: 0]",
+    ),
 ]
 ShearFill = Annotated[
     Literal["crop", "black"] | None,
     Option("--shear-fill", help="Crop to the area valid at every shear, or keep black borders. [default: crop]"),
 ]
-Blur = Annotated[float | None, Option("--blur", metavar="SIGMA", help="Gaussian blur before reducing, in HR pixels.")]
-Noise = Annotated[float | None, Option("--noise", metavar="SIGMA", help="Gaussian noise on inputs, in 8-bit levels.")]
+Blur = Annotated[
+    float | None,
+    Option("--blur", metavar="SIGMA", help="Blur by a Gaussian of this many target pixels before reducing."),
+]
+Noise = Annotated[
+    float | None, Option("--noise", metavar="SIGMA", help="Add Gaussian noise of this many 8-bit levels to the inputs.")
+]
 Seed = Annotated[int | None, Option("--seed", metavar="N", help="Seeds the noise and the shares of --split.")]
 
 

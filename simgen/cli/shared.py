@@ -9,10 +9,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
 Data = Annotated[Path, Argument(metavar="PATH", help="A data set's folder, or one shard.")]
 Changes = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a key to a YAML value. Repeatable.")
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting to a YAML value. Repeatable.")
 ]
 
 

@@ -11,21 +11,38 @@ from simgen.extras import require_extra
 
 
 def train(
-    model: Annotated[str, Argument(metavar="epit|s2d-lfe", help="The model.")],
-    data: Annotated[list[Path], Argument(metavar="DATA...", help="Data sets or shards; for epit also benchmarks.")],
+    model: Annotated[str, Argument(metavar="epit|s2d-lfe", help="The network to train.")],
+    data: Annotated[
+        list[Path], Argument(metavar="DATA...", help="Data sets or shards; for epit, whatever convert reads.")
+    ],
     out: Annotated[Path | None, Option(metavar="RUN", help="The run's folder. [default: runs/MODEL]")] = None,
-    preset: Annotated[str | None, Option(metavar="tiny|paper", help="tiny learns on a CPU. [default: tiny]")] = None,
+    preset: Annotated[
+        str | None,
+        Option(metavar="tiny|paper", help="tiny learns on a CPU; paper is the published size. [default: tiny]"),
+    ] = None,
     changes: Changes = None,
     scale: Annotated[int | None, Option(metavar="N", help="epit: short for --set scale=N.")] = None,
     seed: Annotated[int | None, Option(metavar="N", min=0, help="Short for --set seed=N.")] = None,
     workers: Annotated[int | None, Option(metavar="N", min=0, help="Short for --set loop.workers=N.")] = None,
-    steps: Annotated[int | None, Option(metavar="N", min=1, help="End each stage after step N.")] = None,
-    minutes: Annotated[float | None, Option(metavar="M", help="Pause after M minutes.")] = None,
-    stage: Annotated[str | None, Option(metavar="NAME", help="s2d-lfe: run only this stage.")] = None,
-    init_from: Annotated[Path | None, Option(metavar="RUN", help="Start from this run or checkpoint.")] = None,
+    steps: Annotated[
+        int | None,
+        Option(metavar="N", min=1, help="End each stage after step N, without changing the learning-rate curve."),
+    ] = None,
+    minutes: Annotated[float | None, Option(metavar="M", help="Save and pause after M minutes.")] = None,
+    stage: Annotated[
+        str | None, Option(metavar="NAME", help="Run only this stage of a network that has several.")
+    ] = None,
+    init_from: Annotated[
+        Path | None,
+        Option(
+            metavar="RUN",
+            help="Start from the weights of this run, checkpoint or EPIT .pth file. Give the preset and settings of "
+            "its network.",
+        ),
+    ] = None,
     follow: Annotated[bool, Option("--follow", help="Take in new shards while `simgen run` writes them.")] = False,
 ) -> None:
-    """Train a model, or go on with a run."""
+    """Train a network, or resume its run."""
     if minutes is not None and not minutes > 0:
         raise InputError(f"--minutes must be above 0, not {minutes}")
     require_extra("train", "simgen train")

@@ -12,7 +12,7 @@ from simgen.errors import SimgenError
 
 def verify(
     path: Data,
-    part: Annotated[str | None, Option(metavar="I/N", help="Expect only the clips that this part makes.")] = None,
+    part: Annotated[str | None, Option(metavar="I/N", help="Expect only the clips of `run --part I/N`.")] = None,
 ) -> None:
     """Read every byte, and list what is damaged, missing or useless."""
     from tqdm import tqdm

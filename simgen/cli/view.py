@@ -12,17 +12,26 @@ from simgen.paths import expanded
 
 def view(
     path: Data,
-    out: Annotated[Path | None, Option(metavar="DIR", help="Where to write. [default: PATH/preview]")] = None,
-    clips: Annotated[
-        list[str] | None, Option("--clip", metavar="NAME", help="A clip or result to show. Repeatable.")
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="The page's folder. [default: PATH/preview, or CLIP-preview for a shard]"),
     ] = None,
-    start_s: Annotated[float | None, Option("--start", metavar="SECONDS", help="Where the window starts.")] = None,
-    duration_s: Annotated[float | None, Option("--duration", metavar="SECONDS", help="The window's length.")] = None,
+    clips: Annotated[
+        list[str] | None,
+        Option("--clip", metavar="NAME", help="A clip or result to show. Repeatable. [default: up to four]"),
+    ] = None,
+    start_s: Annotated[
+        float | None,
+        Option("--start", metavar="SECONDS", help="The time to show from. [default: near the clip's middle]"),
+    ] = None,
+    duration_s: Annotated[
+        float | None, Option("--duration", metavar="SECONDS", help="How long to show. [default: 1 on a page]")
+    ] = None,
     maps: Annotated[
         list[str] | None, Option(metavar="FILE.xodr", help="An OpenDRIVE town's file, to draw its roads. Repeatable.")
     ] = None,
     animation: Annotated[
-        Path | None, Option(metavar="FILE.gif", help="Write one clip as a single animation instead.")
+        Path | None, Option(metavar="FILE.gif", help="Write one clip as an animation instead of a page.")
     ] = None,
 ) -> None:
     """Write a page of pictures or an animation, and print its path."""

@@ -1,50 +1,52 @@
-"""What is different about a scenario in CARLA: its own keys, its defaults, and what a server cannot do."""
+"""How a scenario differs in CARLA: the ``carla`` section, other defaults, and checks for what a server cannot do."""
 
 import math
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from simgen.scenario.clip import Mount, Sampling
+from simgen.scenario.keys import Section
 from simgen.scenario.ranges import Range, within
 
 RATE_HZ = 200.0
-LOWEST_RATE_HZ = 10.0
+MIN_RATE_HZ = 10.0
 """CARLA's physics takes at most ten substeps of 10 ms."""
-HIGHEST_RATE_HZ = 2000.0
+MAX_RATE_HZ = 2000.0
 """Unreal lengthens any step below 0.5 ms."""
 FORWARD_M = 2.0
 """CARLA draws the camera vehicle, and from here its bonnet is out of sight."""
-MOST_STOPS = 12
+MAX_STOPS = 12
 LOG_EPS = 0.04
-"""Unreal dithers by one grey level, whatever it is told. With this, no such step reaches a threshold of 0.1."""
+"""Unreal always dithers by one grey level. With this offset, no such step reaches a threshold of 0.1."""
 MAX_FALSE_EVENT_RATE_HZ = 0.5
-"""For each pixel of a parked car. A drive fires tens."""
+"""The default limit, in events per pixel per second, while the car is parked. Driving fires tens."""
 ANY_EVENT_RATE_HZ = 1e6
+"""A limit so high that it turns the check off."""
 
 
-def _no_range(stops: Range | str) -> float | str:
-    if isinstance(stops, tuple):
-        raise ValueError("must be a number or auto")
-    return stops
+class CarlaSettings(Section):
+    """Keys that apply only when recording in CARLA."""
 
-
-class CarlaSettings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    exposure_stops: Annotated[
-        float | Literal["auto"], within(-MOST_STOPS, MOST_STOPS, word="auto"), AfterValidator(_no_range)
-    ] = "auto"
+    exposure_stops: Annotated[float | Literal["auto"], within(-MAX_STOPS, MAX_STOPS, word="auto", pairs=False)] = "auto"
+    """The exposure, in stops from ISO 100, 1/200 s and f/1.4. `auto` meters the light once before each clip."""
     label_views: Literal["centre", "all"] = "centre"
+    """Which views get labels. Each label of each view costs the server one more camera."""
     warm_up_s: float = Field(default=4.0, ge=0, le=60)
+    """How long the traffic drives before the clip starts. Vehicles start at rest and need half a second to land."""
     obey_lights: bool = True
+    """If false, the camera vehicle passes red lights and stop signs, so it waits less and may collide."""
     interpolate_px: float | None = Field(default=None, ge=0.01, le=100)
+    """If set, frames are interpolated wherever the picture moves further than this in one of the server's steps."""
     max_false_event_rate_hz: float | None = Field(default=None, ge=0, le=ANY_EVENT_RATE_HZ)
+    """A clip is refused if the cameras of a parked car fire more events than this per pixel per second. If unset, the
+    limit is 0.5.
+    """
 
 
 def with_defaults(given: dict[str, Any]) -> dict[str, Any]:
-    """A scenario's values, not yet validated, with CARLA's defaults where they differ from the built-in world's."""
+    """Return a scenario's unvalidated values with CARLA's defaults filled in, where they are not the usual ones."""
     sections = {name: _keys_given(given.get(name, {})) for name in ("sampling", "sensor", "mount")}
     if not all(isinstance(section, dict) for section in sections.values()):
         return given
@@ -52,8 +54,8 @@ def with_defaults(given: dict[str, Any]) -> dict[str, Any]:
     if sampling.get("rate_hz") is None:
         for key in ("max_motion_px", "max_rate_hz"):
             if sampling.pop(key, None) not in (None, getattr(Sampling, key)):
-                remedy = "set sampling.rate_hz, or carla.interpolate_px for frames between its steps"
-                raise ValueError(f"sampling.{key} has no effect in CARLA, whose step is fixed; {remedy}")
+                advice = "set sampling.rate_hz, or carla.interpolate_px for frames between its steps"
+                raise ValueError(f"sampling.{key} has no effect in CARLA, whose step is fixed; {advice}")
         sampling["rate_hz"] = RATE_HZ
     if sensor.get("domain") == "linear" and given.get("events") is not False:
         raise ValueError("sensor.domain cannot be linear in CARLA, whose film curve cannot be undone; use display")
@@ -63,19 +65,20 @@ def with_defaults(given: dict[str, Any]) -> dict[str, Any]:
     return given | sections
 
 
-def check_scene(labels: Iterable[str], shake: Range, key_frame_rate_hz: float) -> None:
-    if key_frame_rate_hz > HIGHEST_RATE_HZ:
-        raise ValueError(f"frames.rate_hz may be {HIGHEST_RATE_HZ:g} at most in CARLA")
+def check_supported(labels: Iterable[str], shake: Range, key_frame_rate_hz: float) -> None:
+    """Raise ``ValueError`` for key frames, labels or shake that CARLA cannot give."""
+    if key_frame_rate_hz > MAX_RATE_HZ:
+        raise ValueError(f"frames.rate_hz may be {MAX_RATE_HZ:g} at most in CARLA")
     if "flow" in labels:
         raise ValueError("CARLA's optical flow is too coarse to be a label; remove flow from frames.labels")
     if shake != Mount.shake:
         raise ValueError("mount.shake has no effect in CARLA, whose physics moves the vehicle's body; remove it")
 
 
-def check_clock(rate_hz: float | None, key_frame_rate_hz: float, duration_s: float) -> None:
-    """A server shows nothing between two steps, so each key frame and the clip's end must fall on one."""
-    if rate_hz is None or not LOWEST_RATE_HZ <= rate_hz <= HIGHEST_RATE_HZ:
-        raise ValueError(f"sampling.rate_hz must be from {LOWEST_RATE_HZ:g} to {HIGHEST_RATE_HZ:g} in CARLA")
+def check_time_step(rate_hz: float | None, key_frame_rate_hz: float, duration_s: float) -> None:
+    """Raise ``ValueError`` unless each key frame and the clip's end fall on one of the server's fixed steps."""
+    if rate_hz is None or not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
+        raise ValueError(f"sampling.rate_hz must be from {MIN_RATE_HZ:g} to {MAX_RATE_HZ:g} in CARLA")
     if not _is_whole(steps := duration_s * rate_hz):
         raise ValueError(
             f"duration_s must be a whole number of CARLA's steps at sampling.rate_hz {rate_hz:g}, "

@@ -1,96 +1,200 @@
-"""YAML text as a flat list of dotted keys, each with the place it came from.
+"""Read settings from YAML files and ``--set KEY=VALUE``. Scenarios, video imports and the trainers all use this.
 
-Numbers are decimal, and any other word is left for the settings to read.
+Text becomes a flat list of entries with dotted keys, which a pydantic model then validates. Each entry remembers where
+it was written, so that an error can name the line.
 """
 
-from collections.abc import Iterator
+import ast
+import inspect
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
+from textwrap import dedent
+from typing import Any, ClassVar, Generic, Literal, TypeVar, get_args, get_origin
 
 import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic.fields import FieldInfo
 
 from simgen.errors import InputError, nearest
 from simgen.parsing import compose_yaml, echo
-from simgen.scenario.settings import KEYS, SECTIONS
 
 _NULLS = ("~", "null", "Null", "NULL")
-_LONGEST_KEY = 60
+_MAX_KEY_LENGTH = 60
+"""A mistyped key is cut to this before it is compared with the known ones, which takes quadratic time."""
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def _describe_keys(schema: dict[str, Any], model: type[BaseModel]) -> None:
+    """Put each key's docstring into the model's JSON schema, from which the manual's tables are made.
+
+    pydantic's ``use_attribute_docstrings`` would parse the source on import, which adds 35 ms to every command.
+    """
+    for section in reversed(model.__mro__[: model.__mro__.index(Section)]):
+        (definition,) = ast.parse(dedent(inspect.getsource(section))).body
+        for pair in pairwise(ast.iter_child_nodes(definition)):
+            match pair:
+                case ast.AnnAssign(ast.Name(key)), ast.Expr(ast.Constant(str(text))) if key in schema["properties"]:
+                    schema["properties"][key]["description"] = " ".join(text.split())
+
+
+class Section(BaseModel):
+    """An immutable group of settings that refuses unknown keys. A key's docstring is its description in the manual."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, json_schema_extra=_describe_keys)
+
+    replaced_by: ClassVar[dict[str, str]] = {}
+    """Maps a key to its alternative. Giving the alternative a value sets the key to None."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _choose_alternatives(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        for key, alternative in cls.replaced_by.items():
+            if given.get(alternative) is not None:
+                if given.get(key) is not None:
+                    raise ValueError(f"{key} and {alternative} are alternatives; keep one")
+                given = {**given, key: None}
+            elif key in given and given[key] is None:
+                raise ValueError(f"{key} needs a value unless {alternative} has one")
+        return given
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One dotted key with its value, which is not validated yet."""
+
     key: str
     value: Any
     place: str
-    """Such as ``my.yaml:3`` or ``--set``."""
+    """Where it was written, such as ``my.yaml:3`` or ``--set``."""
 
 
-def read_document(data: bytes, name: str) -> list[Entry]:
-    """The entries of a scenario file."""
-    root = compose_yaml(data, name)
-    if root is None:
-        raise InputError(f"{name}: holds no keys; a scenario is lines such as `duration_s: 10`")
-    if not isinstance(root, yaml.MappingNode):
-        raise InputError(f"{name}: a scenario is lines of the form `key: value`, such as `duration_s: 10`")
-    return list(_walk("", root, name, numbered=True))
+class SettingsParser(Generic[Model]):
+    """Reads and validates the keys of one kind of settings. Every mistake raises a one-line ``InputError``.
+
+    The keys are found by walking ``example``: a nested model is a section, and a dict is a section that takes any key.
+    Fields named in ``hidden`` cannot be set.
+    """
+
+    def __init__(self, example: Model, hidden: Collection[str] = ()) -> None:
+        self._model = type(example)
+        self.keys: dict[str, FieldInfo] = {}
+        self.sections: dict[str, BaseModel | dict] = {}
+        self._dicts: dict[str, FieldInfo] = {}
+        for key, field, value in _fields(example):
+            if isinstance(value, BaseModel | dict):
+                self.sections[key] = value
+            elif key not in hidden:
+                self.keys[key] = field
+            if isinstance(value, dict):
+                self._dicts[key] = field
+
+    def read_mapping(self, root: yaml.MappingNode, file: str) -> list[Entry]:
+        """Return the entries of a whole YAML file, each with its line."""
+        return list(self._walk("", root, file, in_file=True))
+
+    def read_assignment(self, assignment: str) -> list[Entry]:
+        """Return the entries of ``KEY=VALUE``. The value is YAML, so a section can take several keys at once."""
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set {echo(assignment)}: write KEY=VALUE, such as --set {self._nearest_key(key)}=VALUE")
+        return self.read_value(key, dedent(text).strip(), "--set")
+
+    def read_value(self, key: str, text: str, place: str) -> list[Entry]:
+        """Return the entries of one key or section, whose value is the YAML ``text``."""
+        node = compose_yaml(text, f"{place} {echo(key)}") or yaml.ScalarNode("", "")
+        return list(self._entries(key.strip(), node, place, place, in_file=False))
+
+    def validate(self, entries: Mapping[str, Entry], base: Model | None = None) -> Model:
+        """Return the settings that ``entries``, by key, make of ``base`` or else of the model's defaults."""
+        values = {} if base is None else base.model_dump(mode="json")
+        for key, entry in entries.items():
+            # A dict's own keys may hold dots, as in splits.town.v2.
+            parent = self._dict_of(key) or key.rpartition(".")[0]
+            section = values
+            for name in filter(None, parent.split(".")):
+                section = section.setdefault(name, {})
+            section[key.removeprefix(f"{parent}.")] = entry.value
+        try:
+            return self._model.model_validate(values)
+        except ValidationError as error:
+            raise InputError(self._explain(error.errors()[0], entries)) from None
+
+    def _walk(self, prefix: str, mapping: yaml.MappingNode, source: str, *, in_file: bool) -> Iterator[Entry]:
+        for key_node, node in mapping.value:
+            place = f"{source}:{key_node.start_mark.line + 1}" if in_file else source
+            yield from self._entries(prefix + key_node.value, node, place, source, in_file=in_file)
+
+    def _entries(self, key: str, node: yaml.Node, place: str, source: str, *, in_file: bool) -> Iterator[Entry]:
+        if key in self.sections:
+            if isinstance(node, yaml.MappingNode):
+                yield from self._walk(f"{key}.", node, source, in_file=in_file)
+            elif not in_file or node.value not in ("", *_NULLS):  # A file may keep a heading with nothing under it.
+                example = next((known for known in self.keys if known.startswith(f"{key}.")), f"{key}.NAME")
+                raise InputError(f"{place}: {key} is a section and takes keys, such as {example}")
+        elif key not in self.keys and not self._dict_of(key):
+            raise InputError(f"{place}: unknown key {echo(key)}; did you mean {self._nearest_key(key)}?")
+        elif node.value == "":
+            raise InputError(f"{place}: {echo(key)} has no value")
+        elif isinstance(node, yaml.ScalarNode):
+            yield Entry(key, _scalar(node), place)
+        elif isinstance(node, yaml.SequenceNode) and all(isinstance(item, yaml.ScalarNode) for item in node.value):
+            yield Entry(key, [_scalar(item) for item in node.value], place)
+        else:
+            raise InputError(
+                f"{place}: {echo(key)} takes one value or a plain list such as [a, b], with nothing nested"
+            )
+
+    def _dict_of(self, key: str) -> str | None:
+        return next((name for name in self._dicts if key.startswith(f"{name}.")), None)
+
+    def _nearest_key(self, key: str) -> str:
+        """Guess which key or section was meant, also if the right name stands in the wrong section or in none."""
+        key = key[:_MAX_KEY_LENGTH]
+        section, _, name = key.rpartition(".")
+        if same_name := [known for known in self.keys if known.rpartition(".")[2] == name.lower()]:
+            return nearest(key, same_name)
+        if not section:
+            by_name = {known.rpartition(".")[2]: known for known in (*self.keys, *self.sections)}
+            return by_name[nearest(name, by_name)]
+        return nearest(key, self.keys)
+
+    def _explain(self, error: Mapping[str, Any], entries: Mapping[str, Entry]) -> str:
+        """Reword one of pydantic's errors as a line that names the place, the key and the value."""
+        key = ".".join(part for part in error["loc"] if isinstance(part, str))
+        problem = error["msg"].removeprefix("Value error, ").replace("Input should be", "must be")
+        problem = problem.split(", unable to")[0]
+        if key not in entries:  # It is about several keys together.
+            return f"{key}: {problem}" if key else problem
+        if error["type"] == "literal_error":
+            field = self._dicts[name] if (name := self._dict_of(key)) else self.keys[key]
+            choices = list(_choices(field.annotation))
+            problem = f"did you mean {nearest(echo(error['input']), choices)}? The choices are {', '.join(choices)}"
+        value = "null" if error["input"] is None else echo(error["input"])
+        return f"{entries[key].place}: {echo(key)} cannot be {value}: {problem}"
 
 
-def read_assignment(assignment: str) -> list[Entry]:
-    """The entries of ``KEY=VALUE``, where the value is YAML."""
-    key, equals, text = assignment.partition("=")
-    if not equals:
-        raise InputError(f"--set {echo(assignment)}: write KEY=VALUE, such as --set {nearest_key(key)}=VALUE")
-    return read_value(key, text, "--set")
-
-
-def read_value(key: str, text: str, place: str) -> list[Entry]:
-    """The entries of one key or section, whose value is the YAML ``text``."""
-    node = compose_yaml(text, f"{place} {echo(key)}") or yaml.ScalarNode("", "")
-    return list(_entries(key.strip(), node, place, place, numbered=False))
-
-
-def nearest_key(key: str) -> str:
-    """The key or section meant, also where the right name stands in the wrong section or in none."""
-    key = key[:_LONGEST_KEY]
-    section, _, name = key.rpartition(".")
-    if same_name := [known for known in KEYS if known.rpartition(".")[2] == name.lower()]:
-        return nearest(key, same_name)
-    if not section:
-        by_name = {known.rpartition(".")[2]: known for known in (*KEYS, *SECTIONS)}
-        return by_name[nearest(name, by_name)]
-    return nearest(key, KEYS)
-
-
-def _walk(prefix: str, mapping: yaml.MappingNode, name: str, *, numbered: bool) -> Iterator[Entry]:
-    for key_node, node in mapping.value:
-        place = f"{name}:{key_node.start_mark.line + 1}" if numbered else name
-        yield from _entries(prefix + key_node.value, node, place, name, numbered=numbered)
-
-
-def _entries(key: str, node: yaml.Node, place: str, name: str, *, numbered: bool) -> Iterator[Entry]:
-    if key in SECTIONS:
-        if isinstance(node, yaml.MappingNode):
-            yield from _walk(f"{key}.", node, name, numbered=numbered)
-        elif not numbered or node.value not in ("", *_NULLS):
-            example = next((known for known in KEYS if known.startswith(f"{key}.")), "splits.Town03")
-            raise InputError(f"{place}: {key} is a section and takes keys, such as {example}")
-    elif key not in KEYS and not key.startswith("splits."):
-        raise InputError(f"{place}: unknown key {echo(key)}; did you mean {nearest_key(key)}?")
-    elif node.value == "":
-        raise InputError(f"{place}: {echo(key)} has no value")
-    elif isinstance(node, yaml.ScalarNode):
-        yield Entry(key, _scalar(node), place)
-    elif isinstance(node, yaml.SequenceNode) and all(isinstance(item, yaml.ScalarNode) for item in node.value):
-        yield Entry(key, [_scalar(item) for item in node.value], place)
-    else:
-        raise InputError(f"{place}: {echo(key)} takes one value or a plain list such as [a, b], with nothing nested")
+def _fields(settings: BaseModel, prefix: str = "") -> Iterator[tuple[str, FieldInfo, Any]]:
+    for name, field in type(settings).model_fields.items():
+        yield prefix + name, field, (value := getattr(settings, name))
+        if isinstance(value, BaseModel):
+            yield from _fields(value, f"{prefix}{name}.")
 
 
 def _scalar(node: yaml.ScalarNode) -> Any:
+    """Read null and decimal numbers. Other words stay text for pydantic, since ``no`` is false only for some keys."""
     if node.value in _NULLS:
         return None
     for number in (int, float):
         with suppress(ValueError):
             return number(node.value)
     return node.value
+
+
+def _choices(annotation: Any) -> Iterator[str]:
+    for argument in get_args(annotation):
+        yield from [str(argument)] if get_origin(annotation) is Literal else _choices(argument)

@@ -1,4 +1,4 @@
-"""From a scenario's name or file, and changes to it, to validated settings."""
+"""Load a scenario by its name or from a file, and apply the user's changes to it."""
 
 import json
 import os
@@ -6,18 +6,19 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 from importlib.resources.abc import Traversable
+from itertools import chain
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
+import yaml
 
 from simgen.errors import InputError, nearest
-from simgen.parsing import echo, read_small_file
+from simgen.parsing import compose_yaml, echo, read_small_file
 from simgen.paths import expanded
-from simgen.scenario.keys import Entry, read_assignment, read_document, read_value
+from simgen.scenario.keys import Entry
 from simgen.scenario.script import Script, read_script
-from simgen.scenario.settings import ALTERNATIVES, KEYS, Settings
+from simgen.scenario.settings import PARSER, Settings
 from simgen.scenario.splits import SPLITS
 
 DEFAULT_SCENARIO = "lfe-syn"
@@ -26,14 +27,16 @@ _SUFFIXES = (".yaml", ".yml", ".py")
 
 @dataclass(frozen=True)
 class Scenario:
+    """A loaded scenario, as ``simgen.run`` takes it."""
+
     name: str
     settings: Settings
     script: Script | None = None
-    """A Python scenario that directs its clips."""
+    """The Python file that directs the clips, if there is one."""
 
 
 def shipped_scenarios() -> dict[str, str]:
-    """Each shipped scenario's name and its first line, which describes it."""
+    """Return each shipped scenario's description, which is the first line of its file, by name."""
     return {name: file.read_text("utf-8").splitlines()[0].strip('#" .') for name, file in _shipped_files().items()}
 
 
@@ -52,17 +55,16 @@ def load_scenario(
     name, entries, script = _read(os.fspath(source))
     if isinstance(changes, Mapping):
         changes = [f"{key}={_as_yaml(value)}" for key, value in changes.items()]
-    changed = _by_key(entry for change in changes for entry in read_assignment(change))
-    merged = _by_key(entries)
-    for one, other in ALTERNATIVES:
-        for given, replaced in ((one, other), (other, one)):
-            if given in changed and changed[given].value is not None:
-                merged.pop(replaced, None)
-    settings = _validate(merged | changed)
+    changed = _by_key(entry for change in changes for entry in PARSER.read_assignment(change))
+    replaced = set(_replaced_keys(changed))
+    merged = {key: entry for key, entry in _by_key(entries).items() if key not in replaced} | changed
+    _check_splits(merged.values())
+    settings = PARSER.validate(merged)
     return Scenario(name, settings.model_copy(update={"script_sha256": script.sha256}) if script else settings, script)
 
 
 def _as_yaml(value: object) -> str:
+    """Write a Python value as text, so that it is read and refused exactly as in a file. JSON is valid YAML."""
     return json.dumps(value, default=_plain, ensure_ascii=False)
 
 
@@ -88,23 +90,38 @@ def _read(source: str) -> tuple[str, list[Entry], Script | None]:
     except OSError as error:
         raise InputError(f"{echo(source)}: {error.strerror}") from None
     entries, script = _parse(data, source, source)
-    return path.stem, [_anchored(entry, path.parent) for entry in entries], script
+    return path.stem, [_resolve_map_files(entry, path.parent) for entry in entries], script
 
 
 def _parse(data: bytes, name: str, path: str) -> tuple[list[Entry], Script | None]:
-    if not path.lower().endswith(".py"):
-        return read_document(data, name), None
-    settings, script = read_script(data, path)
-    return [entry for key, value in settings.items() for entry in read_value(str(key), _as_yaml(value), name)], script
+    if path.lower().endswith(".py"):
+        settings, script = read_script(data, path)
+        values = (PARSER.read_value(str(key), _as_yaml(value), name) for key, value in settings.items())
+        return list(chain.from_iterable(values)), script
+    root = compose_yaml(data, name)
+    if root is None:
+        raise InputError(f"{name}: holds no keys; a scenario is lines such as `duration_s: 10`")
+    if not isinstance(root, yaml.MappingNode):
+        raise InputError(f"{name}: a scenario is lines of the form `key: value`, such as `duration_s: 10`")
+    return PARSER.read_mapping(root, name), None
 
 
-def _anchored(entry: Entry, folder: Path) -> Entry:
-    """A file's ``.xodr`` paths start from its own folder."""
+def _resolve_map_files(entry: Entry, folder: Path) -> Entry:
+    """Make the ``.xodr`` paths in a scenario file relative to that file's folder."""
     if entry.key != "maps" or not isinstance(entry.value, str | list):
         return entry
     names = entry.value if isinstance(entry.value, list) else [name.strip() for name in entry.value.split(",")]
     paths = [str(folder / expanded(name)) if str(name).lower().endswith(".xodr") else name for name in names]
     return Entry(entry.key, paths, entry.place)
+
+
+def _replaced_keys(changed: Mapping[str, Entry]) -> Iterator[str]:
+    """Yield the keys whose alternative has been given a value, as ``rig.baseline_m`` is by ``rig.aperture_m``."""
+    for name, section in PARSER.sections.items():
+        for pair in getattr(section, "replaced_by", {}).items():
+            for given, other in (pair, pair[::-1]):
+                if (entry := changed.get(f"{name}.{given}")) and entry.value is not None:
+                    yield f"{name}.{other}"
 
 
 def _by_key(entries: Iterable[Entry]) -> dict[str, Entry]:
@@ -115,34 +132,9 @@ def _by_key(entries: Iterable[Entry]) -> dict[str, Entry]:
     return by_key
 
 
-def _validate(entries: Mapping[str, Entry]) -> Settings:
-    nested: dict[str, Any] = {}
-    for key, entry in entries.items():
-        section, dot, name = key.partition(".")
-        if dot:
-            nested.setdefault(section, {})[name] = entry.value
-        else:
-            nested[key] = entry.value
-    try:
-        return Settings.model_validate(nested)
-    except ValidationError as error:
-        raise InputError(_explain(error.errors()[0], entries)) from None
-
-
-def _explain(error: Mapping[str, Any], entries: Mapping[str, Entry]) -> str:
-    key = ".".join(part for part in error["loc"] if isinstance(part, str))
-    problem = error["msg"].removeprefix("Value error, ").replace("Input should be", "must be").split(", unable to")[0]
-    if key not in entries:
-        return f"{key}: {problem}" if key else problem
-    if key.removeprefix("splits.") in SPLITS:
-        problem = "write the town first and then its split, as in `Town03: test`"
-    elif error["type"] == "literal_error":
-        choices = list(_words(KEYS[key].annotation)) if key in KEYS else SPLITS
-        problem = f"did you mean {nearest(echo(error['input']), choices)}? The choices are {', '.join(choices)}"
-    value = "null" if error["input"] is None else echo(error["input"])
-    return f"{entries[key].place}: {echo(key)} cannot be {value}: {problem}"
-
-
-def _words(annotation: Any) -> Iterator[str]:
-    for argument in get_args(annotation):
-        yield from [argument] if get_origin(annotation) is Literal else _words(argument)
+def _check_splits(entries: Iterable[Entry]) -> None:
+    """Catch ``splits: {test: Town03}``, for which "Town03 is not a split" would be no help."""
+    for entry in entries:
+        if entry.key.removeprefix("splits.") in SPLITS and entry.value not in SPLITS:
+            advice = "write the town first and then its split, as in `Town03: test`"
+            raise InputError(f"{entry.place}: {entry.key} cannot be {echo(entry.value)}: {advice}")

@@ -1,4 +1,4 @@
-"""Settings that are a number, or a range from which each clip draws its own."""
+"""Settings that are a number, or a range ``[low, high]`` from which each clip draws its own value."""
 
 from functools import partial
 from typing import Any
@@ -12,33 +12,50 @@ Range = float | tuple[float, float]
 _NUMBER = TypeAdapter(float, config={"allow_inf_nan": False})
 
 
-def within(low: float, high: float, *, word: str | None = None, either_sign: bool = False) -> GetPydanticSchema:
-    """Annotates a ``Range`` that lies from ``low`` to ``high``, or is ``word``.
+def within(
+    low: float, high: float, *, word: str | None = None, either_sign: bool = False, pairs: bool = True
+) -> GetPydanticSchema:
+    """Return the annotation for a ``Range`` that lies from ``low`` to ``high``, or is ``word``.
 
-    Spellings with one meaning give one value: a range is sorted, and one with equal ends becomes a number.
+    With ``either_sign`` only the magnitude is kept, and without ``pairs`` only a single number is allowed. A pair is
+    sorted, and becomes a number if its ends are equal, so that settings which mean the same are stored the same.
     """
-    check = partial(_check, low=low, high=high, word=word, either_sign=either_sign)
-    return GetPydanticSchema(lambda *_: core_schema.no_info_plain_validator_function(check))
+    check = partial(_check, low=low, high=high, word=word, either_sign=either_sign, pairs=pairs)
+    number = {"type": "number", "minimum": low, "maximum": high}
+    pair = {"type": "array", "items": number, "minItems": 2, "maxItems": 2}
+    forms = [number, *([pair] if pairs else []), *([{"const": word}] if word else [])]
+    # The JSON schema is where the manual's tables find the limits.
+    return GetPydanticSchema(
+        lambda *_: core_schema.no_info_plain_validator_function(check), lambda *_: {"anyOf": list(forms)}
+    )
 
 
-def draw(value_range: Range, rng: np.random.Generator) -> float:
-    """A number as it is, or a uniform draw from a range."""
-    if not isinstance(value_range, tuple):
-        return value_range
+def bounds(value: Range) -> tuple[float, float]:
+    """Return the lowest and the highest value that a clip can draw."""
+    return value if isinstance(value, tuple) else (value, value)
+
+
+def draw(value: Range, rng: np.random.Generator) -> float:
+    """Return a number as it is, or a uniform draw from a pair."""
+    if not isinstance(value, tuple):
+        return value
     # Plain float arithmetic, since a compiler may fuse that of rng.uniform and a plan must be the same everywhere.
-    return value_range[0] + (value_range[1] - value_range[0]) * rng.random()
+    return value[0] + (value[1] - value[0]) * rng.random()
 
 
-def _check(value: Any, *, low: float, high: float, word: str | None, either_sign: bool) -> Range | str:
+def _check(value: Any, *, low: float, high: float, word: str | None, either_sign: bool, pairs: bool) -> Range | str:
     if word is not None and value == word:
         return word
+    *forms, last = filter(None, ("a number", "a range [low, high]" if pairs else None, word))
+    wrong_form = ValueError(f"must be {', '.join(forms)} or {last}")
     ends = value if isinstance(value, list | tuple) and len(value) == 2 else [value]
     try:
         numbers = [_NUMBER.validate_python(end) for end in ends]
     except ValidationError:
-        choices = f"a number, a range [low, high] or {word}" if word else "a number or a range [low, high]"
-        raise ValueError(f"must be {choices}") from None
+        raise wrong_form from None
     numbers = sorted({abs(number) if either_sign else number for number in numbers})
     if numbers[0] < low or numbers[-1] > high:
         raise ValueError(f"must be from {low:g} to {high:g}{' in size' if either_sign else ''}")
+    if len(numbers) > 1 and not pairs:
+        raise wrong_form
     return numbers[0] if len(numbers) == 1 else (numbers[0], numbers[1])

@@ -8,9 +8,8 @@ from pathlib import Path
 from simgen.calibration.pixels import Size
 from simgen.errors import InputError
 from simgen.exchange.recording import MAX_SIDE_PX
-from simgen.scenario.keys import read_assignment
 from simgen.scenario.loading import load_scenario
-from simgen.scenario.settings import Settings
+from simgen.scenario.settings import PARSER, Settings
 
 _KEYS = ("sensor.", "sampling.", "frames.rate_hz", "seed")
 _DEFAULTS = {"sensor.threshold_pos": 0.2, "sensor.threshold_neg": 0.2}
@@ -59,7 +58,7 @@ class VideoOptions:
 
     def settings(self) -> Settings:
         """A scenario's settings with ``changes``, of which only the sensor, sampling, key frames and seed apply."""
-        keys = [entry.key for change in self.changes for entry in read_assignment(change)]
+        keys = [entry.key for change in self.changes for entry in PARSER.read_assignment(change)]
         for key in keys:
             if not key.startswith(_KEYS):
                 raise InputError(f"--set {key} has no effect on videos; their keys start with {', '.join(_KEYS)}")

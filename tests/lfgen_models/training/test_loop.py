@@ -206,7 +206,7 @@ def test_a_run_refuses_what_would_change_it(data, unbroken, tmp_path):
     ("change", "message"),
     [
         ("rate=1", r"did you mean schedule\.rate"),
-        ("schedule.steps=0", r"schedule\.steps: Input should be greater than 0"),
+        ("schedule.steps=0", r"--set: schedule\.steps cannot be 0: must be greater than 0"),
         ("schedule.rate=nan", "finite"),
         ("seed", "write KEY=VALUE"),
         ("seed=[", "not valid YAML"),

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from simgen.scenario.carla import MOST_STOPS
+from simgen.scenario.carla import MAX_STOPS
 from simgen.worlds.carla.cameras import decoding
 from simgen.worlds.carla.cameras.brightness import greys
 from simgen.worlds.carla.cameras.camera import SETTLE_TICKS, Camera, bgra, first_images, optics, photography
@@ -13,7 +13,7 @@ from simgen.worlds.carla.server.catalogue import RGB_CAMERA
 from simgen.worlds.carla.simulation import Simulation
 
 MEAN_GREY = 0.45
-_BRACKET_STOPS = tuple(range(-MOST_STOPS, MOST_STOPS + 1, 2))
+_BRACKET_STOPS = tuple(range(-MAX_STOPS, MAX_STOPS + 1, 2))
 _METER_PIXELS_A_SIDE = 64
 _FEWEST_PIXELS_A_SIDE = 8
 
