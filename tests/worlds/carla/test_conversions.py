@@ -21,7 +21,9 @@ from simgen.worlds.carla.traffic.regions import region_of
 
 carla = pytest.importorskip("carla")
 
-from simgen.worlds.carla import axes, dvs, motion, walkers  # noqa: E402
+from simgen.worlds.carla import axes  # noqa: E402
+from simgen.worlds.carla.cameras import dvs, motion  # noqa: E402
+from simgen.worlds.carla.traffic import walkers  # noqa: E402
 
 ANGLES = st.floats(-180, 180, width=32)
 BASE = [f"/Game/Carla/Maps/Town{n}{opt}" for n in ("01", "02", "03", "04", "05", "10HD") for opt in ("", "_Opt")]

@@ -21,8 +21,8 @@ from tests.worlds.carla.clips import job_of, record, tiny
 
 carla = pytest.importorskip("carla")
 
-from simgen.worlds.carla import console  # noqa: E402
 from simgen.worlds.carla.cameras.false_events import false_event_rate_hz  # noqa: E402
+from simgen.worlds.carla.client import console  # noqa: E402
 from simgen.worlds.carla.client.session import open_session  # noqa: E402
 from simgen.worlds.carla.client.wakeups import find_waker  # noqa: E402
 from simgen.worlds.carla.server.connection import change_settings  # noqa: E402
