@@ -1,19 +1,15 @@
 """Reads an OpenDRIVE file, and traces the borders of its lanes. What is wrong with a file raises ``ValueError``."""
 
-import json
 import math
-import subprocess
-import sys
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 from xml.parsers import expat
 
 import numpy as np
 
+from simgen.child_process import ChildCrashError, ChildTimeoutError, run_in_subprocess
 from simgen.worlds.modelling.polylines import spaced
 
 MAX_TAGS, MAX_ATTRIBUTES = 600_000, 1_000_000
@@ -207,21 +203,14 @@ def _reference_poses(roads: list[Element], stations_m: list[np.ndarray], origin_
     """x, y and heading (N, 3) at all stations of all roads, in the file's right-handed axes."""
     bare = Element("OpenDRIVE")
     bare.extend([Element("header"), *(_bare_road(index, road, origin_m) for index, road in enumerate(roads))])
-    with TemporaryDirectory(prefix="simgen-") as name:
-        folder = Path(name)
-        ElementTree.ElementTree(bare).write(folder / "roads.xodr")
-        (folder / "stations.json").write_text(json.dumps([each.tolist() for each in stations_m]))
-        command = [sys.executable, "-P", str(Path(__file__).with_name("carla_process.py")), name]
-        try:
-            subprocess.run(
-                command, capture_output=True, check=True, timeout=_TIMEOUT_S, cwd=folder, text=True, errors="replace"
-            )
-        except subprocess.TimeoutExpired:
-            raise ValueError(f"the carla library did not finish reading it in {_TIMEOUT_S} s") from None
-        except subprocess.CalledProcessError as error:
-            cause = error.stderr.strip().rpartition("\n")[2] or f"exit status {error.returncode}"
-            raise ValueError(f"the carla library failed on it ({cause})") from None
-        poses = np.array(json.loads((folder / "poses.json").read_text())) * [1, -1, -np.pi / 180]
+    arguments = ElementTree.tostring(bare).decode(), [each.tolist() for each in stations_m]
+    try:
+        in_carla = run_in_subprocess(f"{__package__}.carla_process:reference_poses", *arguments, timeout_s=_TIMEOUT_S)
+    except ChildTimeoutError:
+        raise ValueError(f"the carla library did not finish reading it in {_TIMEOUT_S} s") from None
+    except ChildCrashError as error:
+        raise ValueError(f"the carla library failed on it ({error})") from None
+    poses = np.array(in_carla) * [1, -1, -np.pi / 180]
     if not np.isfinite(poses).all():
         raise ValueError("a road's geometry is not finite")
     _check_extent(poses[:, :2])

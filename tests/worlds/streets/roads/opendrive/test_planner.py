@@ -1,5 +1,4 @@
 import hashlib
-import subprocess
 
 import numpy as np
 import pytest
@@ -8,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial import KDTree
 from scipy.special import fresnel
 
+from simgen.child_process import run_in_subprocess
 from simgen.errors import InputError
 from simgen.semantics import Semantic
 from simgen.worlds.interface import MapInfo
@@ -284,11 +284,11 @@ def test_too_many_lanes_are_refused(tmp_path):
 
 
 def test_a_missing_or_crashing_library_gets_one_line(town, monkeypatch):
-    def crash(command, **_):
-        raise subprocess.CalledProcessError(-11, command, stderr="")
+    def crash(*_, timeout_s):
+        run_in_subprocess("os:_exit", 11, timeout_s=timeout_s)
 
     path = town(road()).xodr
-    monkeypatch.setattr(subprocess, "run", crash)
+    monkeypatch.setattr("simgen.worlds.streets.roads.opendrive.reader.run_in_subprocess", crash)
     with pytest.raises(InputError, match="carla library failed"):
         check_file(path)
     monkeypatch.setattr("simgen.extras.find_spec", lambda name: None)
