@@ -97,7 +97,7 @@ def run(
 
 def _make_clips(plan: RunPlan, *, quiet: bool) -> Outcome:
     # Only now, so that the plan is shown without waiting for HDF5.
-    from simgen.dataset.info.facts_cache import cached_figures
+    from simgen.dataset.info.shard_stats import cached_stats
     from simgen.runner.supervisor import Supervisor
 
     prepare_folder(plan.folder, plan.manifest, plan.plans, plan.changes)
@@ -108,7 +108,7 @@ def _make_clips(plan: RunPlan, *, quiet: bool) -> Outcome:
         tidy(plan.folder, claims, progress)
         outcome = Supervisor(plan, claims, progress).run()
         tidy(plan.folder, claims, progress)  # By now, the claims of a machine that died have run out.
-    cached_figures(plan.folder, layout.find_shards(plan.folder))  # For a quick `info`.
+    cached_stats(plan.folder, layout.find_shards(plan.folder))  # For a quick `info`.
     return outcome
 
 

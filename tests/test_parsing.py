@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from simgen.calibration.kalibr import read_chain
 from simgen.errors import InputError
-from simgen.parsing import load_json, load_yaml
+from simgen.files.parsing import load_json, load_yaml
 from simgen.publish.about import read_about
 from simgen.scenario.loading import load_scenario
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from simgen.cli import main
-from simgen.paths import expanded
+from simgen.files.paths import expanded
 from tests.exchange import files
 
 LATIN_1 = os.fsdecode(b"caf\xe9")

@@ -14,7 +14,7 @@ from safetensors.torch import save
 from lfgen_models.training.records import Card, parse
 from lfgen_models.training.settings import Settings, first_fault
 from simgen import DamagedDataError, InputError
-from simgen.toolkit import BLANK_SEAL, atomic_path, is_intact, sealed, utf8_path
+from simgen.toolkit import BLANK_CHECKSUM, atomic_path, is_intact, utf8_path, with_checksum
 
 SUFFIX = ".safetensors"
 MODEL_FILE = f"model{SUFFIX}"
@@ -87,7 +87,7 @@ def open_checkpoint(path: str | Path) -> Checkpoint:
         metadata = opened.metadata() or {}
     if _CARD_KEY not in metadata:
         raise InputError(f"{file}: a safetensors file, but not from `simgen train`")
-    if BLANK_SEAL.keys() <= metadata.keys() and not is_intact(file):
+    if BLANK_CHECKSUM.keys() <= metadata.keys() and not is_intact(file):
         raise DamagedDataError(f"{file}: damaged (it does not match its own sha256)")
     return Checkpoint(file, parse(Card, metadata[_CARD_KEY], file))
 
@@ -97,7 +97,9 @@ def write_checkpoint(path: Path, tensors: Mapping[str, torch.Tensor], card: Card
     stored = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     with atomic_path(path) as temporary:
         # save_file would make a file that only its owner can read.
-        temporary.write_bytes(sealed(save(stored, {"format": "pt", _CARD_KEY: card.model_dump_json()} | BLANK_SEAL)))
+        temporary.write_bytes(
+            with_checksum(save(stored, {"format": "pt", _CARD_KEY: card.model_dump_json()} | BLANK_CHECKSUM))
+        )
 
 
 @contextmanager

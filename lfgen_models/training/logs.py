@@ -12,7 +12,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from torch.utils.tensorboard import summary
 
 from lfgen_models.training.task import Validation
-from simgen.toolkit import atomic_path, write_text_atomically, writing
+from simgen.toolkit import atomic_path, write_errors, write_text_atomically
 
 _TABLES = ("train", "val")
 
@@ -24,7 +24,7 @@ class Logs:
     """
 
     def __init__(self, folder: Path, step: int) -> None:
-        with writing(folder):
+        with write_errors(folder):
             folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
         self._events = folder / f"events.out.tfevents.{time.time_ns()}"
@@ -45,7 +45,7 @@ class Logs:
 
     def _row(self, table: str, step: int, values: Mapping[str, float]) -> None:
         path = self._folder / f"{table}.csv"
-        with writing(path), path.open("a", encoding="utf-8", newline="") as file:
+        with write_errors(path), path.open("a", encoding="utf-8", newline="") as file:
             writer = csv.writer(file, lineterminator="\n")
             if file.tell() == 0:
                 writer.writerow(["step", *values])
@@ -54,7 +54,7 @@ class Logs:
             self._event(step, summary=summary.scalar(f"{table}/{name}", value))
 
     def _event(self, step: int, **content: Any) -> None:
-        with writing(self._events), self._events.open("ab") as file:
+        with write_errors(self._events), self._events.open("ab") as file:
             RecordWriter(file).write(Event(wall_time=time.time(), step=step, **content).SerializeToString())
 
 

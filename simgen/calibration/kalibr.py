@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 from simgen.calibration.camera import Camera
 from simgen.calibration.pixels import Size
 from simgen.errors import InputError
-from simgen.parsing import echo, first_fault, load_yaml, read_small_file
+from simgen.files.parsing import load_yaml, read_small_file, short_repr, validation_message
 
 _RIGID_TOLERANCE = 2e-3
 """Enough for a rotation typed to three decimals."""
@@ -81,7 +81,7 @@ def _camera(place: str, fields: dict[str, Any], previous: Camera | None) -> Came
     try:
         entry = _Entry.model_validate(fields | ({"distortion_coeffs": [0] * 4} if lens == "none" else {}))
     except ValidationError as error:
-        raise InputError(f"{place}: {first_fault(error)}") from error
+        raise InputError(f"{place}: {validation_message(error)}") from error
     size, (fx, fy, cx, cy) = Size(*entry.resolution), entry.intrinsics
     if not (fx > 0 and fy > 0 and 0 < cx < size.width and 0 < cy < size.height):
         raise InputError(f"{place}: intrinsics {entry.intrinsics} are not the fu, fv, pu and pv of a {size} camera")
@@ -100,7 +100,9 @@ def _require_model(place: str, fields: dict[str, Any], key: str, known: tuple[st
     if not isinstance(name := fields.get(key), str):
         raise InputError(f"{place}: {key} is missing")
     if name.lower() not in known:
-        raise InputError(f"{place}: {key} {echo(name)} is not supported; use pinhole-radtan or pinhole-equi in Kalibr")
+        raise InputError(
+            f"{place}: {key} {short_repr(name)} is not supported; use pinhole-radtan or pinhole-equi in Kalibr"
+        )
     return name.lower()
 
 

@@ -9,7 +9,7 @@ from typer import Option
 
 from simgen.cli.shared import AsJson, Data
 from simgen.errors import InputError
-from simgen.paths import expanded
+from simgen.files.paths import expanded
 
 
 def export(

@@ -11,7 +11,7 @@ from typer import Argument, Context, Option
 
 from simgen.cli.shared import AsJson, Changes, print_table, suggest
 from simgen.errors import InputError
-from simgen.paths import as_utf8, expanded
+from simgen.files.paths import as_utf8, expanded
 
 _RECORDINGS = "--calibration --checkerboard --square-m --board-frames --camera --whole --columns --allow-misaligned"
 _VIDEOS = "--fps --timestamps --slow-motion --start --duration --crop --white --no-interpolation --set --seed"

@@ -21,7 +21,7 @@ def verify(
     from simgen.dataset.format.part import Part
     from simgen.dataset.read.hub import whole_path
     from simgen.dataset.summary import shortfall_notes
-    from simgen.dataset.verify import Findings, examine
+    from simgen.dataset.verify import VerifyReport, verify_in_detail
     from simgen.runner.folder.repair import advice, leave_notes
 
     share, progress = Part.parse(part), partial(tqdm, unit="file", leave=False, disable=None, file=sys.stderr)
@@ -29,13 +29,13 @@ def verify(
     if is_benchmark(path):
         from simgen.lightfield import verify_benchmark
 
-        found = Findings(verify_benchmark(path, progress))
+        found = VerifyReport(verify_benchmark(path, progress))
     elif results := inferred_results(path):
         from simgen.lightfield.inferred_summary import verify_inferred
 
-        found = Findings(verify_inferred(path, results, progress))
+        found = VerifyReport(verify_inferred(path, results, progress))
     else:
-        found = examine(path, progress, share)
+        found = verify_in_detail(path, progress, share)
         notes = list(shortfall_notes([path] if path.is_file() else find_shards(path)))
     print("\n".join(found.problems) or f"{path}: {f'part {part} is ' if part else ''}complete and sound")
     for shard, reasons in found.useless.items():

@@ -7,7 +7,7 @@ from typer import Option
 
 from simgen.cli.shared import Data, inferred_results, is_benchmark
 from simgen.errors import InputError
-from simgen.paths import expanded
+from simgen.files.paths import expanded
 
 
 def view(

@@ -15,7 +15,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from simgen.cache import cache_folder
+from simgen.files.paths import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -10,12 +10,12 @@ import numpy as np
 from simgen.calibration.pixels import on_sensor, pixel_grid
 from simgen.dataset.format.header import Header
 from simgen.dataset.format.layout import View
-from simgen.dataset.read.columns import open_file
+from simgen.dataset.read.hdf5 import open_file
 from simgen.dataset.read.shard import Shard
-from simgen.dataset.write.atomic import sha256_of
 from simgen.dataset.write.collection import add_clip
 from simgen.dataset.write.shard_writer import OWN_ATTRIBUTES, ShardWriter
 from simgen.errors import DamagedDataError, InputError
+from simgen.files.checksums import sha256_of
 from simgen.version import __version__
 
 _PARENT_ATTRIBUTES = ("settings", "plan", "world_revision", "sensor_revision", "simgen_version", "parent")

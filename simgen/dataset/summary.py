@@ -11,9 +11,8 @@ from typing import Any
 from simgen.dataset.check.shortfalls import shortfall_lines
 from simgen.dataset.format import layout
 from simgen.dataset.format.manifest import planned_clips, read_changes, read_manifest
-from simgen.dataset.info.facts_cache import cached_figures
 from simgen.dataset.info.run_status import Activity, read_activity
-from simgen.dataset.info.shard_facts import Figures, figures_of, indexed_figures, read_figures
+from simgen.dataset.info.shard_stats import ShardStats, cached_stats, read_stats, stats_from_index, stats_of
 from simgen.dataset.read import hub
 from simgen.dataset.read.shard import Shard
 from simgen.errors import DamagedDataError
@@ -25,7 +24,7 @@ _MOST_LINES = 20
 
 @dataclass(frozen=True)
 class Summary:
-    """Figures cover the finished, readable clips. None means not recorded."""
+    """ShardStats cover the finished, readable clips. None means not recorded."""
 
     path: str
     format_version: int
@@ -113,17 +112,17 @@ def summarise(path: str | Path) -> Summary:
     if path.is_file():
         shard = Shard(path)
         version, settings = shard.attributes["format_version"], shard.attributes.get("settings")
-        return _summary(path, version, settings, [figures_of(shard)], Counter([shard.header.split]), [])
+        return _summary(path, version, settings, [stats_of(shard)], Counter([shard.header.split]), [])
 
     manifest, planned, changes = read_manifest(path), planned_clips(path).keys(), read_changes(path)
     found, mirror = hub.find_shards(path), hub.mirror_of(path)
     indexed = (
-        {path / row["file"]: indexed_figures(row) for row in mirror.index()} if mirror else cached_figures(path, found)
+        {path / row["file"]: stats_from_index(row) for row in mirror.index()} if mirror else cached_stats(path, found)
     )
     shards, damaged = [], []
     for file in found:
         try:
-            shards.append(indexed.get(file) or read_figures(file))
+            shards.append(indexed.get(file) or read_stats(file))
         except DamagedDataError as error:
             damaged.append(str(error))
     splits = Counter(map(layout.split_of, planned | found))
@@ -135,7 +134,7 @@ def summarise(path: str | Path) -> Summary:
     )
 
 
-def summary_of(clips: list[Figures]) -> Summary:
+def summary_of(clips: list[ShardStats]) -> Summary:
     """Of any finished clips, such as those that are published."""
     return _summary(Path(), layout.FORMAT_VERSION, None, clips, Counter(c.attributes["split"] for c in clips), [])
 
@@ -145,7 +144,7 @@ def shortfall_notes(shards: Iterable[Path]) -> list[str]:
     clips = []
     for shard in shards:
         with suppress(DamagedDataError):
-            clips.append(read_figures(shard).attributes)
+            clips.append(read_stats(shard).attributes)
     return [f"Not as asked: {line}" for line in _shortened(shortfall_lines(clips))]
 
 
@@ -154,7 +153,7 @@ def _shortened(lines: list[str]) -> list[str]:
 
 
 def _summary(
-    path: Path, version: int, settings: Any, shards: list[Figures], planned: Counter[str], damaged: list[str]
+    path: Path, version: int, settings: Any, shards: list[ShardStats], planned: Counter[str], damaged: list[str]
 ) -> Summary:
     def values(name: str) -> list[Any]:
         return [shard.attributes[name] for shard in shards if name in shard.attributes]

@@ -5,23 +5,24 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from simgen.dataset.check.leaks import leaks
-from simgen.dataset.check.quality import flaws
+from simgen.dataset.check.quality import quality_problems
 from simgen.dataset.check.shard_contents import content_faults
 from simgen.dataset.format import layout
-from simgen.dataset.format.equivalence import clip_settings, differing_keys
-from simgen.dataset.format.manifest import Change, apply_changes, differences, read_change, read_manifest, read_plan
+from simgen.dataset.format.equivalence import clip_settings, differences, differing_keys
+from simgen.dataset.format.manifest import Change, apply_changes, read_change, read_manifest, read_plan
 from simgen.dataset.format.part import Part
+from simgen.dataset.provenance.leaks import leaks
 from simgen.dataset.read.shard import Shard
 from simgen.dataset.write import collection
-from simgen.dataset.write.atomic import sha256_of
 from simgen.errors import DamagedDataError, InputError, SimgenError
+from simgen.files.checksums import sha256_of
+from simgen.files.paths import checksum_path
 
 Wrapper = Callable[[list[Path]], Iterable[Path]]
 
 
 @dataclass
-class Findings:
+class VerifyReport:
     problems: list[str] = field(default_factory=list)
     """Each is one line that starts with the file."""
     checked: dict[Path, list[str]] = field(default_factory=dict)
@@ -39,12 +40,12 @@ def verify(path: str | Path, progress: Wrapper = iter) -> list[str]:
 
     ``progress`` wraps the list of shards, as ``tqdm`` does. A path that is neither raises ``InputError``.
     """
-    return examine(path, progress).problems
+    return verify_in_detail(path, progress).problems
 
 
-def examine(path: str | Path, progress: Wrapper = iter, part: Part | None = None) -> Findings:
+def verify_in_detail(path: str | Path, progress: Wrapper = iter, part: Part | None = None) -> VerifyReport:
     """As ``verify``, with more detail. With a ``part``, the other parts' clips may be absent."""
-    path, found = Path(path).absolute(), Findings()
+    path, found = Path(path).absolute(), VerifyReport()
     if path.is_file():
         if path.suffix != ".h5":
             raise InputError(f"{path}: not a shard (an .h5 file) or a data set's folder")
@@ -75,7 +76,7 @@ def examine(path: str | Path, progress: Wrapper = iter, part: Part | None = None
     return found
 
 
-def _read_plans(root: Path, found: Findings) -> tuple[list[dict[str, Any]], set[str]]:
+def _read_plans(root: Path, found: VerifyReport) -> tuple[list[dict[str, Any]], set[str]]:
     """The plans' clips, and the maps and clips whose files were added to the problems instead."""
     clips, unreadable, changes = [], set(), layout.find_changes(root)
     for path in (*layout.find_plans(root), *changes):
@@ -90,12 +91,12 @@ def _read_plans(root: Path, found: Findings) -> tuple[list[dict[str, Any]], set[
     return clips, unreadable
 
 
-def _add_shard(found: Findings, path: Path, made_with: dict[str, Any], clip: dict[str, Any] | None) -> None:
+def _add_shard(found: VerifyReport, path: Path, made_with: dict[str, Any], clip: dict[str, Any] | None) -> None:
     problems = shard_problems(path, made_with, clip)
     found.problems += problems
     if clip:
         found.checked[path] = problems
-    if not problems and (reasons := flaws(Shard(path))):
+    if not problems and (reasons := quality_problems(Shard(path))):
         found.useless[path] = reasons
 
 
@@ -103,7 +104,7 @@ def shard_problems(path: Path, made_with: dict[str, Any], clip: dict[str, Any] |
     """Read every byte of one shard, and hold it to these attributes and to its entry in the plan."""
     faults = []
     try:
-        if not (checksum := layout.checksum_path(path)).exists():
+        if not (checksum := checksum_path(path)).exists():
             faults.append(f"its checksum file {checksum.name} is missing")
         elif checksum.read_bytes()[:64] != sha256_of(path).encode():
             return [f"{path}: damaged (its SHA-256 is not the one in {checksum.name})"]

@@ -8,7 +8,7 @@ from simgen.errors import InputError
 from simgen.evaluation.baselines import BASELINES, baseline
 from simgen.evaluation.folders import ResultFolder
 from simgen.evaluation.methods import Method
-from simgen.paths import expanded
+from simgen.files.paths import expanded
 
 Entrant = Method | ResultFolder
 

@@ -6,9 +6,9 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from simgen.dataset.check.fingerprints import clip_fingerprints
 from simgen.dataset.format.layout import US_PER_MS, View
-from simgen.dataset.format.lineage import lineage_of
+from simgen.dataset.provenance.fingerprints import clip_fingerprints
+from simgen.dataset.provenance.lineage import lineage_of
 from simgen.dataset.read.shard import Shard
 from simgen.errors import InputError
 from simgen.evaluation.event_scores import EventScores, Truth

@@ -9,12 +9,12 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from simgen.dataset.write.atomic import atomic_path
-from simgen.dataset.write.output_folder import claim_folder
 from simgen.errors import InputError
 from simgen.evaluation.image_trials import is_grey
 from simgen.evaluation.methods import Task
 from simgen.evaluation.trials import Case
+from simgen.files.atomic import atomic_path
+from simgen.files.locks import claim_folder
 from simgen.lightfield import LightFieldScene, Reading, rgb_to_y, to_float
 from simgen.lightfield.scene import safe_name
 from simgen.lightfield.search import DEFAULT_SET, search_scenes

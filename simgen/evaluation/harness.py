@@ -19,7 +19,7 @@ from simgen.evaluation.planning import Plan, local_source, make_plan
 from simgen.evaluation.report import Report, Row
 from simgen.evaluation.training_data import trained_trials
 from simgen.evaluation.trials import Case, Trial
-from simgen.paths import as_utf8
+from simgen.files.paths import as_utf8
 
 
 def evaluate(

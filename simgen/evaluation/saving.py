@@ -4,11 +4,11 @@ import re
 from contextlib import ExitStack
 from pathlib import Path
 
-from simgen.dataset.write.atomic import atomic_path
-from simgen.dataset.write.output_folder import check_output, claim_folder
 from simgen.errors import InputError
 from simgen.evaluation.report import Report
 from simgen.evaluation.tables import Table, to_csv
+from simgen.files.atomic import atomic_path
+from simgen.files.locks import check_output, claim_folder
 
 _OUR_FILES = r"scores\.(json|csv)|summary\.(csv|md|tex)|psnr-by-(shear|grid|view)(-\d+)?\.(pdf|png)"
 

@@ -14,15 +14,15 @@ from typing import Generic, TypeVar
 import cv2
 import numpy as np
 
-from simgen.dataset.check.fingerprints import frame_fingerprints, picture_fingerprints
-from simgen.dataset.format.lineage import export_above, lineage_of
+from simgen.dataset.provenance.fingerprints import frame_fingerprints, picture_fingerprints
+from simgen.dataset.provenance.lineage import export_above, lineage_of
 from simgen.dataset.read.shard import Shard
+from simgen.files.images import image_size
 from simgen.lightfield.colour import rgb_to_y
 from simgen.lightfield.field import Grid, to_uint8
 from simgen.lightfield.readers.folders import ViewFolder
 from simgen.lightfield.readers.shards import KeyFrame
 from simgen.lightfield.scene import LightFieldScene, Reader
-from simgen.pictures import image_size
 
 Label = TypeVar("Label")
 _Sketch = frozenset[int]

@@ -9,18 +9,17 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from simgen.dataset.format.checksums import CHECKSUMS, checksums_text, parse_checksums
-from simgen.dataset.format.layout import checksum_path
-from simgen.dataset.read.columns import open_file, read_attributes
-from simgen.dataset.write.atomic import sha256_of, write_text_atomically
+from simgen.dataset.read.hdf5 import open_file, read_attributes
 from simgen.errors import DamagedDataError, InputError
+from simgen.files.atomic import write_text_atomically
+from simgen.files.checksums import CHECKSUMS, checksums_text, parse_checksums, sha256_of
+from simgen.files.images import read_image
+from simgen.files.parsing import load_json, validation_message
+from simgen.files.paths import as_utf8, checksum_path
 from simgen.lightfield.readers.folders import folder_scene
 from simgen.lightfield.readers.shards import is_shard
 from simgen.lightfield.scene import Reader, Reading
 from simgen.lightfield.variants import Variant
-from simgen.parsing import first_fault, load_json
-from simgen.paths import as_utf8
-from simgen.pictures import read_image
 
 RECORD_FILE = "made-with.json"
 """In each of EPIT's folders."""
@@ -69,7 +68,7 @@ def read_record(folder: Path) -> Record:
     try:
         return Record.model_validate(load_json(path.read_bytes()))
     except ValidationError as error:
-        raise DamagedDataError(f"{path}: damaged ({first_fault(error)})") from error
+        raise DamagedDataError(f"{path}: damaged ({validation_message(error)})") from error
     except ValueError as error:
         raise DamagedDataError(f"{path}: damaged ({error})") from error
 

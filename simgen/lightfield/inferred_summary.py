@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from simgen.dataset.format.layout import US_PER_MS, US_PER_S
-from simgen.dataset.write.atomic import find_temporaries
 from simgen.errors import DamagedDataError
+from simgen.files.atomic import find_temporaries
 from simgen.formatting import counted, size_text
 from simgen.lightfield.inferred import COUNTS_SUFFIX, FOLDER_PATTERNS, Inferred
 

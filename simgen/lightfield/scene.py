@@ -13,8 +13,8 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from simgen.dataset.write.atomic import sha256_of
 from simgen.errors import DamagedDataError, InputError
+from simgen.files.checksums import sha256_of
 from simgen.lightfield.field import Grid, LightField, central_ranges
 from simgen.lightfield.orientation import Orientation, measured_median_disparity, orient
 from simgen.lightfield.shearing import shear

@@ -9,11 +9,12 @@ from itertools import count
 from pathlib import Path
 
 from simgen.dataset.format import layout
-from simgen.dataset.format.lineage import export_above
+from simgen.dataset.provenance.lineage import export_above
 from simgen.dataset.read import hub
 from simgen.dataset.read.dataset import open_dataset
 from simgen.dataset.read.shard import Shard
 from simgen.errors import InputError
+from simgen.files.paths import as_utf8
 from simgen.lightfield.benchmark.files import is_finished, scene_files
 from simgen.lightfield.benchmark.formats.native import stored_scenes
 from simgen.lightfield.benchmark.manifest import is_benchmark, manifest_path, read_benchmark
@@ -24,7 +25,6 @@ from simgen.lightfield.readers.shards import is_shard, shard_scenes
 from simgen.lightfield.readers.view_names import looks_like_grid, numbered_images
 from simgen.lightfield.scene import SPLIT_NAMES, UNKNOWN_LICENCE, LightFieldScene, Reading, collecting, safe_name
 from simgen.lightfield.variants import Recipe
-from simgen.paths import as_utf8
 
 Sources = str | Path | Iterable[str | Path]
 

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from simgen.dataset.write.atomic import write_text_atomically
 from simgen.errors import InputError, nearest
-from simgen.parsing import compose_yaml, echo, read_small_file
+from simgen.files.atomic import write_text_atomically
+from simgen.files.parsing import compose_yaml, read_small_file, short_repr
 from simgen.publish.templates import render
 
 ABOUT = "about.yaml"
@@ -82,10 +82,10 @@ def _plain(node: yaml.Node, path: Path, levels: int) -> Any:
 
 def _explain(error: ValidationError) -> str:
     fault = error.errors()[0]
-    key = ".".join(map(echo, fault["loc"]))
+    key = ".".join(map(short_repr, fault["loc"]))
     if fault["type"] == "extra_forbidden":
         known = (About if len(fault["loc"]) == 1 else Statement).model_fields
-        return f"unknown key {key}; did you mean {nearest(echo(fault['loc'][-1]), known)}?"
+        return f"unknown key {key}; did you mean {nearest(short_repr(fault['loc'][-1]), known)}?"
     forms = {"version": "such as 1.0.0", "date": "as YYYY-MM-DD", "licence_url": "as https://..."}
     if key in forms:
         return f"write {key} {forms[key]}"

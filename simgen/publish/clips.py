@@ -4,15 +4,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from simgen.dataset.check.leaks import leaks
-from simgen.dataset.check.quality import flaws
+from simgen.dataset.check.quality import quality_problems
 from simgen.dataset.format import layout
 from simgen.dataset.format.manifest import planned_clips, planned_shard_path, read_changes, read_manifest, read_plan
-from simgen.dataset.info.shard_facts import figures_of, indexed_figures
+from simgen.dataset.info.shard_stats import stats_from_index, stats_of
+from simgen.dataset.provenance.leaks import leaks
 from simgen.dataset.read.shard import Shard
 from simgen.dataset.summary import summary_of
 from simgen.dataset.verify import mismatches, shard_problems
 from simgen.errors import SimgenError
+from simgen.files.paths import checksum_path
 from simgen.formatting import counted
 from simgen.publish import pictures
 from simgen.publish.content import Choice, Content, Place, Progress, checksums_of, name_in, refuse_problems
@@ -52,15 +53,15 @@ def clip_content(root: Path, choice: Choice, inputs: Sequence[Path], progress: P
     records = [layout.manifest_path(root), *plans, *(layout.change_path(root, name) for name in changes)]
     records += [root / name for name in origin.included]
 
-    sidecars = [layout.checksum_path(path) for path in paths]
+    sidecars = [checksum_path(path) for path in paths]
     rows = [_row(root, shard) for shard in shards]
-    useless = {shard.header.clip: "; ".join(reasons) for shard in shards if (reasons := flaws(shard))}
+    useless = {shard.header.clip: "; ".join(reasons) for shard in shards if (reasons := quality_problems(shard))}
     notes = [f"{clip} is valid but useless, and the card says so: {why}" for clip, why in useless.items()]
     notes += [f"the card's command needs {name}; give that file with --source" for name in origin.lacking]
     facts = {
         "manifest": manifest,
         "origin": origin,
-        "summary": summary_of([indexed_figures(row) for row in rows]),
+        "summary": summary_of([stats_from_index(row) for row in rows]),
         "producers": {key: sorted({s.attributes[key] for s in shards if key in s.attributes}) for key in _PRODUCERS},
         "groups": {group for shard in shards for group in shard.groups},
         "shears_px": sorted({shard.shear_px for shard in shards}),
@@ -98,7 +99,7 @@ def _verify(
     """A shard that the repository holds is not read whole again, so an upload of terabytes resumes in minutes."""
     problems = [f"{path}: in no plan, or left out" for path in paths if path not in planned]
     for path in progress(paths):
-        sha256, beside = uploaded.get(name_in(root, path)), layout.checksum_path(path)
+        sha256, beside = uploaded.get(name_in(root, path)), checksum_path(path)
         if sha256 and beside.exists() and beside.read_bytes().startswith(sha256.encode()):
             problems += [f"{path}: {fault}" for fault in mismatches(Shard(path), made_with, planned.get(path))]
         else:
@@ -107,7 +108,7 @@ def _verify(
 
 
 def _row(root: Path, shard: Shard) -> dict[str, Any]:
-    head, figures = shard.header, figures_of(shard)
+    head, figures = shard.header, stats_of(shard)
     attributes = figures.attributes
     events = attributes["event_count"] if figures.event_views else None
     pixel_s = figures.event_views * head.width * head.height * head.duration_us / layout.US_PER_S

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from simgen.dataset.write.atomic import sha256_of
 from simgen.errors import InputError, SimgenError, nearest
+from simgen.files.checksums import sha256_of
 from simgen.publish.terms import Source
 from simgen.view.figure import Figure
 

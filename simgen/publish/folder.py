@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
-from simgen.dataset.format.checksums import CHECKSUMS, checksums_text, parse_checksums
 from simgen.dataset.read.hub import INDEX_FOLDER
-from simgen.dataset.write.atomic import atomic_path, sha256_of
 from simgen.errors import DamagedDataError, InputError
+from simgen.files.atomic import atomic_path
+from simgen.files.checksums import CHECKSUMS, checksums_text, parse_checksums, sha256_of
 from simgen.publish.about import ABOUT
 
 CARD = "README.md"

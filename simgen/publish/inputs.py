@@ -7,8 +7,9 @@ from importlib.resources import files
 from importlib.util import decode_source
 from pathlib import Path
 
-from simgen.dataset.write.atomic import sha256_of, write_bytes_atomically
 from simgen.errors import InputError
+from simgen.files.atomic import write_bytes_atomically
+from simgen.files.checksums import sha256_of
 
 SCRIPT = "source/scenario.py"
 

@@ -11,7 +11,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from simgen.dataset.read.columns import open_file
+from simgen.dataset.read.hdf5 import open_file
 from simgen.errors import InputError
 from simgen.publish.about import ABOUT, About
 

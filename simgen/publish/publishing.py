@@ -11,12 +11,12 @@ from pathlib import Path
 from tqdm import tqdm
 
 from simgen.dataset.format import layout
-from simgen.dataset.format.checksums import CHECKSUMS
-from simgen.dataset.write.output_folder import claim_folder
 from simgen.errors import InputError
 from simgen.extras import require_extra
+from simgen.files.checksums import CHECKSUMS
+from simgen.files.locks import claim_folder
+from simgen.files.paths import as_utf8, expanded, work_folder
 from simgen.lightfield import is_benchmark
-from simgen.paths import as_utf8, expanded
 from simgen.publish.about import ABOUT, read_about
 from simgen.publish.card import describe
 from simgen.publish.clips import clip_content
@@ -98,7 +98,7 @@ def _publish(
     terms = settle_terms(content.sources, about)
     published = content.data | content.records
     left_out = [name for name in on_card if not is_generated(name) and name not in published and (root / name).exists()]
-    card_root = layout.work_folder(root) / _PART_CARD if repository and left_out else root
+    card_root = work_folder(root) / _PART_CARD if repository and left_out else root
     checksums = write_files(card_root, describe(content, title, about, terms, repo), published)
     card = card_root / CARD
 

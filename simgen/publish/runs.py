@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from simgen.dataset.check.safetensors_checksum import LENGTH_BYTES, is_intact, read_header
 from simgen.errors import DamagedDataError, InputError
-from simgen.parsing import load_json
+from simgen.files.parsing import load_json
+from simgen.files.safetensors_checksum import LENGTH_BYTES, is_intact, read_header
 from simgen.publish import pictures
 from simgen.publish.content import Content, checksums_of
 from simgen.publish.remaking import planned_steps, train_command

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from simgen.dataset.read.columns import open_file, read_attributes
+from simgen.dataset.read.hdf5 import open_file, read_attributes
 from simgen.lightfield import Benchmark, read_benchmark, verify_benchmark
 from simgen.lightfield.benchmark.files import scene_files
 from simgen.lightfield.benchmark.formats.native import stored_scenes

@@ -7,8 +7,8 @@ from typing import Any
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
+from simgen.files.paths import as_utf8
 from simgen.formatting import counted, size_text
-from simgen.paths import as_utf8
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])")
 """An underscore inside a word means nothing to Markdown."""

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
-from simgen.dataset.format.checksums import CHECKSUMS
 from simgen.errors import InputError, SimgenError
+from simgen.files.checksums import CHECKSUMS
+from simgen.files.parsing import load_json
 from simgen.formatting import counted, size_text
-from simgen.parsing import load_json
 from simgen.publish.content import Wishes
 from simgen.publish.folder import CARD, is_generated, our_checksums
 from simgen.publish.repository import Parcel, Repository

@@ -48,7 +48,7 @@ def _version(name: str) -> str:
 
 
 def _resources() -> dict[str, str]:
-    from simgen.cache import cache_folder
+    from simgen.files.paths import cache_folder
     from simgen.runner import machine
 
     return {

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from simgen.dataset.format.header import Header
-from simgen.dataset.write.atomic import sha256_of
 from simgen.dataset.write.shard_writer import ShardWriter
 from simgen.errors import SimgenError
+from simgen.files.checksums import sha256_of
 from simgen.runner.folder.prepare import clip_record
 from simgen.runner.job import Job, manifest_of
 from simgen.runner.plan.cost import Cost

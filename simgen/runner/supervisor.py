@@ -10,11 +10,11 @@ from pathlib import Path
 
 from joblib import Parallel, delayed
 
-from simgen.dataset.format import layout
 from simgen.dataset.info.run_status import read_notes, write_note
 from simgen.dataset.verify import shard_problems
-from simgen.dataset.write.atomic import remove_leftovers, writing
 from simgen.errors import SimgenError
+from simgen.files.atomic import remove_leftovers, write_errors
+from simgen.files.paths import work_folder
 from simgen.formatting import duration_text, size_text
 from simgen.runner.folder.changes import changed_clip, is_other_draw, set_aside, stored_change
 from simgen.runner.folder.claims import Claims
@@ -104,7 +104,7 @@ class Supervisor:
         """Try a clip once, and hand it back to the backlog. False if it failed, and its server or GPU may be why."""
         name = task.job.clip.name
         try:
-            with writing(task.job.shard), self._claims.hold(name) as claimed:
+            with write_errors(task.job.shard), self._claims.hold(name) as claimed:
                 if claimed and (job := self._due(task.job)):
                     self._make(job, server, gpu)
             if claimed:
@@ -264,4 +264,4 @@ class Supervisor:
         return True
 
     def _log_of(self, name: str) -> Path:
-        return layout.work_folder(self._root) / "logs" / f"{name}.log"
+        return work_folder(self._root) / "logs" / f"{name}.log"

@@ -18,7 +18,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic.fields import FieldInfo
 
 from simgen.errors import InputError, nearest
-from simgen.parsing import compose_yaml, echo
+from simgen.files.parsing import compose_yaml, short_repr
 
 _NULLS = ("~", "null", "Null", "NULL")
 _MAX_KEY_LENGTH = 60
@@ -101,12 +101,14 @@ class SettingsParser(Generic[Model]):
         """Return the entries of ``KEY=VALUE``. The value is YAML, so a section can take several keys at once."""
         key, equals, text = assignment.partition("=")
         if not equals:
-            raise InputError(f"--set {echo(assignment)}: write KEY=VALUE, such as --set {self._nearest_key(key)}=VALUE")
+            raise InputError(
+                f"--set {short_repr(assignment)}: write KEY=VALUE, such as --set {self._nearest_key(key)}=VALUE"
+            )
         return self.read_value(key, dedent(text).strip(), "--set")
 
     def read_value(self, key: str, text: str, place: str) -> list[Entry]:
         """Return the entries of one key or section, whose value is the YAML ``text``."""
-        node = compose_yaml(text, f"{place} {echo(key)}") or yaml.ScalarNode("", "")
+        node = compose_yaml(text, f"{place} {short_repr(key)}") or yaml.ScalarNode("", "")
         return list(self._entries(key.strip(), node, place, place, in_file=False))
 
     def validate(self, entries: Mapping[str, Entry], base: Model | None = None) -> Model:
@@ -137,16 +139,16 @@ class SettingsParser(Generic[Model]):
                 example = next((known for known in self.keys if known.startswith(f"{key}.")), f"{key}.NAME")
                 raise InputError(f"{place}: {key} is a section and takes keys, such as {example}")
         elif key not in self.keys and not self._dict_of(key):
-            raise InputError(f"{place}: unknown key {echo(key)}; did you mean {self._nearest_key(key)}?")
+            raise InputError(f"{place}: unknown key {short_repr(key)}; did you mean {self._nearest_key(key)}?")
         elif node.value == "":
-            raise InputError(f"{place}: {echo(key)} has no value")
+            raise InputError(f"{place}: {short_repr(key)} has no value")
         elif isinstance(node, yaml.ScalarNode):
             yield Entry(key, _scalar(node), place)
         elif isinstance(node, yaml.SequenceNode) and all(isinstance(item, yaml.ScalarNode) for item in node.value):
             yield Entry(key, [_scalar(item) for item in node.value], place)
         else:
             raise InputError(
-                f"{place}: {echo(key)} takes one value or a plain list such as [a, b], with nothing nested"
+                f"{place}: {short_repr(key)} takes one value or a plain list such as [a, b], with nothing nested"
             )
 
     def _dict_of(self, key: str) -> str | None:
@@ -173,9 +175,11 @@ class SettingsParser(Generic[Model]):
         if error["type"] == "literal_error":
             field = self._dicts[name] if (name := self._dict_of(key)) else self.keys[key]
             choices = list(_choices(field.annotation))
-            problem = f"did you mean {nearest(echo(error['input']), choices)}? The choices are {', '.join(choices)}"
-        value = "null" if error["input"] is None else echo(error["input"])
-        return f"{entries[key].place}: {echo(key)} cannot be {value}: {problem}"
+            problem = (
+                f"did you mean {nearest(short_repr(error['input']), choices)}? The choices are {', '.join(choices)}"
+            )
+        value = "null" if error["input"] is None else short_repr(error["input"])
+        return f"{entries[key].place}: {short_repr(key)} cannot be {value}: {problem}"
 
 
 def _fields(settings: BaseModel, prefix: str = "") -> Iterator[tuple[str, FieldInfo, Any]]:

@@ -14,8 +14,8 @@ import numpy as np
 import yaml
 
 from simgen.errors import InputError, nearest
-from simgen.parsing import compose_yaml, echo, read_small_file
-from simgen.paths import expanded
+from simgen.files.parsing import compose_yaml, read_small_file, short_repr
+from simgen.files.paths import expanded
 from simgen.scenario.keys import Entry
 from simgen.scenario.script import Script, read_script
 from simgen.scenario.settings import PARSER, Settings
@@ -85,10 +85,10 @@ def _read(source: str) -> tuple[str, list[Entry], Script | None]:
             *(str(file) for file in path.parent.glob("*") if file.suffix in _SUFFIXES and file.is_file()),
         ]
         raise InputError(
-            f"no scenario or file named {echo(source)}; did you mean {nearest(source, choices)}?"
+            f"no scenario or file named {short_repr(source)}; did you mean {nearest(source, choices)}?"
         ) from None
     except OSError as error:
-        raise InputError(f"{echo(source)}: {error.strerror}") from None
+        raise InputError(f"{short_repr(source)}: {error.strerror}") from None
     entries, script = _parse(data, source, source)
     return path.stem, [_resolve_map_files(entry, path.parent) for entry in entries], script
 
@@ -128,7 +128,7 @@ def _by_key(entries: Iterable[Entry]) -> dict[str, Entry]:
     by_key: dict[str, Entry] = {}
     for entry in entries:
         if by_key.setdefault(entry.key, entry) is not entry:
-            raise InputError(f"{entry.place}: {echo(entry.key)} is given twice; keep one")
+            raise InputError(f"{entry.place}: {short_repr(entry.key)} is given twice; keep one")
     return by_key
 
 
@@ -137,4 +137,4 @@ def _check_splits(entries: Iterable[Entry]) -> None:
     for entry in entries:
         if entry.key.removeprefix("splits.") in SPLITS and entry.value not in SPLITS:
             advice = "write the town first and then its split, as in `Town03: test`"
-            raise InputError(f"{entry.place}: {entry.key} cannot be {echo(entry.value)}: {advice}")
+            raise InputError(f"{entry.place}: {entry.key} cannot be {short_repr(entry.value)}: {advice}")

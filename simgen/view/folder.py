@@ -8,10 +8,10 @@ from itertools import count
 from pathlib import Path
 from urllib.parse import unquote
 
-from simgen.dataset.write.atomic import write_bytes_atomically, write_text_atomically
-from simgen.dataset.write.output_folder import check_output, claim_folder, claim_item
 from simgen.errors import InputError
-from simgen.paths import as_utf8, expanded
+from simgen.files.atomic import write_bytes_atomically, write_text_atomically
+from simgen.files.locks import check_output, claim_folder, claim_item
+from simgen.files.paths import as_utf8, expanded
 from simgen.view.figure import Figure
 from simgen.view.page import SIGNATURE
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 from simgen.dataset.format.header import Header
 from simgen.dataset.format.layout import US_PER_MS, US_PER_S, View
-from simgen.dataset.read.columns import open_file
+from simgen.dataset.read.hdf5 import open_file
 from simgen.errors import InputError, nearest
 from simgen.lightfield.field import to_uint8
 from simgen.lightfield.inferred import Inferred, InferredCounts, InferredViews

@@ -7,9 +7,10 @@ import numpy as np
 from simgen.dataset.format import layout
 from simgen.dataset.format.header import Header
 from simgen.dataset.format.manifest import Manifest, write_manifest, write_plan
-from simgen.dataset.write.atomic import sha256_of
 from simgen.dataset.write.shard_writer import ShardWriter
 from simgen.events import Events
+from simgen.files.checksums import sha256_of
+from simgen.files.paths import checksum_path
 from simgen.rig import Rig
 
 MANIFEST = Manifest(settings={"seed": 0, "rig": {"rows": 2, "cols": 3}}, world_revision=1, sensor_revision=1)
@@ -104,4 +105,4 @@ def write_dataset(root, splits=(("town", "train"), ("port", "test")), regions=2,
 
 def reseal(shard):
     """Give an edited shard a correct checksum file."""
-    layout.checksum_path(shard).write_text(f"{sha256_of(shard)}  {shard.name}\n")
+    checksum_path(shard).write_text(f"{sha256_of(shard)}  {shard.name}\n")

@@ -3,12 +3,12 @@ from contextlib import closing
 
 import pytest
 
-from simgen.dataset.write.compression_queue import Conveyor
+from simgen.dataset.write.compression_queue import CompressionQueue
 
 
 def test_pieces_are_packed_at_once_and_written_in_order():
     written, last_is_packed = [], threading.Event()
-    with closing(Conveyor(2)) as conveyor:
+    with closing(CompressionQueue(2)) as conveyor:
         conveyor.put(lambda: last_is_packed.wait(60) and "first", written.append)
         conveyor.put(lambda: last_is_packed.set() or "last", written.append)
         conveyor.drain()
@@ -17,7 +17,7 @@ def test_pieces_are_packed_at_once_and_written_in_order():
 
 def test_nothing_is_written_after_a_failure_which_is_raised_from_then_on():
     written, all_are_put = [], threading.Event()
-    with closing(Conveyor(2)) as conveyor:
+    with closing(CompressionQueue(2)) as conveyor:
         conveyor.put(lambda: all_are_put.wait(60), lambda _: 1 / 0)
         conveyor.put(lambda: "later", written.append)
         all_are_put.set()

@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from simgen import InputError, Shard
-from simgen.dataset.check.fingerprints import clip_fingerprints, picture_fingerprints
-from simgen.dataset.check.leaks import leaks
-from simgen.dataset.format.lineage import export_above, lineage_of
+from simgen.dataset.provenance.fingerprints import clip_fingerprints, picture_fingerprints
+from simgen.dataset.provenance.leaks import leaks
+from simgen.dataset.provenance.lineage import export_above, lineage_of
 from simgen.dataset.shear import shear_shard
 from simgen.dataset.verify import verify
 from simgen.exchange import ImportOptions, Size, import_recordings

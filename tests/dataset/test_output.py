@@ -11,16 +11,16 @@ import time
 
 import pytest
 
-from simgen.dataset.write import output_folder as output
-from simgen.dataset.write.atomic import atomic_folder, atomic_path, temporary_beside
-from simgen.dataset.write.output_folder import check_output, claim_folder, claim_item, remove_dead_temporaries
 from simgen.errors import InputError, WriteError
+from simgen.files import locks
+from simgen.files.atomic import atomic_folder, atomic_path, temporary_beside
+from simgen.files.locks import check_output, claim_folder, claim_item, remove_dead_temporaries
 
 HOLDER = """
 import sys, time
 from pathlib import Path
-from simgen.dataset.write.atomic import atomic_folder, atomic_path
-from simgen.dataset.write.output_folder import claim_folder, claim_item
+from simgen.files.atomic import atomic_folder, atomic_path
+from simgen.files.locks import claim_folder, claim_item
 root = Path(sys.argv[1])
 with claim_folder(root), atomic_path(root / "page.html") as page:
     with claim_item(root, root / "a/clip"), atomic_folder(root / "a/clip") as clip:
@@ -64,7 +64,7 @@ def test_a_live_command_is_left_alone_and_a_killed_one_is_cleared_up(tmp_path):
 
 
 def test_a_claim_from_another_machine_is_taken_over_only_once_it_lies_untouched(tmp_path, monkeypatch):
-    monkeypatch.setattr(output, "_LEASE_S", 0.5)
+    monkeypatch.setattr(locks, "_LEASE_S", 0.5)
     lease, temporary = claim_from_afar(tmp_path), temporary_beside(tmp_path / "model")
     temporary.touch()
     (touch := threading.Timer(0.15, os.utime, (lease, (1, 1)))).start()

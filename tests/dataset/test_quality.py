@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from simgen.dataset.check.quality import flaws
+from simgen.dataset.check.quality import quality_problems
 from simgen.dataset.read.shard import Shard
 from tests.dataset import clips
 from tests.dataset.clips import full_clip, part, random_events
@@ -15,7 +15,7 @@ def driving(**attributes):
 
 @pytest.fixture
 def flaws_of(tmp_path):
-    return lambda clip: flaws(Shard(clip.write(tmp_path / "clip.h5")))
+    return lambda clip: quality_problems(Shard(clip.write(tmp_path / "clip.h5")))
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from simgen.dataset.info import facts_cache as figure_cache
-from simgen.dataset.info.shard_facts import figures_of, read_figures, skim
+from simgen.dataset.info.shard_stats import read_stats, skim, stats_of
 from simgen.dataset.read.shard import Shard
 from simgen.dataset.summary import summarise
 from tests.dataset.clips import full_clip, write_dataset
@@ -47,11 +47,11 @@ def test_skimming_finds_what_the_reader_does(tmp_path, events_per_view):
     clip.events = clip.events if events_per_view else {}
     clip.frames = {t_us: (rgb, labels if events_per_view else {}) for t_us, (rgb, labels) in clip.frames.items()}
     path = clip.write(tmp_path / "shards/train/Zürich/clip.h5")
-    quick, full = skim(path), figures_of(Shard(path))
+    quick, full = skim(path), stats_of(Shard(path))
     assert quick[1:] == full[1:] and quick.attributes.items() < full.attributes.items()
     with h5py.File(path, "r+") as file:
         file.attrs["max_motion_px"] = np.arange(1000.0)
-    assert len(read_figures(path).attributes["max_motion_px"]) == 1000
+    assert len(read_stats(path).attributes["max_motion_px"]) == 1000
 
 
 def test_a_large_data_set_is_summarised_from_a_cache_that_follows_its_shards(tmp_path, monkeypatch):
@@ -61,7 +61,7 @@ def test_a_large_data_set_is_summarised_from_a_cache_that_follows_its_shards(tmp
     (root / ".work/figures.json").write_text("[junk")
     assert summarise(root) == plain
     with monkeypatch.context() as patch:
-        patch.setattr("simgen.dataset.info.shard_facts._skim", lambda path: pytest.fail("opened again"))
+        patch.setattr("simgen.dataset.info.shard_stats._skim", lambda path: pytest.fail("opened again"))
         assert summarise(root).to_json() == plain.to_json()
     (root / "shards/test/port/port_1.h5").write_bytes(b"junk")
     assert (summarise(root).clips_done, len(summarise(root).damaged)) == (3, 1)

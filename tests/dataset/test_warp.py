@@ -7,14 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from simgen.calibration.pixels import on_sensor, pixel_grid
+from simgen.dataset.format.warp import Warp
 from simgen.dataset.read.dataset import Shard, open_dataset
-from simgen.dataset.read.warp import Warp
 from simgen.dataset.shear import Area, common_area, shear_shard
 from simgen.dataset.summary import summarise
 from simgen.dataset.verify import verify
-from simgen.dataset.write.atomic import sha256_of
 from simgen.dataset.write.collection import add_clip
 from simgen.errors import DamagedDataError, InputError
+from simgen.files.checksums import sha256_of
 from simgen.view.preview import write_preview
 from tests.dataset.clips import events, full_clip, header, random_events, reseal, write_dataset
 

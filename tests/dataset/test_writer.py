@@ -18,10 +18,10 @@ from simgen.dataset.format import layout
 from simgen.dataset.format.manifest import read_manifest, read_plan, write_manifest, write_plan
 from simgen.dataset.verify import verify
 from simgen.dataset.write.appendable_arrays import Codec
-from simgen.dataset.write.atomic import remove_leftovers
 from simgen.dataset.write.shard_writer import ShardWriter
 from simgen.errors import DamagedDataError, InputError, SimgenError
 from simgen.events import Events
+from simgen.files.atomic import remove_leftovers
 from tests.dataset.clips import MANIFEST, events, full_clip, header, part, pose_at, random_events
 
 RGB = np.zeros((2, 3, 8, 12, 3), np.uint8)

@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 
 from simgen.cli import main
-from simgen.dataset.write.atomic import temporary_beside
 from simgen.errors import InputError, SimgenError
 from simgen.evaluation import Options, baseline, evaluate
 from simgen.evaluation.tables import Table
+from simgen.files.atomic import temporary_beside
 from simgen.lightfield import Reading, rgb_to_y
 from tests.dataset import clips
 from tests.evaluation.scenes import colour_field, refusal, run

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from simgen.cli import main
-from simgen.dataset.write.atomic import temporary_beside
 from simgen.errors import WriteError
 from simgen.exchange import Size, open_recordings
 from simgen.exchange.compare.comparison import compare
 from simgen.exchange.compare.plots import write_plots
 from simgen.exchange.compare.statistics import measure
+from simgen.files.atomic import temporary_beside
 from simgen.sensor import PRESETS, V2eSensor
 from tests.dataset.clips import events, part, write_dataset
 from tests.exchange.files import sample, write_text

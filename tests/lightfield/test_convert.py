@@ -13,7 +13,7 @@ import pytest
 
 from simgen import DamagedDataError, InputError, open_dataset
 from simgen.cli import main
-from simgen.dataset.write.output_folder import claim_folder
+from simgen.files.locks import claim_folder
 from simgen.lightfield import (
     RandomCrops,
     Recipe,

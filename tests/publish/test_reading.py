@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import simgen
-from simgen.dataset.format.checksums import parse_checksums
+from simgen.files.checksums import parse_checksums
 from simgen.lightfield import find_scenes
 from simgen.publish import publish
 from tests.publish.cards import ADDRESS, REPO, arrays, card, commands, metadata, run_example, write_streets

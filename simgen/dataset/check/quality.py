@@ -30,7 +30,7 @@ _FLOOD_CONTRAST_PER_S = 60
 _USUAL_FOCAL_PX = 250
 
 
-def flaws(shard: Shard) -> list[str]:
+def quality_problems(shard: Shard) -> list[str]:
     """Why a sound clip is not worth training on, if it is not. It reads poses, indexes and up to three key frames."""
     if shard.header.kind != "simulated":
         return list(_empty(shard, shard.raw().event_counts())) if shard.event_views else []

@@ -7,9 +7,9 @@ import numpy as np
 
 from simgen.dataset.format import layout, rules
 from simgen.dataset.format.header import Header
-from simgen.dataset.read.columns import StoredEvents, open_file, pieces
+from simgen.dataset.format.warp import MAP_NAMES, WARP_NAMES
+from simgen.dataset.read.hdf5 import StoredEvents, open_file, pieces
 from simgen.dataset.read.shard import Shard
-from simgen.dataset.read.warp import MAP_NAMES, WARP_NAMES
 from simgen.events import COLUMN_DTYPES
 
 _PIECE_POSES = 1 << 14

@@ -1,9 +1,7 @@
 """Which differences between stored settings or plans leave a clip's data the same."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
-
-from simgen.dataset.format.manifest import differences
 
 _FALSE_EVENT_LIMIT = "max_false_event_rate_hz"
 
@@ -29,3 +27,19 @@ def differing_keys(clip: Mapping[str, Any], other: Mapping[str, Any]) -> list[st
 
 def is_same_clip(clip: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
     return not differing_keys(clip, other)
+
+
+def differences(
+    first: Mapping[str, Any], second: Mapping[str, Any], prefix: str = ""
+) -> Iterator[tuple[str, Any, Any]]:
+    """Each dotted key at which two nested dicts differ, with its two values. A missing value is "unset"."""
+    for key in sorted(first.keys() | second.keys()):
+        one, other = first.get(key, "unset"), second.get(key, "unset")
+        if isinstance(one, dict) and isinstance(other, dict):
+            yield from differences(one, other, f"{prefix}{key}.")
+        elif one != other:
+            yield f"{prefix}{key}", one, other
+
+
+def differences_text(stored: Mapping[str, Any], ours: Mapping[str, Any]) -> str:
+    return "; ".join(f"{key} is {there} there and {here} here" for key, there, here in differences(stored, ours))

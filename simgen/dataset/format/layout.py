@@ -46,15 +46,6 @@ def map_of(shard: Path) -> str:
     return shard.parent.name
 
 
-def checksum_path(shard: Path) -> Path:
-    return shard.with_name(f"{shard.name}.sha256")
-
-
-def work_folder(root: Path) -> Path:
-    """Claims and logs; never published."""
-    return root / ".work"
-
-
 def find_plans(root: Path) -> list[Path]:
     # Hidden names are skipped: macOS puts a ._NAME beside each file that it copies to a foreign disk.
     return sorted(root.glob("plan/[!.]*.json"))

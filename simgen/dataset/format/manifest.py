@@ -1,7 +1,7 @@
 """``dataset.json`` and ``plan/``: what a folder was made with, and which clips it should hold."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -9,9 +9,9 @@ from typing import Any, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, TypeAdapter, ValidationError, model_validator
 
 from simgen.dataset.format import layout
-from simgen.dataset.write.atomic import write_text_atomically
 from simgen.errors import DamagedDataError, InputError
-from simgen.parsing import first_fault
+from simgen.files.atomic import write_text_atomically
+from simgen.files.parsing import validation_message
 
 Parsed = TypeVar("Parsed")
 
@@ -126,22 +126,6 @@ def planned_shard_path(root: Path, clip: Mapping[str, Any]) -> Path:
     return layout.shard_path(root, clip["split"], clip["map"], clip["name"])
 
 
-def differences(
-    first: Mapping[str, Any], second: Mapping[str, Any], prefix: str = ""
-) -> Iterator[tuple[str, Any, Any]]:
-    """Each dotted key at which two nested dicts differ, with its two values. A missing value is "unset"."""
-    for key in sorted(first.keys() | second.keys()):
-        one, other = first.get(key, "unset"), second.get(key, "unset")
-        if isinstance(one, dict) and isinstance(other, dict):
-            yield from differences(one, other, f"{prefix}{key}.")
-        elif one != other:
-            yield f"{prefix}{key}", one, other
-
-
-def differences_text(stored: Mapping[str, Any], ours: Mapping[str, Any]) -> str:
-    return "; ".join(f"{key} is {there} there and {here} here" for key, there, here in differences(stored, ours))
-
-
 def _write_json(path: Path, value: object) -> None:
     write_text_atomically(path, json.dumps(value, indent=2, sort_keys=True, allow_nan=False) + "\n")
 
@@ -150,4 +134,4 @@ def _read_json(path: Path, kind: type[Parsed]) -> Parsed:
     try:
         return _adapter(kind).validate_json(path.read_bytes())
     except ValidationError as error:
-        raise DamagedDataError(f"{path}: damaged ({first_fault(error)})") from error
+        raise DamagedDataError(f"{path}: damaged ({validation_message(error)})") from error

@@ -11,7 +11,7 @@ from typing import Literal
 import psutil
 from pydantic import BaseModel, Field, ValidationError
 
-from simgen.dataset.format import layout
+from simgen.files.paths import work_folder
 
 Topic = Literal["failed", "damaged"]
 
@@ -26,7 +26,7 @@ class RunningClip(BaseModel):
     where: str
 
 
-class RunNote(BaseModel):
+class RunStatus(BaseModel):
     """``.work/runs/NAME.json``, which a run rewrites every few seconds."""
 
     host: str = Field(default_factory=socket.gethostname)
@@ -64,9 +64,9 @@ def read_activity(root: Path, missing: Collection[str]) -> Activity:
     )
 
 
-def write_run_note(root: Path, name: str, note: RunNote | None) -> None:
+def write_run_status(root: Path, name: str, note: RunStatus | None) -> None:
     """None removes it. Notes are a courtesy, so one that cannot be written stops nothing."""
-    path = layout.work_folder(root) / "runs" / f"{name}.json"
+    path = work_folder(root) / "runs" / f"{name}.json"
     _put(path, note.model_dump_json() if note else None)
 
 
@@ -78,23 +78,23 @@ def remove_dead_runs(root: Path) -> None:
 
 def write_note(root: Path, topic: Topic, clip_name: str, line: str | None) -> None:
     """Say why a clip failed or what is wrong with its shard. None takes it back."""
-    _put(layout.work_folder(root) / topic / f"{clip_name}.txt", line)
+    _put(work_folder(root) / topic / f"{clip_name}.txt", line)
 
 
 def read_notes(root: Path, topic: Topic) -> dict[str, str]:
     """By clip name."""
     notes = {}
-    for path in sorted(layout.work_folder(root).glob(f"{topic}/[!.]*.txt")):
+    for path in sorted(work_folder(root).glob(f"{topic}/[!.]*.txt")):
         with suppress(OSError):  # A live run has just taken it back.
             notes[path.stem] = path.read_text(encoding="utf-8", errors="replace")
     return notes
 
 
-def _run_notes(root: Path) -> Iterator[tuple[Path, RunNote | None]]:
+def _run_notes(root: Path) -> Iterator[tuple[Path, RunStatus | None]]:
     """None for a run that has died."""
-    for path in layout.work_folder(root).glob("runs/[!.]*.json"):
+    for path in work_folder(root).glob("runs/[!.]*.json"):
         try:
-            note = RunNote.model_validate_json(path.read_bytes())
+            note = RunStatus.model_validate_json(path.read_bytes())
             yield path, note if _is_live(note, path.stat().st_mtime) else None
         except (ValidationError, psutil.NoSuchProcess):
             yield path, None
@@ -102,7 +102,7 @@ def _run_notes(root: Path) -> Iterator[tuple[Path, RunNote | None]]:
             continue
 
 
-def _is_live(note: RunNote, written: float) -> bool:
+def _is_live(note: RunStatus, written: float) -> bool:
     if note.host != socket.gethostname():
         return time.time() - written < _SILENT_RUN_S
     process = psutil.Process(note.pid)

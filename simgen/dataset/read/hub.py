@@ -15,11 +15,12 @@ from pathlib import Path
 from typing import Any
 
 from simgen.dataset.format import layout
-from simgen.dataset.format.checksums import CHECKSUMS, parse_checksums
-from simgen.dataset.write.atomic import sha256_of, temporary_beside, write_text_atomically
 from simgen.errors import DamagedDataError, InputError, SimgenError
 from simgen.extras import require_extra
-from simgen.parsing import load_json
+from simgen.files.atomic import temporary_beside, write_text_atomically
+from simgen.files.checksums import CHECKSUMS, parse_checksums, sha256_of
+from simgen.files.parsing import load_json
+from simgen.files.paths import checksum_path
 from simgen.seeds import derive_seed
 
 INDEX_FOLDER = "index"
@@ -73,7 +74,7 @@ class Mirror:
         if expected and sha256_of(cached) != expected:
             cached.unlink(missing_ok=True)
             raise DamagedDataError(f"{_label(self.repo)}/{name}: damaged (its SHA-256 is not the one in {CHECKSUMS})")
-        if self.sha256(beside := layout.checksum_path(path)):
+        if self.sha256(beside := checksum_path(path)):
             write_text_atomically(beside, f"{expected}  {path.name}\n")
         (link := temporary_beside(path)).symlink_to(cached)
         link.replace(path)

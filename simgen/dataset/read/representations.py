@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simgen.dataset.read.columns import StoredEvents, pieces
+from simgen.dataset.read.hdf5 import StoredEvents, pieces
 
 _COUNTED_EVENTS = 1 << 17
 """At a time. Each call to HDF5 is costly, so a usual window should take one for each column."""

@@ -16,13 +16,14 @@ from simgen.calibration.pixels import pixel_grid
 from simgen.dataset.format import layout
 from simgen.dataset.format.header import Header
 from simgen.dataset.format.layout import View
+from simgen.dataset.format.warp import WARP_NAMES, Warp
 from simgen.dataset.read import hub, representations
-from simgen.dataset.read.columns import StoredEvents, open_file, pieces, read_attributes
-from simgen.dataset.read.warp import WARP_NAMES, Warp, load_warp
-from simgen.dataset.write.atomic import sha256_of
+from simgen.dataset.read.hdf5 import StoredEvents, load_warp, open_file, pieces, read_attributes
 from simgen.errors import DamagedDataError, InputError
 from simgen.events import Events
-from simgen.parsing import first_fault, load_json
+from simgen.files.checksums import sha256_of
+from simgen.files.parsing import load_json, validation_message
+from simgen.files.paths import checksum_path
 
 Views = Iterable[View] | None
 
@@ -110,7 +111,7 @@ class Shard:
     @cached_property
     def sha256(self) -> str:
         """The file's SHA-256 as its checksum file states it, or else computed."""
-        checksum = layout.checksum_path(self.path)
+        checksum = checksum_path(self.path)
         return checksum.read_bytes()[:64].decode(errors="replace") if checksum.exists() else sha256_of(self.path)
 
     def raw(self) -> "Shard":
@@ -292,7 +293,7 @@ class Shard:
         try:
             return Header.model_validate({"kind": None, **self.attributes})
         except ValidationError as error:
-            raise DamagedDataError(f"{self.path}: damaged (attribute {first_fault(error)})") from error
+            raise DamagedDataError(f"{self.path}: damaged (attribute {validation_message(error)})") from error
 
     def _read_whole(self, group: str, *names: str) -> list[np.ndarray]:
         if group not in self.groups:

@@ -15,7 +15,7 @@ import hdf5plugin
 import numpy as np
 from imagecodecs import blosc_encode, h5checksum_fletcher32
 
-from simgen.dataset.write.compression_queue import Conveyor
+from simgen.dataset.write.compression_queue import CompressionQueue
 
 Check = Callable[[], None]
 """Raises if rows must not be written."""
@@ -72,7 +72,7 @@ class Table:
     def __init__(
         self,
         file: h5py.File,
-        conveyor: Conveyor,
+        conveyor: CompressionQueue,
         columns: Mapping[str, tuple[np.dtype, Codec]],
         buffer_rows: int,
         inspect: Callable[..., Check] | None = None,
@@ -151,7 +151,9 @@ class Album:
     ``view_axes`` axes lead each image's own.
     """
 
-    def __init__(self, file: h5py.File, conveyor: Conveyor, name: str, first: np.ndarray, view_axes: int) -> None:
+    def __init__(
+        self, file: h5py.File, conveyor: CompressionQueue, name: str, first: np.ndarray, view_axes: int
+    ) -> None:
         self.shape = first.shape
         self._conveyor, self._view_axes = conveyor, view_axes
         chunk = (1,) * (1 + view_axes) + first.shape[view_axes:]

@@ -5,21 +5,21 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from simgen.dataset.check.leaks import refuse_leak
 from simgen.dataset.format import layout
 from simgen.dataset.format.header import Header
 from simgen.dataset.format.layout import View
 from simgen.dataset.format.manifest import Manifest, read_manifest, read_plan, write_manifest, write_plan
-from simgen.dataset.write.atomic import new_folders, remove_empty
-from simgen.dataset.write.output_folder import (
+from simgen.dataset.provenance.leaks import refuse_leak
+from simgen.dataset.write.shard_writer import ShardWriter
+from simgen.errors import DamagedDataError, InputError
+from simgen.files.atomic import new_folders, remove_empty
+from simgen.files.locks import (
     check_output,
     claim_folder,
     claim_item,
     item_lease_path,
     remove_dead_temporaries,
 )
-from simgen.dataset.write.shard_writer import ShardWriter
-from simgen.errors import DamagedDataError, InputError
 
 MANIFEST = Manifest(settings={"collection": True}, world_revision=0, sensor_revision=0)
 """No scenario describes such a folder, so how a clip was made is in its own attributes."""
@@ -30,7 +30,7 @@ def find_clip(root: Path, clip: str) -> Path | None:
     return next((shard for shard in layout.find_shards(root) if shard.stem.casefold() == clip.casefold()), None)
 
 
-def check_room(root: Path, clip: str) -> None:
+def check_can_add(root: Path, clip: str) -> None:
     """Raise ``InputError`` unless a clip of that name can be added to the folder, which need not exist."""
     plan = layout.plan_path(root, clip)
     check_output(root, marker=layout.manifest_path(root).name)
@@ -54,7 +54,7 @@ def add_clip(
     The clip is filed under its ``map`` attribute, or else its kind. Several processes can add clips at once, each of
     another name. One that shows what the folder has in another split is refused when the block ends.
     """
-    check_room(root, header.clip)
+    check_can_add(root, header.clip)
     attributes = {**(attributes or {}), **MANIFEST.model_dump(exclude={"format_version"})}
     place = {"map": attributes.get("map", header.kind), "region": attributes.get("region", 0)}
     path, plan = layout.shard_path(root, header.split, place["map"], header.clip), layout.plan_path(root, header.clip)
@@ -87,7 +87,7 @@ def _opened(root: Path, path: Path) -> Iterator[None]:
     """Mark the folder as a data set. After an error it is put back as it was, unless other clips are on their way."""
     manifest, ours = layout.manifest_path(root), item_lease_path(root, path.name)
     with _claim_records(root):
-        check_room(root, path.stem)  # Another command may have got here since the first check.
+        check_can_add(root, path.stem)  # Another command may have got here since the first check.
         folders = [*new_folders(path), *new_folders(layout.plan_path(root, path.stem))]
         if is_first := not manifest.exists():
             write_manifest(root, MANIFEST)

@@ -7,7 +7,7 @@ from typing import TypeVar
 Packed = TypeVar("Packed")
 
 
-class Conveyor:
+class CompressionQueue:
     """For one thread to feed. That thread may use the file itself only between ``drain`` and the next ``put``.
 
     What waits is bounded by its feeder, who owns a fixed set of buffers and waits for a piece before reusing its own.

@@ -11,7 +11,7 @@ import numpy as np
 from simgen.dataset.format import layout, rules
 from simgen.dataset.format.header import Header
 from simgen.dataset.write.appendable_arrays import BIT_PLANES, BYTE_PLANES, NOISY_BIT_PLANES, Check, Table
-from simgen.dataset.write.compression_queue import Conveyor
+from simgen.dataset.write.compression_queue import CompressionQueue
 from simgen.events import COLUMN_DTYPES, Events
 
 Refuse = Callable[[str, str | None], None]
@@ -32,7 +32,7 @@ class EventStream:
     def __init__(
         self,
         file: h5py.File,
-        conveyor: Conveyor,
+        conveyor: CompressionQueue,
         header: Header,
         refuse: Refuse,
         group: str,
@@ -70,7 +70,7 @@ class EventStream:
 
 
 class PoseStream:
-    def __init__(self, file: h5py.File, conveyor: Conveyor, header: Header, refuse: Refuse) -> None:
+    def __init__(self, file: h5py.File, conveyor: CompressionQueue, header: Header, refuse: Refuse) -> None:
         self._header, self._refuse = header, refuse
         columns = {"poses/t": TIMES, "poses/world_from_rig": (np.dtype(("f8", (4, 4))), BYTE_PLANES)}
         self._table = Table(file, conveyor, columns, SMALL_BUFFER_ROWS, self._inspect)

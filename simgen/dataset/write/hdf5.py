@@ -13,9 +13,9 @@ import numpy as np
 
 from simgen.dataset.format.layout import View
 from simgen.dataset.write.appendable_arrays import BYTE_PLANES
-from simgen.dataset.write.atomic import writing
 from simgen.errors import InputError, WriteError
-from simgen.paths import as_utf8
+from simgen.files.atomic import write_errors
+from simgen.files.paths import as_utf8
 
 MAX_ATTRIBUTE_BYTES = 64_000
 _MAX_ATTRIBUTES = 65_535
@@ -38,7 +38,7 @@ def _unbuffered_access() -> h5py.h5p.PropFAID:
 def writing_hdf5(path: Path) -> Iterator[None]:
     """Report HDF5's failed writes as ``WriteError``. Some of h5py's errors state the cause only as text."""
     try:
-        with writing(path):
+        with write_errors(path):
             yield
     except (OSError, RuntimeError, ValueError) as error:
         if not (failed := _FAILED_WRITE.search(str(error))):

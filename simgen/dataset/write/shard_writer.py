@@ -12,14 +12,15 @@ import numpy as np
 from simgen.dataset.format import layout, rules
 from simgen.dataset.format.header import Header
 from simgen.dataset.format.layout import View
-from simgen.dataset.read.columns import open_file
+from simgen.dataset.read.hdf5 import open_file
 from simgen.dataset.write import hdf5
 from simgen.dataset.write.appendable_arrays import Album, Table
-from simgen.dataset.write.atomic import commit_shard, refuse_existing, temporary_beside
-from simgen.dataset.write.compression_queue import Conveyor
+from simgen.dataset.write.compression_queue import CompressionQueue
 from simgen.dataset.write.events_and_poses import SMALL_BUFFER_ROWS, TIMES, EventStream, PoseStream
 from simgen.errors import InputError
 from simgen.events import Events
+from simgen.files.atomic import temporary_beside
+from simgen.files.checksums import commit_with_checksum, refuse_existing
 
 _LARGEST_BUFFER_EVENTS = 1 << 16
 _BUFFERED_EVENTS = 10_000_000
@@ -53,7 +54,7 @@ class ShardWriter:
         self.event_count = 0
         self._first_attributes = attributes or {}
         self._event_views = list(event_views)
-        self._conveyor, self._threads = Conveyor(threads), threads
+        self._conveyor, self._threads = CompressionQueue(threads), threads
         self._committing = committing
         self._last_frame_us = -1
         self._label_set: tuple[list[str], list[View]] | None = None
@@ -87,7 +88,7 @@ class ShardWriter:
                 self._finish()
                 self._file.close()
                 with self._committing(self._temporary):
-                    commit_shard(self._temporary, self.path)
+                    commit_with_checksum(self._temporary, self.path)
         finally:
             self._discard()
 

@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from simgen.dataset.format.layout import US_PER_MS, US_PER_S
-from simgen.dataset.write.atomic import atomic_path
 from simgen.errors import InputError
 from simgen.exchange.compare.comparison import Comparison, Subject
 from simgen.exchange.compare.statistics import INTERVAL_EDGES_US, Statistics
+from simgen.files.atomic import atomic_path
 from simgen.view.folder import new_file
 
 _COLOURS = {"A": "#0b6fb8", "B": "#d9640a"}

@@ -13,16 +13,16 @@ from tqdm import tqdm
 
 from simgen.dataset.format import layout
 from simgen.dataset.format.layout import View
-from simgen.dataset.format.lineage import EXPORT_RECORD, lineage_of
+from simgen.dataset.provenance.lineage import EXPORT_RECORD, lineage_of
 from simgen.dataset.read.dataset import Shard, open_dataset
 from simgen.dataset.read.hub import local_path
-from simgen.dataset.write.atomic import atomic_folder
-from simgen.dataset.write.output_folder import check_output, claim_item, remove_dead_temporaries
 from simgen.errors import InputError, nearest
 from simgen.exchange.export import events, hci, windows
 from simgen.exchange.export.selection import ExportOptions, Selection
-from simgen.parsing import load_json
-from simgen.paths import as_utf8
+from simgen.files.atomic import atomic_folder
+from simgen.files.locks import check_output, claim_item, remove_dead_temporaries
+from simgen.files.parsing import load_json
+from simgen.files.paths import as_utf8
 
 ViewWriter = Callable[[Selection, View, Path], None]
 

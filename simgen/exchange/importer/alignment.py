@@ -9,7 +9,7 @@ import numpy as np
 from simgen.calibration.pixels import Size
 from simgen.calibration.rectification import Rectification
 from simgen.dataset.format.layout import View
-from simgen.dataset.read.warp import Warp
+from simgen.dataset.format.warp import Warp
 from simgen.errors import InputError
 from simgen.events import Events
 

@@ -12,7 +12,7 @@ from simgen.exchange.importer.time_span import Survey
 from simgen.exchange.readers import FRAME_FOLDERS, event_files, open_recordings
 from simgen.exchange.readers.images import by_number
 from simgen.exchange.recording import MAX_SIDE_PX, Hints, Recording
-from simgen.paths import as_utf8
+from simgen.files.paths import as_utf8
 
 MAX_VIEWS_A_SIDE = 17
 _FILLED = 0.9

@@ -17,11 +17,9 @@ from simgen.calibration.rectification import Rectification, plan_rectification
 from simgen.dataset.format import layout
 from simgen.dataset.format.header import Header
 from simgen.dataset.format.layout import US_PER_S, View
-from simgen.dataset.format.lineage import chosen_split, import_record
-from simgen.dataset.read.warp import Warp
-from simgen.dataset.write.atomic import write_text_atomically
-from simgen.dataset.write.collection import add_clip, check_room
-from simgen.dataset.write.output_folder import claim_folder
+from simgen.dataset.format.warp import Warp
+from simgen.dataset.provenance.lineage import chosen_split, import_record
+from simgen.dataset.write.collection import add_clip, check_can_add
 from simgen.dataset.write.shard_writer import ShardWriter
 from simgen.errors import InputError
 from simgen.events import Events
@@ -32,6 +30,8 @@ from simgen.exchange.importer.time_span import Survey, shared_span, survey
 from simgen.exchange.readers import event_files, is_recording
 from simgen.exchange.readers.images import image_files, open_stills
 from simgen.exchange.recording import Hints, Recording
+from simgen.files.atomic import write_text_atomically
+from simgen.files.locks import claim_folder
 from simgen.version import __version__
 
 _MIN_VALID_SHARE = 0.05
@@ -77,7 +77,7 @@ def import_recordings(paths: Sequence[Path], root: Path, options: ImportOptions 
     clip = options.clip or cameras.default_clip_name(paths)
     split = chosen_split((file for path in paths for file in event_files(path)), options.split)
     layout.shard_path(root, split, "recorded", clip)
-    check_room(root, clip)
+    check_can_add(root, clip)
     array = _arrange(cameras.open_cameras(paths, options.hints, options.cameras), options)
     rows, cols = (last + 1 for last in max(array.views))
     if max(rows, cols) > cameras.MAX_VIEWS_A_SIDE:

@@ -13,7 +13,7 @@ from simgen.errors import InputError
 from simgen.exchange.readers.images import from_opencv
 from simgen.exchange.recording import Columns, Frame, Hints, Recording
 from simgen.extras import require_extra
-from simgen.paths import utf8_path
+from simgen.files.paths import utf8_path
 
 FORMAT = "AEDAT4"
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from simgen import pictures
 from simgen.calibration.pixels import Size
 from simgen.dataset.format.layout import US_PER_S
 from simgen.errors import InputError
@@ -14,7 +13,8 @@ from simgen.exchange.readers.headings import unit_in_header
 from simgen.exchange.readers.limits import text_lines
 from simgen.exchange.readers.time_units import stated_unit, to_microseconds
 from simgen.exchange.recording import MAX_SIDE_PX, Frame, Recording
-from simgen.parsing import echo
+from simgen.files import images
+from simgen.files.parsing import short_repr
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff")
 _LISTED = re.compile(r'"?(\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)"?[\s,;]++"?([^"]*?[^"\s,;])"?[\s,;]*(?:\s#.*)?')
@@ -26,9 +26,9 @@ def read_image(path: Path) -> np.ndarray:
     """uint8, grey (H, W) or RGB (H, W, 3)."""
     if not path.is_file():
         raise InputError(f"{path}: no such file")
-    if max(size := Size(*pictures.image_size(path))) > MAX_SIDE_PX:
+    if max(size := Size(*images.image_size(path))) > MAX_SIDE_PX:
         raise InputError(f"{path}: {size} is over the limit of {MAX_SIDE_PX} pixels a side")
-    image = pictures.read_image(path, upright=True)
+    image = images.read_image(path, upright=True)
     if image.dtype != np.uint8:
         white = 1 if image.dtype.kind == "f" else np.iinfo(image.dtype).max
         image = np.rint((image / white).clip(0, 1) * 255).astype(np.uint8)
@@ -56,7 +56,7 @@ def listed_frames(listing: Path, events_unit: str) -> Iterator[Frame]:
             times.append(found[1].replace(",", "."))
             names.append(found[2].replace("\\", "/"))
         elif line[:1].isdigit() or number > 2 * len(times) + _MOST_HEADINGS:
-            raise InputError(f"{listing}: line {number} is not a time and an image's name: {echo(line)}")
+            raise InputError(f"{listing}: line {number} is not a time and an image's name: {short_repr(line)}")
         elif not times:
             header.append(line)
     unit = stated_unit(listing, None, unit_in_header(header)) or (events_unit if all(map(str.isdigit, times)) else "s")

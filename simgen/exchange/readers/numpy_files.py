@@ -17,7 +17,7 @@ from simgen.exchange.readers import headings
 from simgen.exchange.readers import time_units as columns
 from simgen.exchange.readers.limits import check_compression
 from simgen.exchange.recording import PIECE_EVENTS, Columns, Hints, Recording
-from simgen.parsing import echo
+from simgen.files.parsing import short_repr
 
 FORMAT = "NumPy"
 
@@ -49,7 +49,7 @@ def _open_array(path: Path, hints: Hints) -> tuple[Pieces, str, None]:
     names = array.dtype.names or ()
     if array.ndim == 1 and len(names) >= len(headings.ROLES):
         if not (order := headings.named_order(names) or (hints.columns and columns.given_order(hints.columns))):
-            fields = echo(", ".join(names))
+            fields = short_repr(", ".join(names))
             raise InputError(f"{path}: its fields ({fields}) do not tell t, x, y and p; give --columns, such as txyp")
         keys = [names[place] for place in order]
         return partial(_array_pieces, path, keys), keys[0], None
@@ -74,7 +74,7 @@ def _open_archive(path: Path) -> tuple[Pieces, str, Size | None]:
         others = [name for name in names if name not in ("width", "height")]
         # Unlike a table's last column, an archive's last array may be anything, so each must be named.
         if not (order := headings.named_order(others)) or not all(headings.role_of(others[n]) for n in order):
-            found = echo(", ".join(names) or "none")
+            found = short_repr(", ".join(names) or "none")
             raise InputError(f"{path}: needs one array for each of t, x, y and p, but has {found}")
         keys = [others[place] for place in order]
         members = [archive.getinfo(f"{key}.npy") for key in keys]

@@ -17,7 +17,7 @@ from simgen.exchange.readers.images import by_number, from_opencv
 from simgen.exchange.readers.time_units import to_microseconds
 from simgen.exchange.recording import Columns, Frame, Hints, Recording
 from simgen.extras import require_extra
-from simgen.paths import utf8_path
+from simgen.files.paths import utf8_path
 
 FORMAT = "a ROS bag"
 

@@ -19,7 +19,7 @@ from simgen.exchange.readers import time_units as columns
 from simgen.exchange.readers.images import listed_frames
 from simgen.exchange.readers.limits import check_compression, text_blocks
 from simgen.exchange.recording import Columns, Hints, Recording
-from simgen.parsing import echo
+from simgen.files.parsing import short_repr
 
 FORMAT = "text"
 
@@ -72,7 +72,7 @@ class _Table:
         (line,) = lines
         cause = "is not an event" if line.endswith("\n") else "is truncated"
         wanted = f"{max(self.fields, len(self.order))} numbers with t, x, y and p"
-        return InputError(f"{self.path}: line {number} {cause}: {echo(line.strip())} (expected {wanted})")
+        return InputError(f"{self.path}: line {number} {cause}: {short_repr(line.strip())} (expected {wanted})")
 
 
 def open_file(path: Path, hints: Hints) -> list[Recording]:
@@ -140,7 +140,7 @@ def _order_and_unit(path: Path, header: list[str], fields: int, hints: Hints) ->
         return order, headings.unit_in(names[order[0]]) or headings.unit_in_header(header)
     if not hints.columns and fields >= len(headings.ROLES) and (line := headings.unclear_heading(header, fields)):
         raise InputError(
-            f"{path}: its heading, {echo(line)}, does not tell which columns are t, x, y and p; "
+            f"{path}: its heading, {short_repr(line)}, does not tell which columns are t, x, y and p; "
             "give --columns, such as txyp, where x counts columns and y rows, or name them so"
         )
     return columns.given_order(hints.columns), headings.unit_in_header(header)

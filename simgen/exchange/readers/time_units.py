@@ -6,7 +6,7 @@ import numpy as np
 
 from simgen.errors import InputError
 from simgen.exchange.readers.headings import ROLES
-from simgen.parsing import echo
+from simgen.files.parsing import short_repr
 
 NS_PER_UNIT = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _NS_PER_US = NS_PER_UNIT["us"]
@@ -42,7 +42,7 @@ def stated_unit(path: Path, given: str | None, named: str | None) -> str | None:
         raise InputError(f"--time-unit {given}: choose one of {', '.join(NS_PER_UNIT)}")
     if not given and named and named not in NS_PER_UNIT:
         raise InputError(
-            f"{path}: gives its times in {echo(named)}, which is none of {', '.join(NS_PER_UNIT)}; "
+            f"{path}: gives its times in {short_repr(named)}, which is none of {', '.join(NS_PER_UNIT)}; "
             "convert them if need be, and give --time-unit"
         )
     return given or named

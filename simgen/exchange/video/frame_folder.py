@@ -14,7 +14,7 @@ from simgen.exchange.readers import FRAME_FOLDERS
 from simgen.exchange.readers.images import IMAGE_SUFFIXES, image_files
 from simgen.exchange.video.frame_source import Film
 from simgen.exchange.video.timestamps import read_timestamps
-from simgen.pictures import image_size, read_image
+from simgen.files.images import image_size, read_image
 
 _TIME_FILES = ("images.txt", "info.txt", "timestamps.txt", "timestamps.csv", "times.txt")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")

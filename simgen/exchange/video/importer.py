@@ -14,8 +14,8 @@ from simgen.calibration.pixels import Size
 from simgen.dataset.format import layout
 from simgen.dataset.format.header import Header
 from simgen.dataset.format.layout import US_PER_S, View
-from simgen.dataset.format.lineage import chosen_split, import_record
-from simgen.dataset.write.collection import add_clip, check_room
+from simgen.dataset.provenance.lineage import chosen_split, import_record
+from simgen.dataset.write.collection import add_clip, check_can_add
 from simgen.dataset.write.shard_writer import ShardWriter
 from simgen.errors import InputError
 from simgen.events import Events
@@ -85,7 +85,7 @@ def import_videos(paths: Sequence[Path], root: Path, options: VideoOptions | Non
     clip = options.clip or cameras.default_clip_name(paths)
     split = chosen_split(paths, options.split)
     layout.shard_path(root, split, "derived", clip)
-    check_room(root, clip)
+    check_can_add(root, clip)
     opened, start_us, end_us = open_footage(paths, options)
     sources = dict(sorted(zip(views, opened, strict=True)))
     first_image = _first_image(list(sources.values()))

@@ -14,7 +14,7 @@ from typing import IO
 import numpy as np
 
 from simgen.errors import InputError
-from simgen.parsing import echo
+from simgen.files.parsing import short_repr
 
 _ANDROID_TAG = "com.android.capture.fps"
 _SAMSUNG_RATES_HZ = {12: 240.0, 13: 120.0}
@@ -66,7 +66,9 @@ def _capture_rate_hz(path: Path, tags: Mapping[str, str]) -> float | None:
         except ValueError:
             rate_hz = math.nan
         if not 0 <= rate_hz < 1e6:
-            raise InputError(f"{path}: its tag {_ANDROID_TAG} is {echo(text)}, which is no rate; give --slow-motion")
+            raise InputError(
+                f"{path}: its tag {_ANDROID_TAG} is {short_repr(text)}, which is no rate; give --slow-motion"
+            )
         if rate_hz:
             return rate_hz
     if mode == _SAMSUNG_STATED_RATE and not stated_hz:

@@ -12,7 +12,7 @@ from simgen.exchange.readers import time_units as columns
 from simgen.exchange.readers.headings import is_time, role_of, unit_in, unit_in_header
 from simgen.exchange.readers.images import IMAGE_SUFFIXES
 from simgen.exchange.readers.limits import text_lines
-from simgen.parsing import echo
+from simgen.files.parsing import short_repr
 
 _TIME = r"(?P<time>[-+]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[-+]?\d+)?)"
 _SUFFIX = "|".join(map(re.escape, IMAGE_SUFFIXES))
@@ -98,7 +98,9 @@ def _match(text: str) -> re.Match[str] | None:
 
 def _parse(path: Path, row: _Row) -> re.Match[str]:
     if not (match := _match(row.text)):
-        raise InputError(f"{path}: line {row.line} is not a time, with or without an image's name: {echo(row.text)}")
+        raise InputError(
+            f"{path}: line {row.line} is not a time, with or without an image's name: {short_repr(row.text)}"
+        )
     return match
 
 
@@ -131,7 +133,9 @@ def _time_cells(path: Path, headings: list[str], rows: list[_Row]) -> list[_Row]
     for row in rows:
         values = row.text.split(separator) if separator in row.text else row.text.split()
         if not places[0] < len(values) <= len(names):
-            raise InputError(f"{path}: line {row.line} does not fit the heading {echo(heading)}: {echo(row.text)}")
+            raise InputError(
+                f"{path}: line {row.line} does not fit the heading {short_repr(heading)}: {short_repr(row.text)}"
+            )
         cells.append(_Row(row.line, values[places[0]].strip()))
     return cells
 

@@ -17,7 +17,7 @@ from simgen.exchange.recording import reading
 from simgen.exchange.video.frame_source import Film
 from simgen.exchange.video.slow_motion import slow_motion_factor
 from simgen.exchange.video.srgb import Orientation, orientation_of, srgb_image, top_field
-from simgen.pictures import MAX_PICTURE_PIXELS, check_picture_size
+from simgen.files.images import MAX_PICTURE_PIXELS, check_picture_size
 
 _FORMAT = "a video"
 _PIXEL_LIMIT = {"max_pixels": str(MAX_PICTURE_PIXELS)}

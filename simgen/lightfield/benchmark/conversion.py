@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from simgen.dataset.format import layout
-from simgen.dataset.write.atomic import remove
-from simgen.dataset.write.output_folder import claim_folder
 from simgen.errors import InputError, SimgenError
+from simgen.files.atomic import remove
+from simgen.files.locks import claim_folder
+from simgen.files.paths import work_folder
 from simgen.lightfield.benchmark import files as outputs
 from simgen.lightfield.benchmark.formats.basiclfsr import EPIT_VIEWS
 from simgen.lightfield.benchmark.manifest import Benchmark, Format, SceneEntry, manifest_path, write_benchmark
@@ -86,7 +86,7 @@ def _claimed(root: Path, format: Format) -> Iterator[Path]:
 
     The peers' formats may go into those repositories' own folders, where no file is ever replaced.
     """
-    manifest, staging = manifest_path(root).name, layout.work_folder(root) / "converting"
+    manifest, staging = manifest_path(root).name, work_folder(root) / "converting"
     with claim_folder(root, marker=manifest if format == "simgen" else None, files=(manifest, "receipts/*/*/*.json")):
         remove([staging])
         try:

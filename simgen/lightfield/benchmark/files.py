@@ -7,9 +7,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from simgen.dataset.format.layout import checksum_path
-from simgen.dataset.write.atomic import temporary_beside, writing
 from simgen.errors import InputError
+from simgen.files.atomic import temporary_beside, write_errors
+from simgen.files.paths import checksum_path
 from simgen.lightfield.benchmark.formats.basiclfsr import PeerFile, basiclfsr_files, epit_files
 from simgen.lightfield.benchmark.formats.native import scene_path, write_scene
 from simgen.lightfield.benchmark.manifest import Benchmark, SceneEntry, read_checksummed, write_checksummed
@@ -29,12 +29,12 @@ class Staged(NamedTuple):
 
 def stage(field: LightField, entry: SceneEntry, root: Path, benchmark: Benchmark, staging: Path) -> list[Staged]:
     """Write a scene's files into a new folder in ``staging``. A failed write is named by its place in ``root``."""
-    with writing(root):
+    with write_errors(root):
         (folder := temporary_beside(staging / "scene")).mkdir()
     if benchmark.format == "simgen":
         place = scene_path(Path(), entry)
         path = folder / place.name
-        with writing(root / place):
+        with write_errors(root / place):
             write_scene(path, entry, field)
         return [Staged(file, place.parent.as_posix(), file.name) for file in (checksum_path(path), path)]
     make_files = basiclfsr_files if benchmark.format == "basiclfsr" else epit_files
@@ -50,7 +50,7 @@ def stage(field: LightField, entry: SceneEntry, root: Path, benchmark: Benchmark
 
 def _write(file: PeerFile, path: Path, root: Path) -> Staged:
     crc32 = 0
-    with writing(root / file.folder / (file.name or "")), path.open("wb") as stream:
+    with write_errors(root / file.folder / (file.name or "")), path.open("wb") as stream:
         for piece in file.content:
             stream.write(piece)
             crc32 = zlib.crc32(piece, crc32)
@@ -100,7 +100,7 @@ class Committer:
         if self._benchmark.format != "simgen":
             files = [[name, file.crc32] for name, file in zip(names, staged, strict=True)]
             write_checksummed(receipt_path(self._root, entry), {"files": files})
-        with writing(self._root):
+        with write_errors(self._root):
             for folder in {file.folder for file in staged}:
                 (self._root / folder).mkdir(parents=True, exist_ok=True)
             for name, file in zip(names, staged, strict=True):

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from simgen.dataset.write.atomic import write_text_atomically
 from simgen.errors import DamagedDataError, InputError
+from simgen.files.atomic import write_text_atomically
+from simgen.files.parsing import load_json, validation_message
 from simgen.lightfield.variants import Recipe
-from simgen.parsing import first_fault, load_json
 
 BENCHMARK_VERSION = 1
 
@@ -78,7 +78,7 @@ def read_benchmark(root: str | Path) -> Benchmark:
     try:
         return Benchmark.model_validate(content)
     except ValidationError as error:
-        raise DamagedDataError(f"{path}: damaged ({first_fault(error)})") from error
+        raise DamagedDataError(f"{path}: damaged ({validation_message(error)})") from error
 
 
 def check_version(version: int, path: Path) -> None:

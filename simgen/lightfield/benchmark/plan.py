@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from tqdm.contrib.concurrent import thread_map
 
 from simgen.dataset.format import layout
-from simgen.dataset.format.lineage import export_above
-from simgen.dataset.format.manifest import differences
+from simgen.dataset.format.equivalence import differences
+from simgen.dataset.provenance.lineage import export_above
 from simgen.errors import InputError, SimgenError
 from simgen.lightfield.benchmark.files import is_begun, refuse_existing, scene_files
 from simgen.lightfield.benchmark.leaks import twins_across_splits, with_fingerprints

@@ -12,8 +12,8 @@ from simgen.dataset.format import layout
 from simgen.dataset.read.hub import local_path
 from simgen.dataset.read.shard import Shard
 from simgen.dataset.shear import Area, common_area, shear_shard
-from simgen.dataset.write.output_folder import check_output, claim_folder, lies_in
 from simgen.errors import InputError, SimgenError
+from simgen.files.locks import check_output, claim_folder, lies_in
 from simgen.lightfield.benchmark.manifest import is_benchmark
 from simgen.lightfield.benchmark.workers import in_order, raise_first
 from simgen.lightfield.readers.shards import find_shards, shard_digest

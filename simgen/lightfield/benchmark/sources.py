@@ -4,8 +4,8 @@ import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from simgen.dataset.write.output_folder import lies_in
 from simgen.errors import InputError
+from simgen.files.locks import lies_in
 from simgen.lightfield.benchmark.manifest import is_benchmark
 from simgen.lightfield.benchmark.summary import benchmark_files
 from simgen.lightfield.scene import LightFieldScene, Reading

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from simgen.dataset.format.layout import checksum_path
 from simgen.dataset.read.hub import local_path, mirror_of
-from simgen.dataset.write.atomic import sha256_of
 from simgen.errors import DamagedDataError, SimgenError
+from simgen.files.checksums import sha256_of
+from simgen.files.paths import checksum_path
 from simgen.lightfield.benchmark.files import read_receipt, scene_files
 from simgen.lightfield.benchmark.formats.native import StoredScene, read_entry, scene_path
 from simgen.lightfield.benchmark.leaks import twins_across_splits, with_fingerprints

@@ -12,11 +12,11 @@ import h5py
 import numpy as np
 
 from simgen.errors import InputError, SimgenError
+from simgen.files.images import image_size, read_image
 from simgen.lightfield.colour import ycbcr_to_rgb
 from simgen.lightfield.field import Grid, LightField
 from simgen.lightfield.readers.pixels import IMAGE_SUFFIXES, as_rgb, check_scene_size
 from simgen.lightfield.scene import Layout, Reader, Reading
-from simgen.pictures import image_size, read_image
 
 _VARIABLE = "LF"
 _MOST_CHANNELS = 4

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from simgen.dataset.write.atomic import sha256_of
 from simgen.errors import InputError
+from simgen.files.checksums import sha256_of
+from simgen.files.images import image_size, read_image
+from simgen.files.parsing import read_small_file
 from simgen.lightfield.field import Grid, LightField, keeps_centre, to_float
 from simgen.lightfield.readers.pixels import as_rgb, check_scene_size, three_channels
 from simgen.lightfield.readers.view_names import Numbered, arrange, listed
 from simgen.lightfield.scene import UNKNOWN_LICENCE, LightFieldScene, Reader, Reading, joint_fingerprint
-from simgen.parsing import read_small_file
-from simgen.pictures import image_size, read_image
 
 _PARAMETERS = "parameters.cfg"
 _DISPARITY = "gt_disp_lowres.pfm"

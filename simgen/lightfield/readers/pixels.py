@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from simgen.errors import InputError
-from simgen.pictures import check_picture_size
+from simgen.files.images import check_picture_size
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
 MAX_SCENE_PIXELS = 1 << 30

@@ -7,12 +7,13 @@ import h5py
 import numpy as np
 
 from simgen.dataset.format import layout
-from simgen.dataset.format.lineage import lineage_of
-from simgen.dataset.read.columns import open_file
+from simgen.dataset.provenance.lineage import lineage_of
 from simgen.dataset.read.dataset import open_dataset
+from simgen.dataset.read.hdf5 import open_file
 from simgen.dataset.read.shard import Shard
-from simgen.dataset.write.atomic import sha256_of
 from simgen.errors import InputError
+from simgen.files.checksums import sha256_of
+from simgen.files.paths import checksum_path
 from simgen.lightfield.field import LightField, central_view
 from simgen.lightfield.scene import UNKNOWN_LICENCE, LightFieldScene, Reader, collecting, joint_fingerprint
 
@@ -99,7 +100,7 @@ def _candidates(source: Path) -> list[tuple[str, Path, bool]]:
 
 def shard_digest(path: Path) -> str:
     """Its SHA-256, from the file beside it if there is one, since a shard can take minutes to read."""
-    beside = layout.checksum_path(path)
+    beside = checksum_path(path)
     return beside.read_text().partition(" ")[0] if beside.exists() else sha256_of(path)
 
 

@@ -11,6 +11,7 @@ from simgen.dataset.format import layout
 from simgen.dataset.format.equivalence import is_same_clip
 from simgen.dataset.format.manifest import Change, read_change
 from simgen.errors import InputError, SimgenError, nearest
+from simgen.files.paths import checksum_path, work_folder
 from simgen.runner.folder.prepare import Plans, clip_record
 from simgen.scenario.clip import Clip
 from simgen.scenario.plan import plan_map
@@ -60,9 +61,9 @@ def is_other_draw(shard: Path, change: Change | None) -> bool:
 
 def set_aside(root: Path, shard: Path) -> Path:
     """Move a shard and its checksum to a new folder, and return that. Call it only while holding the clip's claim."""
-    folder = layout.work_folder(root) / "set-aside" / f"{shard.stem}.{uuid.uuid4().hex[:8]}"
+    folder = work_folder(root) / "set-aside" / f"{shard.stem}.{uuid.uuid4().hex[:8]}"
     folder.mkdir(parents=True)
-    for path in (shard, layout.checksum_path(shard)):
+    for path in (shard, checksum_path(shard)):
         if path.exists():
             shutil.move(path, folder)
     return folder

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import SoftFileLease
 
-from simgen.dataset.write.output_folder import item_lease_path, lease, take
+from simgen.files.locks import item_lease_path, new_lease, try_acquire
 
 
 class Claims:
@@ -21,9 +21,9 @@ class Claims:
     def hold(self, clip_name: str) -> Iterator[bool]:
         """Whether this run now has the clip to itself."""
         if clip_name not in self._leases:
-            self._leases[clip_name] = lease(item_lease_path(self._root, clip_name))
+            self._leases[clip_name] = new_lease(item_lease_path(self._root, clip_name))
         held = self._leases[clip_name]
-        claimed = take(held)
+        claimed = try_acquire(held)
         try:
             yield claimed
         finally:

@@ -6,7 +6,7 @@ from pathlib import Path
 from simgen.dataset.format import layout
 from simgen.dataset.format.manifest import read_changes
 from simgen.dataset.info.run_status import remove_dead_runs
-from simgen.dataset.write.atomic import remove_leftovers
+from simgen.files.atomic import remove_leftovers
 from simgen.runner.folder.changes import set_aside
 from simgen.runner.folder.claims import Claims
 from simgen.runner.progress import Progress

@@ -4,7 +4,7 @@ import threading
 import time
 import uuid
 
-from simgen.dataset.info.run_status import RunningClip, RunNote, write_run_note
+from simgen.dataset.info.run_status import RunningClip, RunStatus, write_run_status
 from simgen.runner.job_queue import Backlog
 from simgen.runner.plan.run_plan import RunPlan
 from simgen.runner.progress import is_pace_known
@@ -30,7 +30,7 @@ class Bulletin:
     def __exit__(self, *_: object) -> None:
         self._over.set()
         self._writer.join()
-        write_run_note(self._plan.folder, self._name, None)
+        write_run_status(self._plan.folder, self._name, None)
 
     def update(self, clip: str, report: Report) -> None:
         if report.where:
@@ -48,6 +48,6 @@ class Bulletin:
             measured = is_pace_known(work, len(self._made), elapsed_s)
             ends_s = self._plan.ends_s
             rate = work / elapsed_s if measured else len(ends_s) / ends_s[-1] if ends_s else 0.0
-            note = RunNote(clips=self._backlog.clip_names(), running=running, clips_per_s=rate)
-            write_run_note(self._plan.folder, self._name, note)
+            note = RunStatus(clips=self._backlog.clip_names(), running=running, clips_per_s=rate)
+            write_run_status(self._plan.folder, self._name, note)
             self._over.wait(_EVERY_S)

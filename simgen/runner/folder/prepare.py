@@ -6,19 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from simgen.dataset.format import layout
-from simgen.dataset.format.equivalence import clip_settings, is_same_clip, town_sha256
+from simgen.dataset.format.equivalence import clip_settings, differences_text, is_same_clip, town_sha256
 from simgen.dataset.format.manifest import (
     Change,
     Manifest,
-    differences_text,
     read_manifest,
     read_plan,
     write_change,
     write_manifest,
     write_plan,
 )
-from simgen.dataset.write.output_folder import check_output, claim_folder
 from simgen.errors import InputError
+from simgen.files.locks import check_output, claim_folder
 from simgen.runner.folder.revisions import check_revisions
 from simgen.scenario.clip import Clip
 from simgen.worlds.interface import MapInfo

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from simgen.dataset.info.run_status import write_note
-from simgen.dataset.verify import Findings
+from simgen.dataset.verify import VerifyReport
 from simgen.runner.folder.revisions import version_needed
 
 
-def leave_notes(root: Path, found: Findings) -> None:
+def leave_notes(root: Path, found: VerifyReport) -> None:
     """Tell the next run which shards to make again, so that it need not read them all."""
     for shard, problems in found.checked.items():
         write_note(root, "damaged", shard.stem, "\n".join(problems) or None)
 
 
-def advice(root: Path, found: Findings) -> Iterator[str]:
+def advice(root: Path, found: VerifyReport) -> Iterator[str]:
     needed = version_needed(root)
     version = f", with {needed} and not this version," if needed else ""
     if found.missing or any(found.checked.values()):

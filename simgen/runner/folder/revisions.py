@@ -6,7 +6,8 @@ from typing import Any
 
 from simgen import sensor
 from simgen.dataset.format import layout
-from simgen.dataset.format.manifest import Manifest, differences_text, read_manifest
+from simgen.dataset.format.equivalence import differences_text
+from simgen.dataset.format.manifest import Manifest, read_manifest
 from simgen.errors import InputError, SimgenError
 from simgen.version import __version__
 from simgen.worlds.carla.world import CarlaWorld

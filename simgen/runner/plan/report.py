@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import Counter
 
-from simgen.cache import cache_folder
+from simgen.files.paths import cache_folder
 from simgen.formatting import DAY_S, counted, duration_text, size_text
 from simgen.runner import machine
 from simgen.runner.plan.run_plan import RunPlan

@@ -12,8 +12,8 @@ from simgen.dataset.format.manifest import Change, Manifest, read_changes
 from simgen.dataset.format.part import Part
 from simgen.dataset.info.run_status import read_notes
 from simgen.errors import InputError
+from simgen.files.paths import expanded
 from simgen.formatting import size_text
-from simgen.paths import expanded
 from simgen.runner import machine
 from simgen.runner.folder.changes import asked_changes, changed_clip, is_other_draw
 from simgen.runner.folder.prepare import Plans, check_folder, grown_plans, shard_of, standing_manifest

@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 
 from simgen.errors import InputError
-from simgen.paths import expanded
+from simgen.files.paths import expanded
 from simgen.runner.workers.process import python_command, python_environment
 
 PORTS_A_SERVER = 3

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from simgen.cache import cache_folder
 from simgen.errors import InputError, SimgenError
 from simgen.extras import require_extra
+from simgen.files.paths import cache_folder
 from simgen.runner.keeper import Keeper
 from simgen.runner.locks import local_lock_path
 from simgen.runner.progress import warn

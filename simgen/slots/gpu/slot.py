@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from threading import Event
 
-from simgen.cache import cache_folder
+from simgen.files.paths import cache_folder
 from simgen.runner.job import Job, Trial
 from simgen.runner.workers.process import PATIENCE_S, DiskFullError, GpuError, Order, run_trial
 from simgen.slots.gpu.selection import Gpu

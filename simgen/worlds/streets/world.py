@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from simgen.dataset.write.atomic import sha256_of
 from simgen.errors import InputError, nearest
-from simgen.paths import as_utf8, expanded
+from simgen.files.checksums import sha256_of
+from simgen.files.paths import as_utf8, expanded
 from simgen.scenario.clip import Clip
 from simgen.scenario.script import Script
 from simgen.worlds.interface import Device, Drive, MapInfo

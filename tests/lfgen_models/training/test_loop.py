@@ -15,8 +15,8 @@ from lfgen_models.training import open_checkpoint
 from lfgen_models.training.checkpoint import write_checkpoint
 from lfgen_models.training.processes import accelerated
 from simgen import DamagedDataError, InputError, SimgenError
-from simgen.dataset.write.atomic import temporary_beside
 from simgen.errors import WriteError
+from simgen.files.atomic import temporary_beside
 from simgen.toolkit import claim_folder
 from tests.dataset.clips import write_dataset
 from tests.full_disk import file_size_limit

@@ -8,9 +8,9 @@ import time
 import pytest
 
 import simgen
-from simgen.dataset.info.run_status import RunningClip, RunNote, read_activity, write_run_note
+from simgen.dataset.info.run_status import RunningClip, RunStatus, read_activity, write_run_status
 from simgen.dataset.verify import verify
-from simgen.dataset.write import output_folder as output
+from simgen.files import locks
 from simgen.runner.folder.claims import Claims
 from tests.runner.fake_world import wait_for
 from tests.runner.helpers import is_alive, names
@@ -45,7 +45,7 @@ def test_another_machine_keeps_its_clip_and_its_partial_file_until_it_falls_sile
     simgen.run(tiny(), out, part="2/2", world=world)
     (partial := out / f"shards/train/north/.north-00.h5.{'0' * 32}.tmp").parent.mkdir(parents=True)
     partial.touch()
-    monkeypatch.setattr(output, "_LEASE_S", 2.0)
+    monkeypatch.setattr(locks, "_LEASE_S", 2.0)
     lease = claim_from_afar(out, "north-00")
     run = threading.Thread(target=simgen.run, args=(tiny(), out), kwargs={"world": world})
     run.start()
@@ -58,7 +58,7 @@ def test_another_machine_keeps_its_clip_and_its_partial_file_until_it_falls_sile
 
 
 def test_a_run_that_loses_its_claim_stops_and_spares_the_new_holders_file(tiny, world, out, monkeypatch, forked):
-    monkeypatch.setattr(output, "_LEASE_S", 6.0)
+    monkeypatch.setattr(locks, "_LEASE_S", 6.0)
     run = threading.Thread(target=simgen.run, args=(tiny(), out), kwargs={"world": world, "maps": "stall"})
     run.start()
     wait_for((world.notes / "stalled").exists)
@@ -76,7 +76,7 @@ def test_a_run_that_loses_its_claim_stops_and_spares_the_new_holders_file(tiny, 
 def test_runs_on_several_machines_add_up_and_a_silent_one_does_not_count(out):
     def note(name, clips, done, rate):
         running = {clips[0]: RunningClip(done=done, where=name)}
-        write_run_note(out, name, RunNote(host=name, clips=clips, running=running, clips_per_s=rate))
+        write_run_status(out, name, RunStatus(host=name, clips=clips, running=running, clips_per_s=rate))
 
     note("one", ["a", "c", "d"], 0.25, 0.01)
     note("two", ["b", "c", "made"], 0.75, 0.02)

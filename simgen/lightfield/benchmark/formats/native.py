@@ -9,13 +9,14 @@ import hdf5plugin
 import numpy as np
 
 from simgen.dataset.read import hub
-from simgen.dataset.read.columns import open_file, read_attributes
+from simgen.dataset.read.hdf5 import open_file, read_attributes
 from simgen.dataset.write import hdf5
-from simgen.dataset.write.atomic import commit_shard, temporary_beside
+from simgen.files.atomic import temporary_beside
+from simgen.files.checksums import commit_with_checksum
+from simgen.files.parsing import load_json
 from simgen.lightfield.benchmark.manifest import BENCHMARK_VERSION, Benchmark, SceneEntry, check_version
 from simgen.lightfield.field import LightField, keeps_centre, to_float
 from simgen.lightfield.scene import LightFieldScene, Reader
-from simgen.parsing import load_json
 from simgen.version import __version__
 
 _COMPRESSION = hdf5plugin.Blosc("zstd", 3, hdf5plugin.Blosc.SHUFFLE)
@@ -64,7 +65,7 @@ def write_scene(path: Path, entry: SceneEntry, field: LightField) -> None:
                 file.create_dataset(name, data=array, chunks=chunks, fletcher32=True, **_COMPRESSION)
     temporary = temporary_beside(path)
     temporary.write_bytes(content.getbuffer())
-    commit_shard(temporary, path)
+    commit_with_checksum(temporary, path)
 
 
 def read_entry(path: Path) -> SceneEntry:

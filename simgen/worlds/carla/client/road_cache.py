@@ -10,7 +10,7 @@ from pathlib import Path
 
 import carla
 
-from simgen.cache import cache_folder
+from simgen.files.paths import cache_folder
 
 
 def bypass_road_cache(client: carla.Client, map_name: str) -> None:

@@ -1,16 +1,20 @@
 """The few facts of a shard that a summary needs, read quickly enough for thousands."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from h5py import h5a, h5d, h5f, h5g, h5p, h5t
+from pydantic import TypeAdapter
 
 from simgen.dataset.check.shortfalls import SHORTFALL_ATTRIBUTES
 from simgen.dataset.format import layout
 from simgen.dataset.read.shard import Shard
+from simgen.files.atomic import write_text_atomically
+from simgen.files.paths import work_folder
 
 _WHOLE = ("format_version", "rows", "cols", "width", "height", "duration_us")
 _COUNTS = ("event_count", "event_bytes")
@@ -21,7 +25,7 @@ _UNLOCKED = h5p.create(h5p.FILE_ACCESS)
 _UNLOCKED.set_file_locking(False, True)
 
 
-class Figures(NamedTuple):
+class ShardStats(NamedTuple):
     attributes: dict[str, Any]
     """At least the rig, duration, split, map and the numbers that a summary shows."""
     event_views: int
@@ -31,25 +35,25 @@ class Figures(NamedTuple):
     size_bytes: int
 
 
-def figures_of(shard: Shard) -> Figures:
+def stats_of(shard: Shard) -> ShardStats:
     counted = "event_count" in shard.attributes or not shard.event_views
     attributes = shard.attributes | ({} if counted else {"event_count": int(shard.event_counts().sum())})
     key_frames = max((len(shard.view_frame_times_us(view)) for view in shard.frame_views), default=0)
-    return Figures(attributes, len(shard.event_views), key_frames, shard.label_names, shard.path.stat().st_size)
+    return ShardStats(attributes, len(shard.event_views), key_frames, shard.label_names, shard.path.stat().st_size)
 
 
-def indexed_figures(row: dict[str, Any]) -> Figures:
+def stats_from_index(row: dict[str, Any]) -> ShardStats:
     """From a clip's row in a published index."""
     attributes = {name: value for name, value in row.items() if value is not None}
-    return Figures(attributes, row["event_views"], row["key_frames"], row["labels"].split(), row["size_bytes"])
+    return ShardStats(attributes, row["event_views"], row["key_frames"], row["labels"].split(), row["size_bytes"])
 
 
-def read_figures(path: Path) -> Figures:
+def read_stats(path: Path) -> ShardStats:
     """Raises ``DamagedDataError`` if the shard does not open."""
-    return skim(path) or figures_of(Shard(path))
+    return skim(path) or stats_of(Shard(path))
 
 
-def skim(path: Path) -> Figures | None:
+def skim(path: Path) -> ShardStats | None:
     """A fraction of the time that ``Shard`` takes, for a shard that a run wrote. None for any other, or a damaged one.
 
     None too for one that may have shortfalls. It must lie in a data set, since its path gives its split and map.
@@ -61,7 +65,7 @@ def skim(path: Path) -> Figures | None:
     return None
 
 
-def _skim(path: Path) -> Figures:
+def _skim(path: Path) -> ShardStats:
     file = h5f.open(os.fsencode(path), h5f.ACC_RDONLY, _UNLOCKED)  # It closes on return; close() is slower.
     if not h5a.exists(file, b"map"):
         raise KeyError("map")
@@ -74,7 +78,7 @@ def _skim(path: Path) -> Figures:
         raise KeyError("the shortfalls need the whole header")
     (key_frames,) = h5d.open(file, b"frames/t").shape
     labels = [name for name in layout.LABEL_DTYPES if has(f"labels/{name}".encode())] if has(b"labels") else []
-    return Figures(attributes, views, key_frames, labels, path.stat().st_size)
+    return ShardStats(attributes, views, key_frames, labels, path.stat().st_size)
 
 
 def _number(file: h5f.FileID, name: str) -> float:
@@ -84,3 +88,31 @@ def _number(file: h5f.FileID, name: str) -> float:
     values = np.empty(_NUMBER_BYTES)  # Room for as many numbers as those bytes could be.
     attribute.read(values, h5t.NATIVE_DOUBLE)
     return values.item(0)
+
+
+_FEWEST_SHARDS = 200
+"""Fewer are read in a moment."""
+_BY_STAMP = TypeAdapter(dict[str, ShardStats])
+
+
+def cached_stats(root: Path, shards: Sequence[Path]) -> dict[Path, ShardStats]:
+    """Of those that can be skimmed, if the folder is large and runs work in it. It brings the cache up to date."""
+    path = work_folder(root) / "figures.json"
+    if len(shards) < _FEWEST_SHARDS or not path.parent.is_dir():
+        return {}
+    known: dict[str, ShardStats] = {}
+    with suppress(OSError, ValueError):
+        known = _BY_STAMP.validate_json(path.read_bytes())
+    stamps = {shard: _stamp(shard) for shard in shards}
+    found = {shard: figures for shard, stamp in stamps.items() if (figures := known.get(stamp) or skim(shard))}
+    if (current := {stamps[shard]: figures for shard, figures in found.items()}) != known:
+        with suppress(OSError):
+            write_text_atomically(path, _BY_STAMP.dump_json(current).decode())
+    return found
+
+
+def _stamp(shard: Path) -> str:
+    with suppress(OSError):  # Another run may have just set it aside.
+        status = shard.stat()
+        return f"{'/'.join(shard.parts[-3:])} {status.st_size} {status.st_mtime_ns}"
+    return ""

@@ -16,17 +16,17 @@ from pathlib import Path
 import psutil
 from filelock import SoftFileLease, Timeout
 
-from simgen.dataset.format import layout
-from simgen.dataset.write.atomic import (
+from simgen.errors import InputError
+from simgen.files.atomic import (
     find_temporaries,
     new_folders,
     remove,
     remove_empty,
     remove_leftovers,
     target_of,
-    writing,
+    write_errors,
 )
-from simgen.errors import InputError
+from simgen.files.paths import work_folder
 
 _LEASE_S = 180.0
 """Longer than NFS caches a file's times, which is a minute by default."""
@@ -84,7 +84,7 @@ def claim_folder(
     its turn. A new folder that stays empty is removed.
     """
     check_output(root, marker=marker, sources=sources)
-    with _holding(layout.work_folder(root.absolute()) / f"{name}.lease", root, wait=wait):
+    with _holding(work_folder(root.absolute()) / f"{name}.lease", root, wait=wait):
         check_output(root, marker=marker)  # Another command may have got here since the first check.
         for pattern in files:
             remove(find_temporaries(root, pattern))
@@ -107,7 +107,7 @@ def remove_dead_temporaries(root: Path, pattern: str) -> None:
     for temporary in find_temporaries(root, pattern):
         path = item_lease_path(root, str(target_of(temporary)))
         with suppress(OSError):  # What is left here, the next command finds.
-            if take(held := lease(path)):
+            if try_acquire(held := new_lease(path)):
                 try:
                     remove([temporary])
                 finally:
@@ -118,16 +118,16 @@ def remove_dead_temporaries(root: Path, pattern: str) -> None:
 def item_lease_path(root: Path, name: str) -> Path:
     """A shard and its checksum go by their clip's name."""
     clip = name.removesuffix(".sha256").removesuffix(".h5")
-    return layout.work_folder(root.absolute()) / "claims" / f"{clip.lower()}.lease"
+    return work_folder(root.absolute()) / "claims" / f"{clip.lower()}.lease"
 
 
-def lease(path: Path) -> SoftFileLease:
+def new_lease(path: Path) -> SoftFileLease:
     return SoftFileLease(
         path, lease_duration=_LEASE_S, heartbeat_interval=_LEASE_S / _TOUCHES_A_LEASE, thread_local=False
     )
 
 
-def take(held: SoftFileLease) -> bool:
+def try_acquire(held: SoftFileLease) -> bool:
     """Whether the lease is now ours. A try may only clear away a dead holder's file, or find its folder removed."""
     for _ in range(3):
         with suppress(Timeout, FileNotFoundError, FileExistsError):
@@ -138,10 +138,10 @@ def take(held: SoftFileLease) -> bool:
 
 @contextmanager
 def _holding(path: Path, output: Path, *, wait: bool) -> Iterator[None]:
-    work = next(folder for folder in path.parents if folder.name == layout.work_folder(output).name)
-    folders, held = [path.parent, work, *new_folders(work)], lease(path)
+    work = next(folder for folder in path.parents if folder.name == work_folder(output).name)
+    folders, held = [path.parent, work, *new_folders(work)], new_lease(path)
     try:
-        with writing(output):
+        with write_errors(output):
             _acquire(held, output, wait=wait)
         try:
             yield
@@ -154,7 +154,7 @@ def _holding(path: Path, output: Path, *, wait: bool) -> Iterator[None]:
 def _acquire(held: SoftFileLease, output: Path, *, wait: bool) -> None:
     """Only watching its lease tells whether a holder on another machine lives, as after a cluster moves a job."""
     started_s, touches_ns, said = time.monotonic(), set(), False
-    while not take(held):
+    while not try_acquire(held):
         if owner := held.owner:
             # Opened, because NFS would answer a plain stat from its cache.
             with suppress(FileNotFoundError), Path(held.lock_file).open("rb") as file:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,9 @@ import h5py
 import hdf5plugin  # noqa: F401  (registers Blosc)
 import numpy as np
 
+from simgen.calibration.pixels import pixel_grid
 from simgen.dataset.format.layout import US_PER_MS, View, view_name
+from simgen.dataset.format.warp import Warp
 from simgen.errors import DamagedDataError, SimgenError
 from simgen.events import COLUMN_DTYPES, Events
 
@@ -19,6 +21,7 @@ _INDEX_PAGE_MS = 1024
 _CACHED_CHUNKS = 8
 """Of each open column. HDF5's own table, of thousands, is slow to set up and take down for one short read."""
 _CACHE_BYTES = 8 << 20
+_CACHED_VIEWS = 32
 
 
 @contextmanager
@@ -121,3 +124,21 @@ def pieces(rows: slice) -> Iterator[slice]:
     """Cut a run of events' rows into pieces that fit the processor's cache, along the borders of chunks."""
     for start in range(rows.start - rows.start % _PIECE_EVENTS, rows.stop, _PIECE_EVENTS):
         yield slice(max(start, rows.start), min(start + _PIECE_EVENTS, rows.stop))
+
+
+def load_warp(path: Path, view: View) -> Warp:
+    """One view's warp, from a shard that has maps or a valid area."""
+    status = path.stat()
+    return _load_warp(path, view, (status.st_ino, status.st_mtime_ns, status.st_size))
+
+
+@lru_cache(_CACHED_VIEWS)
+def _load_warp(path: Path, view: View, _file_identity: tuple[int, ...]) -> Warp:
+    with open_file(path) as file:
+        group, size = file["calibration"], (int(file.attrs["height"]), int(file.attrs["width"]))
+        names = list(group)
+        if "rectify_map" in names and "source_map" not in names:
+            raise DamagedDataError(f"{path}: damaged (rectifying needs calibration/source_map, which is missing)")
+        source_map = group["source_map"][view] if "source_map" in names else pixel_grid(*size)
+        valid = group["valid"][view] != 0 if "valid" in names else np.ones(size, bool)
+        return Warp(source_map.reshape(*size, 2), valid.reshape(size))

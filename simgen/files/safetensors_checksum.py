@@ -1,6 +1,6 @@
 """A safetensors file that carries its own checksum, so that it can be checked after any copy and without torch.
 
-The metadata key ``sha256`` holds the SHA-256 of the whole file as it is with ``BLANK_SEAL`` in that place.
+The metadata key ``sha256`` holds the SHA-256 of the whole file as it is with ``BLANK_CHECKSUM`` in that place.
 """
 
 import hashlib
@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import BinaryIO
 
-BLANK_SEAL = {"sha256": "0" * 64}
+BLANK_CHECKSUM = {"sha256": "0" * 64}
 
 LENGTH_BYTES = 8
 """The file opens with the length of its JSON header."""
@@ -18,8 +18,8 @@ _SEAL = re.compile(rb'"sha256":"([0-9a-f]{64})"')
 """Within other metadata, the quotes would be escaped."""
 
 
-def sealed(content: bytes) -> bytes:
-    """From what ``safetensors`` saves when the metadata includes ``BLANK_SEAL``."""
+def with_checksum(content: bytes) -> bytes:
+    """From what ``safetensors`` saves when the metadata includes ``BLANK_CHECKSUM``."""
     blank = _SEAL.search(content)
     assert blank
     view = memoryview(content)
@@ -37,5 +37,5 @@ def is_intact(path: Path) -> bool:
     with path.open("rb") as file:
         if not (seal := _SEAL.search(head := read_header(file))):
             return False
-        blank = head.replace(seal[1], BLANK_SEAL["sha256"].encode(), 1)
+        blank = head.replace(seal[1], BLANK_CHECKSUM["sha256"].encode(), 1)
         return hashlib.file_digest(file, lambda: hashlib.sha256(blank)).hexdigest().encode() == seal[1]

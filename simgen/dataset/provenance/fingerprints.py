@@ -11,14 +11,13 @@ from contextlib import suppress
 
 import numpy as np
 
-from simgen.cache import cache_folder
 from simgen.dataset.format.layout import View
-from simgen.dataset.format.lineage import lineage_of
-from simgen.dataset.read.columns import StoredEvents, open_file
+from simgen.dataset.provenance.lineage import lineage_of
+from simgen.dataset.read.hdf5 import StoredEvents, load_warp, open_file
 from simgen.dataset.read.shard import Shard
-from simgen.dataset.read.warp import load_warp
-from simgen.dataset.write.atomic import write_text_atomically
 from simgen.events import Events
+from simgen.files.atomic import write_text_atomically
+from simgen.files.paths import cache_folder
 
 _FLAT_GREY_LEVELS = 2
 _MOST_FRAMES_A_SOURCE = 128

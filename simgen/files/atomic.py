@@ -1,7 +1,6 @@
 """Files that appear whole or not at all, and their checksums."""
 
 import glob
-import hashlib
 import os
 import re
 import shutil
@@ -10,9 +9,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from simgen.dataset.format.layout import checksum_path
-from simgen.errors import NO_ROOM, SimgenError, WriteError
-from simgen.paths import as_utf8
+from simgen.errors import NO_ROOM, WriteError
+from simgen.files.paths import as_utf8, checksum_path
 
 
 def temporary_beside(path: Path) -> Path:
@@ -60,7 +58,7 @@ def remove_empty(folders: Iterable[Path]) -> None:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
+def write_errors(path: Path) -> Iterator[None]:
     """Report a full disk inside the block as ``WriteError`` for ``path``, which the system's own error does not name.
 
     A temporary's name would tell the user nothing, so the outermost block names a file that lies in one.
@@ -80,11 +78,11 @@ def writing(path: Path) -> Iterator[None]:
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
     """A temporary name to write to. The file becomes ``path`` if the block ends well, and is removed if not."""
-    with writing(path):
+    with write_errors(path):
         temporary = temporary_beside(path)
         try:
             yield temporary
-            _rename_durably(temporary, path)
+            rename_durably(temporary, path)
         finally:
             temporary.unlink(missing_ok=True)
 
@@ -94,11 +92,11 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     """An empty folder to fill, which becomes ``path`` if the block ends well. If not, nothing is left."""
     parents = new_folders(path)
     try:
-        with writing(path):
+        with write_errors(path):
             (temporary := temporary_beside(path)).mkdir()
             try:
                 yield temporary
-                _rename_durably(temporary, path)
+                rename_durably(temporary, path)
             finally:
                 remove([temporary])
     finally:
@@ -114,29 +112,7 @@ def write_text_atomically(path: Path, text: str) -> None:
     write_bytes_atomically(path, as_utf8(text).encode())
 
 
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def refuse_existing(shard: Path) -> None:
-    if shard.exists():
-        raise SimgenError(f"{shard}: exists already, and a shard is never overwritten")
-
-
-def commit_shard(temporary: Path, shard: Path) -> None:
-    """Give a closed temporary its name. The checksum goes first, so a shard is never seen without it."""
-    digest = sha256_of(temporary)
-    refuse_existing(shard)
-    write_text_atomically(checksum_path(shard), f"{digest}  {shard.name}\n")
-    try:
-        _rename_durably(temporary, shard)
-    finally:
-        if not shard.exists():
-            checksum_path(shard).unlink(missing_ok=True)
-
-
-def _rename_durably(temporary: Path, path: Path) -> None:
+def rename_durably(temporary: Path, path: Path) -> None:
     _sync(temporary)
     temporary.replace(path)
     _sync(path.parent)

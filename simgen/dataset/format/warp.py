@@ -1,19 +1,14 @@
 """Turning what a sensor saw into a rectified, sheared or masked view."""
 
-from functools import cached_property, lru_cache
-from pathlib import Path
+from functools import cached_property
 
 import numpy as np
 
-from simgen.calibration.pixels import on_sensor, pixel_grid
-from simgen.dataset.format.layout import View
-from simgen.dataset.read.columns import open_file
-from simgen.errors import DamagedDataError
+from simgen.calibration.pixels import on_sensor
 from simgen.events import Events
 
 MAP_NAMES = ("rectify_map", "source_map")
 WARP_NAMES = (*MAP_NAMES, "valid")
-_CACHED_VIEWS = 32
 
 
 class Warp:
@@ -65,21 +60,3 @@ class Warp:
         sources = self._sources[self.valid]
         counts = np.bincount(sources, minlength=self.valid.size)
         return np.flatnonzero(self.valid)[sources.argsort(kind="stable")], counts.cumsum() - counts, counts
-
-
-def load_warp(path: Path, view: View) -> Warp:
-    """One view's warp, from a shard that has maps or a valid area."""
-    status = path.stat()
-    return _load_warp(path, view, (status.st_ino, status.st_mtime_ns, status.st_size))
-
-
-@lru_cache(_CACHED_VIEWS)
-def _load_warp(path: Path, view: View, _file_identity: tuple[int, ...]) -> Warp:
-    with open_file(path) as file:
-        group, size = file["calibration"], (int(file.attrs["height"]), int(file.attrs["width"]))
-        names = list(group)
-        if "rectify_map" in names and "source_map" not in names:
-            raise DamagedDataError(f"{path}: damaged (rectifying needs calibration/source_map, which is missing)")
-        source_map = group["source_map"][view] if "source_map" in names else pixel_grid(*size)
-        valid = group["valid"][view] != 0 if "valid" in names else np.ones(size, bool)
-        return Warp(source_map.reshape(*size, 2), valid.reshape(size))

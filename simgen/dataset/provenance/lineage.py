@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from simgen.dataset.read.shard import Shard
 from simgen.errors import InputError
-from simgen.parsing import load_json
+from simgen.files.parsing import load_json
 
 EXPORT_RECORD = "export.json"
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from simgen.dataset.check.fingerprints import clip_fingerprints
 from simgen.dataset.format import layout
-from simgen.dataset.format.lineage import lineage_of, town_sha256s
+from simgen.dataset.provenance.fingerprints import clip_fingerprints
+from simgen.dataset.provenance.lineage import lineage_of, town_sha256s
 from simgen.dataset.read.shard import Shard
 from simgen.errors import DamagedDataError, InputError
 from simgen.scenario.splits import town_of

@@ -8,6 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
+from platformdirs import user_cache_path
+
 Value = TypeVar("Value")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -43,3 +45,17 @@ def utf8_path(path: Path) -> Iterator[Path]:
     with TemporaryDirectory(prefix="simgen-") as folder:
         (link := Path(folder, f"link{as_utf8(path.suffix)}")).symlink_to(path.absolute())
         yield link
+
+
+def cache_folder() -> Path:
+    """Where simgen keeps what it can make again: ``$SIMGEN_CACHE``, or the user's cache folder."""
+    return Path(os.environ.get("SIMGEN_CACHE") or user_cache_path("simgen"))
+
+
+def work_folder(root: Path) -> Path:
+    """Claims and logs; never published."""
+    return root / ".work"
+
+
+def checksum_path(shard: Path) -> Path:
+    return shard.with_name(f"{shard.name}.sha256")

@@ -23,13 +23,13 @@ MAX_JSON_LEVELS = 200
 _LONGEST_ECHO = 60
 
 
-def echo(value: object) -> str:
+def short_repr(value: object) -> str:
     """The user's own input, short and on one line."""
     text = value if isinstance(value, str) and value.isprintable() and value.strip() else repr(value)
     return text if len(text) <= _LONGEST_ECHO else f"{text[:_LONGEST_ECHO]}..."
 
 
-def first_fault(error: "ValidationError") -> str:
+def validation_message(error: "ValidationError") -> str:
     """One line out of pydantic's report."""
     first = error.errors()[0]
     return ": ".join(map(str, (*first["loc"], first["msg"])))
@@ -132,7 +132,9 @@ def _check_keys(mapping: yaml.MappingNode) -> None:
         if not isinstance(key, yaml.ScalarNode):
             raise _RefusedError(problem="a key must be a name, not a list or mapping", problem_mark=key.start_mark)
         if key.value in seen:
-            raise _RefusedError(problem=f"{echo(key.value)} is given twice; keep one", problem_mark=key.start_mark)
+            raise _RefusedError(
+                problem=f"{short_repr(key.value)} is given twice; keep one", problem_mark=key.start_mark
+            )
         seen.add(key.value)
 
 
