@@ -4,7 +4,7 @@ import h5py
 import numpy as np
 import pytest
 
-from simgen.dataset.info import facts_cache as figure_cache
+from simgen.dataset.info import shard_stats
 from simgen.dataset.info.shard_stats import read_stats, skim, stats_of
 from simgen.dataset.read.shard import Shard
 from simgen.dataset.summary import summarise
@@ -56,7 +56,7 @@ def test_skimming_finds_what_the_reader_does(tmp_path, events_per_view):
 
 def test_a_large_data_set_is_summarised_from_a_cache_that_follows_its_shards(tmp_path, monkeypatch):
     plain = summarise(root := write_dataset(tmp_path))
-    monkeypatch.setattr(figure_cache, "_FEWEST_SHARDS", 1)
+    monkeypatch.setattr(shard_stats, "_FEWEST_SHARDS", 1)
     (root / ".work").mkdir()
     (root / ".work/figures.json").write_text("[junk")
     assert summarise(root) == plain
