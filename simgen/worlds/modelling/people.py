@@ -10,10 +10,10 @@ from simgen.render.mesh import Material, Mesh, Texture, area_vectors_m2
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.articulated import Model, Part, Vector
 from simgen.worlds.modelling.randomness import pick
-from simgen.worlds.modelling.solids import SolidBuilder, box, dressed, lathe, slot, smooth_normals
+from simgen.worlds.modelling.solids import SolidBuilder, box, lathe, placeholder, smooth_normals, with_materials
 from simgen.worlds.modelling.textures.canvas import Canvas, Extent, Rgb, projected, shaded
 
-Slot = IntEnum("Slot", "HEAD TOP SLEEVE FOREARM HAND THIGH SHIN SHOE BAG", start=0)
+Role = IntEnum("Role", "HEAD TOP SLEEVE FOREARM HAND THIGH SHIN SHOE BAG", start=0)
 
 _SKINS = ((0.62, 0.4, 0.3), (0.52, 0.31, 0.2), (0.36, 0.2, 0.11), (0.2, 0.1, 0.055), (0.1, 0.052, 0.032))
 _HAIRS = ((0.012, 0.01, 0.009), (0.045, 0.024, 0.013), (0.13, 0.06, 0.022), (0.42, 0.29, 0.11), (0.36, 0.35, 0.34))
@@ -82,78 +82,80 @@ def _garment_picture(garment: str) -> np.ndarray:
     return canvas.picture()
 
 
-def _add_clothed(shop: SolidBuilder, faces_m: np.ndarray, material: Material, extent: Extent) -> None:
+def _add_clothed(builder: SolidBuilder, faces_m: np.ndarray, material: Material, extent: Extent) -> None:
     behind = area_vectors_m2(faces_m)[:, 0] < -1e-6
     uv = projected(faces_m[..., 1:], extent) * [0.5, 1] + behind[:, None, None] * [0.5, 0]
-    shop.smooth(faces_m, material, uv)
+    builder.smooth(faces_m, material, uv)
 
 
 @cache
 def _trunk(build: float, coat: bool, long_hair: bool, bag: bool) -> Mesh:
-    shop = SolidBuilder()
+    builder = SolidBuilder()
     hem = (0.145, 0.66, 0) if coat else (0.128, 0.85, 0)
     torso = [hem, (0.112, 1.12, 0), (0.125, 1.33, 0.008), (0.12, 1.45, -0.005), (0.036, 1.52, -0.005)]
-    _add_clothed(shop, lathe(torso, 6, 1.6) * [1.12 * build, build, 1], slot(Slot.TOP), _TOP_EXTENT)
+    _add_clothed(builder, lathe(torso, 6, 1.6) * [1.12 * build, build, 1], placeholder(Role.TOP), _TOP_EXTENT)
     neck = (0.1, 1.47, -0.04) if long_hair else (0.052, 1.5, -0.005)
     head = [neck, (0.088, 1.575, 0.012), (0.108, 1.68, 0.008), (0.082, 1.755, 0.003), (0, 1.782, 0)]
-    _add_clothed(shop, lathe(head, 8, 0.82), slot(Slot.HEAD), _HEAD_EXTENT)
+    _add_clothed(builder, lathe(head, 8, 0.82), placeholder(Role.HEAD), _HEAD_EXTENT)
     if bag:
-        shop.smooth(lathe([(0, 1.0), (0.11, 1.02), (0.09, 1.38), (0, 1.4)], 4, 1.8) - [0.17, 0, 0], slot(Slot.BAG))
-    return shop.build()
+        builder.smooth(
+            lathe([(0, 1.0), (0.11, 1.02), (0.09, 1.38), (0, 1.4)], 4, 1.8) - [0.17, 0, 0], placeholder(Role.BAG)
+        )
+    return builder.build()
 
 
-def _limb(shop: SolidBuilder, faces: np.ndarray, slots: list[Slot]) -> None:
-    sides = len(faces) // len(slots)
+def _limb(builder: SolidBuilder, faces: np.ndarray, roles: list[Role]) -> None:
+    sides = len(faces) // len(roles)
     normals = smooth_normals(faces, 1.8)
-    for index, each in enumerate(slots):
+    for index, each in enumerate(roles):
         band = slice(index * sides, (index + 1) * sides)
-        shop.add(faces[band], slot(each), normals=normals[band])
+        builder.add(faces[band], placeholder(each), normals=normals[band])
 
 
 @cache
 def _leg(build: float, side: int) -> Mesh:
-    shop, y_m = SolidBuilder(), side * 0.085 * build
+    builder, y_m = SolidBuilder(), side * 0.085 * build
     profile = [(0.048, 0.07, -0.055), (0.072 * build, 0.5, 0.012), (0.098 * build, 0.92, 0.0)]
     faces = lathe(profile, 6)
     faces[..., 1] += y_m * np.interp(faces[..., 2], [0.5, 0.92], [1, 0.8])
-    _limb(shop, faces, [Slot.SHIN, Slot.THIGH])
+    _limb(builder, faces, [Role.SHIN, Role.THIGH])
     shoe = box((-0.115, y_m - 0.045, 0.01), (0.11, y_m + 0.045, 0.115))[:5]
     shoe[(shoe[..., 0] > 0) & (shoe[..., 2] > 0.1), 2] = 0.05
-    shop.add(shoe, slot(Slot.SHOE))
-    return shop.build()
+    builder.add(shoe, placeholder(Role.SHOE))
+    return builder.build()
 
 
 @cache
 def _arm(build: float, side: int) -> Mesh:
-    shop = SolidBuilder()
+    builder = SolidBuilder()
     profile = [(0.022, 0.77, 0.075), (0.044, 0.88, 0.05), (0.056, 1.14, -0.02), (0.066, 1.39, 0.0), (0.0, 1.465, 0.0)]
     faces = lathe(profile, 4)
     faces[..., 1] += side * build * np.interp(faces[..., 2], [1.14, 1.39, 1.465], [0.222, 0.185, 0.13])
-    _limb(shop, faces, [Slot.HAND, Slot.FOREARM, Slot.SLEEVE, Slot.SLEEVE])
-    return shop.build()
+    _limb(builder, faces, [Role.HAND, Role.FOREARM, Role.SLEEVE, Role.SLEEVE])
+    return builder.build()
 
 
 def _materials(rng: np.random.Generator, garment: str, long_hair: bool) -> list[Material]:
-    """The material for each ``Slot``."""
+    """The material for each ``Role``."""
     tone = int(rng.integers(len(_SKINS)))
     skin, hair = _SKINS[tone], pick(rng, _HAIRS if tone < 2 else _HAIRS[:2])
     top, trousers = pick(rng, _TOPS + 2 * _TOPS[:_SOBER_TOPS]), pick(rng, _TROUSERS)
     summer = garment in ("plain", "striped")
     tints = {
-        Slot.TOP: top,
-        Slot.SLEEVE: shaded(top, 0.92),
-        Slot.FOREARM: skin if summer and rng.random() < 0.7 else shaded(top, 0.92),
-        Slot.HAND: skin,
-        Slot.THIGH: trousers,
-        Slot.SHIN: skin if summer and rng.random() < 0.3 else trousers,
-        Slot.SHOE: pick(rng, _SHOES),
-        Slot.BAG: shaded(pick(rng, _TOPS), 0.6),
+        Role.TOP: top,
+        Role.SLEEVE: shaded(top, 0.92),
+        Role.FOREARM: skin if summer and rng.random() < 0.7 else shaded(top, 0.92),
+        Role.HAND: skin,
+        Role.THIGH: trousers,
+        Role.SHIN: skin if summer and rng.random() < 0.3 else trousers,
+        Role.SHOE: pick(rng, _SHOES),
+        Role.BAG: shaded(pick(rng, _TOPS), 0.6),
     }
     pictures = {
-        Slot.HEAD: Texture(_head_picture, (skin, hair, long_hair)),
-        Slot.TOP: Texture(_garment_picture, (garment,)),
+        Role.HEAD: Texture(_head_picture, (skin, hair, long_hair)),
+        Role.TOP: Texture(_garment_picture, (garment,)),
     }
-    return [Material(Semantic.PEDESTRIAN, tints.get(each, (1, 1, 1)), pictures.get(each), grain=0.1) for each in Slot]
+    return [Material(Semantic.PEDESTRIAN, tints.get(each, (1, 1, 1)), pictures.get(each), grain=0.1) for each in Role]
 
 
 def person(rng: np.random.Generator) -> Model:
@@ -165,7 +167,7 @@ def person(rng: np.random.Generator) -> Model:
     materials = _materials(rng, garment, long_hair)
 
     def part(mesh: Mesh, boxes_m: list[tuple[Vector, Vector]], pivot_m: float = 0.0, swing_rad: float = 0.0) -> Part:
-        scaled = replace(dressed(mesh, materials), corners_m=mesh.corners_m * np.float32(scale))
+        scaled = replace(with_materials(mesh, materials), corners_m=mesh.corners_m * np.float32(scale))
         shadows_m = tuple((tuple(low), tuple(high)) for low, high in np.multiply(boxes_m, scale).tolist())
         return Part(scaled, shadows_m, (0.0, 0.0, pivot_m * scale), swing_rad)
 

@@ -28,7 +28,7 @@ _AGAINST_WALL = CLOSED[:5]
 
 
 @dataclass(frozen=True)
-class Side:
+class Wall:
     """Axes on a wall as seen from outside: along it to the right, up from z = 0, and out."""
 
     origin_m: np.ndarray
@@ -37,11 +37,11 @@ class Side:
     length_m: float
 
     @staticmethod
-    def between(start_m: np.ndarray, end_m: np.ndarray) -> "Side":
+    def between(start_m: np.ndarray, end_m: np.ndarray) -> "Wall":
         x, y = float(end_m[0] - start_m[0]), float(end_m[1] - start_m[1])
         length = (x * x + y * y) ** 0.5
         axes = np.array([[x / length, y / length, 0], [0, 0, 1], [y / length, -x / length, 0]])
-        return Side(np.array([start_m[0], start_m[1], 0.0]), axes, length)
+        return Wall(np.array([start_m[0], start_m[1], 0.0]), axes, length)
 
     @property
     def facing_rad(self) -> float:
@@ -78,17 +78,17 @@ class Side:
         return self.points(bases[..., None, None, :] + (_BOX[faces] * size_m + (-size_m[0] / 2, 0, out_m)))
 
 
-def following(corners: np.ndarray) -> np.ndarray:
+def next_corners(corners: np.ndarray) -> np.ndarray:
     """Each corner's successor."""
     return np.concatenate([corners[1:], corners[:1]])
 
 
-def sides(outline_m: np.ndarray) -> list[Side]:
-    return [Side.between(start, end) for start, end in zip(outline_m, following(outline_m), strict=True)]
+def walls(outline_m: np.ndarray) -> list[Wall]:
+    return [Wall.between(start, end) for start, end in zip(outline_m, next_corners(outline_m), strict=True)]
 
 
 def outward_normals(outline_m: np.ndarray) -> np.ndarray:
-    return unit(following(outline_m) - outline_m)[:, ::-1] * (1, -1)
+    return unit(next_corners(outline_m) - outline_m)[:, ::-1] * (1, -1)
 
 
 def offset(outline_m: np.ndarray, distances_m: ArrayLike) -> np.ndarray:
@@ -118,13 +118,13 @@ def clip(outline_m: np.ndarray, normal: np.ndarray, limit_m: float) -> np.ndarra
         if here < 0:
             kept.append(outline_m[index])
     corners = np.reshape(kept, (-1, 2))
-    return corners[np.abs(following(corners) - corners).sum(axis=1) > _SHORTEST_EDGE_M]
+    return corners[np.abs(next_corners(corners) - corners).sum(axis=1) > _SHORTEST_EDGE_M]
 
 
 def without_short_walls(outline_m: np.ndarray) -> np.ndarray:
     """Drop the flatter corner of each edge that is too short to build."""
     while len(outline_m) > 3:
-        edges = following(outline_m) - outline_m
+        edges = next_corners(outline_m) - outline_m
         lengths_m = np.linalg.norm(edges, axis=1)
         short = int(lengths_m.argmin())
         if lengths_m[short] > _SHORTEST_WALL_M:
@@ -135,7 +135,7 @@ def without_short_walls(outline_m: np.ndarray) -> np.ndarray:
     return outline_m
 
 
-def lifted(outline_m: np.ndarray, z_m: ArrayLike) -> np.ndarray:
+def at_height(outline_m: np.ndarray, z_m: ArrayLike) -> np.ndarray:
     """Corners (N, 3) at heights ``z_m``."""
     points = np.empty((len(outline_m), 3))
     points[:, :2], points[:, 2] = outline_m, z_m
@@ -148,24 +148,24 @@ def fan(ring_m: np.ndarray) -> np.ndarray:
     return ring_m[[(0, first, first + 1, min(first + 2, last)) for first in range(1, last, 2)]]
 
 
-def band(lower_m: np.ndarray, upper_m: np.ndarray) -> np.ndarray:
+def quad_strip(lower_m: np.ndarray, upper_m: np.ndarray) -> np.ndarray:
     """Quads (N, 4, 3) between two rings (N, 3), facing out."""
-    return np.stack([lower_m, following(lower_m), following(upper_m), upper_m], axis=1)
+    return np.stack([lower_m, next_corners(lower_m), next_corners(upper_m), upper_m], axis=1)
 
 
 def prism(outline_m: np.ndarray, low_m: ArrayLike, high_m: ArrayLike) -> np.ndarray:
     """The walls and the top of a solid."""
-    top = lifted(outline_m, high_m)
-    return np.concatenate([band(lifted(outline_m, low_m), top), fan(top)])
+    top = at_height(outline_m, high_m)
+    return np.concatenate([quad_strip(at_height(outline_m, low_m), top), fan(top)])
 
 
 def slab(outline_m: np.ndarray, low_m: float, high_m: float) -> np.ndarray:
     """A prism with an underside."""
-    return np.concatenate([prism(outline_m, low_m, high_m), fan(lifted(outline_m[::-1], low_m))])
+    return np.concatenate([prism(outline_m, low_m, high_m), fan(at_height(outline_m[::-1], low_m))])
 
 
 def area_m2(outline_m: np.ndarray) -> float:
-    after = following(outline_m)
+    after = next_corners(outline_m)
     return float(outline_m[:, 0] @ after[:, 1] - outline_m[:, 1] @ after[:, 0]) / 2
 
 

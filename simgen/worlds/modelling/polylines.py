@@ -25,7 +25,7 @@ def spaced(start: float, end: float, step: float) -> np.ndarray:
     return np.linspace(start, end, max(2, int(np.ceil(abs(end - start) / step)) + 1))
 
 
-def stretch(line_m: np.ndarray, start_m: float = 0.0, end_m: float | None = None, step_m: float = 1.0) -> np.ndarray:
+def resample(line_m: np.ndarray, start_m: float = 0.0, end_m: float | None = None, step_m: float = 1.0) -> np.ndarray:
     """Evenly spaced points of the line between two distances along it."""
     along_m = stations_m(line_m)
     return interpolate(spaced(start_m, along_m[-1] if end_m is None else end_m, step_m), along_m, line_m)
@@ -45,7 +45,7 @@ def rightward(heading: np.ndarray) -> np.ndarray:
     return right
 
 
-def beside(line_m: np.ndarray, right_m: ArrayLike) -> np.ndarray:
+def parallel(line_m: np.ndarray, right_m: ArrayLike) -> np.ndarray:
     """Parallel lines (..., N, 2 or 3) at distances (...) to the right."""
     return line_m + np.asarray(right_m)[..., None, None] * rightward(headings(line_m))
 
@@ -55,7 +55,7 @@ def turn_rad(heading: np.ndarray, new_heading: np.ndarray) -> float:
     return float(np.arctan2(-rightward(heading) @ new_heading, heading @ new_heading))
 
 
-def link(
+def connecting_curve(
     start_m: np.ndarray, heading: np.ndarray, end_m: np.ndarray, end_heading: np.ndarray, straight_m: float = 0.0
 ) -> np.ndarray:
     """A smooth way (N, 3) between two poses: the widest arc that leaves ``straight_m`` at each end, or else an S."""
@@ -70,7 +70,7 @@ def link(
     t = np.linspace(0, 1, 97)[:, None]
     weights = np.hstack([(1 - t) ** 3, 3 * (1 - t) ** 2 * t, 3 * (1 - t) * t**2, t**3])
     curve_m = weights @ [first_m, first_m + handle_m * heading, last_m - handle_m * end_heading, last_m]
-    return stretch(np.vstack([start_m, curve_m, end_m]))
+    return resample(np.vstack([start_m, curve_m, end_m]))
 
 
 def smoothstep(value: np.ndarray, low: float, high: float) -> np.ndarray:

@@ -54,13 +54,13 @@ def tube(
     return loft(rings), loft(np.stack([outward, outward]))
 
 
-def slot(number: int) -> Material:
-    """Stands for a material in a mesh that is built once and ``dressed`` many times."""
+def placeholder(number: int) -> Material:
+    """Stands for a material in a mesh that is built once and ``with_materials`` many times."""
     return Material(Semantic.NONE, glow=number)
 
 
-def dressed(mesh: Mesh, materials: Sequence[Material]) -> Mesh:
-    """The mesh with each ``slot(n)`` replaced by ``materials[n]``."""
+def with_materials(mesh: Mesh, materials: Sequence[Material]) -> Mesh:
+    """The mesh with each ``placeholder(n)`` replaced by ``materials[n]``."""
     return replace(mesh, materials=tuple(materials[int(each.glow)] for each in mesh.materials))
 
 
@@ -107,7 +107,7 @@ class SolidBuilder(MeshBuilder):
     def __init__(self, resolution_m: float = RESOLUTION_M) -> None:
         super().__init__(resolution_m)
 
-    def block(self, low_m: ArrayLike, high_m: ArrayLike, material: Material) -> None:
+    def box(self, low_m: ArrayLike, high_m: ArrayLike, material: Material) -> None:
         """A box with the whole texture on each face."""
         self.add(box(low_m, high_m), material, UPRIGHT_UV)
 
@@ -116,7 +116,7 @@ class SolidBuilder(MeshBuilder):
     ) -> None:
         self.add(faces_m, material, uv, smooth_normals(faces_m, crease_rad))
 
-    def turned(self, profile_m: ArrayLike, material: Material, sides: int = 6, at_m: ArrayLike = (0, 0, 0)) -> None:
+    def lathe(self, profile_m: ArrayLike, material: Material, sides: int = 6, at_m: ArrayLike = (0, 0, 0)) -> None:
         """A smooth ``lathe`` solid."""
         self.smooth(lathe(profile_m, sides) + at_m, material)
 

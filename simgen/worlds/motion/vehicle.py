@@ -27,7 +27,7 @@ def settled_lean(lean_rad: np.ndarray, forward_m_s2: float, leftward_m_s2: float
     return target + (lean_rad - target) * math.exp(-step_s / SETTLING_S)
 
 
-class Ride:
+class VehicleMotion:
     def __init__(self, mount: Mount, rng: np.random.Generator) -> None:
         self._scale = mount.shake
         aim = Rotation.from_euler("ZY", [mount.yaw_deg, -mount.pitch_deg], degrees=True).as_matrix()

@@ -4,7 +4,7 @@ from joblib import Memory
 
 from simgen.worlds.interface import MapInfo
 from simgen.worlds.streets.roads.build import build_ground
-from simgen.worlds.streets.town.build import dress
+from simgen.worlds.streets.town.build import town_on_ground
 from simgen.worlds.streets.town.styles import MIXED, STYLES
 from simgen.worlds.streets.world import BuiltinWorld
 
@@ -13,8 +13,8 @@ def _info(name):
     return BuiltinWorld().find_map(name) if isinstance(name, str) else MapInfo(name.stem, "train", "", name)
 
 
-def _dressed(info, ground):
-    return dress(info.name, ground(info), MIXED if info.xodr else STYLES[info.name])
+def _town(info, ground):
+    return town_on_ground(info.name, ground(info), MIXED if info.xodr else STYLES[info.name])
 
 
 class Places:
@@ -22,7 +22,7 @@ class Places:
 
     def __init__(self, folder):
         memory = Memory(folder, verbose=0)
-        self._ground, self._town = memory.cache(build_ground), memory.cache(_dressed, ignore=["ground"])
+        self._ground, self._town = memory.cache(build_ground), memory.cache(_town, ignore=["ground"])
 
     def ground(self, name):
         return self._ground(_info(name))

@@ -54,14 +54,14 @@ def foliage(tint: Rgb, texture: Texture) -> Material:
     return Material(Semantic.VEGETATION, tint, texture, grain=0.2, surface=Surface.CUTOUT | Surface.FOLIAGE)
 
 
-def around(angles_rad: np.ndarray) -> np.ndarray:
+def level_directions(angles_rad: np.ndarray) -> np.ndarray:
     """Level unit vectors (N, 3)."""
     return np.stack([np.cos(angles_rad), np.sin(angles_rad), 0 * angles_rad], axis=-1)
 
 
 def crossed_cards(rng: np.random.Generator, radius_m: float, bottom_m: float, top_m: float) -> np.ndarray:
     """Three upright cards (3, 4, 3) through the z axis."""
-    right = around(rng.uniform(0, np.pi) + np.arange(3) * (2 * np.pi / 3))
+    right = level_directions(rng.uniform(0, np.pi) + np.arange(3) * (2 * np.pi / 3))
     return radius_m * right[:, None] * _SQUARE[:, :1] + np.outer([bottom_m, bottom_m, top_m, top_m], UP)
 
 
@@ -69,11 +69,11 @@ def _lobes(rng: np.random.Generator, count: int, tall: float, size: np.ndarray) 
     """Centres (count, 3), lowest first, of masses of half ``size`` (3,) in an egg of radius 1 and height 2 ``tall``."""
     level = np.linspace(-0.9, 1, count)
     girth = np.sqrt(1 - level**2 * 0.94) * (1 - 0.2 * level * min(tall - 0.4, 1.6)) * rng.uniform(0.7, 1.15, count)
-    outward = around(rng.uniform(0, 7) + _GOLDEN_RAD * np.arange(count) + rng.normal(0, 0.25, count))
+    outward = level_directions(rng.uniform(0, 7) + _GOLDEN_RAD * np.arange(count) + rng.normal(0, 0.25, count))
     return (outward * girth[:, None] + np.outer(level, UP)) * ([1, 1, tall] - 0.95 * size)
 
 
-def _tucked_in(cards: np.ndarray, lowest: float) -> np.ndarray:
+def _kept_inside(cards: np.ndarray, lowest: float) -> np.ndarray:
     """Cards (F, 4, 3) moved or narrowed as little as keeps them above ``lowest`` and within 1 of the z axis."""
     cards = cards + UP * np.maximum(lowest - cards[..., 2:].min(axis=1, keepdims=True), 0)
     cards[..., :2] /= np.maximum(np.linalg.norm(cards[..., :2], axis=-1).max(axis=1), 1)[:, None, None]
@@ -81,7 +81,7 @@ def _tucked_in(cards: np.ndarray, lowest: float) -> np.ndarray:
 
 
 def leafy_crown(
-    shop: SolidBuilder,
+    builder: SolidBuilder,
     rng: np.random.Generator,
     leaves: Material,
     count: int,
@@ -96,7 +96,7 @@ def leafy_crown(
     size = min(2.5 * np.sqrt(tall / stretch / count), 0.8 if dense else 0.62) * np.array([1, 1, stretch])
     lobes = np.repeat(_lobes(rng, count // each, tall, size), each, axis=0)
     bearing_rad = np.arctan2(lobes[:, 1], lobes[:, 0]) + np.resize([0, 1.05, -1.05][:each], len(lobes))
-    facing = around(bearing_rad + rng.normal(0, 0.3, len(lobes)))
+    facing = level_directions(bearing_rad + rng.normal(0, 0.3, len(lobes)))
     facing[:, 2] = 0.45 * lobes[:, 2] / tall + rng.normal(0, 0.3 if tall < 2 else 0.1, len(lobes))
     axes = plane_axes(unit(facing)) * rng.uniform(0.85, 1.15, (len(lobes), 1, 1))
     axes[:, 0] *= rng.choice([-1, 1], (len(lobes), 1))
@@ -107,22 +107,22 @@ def leafy_crown(
     cards = np.concatenate([core, lobes[:, None] + in_lobe * size])
     normals = cards * [1, 1, 1 / tall] + 0.35 * UP + 0.5 * np.concatenate([0 * core, in_lobe])
     middle_m = (low_m + high_m) / 2 * UP
-    cards = _tucked_in(cards, -tall) * radius_m + middle_m
+    cards = _kept_inside(cards, -tall) * radius_m + middle_m
 
     inner = replace(leaves, tint=shaded(leaves.tint, 0.5 if dense else 0.8), texture=_FINE_LEAVES)
-    shop.add(cards[:3], inner, UPRIGHT_UV, normals[:3])
+    builder.add(cards[:3], inner, UPRIGHT_UV, normals[:3])
     lightness = np.digitize(lobes[:, 2] / tall + np.repeat(rng.normal(0, 0.35, count // each), each), [-0.25, 0.3])
     for index, gain in enumerate((0.78, 1.0, 1.2)):
         chosen = 3 + np.flatnonzero(lightness == index)
-        shop.add(cards[chosen], replace(leaves, tint=shaded(leaves.tint, gain)), UPRIGHT_UV, normals[chosen])
+        builder.add(cards[chosen], replace(leaves, tint=shaded(leaves.tint, gain)), UPRIGHT_UV, normals[chosen])
     return lobes[::each] * radius_m + middle_m
 
 
-def _fir_crown(shop: SolidBuilder, rng: np.random.Generator, tint: Rgb, count: int, size: Species) -> None:
+def _fir_crown(builder: SolidBuilder, rng: np.random.Generator, tint: Rgb, count: int, size: Species) -> None:
     cards = crossed_cards(rng, 0.95 * size.radius_m, size.clear_m, size.height_m)
-    shop.add(cards, foliage(tint, Texture(textures.fir)), UPRIGHT_UV, cards * [1, 1, 0] / size.radius_m + 0.6 * UP)
+    builder.add(cards, foliage(tint, Texture(textures.fir)), UPRIGHT_UV, cards * [1, 1, 0] / size.radius_m + 0.6 * UP)
     level = np.linspace(0, 1, count)[:, None] ** 1.25 * 0.82
-    outward = around(rng.uniform(0, 7) + _GOLDEN_RAD * np.arange(count))
+    outward = level_directions(rng.uniform(0, 7) + _GOLDEN_RAD * np.arange(count))
     length_m = 0.91 * size.radius_m * (1 - level) ** 0.85 * rng.uniform(0.7, 1, (count, 1))
     drop_m = length_m * rng.uniform(0.55, 0.85, (count, 1))
     tips = outward * length_m + UP * (size.clear_m + 0.45 + level * (size.height_m - size.clear_m))
@@ -130,12 +130,12 @@ def _fir_crown(shop: SolidBuilder, rng: np.random.Generator, tint: Rgb, count: i
     across = length_m * (0.43 * cross(outward, UP) + UP * rng.uniform(-0.16, 0.16, (count, 1)))
     boughs = np.stack([roots - across, roots + across, tips + across, tips - across], axis=1)
     normals = (outward + 0.6 * UP)[:, None]
-    shop.add(boughs, foliage(shaded(tint, 1.1), Texture(textures.bough)), UPRIGHT_UV, normals)
+    builder.add(boughs, foliage(shaded(tint, 1.1), Texture(textures.bough)), UPRIGHT_UV, normals)
 
 
-def _palm_crown(shop: SolidBuilder, rng: np.random.Generator, tint: Rgb, count: int, top_m: np.ndarray) -> None:
+def _palm_crown(builder: SolidBuilder, rng: np.random.Generator, tint: Rgb, count: int, top_m: np.ndarray) -> None:
     steps, reach_m = 3, 3.0
-    outward = around(rng.uniform(0, 7) + _GOLDEN_RAD * np.arange(count))[:, None]
+    outward = level_directions(rng.uniform(0, 7) + _GOLDEN_RAD * np.arange(count))[:, None]
     climb_rad = np.linspace(-0.35, 1.4, count)[:, None, None] - np.linspace(0, 1.15, steps)[:, None]
     strides = (outward * np.cos(climb_rad) + UP * np.sin(climb_rad)) * reach_m / steps
     spine = top_m + np.concatenate([0 * outward, strides.cumsum(axis=1)], axis=1)
@@ -143,19 +143,19 @@ def _palm_crown(shop: SolidBuilder, rng: np.random.Generator, tint: Rgb, count: 
     near, far = spine[:, :-1], spine[:, 1:]
     cards = np.stack([near - across, near + across, far + across, far - across], axis=2)
     uv = (UPRIGHT_UV + np.arange(steps)[::-1, None, None] * [0, 1]) / [1, steps]
-    shop.add(cards, foliage(tint, Texture(textures.frond)), uv, (0.6 * outward + UP)[:, None])
+    builder.add(cards, foliage(tint, Texture(textures.frond)), uv, (0.6 * outward + UP)[:, None])
 
 
-def _limbs(shop: SolidBuilder, bark: Material, fork: tuple[float, float, float], ends_m: np.ndarray) -> None:
+def _limbs(builder: SolidBuilder, bark: Material, fork: tuple[float, float, float], ends_m: np.ndarray) -> None:
     radius_m, z_m, x_m = fork
     for index, end_m in enumerate(ends_m):
         faces = tube((x_m, 0, z_m - 0.3 + 0.2 * index), end_m, 0.65 * radius_m, 0.03, sides=3)[0]
-        shop.smooth(faces, bark, crease_rad=ROUND_RAD)
+        builder.smooth(faces, bark, crease_rad=ROUND_RAD)
 
 
 def tree(kind: str, rng: np.random.Generator, detail: float = 1.0) -> Mesh:
     """A tree of 8 to 16 m. It has about 70 faces at ``detail`` 1 and about 12 at 0.2, which is for the distance."""
-    shop, near = SolidBuilder(), detail > _FAR_DETAIL
+    builder, near = SolidBuilder(), detail > _FAR_DETAIL
     size = replace(SPECIES[kind], height_m=SPECIES[kind].height_m * rng.uniform(0.84, 1))
     tint, radius_m = shaded(pick(rng, size.leaf_tints), rng.uniform(0.88, 1.1)), size.trunk_radius_m
     bark = Material(Semantic.VEGETATION, size.bark_tint, Texture(textures.bark, (size.bark,)), (1.0, 1.4))
@@ -164,17 +164,19 @@ def tree(kind: str, rng: np.random.Generator, detail: float = 1.0) -> Mesh:
     top = (0.03, size.clear_m + (0.7 if near else 0.4) * (size.height_m - size.clear_m), lean_m)
     if kind == "palm":
         top = (0.8 * radius_m, size.height_m - 2.2, 0.3 * lean_m)
-    shop.smooth(lathe([foot, fork, top], 6) if near else lathe([foot, top], 3), bark, crease_rad=ROUND_RAD)
+    builder.smooth(lathe([foot, fork, top], 6) if near else lathe([foot, top], 3), bark, crease_rad=ROUND_RAD)
 
     if kind == "conifer":
-        _fir_crown(shop, rng, tint, max(round(56 * detail) - 5, 0), size)
+        _fir_crown(builder, rng, tint, max(round(56 * detail) - 5, 0), size)
     elif kind == "palm":
         cards = crossed_cards(rng, 2.9, top[1] - 2.6, top[1] + 2.6)
-        shop.add(cards, foliage(shaded(tint, 0.85), Texture(textures.palm_head)), UPRIGHT_UV, UP)
-        _palm_crown(shop, rng, tint, round(19 * detail) if near else 1, np.array([top[2], 0, top[1] - 0.1]))
+        builder.add(cards, foliage(shaded(tint, 0.85), Texture(textures.palm_head)), UPRIGHT_UV, UP)
+        _palm_crown(builder, rng, tint, round(19 * detail) if near else 1, np.array([top[2], 0, top[1] - 0.1]))
     else:
         leaves = foliage(tint, Texture(textures.clump, (size.leaf_size, size.slender)) if near else _FINE_LEAVES)
-        lobes_m = leafy_crown(shop, rng, leaves, max(round(42 * detail), 4), size.radius_m, size.clear_m, size.height_m)
+        lobes_m = leafy_crown(
+            builder, rng, leaves, max(round(42 * detail), 4), size.radius_m, size.clear_m, size.height_m
+        )
         if near and size.radius_m > 2:
-            _limbs(shop, bark, fork, lobes_m[2:7])
-    return shop.build()
+            _limbs(builder, bark, fork, lobes_m[2:7])
+    return builder.build()

@@ -72,7 +72,7 @@ def paint_cladding(bond_name: str, colour: Rgb = (0.8, 0.8, 0.8)) -> np.ndarray:
 
 
 @cache
-def clad(
+def cladding(
     bond: str, colour: Rgb, tile_m: float = 6.4, semantic: Semantic = Semantic.BUILDING, gloss: float = 0.0
 ) -> Material:
     """A surface of about the albedo ``colour``. All colours of a bond share one texture."""
@@ -81,11 +81,11 @@ def clad(
 
 
 def flooring(bond: str, colour: Rgb, tile_m: float = 6.4, semantic: Semantic = Semantic.GROUND) -> Material:
-    """As ``clad``, for what lies on the terrain."""
-    return replace(clad(bond, colour, tile_m, semantic), grain=0.5, surface=Surface.GROUND)
+    """As ``cladding``, for what lies on the terrain."""
+    return replace(cladding(bond, colour, tile_m, semantic), grain=0.5, surface=Surface.GROUND)
 
 
 @cache
-def pictured(paint: Callable[..., np.ndarray], *args: str, surface: Surface = Surface.PLAIN) -> Material:
+def picture_material(paint: Callable[..., np.ndarray], *args: str, surface: Surface = Surface.PLAIN) -> Material:
     """A part of a building that shows ``paint(*args)`` as it is."""
     return Material(Semantic.BUILDING, texture=Texture(paint, args), grain=0.12, surface=surface)

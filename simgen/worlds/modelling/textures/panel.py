@@ -20,18 +20,18 @@ def grown(rect: Extent, margin_m: float) -> Extent:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Panel:
     """A view of float32 pixels (H, W, 4) that stands for ``width_m`` by ``height_m``."""
 
     pixels: np.ndarray
     width_m: float
     height_m: float
 
-    def cells(self, rows: int, columns: int) -> Iterator["Sheet"]:
+    def cells(self, rows: int, columns: int) -> Iterator["Panel"]:
         """The equal parts of this canvas, in reading order."""
         for strip in np.split(self.pixels, rows):
             for part in np.split(strip, columns, axis=1):
-                yield Sheet(part, self.width_m / columns, self.height_m / rows)
+                yield Panel(part, self.width_m / columns, self.height_m / rows)
 
     def fill(self, rect: Extent, colour: Rgb, alpha: float = 1.0) -> None:
         self._region(rect)[:] = (*colour, alpha)
@@ -92,6 +92,6 @@ class Sheet:
         return self.pixels[top : max(bottom, top + 1), left : max(right, left + 1)]
 
 
-def blank(shape: tuple[int, int], width_m: float, height_m: float) -> Sheet:
+def blank_panel(shape: tuple[int, int], width_m: float, height_m: float) -> Panel:
     """A canvas that is black, and clear if it is used as a cut-out."""
-    return Sheet(np.zeros((*shape, 4), np.float32), width_m, height_m)
+    return Panel(np.zeros((*shape, 4), np.float32), width_m, height_m)

@@ -43,7 +43,7 @@ class _Path:
         return interpolate(at_m, self.along_m, self.points_m)
 
 
-def _sweep(shop: SolidBuilder, path: _Path, profile_m: ArrayLike, material: Material, ends: bool = False) -> None:
+def _sweep(builder: SolidBuilder, path: _Path, profile_m: ArrayLike, material: Material, ends: bool = False) -> None:
     """Extrude a profile of (left, up) points that runs from the right over the top, with the texture laid on it.
 
     ``ends`` closes a symmetric profile.
@@ -52,22 +52,24 @@ def _sweep(shop: SolidBuilder, path: _Path, profile_m: ArrayLike, material: Mate
     grid = path.points_m[:, None] + path.left[:, None] * profile[:, :1] + UP * profile[:, 1:]
     over_m = np.concatenate([[0], np.linalg.norm(np.diff(profile, axis=0), axis=1).cumsum()])
     uv = np.stack(np.broadcast_arrays(path.along_m[:, None], -over_m), axis=-1) / material.tile_m
-    shop.add(grid_quads(grid), material, grid_quads(uv))
+    builder.add(grid_quads(grid), material, grid_quads(uv))
     for ring in (grid[0], grid[-1, ::-1]) if ends else ():
-        shop.add(cap(ring), material)
+        builder.add(cap(ring), material)
 
 
-def _screen(shop: SolidBuilder, path: _Path, material: Material, bottom_m: float = SUNK_M) -> None:
+def _cut_out_strip(builder: SolidBuilder, path: _Path, material: Material, bottom_m: float = SUNK_M) -> None:
     """One texture's height of cut-out."""
     profile = [(0, bottom_m), (0, bottom_m + material.tile_m[1])]
-    _sweep(shop, path, profile, replace(material, surface=material.surface | Surface.CUTOUT))
+    _sweep(builder, path, profile, replace(material, surface=material.surface | Surface.CUTOUT))
 
 
-def _posts(shop: SolidBuilder, path: _Path, spacing_m: float, half_m: float, top_m: float, material: Material) -> None:
+def _posts(
+    builder: SolidBuilder, path: _Path, spacing_m: float, half_m: float, top_m: float, material: Material
+) -> None:
     """Square posts, turned to the path's first stretch. Those below eye level are capped."""
     post = box((-half_m, -half_m, SUNK_M), (half_m, half_m, top_m))[: 5 if top_m < 1.8 else 4]
     turned = post @ [cross(path.left[0], UP), path.left[0], UP]
-    shop.add(path.spaced(spacing_m)[:, None, None] + turned, material)
+    builder.add(path.spaced(spacing_m)[:, None, None] + turned, material)
 
 
 def _bay(height_m: float) -> Canvas:
@@ -103,22 +105,22 @@ def _wire_mesh() -> np.ndarray:
     return canvas.picture()
 
 
-def _picket(shop: SolidBuilder, path: _Path, rng: np.random.Generator) -> None:
+def _picket(builder: SolidBuilder, path: _Path, rng: np.random.Generator) -> None:
     wood = Material(Semantic.FENCE, pick(rng, ((0.8, 0.79, 0.74), (0.8, 0.79, 0.74), (0.3, 0.19, 0.1))), grain=0.2)
-    _screen(shop, path, replace(wood, texture=Texture(_pickets), tile_m=(_BAY_M, 1.45)))
-    _posts(shop, path, 2 * _BAY_M, 0.055, 1.12, wood)
+    _cut_out_strip(builder, path, replace(wood, texture=Texture(_pickets), tile_m=(_BAY_M, 1.45)))
+    _posts(builder, path, 2 * _BAY_M, 0.055, 1.12, wood)
 
 
-def _railing(shop: SolidBuilder, path: _Path, rng: np.random.Generator) -> None:
+def _railing(builder: SolidBuilder, path: _Path, rng: np.random.Generator) -> None:
     iron = Material(Semantic.FENCE, pick(rng, ((0.025, 0.025, 0.03), (0.02, 0.06, 0.04))), gloss=0.2, grain=0.1)
-    _screen(shop, path, replace(iron, texture=Texture(_bars), tile_m=(_BAY_M, 1.9)))
-    _posts(shop, path, 2 * _BAY_M, 0.045, 1.6, iron)
+    _cut_out_strip(builder, path, replace(iron, texture=Texture(_bars), tile_m=(_BAY_M, 1.9)))
+    _posts(builder, path, 2 * _BAY_M, 0.045, 1.6, iron)
 
 
-def _chain_link(shop: SolidBuilder, path: _Path, rng: np.random.Generator) -> None:
+def _chain_link(builder: SolidBuilder, path: _Path, rng: np.random.Generator) -> None:
     steel = Material(Semantic.FENCE, pick(rng, ((0.3, 0.31, 0.32), (0.05, 0.14, 0.08))), grain=0.1)
-    _screen(shop, path, replace(steel, texture=Texture(_wire_mesh), tile_m=(_BAY_M, _BAY_M)))
-    _posts(shop, path, 4.0, 0.035, 2.1, steel)
+    _cut_out_strip(builder, path, replace(steel, texture=Texture(_wire_mesh), tile_m=(_BAY_M, _BAY_M)))
+    _posts(builder, path, 4.0, 0.035, 2.1, steel)
 
 
 def _rails() -> np.ndarray:
@@ -128,39 +130,39 @@ def _rails() -> np.ndarray:
     return canvas.picture(patterns.wood_grain((128, 256), False))
 
 
-def _post_and_rail(shop: SolidBuilder, path: _Path, rng: np.random.Generator) -> None:
+def _post_and_rail(builder: SolidBuilder, path: _Path, rng: np.random.Generator) -> None:
     wood = Material(Semantic.FENCE, pick(rng, ((0.27, 0.2, 0.13), (0.3, 0.27, 0.22))))
-    _screen(shop, path, replace(wood, texture=Texture(_rails), tile_m=(_BAY_M, 1.6)))
-    _posts(shop, path, 3.2, 0.06, 1.22, wood)
+    _cut_out_strip(builder, path, replace(wood, texture=Texture(_rails), tile_m=(_BAY_M, 1.6)))
+    _posts(builder, path, 3.2, 0.06, 1.22, wood)
 
 
-def _hedge(shop: SolidBuilder, path: _Path, rng: np.random.Generator) -> None:
+def _hedge(builder: SolidBuilder, path: _Path, rng: np.random.Generator) -> None:
     tint, top_m = pick(rng, ((0.12, 0.22, 0.05), (0.09, 0.18, 0.05), (0.16, 0.25, 0.06))), rng.uniform(1.1, 1.7)
     leaves = Material(Semantic.VEGETATION, tint, Texture(textures.hedge, (False,)), (2.2, 2.2), grain=0.5)
     right = np.array([(-0.48, SUNK_M), (-0.46, top_m - 0.25), (-0.25, top_m)])
-    _sweep(shop, path, [*right, *(right[::-1] * [-1, 1])], leaves, ends=True)
+    _sweep(builder, path, [*right, *(right[::-1] * [-1, 1])], leaves, ends=True)
     shoots = replace(foliage(tint, Texture(textures.hedge, (True,))), tile_m=(2.2, 0.55))
     for side in (-1, 1):
-        _sweep(shop, path, [(0.2 * side, top_m - 0.2), (0.42 * side, top_m + 0.3)], shoots)
+        _sweep(builder, path, [(0.2 * side, top_m - 0.2), (0.42 * side, top_m + 0.3)], shoots)
 
 
-def _wall(shop: SolidBuilder, path: _Path, half_m: float, top_m: float, masonry: Material) -> None:
-    _sweep(shop, path, [(-half_m, SUNK_M), (-half_m, top_m), (half_m, top_m), (half_m, SUNK_M)], masonry, ends=True)
+def _wall(builder: SolidBuilder, path: _Path, half_m: float, top_m: float, masonry: Material) -> None:
+    _sweep(builder, path, [(-half_m, SUNK_M), (-half_m, top_m), (half_m, top_m), (half_m, SUNK_M)], masonry, ends=True)
 
 
-def _stone_wall(shop: SolidBuilder, path: _Path, rng: np.random.Generator) -> None:
+def _stone_wall(builder: SolidBuilder, path: _Path, rng: np.random.Generator) -> None:
     stone = Material(Semantic.WALL, pick(rng, ((1, 1, 1), (1, 0.92, 0.78))), Texture(patterns.rubble), (2.6, 1.7))
     top_m = rng.uniform(0.95, 1.25)
     right = np.array([(-0.25, SUNK_M), (-0.21, top_m - 0.12), (-0.1, top_m)])
-    _sweep(shop, path, [*right, *(right[::-1] * [-1, 1])], stone, ends=True)
+    _sweep(builder, path, [*right, *(right[::-1] * [-1, 1])], stone, ends=True)
 
 
-def _brick_wall(shop: SolidBuilder, path: _Path, rng: np.random.Generator) -> None:
+def _brick_wall(builder: SolidBuilder, path: _Path, rng: np.random.Generator) -> None:
     brick = Material(Semantic.WALL, pick(rng, ((1, 1, 1), (0.75, 0.8, 0.8))), Texture(patterns.bricks), (1.8, 1.2))
     top_m = pick(rng, (0.9, 1.2, 1.8))
-    _wall(shop, path, 0.16, top_m, brick)
+    _wall(builder, path, 0.16, top_m, brick)
     coping = [(-0.21, top_m), (-0.21, top_m + 0.09), (0.21, top_m + 0.09), (0.21, top_m)]
-    _sweep(shop, path, [*coping, coping[0]], Material(Semantic.WALL, (0.38, 0.36, 0.32)), ends=True)
+    _sweep(builder, path, [*coping, coping[0]], Material(Semantic.WALL, (0.38, 0.36, 0.32)), ends=True)
 
 
 def _beam() -> np.ndarray:
@@ -174,18 +176,18 @@ def _beam() -> np.ndarray:
     )
 
 
-def _guard_rail(shop: SolidBuilder, path: _Path, rng: np.random.Generator) -> None:
+def _guard_rail(builder: SolidBuilder, path: _Path, rng: np.random.Generator) -> None:
     grey = rng.uniform(0.4, 0.5)
     steel = Material(Semantic.GUARD_RAIL, (grey, grey, 1.04 * grey), gloss=0.3, grain=0.2)
     beam = replace(steel, texture=Texture(_beam), tile_m=(4.0, 0.32))
-    _sweep(shop, path, [(-0.08, 0.44), (-0.08, 0.76), (0.08, 0.76), (0.08, 0.44)], beam, ends=True)
-    _posts(shop, path, 4.0, 0.04, 0.46, steel)
+    _sweep(builder, path, [(-0.08, 0.44), (-0.08, 0.76), (0.08, 0.76), (0.08, 0.44)], beam, ends=True)
+    _posts(builder, path, 4.0, 0.04, 0.46, steel)
 
 
-def _noise_barrier(shop: SolidBuilder, path: _Path, rng: np.random.Generator) -> None:
+def _noise_barrier(builder: SolidBuilder, path: _Path, rng: np.random.Generator) -> None:
     tint = pick(rng, ((0.16, 0.27, 0.17), (0.33, 0.22, 0.12), (0.4, 0.4, 0.38)))
-    _wall(shop, path, 0.07, 3.6, Material(Semantic.WALL, tint, Texture(patterns.slats, (8,)), (5.0, 3.9)))
-    _posts(shop, path, 5.0, 0.14, 3.7, Material(Semantic.WALL, (0.2, 0.21, 0.22)))
+    _wall(builder, path, 0.07, 3.6, Material(Semantic.WALL, tint, Texture(patterns.slats, (8,)), (5.0, 3.9)))
+    _posts(builder, path, 5.0, 0.14, 3.7, Material(Semantic.WALL, (0.2, 0.21, 0.22)))
 
 
 BARRIERS: dict[str, Callable[[SolidBuilder, _Path, np.random.Generator], None]] = {
@@ -206,8 +208,8 @@ def barrier(kind: str, path_m: np.ndarray, rng: np.random.Generator) -> Mesh:
 
     Each stretch of the path costs one to seven faces, and each post four or five.
     """
-    shop, points_m = SolidBuilder(), np.asarray(path_m, np.float64)
+    builder, points_m = SolidBuilder(), np.asarray(path_m, np.float64)
     moved = np.linalg.norm(np.diff(points_m[:, :2], axis=0, prepend=np.inf), axis=1) > _MIN_STEP_M
     if moved.sum() > 1:
-        BARRIERS[kind](shop, _Path.through(points_m[moved]), rng)
-    return shop.build()
+        BARRIERS[kind](builder, _Path.through(points_m[moved]), rng)
+    return builder.build()

@@ -26,17 +26,17 @@ def metal(tint: Rgb, semantic: Semantic = Semantic.STATIC) -> Material:
 
 def utility_pole(rng: np.random.Generator) -> Mesh:
     """9 m high, with cross-arms 1.8 m long along y."""
-    shop = SolidBuilder()
+    builder = SolidBuilder()
     wood = Material(Semantic.POLE, (0.2, 0.14, 0.095), Texture(patterns.straw), (0.5, 3.0))
-    shop.turned([(0.15, SUNK_M), (0.1, 9.0)], wood)
+    builder.lathe([(0.15, SUNK_M), (0.1, 9.0)], wood)
     for z_m, half_m in ((8.5, 0.9), (7.8, 0.65)):
-        shop.block((0.06, -half_m, z_m), (0.16, half_m, z_m + 0.11), wood)
+        builder.box((0.06, -half_m, z_m), (0.16, half_m, z_m + 0.11), wood)
         for y_m in (0.08 - half_m, half_m - 0.08):
-            shop.turned([(0.06, 0.1), (0, 0.34)], metal((0.3, 0.33, 0.33), Semantic.POLE), 3, (0.11, y_m, z_m))
+            builder.lathe([(0.06, 0.1), (0, 0.34)], metal((0.3, 0.33, 0.33), Semantic.POLE), 3, (0.11, y_m, z_m))
     if rng.random() < 0.3:
         drum = [(0, 6.5), (0.24, 6.5), (0.24, 7.3), (0, 7.4)]
-        shop.turned(drum, metal(GALVANISED, Semantic.POLE), at_m=(-0.3, 0, 0))
-    return shop.build()
+        builder.lathe(drum, metal(GALVANISED, Semantic.POLE), at_m=(-0.3, 0, 0))
+    return builder.build()
 
 
 def _signal_face(lit: int) -> np.ndarray:
@@ -49,34 +49,34 @@ def _signal_face(lit: int) -> np.ndarray:
 
 def traffic_light(rng: np.random.Generator) -> Mesh:
     """A 3.4 m post whose lamps face +x. One lamp is lit, for ever."""
-    shop, case = SolidBuilder(), metal(IRON_TINTS[0], Semantic.TRAFFIC_LIGHT)
-    shop.turned([(0.065, SUNK_M), (0.055, 3.2)], metal(GALVANISED, Semantic.POLE))
-    shop.block((-0.02, -0.24, 2.24), (0.08, 0.24, 3.4), replace(case, tint=(0.62, 0.56, 0.3)))
+    builder, case = SolidBuilder(), metal(IRON_TINTS[0], Semantic.TRAFFIC_LIGHT)
+    builder.lathe([(0.065, SUNK_M), (0.055, 3.2)], metal(GALVANISED, Semantic.POLE))
+    builder.box((-0.02, -0.24, 2.24), (0.08, 0.24, 3.4), replace(case, tint=(0.62, 0.56, 0.3)))
     housing = box((0.08, -0.17, 2.31), (0.24, 0.17, 3.33))
-    shop.add(housing[[0, 2, 4, 5]], case)
+    builder.add(housing[[0, 2, 4, 5]], case)
     lamps = Texture(_signal_face, (pick(rng, (0, 2, 2)),))
-    shop.add(housing[1], Material(Semantic.TRAFFIC_LIGHT, texture=lamps, grain=0.0, glow=0.8), UPRIGHT_UV)
+    builder.add(housing[1], Material(Semantic.TRAFFIC_LIGHT, texture=lamps, grain=0.0, glow=0.8), UPRIGHT_UV)
     for z_m in (2.63, 2.96, 3.29):
         visor = box((0.24, -0.13, z_m - 0.1), (0.38, 0.13, z_m))[[0, 2, 4]]
-        shop.add(visor, replace(case, surface=Surface.TWO_SIDED))
-    shop.block((-0.06, 0.04, 1.05), (0.06, 0.15, 1.27), metal(sign_textures.YELLOW, Semantic.POLE))
-    return shop.build()
+        builder.add(visor, replace(case, surface=Surface.TWO_SIDED))
+    builder.box((-0.06, 0.04, 1.05), (0.06, 0.15, 1.27), metal(sign_textures.YELLOW, Semantic.POLE))
+    return builder.build()
 
 
-def _seat(shop: SolidBuilder, half_m: float, wood: Rgb, iron: Material) -> None:
+def _seat(builder: SolidBuilder, half_m: float, wood: Rgb, iron: Material) -> None:
     boards = Material(Semantic.STATIC, wood, Texture(patterns.slats, (4, False, True)), surface=Surface.CUTOUT)
     for (x0, z0), (x1, z1) in (((0.27, 0.46), (-0.17, 0.44)), ((-0.18, 0.5), (-0.27, 0.88))):
-        shop.add([(x0, -half_m, z0), (x0, half_m, z0), (x1, half_m, z1), (x1, -half_m, z1)], boards, UPRIGHT_UV)
+        builder.add([(x0, -half_m, z0), (x0, half_m, z0), (x1, half_m, z1), (x1, -half_m, z1)], boards, UPRIGHT_UV)
     for y_m in (-0.85 * half_m, 0.85 * half_m):
-        shop.rod([(-0.27, y_m, -0.1), (-0.2, y_m, 0.42), (-0.3, y_m, 0.86)], 0.028, iron, 4)
-        shop.rod([(0.25, y_m, -0.1), (0.22, y_m, 0.41), (-0.2, y_m, 0.4)], 0.028, iron, 3)
+        builder.rod([(-0.27, y_m, -0.1), (-0.2, y_m, 0.42), (-0.3, y_m, 0.86)], 0.028, iron, 4)
+        builder.rod([(0.25, y_m, -0.1), (0.22, y_m, 0.41), (-0.2, y_m, 0.4)], 0.028, iron, 3)
 
 
 def bench(rng: np.random.Generator) -> Mesh:
     """1.8 m along y; the sitter faces +x."""
-    shop = SolidBuilder()
-    _seat(shop, 0.9, pick(rng, _WOODS), metal(pick(rng, IRON_TINTS)))
-    return shop.build()
+    builder = SolidBuilder()
+    _seat(builder, 0.9, pick(rng, _WOODS), metal(pick(rng, IRON_TINTS)))
+    return builder.build()
 
 
 def _bin_side() -> np.ndarray:
@@ -90,28 +90,28 @@ def _bin_side() -> np.ndarray:
 
 def litter_bin(rng: np.random.Generator) -> Mesh:
     """0.3 m in radius."""
-    shop, paint = SolidBuilder(), metal(pick(rng, ((0.03, 0.11, 0.06), (0.07, 0.075, 0.085))))
-    shop.smooth(lathe([(0.26, -0.2), (0.26, 0.92)], 8), replace(paint, texture=Texture(_bin_side)), UPRIGHT_UV)
-    shop.turned([(0.26, 0.92), (0.2, 1.0), (0, 1.03)], paint, 8)
-    return shop.build()
+    builder, paint = SolidBuilder(), metal(pick(rng, ((0.03, 0.11, 0.06), (0.07, 0.075, 0.085))))
+    builder.smooth(lathe([(0.26, -0.2), (0.26, 0.92)], 8), replace(paint, texture=Texture(_bin_side)), UPRIGHT_UV)
+    builder.lathe([(0.26, 0.92), (0.2, 1.0), (0, 1.03)], paint, 8)
+    return builder.build()
 
 
 def hydrant(rng: np.random.Generator) -> Mesh:
     """0.25 m in radius."""
-    shop, paint = SolidBuilder(), metal(pick(rng, ((0.5, 0.025, 0.02), (0.65, 0.45, 0.03))))
-    shop.turned([(0.17, -0.2), (0.1, 0.12), (0.1, 0.58), (0.145, 0.62), (0.09, 0.73), (0, 0.8)], paint)
-    shop.block((-0.05, -0.19, 0.42), (0.05, 0.19, 0.52), paint)
-    shop.block((0.05, -0.06, 0.35), (0.17, 0.06, 0.47), paint)
-    return shop.build()
+    builder, paint = SolidBuilder(), metal(pick(rng, ((0.5, 0.025, 0.02), (0.65, 0.45, 0.03))))
+    builder.lathe([(0.17, -0.2), (0.1, 0.12), (0.1, 0.58), (0.145, 0.62), (0.09, 0.73), (0, 0.8)], paint)
+    builder.box((-0.05, -0.19, 0.42), (0.05, 0.19, 0.52), paint)
+    builder.box((0.05, -0.06, 0.35), (0.17, 0.06, 0.47), paint)
+    return builder.build()
 
 
 def bollard(rng: np.random.Generator) -> Mesh:
     """0.1 m in radius."""
-    shop, iron = SolidBuilder(), metal(pick(rng, IRON_TINTS), Semantic.POLE)
-    shop.turned([(0.09, SUNK_M), (0.07, 0.72)], iron)
-    shop.turned([(0.07, 0.72), (0.07, 0.8)], replace(iron, tint=(0.6, 0.6, 0.56)))
-    shop.turned([(0.07, 0.8), (0.07, 0.87), (0, 0.93)], iron)
-    return shop.build()
+    builder, iron = SolidBuilder(), metal(pick(rng, IRON_TINTS), Semantic.POLE)
+    builder.lathe([(0.09, SUNK_M), (0.07, 0.72)], iron)
+    builder.lathe([(0.07, 0.72), (0.07, 0.8)], replace(iron, tint=(0.6, 0.6, 0.56)))
+    builder.lathe([(0.07, 0.8), (0.07, 0.87), (0, 0.93)], iron)
+    return builder.build()
 
 
 def _post_box_door() -> np.ndarray:
@@ -125,12 +125,12 @@ def _post_box_door() -> np.ndarray:
 
 def post_box(rng: np.random.Generator) -> Mesh:
     """0.35 m in radius."""
-    shop, paint = SolidBuilder(), metal(pick(rng, ((0.5, 0.02, 0.02), (0.7, 0.48, 0.02), (0.02, 0.08, 0.32))))
-    shop.add(lathe([(0.2, SUNK_M), (0.2, 0.5), (0.33, 0.5)], 4), metal(IRON_TINTS[0]))
+    builder, paint = SolidBuilder(), metal(pick(rng, ((0.5, 0.02, 0.02), (0.7, 0.48, 0.02), (0.02, 0.08, 0.32))))
+    builder.add(lathe([(0.2, SUNK_M), (0.2, 0.5), (0.33, 0.5)], 4), metal(IRON_TINTS[0]))
     sides = lathe([(0.33, 0.5), (0.33, 1.3), (0.35, 1.32), (0, 1.43)], 4)
-    shop.add(sides[0], replace(paint, texture=Texture(_post_box_door)), UPRIGHT_UV)
-    shop.add(sides[1:], paint)
-    return shop.build()
+    builder.add(sides[0], replace(paint, texture=Texture(_post_box_door)), UPRIGHT_UV)
+    builder.add(sides[1:], paint)
+    return builder.build()
 
 
 def _glazing() -> np.ndarray:
@@ -144,39 +144,39 @@ def _glazing() -> np.ndarray:
 
 def bus_shelter(rng: np.random.Generator) -> Mesh:
     """1.6 m along x by 4 m along y, open towards +x."""
-    shop, frame = SolidBuilder(), metal(pick(rng, IRON_TINTS))
+    builder, frame = SolidBuilder(), metal(pick(rng, IRON_TINTS))
     for x_m, y_m in ((-0.7, -1.85), (-0.7, 0), (-0.7, 1.85), (0.6, -1.85), (0.6, 1.85)):
-        shop.rod([(x_m, y_m, SUNK_M), (x_m, y_m, 2.4)], 0.05, frame)
-    shop.block((-0.8, -2, 2.35), (0.8, 2, 2.5), frame)
+        builder.rod([(x_m, y_m, SUNK_M), (x_m, y_m, 2.4)], 0.05, frame)
+    builder.box((-0.8, -2, 2.35), (0.8, 2, 2.5), frame)
     walls = box((-0.7, -1.85, 0.15), (0.6, 1.85, 2.25))
     glass = Material(Semantic.STATIC, texture=Texture(_glazing), gloss=0.5, grain=0.0, surface=Surface.CUTOUT)
-    shop.add(walls[3], glass, UPRIGHT_UV * [4, 1])
-    shop.add(walls[0], glass, UPRIGHT_UV)
+    builder.add(walls[3], glass, UPRIGHT_UV * [4, 1])
+    builder.add(walls[0], glass, UPRIGHT_UV)
     poster = Texture(sign_textures.poster, (int(rng.integers(len(sign_textures.ADVERTS))), True))
     panel = box((-0.66, 1.83, 0.2), (0.56, 1.87, 2.2))
-    shop.add(panel[[0, 2]], Material(Semantic.STATIC, texture=poster, gloss=0.6, grain=0.0, glow=0.1), UPRIGHT_UV)
-    shop.add(panel[[1, 3, 4, 5]], frame)
-    shop.block((-0.66, -1.87, 0.45), (-0.3, 0.4, 0.52), Material(Semantic.STATIC, _WOODS[0]))
-    return shop.build()
+    builder.add(panel[[0, 2]], Material(Semantic.STATIC, texture=poster, gloss=0.6, grain=0.0, glow=0.1), UPRIGHT_UV)
+    builder.add(panel[[1, 3, 4, 5]], frame)
+    builder.box((-0.66, -1.87, 0.45), (-0.3, 0.4, 0.52), Material(Semantic.STATIC, _WOODS[0]))
+    return builder.build()
 
 
 def planter(rng: np.random.Generator) -> Mesh:
     """0.7 m in radius."""
-    shop, tint = SolidBuilder(), pick(rng, ((0.38, 0.36, 0.33), (0.36, 0.15, 0.08), (0.09, 0.09, 0.1)))
+    builder, tint = SolidBuilder(), pick(rng, ((0.38, 0.36, 0.33), (0.36, 0.15, 0.08), (0.09, 0.09, 0.1)))
     sides = pick(rng, (4, 8))
-    shop.add(lathe([(0.36, -0.2), (0.5, 0.55), (0.43, 0.55)], sides), Material(Semantic.STATIC, tint))
-    shop.add(lathe([(0.43, 0.55), (0, 0.5)], sides), Material(Semantic.STATIC, (0.04, 0.028, 0.02)))
-    return join([shop.build(), bush(rng).placed((0, 0, 0.66), scale=0.58)])
+    builder.add(lathe([(0.36, -0.2), (0.5, 0.55), (0.43, 0.55)], sides), Material(Semantic.STATIC, tint))
+    builder.add(lathe([(0.43, 0.55), (0, 0.5)], sides), Material(Semantic.STATIC, (0.04, 0.028, 0.02)))
+    return join([builder.build(), bush(rng).placed((0, 0, 0.66), scale=0.58)])
 
 
 def cafe_table(rng: np.random.Generator) -> Mesh:
     """With chairs and a parasol, 1.3 m in radius."""
-    shop, iron, wood = SolidBuilder(), metal(IRON_TINTS[0]), pick(rng, _WOODS)
-    shop.rod([(0, 0, -0.1), (0, 0, 2.5)], 0.03, iron)
-    shop.add(lathe([(0.4, 0.69), (0.4, 0.74), (0, 0.74)], 8), Material(Semantic.STATIC, wood))
+    builder, iron, wood = SolidBuilder(), metal(IRON_TINTS[0]), pick(rng, _WOODS)
+    builder.rod([(0, 0, -0.1), (0, 0, 2.5)], 0.03, iron)
+    builder.add(lathe([(0.4, 0.69), (0.4, 0.74), (0, 0.74)], 8), Material(Semantic.STATIC, wood))
     cloth = Material(Semantic.STATIC, pick(rng, _AWNINGS), grain=0.1, surface=Surface.TWO_SIDED)
-    shop.add(lathe([(1.28, 2.02), (1.28, 2.14), (0, 2.6)], 8), cloth)
+    builder.add(lathe([(1.28, 2.02), (1.28, 2.14), (0, 2.6)], 8), cloth)
     seat = SolidBuilder()
     _seat(seat, 0.22, wood, iron)
     chair, yaw_rad = seat.build().placed((-0.72, 0, 0)), rng.uniform(1.2, 1.9)
-    return join([shop.build(), chair.placed((0, 0, 0), yaw_rad), chair.placed((0, 0, 0), yaw_rad + np.pi)])
+    return join([builder.build(), chair.placed((0, 0, 0), yaw_rad), chair.placed((0, 0, 0), yaw_rad + np.pi)])

@@ -16,15 +16,15 @@ _LENS = Material(Semantic.POLE, (0.8, 0.76, 0.62), gloss=0.6, grain=0.0, glow=0.
 
 def street_lamp(rng: np.random.Generator) -> Mesh:
     """8 m high; the arm reaches 2.2 m along +x, above 6.5 m."""
-    shop, steel = SolidBuilder(), metal(pick(rng, (GALVANISED, GALVANISED, IRON_TINTS[2])), Semantic.POLE)
-    shop.turned([(0.11, SUNK_M), (0.11, 1.1), (0.08, 1.25), (0.055, 7.1)], steel)
+    builder, steel = SolidBuilder(), metal(pick(rng, (GALVANISED, GALVANISED, IRON_TINTS[2])), Semantic.POLE)
+    builder.lathe([(0.11, SUNK_M), (0.11, 1.1), (0.08, 1.25), (0.055, 7.1)], steel)
     swept = [(0, 0, 6.9), (0, 0, 7.3), (0.18, 0, 7.65), (0.6, 0, 7.83), (1.55, 0, 7.9)]
-    shop.rod(pick(rng, (swept, [(0, 0, 6.9), (0, 0, 7.5), (1.55, 0, 7.9)])), 0.045, steel)
+    builder.rod(pick(rng, (swept, [(0, 0, 6.9), (0, 0, 7.5), (1.55, 0, 7.9)])), 0.045, steel)
     head = box((1.45, -0.16, 7.83), (2.2, 0.16, 7.98))
     head[(head[..., 0] > 2) & (head[..., 2] > 7.9), 2] = 7.9
-    shop.add(head[:5], steel)
-    shop.add(head[5], _LENS)
-    return shop.build()
+    builder.add(head[:5], steel)
+    builder.add(head[5], _LENS)
+    return builder.build()
 
 
 def _lantern_pane() -> np.ndarray:
@@ -36,9 +36,9 @@ def _lantern_pane() -> np.ndarray:
 
 def lantern(rng: np.random.Generator) -> Mesh:
     """An old lamp post, 4.3 m high."""
-    shop, iron = SolidBuilder(), metal(pick(rng, IRON_TINTS), Semantic.POLE)
-    shop.turned([(0.15, SUNK_M), (0.12, 0.85), (0.07, 1.05), (0.045, 3.3), (0.14, 3.5)], iron)
+    builder, iron = SolidBuilder(), metal(pick(rng, IRON_TINTS), Semantic.POLE)
+    builder.lathe([(0.15, SUNK_M), (0.12, 0.85), (0.07, 1.05), (0.045, 3.3), (0.14, 3.5)], iron)
     panes = lathe([(0.14, 3.5), (0.27, 3.98)], 6)
-    shop.add(panes, replace(iron, texture=Texture(_lantern_pane)), UPRIGHT_UV)
-    shop.add(lathe([(0.27, 3.98), (0.32, 4.0), (0.08, 4.16), (0, 4.3)], 6), iron)
-    return shop.build()
+    builder.add(panes, replace(iron, texture=Texture(_lantern_pane)), UPRIGHT_UV)
+    builder.add(lathe([(0.27, 3.98), (0.32, 4.0), (0.08, 4.16), (0, 4.3)], 6), iron)
+    return builder.build()

@@ -11,19 +11,19 @@ from simgen.worlds.modelling.solids import SolidBuilder
 from simgen.worlds.streets.roads.generated.planner import plan_streets
 from simgen.worlds.streets.roads.network import Ground, RoadNetwork, Roadside
 from simgen.worlds.streets.roads.opendrive.planner import plan_file
-from simgen.worlds.streets.roads.plan import KERB_HEIGHT_M, Band, Plan
+from simgen.worlds.streets.roads.plan import KERB_HEIGHT_M, Band, RoadPlan
 from simgen.worlds.streets.roads.surface import bridges_and_tunnels, draping
-from simgen.worlds.streets.roads.surface.height_field import Sheet
-from simgen.worlds.streets.roads.surface.levels import stack
-from simgen.worlds.streets.roads.surface.materials import LOOKS, Look
-from simgen.worlds.streets.roads.surface.meshing import add_floor
+from simgen.worlds.streets.roads.surface.height_field import HeightField
+from simgen.worlds.streets.roads.surface.levels import split_into_levels
+from simgen.worlds.streets.roads.surface.materials import GROUND_STYLES, GroundStyle
+from simgen.worlds.streets.roads.surface.meshing import add_surface
 from simgen.worlds.streets.roads.surface.roadsides import find_roadsides, outlines_m
-from simgen.worlds.streets.roads.surface.zones import Floor, lay_deck, lay_land
+from simgen.worlds.streets.roads.surface.zones import LevelSurface, build_deck, build_land
 
 _BESIDE_BRIDGE_M = 3.0
 
 
-def _plan(map_info: MapInfo) -> Plan:
+def _plan(map_info: MapInfo) -> RoadPlan:
     return plan_file(map_info.xodr, map_info.xodr_sha256) if map_info.xodr else plan_streets(map_info.name)
 
 
@@ -36,45 +36,45 @@ def build_network(map_info: MapInfo) -> RoadNetwork:
 def build_ground(map_info: MapInfo) -> Ground:
     """Everything that a town stands on."""
     name, plan = map_info.name, _plan(map_info)
-    look = Look() if map_info.xodr else LOOKS[name]
-    storeys = stack(plan)
-    floors = [lay_land(name, look, plan, storeys), *(lay_deck(name, look, storey) for storey in storeys[1:])]
-    builder, land = SolidBuilder(), floors[0].sheet
+    style = GroundStyle() if map_info.xodr else GROUND_STYLES[name]
+    levels = split_into_levels(plan)
+    surfaces = [build_land(name, style, plan, levels), *(build_deck(name, style, level) for level in levels[1:])]
+    builder, land = SolidBuilder(), surfaces[0].field
     tunnels = [
-        bridges_and_tunnels.add_tunnel(builder, tunnel, land, look.land, stream(name, "hill", number))
+        bridges_and_tunnels.add_tunnel(builder, tunnel, land, style.land, stream(name, "hill", number))
         for number, tunnel in enumerate(plan.tunnels)
     ]
     bores = [bore for _, bore in tunnels]
     covered = shapely.union_all(
-        [shapely.Polygon(), *bores, *(storey.footprint.buffer(_BESIDE_BRIDGE_M) for storey in storeys[1:])]
+        [shapely.Polygon(), *bores, *(level.footprint.buffer(_BESIDE_BRIDGE_M) for level in levels[1:])]
     )
-    roadsides = _add_floors(builder, floors, covered)
-    draping.add_paint(builder, floors, plan.stripes)
+    roadsides = _add_surfaces(builder, surfaces, covered)
+    draping.add_paint(builder, surfaces, plan.stripes)
     return Ground(
-        network=RoadNetwork(draping.draped_lanes(floors, plan.lanes), plan.origin_m),
-        mesh=bridges_and_tunnels.lamplit(builder.build(), plan.tunnels),
+        network=RoadNetwork(draping.draped_lanes(surfaces, plan.lanes), plan.origin_m),
+        mesh=bridges_and_tunnels.with_lit_tunnel_floors(builder.build(), plan.tunnels),
         roadsides=tuple(roadsides),
-        parking=draping.parking_poses(floors, plan.bays_m),
+        parking=draping.parking_poses(surfaces, plan.bays_m),
         crossings_m=np.reshape(plan.crossings_m, (-1, 2, 3)) + np.array([0, 0, KERB_HEIGHT_M]),
-        carriageway=shapely.union_all([storey.areas[Band.ROAD] for storey in storeys]),
-        reserved=shapely.union_all([covered, plan.water, storeys[0].footprint]),
+        carriageway=shapely.union_all([level.areas[Band.ROAD] for level in levels]),
+        reserved=shapely.union_all([covered, plan.water, levels[0].footprint]),
         height_m=partial(_highest_m, [land, *(hill for hill, _ in tunnels)]),
-        medians=storeys[0].areas[Band.MEDIAN].difference(storeys[0].areas[Band.ROAD]).difference(covered),
+        medians=levels[0].areas[Band.MEDIAN].difference(levels[0].areas[Band.ROAD]).difference(covered),
         water=plan.water,
     )
 
 
-def _add_floors(builder: SolidBuilder, floors: list[Floor], covered: shapely.Geometry) -> list[Roadside]:
+def _add_surfaces(builder: SolidBuilder, surfaces: list[LevelSurface], covered: shapely.Geometry) -> list[Roadside]:
     roadsides = []
-    for number, floor in enumerate(floors):
-        others = [other.storey for other in floors if other is not floor]
-        kerbs_m = outlines_m(floor.storey, floor.storey.areas[Band.ROAD])
-        add_floor(builder, floor, kerbs_m)
-        roadsides += find_roadsides(floor, kerbs_m, others, covered)
+    for number, surface in enumerate(surfaces):
+        others = [other.level for other in surfaces if other is not surface]
+        kerbs_m = outlines_m(surface.level, surface.level.areas[Band.ROAD])
+        add_surface(builder, surface, kerbs_m)
+        roadsides += find_roadsides(surface, kerbs_m, others, covered)
         if number:
-            bridges_and_tunnels.add_bridges(builder, floor, floors[:number], others)
+            bridges_and_tunnels.add_bridges(builder, surface, surfaces[:number], others)
     return roadsides
 
 
-def _highest_m(sheets: list[Sheet], points_m: np.ndarray) -> np.ndarray:
-    return np.fmax.reduce([sheet.probe(np.asarray(points_m, float))[1] for sheet in sheets])
+def _highest_m(fields: list[HeightField], points_m: np.ndarray) -> np.ndarray:
+    return np.fmax.reduce([field.sample(np.asarray(points_m, float))[1] for field in fields])

@@ -7,7 +7,7 @@ from enum import IntEnum
 import numpy as np
 from shapely import Geometry, LineString, Polygon
 
-from simgen.worlds.modelling.polylines import beside, interpolate, stations_m, stretch
+from simgen.worlds.modelling.polylines import interpolate, parallel, resample, stations_m
 from simgen.worlds.streets.roads.network import Lane
 
 KERB_HEIGHT_M = 0.13
@@ -56,13 +56,13 @@ class Tunnel:
         return LineString(self.centre_m[:, :2]).buffer(self.half_width_m + 1, cap_style="flat")
 
 
-def level(points_m: np.ndarray) -> np.ndarray:
+def flat_relief(points_m: np.ndarray) -> np.ndarray:
     """The relief of flat country."""
     return np.zeros(points_m.shape[:-1])
 
 
 @dataclass
-class Plan:
+class RoadPlan:
     lanes: list[Lane] = field(default_factory=list)
     ribbons: list[Ribbon] = field(default_factory=list)
     aprons_m: list[np.ndarray] = field(default_factory=list)
@@ -74,7 +74,7 @@ class Plan:
     """The kerb ends (2, 3) of each pedestrian crossing."""
     tunnels: list[Tunnel] = field(default_factory=list)
     water: Geometry = field(default_factory=Polygon)
-    relief_m: Callable[[np.ndarray], np.ndarray] = level
+    relief_m: Callable[[np.ndarray], np.ndarray] = flat_relief
     """The height (...) of the land at points (..., 2), before roads are cut into it."""
     origin_m: tuple[float, float] = (0.0, 0.0)
 
@@ -91,5 +91,5 @@ class Plan:
     def add_zebra_crossing(self, kerbs_m: np.ndarray) -> None:
         """Add a painted pedestrian crossing, 2.8 m wide, between two points (2, 3) on the kerbs."""
         self.crossings_m.append(kerbs_m)
-        bars_m = beside(stretch(kerbs_m, 0.75, stations_m(kerbs_m)[-1] - 0.75, 1.05), [-1.4, 1.4])
+        bars_m = parallel(resample(kerbs_m, 0.75, stations_m(kerbs_m)[-1] - 0.75, 1.05), [-1.4, 1.4])
         self.stripes += [Stripe(bar_m, 0.5) for bar_m in bars_m.swapaxes(0, 1)]

@@ -11,20 +11,20 @@ from simgen.worlds.streets.town.placement import countryside, roadside
 from simgen.worlds.streets.town.placement.plots import build_plots
 from simgen.worlds.streets.town.placement.rows import build_rows
 from simgen.worlds.streets.town.site import Site
-from simgen.worlds.streets.town.styles import MIXED, STYLES, Style
+from simgen.worlds.streets.town.styles import MIXED, STYLES, TownStyle
 from simgen.worlds.streets.town.town import Town
 from simgen.worlds.streets.town.walkways import lay_walkways, served_crossings
 
-_MOST_VEHICLES = 120
-_MOST_WALKERS = 400
+_MAX_VEHICLES = 120
+_MAX_WALKERS = 400
 
 
 def build_town(map_info: MapInfo) -> Town:
     """The finished map. It depends on the map's name and roads alone."""
-    return dress(map_info.name, build_ground(map_info), MIXED if map_info.xodr else STYLES[map_info.name])
+    return town_on_ground(map_info.name, build_ground(map_info), MIXED if map_info.xodr else STYLES[map_info.name])
 
 
-def dress(name: str, ground: Ground, style: Style) -> Town:
+def town_on_ground(name: str, ground: Ground, style: TownStyle) -> Town:
     """A town of some style on a ground, seeded by ``name``."""
     shapely.prepare([ground.carriageway, ground.reserved])
     walkways_m = lay_walkways(ground)
@@ -38,25 +38,25 @@ def dress(name: str, ground: Ground, style: Style) -> Town:
         mesh=site.finish(),
         walkways_m=walkways_m,
         crossings_m=crossings_m,
-        vehicles_per_km=min(style.vehicles_per_km, _MOST_VEHICLES / lanes_km),
-        walkers_per_km=min(style.walkers_per_km, _MOST_WALKERS / walkways_km) if walkways_m else 0.0,
+        vehicles_per_km=min(style.vehicles_per_km, _MAX_VEHICLES / lanes_km),
+        walkers_per_km=min(style.walkers_per_km, _MAX_WALKERS / walkways_km) if walkways_m else 0.0,
     )
 
 
-def _fill(site: Site, style: Style) -> None:
+def _fill(site: Site, style: TownStyle) -> None:
     """Each step takes only land that those before it left free, so the largest things come first."""
     if style.church:
-        countryside.raise_church(site)
-    countryside.dress_waterfront(site, style.port)
+        countryside.place_church(site)
+    countryside.place_boats_and_cranes(site, style.port)
     if style.rows:
         build_rows(site, style.rows)
     if style.plots:
         build_plots(site, style)
-    roadside.dress_streets(site, style)
+    roadside.place_roadside_props(site, style)
     if style.back_land:
         countryside.build_back_land(site, style)
     roadside.fence_roadsides(site, style)
     countryside.hedge_fields(site)
-    for prop in style.strewn:
-        countryside.strew(site, *prop)
+    for prop in style.scattered:
+        countryside.scatter_props(site, *prop)
     countryside.plant_woods(site, style)

@@ -36,20 +36,20 @@ def _street_tree(kind: str, rng: np.random.Generator) -> Mesh:
     return replace(tree, corners_m=corners)
 
 
-_ONE_OF_A_KIND = (
+_SINGLE_VARIANT = (
     street_lamps.street_lamp, street_lamps.lantern, street_furniture.utility_pole, street_furniture.bench,
     street_furniture.litter_bin, street_furniture.hydrant, street_furniture.bollard, street_furniture.post_box,
     yard_props.pylon,
 )  # fmt: skip
-_VARIED = (
+_FOUR_VARIANTS = (
     street_furniture.traffic_light, street_furniture.bus_shelter, street_furniture.planter, street_furniture.cafe_table,
     signs.street_name_sign, signs.direction_sign, signs.billboard, shrubs.bush, shrubs.grass_tuft, shrubs.cactus,
     shrubs.rock, yard_props.pallets, yard_props.barrels, yard_props.hay_bale, yard_props.boat, yard_props.harbour_crane,
     landmarks.tank, landmarks.silo, landmarks.stack,
 )  # fmt: skip
 _MAKERS: dict[str, tuple[Maker, int]] = {
-    **{maker.__name__: (maker, 1) for maker in _ONE_OF_A_KIND},
-    **{maker.__name__: (maker, 4) for maker in _VARIED},
+    **{maker.__name__: (maker, 1) for maker in _SINGLE_VARIANT},
+    **{maker.__name__: (maker, 4) for maker in _FOUR_VARIANTS},
     **{f"{kind} street": (partial(_street_tree, kind), 4) for kind in trees.SPECIES},
     "container": (yard_props.container, 10),
     **{kind: (partial(parked, kind), 6) for kind in (*CARS, "truck")},

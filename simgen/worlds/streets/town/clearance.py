@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from simgen.render.mesh import Mesh
-from simgen.worlds.modelling.polylines import stretch
+from simgen.worlds.modelling.polylines import resample
 from simgen.worlds.streets.roads.network import RoadNetwork
 
 _LANE_MARGIN_M = 0.2
@@ -35,7 +35,7 @@ class Corridors:
         distances_m, nearest = self._tree.query(points_m, k=8, distance_upper_bound=10)
         return (distances_m - self._radii_m.take(nearest, mode="clip")).min(axis=1)
 
-    def admit(self, mesh: Mesh, poses: np.ndarray) -> np.ndarray:
+    def are_clear(self, mesh: Mesh, poses: np.ndarray) -> np.ndarray:
         """Which (P,) copies of ``mesh`` stay clear. ``poses`` (P, 4, 4) are about upright, and may scale evenly."""
         lows, highs = mesh.corners_m.min(axis=1), mesh.corners_m.max(axis=1)
         scales = np.linalg.norm(poses[:, :3, 0], axis=1)
@@ -56,7 +56,7 @@ class Corridors:
 
 def _sweep(path_m: np.ndarray, radius_m: np.ndarray | float, height_m: float) -> np.ndarray:
     """Cylinders (N, 5) along a path."""
-    return stretch(np.column_stack(np.broadcast_arrays(*path_m.T, radius_m, height_m)), step_m=_STEP_M)
+    return resample(np.column_stack(np.broadcast_arrays(*path_m.T, radius_m, height_m)), step_m=_STEP_M)
 
 
 def _touches(cylinders: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 
 from simgen.render.mesh import Mesh, join
 from simgen.seeds import stream
-from simgen.worlds.modelling.polygons import lifted
+from simgen.worlds.modelling.polygons import at_height
 from simgen.worlds.modelling.polylines import boundary_lines, headings, rightward, true_runs
 from simgen.worlds.modelling.solids import SolidBuilder
 from simgen.worlds.streets.assets.barriers import barrier
@@ -93,7 +93,7 @@ class Site:
         cells = cells.clip(0, np.subtract(self._uses.shape[::-1], 1))
         return ~(self._uses[cells[..., 1], cells[..., 0]] & of.value).any(axis=1)
 
-    def take(self, point_m: np.ndarray, radius_m: float, of: Use = Use.BUILT_ON) -> bool:
+    def claim_spot(self, point_m: np.ndarray, radius_m: float, of: Use = Use.BUILT_ON) -> bool:
         """Claim the square around a point for something solid, if it is free."""
         column, row = ((point_m[:2] - self.low_m) / _CELL_M).astype(int).tolist()
         reach = int(radius_m / _CELL_M + 0.5)
@@ -105,16 +105,16 @@ class Site:
 
     def claim_spots(self, points_m: np.ndarray, radius_m: float, of: Use) -> np.ndarray:
         """Try to claim the land around each of the points (N, 2 or 3) in turn, and return those that got it."""
-        return points_m[[self.take(point_m, radius_m, of) for point_m in points_m]]
+        return points_m[[self.claim_spot(point_m, radius_m, of) for point_m in points_m]]
 
     def on_ground(self, points_m: np.ndarray) -> np.ndarray:
         """Points (N, 2) with the terrain's height added."""
-        return lifted(points_m, self.ground.height_m(points_m))
+        return at_height(points_m, self.ground.height_m(points_m))
 
-    def bedded(self, points_m: np.ndarray, radius_m: float = 0.6) -> np.ndarray:
+    def sunk_into_ground(self, points_m: np.ndarray, radius_m: float = 0.6) -> np.ndarray:
         """Points (M, 3) as low as the terrain within ``radius_m`` of ``points_m``, less those on steep banks."""
         heights_m = self.ground.height_m(points_m[:, None] + radius_m * np.array([(1, 0), (0, 1), (-1, 0), (0, -1)]))
-        return lifted(points_m, heights_m.min(axis=1))[np.ptp(heights_m, axis=1) < 2 * radius_m * _STEEPEST_SLOPE]
+        return at_height(points_m, heights_m.min(axis=1))[np.ptp(heights_m, axis=1) < 2 * radius_m * _STEEPEST_SLOPE]
 
     def road_distance_m(self, points_m: np.ndarray) -> np.ndarray:
         return self.kerb_tree.query(points_m, eps=0.1)[0]
@@ -123,17 +123,17 @@ class Site:
         """Any variant of a prop."""
         return self.catalogue.prop(name, int(self.rng.integers(self.catalogue.variants(name))))
 
-    def stand(self, prototype: Prototype, positions_m: ArrayLike, yaws_rad: ArrayLike, scales: ArrayLike = 1.0) -> None:
+    def place(self, prototype: Prototype, positions_m: ArrayLike, yaws_rad: ArrayLike, scales: ArrayLike = 1.0) -> None:
         """Stand upright copies at ``positions_m`` (..., 3). Those in the way of traffic or walkers are left out."""
         positions = np.reshape(positions_m, (-1, 3))
         poses = np.zeros((len(positions), 4, 4))
         poses[:, 0, 0] = poses[:, 1, 1] = np.cos(yaws_rad) * scales
         poses[:, 1, 0] = np.sin(yaws_rad) * scales
         poses[:, 0, 1], poses[:, 2, 2], poses[:, :3, 3] = -poses[:, 1, 0], scales, positions
-        self.pose(prototype, poses)
+        self.place_posed(prototype, poses)
 
-    def pose(self, prototype: Prototype, poses: np.ndarray) -> None:
-        """As ``stand``, with transforms (N, 4, 4)."""
+    def place_posed(self, prototype: Prototype, poses: np.ndarray) -> None:
+        """As ``place``, with transforms (N, 4, 4)."""
         self._poses[prototype].append(poses)
 
     def scatter(self, name: str, positions_m: np.ndarray, scales: tuple[float, float] = (0.8, 1.2)) -> None:
@@ -142,7 +142,7 @@ class Site:
         for variant in np.unique(variants).tolist():
             chosen = positions_m[variants == variant]
             yaws, sizes = self.rng.uniform((0, scales[0]), (2 * np.pi, scales[1]), (len(chosen), 2)).T
-            self.stand(self.catalogue.prop(name, variant), chosen, yaws, sizes)
+            self.place(self.catalogue.prop(name, variant), chosen, yaws, sizes)
 
     def add(self, mesh: Mesh) -> None:
         """Add one instance that is in place already, and known to be out of the way."""
@@ -164,7 +164,7 @@ class Site:
             number += 1
         for prototype, batches in self._poses.items():
             poses = np.concatenate(batches)
-            poses = poses[self.corridors.admit(prototype.mesh, poses)]
+            poses = poses[self.corridors.are_clear(prototype.mesh, poses)]
             meshes.append(_copies(prototype.mesh, poses, number))
             number += len(poses)
         return join([mesh for mesh in meshes if len(mesh)])

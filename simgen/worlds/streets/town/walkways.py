@@ -5,7 +5,7 @@ import shapely
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial import KDTree
 
-from simgen.worlds.modelling.polylines import headings, rightward, stations_m, stretch, true_runs
+from simgen.worlds.modelling.polylines import headings, resample, rightward, stations_m, true_runs
 from simgen.worlds.streets.roads.network import Ground, Roadside
 
 _NARROWEST_M = 1.9
@@ -59,7 +59,7 @@ def _chains(roadsides: list[Roadside]) -> list[list[Roadside]]:
 def _paths(chain: list[Roadside], walkable: shapely.Geometry) -> list[np.ndarray]:
     kerb = np.concatenate([np.insert(side.kerb_m, 3, side.pavement_width_m, axis=1) for side in chain])
     closed = np.linalg.norm(kerb[0, :3] - kerb[-1, :3]) < _JOIN_M and stations_m(kerb)[-1] > _SHORTEST_M
-    kerb = stretch(np.vstack([kerb, kerb[:1]]))[:-1] if closed else stretch(kerb)
+    kerb = resample(np.vstack([kerb, kerb[:1]]))[:-1] if closed else resample(kerb)
     mode = "wrap" if closed else "nearest"
     forward = headings(np.vstack([kerb[-1:], kerb, kerb[:1]])[:, :3])[1:-1] if closed else headings(kerb[:, :3])
     widths_m = np.minimum(kerb[:, 3], gaussian_filter1d(kerb[:, 3], 4, mode=mode))
@@ -67,5 +67,5 @@ def _paths(chain: list[Roadside], walkable: shapely.Geometry) -> list[np.ndarray
     path_m = gaussian_filter1d(kerb[:, :3] + offsets_m[:, None] * rightward(forward), 1.0, axis=0, mode=mode)
     clear = shapely.contains_xy(walkable, path_m[:, :2])
     if closed and clear.all():
-        return [stretch(np.vstack([path_m, path_m[:1]]))]
-    return [stretch(path_m[run][2:-2]) for run in true_runs(clear) if run.stop - run.start > 8]
+        return [resample(np.vstack([path_m, path_m[:1]]))]
+    return [resample(path_m[run][2:-2]) for run in true_runs(clear) if run.stop - run.start > 8]

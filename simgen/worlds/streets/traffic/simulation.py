@@ -9,12 +9,12 @@ import numpy as np
 
 from simgen.scenario.clip import Clip
 from simgen.scenario.script import Script
-from simgen.worlds.motion.vehicle import Ride, settled_lean
+from simgen.worlds.motion.vehicle import VehicleMotion, settled_lean
 from simgen.worlds.streets.town.town import Town
 from simgen.worlds.streets.traffic.kernels.car_following import PITCH, TRAVELLED, YAW, X, Z
 from simgen.worlds.streets.traffic.kernels.records import TICK_S
 from simgen.worlds.streets.traffic.scripting.stage import Replay
-from simgen.worlds.streets.traffic.stepper import FIRST_TICK, Street
+from simgen.worlds.streets.traffic.stepper import FIRST_TICK, Stepper
 
 LOOK_BACK_S = 0.5
 _ROUNDING_S = 1e-9
@@ -47,12 +47,12 @@ class Traffic:
     """What a script did."""
 
     def __init__(self, town: Town, clip: Clip, script: Script | None = None) -> None:
-        self._street = street = Street(town, clip)
-        self._replay = Replay(town, street, clip, script) if script else None
-        self._entrances = self._replay.entrances if self._replay else []
+        self._stepper = stepper = Stepper(town, clip)
+        self._replay = Replay(town, stepper, clip, script) if script else None
+        self._spawns = self._replay.spawns if self._replay else []
         self.attributes = self._replay.attributes if self._replay else {}
-        self.kinds = street.kinds + tuple(entrance.kind for entrance in self._entrances)
-        self._ride = Ride(clip.mount, street.rng("shake"))
+        self.kinds = stepper.kinds + tuple(spawn.kind for spawn in self._spawns)
+        self._motion = VehicleMotion(clip.mount, stepper.rng("shake"))
         self._lean_rad = np.zeros(2)
         self._recent: deque[np.ndarray] = deque(maxlen=4)
         self._splines: deque[np.ndarray] = deque(maxlen=_KEPT_TICKS)
@@ -64,9 +64,9 @@ class Traffic:
         Before the first tick everything keeps the velocity that it has then, which is enough for sensors to settle on.
         """
         tick = max(math.floor(t_s / TICK_S), FIRST_TICK + 1)
-        while self._street.tick < tick + 2:
+        while self._stepper.tick < tick + 2:
             self._step()
-        age = self._street.tick - 2 - tick
+        age = self._stepper.tick - 2 - tick
         if age >= len(self._splines):
             raise ValueError(f"traffic at {t_s} s is no longer known")
         c0, c1, c2, c3 = self._splines[-1 - age]
@@ -78,17 +78,17 @@ class Traffic:
         travel = slice(-2 - len(self.kinds), -2)
         speed_m_s = np.maximum(c1[travel] + u * (2 * c2[travel] + 3 * u * c3[travel]), 0) / TICK_S
         world_from_actor = _matrices(now)
-        world_from_rig = world_from_actor[0] @ self._ride.vehicle_from_rig(t_s, float(speed_m_s[0]), values[-2:])
-        waiting = sum(entrance.tick * TICK_S > max(t_s, 0) + _ROUNDING_S for entrance in self._entrances)
+        world_from_rig = world_from_actor[0] @ self._motion.vehicle_from_rig(t_s, float(speed_m_s[0]), values[-2:])
+        waiting = sum(spawn.tick * TICK_S > max(t_s, 0) + _ROUNDING_S for spawn in self._spawns)
         return TrafficState(world_from_actor, now[TRAVELLED], speed_m_s, world_from_rig, len(self.kinds) - waiting)
 
     def _step(self) -> None:
-        yaw = self._street.snapshot[YAW, 0]
-        self._street.step()
+        yaw = self._stepper.snapshot[YAW, 0]
+        self._stepper.step()
         if self._replay:
             self._replay.step()
-        camera = self._street.actors[0]
-        leftward_m_s2 = camera["speed_m_s"] * (self._street.snapshot[YAW, 0] - yaw) / TICK_S
+        camera = self._stepper.actors[0]
+        leftward_m_s2 = camera["speed_m_s"] * (self._stepper.snapshot[YAW, 0] - yaw) / TICK_S
         # The drive begins under way, so the body has already settled.
         step_s = math.inf if len(self._recent) == 1 else TICK_S
         self._lean_rad = settled_lean(self._lean_rad, camera["acceleration_m_s2"], leftward_m_s2, step_s)
@@ -98,9 +98,9 @@ class Traffic:
 
     def _keep_tick(self) -> None:
         """Add a piece of spline. It is made of differences, so that whatever stands still is exactly still."""
-        street = self._street
-        waiting = [entrance.pose_before(street.tick) for entrance in self._entrances if entrance.tick > street.tick]
-        self._recent.append(np.concatenate([np.column_stack([street.snapshot, *waiting]).ravel(), self._lean_rad]))
+        stepper = self._stepper
+        waiting = [spawn.pose_before(stepper.tick) for spawn in self._spawns if spawn.tick > stepper.tick]
+        self._recent.append(np.concatenate([np.column_stack([stepper.snapshot, *waiting]).ravel(), self._lean_rad]))
         if len(self._recent) == self._recent.maxlen:
             a, b, c = np.diff(self._recent, axis=0)
             self._splines.append(

@@ -14,11 +14,11 @@ from simgen.worlds.streets.traffic.kernels.records import CAR
 from simgen.worlds.streets.traffic.kernels.right_of_way import extend_claims
 from simgen.worlds.streets.traffic.kernels.routes import extend_routes
 from simgen.worlds.streets.traffic.paths.footpaths import footpaths
-from simgen.worlds.streets.traffic.paths.graph import Paths
+from simgen.worlds.streets.traffic.paths.graph import PathGraph
 from simgen.worlds.streets.traffic.paths.regions import choose_start, split_into_regions
 from simgen.worlds.streets.traffic.paths.roadways import roadways
 from simgen.worlds.streets.traffic.paths.stops import point_table
-from simgen.worlds.streets.traffic.population import CAMERA_FORESIGHT_M, populate
+from simgen.worlds.streets.traffic.population import CAMERA_LOOKAHEAD_M, populate
 
 FIRST_TICK = -2
 
@@ -26,8 +26,8 @@ FIRST_TICK = -2
 class TownPaths(NamedTuple):
     """What all drives in a town have in common, and none changes."""
 
-    roads: Paths
-    paths: Paths
+    roads: PathGraph
+    paths: PathGraph
     points: np.ndarray
     regions: Sequence[np.ndarray]
 
@@ -43,7 +43,7 @@ def town_paths(town: Town) -> TownPaths:
     return _PATHS_BY_TOWN[town]
 
 
-class Street:
+class Stepper:
     """It begins at ``FIRST_TICK``. Actor 0 is the camera vehicle."""
 
     kinds: tuple[str, ...]
@@ -60,7 +60,7 @@ class Street:
         self.kinds, self.actors, self.routes = populate(
             town, clip.traffic, paths, self.points, start, self.rng("actors")
         )
-        self.actors["foresight_m"][0] = CAMERA_FORESIGHT_M
+        self.actors["lookahead_m"][0] = CAMERA_LOOKAHEAD_M
 
         self.tick = FIRST_TICK - 1
         self.snapshot = np.zeros((TRAVELLED + 1, len(self.kinds)))
@@ -88,6 +88,6 @@ class Street:
         return len(self.kinds) - 1
 
     @property
-    def last_turn(self) -> int:
+    def last_rank(self) -> int:
         """After every claim so far, and before those of the next tick."""
         return (self.tick - FIRST_TICK + 2) * len(self.actors) - 1

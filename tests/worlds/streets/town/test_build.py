@@ -10,7 +10,7 @@ import shapely
 from simgen.render.mesh import area_vectors_m2, unit
 from simgen.semantics import Semantic
 from simgen.worlds.streets.maps import MAPS
-from simgen.worlds.streets.town.build import build_town, dress
+from simgen.worlds.streets.town.build import build_town, town_on_ground
 from simgen.worlds.streets.town.styles import STYLES
 from tests.worlds.streets.town.clearance import assert_clear, intruders, semantics, standing_faces
 
@@ -132,5 +132,5 @@ def test_every_map_has_a_style_of_its_own():
 
 def test_a_town_depends_on_its_name_and_not_on_what_was_built_before(places):
     first = fingerprint(places.town("campus"))
-    assert fingerprint(dress("another name", places.ground("campus"), STYLES["campus"])) != first
+    assert fingerprint(town_on_ground("another name", places.ground("campus"), STYLES["campus"])) != first
     assert fingerprint(build_town(BY_NAME["campus"])) == first

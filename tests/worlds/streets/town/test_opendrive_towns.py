@@ -8,7 +8,7 @@ from simgen.semantics import Semantic
 from simgen.worlds.interface import MapInfo
 from simgen.worlds.streets.assets.sign_textures import road_sign
 from simgen.worlds.streets.roads.build import build_ground
-from simgen.worlds.streets.town.build import dress
+from simgen.worlds.streets.town.build import town_on_ground
 from simgen.worlds.streets.town.styles import MIXED
 from tests.worlds.streets.roads.opendrive.test_planner import STREET, document, elevation, road, section
 from tests.worlds.streets.town.clearance import assert_clear, semantics
@@ -26,7 +26,7 @@ def town_along(folder, roads):
     path = folder / "town.xodr"
     path.write_text(document(*roads))
     ground = build_ground(MapInfo("town", "train", "", path))
-    return ground, dress("town", ground, MIXED)
+    return ground, town_on_ground("town", ground, MIXED)
 
 
 @pytest.mark.parametrize("name", ROADS)

@@ -8,10 +8,10 @@ from simgen.render.mesh import Material, Mesh, Surface, Texture
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.articulated import Model, Part, Vector
 from simgen.worlds.modelling.randomness import pick
-from simgen.worlds.modelling.solids import dressed
+from simgen.worlds.modelling.solids import with_materials
 from simgen.worlds.streets.assets.vehicles import textures
-from simgen.worlds.streets.assets.vehicles.bodies import Slot, axle, body
-from simgen.worlds.streets.assets.vehicles.shapes import STYLES, Level, Style
+from simgen.worlds.streets.assets.vehicles.bodies import Role, axle, body
+from simgen.worlds.streets.assets.vehicles.shapes import SHAPES, BodyLevel, BodyShape
 
 _WHITE = (0.78, 0.78, 0.76)
 _COMMON_PAINTS = (_WHITE, (0.42, 0.44, 0.46), (0.13, 0.14, 0.155), (0.02, 0.021, 0.025), (0.02, 0.05, 0.16))
@@ -35,57 +35,57 @@ _PLATES = 12
 
 
 def _materials(kind: str, rng: np.random.Generator, moving: bool) -> list[Material]:
-    """The material for each ``Slot``."""
-    semantic = STYLES[kind].semantic
+    """The material for each ``Role``."""
+    semantic = SHAPES[kind].semantic
     car = semantic == Semantic.CAR
-    variant = int(rng.integers(textures.FACELIFTS if car else len(textures.FIRMS)))
+    variant = int(rng.integers(textures.CAR_VARIANTS if car else len(textures.FIRMS)))
     paint = Material(semantic, pick(rng, _PAINTS.get(kind, _CAR_PAINTS)), gloss=1.0, grain=0.04)
     panel = Material(semantic, _WHITE, gloss=0.3, grain=0.12)
     plain = Material(semantic, gloss=0.2, grain=0.05)
     firm = variant if kind == "van" else 0
     wheel = Texture(textures.wheel, (pick(rng, (5, 7, 10)) if car else 0,))
     materials = {
-        Slot.PAINT: paint,
-        Slot.LEFT: replace(paint, texture=Texture(textures.side, (kind, firm, kind in ("van", "bus")))),
-        Slot.RIGHT: replace(paint, texture=Texture(textures.side, (kind, firm, False))),
-        Slot.FRONT: replace(paint, texture=Texture(textures.front, (kind, variant if kind == "bus" else variant % 2))),
-        Slot.REAR: replace(paint, texture=None if kind == "truck" else Texture(textures.rear, (kind, variant))),
-        Slot.UNDERSIDE: Material(semantic, (0.008, 0.008, 0.008)),
-        Slot.TYRE: Material(semantic, (0.018, 0.018, 0.018), grain=0.1, surface=Surface.TWO_SIDED),
-        Slot.WHEEL: replace(plain, texture=wheel, surface=Surface.TWO_SIDED if moving else Surface.CUTOUT),
-        Slot.PLATE: replace(
+        Role.PAINT: paint,
+        Role.LEFT: replace(paint, texture=Texture(textures.side, (kind, firm, kind in ("van", "bus")))),
+        Role.RIGHT: replace(paint, texture=Texture(textures.side, (kind, firm, False))),
+        Role.FRONT: replace(paint, texture=Texture(textures.front, (kind, variant if kind == "bus" else variant % 2))),
+        Role.REAR: replace(paint, texture=None if kind == "truck" else Texture(textures.rear, (kind, variant))),
+        Role.UNDERSIDE: Material(semantic, (0.008, 0.008, 0.008)),
+        Role.TYRE: Material(semantic, (0.018, 0.018, 0.018), grain=0.1, surface=Surface.TWO_SIDED),
+        Role.WHEEL: replace(plain, texture=wheel, surface=Surface.TWO_SIDED if moving else Surface.CUTOUT),
+        Role.PLATE: replace(
             plain, surface=Surface.TWO_SIDED, texture=Texture(textures.plate, (int(rng.integers(_PLATES)),))
         ),
-        Slot.TRIM: replace(plain, tint=(0.03, 0.032, 0.035)),
-        Slot.CARGO: replace(panel, texture=Texture(textures.cargo_side, (variant,))),
-        Slot.CARGO_DOORS: replace(panel, texture=Texture(textures.cargo_doors, (variant,))),
-        Slot.CARGO_ROOF: panel,
-        Slot.LAMP_BAR: replace(plain, texture=Texture(textures.lamp_bar)),
+        Role.TRIM: replace(plain, tint=(0.03, 0.032, 0.035)),
+        Role.CARGO: replace(panel, texture=Texture(textures.cargo_side, (variant,))),
+        Role.CARGO_DOORS: replace(panel, texture=Texture(textures.cargo_doors, (variant,))),
+        Role.CARGO_ROOF: panel,
+        Role.LAMP_BAR: replace(plain, texture=Texture(textures.lamp_bar)),
     }
-    return [materials[each] for each in Slot]
+    return [materials[each] for each in Role]
 
 
-def _shadow_boxes_m(style: Style) -> tuple[tuple[Vector, Vector], ...]:
-    def under(level: Level, bottom_m: float, top_m: float) -> tuple[Vector, Vector]:
+def _shadow_boxes_m(shape: BodyShape) -> tuple[tuple[Vector, Vector], ...]:
+    def under(level: BodyLevel, bottom_m: float, top_m: float) -> tuple[Vector, Vector]:
         side_m = level.half_width_m - 0.02
         return (level.rear_m + 0.08, -side_m, bottom_m), (level.front_m - 0.08, side_m, top_m)
 
-    shoulder = style.levels[2]
-    boxes = under(shoulder, style.levels[0].z_m, shoulder.z_m), under(style.eaves, shoulder.z_m, style.eaves.z_m)
-    return (*boxes, style.cargo_m) if style.cargo_m else boxes
+    shoulder = shape.levels[2]
+    boxes = under(shoulder, shape.levels[0].z_m, shoulder.z_m), under(shape.eaves, shoulder.z_m, shape.eaves.z_m)
+    return (*boxes, shape.cargo_m) if shape.cargo_m else boxes
 
 
 def vehicle(kind: str, rng: np.random.Generator) -> Model:
     """A body and two rolling axles."""
-    style, materials = STYLES[kind], _materials(kind, rng, moving=True)
-    radius_m = style.wheel_radius_m
+    shape, materials = SHAPES[kind], _materials(kind, rng, moving=True)
+    radius_m = shape.wheel_radius_m
     axles = (
-        Part(dressed(axle(kind, x_m), materials), pivot_m=(x_m, 0.0, radius_m), wheel_radius_m=radius_m)
-        for x_m in style.axles_m
+        Part(with_materials(axle(kind, x_m), materials), pivot_m=(x_m, 0.0, radius_m), wheel_radius_m=radius_m)
+        for x_m in shape.axles_m
     )
-    return Model((Part(dressed(body(kind, True), materials), _shadow_boxes_m(style)), *axles))
+    return Model((Part(with_materials(body(kind, True), materials), _shadow_boxes_m(shape)), *axles))
 
 
 def parked(kind: str, rng: np.random.Generator) -> Mesh:
     """A vehicle that never moves, with fewer faces."""
-    return dressed(body(kind, False), _materials(kind, rng, moving=False))
+    return with_materials(body(kind, False), _materials(kind, rng, moving=False))

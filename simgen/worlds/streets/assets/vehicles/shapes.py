@@ -6,7 +6,7 @@ from simgen.semantics import Semantic
 
 
 @dataclass(frozen=True)
-class Level:
+class BodyLevel:
     """A horizontal section through the body: a rectangle with rounded corners."""
 
     z_m: float
@@ -17,9 +17,9 @@ class Level:
 
 
 @dataclass(frozen=True)
-class Style:
+class BodyShape:
     semantic: Semantic
-    levels: tuple[Level, ...]
+    levels: tuple[BodyLevel, ...]
     """From the sill up. The first three are equally wide and reach above the wheel arches."""
     axles_m: tuple[float, float]
     wheel_radius_m: float
@@ -30,12 +30,12 @@ class Style:
     cargo_m: tuple[tuple[float, float, float], tuple[float, float, float]] | None = None
 
     @property
-    def belt(self) -> Level:
+    def belt(self) -> BodyLevel:
         """Where the windows start."""
         return self.levels[-3]
 
     @property
-    def eaves(self) -> Level:
+    def eaves(self) -> BodyLevel:
         """Where the windows end."""
         return self.levels[-2]
 
@@ -44,12 +44,12 @@ class Style:
         return self.wheel_radius_m + 0.055
 
 
-def _levels(*rows: tuple[float, float, float, float, float]) -> tuple[Level, ...]:
-    return tuple(Level(*row) for row in rows)
+def _levels(*rows: tuple[float, float, float, float, float]) -> tuple[BodyLevel, ...]:
+    return tuple(BodyLevel(*row) for row in rows)
 
 
-STYLES = {
-    "hatchback": Style(
+SHAPES = {
+    "hatchback": BodyShape(
         Semantic.CAR,
         _levels(
             (0.19, -1.88, 1.91, 0.81, 0.46),
@@ -65,7 +65,7 @@ STYLES = {
         (-0.25, -1.08, -1.3),
         (0.52, 0.41),
     ),
-    "saloon": Style(
+    "saloon": BodyShape(
         Semantic.CAR,
         _levels(
             (0.18, -2.14, 2.21, 0.84, 0.52),
@@ -81,7 +81,7 @@ STYLES = {
         (-0.22, -1.0, -1.4),
         (0.7, 0.4),
     ),
-    "suv": Style(
+    "suv": BodyShape(
         Semantic.CAR,
         _levels(
             (0.27, -2.22, 2.23, 0.88, 0.44),
@@ -97,7 +97,7 @@ STYLES = {
         (-0.15, -1.12, -1.85),
         (0.84, 0.52),
     ),
-    "van": Style(
+    "van": BodyShape(
         Semantic.TRUCK,
         _levels(
             (0.25, -2.54, 2.50, 0.92, 0.26),
@@ -113,7 +113,7 @@ STYLES = {
         (0.45,),
         (0.72, 0.47),
     ),
-    "truck": Style(
+    "truck": BodyShape(
         Semantic.TRUCK,
         _levels(
             (0.36, 1.7, 3.53, 1.02, 0.24),
@@ -129,7 +129,7 @@ STYLES = {
         (0.74, 0.52),
         ((-3.56, -1.14, 0.98), (1.62, 1.14, 3.19)),
     ),
-    "bus": Style(
+    "bus": BodyShape(
         Semantic.BUS,
         _levels(
             (0.3, -4.42, 4.43, 1.12, 0.26),

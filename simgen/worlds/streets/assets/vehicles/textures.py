@@ -6,7 +6,7 @@ from simgen.seeds import stream
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.textures.canvas import FONTS, Canvas, Colour, Extent
 from simgen.worlds.streets.assets.vehicles.bodies import end_extent, side_extent
-from simgen.worlds.streets.assets.vehicles.shapes import STYLES, Style
+from simgen.worlds.streets.assets.vehicles.shapes import SHAPES, BodyShape
 
 FIRMS = (
     ("Norvale", "FREIGHT & STORAGE", (0.02, 0.08, 0.35)),
@@ -14,7 +14,7 @@ FIRMS = (
     ("ZIPWELL", "PARCELS ON TIME", (0.6, 0.04, 0.02)),
     ("Orrick & Daw", "HEATING ENGINEERS", (0.7, 0.22, 0.01)),
 )
-FACELIFTS = 2
+CAR_VARIANTS = 2
 _ROUTES = ("14 Old Quay", "7 Hospital", "32 Station", "5 Westfold")
 
 _GLASS = (0.008, 0.01, 0.008, 0.0)
@@ -46,33 +46,33 @@ def _mirrored(canvas: Canvas, points: list[tuple[float, float]], colour: Colour)
     canvas.polygon(np.multiply(points, [-1, 1]), colour)
 
 
-def _lamp_heights_m(style: Style) -> tuple[float, float]:
+def _lamp_heights_m(shape: BodyShape) -> tuple[float, float]:
     """The middle of the head lamps and of the tail lamps."""
-    shoulder_m = style.levels[2].z_m
-    return (shoulder_m - 0.03, shoulder_m + 0.1) if style.semantic == Semantic.CAR else (0.84, 1.05)
+    shoulder_m = shape.levels[2].z_m
+    return (shoulder_m - 0.03, shoulder_m + 0.1) if shape.semantic == Semantic.CAR else (0.84, 1.05)
 
 
-def _side_windows(canvas: Canvas, style: Style) -> None:
-    belt, eaves, last_m = style.belt, style.eaves, style.pillars_m[-1]
+def _side_windows(canvas: Canvas, shape: BodyShape) -> None:
+    belt, eaves, last_m = shape.belt, shape.eaves, shape.pillars_m[-1]
     low_m, high_m = belt.z_m + 0.01, eaves.z_m - 0.035
     front_m = [each.front_m - 0.6 * each.corner_m - 0.02 for each in (belt, eaves)]
-    rear_m = max(last_m + (0.2 if style.semantic == Semantic.CAR else 0), eaves.rear_m + 0.25)
+    rear_m = max(last_m + (0.2 if shape.semantic == Semantic.CAR else 0), eaves.rear_m + 0.25)
     outline = [(last_m, low_m + 0.03), (front_m[0], low_m), (front_m[1], high_m), (rear_m, high_m)]
     canvas.polygon(outline, _GLASS)
-    for ahead_m, behind_m in zip((front_m[1] + 0.1, *style.pillars_m), style.pillars_m, strict=False):
+    for ahead_m, behind_m in zip((front_m[1] + 0.1, *shape.pillars_m), shape.pillars_m, strict=False):
         behind_m = max(behind_m, rear_m)
         if ahead_m - behind_m > 0.4:
             canvas.box((behind_m + 0.12, low_m + 0.07, ahead_m - 0.16, high_m - 0.1), _SEEN_THROUGH, 0.05)
             canvas.box((behind_m + 0.1, low_m + 0.03, behind_m + 0.27, low_m + 0.25), _GLASS, 0.05)
-    for x_m in style.pillars_m[:-1]:
+    for x_m in shape.pillars_m[:-1]:
         canvas.box((x_m - 0.045, low_m + 0.02, x_m + 0.045, high_m), _BLACK)
     canvas.line([*outline, outline[0]], 0.022, _PLASTIC)
 
 
-def _doors(canvas: Canvas, style: Style) -> None:
-    sill_m, belt = style.levels[0].z_m + 0.08, style.belt
+def _doors(canvas: Canvas, shape: BodyShape) -> None:
+    sill_m, belt = shape.levels[0].z_m + 0.08, shape.belt
     hinge_m = belt.front_m - 0.6 * belt.corner_m
-    edges_m = [hinge_m, *style.pillars_m[:2]]
+    edges_m = [hinge_m, *shape.pillars_m[:2]]
     for x_m in edges_m:
         canvas.line([(x_m, belt.z_m), (x_m + 0.03, belt.z_m - 0.25), (x_m + 0.03, sill_m)], 0.012, _SEAM)
     canvas.line([(hinge_m, sill_m), (edges_m[-1], sill_m)], 0.012, _SEAM)
@@ -96,19 +96,19 @@ def _bus_side(canvas: Canvas, left: bool) -> None:
 
 def side(kind: str, firm: int = 0, left: bool = False) -> np.ndarray:
     """A side, with the front to the right. Lettering is mirrored for the ``left`` one."""
-    style, extent = STYLES[kind], side_extent(kind)
+    shape, extent = SHAPES[kind], side_extent(kind)
     canvas = Canvas((128, 512), 1.0, extent)
-    rear_m, front_m, sill_m = style.levels[1].rear_m, style.levels[1].front_m, style.levels[0].z_m
+    rear_m, front_m, sill_m = shape.levels[1].rear_m, shape.levels[1].front_m, shape.levels[0].z_m
     rugged = kind in ("suv", "van", "truck")
     canvas.box((rear_m - 1, 0, front_m + 1, sill_m + (0.16 if rugged else 0.04)), _PLASTIC)
-    _side_windows(canvas, style)
+    _side_windows(canvas, shape)
     if kind == "bus":
         _bus_side(canvas, left)
     else:
-        _doors(canvas, style)
-    head_m, tail_m = _lamp_heights_m(style)
-    if style.semantic == Semantic.CAR:
-        crease_m = style.levels[2].z_m
+        _doors(canvas, shape)
+    head_m, tail_m = _lamp_heights_m(shape)
+    if shape.semantic == Semantic.CAR:
+        crease_m = shape.levels[2].z_m
         canvas.line([(rear_m + 0.4, crease_m + 0.07), (front_m - 0.9, crease_m - 0.02)], 0.016, 0.7)
         canvas.polygon([(front_m, head_m - 0.07), (front_m - 0.45, head_m + 0.08), (front_m, head_m + 0.08)], _SMOKED)
         canvas.polygon([(rear_m, tail_m - 0.08), (rear_m + 0.42, tail_m + 0.06), (rear_m, tail_m + 0.07)], _RED)
@@ -119,16 +119,16 @@ def side(kind: str, firm: int = 0, left: bool = False) -> np.ndarray:
         canvas.box((rear_m, 0.95, 0.35, 1.2), colour)
         canvas.text(name, (-2.2, 1.36, 0.15, 1.84), colour, FONTS[firm % 3], left)
         canvas.text(trade, (-2.2, 1.0, 0.15, 1.15), 1.0, mirrored=left)
-    for x_m in style.axles_m:
-        canvas.disc(x_m, style.wheel_radius_m, style.arch_radius_m + 0.055, _PLASTIC if rugged else 0.72)
-        canvas.disc(x_m, style.wheel_radius_m, style.arch_radius_m + 0.008, _BLACK)
+    for x_m in shape.axles_m:
+        canvas.disc(x_m, shape.wheel_radius_m, shape.arch_radius_m + 0.055, _PLASTIC if rugged else 0.72)
+        canvas.disc(x_m, shape.wheel_radius_m, shape.arch_radius_m + 0.008, _BLACK)
     pressing = np.interp(np.linspace(extent[3], 0, 128) - sill_m, [0.14, 0.17, 0.2, 0.5], [0.92, 1, 0.78, 1])[:, None]
     return canvas.picture(_grime(128, extent[3]) * pressing)
 
 
-def _screen(canvas: Canvas, style: Style, low_m: float, high_m: float) -> None:
+def _windscreen(canvas: Canvas, shape: BodyShape, low_m: float, high_m: float) -> None:
     """A windscreen or rear window, with the seats and the far window showing through."""
-    wide_m, narrow_m = style.belt.half_width_m - 0.09, style.eaves.half_width_m - 0.075
+    wide_m, narrow_m = shape.belt.half_width_m - 0.09, shape.eaves.half_width_m - 0.075
     half = [(wide_m - 0.04, low_m), (wide_m, low_m + 0.04), (narrow_m, high_m - 0.03), (narrow_m - 0.05, high_m)]
     outline = half + [(-y_m, z_m) for y_m, z_m in half[::-1]]
     canvas.polygon(outline, _GLASS)
@@ -141,11 +141,11 @@ def _screen(canvas: Canvas, style: Style, low_m: float, high_m: float) -> None:
 
 
 def front(kind: str, variant: int) -> np.ndarray:
-    style, extent = STYLES[kind], end_extent(kind)
+    shape, extent = SHAPES[kind], end_extent(kind)
     canvas = Canvas((128, 128), 1.0, extent)
-    side_m, sill_m, bumper_m = style.levels[0].half_width_m, style.levels[0].z_m, style.levels[1].z_m
-    lamp_m, car = _lamp_heights_m(style)[0], style.semantic == Semantic.CAR
-    _screen(canvas, style, style.belt.z_m + 0.01, style.eaves.z_m - 0.02)
+    side_m, sill_m, bumper_m = shape.levels[0].half_width_m, shape.levels[0].z_m, shape.levels[1].z_m
+    lamp_m, car = _lamp_heights_m(shape)[0], shape.semantic == Semantic.CAR
+    _windscreen(canvas, shape, shape.belt.z_m + 0.01, shape.eaves.z_m - 0.02)
     canvas.box((-2, 0, 2, sill_m + 0.04 if car else bumper_m + 0.04), _PLASTIC)
     canvas.box((-0.46, sill_m + 0.06, 0.46, bumper_m - 0.03), _BLACK, 0.05)
     _pair(canvas, (side_m - 0.28, sill_m + 0.08, side_m - 0.08, sill_m + 0.19), _BLACK, 0.04)
@@ -161,7 +161,7 @@ def front(kind: str, variant: int) -> np.ndarray:
             canvas.line([(-0.36, z_m), (0.36, z_m)], 0.012, _SMOKED)
         canvas.disc(0, high_m - 0.06, 0.04, _CHROME)
         for sign in (-1, 1):
-            canvas.line([(sign * 0.5, high_m), (sign * (side_m - 0.17), style.belt.z_m)], 0.008, 0.4)
+            canvas.line([(sign * 0.5, high_m), (sign * (side_m - 0.17), shape.belt.z_m)], 0.008, 0.4)
     inner_m = side_m - 0.39
     lamp = [(inner_m + 0.04, lamp_m - 0.07), (side_m, lamp_m - 0.06), (side_m, lamp_m + 0.08), (inner_m, lamp_m + 0.04)]
     _mirrored(canvas, lamp, _SMOKED)
@@ -171,16 +171,16 @@ def front(kind: str, variant: int) -> np.ndarray:
     return canvas.picture(_grime(128, extent[3]))
 
 
-def _car_rear(canvas: Canvas, style: Style, variant: int) -> None:
-    side_m, sill_m, bumper_m = style.levels[0].half_width_m, style.levels[0].z_m, style.levels[1].z_m
-    lamp_m, lip_m, belt_m = _lamp_heights_m(style)[1], bumper_m + 0.16, style.belt.z_m
-    _screen(canvas, style, belt_m + 0.035, style.eaves.z_m - 0.035)
-    canvas.box((-0.14, style.eaves.z_m - 0.045, 0.14, style.eaves.z_m - 0.02), _RED, 0.01)
+def _car_rear(canvas: Canvas, shape: BodyShape, variant: int) -> None:
+    side_m, sill_m, bumper_m = shape.levels[0].half_width_m, shape.levels[0].z_m, shape.levels[1].z_m
+    lamp_m, lip_m, belt_m = _lamp_heights_m(shape)[1], bumper_m + 0.16, shape.belt.z_m
+    _windscreen(canvas, shape, belt_m + 0.035, shape.eaves.z_m - 0.035)
+    canvas.box((-0.14, shape.eaves.z_m - 0.045, 0.14, shape.eaves.z_m - 0.02), _RED, 0.01)
     canvas.line([(0, belt_m + 0.06), (0.33, belt_m + 0.085)], 0.018, _BLACK)
     hatch = [(-0.62, belt_m), (-0.56, lip_m + 0.05), (-0.5, lip_m), (0.5, lip_m), (0.56, lip_m + 0.05), (0.62, belt_m)]
     canvas.line(hatch, 0.01, _SEAM)
     canvas.line([(-1, lip_m - 0.03), (1, lip_m - 0.03)], 0.012, 0.55)
-    canvas.box((-0.31, style.plate_z_m[0] - 0.075, 0.31, style.plate_z_m[0] + 0.085), 0.4, 0.03)
+    canvas.box((-0.31, shape.plate_z_m[0] - 0.075, 0.31, shape.plate_z_m[0] + 0.085), 0.4, 0.03)
     canvas.box((-2, 0, 2, sill_m + 0.05), _PLASTIC)
     canvas.box((0.12 - side_m, 0, side_m - 0.12, sill_m + 0.16), _PLASTIC, 0.08)
     _pair(canvas, (side_m - 0.3, sill_m + 0.19, side_m - 0.12, sill_m + 0.22), _RED, 0.01)
@@ -206,13 +206,13 @@ def _lamp_stack(canvas: Canvas, side_m: float) -> None:
 
 
 def rear(kind: str, variant: int) -> np.ndarray:
-    style, extent = STYLES[kind], end_extent(kind)
+    shape, extent = SHAPES[kind], end_extent(kind)
     canvas = Canvas((256, 256), 1.0, extent)
-    if style.semantic == Semantic.CAR:
-        _car_rear(canvas, style, variant)
+    if shape.semantic == Semantic.CAR:
+        _car_rear(canvas, shape, variant)
     else:
-        canvas.box((-2, 0, 2, style.levels[1].z_m + 0.03), _PLASTIC)
-        _lamp_stack(canvas, style.levels[0].half_width_m)
+        canvas.box((-2, 0, 2, shape.levels[1].z_m + 0.03), _PLASTIC)
+        _lamp_stack(canvas, shape.levels[0].half_width_m)
         canvas.line([(-0.73, 0.58), (-0.73, 1.95), (0.73, 1.95), (0.73, 0.58)], 0.014, _SEAM)
     if kind == "van":
         name, trade, colour = FIRMS[variant]

@@ -7,47 +7,47 @@ from itertools import combinations, pairwise
 import numpy as np
 import shapely
 
-from simgen.worlds.modelling.polylines import stations_m, stretch
-from simgen.worlds.streets.roads.generated.layouts import Route, Street
+from simgen.worlds.modelling.polylines import resample, stations_m
+from simgen.worlds.streets.roads.generated.layouts import CrossSection, Road
 
 
 @dataclass(frozen=True)
 class Edge:
-    street: Street
+    street: CrossSection
     line_m: np.ndarray
     """(N, 2), from the middle of one junction to that of the next."""
     nodes: tuple[int, int]
 
 
-def cut_routes(routes: list[Route]) -> tuple[list[Edge], np.ndarray]:
+def cut_at_junctions(roads: list[Road]) -> tuple[list[Edge], np.ndarray]:
     """The streets between junctions, and the places (K, 2) where one flies over another."""
-    lines = [shapely.LineString(route.line_m) for route in routes]
-    cuts: list[list[tuple[float, int]]] = [[] for _ in routes]
+    lines = [shapely.LineString(road.line_m) for road in roads]
+    cuts: list[list[tuple[float, int]]] = [[] for _ in roads]
     flyovers_m: list[np.ndarray] = []
     node = 0
-    for first, second in combinations(range(len(routes)), 2):
+    for first, second in combinations(range(len(roads)), 2):
         points = list(shapely.get_parts(lines[first].intersection(lines[second])))
         points = sorted((point for point in points if not point.is_empty), key=lines[second].project)
-        if routes[first].street.motorway and routes[second].street.flyover:
+        if roads[first].street.motorway and roads[second].street.flyover:
             flyovers_m += list(shapely.get_coordinates(points[1:]))
             points = points[:1]
         for point in points:
             for index in (first, second):
                 cuts[index].append((lines[index].project(point), node))
             node += 1
-    edges = [edge for route, along in zip(routes, cuts, strict=True) for edge in _cut(route, sorted(along))]
+    edges = [edge for road, along in zip(roads, cuts, strict=True) for edge in _cut(road, sorted(along))]
     arms = Counter(node for edge in edges for node in edge.nodes)
     if min(arms.values()) < 3:
-        raise ValueError("Two routes of a layout end at each other")
+        raise ValueError("Two roads of a layout end at each other")
     return edges, np.reshape(flyovers_m, (-1, 2))
 
 
-def _cut(route: Route, cuts: list[tuple[float, int]]) -> list[Edge]:
-    line_m = route.line_m
+def _cut(road: Road, cuts: list[tuple[float, int]]) -> list[Edge]:
+    line_m = road.line_m
     if np.allclose(line_m[0], line_m[-1]):
         cuts = [*cuts, (cuts[0][0] + stations_m(line_m)[-1], cuts[0][1])]
         line_m = np.vstack([line_m, line_m[1:]])
     return [
-        Edge(route.street, stretch(line_m, start_m, end_m), (start, end))
+        Edge(road.street, resample(line_m, start_m, end_m), (start, end))
         for (start_m, start), (end_m, end) in pairwise(cuts)
     ]

@@ -5,11 +5,11 @@ from itertools import permutations
 
 import numpy as np
 
-from simgen.worlds.modelling.polylines import beside, headings, link, rightward, stretch, turn_rad
+from simgen.worlds.modelling.polylines import connecting_curve, headings, parallel, resample, rightward, turn_rad
 from simgen.worlds.streets.roads.generated import markings
-from simgen.worlds.streets.roads.generated.layouts import Street
+from simgen.worlds.streets.roads.generated.layouts import CrossSection
 from simgen.worlds.streets.roads.network import Lane
-from simgen.worlds.streets.roads.plan import Band, Plan, Ribbon
+from simgen.worlds.streets.roads.plan import Band, Ribbon, RoadPlan
 
 VERGE_M = 0.9
 _KERB_RADIUS_M = 8.0
@@ -28,7 +28,7 @@ _SHARPEST_CORNER_RAD = 2.6
 class Arm:
     """A street as seen from a junction at its end."""
 
-    street: Street
+    street: CrossSection
     centre_m: np.ndarray
     """(N, 3), towards the junction, ending at its mouth."""
     arriving: range
@@ -44,22 +44,22 @@ class Arm:
         return self.centre_m[-1] + right_m * rightward(self.inward)
 
 
-def outer_band(street: Street) -> tuple[Band, float]:
+def outer_band(street: CrossSection) -> tuple[Band, float]:
     """What lies beyond the carriageway, and its width."""
     return (Band.PAVEMENT, street.pavement_m) if street.pavement_m else (Band.VERGE, VERGE_M)
 
 
-def _apron_m(street: Street) -> float:
+def _apron_m(street: CrossSection) -> float:
     return _CROSSING_APRON_M if street.pavement_m else _PLAIN_APRON_M
 
 
-def _kerb_radius_m(street: Street) -> float:
+def _kerb_radius_m(street: CrossSection) -> float:
     if not street.pavement_m:
         return _MOTORWAY_KERB_RADIUS_M if street.motorway else _COUNTRY_KERB_RADIUS_M
     return _PARKED_KERB_RADIUS_M if street.parking_m else _KERB_RADIUS_M
 
 
-def setback_m(street: Street, outward: np.ndarray, others: list[tuple[Street, np.ndarray]]) -> float:
+def setback_m(street: CrossSection, outward: np.ndarray, others: list[tuple[CrossSection, np.ndarray]]) -> float:
     """How far from a junction's middle a street must end, given the directions in which it and the others leave."""
     needs_m = [_MOTORWAY_SETBACK_M if street.motorway else street.kerb_m + _kerb_radius_m(street)]
     for other, other_outward in others:
@@ -70,7 +70,7 @@ def setback_m(street: Street, outward: np.ndarray, others: list[tuple[Street, np
     return max(needs_m) + _apron_m(street)
 
 
-def add_junction(plan: Plan, number: int, middle_m: np.ndarray, arms: list[Arm]) -> None:
+def add_junction(plan: RoadPlan, number: int, middle_m: np.ndarray, arms: list[Arm]) -> None:
     """Join the arms' lanes, and lay and paint the surface between them."""
     arms = sorted(arms, key=lambda arm: np.arctan2(arm.inward[1], arm.inward[0]))
     motorway = [arm for arm in arms if arm.street.motorway]
@@ -102,11 +102,11 @@ def _lane_pairs(source: Arm, target: Arm, turn: int) -> list[tuple[int, int]]:
     return [(start, end) for start in source.arriving for end in target.leaving]
 
 
-def _add_turning_lane(plan: Plan, junction: int, source: Arm, target: Arm, start: int, end: int) -> None:
+def _add_turning_lane(plan: RoadPlan, junction: int, source: Arm, target: Arm, start: int, end: int) -> None:
     before, after = plan.lanes[start], plan.lanes[end]
     # Turning as late as the kerb does keeps a long vehicle's inner side off the corner.
     apron_m = min(_apron_m(source.street), _apron_m(target.street))
-    centre_m = link(before.centre_m[-1], source.inward, after.centre_m[0], -target.inward, apron_m)
+    centre_m = connecting_curve(before.centre_m[-1], source.inward, after.centre_m[0], -target.inward, apron_m)
     plan.lanes[start] = replace(before, successors=(*before.successors, len(plan.lanes)))
     width_m = np.linspace(before.width_m[-1], after.width_m[0], len(centre_m))
     plan.lanes.append(Lane(centre_m, width_m, (end,), min(before.speed_limit_m_s, after.speed_limit_m_s), junction))
@@ -116,7 +116,9 @@ def _corner(middle_m: np.ndarray, arm: Arm, following: Arm) -> Ribbon:
     """The surface from the junction's middle out to the kerb between one arm and the next on its right."""
     first, second = arm.street, following.street
     apron_m = min(_apron_m(first), _apron_m(second))
-    kerb_m = link(arm.mouth_m(first.kerb_m), arm.inward, following.mouth_m(-second.kerb_m), -following.inward, apron_m)
+    kerb_m = connecting_curve(
+        arm.mouth_m(first.kerb_m), arm.inward, following.mouth_m(-second.kerb_m), -following.inward, apron_m
+    )
     heading = np.vstack([arm.inward, headings(kerb_m)[1:-1], -following.inward])
     band, width_m = outer_band(first)
     back_m = kerb_m + np.linspace(width_m, outer_band(second)[1], len(kerb_m))[:, None] * rightward(heading)
@@ -130,23 +132,23 @@ def _corner(middle_m: np.ndarray, arm: Arm, following: Arm) -> Ribbon:
     return Ribbon(np.stack([inner_m, kerb_m, back_m]), (Band.ROAD, band))
 
 
-def street_ribbon(street: Street, centre_m: np.ndarray) -> Ribbon:
+def street_ribbon(street: CrossSection, centre_m: np.ndarray) -> Ribbon:
     """The surface of a street along a line."""
     band, width_m = outer_band(street)
     offsets_m, bands = [street.kerb_m, street.kerb_m + width_m], [Band.ROAD, band]
     if street.median_m:
         offsets_m, bands = [street.median_m / 2 - 0.35, *offsets_m], [Band.MEDIAN, *bands]
-    return Ribbon(beside(centre_m, np.r_[-np.array(offsets_m[::-1]), offsets_m]), (*bands[:0:-1], *bands))
+    return Ribbon(parallel(centre_m, np.r_[-np.array(offsets_m[::-1]), offsets_m]), (*bands[:0:-1], *bands))
 
 
-def _carry_motorway_through(plan: Plan, arm: Arm, opposite: Arm) -> None:
-    centre_m = link(arm.mouth_m(0), arm.inward, opposite.mouth_m(0), -opposite.inward)
+def _carry_motorway_through(plan: RoadPlan, arm: Arm, opposite: Arm) -> None:
+    centre_m = connecting_curve(arm.mouth_m(0), arm.inward, opposite.mouth_m(0), -opposite.inward)
     plan.ribbons.append(street_ribbon(arm.street, np.vstack([arm.centre_m[-2], centre_m, opposite.centre_m[-2]])))
     for line_m in (centre_m, centre_m[::-1]):
-        markings.paint_side(plan, arm.street, stretch(line_m))
+        markings.paint_side(plan, arm.street, resample(line_m))
 
 
-def _paint_mouth(plan: Plan, arm: Arm, turns: dict[int, set[int]]) -> None:
+def _paint_mouth(plan: RoadPlan, arm: Arm, turns: dict[int, set[int]]) -> None:
     street = arm.street
     if street.pavement_m:
         kerbs_m = np.stack([arm.mouth_m(street.kerb_m), arm.mouth_m(-street.kerb_m)])

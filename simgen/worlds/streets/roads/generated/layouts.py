@@ -6,14 +6,14 @@ import numpy as np
 import shapely
 from scipy.interpolate import CubicSpline
 
-from simgen.worlds.modelling.polylines import stations_m, stretch
+from simgen.worlds.modelling.polylines import resample, stations_m
 
 Point = tuple[float, float]
 GUTTER_M = 0.45
 
 
 @dataclass(frozen=True)
-class Street:
+class CrossSection:
     """A two-way cross-section. Widths are those of one side, except the median's."""
 
     speed_m_s: float
@@ -44,15 +44,15 @@ class Street:
 
 
 @dataclass(frozen=True)
-class Route:
-    street: Street
+class Road:
+    street: CrossSection
     line_m: np.ndarray
     """(N, 2). A loop repeats its first point."""
 
 
 @dataclass(frozen=True)
 class Layout:
-    routes: list[Route]
+    roads: list[Road]
     crooked_m: float = 0.0
     """How far a smooth random field bends the whole plan."""
     bend_length_m: float = 260.0
@@ -64,27 +64,27 @@ class Layout:
     yellow_centre: bool = False
 
 
-def _curve(street: Street, *points_m: Point) -> Route:
+def _curve(street: CrossSection, *points_m: Point) -> Road:
     known_m = np.array(points_m, float)
     along_m = stations_m(known_m)
     spline = CubicSpline(along_m, known_m, bc_type="periodic" if points_m[0] == points_m[-1] else "natural")
-    return Route(street, spline(np.linspace(0, along_m[-1], int(along_m[-1]))))
+    return Road(street, spline(np.linspace(0, along_m[-1], int(along_m[-1]))))
 
 
-def _loop(street: Street, *points_m: Point) -> Route:
+def _loop(street: CrossSection, *points_m: Point) -> Road:
     return _curve(street, *points_m, points_m[0])
 
 
-def _ring(street: Street, half_x_m: float, half_y_m: float, radius_m: float, east_m: float = 0.0) -> Route:
+def _ring(street: CrossSection, half_x_m: float, half_y_m: float, radius_m: float, east_m: float = 0.0) -> Road:
     core = shapely.box(radius_m - half_x_m, radius_m - half_y_m, half_x_m - radius_m, half_y_m - radius_m)
-    return Route(street, stretch(shapely.get_coordinates(core.buffer(radius_m, quad_segs=96))) + np.array([east_m, 0]))
+    return Road(street, resample(shapely.get_coordinates(core.buffer(radius_m, quad_segs=96))) + np.array([east_m, 0]))
 
 
-def _east(street: Street, y_m: float, start_m: float = -480, end_m: float = 480) -> Route:
+def _east(street: CrossSection, y_m: float, start_m: float = -480, end_m: float = 480) -> Road:
     return _curve(street, (start_m, y_m), (end_m, y_m))
 
 
-def _north(street: Street, x_m: float, start_m: float = -480, end_m: float = 480) -> Route:
+def _north(street: CrossSection, x_m: float, start_m: float = -480, end_m: float = 480) -> Road:
     return _curve(street, (x_m, start_m), (x_m, end_m))
 
 
@@ -92,22 +92,22 @@ def _pond(*points_m: Point) -> shapely.Geometry:
     return shapely.Polygon(_loop(ALLEY, *points_m).line_m[:-1:4])
 
 
-AVENUE = Street(10.5, lanes=2, lane_m=3.3, pavement_m=4.5)
-CITY = Street(10.0, parking_m=2.2, pavement_m=3.8)
-BOULEVARD = Street(12.0, lanes=2, lane_m=3.3, parking_m=2.2, median_m=4.5, pavement_m=5.5)
-ALLEY = Street(7.0, lane_m=3.1, shoulder_m=0.6, pavement_m=2.4, painted=False)
-HIGH_STREET = Street(9.0, lane_m=3.3, parking_m=2.2, pavement_m=3.2)
-SIDE_STREET = Street(8.5, lane_m=3.2, pavement_m=2.6)
-RESIDENTIAL = Street(8.5, lane_m=3.2, parking_m=2.2, pavement_m=2.6, painted=False)
-WORKS = Street(12.0, lane_m=3.9, parking_m=2.4, pavement_m=2.6)
-HAUL = Street(12.0, lane_m=4.0, pavement_m=2.6)
-PARKWAY = Street(10.0, lane_m=3.8, median_m=3.0, pavement_m=3.2)
-COUNTRY = Street(16.0, lane_m=3.3, shoulder_m=0.6)
-TRACK = Street(11.0, lane_m=3.1, painted=False)
-DESERT = Street(15.0, lane_m=3.6, shoulder_m=1.2)
-MOTORWAY = Street(25.0, lanes=2, lane_m=3.7, shoulder_m=2.6, median_m=4.0, motorway=True)
-LINK = Street(15.0, lane_m=3.7, shoulder_m=0.9)
-BORE = Street(14.0, lane_m=3.6, pavement_m=2.4)
+AVENUE = CrossSection(10.5, lanes=2, lane_m=3.3, pavement_m=4.5)
+CITY = CrossSection(10.0, parking_m=2.2, pavement_m=3.8)
+BOULEVARD = CrossSection(12.0, lanes=2, lane_m=3.3, parking_m=2.2, median_m=4.5, pavement_m=5.5)
+ALLEY = CrossSection(7.0, lane_m=3.1, shoulder_m=0.6, pavement_m=2.4, painted=False)
+HIGH_STREET = CrossSection(9.0, lane_m=3.3, parking_m=2.2, pavement_m=3.2)
+SIDE_STREET = CrossSection(8.5, lane_m=3.2, pavement_m=2.6)
+RESIDENTIAL = CrossSection(8.5, lane_m=3.2, parking_m=2.2, pavement_m=2.6, painted=False)
+WORKS = CrossSection(12.0, lane_m=3.9, parking_m=2.4, pavement_m=2.6)
+HAUL = CrossSection(12.0, lane_m=4.0, pavement_m=2.6)
+PARKWAY = CrossSection(10.0, lane_m=3.8, median_m=3.0, pavement_m=3.2)
+COUNTRY = CrossSection(16.0, lane_m=3.3, shoulder_m=0.6)
+TRACK = CrossSection(11.0, lane_m=3.1, painted=False)
+DESERT = CrossSection(15.0, lane_m=3.6, shoulder_m=1.2)
+MOTORWAY = CrossSection(25.0, lanes=2, lane_m=3.7, shoulder_m=2.6, median_m=4.0, motorway=True)
+LINK = CrossSection(15.0, lane_m=3.7, shoulder_m=0.9)
+BORE = CrossSection(14.0, lane_m=3.6, pavement_m=2.4)
 
 # fmt: off
 LAYOUTS = {

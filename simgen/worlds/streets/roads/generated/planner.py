@@ -9,14 +9,14 @@ import shapely
 
 from simgen.render.mesh import unit
 from simgen.seeds import stream
-from simgen.worlds.modelling.polylines import beside, interpolate, smoothstep, stations_m, stretch
+from simgen.worlds.modelling.polylines import interpolate, parallel, resample, smoothstep, stations_m
 from simgen.worlds.modelling.randomness import smooth_noise
 from simgen.worlds.streets.roads.generated import markings
-from simgen.worlds.streets.roads.generated.graph import Edge, cut_routes
+from simgen.worlds.streets.roads.generated.graph import Edge, cut_at_junctions
 from simgen.worlds.streets.roads.generated.junctions import Arm, add_junction, setback_m, street_ribbon
-from simgen.worlds.streets.roads.generated.layouts import LAYOUTS, Layout, Street
+from simgen.worlds.streets.roads.generated.layouts import LAYOUTS, CrossSection, Layout
 from simgen.worlds.streets.roads.network import Lane
-from simgen.worlds.streets.roads.plan import Plan, Tunnel
+from simgen.worlds.streets.roads.plan import RoadPlan, Tunnel
 
 _HILL_LENGTH_M = 420.0
 _SLOPE_REACH_M = 700.0
@@ -27,16 +27,16 @@ _PORTAL_FROM_JUNCTION_M = 32.0
 _AIM_M = 16
 
 
-def plan_streets(name: str) -> Plan:
+def plan_streets(name: str) -> RoadPlan:
     """The plan of a built-in map."""
     layout = LAYOUTS[name]()
     bends = [smooth_noise(stream(name, "bends", axis), layout.bend_length_m) for axis in range(2)]
-    routes = [
-        replace(route, line_m=route.line_m + layout.crooked_m * np.stack([bend(route.line_m) for bend in bends], 1))
-        for route in layout.routes
+    roads = [
+        replace(road, line_m=road.line_m + layout.crooked_m * np.stack([bend(road.line_m) for bend in bends], 1))
+        for road in layout.roads
     ]
-    edges, flyovers_m = cut_routes(routes)
-    plan = Plan(water=layout.water, relief_m=_relief(name, layout))
+    edges, flyovers_m = cut_at_junctions(roads)
+    plan = RoadPlan(water=layout.water, relief_m=_relief(name, layout))
     bored = {int(np.argmin([_distance_m(edge, point_m) for edge in edges])) for point_m in layout.tunnels_m}
     arms: dict[int, list[Arm]] = defaultdict(list)
     middles_m = {}
@@ -50,7 +50,7 @@ def plan_streets(name: str) -> Plan:
         for end in (0, -1):
             middles_m[edge.nodes[end]] = np.append(edge.line_m[end], centre_m[end, 2])
         if number in bored:
-            bore_m = stretch(centre_m, _PORTAL_FROM_JUNCTION_M, stations_m(centre_m)[-1] - _PORTAL_FROM_JUNCTION_M)
+            bore_m = resample(centre_m, _PORTAL_FROM_JUNCTION_M, stations_m(centre_m)[-1] - _PORTAL_FROM_JUNCTION_M)
             plan.tunnels.append(Tunnel(bore_m, edge.street.kerb_m + edge.street.pavement_m - 0.1))
     for node in sorted(arms):
         add_junction(plan, node, middles_m[node], arms[node])
@@ -70,7 +70,7 @@ def _relief(name: str, layout: Layout) -> Callable[[np.ndarray], np.ndarray]:
 
 def _setbacks_m(edges: list[Edge]) -> np.ndarray:
     """How much (E, 2) of each end of each street belongs to the junction there."""
-    ends: dict[int, dict[tuple[int, int], tuple[Street, np.ndarray]]] = defaultdict(dict)
+    ends: dict[int, dict[tuple[int, int], tuple[CrossSection, np.ndarray]]] = defaultdict(dict)
     for number, edge in enumerate(edges):
         for end, line_m in enumerate((edge.line_m, edge.line_m[::-1])):
             ends[edge.nodes[end]][number, end] = edge.street, unit(line_m[_AIM_M] - line_m[0])
@@ -86,11 +86,11 @@ def _profile(
 ) -> np.ndarray:
     """The street's middle (N, 3) from mouth to mouth. Junctions are level, so it climbs all the way between them."""
     whole_m = stations_m(edge.line_m)
-    line_m = stretch(edge.line_m, setbacks_m[0], whole_m[-1] - setbacks_m[1])
+    line_m = resample(edge.line_m, setbacks_m[0], whole_m[-1] - setbacks_m[1])
     along_m = stations_m(line_m)
     from_end_m = np.minimum(along_m, along_m[-1] - along_m)
-    pace = np.minimum((from_end_m[1:] + from_end_m[:-1]) / 2, _EASING_M)
-    progress = np.append(0, np.cumsum(pace)) / pace.sum()
+    climb = np.minimum((from_end_m[1:] + from_end_m[:-1]) / 2, _EASING_M)
+    progress = np.append(0, np.cumsum(climb)) / climb.sum()
     height_m = relief_m(interpolate(progress * whole_m[-1], whole_m, edge.line_m))
     if edge.street.flyover:
         for point_m in flyovers_m:
@@ -99,12 +99,12 @@ def _profile(
     return np.column_stack([line_m, height_m])
 
 
-def _add_side(plan: Plan, street: Street, centre_m: np.ndarray) -> range:
+def _add_side(plan: RoadPlan, street: CrossSection, centre_m: np.ndarray) -> range:
     """Add the lanes that run along a line, to its right, and return their numbers."""
     numbers = range(len(plan.lanes), len(plan.lanes) + street.lanes)
     for lane, number in enumerate(numbers):
         left, right = (each if each in numbers else -1 for each in (number - 1, number + 1))
-        line_m = beside(centre_m, street.lane_offset_m(lane))
+        line_m = parallel(centre_m, street.lane_offset_m(lane))
         plan.lanes.append(Lane(line_m, np.full(len(line_m), street.lane_m), (), street.speed_m_s, -1, left, right))
     markings.paint_side(plan, street, centre_m)
     return numbers

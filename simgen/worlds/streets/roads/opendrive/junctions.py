@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from simgen.render.mesh import unit
-from simgen.worlds.modelling.polylines import headings, link, rightward, stretch, turn_rad
-from simgen.worlds.streets.roads.plan import Band, Plan, Ribbon
+from simgen.worlds.modelling.polylines import connecting_curve, headings, resample, rightward, turn_rad
+from simgen.worlds.streets.roads.plan import Band, Ribbon, RoadPlan
 
 _CROSSING_FROM_MOUTH_M = 2.0
 _CROSSING_SPANS_M = (3.0, 24.0)
@@ -40,7 +40,7 @@ def find_mouth(borders_m: np.ndarray, bands: np.ndarray) -> Mouth | None:
     return Mouth(borders_m[[first, last]], pavements_m, bool((bands[first:last] != Band.ROAD).any()))
 
 
-def complete_junction(plan: Plan, mouths: list[Mouth]) -> None:
+def complete_junction(plan: RoadPlan, mouths: list[Mouth]) -> None:
     """Join the mouths' kerbs with rounded corners, surface what lies between them, and add zebra crossings."""
     if len(mouths) < 2:
         return
@@ -55,12 +55,12 @@ def complete_junction(plan: Plan, mouths: list[Mouth]) -> None:
             plan.add_zebra_crossing(mouth.kerbs_m + _CROSSING_FROM_MOUTH_M * mouth.inward)
 
 
-def _add_corner(plan: Plan, mouth: Mouth, following: Mouth) -> np.ndarray:
+def _add_corner(plan: RoadPlan, mouth: Mouth, following: Mouth) -> np.ndarray:
     """Add the pavement from one mouth to the next on its right, and return its kerb (N, 3)."""
     start_m, end_m = mouth.kerbs_m[1], following.kerbs_m[0]
     if abs(turn_rad(mouth.inward, -following.inward)) > _HAIRPIN_RAD:
-        return stretch(np.stack([start_m, end_m]))
-    kerb_m = link(start_m, mouth.inward, end_m, -following.inward)
+        return resample(np.stack([start_m, end_m]))
+    kerb_m = connecting_curve(start_m, mouth.inward, end_m, -following.inward)
     widths_m = np.array([mouth.pavements_m[1], following.pavements_m[0]])
     if widths_m.any() and len(kerb_m) > 2:
         first_m, last_m = np.where(widths_m > 0, widths_m, widths_m.max())

@@ -8,9 +8,9 @@ from xml.etree.ElementTree import Element
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from simgen.worlds.modelling.polylines import stations_m, stretch
+from simgen.worlds.modelling.polylines import resample, stations_m
 from simgen.worlds.streets.roads.network import Lane
-from simgen.worlds.streets.roads.opendrive.reader import Section, in_order, number
+from simgen.worlds.streets.roads.opendrive.reader import LaneSection, in_order, number
 
 DRIVING = {"driving", "entry", "exit", "onRamp", "offRamp", "connectingRamp", "mwyEntry", "mwyExit", "slipLane"}
 _M_S_PER_UNIT = {"m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704}
@@ -22,15 +22,15 @@ _WIDEST_GAP_M = 3.0
 _WELD_M = 15.0
 _START, _END = 0, -1
 
-Key = tuple[int, int, int]
+LaneKey = tuple[int, int, int]
 """The index of a road, that of a section in it, and a lane's number."""
-Tip = tuple[Key, int]
+LaneEnd = tuple[LaneKey, int]
 """A lane's end: ``_START`` or ``_END`` of its section."""
 
 
 @dataclass(frozen=True)
 class _Piece:
-    section: Section
+    section: LaneSection
     forward: bool
     line_m: np.ndarray
     """(N, 4): the centre and the width, in driving order."""
@@ -41,10 +41,10 @@ def runs_forward(road: Element, lane: int) -> bool:
     return (lane < 0) != (road.get("rule") == "LHT")
 
 
-def driving_lanes(root: Element, roads: list[list[Section]]) -> list[Lane]:
+def driving_lanes(root: Element, roads: list[list[LaneSection]]) -> list[Lane]:
     """The lanes of all sections. Very short ones are absorbed by their neighbours."""
     pieces = dict(_pieces(roads))
-    onward: dict[Key, set[Key]] = {key: set() for key in pieces}
+    onward: dict[LaneKey, set[LaneKey]] = {key: set() for key in pieces}
     for contact in _contacts(root, roads):
         for (source, leaves), (target, enters) in (contact, contact[::-1]):
             if source in pieces and target in pieces:
@@ -56,7 +56,7 @@ def driving_lanes(root: Element, roads: list[list[Section]]) -> list[Lane]:
     index = {key: place for place, key in enumerate(kept)}
     successors = [_next_kept(key, onward, index) for key in kept]
     lines_m = _welded([pieces[key].line_m for key in kept], successors)
-    speeds_m_s = _spread([_speed_m_s(pieces[key].section, key[2]) for key in kept], successors)
+    speeds_m_s = _inherit_speed_limits([_speed_m_s(pieces[key].section, key[2]) for key in kept], successors)
     names = sorted({piece.section.road.get("junction", "-1") for piece in pieces.values()} - {"-1"})
     junctions = {name: place for place, name in enumerate(names)}
     lanes = []
@@ -69,7 +69,7 @@ def driving_lanes(root: Element, roads: list[list[Section]]) -> list[Lane]:
     return lanes
 
 
-def _pieces(roads: list[list[Section]]) -> Iterator[tuple[Key, _Piece]]:
+def _pieces(roads: list[list[LaneSection]]) -> Iterator[tuple[LaneKey, _Piece]]:
     for road, sections in enumerate(roads):
         for place, section in enumerate(sections):
             for column, (lane, element) in enumerate(section.lanes.items()):
@@ -80,11 +80,11 @@ def _pieces(roads: list[list[Section]]) -> Iterator[tuple[Key, _Piece]]:
                     yield (road, place, lane), _Piece(section, forward, line_m if forward else line_m[::-1])
 
 
-def _contacts(root: Element, roads: list[list[Section]]) -> Iterator[tuple[Tip, Tip]]:
+def _contacts(root: Element, roads: list[list[LaneSection]]) -> Iterator[tuple[LaneEnd, LaneEnd]]:
     """The pairs of lane ends that the file may mean to join."""
     by_id = {sections[0].road.get("id"): road for road, sections in enumerate(roads)}
 
-    def tips(road_id: str | None, contact_point: str | None, lane: float) -> list[Tip]:
+    def lane_ends(road_id: str | None, contact_point: str | None, lane: float) -> list[LaneEnd]:
         if road_id not in by_id:
             return []
         road = by_id[road_id]
@@ -101,15 +101,17 @@ def _contacts(root: Element, roads: list[list[Section]]) -> Iterator[tuple[Tip, 
                         if 0 <= place + step < len(sections):
                             yield here, ((road, place + step, int(other)), _START + _END - end)
                         elif beyond is not None:
-                            yield from product([here], tips(beyond.get("elementId"), beyond.get("contactPoint"), other))
+                            yield from product(
+                                [here], lane_ends(beyond.get("elementId"), beyond.get("contactPoint"), other)
+                            )
     for connection in root.findall("junction/connection"):
         target = connection.get("connectingRoad") or connection.get("linkedRoad")
         for link in connection.findall("laneLink"):
-            for here in tips(connection.get("incomingRoad"), None, number(link, "from")):
-                yield from product([here], tips(target, connection.get("contactPoint"), number(link, "to")))
+            for here in lane_ends(connection.get("incomingRoad"), None, number(link, "from")):
+                yield from product([here], lane_ends(target, connection.get("contactPoint"), number(link, "to")))
 
 
-def _next_kept(key: Key, onward: dict[Key, set[Key]], index: dict[Key, int]) -> tuple[int, ...]:
+def _next_kept(key: LaneKey, onward: dict[LaneKey, set[LaneKey]], index: dict[LaneKey, int]) -> tuple[int, ...]:
     seen, pending = set(onward[key]), list(onward[key])
     while pending:
         if (other := pending.pop()) not in index:
@@ -135,11 +137,11 @@ def _welded(lines_m: list[np.ndarray], successors: list[tuple[int, ...]]) -> lis
         along_m = stations_m(line_m)
         shares = 1 - np.column_stack([along_m, along_m[-1] - along_m]) / min(along_m[-1], _WELD_M)
         moved_m[:, :3] += shares.clip(0) @ (joints_m - line_m[[_START, _END], :3])
-        welded_m.append(stretch(moved_m))
+        welded_m.append(resample(moved_m))
     return welded_m
 
 
-def _speed_m_s(section: Section, lane: int) -> float | None:
+def _speed_m_s(section: LaneSection, lane: int) -> float | None:
     """The limit that the file gives, within what suits a street with or without pavements."""
     middle_m = section.stations_m.mean()
     kinds, starts_m = in_order(section.road.findall("type"), "s")
@@ -157,7 +159,7 @@ def _speed_m_s(section: Section, lane: int) -> float | None:
     return min(limit_m_s, _TOWN_SPEED_M_S if in_town else _TOP_SPEED_M_S) if limit_m_s > 0 else None
 
 
-def _spread(speeds_m_s: list[float | None], successors: list[tuple[int, ...]]) -> list[float]:
+def _inherit_speed_limits(speeds_m_s: list[float | None], successors: list[tuple[int, ...]]) -> list[float]:
     """Lanes without a limit take the lowest of those that lead to them."""
     spread = {lane: speed for lane, speed in enumerate(speeds_m_s) if speed}
     for source in sorted(spread, key=spread.__getitem__):

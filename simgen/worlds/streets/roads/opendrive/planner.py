@@ -11,12 +11,12 @@ from scipy.spatial import KDTree
 from simgen.errors import InputError
 from simgen.extras import require_extra
 from simgen.render.mesh import unit
-from simgen.worlds.modelling.polylines import beside, interpolate, spaced, stretch, true_runs
+from simgen.worlds.modelling.polylines import interpolate, parallel, resample, spaced, true_runs
 from simgen.worlds.streets.roads.opendrive import reader
 from simgen.worlds.streets.roads.opendrive.junctions import Mouth, complete_junction, find_mouth
 from simgen.worlds.streets.roads.opendrive.lanes import DRIVING, driving_lanes, runs_forward
-from simgen.worlds.streets.roads.opendrive.reader import Section, in_order, number
-from simgen.worlds.streets.roads.plan import Band, Plan, Ribbon, Stripe
+from simgen.worlds.streets.roads.opendrive.reader import LaneSection, in_order, number
+from simgen.worlds.streets.roads.plan import Band, Ribbon, RoadPlan, Stripe
 
 MAX_FILE_MB = 50
 _ASPHALT = DRIVING | {"bidirectional", "shoulder", "border", "stop", "parking", "biking", "restricted", "roadWorks"}
@@ -40,7 +40,7 @@ def check_file(path: Path) -> None:
     plan_file(path)
 
 
-def plan_file(path: Path, sha256: str | None = None) -> Plan:
+def plan_file(path: Path, sha256: str | None = None) -> RoadPlan:
     """The plan of a file's roads. If a hash is given, the file must still have it."""
     require_extra("carla", "reading OpenDRIVE")
     try:
@@ -52,7 +52,7 @@ def plan_file(path: Path, sha256: str | None = None) -> Plan:
             raise ValueError("it has no driving lanes")  # Before the roads are traced, which can take seconds.
         with np.errstate(over="ignore", invalid="ignore"):
             roads, origin_m = reader.trace(root)
-        plan = Plan(lanes=driving_lanes(root, roads), origin_m=origin_m)
+        plan = RoadPlan(lanes=driving_lanes(root, roads), origin_m=origin_m)
         if not plan.lanes:
             raise ValueError("it has no driving lanes")
         _add_roads(plan, roads)
@@ -61,7 +61,7 @@ def plan_file(path: Path, sha256: str | None = None) -> Plan:
         raise InputError(f"Cannot use the OpenDRIVE file {path}: {cause}") from None
     lane_points_m = np.vstack([lane.centre_m for lane in plan.lanes])
     lanes = KDTree(lane_points_m)
-    plan.bays_m = [bay_m for bay_m in plan.bays_m if lanes.query(stretch(bay_m))[0].min() > _BAY_TO_LANE_M]
+    plan.bays_m = [bay_m for bay_m in plan.bays_m if lanes.query(resample(bay_m))[0].min() > _BAY_TO_LANE_M]
     plan.relief_m = _relief(lane_points_m)
     return plan
 
@@ -77,7 +77,7 @@ def _read(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def _add_roads(plan: Plan, roads: list[list[Section]]) -> None:
+def _add_roads(plan: RoadPlan, roads: list[list[LaneSection]]) -> None:
     mouths: dict[str | None, list[Mouth]] = defaultdict(list)
     for road in roads:
         sections = [each for each in road if each.lanes and np.ptp(each.stations_m) >= _SHORTEST_RIBBON_M]
@@ -100,7 +100,7 @@ def _add_roads(plan: Plan, roads: list[list[Section]]) -> None:
         complete_junction(plan, meeting)
 
 
-def _bands(section: Section) -> np.ndarray:
+def _bands(section: LaneSection) -> np.ndarray:
     """What each lane is made of. One of no known type is asphalt if it lies inside a street's carriageway."""
     bands = np.array([_BANDS.get(lane.get("type", ""), _NO_BAND) for lane in section.lanes.values()])
     road = bands == Band.ROAD
@@ -115,7 +115,7 @@ def _run_off(edges_m: np.ndarray, end: int) -> np.ndarray:
     return np.concatenate([more_m[:, ::-1], edges_m] if end == 0 else [edges_m, more_m], axis=1)
 
 
-def _stripes(section: Section) -> Iterator[Stripe]:
+def _stripes(section: LaneSection) -> Iterator[Stripe]:
     """A lane's marks lie on its outer border. Double ones are named from the inside, or from the left at the centre."""
     left_lanes = sum(lane > 0 for lane in section.lanes)
     owners = [(lane, element, column + (lane < 0)) for column, (lane, element) in enumerate(section.lanes.items())]
@@ -130,11 +130,11 @@ def _stripes(section: Section) -> Iterator[Stripe]:
                 line_m = interpolate(spaced(start_m, end_m, 1.0), along_m, section.borders_m[border])
                 width_m = float(np.clip(number(mark, "width", 0.14), 0.1, 0.3 if len(styles) == 1 else 0.15))
                 for place, style in enumerate(styles):
-                    beside_m = beside(line_m, (place - (len(styles) - 1) / 2) * _DOUBLE_LINE_GAP_M)
+                    beside_m = parallel(line_m, (place - (len(styles) - 1) / 2) * _DOUBLE_LINE_GAP_M)
                     yield Stripe(beside_m, width_m, dashed=style == "broken", yellow=mark.get("color") == "yellow")
 
 
-def _add_bays(plan: Plan, section: Section, bands: np.ndarray) -> None:
+def _add_bays(plan: RoadPlan, section: LaneSection, bands: np.ndarray) -> None:
     """Bays in parking lanes, and on wide shoulders in streets with pavements."""
     if section.in_junction:
         return

@@ -34,7 +34,7 @@ _SHAPE_NUMBERS = {
 
 
 @dataclass(frozen=True)
-class Section:
+class LaneSection:
     """A stretch of a road over which its lanes stay the same."""
 
     road: Element
@@ -112,7 +112,7 @@ def _check_doctype(name: str, system_id: str | None, public_id: str | None, has_
         raise ValueError("its DOCTYPE defines entities or attributes of its own, which are not supported")
 
 
-def trace(root: Element) -> tuple[list[list[Section]], tuple[float, float]]:
+def trace(root: Element) -> tuple[list[list[LaneSection]], tuple[float, float]]:
     """Each road's sections, and the point of the file that they take as their origin."""
     roads = root.findall("road")
     if not roads:
@@ -217,7 +217,7 @@ def _reference_poses(roads: list[Element], stations_m: list[np.ndarray], origin_
     return poses
 
 
-def _sections(road: Element, spans: list[tuple[Element, np.ndarray]], poses: np.ndarray) -> list[Section]:
+def _sections(road: Element, spans: list[tuple[Element, np.ndarray]], poses: np.ndarray) -> list[LaneSection]:
     """The road's own records are read once, however many sections it has."""
     inside_m = np.concatenate([_inside_m(each_m) for _, each_m in spans])
     profiles = ("lanes/laneOffset", "elevationProfile/elevation", "lateralProfile/superelevation")
@@ -231,7 +231,7 @@ def _inside_m(stations_m: np.ndarray) -> np.ndarray:
     return np.minimum(stations_m, max(stations_m[-1] - 1e-6, stations_m[0]))
 
 
-def _section(road: Element, element: Element, stations_m: np.ndarray, table: np.ndarray) -> Section:
+def _section(road: Element, element: Element, stations_m: np.ndarray, table: np.ndarray) -> LaneSection:
     """``table`` (N, 6) has x, y, heading, lane offset, height and roll at each station."""
     x_m, y_m, heading, offset_m, height_m, roll = table.T
     found = {int(number(lane, "id")): lane for lane in element.findall("*/lane")}
@@ -246,4 +246,4 @@ def _section(road: Element, element: Element, stations_m: np.ndarray, table: np.
         raise ValueError(f"road {road.get('id')} reaches over {MAX_OFFSET_M} m sideways or {MAX_HEIGHT_M} m up or down")
     leftward = np.column_stack([-np.sin(heading) * np.cos(roll), np.cos(heading) * np.cos(roll), np.sin(roll)])
     borders_m = np.column_stack([x_m, y_m, height_m]) + left_m[..., None] * leftward
-    return Section(road, element, stations_m, lanes, borders_m)
+    return LaneSection(road, element, stations_m, lanes, borders_m)

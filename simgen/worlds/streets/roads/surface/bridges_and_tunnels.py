@@ -9,17 +9,16 @@ from scipy.spatial import KDTree
 
 from simgen.render.mesh import Material, Mesh, MeshBuilder, Surface, Texture
 from simgen.semantics import Semantic
-from simgen.worlds.modelling.polylines import beside, headings, rightward, smoothstep, stations_m, stretch
+from simgen.worlds.modelling.polylines import headings, parallel, resample, rightward, smoothstep, stations_m
 from simgen.worlds.modelling.randomness import smooth_noise
 from simgen.worlds.modelling.solids import grid_quads, tube
 from simgen.worlds.streets.roads.plan import Band, Tunnel
-from simgen.worlds.streets.roads.surface import materials as looks
-from simgen.worlds.streets.roads.surface import textures
-from simgen.worlds.streets.roads.surface.height_field import NOWHERE, Sheet, lattice, triangulate
-from simgen.worlds.streets.roads.surface.levels import Storey
+from simgen.worlds.streets.roads.surface import materials, textures
+from simgen.worlds.streets.roads.surface.height_field import NOWHERE, HeightField, lattice, triangulate
+from simgen.worlds.streets.roads.surface.levels import RoadLevel
 from simgen.worlds.streets.roads.surface.meshing import add_triangles
-from simgen.worlds.streets.roads.surface.roadsides import at_joint, outlines_m, stretches
-from simgen.worlds.streets.roads.surface.zones import DECK_DEPTH_M, Floor
+from simgen.worlds.streets.roads.surface.roadsides import at_joint, outlines_m, split_ring
+from simgen.worlds.streets.roads.surface.zones import DECK_DEPTH_M, LevelSurface
 
 _PARAPET_M = (
     (-0.12, -DECK_DEPTH_M - 0.1),
@@ -42,7 +41,7 @@ _HILL_RISE_M = 50.0
 _BURIED_M = 0.8
 _LAMPLIGHT = 0.17
 _TILES = Material(Semantic.WALL, (2.0, 1.85, 1.5), Texture(textures.slabs, (16, 8)), (8.0, 8.0), gloss=0.3, glow=0.1)
-_VAULT = replace(looks.RETAINING_WALL, tint=(1.0, 0.9, 0.72), glow=0.07)
+_VAULT = replace(materials.RETAINING_WALL, tint=(1.0, 0.9, 0.72), glow=0.07)
 _LAMP = Material(Semantic.STATIC, (1.0, 0.85, 0.55), grain=0.0, glow=1.6)
 
 
@@ -71,28 +70,28 @@ def sweep(
     builder.add(quads[..., :3], material, quads[..., 3:])
 
 
-def add_bridges(builder: MeshBuilder, deck: Floor, below: list[Floor], others: list[Storey]) -> None:
+def add_bridges(builder: MeshBuilder, deck: LevelSurface, below: list[LevelSurface], others: list[RoadLevel]) -> None:
     """Give a deck its underside, parapets and piers."""
-    storey, sheet = deck.storey, deck.sheet
-    underside_m = sheet.corners_m[sheet.zone != NOWHERE, ::-1]
-    underside_m[..., 2] = storey.height_m(underside_m[..., :2]) - DECK_DEPTH_M
-    builder.add(underside_m, looks.CONCRETE)
-    for outline_m in outlines_m(storey, storey.footprint):
-        for line_m, joint in stretches(outline_m, at_joint(outline_m, others)):
+    level, field = deck.level, deck.field
+    underside_m = field.corners_m[field.zone != NOWHERE, ::-1]
+    underside_m[..., 2] = level.height_m(underside_m[..., :2]) - DECK_DEPTH_M
+    builder.add(underside_m, materials.CONCRETE)
+    for outline_m in outlines_m(level, level.footprint):
+        for line_m, joint in split_ring(outline_m, at_joint(outline_m, others)):
             if joint:
-                sweep(builder, line_m, [(-0.05, -0.02), (-0.05, -DECK_DEPTH_M)], looks.CONCRETE)
+                sweep(builder, line_m, [(-0.05, -0.02), (-0.05, -DECK_DEPTH_M)], materials.CONCRETE)
             elif len(line_m) > 3:
-                sweep(builder, stretch(line_m[1:-1], step_m=2.5), _PARAPET_M, looks.CONCRETE, solid=True)
-    traffic = shapely.union_all([floor.storey.areas[band] for floor in below for band in (Band.ROAD, Band.PAVEMENT)])
-    for ribbon in storey.ribbons:
+                sweep(builder, resample(line_m[1:-1], step_m=2.5), _PARAPET_M, materials.CONCRETE, solid=True)
+    traffic = shapely.union_all([surface.level.areas[band] for surface in below for band in (Band.ROAD, Band.PAVEMENT)])
+    for ribbon in level.ribbons:
         left_m, right_m = ribbon.edges_m[[0, -1], _SPAN_M // 2 :: _SPAN_M]
         for top_m in np.vstack([0.75 * left_m + 0.25 * right_m, 0.25 * left_m + 0.75 * right_m]):
-            foot_m = below[0].sheet.probe(top_m[:2])[1] - 1
+            foot_m = below[0].field.sample(top_m[:2])[1] - 1
             if foot_m < top_m[2] - 2.2 and not traffic.dwithin(shapely.Point(top_m[:2]), _PIER_RADIUS_M + 0.5):
                 faces_m, normals = tube(
                     [*top_m[:2], foot_m], top_m - [0, 0, DECK_DEPTH_M / 2], _PIER_RADIUS_M, sides=12
                 )
-                builder.add(faces_m, looks.CONCRETE, normals=normals)
+                builder.add(faces_m, materials.CONCRETE, normals=normals)
 
 
 def _arch_m(half_width_m: float) -> np.ndarray:
@@ -107,18 +106,18 @@ def _hump(share: np.ndarray) -> np.ndarray:
 
 
 def add_tunnel(
-    builder: MeshBuilder, tunnel: Tunnel, land: Sheet, cover: Material, rng: np.random.Generator
-) -> tuple[Sheet, shapely.Geometry]:
+    builder: MeshBuilder, tunnel: Tunnel, land: HeightField, cover: Material, rng: np.random.Generator
+) -> tuple[HeightField, shapely.Geometry]:
     """Add a lit bore with its portals and the hill over it. Returns the hill, and where nothing else may stand."""
     centre_m, arch_m = tunnel.centre_m, _arch_m(tunnel.half_width_m)
     length_m = stations_m(centre_m)[-1]
-    bore_m = stretch(centre_m, _PORTAL_THICKNESS_M / 2, length_m - _PORTAL_THICKNESS_M / 2, 4.0)
+    bore_m = resample(centre_m, _PORTAL_THICKNESS_M / 2, length_m - _PORTAL_THICKNESS_M / 2, 4.0)
     for part, material in ((arch_m[:2], _TILES), (arch_m[1:-1], _VAULT), (arch_m[-2:], _TILES)):
         sweep(builder, bore_m, part, material)
     for start_m in np.arange(_LAMP_SPACING_M / 2, length_m - _LAMP_SPACING_M / 2, _LAMP_SPACING_M):
         for fixing_m in arch_m[[4, -5]]:
             box_m = fixing_m + np.array([(-0.2, -0.25), (-0.2, 0.15), (0.2, 0.15), (0.2, -0.25)])
-            sweep(builder, stretch(centre_m, start_m, start_m + 1.6, 2.0), box_m, _LAMP, solid=True)
+            sweep(builder, resample(centre_m, start_m, start_m + 1.6, 2.0), box_m, _LAMP, solid=True)
     shares = np.linspace(-1, 1, 9)
     half_width_m, height_m = _PORTAL_HILL_M
     face_m = np.column_stack([(half_width_m + 1) * shares, (height_m + _BURIED_M) * _hump(shares) + 0.7])
@@ -127,23 +126,23 @@ def add_tunnel(
     )
     taken = [tunnel.footprint]
     for start_m in (0, length_m - _PORTAL_THICKNESS_M):
-        portal_m = stretch(centre_m, start_m, start_m + _PORTAL_THICKNESS_M, 2.0)
-        sweep(builder, portal_m, face_m, looks.MASONRY, solid=True)
+        portal_m = resample(centre_m, start_m, start_m + _PORTAL_THICKNESS_M, 2.0)
+        sweep(builder, portal_m, face_m, materials.MASONRY, solid=True)
         taken.append(shapely.LineString(portal_m[:, :2]).buffer(half_width_m + 1, cap_style="flat").buffer(1.5))
-    hill = _hill(stretch(bore_m), land, rng)
+    hill = _hill(resample(bore_m), land, rng)
     add_triangles(builder, hill, hill.zone != NOWHERE, replace(cover, surface=Surface.PLAIN))
     return hill, shapely.union_all(taken)
 
 
-def lamplit(mesh: Mesh, tunnels: list[Tunnel]) -> Mesh:
+def with_lit_tunnel_floors(mesh: Mesh, tunnels: list[Tunnel]) -> Mesh:
     """The mesh with a glow on the floors of its tunnels, since lamps light nothing by themselves."""
     if not tunnels:
         return mesh
     bores = shapely.union_all([tunnel.footprint for tunnel in tunnels])
-    floor = np.array(
+    is_floor = np.array(
         [each.semantic in (Semantic.ROAD, Semantic.ROAD_LINE, Semantic.SIDEWALK) for each in mesh.materials]
     )
-    lit = floor[mesh.material] & shapely.contains_xy(bores, mesh.corners_m[..., :2].mean(axis=1))
+    lit = is_floor[mesh.material] & shapely.contains_xy(bores, mesh.corners_m[..., :2].mean(axis=1))
     originals, copies = np.unique(mesh.material[lit], return_inverse=True)
     material = mesh.material.copy()
     material[lit] = len(mesh.materials) + copies
@@ -151,13 +150,13 @@ def lamplit(mesh: Mesh, tunnels: list[Tunnel]) -> Mesh:
     return replace(mesh, material=material, materials=(*mesh.materials, *glowing))
 
 
-def _hill(centre_m: np.ndarray, land: Sheet, rng: np.random.Generator) -> Sheet:
+def _hill(centre_m: np.ndarray, land: HeightField, rng: np.random.Generator) -> HeightField:
     along_m = stations_m(centre_m)
     grown = smoothstep(np.minimum(along_m, along_m[-1] - along_m), 0, _HILL_RISE_M)
     half_widths_m, heights_m = (
         np.array(_PORTAL_HILL_M)[:, None] + np.subtract(_FULL_HILL_M, _PORTAL_HILL_M)[:, None] * grown
     )
-    across_m = (beside(centre_m, 1.0) - centre_m)[:, :2] * half_widths_m[:, None]
+    across_m = (parallel(centre_m, 1.0) - centre_m)[:, :2] * half_widths_m[:, None]
     foot = shapely.Polygon(np.vstack([centre_m[:, :2] + across_m, (centre_m[:, :2] - across_m)[::-1]])).simplify(0.2)
     points_m = lattice(foot.bounds, 5.0)
     hill = triangulate([foot], points_m[shapely.contains_xy(foot, points_m)], 4.0)
@@ -165,5 +164,5 @@ def _hill(centre_m: np.ndarray, land: Sheet, rng: np.random.Generator) -> Sheet:
     gap_m, nearest = KDTree(centre_m[:, :2]).query(points_m)
     lumps = 1 + grown[nearest] * (0.12 * smooth_noise(rng, 60.0)(points_m) + 0.035 * smooth_noise(rng, 19.0)(points_m))
     rise_m = (heights_m[nearest] + _BURIED_M) * _hump(gap_m / half_widths_m[nearest]) * lumps - _BURIED_M
-    hill.corners_m[..., 2] = (land.probe(points_m)[1] + rise_m)[hill.delaunay.simplices]
+    hill.corners_m[..., 2] = (land.sample(points_m)[1] + rise_m)[hill.delaunay.simplices]
     return hill

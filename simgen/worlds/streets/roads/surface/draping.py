@@ -6,11 +6,11 @@ import numpy as np
 import shapely
 
 from simgen.render.mesh import MeshBuilder, cross, unit
-from simgen.worlds.modelling.polylines import headings, rightward, stretch
+from simgen.worlds.modelling.polylines import headings, resample, rightward
 from simgen.worlds.streets.roads.network import Lane
 from simgen.worlds.streets.roads.plan import Band, Stripe
-from simgen.worlds.streets.roads.surface import materials as looks
-from simgen.worlds.streets.roads.surface.zones import Floor
+from simgen.worlds.streets.roads.surface import materials
+from simgen.worlds.streets.roads.surface.zones import LevelSurface
 
 _PAINT_LIFT_M = 0.01
 _PIECE_M = 3.0
@@ -23,39 +23,39 @@ _CHECKS = _CHECKS / _CHECKS.sum(axis=1, keepdims=True)
 """Weights of a quad's corners for the points at which it must clear the road: first the corners themselves."""
 
 
-def road_height_m(floors: list[Floor], points_m: np.ndarray) -> np.ndarray:
+def road_height_m(surfaces: list[LevelSurface], points_m: np.ndarray) -> np.ndarray:
     """The height (...) of the carriageway just above or below points (..., 3), or NaN where there is none."""
     found_m = np.full(points_m.shape[:-1], np.nan)
-    for floor in floors:
-        zone, height_m = floor.sheet.probe(points_m[..., :2])
+    for surface in surfaces:
+        zone, height_m = surface.field.sample(points_m[..., :2])
         found_m = np.fmax(
             found_m, np.where((zone == Band.ROAD) & (np.abs(height_m - points_m[..., 2]) < _REACH_M), height_m, np.nan)
         )
     return found_m
 
 
-def draped(floors: list[Floor], points_m: np.ndarray) -> np.ndarray:
+def draped(surfaces: list[LevelSurface], points_m: np.ndarray) -> np.ndarray:
     """Points (..., 3) moved up or down onto the carriageway, where there is one."""
-    height_m = road_height_m(floors, points_m)
+    height_m = road_height_m(surfaces, points_m)
     return np.concatenate(
         [points_m[..., :2], np.where(np.isnan(height_m), points_m[..., 2], height_m)[..., None]], axis=-1
     )
 
 
-def draped_lanes(floors: list[Floor], lanes: list[Lane]) -> tuple[Lane, ...]:
+def draped_lanes(surfaces: list[LevelSurface], lanes: list[Lane]) -> tuple[Lane, ...]:
     """The lanes, with their heights taken from the surface."""
-    points_m = draped(floors, np.vstack([lane.centre_m for lane in lanes]))
+    points_m = draped(surfaces, np.vstack([lane.centre_m for lane in lanes]))
     parts_m = np.split(points_m, np.cumsum([len(lane.centre_m) for lane in lanes])[:-1])
     return tuple(replace(lane, centre_m=centre_m) for lane, centre_m in zip(lanes, parts_m, strict=True))
 
 
-def parking_poses(floors: list[Floor], bays_m: list[np.ndarray]) -> np.ndarray:
+def parking_poses(surfaces: list[LevelSurface], bays_m: list[np.ndarray]) -> np.ndarray:
     """World-from-vehicle poses (P, 4, 4), with x ahead and z up, of the bays that lie wholly on the carriageway."""
     ends_m = np.reshape(bays_m, (-1, 2, 3))
     corners_m = (
         ends_m[:, :, None] + np.array([[-1.0], [1.0]]) * unit(rightward(ends_m[:, 1] - ends_m[:, 0]))[:, None, None]
     )
-    corners_m[..., 2] = road_height_m(floors, corners_m)
+    corners_m[..., 2] = road_height_m(surfaces, corners_m)
     corners_m = corners_m[~np.isnan(corners_m).any(axis=(1, 2, 3))]
     ahead = unit((corners_m[:, 1] - corners_m[:, 0]).sum(axis=1))
     up = unit(cross(ahead, (corners_m[:, :, 0] - corners_m[:, :, 1]).sum(axis=1)))
@@ -64,23 +64,23 @@ def parking_poses(floors: list[Floor], bays_m: list[np.ndarray]) -> np.ndarray:
     return poses
 
 
-def add_paint(builder: MeshBuilder, floors: list[Floor], stripes: list[Stripe]) -> None:
+def add_paint(builder: MeshBuilder, surfaces: list[LevelSurface], stripes: list[Stripe]) -> None:
     """Add flat quads just above the road. Pieces that leave the road or overlap an earlier one are left out."""
     if not stripes:
         return
     pieces_m = [_quads(stripe) for stripe in stripes]
     yellow = np.repeat([stripe.yellow for stripe in stripes], [len(each) for each in pieces_m])
     checks_m = _CHECKS @ np.concatenate(pieces_m)
-    checks_m[..., 2] = road_height_m(floors, checks_m)
+    checks_m[..., 2] = road_height_m(surfaces, checks_m)
     on_road = ~np.isnan(checks_m).any(axis=(1, 2))
     quads_m, yellow = _flat_above(checks_m[on_road]), yellow[on_road]
     clear = ~_overlapping(quads_m)
-    builder.add(quads_m[clear & ~yellow], looks.WHITE_PAINT)
-    builder.add(quads_m[clear & yellow], looks.YELLOW_PAINT)
+    builder.add(quads_m[clear & ~yellow], materials.WHITE_PAINT)
+    builder.add(quads_m[clear & yellow], materials.YELLOW_PAINT)
 
 
 def _quads(stripe: Stripe) -> np.ndarray:
-    line_m = stretch(stripe.line_m, step_m=_PIECE_M)
+    line_m = resample(stripe.line_m, step_m=_PIECE_M)
     widths_m = np.linspace(stripe.width_m, stripe.end_width_m or stripe.width_m, len(line_m))
     half_m = rightward(headings(line_m)) * widths_m[:, None] / 2
     right_m, left_m = line_m + half_m, line_m - half_m

@@ -31,7 +31,7 @@ class _Triangulation(Delaunay):
 
 
 @dataclass(frozen=True)
-class Sheet:
+class HeightField:
     """A surface with one height at each place, which may step from one zone to the next."""
 
     delaunay: Delaunay
@@ -40,7 +40,7 @@ class Sheet:
     corners_m: np.ndarray
     """(T, 3, 3), anticlockwise from above. Heights start at zero, for the owner to fill in."""
 
-    def probe(self, points_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def sample(self, points_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The zones (...) and heights (...) at points (..., 2). Beyond the sheet they are ``NOWHERE`` and NaN."""
         triangle = self.delaunay.find_simplex(points_m)
         transform = self.delaunay.transform[triangle]
@@ -80,7 +80,7 @@ def vertex_directions(vertices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 def triangulate(
     areas: Sequence[shapely.Geometry], inner_points_m: np.ndarray, step_m: float, cuts: Sequence[shapely.Geometry] = ()
-) -> Sheet:
+) -> HeightField:
     """A level sheet whose edges follow the areas' outlines and the lines ``cuts``, in steps of at most ``step_m``.
 
     Where areas overlap, the first wins. Those of the further points (N, 2) that crowd an outline are left out.
@@ -99,7 +99,7 @@ def triangulate(
         shapely.prepare(area)
         free = np.flatnonzero(zone == NOWHERE)
         zone[free[shapely.contains_xy(area, middles_m[free])]] = number
-    return Sheet(delaunay, zone, np.pad(corners_m, ((0, 0), (0, 0), (0, 1))))
+    return HeightField(delaunay, zone, np.pad(corners_m, ((0, 0), (0, 0), (0, 1))))
 
 
 def _outline_segments(areas: Sequence[shapely.Geometry], cuts: Sequence[shapely.Geometry], step_m: float) -> np.ndarray:

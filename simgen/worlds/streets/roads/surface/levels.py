@@ -9,14 +9,14 @@ import shapely
 from scipy.spatial import KDTree
 
 from simgen.worlds.modelling.polylines import runs
-from simgen.worlds.streets.roads.plan import Band, Plan, Ribbon
+from simgen.worlds.streets.roads.plan import Band, Ribbon, RoadPlan
 
-_MAX_STOREYS = 4
+_MAX_LEVELS = 4
 _HEADROOM_M = 3.5
 _OVERLAP_M = 1.5
 _ABUTMENT_M = 13.0
 _BANK_M = 6.0
-_SAME_STOREY_M = 2.0
+_SAME_LEVEL_M = 2.0
 _SEAM_M = 0.08
 _TOLERANCE_M = 0.025
 _NARROWEST_ISLAND_M = 0.9
@@ -32,7 +32,7 @@ class _Samples(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Storey:
+class RoadLevel:
     ribbons: list[Ribbon]
     aprons_m: list[np.ndarray] = field(default_factory=list)
 
@@ -80,7 +80,7 @@ class Storey:
     def carries(self, points_m: np.ndarray) -> np.ndarray:
         """Which of the points (N, 3) lie on this storey."""
         over = shapely.contains_xy(self.footprint, points_m[:, :2])
-        over[over] = np.abs(self.height_m(points_m[over, :2]) - points_m[over, 2]) < _SAME_STOREY_M
+        over[over] = np.abs(self.height_m(points_m[over, :2]) - points_m[over, 2]) < _SAME_LEVEL_M
         return over
 
 
@@ -96,7 +96,7 @@ def _without_slivers(road: shapely.Geometry, islands: shapely.Geometry) -> shape
     return shapely.union_all([road, *(hole for hole in slivers if hole.intersection(islands).area < hole.area / 3)])
 
 
-def stack(plan: Plan) -> list[Storey]:
+def split_into_levels(plan: RoadPlan) -> list[RoadLevel]:
     """The storeys, from the ground up."""
     ribbons, water = plan.ribbons, plan.water
     starts = np.cumsum([0, *(ribbon.edges_m.shape[1] for ribbon in ribbons)])
@@ -105,18 +105,18 @@ def stack(plan: Plan) -> list[Storey]:
     section = np.concatenate(
         [np.tile(np.arange(each.shape[1]) + start, len(each)) for each, start in zip(across, starts, strict=False)]
     )
-    storey = np.zeros(starts[-1], int)
+    level = np.zeros(starts[-1], int)
     if not water.is_empty:
-        storey[section[shapely.contains_xy(water.buffer(_BANK_M), points_m[:, :2])]] = 1
-    for number in range(1, _MAX_STOREYS):
-        candidates = storey[section] >= number - 1
+        level[section[shapely.contains_xy(water.buffer(_BANK_M), points_m[:, :2])]] = 1
+    for number in range(1, _MAX_LEVELS):
+        candidates = level[section] >= number - 1
         raised = section[candidates][_bridging(points_m[candidates])]
         if not len(raised):
             break
-        storey[raised] = number
-    pieces: list[list[Ribbon]] = [[] for _ in range(storey.max() + 1)]
+        level[raised] = number
+    pieces: list[list[Ribbon]] = [[] for _ in range(level.max() + 1)]
     for ribbon, start, end in zip(ribbons, starts, starts[1:], strict=False):
-        of_steps = np.maximum(storey[start : end - 1], storey[start + 1 : end])
+        of_steps = np.maximum(level[start : end - 1], level[start + 1 : end])
         for run in runs(of_steps):
             pieces[of_steps[run.start]].append(Ribbon(ribbon.edges_m[:, run.start : run.stop + 1], ribbon.bands))
     aprons_m: list[list[np.ndarray]] = [[] for _ in pieces]
@@ -124,9 +124,9 @@ def stack(plan: Plan) -> list[Storey]:
         tree = KDTree(points_m)
         for apron_m in plan.aprons_m:
             # An apron that is partly on a bridge would need cutting, and the junction's lanes do without it.
-            numbers = np.unique(storey[section[tree.query(apron_m)[1]]])
+            numbers = np.unique(level[section[tree.query(apron_m)[1]]])
             aprons_m[numbers[0]] += [apron_m] if len(numbers) == 1 else []
-    return [Storey(*parts) for parts in zip(pieces, aprons_m, strict=True) if parts[0]]
+    return [RoadLevel(*parts) for parts in zip(pieces, aprons_m, strict=True) if parts[0]]
 
 
 def _samples_across(ribbon: Ribbon) -> int:

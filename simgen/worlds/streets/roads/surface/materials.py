@@ -39,7 +39,7 @@ YELLOW_PAINT = replace(WHITE_PAINT, tint=(0.68, 0.46, 0.05))
 
 
 @dataclass(frozen=True)
-class Look:
+class GroundStyle:
     pavement: Material = FLAGS
     land: Material = GRASS
     blocks: Material | None = None
@@ -67,25 +67,27 @@ class Look:
         return _ground(Semantic.TERRAIN, Texture(textures.countryside, (self.land == SAND, self.wooded)), 1500.0)
 
 
-LOOKS = {
-    "downtown": Look(SQUARES, blocks=PLAZA, asphalt_tint=0.9, hills_m=60),
-    "old-town": Look(blocks=PLAZA, cobbled=True),
-    "suburb": Look(SQUARES, wear=0.8, asphalt_tint=1.2),
-    "industrial": Look(SQUARES, DRY_GRASS, YARD, wear=1.7, asphalt_tint=1.15, hills_m=60),
-    "highway": Look(land=DRY_GRASS, kerbed=False, farmed=True, wear=0.5),
-    "rural": Look(kerbed=False, farmed=True, wear=1.3, asphalt_tint=1.3),
-    "tunnel": Look(SQUARES, wear=0.6, wooded=0.5, hills_m=420),
-    "harbour": Look(SQUARES, DRY_GRASS, YARD, wear=1.5, quays=True, hills_m=170),
-    "village": Look(wear=1.3, asphalt_tint=1.25, hills_m=150),
-    "forest": Look(land=FOREST_FLOOR, kerbed=False, wear=1.2, wooded=1.0, hills_m=280),
-    "boulevard": Look(replace(FLAGS, tint=(1.2, 1.15, 1.05)), blocks=PLAZA, wear=0.6, hills_m=60),
-    "estate": Look(land=DRY_GRASS, wear=1.5, asphalt_tint=1.1, hills_m=70),
-    "desert": Look(
+GROUND_STYLES = {
+    "downtown": GroundStyle(SQUARES, blocks=PLAZA, asphalt_tint=0.9, hills_m=60),
+    "old-town": GroundStyle(blocks=PLAZA, cobbled=True),
+    "suburb": GroundStyle(SQUARES, wear=0.8, asphalt_tint=1.2),
+    "industrial": GroundStyle(SQUARES, DRY_GRASS, YARD, wear=1.7, asphalt_tint=1.15, hills_m=60),
+    "highway": GroundStyle(land=DRY_GRASS, kerbed=False, farmed=True, wear=0.5),
+    "rural": GroundStyle(kerbed=False, farmed=True, wear=1.3, asphalt_tint=1.3),
+    "tunnel": GroundStyle(SQUARES, wear=0.6, wooded=0.5, hills_m=420),
+    "harbour": GroundStyle(SQUARES, DRY_GRASS, YARD, wear=1.5, quays=True, hills_m=170),
+    "village": GroundStyle(wear=1.3, asphalt_tint=1.25, hills_m=150),
+    "forest": GroundStyle(land=FOREST_FLOOR, kerbed=False, wear=1.2, wooded=1.0, hills_m=280),
+    "boulevard": GroundStyle(replace(FLAGS, tint=(1.2, 1.15, 1.05)), blocks=PLAZA, wear=0.6, hills_m=60),
+    "estate": GroundStyle(land=DRY_GRASS, wear=1.5, asphalt_tint=1.1, hills_m=70),
+    "desert": GroundStyle(
         land=SAND, verge=replace(SAND, tint=(0.72, 0.74, 0.8)), kerbed=False, wear=1.6, asphalt_tint=1.5, hills_m=300
     ),
-    "hillside": Look(replace(FLAGS, tint=(1.2, 1.1, 0.95)), DRY_GRASS, asphalt_tint=1.2, wooded=0.35, hills_m=300),
-    "campus": Look(BRICKS, wear=0.3, asphalt_tint=0.85, wooded=0.3),
-    "market-town": Look(BRICKS, blocks=PLAZA, wear=1.2),
-    "midtown": Look(blocks=PLAZA, wear=1.2, hills_m=60),
-    "lakeside": Look(wear=0.8, asphalt_tint=1.1, wooded=0.6, hills_m=340),
+    "hillside": GroundStyle(
+        replace(FLAGS, tint=(1.2, 1.1, 0.95)), DRY_GRASS, asphalt_tint=1.2, wooded=0.35, hills_m=300
+    ),
+    "campus": GroundStyle(BRICKS, wear=0.3, asphalt_tint=0.85, wooded=0.3),
+    "market-town": GroundStyle(BRICKS, blocks=PLAZA, wear=1.2),
+    "midtown": GroundStyle(blocks=PLAZA, wear=1.2, hills_m=60),
+    "lakeside": GroundStyle(wear=0.8, asphalt_tint=1.1, wooded=0.6, hills_m=340),
 }

@@ -8,10 +8,10 @@ from scipy.spatial import KDTree
 from simgen.render.mesh import Material, MeshBuilder, unit
 from simgen.worlds.modelling.polylines import headings, rightward, stations_m
 from simgen.worlds.streets.roads.plan import KERB_HEIGHT_M, Band
-from simgen.worlds.streets.roads.surface import materials as looks
-from simgen.worlds.streets.roads.surface.height_field import NOWHERE, Sheet, vertex_directions
+from simgen.worlds.streets.roads.surface import materials
+from simgen.worlds.streets.roads.surface.height_field import NOWHERE, HeightField, vertex_directions
 from simgen.worlds.streets.roads.surface.textures import SKEW_RAD
-from simgen.worlds.streets.roads.surface.zones import Floor
+from simgen.worlds.streets.roads.surface.zones import LevelSurface
 
 KERB_WIDTH_M = 0.16
 _KERB_BATTER_M = 0.025
@@ -21,23 +21,23 @@ _SKEW = np.array([[np.cos(SKEW_RAD), np.sin(SKEW_RAD)], [np.sin(SKEW_RAD), -np.c
 
 
 def add_triangles(
-    builder: MeshBuilder, sheet: Sheet, chosen: np.ndarray, material: Material, plan_m: np.ndarray | None = None
+    builder: MeshBuilder, field: HeightField, chosen: np.ndarray, material: Material, plan_m: np.ndarray | None = None
 ) -> None:
     """Add some of a sheet's triangles. ``plan_m`` (C, 3, 2) places their corners on the texture."""
-    corners_m = sheet.corners_m[chosen]
+    corners_m = field.corners_m[chosen]
     uv = (corners_m[..., :2] @ _SKEW if plan_m is None else plan_m) / material.tile_m
-    builder.add(corners_m, material, uv - np.floor(uv[:, :1]), sheet.smooth_normals(chosen))
+    builder.add(corners_m, material, uv - np.floor(uv[:, :1]), field.smooth_normals(chosen))
 
 
-def add_floor(builder: MeshBuilder, floor: Floor, kerbs_m: list[np.ndarray]) -> None:
+def add_surface(builder: MeshBuilder, surface: LevelSurface, kerbs_m: list[np.ndarray]) -> None:
     """Add all of a floor. Paving is laid along the nearest of the lines ``kerbs_m``."""
-    sheet = floor.sheet
-    for zone, material in enumerate(floor.materials):
-        chosen = sheet.zone == zone
+    field = surface.field
+    for zone, material in enumerate(surface.materials):
+        chosen = field.zone == zone
         if chosen.any():
-            plan_m = _along_kerbs(sheet.corners_m[chosen, :, :2], kerbs_m) if zone == Band.PAVEMENT else None
-            add_triangles(builder, sheet, chosen, material, plan_m)
-    zones, vertices, ends_m = sheet.borders()
+            plan_m = _along_kerbs(field.corners_m[chosen, :, :2], kerbs_m) if zone == Band.PAVEMENT else None
+            add_triangles(builder, field, chosen, material, plan_m)
+    zones, vertices, ends_m = field.borders()
     rise_m = ends_m[:, 0, :, 2] - ends_m[:, 1, :, 2]
     steps = (zones != NOWHERE).all(axis=1) & (rise_m.max(axis=1) > _SMALLEST_STEP_M)
     kerbs = steps & (zones[:, 1] == Band.ROAD) & np.isclose(rise_m, KERB_HEIGHT_M).all(axis=1)
@@ -45,7 +45,7 @@ def add_floor(builder: MeshBuilder, floor: Floor, kerbs_m: list[np.ndarray]) -> 
     walls_m = ends_m[steps & ~kerbs]
     builder.add(
         np.concatenate([walls_m[:, 1], walls_m[:, 0, ::-1]], axis=1),
-        replace(looks.RETAINING_WALL, surface=looks.KERB.surface),
+        replace(materials.RETAINING_WALL, surface=materials.KERB.surface),
     )
 
 
@@ -80,4 +80,4 @@ def _add_kerbs(builder: MeshBuilder, vertices: np.ndarray, tops_m: np.ndarray) -
     for lower_m, upper_m, v in ((nose_m, tops_m, 0.04), (foot_m, nose_m, 0.06)):
         uv = np.stack([u, vertices[:, :1] % 7 / 8 + [v, v, v - 0.02, v - 0.02]], axis=-1)
         quads_m = np.concatenate([lower_m, upper_m[:, ::-1]], axis=1)
-        builder.add(quads_m, looks.KERB, uv)
+        builder.add(quads_m, materials.KERB, uv)

@@ -4,31 +4,31 @@ import numpy as np
 import shapely
 from scipy.ndimage import median_filter
 
-from simgen.worlds.modelling.polylines import beside, runs, stretch
+from simgen.worlds.modelling.polylines import parallel, resample, runs
 from simgen.worlds.streets.roads.network import Roadside
 from simgen.worlds.streets.roads.plan import Band
-from simgen.worlds.streets.roads.surface.levels import Storey
-from simgen.worlds.streets.roads.surface.zones import Floor
+from simgen.worlds.streets.roads.surface.levels import RoadLevel
+from simgen.worlds.streets.roads.surface.zones import LevelSurface
 
-_PROBES_M = np.arange(0.3, 8, 0.2)
+_SAMPLE_OFFSETS_M = np.arange(0.3, 8, 0.2)
 _SHORTEST_STRETCH = 21
 _NO_ROADSIDE = -1
 
 
-def outlines_m(storey: Storey, area: shapely.Geometry) -> list[np.ndarray]:
+def outlines_m(level: RoadLevel, area: shapely.Geometry) -> list[np.ndarray]:
     """The area's closed outlines (N, 3) at the level of the storey's road, with the area on their left."""
     rings = shapely.get_rings(shapely.get_parts(shapely.orient_polygons(area)))
-    lines_m = [stretch(shapely.get_coordinates(ring)) for ring in rings if ring.length > 3]
-    return [np.column_stack([line_m, storey.height_m(line_m)]) for line_m in lines_m]
+    lines_m = [resample(shapely.get_coordinates(ring)) for ring in rings if ring.length > 3]
+    return [np.column_stack([line_m, level.height_m(line_m)]) for line_m in lines_m]
 
 
-def at_joint(outline_m: np.ndarray, others: list[Storey]) -> np.ndarray:
+def at_joint(outline_m: np.ndarray, others: list[RoadLevel]) -> np.ndarray:
     """Where (N,) an outline is no real edge, because the road goes on in another storey."""
-    beyond_m = beside(outline_m, 0.4)
+    beyond_m = parallel(outline_m, 0.4)
     return np.any([np.zeros(len(outline_m), bool), *(other.carries(beyond_m) for other in others)], axis=0)
 
 
-def stretches(ring_m: np.ndarray, labels: np.ndarray) -> list[tuple[np.ndarray, int]]:
+def split_ring(ring_m: np.ndarray, labels: np.ndarray) -> list[tuple[np.ndarray, int]]:
     """A closed line cut where its points' labels (N,) change. Each stretch ends where the next begins."""
     labels = labels[:-1]
     start = int(np.argmax(labels != np.roll(labels, 1)))
@@ -37,24 +37,24 @@ def stretches(ring_m: np.ndarray, labels: np.ndarray) -> list[tuple[np.ndarray, 
 
 
 def find_roadsides(
-    floor: Floor, kerbs_m: list[np.ndarray], others: list[Storey], covered: shapely.Geometry
+    surface: LevelSurface, kerbs_m: list[np.ndarray], others: list[RoadLevel], covered: shapely.Geometry
 ) -> list[Roadside]:
     """The stretches of a floor's kerb lines. Those in the area ``covered`` are enclosed."""
     roadsides = []
     for kerb_m in kerbs_m:
-        zone, height_m = floor.sheet.probe(beside(kerb_m[:, :2], _PROBES_M).swapaxes(0, 1))
+        zone, height_m = surface.field.sample(parallel(kerb_m[:, :2], _SAMPLE_OFFSETS_M).swapaxes(0, 1))
         paved = np.cumprod(zone == Band.PAVEMENT, axis=1).sum(axis=1)
-        labels = 2 * _steady(paved) + shapely.contains_xy(covered, kerb_m[:, :2])
+        labels = 2 * _without_short_runs(paved) + shapely.contains_xy(covered, kerb_m[:, :2])
         labels[(zone[:, 0] == Band.MEDIAN) | at_joint(kerb_m, others)] = _NO_ROADSIDE
         lift_m = np.nan_to_num(np.clip(height_m[:, :1] - kerb_m[:, 2:], 0, None))
-        for line_m, label in stretches(kerb_m + np.array([0, 0, np.median(lift_m)]), labels):
+        for line_m, label in split_ring(kerb_m + np.array([0, 0, np.median(lift_m)]), labels):
             if label != _NO_ROADSIDE and len(line_m) > 3:
-                width_m = float(_PROBES_M[label // 2 - 1]) + 0.1 if label // 2 else 0.0
+                width_m = float(_SAMPLE_OFFSETS_M[label // 2 - 1]) + 0.1 if label // 2 else 0.0
                 roadsides.append(Roadside(line_m, round(width_m, 1), bool(label % 2)))
     return roadsides
 
 
-def _steady(counts: np.ndarray) -> np.ndarray:
+def _without_short_runs(counts: np.ndarray) -> np.ndarray:
     """Counts (N,) round a ring, with each short run lowered or raised to its long neighbour's value."""
     counts = median_filter(counts, _SHORTEST_STRETCH, mode="wrap")
     settled = np.zeros(len(counts), bool)

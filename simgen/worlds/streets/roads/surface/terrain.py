@@ -9,7 +9,7 @@ from scipy.spatial import Delaunay, KDTree
 from simgen.seeds import stream
 from simgen.worlds.modelling.polylines import smoothstep
 from simgen.worlds.modelling.randomness import smooth_noise
-from simgen.worlds.streets.roads.plan import Plan
+from simgen.worlds.streets.roads.plan import RoadPlan
 from simgen.worlds.streets.roads.surface.height_field import lattice
 
 HORIZON_M = 3000.0
@@ -34,7 +34,7 @@ def land_points(roads: KDTree) -> np.ndarray:
 
 
 def natural_height_m(
-    name: str, plan: Plan, town: shapely.Geometry, top_m: float, hills_m: float, points_m: np.ndarray
+    name: str, plan: RoadPlan, town: shapely.Geometry, top_m: float, hills_m: float, points_m: np.ndarray
 ) -> np.ndarray:
     """The land (N,) without roads. Far from the ``town`` it stands everywhere above ``top_m``, to hide its edge."""
     height_m = plan.relief_m(points_m)

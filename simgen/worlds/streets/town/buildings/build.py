@@ -5,13 +5,13 @@ import numpy as np
 from simgen.render.mesh import Material, Mesh
 from simgen.worlds.modelling.polygons import (
     area_m2,
-    band,
+    at_height,
     clip,
     fan,
-    lifted,
     offset,
     outward_normals,
-    sides,
+    quad_strip,
+    walls,
     without_short_walls,
 )
 from simgen.worlds.modelling.randomness import pick
@@ -36,14 +36,14 @@ def building(map_name: str, design: Design, lot: Lot, rng: np.random.Generator, 
     covering, roof = pick(rng, design.coverings), pick(rng, design.roofs)
     if distant:
         shell.features &= _DISTANT_FEATURES
-        for side in lot.sides:
-            shell.bare_wall(side, lot.footing_m, lot.floor_m)
+        for wall in lot.walls:
+            shell.bare_wall(wall, lot.footing_m, lot.floor_m)
         outline, top_m = _upper_floors(shell, lot.floor_m, floors)
     else:
         outline, top_m = _upper_floors(shell, _ground_floor(shell, rng.random() < design.shops, covering), floors - 1)
         if roof == "ridge" and not features & {"jetty", "pilasters"}:
-            wall_details.drainpipe(shell, lot.sides[0], top_m)
-    _crown(shell, outline, top_m, roof)
+            wall_details.drainpipe(shell, lot.walls[0], top_m)
+    _top_details(shell, outline, top_m, roof)
     if roof == "mansard":
         roofs.mansard(shell, outline, top_m, covering)
     elif roof == "sawtooth":
@@ -61,17 +61,17 @@ def _ground_floor(shell: Shell, has_shops: bool, covering: Material) -> float:
     lot = shell.lot
     top_m = lot.floor_m + (ground_floors.SHOP_FLOOR_M if has_shops else shell.facade.floor_m)
     ground_floors.plinth(shell)
-    for side, is_street, is_party in zip(lot.sides, lot.street, lot.party, strict=True):
+    for wall, is_street, is_party in zip(lot.walls, lot.street, lot.party, strict=True):
         if is_street:
-            (ground_floors.shops if has_shops else ground_floors.entrance)(shell, side)
+            (ground_floors.shops if has_shops else ground_floors.entrance)(shell, wall)
         elif is_party:
-            shell.bare_wall(side, lot.floor_m, top_m)
+            shell.bare_wall(wall, lot.floor_m, top_m)
         else:
-            shell.storeys(side, lot.floor_m, 1)
+            shell.storeys(wall, lot.floor_m, 1)
             if has_shops:
-                shell.bare_wall(side, lot.floor_m + shell.facade.floor_m, top_m)
+                shell.bare_wall(wall, lot.floor_m + shell.facade.floor_m, top_m)
     if "porch" in shell.features and not has_shops:
-        ground_floors.porch(shell, lot.sides[0], covering)
+        ground_floors.porch(shell, lot.walls[0], covering)
     if "cornice" in shell.features and not has_shops:
         wall_details.cornice(shell, lot.outline_m, lot.street, top_m + 0.05, 0.15)
     return top_m
@@ -82,7 +82,7 @@ def _upper_floors(shell: Shell, low_m: float, floors: int) -> tuple[np.ndarray, 
     lot, outline = shell.lot, shell.lot.outline_m
     if "jetty" in shell.features and floors:
         outline = offset(outline, lot.street * min(_JETTY_M, lot.overhang_m / 2))
-        shell.add(band(lifted(lot.outline_m, low_m), lifted(outline, low_m))[lot.street], shell.skin.trim)
+        shell.add(quad_strip(at_height(lot.outline_m, low_m), at_height(outline, low_m))[lot.street], shell.skin.trim)
     tiers = [floors]
     if "setbacks" in shell.features and floors > 3:
         podium, crown = int(shell.rng.integers(2, min(floors, 6))), floors // 5
@@ -90,11 +90,11 @@ def _upper_floors(shell: Shell, low_m: float, floors: int) -> tuple[np.ndarray, 
     for tier, count in enumerate(tiers if floors else []):
         if tier:
             outline = _set_back(shell, outline, low_m)
-        for index, side in enumerate(sides(outline)):
+        for index, wall in enumerate(walls(outline)):
             is_party = not tier and lot.party[index]
-            shell.storeys(side, low_m, count, blind=is_party and floors < _TALL_FLOORS)
+            shell.storeys(wall, low_m, count, blind=is_party and floors < _TALL_FLOORS)
             if tier or lot.street[index] or lot.is_detached:
-                wall_details.dress_wall(shell, side, low_m, count, not tier and lot.street[index])
+                wall_details.add_wall_details(shell, wall, low_m, count, not tier and lot.street[index])
         low_m += count * shell.facade.floor_m
     return outline, low_m
 
@@ -106,16 +106,16 @@ def _set_back(shell: Shell, outline_m: np.ndarray, top_m: float) -> np.ndarray:
         inner = clip(inner, normal, corner @ normal - step_m)
     if len(inner) < 3 or area_m2(inner) < 100:
         return outline_m
-    shell.add(fan(lifted(outline_m, top_m)), shell.skin.trim)
+    shell.add(fan(at_height(outline_m, top_m)), shell.skin.trim)
     return without_short_walls(inner)
 
 
-def _crown(shell: Shell, outline_m: np.ndarray, top_m: float, roof: str) -> None:
+def _top_details(shell: Shell, outline_m: np.ndarray, top_m: float, roof: str) -> None:
     if "cornice" in shell.features and roof in ("flat", "mansard"):
         reach_m = min(shell.rng.uniform(0.35, 0.65), shell.lot.overhang_m)
         wall_details.cornice(shell, outline_m, shell.lot.street, top_m + (0.62 if roof == "flat" else 0.1), reach_m)
     if "beams" in shell.features:
-        wall_details.beam_ends(shell, sides(outline_m)[0], top_m + 0.3)
+        wall_details.beam_ends(shell, walls(outline_m)[0], top_m + 0.3)
     if "firm" in shell.features and shell.lot.overhang_m > 0.9:
-        facing = outward_normals(outline_m) @ shell.lot.sides[0].axes[2, :2]
-        wall_details.firm_board(shell, sides(outline_m)[facing.argmax()], top_m + 0.4)
+        facing = outward_normals(outline_m) @ shell.lot.walls[0].axes[2, :2]
+        wall_details.firm_board(shell, walls(outline_m)[facing.argmax()], top_m + 0.4)

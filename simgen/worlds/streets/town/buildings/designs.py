@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 
 from simgen.render.mesh import Material
-from simgen.worlds.modelling.textures.cladding import clad
+from simgen.worlds.modelling.textures.cladding import cladding
 from simgen.worlds.streets.town.buildings import facades as f
 
-_CLAY = tuple(clad("pantile", colour, 5.6) for colour in ((0.38, 0.13, 0.06), (0.27, 0.1, 0.06), (0.45, 0.2, 0.1)))
-_SLATE = tuple(clad("slate", colour, gloss=0.15) for colour in ((0.09, 0.1, 0.12), (0.14, 0.135, 0.13)))
-_SHINGLE = (*_SLATE, clad("slate", (0.17, 0.11, 0.075)), clad("slate", (0.2, 0.08, 0.06)))
-_ZINC = (clad("seams", (0.17, 0.2, 0.24), 8.0, gloss=0.3),)
-_SHEET = tuple(clad("corrugated", colour, 9.0, gloss=0.2) for colour in ((0.36, 0.37, 0.38), (0.26, 0.15, 0.1)))
+_CLAY = tuple(cladding("pantile", colour, 5.6) for colour in ((0.38, 0.13, 0.06), (0.27, 0.1, 0.06), (0.45, 0.2, 0.1)))
+_SLATE = tuple(cladding("slate", colour, gloss=0.15) for colour in ((0.09, 0.1, 0.12), (0.14, 0.135, 0.13)))
+_SHINGLE = (*_SLATE, cladding("slate", (0.17, 0.11, 0.075)), cladding("slate", (0.2, 0.08, 0.06)))
+_ZINC = (cladding("seams", (0.17, 0.2, 0.24), 8.0, gloss=0.3),)
+_SHEET = tuple(cladding("corrugated", colour, 9.0, gloss=0.2) for colour in ((0.36, 0.37, 0.38), (0.26, 0.15, 0.1)))
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from simgen.semantics import Semantic
 from simgen.worlds.modelling.randomness import pick
 from simgen.worlds.modelling.textures.canvas import Extent, Rgb, shaded
 from simgen.worlds.modelling.textures.cladding import TILE_PX, paint_cladding
-from simgen.worlds.modelling.textures.panel import BEHIND_GLASS, GLASS, Sheet, grown
+from simgen.worlds.modelling.textures.panel import BEHIND_GLASS, GLASS, Panel, grown
 from simgen.worlds.streets.town.buildings.facades import CHARCOAL, STEEL, WHITE, Facade
 
 BAYS = 8
@@ -41,12 +41,12 @@ class Skin:
 
 @cache
 def skin(map_name: str, facade: Facade, tint: Rgb) -> Skin:
-    def sheet(rows: int, columns: int) -> Material:
+    def atlas(rows: int, columns: int) -> Material:
         texture = Texture(paint_facade, (map_name, facade, rows, columns))
         return Material(Semantic.BUILDING, tint, texture, (columns * facade.bay_m, rows * facade.floor_m), grain=0.2)
 
     trim = (facade.trim[0] * tint[0], facade.trim[1] * tint[1], facade.trim[2] * tint[2])
-    return Skin(sheet(FLOORS, BAYS), sheet(1, BAYS), sheet(2, 2), Material(Semantic.BUILDING, trim, grain=0.45))
+    return Skin(atlas(FLOORS, BAYS), atlas(1, BAYS), atlas(2, 2), Material(Semantic.BUILDING, trim, grain=0.45))
 
 
 @cache
@@ -58,8 +58,8 @@ def paint_facade(map_name: str, facade: Facade, rows: int, columns: int) -> np.n
     """A sheet of bays. One row is a ground floor, and fewer than ``BAYS`` columns are a wall without openings."""
     rng = stream(map_name, "facade", repr(facade), rows)
     pixels = np.tile(_wall_tile(facade.bond, facade.colour), ((rows + 1) // 2, columns // 2, 1))[: rows * _CELL_PX]
-    sheet = Sheet(pixels, columns * facade.bay_m, rows * facade.floor_m)
-    for index, bay in enumerate(sheet.cells(rows, columns)):
+    atlas = Panel(pixels, columns * facade.bay_m, rows * facade.floor_m)
+    for index, bay in enumerate(atlas.cells(rows, columns)):
         is_door = rows == 1 and index % DOOR_EVERY == 0
         is_window = columns == BAYS and not is_door and not (facade.has("sparse") and rng.random() < 0.4)
         if facade.has("timber"):
@@ -73,7 +73,7 @@ def paint_facade(map_name: str, facade: Facade, rows: int, columns: int) -> np.n
     return np.clip(pixels, 0, 1, out=pixels)
 
 
-def _window(bay: Sheet, facade: Facade, rng: np.random.Generator) -> None:
+def _window(bay: Panel, facade: Facade, rng: np.random.Generator) -> None:
     width, height = facade.window_m
     left, bottom = (facade.bay_m - width) / 2, facade.sill_m
     rect = (left, bottom, left + width, bottom + height)
@@ -87,7 +87,7 @@ def _window(bay: Sheet, facade: Facade, rng: np.random.Generator) -> None:
     _fittings(bay, facade, rect, rng)
 
 
-def _masonry(bay: Sheet, facade: Facade, rect: Extent, rng: np.random.Generator) -> None:
+def _masonry(bay: Panel, facade: Facade, rect: Extent, rng: np.random.Generator) -> None:
     left, bottom, right, top = rect
     trim = shaded(facade.trim, rng.uniform(0.88, 1.05))
     for x in (left - 0.08, right - 0.05, rng.uniform(left, right)):
@@ -109,14 +109,14 @@ def _masonry(bay: Sheet, facade: Facade, rect: Extent, rng: np.random.Generator)
     bay.ledge((left - 0.14, bottom - 0.1, right + 0.14, bottom), trim)
 
 
-def _reveal(bay: Sheet, rect: Extent) -> None:
+def _reveal(bay: Panel, rect: Extent) -> None:
     left, bottom, right, top = rect
     bay.fade((left, top - 0.28, right, top), 0.25, 1)
     bay.fade((left, bottom, left + 0.06, top), 0.5)
     bay.fade((right - 0.03, bottom, right, top), 0.7)
 
 
-def _office_blinds(bay: Sheet, facade: Facade, rect: Extent, rng: np.random.Generator) -> None:
+def _office_blinds(bay: Panel, facade: Facade, rect: Extent, rng: np.random.Generator) -> None:
     left, bottom, right, top = rect
     edges = np.linspace(left, right, min(facade.panes[0], 3) + 1).tolist()
     for start, end in pairwise(edges):
@@ -131,7 +131,7 @@ def _office_blinds(bay: Sheet, facade: Facade, rect: Extent, rng: np.random.Gene
                 bay.fill((x, bottom, x + 0.4, bottom + high), shaded(pick(rng, _FABRICS), 0.3), BEHIND_GLASS)
 
 
-def _furnishings(bay: Sheet, facade: Facade, rect: Extent, rng: np.random.Generator) -> None:
+def _furnishings(bay: Panel, facade: Facade, rect: Extent, rng: np.random.Generator) -> None:
     left, bottom, right, top = rect
     width, height = facade.window_m
     chance, fabric = rng.random(), shaded(pick(rng, _FABRICS), rng.uniform(0.55, 1.0))
@@ -149,7 +149,7 @@ def _furnishings(bay: Sheet, facade: Facade, rect: Extent, rng: np.random.Genera
         bay.oval((x, bottom + 0.1, x + 0.3, bottom + 0.5), pick(rng, (*_FABRICS, _BLOOMS[2])), BEHIND_GLASS)
 
 
-def _fittings(bay: Sheet, facade: Facade, rect: Extent, rng: np.random.Generator) -> None:
+def _fittings(bay: Panel, facade: Facade, rect: Extent, rng: np.random.Generator) -> None:
     left, bottom, right, top = rect
     half = (right - left) / 2
     if facade.shutters:
@@ -170,7 +170,7 @@ def _fittings(bay: Sheet, facade: Facade, rect: Extent, rng: np.random.Generator
         bay.oval((x + 0.06, bottom - 0.57, x + 0.44, bottom - 0.19), shaded(STEEL, 0.4))
 
 
-def _timbers(bay: Sheet, facade: Facade, has_opening: bool, rng: np.random.Generator) -> None:
+def _timbers(bay: Panel, facade: Facade, has_opening: bool, rng: np.random.Generator) -> None:
     width, height, wood = facade.bay_m, facade.floor_m, shaded(facade.trim, rng.uniform(0.8, 1.4))
     bay.bars((0, 0, width, height), 1, 1, 0.1, wood)
     bay.bars((0.44, 0, width - 0.44, height), 1, 1, 0.14, wood)
@@ -182,7 +182,7 @@ def _timbers(bay: Sheet, facade: Facade, has_opening: bool, rng: np.random.Gener
         bay.polygon([(x0 - 0.08, y0), (x0 + 0.08, y0), (x1 + 0.08, y1), (x1 - 0.08, y1)], wood)
 
 
-def _door(bay: Sheet, facade: Facade, rng: np.random.Generator) -> None:
+def _door(bay: Panel, facade: Facade, rng: np.random.Generator) -> None:
     glazed = facade.window_m[0] > 1.8
     half = 0.95 if glazed else 0.52
     left, right, head = facade.bay_m / 2 - half, facade.bay_m / 2 + half, DOOR_SILL_M + 2.0
@@ -201,7 +201,7 @@ def _door(bay: Sheet, facade: Facade, rng: np.random.Generator) -> None:
     _reveal(bay, rect)
 
 
-def _goods_door(bay: Sheet, facade: Facade, rng: np.random.Generator) -> None:
+def _goods_door(bay: Panel, facade: Facade, rng: np.random.Generator) -> None:
     left, right, top = 0.55, facade.bay_m - 0.55, facade.floor_m - 0.9
     rect = (left, 0, right, top)
     if facade.bond == "planks":

@@ -9,29 +9,29 @@ from simgen.render.mesh import Material
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.polygons import (
     UPRIGHTS,
-    Side,
-    band,
+    Wall,
+    at_height,
     clip,
     fan,
-    lifted,
     offset,
     outward_normals,
     prism,
+    quad_strip,
     rectangle,
-    sides,
+    walls,
 )
 from simgen.worlds.modelling.solids import UPRIGHT_UV, tube
-from simgen.worlds.modelling.textures.cladding import clad
+from simgen.worlds.modelling.textures.cladding import cladding
 from simgen.worlds.streets.town.buildings.facade_textures import BAYS, FLOORS
 from simgen.worlds.streets.town.buildings.ground_floors import IRON
 from simgen.worlds.streets.town.buildings.shell import Shell
 
 _FELT = Material(Semantic.BUILDING, (0.15, 0.15, 0.15), grain=0.7)
-_PLANT = clad("corrugated", (0.4, 0.42, 0.43), 5.0)
-_STAVES = clad("planks", (0.2, 0.13, 0.08))
-_STACK = clad("brick", (0.28, 0.12, 0.075))
+_PLANT = cladding("corrugated", (0.4, 0.42, 0.43), 5.0)
+_STAVES = cladding("planks", (0.2, 0.13, 0.08))
+_STACK = cladding("brick", (0.28, 0.12, 0.075))
 _POT = Material(Semantic.BUILDING, (0.4, 0.16, 0.08))
-_SKYLIGHT = clad("seams", (0.05, 0.08, 0.1), 12.0, gloss=1.0)
+_SKYLIGHT = cladding("seams", (0.05, 0.08, 0.1), 12.0, gloss=1.0)
 _THICKNESS_M = 0.2
 _EAVES_M = 0.45
 _MANSARD_RISE_M = 3.3
@@ -40,10 +40,10 @@ _MANSARD_RUN_M = 1.3
 
 def flat(shell: Shell, outline_m: np.ndarray, top_m: float) -> None:
     """A deck behind a parapet."""
-    outer, inner = lifted(outline_m, top_m + 0.7), lifted(offset(outline_m, -0.3), top_m + 0.7)
-    deck = lifted(inner[:, :2], top_m + 0.1)
-    shell.add(band(lifted(outline_m, top_m), outer), shell.skin.bare)
-    shell.add(np.concatenate([band(outer, inner), band(inner, deck)]), shell.skin.trim)
+    outer, inner = at_height(outline_m, top_m + 0.7), at_height(offset(outline_m, -0.3), top_m + 0.7)
+    deck = at_height(inner[:, :2], top_m + 0.1)
+    shell.add(quad_strip(at_height(outline_m, top_m), outer), shell.skin.bare)
+    shell.add(np.concatenate([quad_strip(outer, inner), quad_strip(inner, deck)]), shell.skin.trim)
     shell.add(fan(deck), _FELT)
 
 
@@ -53,11 +53,11 @@ def roof_plant(shell: Shell, outline_m: np.ndarray, top_m: float) -> None:
     room_m = float(((outline_m - middle) * outward_normals(outline_m)).sum(axis=1).min())
     if room_m < 3.5:
         return
-    side = sides(outline_m)[0]
-    spots = middle + np.array([[-1, 1], [1, -1], [1, 1], [-1, -1]]) * (room_m * 0.42) @ side.axes[::2, :2]
+    wall = walls(outline_m)[0]
+    spots = middle + np.array([[-1, 1], [1, -1], [1, 1], [-1, -1]]) * (room_m * 0.42) @ wall.axes[::2, :2]
     if "plant" in shell.features:
         for spot, material, height_m in ((spots[0], shell.skin.bare, 3.0), (spots[1], _PLANT, rng.uniform(1.4, 2.4))):
-            housing = rectangle(spot, side.facing_rad, *(room_m * rng.uniform(0.3, 0.55, 2)))
+            housing = rectangle(spot, wall.facing_rad, *(room_m * rng.uniform(0.3, 0.55, 2)))
             shell.add(prism(housing, top_m, top_m + height_m), material)
     if "cistern" in shell.features:
         foot, up = np.append(spots[2], top_m), np.array([0, 0, 1.0])
@@ -71,21 +71,21 @@ def roof_plant(shell: Shell, outline_m: np.ndarray, top_m: float) -> None:
 
 def mansard(shell: Shell, outline_m: np.ndarray, top_m: float, covering: Material) -> None:
     party = shell.lot.party
-    knee = lifted(offset(outline_m, np.where(party, 0, -_MANSARD_RUN_M)), top_m + _MANSARD_RISE_M)
-    faces = band(lifted(outline_m, top_m), knee)
+    knee = at_height(offset(outline_m, np.where(party, 0, -_MANSARD_RUN_M)), top_m + _MANSARD_RISE_M)
+    faces = quad_strip(at_height(outline_m, top_m), knee)
     shell.add(np.concatenate([faces[~party], fan(knee)]), covering)
     shell.add(faces[party], shell.skin.bare)
-    for side, is_street, is_party in zip(sides(outline_m), shell.lot.street, party, strict=True):
-        if is_street and "dormers" in shell.features and side.length_m > 5:
-            for middle_m in shell.bay_middles_m(side):
-                _dormer(shell, side, middle_m, top_m + 0.6, (0.2, _MANSARD_RUN_M), covering)
-        if is_party and "chimneys" in shell.features and side.length_m > 8:
-            _chimney(shell, side.spot(side.length_m / 2, 0.5), side.facing_rad, top_m, top_m + 4.8, 2.6)
+    for wall, is_street, is_party in zip(walls(outline_m), shell.lot.street, party, strict=True):
+        if is_street and "dormers" in shell.features and wall.length_m > 5:
+            for middle_m in shell.bay_middles_m(wall):
+                _dormer(shell, wall, middle_m, top_m + 0.6, (0.2, _MANSARD_RUN_M), covering)
+        if is_party and "chimneys" in shell.features and wall.length_m > 8:
+            _chimney(shell, wall.spot(wall.length_m / 2, 0.5), wall.facing_rad, top_m, top_m + 4.8, 2.6)
 
 
 def sawtooth(shell: Shell, outline_m: np.ndarray, top_m: float, covering: Material) -> None:
     """North lights on a rectangle."""
-    front, flank = sides(outline_m)[:2]
+    front, flank = walls(outline_m)[:2]
     edges_m = np.linspace(0, front.length_m, max(round(front.length_m / 7), 2) + 1)
     for left_m, right_m in pairwise(edges_m):
         ring = front.rectangle(left_m, right_m, 0, flank.length_m)
@@ -97,7 +97,7 @@ def sawtooth(shell: Shell, outline_m: np.ndarray, top_m: float, covering: Materi
 
 def pitched(shell: Shell, outline_m: np.ndarray, top_m: float, kind: str, pitch: float, covering: Material) -> None:
     """A hipped or gabled roof: the lowest of some planes, each rising inward from a line that touches the outline."""
-    front = sides(outline_m)[0]
+    front = walls(outline_m)[0]
     axis = front.axes[0 if kind == "gable" else 2, :2]
     downhill = outward_normals(outline_m) if kind == "hip" else np.stack([axis, -axis])
     lines_m = (outline_m @ downhill.T).max(axis=0)
@@ -113,11 +113,11 @@ def pitched(shell: Shell, outline_m: np.ndarray, top_m: float, kind: str, pitch:
         for other in np.delete(np.arange(len(downhill)), index):
             piece = clip(piece, downhill[other] - normal, lines_m[other] - line_m)
         if len(piece) >= 3:
-            _roof_plane(shell, lifted(piece, top_m + pitch * (line_m - piece @ normal)), normal, pitch, covering)
+            _roof_plane(shell, at_height(piece, top_m + pitch * (line_m - piece @ normal)), normal, pitch, covering)
     if kind != "hip":
         for half in (1, -1):
             piece = clip(outline_m, half * axis, half * (lines_m[0] - lines_m[1]) / 2)
-            faces = band(lifted(piece, top_m), lifted(piece, height_m(piece)))
+            faces = quad_strip(at_height(piece, top_m), at_height(piece, height_m(piece)))
             on_ridge = np.abs(outward_normals(piece) @ axis * half - 1) < 1e-6
             shell.add(faces[~on_ridge], shell.skin.bare)
     if kind == "gable":
@@ -139,7 +139,7 @@ def _roof_plane(shell: Shell, under: np.ndarray, downhill: np.ndarray, pitch: fl
     faces = fan(upper)
     across = np.array([[-downhill[1], downhill[0]], downhill * np.hypot(1, pitch)])
     shell.add(faces, covering, (faces[..., :2] - upper[0, :2]) @ across.T / covering.tile_m)
-    shell.add(np.concatenate([band(under, upper), fan(under[::-1])]), shell.skin.trim)
+    shell.add(np.concatenate([quad_strip(under, upper), fan(under[::-1])]), shell.skin.trim)
 
 
 def _window_uv(shell: Shell, size_m: np.ndarray) -> np.ndarray:
@@ -147,10 +147,10 @@ def _window_uv(shell: Shell, size_m: np.ndarray) -> np.ndarray:
     facade = shell.facade
     centre = (0.5, 1 - (facade.sill_m + facade.window_m[1] / 2) / facade.floor_m)
     in_bay = (UPRIGHT_UV - 0.5) * size_m / (facade.bay_m, facade.floor_m) + centre
-    return shell.sheet_uv(0, 0) + in_bay / (BAYS, FLOORS)
+    return shell.bays_uv(0, 0) + in_bay / (BAYS, FLOORS)
 
 
-def _attic_window(shell: Shell, front: Side, top_m: float, roof_m: Callable[[np.ndarray], np.ndarray]) -> None:
+def _attic_window(shell: Shell, front: Wall, top_m: float, roof_m: Callable[[np.ndarray], np.ndarray]) -> None:
     width_m, height_m = shell.facade.window_m
     size_m = np.array([2 * width_m + 0.2 if shell.facade.shutters else width_m + 0.3, height_m + 0.3])
     left_m = (front.length_m - size_m[0]) / 2
@@ -160,15 +160,15 @@ def _attic_window(shell: Shell, front: Side, top_m: float, roof_m: Callable[[np.
 
 
 def _dormer(
-    shell: Shell, side: Side, middle_m: float, low_m: float, behind_m: tuple[float, float], covering: Material
+    shell: Shell, wall: Wall, middle_m: float, low_m: float, behind_m: tuple[float, float], covering: Material
 ) -> None:
     near_m, far_m = behind_m
-    body = side.boxes(middle_m, low_m - 0.1, (1.25, 1.6, far_m - near_m), -far_m, UPRIGHTS)
+    body = wall.boxes(middle_m, low_m - 0.1, (1.25, 1.6, far_m - near_m), -far_m, UPRIGHTS)
     shell.add(body[0], shell.skin.upper, _window_uv(shell, np.add(shell.facade.window_m, 0.25)))
     shell.add(body[1:], covering)
     section = [(middle_m - 0.78, low_m + 1.5), (middle_m + 0.78, low_m + 1.5), (middle_m, low_m + 1.95)]
-    front, back = (side.points([(x, z, -depth_m) for x, z in section]) for depth_m in (near_m - 0.12, far_m + 0.6))
-    shell.add(band(back, front), covering)
+    front, back = (wall.points([(x, z, -depth_m) for x, z in section]) for depth_m in (near_m - 0.12, far_m + 0.6))
+    shell.add(quad_strip(back, front), covering)
     shell.add(np.stack([front, back[::-1]]), shell.skin.trim)
 
 
@@ -186,6 +186,6 @@ def _ridge_chimneys(
 def _chimney(shell: Shell, spot_m: np.ndarray, yaw_rad: float, low_m: float, high_m: float, width_m: float) -> None:
     stack = rectangle(spot_m, yaw_rad + np.pi / 2, width_m, 0.6)
     shell.add(prism(stack, low_m, high_m), shell.skin.bare if shell.facade.bond == "rubble" else _STACK)
-    side = Side.between(stack[0], stack[1])
+    wall = Wall.between(stack[0], stack[1])
     pots_m = np.linspace(0.28, width_m - 0.28, round(width_m / 0.7))
-    shell.add(side.boxes(pots_m, high_m, (0.22, 0.45, 0.22), -0.41, [0, 1, 2, 3, 5]), _POT)
+    shell.add(wall.boxes(pots_m, high_m, (0.22, 0.45, 0.22), -0.41, [0, 1, 2, 3, 5]), _POT)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from simgen.worlds.modelling.polygons import Side, sides
+from simgen.worlds.modelling.polygons import Wall, walls
 from simgen.worlds.modelling.solids import UPRIGHT_UV, SolidBuilder
 from simgen.worlds.streets.town.buildings.facade_textures import BAYS, FLOORS, Skin
 from simgen.worlds.streets.town.buildings.facades import Facade
@@ -28,8 +28,8 @@ class Lot:
     """There is room for relief on every side."""
 
     @cached_property
-    def sides(self) -> list[Side]:
-        return sides(self.outline_m)
+    def walls(self) -> list[Wall]:
+        return walls(self.outline_m)
 
 
 def detached(outline_m: np.ndarray, floor_m: float, footing_m: float) -> Lot:
@@ -51,30 +51,28 @@ class Shell(SolidBuilder):
     def __post_init__(self) -> None:
         super().__init__()
 
-    def bays(self, side: Side) -> int:
+    def bays(self, wall: Wall) -> int:
         """How many whole bays fit; 0 on a wall that is too short for a window."""
-        return int(side.length_m / self.facade.bay_m + 0.3)
+        return int(wall.length_m / self.facade.bay_m + 0.3)
 
-    def bay_middles_m(self, side: Side) -> np.ndarray:
-        count = self.bays(side)
-        return (np.arange(count) + 0.5) * (side.length_m / max(count, 1))
+    def bay_middles_m(self, wall: Wall) -> np.ndarray:
+        count = self.bays(wall)
+        return (np.arange(count) + 0.5) * (wall.length_m / max(count, 1))
 
-    def sheet_uv(self, bays: float, floors: float) -> np.ndarray:
+    def bays_uv(self, bays: float, floors: float) -> np.ndarray:
         """The uv (4, 2) of some whole bays and floors from anywhere on the sheet."""
         row, column = divmod(int(self.rng.integers(BAYS * FLOORS)), BAYS)
         return (UPRIGHT_UV * (bays, floors) + (column, row - floors)) / (BAYS, FLOORS)
 
-    def bare_wall(self, side: Side, low_m: float, high_m: float) -> None:
-        bays = self.bays(side) or side.length_m / self.facade.bay_m
+    def bare_wall(self, wall: Wall, low_m: float, high_m: float) -> None:
+        bays = self.bays(wall) or wall.length_m / self.facade.bay_m
         floors = (high_m - low_m) / self.facade.floor_m
         uv = (UPRIGHT_UV - (0, 1)) * (bays / 2, floors / 2)
-        self.add(side.quad(0, side.length_m, low_m, high_m), self.skin.bare, uv)
+        self.add(wall.quad(0, wall.length_m, low_m, high_m), self.skin.bare, uv)
 
-    def storeys(self, side: Side, low_m: float, floors: int, blind: bool = False) -> None:
+    def storeys(self, wall: Wall, low_m: float, floors: int, blind: bool = False) -> None:
         high_m = low_m + floors * self.facade.floor_m
-        if blind or not self.bays(side):
-            self.bare_wall(side, low_m, high_m)
+        if blind or not self.bays(wall):
+            self.bare_wall(wall, low_m, high_m)
         else:
-            self.add(
-                side.quad(0, side.length_m, low_m, high_m), self.skin.upper, self.sheet_uv(self.bays(side), floors)
-            )
+            self.add(wall.quad(0, wall.length_m, low_m, high_m), self.skin.upper, self.bays_uv(self.bays(wall), floors))

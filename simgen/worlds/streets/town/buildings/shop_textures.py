@@ -6,7 +6,7 @@ from simgen.seeds import stream
 from simgen.worlds.modelling.randomness import pick
 from simgen.worlds.modelling.solids import UPRIGHT_UV
 from simgen.worlds.modelling.textures.canvas import FONTS, Extent, Rgb, shaded
-from simgen.worlds.modelling.textures.panel import BEHIND_GLASS, GLASS, Sheet, blank, grown
+from simgen.worlds.modelling.textures.panel import BEHIND_GLASS, GLASS, Panel, blank_panel, grown
 from simgen.worlds.streets.town.buildings.facades import CHARCOAL, STEEL, WHITE
 
 SHOPS = (8, 4)
@@ -49,7 +49,7 @@ def _name(rng: np.random.Generator) -> str:
     return pick(rng, _NAME_STARTS) + pick(rng, _NAME_ENDS)
 
 
-def _board(cell: Sheet, text: str, paint: Rgb, rng: np.random.Generator) -> None:
+def _board(cell: Panel, text: str, paint: Rgb, rng: np.random.Generator) -> None:
     whole = (0.0, 0.0, cell.width_m, cell.height_m)
     ink = (0.04, 0.03, 0.03) if sum(paint) > 1 else pick(rng, (WHITE, (0.8, 0.6, 0.2)))
     cell.fill(whole, paint)
@@ -59,68 +59,68 @@ def _board(cell: Sheet, text: str, paint: Rgb, rng: np.random.Generator) -> None
 
 
 def paint_boards(map_name: str) -> np.ndarray:
-    rng, sheet = stream(map_name, "name boards"), blank((1024, 512), 2 * 5.0, 32 * 0.65)
-    for index, cell in enumerate(sheet.cells(*BOARDS)):
+    rng, atlas = stream(map_name, "name boards"), blank_panel((1024, 512), 2 * 5.0, 32 * 0.65)
+    for index, cell in enumerate(atlas.cells(*BOARDS)):
         trade, name = _TRADES[index // 2 % len(_TRADES)][0], _name(rng)
         text = pick(rng, (f"{name.upper()} {trade}", f"{name}'s {trade.title()}", f"{trade} {rng.integers(2, 99)}"))
         _board(cell, text, _PAINTS[index // 2 % len(_PAINTS)], rng)
-    return sheet.pixels
+    return atlas.pixels
 
 
 def paint_firms(map_name: str) -> np.ndarray:
-    rng, sheet = stream(map_name, "firms"), blank((256, 256), 8.0, 8 * 1.2)
-    for trade, cell in zip(_WORKS, sheet.cells(*FIRMS), strict=True):
+    rng, atlas = stream(map_name, "firms"), blank_panel((256, 256), 8.0, 8 * 1.2)
+    for trade, cell in zip(_WORKS, atlas.cells(*FIRMS), strict=True):
         _board(cell, f"{_name(rng).upper()} {trade}", pick(rng, _PAINTS), rng)
-    return sheet.pixels
+    return atlas.pixels
 
 
 def paint_badges(map_name: str) -> np.ndarray:
-    rng, sheet = stream(map_name, "badges"), blank((256, 256), 3.2, 3.2)
-    for index, cell in enumerate(sheet.cells(*BADGES)):
+    rng, atlas = stream(map_name, "badges"), blank_panel((256, 256), 3.2, 3.2)
+    for index, cell in enumerate(atlas.cells(*BADGES)):
         _board(cell, _BADGES[index % len(_BADGES)], pick(rng, _PAINTS), rng)
-    return sheet.pixels
+    return atlas.pixels
 
 
 def paint_awnings() -> np.ndarray:
-    sheet = blank((128, 256), 32, 8)
-    for index, cell in enumerate(sheet.cells(*AWNINGS)):
+    atlas = blank_panel((128, 256), 32, 8)
+    for index, cell in enumerate(atlas.cells(*AWNINGS)):
         cell.fill((0, 0, 32, 1), shaded(_PAINTS[index], 1.15))
         for x in range(0, 32, 2):
             cell.fill((x, 0, x + 1, 1), WHITE if index % 3 != 2 else _PAINTS[index])
-    return sheet.pixels
+    return atlas.pixels
 
 
 def paint_railing() -> np.ndarray:
     """A metre of wrought iron, as a cut-out."""
-    sheet = blank((64, 64), 1, 1)
-    sheet.fill((0, 0, 1, 1), CHARCOAL, 0)
+    atlas = blank_panel((64, 64), 1, 1)
+    atlas.fill((0, 0, 1, 1), CHARCOAL, 0)
     for x in np.arange(0, 1, 0.125).tolist():
-        sheet.fill((x, 0, x + 0.035, 1), CHARCOAL)
+        atlas.fill((x, 0, x + 0.035, 1), CHARCOAL)
     for y in (0.04, 0.74, 0.93):
-        sheet.fill((0, y, 1, y + 0.06), CHARCOAL)
-    return sheet.pixels
+        atlas.fill((0, y, 1, y + 0.06), CHARCOAL)
+    return atlas.pixels
 
 
 def paint_clock() -> np.ndarray:
-    sheet = blank((64, 64), 2, 2)
-    sheet.fill((0, 0, 2, 2), (0.03, 0.05, 0.14))
-    sheet.oval((0.1, 0.1, 1.9, 1.9), WHITE)
+    atlas = blank_panel((64, 64), 2, 2)
+    atlas.fill((0, 0, 2, 2), (0.03, 0.05, 0.14))
+    atlas.oval((0.1, 0.1, 1.9, 1.9), WHITE)
     for angle in np.arange(12) * np.pi / 6:
         x, y = 1 + 0.74 * np.cos(angle), 1 + 0.74 * np.sin(angle)
-        sheet.fill(grown((x, y, x, y), 0.05), CHARCOAL)
-    sheet.fill((0.95, 0.9, 1.05, 1.65), CHARCOAL)
-    sheet.fill((0.55, 0.94, 1.1, 1.06), CHARCOAL)
-    return sheet.pixels
+        atlas.fill(grown((x, y, x, y), 0.05), CHARCOAL)
+    atlas.fill((0.95, 0.9, 1.05, 1.65), CHARCOAL)
+    atlas.fill((0.55, 0.94, 1.1, 1.06), CHARCOAL)
+    return atlas.pixels
 
 
 def paint_shops(map_name: str) -> np.ndarray:
-    rng, sheet = stream(map_name, "shops"), blank((1024, 1024), SHOPS[1] * SHOP_M[0], SHOPS[0] * SHOP_M[1])
-    for index, cell in enumerate(sheet.cells(*SHOPS)):
+    rng, atlas = stream(map_name, "shops"), blank_panel((1024, 1024), SHOPS[1] * SHOP_M[0], SHOPS[0] * SHOP_M[1])
+    for index, cell in enumerate(atlas.cells(*SHOPS)):
         _shop(cell, _TRADES[index % len(_TRADES)][1], _PAINTS[index % len(_PAINTS)], rng)
-    return np.clip(sheet.pixels, 0, 1, out=sheet.pixels)
+    return np.clip(atlas.pixels, 0, 1, out=atlas.pixels)
 
 
-def _shop(cell: Sheet, display: str, paint: Rgb, rng: np.random.Generator) -> None:
+def _shop(cell: Panel, display: str, paint: Rgb, rng: np.random.Generator) -> None:
     width, height = SHOP_M
     whole, door, riser = (0.0, 0.0, width, height), pick(rng, (0.25, width / 2 - 0.55, width - 1.35)), 0.5
     if display == "shutter":
@@ -145,7 +145,7 @@ def _shop(cell: Sheet, display: str, paint: Rgb, rng: np.random.Generator) -> No
     cell.fade((0, height - 0.35, width, height), 0.4, 1)
 
 
-def _shelves(cell: Sheet, rect: Extent, rng: np.random.Generator) -> None:
+def _shelves(cell: Panel, rect: Extent, rng: np.random.Generator) -> None:
     for y in np.arange(rect[1], rect[3] - 0.2, 0.42).tolist():
         cell.fill((rect[0], y - 0.04, rect[2], y), (0.4, 0.33, 0.24), BEHIND_GLASS)
         for x in np.arange(rect[0], rect[2], 0.2).tolist():
@@ -154,7 +154,7 @@ def _shelves(cell: Sheet, rect: Extent, rng: np.random.Generator) -> None:
                 cell.fill(item, shaded(pick(rng, _GOODS), rng.uniform(0.3, 0.9)), BEHIND_GLASS)
 
 
-def _crates(cell: Sheet, rect: Extent, rng: np.random.Generator) -> None:
+def _crates(cell: Panel, rect: Extent, rng: np.random.Generator) -> None:
     for y in (rect[1] + 0.8, rect[1] + 0.4, rect[1]):
         for x in np.arange(rect[0], rect[2], 0.62).tolist():
             colour = pick(rng, _GOODS)
@@ -164,7 +164,7 @@ def _crates(cell: Sheet, rect: Extent, rng: np.random.Generator) -> None:
             cell.fill((x, y, x + 0.56, y + 0.14), (0.35, 0.24, 0.12), BEHIND_GLASS)
 
 
-def _clothes(cell: Sheet, rect: Extent, rng: np.random.Generator) -> None:
+def _clothes(cell: Panel, rect: Extent, rng: np.random.Generator) -> None:
     cell.fill(rect, shaded(WHITE, rng.uniform(0.2, 0.45)), BEHIND_GLASS)
     garment = np.array(
         [(-0.2, 0), (0.2, 0), (0.15, 0.4), (0.3, 0.2), (0.24, 0.7), (-0.24, 0.7), (-0.3, 0.2), (-0.15, 0.4)]
@@ -175,7 +175,7 @@ def _clothes(cell: Sheet, rect: Extent, rng: np.random.Generator) -> None:
         cell.polygon(np.add(garment, (x, 1.22)), pick(rng, _GOODS), BEHIND_GLASS)
 
 
-def _tables(cell: Sheet, rect: Extent, rng: np.random.Generator) -> None:
+def _tables(cell: Panel, rect: Extent, rng: np.random.Generator) -> None:
     for x in np.arange(rect[0] + 0.2, rect[2], 1.3).tolist():
         cell.fill((x, 0.85, x + 0.8, 0.95), (0.55, 0.5, 0.42), BEHIND_GLASS)
         cell.fill((x + 0.36, rect[1], x + 0.44, 0.85), CHARCOAL, BEHIND_GLASS)
@@ -185,7 +185,7 @@ def _tables(cell: Sheet, rect: Extent, rng: np.random.Generator) -> None:
         cell.write((x, 1.3, x + 2, 1.8), pick(rng, ("Lunch", "Coffee", "Menu", "Take away")), WHITE, pick(rng, FONTS))
 
 
-def _posters(cell: Sheet, rect: Extent, rng: np.random.Generator) -> None:
+def _posters(cell: Panel, rect: Extent, rng: np.random.Generator) -> None:
     for x in np.arange(rect[0] + 0.1, rect[2] - 0.6, 0.88).tolist():
         y = rng.uniform(0.7, 1.1)
         cell.fill((x, y, x + 0.72, y + 1.05), shaded(WHITE, 0.8), BEHIND_GLASS)

@@ -6,10 +6,10 @@ import numpy as np
 
 from simgen.render.mesh import Material
 from simgen.semantics import Semantic
-from simgen.worlds.modelling.polygons import CLOSED, UPRIGHTS, Side, band, lifted, offset, sides, slab
+from simgen.worlds.modelling.polygons import CLOSED, UPRIGHTS, Wall, at_height, offset, quad_strip, slab, walls
 from simgen.worlds.modelling.randomness import pick
 from simgen.worlds.modelling.solids import UPRIGHT_UV
-from simgen.worlds.modelling.textures.cladding import clad, pictured
+from simgen.worlds.modelling.textures.cladding import cladding, picture_material
 from simgen.worlds.streets.town.buildings import shop_textures as art
 from simgen.worlds.streets.town.buildings.ground_floors import IRON, RAILING
 from simgen.worlds.streets.town.buildings.shell import Shell
@@ -21,89 +21,90 @@ _BEAM = Material(Semantic.BUILDING, (0.09, 0.05, 0.03))
 def cornice(shell: Shell, outline_m: np.ndarray, edges: np.ndarray, top_m: float, reach_m: float) -> None:
     """A moulding along the chosen ``edges``, with its ends closed."""
     profile = ((0.0, -1.3 * reach_m - 0.1), (0.35 * reach_m, -0.9 * reach_m), (reach_m, -0.4 * reach_m), (reach_m, 0.0))
-    rings = [lifted(offset(outline_m, edges * out_m), top_m + down_m) for out_m, down_m in (*profile, (0.0, 0.02))]
-    faces = [band(lower, upper)[edges] for lower, upper in pairwise(rings)]
+    rings = [at_height(offset(outline_m, edges * out_m), top_m + down_m) for out_m, down_m in (*profile, (0.0, 0.02))]
+    faces = [quad_strip(lower, upper)[edges] for lower, upper in pairwise(rings)]
     section = np.stack(rings, axis=1)
     starts, ends = section[edges & ~np.roll(edges, 1)], section[~edges & np.roll(edges, 1)][:, ::-1]
     caps = np.concatenate([starts, ends])
     shell.add(np.concatenate([*faces, caps[:, :4], caps[:, [0, 3, 4, 4]]]), shell.skin.trim)
 
 
-def dress_wall(shell: Shell, side: Side, low_m: float, floors: int, is_street: bool) -> None:
+def add_wall_details(shell: Shell, wall: Wall, low_m: float, floors: int, is_street: bool) -> None:
     """Add the building's features to ``floors`` storeys of a wall."""
-    features, count = shell.features, shell.bays(side)
+    features, count = shell.features, shell.bays(wall)
     if count < 2 or not floors:
         return
     levels_m = low_m + shell.facade.floor_m * np.arange(floors)
     if "pilasters" in features:
-        _pilasters(shell, side, low_m, floors)
+        _pilasters(shell, wall, low_m, floors)
     if "louvres" in features:
-        size = (side.length_m - 0.3, 0.1, min(shell.lot.overhang_m, 0.7))
-        shell.add(side.boxes(side.length_m / 2, levels_m + shell.facade.floor_m - 0.35, size), shell.skin.trim)
+        size = (wall.length_m - 0.3, 0.1, min(shell.lot.overhang_m, 0.7))
+        shell.add(wall.boxes(wall.length_m / 2, levels_m + shell.facade.floor_m - 0.35, size), shell.skin.trim)
     if "loggias" in features and count > 4:
-        _loggias(shell, side, levels_m)
+        _loggias(shell, wall, levels_m)
     if not is_street or shell.lot.overhang_m < 0.9:
         return
-    middles_m = shell.bay_middles_m(side)
+    middles_m = shell.bay_middles_m(wall)
     if "galleries" in features:
-        _balconies(shell, side, np.array([side.length_m / 2]), levels_m[[0, -1]][:floors], side.length_m - 0.5)
+        _balconies(shell, wall, np.array([wall.length_m / 2]), levels_m[[0, -1]][:floors], wall.length_m - 0.5)
     elif "oriels" in features:
         for middle_m in middles_m[[count // 2]] if count < 5 else middles_m[[1, -2]]:
-            _oriel(shell, side, middle_m, low_m, max(floors - 1, 1))
+            _oriel(shell, wall, middle_m, low_m, max(floors - 1, 1))
     elif "balconies" in features:
-        _balconies(shell, side, middles_m[1 :: 2 if count < 6 else 3], levels_m, shell.facade.bay_m - 0.6)
+        _balconies(shell, wall, middles_m[1 :: 2 if count < 6 else 3], levels_m, shell.facade.bay_m - 0.6)
 
 
-def _pilasters(shell: Shell, side: Side, low_m: float, floors: int) -> None:
-    count = shell.bays(side)
+def _pilasters(shell: Shell, wall: Wall, low_m: float, floors: int) -> None:
+    count = shell.bays(wall)
     every = next((step for step in (2, 3) if count % step == 0 and count > 5), 1)
-    middles_m = np.linspace(0.27, side.length_m - 0.27, 2)
-    middles_m = np.concatenate([middles_m, np.arange(every, count, every) * side.length_m / count])
+    middles_m = np.linspace(0.27, wall.length_m - 0.27, 2)
+    middles_m = np.concatenate([middles_m, np.arange(every, count, every) * wall.length_m / count])
     size = (0.45, floors * shell.facade.floor_m - 0.05, 0.2)
     material = shell.skin.bare if shell.facade.bond in ("brick", "ashlar", "rubble") else shell.skin.trim
-    shell.add(side.boxes(middles_m, low_m, size), material)
+    shell.add(wall.boxes(middles_m, low_m, size), material)
 
 
-def _balconies(shell: Shell, side: Side, middles_m: np.ndarray, levels_m: np.ndarray, width_m: float) -> None:
+def _balconies(shell: Shell, wall: Wall, middles_m: np.ndarray, levels_m: np.ndarray, width_m: float) -> None:
     levels_m = levels_m[:, None] + min(shell.facade.sill_m, 0.3) - 0.2
-    shell.add(side.boxes(middles_m, levels_m, (width_m, 0.18, 0.85)), shell.skin.trim)
-    rails = side.boxes(middles_m, levels_m + 0.18, (width_m - 0.1, 0.95, 0.8), faces=UPRIGHTS)
+    shell.add(wall.boxes(middles_m, levels_m, (width_m, 0.18, 0.85)), shell.skin.trim)
+    rails = wall.boxes(middles_m, levels_m + 0.18, (width_m - 0.1, 0.95, 0.8), faces=UPRIGHTS)
     lengths_m = np.array([[[round(width_m), 0.98]], [[1, 0.98]], [[1, 0.98]]])
     shell.add(rails, RAILING, UPRIGHT_UV * lengths_m + (0, 0.01))
 
 
-def _loggias(shell: Shell, side: Side, levels_m: np.ndarray) -> None:
-    middles_m = shell.bay_middles_m(side)[1::3]
+def _loggias(shell: Shell, wall: Wall, levels_m: np.ndarray) -> None:
+    middles_m = shell.bay_middles_m(wall)[1::3]
     size = (shell.facade.bay_m - 0.1, 1.05, 1.1)
     shell.add(
-        side.boxes(middles_m, levels_m[:, None] - 0.1, size), clad("corrugated", pick(shell.rng, _PANEL_COLOURS), 5.0)
+        wall.boxes(middles_m, levels_m[:, None] - 0.1, size),
+        cladding("corrugated", pick(shell.rng, _PANEL_COLOURS), 5.0),
     )
 
 
-def _oriel(shell: Shell, side: Side, middle_m: float, low_m: float, floors: int) -> None:
-    half_m = side.length_m / shell.bays(side) / 2 - 0.05
-    outline = side.rectangle(middle_m - half_m, middle_m + half_m, -0.7, 0.05)
-    front, right, _, left = sides(outline)
+def _oriel(shell: Shell, wall: Wall, middle_m: float, low_m: float, floors: int) -> None:
+    half_m = wall.length_m / shell.bays(wall) / 2 - 0.05
+    outline = wall.rectangle(middle_m - half_m, middle_m + half_m, -0.7, 0.05)
+    front, right, _, left = walls(outline)
     high_m = low_m + floors * shell.facade.floor_m
-    shell.add(front.quad(0, front.length_m, low_m, high_m), shell.skin.upper, shell.sheet_uv(1, floors))
+    shell.add(front.quad(0, front.length_m, low_m, high_m), shell.skin.upper, shell.bays_uv(1, floors))
     for cheek in (left, right):
         shell.bare_wall(cheek, low_m, high_m)
     lid = offset(outline, 0.12)
     shell.add(np.concatenate([slab(lid, low_m - 0.17, low_m), slab(lid, high_m, high_m + 0.15)]), shell.skin.trim)
 
 
-def drainpipe(shell: Shell, side: Side, top_m: float) -> None:
+def drainpipe(shell: Shell, wall: Wall, top_m: float) -> None:
     low_m = shell.lot.footing_m
-    shell.add(side.boxes(side.length_m - 0.14, low_m, (0.09, top_m - low_m - 0.05, 0.13)), IRON)
+    shell.add(wall.boxes(wall.length_m - 0.14, low_m, (0.09, top_m - low_m - 0.05, 0.13)), IRON)
 
 
-def beam_ends(shell: Shell, side: Side, top_m: float) -> None:
-    shell.add(side.boxes(np.arange(0.6, side.length_m - 0.4, 1.2), top_m - 0.35, (0.18, 0.18, 0.45)), _BEAM)
+def beam_ends(shell: Shell, wall: Wall, top_m: float) -> None:
+    shell.add(wall.boxes(np.arange(0.6, wall.length_m - 0.4, 1.2), top_m - 0.35, (0.18, 0.18, 0.45)), _BEAM)
 
 
-def firm_board(shell: Shell, side: Side, top_m: float) -> None:
-    width_m = min(side.length_m * 0.6, 9.0)
-    board = side.boxes(side.length_m / 2, top_m - width_m * 0.15 + 0.3, (width_m, width_m * 0.15, 0.8), faces=CLOSED)
+def firm_board(shell: Shell, wall: Wall, top_m: float) -> None:
+    width_m = min(wall.length_m * 0.6, 9.0)
+    board = wall.boxes(wall.length_m / 2, top_m - width_m * 0.15 + 0.3, (width_m, width_m * 0.15, 0.8), faces=CLOSED)
     uv = art.atlas_uv(art.FIRMS, int(shell.rng.integers(art.FIRMS[0])))
-    shell.add(board[0], pictured(art.paint_firms, shell.map_name), uv)
+    shell.add(board[0], picture_material(art.paint_firms, shell.map_name), uv)
     shell.add(board[1:], IRON)

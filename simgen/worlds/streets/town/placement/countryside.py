@@ -6,14 +6,14 @@ import numpy as np
 import shapely
 
 from simgen.worlds.modelling.polygons import offset, rectangle
-from simgen.worlds.modelling.polylines import boundary_lines, headings, rightward, stretch, true_runs
+from simgen.worlds.modelling.polylines import boundary_lines, headings, resample, rightward, true_runs
 from simgen.worlds.modelling.randomness import pick, smooth_noise
 from simgen.worlds.streets.roads.surface.materials import CROPS
 from simgen.worlds.streets.town.buildings import landmarks
 from simgen.worlds.streets.town.catalogue import Prototype
-from simgen.worlds.streets.town.placement.plots import erect
+from simgen.worlds.streets.town.placement.plots import place_building
 from simgen.worlds.streets.town.site import SURROUNDINGS_M, Site, Use
-from simgen.worlds.streets.town.styles import Style
+from simgen.worlds.streets.town.styles import TownStyle
 
 _DISTANT_VARIANTS = 14
 _HEDGE_OUTSET_M = 2.2
@@ -24,7 +24,7 @@ _TREE_BANDS = (
     ("far", 20, 50, 0.6, (1.0, 1.6)),
     ("horizon", 50, SURROUNDINGS_M, 0.07, (1.2, 1.9)),
 )
-_MOST_TREES_IN_A_BAND = 2400
+_MAX_TREES_IN_A_BAND = 2400
 _MOORING_M = 10.0
 _NATURAL = ("bush", "grass_tuft", "cactus", "rock")
 _COPSE_M = 150.0
@@ -45,19 +45,19 @@ def _facing_road_rad(site: Site, point_m: np.ndarray) -> float:
     return float(np.arctan2(towards[0], -towards[1]))
 
 
-def raise_church(site: Site) -> None:
+def place_church(site: Site) -> None:
     """As near the middle of the map as there is room, in a green of its own."""
     church = Prototype(landmarks.church(site.name, site.rng), (11.0, 29.0))
     spots = _jittered(site, 6.0, 23, 27)
     for spot_m in spots[np.argsort(np.linalg.norm(spots - (site.low_m + site.high_m) / 2, axis=1))][:200]:
         yaw_rad = _facing_road_rad(site, spot_m)
         green = rectangle(spot_m, yaw_rad, 30, 36)
-        if site.is_free(green) and erect(site, church, spot_m, yaw_rad):
+        if site.is_free(green) and place_building(site, church, spot_m, yaw_rad):
             site.claim(green, Use.PLOT)
             return
 
 
-def build_back_land(site: Site, style: Style) -> None:
+def build_back_land(site: Site, style: TownStyle) -> None:
     """Plain buildings inside the blocks and beyond the last street."""
     for spot_m in _jittered(site, style.back_spacing_m, 24, style.back_reach_m):
         design = pick(site.rng, style.back_land)
@@ -65,17 +65,17 @@ def build_back_land(site: Site, style: Style) -> None:
         yaw_rad = _facing_road_rad(site, spot_m)
         plot = offset(rectangle(spot_m, yaw_rad, *building.footprint_m), 2.5)
         if site.is_free(plot):
-            erect(site, building, spot_m, yaw_rad)
+            place_building(site, building, spot_m, yaw_rad)
 
 
-def strew(site: Site, name: str, per_hectare: float, near_m: float, far_m: float) -> None:
+def scatter_props(site: Site, name: str, per_hectare: float, near_m: float, far_m: float) -> None:
     """Scatter a prop over free land."""
     radius_m = site.prop(name).radius_m
     spots = _jittered(site, 100 / per_hectare**0.5, near_m, far_m)
     spots = spots[site.are_free(spots, radius_m + 0.3, Use.BUILT_ON if radius_m < 2 else Use.ANY)]
     if name not in _NATURAL:
         spots = site.claim_spots(spots, radius_m, Use.BUILT_ON)
-    site.scatter(name, site.bedded(spots, radius_m), (0.8, 1.2) if name in _NATURAL else (1, 1))
+    site.scatter(name, site.sunk_into_ground(spots, radius_m), (0.8, 1.2) if name in _NATURAL else (1, 1))
 
 
 def hedge_fields(site: Site) -> None:
@@ -90,7 +90,7 @@ def hedge_fields(site: Site) -> None:
         for start_m, end_m in pairwise(shapely.get_coordinates(shapely.orient_polygons(border).exterior)):
             # Only northward edges, or the field next door would have its own hedge alongside.
             if end_m[1] > start_m[1] and np.linalg.norm(end_m - start_m) > 25:
-                _hedgerow(site, stretch(np.stack([start_m, end_m]), step_m=4.0))
+                _hedgerow(site, resample(np.stack([start_m, end_m]), step_m=4.0))
     site.claim_area(shapely.multipolygons(fields), Use.PLOT)
 
 
@@ -99,33 +99,33 @@ def _hedgerow(site: Site, line_m: np.ndarray) -> None:
     free = site.are_free(line_m, 2.0) & (distances_m > 11)
     for run in true_runs(free):
         if run.stop - run.start > 4:
-            path_m = site.on_ground(stretch(line_m[run], step_m=9.0))
+            path_m = site.on_ground(resample(line_m[run], step_m=9.0))
             if distances_m[run].min() < 130:
                 site.fence("hedge", path_m)
             site.scatter("broadleaf middle", path_m[site.rng.random(len(path_m)) < 0.22], (0.7, 1.4))
 
 
-def plant_woods(site: Site, style: Style) -> None:
+def plant_woods(site: Site, style: TownStyle) -> None:
     """Trees in copses, simpler and larger the further they are from a road."""
     clearing, species = smooth_noise(site.rng, _COPSE_M), smooth_noise(site.rng, _COPSE_M)
     for detail, near_m, far_m, share, scales in _TREE_BANDS:
         per_hectare = max(style.trees_per_hectare * share, style.horizon_trees_per_hectare * (detail == "horizon"))
         spots = _jittered(site, 100 / per_hectare**0.5, near_m, far_m)
         spots = spots[clearing(spots) + site.rng.normal(0, 0.5, len(spots)) < style.clearing_above]
-        spots = spots[site.are_free(spots, 1.5) & site.are_free(spots, 3.5, Use.SOLID)][:_MOST_TREES_IN_A_BAND]
+        spots = spots[site.are_free(spots, 1.5) & site.are_free(spots, 3.5, Use.SOLID)][:_MAX_TREES_IN_A_BAND]
         blend = 0.5 + 0.2 * species(spots) + site.rng.uniform(-0.35, 0.35, len(spots))
         kinds = (blend * len(style.trees)).astype(int) % len(style.trees)
         sizes = (scales[0] * style.tree_scale, scales[1] * style.tree_scale)
         for number, kind in enumerate(style.trees):
-            site.scatter(f"{kind} {detail}", site.bedded(spots[kinds == number]), sizes)
+            site.scatter(f"{kind} {detail}", site.sunk_into_ground(spots[kinds == number]), sizes)
 
 
-def dress_waterfront(site: Site, is_port: bool) -> None:
+def place_boats_and_cranes(site: Site, is_port: bool) -> None:
     """Moor boats off the shore; in a port, also berth ships and stand cranes on the quay."""
     ship = Prototype(landmarks.ship(site.name, site.rng)) if is_port else None
     moorings = shapely.orient_polygons(site.ground.water.buffer(-_MOORING_M, quad_segs=2))
     for ring_m in boundary_lines(moorings):
-        line_m = stretch(ring_m, step_m=17.0)
+        line_m = resample(ring_m, step_m=17.0)
         ashore, distances_m = rightward(headings(line_m)), site.road_distance_m(line_m)
         for index in np.flatnonzero((distances_m > 12) & (distances_m < 90)):
             spot_m, seaward_rad = line_m[index], float(np.arctan2(-ashore[index, 1], -ashore[index, 0]))
@@ -133,8 +133,8 @@ def dress_waterfront(site: Site, is_port: bool) -> None:
             berth = rectangle(spot_m, seaward_rad + np.pi / 2, 125, 17)
             if ship and site.ground.water.contains(shapely.Polygon(berth)) and site.is_free(berth, Use.SOLID):
                 site.claim(berth, Use.SOLID)
-                site.stand(ship, afloat_m, seaward_rad + np.pi / 2)
-            elif not is_port and site.rng.random() < 0.45 and site.take(spot_m, 4.5, Use.SOLID):
-                site.stand(site.prop("boat"), afloat_m, seaward_rad + site.rng.normal(np.pi / 2, 0.3))
-            if is_port and index % 3 == 0 and site.take(quay_m, 8, Use.ANY):
-                site.stand(site.prop("harbour_crane"), quay_m, seaward_rad)
+                site.place(ship, afloat_m, seaward_rad + np.pi / 2)
+            elif not is_port and site.rng.random() < 0.45 and site.claim_spot(spot_m, 4.5, Use.SOLID):
+                site.place(site.prop("boat"), afloat_m, seaward_rad + site.rng.normal(np.pi / 2, 0.3))
+            if is_port and index % 3 == 0 and site.claim_spot(quay_m, 8, Use.ANY):
+                site.place(site.prop("harbour_crane"), quay_m, seaward_rad)

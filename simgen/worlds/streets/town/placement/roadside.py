@@ -3,15 +3,15 @@
 import numpy as np
 import shapely
 
-from simgen.worlds.modelling.polylines import boundary_lines, headings, rightward, runs, stretch
+from simgen.worlds.modelling.polylines import boundary_lines, headings, resample, rightward, runs
 from simgen.worlds.modelling.randomness import pick
 from simgen.worlds.streets.assets import signs
 from simgen.worlds.streets.roads.network import Lane, Roadside
 from simgen.worlds.streets.town.catalogue import CARS, STREET_TREE_SCALES, Prototype
 from simgen.worlds.streets.town.site import Site, Use
-from simgen.worlds.streets.town.styles import Style
+from simgen.worlds.streets.town.styles import TownStyle
 
-_MOST_PARKED = 210
+_MAX_PARKED = 210
 _LAMP_SPACINGS_M = {"street_lamp": 30, "lantern": 24}
 _LAMP_INSET_M = 0.33
 _FAST_M_S = 20.0
@@ -25,12 +25,12 @@ _COUNTRY_SIGNS = ("bend", "warning", "junction", "priority")
 _SPEED_SIGNS = ((9.5, "speed_30"), (15.5, "speed_50"), (23.0, "speed_80"), (np.inf, "speed_100"))
 
 
-class _Edge:
+class _RoadEdge:
     """A roadside with a point every metre."""
 
     def __init__(self, site: Site, roadside: Roadside) -> None:
         self.site, self.width_m = site, roadside.pavement_width_m
-        self.kerb_m = stretch(roadside.kerb_m)
+        self.kerb_m = resample(roadside.kerb_m)
         self.inward = rightward(headings(self.kerb_m))
         self.to_road_rad = np.arctan2(-self.inward[:, 1], -self.inward[:, 0])
 
@@ -45,11 +45,11 @@ class _Edge:
         points_m = self.kerb_m[indices] + inset_m * self.inward[indices]
         return points_m if inset_m <= self.width_m else self.site.on_ground(points_m[:, :2])
 
-    def line_with(self, names: tuple[str, ...], indices: np.ndarray, inset_m: float, turn_rad: float = 0.0) -> None:
+    def place_props(self, names: tuple[str, ...], indices: np.ndarray, inset_m: float, turn_rad: float = 0.0) -> None:
         """Stand props that face the road, or are turned from that by ``turn_rad``."""
         spots = _behind_kerb(self.site, self.kerb_m[indices], self.inward[indices], self.width_m, inset_m)
         for position_m, yaw_rad in zip(spots, self.to_road_rad[indices], strict=True):
-            _stand(self.site, self.site.prop(pick(self.site.rng, names)), position_m, yaw_rad + turn_rad)
+            _place_if_free(self.site, self.site.prop(pick(self.site.rng, names)), position_m, yaw_rad + turn_rad)
 
 
 def _behind_kerb(site: Site, kerbs_m: np.ndarray, inward: np.ndarray, width_m: float, inset_m: float) -> np.ndarray:
@@ -60,22 +60,22 @@ def _behind_kerb(site: Site, kerbs_m: np.ndarray, inward: np.ndarray, width_m: f
     return np.where(insets_m > width_m, site.on_ground(spots[:, :2]), spots)
 
 
-def _stand(site: Site, prop: Prototype, position_m: np.ndarray, yaw_rad: float) -> None:
-    if site.take(position_m, min(max(prop.radius_m, 0.5), 3.0) if prop.radius_m > 1.5 else 0.6, Use.SOLID):
-        site.stand(prop, position_m, yaw_rad)
+def _place_if_free(site: Site, prop: Prototype, position_m: np.ndarray, yaw_rad: float) -> None:
+    if site.claim_spot(position_m, min(max(prop.radius_m, 0.5), 3.0) if prop.radius_m > 1.5 else 0.6, Use.SOLID):
+        site.place(prop, position_m, yaw_rad)
 
 
-def dress_streets(site: Site, style: Style) -> None:
-    _sign_lanes(site, style)
+def place_roadside_props(site: Site, style: TownStyle) -> None:
+    _place_lane_signs(site, style)
     for roadside in site.ground.roadsides:
         if not roadside.enclosed and len(roadside.kerb_m) > 3:
-            (_dress_pavement if roadside.pavement_width_m else _dress_verge)(_Edge(site, roadside), style)
+            (_furnish_pavement if roadside.pavement_width_m else _furnish_verge)(_RoadEdge(site, roadside), style)
     for median in shapely.get_parts(site.ground.medians):
         if median.area > 20:
-            _dress_median(site, median, style)
+            _furnish_median(site, median, style)
     bays = site.ground.parking
-    for pose in bays[site.rng.random(len(bays)) < min(style.parked, _MOST_PARKED / max(len(bays), 1))]:
-        site.pose(site.prop(pick(site.rng, CARS)), pose[None])
+    for pose in bays[site.rng.random(len(bays)) < min(style.parked, _MAX_PARKED / max(len(bays), 1))]:
+        site.place_posed(site.prop(pick(site.rng, CARS)), pose[None])
 
 
 def _neighbours(site: Site, lane: Lane) -> tuple[int, int]:
@@ -83,7 +83,7 @@ def _neighbours(site: Site, lane: Lane) -> tuple[int, int]:
     return (lane.right, lane.left) if site.driving_side > 0 else (lane.left, lane.right)
 
 
-def _sign_lanes(site: Site, style: Style) -> None:
+def _place_lane_signs(site: Site, style: TownStyle) -> None:
     lanes = site.ground.network.lanes
     for lane in lanes:
         outer, inner = _neighbours(site, lane)
@@ -91,19 +91,19 @@ def _sign_lanes(site: Site, style: Style) -> None:
             continue
         is_fast = lane.speed_limit_m_s > _FAST_M_S
         if not is_fast and any(lanes[after].junction >= 0 for after in lane.successors):
-            _sign(site, lane, -2, pick(site.rng, style.junction_signs))
+            _place_sign(site, lane, -2, pick(site.rng, style.junction_signs))
             if site.rng.random() < 0.5:
-                _sign(site, lane, -7, "street_name_sign")
+                _place_sign(site, lane, -7, "street_name_sign")
         if len(lane.centre_m) > 50 and site.rng.random() < 0.6:
-            _sign(site, lane, 14, next(name for below, name in _SPEED_SIGNS if lane.speed_limit_m_s < below))
+            _place_sign(site, lane, 14, next(name for below, name in _SPEED_SIGNS if lane.speed_limit_m_s < below))
         if len(lane.centre_m) > 110 and lane.speed_limit_m_s > 11:
-            _sign(site, lane, -55, "direction_sign")
+            _place_sign(site, lane, -55, "direction_sign")
         if is_fast and inner >= 0:
             for index in range(len(lane.centre_m) - 40, 30, -_GANTRY_EVERY_M):
-                _gantry(site, lane, index)
+                _place_gantry(site, lane, index)
 
 
-def _sign(site: Site, lane: Lane, index: int, name: str) -> None:
+def _place_sign(site: Site, lane: Lane, index: int, name: str) -> None:
     """Stand a sign at the kerb, facing the lane's traffic."""
     heading = headings(lane.centre_m)[index]
     outward = site.driving_side * rightward(heading)
@@ -113,10 +113,10 @@ def _sign(site: Site, lane: Lane, index: int, name: str) -> None:
         return
     inset_m = (0.42 if width_m else _VERGE_INSET_M) + (width_m + 1.6) * (name == "direction_sign")
     position_m = _behind_kerb(site, site.kerbs_m[[nearest]], outward, width_m, inset_m)[0]
-    _stand(site, site.prop(name), position_m, float(np.arctan2(-heading[1], -heading[0])))
+    _place_if_free(site, site.prop(name), position_m, float(np.arctan2(-heading[1], -heading[0])))
 
 
-def _gantry(site: Site, lane: Lane, index: int) -> None:
+def _place_gantry(site: Site, lane: Lane, index: int) -> None:
     """Span a carriageway from its median to its verge."""
     lanes, inner = site.ground.network.lanes, lane
     while (next_in := _neighbours(site, inner)[1]) >= 0:
@@ -128,69 +128,69 @@ def _gantry(site: Site, lane: Lane, index: int) -> None:
     gantry = Prototype(signs.gantry(float(inner_m + outer_m), site.rng))
     position_m = here_m + outward * (outer_m - inner_m) / 2
     foot_m = here_m + outward * outer_m
-    if abs(site.ground.height_m(foot_m[:2]) - here_m[2]) < 0.35 and site.take(foot_m, 0.5, Use.SOLID):
-        site.stand(gantry, position_m, np.arctan2(-heading[1], -heading[0]))
+    if abs(site.ground.height_m(foot_m[:2]) - here_m[2]) < 0.35 and site.claim_spot(foot_m, 0.5, Use.SOLID):
+        site.place(gantry, position_m, np.arctan2(-heading[1], -heading[0]))
 
 
-def _place_street_lamps(edge: _Edge, lamp: str) -> None:
+def _place_street_lamps(edge: _RoadEdge, lamp: str) -> None:
     """Place lamps along a pavement, with their arms over the road. Verges get ``TownStyle.verge_poles`` instead."""
-    edge.line_with((lamp,), edge.every(_LAMP_SPACINGS_M[lamp]), _LAMP_INSET_M)
+    edge.place_props((lamp,), edge.every(_LAMP_SPACINGS_M[lamp]), _LAMP_INSET_M)
 
 
-def _dress_pavement(edge: _Edge, style: Style) -> None:
+def _furnish_pavement(edge: _RoadEdge, style: TownStyle) -> None:
     site, width_m = edge.site, edge.width_m
     _place_street_lamps(edge, style.lamp)
-    edge.line_with(_TOWN_SIGNS, edge.every(75, 0.8), 0.4, site.driving_side * np.pi / 2)
+    edge.place_props(_TOWN_SIGNS, edge.every(75, 0.8), 0.4, site.driving_side * np.pi / 2)
     if width_m > 4.2:
-        edge.line_with(("bus_shelter",), edge.every(210, 0.8), 1.25)
+        edge.place_props(("bus_shelter",), edge.every(210, 0.8), 1.25)
     if style.street_trees and width_m > _ROOMY_PAVEMENT_M and site.rng.random() < style.planted:
         kind = pick(site.rng, style.street_trees) if width_m > 3.5 or not style.rows else "birch"
         spots = site.claim_spots(edge.inset(edge.every(style.tree_spacing_m), min(width_m / 4, 1)), 1, Use.SOLID)
         site.scatter(f"{kind} street", spots, STREET_TREE_SCALES if width_m < 5 else (0.95, 1.15))
     if style.furniture_every_m:
         small = ("litter_bin", "litter_bin", "hydrant", "bollard", "post_box")
-        edge.line_with(small, edge.every(style.furniture_every_m, 1), 0.34 if width_m < 3 else 0.55)
+        edge.place_props(small, edge.every(style.furniture_every_m, 1), 0.34 if width_m < 3 else 0.55)
         if width_m > 3.5:
             large = ("bench", "planter", "cafe_table") if width_m > 5 else ("bench", "planter")
-            edge.line_with(large, edge.every(style.furniture_every_m * 1.6, 1), 1.45 if width_m > 5 else 0.9, np.pi)
+            edge.place_props(large, edge.every(style.furniture_every_m * 1.6, 1), 1.45 if width_m > 5 else 0.9, np.pi)
     if style.lamp == "lantern" and style.rows:
         for first in edge.every(90, 1):
-            edge.line_with(("bollard",), np.arange(first, min(first + 16, len(edge.kerb_m)), 3), 0.3)
+            edge.place_props(("bollard",), np.arange(first, min(first + 16, len(edge.kerb_m)), 3), 0.3)
 
 
-def _dress_verge(edge: _Edge, style: Style) -> None:
+def _furnish_verge(edge: _RoadEdge, style: TownStyle) -> None:
     if style.verge_poles and edge.site.rng.random() < 0.65:
-        edge.line_with((style.verge_poles,), edge.every(42), _VERGE_INSET_M + 0.4)
-    edge.line_with(_COUNTRY_SIGNS, edge.every(230, 0.8), _VERGE_INSET_M, edge.site.driving_side * np.pi / 2)
+        edge.place_props((style.verge_poles,), edge.every(42), _VERGE_INSET_M + 0.4)
+    edge.place_props(_COUNTRY_SIGNS, edge.every(230, 0.8), _VERGE_INSET_M, edge.site.driving_side * np.pi / 2)
     if not style.guard_rails:
-        edge.line_with(("bollard",), edge.every(35), 0.9)
+        edge.place_props(("bollard",), edge.every(35), 0.9)
 
 
-def _dress_median(site: Site, median: shapely.Geometry, style: Style) -> None:
+def _furnish_median(site: Site, median: shapely.Geometry, style: TownStyle) -> None:
     """Guard rails out of town; trees or bushes between pavements."""
     width_m = 2 * median.area / median.length
     nearest = site.kerb_tree.query(shapely.get_coordinates(median))[1]
     is_railed = style.guard_rails and np.median(site.pavement_widths_m[nearest]) == 0
     spine = median.buffer(-min(width_m / 2 - 0.1, _RAIL_INSET_M if is_railed else np.inf))
-    for line_m in map(stretch, boundary_lines(spine)):
+    for line_m in map(resample, boundary_lines(spine)):
         if is_railed:
-            site.fence("guard_rail", site.on_ground(stretch(line_m, step_m=4.0)))
+            site.fence("guard_rail", site.on_ground(resample(line_m, step_m=4.0)))
         elif style.street_trees and width_m > 1.5:
             name, room_m = (f"{style.street_trees[0]} street", 6) if width_m > 2.3 else ("bush", 2)
             site.scatter(name, site.on_ground(site.claim_spots(line_m[3::3], room_m, Use.SOLID)), STREET_TREE_SCALES)
 
 
-def fence_roadsides(site: Site, style: Style) -> None:
+def fence_roadsides(site: Site, style: TownStyle) -> None:
     """Trees behind the roadside, and rails, hedges and billboards wherever no plot has taken it."""
     for roadside in site.ground.roadsides:
         if roadside.enclosed or len(roadside.kerb_m) < 20:
             continue
-        edge = _Edge(site, roadside)
+        edge = _RoadEdge(site, roadside)
         beyond_m = (edge.width_m or style.verge_m) + 1.3
         if style.billboards_every_m:
             spots = edge.every(style.billboards_every_m, 0.9)
             spots = spots[site.are_free(edge.inset(spots, beyond_m + 5)[:, :2], 3.5)]
-            edge.line_with(("billboard",), spots, beyond_m + 5, site.driving_side * 1.2)
+            edge.place_props(("billboard",), spots, beyond_m + 5, site.driving_side * 1.2)
         if style.guard_rails and not edge.width_m:
             _fence(edge, ("guard_rail",), _RAIL_INSET_M, Use.SOLID, 1.0)
         if style.boundaries:
@@ -199,17 +199,17 @@ def fence_roadsides(site: Site, style: Style) -> None:
             _plant_behind(edge, style, beyond_m + 1.5)
 
 
-def _plant_behind(edge: _Edge, style: Style, inset_m: float) -> None:
+def _plant_behind(edge: _RoadEdge, style: TownStyle, inset_m: float) -> None:
     site = edge.site
     spots = edge.inset(edge.every(style.roadside_trees_every_m, 1), inset_m)[:, :2]
     spots = spots + site.rng.uniform(-0.7, 0.7, spots.shape)
-    for position_m in site.bedded(spots[site.are_free(spots, 1.2, Use.RESERVED)]):
-        if site.take(position_m, 1.2, Use.SOLID):
+    for position_m in site.sunk_into_ground(spots[site.are_free(spots, 1.2, Use.RESERVED)]):
+        if site.claim_spot(position_m, 1.2, Use.SOLID):
             tree = site.prop(f"{pick(site.rng, style.trees)} near")
-            site.stand(tree, position_m, site.rng.uniform(0, 2 * np.pi), site.rng.uniform(0.7, 1.1) * style.tree_scale)
+            site.place(tree, position_m, site.rng.uniform(0, 2 * np.pi), site.rng.uniform(0.7, 1.1) * style.tree_scale)
 
 
-def _fence(edge: _Edge, kinds: tuple[str, ...], inset_m: float, avoid: Use, share: float) -> None:
+def _fence(edge: _RoadEdge, kinds: tuple[str, ...], inset_m: float, avoid: Use, share: float) -> None:
     site, indices = edge.site, np.arange(len(edge.kerb_m))
     line_m = edge.inset(indices, inset_m)
     forward = (np.gradient(line_m, axis=0) * headings(edge.kerb_m)).sum(axis=1) > 0.4
@@ -219,4 +219,4 @@ def _fence(edge: _Edge, kinds: tuple[str, ...], inset_m: float, avoid: Use, shar
         if free[run.start] and run.stop - run.start > 8 and site.rng.random() < share:
             path_m = line_m[run]
             turn_rad = np.ptp(np.unwrap(edge.to_road_rad[run]))
-            site.fence(pick(site.rng, kinds), stretch(path_m, step_m=2.0 if turn_rad > len(path_m) / 60 else 4.0))
+            site.fence(pick(site.rng, kinds), resample(path_m, step_m=2.0 if turn_rad > len(path_m) / 60 else 4.0))

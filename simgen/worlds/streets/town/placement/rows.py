@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 
 from simgen.render.mesh import unit
-from simgen.worlds.modelling.polygons import Side, area_m2, clip, following, outward_normals, without_short_walls
+from simgen.worlds.modelling.polygons import Wall, area_m2, clip, next_corners, outward_normals, without_short_walls
 from simgen.worlds.modelling.polylines import boundary_lines, interpolate, stations_m
 from simgen.worlds.modelling.randomness import pick, smooth_noise
 from simgen.worlds.streets.town.buildings.build import building
@@ -33,13 +33,16 @@ def build_rows(site: Site, rows: Rows) -> None:
     planned = list(_plan_lots(site, rows))
     footprints = shapely.STRtree([shapely.Polygon(lot.outline_m) for lot, _ in planned])
     for lot, design in planned:
-        site.add(building(site.name, design, _opened_up(lot, footprints), site.rng))
+        site.add(building(site.name, design, _without_exposed_party_walls(lot, footprints), site.rng))
         site.claim(lot.outline_m, Use.SOLID)
 
 
-def _opened_up(lot: Lot, footprints: shapely.STRtree) -> Lot:
+def _without_exposed_party_walls(lot: Lot, footprints: shapely.STRtree) -> Lot:
     """The lot without the party walls that turn out to have no neighbour."""
-    edges_m, just_outside_m = following(lot.outline_m) - lot.outline_m, lot.outline_m + outward_normals(lot.outline_m)
+    edges_m, just_outside_m = (
+        next_corners(lot.outline_m) - lot.outline_m,
+        lot.outline_m + outward_normals(lot.outline_m),
+    )
     probes = shapely.linestrings(just_outside_m[:, None] + edges_m[:, None] * [[0.1], [0.9]])
     return replace(lot, party=lot.party & np.isin(np.arange(len(probes)), footprints.query(probes, "intersects")[0]))
 
@@ -94,7 +97,7 @@ def _design(site: Site, point_m: np.ndarray, rows: Rows) -> Design | None:
 def _lot(
     site: Site, cell_m: np.ndarray, seed_m: np.ndarray, design: Design, streets: shapely.STRtree, streets_m: np.ndarray
 ) -> Lot | None:
-    front = Side.between(*streets_m[streets.nearest(shapely.Point(seed_m))])
+    front = Wall.between(*streets_m[streets.nearest(shapely.Point(seed_m))])
     along, out = front.axes[0, :2], front.axes[2, :2]
     back_m = site.rng.uniform(*design.depth_m) - front.origin_m[:2] @ out
     outline = clip(cell_m, -out, back_m)
@@ -111,14 +114,14 @@ def _lot(
     outline = without_short_walls(outline)
     if not lines or len(outline) < 3 or area_m2(outline) < _SMALLEST_LOT_M2:
         return None
-    normals, middles_m, limits = outward_normals(outline), (outline + following(outline)) / 2, np.array(lines)
+    normals, middles_m, limits = outward_normals(outline), (outline + next_corners(outline)) / 2, np.array(lines)
     street = ((normals @ limits[:, :2].T > 0.9) & (middles_m @ limits[:, :2].T > limits[:, 2] - 0.6)).any(axis=1)
     party = ~street & (middles_m @ -out < back_m - 0.3)
     if not street.any() or not site.is_free(outline, Use.PLOT):
         return None
     if site.ground.reserved.intersects(shapely.Polygon(outline)):
         return None
-    first = int((np.linalg.norm(following(outline) - outline, axis=1) * street).argmax())
+    first = int((np.linalg.norm(next_corners(outline) - outline, axis=1) * street).argmax())
     return _levelled(site, *(np.roll(each, -first, axis=0) for each in (outline, street, party)))
 
 

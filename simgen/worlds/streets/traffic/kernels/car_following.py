@@ -37,9 +37,9 @@ def move(actors: np.ndarray, routes: np.ndarray, snapshot: np.ndarray, starting:
         if starting:
             actor["speed_m_s"] = target
         _accelerate(actor, target)
-        actor["place"] += actor["speed_m_s"] * TICK_S / actor["step_m"]
+        actor["progress"] += actor["speed_m_s"] * TICK_S / actor["step_m"]
         actor["rest_s"] -= TICK_S
-        if actor["rest_s"] < -actor["stroll_s"]:
+        if actor["rest_s"] < -actor["walk_s"]:
             actor["rest_s"] = actor["pause_s"]
         record_pose(actor, route, snapshot, i)
 
@@ -48,8 +48,8 @@ def move(actors: np.ndarray, routes: np.ndarray, snapshot: np.ndarray, starting:
 def _road_speed(actor: np.void, route: np.ndarray) -> float:
     """The speed from which every bend and limit ahead can be met by gentle braking."""
     lowest2, lag_m = math.inf, actor["speed_m_s"] * (RESPONSE_S + PEDAL_S)
-    for number in range(int(actor["place"]), actor["posed"]):
-        distance_m = max((number - actor["place"]) * actor["step_m"] - lag_m, 0.0)
+    for number in range(int(actor["progress"]), actor["posed"]):
+        distance_m = max((number - actor["progress"]) * actor["step_m"] - lag_m, 0.0)
         shed2 = 2 * BEND_BRAKING_SHARE * actor["braking_m_s2"] * distance_m
         if shed2 > lowest2:
             break
@@ -68,7 +68,7 @@ def _safe_speed(gap_m: float, braking_m_s2: float, delay_s: float, leader_m_s: f
 def _traffic_speed(i: int, actors: np.ndarray, routes: np.ndarray) -> float:
     actor = actors[i]
     step_m, braking, headway_s = actor["step_m"], actor["braking_m_s2"], actor["headway_s"]
-    gap_m = (actor["free"] - STANDOFF_NODES - actor["place"]) * step_m
+    gap_m = (actor["free"] - STANDOFF_NODES - actor["progress"]) * step_m
     leader_m_s = 0.0
     if actor["ahead"] >= 0:
         other = actors[actor["ahead"]]
@@ -76,10 +76,10 @@ def _traffic_speed(i: int, actors: np.ndarray, routes: np.ndarray) -> float:
         if (other["group"] == PERSON) == (actor["group"] == PERSON) and _just_ahead(body, blocked):
             leader_m_s = other["speed_m_s"] * max(alignment(body, blocked), 0.0)
             # Without this the gap would grow a whole node at a time, and the follower would surge.
-            gap_m += (other["place"] - nearest_node(other) - 0.5) * step_m
+            gap_m += (other["progress"] - nearest_node(other) - 0.5) * step_m
         else:
             gap_m -= GIVING_WAY_NODES * step_m
-    claim_m = (actor["claimed"] - STANDOFF_NODES - actor["place"]) * step_m
+    claim_m = (actor["claimed"] - STANDOFF_NODES - actor["progress"]) * step_m
     return min(
         _safe_speed(gap_m, braking, headway_s, leader_m_s),
         _safe_speed(gap_m, FIRM_BRAKING_M_S2, RESPONSE_S + PEDAL_S, 0.0),
@@ -98,14 +98,14 @@ def _just_ahead(body: np.void, blocked: np.void) -> bool:
 @subkernel
 def _accelerate(actor: np.void, target_m_s: float) -> None:
     speed = actor["speed_m_s"]
-    wish = min(max((target_m_s - speed) / RESPONSE_S, -FIRM_BRAKING_M_S2), actor["speeding_up_m_s2"])
-    if actor["ordered_braking_m_s2"] > 0:
-        ordered = (actor["ordered_m_s"] - speed) / RESPONSE_S if actor["ordered_m_s"] > 0 else -math.inf
-        wish = min(wish, max(ordered, -actor["ordered_braking_m_s2"]))
+    desired = min(max((target_m_s - speed) / RESPONSE_S, -FIRM_BRAKING_M_S2), actor["max_acceleration_m_s2"])
+    if actor["commanded_braking_m_s2"] > 0:
+        commanded = (actor["commanded_m_s"] - speed) / RESPONSE_S if actor["commanded_m_s"] > 0 else -math.inf
+        desired = min(desired, max(commanded, -actor["commanded_braking_m_s2"]))
     if target_m_s == 0:
-        wish = min(wish, -STOPPING_M_S2)
-    acceleration = actor["acceleration_m_s2"] + (wish - actor["acceleration_m_s2"]) * TICK_S / (PEDAL_S + TICK_S)
-    free_m = (actor["free"] - actor["place"]) * actor["step_m"]
+        desired = min(desired, -STOPPING_M_S2)
+    acceleration = actor["acceleration_m_s2"] + (desired - actor["acceleration_m_s2"]) * TICK_S / (PEDAL_S + TICK_S)
+    free_m = (actor["free"] - actor["progress"]) * actor["step_m"]
     highest = _safe_speed(free_m, HARDEST_BRAKING_M_S2, TICK_S, 0.0)
     actor["speed_m_s"] = max(min(speed + acceleration * TICK_S, highest), 0.0)
     actor["acceleration_m_s2"] = (actor["speed_m_s"] - speed) / TICK_S
@@ -114,8 +114,8 @@ def _accelerate(actor: np.void, target_m_s: float) -> None:
 @subkernel
 def record_pose(actor: np.void, route: np.ndarray, snapshot: np.ndarray, i: int) -> None:
     """The pose on the cubic B-spline through the nodes."""
-    number = int(actor["place"])
-    u = actor["place"] - number
+    number = int(actor["progress"])
+    u = actor["progress"] - number
     v = 1 - u
     weights = (v * v * v / 6, 2 / 3 - u * u * (1 - u / 2), 2 / 3 - v * v * (1 - v / 2), u * u * u / 6)
     x = y = z = yaw = pitch = 0.0

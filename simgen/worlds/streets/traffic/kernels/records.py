@@ -12,7 +12,7 @@ TICK_S = 0.1
 
 CAR, LARGE, PERSON = range(3)
 """Classes of actor. Each has its own share of the paths."""
-CLASS_OF = {"hatchback": CAR, "saloon": CAR, "suv": CAR, "van": CAR, "truck": LARGE, "bus": LARGE, "person": PERSON}
+GROUP_OF = {"hatchback": CAR, "saloon": CAR, "suv": CAR, "van": CAR, "truck": LARGE, "bus": LARGE, "person": PERSON}
 BIGGEST = ("van", "bus", "person")
 """The biggest kind in each class."""
 
@@ -30,10 +30,10 @@ POINT = np.dtype(
     [
         ("centre_m", "f8", 3),
         ("limit_m_s", "f8"),  # 0 just before a dead end
-        ("appeal", "f8", 3),  # by class: the odds of going this way at a fork; 0 bars it
+        ("preference", "f8", 3),  # by group: the odds of going this way at a fork; 0 bars it
         ("first_edge", "i8"),
         ("edges", "i8"),
-        ("may_stop", "u1", 3),  # by class: a body standing here holds up only those behind it
+        ("may_stop", "u1", 3),  # by group: a body standing here holds up only those behind it
     ],
     align=True,
 )
@@ -53,7 +53,7 @@ NODE = np.dtype(
     [
         *BOX,  # holds the body while it is within half a step of this node
         ("yaw", "f8"),  # never wrapped
-        ("turn", "i8"),  # of two overlapping claims, the lower goes first
+        ("rank", "i8"),  # of two overlapping claims, the lower goes first
         ("on_path_m", "f8", 3),
         ("pitch", "f4"),
         ("speed_m_s", "f4"),
@@ -73,20 +73,20 @@ ACTOR = np.dtype(
         ("margin_m", "f8"),
         ("step_m", "f8"),  # between nodes
         ("weights", "f8", SMOOTHING_NODES + 1),  # by distance in nodes
-        ("pace", "f8"),  # the free speed is the lower of this share of the limit and the top speed
+        ("speed_factor", "f8"),  # the free speed is the lower of this share of the limit and the top speed
         ("top_speed_m_s", "f8"),
-        ("speeding_up_m_s2", "f8"),
+        ("max_acceleration_m_s2", "f8"),
         ("braking_m_s2", "f8"),
         ("cornering_m_s2", "f8"),
         ("headway_s", "f8"),
-        ("foresight_m", "f8"),  # claimed beyond the braking distance
-        ("pause_s", "f8"),  # a person stands this long, then walks for stroll_s
-        ("stroll_s", "f8"),
-        ("ordered_m_s", "f8"),  # a script's speed, in force while ordered_braking_m_s2 is above 0
-        ("ordered_braking_m_s2", "f8"),
+        ("lookahead_m", "f8"),  # claimed beyond the braking distance
+        ("pause_s", "f8"),  # a person stands this long, then walks for walk_s
+        ("walk_s", "f8"),
+        ("commanded_m_s", "f8"),  # a script's speed, in force while commanded_braking_m_s2 is above 0
+        ("commanded_braking_m_s2", "f8"),
         ("draws", "f8", DRAWS),  # uniform numbers, used in turn at forks
         ("forks", "i8"),
-        ("place", "f8"),
+        ("progress", "f8"),
         ("free", "i8"),
         ("claimed", "i8"),
         ("posed", "i8"),
@@ -96,7 +96,7 @@ ACTOR = np.dtype(
         ("acceleration_m_s2", "f8"),
         ("rest_s", "f8"),  # stands while this is above 0
         ("refused_s", "f8"),  # how long it has failed to claim more
-        ("urged", "?"),  # its claim ends in the way of another's
+        ("blocking", "?"),  # its claim ends in the way of another's, so it tries to claim further
         ("placed", "?"),
     ],
     align=True,
@@ -111,7 +111,7 @@ def node_at(route: np.ndarray, number: int) -> np.void:
 
 @subkernel
 def nearest_node(actor: np.void) -> int:
-    return int(actor["place"] + 0.5)
+    return int(actor["progress"] + 0.5)
 
 
 @subkernel

@@ -27,11 +27,11 @@ ROOM_NODES = 10
 _FOLLOWING_COS = 0.7
 _FOLLOWING_SIDEWAYS_M = 1.5
 """Someone who heads the same way on the other side of the street is not being followed."""
-_ANY_TURN = 2**62
+_ANY_RANK = 2**62
 
 
 @kernel
-def admit(actors: np.ndarray, routes: np.ndarray) -> None:
+def place_if_clear(actors: np.ndarray, routes: np.ndarray) -> None:
     """Place each actor not yet placed, if its way to a stop is clear. The first, the camera vehicle, needs no luck."""
     for i in range(len(actors)):
         actor, route = actors[i], routes[i]
@@ -53,11 +53,11 @@ def extend_claims(actors: np.ndarray, routes: np.ndarray, tick: int) -> None:
     count = len(actors)
     discs, near = np.empty((3, count)), np.empty(count, np.int64)
     for i in range(count):
-        _cover(actors[i], routes[i], actors[i]["claimed"], discs, i)
+        _bounding_disc(actors[i], routes[i], actors[i]["claimed"], discs, i)
     for i in range(count):
         actor, route = actors[i], routes[i]
-        wanted = _wanted(actor, route)
-        _cover(actor, route, wanted, discs, i)
+        wanted = _claim_target(actor, route)
+        _bounding_disc(actor, route, wanted, discs, i)
         neighbours = 0
         for j in range(count):
             distance2 = (discs[0, j] - discs[0, i]) ** 2 + (discs[1, j] - discs[1, i]) ** 2
@@ -65,7 +65,7 @@ def extend_claims(actors: np.ndarray, routes: np.ndarray, tick: int) -> None:
                 near[neighbours] = j
                 neighbours += 1
         _claim(i, actors, routes, near, neighbours, wanted, tick * count + i)
-        _free(i, actors, routes, near, neighbours)
+        _extend_free(i, actors, routes, near, neighbours)
 
 
 @subkernel
@@ -75,7 +75,7 @@ def _reach_m(actor: np.void) -> float:
 
 
 @subkernel
-def _cover(actor: np.void, route: np.ndarray, last: int, discs: np.ndarray, column: int) -> None:
+def _bounding_disc(actor: np.void, route: np.ndarray, last: int, discs: np.ndarray, column: int) -> None:
     """Store a disc (x, y, radius) that holds an actor's boxes as far as node ``last``."""
     first = nearest_node(actor)
     middle = node_at(route, (first + last) // 2)
@@ -84,12 +84,12 @@ def _cover(actor: np.void, route: np.ndarray, last: int, discs: np.ndarray, colu
 
 
 @subkernel
-def _meets(box: np.void, other: np.void, route: np.ndarray, first: int, before_turn: int) -> bool:
+def _meets(box: np.void, other: np.void, route: np.ndarray, first: int, before_rank: int) -> bool:
     """Whether ``box`` meets a node of ``other``'s claim, from ``first`` on, that was claimed before a turn."""
     number = first
     while number <= other["claimed"]:
         node = node_at(route, number)
-        if node["turn"] >= before_turn:
+        if node["rank"] >= before_rank:
             return False
         gap_m = math.sqrt((node["x"] - box["x"]) ** 2 + (node["y"] - box["y"]) ** 2)
         gap_m -= box["half_length"] + box["half_width"] + _reach_m(other)
@@ -101,7 +101,7 @@ def _meets(box: np.void, other: np.void, route: np.ndarray, first: int, before_t
 
 @subkernel
 def meets_claim(box: np.void, other: np.void, route: np.ndarray) -> bool:
-    return _meets(box, other, route, nearest_node(other), _ANY_TURN)
+    return _meets(box, other, route, nearest_node(other), _ANY_RANK)
 
 
 @subkernel
@@ -114,8 +114,8 @@ def _next_stop(actor: np.void, route: np.ndarray, number: int) -> int:
 
 
 @subkernel
-def _wanted(actor: np.void, route: np.ndarray) -> int:
-    needed = max(horizon(actor), actor["claimed"] + ROOM_NODES if actor["urged"] else 0)
+def _claim_target(actor: np.void, route: np.ndarray) -> int:
+    needed = max(horizon(actor), actor["claimed"] + ROOM_NODES if actor["blocking"] else 0)
     if actor["rest_s"] > 0 or needed <= actor["claimed"]:
         return actor["claimed"]
     end = _next_stop(actor, route, needed)
@@ -124,7 +124,7 @@ def _wanted(actor: np.void, route: np.ndarray) -> int:
 
 @subkernel
 def _claim(
-    i: int, actors: np.ndarray, routes: np.ndarray, near: np.ndarray, neighbours: int, wanted: int, turn: int
+    i: int, actors: np.ndarray, routes: np.ndarray, near: np.ndarray, neighbours: int, wanted: int, rank: int
 ) -> None:
     """Claim up to the last stop before ``wanted`` or an obstacle."""
     actor, route = actors[i], routes[i]
@@ -134,12 +134,12 @@ def _claim(
         for k in range(neighbours):
             other = actors[near[k]]
             first = nearest_node(other) if _waits_for(actor, route, other, routes[near[k]]) else other["claimed"]
-            if _meets(node, other, routes[near[k]], first, _ANY_TURN):
+            if _meets(node, other, routes[near[k]], first, _ANY_RANK):
                 obstacle = near[k]
                 break
         if obstacle >= 0 or node["speed_m_s"] == 0:
             break
-        node["turn"] = turn
+        node["rank"] = rank
         if node["may_stop"] or number - start >= LONGEST_RUN_NODES:
             actor["claimed"] = number
     stuck = obstacle >= 0 and actor["claimed"] == start
@@ -147,8 +147,8 @@ def _claim(
     if obstacle >= 0:
         other = actors[obstacle]
         other["rest_s"] = min(other["rest_s"], 0.0)
-        other["urged"] |= (actor["group"] == PERSON) == (other["group"] == PERSON)
-    actor["urged"] = False
+        other["blocking"] |= (actor["group"] == PERSON) == (other["group"] == PERSON)
+    actor["blocking"] = False
 
 
 @subkernel
@@ -165,7 +165,7 @@ def _waits_for(actor: np.void, route: np.ndarray, other: np.void, other_route: n
 
 
 @subkernel
-def _free(i: int, actors: np.ndarray, routes: np.ndarray, near: np.ndarray, neighbours: int) -> None:
+def _extend_free(i: int, actors: np.ndarray, routes: np.ndarray, near: np.ndarray, neighbours: int) -> None:
     """Move ``free`` on, up to the first box that an earlier claimant has yet to pass."""
     actor = actors[i]
     actor["ahead"] = -1
@@ -173,7 +173,7 @@ def _free(i: int, actors: np.ndarray, routes: np.ndarray, near: np.ndarray, neig
         node = node_at(routes[i], actor["free"] + 1)
         for k in range(neighbours):
             other = actors[near[k]]
-            if _meets(node, other, routes[near[k]], nearest_node(other), node["turn"]):
+            if _meets(node, other, routes[near[k]], nearest_node(other), node["rank"]):
                 actor["ahead"] = near[k]
                 return
         actor["free"] += 1

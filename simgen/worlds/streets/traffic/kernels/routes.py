@@ -7,9 +7,9 @@ import numpy as np
 from simgen.compute.jit import kernel, subkernel
 from simgen.worlds.streets.traffic.kernels.records import DRAWS, LONGEST_RUN_NODES, PERSON, SMOOTHING_NODES, node_at
 
-BEEN_THERE_ODDS = 0.05
+REVISIT_ODDS = 0.05
 """Scales the appeal of a way taken or given up lately, so that nobody circles a block or a roundabout."""
-PATIENCE_S = 4.0
+REROUTE_AFTER_S = 4.0
 """An actor that cannot go on for this long chooses its way again."""
 _PILED_UP_M = 1e-6
 """At a dead end, nodes pile up on one spot and give no heading."""
@@ -21,8 +21,8 @@ _KEPT_NODES = 3
 def horizon(actor: np.void) -> int:
     """The node up to which an actor needs the way, if it is not to slow down."""
     speed = actor["speed_m_s"]
-    distance_m = speed * speed / (2 * actor["braking_m_s2"]) + speed * actor["headway_s"] + actor["foresight_m"]
-    return int(actor["place"] + distance_m / actor["step_m"])
+    distance_m = speed * speed / (2 * actor["braking_m_s2"]) + speed * actor["headway_s"] + actor["lookahead_m"]
+    return int(actor["progress"] + distance_m / actor["step_m"])
 
 
 @kernel
@@ -30,7 +30,7 @@ def extend_routes(actors: np.ndarray, routes: np.ndarray, points: np.ndarray, ed
     """Pose every route to well beyond its horizon."""
     for i in range(len(actors)):
         actor, route = actors[i], routes[i]
-        if actor["refused_s"] > PATIENCE_S:
+        if actor["refused_s"] > REROUTE_AFTER_S:
             actor["refused_s"] = 0.0
             actor["posed"] = actor["traced"] = min(actor["claimed"] + _KEPT_NODES, actor["posed"])
         while actor["posed"] <= horizon(actor) + LONGEST_RUN_NODES:
@@ -65,10 +65,10 @@ def _choose(actor: np.void, route: np.ndarray, points: np.ndarray, edge_ends: np
     chosen, soonest = edge_ends[first], math.inf
     for edge in range(first, first + count if count > 1 else first):
         way = edge_ends[edge]
-        odds = points[way]["appeal"][actor["group"]]
-        for slot in range(len(route)):
-            if route[slot]["point"] == way or route[slot]["next_point"] == way:
-                odds *= BEEN_THERE_ODDS
+        odds = points[way]["preference"][actor["group"]]
+        for index in range(len(route)):
+            if route[index]["point"] == way or route[index]["next_point"] == way:
+                odds *= REVISIT_ODDS
                 break
         actor["forks"] += 1
         wait = -math.log(actor["draws"][actor["forks"] % DRAWS]) / odds
@@ -113,14 +113,14 @@ def _pose(actor: np.void, route: np.ndarray, points: np.ndarray) -> None:
 @subkernel
 def _speed_m_s(actor: np.void, point: np.void, turned_rad: float) -> float:
     in_bend_m_s = math.sqrt(actor["cornering_m_s2"] * actor["step_m"] / abs(turned_rad))
-    return min(point["limit_m_s"] * actor["pace"], actor["top_speed_m_s"], in_bend_m_s)
+    return min(point["limit_m_s"] * actor["speed_factor"], actor["top_speed_m_s"], in_bend_m_s)
 
 
 @kernel
-def repace(actors: np.ndarray, routes: np.ndarray, points: np.ndarray) -> None:
+def update_speeds(actors: np.ndarray, routes: np.ndarray, points: np.ndarray) -> None:
     """Work out the speeds along routes again, after a change of pace or top speed."""
     for i in range(len(actors)):
         actor, route = actors[i], routes[i]
-        for number in range(int(actor["place"]), actor["posed"]):
+        for number in range(int(actor["progress"]), actor["posed"]):
             last, node = node_at(route, number - 1), node_at(route, number)
             node["speed_m_s"] = _speed_m_s(actor, points[node["point"]], node["yaw"] - last["yaw"])

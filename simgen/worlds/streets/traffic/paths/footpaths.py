@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from simgen.worlds.streets.town.town import Town
 from simgen.worlds.streets.traffic.kernels.records import PERSON
-from simgen.worlds.streets.traffic.paths.graph import Paths, chain
+from simgen.worlds.streets.traffic.paths.graph import PathGraph, chain
 
 KEEP_RIGHT_M = 0.38
 _NEARBY_POINTS = 8
@@ -18,7 +18,7 @@ WALKING_M_S = 1.35
 _U_TURN_RAD = np.linspace(0, np.pi, 5)[1:-1]
 
 
-def footpaths(town: Town, roads: Paths) -> Paths:
+def footpaths(town: Town, roads: PathGraph) -> PathGraph:
     loops = [loop for walkway in town.walkways_m for loop in _both_ways(walkway)]
     pieces, edges, size = [np.empty((0, 3))], [np.empty((0, 2), int)], 0
     for loop in loops:
@@ -34,12 +34,12 @@ def footpaths(town: Town, roads: Paths) -> Paths:
     return _paths(pieces, edges, len(pavements))
 
 
-def _paths(pieces: list[np.ndarray], edges: list[np.ndarray], first_crossing_point: int) -> Paths:
+def _paths(pieces: list[np.ndarray], edges: list[np.ndarray], first_crossing_point: int) -> PathGraph:
     centre_m = np.concatenate(pieces)
     crossing = np.arange(len(centre_m)) >= first_crossing_point
-    appeal = np.zeros((len(centre_m), 3))
-    appeal[:, PERSON] = np.where(crossing, CROSSING_ODDS, 1.0)
-    return Paths(centre_m, np.concatenate(edges), np.full(len(centre_m), WALKING_M_S), crossing, appeal)
+    preference = np.zeros((len(centre_m), 3))
+    preference[:, PERSON] = np.where(crossing, CROSSING_ODDS, 1.0)
+    return PathGraph(centre_m, np.concatenate(edges), np.full(len(centre_m), WALKING_M_S), crossing, preference)
 
 
 def _rightwards(along: np.ndarray) -> np.ndarray:
@@ -64,7 +64,7 @@ def _both_ways(walkway: np.ndarray) -> list[np.ndarray]:
     return [np.concatenate(halves)]
 
 
-def _crossings(town: Town, pavements: Paths, roads: Paths) -> list[tuple[np.ndarray, list[int], list[int]]]:
+def _crossings(town: Town, pavements: PathGraph, roads: PathGraph) -> list[tuple[np.ndarray, list[int], list[int]]]:
     """Each way (N, 3) over each crossing, with the pavement points that lead into it and those it leads to."""
     middles_m = np.concatenate(town.walkways_m)
     middle_tree, pavement_tree, road_tree = KDTree(middles_m), KDTree(pavements.centre_m), KDTree(roads.centre_m)
@@ -94,7 +94,7 @@ def _between(start_m: np.ndarray, end_m: np.ndarray) -> np.ndarray:
     return start_m + np.outer((np.arange(pieces) + 0.5) / pieces, end_m - start_m)
 
 
-def _road_height_m(roads: Paths, nearest: np.ndarray, points_m: np.ndarray) -> np.ndarray:
+def _road_height_m(roads: PathGraph, nearest: np.ndarray, points_m: np.ndarray) -> np.ndarray:
     """The height (N,) of each point's nearest lane, level with that point."""
     along = roads.centre_m[roads.ahead[nearest]] - roads.centre_m[roads.behind[nearest]]
     offset = points_m - roads.centre_m[nearest]

@@ -18,7 +18,7 @@ def chain(numbers: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Paths:
+class PathGraph:
     centre_m: np.ndarray
     """(P, 3)."""
     edges: np.ndarray
@@ -27,19 +27,19 @@ class Paths:
     """(P,)."""
     keep_clear: np.ndarray
     """bool (P,): in a junction or on a crossing."""
-    appeal: np.ndarray
+    preference: np.ndarray
     """(P, 3): for each class of actor, the odds of going this way at a fork. 0 bars it."""
 
     def __len__(self) -> int:
         return len(self.centre_m)
 
-    def joined(self, other: "Paths") -> "Paths":
-        return Paths(
+    def joined(self, other: "PathGraph") -> "PathGraph":
+        return PathGraph(
             np.concatenate([self.centre_m, other.centre_m]),
             np.concatenate([self.edges, other.edges + len(self)]),
             np.concatenate([self.limit_m_s, other.limit_m_s]),
             np.concatenate([self.keep_clear, other.keep_clear]),
-            np.concatenate([self.appeal, other.appeal]),
+            np.concatenate([self.preference, other.preference]),
         )
 
     @cached_property

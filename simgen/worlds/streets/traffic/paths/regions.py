@@ -3,7 +3,7 @@
 import numpy as np
 
 from simgen.worlds.streets.traffic.kernels.records import CAR, SMOOTHING_NODES
-from simgen.worlds.streets.traffic.paths.graph import Paths
+from simgen.worlds.streets.traffic.paths.graph import PathGraph
 
 REGIONS_A_SIDE = 3
 OPEN_ROAD_POINTS = 70
@@ -12,16 +12,16 @@ OPEN_BEND_PER_M = 0.012
 """Gentler bends do not slow a car in town."""
 UNDER_WAY_POINTS = 20
 """By t = 0 the camera vehicle is at most this far along its route, and should still be in its region."""
-GOOD_ENOUGH = 0.7
+MIN_SHARE_OF_BEST = 0.7
 """Starts are drawn from those with this share of the region's longest open road."""
 
 
-def split_into_regions(roads: Paths, left_m: np.ndarray) -> list[np.ndarray]:
+def split_into_regions(roads: PathGraph, left_m: np.ndarray) -> list[np.ndarray]:
     """Nine sets of points with equal lengths of lane: thirds along the map's longer side, each cut in thirds again.
 
     Where every road ends, only the points with most of the longest drive (``left_m``) still ahead are shared out.
     """
-    usable = np.flatnonzero((roads.appeal[:, CAR] > 0) & (left_m >= GOOD_ENOUGH * left_m.max()))
+    usable = np.flatnonzero((roads.preference[:, CAR] > 0) & (left_m >= MIN_SHARE_OF_BEST * left_m.max()))
     usable = np.resize(usable, max(len(usable), REGIONS_A_SIDE**2))
 
     def thirds(points: np.ndarray) -> list[np.ndarray]:
@@ -32,7 +32,7 @@ def split_into_regions(roads: Paths, left_m: np.ndarray) -> list[np.ndarray]:
     return [region for band in thirds(usable) for region in thirds(band)]
 
 
-def choose_start(roads: Paths, may_stop: np.ndarray, region: np.ndarray, rng: np.random.Generator) -> int:
+def choose_start(roads: PathGraph, may_stop: np.ndarray, region: np.ndarray, rng: np.random.Generator) -> int:
     """The point where the camera vehicle's route begins, a little behind a point of ``region`` with open road ahead."""
     openness = may_stop * (roads.limit_m_s > 0) * OPEN_BEND_PER_M / np.maximum(roads.bend_per_m, OPEN_BEND_PER_M)
     starts = region
@@ -45,4 +45,4 @@ def choose_start(roads: Paths, may_stop: np.ndarray, region: np.ndarray, rng: np
             worst *= np.isin(points, region)
         score += worst
         points = roads.ahead[points]
-    return int(rng.choice(starts[score >= GOOD_ENOUGH * score.max()]))
+    return int(rng.choice(starts[score >= MIN_SHARE_OF_BEST * score.max()]))

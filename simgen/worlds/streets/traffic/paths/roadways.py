@@ -9,11 +9,11 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 from simgen.worlds.streets.model import SIZES_M
 from simgen.worlds.streets.roads.network import Lane, RoadNetwork
 from simgen.worlds.streets.traffic.kernels.records import BIGGEST, CAR, LARGE
-from simgen.worlds.streets.traffic.paths.graph import Paths, adjacency, chain
+from simgen.worlds.streets.traffic.paths.graph import PathGraph, adjacency, chain
 
 SHORTEST_CIRCUIT_M = 300.0
 """Less than this, such as a lone roundabout, cannot hold a map's traffic."""
-FAR_ENOUGH_M = 3000.0
+MAX_DRIVE_M = 3000.0
 DEAD_END_POINTS = 8
 """Vehicles stop this far before a dead end."""
 SWING_M2 = 7.0
@@ -25,8 +25,8 @@ PARALLEL_RAD = 0.05
 LANE_CHANGE_M = 2.0
 
 
-def roadways(network: RoadNetwork) -> tuple[Paths, np.ndarray]:
-    """The lanes as paths, and how far (P,) one can drive on from each point, up to ``FAR_ENOUGH_M``."""
+def roadways(network: RoadNetwork) -> tuple[PathGraph, np.ndarray]:
+    """The lanes as paths, and how far (P,) one can drive on from each point, up to ``MAX_DRIVE_M``."""
     lanes = network.lanes
     # A lane's last point is its successors' first.
     counts = np.array([max(len(lane.centre_m) - bool(lane.successors), 1) for lane in lanes])
@@ -37,25 +37,25 @@ def roadways(network: RoadNetwork) -> tuple[Paths, np.ndarray]:
     links = links[np.argsort([_turn_rad(lanes[i]) + _turn_rad(lanes[j]) for i, j in links], kind="stable")]
     within = chain(np.arange(len(lane_of)))[np.diff(lane_of) == 0]
     limit_m_s = np.array([lane.speed_limit_m_s for lane in lanes], float)
-    paths = Paths(
+    paths = PathGraph(
         centre_m=np.concatenate([lane.centre_m[:count] for lane, count in zip(lanes, counts, strict=True)]),
         edges=np.concatenate([within, np.column_stack([last[links[:, 0]], first[links[:, 1]]])]),
         limit_m_s=limit_m_s[lane_of],
         keep_clear=np.array([lane.junction >= 0 for lane in lanes])[lane_of],
-        appeal=np.zeros((len(lane_of), 3)),
+        preference=np.zeros((len(lane_of), 3)),
     )
     width_m = np.concatenate([lane.width_m[:count] for lane, count in zip(lanes, counts, strict=True)])
     spare_m = (width_m - SIZES_M[BIGGEST[LARGE]][1]) / 2 - SWING_M2 * paths.bend_per_m
     length_m = np.add.reduceat(paths.spacing_m, first)
     usable, onward_m = _usable_lanes(links, length_m, roomy=np.minimum.reduceat(spare_m, first) >= 0)
 
-    odds = np.array([_odds(lane) for lane in lanes]) * np.minimum(onward_m + 1, FAR_ENOUGH_M) ** 2
-    appeal = np.zeros_like(paths.appeal)
-    appeal[:, [CAR, LARGE]] = (usable * odds).T[lane_of]
+    odds = np.array([_odds(lane) for lane in lanes]) * np.minimum(onward_m + 1, MAX_DRIVE_M) ** 2
+    preference = np.zeros_like(paths.preference)
+    preference[:, [CAR, LARGE]] = (usable * odds).T[lane_of]
     at_end = paths.spread(paths.ahead == np.arange(len(paths)), DEAD_END_POINTS)
     covered_m = np.cumsum(paths.spacing_m) - paths.spacing_m
-    left_m = np.minimum(onward_m[lane_of] - (covered_m - covered_m[first][lane_of]), FAR_ENOUGH_M)
-    return replace(paths, appeal=appeal, limit_m_s=np.where(at_end, 0.0, paths.limit_m_s)), left_m
+    left_m = np.minimum(onward_m[lane_of] - (covered_m - covered_m[first][lane_of]), MAX_DRIVE_M)
+    return replace(paths, preference=preference, limit_m_s=np.where(at_end, 0.0, paths.limit_m_s)), left_m
 
 
 def _turn_rad(lane: Lane) -> float:
@@ -84,7 +84,7 @@ def _usable_lanes(links: np.ndarray, length_m: np.ndarray, roomy: np.ndarray) ->
         return np.array(usable), np.full(size, np.inf)
     dead_ends = np.bincount(links[:, 0], minlength=size) == 0
     onward_m = length_m.copy()
-    for _ in range(int(FAR_ENOUGH_M)):
+    for _ in range(int(MAX_DRIVE_M)):
         np.maximum.at(onward_m, links[:, 0], length_m[links[:, 0]] + onward_m[links[:, 1]])
     return np.array([np.ones(size, bool), _leads_to(roomy_graph, dead_ends & roomy)]), onward_m
 

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 from simgen.compute.jit import kernel
 from simgen.worlds.streets.model import SIZES_M
 from simgen.worlds.streets.traffic.kernels.records import BIGGEST, BOX, CAR, LARGE, PERSON, POINT, alignment, overlap
-from simgen.worlds.streets.traffic.paths.graph import Paths
+from simgen.worlds.streets.traffic.paths.graph import PathGraph
 
 # By class, in metres. These boxes stand at the paths' points and must hold every box of a route's nodes nearby.
 _EXTRA_LENGTH_M = (1.4, 1.4, 0.35)
@@ -21,12 +21,12 @@ _SAME_WAY_COS = 0.3
 _BODY = np.dtype([*BOX, ("present", "?")], align=True)
 
 
-def point_table(paths: Paths) -> np.ndarray:
+def point_table(paths: PathGraph) -> np.ndarray:
     """``POINT`` records (P,). Their edges are numbered as in ``paths.graph.indices``."""
     points = np.zeros(len(paths), POINT)
     points["centre_m"] = paths.centre_m
     points["limit_m_s"] = paths.limit_m_s
-    points["appeal"] = paths.appeal
+    points["preference"] = paths.preference
     points["first_edge"] = paths.graph.indptr[:-1]
     points["edges"] = np.diff(paths.graph.indptr)
     keep_clear = np.column_stack([paths.spread(paths.keep_clear, hops) for hops in _KEEP_CLEAR_POINTS])
@@ -34,7 +34,7 @@ def point_table(paths: Paths) -> np.ndarray:
     return points
 
 
-def _contested(paths: Paths) -> np.ndarray:
+def _contested(paths: PathGraph) -> np.ndarray:
     """bool (P, 3): whether a body of each class, standing at each point, meets one on another path."""
     boxes = np.column_stack([_boxes(paths, group) for group in (CAR, LARGE, PERSON)])
     present = boxes["present"]
@@ -54,14 +54,14 @@ def _contested(paths: Paths) -> np.ndarray:
         walked[foot_tree.query_pairs(2 * foot_m, output_type="ndarray")],
         np.column_stack([driven[mixed["i"]], walked[mixed["j"]]]),
     ):
-        _mark(pairs, boxes, stream.indptr, stream.indices, contested)
+        _mark_contested(pairs, boxes, stream.indptr, stream.indices, contested)
     return contested
 
 
-def _boxes(paths: Paths, group: int) -> np.ndarray:
+def _boxes(paths: PathGraph, group: int) -> np.ndarray:
     length_m, width_m, _ = SIZES_M[BIGGEST[group]]
     boxes = np.zeros(len(paths), _BODY)
-    boxes["present"] = paths.appeal[:, group] > 0
+    boxes["present"] = paths.preference[:, group] > 0
     boxes["x"], boxes["y"], boxes["z"] = paths.centre_m.T
     boxes["cos"], boxes["sin"] = np.cos(paths.yaw), np.sin(paths.yaw)
     boxes["half_length"] = length_m / 2 + _EXTRA_LENGTH_M[group]
@@ -71,7 +71,7 @@ def _boxes(paths: Paths, group: int) -> np.ndarray:
 
 
 @kernel
-def _mark(
+def _mark_contested(
     pairs: np.ndarray, boxes: np.ndarray, stream_starts: np.ndarray, streams: np.ndarray, contested: np.ndarray
 ) -> None:
     for pair in range(len(pairs)):

@@ -4,11 +4,11 @@ import numpy as np
 
 from simgen.compute.jit import kernel
 from simgen.worlds.streets.traffic.kernels.car_following import HARDEST_BRAKING_M_S2, record_pose
-from simgen.worlds.streets.traffic.kernels.records import CLASS_OF, IGNORE_LIMITS, NODE, TICK_S, nearest_node, node_at
+from simgen.worlds.streets.traffic.kernels.records import GROUP_OF, IGNORE_LIMITS, NODE, TICK_S, nearest_node, node_at
 from simgen.worlds.streets.traffic.kernels.right_of_way import meets_claim
-from simgen.worlds.streets.traffic.kernels.routes import repace
+from simgen.worlds.streets.traffic.kernels.routes import update_speeds
 from simgen.worlds.streets.traffic.population import begin_routes, new_actors
-from simgen.worlds.streets.traffic.stepper import Street
+from simgen.worlds.streets.traffic.stepper import Stepper
 
 LANE_CHANGE_S = 2.5
 _SHORTEST_LANE_CHANGE_LENGTHS = 2.5
@@ -23,9 +23,9 @@ _FURTHEST_STOP_NODES = 150
 _FASTEST_M_S = 40.0
 
 
-def lane_beside(street: Street, point: int, leftwards: int) -> int | None:
+def lane_beside(stepper: Stepper, point: int, leftwards: int) -> int | None:
     """The point abreast of ``point`` in the lane to the left (1) or right (-1) that runs the same way."""
-    roads = street.roads
+    roads = stepper.roads
     offset = roads.seen_from(point)
     beside = (
         (np.abs(offset.real) < 1)
@@ -39,125 +39,125 @@ def lane_beside(street: Street, point: int, leftwards: int) -> int | None:
     return int(found[np.argmin(np.abs(offset[found]))]) if len(found) else None
 
 
-def spawn_vehicle(street: Street, kind: str, point: int, abreast_of_m: np.ndarray, speed_m_s: float) -> int | None:
+def spawn_vehicle(stepper: Stepper, kind: str, point: int, abreast_of_m: np.ndarray, speed_m_s: float) -> int | None:
     """Put a vehicle into the lane of ``point``, level with ``abreast_of_m`` (3,)."""
-    if street.roads.appeal[point, CLASS_OF[kind]] == 0:
+    if stepper.roads.preference[point, GROUP_OF[kind]] == 0:
         return None
     start = point
     for _ in range(_RUN_UP_POINTS):
-        start = street.roads.behind[start]
-    actors = new_actors([kind], street.roads.limit_m_s[[point]], street.rng(f"spawn {len(street.kinds)}"))
-    routes = np.empty((1, street.routes.shape[1]), NODE)
+        start = stepper.roads.behind[start]
+    actors = new_actors([kind], stepper.roads.limit_m_s[[point]], stepper.rng(f"spawn {len(stepper.kinds)}"))
+    routes = np.empty((1, stepper.routes.shape[1]), NODE)
     begin_routes(routes, np.array([0]), np.array([start]))
     actors["speed_m_s"], actors["placed"] = speed_m_s, True
-    street.extend(actors, routes)
+    stepper.extend(actors, routes)
     nodes = routes[0, _FIRST_POSED : 2 * _RUN_UP_POINTS]
-    off_m = np.hypot(nodes["x"] - street.roads.centre_m[point, 0], nodes["y"] - street.roads.centre_m[point, 1])
+    off_m = np.hypot(nodes["x"] - stepper.roads.centre_m[point, 0], nodes["y"] - stepper.roads.centre_m[point, 1])
     if off_m.min() > _OFF_ROUTE_M:
         return None  # It took another way at a fork in its run-up.
     node = nodes[np.argmin(off_m)]
     along_m = (abreast_of_m[0] - node["x"]) * node["cos"] + (abreast_of_m[1] - node["y"]) * node["sin"]
-    actors["place"] = _FIRST_POSED + np.argmin(off_m) + along_m / actors["step_m"]
-    actors["claimed"] = int(actors["place"][0] + 0.5)
-    if not take_way(street, -1, actors, routes, 0):
+    actors["progress"] = _FIRST_POSED + np.argmin(off_m) + along_m / actors["step_m"]
+    actors["claimed"] = int(actors["progress"][0] + 0.5)
+    if not take_right_of_way(stepper, -1, actors, routes, 0):
         return None
-    pose = np.zeros((len(street.snapshot), 1))
-    _record(actors, routes, pose)
-    return street.add(kind, actors, routes, pose[:, 0])
+    pose = np.zeros((len(stepper.snapshot), 1))
+    _record_pose(actors, routes, pose)
+    return stepper.add(kind, actors, routes, pose[:, 0])
 
 
-def order_speed(street: Street, number: int, speed_m_s: float, *, hard: bool = False) -> None:
-    actor = street.actors[number]
-    actor["ordered_m_s"] = speed_m_s
-    actor["ordered_braking_m_s2"] = HARDEST_BRAKING_M_S2 if hard else actor["braking_m_s2"]
-    _set_pace(street, number, IGNORE_LIMITS, _FASTEST_M_S)
+def command_speed(stepper: Stepper, number: int, speed_m_s: float, *, hard: bool = False) -> None:
+    actor = stepper.actors[number]
+    actor["commanded_m_s"] = speed_m_s
+    actor["commanded_braking_m_s2"] = HARDEST_BRAKING_M_S2 if hard else actor["braking_m_s2"]
+    _set_free_speed(stepper, number, IGNORE_LIMITS, _FASTEST_M_S)
 
 
-def release(street: Street, number: int, usual: np.void) -> None:
+def release(stepper: Stepper, number: int, usual: np.void) -> None:
     """Go back to the speeds of the ``ACTOR`` record ``usual``."""
     if usual["top_speed_m_s"] == 0:
-        order_speed(street, number, 0.0)  # A vehicle that was parked still has to get to the end of its claim.
+        command_speed(stepper, number, 0.0)  # A vehicle that was parked still has to get to the end of its claim.
     else:
-        street.actors[number]["ordered_braking_m_s2"] = 0
-        _set_pace(street, number, usual["pace"], usual["top_speed_m_s"])
+        stepper.actors[number]["commanded_braking_m_s2"] = 0
+        _set_free_speed(stepper, number, usual["speed_factor"], usual["top_speed_m_s"])
 
 
-def change_lane(street: Street, number: int, leftwards: int) -> int | None:
+def change_lane(stepper: Stepper, number: int, leftwards: int) -> int | None:
     """Bend a vehicle's route into the next lane, and return the node at which it has arrived there."""
-    actors, routes = street.actors[[number]], street.routes[[number]]
+    actors, routes = stepper.actors[[number]], stepper.routes[[number]]
     actor, route, ring = actors[0], routes[0], routes.shape[1]
-    first = int(actor["place"]) + 3  # The present pose depends on the nodes before this one.
+    first = int(actor["progress"]) + 3  # The present pose depends on the nodes before this one.
     length_m = max(actor["speed_m_s"] * LANE_CHANGE_S, actor["length_m"] * _SHORTEST_LANE_CHANGE_LENGTHS)
-    slots = (first + np.arange(round(length_m / actor["step_m"]) + 1)) % ring
-    old_m, fork = route["on_path_m"][slots], route[slots[0]]
-    point = lane_beside(street, fork["point"], leftwards)
-    if point is None or street.roads.appeal[point, actor["group"]] == 0:
+    indices = (first + np.arange(round(length_m / actor["step_m"]) + 1)) % ring
+    old_m, fork = route["on_path_m"][indices], route[indices[0]]
+    point = lane_beside(stepper, fork["point"], leftwards)
+    if point is None or stepper.roads.preference[point, actor["group"]] == 0:
         return None
 
-    point = street.roads.behind[point]
-    heading = np.exp(-1j * street.roads.yaw[point])
-    fork["point"], fork["next_point"] = point, street.roads.ahead[point]
-    fork["offset_m"] = ((old_m[0] - street.roads.centre_m[point])[:2] @ [1, 1j] * heading).real
+    point = stepper.roads.behind[point]
+    heading = np.exp(-1j * stepper.roads.yaw[point])
+    fork["point"], fork["next_point"] = point, stepper.roads.ahead[point]
+    fork["offset_m"] = ((old_m[0] - stepper.roads.centre_m[point])[:2] @ [1, 1j] * heading).real
     actor["traced"], actor["posed"], actor["claimed"] = first + 1, first, first - 2
-    street.extend(actors, routes)
-    apart_m = route["on_path_m"][slots] - old_m
+    stepper.extend(actors, routes)
+    apart_m = route["on_path_m"][indices] - old_m
     spacing_m = np.linalg.norm(apart_m[1:], axis=1)
     if spacing_m.min() < _LANE_SPACING_M[0] or spacing_m.max() > _LANE_SPACING_M[1]:
         return None  # The lanes part or merge.
 
-    share = np.linspace(0, 1, len(slots))
-    route["on_path_m"][slots] = old_m + (share - np.sin(2 * np.pi * share) / (2 * np.pi))[:, None] * apart_m
+    share = np.linspace(0, 1, len(indices))
+    route["on_path_m"][indices] = old_m + (share - np.sin(2 * np.pi * share) / (2 * np.pi))[:, None] * apart_m
     actor["posed"] = first
-    route[(first - 1) % ring] = street.routes[number, (first - 1) % ring]
-    street.extend(actors, routes)
-    if not take_way(street, number, actors, routes, first + len(slots)):
+    route[(first - 1) % ring] = stepper.routes[number, (first - 1) % ring]
+    stepper.extend(actors, routes)
+    if not take_right_of_way(stepper, number, actors, routes, first + len(indices)):
         return None
-    street.actors[number], street.routes[number] = actor, route
-    return first + len(slots)
+    stepper.actors[number], stepper.routes[number] = actor, route
+    return first + len(indices)
 
 
-def take_way(street: Street, number: int, actors: np.ndarray, routes: np.ndarray, last: int) -> bool:
+def take_right_of_way(stepper: Stepper, number: int, actors: np.ndarray, routes: np.ndarray, last: int) -> bool:
     """Claim to node ``last`` or beyond for an ``ACTOR`` (1,) that is ``number`` or new (-1), and cut others short."""
     actor, route, ring = actors[0], routes[0], routes.shape[1]
-    start = int(actor["place"] + 0.5)
+    start = int(actor["progress"] + 0.5)
     ends = max(last, _earliest_stops(actors)[0]) + np.arange(_FURTHEST_STOP_NODES)
     ends = ends[route["may_stop"][ends % ring]]
     if not len(ends):
         return False
     actor["claimed"] = actor["free"] = ends[0]
-    route["turn"][np.arange(start, ends[0] + 1) % ring] = street.last_turn
-    others = street.actors.copy()
+    route["rank"][np.arange(start, ends[0] + 1) % ring] = stepper.last_rank
+    others = stepper.actors.copy()
     if number >= 0:
         others["placed"][number] = False
     obstacles = [(actors, routes, number)]
     while obstacles:
         cuts = _earliest_stops(others)
-        if not _find_cuts(*obstacles.pop(), others, street.routes, cuts):
+        if not _find_cuts(*obstacles.pop(), others, stepper.routes, cuts):
             return False
         for cut in np.flatnonzero(cuts < others["claimed"]):
             # No claim may touch the end of another, so those who queue behind this one are cut in turn.
             others["claimed"][cut] = cuts[cut]
             end = others[[cut]]
-            end["place"] = cuts[cut]
-            obstacles.append((end, street.routes[cut : cut + 1], int(cut)))
-    street.actors["claimed"], street.actors["free"] = others["claimed"], np.minimum(others["free"], others["claimed"])
+            end["progress"] = cuts[cut]
+            obstacles.append((end, stepper.routes[cut : cut + 1], int(cut)))
+    stepper.actors["claimed"], stepper.actors["free"] = others["claimed"], np.minimum(others["free"], others["claimed"])
     return True
 
 
-def _set_pace(street: Street, number: int, pace: float, top_speed_m_s: float) -> None:
-    street.actors[number]["pace"], street.actors[number]["top_speed_m_s"] = pace, top_speed_m_s
-    repace(street.actors[number : number + 1], street.routes[number : number + 1], street.points)
+def _set_free_speed(stepper: Stepper, number: int, speed_factor: float, top_speed_m_s: float) -> None:
+    stepper.actors[number]["speed_factor"], stepper.actors[number]["top_speed_m_s"] = speed_factor, top_speed_m_s
+    update_speeds(stepper.actors[number : number + 1], stepper.routes[number : number + 1], stepper.points)
 
 
 def _earliest_stops(actors: np.ndarray) -> np.ndarray:
     """(A,): the first node at which each could stand."""
     speed_m_s = actors["speed_m_s"]
     stopping_m = speed_m_s * speed_m_s / (2 * HARDEST_BRAKING_M_S2) + speed_m_s * TICK_S
-    return np.ceil(actors["place"] + stopping_m / actors["step_m"]).astype(np.int64)
+    return np.ceil(actors["progress"] + stopping_m / actors["step_m"]).astype(np.int64)
 
 
 @kernel
-def _record(actors: np.ndarray, routes: np.ndarray, snapshot: np.ndarray) -> None:
+def _record_pose(actors: np.ndarray, routes: np.ndarray, snapshot: np.ndarray) -> None:
     record_pose(actors[0], routes[0], snapshot, 0)
 
 

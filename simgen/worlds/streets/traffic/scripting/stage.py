@@ -21,9 +21,9 @@ from simgen.worlds.streets.town.town import Town
 from simgen.worlds.streets.traffic.kernels.car_following import TRAVELLED, YAW, X, Z
 from simgen.worlds.streets.traffic.kernels.records import TICK_S
 from simgen.worlds.streets.traffic.scripting import manoeuvres
-from simgen.worlds.streets.traffic.scripting.walkable import Ground
+from simgen.worlds.streets.traffic.scripting.walkable import WalkableGround
 from simgen.worlds.streets.traffic.scripting.walkers import Walker, spawn_walker
-from simgen.worlds.streets.traffic.stepper import Street
+from simgen.worlds.streets.traffic.stepper import Stepper
 
 _TICK_US = round(TICK_S * 1e6)
 _LANE_GAP_M = 5.5
@@ -35,7 +35,7 @@ _RUN_IN_TICKS = 4
 
 
 @dataclass(frozen=True)
-class Entrance:
+class Spawn:
     kind: str
     tick: int
     pose: np.ndarray
@@ -54,22 +54,22 @@ class BuiltinStage:
 
     carla_world = None
 
-    def __init__(self, town: Town, street: Street) -> None:
-        self._town, self._street = town, street
-        self._numbers, self._usual = [0], {0: street.actors[0].copy()}
+    def __init__(self, town: Town, stepper: Stepper) -> None:
+        self._town, self._stepper = town, stepper
+        self._numbers, self._usual = [0], {0: stepper.actors[0].copy()}
         self._walkers: dict[int, Walker] = {}
         self._lane_change_ends: dict[int, int] = {}
-        self.entrances: list[Entrance] = []
-        self.cues: defaultdict[int, list[tuple[Callable[..., Any], tuple[Any, ...]]]] = defaultdict(list)
+        self.spawns: list[Spawn] = []
+        self.commands: defaultdict[int, list[tuple[Callable[..., Any], tuple[Any, ...]]]] = defaultdict(list)
         """By tick: each method that changed something, and its arguments."""
 
     def position(self, actor: int) -> Place:
-        return self._reported(self._street.snapshot[X : Z + 1, self._numbers[actor]])
+        return self._reported(self._stepper.snapshot[X : Z + 1, self._numbers[actor]])
 
     def speed_m_s(self, actor: int) -> float:
         if actor in self._walkers:
             return float(self._walkers[actor].speed_m_s)
-        return float(self._street.actors[self._numbers[actor]]["speed_m_s"])
+        return float(self._stepper.actors[self._numbers[actor]]["speed_m_s"])
 
     def place(self, ahead_m: float, left_m: float) -> Place | None:
         found = self._on_route(ahead_m)
@@ -78,7 +78,7 @@ class BuiltinStage:
     def crossing(self, ahead_m: float) -> tuple[Place, Place] | None:
         if not (found := self._on_route(ahead_m)):
             return None
-        roads, offset = self._street.roads, self._street.roads.seen_from(found[0])
+        roads, offset = self._stepper.roads, self._stepper.roads.seen_from(found[0])
         abreast = (np.abs(offset.real) < 1) & (np.abs(roads.centre_m[:, 2] - found[1][2]) < 1)
         lefts_m = np.sort(offset.imag[abreast])
         groups = np.split(lefts_m, 1 + np.flatnonzero(np.diff(lefts_m) > _LANE_GAP_M))
@@ -93,81 +93,81 @@ class BuiltinStage:
             return None
         point: int | None = found[0]
         for _ in range(abs(lane)):
-            point = None if point is None else manoeuvres.lane_beside(self._street, point, 1 if lane > 0 else -1)
+            point = None if point is None else manoeuvres.lane_beside(self._stepper, point, 1 if lane > 0 else -1)
         body = "hatchback" if kind == "car" else kind
-        number = None if point is None else manoeuvres.spawn_vehicle(self._street, body, point, found[1], speed_m_s)
+        number = None if point is None else manoeuvres.spawn_vehicle(self._stepper, body, point, found[1], speed_m_s)
         if number is None:
             return None
-        self._usual[number] = self._street.actors[number].copy()
-        manoeuvres.order_speed(self._street, number, speed_m_s)
-        self._cue(BuiltinStage.spawn_vehicle, kind, ahead_m, lane, speed_m_s)
-        return self._enter(number, speed_m_s)
+        self._usual[number] = self._stepper.actors[number].copy()
+        manoeuvres.command_speed(self._stepper, number, speed_m_s)
+        self._record(BuiltinStage.spawn_vehicle, kind, ahead_m, lane, speed_m_s)
+        return self._add_spawn(number, speed_m_s)
 
     def spawn_person(self, place: Place, facing: Place) -> int | None:
         way_m = self._ground.way(self._local_m(place), self._local_m(place))
         yaw_rad = math.atan2(facing.y_m - place.y_m, facing.x_m - place.x_m)
-        if way_m is None or not (walker := spawn_walker(self._street, way_m[0], yaw_rad)):
+        if way_m is None or not (walker := spawn_walker(self._stepper, way_m[0], yaw_rad)):
             return None
         self._walkers[len(self._numbers)] = walker
-        self._cue(BuiltinStage.spawn_person, place, facing)
-        return self._enter(walker.number, 0.0)
+        self._record(BuiltinStage.spawn_person, place, facing)
+        return self._add_spawn(walker.number, 0.0)
 
     def set_speed(self, actor: int, speed_m_s: float | None) -> None:
         number = self._numbers[actor]
         if speed_m_s is None:
-            manoeuvres.release(self._street, number, self._usual[number])
+            manoeuvres.release(self._stepper, number, self._usual[number])
         else:
-            manoeuvres.order_speed(self._street, number, speed_m_s)
-        self._cue(BuiltinStage.set_speed, actor, speed_m_s)
+            manoeuvres.command_speed(self._stepper, number, speed_m_s)
+        self._record(BuiltinStage.set_speed, actor, speed_m_s)
 
     def brake(self, actor: int) -> None:
-        manoeuvres.order_speed(self._street, self._numbers[actor], 0.0, hard=True)
-        self._cue(BuiltinStage.brake, actor)
+        manoeuvres.command_speed(self._stepper, self._numbers[actor], 0.0, hard=True)
+        self._record(BuiltinStage.brake, actor)
 
     def change_lane(self, actor: int, side: Side) -> bool:
         if self.is_busy(actor):
             return False
-        if (end := manoeuvres.change_lane(self._street, self._numbers[actor], 1 if side == "left" else -1)) is None:
+        if (end := manoeuvres.change_lane(self._stepper, self._numbers[actor], 1 if side == "left" else -1)) is None:
             return False
         self._lane_change_ends[actor] = end
-        self._cue(BuiltinStage.change_lane, actor, side)
+        self._record(BuiltinStage.change_lane, actor, side)
         return True
 
     def walk_to(self, actor: int, place: Place, speed_m_s: float) -> bool:
         way_m = self._ground.way(self._local_m(self.position(actor)), self._local_m(place))
-        if way_m is None or not self._walkers[actor].walk(self._street, way_m, speed_m_s):
+        if way_m is None or not self._walkers[actor].walk(self._stepper, way_m, speed_m_s):
             return False
-        self._cue(BuiltinStage.walk_to, actor, place, speed_m_s)
+        self._record(BuiltinStage.walk_to, actor, place, speed_m_s)
         return True
 
     def is_busy(self, actor: int) -> bool:
         if actor in self._walkers:
             return self._walkers[actor].is_walking
-        return bool(self._street.actors[self._numbers[actor]]["place"] < self._lane_change_ends.get(actor, 0))
+        return bool(self._stepper.actors[self._numbers[actor]]["progress"] < self._lane_change_ends.get(actor, 0))
 
     def update(self) -> None:
         for walker in self._walkers.values():
-            walker.step(self._street)
+            walker.step(self._stepper)
 
     @cached_property
-    def _ground(self) -> Ground:
-        return Ground(self._town.mesh)
+    def _ground(self) -> WalkableGround:
+        return WalkableGround(self._town.mesh)
 
-    def _cue(self, method: Callable[..., Any], *arguments: Any) -> None:
-        self.cues[self._street.tick].append((method, arguments))
+    def _record(self, method: Callable[..., Any], *arguments: Any) -> None:
+        self.commands[self._stepper.tick].append((method, arguments))
 
-    def _enter(self, number: int, speed_m_s: float) -> int:
-        street = self._street
-        self.entrances.append(Entrance(street.kinds[number], street.tick, street.snapshot[:, number].copy(), speed_m_s))
+    def _add_spawn(self, number: int, speed_m_s: float) -> int:
+        stepper = self._stepper
+        self.spawns.append(Spawn(stepper.kinds[number], stepper.tick, stepper.snapshot[:, number].copy(), speed_m_s))
         self._numbers.append(number)
         return len(self._numbers) - 1
 
     def _on_route(self, ahead_m: float) -> tuple[int, np.ndarray] | None:
         """The lane point that is this far along the camera vehicle's route, and the exact spot (3,) near it."""
-        ego, route, roads = self._street.actors[EGO], self._street.routes[EGO], self._street.roads
-        place = ego["place"] + max(ahead_m, 0) / ego["step_m"]
-        node = route[int(place) % len(route)]
-        point, left_m = int(node["point"]), node["offset_m"] + place % 1 * ego["step_m"] + min(ahead_m, 0)
+        ego, route, roads = self._stepper.actors[EGO], self._stepper.routes[EGO], self._stepper.roads
+        progress = ego["progress"] + max(ahead_m, 0) / ego["step_m"]
+        node = route[int(progress) % len(route)]
+        point, left_m = int(node["point"]), node["offset_m"] + progress % 1 * ego["step_m"] + min(ahead_m, 0)
         while left_m < 0 and roads.behind[point] != point:
             point = int(roads.behind[point])
             left_m += roads.spacing_m[point]
@@ -177,7 +177,7 @@ class BuiltinStage:
         return point, roads.centre_m[point] + left_m * direction
 
     def _beside(self, point: int, spot_m: np.ndarray, left_m: float) -> np.ndarray:
-        yaw_rad = self._street.roads.yaw[point]
+        yaw_rad = self._stepper.roads.yaw[point]
         return spot_m + left_m * np.array([-math.sin(yaw_rad), math.cos(yaw_rad), 0])
 
     def _reported(self, local_m: np.ndarray) -> Place:
@@ -188,23 +188,23 @@ class BuiltinStage:
 
 
 class Replay:
-    """Rehearses a script, then repeats it on ``street``: call ``step`` after each of the street's."""
+    """Rehearses a script, then repeats it on ``stepper``: call ``step`` after each of the street's."""
 
-    entrances: list[Entrance]
+    spawns: list[Spawn]
     attributes: dict[str, Any]
 
-    def __init__(self, town: Town, street: Street, clip: Clip, script: Script) -> None:
-        copy = deepcopy(street)
+    def __init__(self, town: Town, stepper: Stepper, clip: Clip, script: Script) -> None:
+        copy = deepcopy(stepper)
         rehearsal = BuiltinStage(town, copy)
         show = ScriptRun(script, clip, rehearsal)
         while (copy.tick + 1) * _TICK_US < clip.duration_us and not show.is_over:
             copy.step()
             if copy.tick >= 0:
                 show.play(copy.tick * _TICK_US)
-        self.entrances, self.attributes = rehearsal.entrances, show.attributes()
-        self._cues, self._street, self._stage = rehearsal.cues, street, BuiltinStage(town, street)
+        self.spawns, self.attributes = rehearsal.spawns, show.attributes()
+        self._commands, self._stepper, self._stage = rehearsal.commands, stepper, BuiltinStage(town, stepper)
 
     def step(self) -> None:
         self._stage.update()
-        for method, arguments in self._cues.pop(self._street.tick, ()):
+        for method, arguments in self._commands.pop(self._stepper.tick, ()):
             method(self._stage, *arguments)

@@ -18,7 +18,7 @@ _REMEMBERED_WAYS = 256
 """Someone who waits for a gap in the traffic asks for the same way at every tick."""
 
 
-class Ground:
+class WalkableGround:
     def __init__(self, mesh: Mesh) -> None:
         self._corners_m = mesh.corners_m
         self._low_m, self._high_m = mesh.corners_m.min(axis=1), mesh.corners_m.max(axis=1)

@@ -9,10 +9,10 @@ from simgen.worlds.modelling.polylines import interpolate
 from simgen.worlds.streets.traffic.kernels.car_following import TRAVELLED, YAW, X, Z
 from simgen.worlds.streets.traffic.kernels.records import NODE, TICK_S
 from simgen.worlds.streets.traffic.population import new_actors
-from simgen.worlds.streets.traffic.scripting.manoeuvres import take_way
-from simgen.worlds.streets.traffic.stepper import Street
+from simgen.worlds.streets.traffic.scripting.manoeuvres import take_right_of_way
+from simgen.worlds.streets.traffic.stepper import Stepper
 
-_SPEEDING_UP_M_S2 = 3.0
+_ACCELERATION_M_S2 = 3.0
 _TURNING_RAD_S = 5.0
 _SETS_OFF_WITHIN_RAD = 0.8
 _KERB_SMOOTHING_POINTS = 0.7
@@ -32,22 +32,22 @@ class Walker:
     def is_walking(self) -> bool:
         return self._done_m < self._length_m
 
-    def walk(self, street: Street, way_m: np.ndarray, speed_m_s: float) -> bool:
-        actor, route = _claim(street, way_m)
-        if not take_way(street, self.number, actor, route, len(way_m) - 1):
+    def walk(self, stepper: Stepper, way_m: np.ndarray, speed_m_s: float) -> bool:
+        actor, route = _claim(stepper, way_m)
+        if not take_right_of_way(stepper, self.number, actor, route, len(way_m) - 1):
             return False
-        street.actors[self.number], street.routes[self.number] = actor[0], route[0]
+        stepper.actors[self.number], stepper.routes[self.number] = actor[0], route[0]
         self._wanted_m_s = speed_m_s
         self._follow(way_m)
         return True
 
-    def step(self, street: Street) -> None:
+    def step(self, stepper: Stepper) -> None:
         """Follows ``Street.step``, and puts right what that made of this actor."""
         if self.is_walking:
             self._advance()
-        place = self._done_m / max(self._length_m, 1e-9) * (len(self._way_m) - 1)
-        self._pose[X : Z + 1] = interpolate(place, np.arange(len(self._way_m)), self._way_m)
-        street.actors[self.number]["place"], street.snapshot[:, self.number] = place, self._pose
+        progress = self._done_m / max(self._length_m, 1e-9) * (len(self._way_m) - 1)
+        self._pose[X : Z + 1] = interpolate(progress, np.arange(len(self._way_m)), self._way_m)
+        stepper.actors[self.number]["progress"], stepper.snapshot[:, self.number] = progress, self._pose
 
     def _follow(self, way_m: np.ndarray) -> None:
         self._way_m, self._done_m = way_m.copy(), 0.0
@@ -59,28 +59,28 @@ class Walker:
         turn_rad = math.remainder(math.atan2(dy, dx) - self._pose[YAW], math.tau)
         self._pose[YAW] += np.clip(turn_rad, -_TURNING_RAD_S * TICK_S, _TURNING_RAD_S * TICK_S)
         left_m = self._length_m - self._done_m
-        fastest_m_s = self.speed_m_s + _SPEEDING_UP_M_S2 * TICK_S if abs(turn_rad) < _SETS_OFF_WITHIN_RAD else 0.0
-        self.speed_m_s = min(self._wanted_m_s, fastest_m_s, math.sqrt(2 * _SPEEDING_UP_M_S2 * left_m))
+        fastest_m_s = self.speed_m_s + _ACCELERATION_M_S2 * TICK_S if abs(turn_rad) < _SETS_OFF_WITHIN_RAD else 0.0
+        self.speed_m_s = min(self._wanted_m_s, fastest_m_s, math.sqrt(2 * _ACCELERATION_M_S2 * left_m))
         self._pose[TRAVELLED] += min(self.speed_m_s * TICK_S, left_m)
         self._done_m = min(self._done_m + self.speed_m_s * TICK_S, self._length_m)
         self.speed_m_s *= self.is_walking
 
 
-def spawn_walker(street: Street, spot_m: np.ndarray, yaw_rad: float) -> Walker | None:
-    actor, route = _claim(street, spot_m[None])
-    if not take_way(street, -1, actor, route, 0):
+def spawn_walker(stepper: Stepper, spot_m: np.ndarray, yaw_rad: float) -> Walker | None:
+    actor, route = _claim(stepper, spot_m[None])
+    if not take_right_of_way(stepper, -1, actor, route, 0):
         return None
     pose = np.array([*spot_m, yaw_rad, 0.0, 0.0])
-    return Walker(street.add("person", actor, route, pose), spot_m[None], pose)
+    return Walker(stepper.add("person", actor, route, pose), spot_m[None], pose)
 
 
-def _claim(street: Street, way_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _claim(stepper: Stepper, way_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """An ``ACTOR`` (1,) whose route (1, ring) is ``way_m``. Its speeds are zero, so the kernels leave it standing."""
-    actor = new_actors(["person"], np.zeros(1), street.rng("walker"))
-    route = np.zeros((1, street.routes.shape[1]), NODE)
+    actor = new_actors(["person"], np.zeros(1), stepper.rng("walker"))
+    route = np.zeros((1, stepper.routes.shape[1]), NODE)
     route["x"], route["y"], route["z"] = way_m[np.minimum(np.arange(route.shape[1]), len(way_m) - 1)].T
     route["cos"], route["half_length"], route["half_width"], route["may_stop"] = 1, _BOX_HALF_M, _BOX_HALF_M, True
-    actor["place"], actor["placed"], actor["pause_s"] = 0, True, 0
+    actor["progress"], actor["placed"], actor["pause_s"] = 0, True, 0
     actor["step_m"] = max(actor["step_m"][0], np.linalg.norm(np.diff(way_m, axis=0), axis=1).max(initial=0))
     actor["length_m"] = 2 * _BOX_HALF_M
     actor["posed"] = actor["traced"] = 2 * route.shape[1]

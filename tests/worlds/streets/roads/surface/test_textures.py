@@ -1,10 +1,15 @@
 import numpy as np
 import pytest
 
-from simgen.worlds.streets.roads.surface import materials as looks
+from simgen.worlds.streets.roads.surface import materials
 
-MATERIALS = [each for each in vars(looks).values() if isinstance(each, looks.Material)]
-MATERIALS += [*looks.CROPS, looks.Look().road("a town"), looks.LOOKS["desert"].distance, looks.Look().distance]
+MATERIALS = [each for each in vars(materials).values() if isinstance(each, materials.Material)]
+MATERIALS += [
+    *materials.CROPS,
+    materials.GroundStyle().road("a town"),
+    materials.GROUND_STYLES["desert"].distance,
+    materials.GroundStyle().distance,
+]
 TEXTURES = list(dict.fromkeys(material.texture for material in MATERIALS if material.texture))
 
 
