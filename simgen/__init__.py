@@ -1,4 +1,4 @@
-"""Light-field event-camera data sets from simulated drives.
+"""Make and read light-field event-camera data sets from simulated drives.
 
 These names are the public API. Each is imported when it is first used, so reading data never loads the renderer.
 """
@@ -16,11 +16,14 @@ if TYPE_CHECKING:
     from simgen.generate import RunResult, run
     from simgen.scenario.loading import Scenario, load_scenario
     from simgen.sensor import IdealSensor, Sensor, UpstreamV2eSensor, V2eSensor
+    from simgen.streaming.api import stream
+    from simgen.streaming.chunk import Chunk
     from simgen.worlds.carla.world import CarlaWorld
     from simgen.worlds.directing import Person, Place, Scene, Vehicle, Waits
 
 __all__ = [
     "CarlaWorld",
+    "Chunk",
     "DamagedDataError",
     "Dataset",
     "Events",
@@ -42,6 +45,7 @@ __all__ = [
     "load_scenario",
     "open_dataset",
     "run",
+    "stream",
 ]
 
 _HOMES = {
@@ -51,6 +55,8 @@ _HOMES = {
     "generate": ("RunResult", "run"),
     "scenario.loading": ("Scenario", "load_scenario"),
     "sensor": ("IdealSensor", "Sensor", "UpstreamV2eSensor", "V2eSensor"),
+    "streaming.api": ("stream",),
+    "streaming.chunk": ("Chunk",),
     "worlds.carla.world": ("CarlaWorld",),
     "worlds.directing": ("Person", "Place", "Scene", "Vehicle", "Waits"),
 }

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from simgen.dataset.format import layout
 from simgen.dataset.format.part import Part
-from simgen.errors import InputError, SimgenError
+from simgen.errors import SimgenError
 from simgen.formatting import counted, duration_text, size_text
 from simgen.runner.folder.claims import Claims
 from simgen.runner.folder.cleanup import tidy
@@ -18,9 +18,10 @@ from simgen.runner.outcome import Outcome
 from simgen.runner.plan.report import describe_plan, is_first_use
 from simgen.runner.plan.run_plan import Choice, RunPlan, plan_run
 from simgen.runner.progress import Progress, warn
-from simgen.scenario.loading import DEFAULT_SCENARIO, Scenario, load_scenario
+from simgen.scenario.loading import DEFAULT_SCENARIO, Scenario
 from simgen.slots.gpu.slot import check_gpus
 from simgen.slots.options import open_farm
+from simgen.streaming.source import scenario_in_world
 from simgen.worlds.interface import World
 from simgen.worlds.maps import listed
 
@@ -64,7 +65,7 @@ def run(
             print(text, flush=True)
 
     addresses = listed(carla)
-    scenario = _in_its_world(scenario, in_carla=bool(addresses) or carla_launch is not None, world=world)
+    scenario = scenario_in_world(scenario, in_carla=bool(addresses) or carla_launch is not None, world=world)
     choice = Choice(listed(maps), listed(splits), Part.parse(part), listed(redraw), listed(leave_out))
     with open_farm(world, addresses, carla_launch, listed(gpus), ray, device) as farm:
         plan = plan_run(scenario, farm, out, choice, workers)
@@ -119,16 +120,6 @@ def _check_made(plan: RunPlan, outcome: Outcome) -> list[Path]:
     if missing := sum(shard.stem in unsettled or not shard.exists() for shard in shards):
         raise SimgenError(f"{missing} of {counted(len(shards), 'clip')} not made: {_reason(outcome)}")
     return shards
-
-
-def _in_its_world(scenario: Scenario | str | os.PathLike[str], *, in_carla: bool, world: World | None) -> Scenario:
-    if not isinstance(scenario, Scenario):
-        scenario = load_scenario(scenario, ["world=carla"] if in_carla else [])
-    if in_carla and scenario.settings.world != "carla":
-        return replace(scenario, settings=scenario.settings.in_world("carla"))
-    if scenario.settings.world == "carla" and not (in_carla or world):
-        raise InputError(f"{scenario.name} is recorded in CARLA; add --carla HOST:PORT, or --carla-launch PATH")
-    return scenario
 
 
 def _summary(plan: RunPlan, outcome: Outcome, seconds: float) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from simgen.cli.shared import AsJson, Changes, print_table, suggest
-from simgen.errors import InputError, SimgenError
+from simgen.errors import SimgenError
 
 if TYPE_CHECKING:
     from simgen.slots.options import Farm
@@ -55,15 +55,10 @@ def run(
     dry_run: Annotated[bool, Option("--dry-run", help="Print the plan and its cost, and write nothing.")] = False,
 ) -> None:
     """Generate a data set, or go on with one."""
-    from simgen.scenario.loading import load_scenario
+    from simgen.streaming.source import scenario_in_world
 
     changes = [*(changes or ()), *(f"seed={number}" for number in seed or ())]
-    in_carla = bool(carla or carla_launch)
-    if in_carla and not any(change.partition("=")[0].strip() == "world" for change in changes):
-        changes.append("world=carla")
-    loaded = load_scenario(scenario, changes)
-    if in_carla and loaded.settings.world != "carla":
-        raise InputError(f"--set world={loaded.settings.world} and a CARLA server contradict each other; keep one")
+    loaded = scenario_in_world(scenario, changes, in_carla=bool(carla or carla_launch))
 
     from simgen import generate
 

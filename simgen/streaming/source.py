@@ -1,10 +1,14 @@
 """Describe what a clip is made from. This module loads no sensor, so that planning a run stays quick."""
 
+import os
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from simgen.errors import InputError
 from simgen.scenario.clip import Clip
+from simgen.scenario.loading import Scenario, load_scenario
 from simgen.scenario.script import Script
 from simgen.scenario.settings import Settings
 from simgen.worlds.interface import Device, Drive, MapInfo, World
@@ -37,3 +41,35 @@ class ClipSource:
         from simgen.compute.gpu_listing import gpu_names
 
         return {"device": self.device, "device_name": gpu_names()[0]}
+
+
+def scenario_in_world(
+    scenario: Scenario | str | os.PathLike[str],
+    changes: Mapping[str, Any] | Iterable[str] = (),
+    *,
+    in_carla: bool,
+    world: World | None = None,
+) -> Scenario:
+    """Load a scenario unless it is loaded already, and give it CARLA's defaults if it is to be recorded there."""
+    if isinstance(scenario, Scenario):
+        if changes:
+            raise InputError("a loaded scenario cannot be changed; give the changes to load_scenario")
+        if in_carla and scenario.settings.world != "carla":
+            scenario = replace(scenario, settings=scenario.settings.in_world("carla"))
+    else:
+        # The world is set while loading, since CARLA's own keys are refused in any other.
+        scenario = load_scenario(scenario, _with_carla(changes) if in_carla else changes)
+    if in_carla and scenario.settings.world != "carla":
+        raise InputError(f"--set world={scenario.settings.world} and a CARLA server contradict each other; keep one")
+    if scenario.settings.world == "carla" and not (in_carla or world):
+        raise InputError(f"{scenario.name} is recorded in CARLA; add --carla HOST:PORT, or --carla-launch PATH")
+    return scenario
+
+
+def _with_carla(changes: Mapping[str, Any] | Iterable[str]) -> Mapping[str, Any] | Iterable[str]:
+    """Add ``world=carla``, unless the changes name a world themselves."""
+    if isinstance(changes, Mapping):
+        return {"world": "carla", **changes}
+    changes = list(changes)
+    names_a_world = any(change.partition("=")[0].strip() == "world" for change in changes)
+    return changes if names_a_world else [*changes, "world=carla"]

@@ -1,4 +1,4 @@
-"""What the runner asks of a world."""
+"""The interface that a world implements: ``World`` lists maps and opens clips, and ``Drive`` steps through one."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
@@ -17,6 +17,8 @@ Device = Literal["cpu", "cuda"]
 
 @dataclass(frozen=True)
 class MapInfo:
+    """A map that a world offers, and the split (train, val or test) that its clips belong to."""
+
     name: str
     split: str
     description: str
@@ -24,11 +26,13 @@ class MapInfo:
     """The OpenDRIVE file, for a town built along one."""
     xodr_sha256: str | None = None
     roads_sha256: str | None = None
-    """Of that file's roads, however it was saved. The runner fills it in."""
+    """The fingerprint of that file's roads, however it was saved. A world leaves it to ``find_maps`` to fill in."""
 
 
 @dataclass(frozen=True)
 class KeyFrame:
+    """The colour pictures of all views at one moment, with their labels."""
+
     rgb: np.ndarray
     """uint8 (rows, cols, H, W, 3), sRGB."""
     label_views: np.ndarray
@@ -39,28 +43,34 @@ class KeyFrame:
 
 @dataclass(frozen=True)
 class Step:
+    """What the rig sees at one moment. The world may reuse all of its arrays at the next step."""
+
     t_us: int
+    """From the clip's start. It is negative in the lead-in."""
     world_from_rig: np.ndarray
     """float64 (4, 4), from the array's centre in camera axes to a right-handed world with z up."""
     motion_px: float
     """The furthest that any visible point moved in any view since the last step, or a close bound; 0 for none."""
     luminance: Any
-    """float32 (rows, cols, H, W) in the clip's domain; white is 1, highlights are more. The next step reuses it.
+    """float32 (rows, cols, H, W) in the clip's domain; white is 1, highlights are more.
 
-    A NumPy array, or on the device "cuda" one of numba-cuda's. None for stills, and beside ``events``.
+    It is a NumPy array, or on the device "cuda" one of numba-cuda's. It is None in a still, and beside ``events``.
     """
     key_frame: KeyFrame | None
     events: Mapping[tuple[int, int], Events] = field(default_factory=dict)
-    """By view, from a world with event cameras of its own, in place of luminance. Some may come steps late."""
+    """By view, from a world with event cameras of its own, in place of luminance.
+
+    Each view's come in the order of time. They may be late by up to 100 steps or 16 key frames, whichever is less.
+    """
     slope: Any = None
     """Like ``luminance``: its change per microsecond. Give it at every step or at none.
 
-    Without it, the runner finds slopes from the neighbouring steps; on the device "cuda" it joins them by lines.
+    Without it, the CPU's sensors find slopes from the neighbouring steps, and a GPU's join the steps by lines.
     """
 
 
 class Stop(NamedTuple):
-    """The arguments of ``Drive.advance``."""
+    """A time that a drive must land on, as the arguments of ``Drive.advance``."""
 
     t_us: int
     key_frame: bool
@@ -68,14 +78,16 @@ class Stop(NamedTuple):
 
 @dataclass(frozen=True)
 class Ending:
+    """What a drive adds after its last step."""
+
     attributes: Mapping[str, Any] = field(default_factory=dict)
-    """For the shard. Never a path or an address."""
+    """They are stored in the shard, which may be published, so they never hold a path or an address."""
     events: Mapping[tuple[int, int], Events] = field(default_factory=dict)
-    """Those that no step has brought yet."""
+    """Late events that no step has brought yet."""
 
 
 class Drive(Protocol):
-    """An open clip. Time only moves forward."""
+    """A clip that is being simulated. Its time only moves forward."""
 
     def advance(self, until_us: int, *, key_frame: bool) -> Step:
         """Take one step of the drive's own choosing, to ``until_us`` at most.
@@ -93,26 +105,30 @@ class Drive(Protocol):
 class LookingAhead(Protocol):
     """A drive that works ahead of its steps. Before the first, it is told where it will be asked to stop."""
 
-    def expect(self, stops: Iterable[Stop]) -> None: ...
+    def expect(self, stops: Iterable[Stop]) -> None:
+        """Take note of all the clip's stops, in order."""
 
 
 @runtime_checkable
 class Finishing(Protocol):
     """A drive that has something to add after its last step or still."""
 
-    def finish(self) -> Ending: ...
+    def finish(self) -> Ending:
+        """End the clip. This is not called if the clip is abandoned."""
 
 
 class World(Protocol):
+    """A source of pictures, such as the built-in streets or a CARLA server. It must be picklable."""
+
     name: str
     revision: int
-    """Raised whenever the same settings would give other data."""
+    """It is raised whenever the same settings would give other data."""
 
     def maps(self) -> list[MapInfo]:
-        """The maps that ``--maps all`` stands for."""
+        """Return the maps that ``--maps all`` stands for."""
 
     def find_map(self, name: str) -> MapInfo:
-        """The map of this name, or the town of this ``.xodr`` path. Raises ``InputError``."""
+        """Return the map of this name, or the town of this ``.xodr`` path. Raises ``InputError``."""
 
     def open(
         self, map_info: MapInfo, clip: Clip, *, threads: int = 1, script: Script | None = None
@@ -123,4 +139,4 @@ class World(Protocol):
         """
 
     def outline(self, map_info: MapInfo) -> list[np.ndarray]:
-        """Lane centre lines, each (N, 2) in world metres, for drawing a route on."""
+        """Return the lanes' centre lines, each (N, 2) in world metres, for drawing a route on."""

@@ -1,4 +1,4 @@
-"""The maps of a run, each in its split."""
+"""Look up the maps that a user has named, and put each in its split."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,12 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from simgen.errors import InputError, nearest
+from simgen.scenario.settings import Settings
 from simgen.scenario.splits import CARLA_TOWNS, SPLITS, published_split, town_of
 from simgen.worlds.interface import MapInfo, World
 
 
 def find_maps(world: World, names: Iterable[str], overrides: Mapping[str, str]) -> list[MapInfo]:
-    """The maps that ``names`` stand for, in order and once each."""
+    """Return the maps that ``names`` stand for, in order and once each. ``overrides`` gives some another split."""
     split_of = {town_of(name): split for name, split in overrides.items()}
     found: dict[str, MapInfo] = {}
     for name in names:
@@ -28,10 +29,11 @@ def find_maps(world: World, names: Iterable[str], overrides: Mapping[str, str]) 
     return list(found.values())
 
 
-def check_overrides(overrides: Iterable[str], map_names: Iterable[str]) -> None:
+def check_overrides(settings: Settings, world: World, other_names: Iterable[str]) -> None:
     """Refuse a name under ``splits`` that is no known map: the map meant would land in another split unnoticed."""
-    known = {town_of(name): name for name in (*map_names, *CARLA_TOWNS)}
-    for name in overrides:
+    names = [*other_names, *(info.name for info in world.maps()), *(Path(name).stem for name in settings.maps)]
+    known = {town_of(name): name for name in (*names, *CARLA_TOWNS)}
+    for name in settings.splits:
         if town_of(name) not in known:
             raise InputError(
                 f"splits: no map is named {name!r}; did you mean {nearest(name, known.values())}? "
@@ -40,7 +42,7 @@ def check_overrides(overrides: Iterable[str], map_names: Iterable[str]) -> None:
 
 
 def in_splits(maps: Sequence[MapInfo], splits: Sequence[str]) -> list[MapInfo]:
-    """The maps that belong to one of ``splits``; all of them if it is empty."""
+    """Return the maps that belong to one of ``splits``, or all of them if it is empty."""
     for split in splits:
         if split not in SPLITS:
             raise InputError(f"--splits: no split is named {split!r}; did you mean {nearest(split, SPLITS)}?")
@@ -62,13 +64,14 @@ def server_maps(addresses: Sequence[str]) -> tuple[list[MapInfo], str]:
 
 
 def listed(names: str | Sequence[object]) -> list[str]:
-    """Each may itself be a list with commas, unless a file has that very name."""
+    """Flatten an option's values. Each may be a list with commas, unless a file has that very name."""
     given = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     texts = [os.fspath(name) if isinstance(name, os.PathLike) else str(name) for name in given]
     return [name.strip() for text in texts for name in ([text] if _is_xodr(text) else text.split(","))]
 
 
 def _with_roads(info: MapInfo) -> MapInfo:
+    """Add the fingerprint by which a town is known, however its file was saved."""
     if not info.xodr:
         return info
     from simgen.worlds.streets.roads.opendrive.fingerprint import (

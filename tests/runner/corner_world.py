@@ -20,6 +20,9 @@ class CornerWorld:
     def maps(self):
         return [CORNER]
 
+    def find_map(self, name):
+        return CORNER
+
     @contextmanager
     def open(self, map_info, clip, *, threads=1, device="cpu"):
         drive = BuiltinDrive(clip, corner(clip.rig, Renderer if device == "cpu" else CudaRenderer, leaves=4), poses_at)

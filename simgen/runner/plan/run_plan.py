@@ -172,8 +172,9 @@ def worker_memory_bytes(settings: Settings, threads: int, device: Device) -> flo
 
 def _plan_maps(settings: Settings, farm: Farm, folder: Path, choice: Choice) -> Plans:
     infos = find_maps(farm.world, choice.maps or settings.maps, settings.splits)
-    named = [*(Path(name).stem for name in settings.maps), *(path.stem for path in layout.find_plans(folder))]
-    check_overrides(settings.splits, [*(info.name for info in (*infos, *farm.world.maps())), *named])
+    check_overrides(
+        settings, farm.world, [*(info.name for info in infos), *(path.stem for path in layout.find_plans(folder))]
+    )
     infos = in_splits(infos, choice.splits)
     for server in farm.servers:
         server.world.check(settings)
