@@ -9,8 +9,8 @@ from PIL import Image
 
 from simgen.dataset.format.header import Header
 from simgen.dataset.format.layout import US_PER_MS, View
+from simgen.view.drawing import SINGLE_PX, ColourBar, Figure, mosaic, seconds, shrink, tile_px
 from simgen.view.excerpt import Excerpt
-from simgen.view.figure import SINGLE_PX, ColourBar, Figure, mosaic, seconds, shrink, tile_px
 
 _FULL_COLOUR_EVENTS = 3
 _LEVELS = 6

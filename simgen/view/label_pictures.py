@@ -7,8 +7,8 @@ from matplotlib import colormaps
 from matplotlib.colors import hsv_to_rgb
 
 from simgen.semantics import Semantic
+from simgen.view.drawing import Colour, ColourBar, Figure, png, shrink
 from simgen.view.excerpt import Excerpt
-from simgen.view.figure import Colour, ColourBar, Figure, png, shrink
 
 # The colours of Cityscapes, as CARLA extends them.
 CLASS_COLOURS: dict[int, Colour] = {

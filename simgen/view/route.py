@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 import shapely
 
+from simgen.view.drawing import Figure, seconds
 from simgen.view.excerpt import Excerpt
-from simgen.view.figure import Figure, seconds
 
 _CANVAS = np.array([400, 300])
 _MARGIN = 22

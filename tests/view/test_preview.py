@@ -5,12 +5,12 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from PIL import Image
+from simgen.view.figures.events import plan_film
 
 from simgen.cli import main
 from simgen.dataset.read.dataset import Shard
 from simgen.errors import InputError, SimgenError
 from simgen.semantics import Semantic
-from simgen.view.event_pictures import plan_film
 from simgen.view.excerpt import choose_shards, choose_window
 from simgen.view.label_pictures import CLASS_COLOURS, colour_depth, colour_flow
 from simgen.view.preview import write_preview

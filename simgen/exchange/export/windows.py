@@ -9,8 +9,8 @@ import numpy as np
 from simgen.dataset.format.layout import US_PER_MS, US_PER_S, View
 from simgen.errors import InputError
 from simgen.exchange.export.selection import Selection
-from simgen.view.event_pictures import count_map_picture
-from simgen.view.figure import png
+from simgen.view.drawing import png
+from simgen.view.figures.events import count_map_picture
 
 MAX_WINDOWS = 1_000_000
 
