@@ -1,4 +1,4 @@
-"""Pictures along the first drive of each map, in lfe-syn's weather."""
+"""Make a contact sheet: a grid of pictures along the first clip of each built-in map, in lfe-syn's weather."""
 
 import argparse
 from dataclasses import replace
@@ -13,6 +13,7 @@ from simgen.worlds.streets.world import BuiltinWorld
 
 
 def pictures(name: str, count: int) -> list[np.ndarray]:
+    """Render ``count`` RGB pictures (H, W, 3) along a map's first clip, and write the map's name on the first."""
     world = BuiltinWorld()
     info = world.find_map(name)
     settings = simgen.load_scenario("lfe-syn", {"rig.rows": 1, "rig.cols": 1}).settings

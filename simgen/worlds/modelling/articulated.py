@@ -12,20 +12,22 @@ Vector = tuple[float, float, float]
 
 @dataclass(frozen=True)
 class Part:
-    """A rigid piece. It may turn about the y axis through ``pivot_m`` as its actor covers ground."""
+    """A rigid piece of a model, which may turn about the y axis through ``pivot_m`` as its actor moves along."""
 
     mesh: Mesh
     shadow_boxes_m: tuple[tuple[Vector, Vector], ...] = ()
     """The lowest and highest corners of the few boxes that cast this part's shadow."""
     pivot_m: Vector = (0.0, 0.0, 0.0)
     swing_rad: float = 0.0
-    """A limb's largest angle at walking pace, once a stride. Opposite limbs have opposite signs."""
+    """A limb's largest angle at walking speed, reached once a stride. Opposite limbs have opposite signs."""
     wheel_radius_m: float = 0.0
-    """Above 0 for a part that rolls."""
+    """Above 0 for a part that rolls, which then turns by the distance travelled over this radius."""
 
 
 @dataclass(frozen=True)
 class Model:
+    """A person or a vehicle. The first part is its trunk or body."""
+
     parts: tuple[Part, ...]
     stride_m: float = 1.4
-    """The ground covered in two paces."""
+    """The distance covered in one cycle of the limbs, which is two steps."""

@@ -1,4 +1,4 @@
-"""People who walk."""
+"""Model people, with random clothes and limbs that swing as they walk."""
 
 from dataclasses import replace
 from enum import IntEnum
@@ -14,6 +14,7 @@ from simgen.worlds.modelling.solids import SolidBuilder, box, lathe, placeholder
 from simgen.worlds.modelling.textures.canvas import Canvas, Extent, Rgb, projected, shaded
 
 Role = IntEnum("Role", "HEAD TOP SLEEVE FOREARM HAND THIGH SHIN SHOE BAG", start=0)
+"""What each of a person's materials covers. The meshes are cached, with these as placeholders."""
 
 _SKINS = ((0.62, 0.4, 0.3), (0.52, 0.31, 0.2), (0.36, 0.2, 0.11), (0.2, 0.1, 0.055), (0.1, 0.052, 0.032))
 _HAIRS = ((0.012, 0.01, 0.009), (0.045, 0.024, 0.013), (0.13, 0.06, 0.022), (0.42, 0.29, 0.11), (0.36, 0.35, 0.34))
@@ -46,7 +47,7 @@ _TOP_EXTENT: Extent = (-0.25, 0.6, 0.25, 1.55)
 
 
 def _front_and_back(extent: Extent, shape: tuple[int, int], background: tuple[float, ...]) -> Canvas:
-    """A canvas with the front view in ``extent`` and the back view to the right of it."""
+    """Return a canvas with the front view in ``extent`` and the back view to the right of it."""
     left, bottom, right, top = extent
     return Canvas(shape, background, (left, bottom, 2 * right - left, top))
 
@@ -83,6 +84,7 @@ def _garment_picture(garment: str) -> np.ndarray:
 
 
 def _add_clothed(builder: SolidBuilder, faces_m: np.ndarray, material: Material, extent: Extent) -> None:
+    """Add faces with a ``_front_and_back`` texture, which is projected on to them along x."""
     behind = area_vectors_m2(faces_m)[:, 0] < -1e-6
     uv = projected(faces_m[..., 1:], extent) * [0.5, 1] + behind[:, None, None] * [0.5, 0]
     builder.smooth(faces_m, material, uv)
@@ -105,6 +107,7 @@ def _trunk(build: float, coat: bool, long_hair: bool, bag: bool) -> Mesh:
 
 
 def _limb(builder: SolidBuilder, faces: np.ndarray, roles: list[Role]) -> None:
+    """Add a lathed limb with one material for each of its segments, from the bottom up."""
     sides = len(faces) // len(roles)
     normals = smooth_normals(faces, 1.8)
     for index, each in enumerate(roles):
@@ -136,7 +139,7 @@ def _arm(build: float, side: int) -> Mesh:
 
 
 def _materials(rng: np.random.Generator, garment: str, long_hair: bool) -> list[Material]:
-    """The material for each ``Role``."""
+    """Choose a material for each ``Role``."""
     tone = int(rng.integers(len(_SKINS)))
     skin, hair = _SKINS[tone], pick(rng, _HAIRS if tone < 2 else _HAIRS[:2])
     top, trousers = pick(rng, _TOPS + 2 * _TOPS[:_SOBER_TOPS]), pick(rng, _TROUSERS)
@@ -159,7 +162,7 @@ def _materials(rng: np.random.Generator, garment: str, long_hair: bool) -> list[
 
 
 def person(rng: np.random.Generator) -> Model:
-    """A trunk with a head, and four limbs that swing; 1.58 to 1.87 m tall."""
+    """Model a person of 1.58 to 1.87 m: a trunk with a head, and four limbs that swing."""
     long_hair, bag = bool(rng.random() < 0.4), bool(rng.random() < 0.2)
     garment = pick(rng, _GARMENTS)
     build = pick(rng, (_SLIM, _MEDIUM) if long_hair else (_MEDIUM, _MEDIUM, _STOUT))
@@ -177,4 +180,5 @@ def person(rng: np.random.Generator) -> Model:
         leg_box_m = (-0.07, 0.09 * side - 0.06, 0.02), (0.05, 0.09 * side + 0.06, _HIP_M)
         parts.append(part(_leg(build, side), [leg_box_m], _HIP_M, side * _LEG_SWING_RAD))
         parts.append(part(_arm(build, side), [], _SHOULDER_M, -side * _ARM_SWING_RAD))
+    # A stride of two steps matches the legs' swing, so that the feet do not slide.
     return Model(tuple(parts), stride_m=float(4 * _HIP_M * scale * np.sin(_LEG_SWING_RAD)))

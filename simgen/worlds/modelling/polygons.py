@@ -1,4 +1,8 @@
-"""Convex footprints, as anticlockwise corners (N, 2), and the walls that stand on their edges."""
+"""Clip, offset and extrude convex outlines, and put things on the walls that stand on their edges.
+
+An outline is anticlockwise corners (N, 2) in metres, and edge i runs from corner i to the next. Callers keep flags for
+each edge, which is why this is not shapely, whose operations renumber the corners.
+"""
 
 from dataclasses import dataclass
 
@@ -21,7 +25,7 @@ _BOX = np.array(
     ]
 )
 UPRIGHTS = [0, 1, 2]
-"""The faces of a box against a wall whose top and underside are hidden."""
+"""For ``Wall.boxes``: the front and the two ends. ``STANDING`` adds the top, and ``CLOSED`` is all six faces."""
 STANDING = [0, 1, 2, 3]
 CLOSED = [0, 1, 2, 3, 4, 5]
 _AGAINST_WALL = CLOSED[:5]
@@ -29,11 +33,11 @@ _AGAINST_WALL = CLOSED[:5]
 
 @dataclass(frozen=True)
 class Wall:
-    """Axes on a wall as seen from outside: along it to the right, up from z = 0, and out."""
+    """The axes of an upright plane as seen from outside: along it to the right, up from z = 0, and out of it."""
 
     origin_m: np.ndarray
     axes: np.ndarray
-    """(3, 3), one in each row."""
+    """The three unit vectors (3, 3), one in each row."""
     length_m: float
 
     @staticmethod
@@ -48,19 +52,20 @@ class Wall:
         return float(np.arctan2(self.axes[2, 1], self.axes[2, 0]))
 
     def points(self, local_m: ArrayLike) -> np.ndarray:
-        """World points (..., 3) from (along, up, out)."""
+        """Convert points (..., 3) from (along, up, out) to world coordinates."""
         return np.asarray(local_m) @ self.axes + self.origin_m
 
     def spot(self, along_m: float, behind_m: float) -> np.ndarray:
-        """A point (2,) on the plan."""
+        """Return the x and y (2,) of a point behind the wall."""
         return self.points((along_m, 0, -behind_m))[:2]
 
     def rectangle(self, left_m: float, right_m: float, near_m: float, far_m: float) -> np.ndarray:
-        """An outline from ``near_m`` to ``far_m`` behind this side. Its first edge faces the same way."""
+        """Return an outline from ``near_m`` to ``far_m`` behind the wall, whose first edge faces the same way."""
         corners = [(left_m, 0, -near_m), (right_m, 0, -near_m), (right_m, 0, -far_m), (left_m, 0, -far_m)]
         return self.points(corners)[:, :2]
 
     def quad(self, left_m: float, right_m: float, low_m: float, high_m: float, out_m: float = 0.0) -> np.ndarray:
+        """Return an upright quad (4, 3) that stands ``out_m`` in front of the wall and starts at its bottom left."""
         return self.points(
             [(left_m, low_m, out_m), (right_m, low_m, out_m), (right_m, high_m, out_m), (left_m, high_m, out_m)]
         )
@@ -73,13 +78,16 @@ class Wall:
         out_m: float = 0.0,
         faces: list[int] = _AGAINST_WALL,
     ) -> np.ndarray:
-        """Faces (..., faces, 4, 3) of boxes of ``size_m`` (along, up, out). The first two arguments broadcast."""
+        """Return the faces (..., faces, 4, 3) of boxes of ``size_m`` (along, up, out) that stand out from the wall.
+
+        ``middle_m`` and ``low_m`` place each box along and up the wall, and broadcast against each other.
+        """
         bases = np.multiply.outer(middle_m, (1, 0, 0)) + np.multiply.outer(low_m, (0, 1, 0))
         return self.points(bases[..., None, None, :] + (_BOX[faces] * size_m + (-size_m[0] / 2, 0, out_m)))
 
 
 def next_corners(corners: np.ndarray) -> np.ndarray:
-    """Each corner's successor."""
+    """Return the corner that follows each corner."""
     return np.concatenate([corners[1:], corners[:1]])
 
 
@@ -92,7 +100,7 @@ def outward_normals(outline_m: np.ndarray) -> np.ndarray:
 
 
 def offset(outline_m: np.ndarray, distances_m: ArrayLike) -> np.ndarray:
-    """The outline with each edge moved outward by its own distance. Corner i stays the start of edge i.
+    """Move each edge outward by its own distance. Corner i stays the start of edge i.
 
     Where two edges are nearly in line, their corner moves by their mean distance.
     """
@@ -106,7 +114,7 @@ def offset(outline_m: np.ndarray, distances_m: ArrayLike) -> np.ndarray:
 
 
 def clip(outline_m: np.ndarray, normal: np.ndarray, limit_m: float) -> np.ndarray:
-    """The part of the outline where ``point @ normal <= limit_m``. It may have no corners."""
+    """Return the part of the outline where ``point @ normal <= limit_m`` (Sutherland-Hodgman). It may be empty."""
     excess = (outline_m @ normal - limit_m).tolist()
     if not excess or max(excess) <= 0:
         return outline_m
@@ -136,31 +144,31 @@ def without_short_walls(outline_m: np.ndarray) -> np.ndarray:
 
 
 def at_height(outline_m: np.ndarray, z_m: ArrayLike) -> np.ndarray:
-    """Corners (N, 3) at heights ``z_m``."""
+    """Return the corners (N, 2) as points (N, 3) at the heights ``z_m``."""
     points = np.empty((len(outline_m), 3))
     points[:, :2], points[:, 2] = outline_m, z_m
     return points
 
 
 def fan(ring_m: np.ndarray) -> np.ndarray:
-    """Quads (Q, 4, 3) that fill a flat convex ring (N, 3)."""
+    """Fill a flat convex ring (N, 3) with quads (Q, 4, 3) that all share its first corner."""
     last = len(ring_m) - 1
     return ring_m[[(0, first, first + 1, min(first + 2, last)) for first in range(1, last, 2)]]
 
 
 def quad_strip(lower_m: np.ndarray, upper_m: np.ndarray) -> np.ndarray:
-    """Quads (N, 4, 3) between two rings (N, 3), facing out."""
+    """Join two rings (N, 3) with quads (N, 4, 3) that face outward, one for each edge."""
     return np.stack([lower_m, next_corners(lower_m), next_corners(upper_m), upper_m], axis=1)
 
 
 def prism(outline_m: np.ndarray, low_m: ArrayLike, high_m: ArrayLike) -> np.ndarray:
-    """The walls and the top of a solid."""
+    """Return the walls and then the top of an extruded outline, as quads (F, 4, 3)."""
     top = at_height(outline_m, high_m)
     return np.concatenate([quad_strip(at_height(outline_m, low_m), top), fan(top)])
 
 
 def slab(outline_m: np.ndarray, low_m: float, high_m: float) -> np.ndarray:
-    """A prism with an underside."""
+    """Return the faces of a ``prism`` together with its underside."""
     return np.concatenate([prism(outline_m, low_m, high_m), fan(at_height(outline_m[::-1], low_m))])
 
 
@@ -170,7 +178,7 @@ def area_m2(outline_m: np.ndarray) -> float:
 
 
 def rectangle(centre_m: np.ndarray, yaw_rad: float, width_m: float, depth_m: float) -> np.ndarray:
-    """An outline whose first edge runs along ``yaw_rad``."""
+    """Return a rectangular outline (4, 2) whose first edge is ``width_m`` long and runs along ``yaw_rad``."""
     cos, sin = np.cos(yaw_rad), np.sin(yaw_rad)
     corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * (width_m / 2, depth_m / 2)
     return centre_m + corners @ np.array([[cos, sin], [-sin, cos]])

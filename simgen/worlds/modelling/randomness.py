@@ -1,4 +1,4 @@
-"""Fractal noise that tiles."""
+"""Draw random choices and smooth random fields from a generator."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -9,11 +9,15 @@ Choice = TypeVar("Choice")
 
 
 def pick(rng: np.random.Generator, choices: Sequence[Choice]) -> Choice:
+    """Return one of the choices, unchanged. ``rng.choice`` would turn tuples into arrays."""
     return choices[int(rng.integers(len(choices)))]
 
 
 def smooth_noise(rng: np.random.Generator, length_m: float, count: int = 7) -> Callable[[np.ndarray], np.ndarray]:
-    """A smooth random function of points (..., 2), with deviation 1 and wavelengths around ``length_m``."""
+    """Return a smooth random function from points (..., 2) to values (...) with a standard deviation of 1.
+
+    It is a sum of ``count`` plane waves in evenly spread directions, with wavelengths around ``length_m``.
+    """
     angles = (np.arange(count) + rng.random(count)) * np.pi / count
     numbers = np.stack([np.cos(angles), np.sin(angles)]) * 2 * np.pi / (length_m * rng.uniform(0.7, 1.5, count))
     phases = rng.uniform(0, 2 * np.pi, count)

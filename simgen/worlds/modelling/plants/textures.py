@@ -1,4 +1,7 @@
-"""Leaves, needles and bark. Foliage is nearly grey and takes its colour from the material's tint."""
+"""Paint leaves, needles and bark. Foliage is nearly grey, and takes its colour from the material's tint.
+
+Points on the canvas are complex numbers, so that multiplying turns and scales a leaf's outline.
+"""
 
 import numpy as np
 
@@ -6,6 +9,7 @@ from simgen.render.noise import fractal_noise
 from simgen.seeds import stream
 from simgen.worlds.modelling.textures.canvas import Canvas
 
+# Clear, but as grey as the leaves, so that filtering gives them no dark fringe.
 _BEHIND_LEAVES = (0.45, 0.45, 0.45, 0.0)
 _TWIG = (0.3, 0.14, 0.2)
 _CENTRED = (-1, -1, 1, 1)
@@ -21,7 +25,7 @@ def _leaves(
     light: np.ndarray,
     slender: float = 1.0,
 ) -> None:
-    """Leaves from ``stalks`` to ``stalks + reaches``, both complex, as bright as ``light``."""
+    """Draw leaves from ``stalks`` to ``stalks + reaches``, each as bright as its ``light``."""
     shape = _LEAF if slender < 2 else _BLADE
     outlines = stalks.reshape(-1, 1) + reaches.reshape(-1, 1) * (shape.real + 0.65j * shape.imag / slender)
     warmth = rng.normal(0, 0.09, (stalks.size, 1)) * [1, 0, -1]
@@ -34,7 +38,7 @@ def _in_disc(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def clump(leaf_size: float, slender: float = 1.0) -> np.ndarray:
-    """A ragged, round mass of leafy twigs, each lit from above. ``leaf_size`` is a share of the radius."""
+    """Paint a ragged, round mass of leafy twigs, each lit from above. ``leaf_size`` is a share of the radius."""
     rng, canvas = stream("leaf clump", str(leaf_size)), Canvas((256, 256), _BEHIND_LEAVES, _CENTRED)
     count, each = 34, round(min(0.3 * slender**0.5 / leaf_size**2, 75))
     order = np.arange(count)[::-1, None]
@@ -52,7 +56,7 @@ def clump(leaf_size: float, slender: float = 1.0) -> np.ndarray:
 
 
 def fir() -> np.ndarray:
-    """A whole fir, from its lowest branches to its tip."""
+    """Paint a whole fir, from its lowest branches to its tip."""
     rng, canvas = stream("fir"), Canvas((256, 128), _BEHIND_LEAVES, (-1, 0, 1, 4))
     canvas.polygon([(-0.45, 0.25), (0.45, 0.25), (0, 3.5)], 0.25)
     canvas.line([(0, 0.1), (0, 3.94)], 0.03, 0.4)
@@ -68,7 +72,7 @@ def fir() -> np.ndarray:
 
 
 def bough() -> np.ndarray:
-    """A fir's branch, growing upwards from the middle of the bottom edge."""
+    """Paint a fir's branch, growing upwards from the middle of the bottom edge."""
     rng, canvas = stream("bough"), Canvas((128, 128), _BEHIND_LEAVES, (-1, 0, 1, 2))
     start = np.linspace(0.1, 1.72, 36)[:, None]
     side, along = np.resize([1, -1], (36, 1)), np.linspace(0, 1, 16)
@@ -80,7 +84,7 @@ def bough() -> np.ndarray:
 
 
 def frond() -> np.ndarray:
-    """A palm's leaf, growing upwards from the middle of the bottom edge."""
+    """Paint a palm's leaf, growing upwards from the middle of the bottom edge."""
     rng, canvas = stream("frond"), Canvas((256, 64), _BEHIND_LEAVES, (-0.5, 0, 0.5, 4))
     start, side = np.linspace(0.4, 3.6, 96), np.resize([1, -1], 96)
     heading = np.pi / 2 - side * np.interp(start, [0.4, 3, 3.6], [1.0, 0.8, 0.15]) + rng.normal(0, 0.05, 96)
@@ -91,7 +95,7 @@ def frond() -> np.ndarray:
 
 
 def palm_head() -> np.ndarray:
-    """A palm's whole crown from the side."""
+    """Paint a palm's whole crown, seen from the side."""
     rng, canvas = stream("palm head"), Canvas((128, 128), _BEHIND_LEAVES, _CENTRED)
     for bearing in np.linspace(-2.2, 2.2, 14) + rng.normal(0, 0.08, 14):
         heading = np.pi / 2 - bearing - np.sin(bearing) * np.linspace(0, 0.9, 24)
@@ -112,7 +116,7 @@ def grass() -> np.ndarray:
 
 
 def hedge(ragged: bool) -> np.ndarray:
-    """Clipped leaves that tile. If ``ragged``, a cut-out fringe of shoots for the top."""
+    """Paint clipped leaves that tile, or, if ``ragged``, a cut-out fringe of shoots for a hedge's top."""
     rng = stream("hedge")
     canvas = Canvas((64, 256), _BEHIND_LEAVES, (0, 0, 1, 0.25)) if ragged else Canvas((256, 256), 0.13)
     count = 700 if ragged else 2200
@@ -120,6 +124,7 @@ def hedge(ragged: bool) -> np.ndarray:
     patches = fractal_noise(rng, (64, 64), 12, 4)[(up * 64).astype(int), (across * 64).astype(int)]
     if ragged:
         up = 0.035 + up**1.5 * np.interp(across, np.linspace(0, 1, 25), np.resize(rng.uniform(0.06, 0.18, 24), 25))
+    # Each leaf is repeated one tile away, so that those on an edge wrap round.
     stalks = (across + 1j * up)[:, None] + np.array([0, 1, -1] if ragged else [0, 1, -1, 1j, -1j])
     reaches = np.broadcast_to(0.036 * np.exp(1j * rng.uniform(-0.6, 3.8, (count, 1))), stalks.shape)
     light = np.broadcast_to((0.62 + 0.15 * patches)[:, None], stalks.shape)
@@ -129,7 +134,7 @@ def hedge(ragged: bool) -> np.ndarray:
 
 
 def bark(kind: str) -> np.ndarray:
-    """``furrowed``, ``mottled``, ``birch``, ``ringed`` or ``ribbed``."""
+    """Paint grey bark of one kind: furrowed, mottled, birch, ringed or ribbed."""
     rng = stream("bark", kind)
     fine, broad = fractal_noise(rng, (128, 128), 8), fractal_noise(rng, (128, 128), 30, 8)
     upright = np.repeat(fractal_noise(rng, (32, 128), 6), 4, axis=0)

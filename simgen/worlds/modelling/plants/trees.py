@@ -1,4 +1,4 @@
-"""Trees: a trunk, a few limbs and a crown of cut-out cards."""
+"""Model trees as a trunk, a few limbs and a crown of cards, which are quads with a cut-out texture of leaves."""
 
 from dataclasses import dataclass, replace
 
@@ -11,15 +11,17 @@ from simgen.worlds.modelling.randomness import pick
 from simgen.worlds.modelling.solids import ROUND_RAD, SUNK_M, UP, UPRIGHT_UV, SolidBuilder, lathe, tube
 from simgen.worlds.modelling.textures.canvas import Rgb, shaded
 
-_GOLDEN_RAD = 2.39996
+_GOLDEN_RAD = 2.39996  # The golden angle, by which successive branches spread evenly round a trunk.
 _SQUARE = np.array([[-1, 1], [1, 1], [1, -1], [-1, -1]])
-_FAR_DETAIL = 0.5
+_FAR_DETAIL = 0.5  # Up to this detail, a tree has a three-sided trunk and no limbs.
 _SPARSE_CARDS = 18
 _FINE_LEAVES = Texture(textures.clump, (0.06, 1.0))
 
 
 @dataclass(frozen=True)
 class Species:
+    """A kind of tree. No part is further than ``radius_m`` from its axis, and no leaf is lower than ``clear_m``."""
+
     height_m: float
     radius_m: float
     clear_m: float
@@ -28,7 +30,7 @@ class Species:
     bark_tint: Rgb
     leaf_tints: tuple[Rgb, ...]
     leaf_size: float = 0.085
-    """As a share of half a card."""
+    """A leaf's length, as a share of half a card."""
     slender: float = 1.0
 
 
@@ -55,18 +57,21 @@ def foliage(tint: Rgb, texture: Texture) -> Material:
 
 
 def level_directions(angles_rad: np.ndarray) -> np.ndarray:
-    """Level unit vectors (N, 3)."""
+    """Return the level unit vectors (N, 3) at angles (N,) from +x."""
     return np.stack([np.cos(angles_rad), np.sin(angles_rad), 0 * angles_rad], axis=-1)
 
 
 def crossed_cards(rng: np.random.Generator, radius_m: float, bottom_m: float, top_m: float) -> np.ndarray:
-    """Three upright cards (3, 4, 3) through the z axis."""
+    """Return three upright cards (3, 4, 3) that cross at the z axis."""
     right = level_directions(rng.uniform(0, np.pi) + np.arange(3) * (2 * np.pi / 3))
     return radius_m * right[:, None] * _SQUARE[:, :1] + np.outer([bottom_m, bottom_m, top_m, top_m], UP)
 
 
 def _lobes(rng: np.random.Generator, count: int, tall: float, size: np.ndarray) -> np.ndarray:
-    """Centres (count, 3), lowest first, of masses of half ``size`` (3,) in an egg of radius 1 and height 2 ``tall``."""
+    """Spread ``count`` masses of leaves, of half size ``size`` (3,), over an egg of radius 1 and height 2 ``tall``.
+
+    Returns their centres (count, 3), lowest first.
+    """
     level = np.linspace(-0.9, 1, count)
     girth = np.sqrt(1 - level**2 * 0.94) * (1 - 0.2 * level * min(tall - 0.4, 1.6)) * rng.uniform(0.7, 1.15, count)
     outward = level_directions(rng.uniform(0, 7) + _GOLDEN_RAD * np.arange(count) + rng.normal(0, 0.25, count))
@@ -74,7 +79,7 @@ def _lobes(rng: np.random.Generator, count: int, tall: float, size: np.ndarray) 
 
 
 def _kept_inside(cards: np.ndarray, lowest: float) -> np.ndarray:
-    """Cards (F, 4, 3) moved or narrowed as little as keeps them above ``lowest`` and within 1 of the z axis."""
+    """Raise and narrow cards (F, 4, 3) just enough to keep them above ``lowest`` and within 1 of the z axis."""
     cards = cards + UP * np.maximum(lowest - cards[..., 2:].min(axis=1, keepdims=True), 0)
     cards[..., :2] /= np.maximum(np.linalg.norm(cards[..., :2], axis=-1).max(axis=1), 1)[:, None, None]
     return cards
@@ -105,6 +110,7 @@ def leafy_crown(
     fill = 0.62 if dense else 0.95
     core = crossed_cards(rng, fill, -fill * tall, fill * tall)
     cards = np.concatenate([core, lobes[:, None] + in_lobe * size])
+    # Normals point away from the crown's middle, so that it is lit as one round mass and not as flat cards.
     normals = cards * [1, 1, 1 / tall] + 0.35 * UP + 0.5 * np.concatenate([0 * core, in_lobe])
     middle_m = (low_m + high_m) / 2 * UP
     cards = _kept_inside(cards, -tall) * radius_m + middle_m
@@ -154,7 +160,7 @@ def _limbs(builder: SolidBuilder, bark: Material, fork: tuple[float, float, floa
 
 
 def tree(kind: str, rng: np.random.Generator, detail: float = 1.0) -> Mesh:
-    """A tree of 8 to 16 m. It has about 70 faces at ``detail`` 1 and about 12 at 0.2, which is for the distance."""
+    """Model a tree of 8 to 16 m, with about 70 faces at ``detail`` 1 and about 12 at 0.2, for the distance."""
     builder, near = SolidBuilder(), detail > _FAR_DETAIL
     size = replace(SPECIES[kind], height_m=SPECIES[kind].height_m * rng.uniform(0.84, 1))
     tint, radius_m = shaded(pick(rng, size.leaf_tints), rng.uniform(0.88, 1.1)), size.trunk_radius_m

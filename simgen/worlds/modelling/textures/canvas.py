@@ -1,4 +1,4 @@
-"""Anti-aliased drawing of textures, in the units of the thing they cover."""
+"""Draw anti-aliased shapes and lettering into a texture, in the units of the thing that it covers."""
 
 from pathlib import Path
 
@@ -10,15 +10,17 @@ from PIL import Image, ImageDraw, ImageFont
 
 Rgb = tuple[float, float, float]
 Colour = float | tuple[float, ...]
-"""A linear grey, RGB or RGBA."""
+"""A linear grey, RGB or RGBA value."""
 
 Extent = tuple[float, float, float, float]
-"""Left, bottom, right and top."""
+"""A rectangle: left, bottom, right and top."""
 
-_OVERSAMPLING = 2
+_OVERSAMPLING = 2  # Pillow does not anti-alias shapes, so they are drawn larger and then averaged.
+# Pillow's 8 bits hold the square root of the albedo, which keeps dark colours apart.
 _ALBEDO = (np.arange(256, dtype=np.float32) / 255) ** 2
 _DECODE = np.stack([_ALBEDO, _ALBEDO, _ALBEDO, np.sqrt(_ALBEDO)], axis=-1)[None]
 FONTS = ("DejaVuSans-Bold", "DejaVuSerif-Bold", "DejaVuSans-BoldOblique", "DejaVuSansMono-Bold")
+"""Fonts that come with matplotlib, so that lettering is the same on every machine."""
 
 
 def _encoded(colour: Colour) -> tuple[int, ...]:
@@ -27,7 +29,7 @@ def _encoded(colour: Colour) -> tuple[int, ...]:
 
 
 def shaded(colour: tuple[float, ...], gain: float) -> Rgb:
-    """An RGB colour made lighter or darker."""
+    """Multiply an RGB colour by ``gain``, up to white."""
     return (min(colour[0] * gain, 1.0), min(colour[1] * gain, 1.0), min(colour[2] * gain, 1.0))
 
 
@@ -61,7 +63,7 @@ class Canvas:
         self._draw.polygon(self._pixels(points).ravel().tolist(), _encoded(colour))
 
     def polygons(self, points: np.ndarray, colours: np.ndarray) -> None:
-        """Many opaque polygons (P, N, 2) in order, with RGB ``colours`` (P, 3)."""
+        """Draw many opaque polygons (P, N, 2) in order, with RGB ``colours`` (P, 3)."""
         inks = (255 * np.sqrt(colours.clip(0, 1))).astype(int).tolist()
         for outline, ink in zip(self._pixels(points).reshape(len(inks), -1).tolist(), inks, strict=True):
             self._draw.polygon(outline, (*ink, 255))
@@ -71,7 +73,7 @@ class Canvas:
         self._draw.line(self._pixels(points).ravel().tolist(), _encoded(colour), width_px, "curve")
 
     def text(self, text: str, extent: Extent, colour: Colour, font: str = FONTS[0], mirrored: bool = False) -> None:
-        """Lettering as large as fits in ``extent``."""
+        """Write text as large as fits in ``extent``."""
         left, top, right, bottom = self._bounds(extent)
         size = (right - left + 1, bottom - top + 1)
         true_width = round(size[0] * abs(self._scale[1] / self._scale[0]))
@@ -80,7 +82,7 @@ class Canvas:
         self._image.paste(_encoded(colour), (left, top), mask)
 
     def picture(self, shade: np.ndarray | None = None) -> np.ndarray:
-        """The texture, float32 (H, W, 4), with its colour multiplied by ``shade`` (H, W)."""
+        """Return the finished texture, float32 (H, W, 4), with its colour multiplied by ``shade`` (H, W)."""
         size = (self._image.width // _OVERSAMPLING, self._image.height // _OVERSAMPLING)
         picture = cv2.LUT(cv2.resize(np.asarray(self._image), size, interpolation=cv2.INTER_AREA), _DECODE)
         if shade is not None:
@@ -89,18 +91,20 @@ class Canvas:
 
 
 def projected(points: np.ndarray, extent: Extent) -> np.ndarray:
-    """The texture coordinates of ``points`` (..., 2) on a canvas that covers ``extent``."""
+    """Return the texture coordinates of ``points`` (..., 2) on a canvas that covers ``extent``."""
     left, bottom, right, top = extent
     return (points - [left, top]) / [right - left, bottom - top]
 
 
 def lettering(text: str, shape: tuple[int, int], font: str = FONTS[0], fill: float = 0.8) -> np.ndarray:
-    """Ink cover, float32 of ``shape`` in 0..1, of centred ``text`` that takes up to ``fill`` of each side."""
+    """Return the ink coverage, float32 ``shape`` in 0..1, of centred text that takes up to ``fill`` of each side."""
     path = Path(matplotlib.get_data_path(), "fonts", "ttf", f"{font}.ttf")
     image = Image.new("L", shape[::-1])
     draw = ImageDraw.Draw(image)
 
     def face(size_px: float) -> ImageFont.FreeTypeFont:
+        # The other layout engine is an optional part of Pillow, and would space letters differently where it is
+        # present.
         return ImageFont.truetype(path, size_px, layout_engine=ImageFont.Layout.BASIC)
 
     left, top, right, bottom = draw.textbbox((0, 0), text, face(100), align="center")

@@ -1,4 +1,4 @@
-"""Tiling textures of what walls, roofs and yards are made of."""
+"""Make tiling materials of brick, plaster, boards, tiles and other coverings for walls, roofs and floors."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -17,10 +17,10 @@ TILE_PX = 256
 
 @dataclass(frozen=True)
 class Bond:
-    """Units laid in courses. Sizes are in texels and divide the tile."""
+    """A pattern of units, such as bricks or tiles, that are laid in rows (courses)."""
 
     unit_px: tuple[int, int]
-    """Height and width."""
+    """A unit's height and width in texels. Both divide ``TILE_PX``."""
     variation: float
     """How much one unit's brightness differs from the next."""
     joint: float
@@ -28,9 +28,9 @@ class Bond:
     stagger: float = 0.5
     """The share of its width by which each course is shifted; negative for rubble of uneven sizes."""
     lap: float = 0.0
-    """The shade under the course above."""
+    """The darkness of the shadow under the course above, where courses overlap."""
     ribs: float = 0.0
-    """The shade between upright ribs, 8 texels apart."""
+    """The darkness between upright ribs, which are 8 texels apart."""
     stains: float = 0.05
 
 
@@ -51,7 +51,7 @@ BONDS = {
 
 
 def paint_cladding(bond_name: str, colour: Rgb = (0.8, 0.8, 0.8)) -> np.ndarray:
-    """One tile, ``TILE_PX`` square."""
+    """Paint one tile of a bond, ``TILE_PX`` texels square."""
     bond, rng = BONDS[bond_name], stream("cladding", bond_name)
     shape, (high, wide) = (TILE_PX, TILE_PX), bond.unit_px
     y, x = np.indices(shape)
@@ -64,6 +64,7 @@ def paint_cladding(bond_name: str, colour: Rgb = (0.8, 0.8, 0.8)) -> np.ndarray:
     units = rng.standard_normal((TILE_PX // high, TILE_PX // wide, 4), np.float32)
     rgb = (1 + bond.variation * (units[..., :1] + 0.18 * units[..., 1:]))[y // high, x // wide] * colour
     joints = (y % high == 0) | (x % wide == 0)
+    # Joints that are lighter than the units are mortar, which is also greyer.
     rgb[joints] = bond.joint * (np.add(colour, np.mean(colour)) / 2 if bond.joint > 1 else np.array(colour))
     light = (1 - bond.lap * (1 - y % high / high) ** 2) * (1 - bond.ribs * np.cos(x * np.pi / 8) ** 4)
     streaks = np.repeat(fractal_noise(rng, (TILE_PX // 8, TILE_PX), 12), 8, axis=0)
@@ -75,17 +76,18 @@ def paint_cladding(bond_name: str, colour: Rgb = (0.8, 0.8, 0.8)) -> np.ndarray:
 def cladding(
     bond: str, colour: Rgb, tile_m: float = 6.4, semantic: Semantic = Semantic.BUILDING, gloss: float = 0.0
 ) -> Material:
-    """A surface of about the albedo ``colour``. All colours of a bond share one texture."""
+    """Return a material whose mean albedo is about ``colour``. All colours of a bond share one texture."""
+    # The shared texture is painted in a grey of 0.8.
     tint = (colour[0] / 0.8, colour[1] / 0.8, colour[2] / 0.8)
     return Material(semantic, tint, Texture(paint_cladding, (bond,)), (tile_m, tile_m), gloss)
 
 
 def flooring(bond: str, colour: Rgb, tile_m: float = 6.4, semantic: Semantic = Semantic.GROUND) -> Material:
-    """As ``cladding``, for what lies on the terrain."""
+    """Return a ``cladding`` for a surface that lies on the ground, and so takes shadows but casts none."""
     return replace(cladding(bond, colour, tile_m, semantic), grain=0.5, surface=Surface.GROUND)
 
 
 @cache
 def picture_material(paint: Callable[..., np.ndarray], *args: str, surface: Surface = Surface.PLAIN) -> Material:
-    """A part of a building that shows ``paint(*args)`` as it is."""
+    """Return a building's material that shows the texture ``paint(*args)`` without a tint."""
     return Material(Semantic.BUILDING, texture=Texture(paint, args), grain=0.12, surface=surface)

@@ -1,4 +1,8 @@
-"""Painting and shading over the cells of a texture sheet, in metres, with x to the right and y up."""
+"""Paint and shade in place on the pixels of an existing texture, such as the cells of an atlas.
+
+Unlike ``Canvas``, a ``Panel`` has no anti-aliasing and can darken what is already there, which suits facades with
+thousands of small strokes. Positions are in metres, with x to the right and y up.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,19 +20,20 @@ BEHIND_GLASS = 0.35
 
 
 def grown(rect: Extent, margin_m: float) -> Extent:
+    """Return the rectangle with a margin added on every side."""
     return rect[0] - margin_m, rect[1] - margin_m, rect[2] + margin_m, rect[3] + margin_m
 
 
 @dataclass(frozen=True)
 class Panel:
-    """A view of float32 pixels (H, W, 4) that stands for ``width_m`` by ``height_m``."""
+    """A view of float32 pixels (H, W, 4) that cover ``width_m`` by ``height_m``."""
 
     pixels: np.ndarray
     width_m: float
     height_m: float
 
     def cells(self, rows: int, columns: int) -> Iterator["Panel"]:
-        """The equal parts of this canvas, in reading order."""
+        """Yield equal parts of this panel in reading order. They share its pixels."""
         for strip in np.split(self.pixels, rows):
             for part in np.split(strip, columns, axis=1):
                 yield Panel(part, self.width_m / columns, self.height_m / rows)
@@ -45,12 +50,12 @@ class Panel:
             region[..., :3] *= top + (bottom - top) / max(len(region), 1) * np.arange(len(region))[:, None, None]
 
     def ledge(self, rect: Extent, colour: Rgb) -> None:
-        """Something that stands out from the wall and shades it."""
+        """Paint something that stands out from a wall, with a shadow below it."""
         self.fade((rect[0], rect[1] - 0.1, rect[2], rect[1]), 0.45, 0.95)
         self.fill(rect, colour)
 
     def bars(self, rect: Extent, columns: int, rows: int, width_m: float, colour: Rgb) -> None:
-        """A frame around ``rect`` and between its equal panes."""
+        """Paint a frame around ``rect``, and bars that divide it into equal panes."""
         left, bottom, right, top = rect
         for column in range(columns + 1):
             x = left + (right - left - width_m) * column / columns
@@ -60,7 +65,7 @@ class Panel:
             self.fill((left, y, right, y + width_m), colour)
 
     def slats(self, rect: Extent, pitch_m: float, colour: Rgb, alpha: float = 1.0) -> None:
-        """Level ribs, as of a blind or a shutter."""
+        """Paint level ribs, as on a blind or a shutter."""
         region = self._region(rect)
         phase = np.arange(len(region)) * (2 * np.pi * self.height_m / len(self.pixels) / pitch_m)
         region[:] = (*colour, alpha)
@@ -72,7 +77,7 @@ class Panel:
         cv2.fillPoly(self.pixels, [np.rint(points).astype(np.int32)], (*colour, alpha))
 
     def oval(self, rect: Extent, colour: Rgb, alpha: float = 1.0, turn: float = 1.0) -> None:
-        """An ellipse, or with ``turn`` 0.5 its upper half."""
+        """Paint an ellipse, or only its upper half if ``turn`` is 0.5."""
         angles = np.linspace(0, 2 * np.pi * turn, 20)
         shares = (np.column_stack([np.cos(angles), np.sin(angles)]) + 1) / 2
         self.polygon(rect[:2] + shares * (rect[2] - rect[0], rect[3] - rect[1]), colour, alpha)
@@ -85,6 +90,7 @@ class Panel:
         region += ink * (np.array([*colour, 1.0], np.float32) - region)
 
     def _region(self, rect: Extent) -> np.ndarray:
+        """Return a view of the pixels in a rectangle. It has at least one each way, so that thin lines never vanish."""
         height, width = self.pixels.shape[:2]
         across, up = width / self.width_m, height / self.height_m
         left, top = max(round(rect[0] * across), 0), max(round(height - rect[3] * up), 0)
@@ -93,5 +99,5 @@ class Panel:
 
 
 def blank_panel(shape: tuple[int, int], width_m: float, height_m: float) -> Panel:
-    """A canvas that is black, and clear if it is used as a cut-out."""
+    """Return a black panel with alpha 0, which is transparent in a cut-out."""
     return Panel(np.zeros((*shape, 4), np.float32), width_m, height_m)

@@ -1,4 +1,4 @@
-"""Textures of wood, metal and masonry that many things share. All but the masonry take their colour from a tint."""
+"""Paint small textures of wood, steel and garden walls. All but the walls take their colour from a tint."""
 
 from itertools import pairwise
 
@@ -10,17 +10,17 @@ from simgen.seeds import stream
 from simgen.worlds.modelling.textures.canvas import Canvas
 
 GAP = (0.8, 0.8, 0.8, 0.0)
-"""A hole in a pale cut-out."""
+"""A hole in a cut-out. It is as pale as the rest, so that filtering leaves no dark fringe."""
 
 
 def wood_grain(shape: tuple[int, int], upright: bool) -> np.ndarray:
-    """A shade (H, W) about 1."""
+    """Return a streaky brightness factor (H, W) that varies around 1."""
     noise = fractal_noise(stream("wood grain"), (16, 128), 12)
     return 1 + 0.12 * cv2.resize(noise if upright else noise.T.copy(), shape[::-1])
 
 
 def slats(count: int, upright: bool = False, open_gaps: bool = False) -> np.ndarray:
-    """Boards of uneven shade, with dark or cut-out gaps."""
+    """Paint boards of uneven shade, with dark or cut-out gaps between them."""
     canvas = Canvas((128, 128), GAP if open_gaps else 0.1, (0, 0, count, count))
     margin = 0.12 if open_gaps else 0.05
     for index, grey in enumerate(stream("slats").uniform(0.62, 0.9, count)):
@@ -30,7 +30,7 @@ def slats(count: int, upright: bool = False, open_gaps: bool = False) -> np.ndar
 
 
 def lattice() -> np.ndarray:
-    """One cross-braced bay of a steel truss, as a cut-out."""
+    """Paint one cross-braced bay of a steel truss, as a cut-out."""
     canvas = Canvas((64, 64), GAP)
     canvas.line([(0, 0), (1, 1), (0, 1), (1, 0), (0, 0)], 0.07, 0.8)
     canvas.box((0, 0, 0.07, 1), 0.9)
@@ -43,7 +43,7 @@ def straw() -> np.ndarray:
 
 
 def bricks() -> np.ndarray:
-    """Eight bricks by 16 courses."""
+    """Paint a brick wall, eight bricks wide and 16 courses high."""
     rng, canvas = stream("garden bricks"), Canvas((256, 256), (0.36, 0.33, 0.28), (0, 0, 8, 16))
     for course in range(16):
         colours = rng.uniform(0.6, 1.2, (8, 1)) * rng.normal((0.28, 0.12, 0.075), (0.015, 0.005, 0.003), (8, 3))
@@ -54,7 +54,7 @@ def bricks() -> np.ndarray:
 
 
 def rubble() -> np.ndarray:
-    """Ten uneven courses of dry stone."""
+    """Paint a dry-stone wall of ten uneven courses."""
     rng, canvas = stream("dry stone"), Canvas((256, 256), (0.045, 0.04, 0.033))
     levels = np.linspace(0, 1, 11) + np.pad(rng.uniform(-0.025, 0.025, 9), 1)
     corners = np.array([[0, 0.25], [0.12, 0], [0.88, 0], [1, 0.25], [1, 0.75], [0.85, 1], [0.15, 1], [0, 0.75]])

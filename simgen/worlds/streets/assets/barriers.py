@@ -1,4 +1,4 @@
-"""Fences, hedges and walls along a path."""
+"""Model fences, hedges, walls and guard rails along a path."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -17,8 +17,8 @@ from simgen.worlds.modelling.textures import patterns
 from simgen.worlds.modelling.textures.canvas import Canvas
 
 _MIN_STEP_M = 0.01
-_MAX_MITRE = 2.0
-_BAY_M = 2.4
+_MAX_MITRE = 2.0  # At a sharp corner, a side lies at most this many times further out.
+_BAY_M = 2.4  # The length of fence that one texture covers.
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class _Path:
     points_m: np.ndarray
     along_m: np.ndarray
     left: np.ndarray
-    """The offset (N, 3) of a line that runs 1 m to the left."""
+    """The mitred offset (N, 3) of a line that runs 1 m to the left."""
 
     @classmethod
     def through(cls, points_m: np.ndarray) -> "_Path":
@@ -38,15 +38,15 @@ class _Path:
         return cls(points_m, np.concatenate([[0], np.linalg.norm(steps, axis=1).cumsum()]), mitre)
 
     def spaced(self, spacing_m: float) -> np.ndarray:
-        """Evenly spaced points (M, 3) from end to end."""
+        """Return evenly spaced points (M, 3) from end to end."""
         at_m = np.linspace(0, self.along_m[-1], max(round(self.along_m[-1] / spacing_m), 1) + 1)
         return interpolate(at_m, self.along_m, self.points_m)
 
 
 def _sweep(builder: SolidBuilder, path: _Path, profile_m: ArrayLike, material: Material, ends: bool = False) -> None:
-    """Extrude a profile of (left, up) points that runs from the right over the top, with the texture laid on it.
+    """Extrude a profile of (left, up) points, listed from the right over the top, along a path.
 
-    ``ends`` closes a symmetric profile.
+    ``ends`` closes both ends, which works only for a symmetric profile.
     """
     profile = np.asarray(profile_m, np.float64)
     grid = path.points_m[:, None] + path.left[:, None] * profile[:, :1] + UP * profile[:, 1:]
@@ -58,7 +58,7 @@ def _sweep(builder: SolidBuilder, path: _Path, profile_m: ArrayLike, material: M
 
 
 def _cut_out_strip(builder: SolidBuilder, path: _Path, material: Material, bottom_m: float = SUNK_M) -> None:
-    """One texture's height of cut-out."""
+    """Add an upright cut-out along a path, as high as the material's texture."""
     profile = [(0, bottom_m), (0, bottom_m + material.tile_m[1])]
     _sweep(builder, path, profile, replace(material, surface=material.surface | Surface.CUTOUT))
 
@@ -66,7 +66,7 @@ def _cut_out_strip(builder: SolidBuilder, path: _Path, material: Material, botto
 def _posts(
     builder: SolidBuilder, path: _Path, spacing_m: float, half_m: float, top_m: float, material: Material
 ) -> None:
-    """Square posts, turned to the path's first stretch. Those below eye level are capped."""
+    """Add square posts, all turned to the path's first segment. Only those below eye level need a top."""
     post = box((-half_m, -half_m, SUNK_M), (half_m, half_m, top_m))[: 5 if top_m < 1.8 else 4]
     turned = post @ [cross(path.left[0], UP), path.left[0], UP]
     builder.add(path.spaced(spacing_m)[:, None, None] + turned, material)
@@ -166,7 +166,7 @@ def _brick_wall(builder: SolidBuilder, path: _Path, rng: np.random.Generator) ->
 
 
 def _beam() -> np.ndarray:
-    """A corrugated beam, with its joint and bolts."""
+    """Paint a guard rail's corrugated beam, with its joint and bolts."""
     canvas = Canvas((32, 256), 1.0, (0, 0, 4, 0.32))
     canvas.box((0.3, 0, 0.33, 0.32), 0.55)
     for x_m in (0.08, 0.2, 2.0):
@@ -204,9 +204,9 @@ BARRIERS: dict[str, Callable[[SolidBuilder, _Path, np.random.Generator], None]] 
 
 
 def barrier(kind: str, path_m: np.ndarray, rng: np.random.Generator) -> Mesh:
-    """A barrier on the ground points ``path_m`` (N, 3), alike from both sides. Hedges are 1 m thick, walls 0.5 m.
+    """Model one of ``BARRIERS`` along ground points (N, 3). Hedges are 1 m thick, and walls up to 0.5 m.
 
-    Each stretch of the path costs one to seven faces, and each post four or five.
+    Each segment of the path costs one to seven faces, and each post four or five.
     """
     builder, points_m = SolidBuilder(), np.asarray(path_m, np.float64)
     moved = np.linalg.norm(np.diff(points_m[:, :2], axis=0, prepend=np.inf), axis=1) > _MIN_STEP_M

@@ -1,4 +1,4 @@
-"""The faces of road signs, direction boards and posters."""
+"""Paint the faces of road signs, direction boards and posters. Every name is invented."""
 
 from collections.abc import Callable
 
@@ -20,12 +20,14 @@ ADVERTS = (
 
 
 def _regular(sides: int, turn_rad: float) -> np.ndarray:
+    """Return the corners (sides, 2) of a regular polygon of radius 1."""
     angles = turn_rad + np.arange(sides) * (2 * np.pi / sides)
     return np.stack([np.cos(angles), np.sin(angles)], axis=1)
 
 
 _ROUND, _OCTAGON, _DIAMOND = _regular(16, 0), _regular(8, np.pi / 8), _regular(4, 0)
 _SQUARE = 0.85 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+# A triangle with its corners cut off, which looks rounded from a distance.
 _TRIANGLE = 1.24 * _regular(3, np.pi / 2)[[0, 0, 1, 1, 2, 2]] * 0.92 + 0.1 * _regular(3, np.pi / 2)[[2, 1, 0, 2, 1, 0]]
 _ARROW = np.array([[-0.14, -0.7], [0.14, -0.7], [0.14, 0.15], [0.45, 0.1], [0, 0.75], [-0.45, 0.1], [-0.14, 0.15]])
 EXTENT = (-1.2, -1.2, 1.2, 1.2)
@@ -129,7 +131,7 @@ def _board(colour: Colour) -> Canvas:
 
 
 def directions(first: int, colour: Colour) -> np.ndarray:
-    """Three places, from ``PLACES[first]`` on, each with an arrow."""
+    """Paint three places, from ``PLACES[first]`` on, each with an arrow and a distance."""
     canvas = _board(colour)
     for row, turn_rad in enumerate((0, np.pi / 2, -np.pi / 2)):
         y, place = 2.35 - 0.85 * row, PLACES[(first + row) % len(PLACES)]
@@ -140,7 +142,7 @@ def directions(first: int, colour: Colour) -> np.ndarray:
 
 
 def lane_board(place: int, colour: Colour) -> np.ndarray:
-    """A place and a road number over a lane."""
+    """Paint a gantry's board for one lane, with a place and a road number."""
     canvas = _board(colour)
     canvas.box((1.85, 2.15, 3.15, 2.75), YELLOW, 0.08)
     canvas.text(f"N {11 + 7 * place}", (1.95, 2.24, 3.05, 2.66), BLACK)
@@ -150,7 +152,7 @@ def lane_board(place: int, colour: Colour) -> np.ndarray:
 
 
 def poster(number: int, upright: bool = False) -> np.ndarray:
-    """An advertisement: a sun over ranges of hills, a name and a slogan."""
+    """Paint an advertisement: a sun over ranges of hills, a name and a slogan."""
     name, slogan, ground, accent = ADVERTS[number]
     width, height = (1.0, 1.6) if upright else (2.0, 1.0)
     rng, canvas = stream("poster", number), Canvas((128, 64) if upright else (128, 256), ground, (0, 0, width, height))

@@ -1,4 +1,4 @@
-"""Signs. They face +x."""
+"""Model road signs, billboards and sign gantries. Each stands on the origin and faces +x."""
 
 import numpy as np
 
@@ -35,7 +35,7 @@ def _panel(builder: SolidBuilder, low_m: tuple[float, ...], high_m: tuple[float,
 
 
 def road_sign(kind: str, rng: np.random.Generator) -> Mesh:
-    """A plate up to 0.9 m wide on a post. The chevron points to the viewer's right."""
+    """Model a sign of up to 0.9 m on a post. ``kind`` is a key of ``sign_textures.DESIGNS``."""
     builder, outline = SolidBuilder(), sign_textures.DESIGNS[kind][0]
     centre_m = 1.3 if kind == "chevron" else rng.uniform(2.5, 2.7)
     _post(builder, 0, centre_m + 0.2, 0.04)
@@ -49,7 +49,7 @@ def road_sign(kind: str, rng: np.random.Generator) -> Mesh:
 
 
 def street_name_sign(rng: np.random.Generator) -> Mesh:
-    """Two crossed blades on a post, above 2.4 m."""
+    """Model a post with two street names at right angles, above 2.4 m."""
     builder = SolidBuilder()
     _post(builder, 0, 3.0, 0.04)
     blades = box((0.03, 0.0, 2.5), (0.98, 0.0, 2.71))[[0, 2]], box((0.0, 0.03, 2.75), (0.0, 0.98, 2.96))[[1, 3]]
@@ -59,7 +59,7 @@ def street_name_sign(rng: np.random.Generator) -> Mesh:
 
 
 def direction_sign(rng: np.random.Generator) -> Mesh:
-    """2.4 m along y on two posts; the board is above 2.2 m."""
+    """Model a direction board on two posts. It is 2.4 m long along y, and above 2.2 m."""
     builder, first = SolidBuilder(), int(rng.integers(len(sign_textures.PLACES)))
     for y_m in (-0.8, 0.8):
         _post(builder, y_m, 3.6, 0.05)
@@ -69,7 +69,7 @@ def direction_sign(rng: np.random.Generator) -> Mesh:
 
 
 def billboard(rng: np.random.Generator) -> Mesh:
-    """6.4 m along y, 6.5 m high."""
+    """Model a billboard, 6.4 m long along y and 6.5 m high."""
     builder = SolidBuilder()
     for y_m in (-2.0, 2.0):
         _post(builder, y_m, 6.2, 0.14)
@@ -81,7 +81,7 @@ def billboard(rng: np.random.Generator) -> Mesh:
 
 
 def gantry(span_m: float, rng: np.random.Generator) -> Mesh:
-    """Posts at y = -span_m / 2 and span_m / 2; clear below 5.5 m."""
+    """Model a gantry with a board over each lane. Its posts are ``span_m`` apart along y, and it clears 5.5 m."""
     builder, half_m = SolidBuilder(), span_m / 2
     for y_m in (-half_m, half_m):
         builder.box((-0.2, y_m - 0.2, 5 * SUNK_M), (0.2, y_m + 0.2, 7.3), _POST)

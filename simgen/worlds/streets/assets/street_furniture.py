@@ -1,4 +1,4 @@
-"""Street furniture. Fronts face +x."""
+"""Model traffic lights, benches, bins and other street furniture. Each stands on the origin and faces +x."""
 
 from dataclasses import replace
 
@@ -25,7 +25,7 @@ def metal(tint: Rgb, semantic: Semantic = Semantic.STATIC) -> Material:
 
 
 def utility_pole(rng: np.random.Generator) -> Mesh:
-    """9 m high, with cross-arms 1.8 m long along y."""
+    """Model a wooden pole, 9 m high, with cross-arms 1.8 m long along y."""
     builder = SolidBuilder()
     wood = Material(Semantic.POLE, (0.2, 0.14, 0.095), Texture(patterns.straw), (0.5, 3.0))
     builder.lathe([(0.15, SUNK_M), (0.1, 9.0)], wood)
@@ -48,7 +48,7 @@ def _signal_face(lit: int) -> np.ndarray:
 
 
 def traffic_light(rng: np.random.Generator) -> Mesh:
-    """A 3.4 m post whose lamps face +x. One lamp is lit, for ever."""
+    """Model a traffic light on a 3.4 m post. It shows red or green and never changes."""
     builder, case = SolidBuilder(), metal(IRON_TINTS[0], Semantic.TRAFFIC_LIGHT)
     builder.lathe([(0.065, SUNK_M), (0.055, 3.2)], metal(GALVANISED, Semantic.POLE))
     builder.box((-0.02, -0.24, 2.24), (0.08, 0.24, 3.4), replace(case, tint=(0.62, 0.56, 0.3)))
@@ -73,7 +73,7 @@ def _seat(builder: SolidBuilder, half_m: float, wood: Rgb, iron: Material) -> No
 
 
 def bench(rng: np.random.Generator) -> Mesh:
-    """1.8 m along y; the sitter faces +x."""
+    """Model a bench, 1.8 m long along y."""
     builder = SolidBuilder()
     _seat(builder, 0.9, pick(rng, _WOODS), metal(pick(rng, IRON_TINTS)))
     return builder.build()
@@ -89,7 +89,7 @@ def _bin_side() -> np.ndarray:
 
 
 def litter_bin(rng: np.random.Generator) -> Mesh:
-    """0.3 m in radius."""
+    """Model a litter bin, within 0.3 m of its axis."""
     builder, paint = SolidBuilder(), metal(pick(rng, ((0.03, 0.11, 0.06), (0.07, 0.075, 0.085))))
     builder.smooth(lathe([(0.26, -0.2), (0.26, 0.92)], 8), replace(paint, texture=Texture(_bin_side)), UPRIGHT_UV)
     builder.lathe([(0.26, 0.92), (0.2, 1.0), (0, 1.03)], paint, 8)
@@ -97,7 +97,7 @@ def litter_bin(rng: np.random.Generator) -> Mesh:
 
 
 def hydrant(rng: np.random.Generator) -> Mesh:
-    """0.25 m in radius."""
+    """Model a fire hydrant, within 0.25 m of its axis."""
     builder, paint = SolidBuilder(), metal(pick(rng, ((0.5, 0.025, 0.02), (0.65, 0.45, 0.03))))
     builder.lathe([(0.17, -0.2), (0.1, 0.12), (0.1, 0.58), (0.145, 0.62), (0.09, 0.73), (0, 0.8)], paint)
     builder.box((-0.05, -0.19, 0.42), (0.05, 0.19, 0.52), paint)
@@ -106,7 +106,7 @@ def hydrant(rng: np.random.Generator) -> Mesh:
 
 
 def bollard(rng: np.random.Generator) -> Mesh:
-    """0.1 m in radius."""
+    """Model a bollard, within 0.1 m of its axis."""
     builder, iron = SolidBuilder(), metal(pick(rng, IRON_TINTS), Semantic.POLE)
     builder.lathe([(0.09, SUNK_M), (0.07, 0.72)], iron)
     builder.lathe([(0.07, 0.72), (0.07, 0.8)], replace(iron, tint=(0.6, 0.6, 0.56)))
@@ -124,7 +124,7 @@ def _post_box_door() -> np.ndarray:
 
 
 def post_box(rng: np.random.Generator) -> Mesh:
-    """0.35 m in radius."""
+    """Model a post box, within 0.35 m of its axis."""
     builder, paint = SolidBuilder(), metal(pick(rng, ((0.5, 0.02, 0.02), (0.7, 0.48, 0.02), (0.02, 0.08, 0.32))))
     builder.add(lathe([(0.2, SUNK_M), (0.2, 0.5), (0.33, 0.5)], 4), metal(IRON_TINTS[0]))
     sides = lathe([(0.33, 0.5), (0.33, 1.3), (0.35, 1.32), (0, 1.43)], 4)
@@ -134,7 +134,7 @@ def post_box(rng: np.random.Generator) -> Mesh:
 
 
 def _glazing() -> np.ndarray:
-    """A clear pane, shown by its frame and its frosted bands."""
+    """Paint a clear pane as a cut-out of its frame and its frosted bands, since nothing can be half transparent."""
     canvas = Canvas((64, 32), (0.3, 0.36, 0.36, 0.0))
     canvas.line([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)], 0.07, 0.06)
     for bottom, top in ((0.42, 0.52), (0.55, 0.57)):
@@ -143,7 +143,7 @@ def _glazing() -> np.ndarray:
 
 
 def bus_shelter(rng: np.random.Generator) -> Mesh:
-    """1.6 m along x by 4 m along y, open towards +x."""
+    """Model a bus shelter, 1.6 m along x by 4 m along y, that is open towards +x."""
     builder, frame = SolidBuilder(), metal(pick(rng, IRON_TINTS))
     for x_m, y_m in ((-0.7, -1.85), (-0.7, 0), (-0.7, 1.85), (0.6, -1.85), (0.6, 1.85)):
         builder.rod([(x_m, y_m, SUNK_M), (x_m, y_m, 2.4)], 0.05, frame)
@@ -161,7 +161,7 @@ def bus_shelter(rng: np.random.Generator) -> Mesh:
 
 
 def planter(rng: np.random.Generator) -> Mesh:
-    """0.7 m in radius."""
+    """Model a bush in a tub, within 0.7 m of its axis."""
     builder, tint = SolidBuilder(), pick(rng, ((0.38, 0.36, 0.33), (0.36, 0.15, 0.08), (0.09, 0.09, 0.1)))
     sides = pick(rng, (4, 8))
     builder.add(lathe([(0.36, -0.2), (0.5, 0.55), (0.43, 0.55)], sides), Material(Semantic.STATIC, tint))
@@ -170,7 +170,7 @@ def planter(rng: np.random.Generator) -> Mesh:
 
 
 def cafe_table(rng: np.random.Generator) -> Mesh:
-    """With chairs and a parasol, 1.3 m in radius."""
+    """Model a table with two chairs and a parasol, within 1.3 m of its axis."""
     builder, iron, wood = SolidBuilder(), metal(IRON_TINTS[0]), pick(rng, _WOODS)
     builder.rod([(0, 0, -0.1), (0, 0, 2.5)], 0.03, iron)
     builder.add(lathe([(0.4, 0.69), (0.4, 0.74), (0, 0.74)], 8), Material(Semantic.STATIC, wood))

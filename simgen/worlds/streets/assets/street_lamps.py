@@ -1,4 +1,7 @@
-"""x"""
+"""Model street lamps. ``town/placement/roadside.py`` places them.
+
+A lamp stands on the origin with +x towards the road. Its lens glows, but lights nothing around it.
+"""
 
 from dataclasses import replace
 
@@ -15,7 +18,7 @@ _LENS = Material(Semantic.POLE, (0.8, 0.76, 0.62), gloss=0.6, grain=0.0, glow=0.
 
 
 def street_lamp(rng: np.random.Generator) -> Mesh:
-    """8 m high; the arm reaches 2.2 m along +x, above 6.5 m."""
+    """Model a modern street lamp, 8 m high. Its arm reaches 2.2 m along +x, above 6.5 m."""
     builder, steel = SolidBuilder(), metal(pick(rng, (GALVANISED, GALVANISED, IRON_TINTS[2])), Semantic.POLE)
     builder.lathe([(0.11, SUNK_M), (0.11, 1.1), (0.08, 1.25), (0.055, 7.1)], steel)
     swept = [(0, 0, 6.9), (0, 0, 7.3), (0.18, 0, 7.65), (0.6, 0, 7.83), (1.55, 0, 7.9)]
@@ -35,7 +38,7 @@ def _lantern_pane() -> np.ndarray:
 
 
 def lantern(rng: np.random.Generator) -> Mesh:
-    """An old lamp post, 4.3 m high."""
+    """Model an old-fashioned lamp post, 4.3 m high."""
     builder, iron = SolidBuilder(), metal(pick(rng, IRON_TINTS), Semantic.POLE)
     builder.lathe([(0.15, SUNK_M), (0.12, 0.85), (0.07, 1.05), (0.045, 3.3), (0.14, 3.5)], iron)
     panes = lathe([(0.14, 3.5), (0.27, 3.98)], 6)

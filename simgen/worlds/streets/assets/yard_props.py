@@ -1,4 +1,4 @@
-"""Things that stand in yards, fields and harbours."""
+"""Model what stands in yards, fields and harbours: containers, pallets, bales, boats, cranes and pylons."""
 
 from dataclasses import replace
 
@@ -51,7 +51,7 @@ def _container_doors() -> np.ndarray:
 
 
 def container(rng: np.random.Generator) -> Mesh:
-    """6.06 m along x, 2.44 m wide, 2.59 m high. Stackable."""
+    """Model a shipping container, 6.06 m along x, 2.44 m wide and 2.59 m high."""
     builder, faces = SolidBuilder(), box((-3.03, -1.22, 0), (3.03, 1.22, 2.59))
     steel = Material(Semantic.STATIC, pick(rng, _CARGO_PAINTS), Texture(_container_side, ("",)), gloss=0.15)
     builder.add(faces[[0, 2]], replace(steel, texture=Texture(_container_side, (pick(rng, _LINES),))), UPRIGHT_UV)
@@ -69,7 +69,7 @@ def _pallet_edge() -> np.ndarray:
 
 
 def pallets(rng: np.random.Generator) -> Mesh:
-    """A stack, 0.8 m in radius, sometimes with a crate on it."""
+    """Model a stack of pallets, within 0.8 m of its axis. A low one carries a crate."""
     builder, count = SolidBuilder(), int(rng.integers(2, 9))
     wood = Material(Semantic.STATIC, (0.46, 0.34, 0.2), Texture(patterns.slats, (6,)))
     top_m = 0.145 * count
@@ -82,7 +82,7 @@ def pallets(rng: np.random.Generator) -> Mesh:
 
 
 def barrels(rng: np.random.Generator) -> Mesh:
-    """A group, 1 m in radius."""
+    """Model two to four barrels, within 1 m of the origin."""
     builder = SolidBuilder()
     for x_m, y_m in ((-0.33, -0.3), (0.31, -0.33), (0, 0.27), (0.62, 0.3))[: rng.integers(2, 5)]:
         steel = Material(Semantic.STATIC, pick(rng, _CARGO_PAINTS), gloss=0.3, grain=0.2)
@@ -93,7 +93,7 @@ def barrels(rng: np.random.Generator) -> Mesh:
 
 
 def hay_bale(rng: np.random.Generator) -> Mesh:
-    """A round bale on its side, 1 m in radius."""
+    """Model a round bale on its side, within 1 m of the origin."""
     builder, tint = SolidBuilder(), pick(rng, ((0.62, 0.47, 0.18), (0.52, 0.43, 0.2)))
     hay = Material(Semantic.STATIC, tint, Texture(patterns.straw), (1.2, 1.2))
     faces = lathe([(0, -0.6), (0.73, -0.6), (0.73, 0.6), (0, 0.6)], 12)[..., [1, 2, 0]]
@@ -112,7 +112,7 @@ def _cabin_side() -> np.ndarray:
 
 
 def boat(rng: np.random.Generator) -> Mesh:
-    """9 m along x by 3 m, with the waterline at z = 0."""
+    """Model a boat, 9 m along x by 3 m, with its waterline at z = 0."""
     builder = SolidBuilder()
     side = np.array([[4.5, 0.03, 1.45], [3.4, 0.85, 1.2], [1.5, 1.42, 0.98], [-1.5, 1.5, 0.85], [-4.5, 1.2, 0.9]])
     gunwale = np.concatenate([side, side[::-1] * [1, -1, 1]])
@@ -133,7 +133,7 @@ def boat(rng: np.random.Generator) -> Mesh:
 
 
 def harbour_crane(rng: np.random.Generator) -> Mesh:
-    """Legs on a 12 m square, 36 m high; the boom runs from x = -14 to 34 m, above 20 m."""
+    """Model a crane, 36 m high, with legs on a 12 m square. Its boom runs from x = -14 to 34 m, above 20 m."""
     builder, tint = SolidBuilder(), pick(rng, ((0.5, 0.07, 0.03), (0.05, 0.2, 0.45), (0.65, 0.42, 0.04)))
     steel = Material(Semantic.STATIC, tint, gloss=0.15)
     for x_m in (-5.4, 5.4):
@@ -168,7 +168,7 @@ def _pylon_face() -> np.ndarray:
 
 
 def pylon(rng: np.random.Generator) -> Mesh:
-    """Feet on a 6 m square, 30 m high; the arms reach 6.5 m along y."""
+    """Model an electricity pylon, 30 m high, with feet on a 6 m square. Its arms reach 6.5 m along y."""
     builder, grey = SolidBuilder(), rng.uniform(0.25, 0.35)
     steel = Material(Semantic.POLE, (grey, grey, grey), grain=0.1)
     lattice = replace(steel, texture=Texture(_pylon_face), surface=Surface.CUTOUT)

@@ -1,4 +1,4 @@
-"""The roads and the ground of a map, generated or read from an OpenDRIVE file."""
+"""Build the lanes and the ground of a map, whether it is generated or read from an OpenDRIVE file."""
 
 from functools import partial
 
@@ -20,7 +20,7 @@ from simgen.worlds.streets.roads.surface.meshing import add_surface
 from simgen.worlds.streets.roads.surface.roadsides import find_roadsides, outlines_m
 from simgen.worlds.streets.roads.surface.zones import LevelSurface, build_deck, build_land
 
-_BESIDE_BRIDGE_M = 3.0
+_BESIDE_BRIDGE_M = 3.0  # Nothing is built this close to a bridge.
 
 
 def _plan(map_info: MapInfo) -> RoadPlan:
@@ -28,13 +28,13 @@ def _plan(map_info: MapInfo) -> RoadPlan:
 
 
 def build_network(map_info: MapInfo) -> RoadNetwork:
-    """The lanes alone, which is quick. ``build_ground`` has the same, with their heights fitted to its faces."""
+    """Build only the lanes, which is quick. ``build_ground`` gives the same lanes, draped on to its mesh."""
     plan = _plan(map_info)
     return RoadNetwork(tuple(plan.lanes), plan.origin_m)
 
 
 def build_ground(map_info: MapInfo) -> Ground:
-    """Everything that a town stands on."""
+    """Build everything that a town stands on."""
     name, plan = map_info.name, _plan(map_info)
     style = GroundStyle() if map_info.xodr else GROUND_STYLES[name]
     levels = split_into_levels(plan)
@@ -65,6 +65,7 @@ def build_ground(map_info: MapInfo) -> Ground:
 
 
 def _add_surfaces(builder: SolidBuilder, surfaces: list[LevelSurface], covered: shapely.Geometry) -> list[Roadside]:
+    """Add each level's surface and each upper level's bridges, and return the roadsides of them all."""
     roadsides = []
     for number, surface in enumerate(surfaces):
         others = [other.level for other in surfaces if other is not surface]

@@ -1,4 +1,7 @@
-"""Lanes and how they connect. World axes are right-handed with z up."""
+"""What the roads give to the town and the traffic: lanes, roadsides and the finished ground.
+
+World axes are right-handed, with z up.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -41,7 +44,7 @@ class Roadside:
     pavement_width_m: float
     """To the right of the kerb; 0 where there is only a verge."""
     enclosed: bool = False
-    """On a bridge or in a tunnel: nothing more is to be placed here."""
+    """Whether it is on a bridge or in a tunnel, where nothing more may be placed."""
 
 
 @dataclass(frozen=True)
@@ -55,12 +58,12 @@ class Ground:
     crossings_m: np.ndarray
     """(C, 2, 3): the two kerb ends of each marked pedestrian crossing."""
     carriageway: Geometry
-    """Seen from above: everything between kerbs."""
+    """The area between the kerbs. This and the other areas are as seen from above."""
     reserved: Geometry
-    """Seen from above: where no building may stand (carriageway, pavements, tunnels, water)."""
+    """The area where no building may stand: carriageway, pavements, tunnels and water."""
     height_m: Callable[[np.ndarray], np.ndarray]
-    """The terrain's height (...) at points (..., 2)."""
+    """Gives the terrain's height (...) at points (..., 2)."""
     medians: Geometry
-    """Seen from above: the raised strips between carriageways. They are reserved, and have no roadsides."""
+    """The raised strips between carriageways. They are reserved, and have no roadsides."""
     water: Geometry
-    """Seen from above. There ``height_m`` is that of the water's surface."""
+    """The area of lakes and sea. There, ``height_m`` gives the height of the water's surface."""

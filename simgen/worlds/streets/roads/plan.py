@@ -1,4 +1,4 @@
-"""What the surface builder needs to know of a map, whether it is generated or read from a file."""
+"""Describe a map's roads as lanes, ribbons of surface and stripes of paint, from which ``surface`` builds the mesh."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ _CLEAR_OF_JUNCTION_M = 10.0
 
 
 class Band(IntEnum):
-    """Where bands overlap, the first of these wins."""
+    """What a strip along a road is made of. Where strips overlap, the lowest number wins."""
 
     ROAD = 0
     PAVEMENT = 1
@@ -26,7 +26,7 @@ class Band(IntEnum):
 
 @dataclass(frozen=True)
 class Ribbon:
-    """Bands that run side by side. Ribbons may overlap, as they do in junctions."""
+    """A length of road surface, made of bands that run side by side. Ribbons may overlap, as in junctions."""
 
     edges_m: np.ndarray
     """(B + 1, N, 3) at the level of the road surface, from left to right, with points about 1 m apart."""
@@ -35,7 +35,7 @@ class Ribbon:
 
 @dataclass(frozen=True)
 class Stripe:
-    """Paint along a line (N, 3)."""
+    """A road marking along a line (N, 3). It tapers to ``end_width_m``, if that is given."""
 
     line_m: np.ndarray
     width_m: float = 0.14
@@ -57,7 +57,7 @@ class Tunnel:
 
 
 def flat_relief(points_m: np.ndarray) -> np.ndarray:
-    """The relief of flat country."""
+    """Return zero heights (...) for points (..., 2)."""
     return np.zeros(points_m.shape[:-1])
 
 
@@ -66,7 +66,7 @@ class RoadPlan:
     lanes: list[Lane] = field(default_factory=list)
     ribbons: list[Ribbon] = field(default_factory=list)
     aprons_m: list[np.ndarray] = field(default_factory=list)
-    """Outlines (N, 3) of more carriageway, which takes its height from the ribbons in and around it."""
+    """The outlines (N, 3) of open carriageway in junctions, which takes its height from the ribbons near it."""
     stripes: list[Stripe] = field(default_factory=list)
     bays_m: list[np.ndarray] = field(default_factory=list)
     """The middles (2, 3) of each parking bay's back and front."""
@@ -75,7 +75,7 @@ class RoadPlan:
     tunnels: list[Tunnel] = field(default_factory=list)
     water: Geometry = field(default_factory=Polygon)
     relief_m: Callable[[np.ndarray], np.ndarray] = flat_relief
-    """The height (...) of the land at points (..., 2), before roads are cut into it."""
+    """Gives the height (...) of the land at points (..., 2), before roads are cut into it."""
     origin_m: tuple[float, float] = (0.0, 0.0)
 
     def add_parking_bays(self, line_m: np.ndarray) -> np.ndarray:

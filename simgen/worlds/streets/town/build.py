@@ -1,4 +1,4 @@
-"""Turns the ground of a map into a town."""
+"""Build a map's town: lay out the walkways on its ground, and fill the land that is left."""
 
 import shapely
 
@@ -20,12 +20,12 @@ _MAX_WALKERS = 400
 
 
 def build_town(map_info: MapInfo) -> Town:
-    """The finished map. It depends on the map's name and roads alone."""
+    """Build a finished map. It depends on the map's name and roads alone."""
     return town_on_ground(map_info.name, build_ground(map_info), MIXED if map_info.xodr else STYLES[map_info.name])
 
 
 def town_on_ground(name: str, ground: Ground, style: TownStyle) -> Town:
-    """A town of some style on a ground, seeded by ``name``."""
+    """Build a town of some style on a ground, seeded by ``name``."""
     shapely.prepare([ground.carriageway, ground.reserved])
     walkways_m = lay_walkways(ground)
     crossings_m, approaches_m = served_crossings(ground, walkways_m)
@@ -44,7 +44,8 @@ def town_on_ground(name: str, ground: Ground, style: TownStyle) -> Town:
 
 
 def _fill(site: Site, style: TownStyle) -> None:
-    """Each step takes only land that those before it left free, so the largest things come first."""
+    """Place everything. Each step takes only land that those before it left free, so the largest things come first."""
+    # All steps draw from one generator, so adding or moving a draw changes everything that is placed after it.
     if style.church:
         countryside.place_church(site)
     countryside.place_boats_and_cranes(site, style.port)

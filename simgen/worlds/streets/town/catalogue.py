@@ -1,4 +1,4 @@
-"""Prototypes: each is built once, when it is first wanted, and stood in many places."""
+"""The catalogue of props and detached buildings. Each is modelled once, when first needed, and placed many times."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -23,12 +23,12 @@ TREE_DETAILS = {"near": 1.0, "middle": 0.5, "far": 0.2, "horizon": 0.05}
 CARS = ("hatchback", "hatchback", "saloon", "saloon", "suv", "suv", "van")
 
 STREET_TREE_SCALES = (0.75, 1.0)
-_STREET_CLEARANCE_M = 4.45
+_STREET_CLEARANCE_M = 4.45  # A little more than the height that is kept clear over a lane.
 _TRUNK_FOOT_M = 0.2
 
 
 def _street_tree(kind: str, rng: np.random.Generator) -> Mesh:
-    """A tree whose trunk is drawn out until traffic passes under the crown."""
+    """Model a tree whose trunk is lengthened until traffic passes under the crown, even at the smallest scale."""
     tree = trees.tree(kind, rng)
     corners = tree.corners_m.copy()
     lift_m = max(_STREET_CLEARANCE_M / STREET_TREE_SCALES[0] - trees.SPECIES[kind].clear_m, 0)
@@ -47,6 +47,7 @@ _FOUR_VARIANTS = (
     shrubs.rock, yard_props.pallets, yard_props.barrels, yard_props.hay_bale, yard_props.boat, yard_props.harbour_crane,
     landmarks.tank, landmarks.silo, landmarks.stack,
 )  # fmt: skip
+# Each prop's function and number of variants, by name. The name seeds the prop, so renaming one changes the maps.
 _MAKERS: dict[str, tuple[Maker, int]] = {
     **{maker.__name__: (maker, 1) for maker in _SINGLE_VARIANT},
     **{maker.__name__: (maker, 4) for maker in _FOUR_VARIANTS},
@@ -64,13 +65,15 @@ _MAKERS: dict[str, tuple[Maker, int]] = {
 
 @dataclass(frozen=True, eq=False)
 class Prototype:
+    """A mesh that stands on the origin, of which a town places copies."""
+
     mesh: Mesh
     footprint_m: tuple[float, float] = (0.0, 0.0)
     """A building's width along x and depth along y. Its front faces -y."""
 
     @cached_property
     def radius_m(self) -> float:
-        """Of the part below head height."""
+        """The radius of the part below head height, which is the room that it needs on the ground."""
         corners = self.mesh.corners_m.reshape(-1, 3)
         return float(np.linalg.norm(corners[corners[:, 2] < 2.2, :2], axis=1).max())
 
@@ -89,6 +92,7 @@ class Catalogue:
         return self._made[name, variant]
 
     def building(self, design: Design, variant: int, distant: bool) -> Prototype:
+        """Return one variant of a detached building. Its seed depends on how many prototypes were made before it."""
         key = (id(design), variant, distant)
         if key not in self._made:
             rng = stream(self._map_name, "building", len(self._made))

@@ -1,4 +1,4 @@
-"""The space that traffic and walkers need, and what may stand beside it."""
+"""Keep props out of the space that traffic and walkers need."""
 
 from collections.abc import Iterable
 from itertools import chain
@@ -19,30 +19,33 @@ _TOLERANCE_M = 0.02
 
 
 class Corridors:
-    """Upright cylinders that together cover every lane and footpath."""
+    """The space to keep clear, as upright cylinders that together cover every lane and footpath."""
 
     def __init__(self, network: RoadNetwork, footpaths_m: Iterable[np.ndarray]) -> None:
         sweeps = [_sweep(lane.centre_m, lane.width_m / 2 + _LANE_MARGIN_M, _LANE_HEIGHT_M) for lane in network.lanes]
         sweeps += [_sweep(path_m, _WALKWAY_HALF_WIDTH_M, _WALKWAY_HEIGHT_M) for path_m in footpaths_m]
         samples = np.concatenate(sweeps)
         self._feet_m = samples[:, :3]
+        # The radius also covers the gap between one cylinder and the next.
         self._radii_m = np.hypot(samples[:, 3], _STEP_M / 2) + _TOLERANCE_M
         self._heights_m = samples[:, 4] + _TOLERANCE_M
         self._tree = KDTree(samples[:, :2])
 
     def margin_m(self, points_m: np.ndarray) -> np.ndarray:
-        """How far (N,) points (N, 2) are from the nearest corridor as seen from above; negative inside."""
+        """Return how far (N,) points (N, 2) are from the nearest corridor, seen from above. Inside, it is negative."""
         distances_m, nearest = self._tree.query(points_m, k=8, distance_upper_bound=10)
+        # Missing neighbours have an infinite distance, and an index past the end.
         return (distances_m - self._radii_m.take(nearest, mode="clip")).min(axis=1)
 
     def are_clear(self, mesh: Mesh, poses: np.ndarray) -> np.ndarray:
-        """Which (P,) copies of ``mesh`` stay clear. ``poses`` (P, 4, 4) are about upright, and may scale evenly."""
+        """Return which (P,) copies of a mesh touch no corridor. ``poses`` (P, 4, 4) are upright and may scale."""
         lows, highs = mesh.corners_m.min(axis=1), mesh.corners_m.max(axis=1)
         scales = np.linalg.norm(poses[:, :3, 0], axis=1)
         reach_m = np.linalg.norm(np.maximum(-lows, highs)[:, :2], axis=1).max()
         near = self._tree.query_ball_point(poses[:, :2, 3], reach_m * scales + self._radii_m.max())
         copy = np.repeat(np.arange(len(poses)), [len(samples) for samples in near])
         sample = np.fromiter(chain.from_iterable(near), int, len(copy))
+        # Move the cylinders into the mesh's own axes. Test them against its bounding box, and then against each face's.
         shrink = 1 / scales[copy, None]
         feet = np.einsum("pi,pij->pj", self._feet_m[sample] - poses[copy, :3, 3], poses[copy, :3, :3]) * shrink**2
         cylinders = np.column_stack(
@@ -55,12 +58,12 @@ class Corridors:
 
 
 def _sweep(path_m: np.ndarray, radius_m: np.ndarray | float, height_m: float) -> np.ndarray:
-    """Cylinders (N, 5) along a path."""
+    """Return cylinders (N, 5) along a path, as (x, y, z, radius, height)."""
     return resample(np.column_stack(np.broadcast_arrays(*path_m.T, radius_m, height_m)), step_m=_STEP_M)
 
 
 def _touches(cylinders: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
-    """Whether (C,) each cylinder (x, y, z, radius, height) meets any of some boxes (B, 3)."""
+    """Return whether (C,) each cylinder meets any of the boxes with these lowest and highest corners (B, 3)."""
     x, y, z, radius, height = cylinders.astype(np.float32).T[..., None]
     gap_x, gap_y = x - x.clip(lows[:, 0], highs[:, 0]), y - y.clip(lows[:, 1], highs[:, 1])
     return ((gap_x**2 + gap_y**2 < radius**2) & (highs[:, 2] > z) & (lows[:, 2] < z + height)).any(axis=1)

@@ -1,4 +1,4 @@
-"""A map while it is being dressed: what stands on it so far, and which land is still free."""
+"""Keep track of a town while it is being built: what stands on it so far, and which land is still free."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -22,9 +22,9 @@ from simgen.worlds.streets.town.catalogue import Catalogue, Prototype
 from simgen.worlds.streets.town.clearance import Corridors
 
 SURROUNDINGS_M = 330.0
-"""How far beyond its roads a map is dressed."""
-_CELL_M = 0.5
-_SUBPIXEL_BITS = 4
+"""How far beyond its roads a map has buildings and plants."""
+_CELL_M = 0.5  # The use of land is kept in a grid of cells of this size.
+_SUBPIXEL_BITS = 4  # OpenCV fills polygons whose corners are in fixed point.
 _FENCE_SAMPLES = 10
 _FENCE_ROOM_M = 0.4
 _HEDGE_ROOM_M = 0.7
@@ -32,7 +32,7 @@ _STEEPEST_SLOPE = 0.8
 
 
 class Use(IntEnum):
-    """Bits that say what land is taken for."""
+    """Bits that say what land is taken for: roads and water, somebody's plot, or something solid."""
 
     RESERVED = 1
     PLOT = 2
@@ -47,7 +47,7 @@ class Site:
         self.rng = stream(name, "town")
         self.catalogue = Catalogue(name)
         self.paving = SolidBuilder()
-        """For what lies on the terrain and is no instance."""
+        """Collects paths and driveways, which lie on the terrain and get no instance number."""
         self.kerbs_m = np.concatenate([side.kerb_m for side in ground.roadsides])
         counts = [len(side.kerb_m) for side in ground.roadsides]
         self.pavement_widths_m = np.repeat([side.pavement_width_m for side in ground.roadsides], counts)
@@ -69,24 +69,25 @@ class Site:
         return 1 if np.sign((to_kerb_m * right).sum(axis=1)).sum() >= 0 else -1
 
     def is_free(self, outline_m: np.ndarray, of: Use = Use.ANY) -> bool:
-        """Whether a convex outline is on the map and clear, to within half a metre."""
+        """Return whether a convex outline is on the map and free of the uses ``of``, to within half a metre."""
         window, mask = self._cover(outline_m)
         return window.shape == mask.shape and not (window & mask & of.value).any()
 
     def claim(self, outline_m: np.ndarray, use: Use) -> None:
+        """Mark the land in a convex outline as taken."""
         window, mask = self._cover(outline_m)
         if window.shape == mask.shape:
             window |= mask & use.value
 
     def claim_area(self, area: shapely.Geometry, use: Use) -> None:
-        """As ``claim``, for polygons that do not overlap, even if they leave the map."""
+        """Mark the land in polygons as taken. They may leave the map, but must not overlap each other."""
         rings = [self._fixed_point(ring_m) for ring_m in boundary_lines(area)]
         mask = np.zeros_like(self._uses)
         cv2.fillPoly(mask, rings, (use.value,), shift=_SUBPIXEL_BITS)
         self._uses |= mask
 
     def are_free(self, points_m: np.ndarray, radius_m: float, of: Use = Use.ANY) -> np.ndarray:
-        """Whether (N,) the land is clear at points (N, 2) and at eight spots ``radius_m`` around each."""
+        """Return whether (N,) the land is free at points (N, 2) and at eight spots ``radius_m`` around each."""
         angles = np.arange(8) * np.pi / 4
         spots = np.vstack([(0, 0), radius_m * np.column_stack([np.cos(angles), np.sin(angles)])])
         cells = ((points_m[:, None] + spots - self.low_m) / _CELL_M).astype(int)
@@ -94,7 +95,7 @@ class Site:
         return ~(self._uses[cells[..., 1], cells[..., 0]] & of.value).any(axis=1)
 
     def claim_spot(self, point_m: np.ndarray, radius_m: float, of: Use = Use.BUILT_ON) -> bool:
-        """Claim the square around a point for something solid, if it is free."""
+        """Claim the square around a point for something solid, and return whether it was free."""
         column, row = ((point_m[:2] - self.low_m) / _CELL_M).astype(int).tolist()
         reach = int(radius_m / _CELL_M + 0.5)
         window = self._uses[max(row - reach, 0) : row + reach + 1, max(column - reach, 0) : column + reach + 1]
@@ -108,11 +109,11 @@ class Site:
         return points_m[[self.claim_spot(point_m, radius_m, of) for point_m in points_m]]
 
     def on_ground(self, points_m: np.ndarray) -> np.ndarray:
-        """Points (N, 2) with the terrain's height added."""
+        """Return points (N, 2) as points (N, 3) on the terrain."""
         return at_height(points_m, self.ground.height_m(points_m))
 
     def sunk_into_ground(self, points_m: np.ndarray, radius_m: float = 0.6) -> np.ndarray:
-        """Points (M, 3) as low as the terrain within ``radius_m`` of ``points_m``, less those on steep banks."""
+        """Return points (M, 3) as low as the terrain within ``radius_m`` of them, and drop those on steep banks."""
         heights_m = self.ground.height_m(points_m[:, None] + radius_m * np.array([(1, 0), (0, 1), (-1, 0), (0, -1)]))
         return at_height(points_m, heights_m.min(axis=1))[np.ptp(heights_m, axis=1) < 2 * radius_m * _STEEPEST_SLOPE]
 
@@ -120,11 +121,11 @@ class Site:
         return self.kerb_tree.query(points_m, eps=0.1)[0]
 
     def prop(self, name: str) -> Prototype:
-        """Any variant of a prop."""
+        """Return a random variant of a prop."""
         return self.catalogue.prop(name, int(self.rng.integers(self.catalogue.variants(name))))
 
     def place(self, prototype: Prototype, positions_m: ArrayLike, yaws_rad: ArrayLike, scales: ArrayLike = 1.0) -> None:
-        """Stand upright copies at ``positions_m`` (..., 3). Those in the way of traffic or walkers are left out."""
+        """Place upright copies at ``positions_m`` (..., 3). ``finish`` drops those in the way of traffic or walkers."""
         positions = np.reshape(positions_m, (-1, 3))
         poses = np.zeros((len(positions), 4, 4))
         poses[:, 0, 0] = poses[:, 1, 1] = np.cos(yaws_rad) * scales
@@ -133,11 +134,11 @@ class Site:
         self.place_posed(prototype, poses)
 
     def place_posed(self, prototype: Prototype, poses: np.ndarray) -> None:
-        """As ``place``, with transforms (N, 4, 4)."""
+        """Place copies as ``place`` does, with transforms (N, 4, 4)."""
         self._poses[prototype].append(poses)
 
     def scatter(self, name: str, positions_m: np.ndarray, scales: tuple[float, float] = (0.8, 1.2)) -> None:
-        """Stand the variants of a prop at ``positions_m`` (N, 3), turned and sized at random."""
+        """Place random variants of a prop at ``positions_m`` (N, 3), turned and sized at random."""
         variants = self.rng.integers(self.catalogue.variants(name), size=len(positions_m))
         for variant in np.unique(variants).tolist():
             chosen = positions_m[variants == variant]
@@ -157,7 +158,7 @@ class Site:
             self.add(barrier(kind, path_m[run.start : run.stop + 1], self.rng))
 
     def finish(self) -> Mesh:
-        """The ground with everything on it, numbered from 1 or from after the ground's own instances."""
+        """Return one mesh of the ground and everything on it, with an instance number for each thing."""
         meshes, number = [self.ground.mesh, self.paving.build()], int(self.ground.mesh.instance.max()) + 1
         for mesh in self._meshes:
             meshes.append(replace(mesh, instance=np.full(len(mesh), number, np.uint32)))
@@ -173,7 +174,7 @@ class Site:
         return (((points_m - self.low_m) / _CELL_M - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
 
     def _cover(self, outline_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The cells around an outline, and a mask of those in it. Their shapes differ if it leaves the map."""
+        """Return the cells around an outline, and a mask of those in it. Their shapes differ if it leaves the map."""
         corners = self._fixed_point(outline_m)
         low = corners.min(axis=0) >> _SUBPIXEL_BITS
         (left, top), (right, bottom) = low.tolist(), ((corners.max(axis=0) >> _SUBPIXEL_BITS) + 2).tolist()

@@ -1,4 +1,4 @@
-"""What kind of place each map is."""
+"""What stands on each built-in map: its buildings, plots, trees and street furniture, and how busy it is."""
 
 from dataclasses import dataclass, replace
 from math import inf
@@ -12,7 +12,7 @@ from simgen.worlds.streets.town.catalogue import CARS
 
 @dataclass(frozen=True)
 class Rows:
-    """A continuous street wall."""
+    """The designs of the buildings that stand wall to wall along main streets and side streets."""
 
     main: tuple[Design, ...]
     side: tuple[Design, ...]
@@ -25,7 +25,7 @@ class Rows:
 
 @dataclass(frozen=True)
 class Plot:
-    """A piece of land on the road, with room around its building."""
+    """A piece of land beside the road, with room in front of its building, on both sides of it, and behind it."""
 
     design: Design | None
     setback_m: tuple[float, float]
@@ -38,7 +38,7 @@ class Plot:
     stock: str = ""
     """The prop that fills a plot without a building."""
     props: tuple[tuple[str, float], ...] = (("tree", 0.7), ("bush", 1.8))
-    """With the number tried on each 100 square metres."""
+    """Each prop's name, and how many of it are tried on 100 square metres."""
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,12 @@ class TownStyle:
     plots: tuple[Plot, ...] = ()
     gap_m: tuple[float, float] = (0, 1)
     wild_above: float = inf
+    """Land where a random field is above this gets no plots."""
     verge_m: float = 3.0
     church: bool = False
     port: bool = False
     back_land: tuple[Design, ...] = ()
+    """The designs of the plain buildings inside the blocks and beyond the last street."""
     back_spacing_m: float = 45.0
     back_reach_m: float = 150.0
     trees: tuple[str, ...] = ("broadleaf", "birch", "broadleaf", "plane", "autumn")
@@ -64,6 +66,7 @@ class TownStyle:
     scattered: tuple[tuple[str, float, float, float], ...] = ()
     """Props on free land: the name, the number on a hectare, and the least and most distance from a road."""
     lamp: str = "street_lamp"
+    """The street lamp along pavements: "street_lamp" or "lantern"."""
     street_trees: tuple[str, ...] = ("plane", "birch")
     tree_spacing_m: float = 13.0
     planted: float = 0.7
@@ -77,6 +80,7 @@ class TownStyle:
     bounded: float = 0.8
     billboards_every_m: float = 0.0
     parked: float = 0.5
+    """The share of parking bays that hold a car."""
 
 
 _CLUTTER = (("pallets", 0.35), ("barrels", 0.25), ("container", 0.15))
@@ -200,5 +204,5 @@ MIXED = replace(
     trees_per_hectare=70, horizon_trees_per_hectare=12, guard_rails=True, verge_poles="street_lamp",
     billboards_every_m=400, roadside_trees_every_m=25, scattered=(("bush", 25, 3, 16),),
 )
-"""For OpenDRIVE towns: urban along pavements and open along verges."""
+"""The style of OpenDRIVE towns, which is urban along pavements and open along verges."""
 # fmt: on

@@ -1,4 +1,4 @@
-"""A finished map."""
+"""A finished map, as the renderer and the traffic see it."""
 
 from dataclasses import dataclass
 
@@ -12,11 +12,11 @@ from simgen.worlds.streets.roads.network import RoadNetwork
 class Town:
     network: RoadNetwork
     mesh: Mesh
-    """Everything that stands still. Instance numbers are below 1,000,000."""
+    """Everything that stands still. Each building, tree, prop and length of fence is an instance below 1,000,000."""
     walkways_m: tuple[np.ndarray, ...]
-    """Paths (N, 3) on the pavements, about 1 m apart, with 0.7 m free on each side. A loop repeats its first point."""
+    """Paths (N, 3) of over 15 m on the pavements, with a point every metre. A loop repeats its first point."""
     crossings_m: np.ndarray
-    """(C, 2, 3): the kerb ends of pedestrian crossings. The straight way from each end to its walkway is free."""
+    """The kerb ends (C, 2, 3) of pedestrian crossings. From each end, a short and free way leads to a walkway."""
     vehicles_per_km: float
     """The usual number of moving vehicles on a kilometre of lane."""
     walkers_per_km: float

@@ -1,4 +1,4 @@
-"""Where people walk."""
+"""Lay out the walkways along a map's pavements, and find the crossings that join them."""
 
 import numpy as np
 import shapely
@@ -8,18 +8,18 @@ from scipy.spatial import KDTree
 from simgen.worlds.modelling.polylines import headings, resample, rightward, stations_m, true_runs
 from simgen.worlds.streets.roads.network import Ground, Roadside
 
-_NARROWEST_M = 1.9
+_NARROWEST_M = 1.9  # A narrower pavement gets no walkway.
 _SHORTEST_M = 15.0
-_JOIN_M = 1.6
+_JOIN_M = 1.6  # Roadsides whose ends are this close continue each other.
 _KERB_ROOM_M = 0.7
 _BACK_ROOM_M = 0.55
 _OFFSETS_M = ((_NARROWEST_M, 1.2), (2.05, 1.35), (2.4, 1.35), (3.1, 2.05), (8.0, 5.3))
-"""For each width of pavement, from the kerb to the walkway. From 2.4 m on there is room for doorsteps behind it."""
+"""Pairs of a pavement's width and the walkway's distance from the kerb. From 2.4 m on, doorsteps fit behind it."""
 _LONGEST_APPROACH_M = 6.0
 
 
 def lay_walkways(ground: Ground) -> tuple[np.ndarray, ...]:
-    """Paths (N, 3) along the pavements, behind the strip where the street furniture stands."""
+    """Return paths (N, 3) along the pavements, behind the strip where the street furniture stands."""
     paved = [side for side in ground.roadsides if side.pavement_width_m >= _NARROWEST_M and not side.enclosed]
     walkable = ground.reserved.buffer(-_BACK_ROOM_M, quad_segs=2) - ground.carriageway.buffer(_KERB_ROOM_M, quad_segs=2)
     paths = [path for chain in _chains(paved) for path in _paths(chain, walkable)]
@@ -27,7 +27,7 @@ def lay_walkways(ground: Ground) -> tuple[np.ndarray, ...]:
 
 
 def served_crossings(ground: Ground, walkways_m: tuple[np.ndarray, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """The crossings (C, 2, 3) with a walkway at both ends, and the ways (2 C, 2, 3) from those ends to it."""
+    """Return the crossings (C, 2, 3) with a walkway at both ends, and the ways (2 C, 2, 3) from those ends to it."""
     if not walkways_m:
         return np.empty((0, 2, 3)), np.empty((0, 2, 3))
     points_m = np.concatenate(walkways_m)
@@ -38,13 +38,14 @@ def served_crossings(ground: Ground, walkways_m: tuple[np.ndarray, ...]) -> tupl
 
 
 def _chains(roadsides: list[Roadside]) -> list[list[Roadside]]:
-    """Roadsides that follow on from one another."""
+    """Group the roadsides into chains, in which each follows on from the one before."""
     if not roadsides:
         return []
     gaps_m, nearest = KDTree([side.kerb_m[0] for side in roadsides]).query([side.kerb_m[-1] for side in roadsides])
     successor = {index: int(nearest[index]) for index in range(len(roadsides)) if gaps_m[index] < _JOIN_M}
     followers = set(successor.values())
     chains, unused = [], set(range(len(roadsides)))
+    # Start with roadsides that follow no other, so that open chains are not entered in the middle.
     for index in sorted(unused, key=lambda index: (index in followers, index)):
         chain = []
         while index in unused:
@@ -57,6 +58,7 @@ def _chains(roadsides: list[Roadside]) -> list[list[Roadside]]:
 
 
 def _paths(chain: list[Roadside], walkable: shapely.Geometry) -> list[np.ndarray]:
+    """Return smooth paths along a chain of roadsides, with gaps where they would leave the ``walkable`` area."""
     kerb = np.concatenate([np.insert(side.kerb_m, 3, side.pavement_width_m, axis=1) for side in chain])
     closed = np.linalg.norm(kerb[0, :3] - kerb[-1, :3]) < _JOIN_M and stations_m(kerb)[-1] > _SHORTEST_M
     kerb = resample(np.vstack([kerb, kerb[:1]]))[:-1] if closed else resample(kerb)

@@ -1,4 +1,4 @@
-"""Who is about, and where they are when a clip begins."""
+"""Create a clip's vehicles and people, and choose where they start."""
 
 import numpy as np
 
@@ -24,22 +24,23 @@ from simgen.worlds.streets.traffic.paths.graph import PathGraph
 CAMERA_KIND = "saloon"
 VEHICLE_SHARES = {"hatchback": 0.28, "saloon": 0.27, "suv": 0.22, "van": 0.12, "truck": 0.07, "bus": 0.04}
 MAX_ACTORS = {CAR: 1000, PERSON: 1500}
-"""On a map with room for more, they start on the paths nearest the camera."""
+"""On a map with room for more, only the paths nearest the camera are populated."""
 MAX_PER_KM = {CAR: 50.0, PERSON: 300.0}
-"""Any denser, and the paths jam."""
+"""Denser traffic than this jams."""
 IN_VIEW_M = (10.0, 90.0)
 IN_VIEW_COS = 0.8
 IN_VIEW_ODDS = 2.5
 """Places in front of the camera are this much likelier, so that short clips have something in them."""
-PLACING_ROUNDS = 8
-STANDING_SHARE = 0.15
+PLACING_ROUNDS = 8  # An actor whose start is taken tries this many, and is then left out.
+STANDING_SHARE = 0.15  # The share of people who pause now and then.
 CAMERA_LOOKAHEAD_M = 65.0
 """The camera vehicle claims its way earlier than others do, so they give way to it."""
+# An actor starts this many nodes along its route, since smoothing needs nodes behind it.
 _FIRST_PROGRESS = SMOOTHING_NODES + 4
 _WINDOW_LENGTHS = {CAR: 0.3, LARGE: 0.26, PERSON: 0.45}
 """The standard deviation of the smoothing window, in body lengths."""
 
-# By class. A pair is a range.
+# By group. A pair is a range.
 _PARAMETER_RANGES: dict[str, tuple[tuple[float, float], ...]] = {
     "step_m": ((1.0, 1.0), (1.0, 1.0), (0.25, 0.25)),
     "margin_m": ((0.1, 0.1), (0.1, 0.1), (0.02, 0.02)),
@@ -57,7 +58,7 @@ _PARAMETER_RANGES: dict[str, tuple[tuple[float, float], ...]] = {
 def populate(
     town: Town, load: TrafficLoad, paths: PathGraph, points: np.ndarray, start: int, rng: np.random.Generator
 ) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:
-    """Kinds, ``ACTOR`` records (A,) and routes of ``NODE`` records (A, ring), with the camera vehicle first."""
+    """Return the actors' kinds, ``ACTOR`` records (A,) and routes of ``NODE`` records (A, ring), the camera's first."""
     offset = paths.seen_from(start)
     distance_m = np.abs(offset)
     in_view = (offset.real > np.maximum(IN_VIEW_COS * distance_m, IN_VIEW_M[0])) & (distance_m < IN_VIEW_M[1])
@@ -65,6 +66,7 @@ def populate(
     per_km = {CAR: town.vehicles_per_km * load.vehicles, PERSON: town.walkers_per_km * load.walkers / 2}
     crowds = {group: _count_and_start_odds(paths, group, per_km[group], distance_m, in_view) for group in per_km}
     groups = np.repeat([CAR, CAR, PERSON], [1, crowds[CAR][0], crowds[PERSON][0]])
+    # A truck or bus just ahead would fill the picture for the whole clip.
     blocks_view = (offset.real > 0) & (np.abs(offset.imag) < IN_VIEW_M[0]) & (np.cos(paths.yaw - paths.yaw[start]) > 0)
     takes_large = (paths.preference[:, LARGE] > 0) & ~(blocks_view & (distance_m < 2 * IN_VIEW_M[1]))
 
@@ -90,7 +92,7 @@ def populate(
 def _count_and_start_odds(
     paths: PathGraph, group: int, per_km: float, distance_m: np.ndarray, in_view: np.ndarray
 ) -> tuple[int, np.ndarray]:
-    """How many vehicles or people there are, and the odds (P,) of one starting at each point."""
+    """Return how many vehicles or people there are, and the odds (P,) of one starting at each point."""
     length_m = paths.spacing_m * (paths.preference[:, group] > 0) * (paths.limit_m_s > 0)
     expected = length_m * min(per_km, MAX_PER_KM[group]) / 1000
     nearest_first = np.argsort(distance_m, kind="stable")
@@ -104,6 +106,7 @@ def _vehicle_kinds(takes_large: np.ndarray, rng: np.random.Generator) -> np.ndar
 
 
 def new_actors(kinds: list[str], limit_m_s: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return ``ACTOR`` records (A,) of these kinds with random habits, moving at their share of the speed limit."""
     actors = np.zeros(len(kinds), ACTOR)
     actors["group"] = groups = np.array([GROUP_OF[kind] for kind in kinds])
     actors["length_m"], actors["width_m"], _ = np.array([SIZES_M[kind] for kind in kinds]).T
@@ -112,6 +115,7 @@ def new_actors(kinds: list[str], limit_m_s: np.ndarray, rng: np.random.Generator
     deviation = np.array([_WINDOW_LENGTHS[group] for group in groups]) * actors["length_m"] / actors["step_m"]
     weights = np.exp(-0.5 * (np.arange(SMOOTHING_NODES + 1) / deviation[:, None]) ** 2)
     actors["weights"] = weights / (2 * weights.sum(axis=1, keepdims=True) - weights[:, :1])
+    # The kernels take the logarithm of these, so they must be above 0.
     actors["draws"] = 1 - rng.random((len(kinds), DRAWS))
     stands = (groups == PERSON) & (rng.random(len(kinds)) < STANDING_SHARE)
     actors["pause_s"] = stands * rng.uniform(20, 90, len(kinds))
@@ -133,13 +137,14 @@ def _camera_vehicle(load: TrafficLoad, limit_m_s: float, rng: np.random.Generato
 
 
 def _ring_nodes(camera: np.void) -> int:
-    """Enough for the longest route in use at any time."""
+    """Return the size of the routes' ring buffers: a power of two that holds the longest route ever in use."""
     speed_m_s = max(camera["top_speed_m_s"], _PARAMETER_RANGES["top_speed_m_s"][CAR][1])
     braking_m = speed_m_s**2 / (2 * camera["braking_m_s2"]) + speed_m_s * camera["headway_s"] + CAMERA_LOOKAHEAD_M
     return 1 << int(np.ceil(np.log2(braking_m + LONGEST_RUN_NODES + 2 * SMOOTHING_NODES)))
 
 
 def begin_routes(routes: np.ndarray, which: np.ndarray, starts: np.ndarray) -> None:
+    """Clear the routes ``which``, and start them at the points ``starts``."""
     routes.view(np.uint8)[which] = 0  # numpy would copy records field by field.
     routes["point"][which] = routes["next_point"][which] = -1
     routes["point"][which, 0] = routes["next_point"][which, 0] = starts

@@ -1,4 +1,4 @@
-"""Everything that moves in a clip, as a function of time."""
+"""Give the poses of all actors and of the camera rig at any time, by interpolating between the traffic's ticks."""
 
 import math
 from collections import deque
@@ -16,7 +16,7 @@ from simgen.worlds.streets.traffic.kernels.records import TICK_S
 from simgen.worlds.streets.traffic.scripting.stage import Replay
 from simgen.worlds.streets.traffic.stepper import FIRST_TICK, Stepper
 
-LOOK_BACK_S = 0.5
+LOOK_BACK_S = 0.5  # The renderer draws ahead of its steps, and then comes back to earlier times.
 _ROUNDING_S = 1e-9
 _KEPT_TICKS = round(LOOK_BACK_S / TICK_S) + 2
 
@@ -26,25 +26,26 @@ class TrafficState:
     world_from_actor: np.ndarray
     """float64 (A, 4, 4): x forward, y left, z up, from the ground under the centre. Vehicles pitch with the road."""
     travelled_m: np.ndarray
-    """(A,): ground covered, counted from a different number for each actor so that people are out of step."""
+    """(A,): the distance covered, counted from a different number for each actor so that people are out of step."""
     speed_m_s: np.ndarray
     """(A,)."""
     world_from_rig: np.ndarray
     """(4, 4): the array's centre, in OpenCV's camera axes."""
     present: int
-    """The actors from this number on are a script's, and have yet to appear."""
+    """The number of actors so far. The rest belong to a script, and have yet to appear."""
 
 
 class Traffic:
     """The camera vehicle (actor 0), other vehicles, people, and lastly those that a script spawns.
 
-    They are stepped on a fixed clock, as far as asked, and a cubic B-spline runs through the ticks.
+    They are stepped on a fixed clock, as far as asked. A cubic B-spline through the ticks keeps velocity and
+    acceleration continuous.
     """
 
     kinds: tuple[str, ...]
     """A key of ``SIZES_M`` for each actor."""
     attributes: dict[str, Any]
-    """What a script did."""
+    """A record of what a script did, for the shard."""
 
     def __init__(self, town: Town, clip: Clip, script: Script | None = None) -> None:
         self._stepper = stepper = Stepper(town, clip)
@@ -59,11 +60,12 @@ class Traffic:
         self._keep_tick()
 
     def at(self, t_s: float) -> TrafficState:
-        """The state at any time that is at most ``LOOK_BACK_S`` before the latest time asked for.
+        """Return the state at any time that is at most ``LOOK_BACK_S`` before the latest time asked for.
 
         Before the first tick everything keeps the velocity that it has then, which is enough for sensors to settle on.
         """
         tick = max(math.floor(t_s / TICK_S), FIRST_TICK + 1)
+        # A piece of the spline depends on the tick before it and the two after.
         while self._stepper.tick < tick + 2:
             self._step()
         age = self._stepper.tick - 2 - tick
@@ -72,6 +74,7 @@ class Traffic:
         c0, c1, c2, c3 = self._splines[-1 - age]
         u = t_s / TICK_S - tick
         u, before = max(u, 0), min(u, 0)
+        # The values are the flattened snapshot, followed by the roll and pitch of the camera vehicle's body.
         values = c0 + u * (c1 + u * (c2 + u * c3))
         values[:-2] += before * c1[:-2]
         now = values[:-2].reshape(-1, len(self.kinds))
@@ -97,7 +100,7 @@ class Traffic:
         self._keep_tick()
 
     def _keep_tick(self) -> None:
-        """Add a piece of spline. It is made of differences, so that whatever stands still is exactly still."""
+        """Add a piece of the spline. It is made of differences, so that whatever stands still is exactly still."""
         stepper = self._stepper
         waiting = [spawn.pose_before(stepper.tick) for spawn in self._spawns if spawn.tick > stepper.tick]
         self._recent.append(np.concatenate([np.column_stack([stepper.snapshot, *waiting]).ravel(), self._lean_rad]))
@@ -109,6 +112,7 @@ class Traffic:
 
 
 def _matrices(snapshot: np.ndarray) -> np.ndarray:
+    """Convert a snapshot (6, A) into world-from-actor poses (A, 4, 4)."""
     cos_yaw, sin_yaw = np.cos(snapshot[YAW]), np.sin(snapshot[YAW])
     cos_pitch, sin_pitch = np.cos(snapshot[PITCH]), np.sin(snapshot[PITCH])
     matrices = np.zeros((snapshot.shape[1], 4, 4))

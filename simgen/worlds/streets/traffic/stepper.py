@@ -1,4 +1,4 @@
-"""The actors of a clip, and one tick of their clock."""
+"""Hold the actors of a clip, and advance them one tick at a time."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -20,11 +20,11 @@ from simgen.worlds.streets.traffic.paths.roadways import roadways
 from simgen.worlds.streets.traffic.paths.stops import point_table
 from simgen.worlds.streets.traffic.population import CAMERA_LOOKAHEAD_M, populate
 
-FIRST_TICK = -2
+FIRST_TICK = -2  # The spline needs ticks before t = 0.
 
 
 class TownPaths(NamedTuple):
-    """What all drives in a town have in common, and none changes."""
+    """What all clips in a town share: its roads, those with the footpaths, their ``POINT`` records, and its regions."""
 
     roads: PathGraph
     paths: PathGraph
@@ -36,6 +36,7 @@ _PATHS_BY_TOWN: WeakKeyDictionary[Town, TownPaths] = WeakKeyDictionary()
 
 
 def town_paths(town: Town) -> TownPaths:
+    """Return a town's paths, which are worked out once and kept for as long as the town is."""
     if town not in _PATHS_BY_TOWN:
         roads, left_m = roadways(town.network)
         paths = roads.joined(footpaths(town, roads))
@@ -44,12 +45,12 @@ def town_paths(town: Town) -> TownPaths:
 
 
 class Stepper:
-    """It begins at ``FIRST_TICK``. Actor 0 is the camera vehicle."""
+    """The actors at one tick, beginning with ``FIRST_TICK``. Actor 0 is the camera vehicle."""
 
     kinds: tuple[str, ...]
     """A key of ``SIZES_M`` for each actor."""
     snapshot: np.ndarray
-    """(6, A): where each actor is at this tick."""
+    """(6, A): each actor's x, y, z, yaw, pitch and distance travelled at this tick."""
 
     def __init__(self, town: Town, clip: Clip) -> None:
         self._key = clip.seed, clip.map, clip.region
@@ -77,11 +78,11 @@ class Stepper:
         move(self.actors, self.routes, self.snapshot, self.tick == FIRST_TICK)
 
     def extend(self, actors: np.ndarray, routes: np.ndarray) -> None:
-        """Pose these routes to well beyond their horizons."""
+        """Extend these actors' routes to well beyond their horizons."""
         extend_routes(actors, routes, self.points, self._edge_ends)
 
     def add(self, kind: str, actor: np.ndarray, route: np.ndarray, pose: np.ndarray) -> int:
-        """Take in an ``ACTOR`` (1,) with its route (1, ring) and its column of the snapshot, and return its number."""
+        """Add an ``ACTOR`` (1,) with its route (1, ring) and its column of the snapshot, and return its number."""
         self.kinds += (kind,)
         self.actors, self.routes = np.concatenate([self.actors, actor]), np.concatenate([self.routes, route])
         self.snapshot = np.column_stack([self.snapshot, pose])
@@ -89,5 +90,5 @@ class Stepper:
 
     @property
     def last_rank(self) -> int:
-        """After every claim so far, and before those of the next tick."""
+        """The rank that comes after every claim so far, and before those of the next tick."""
         return (self.tick - FIRST_TICK + 2) * len(self.actors) - 1

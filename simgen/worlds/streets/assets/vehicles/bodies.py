@@ -1,4 +1,4 @@
-"""Vehicle geometry, built once for each kind with slots in place of materials."""
+"""Build each kind of vehicle's mesh once, with placeholders for the materials that ``models.py`` chooses."""
 
 from enum import IntEnum
 from functools import cache
@@ -33,19 +33,22 @@ _HALF_TURN = np.array([-1, -1, 1])
 
 
 def side_extent(kind: str) -> Extent:
-    """The x and z that a vehicle's side texture covers."""
+    """Return the range of x and z that a vehicle's side texture covers."""
     levels = SHAPES[kind].levels
     return (levels[1].rear_m - 0.05, 0, levels[1].front_m + 0.05, SIZES_M[kind][2] + 0.05)
 
 
 def end_extent(kind: str) -> Extent:
-    """The y and z that a vehicle's front and rear textures cover."""
+    """Return the range of y and z that a vehicle's front and rear textures cover."""
     _, width_m, height_m = SIZES_M[kind]
     return (-width_m / 2, 0, width_m / 2, height_m + 0.05)
 
 
 def _ring(level: BodyLevel, corner: np.ndarray) -> np.ndarray:
-    """An anticlockwise outline from the front left. Its edges are parallel at all levels, so quads stay flat."""
+    """Return a level's outline, anticlockwise from the front left.
+
+    Its edges are parallel at all levels, so the quads between levels are flat.
+    """
     back, inward = (corner * level.corner_m).T
     x = np.concatenate([level.front_m - back, level.rear_m + back[::-1]])
     y = level.half_width_m - np.concatenate([inward, inward[::-1]])
@@ -54,7 +57,7 @@ def _ring(level: BodyLevel, corner: np.ndarray) -> np.ndarray:
 
 
 def _flank(shape: BodyShape, rings: np.ndarray, axles_m: list[float], arch_steps: int) -> np.ndarray:
-    """The left side's lower panel, with the wheel arches cut out of it."""
+    """Return the quads of the left side's lower panel, with the wheel arches cut out of it."""
     points = rings.shape[1] // 4
     front, rear = rings[:3, points - 1], rings[:3, points]
     sill_m, top_m, y_m = front[0, 2], front[2, 2], front[0, 1]
@@ -71,6 +74,7 @@ def _flank(shape: BodyShape, rings: np.ndarray, axles_m: list[float], arch_steps
 
 
 def _add_panels(builder: SolidBuilder, kind: str, fine: bool) -> None:
+    """Add the bodywork, textured by projecting the side, front and rear views on to it, and the underside."""
     shape = SHAPES[kind]
     rings = np.array([_ring(level, _FINE_CORNER if fine else _COARSE_CORNER) for level in shape.levels])
     count = rings.shape[1]
@@ -81,6 +85,7 @@ def _add_panels(builder: SolidBuilder, kind: str, fine: bool) -> None:
     views = np.where(abs(towards) > 0.6, np.where(towards > 0, Role.FRONT, Role.REAR), -1)
     views = np.where(views < 0, np.where(faces[:, 0, 1] > 0, Role.LEFT, Role.RIGHT), views)
     views[strip >= len(rings) - 1] = Role.PAINT
+    # The lower sides get no material here, because flanks with wheel arches replace them.
     views[(strip < 2) & (abs(towards) < 1e-6)] = -1
 
     axles_m = [x_m for x_m in shape.axles_m if x_m > shape.levels[0].rear_m]
@@ -106,7 +111,7 @@ def _add_panels(builder: SolidBuilder, kind: str, fine: bool) -> None:
 
 
 def _fittings(builder: SolidBuilder, kind: str) -> None:
-    """Mirrors and number plates."""
+    """Add the mirrors and the number plates."""
     shape = SHAPES[kind]
     belt, tall = shape.belt, shape.semantic != Semantic.CAR
     x_m = belt.front_m - (0.3 if tall else 0.42)
@@ -138,7 +143,7 @@ def _cargo(builder: SolidBuilder, shape: BodyShape, low_m: tuple[float, ...], hi
 
 
 def _axle(builder: SolidBuilder, shape: BodyShape, x_m: float, rolling: bool) -> None:
-    """Two wheels. Those that stand still are a round cut-out and the lower half of a tread."""
+    """Add two wheels. To save faces, those that never roll are a round cut-out and the lower half of a tread."""
     radius_m, outer_m = shape.wheel_radius_m, shape.levels[0].half_width_m - 0.015
     centre = np.array([x_m, outer_m, radius_m])
     angles = np.linspace(0, 2 * np.pi, _WHEEL_SIDES + 1) if rolling else np.array([-0.1, 0.8, np.pi / 2, 2.34, 3.24])
@@ -152,7 +157,7 @@ def _axle(builder: SolidBuilder, shape: BodyShape, x_m: float, rolling: bool) ->
 
 @cache
 def body(kind: str, moving: bool) -> Mesh:
-    """A moving vehicle without its wheels, or a simpler parked one with them."""
+    """Build a moving vehicle without its wheels, or a simpler, parked one with them."""
     builder, shape = SolidBuilder(), SHAPES[kind]
     _add_panels(builder, kind, moving)
     _fittings(builder, kind)
@@ -166,7 +171,7 @@ def body(kind: str, moving: bool) -> Mesh:
 
 @cache
 def axle(kind: str, x_m: float) -> Mesh:
-    """A pair of wheels that can roll."""
+    """Build a pair of wheels that can roll."""
     builder = SolidBuilder()
     _axle(builder, SHAPES[kind], x_m, rolling=True)
     return builder.build()

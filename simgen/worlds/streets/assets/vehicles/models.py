@@ -1,4 +1,4 @@
-"""Cars, vans, trucks and buses, each inside its box of ``SIZES_M``."""
+"""Model cars, vans, trucks and buses in random colours, each inside its box of ``SIZES_M``."""
 
 from dataclasses import replace
 
@@ -35,7 +35,7 @@ _PLATES = 12
 
 
 def _materials(kind: str, rng: np.random.Generator, moving: bool) -> list[Material]:
-    """The material for each ``Role``."""
+    """Choose a material for each ``Role``."""
     semantic = SHAPES[kind].semantic
     car = semantic == Semantic.CAR
     variant = int(rng.integers(textures.CAR_VARIANTS if car else len(textures.FIRMS)))
@@ -76,7 +76,7 @@ def _shadow_boxes_m(shape: BodyShape) -> tuple[tuple[Vector, Vector], ...]:
 
 
 def vehicle(kind: str, rng: np.random.Generator) -> Model:
-    """A body and two rolling axles."""
+    """Model a vehicle that drives, as a body and two rolling axles."""
     shape, materials = SHAPES[kind], _materials(kind, rng, moving=True)
     radius_m = shape.wheel_radius_m
     axles = (
@@ -87,5 +87,5 @@ def vehicle(kind: str, rng: np.random.Generator) -> Model:
 
 
 def parked(kind: str, rng: np.random.Generator) -> Mesh:
-    """A vehicle that never moves, with fewer faces."""
+    """Model a vehicle that never moves, as one mesh with fewer faces."""
     return with_materials(body(kind, False), _materials(kind, rng, moving=False))

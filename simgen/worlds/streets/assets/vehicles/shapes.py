@@ -1,4 +1,4 @@
-"""The lines of each kind of vehicle."""
+"""The dimensions of each kind of vehicle, as horizontal sections through its body. Axes are x forward and z up."""
 
 from dataclasses import dataclass
 
@@ -20,23 +20,24 @@ class BodyLevel:
 class BodyShape:
     semantic: Semantic
     levels: tuple[BodyLevel, ...]
-    """From the sill up. The first three are equally wide and reach above the wheel arches."""
+    """The sections from the sill up. The first three are equally wide, and reach above the wheel arches."""
     axles_m: tuple[float, float]
     wheel_radius_m: float
     pillars_m: tuple[float, ...]
     """The x of the pillars between the side windows, from the front; the last ends the glass."""
     plate_z_m: tuple[float, float]
-    """At the rear and at the front."""
+    """The heights of the rear and the front number plate."""
     cargo_m: tuple[tuple[float, float, float], tuple[float, float, float]] | None = None
+    """The lowest and highest corners of a truck's cargo box."""
 
     @property
     def belt(self) -> BodyLevel:
-        """Where the windows start."""
+        """The belt line, where the windows start."""
         return self.levels[-3]
 
     @property
     def eaves(self) -> BodyLevel:
-        """Where the windows end."""
+        """The edge of the roof, where the windows end."""
         return self.levels[-2]
 
     @property

@@ -1,4 +1,7 @@
-"""Elevations of vehicles, drawn in metres. White takes the paint's tint; glass and lamps have alpha 0."""
+"""Paint the side, front and rear views of vehicles, in metres.
+
+White takes the colour of the vehicle's paint. Glass and lamps have alpha 0, so they keep their own colour.
+"""
 
 import numpy as np
 
@@ -31,11 +34,12 @@ _BLACK = 0.012
 
 
 def _grime(rows: int, top_m: float) -> np.ndarray:
-    """Darkens a vehicle towards the road."""
+    """Return a factor (rows, 1) that darkens a vehicle towards the road."""
     return np.interp(np.linspace(top_m, 0, rows), [0.15, 0.6], [0.62, 1.0])[:, None]
 
 
 def _pair(canvas: Canvas, extent: Extent, colour: Colour, radius_m: float = 0.02) -> None:
+    """Draw a box and its mirror image on the vehicle's other side."""
     left, bottom, right, top = extent
     canvas.box(extent, colour, radius_m)
     canvas.box((-right, bottom, -left, top), colour, radius_m)
@@ -47,7 +51,7 @@ def _mirrored(canvas: Canvas, points: list[tuple[float, float]], colour: Colour)
 
 
 def _lamp_heights_m(shape: BodyShape) -> tuple[float, float]:
-    """The middle of the head lamps and of the tail lamps."""
+    """Return the heights of the middles of the headlights and of the tail lights."""
     shoulder_m = shape.levels[2].z_m
     return (shoulder_m - 0.03, shoulder_m + 0.1) if shape.semantic == Semantic.CAR else (0.84, 1.05)
 
@@ -95,7 +99,7 @@ def _bus_side(canvas: Canvas, left: bool) -> None:
 
 
 def side(kind: str, firm: int = 0, left: bool = False) -> np.ndarray:
-    """A side, with the front to the right. Lettering is mirrored for the ``left`` one."""
+    """Paint a side, with the front to the right. The ``left`` side is seen mirrored, so its lettering is too."""
     shape, extent = SHAPES[kind], side_extent(kind)
     canvas = Canvas((128, 512), 1.0, extent)
     rear_m, front_m, sill_m = shape.levels[1].rear_m, shape.levels[1].front_m, shape.levels[0].z_m
@@ -127,7 +131,7 @@ def side(kind: str, firm: int = 0, left: bool = False) -> np.ndarray:
 
 
 def _windscreen(canvas: Canvas, shape: BodyShape, low_m: float, high_m: float) -> None:
-    """A windscreen or rear window, with the seats and the far window showing through."""
+    """Draw a windscreen or rear window, with the seats and the far window showing through."""
     wide_m, narrow_m = shape.belt.half_width_m - 0.09, shape.eaves.half_width_m - 0.075
     half = [(wide_m - 0.04, low_m), (wide_m, low_m + 0.04), (narrow_m, high_m - 0.03), (narrow_m - 0.05, high_m)]
     outline = half + [(-y_m, z_m) for y_m, z_m in half[::-1]]
@@ -265,7 +269,7 @@ def lamp_bar() -> np.ndarray:
 
 
 def wheel(spokes: int) -> np.ndarray:
-    """A round cut-out: a tyre on an alloy rim, or on a steel disc if there are no ``spokes``."""
+    """Paint a round cut-out of a tyre on an alloy rim, or on a steel disc if there are no ``spokes``."""
     canvas = Canvas((64, 64), (0.02, 0.02, 0.02, 0.0), (-1, -1, 1, 1))
     for radius, grey in ((1, 0.018), (0.88, 0.03), (0.72, 0.015), (0.67, 0.5), (0.6, 0.015 if spokes else 0.36)):
         canvas.disc(0, 0, radius, grey)

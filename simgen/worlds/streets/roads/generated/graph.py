@@ -15,12 +15,12 @@ from simgen.worlds.streets.roads.generated.layouts import CrossSection, Road
 class Edge:
     street: CrossSection
     line_m: np.ndarray
-    """(N, 2), from the middle of one junction to that of the next."""
+    """The centre line (N, 2), from the middle of one junction to that of the next."""
     nodes: tuple[int, int]
 
 
 def cut_at_junctions(roads: list[Road]) -> tuple[list[Edge], np.ndarray]:
-    """The streets between junctions, and the places (K, 2) where one flies over another."""
+    """Return the streets between junctions, and the places (K, 2) where one road flies over another."""
     lines = [shapely.LineString(road.line_m) for road in roads]
     cuts: list[list[tuple[float, int]]] = [[] for _ in roads]
     flyovers_m: list[np.ndarray] = []
@@ -45,6 +45,7 @@ def cut_at_junctions(roads: list[Road]) -> tuple[list[Edge], np.ndarray]:
 def _cut(road: Road, cuts: list[tuple[float, int]]) -> list[Edge]:
     line_m = road.line_m
     if np.allclose(line_m[0], line_m[-1]):
+        # A loop's last street runs on past its starting point, so the line is laid out twice.
         cuts = [*cuts, (cuts[0][0] + stations_m(line_m)[-1], cuts[0][1])]
         line_m = np.vstack([line_m, line_m[1:]])
     return [

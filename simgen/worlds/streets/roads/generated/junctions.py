@@ -1,4 +1,7 @@
-"""Where generated streets meet: room to turn, turning lanes, corners and crossings."""
+"""Plan the junctions of generated streets: their size, turning lanes, rounded corners and crossings.
+
+An arm is a street that meets a junction, and its mouth is where it does so.
+"""
 
 from dataclasses import dataclass, replace
 from itertools import permutations
@@ -17,11 +20,11 @@ _COUNTRY_KERB_RADIUS_M = 12.0
 _PARKED_KERB_RADIUS_M = 6.5
 _MOTORWAY_KERB_RADIUS_M = 22.0
 _MOTORWAY_SETBACK_M = 45.0
-_CROSSING_APRON_M = 4.6
+_CROSSING_APRON_M = 4.6  # Straight road between a mouth and the corner's curve, with room for a zebra crossing.
 _PLAIN_APRON_M = 1.0
 _CROSSING_FROM_MOUTH_M = 2.7
-_AHEAD_RAD = 0.6
-_SHARPEST_CORNER_RAD = 2.6
+_AHEAD_RAD = 0.6  # A smaller change of direction counts as going straight on.
+_SHARPEST_CORNER_RAD = 2.6  # Arms that are further apart than this have no corner between them.
 
 
 @dataclass(frozen=True)
@@ -30,9 +33,9 @@ class Arm:
 
     street: CrossSection
     centre_m: np.ndarray
-    """(N, 3), towards the junction, ending at its mouth."""
+    """The centre line (N, 3), which runs towards the junction and ends at the mouth."""
     arriving: range
-    """Lane numbers, from the innermost."""
+    """The numbers of the lanes that enter the junction, from the innermost."""
     leaving: range
 
     @property
@@ -40,12 +43,12 @@ class Arm:
         return headings(self.centre_m[-2:])[-1]
 
     def mouth_m(self, right_m: float) -> np.ndarray:
-        """A point across the mouth, to the right of arriving traffic."""
+        """Return the point that lies ``right_m`` to the right of the mouth's middle, seen by arriving traffic."""
         return self.centre_m[-1] + right_m * rightward(self.inward)
 
 
 def outer_band(street: CrossSection) -> tuple[Band, float]:
-    """What lies beyond the carriageway, and its width."""
+    """Return what lies beyond the carriageway, and its width."""
     return (Band.PAVEMENT, street.pavement_m) if street.pavement_m else (Band.VERGE, VERGE_M)
 
 
@@ -60,7 +63,10 @@ def _kerb_radius_m(street: CrossSection) -> float:
 
 
 def setback_m(street: CrossSection, outward: np.ndarray, others: list[tuple[CrossSection, np.ndarray]]) -> float:
-    """How far from a junction's middle a street must end, given the directions in which it and the others leave."""
+    """Return how far from a junction's middle a street must end, to leave room for the kerb's curves.
+
+    ``outward`` is the direction in which it leaves the junction, and ``others`` has the same for the other arms.
+    """
     needs_m = [_MOTORWAY_SETBACK_M if street.motorway else street.kerb_m + _kerb_radius_m(street)]
     for other, other_outward in others:
         angle = abs(turn_rad(outward, other_outward))
@@ -77,6 +83,7 @@ def add_junction(plan: RoadPlan, number: int, middle_m: np.ndarray, arms: list[A
     turns: dict[int, set[int]] = {lane: set() for arm in arms for lane in arm.arriving}
     for source, target in permutations(arms, 2):
         angle = turn_rad(source.inward, -target.inward)
+        # A turn is -1 for left, 0 for straight on and 1 for right. Nobody turns left across a motorway.
         turn = 0 if abs(angle) < _AHEAD_RAD else -int(np.sign(angle))
         if not (motorway and turn < 0):
             for start, end in _lane_pairs(source, target, turn):
@@ -93,7 +100,7 @@ def add_junction(plan: RoadPlan, number: int, middle_m: np.ndarray, arms: list[A
 
 
 def _lane_pairs(source: Arm, target: Arm, turn: int) -> list[tuple[int, int]]:
-    """Every lane can be reached and left without changing lanes between junctions."""
+    """Return the (arriving, leaving) lanes to join. Traffic changes lane only in junctions, so all must be served."""
     if turn:
         ends = target.leaving[-1:] if target.street.motorway else target.leaving
         return [(source.arriving[-1 if turn > 0 else 0], end) for end in ends]
@@ -113,7 +120,7 @@ def _add_turning_lane(plan: RoadPlan, junction: int, source: Arm, target: Arm, s
 
 
 def _corner(middle_m: np.ndarray, arm: Arm, following: Arm) -> Ribbon:
-    """The surface from the junction's middle out to the kerb between one arm and the next on its right."""
+    """Return the surface from the junction's middle out to the kerb between one arm and the next on its right."""
     first, second = arm.street, following.street
     apron_m = min(_apron_m(first), _apron_m(second))
     kerb_m = connecting_curve(
@@ -133,7 +140,7 @@ def _corner(middle_m: np.ndarray, arm: Arm, following: Arm) -> Ribbon:
 
 
 def street_ribbon(street: CrossSection, centre_m: np.ndarray) -> Ribbon:
-    """The surface of a street along a line."""
+    """Return the surface of a street along its centre line (N, 3)."""
     band, width_m = outer_band(street)
     offsets_m, bands = [street.kerb_m, street.kerb_m + width_m], [Band.ROAD, band]
     if street.median_m:

@@ -1,4 +1,4 @@
-"""The street plan of each built-in map. Routes meet where they cross, and their loose ends are dropped."""
+"""The street layout of each built-in map, in metres. Roads join where they cross, and loose ends are dropped."""
 
 from dataclasses import dataclass, field, replace
 
@@ -14,7 +14,7 @@ GUTTER_M = 0.45
 
 @dataclass(frozen=True)
 class CrossSection:
-    """A two-way cross-section. Widths are those of one side, except the median's."""
+    """The cross-section of a two-way street. Widths are those of one side, except for the median's."""
 
     speed_m_s: float
     lanes: int = 1
@@ -23,12 +23,12 @@ class CrossSection:
     shoulder_m: float = GUTTER_M
     median_m: float = 0.0
     pavement_m: float = 0.0
-    """Without one there is a gravel verge."""
+    """At 0, the street has a gravel verge instead."""
     painted: bool = True
     motorway: bool = False
-    """Its median is never crossed."""
+    """Whether traffic is kept from crossing its median, even at junctions."""
     flyover: bool = False
-    """It joins the first motorway that it meets and bridges the others."""
+    """Whether it joins only the first motorway that it meets, and bridges the others."""
 
     @property
     def lanes_edge_m(self) -> float:
@@ -39,7 +39,7 @@ class CrossSection:
         return self.lanes_edge_m + self.parking_m + self.shoulder_m
 
     def lane_offset_m(self, lane: int) -> float:
-        """From the middle of the street to that of a lane; lane 0 is the innermost."""
+        """Return the distance from the middle of the street to that of a lane. Lane 0 is the innermost."""
         return self.median_m / 2 + (lane + 0.5) * self.lane_m
 
 
@@ -47,14 +47,14 @@ class CrossSection:
 class Road:
     street: CrossSection
     line_m: np.ndarray
-    """(N, 2). A loop repeats its first point."""
+    """The centre line (N, 2). A loop repeats its first point."""
 
 
 @dataclass(frozen=True)
 class Layout:
     roads: list[Road]
     crooked_m: float = 0.0
-    """How far a smooth random field bends the whole plan."""
+    """The standard deviation of a smooth random field that bends the whole layout."""
     bend_length_m: float = 260.0
     hills_m: float = 0.0
     slope: Point = (0.0, 0.0)
@@ -76,6 +76,7 @@ def _loop(street: CrossSection, *points_m: Point) -> Road:
 
 
 def _ring(street: CrossSection, half_x_m: float, half_y_m: float, radius_m: float, east_m: float = 0.0) -> Road:
+    """Return a ring road in the shape of a rectangle with rounded corners."""
     core = shapely.box(radius_m - half_x_m, radius_m - half_y_m, half_x_m - radius_m, half_y_m - radius_m)
     return Road(street, resample(shapely.get_coordinates(core.buffer(radius_m, quad_segs=96))) + np.array([east_m, 0]))
 
@@ -89,6 +90,7 @@ def _north(street: CrossSection, x_m: float, start_m: float = -480, end_m: float
 
 
 def _pond(*points_m: Point) -> shapely.Geometry:
+    """Return the area inside a smooth loop through the points."""
     return shapely.Polygon(_loop(ALLEY, *points_m).line_m[:-1:4])
 
 

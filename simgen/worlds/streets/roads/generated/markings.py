@@ -1,4 +1,4 @@
-"""The paint on generated streets, and parking bays on any."""
+"""Plan the road markings and parking bays of generated streets."""
 
 import numpy as np
 
@@ -8,12 +8,12 @@ from simgen.worlds.streets.roads.plan import RoadPlan, Stripe
 
 _STOP_LINE_M = 0.45
 _EDGE_LINE_OUTSET_M = 0.1
-_SOLID_APPROACH_M = 14.0
+_SOLID_APPROACH_M = 14.0  # The centre line is unbroken this close to a junction.
 _ARROW_BACK_M = 11.0
 
 
 def paint_centre(plan: RoadPlan, street: CrossSection, centre_m: np.ndarray, yellow: bool) -> None:
-    """The line between the two directions."""
+    """Add the line between the two directions of traffic."""
     if not street.painted or street.median_m:
         return
     length_m = stations_m(centre_m)[-1]
@@ -28,7 +28,7 @@ def paint_centre(plan: RoadPlan, street: CrossSection, centre_m: np.ndarray, yel
 
 
 def paint_side(plan: RoadPlan, street: CrossSection, centre_m: np.ndarray) -> None:
-    """Lane lines, edge lines and parking bays to the right of the street's middle."""
+    """Add the lane lines, edge lines and parking bays to the right of the street's middle."""
     if street.parking_m:
         _add_parking(plan, street, centre_m)
     if not street.painted:
@@ -51,20 +51,20 @@ def _add_parking(plan: RoadPlan, street: CrossSection, centre_m: np.ndarray) -> 
 
 
 def paint_corner(plan: RoadPlan, street: CrossSection, following: CrossSection, kerb_m: np.ndarray) -> None:
-    """Carries the edge line of a street without pavements round a junction's corner."""
+    """Carry the edge line of a street without pavements round a junction's corner."""
     insets_m = np.linspace(street.shoulder_m, following.shoulder_m, len(kerb_m)) - _EDGE_LINE_OUTSET_M
     plan.stripes.append(Stripe(kerb_m - insets_m[:, None] * rightward(headings(kerb_m))))
 
 
 def paint_stop_line(plan: RoadPlan, street: CrossSection, centre_m: np.ndarray) -> None:
-    """Across the lanes that arrive at the end of ``centre_m``, just beyond their other lines."""
+    """Add a line across the lanes that arrive at the end of ``centre_m``, just clear of their other lines."""
     heading = headings(centre_m)[-1]
     across_m = np.array([[street.median_m / 2 + 0.1], [street.lanes_edge_m]]) * rightward(heading)
     plan.stripes.append(Stripe(centre_m[-1] + heading * (_STOP_LINE_M / 2 + 0.02) + across_m, _STOP_LINE_M))
 
 
 def paint_arrow(plan: RoadPlan, lane_m: np.ndarray, turns: set[int]) -> None:
-    """Shows the ways on from the end of a lane: -1 is left, 0 ahead and 1 right."""
+    """Add an arrow that shows the turns at the end of a lane: -1 is left, 0 straight on and 1 right."""
     length_m = stations_m(lane_m)[-1]
     if length_m < 2 * _ARROW_BACK_M:
         return

@@ -1,4 +1,4 @@
-"""Turns the layout of a built-in map into lanes, surfaces and paint."""
+"""Turn the layout of a built-in map into a ``RoadPlan`` of lanes, surfaces and paint."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -19,16 +19,16 @@ from simgen.worlds.streets.roads.network import Lane
 from simgen.worlds.streets.roads.plan import RoadPlan, Tunnel
 
 _HILL_LENGTH_M = 420.0
-_SLOPE_REACH_M = 700.0
-_EASING_M = 22.0
+_SLOPE_REACH_M = 700.0  # A sloping map levels out about this far from its middle.
+_EASING_M = 22.0  # A street reaches its full gradient this far from a junction.
 _FLYOVER_HEIGHT_M = 7.0
 _FLYOVER_REACH_M = 135.0
 _PORTAL_FROM_JUNCTION_M = 32.0
-_AIM_M = 16
+_AIM_M = 16  # A street's direction at a junction is that of its point this far out.
 
 
 def plan_streets(name: str) -> RoadPlan:
-    """The plan of a built-in map."""
+    """Plan the roads of a built-in map. The plan depends on the map's name alone."""
     layout = LAYOUTS[name]()
     bends = [smooth_noise(stream(name, "bends", axis), layout.bend_length_m) for axis in range(2)]
     roads = [
@@ -69,7 +69,7 @@ def _relief(name: str, layout: Layout) -> Callable[[np.ndarray], np.ndarray]:
 
 
 def _setbacks_m(edges: list[Edge]) -> np.ndarray:
-    """How much (E, 2) of each end of each street belongs to the junction there."""
+    """Return how much (E, 2) of each end of each street belongs to the junction there."""
     ends: dict[int, dict[tuple[int, int], tuple[CrossSection, np.ndarray]]] = defaultdict(dict)
     for number, edge in enumerate(edges):
         for end, line_m in enumerate((edge.line_m, edge.line_m[::-1])):
@@ -84,7 +84,7 @@ def _setbacks_m(edges: list[Edge]) -> np.ndarray:
 def _profile(
     edge: Edge, setbacks_m: np.ndarray, relief_m: Callable[[np.ndarray], np.ndarray], flyovers_m: np.ndarray
 ) -> np.ndarray:
-    """The street's middle (N, 3) from mouth to mouth. Junctions are level, so it climbs all the way between them."""
+    """Return a street's centre line (N, 3) between its junctions. They are level, so it does all the climbing."""
     whole_m = stations_m(edge.line_m)
     line_m = resample(edge.line_m, setbacks_m[0], whole_m[-1] - setbacks_m[1])
     along_m = stations_m(line_m)

@@ -1,4 +1,4 @@
-"""Knowing an OpenDRIVE town by its roads, however its file was saved."""
+"""Hash the roads of an OpenDRIVE file, so that a town is recognised however its file was saved."""
 
 import hashlib
 import json
@@ -9,11 +9,11 @@ from xml.etree.ElementTree import Element
 from simgen.worlds.streets.roads.opendrive.reader import parse
 
 _NOTES = ("header", "userData")
-"""They hold dates, names and an editor's own data, and nothing is built from them."""
+"""These elements hold dates, names and an editor's own data, and nothing is built from them."""
 
 
 def roads_sha256(path: Path) -> str | None:
-    """A hash of the file's elements and attributes, or None if it is not OpenDRIVE.
+    """Hash the file's elements and attributes, or return None if it is not OpenDRIVE.
 
     Line endings, encoding, indentation, comments, the header, the order of attributes and the spelling of numbers do
     not count. Plans store the hash, so the way in which it is computed must never change.
@@ -29,7 +29,7 @@ def roads_sha256(path: Path) -> str | None:
 
 
 def _records(root: Element) -> Iterator[tuple[int, str, list[tuple[str, float | str]]]]:
-    """Each element's depth, tag and attributes, in the file's order."""
+    """Yield each element's depth, tag and attributes, in the file's order."""
     waiting = [(0, child) for child in reversed(root)]
     while waiting:
         depth, element = waiting.pop()

@@ -1,4 +1,4 @@
-"""Completes OpenDRIVE junctions. Files often hold only their driving lanes, without corners, pavements or crossings."""
+"""Add the corners, pavements and crossings of OpenDRIVE junctions, for which files often hold only driving lanes."""
 
 from dataclasses import dataclass
 
@@ -9,18 +9,18 @@ from simgen.worlds.modelling.polylines import connecting_curve, headings, resamp
 from simgen.worlds.streets.roads.plan import Band, Ribbon, RoadPlan
 
 _CROSSING_FROM_MOUTH_M = 2.0
-_CROSSING_SPANS_M = (3.0, 24.0)
-_HAIRPIN_RAD = 2.5
+_CROSSING_SPANS_M = (3.0, 24.0)  # The narrowest and widest road that gets a zebra crossing.
+_HAIRPIN_RAD = 2.5  # Mouths that lie side by side are joined by a straight kerb.
 
 
 @dataclass(frozen=True)
 class Mouth:
-    """Where a road meets a junction. Pairs are left and right, looking in."""
+    """The end of a road at a junction. Each pair is left and right, looking into the junction."""
 
     kerbs_m: np.ndarray
-    """(2, 3)."""
+    """The two edges (2, 3) of the carriageway."""
     pavements_m: np.ndarray
-    """(2,) widths."""
+    """The widths (2,) of the pavements."""
     divided: bool
 
     @property
@@ -29,7 +29,7 @@ class Mouth:
 
 
 def find_mouth(borders_m: np.ndarray, bands: np.ndarray) -> Mouth | None:
-    """The mouth of a road from its borders (B + 1, 3) and bands (B,) there, from left to right looking in."""
+    """Return a road's mouth from its borders (B + 1, 3) and bands (B,), listed from left to right looking in."""
     widths_m = np.linalg.norm(np.diff(borders_m, axis=0), axis=1)
     road = np.flatnonzero((bands == Band.ROAD) & (widths_m > 0.01))
     if not len(road):
@@ -45,6 +45,7 @@ def complete_junction(plan: RoadPlan, mouths: list[Mouth]) -> None:
     if len(mouths) < 2:
         return
     middles_m = np.array([mouth.kerbs_m.mean(axis=0) for mouth in mouths])
+    # Put the mouths in order, anticlockwise round the junction.
     mouths = [mouths[index] for index in np.argsort(np.angle((middles_m - middles_m.mean(axis=0))[:, :2] @ [1, 1j]))]
     corners_m = [_add_corner(plan, *pair) for pair in zip(mouths, mouths[1:] + mouths[:1], strict=True)]
     plan.aprons_m.append(np.vstack(corners_m))

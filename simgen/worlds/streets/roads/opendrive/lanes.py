@@ -1,4 +1,4 @@
-"""The driving lanes of an OpenDRIVE file, and how they connect."""
+"""Find the driving lanes of an OpenDRIVE file, connect them, and give them speed limits."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,15 +17,15 @@ _M_S_PER_UNIT = {"m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704}
 _DEFAULT_SPEED_M_S = 11.0
 _TOWN_SPEED_M_S = 14.0
 _TOP_SPEED_M_S = 30.0
-_SHORTEST_M = 0.3
-_WIDEST_GAP_M = 3.0
-_WELD_M = 15.0
+_SHORTEST_M = 0.3  # Shorter lanes are absorbed by their neighbours.
+_WIDEST_GAP_M = 3.0  # Linked lanes whose ends miss each other by less than this are drawn together.
+_WELD_M = 15.0  # The length of lane over which such a gap is closed.
 _START, _END = 0, -1
 
 LaneKey = tuple[int, int, int]
 """The index of a road, that of a section in it, and a lane's number."""
 LaneEnd = tuple[LaneKey, int]
-"""A lane's end: ``_START`` or ``_END`` of its section."""
+"""One end of a lane, at the ``_START`` or the ``_END`` of its section."""
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,12 @@ class _Piece:
 
 
 def runs_forward(road: Element, lane: int) -> bool:
-    """Whether a lane's traffic follows the road's reference line."""
+    """Return whether a lane's traffic runs the same way as the road's reference line."""
     return (lane < 0) != (road.get("rule") == "LHT")
 
 
 def driving_lanes(root: Element, roads: list[list[LaneSection]]) -> list[Lane]:
-    """The lanes of all sections. Very short ones are absorbed by their neighbours."""
+    """Return the driving lanes of all sections, each ending exactly where its successors begin."""
     pieces = dict(_pieces(roads))
     onward: dict[LaneKey, set[LaneKey]] = {key: set() for key in pieces}
     for contact in _contacts(root, roads):
@@ -81,7 +81,7 @@ def _pieces(roads: list[list[LaneSection]]) -> Iterator[tuple[LaneKey, _Piece]]:
 
 
 def _contacts(root: Element, roads: list[list[LaneSection]]) -> Iterator[tuple[LaneEnd, LaneEnd]]:
-    """The pairs of lane ends that the file may mean to join."""
+    """Yield the pairs of lane ends that the file's links may mean. The caller keeps those that really touch."""
     by_id = {sections[0].road.get("id"): road for road, sections in enumerate(roads)}
 
     def lane_ends(road_id: str | None, contact_point: str | None, lane: float) -> list[LaneEnd]:
@@ -112,6 +112,7 @@ def _contacts(root: Element, roads: list[list[LaneSection]]) -> Iterator[tuple[L
 
 
 def _next_kept(key: LaneKey, onward: dict[LaneKey, set[LaneKey]], index: dict[LaneKey, int]) -> tuple[int, ...]:
+    """Return the numbers of a lane's successors, looking through any that were too short to keep."""
     seen, pending = set(onward[key]), list(onward[key])
     while pending:
         if (other := pending.pop()) not in index:
@@ -121,7 +122,7 @@ def _next_kept(key: LaneKey, onward: dict[LaneKey, set[LaneKey]], index: dict[La
 
 
 def _welded(lines_m: list[np.ndarray], successors: list[tuple[int, ...]]) -> list[np.ndarray]:
-    """Evenly spaced lines (N, 4) whose joined ends coincide. A lane that tapers to nothing gives way to the others."""
+    """Bend the lines (N, 4) so that joined ends coincide, and space their points evenly."""
     joints = DisjointSet((lane, end) for lane in range(len(lines_m)) for end in (_START, _END))
     for lane, following in enumerate(successors):
         for other in following:
@@ -132,6 +133,7 @@ def _welded(lines_m: list[np.ndarray], successors: list[tuple[int, ...]]) -> lis
             np.array([lines_m[other][end] for other, end in sorted(joints.subset((lane, own)))])
             for own in (_START, _END)
         ]
+        # Ends are weighted by their width squared, so a lane that tapers to nothing moves to meet the others.
         joints_m = np.array([np.average(each[:, :3], axis=0, weights=each[:, 3] ** 2 + 1e-9) for each in ends_m])
         moved_m = line_m.copy()
         along_m = stations_m(line_m)
@@ -142,7 +144,7 @@ def _welded(lines_m: list[np.ndarray], successors: list[tuple[int, ...]]) -> lis
 
 
 def _speed_m_s(section: LaneSection, lane: int) -> float | None:
-    """The limit that the file gives, within what suits a street with or without pavements."""
+    """Return the file's speed limit for a lane, if any, capped at what suits a road with or without pavements."""
     middle_m = section.stations_m.mean()
     kinds, starts_m = in_order(section.road.findall("type"), "s")
     kinds = kinds[: np.searchsorted(starts_m, middle_m, "right")]
@@ -160,7 +162,7 @@ def _speed_m_s(section: LaneSection, lane: int) -> float | None:
 
 
 def _inherit_speed_limits(speeds_m_s: list[float | None], successors: list[tuple[int, ...]]) -> list[float]:
-    """Lanes without a limit take the lowest of those that lead to them."""
+    """Give each lane without a limit the lowest limit of the lanes that lead to it."""
     spread = {lane: speed for lane, speed in enumerate(speeds_m_s) if speed}
     for source in sorted(spread, key=spread.__getitem__):
         pending = list(successors[source])

@@ -1,4 +1,8 @@
-"""Plans a map along the roads of an OpenDRIVE file."""
+"""Make a ``RoadPlan`` from an OpenDRIVE file: its lanes, surfaces, markings and parking bays.
+
+Files are repaired on the way. ``reader.py`` puts records in order, ``lanes.py`` closes gaps between lanes and
+``junctions.py`` adds corners and crossings. Objects, signals, tunnels, lane heights and lateral shapes are ignored.
+"""
 
 import hashlib
 from collections import defaultdict
@@ -28,10 +32,10 @@ _BANDS = dict.fromkeys(_ASPHALT | {"tram", "bus", "taxi", "HOV", "shared"}, Band
 }
 _NO_BAND = -1
 _SHORTEST_RIBBON_M = 0.02
-_RUN_OFF_M = 3.0
+_RUN_OFF_M = 3.0  # The asphalt goes on this far beyond a dead end.
 _DOUBLE_LINE_GAP_M = 0.26
-_BAY_WIDTH_M = 2.3
-_BAY_TO_LANE_M = 2.7
+_BAY_WIDTH_M = 2.3  # A narrower lane gets no parking bays.
+_BAY_TO_LANE_M = 2.7  # Bays nearer than this to the middle of a driving lane are dropped.
 _RELIEF_CELL_M = 40.0
 
 
@@ -41,7 +45,7 @@ def check_file(path: Path) -> None:
 
 
 def plan_file(path: Path, sha256: str | None = None) -> RoadPlan:
-    """The plan of a file's roads. If a hash is given, the file must still have it."""
+    """Plan a file's roads, or raise ``InputError``. If ``sha256`` is given, the file must still have that hash."""
     require_extra("carla", "reading OpenDRIVE")
     try:
         content = _read(path)
@@ -50,6 +54,7 @@ def plan_file(path: Path, sha256: str | None = None) -> RoadPlan:
         root = reader.parse(content)
         if (kinds := {lane.get("type") for lane in root.iter("lane")}) and not kinds & DRIVING:
             raise ValueError("it has no driving lanes")  # Before the roads are traced, which can take seconds.
+        # Absurd numbers may overflow here, and are then refused by the checks on the result.
         with np.errstate(over="ignore", invalid="ignore"):
             roads, origin_m = reader.trace(root)
         plan = RoadPlan(lanes=driving_lanes(root, roads), origin_m=origin_m)
@@ -101,7 +106,7 @@ def _add_roads(plan: RoadPlan, roads: list[list[LaneSection]]) -> None:
 
 
 def _bands(section: LaneSection) -> np.ndarray:
-    """What each lane is made of. One of no known type is asphalt if it lies inside a street's carriageway."""
+    """Return each lane's ``Band``. A lane of no known type is asphalt if it lies inside a street's carriageway."""
     bands = np.array([_BANDS.get(lane.get("type", ""), _NO_BAND) for lane in section.lanes.values()])
     road = bands == Band.ROAD
     inside = np.maximum.accumulate(road) & np.maximum.accumulate(road[::-1])[::-1]
@@ -109,14 +114,14 @@ def _bands(section: LaneSection) -> np.ndarray:
 
 
 def _run_off(edges_m: np.ndarray, end: int) -> np.ndarray:
-    """The edges (B, N, 3) carried on beyond a dead end, so that the lanes stop short of the kerb."""
+    """Extend a ribbon's edges (B, N, 3) beyond a dead end, so that the lanes stop short of the kerb."""
     outward = unit(edges_m[:, end] - edges_m[:, 1 if end == 0 else -2]).mean(axis=0)
     more_m = edges_m[:, end, None] + spaced(1, _RUN_OFF_M, 1.0)[:, None] * outward
     return np.concatenate([more_m[:, ::-1], edges_m] if end == 0 else [edges_m, more_m], axis=1)
 
 
 def _stripes(section: LaneSection) -> Iterator[Stripe]:
-    """A lane's marks lie on its outer border. Double ones are named from the inside, or from the left at the centre."""
+    """Yield a section's road marks, each on the outer border of its lane."""
     left_lanes = sum(lane > 0 for lane in section.lanes)
     owners = [(lane, element, column + (lane < 0)) for column, (lane, element) in enumerate(section.lanes.items())]
     owners += [(0, element, left_lanes) for element in section.element.findall("center/lane")]
@@ -125,6 +130,7 @@ def _stripes(section: LaneSection) -> Iterator[Stripe]:
         marks, starts_m = in_order(element.findall("roadMark"), "sOffset")
         bounds_m = np.clip([*starts_m, np.inf], 0, along_m[-1])
         for mark, start_m, end_m in zip(marks, bounds_m, bounds_m[1:], strict=False):
+            # OpenDRIVE names a double line from the inside out, or from left to right on the centre lane.
             styles = mark.get("type", "none").split()[:: -1 if lane > 0 else 1]
             if end_m - start_m > 0.2 and styles and set(styles) <= {"solid", "broken"}:
                 line_m = interpolate(spaced(start_m, end_m, 1.0), along_m, section.borders_m[border])
@@ -135,7 +141,7 @@ def _stripes(section: LaneSection) -> Iterator[Stripe]:
 
 
 def _add_bays(plan: RoadPlan, section: LaneSection, bands: np.ndarray) -> None:
-    """Bays in parking lanes, and on wide shoulders in streets with pavements."""
+    """Add bays in parking lanes, and on wide shoulders in streets with pavements."""
     if section.in_junction:
         return
     for column, (lane, element) in enumerate(section.lanes.items()):
@@ -147,8 +153,9 @@ def _add_bays(plan: RoadPlan, section: LaneSection, bands: np.ndarray) -> None:
 
 
 def _relief(road_points_m: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """Smooth land that follows the lowest roads nearby."""
+    """Return a smooth height function for the land. It follows the lowest roads, and so passes under bridges."""
     lowest_first_m = road_points_m[np.argsort(road_points_m[:, 2], kind="stable")]
+    # Keep the lowest point of each grid cell. A complex number serves as the cell's key.
     known_m = lowest_first_m[
         np.unique(np.floor(lowest_first_m[:, :2] / _RELIEF_CELL_M) @ [1, 1j], return_index=True)[1]
     ]

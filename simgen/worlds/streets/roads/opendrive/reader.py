@@ -1,4 +1,4 @@
-"""Reads an OpenDRIVE file, and traces the borders of its lanes. What is wrong with a file raises ``ValueError``."""
+"""Parse an OpenDRIVE file, and trace the borders of its lanes. Any fault in a file raises ``ValueError``."""
 
 import math
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ MAX_LANE_M = 2_000_000
 MAX_EXTENT_M = 8_000
 MAX_OFFSET_M = 200
 MAX_HEIGHT_M = 9_000
-_FAR_M = 5_000
+_FAR_M = 5_000  # Roads further out are moved to the origin, since meshes and the carla library use float32.
 _SAME_START_M = 0.02
 """Exporters round where records start, so two that are meant to start together can be this far apart."""
 _STRAIGHT_PER_M = 1e-9
@@ -52,7 +52,7 @@ class LaneSection:
 
 
 def number(element: Element, key: str, default: float | None = None) -> float:
-    """An attribute that must be a finite number."""
+    """Return an attribute, which must be a finite number."""
     text = element.get(key, default)
     try:
         value = float("nan" if text is None else text)
@@ -64,9 +64,10 @@ def number(element: Element, key: str, default: float | None = None) -> float:
 
 
 def in_order(records: list[Element], start_key: str, default: float | None = 0.0) -> tuple[list[Element], np.ndarray]:
-    """The records along the road, and from where (N,) each holds. Of those that start together, the file's last holds.
+    """Sort records along the road, and return them with the station (N,) from which each applies.
 
-    OpenDRIVE asks for ascending starts, but files break that both by rounding and by listing records in any order.
+    OpenDRIVE asks for ascending starts, but files break that both by rounding and by listing records in any order. Of
+    the records that start within 2 cm of each other, the last in the file applies.
     """
     starts_m = np.array([number(record, start_key, default) for record in records])
     if len(records) < 2:  # As for most lanes, of which a town has thousands.
@@ -78,7 +79,7 @@ def in_order(records: list[Element], start_key: str, default: float | None = 0.0
 
 
 def cubics(records: list[Element], start_key: str, stations_m: np.ndarray) -> np.ndarray:
-    """The value (N,) of a piecewise cubic, which is zero without records."""
+    """Evaluate a piecewise cubic at stations (N,). Without records, it is zero."""
     if not records:
         return np.zeros(len(stations_m))
     records, from_m = in_order(records, start_key)
@@ -89,7 +90,7 @@ def cubics(records: list[Element], start_key: str, stations_m: np.ndarray) -> np
 
 
 def parse(content: bytes) -> Element:
-    """The root element, without namespaces or text."""
+    """Parse a file into its root element, without namespaces or text."""
     if content.count(b"<") > MAX_TAGS or content.count(b"=") > MAX_ATTRIBUTES:
         raise ValueError(f"it is over the limit of {MAX_TAGS:,} tags or {MAX_ATTRIBUTES:,} attributes")
     builder = ElementTree.TreeBuilder()
@@ -113,7 +114,7 @@ def _check_doctype(name: str, system_id: str | None, public_id: str | None, has_
 
 
 def trace(root: Element) -> tuple[list[list[LaneSection]], tuple[float, float]]:
-    """Each road's sections, and the point of the file that they take as their origin."""
+    """Return each road's lane sections, and the point of the file that they take as their origin."""
     roads = root.findall("road")
     if not roads:
         raise ValueError("it has no roads")
@@ -127,6 +128,7 @@ def trace(root: Element) -> tuple[list[list[LaneSection]], tuple[float, float]]:
 
 
 def _origin_m(roads: list[Element]) -> tuple[float, float]:
+    """Check the roads' lengths and extent, and choose the point of the file that becomes the origin."""
     shapes = [road.findall("planView/geometry") for road in roads]
     for road, each in zip(roads, shapes, strict=True):
         if not each or road.find("lanes/laneSection") is None:
@@ -155,12 +157,13 @@ def _check_extent(points_m: np.ndarray) -> None:
 
 
 def _check_lanes(spans: list[tuple[Element, np.ndarray]]) -> None:
-    """Memory grows with the length of all lanes, which have a point on every metre."""
+    """Refuse too great a length of lanes. Each has a point on every metre, so memory grows with it."""
     if (total_m := sum(len(element.findall("*/lane")) * len(each_m) for element, each_m in spans)) > MAX_LANE_M:
         raise ValueError(f"it has {total_m / 1000:.0f} km of lanes, and the limit is {MAX_LANE_M // 1000} km")
 
 
 def _spans(road: Element) -> list[tuple[Element, np.ndarray]]:
+    """Return each of a road's lane sections with its stations (N,), about 1 m apart."""
     elements, starts_m = in_order(road.findall("lanes/laneSection"), "s", None)
     length_m = number(road, "length")
     bounds_m = np.clip([*starts_m, length_m], 0, length_m)
@@ -168,7 +171,7 @@ def _spans(road: Element) -> list[tuple[Element, np.ndarray]]:
 
 
 def _bare_road(index: int, road: Element, origin_m: tuple[float, float]) -> Element:
-    """The road's reference line alone, in a form that ``carla.Map`` reads correctly."""
+    """Return a road's reference line alone, in a form that ``carla.Map`` reads correctly."""
     # It has no waypoint at the very end of a road.
     bare = Element("road", id=str(index), junction="-1", length=repr(number(road, "length") + 1))
     view = SubElement(bare, "planView")
@@ -187,7 +190,7 @@ def _bare_road(index: int, road: Element, origin_m: tuple[float, float]) -> Elem
 
 
 def _shape(geometry: Element) -> Element:
-    """A geometry's shape. The library divides by an arc's curvature, and by the change in a spiral's."""
+    """Return a geometry's shape, simplified where the carla library would divide by a curvature of zero."""
     shape = next((child for child in geometry if child.tag in _SHAPE_NUMBERS), None)
     if shape is None:
         raise ValueError("a <geometry> has no known shape")
@@ -218,7 +221,7 @@ def _reference_poses(roads: list[Element], stations_m: list[np.ndarray], origin_
 
 
 def _sections(road: Element, spans: list[tuple[Element, np.ndarray]], poses: np.ndarray) -> list[LaneSection]:
-    """The road's own records are read once, however many sections it has."""
+    """Trace a road's lane sections. Its own records are evaluated once, however many sections it has."""
     inside_m = np.concatenate([_inside_m(each_m) for _, each_m in spans])
     profiles = ("lanes/laneOffset", "elevationProfile/elevation", "lateralProfile/superelevation")
     table = np.column_stack([poses, *(cubics(road.findall(name), "s", inside_m) for name in profiles)])
@@ -227,12 +230,12 @@ def _sections(road: Element, spans: list[tuple[Element, np.ndarray]], poses: np.
 
 
 def _inside_m(stations_m: np.ndarray) -> np.ndarray:
-    """Records that begin exactly where a section ends belong to the next one."""
+    """Pull the last station just inside its section, since records that begin exactly there belong to the next."""
     return np.minimum(stations_m, max(stations_m[-1] - 1e-6, stations_m[0]))
 
 
 def _section(road: Element, element: Element, stations_m: np.ndarray, table: np.ndarray) -> LaneSection:
-    """``table`` (N, 6) has x, y, heading, lane offset, height and roll at each station."""
+    """Trace one section. ``table`` (N, 6) has the x, y, heading, lane offset, height and roll at each station."""
     x_m, y_m, heading, offset_m, height_m, roll = table.T
     found = {int(number(lane, "id")): lane for lane in element.findall("*/lane")}
     lanes = {key: found[key] for key in sorted(found, reverse=True) if key}

@@ -1,4 +1,4 @@
-"""Bridges and tunnels."""
+"""Model what bridges and tunnels need besides a road: parapets, piers, linings, lamps, portals and hills."""
 
 from dataclasses import replace
 
@@ -20,6 +20,7 @@ from simgen.worlds.streets.roads.surface.meshing import add_triangles
 from simgen.worlds.streets.roads.surface.roadsides import at_joint, outlines_m, split_ring
 from simgen.worlds.streets.roads.surface.zones import DECK_DEPTH_M, LevelSurface
 
+# The parapet's profile, as (outward, up) from the edge of the deck.
 _PARAPET_M = (
     (-0.12, -DECK_DEPTH_M - 0.1),
     (-0.12, 1.0),
@@ -28,15 +29,15 @@ _PARAPET_M = (
     (0.4, 0.7),
     (0.4, -DECK_DEPTH_M - 0.1),
 )
-_SPAN_M = 16
+_SPAN_M = 16  # The distance between piers.
 _PIER_RADIUS_M = 0.65
-_WALL_M = 3.6
+_WALL_M = 3.6  # The height at which a tunnel's walls meet its vault, whose top is the crown.
 _CROWN_M = 6.6
 _LAMP_SPACING_M = 7.0
 _PORTAL_THICKNESS_M = 1.2
 _PORTAL_HILL_M = (21.0, 9.0)
 _FULL_HILL_M = (46.0, 21.0)
-"""Half its width, and its height."""
+"""The half width and the height of the hill over a tunnel. It grows to this from its size at a portal."""
 _HILL_RISE_M = 50.0
 _BURIED_M = 0.8
 _LAMPLIGHT = 0.17
@@ -48,7 +49,10 @@ _LAMP = Material(Semantic.STATIC, (1.0, 0.85, 0.55), grain=0.0, glow=1.6)
 def sweep(
     builder: MeshBuilder, line_m: np.ndarray, profile_m: ArrayLike, material: Material, solid: bool = False
 ) -> None:
-    """Draw a profile (P, 2) of (right, up) along a line (N, 3). Faces look outwards from a clockwise profile."""
+    """Extrude a profile (P, 2) of (right, up) along a line (N, 3). Faces look outwards from a clockwise profile.
+
+    ``solid`` closes the profile and both ends.
+    """
     profile = np.asarray(profile_m, float)
     right = rightward(headings(line_m))
 
@@ -95,7 +99,7 @@ def add_bridges(builder: MeshBuilder, deck: LevelSurface, below: list[LevelSurfa
 
 
 def _arch_m(half_width_m: float) -> np.ndarray:
-    """A tunnel's section (P, 2), from the foot of its right wall to that of its left."""
+    """Return a tunnel's cross-section (P, 2), from the foot of its right wall to that of its left."""
     angles = np.linspace(0, np.pi, 11)
     vault_m = np.column_stack([half_width_m * np.cos(angles), _WALL_M + (_CROWN_M - _WALL_M) * np.sin(angles)])
     return np.vstack([[half_width_m, -2 * _BURIED_M], vault_m, [-half_width_m, -2 * _BURIED_M]])
@@ -108,7 +112,10 @@ def _hump(share: np.ndarray) -> np.ndarray:
 def add_tunnel(
     builder: MeshBuilder, tunnel: Tunnel, land: HeightField, cover: Material, rng: np.random.Generator
 ) -> tuple[HeightField, shapely.Geometry]:
-    """Add a lit bore with its portals and the hill over it. Returns the hill, and where nothing else may stand."""
+    """Add a tunnel with its lamps and portals, and the hill over it.
+
+    Returns the hill, and the area where nothing else may stand.
+    """
     centre_m, arch_m = tunnel.centre_m, _arch_m(tunnel.half_width_m)
     length_m = stations_m(centre_m)[-1]
     bore_m = resample(centre_m, _PORTAL_THICKNESS_M / 2, length_m - _PORTAL_THICKNESS_M / 2, 4.0)
@@ -135,7 +142,7 @@ def add_tunnel(
 
 
 def with_lit_tunnel_floors(mesh: Mesh, tunnels: list[Tunnel]) -> Mesh:
-    """The mesh with a glow on the floors of its tunnels, since lamps light nothing by themselves."""
+    """Return the mesh with a glow on the floors of its tunnels, since lamps light nothing by themselves."""
     if not tunnels:
         return mesh
     bores = shapely.union_all([tunnel.footprint for tunnel in tunnels])

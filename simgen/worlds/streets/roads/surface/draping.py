@@ -1,4 +1,4 @@
-"""Lays lanes, paint and parking bays on the road surface as it was built."""
+"""Drape lanes, road markings and parking bays on to the triangles of the finished road surface."""
 
 from dataclasses import replace
 
@@ -14,17 +14,18 @@ from simgen.worlds.streets.roads.surface.zones import LevelSurface
 
 _PAINT_LIFT_M = 0.01
 _PIECE_M = 3.0
-_DASH_PERIOD = 3
-_REACH_M = 1.0
+_DASH_PERIOD = 3  # A dashed line paints one piece in this many.
+_REACH_M = 1.0  # A surface further above or below a point than this is another road.
 _CHECKS = np.array(
     [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1], [2, 1, 1, 2], [1, 2, 2, 1], [3, 3, 0, 0], [0, 0, 3, 3]]
 )
+"""Weights of a quad's corners that give the points at which it must clear the road. The corners come first."""
 _CHECKS = _CHECKS / _CHECKS.sum(axis=1, keepdims=True)
 """Weights of a quad's corners for the points at which it must clear the road: first the corners themselves."""
 
 
 def road_height_m(surfaces: list[LevelSurface], points_m: np.ndarray) -> np.ndarray:
-    """The height (...) of the carriageway just above or below points (..., 3), or NaN where there is none."""
+    """Return the height (...) of the carriageway just above or below points (..., 3), or NaN where there is none."""
     found_m = np.full(points_m.shape[:-1], np.nan)
     for surface in surfaces:
         zone, height_m = surface.field.sample(points_m[..., :2])
@@ -35,7 +36,7 @@ def road_height_m(surfaces: list[LevelSurface], points_m: np.ndarray) -> np.ndar
 
 
 def draped(surfaces: list[LevelSurface], points_m: np.ndarray) -> np.ndarray:
-    """Points (..., 3) moved up or down onto the carriageway, where there is one."""
+    """Move points (..., 3) up or down on to the carriageway, where there is one."""
     height_m = road_height_m(surfaces, points_m)
     return np.concatenate(
         [points_m[..., :2], np.where(np.isnan(height_m), points_m[..., 2], height_m)[..., None]], axis=-1
@@ -43,14 +44,14 @@ def draped(surfaces: list[LevelSurface], points_m: np.ndarray) -> np.ndarray:
 
 
 def draped_lanes(surfaces: list[LevelSurface], lanes: list[Lane]) -> tuple[Lane, ...]:
-    """The lanes, with their heights taken from the surface."""
+    """Return the lanes with their heights taken from the surface."""
     points_m = draped(surfaces, np.vstack([lane.centre_m for lane in lanes]))
     parts_m = np.split(points_m, np.cumsum([len(lane.centre_m) for lane in lanes])[:-1])
     return tuple(replace(lane, centre_m=centre_m) for lane, centre_m in zip(lanes, parts_m, strict=True))
 
 
 def parking_poses(surfaces: list[LevelSurface], bays_m: list[np.ndarray]) -> np.ndarray:
-    """World-from-vehicle poses (P, 4, 4), with x ahead and z up, of the bays that lie wholly on the carriageway."""
+    """Return the world-from-vehicle poses (P, 4, 4) of the bays that lie wholly on the carriageway."""
     ends_m = np.reshape(bays_m, (-1, 2, 3))
     corners_m = (
         ends_m[:, :, None] + np.array([[-1.0], [1.0]]) * unit(rightward(ends_m[:, 1] - ends_m[:, 0]))[:, None, None]
@@ -89,7 +90,7 @@ def _quads(stripe: Stripe) -> np.ndarray:
 
 
 def _flat_above(checks_m: np.ndarray) -> np.ndarray:
-    """Quads (Q, 4, 3) in planes that pass just above all their check points (Q, C, 3)."""
+    """Return flat quads (Q, 4, 3) whose planes pass just above all their check points (Q, C, 3)."""
     normal = cross(checks_m[:, 2] - checks_m[:, 0], checks_m[:, 3] - checks_m[:, 1])
     gradient = -normal[:, None, :2] / np.maximum(normal[:, None, 2:], 1e-9)
     plane_m = ((checks_m - checks_m[:, :1])[..., :2] * gradient).sum(axis=-1)
@@ -98,7 +99,9 @@ def _flat_above(checks_m: np.ndarray) -> np.ndarray:
 
 
 def _overlapping(quads_m: np.ndarray) -> np.ndarray:
+    """Return which quads (Q,) overlap an earlier one. The renderer would count the paint there twice."""
     middles_m = quads_m.mean(axis=1, keepdims=True)
+    # Shrinking lets the pieces of one line touch.
     shrunk = shapely.polygons((middles_m + 0.98 * (quads_m - middles_m))[..., :2])
     later, earlier = shapely.STRtree(shrunk).query(shrunk, "intersects")
     clash = (later > earlier) & (np.abs(middles_m[later, 0, 2] - middles_m[earlier, 0, 2]) < _REACH_M)

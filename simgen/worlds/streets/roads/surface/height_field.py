@@ -1,4 +1,4 @@
-"""One triangulation for many zones, so that they meet without cracks or overlaps."""
+"""Triangulate many areas together into one height field, so that they meet without cracks or overlaps."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from scipy.spatial import Delaunay, KDTree
 from simgen.render.mesh import unit
 
 NOWHERE = -1
-_SNAP_M = 0.002
+_SNAP_M = 0.002  # Outlines are snapped to this grid, so that nearly equal points become one.
 _MAX_ROUNDS = 24
 _NEIGHBOURHOOD_M = 25.0
 _SHORTEST_SPLIT_M = 0.1
@@ -21,7 +21,7 @@ _FLATTEST = 1e-12
 class _Triangulation(Delaunay):
     @cached_property
     def transform(self) -> np.ndarray:
-        """As scipy's (T, 3, 2), with NaN for flat triangles, but without its three calls to LAPACK for each."""
+        """Return scipy's barycentric transforms (T, 3, 2), but without its three slow calls to LAPACK for each."""
         corners = self.points[self.simplices]
         (a, c), (b, d) = (corners[:, :2] - corners[:, 2:]).transpose(1, 2, 0)
         determinant = a * d - b * c
@@ -32,16 +32,16 @@ class _Triangulation(Delaunay):
 
 @dataclass(frozen=True)
 class HeightField:
-    """A surface with one height at each place, which may step from one zone to the next."""
+    """A triangulated surface with one height at each place. It may step up or down from one zone to the next."""
 
     delaunay: Delaunay
     zone: np.ndarray
-    """(T,) for each triangle, or ``NOWHERE``."""
+    """For each triangle (T,), the index of the area that it lies in, or ``NOWHERE``."""
     corners_m: np.ndarray
-    """(T, 3, 3), anticlockwise from above. Heights start at zero, for the owner to fill in."""
+    """Corners (T, 3, 3), anticlockwise from above. ``triangulate`` leaves the heights for its caller to fill in."""
 
     def sample(self, points_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The zones (...) and heights (...) at points (..., 2). Beyond the sheet they are ``NOWHERE`` and NaN."""
+        """Return the zones (...) and heights (...) at points (..., 2). Outside, they are ``NOWHERE`` and NaN."""
         triangle = self.delaunay.find_simplex(points_m)
         transform = self.delaunay.transform[triangle]
         weights = np.einsum("...ij,...j->...i", transform[..., :2, :], points_m - transform[..., 2, :])
@@ -51,15 +51,15 @@ class HeightField:
         return zone, np.where(zone == NOWHERE, np.nan, height_m)
 
     def smooth_normals(self, chosen: np.ndarray) -> np.ndarray:
-        """Shading normals (C, 3, 3) for the triangles of a mask (T,)."""
+        """Return shading normals (C, 3, 3) for the triangles that a mask (T,) selects."""
         a, b, c = self.corners_m[chosen].swapaxes(0, 1)
         return vertex_directions(self.delaunay.simplices[chosen], np.cross(b - a, c - a))
 
     def borders(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Every edge between two zones, once from each side, with that side on its left.
+        """Find every edge between two zones, once from each side, with that side on its left.
 
-        Returns the zones (E, 2) on this side and the other, the edge's vertex numbers (E, 2), and its ends as they
-        lie on this side and the other (E, 2, 2, 3).
+        Returns the zones (E, 2) on this side and the other, the edge's vertex numbers (E, 2), and its ends as they lie
+        on this side and the other (E, 2, 2, 3).
         """
         simplices, neighbours = self.delaunay.simplices, self.delaunay.neighbors
         zone_beyond = np.where(neighbours < 0, NOWHERE, self.zone[neighbours])
@@ -81,15 +81,16 @@ def vertex_directions(vertices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 def triangulate(
     areas: Sequence[shapely.Geometry], inner_points_m: np.ndarray, step_m: float, cuts: Sequence[shapely.Geometry] = ()
 ) -> HeightField:
-    """A level sheet whose edges follow the areas' outlines and the lines ``cuts``, in steps of at most ``step_m``.
+    """Return a level height field whose edges follow the areas' outlines and ``cuts``, in steps of up to ``step_m``.
 
-    Where areas overlap, the first wins. Those of the further points (N, 2) that crowd an outline are left out.
+    Where areas overlap, the first wins. ``inner_points_m`` (N, 2) are more vertices, less those that crowd an outline.
     """
     segments_m = _outline_segments(areas, cuts, step_m)
     points_m, segments = np.unique(segments_m.reshape(-1, 2) @ [1, 1j], return_inverse=True)
     points_m, segments = np.column_stack([points_m.real, points_m.imag]), segments.reshape(-1, 2)
     gap_m, nearest = KDTree(segments_m.mean(axis=1)).query(inner_points_m, k=3)
     lengths_m = np.linalg.norm(segments_m[:, 1] - segments_m[:, 0], axis=1)
+    # A point in the circle on a segment could keep that segment out of the Delaunay triangulation.
     clear = (gap_m > 0.5 * lengths_m[nearest] + 0.3).all(axis=1)
     delaunay = _conform(np.vstack([points_m, inner_points_m[clear]]), segments)
     corners_m = delaunay.points[delaunay.simplices]
@@ -103,7 +104,7 @@ def triangulate(
 
 
 def _outline_segments(areas: Sequence[shapely.Geometry], cuts: Sequence[shapely.Geometry], step_m: float) -> np.ndarray:
-    """Segments (S, 2, 2) of the cuts, and of the outlines where no earlier area hides them."""
+    """Return the segments (S, 2, 2) of the cuts, and of the outlines where no earlier area hides them."""
     outlines = list(cuts)
     for number, area in enumerate(areas):
         if not area.is_empty:
@@ -118,7 +119,7 @@ def _outline_segments(areas: Sequence[shapely.Geometry], cuts: Sequence[shapely.
 
 
 def _conform(points_m: np.ndarray, segments: np.ndarray) -> Delaunay:
-    """Halve segments (S, 2) until they are all edges of the Delaunay triangulation.
+    """Build a conforming Delaunay triangulation: halve the segments (S, 2) until they are all among its edges.
 
     Few are missing at first, so most rounds triangulate only the points around those.
     """
@@ -145,7 +146,7 @@ def _conform(points_m: np.ndarray, segments: np.ndarray) -> Delaunay:
 
 
 def lattice(bounds_m: Sequence[float], step_m: float) -> np.ndarray:
-    """Points (N, 2) of a triangular lattice that covers a box (west, south, east, north)."""
+    """Return the points (N, 2) of a triangular lattice that covers a box (west, south, east, north)."""
     west, south, east, north = bounds_m
     x, y = np.meshgrid(np.arange(west, east + step_m, step_m), np.arange(south, north + step_m, step_m * 0.866))
     x[::2] -= step_m / 2

@@ -1,4 +1,4 @@
-"""Sorts roads into those on the ground and those on bridges, so that each storey has one height at each place."""
+"""Split roads into levels, the ground and the bridges above it, so that each level has one height at each place."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,16 +12,16 @@ from simgen.worlds.modelling.polylines import runs
 from simgen.worlds.streets.roads.plan import Band, Ribbon, RoadPlan
 
 _MAX_LEVELS = 4
-_HEADROOM_M = 3.5
+_HEADROOM_M = 3.5  # A road this far above another is on a bridge.
 _OVERLAP_M = 1.5
-_ABUTMENT_M = 13.0
-_BANK_M = 6.0
+_ABUTMENT_M = 13.0  # A bridge goes on this far beyond the road that it crosses.
+_BANK_M = 6.0  # A bridge goes on this far beyond the water's edge.
 _SAME_LEVEL_M = 2.0
-_SEAM_M = 0.08
+_SEAM_M = 0.08  # Ribbons are grown by this much before they are merged, which closes the cracks between them.
 _TOLERANCE_M = 0.025
 _NARROWEST_ISLAND_M = 0.9
 _MAX_GRADE = 0.5
-_PLANE_REACH_M = 8.0
+_PLANE_REACH_M = 8.0  # A sample's slope is carried no further than this.
 _BLENDED_SAMPLES = 10
 
 
@@ -38,7 +38,7 @@ class RoadLevel:
 
     @cached_property
     def areas(self) -> list[shapely.Geometry]:
-        """Each band as seen from above, in the order of ``Band``. Neighbours overlap a little."""
+        """The area of each ``Band``, seen from above. Neighbouring areas overlap a little."""
         outlines: list[list[shapely.Geometry]] = [[] for _ in Band]
         outlines[Band.ROAD] += [shapely.Polygon(apron_m[:, :2]) for apron_m in self.aprons_m]
         for ribbon in self.ribbons:
@@ -51,14 +51,14 @@ class RoadLevel:
 
     @cached_property
     def footprint(self) -> shapely.Geometry:
-        """All bands together."""
+        """The area of all bands together."""
         footprint = shapely.union_all(self.areas)
         shapely.prepare(footprint)
         return footprint
 
     @cached_property
     def samples(self) -> _Samples:
-        """Points along the middle of every band: their tree, heights (N,) and gradients (N, 2)."""
+        """Points along the middle of every band, with their heights (N,) and gradients (N, 2)."""
         middles_m, normals = [], []
         for ribbon in self.ribbons:
             middle_m = (ribbon.edges_m[:-1] + ribbon.edges_m[1:]) / 2
@@ -70,7 +70,11 @@ class RoadLevel:
         return _Samples(KDTree(points_m[:, :2]), points_m[:, 2], np.clip(gradient, -_MAX_GRADE, _MAX_GRADE))
 
     def height_m(self, points_m: np.ndarray) -> np.ndarray:
-        """The road's height (...) at or beside points (..., 2). Where overlapping ribbons disagree, it lies between."""
+        """Return the road's height (...) at or beside points (..., 2).
+
+        It blends the tangent planes of the nearest samples by inverse distance, so that it lies between overlapping
+        ribbons that disagree, as they do in the junctions of OpenDRIVE files.
+        """
         tree, heights_m, gradients = self.samples
         gap_m, nearest = tree.query(points_m, k=range(1, min(_BLENDED_SAMPLES, tree.n) + 1))
         offsets_m = np.clip(points_m[..., None, :] - tree.data[nearest], -_PLANE_REACH_M, _PLANE_REACH_M)
@@ -78,7 +82,7 @@ class RoadLevel:
         return np.average(heights_m[nearest] + (gradients[nearest] * offsets_m).sum(axis=-1), axis=-1, weights=weights)
 
     def carries(self, points_m: np.ndarray) -> np.ndarray:
-        """Which of the points (N, 3) lie on this storey."""
+        """Return which (N,) of the points (N, 3) lie on this level."""
         over = shapely.contains_xy(self.footprint, points_m[:, :2])
         over[over] = np.abs(self.height_m(points_m[over, :2]) - points_m[over, 2]) < _SAME_LEVEL_M
         return over
@@ -90,15 +94,16 @@ def _grown_union(outlines: list[shapely.Geometry]) -> shapely.Geometry:
 
 
 def _without_slivers(road: shapely.Geometry, islands: shapely.Geometry) -> shapely.Geometry:
-    """Fills the narrow gaps that are left between the lanes of a junction."""
+    """Fill the narrow holes that are left between the lanes of a junction, unless they are traffic islands."""
     holes = [shapely.Polygon(ring) for part in shapely.get_parts(road) for ring in part.interiors]
     slivers = [hole for hole in holes if hole.area < _NARROWEST_ISLAND_M * hole.length]
     return shapely.union_all([road, *(hole for hole in slivers if hole.intersection(islands).area < hole.area / 3)])
 
 
 def split_into_levels(plan: RoadPlan) -> list[RoadLevel]:
-    """The storeys, from the ground up."""
+    """Return the plan's levels, from the ground up."""
     ribbons, water = plan.ribbons, plan.water
+    # Number the cross-sections of all ribbons. Each is raised a level if any point across it is on a bridge.
     starts = np.cumsum([0, *(ribbon.edges_m.shape[1] for ribbon in ribbons)])
     across = [np.linspace(ribbon.edges_m[0], ribbon.edges_m[-1], _samples_across(ribbon)) for ribbon in ribbons]
     points_m = np.vstack([each.reshape(-1, 3) for each in across])
@@ -134,12 +139,13 @@ def _samples_across(ribbon: Ribbon) -> int:
 
 
 def _bridging(points_m: np.ndarray) -> np.ndarray:
-    """Which points (N, 3) lie over others, or belong to the same bridge as those that do."""
+    """Return which (N,) of the points (N, 3) lie over others, or belong to the same bridge as those that do."""
     if np.ptp(points_m[:, 2]) < _HEADROOM_M:
         return np.zeros(len(points_m), bool)
     cells, cell = np.unique(np.floor(points_m[:, :2] / (2 * _OVERLAP_M)) @ [1, 1j], return_inverse=True)
     lowest_m = np.full(len(cells), np.inf)
     np.minimum.at(lowest_m, cell, points_m[:, 2])
     over = points_m[:, 2] > lowest_m[cell] + _HEADROOM_M
+    # Scaling the heights makes the search reach along the bridge, but not down to the road below it.
     squashed = points_m * [1, 1, _ABUTMENT_M / _HEADROOM_M]
     return np.isfinite(KDTree(squashed[over]).query(squashed, distance_upper_bound=_ABUTMENT_M)[0])

@@ -1,4 +1,4 @@
-"""What the ground of each map is made of."""
+"""The materials of roads, pavements and land, and which of them each built-in map uses."""
 
 from dataclasses import dataclass, replace
 
@@ -40,23 +40,26 @@ YELLOW_PAINT = replace(WHITE_PAINT, tint=(0.68, 0.46, 0.05))
 
 @dataclass(frozen=True)
 class GroundStyle:
+    """How a map's ground looks. OpenDRIVE towns get the defaults."""
+
     pavement: Material = FLAGS
     land: Material = GRASS
     blocks: Material | None = None
-    """What covers the land in and just around the town, if not the same."""
+    """What covers the land in and just around the town, if that is not ``land``."""
     verge: Material = GRAVEL
     cobbled: bool = False
     wear: float = 1.0
     asphalt_tint: float = 1.0
     kerbed: bool = True
-    """The land lies at the height of the pavements, and not of the road."""
+    """Whether the land lies at the height of the pavements, and not at that of the road."""
     farmed: bool = False
     quays: bool = False
     wooded: float = 0.15
-    """Of the distant land, from 0 to 1."""
+    """How much of the distant land is wooded, from 0 to 1."""
     hills_m: float = 110.0
 
     def road(self, name: str) -> Material:
+        """Return the road's material. The map's name seeds the cracks and patches in its asphalt."""
         if self.cobbled:
             return COBBLES
         asphalt = _ground(Semantic.ROAD, Texture(textures.asphalt, (name, self.wear, 2 * self.kerbed)), 20.0, 0.27, 0.1)
@@ -64,6 +67,7 @@ class GroundStyle:
 
     @property
     def distance(self) -> Material:
+        """The material of the distant land."""
         return _ground(Semantic.TERRAIN, Texture(textures.countryside, (self.land == SAND, self.wooded)), 1500.0)
 
 

@@ -1,4 +1,4 @@
-"""The faces of a floor: its zones, and the kerbs and walls where they step."""
+"""Add a level's surface to the mesh: its zones, and the kerbs and retaining walls where it steps."""
 
 from dataclasses import replace
 
@@ -14,8 +14,8 @@ from simgen.worlds.streets.roads.surface.textures import SKEW_RAD
 from simgen.worlds.streets.roads.surface.zones import LevelSurface
 
 KERB_WIDTH_M = 0.16
-_KERB_BATTER_M = 0.025
-_KERB_FOOTING_M = 0.04
+_KERB_BATTER_M = 0.025  # How far a kerb's face leans back.
+_KERB_FOOTING_M = 0.04  # How far a kerb reaches into the road, so that no crack shows.
 _SMALLEST_STEP_M = 1e-4
 _SKEW = np.array([[np.cos(SKEW_RAD), np.sin(SKEW_RAD)], [np.sin(SKEW_RAD), -np.cos(SKEW_RAD)]])
 
@@ -23,14 +23,15 @@ _SKEW = np.array([[np.cos(SKEW_RAD), np.sin(SKEW_RAD)], [np.sin(SKEW_RAD), -np.c
 def add_triangles(
     builder: MeshBuilder, field: HeightField, chosen: np.ndarray, material: Material, plan_m: np.ndarray | None = None
 ) -> None:
-    """Add some of a sheet's triangles. ``plan_m`` (C, 3, 2) places their corners on the texture."""
+    """Add the triangles that a mask (T,) selects. ``plan_m`` (C, 3, 2) places their corners on the texture."""
     corners_m = field.corners_m[chosen]
     uv = (corners_m[..., :2] @ _SKEW if plan_m is None else plan_m) / material.tile_m
+    # Whole repeats of the texture are taken off, to keep the coordinates precise in float32.
     builder.add(corners_m, material, uv - np.floor(uv[:, :1]), field.smooth_normals(chosen))
 
 
 def add_surface(builder: MeshBuilder, surface: LevelSurface, kerbs_m: list[np.ndarray]) -> None:
-    """Add all of a floor. Paving is laid along the nearest of the lines ``kerbs_m``."""
+    """Add all of a surface. Paving slabs are laid along the nearest of the lines ``kerbs_m``."""
     field = surface.field
     for zone, material in enumerate(surface.materials):
         chosen = field.zone == zone
@@ -50,7 +51,7 @@ def add_surface(builder: MeshBuilder, surface: LevelSurface, kerbs_m: list[np.nd
 
 
 def _along_kerbs(corners_m: np.ndarray, kerbs_m: list[np.ndarray]) -> np.ndarray:
-    """Distances (T, 3, 2) along and from the kerb that is nearest to each triangle (T, 3, 2)."""
+    """Return each corner's distance along and from the nearest kerb (T, 3, 2), for triangles (T, 3, 2)."""
     points_m = np.vstack(kerbs_m)[:, :2]
     along_m = np.concatenate([stations_m(kerb_m) for kerb_m in kerbs_m])
     heading = np.vstack([headings(kerb_m) for kerb_m in kerbs_m])[:, :2]
@@ -69,7 +70,7 @@ def _along_kerbs(corners_m: np.ndarray, kerbs_m: list[np.ndarray]) -> np.ndarray
 
 
 def _add_kerbs(builder: MeshBuilder, vertices: np.ndarray, tops_m: np.ndarray) -> None:
-    """Kerbstones stand on the road, flush with the upper edges (E, 2, 3) of a step that has the road on its right."""
+    """Add kerbstones on the road, flush with the upper edges (E, 2, 3) of a step that has the road on its right."""
     along_m = tops_m[:, 1] - tops_m[:, 0]
     outward = vertex_directions(vertices, unit(rightward(along_m)))
     nose_m = tops_m + (KERB_WIDTH_M - _KERB_BATTER_M) * outward

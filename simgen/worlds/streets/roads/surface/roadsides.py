@@ -1,4 +1,4 @@
-"""Finds the carriageway's outer edges, and what lies beyond them."""
+"""Find the carriageway's outer edges, and measure the pavement beyond them."""
 
 import numpy as np
 import shapely
@@ -10,26 +10,26 @@ from simgen.worlds.streets.roads.plan import Band
 from simgen.worlds.streets.roads.surface.levels import RoadLevel
 from simgen.worlds.streets.roads.surface.zones import LevelSurface
 
-_SAMPLE_OFFSETS_M = np.arange(0.3, 8, 0.2)
-_SHORTEST_STRETCH = 21
+_SAMPLE_OFFSETS_M = np.arange(0.3, 8, 0.2)  # The distances from the kerb at which the ground is tested for pavement.
+_SHORTEST_STRETCH = 21  # A pavement's width must hold for this many metres to count.
 _NO_ROADSIDE = -1
 
 
 def outlines_m(level: RoadLevel, area: shapely.Geometry) -> list[np.ndarray]:
-    """The area's closed outlines (N, 3) at the level of the storey's road, with the area on their left."""
+    """Return an area's closed outlines (N, 3) at the height of the level's road, with the area on their left."""
     rings = shapely.get_rings(shapely.get_parts(shapely.orient_polygons(area)))
     lines_m = [resample(shapely.get_coordinates(ring)) for ring in rings if ring.length > 3]
     return [np.column_stack([line_m, level.height_m(line_m)]) for line_m in lines_m]
 
 
 def at_joint(outline_m: np.ndarray, others: list[RoadLevel]) -> np.ndarray:
-    """Where (N,) an outline is no real edge, because the road goes on in another storey."""
+    """Return where (N,) an outline is no real edge, because the road goes on in another level."""
     beyond_m = parallel(outline_m, 0.4)
     return np.any([np.zeros(len(outline_m), bool), *(other.carries(beyond_m) for other in others)], axis=0)
 
 
 def split_ring(ring_m: np.ndarray, labels: np.ndarray) -> list[tuple[np.ndarray, int]]:
-    """A closed line cut where its points' labels (N,) change. Each stretch ends where the next begins."""
+    """Cut a closed line where its points' labels (N,) change. Each piece ends where the next begins."""
     labels = labels[:-1]
     start = int(np.argmax(labels != np.roll(labels, 1)))
     ring_m, labels = np.vstack([ring_m[start:-1], ring_m[: start + 1]]), np.roll(labels, -start)
@@ -39,11 +39,12 @@ def split_ring(ring_m: np.ndarray, labels: np.ndarray) -> list[tuple[np.ndarray,
 def find_roadsides(
     surface: LevelSurface, kerbs_m: list[np.ndarray], others: list[RoadLevel], covered: shapely.Geometry
 ) -> list[Roadside]:
-    """The stretches of a floor's kerb lines. Those in the area ``covered`` are enclosed."""
+    """Cut a surface's kerb lines into roadsides of one pavement width. Those in ``covered`` are enclosed."""
     roadsides = []
     for kerb_m in kerbs_m:
         zone, height_m = surface.field.sample(parallel(kerb_m[:, :2], _SAMPLE_OFFSETS_M).swapaxes(0, 1))
         paved = np.cumprod(zone == Band.PAVEMENT, axis=1).sum(axis=1)
+        # A label holds the pavement's width in samples, and in its lowest bit whether the roadside is enclosed.
         labels = 2 * _without_short_runs(paved) + shapely.contains_xy(covered, kerb_m[:, :2])
         labels[(zone[:, 0] == Band.MEDIAN) | at_joint(kerb_m, others)] = _NO_ROADSIDE
         lift_m = np.nan_to_num(np.clip(height_m[:, :1] - kerb_m[:, 2:], 0, None))
@@ -55,7 +56,7 @@ def find_roadsides(
 
 
 def _without_short_runs(counts: np.ndarray) -> np.ndarray:
-    """Counts (N,) round a ring, with each short run lowered or raised to its long neighbour's value."""
+    """Give each short run of counts (N,) round a ring the value of its narrower long neighbour."""
     counts = median_filter(counts, _SHORTEST_STRETCH, mode="wrap")
     settled = np.zeros(len(counts), bool)
     for run in runs(counts):

@@ -1,4 +1,4 @@
-"""The shape of the land: it meets every road, falls to the water, and rises to hills all round the horizon."""
+"""Shape the land, so that it meets every road, falls to the water, and rises to hills all round the horizon."""
 
 import numpy as np
 import shapely
@@ -15,14 +15,14 @@ from simgen.worlds.streets.roads.surface.height_field import lattice
 HORIZON_M = 3000.0
 _SPACINGS_M = ((16.0, 10.0), (110.0, 20.0), (420.0, 55.0), (HORIZON_M, 130.0))
 """Out to each distance from the nearest road, how far apart the land's vertices are."""
-_EMBANKMENT_M = 13.0
-_RIM_M = 45.0
-_FOOTHILLS_M = (170.0, 2200.0)
+_EMBANKMENT_M = 13.0  # The distance over which the land eases from a road's height to its own.
+_RIM_M = 45.0  # The distant land is at least this much higher than any road.
+_FOOTHILLS_M = (170.0, 2200.0)  # The distances from the town between which the land rises to the hills.
 _COAST_M = 600.0
 
 
 def land_points(roads: KDTree) -> np.ndarray:
-    """Vertices (N, 2) for the land, densest beside the roads."""
+    """Return vertices (N, 2) for the land, which are densest beside the roads."""
     coarse = KDTree(roads.data[::6])
     rings, inner_m = [], 0.0
     for outer_m, step_m in _SPACINGS_M:
@@ -36,7 +36,7 @@ def land_points(roads: KDTree) -> np.ndarray:
 def natural_height_m(
     name: str, plan: RoadPlan, town: shapely.Geometry, top_m: float, hills_m: float, points_m: np.ndarray
 ) -> np.ndarray:
-    """The land (N,) without roads. Far from the ``town`` it stands everywhere above ``top_m``, to hide its edge."""
+    """Return the land's height (N,) without roads. Far from the town it is above ``top_m``, which hides its edge."""
     height_m = plan.relief_m(points_m)
     far = ~shapely.contains_xy(town.buffer(_FOOTHILLS_M[0]), points_m)
     places = shapely.points(points_m[far])
@@ -52,7 +52,7 @@ def natural_height_m(
 
 
 def blend(delaunay: Delaunay, natural_m: np.ndarray, fixed_m: np.ndarray) -> np.ndarray:
-    """Heights (P,) that equal ``fixed_m`` where it is not NaN, and ease back to ``natural_m`` away from there."""
+    """Return heights (P,) that equal ``fixed_m`` where it is not NaN, and ease back to ``natural_m`` elsewhere."""
     free = np.isnan(fixed_m)
     excess_m = np.nan_to_num(fixed_m - natural_m)
     if np.abs(excess_m).max() > 1e-6:
@@ -62,7 +62,10 @@ def blend(delaunay: Delaunay, natural_m: np.ndarray, fixed_m: np.ndarray) -> np.
 
 
 def _membrane(delaunay: Delaunay) -> sparse.csr_array:
-    """The matrix of a membrane on springs, with positive cotangent weights so that it never overshoots."""
+    """Return the stiffness matrix of a membrane on springs, which solves the screened Poisson equation.
+
+    The cotangent weights are kept positive, so that the surface never overshoots.
+    """
     vertices = delaunay.simplices
     corners_m = delaunay.points[vertices] @ [1, 1j]
     corner = np.conj(np.roll(corners_m, -1, axis=1) - corners_m) * (np.roll(corners_m, 1, axis=1) - corners_m)

@@ -1,4 +1,4 @@
-"""Generated pictures of the ground. Each repeats, and holds linear albedo."""
+"""Paint the ground's textures, such as asphalt, paving, grass and water. Each tiles without a seam."""
 
 import cv2
 import numpy as np
@@ -17,7 +17,7 @@ _MANHOLE_PX = 44
 def _picture(
     brightness: np.ndarray, colour: ArrayLike, other: ArrayLike | None = None, share: ArrayLike = 0.0
 ) -> np.ndarray:
-    """A matte texture of one colour, or of two mixed by ``share``, times a brightness (H, W)."""
+    """Return a matte texture of one colour, or of two mixed by ``share``, times a brightness (H, W)."""
     first = np.asarray(colour, np.float32)
     second = first if other is None else np.asarray(other, np.float32)
     share = np.clip(np.asarray(share, np.float32), 0, 1)
@@ -26,7 +26,7 @@ def _picture(
 
 
 def _noise(rng: np.random.Generator, size: int, largest_px: float, smallest_px: float = 2.0) -> np.ndarray:
-    """Square fractal noise; when it has no fine detail it is made small and enlarged."""
+    """Return square fractal noise. If it has no fine detail it is made small and enlarged, which is quicker."""
     shrink = 4 if smallest_px >= 8 else 1
     noise = fractal_noise(rng, (size // shrink,) * 2, largest_px / shrink, smallest_px / shrink)
     if shrink == 1:
@@ -41,6 +41,7 @@ def _speckle(rng: np.random.Generator, size: int) -> np.ndarray:
 def _draw(canvas: np.ndarray, lines_px: list[np.ndarray], value: int, width_px: int = 1, filled: bool = False) -> None:
     """Draw lines (N, 2) or polygons that wrap round the canvas."""
     size = len(canvas)
+    # Each line is drawn in the four tiles that it may reach, in OpenCV's fixed point with 4 bits of fraction.
     for shift in ((0, 0), (size, 0), (0, size), (size, size)):
         moved = [
             np.round((line - size * (line.min(axis=0) // size) - shift) * 16).astype(np.int32) for line in lines_px
@@ -52,7 +53,7 @@ def _draw(canvas: np.ndarray, lines_px: list[np.ndarray], value: int, width_px: 
 
 
 def _cracks(rng: np.random.Generator, size: int, count: int, steps: int) -> list[np.ndarray]:
-    """Wandering lines, each with a branch."""
+    """Return random walks (N, 2) in pixels, each followed by a branch of it."""
     lines = []
     for _ in range(count):
         start, angle = rng.uniform(0, size, 2), rng.uniform(0, 2 * np.pi)
@@ -64,7 +65,7 @@ def _cracks(rng: np.random.Generator, size: int, count: int, steps: int) -> list
 
 
 def _strokes(rng: np.random.Generator, size: int, count: int, length_px: float) -> np.ndarray:
-    """Short straight lines in all directions, lighter and darker than the background of zero."""
+    """Return an image of short straight lines in all directions, lighter and darker than its background of zero."""
     canvas = np.full((size, size), 128, np.uint8)
     for value in (30, 220, 70, 255):
         starts = rng.uniform(0, size, (count // 4, 2))
@@ -74,7 +75,7 @@ def _strokes(rng: np.random.Generator, size: int, count: int, length_px: float) 
 
 
 def _stamp_manhole(square: np.ndarray) -> None:
-    """A studded iron cover in a pale ring."""
+    """Paint a studded iron cover in a pale ring."""
     y, x = np.indices(square.shape) - (len(square) - 1) / 2
     radius = np.hypot(x, y) / (len(square) / 2)
     studs = 92 + 34 * np.sign(np.sin(x * 1.3) * np.sin(y * 1.3))
@@ -82,8 +83,9 @@ def _stamp_manhole(square: np.ndarray) -> None:
 
 
 def asphalt(name: str, wear: float, manholes: int) -> np.ndarray:
-    """About 20 m of road: grit, stains, patches, and open and sealed cracks."""
+    """Paint about 20 m of road, with grit, stains, patches, and open and sealed cracks."""
     rng = stream("asphalt", name)
+    # Marks multiply the brightness, and 128 stands for 1.
     marks = np.full((_LARGE, _LARGE), 128, np.uint8)
     _draw(marks, _cracks(rng, _LARGE, round(16 * wear), 46), 58)
     _draw(marks, _cracks(rng, _LARGE, round(4 * wear), 80), 78, 2)
@@ -103,7 +105,7 @@ def asphalt(name: str, wear: float, manholes: int) -> np.ndarray:
 
 
 def _blocks(rng: np.random.Generator, size: int, rows: int, columns: int, wobble_px: float) -> tuple[np.ndarray, ...]:
-    """Staggered courses: each pixel's distance to a joint in pixels, and two random numbers for its block."""
+    """Lay blocks in staggered rows. Return each pixel's distance to a joint, and two random numbers for its block."""
     y, x = np.mgrid[:size, :size].astype(np.float32) + 0.5
     if wobble_px:
         x, y = x + wobble_px * _noise(rng, size, 40, 14), y + wobble_px * _noise(rng, size, 90, 16)
@@ -119,7 +121,7 @@ def _blocks(rng: np.random.Generator, size: int, rows: int, columns: int, wobble
 
 
 def setts(rows: int, columns: int) -> np.ndarray:
-    """Rough stones in courses, for cobbled streets and walls."""
+    """Paint rough stones in rows, for cobbled streets and walls."""
     rng = stream("setts", rows, columns)
     joint_px, shade, hue = _blocks(rng, _LARGE, rows, columns, 1.1)
     rounded = 0.3 + 0.7 * np.clip(joint_px / 2.6, 0, 1)
@@ -128,7 +130,7 @@ def setts(rows: int, columns: int) -> np.ndarray:
 
 
 def slabs(rows: int, columns: int) -> np.ndarray:
-    """Paving slabs with dark joints, a few of them cracked, replaced or spotted."""
+    """Paint paving slabs with dark joints, a few of them cracked, replaced or spotted."""
     rng = stream("slabs", rows, columns)
     joint_px, shade, hue = _blocks(rng, _SMALL, rows, columns, 0)
     marks = np.full((_SMALL, _SMALL), 128, np.uint8)
@@ -140,7 +142,7 @@ def slabs(rows: int, columns: int) -> np.ndarray:
 
 
 def grass() -> np.ndarray:
-    """About 22 m of turf, with tufts, dry patches and daisies."""
+    """Paint about 22 m of turf, with tufts, dry patches and daisies."""
     rng = stream("grass")
     clumps = _noise(rng, _LARGE, 36)
     brightness = np.exp(0.2 * clumps + 0.2 * _speckle(rng, _LARGE) + 0.4 * _strokes(rng, _LARGE, 24_000, 3))
@@ -151,7 +153,7 @@ def grass() -> np.ndarray:
 
 
 def forest_floor() -> np.ndarray:
-    """Needles and twigs between cushions of moss."""
+    """Paint needles and twigs between cushions of moss."""
     rng = stream("forest floor")
     clumps = _noise(rng, _LARGE, 50)
     brightness = np.exp(0.25 * clumps + 0.22 * _speckle(rng, _LARGE) + 0.7 * _strokes(rng, _LARGE, 16_000, 6))
@@ -161,7 +163,7 @@ def forest_floor() -> np.ndarray:
 
 
 def sand() -> np.ndarray:
-    """Wind ripples between stony patches."""
+    """Paint wind ripples between stony patches."""
     rng = stream("sand")
     drift, patches = _noise(rng, _LARGE, 200, 40), _noise(rng, _LARGE, 170, 8)
     ripples = np.sin(np.arange(_LARGE, dtype=np.float32) * np.float32(2 * np.pi * 72 / _LARGE) + 5 * drift)
@@ -172,7 +174,7 @@ def sand() -> np.ndarray:
 
 
 def gravel() -> np.ndarray:
-    """Loose stones with weeds among them."""
+    """Paint loose stones with weeds among them."""
     rng = stream("gravel")
     stones = _noise(rng, _SMALL, 6)
     weeds = _noise(rng, _SMALL, 70) - 0.7
@@ -180,7 +182,7 @@ def gravel() -> np.ndarray:
 
 
 def concrete(panels: int) -> np.ndarray:
-    """Cast panels with joints, stains and hairline cracks."""
+    """Paint cast panels with joints, stains and hairline cracks."""
     rng = stream("concrete", panels)
     marks = np.kron(rng.normal(128, 7, (panels, panels)), np.ones((_SMALL // panels,) * 2)).astype(np.uint8)
     _draw(marks, _cracks(rng, _SMALL, 7, 24), 92)
@@ -191,7 +193,7 @@ def concrete(panels: int) -> np.ndarray:
 
 
 def crop(colour: tuple[float, float, float], cover: float) -> np.ndarray:
-    """Rows of plants on bare earth, with a tractor's tracks."""
+    """Paint rows of plants on bare earth, with a tractor's tracks."""
     rng = stream("crop")
     across = np.arange(_SMALL, dtype=np.float32)
     rows = np.sin(across * np.float32(2 * np.pi * 32 / _SMALL))
@@ -202,14 +204,14 @@ def crop(colour: tuple[float, float, float], cover: float) -> np.ndarray:
 
 
 def water() -> np.ndarray:
-    """Ripples, as the sky's broken reflection shows them."""
+    """Paint ripples, as the sky's broken reflection shows them."""
     rng = stream("water")
     ripples = fractal_noise(rng, (_SMALL, _SMALL // 4), 22, 5).repeat(4, axis=1)
     return _picture(np.exp(0.16 * ripples), (0.018, 0.05, 0.065), (0.09, 0.15, 0.2), 0.15 + 0.25 * ripples)
 
 
 def countryside(arid: bool, wooded: float) -> np.ndarray:
-    """About 1.5 km of distant land: fields, hedges and woods, or rock and scrub."""
+    """Paint about 1.5 km of distant land: fields, hedges and woods, or rock and scrub."""
     rng = stream("countryside")
     trees, woods = _noise(rng, _SMALL, 5), _noise(rng, _SMALL, 110)
     if arid:

@@ -1,4 +1,4 @@
-"""Divides the ground into zones of one material, and gives them their heights."""
+"""Divide each level's surface into zones of one material, such as road, pavement or grass, and set their heights."""
 
 from dataclasses import dataclass
 
@@ -14,30 +14,30 @@ from simgen.worlds.streets.roads.surface.levels import RoadLevel
 from simgen.worlds.streets.roads.surface.materials import GroundStyle
 
 DECK_DEPTH_M = 1.0
-WATER = len(Band)
+WATER = len(Band)  # On the ground level, these two zones follow the bands.
 UNDER_BRIDGE = WATER + 1
-_LIFTS_M = (0.0, KERB_HEIGHT_M, KERB_HEIGHT_M, 0.0)
-_LEVEL_STEP_M = 8.0
+_LIFTS_M = (0.0, KERB_HEIGHT_M, KERB_HEIGHT_M, 0.0)  # How far each Band lies above the road.
+_LEVEL_STEP_M = 8.0  # The longest edge of the road's triangles. They are smaller on hills.
 _HILLY_STEP_M = 5.5
 _WIDEST_CELL_M = 6.0
-_QUAY_M = 2.4
+_QUAY_M = 2.4  # How far the water lies below a quay.
 _SHORE_M = 1.3
 _BEACH_M = 2.5
 _TOWN_EDGE_M = 38.0
 _COUNTRY_EDGE_M = 230.0
 _FIELD_M = 125.0
-_HEADLAND_M = 7.0
+_HEADLAND_M = 7.0  # The strip of grass between crops and a road.
 _SIDE_GAP_M = 0.5
 
 
 @dataclass(frozen=True)
 class LevelSurface:
-    """A storey as it is built."""
+    """The triangulated surface of one level of roads."""
 
     level: RoadLevel
     field: HeightField
     materials: list[Material]
-    """For each zone of the sheet. The first zones are the bands."""
+    """The material of each zone of the height field. The first zones are the bands."""
 
 
 def _band_materials(name: str, style: GroundStyle) -> list[Material]:
@@ -49,7 +49,7 @@ def _step_m(level: RoadLevel) -> float:
 
 
 def _road_points(level: RoadLevel) -> np.ndarray:
-    """Vertices (N, 2) inside the carriageway, so that its triangles follow its slopes."""
+    """Return vertices (N, 2) inside the carriageway, which let its triangles follow its slopes."""
     road = level.areas[Band.ROAD]
     step_m = _step_m(level)
     points_m = np.vstack([level.samples.tree.data, lattice(road.bounds, _LEVEL_STEP_M / 2)])
@@ -58,7 +58,7 @@ def _road_points(level: RoadLevel) -> np.ndarray:
 
 
 def build_deck(name: str, style: GroundStyle, level: RoadLevel) -> LevelSurface:
-    """The top of the bridges of one storey."""
+    """Build the top surface of the bridges of one level."""
     field = triangulate(level.areas, _road_points(level), _HILLY_STEP_M)
     heights_m = level.height_m(field.delaunay.points)[field.delaunay.simplices]
     field.corners_m[..., 2] = heights_m + np.array(_LIFTS_M)[field.zone, None]
@@ -66,7 +66,7 @@ def build_deck(name: str, style: GroundStyle, level: RoadLevel) -> LevelSurface:
 
 
 def build_land(name: str, style: GroundStyle, plan: RoadPlan, levels: list[RoadLevel]) -> LevelSurface:
-    """The lowest roads, the water, and the land out to the horizon."""
+    """Build the surface of the lowest roads, the water, and the land out to the horizon."""
     level, decks = levels[0], levels[1:]
     all_roads = shapely.union_all([each.footprint for each in levels])
     town = all_roads.convex_hull.simplify(3)
@@ -82,6 +82,7 @@ def build_land(name: str, style: GroundStyle, plan: RoadPlan, levels: list[RoadL
     top_m = max(each.samples.heights_m.max() for each in levels)
     natural_m = terrain.natural_height_m(name, plan, town, top_m, style.hills_m, field.delaunay.points)
     _set_heights(field, style, level, natural_m)
+    # Where a bridge meets rising land, cut the land down so that it does not show through the deck.
     for deck in decks:
         corners_m = field.corners_m[field.zone == UNDER_BRIDGE]
         below = shapely.contains_xy(deck.footprint.buffer(2 * _SIDE_GAP_M), corners_m[..., 0], corners_m[..., 1])
@@ -93,6 +94,7 @@ def build_land(name: str, style: GroundStyle, plan: RoadPlan, levels: list[RoadL
 
 
 def _set_heights(field: HeightField, style: GroundStyle, level: RoadLevel, natural_m: np.ndarray) -> None:
+    """Fix the heights of the roads and the shore, and let the land blend from those into its natural shape."""
     vertices, wet = field.delaunay.simplices, field.zone == WATER
     land_lift_m = KERB_HEIGHT_M * style.kerbed
     fixed_m = np.full(len(natural_m), np.nan)
@@ -109,6 +111,7 @@ def _set_heights(field: HeightField, style: GroundStyle, level: RoadLevel, natur
 def _land_covers(
     name: str, style: GroundStyle, plan: RoadPlan, roads: shapely.Geometry, town: shapely.Geometry
 ) -> list[tuple[shapely.Geometry, Material]]:
+    """Return the areas of beach, paving, crops and open land, with their materials. Earlier ones lie on top."""
     covers = []
     if not style.quays:
         covers.append((plan.water.buffer(_BEACH_M).simplify(0.1), materials.GRAVEL))
@@ -123,7 +126,7 @@ def _land_covers(
 
 
 def _crop_fields(name: str, farmland: shapely.Geometry) -> list[tuple[shapely.Geometry, Material]]:
-    """A patchwork of crops with strips of grass between them. Some of it is left as pasture."""
+    """Divide farmland into Voronoi cells with grass between them, and sow most of them with a crop."""
     rng = stream(name, "fields")
     seeds_m = lattice(farmland.bounds, _FIELD_M)
     cells = shapely.voronoi_polygons(

@@ -1,4 +1,4 @@
-"""A whole building from a design and a lot."""
+"""Model a whole building from a design and a lot, floor by floor from the ground up."""
 
 import numpy as np
 
@@ -20,18 +20,19 @@ from simgen.worlds.streets.town.buildings.designs import Design
 from simgen.worlds.streets.town.buildings.facade_textures import skin
 from simgen.worlds.streets.town.buildings.shell import Lot, Shell
 
-_JETTY_M = 0.35
+_JETTY_M = 0.35  # How far the upper floors of a half-timbered house overhang the street.
 _TALL_FLOORS = 9
 """From this height on, a building has windows towards its neighbours too."""
 _DISTANT_FEATURES = frozenset({"setbacks", "mast"})
 
 
 def building(map_name: str, design: Design, lot: Lot, rng: np.random.Generator, distant: bool = False) -> Mesh:
-    """A ``distant`` building has only its walls and its roof."""
+    """Model a building of a design on a lot. A ``distant`` one has only its walls and its roof."""
     facade = pick(rng, design.facades)
     features = frozenset(name for name, share in design.features if rng.random() < share)
     shell = Shell(map_name, rng, lot, facade, skin(map_name, facade, pick(rng, facade.tints)), features)
     fewest, most = design.floors
+    # The power makes tall buildings mostly low in their range, and houses mostly two floors high.
     floors = fewest + int((most - fewest + 1) * rng.random() ** (1.6 if most > 2 else 0.6))
     covering, roof = pick(rng, design.coverings), pick(rng, design.roofs)
     if distant:
@@ -57,7 +58,7 @@ def building(map_name: str, design: Design, lot: Lot, rng: np.random.Generator, 
 
 
 def _ground_floor(shell: Shell, has_shops: bool, covering: Material) -> float:
-    """Returns the height of its ceiling."""
+    """Add the ground floor, and return the height of its ceiling."""
     lot = shell.lot
     top_m = lot.floor_m + (ground_floors.SHOP_FLOOR_M if has_shops else shell.facade.floor_m)
     ground_floors.plinth(shell)
@@ -78,7 +79,7 @@ def _ground_floor(shell: Shell, has_shops: bool, covering: Material) -> float:
 
 
 def _upper_floors(shell: Shell, low_m: float, floors: int) -> tuple[np.ndarray, float]:
-    """Returns the outline and the height of the top."""
+    """Add the upper floors, and return the outline and the height of their top."""
     lot, outline = shell.lot, shell.lot.outline_m
     if "jetty" in shell.features and floors:
         outline = offset(outline, lot.street * min(_JETTY_M, lot.overhang_m / 2))
@@ -111,6 +112,7 @@ def _set_back(shell: Shell, outline_m: np.ndarray, top_m: float) -> np.ndarray:
 
 
 def _top_details(shell: Shell, outline_m: np.ndarray, top_m: float, roof: str) -> None:
+    """Add the cornice, the beam ends and the firm's name board at the top of the walls."""
     if "cornice" in shell.features and roof in ("flat", "mansard"):
         reach_m = min(shell.rng.uniform(0.35, 0.65), shell.lot.overhang_m)
         wall_details.cornice(shell, outline_m, shell.lot.street, top_m + (0.62 if roof == "flat" else 0.1), reach_m)

@@ -1,4 +1,4 @@
-"""The kinds of building."""
+"""The kinds of building: their sizes, facades, roofs and details."""
 
 from dataclasses import dataclass, replace
 
@@ -17,7 +17,7 @@ _SHEET = tuple(cladding("corrugated", colour, 9.0, gloss=0.2) for colour in ((0.
 class Design:
     facades: tuple[f.Facade, ...]
     floors: tuple[int, int]
-    """The fewest and the most, the ground floor included."""
+    """The fewest and the most floors, the ground floor included."""
     width_m: tuple[float, float]
     depth_m: tuple[float, float]
     roofs: tuple[str, ...] = ("flat",)
@@ -32,6 +32,7 @@ class Design:
 
 
 def _with(**shares: float) -> tuple[tuple[str, float], ...]:
+    """Return the shares as pairs, which unlike a dictionary can be hashed."""
     return tuple(shares.items())
 
 
@@ -103,4 +104,4 @@ ADOBE = Design((f.ADOBE,), (1, 2), (9, 17), (8, 12), shops=0.35, features=_with(
 NAVE = Design((f.NAVE,), (1, 1), (10, 10), (22, 22), ("gable",), _SLATE, 1.15, features=_with(pilasters=1))
 GARAGE = Design((f.GARAGE,), (1, 1), (3.9, 4.2), (6, 6.5), ("gable", "gable", "hip"), _SHINGLE, 0.55)
 BRIDGE = Design((f.RIBBON,), (4, 4), (13, 13), (9, 9), features=_with(mast=1))
-"""A ship's."""
+"""The bridge of a ship."""

@@ -1,4 +1,4 @@
-"""The textures of a facade: sheets of bays in which no two windows are alike."""
+"""Paint facades, as atlases of window bays in which no two windows are alike. Windows and doors are only paint."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -18,7 +18,7 @@ from simgen.worlds.streets.town.buildings.facades import CHARCOAL, STEEL, WHITE,
 BAYS = 8
 FLOORS = 4
 DOOR_EVERY = 4
-"""On the ground-floor sheet, bays 0, 4 and so on hold a door."""
+"""In the ground floor's atlas, bays 0, 4 and so on hold a door."""
 DOOR_SILL_M = 0.15
 
 _CELL_PX = TILE_PX // 2
@@ -32,15 +32,17 @@ class Skin:
     """The materials of one building."""
 
     upper: Material
-    """``BAYS`` by ``FLOORS`` windows."""
+    """The atlas of ``BAYS`` by ``FLOORS`` windows."""
     ground: Material
-    """One floor of ``BAYS`` windows and doors."""
+    """The atlas of one floor of ``BAYS`` windows and doors."""
     bare: Material
     trim: Material
 
 
 @cache
 def skin(map_name: str, facade: Facade, tint: Rgb) -> Skin:
+    """Return a facade's materials. The map's name seeds them, so that no two maps share windows."""
+
     def atlas(rows: int, columns: int) -> Material:
         texture = Texture(paint_facade, (map_name, facade, rows, columns))
         return Material(Semantic.BUILDING, tint, texture, (columns * facade.bay_m, rows * facade.floor_m), grain=0.2)
@@ -55,7 +57,7 @@ def _wall_tile(bond: str, colour: Rgb) -> np.ndarray:
 
 
 def paint_facade(map_name: str, facade: Facade, rows: int, columns: int) -> np.ndarray:
-    """A sheet of bays. One row is a ground floor, and fewer than ``BAYS`` columns are a wall without openings."""
+    """Paint an atlas of bays. One row makes a ground floor, and fewer than ``BAYS`` columns a wall without openings."""
     rng = stream(map_name, "facade", repr(facade), rows)
     pixels = np.tile(_wall_tile(facade.bond, facade.colour), ((rows + 1) // 2, columns // 2, 1))[: rows * _CELL_PX]
     atlas = Panel(pixels, columns * facade.bay_m, rows * facade.floor_m)
@@ -88,6 +90,7 @@ def _window(bay: Panel, facade: Facade, rng: np.random.Generator) -> None:
 
 
 def _masonry(bay: Panel, facade: Facade, rect: Extent, rng: np.random.Generator) -> None:
+    """Paint the stonework around a window, and the rain stains under its sill."""
     left, bottom, right, top = rect
     trim = shaded(facade.trim, rng.uniform(0.88, 1.05))
     for x in (left - 0.08, right - 0.05, rng.uniform(left, right)):
@@ -110,6 +113,7 @@ def _masonry(bay: Panel, facade: Facade, rect: Extent, rng: np.random.Generator)
 
 
 def _reveal(bay: Panel, rect: Extent) -> None:
+    """Shade the edges of an opening, so that it seems set back into the wall."""
     left, bottom, right, top = rect
     bay.fade((left, top - 0.28, right, top), 0.25, 1)
     bay.fade((left, bottom, left + 0.06, top), 0.5)
@@ -150,6 +154,7 @@ def _furnishings(bay: Panel, facade: Facade, rect: Extent, rng: np.random.Genera
 
 
 def _fittings(bay: Panel, facade: Facade, rect: Extent, rng: np.random.Generator) -> None:
+    """Paint shutters, railings, flower boxes and air conditioners."""
     left, bottom, right, top = rect
     half = (right - left) / 2
     if facade.shutters:

@@ -1,4 +1,4 @@
-"""The kinds of facade: a wall and the windows in it."""
+"""The kinds of facade: a wall's material, and the size and style of its windows."""
 
 from dataclasses import dataclass, replace
 
@@ -28,17 +28,22 @@ _COATINGS = ((1.0, 1.0, 1.0), (0.25, 0.45, 0.8), (0.35, 0.58, 0.45), (0.85, 0.34
 
 @dataclass(frozen=True)
 class Facade:
+    """A wall made of bays, each ``bay_m`` wide and ``floor_m`` high, with one window.
+
+    A facade's ``repr`` seeds its textures, so renaming this class or a field, or adding one, changes every map.
+    """
+
     bond: str
     colour: Rgb
     bay_m: float
     floor_m: float
     window_m: tuple[float, float]
-    """Width and height."""
+    """A window's width and height."""
     sill_m: float = 0.9
     panes: tuple[int, int] = (2, 2)
     frame: Rgb = WHITE
     trim: Rgb = STONE
-    """Of sills, lintels and cornices."""
+    """The colour of sills, lintels and cornices."""
     glass: Rgb = (0.025, 0.032, 0.04)
     features: str = ""
     """Any of: lintel, surround, pediment, arch, flowers, rail, timber, spandrel, band, coolers, sparse,

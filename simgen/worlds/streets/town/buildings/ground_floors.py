@@ -1,4 +1,4 @@
-"""Ground floors: shops, doors, porches and canopies."""
+"""Model ground floors: plinths, shops, awnings, doors, porches and canopies."""
 
 import numpy as np
 
@@ -22,6 +22,7 @@ _PORCH_DEPTH_M = 1.9
 
 
 def plinth(shell: Shell) -> None:
+    """Add the base of the walls, from below the ground to just above the floor."""
     lot = shell.lot
     wider = offset(lot.outline_m, np.where(lot.party, 0, 0.06))
     rim = at_height(wider, lot.floor_m + 0.06)
@@ -33,7 +34,7 @@ def plinth(shell: Shell) -> None:
 
 
 def shops(shell: Shell, wall: Wall) -> None:
-    """A row of shops between piers, ``SHOP_FLOOR_M`` high."""
+    """Add a row of shops between piers, ``SHOP_FLOOR_M`` high."""
     floor_m, length_m = shell.lot.floor_m, wall.length_m
     shell.bare_wall(wall, floor_m, floor_m + SHOP_FLOOR_M)
     if length_m < 2.2:
@@ -53,6 +54,7 @@ def _shop(shell: Shell, wall: Wall, left_m: float, right_m: float) -> None:
     board = int(rng.integers(art.BOARDS[0] * art.BOARDS[1]))
     head_m = floor_m + 0.1 + art.SHOP_M[1]
     uv = art.atlas_uv(art.SHOPS, board // 2)
+    # A narrow shop shows only half of its picture, which would otherwise be squeezed.
     uv[1:3, 0] = uv[0, 0] + (uv[1, 0] - uv[0, 0]) * (1 if right_m - left_m > 3.6 else 0.5)
     shell.add(
         wall.quad(left_m, right_m, floor_m + 0.1, head_m, 0.04), picture_material(art.paint_shops, shell.map_name), uv
@@ -76,13 +78,14 @@ def _awning(shell: Shell, wall: Wall, span_m: tuple[float, float], top_m: float,
     slope = wall.points([(left, lip_m, reach_m), (right, lip_m, reach_m), (right, top_m, 0.05), (left, top_m, 0.05)])
     cheeks = [[(x, lip_m, 0.05), (x, lip_m, reach_m), (x, top_m, 0.05), (x, top_m, 0.05)] for x in span_m]
     uv = art.atlas_uv(art.AWNINGS, int(shell.rng.integers(art.AWNINGS[0])))
+    # Use only the middle of the atlas's row, so that its neighbours do not bleed in at a distance.
     uv[:, 1] = (uv[:, 1] + 3 * uv[:, 1].mean()) / 4
     shell.add(np.stack([slope, wall.quad(left, right, lip_m - 0.2, lip_m, reach_m)]), _AWNINGS, uv)
     shell.add(wall.points(cheeks), _AWNINGS, uv[0] + (0.04, 0))
 
 
 def entrance(shell: Shell, wall: Wall) -> None:
-    """A floor of windows and doors, with one door near the middle."""
+    """Add a ground floor of windows and doors, with one door near the middle."""
     count, floor_m = shell.bays(wall), shell.lot.floor_m
     if not count:
         shell.storeys(wall, floor_m, 1)
@@ -107,7 +110,7 @@ def entrance(shell: Shell, wall: Wall) -> None:
 
 
 def porch(shell: Shell, wall: Wall, covering: Material) -> None:
-    """A roofed deck before the door. The lot must have a garden in front."""
+    """Add a roofed deck before the door. The lot must have a garden in front."""
     lot, trim = shell.lot, shell.skin.trim
     middles_m = shell.bay_middles_m(wall)
     whole = shell.rng.random() < 0.5

@@ -1,4 +1,7 @@
-"""Structures that are not made of storeys: a church, tanks, silos, stacks and a ship. Each stands on the origin."""
+"""Model structures that are not made of floors: a church, tanks, silos, chimneys and a ship.
+
+Each stands on the origin.
+"""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -28,7 +31,7 @@ _WHITE = cladding("panel", (0.72, 0.72, 0.7), gloss=0.2)
 
 
 def church(map_name: str, rng: np.random.Generator) -> Mesh:
-    """About 11 m along x by 29 m along y, with its tower towards -y."""
+    """Model a church, about 11 m along x by 29 m along y, with its tower towards -y."""
     nave = detached(rectangle(np.array([0, 3.0]), 0, 10, 22), 0.1, FOOTING_M)
     lot = detached(rectangle(np.array([0, -10.6]), 0, 5.4, 5.4), 0.1, FOOTING_M)
     shell = Shell(map_name, rng, lot, facades.NAVE, skin(map_name, facades.NAVE, facades.NAVE.tints[0]), frozenset())
@@ -49,7 +52,7 @@ def church(map_name: str, rng: np.random.Generator) -> Mesh:
 
 
 def _revolve(builder: SolidBuilder, profile_m: list[tuple[float, float]], material: Material, sides: int = 16) -> None:
-    """A solid of revolution from (radius, height) pairs that run upward."""
+    """Add a solid of revolution from rising (radius, height) pairs. Its texture wraps round it without a seam."""
     angles = np.arange(sides) * (2 * np.pi / sides)
     outward = np.column_stack([np.cos(angles), np.sin(angles)])
     repeats = max(round(2 * np.pi * max(radius for radius, _ in profile_m) / material.tile_m[0]), 1)
@@ -79,7 +82,7 @@ def silo(rng: np.random.Generator) -> Mesh:
 
 
 def stack(rng: np.random.Generator) -> Mesh:
-    """A factory chimney, of brick or in red and white bands."""
+    """Model a factory chimney, of brick or in red and white bands."""
     builder, height = SolidBuilder(), rng.uniform(28, 48)
     levels = [FOOTING_M, *(height * np.array([0.6, 0.7, 0.8, 0.9, 1.0]))]
     profile = [(2.1 - level / height, level) for level in levels]
@@ -92,7 +95,7 @@ def stack(rng: np.random.Generator) -> Mesh:
 
 
 def ship(map_name: str, rng: np.random.Generator) -> Mesh:
-    """A container ship, 96 m along x by 16 m, with the waterline at z = 0."""
+    """Model a container ship, 96 m along x by 16 m, with its waterline at z = 0."""
     deck = np.array([(-48, -6), (-43, -8), (28, -8), (40, -5), (48, 0), (40, 5), (28, 8), (-43, 8), (-48, 6.0)])
     keel, boot, rail = at_height(deck * (0.92, 0.9), -1), at_height(deck * (0.94, 0.94), 1.6), at_height(deck, _DECK_M)
     hull = SolidBuilder()

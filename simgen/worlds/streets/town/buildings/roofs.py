@@ -1,4 +1,4 @@
-"""Roofs on convex outlines, with their dormers, chimneys and plant."""
+"""Model roofs on convex outlines, with their dormers, chimneys and machinery."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -39,7 +39,7 @@ _MANSARD_RUN_M = 1.3
 
 
 def flat(shell: Shell, outline_m: np.ndarray, top_m: float) -> None:
-    """A deck behind a parapet."""
+    """Add a flat roof behind a parapet."""
     outer, inner = at_height(outline_m, top_m + 0.7), at_height(offset(outline_m, -0.3), top_m + 0.7)
     deck = at_height(inner[:, :2], top_m + 0.1)
     shell.add(quad_strip(at_height(outline_m, top_m), outer), shell.skin.bare)
@@ -48,7 +48,7 @@ def flat(shell: Shell, outline_m: np.ndarray, top_m: float) -> None:
 
 
 def roof_plant(shell: Shell, outline_m: np.ndarray, top_m: float) -> None:
-    """Lift housings, a water tank or a mast, each towards its own corner of a flat roof."""
+    """Add machinery to a flat roof: lift housings, a water tank or a mast, each towards its own corner."""
     rng, middle = shell.rng, outline_m.mean(axis=0)
     room_m = float(((outline_m - middle) * outward_normals(outline_m)).sum(axis=1).min())
     if room_m < 3.5:
@@ -70,6 +70,7 @@ def roof_plant(shell: Shell, outline_m: np.ndarray, top_m: float) -> None:
 
 
 def mansard(shell: Shell, outline_m: np.ndarray, top_m: float, covering: Material) -> None:
+    """Add a roof with steep sides and a flat top."""
     party = shell.lot.party
     knee = at_height(offset(outline_m, np.where(party, 0, -_MANSARD_RUN_M)), top_m + _MANSARD_RISE_M)
     faces = quad_strip(at_height(outline_m, top_m), knee)
@@ -84,7 +85,7 @@ def mansard(shell: Shell, outline_m: np.ndarray, top_m: float, covering: Materia
 
 
 def sawtooth(shell: Shell, outline_m: np.ndarray, top_m: float, covering: Material) -> None:
-    """North lights on a rectangle."""
+    """Add a factory's roof of slopes and upright skylights. The outline must be a rectangle."""
     front, flank = walls(outline_m)[:2]
     edges_m = np.linspace(0, front.length_m, max(round(front.length_m / 7), 2) + 1)
     for left_m, right_m in pairwise(edges_m):
@@ -96,7 +97,7 @@ def sawtooth(shell: Shell, outline_m: np.ndarray, top_m: float, covering: Materi
 
 
 def pitched(shell: Shell, outline_m: np.ndarray, top_m: float, kind: str, pitch: float, covering: Material) -> None:
-    """A hipped or gabled roof: the lowest of some planes, each rising inward from a line that touches the outline."""
+    """Add a hipped or gabled roof, as the lowest of some planes that each rise inward from the outline."""
     front = walls(outline_m)[0]
     axis = front.axes[0 if kind == "gable" else 2, :2]
     downhill = outward_normals(outline_m) if kind == "hip" else np.stack([axis, -axis])
@@ -109,6 +110,7 @@ def pitched(shell: Shell, outline_m: np.ndarray, top_m: float, kind: str, pitch:
         outline_m, np.where(shell.lot.party, 0, min(_EAVES_M / max(1.5 * pitch, 1), shell.lot.overhang_m / 2))
     )
     for index, (normal, line_m) in enumerate(zip(downhill, lines_m, strict=True)):
+        # Each plane keeps the part of the roof where it is lower than every other.
         piece = eaves
         for other in np.delete(np.arange(len(downhill)), index):
             piece = clip(piece, downhill[other] - normal, lines_m[other] - line_m)
@@ -143,7 +145,7 @@ def _roof_plane(shell: Shell, under: np.ndarray, downhill: np.ndarray, pitch: fl
 
 
 def _window_uv(shell: Shell, size_m: np.ndarray) -> np.ndarray:
-    """The uv (4, 2) of a patch of wall, ``size_m`` wide and high, with any window in its middle."""
+    """Return texture coordinates (4, 2) that show a patch of facade of ``size_m``, with a window in its middle."""
     facade = shell.facade
     centre = (0.5, 1 - (facade.sill_m + facade.window_m[1] / 2) / facade.floor_m)
     in_bay = (UPRIGHT_UV - 0.5) * size_m / (facade.bay_m, facade.floor_m) + centre
@@ -175,7 +177,7 @@ def _dormer(
 def _ridge_chimneys(
     shell: Shell, around_m: np.ndarray, ridge_m: np.ndarray, across: np.ndarray, top_m: float, kind: str
 ) -> None:
-    """One or two stacks towards the ends of a ridge. ``around_m`` is the outline relative to its point ``ridge_m``."""
+    """Add one or two chimneys near the ends of a ridge. ``around_m`` is the outline, relative to ``ridge_m``."""
     along, normals = np.array([-across[1], across[0]]), outward_normals(around_m)
     for direction in (along, -along)[: shell.rng.integers(1, 3)]:
         reach_m = ((around_m * normals).sum(axis=1) / np.maximum(normals @ direction, 1e-6)).min()

@@ -1,4 +1,4 @@
-"""A building under construction: its lot, the choices made for it, and its walls."""
+"""A building while it is being modelled: its lot, the choices made for it, and its walls."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,19 +13,21 @@ from simgen.worlds.streets.town.buildings.facades import Facade
 
 @dataclass(frozen=True)
 class Lot:
+    """The footprint and the height on which one building stands."""
+
     outline_m: np.ndarray
-    """Convex and anticlockwise (N, 2). The first edge is the front."""
+    """Convex, anticlockwise corners (N, 2). The first edge is the front."""
     street: np.ndarray
     """bool (N,): the edges that face a street."""
     party: np.ndarray
-    """bool (N,): the edges that a neighbour may touch."""
+    """bool (N,): the party walls, which are the edges that a neighbour may touch."""
     floor_m: float
     footing_m: float
     """A height that is below the ground everywhere."""
     overhang_m: float = 2.5
     """How far things above head height may reach towards the street."""
     is_detached: bool = False
-    """There is room for relief on every side."""
+    """Whether there is room for details to stand out on every side."""
 
     @cached_property
     def walls(self) -> list[Wall]:
@@ -33,13 +35,15 @@ class Lot:
 
 
 def detached(outline_m: np.ndarray, floor_m: float, footing_m: float) -> Lot:
-    """A lot with no neighbours and the street in front."""
+    """Return a lot with no neighbours and the street in front."""
     edges = np.arange(len(outline_m))
     return Lot(outline_m, edges == 0, edges < 0, floor_m, footing_m, is_detached=True)
 
 
 @dataclass
 class Shell(SolidBuilder):
+    """Collects the faces of one building."""
+
     map_name: str
     """Seeds the textures, so that no two maps share windows or shop names."""
     rng: np.random.Generator
@@ -52,7 +56,7 @@ class Shell(SolidBuilder):
         super().__init__()
 
     def bays(self, wall: Wall) -> int:
-        """How many whole bays fit; 0 on a wall that is too short for a window."""
+        """Return how many window bays a wall has, which is 0 if it is too short for one."""
         return int(wall.length_m / self.facade.bay_m + 0.3)
 
     def bay_middles_m(self, wall: Wall) -> np.ndarray:
@@ -60,7 +64,7 @@ class Shell(SolidBuilder):
         return (np.arange(count) + 0.5) * (wall.length_m / max(count, 1))
 
     def bays_uv(self, bays: float, floors: float) -> np.ndarray:
-        """The uv (4, 2) of some whole bays and floors from anywhere on the sheet."""
+        """Return texture coordinates (4, 2) that show whole bays and floors from a random place in the atlas."""
         row, column = divmod(int(self.rng.integers(BAYS * FLOORS)), BAYS)
         return (UPRIGHT_UV * (bays, floors) + (column, row - floors)) / (BAYS, FLOORS)
 
@@ -71,6 +75,7 @@ class Shell(SolidBuilder):
         self.add(wall.quad(0, wall.length_m, low_m, high_m), self.skin.bare, uv)
 
     def storeys(self, wall: Wall, low_m: float, floors: int, blind: bool = False) -> None:
+        """Add floors of windows to a wall, or bare wall if it is ``blind`` or too short."""
         high_m = low_m + floors * self.facade.floor_m
         if blind or not self.bays(wall):
             self.bare_wall(wall, low_m, high_m)

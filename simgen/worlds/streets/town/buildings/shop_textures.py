@@ -1,4 +1,4 @@
-"""Atlases of shop windows, name boards, awnings, railings and the like. Every name is invented."""
+"""Paint atlases of shop windows, name boards, awnings, railings and the like. Every name is invented."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from simgen.worlds.modelling.textures.panel import BEHIND_GLASS, GLASS, Panel, b
 from simgen.worlds.streets.town.buildings.facades import CHARCOAL, STEEL, WHITE
 
 SHOPS = (8, 4)
-"""Rows and columns of the atlas of shop windows."""
+"""The rows and columns of the atlas of shop windows."""
 BOARDS = (32, 2)
 """The same for name boards: two for each shop, in the same order and colours."""
 FIRMS = (8, 1)
@@ -40,7 +40,7 @@ _BADGES = ("BAR", "HOTEL", "CAFE", "24h", "OPEN", "INN", "DELI", "+", "TEA", "KE
 
 
 def atlas_uv(grid: tuple[int, int], index: int) -> np.ndarray:
-    """The uv (4, 2) that shows one cell of an atlas upright, short of its very edge."""
+    """Return texture coordinates (4, 2) for one cell of an atlas, inset so that its neighbours do not bleed in."""
     row, column = divmod(index, grid[1])
     return (0.5 + (UPRIGHT_UV - 0.5) * (0.99, 0.96) + (column, row)) / grid[::-1]
 
@@ -91,7 +91,7 @@ def paint_awnings() -> np.ndarray:
 
 
 def paint_railing() -> np.ndarray:
-    """A metre of wrought iron, as a cut-out."""
+    """Paint a metre of wrought-iron railing, as a cut-out."""
     atlas = blank_panel((64, 64), 1, 1)
     atlas.fill((0, 0, 1, 1), CHARCOAL, 0)
     for x in np.arange(0, 1, 0.125).tolist():

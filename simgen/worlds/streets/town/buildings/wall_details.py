@@ -1,4 +1,4 @@
-"""What stands out from the upper floors: cornices, pilasters, balconies and bay windows."""
+"""Model what stands out from the upper floors: cornices, pilasters, balconies, bay windows and name boards."""
 
 from itertools import pairwise
 
@@ -19,7 +19,7 @@ _BEAM = Material(Semantic.BUILDING, (0.09, 0.05, 0.03))
 
 
 def cornice(shell: Shell, outline_m: np.ndarray, edges: np.ndarray, top_m: float, reach_m: float) -> None:
-    """A moulding along the chosen ``edges``, with its ends closed."""
+    """Add a moulding along the ``edges`` (N,) that are true, with its ends closed."""
     profile = ((0.0, -1.3 * reach_m - 0.1), (0.35 * reach_m, -0.9 * reach_m), (reach_m, -0.4 * reach_m), (reach_m, 0.0))
     rings = [at_height(offset(outline_m, edges * out_m), top_m + down_m) for out_m, down_m in (*profile, (0.0, 0.02))]
     faces = [quad_strip(lower, upper)[edges] for lower, upper in pairwise(rings)]
@@ -55,6 +55,7 @@ def add_wall_details(shell: Shell, wall: Wall, low_m: float, floors: int, is_str
 
 
 def _pilasters(shell: Shell, wall: Wall, low_m: float, floors: int) -> None:
+    """Add flat columns at the wall's ends and between its bays."""
     count = shell.bays(wall)
     every = next((step for step in (2, 3) if count % step == 0 and count > 5), 1)
     middles_m = np.linspace(0.27, wall.length_m - 0.27, 2)
@@ -73,6 +74,7 @@ def _balconies(shell: Shell, wall: Wall, middles_m: np.ndarray, levels_m: np.nda
 
 
 def _loggias(shell: Shell, wall: Wall, levels_m: np.ndarray) -> None:
+    """Add the solid, coloured balconies of a block of flats."""
     middles_m = shell.bay_middles_m(wall)[1::3]
     size = (shell.facade.bay_m - 0.1, 1.05, 1.1)
     shell.add(
@@ -82,6 +84,7 @@ def _loggias(shell: Shell, wall: Wall, levels_m: np.ndarray) -> None:
 
 
 def _oriel(shell: Shell, wall: Wall, middle_m: float, low_m: float, floors: int) -> None:
+    """Add a bay window that stands out from the upper floors."""
     half_m = wall.length_m / shell.bays(wall) / 2 - 0.05
     outline = wall.rectangle(middle_m - half_m, middle_m + half_m, -0.7, 0.05)
     front, right, _, left = walls(outline)

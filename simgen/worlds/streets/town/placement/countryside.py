@@ -1,4 +1,4 @@
-"""The land behind the roadside: landmarks, back-land buildings, fields, woods and waterfronts."""
+"""Fill the land behind the roadside: the church, distant buildings, hedgerows, woods and the waterfront."""
 
 from itertools import pairwise
 
@@ -27,11 +27,11 @@ _TREE_BANDS = (
 _MAX_TREES_IN_A_BAND = 2400
 _MOORING_M = 10.0
 _NATURAL = ("bush", "grass_tuft", "cactus", "rock")
-_COPSE_M = 150.0
+_COPSE_M = 150.0  # The wavelength of the random fields that place clearings and mix species.
 
 
 def _jittered(site: Site, spacing_m: float, near_m: float, far_m: float) -> np.ndarray:
-    """Evenly spread points (N, 2) in random order, between two distances from the nearest road."""
+    """Return the points (N, 2) of a jittered grid that lie between two distances from a road, in random order."""
     low_m, high_m = site.low_m + SURROUNDINGS_M - far_m, site.high_m - SURROUNDINGS_M + far_m
     grid = np.mgrid[low_m[0] : high_m[0] : spacing_m, low_m[1] : high_m[1] : spacing_m].reshape(2, -1).T
     points_m = grid + site.rng.uniform(0.1, 0.9, grid.shape) * spacing_m
@@ -40,13 +40,13 @@ def _jittered(site: Site, spacing_m: float, near_m: float, far_m: float) -> np.n
 
 
 def _facing_road_rad(site: Site, point_m: np.ndarray) -> float:
-    """The yaw that turns a building's front to the nearest road."""
+    """Return the yaw that turns a building's front to the nearest road."""
     towards = site.kerbs_m[site.kerb_tree.query(point_m)[1], :2] - point_m
     return float(np.arctan2(towards[0], -towards[1]))
 
 
 def place_church(site: Site) -> None:
-    """As near the middle of the map as there is room, in a green of its own."""
+    """Place the church on a green of its own, as near the middle of the map as there is room."""
     church = Prototype(landmarks.church(site.name, site.rng), (11.0, 29.0))
     spots = _jittered(site, 6.0, 23, 27)
     for spot_m in spots[np.argsort(np.linalg.norm(spots - (site.low_m + site.high_m) / 2, axis=1))][:200]:
@@ -58,7 +58,7 @@ def place_church(site: Site) -> None:
 
 
 def build_back_land(site: Site, style: TownStyle) -> None:
-    """Plain buildings inside the blocks and beyond the last street."""
+    """Place plain buildings inside the blocks and beyond the last street."""
     for spot_m in _jittered(site, style.back_spacing_m, 24, style.back_reach_m):
         design = pick(site.rng, style.back_land)
         building = site.catalogue.building(design, int(site.rng.integers(_DISTANT_VARIANTS)), distant=True)
@@ -106,7 +106,7 @@ def _hedgerow(site: Site, line_m: np.ndarray) -> None:
 
 
 def plant_woods(site: Site, style: TownStyle) -> None:
-    """Trees in copses, simpler and larger the further they are from a road."""
+    """Plant trees in copses. The further they are from a road, the simpler, larger and fewer they are."""
     clearing, species = smooth_noise(site.rng, _COPSE_M), smooth_noise(site.rng, _COPSE_M)
     for detail, near_m, far_m, share, scales in _TREE_BANDS:
         per_hectare = max(style.trees_per_hectare * share, style.horizon_trees_per_hectare * (detail == "horizon"))
@@ -121,7 +121,7 @@ def plant_woods(site: Site, style: TownStyle) -> None:
 
 
 def place_boats_and_cranes(site: Site, is_port: bool) -> None:
-    """Moor boats off the shore; in a port, also berth ships and stand cranes on the quay."""
+    """Moor boats off the shore. In a port, berth ships instead, and place cranes on the quay."""
     ship = Prototype(landmarks.ship(site.name, site.rng)) if is_port else None
     moorings = shapely.orient_polygons(site.ground.water.buffer(-_MOORING_M, quad_segs=2))
     for ring_m in boundary_lines(moorings):

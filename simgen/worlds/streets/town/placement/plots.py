@@ -1,4 +1,4 @@
-"""Plots along the road: gardens, yards and parks, each with what stands in it."""
+"""Place plots along the road: gardens, yards and car parks, each with its building, fence and props."""
 
 from collections.abc import Callable
 
@@ -21,11 +21,11 @@ from simgen.worlds.streets.town.styles import Plot, TownStyle
 
 _BUILDING_VARIANTS = 36
 _OUTBUILDING_VARIANTS = 8
-_HAMLET_M = 330.0
+_HAMLET_M = 330.0  # The wavelength of the random field that gathers plots into hamlets.
 _DRIVEWAY_M = 5.2
 _PAVING_LIFT_M = 0.04
 _STEEPEST_FALL_M = 2.6
-"""Across a building's footprint; its footings go a little deeper."""
+"""The most that the land may fall across a building's footprint. Its footings go a little deeper."""
 _PATH = flooring("paving", (0.36, 0.34, 0.31), semantic=Semantic.SIDEWALK)
 _DRIVEWAYS = (flooring("paving", (0.3, 0.2, 0.16), 3.2), flooring("panel", (0.33, 0.32, 0.3)))
 
@@ -67,7 +67,7 @@ def _any_building(site: Site, design: Design, variants: int) -> Prototype:
 
 
 def _front(site: Site, line_m: np.ndarray, size_m: tuple[float, float]) -> Wall | None:
-    """The front of a free plot behind a stretch of the road's edge."""
+    """Return the front of a plot behind a length of the road's edge, or None if it is too bent, steep or taken."""
     if np.linalg.norm(line_m[-1] - line_m[0]) < 0.92 * size_m[0]:
         return None
     chord = Wall.between(line_m[-1], line_m[0])
@@ -107,7 +107,7 @@ def _lay_out(
 
 
 def place_building(site: Site, building: Prototype, centre_m: np.ndarray, yaw_rad: float) -> bool:
-    """Stand a building with its floor above all its land, unless that is built on or too steep."""
+    """Place a building with its floor above all its land. Return False if the land is built on or too steep."""
     footprint = rectangle(centre_m, yaw_rad, *building.footprint_m)
     if not site.is_free(footprint, Use.BUILT_ON):
         return False
@@ -131,7 +131,7 @@ def _pave(site: Site, front: Wall, span_m: tuple[float, float], depth_m: float, 
 
 
 def park(site: Site, kind: str, spot_m: np.ndarray, heading: np.ndarray) -> None:
-    """Stand a vehicle on paved terrain, tilted to suit it."""
+    """Place a vehicle on paved terrain, tilted to suit the ground under its wheels."""
     left = -rightward(heading)
     wheels = site.on_ground(spot_m + np.array([1.4 * heading, -1.4 * heading, 0.8 * left, -0.8 * left]))
     forward = unit(wheels[0] - wheels[1])
@@ -178,7 +178,7 @@ def _stock(site: Site, front: Wall, depth_m: float, name: str) -> None:
 
 
 def _enclose(site: Site, front: Wall, depth_m: float, gate_m: tuple[float, float], kind: str) -> None:
-    """A fence from each side of the gate, round the corner and down the plot's side."""
+    """Add a fence from each side of the gate, round the corner and down the plot's side."""
     for post_m, corner_m, reach_m in ((gate_m[0] - 0.3, 0.6, depth_m), (gate_m[1] + 0.3, front.length_m - 0.6, 5.0)):
         ends = [front.spot(post_m, 0.4), front.spot(corner_m, 0.4), front.spot(corner_m, reach_m)]
         legs = [resample(np.array(ends[leg : leg + 2]), step_m=8.0) for leg in (0, 1)]
@@ -189,6 +189,7 @@ def _enclose(site: Site, front: Wall, depth_m: float, gate_m: tuple[float, float
 def _furnish(site: Site, front: Wall, depth_m: float, plot: Plot, style: TownStyle) -> None:
     for name, per_100_m2 in plot.props:
         count = site.rng.poisson(per_100_m2 * front.length_m * depth_m / 100)
+        # The power draws props towards the front, where the cameras see them.
         shares = site.rng.random((count, 3)) ** (1, 1, 1.8)
         spots = front.points((shares * (front.length_m - 4, 0, depth_m - 4) + (2, 0, 2)) * (1, 0, -1))[:, :2]
         for position_m in site.sunk_into_ground(spots) if count else ():

@@ -1,4 +1,4 @@
-"""What lines the carriageway: lamps, trees, signs, furniture, rails and parked cars."""
+"""Place what lines the roads: street lamps, trees, signs, street furniture, guard rails and parked cars."""
 
 import numpy as np
 import shapely
@@ -14,7 +14,7 @@ from simgen.worlds.streets.town.styles import TownStyle
 _MAX_PARKED = 210
 _LAMP_SPACINGS_M = {"street_lamp": 30, "lantern": 24}
 _LAMP_INSET_M = 0.33
-_FAST_M_S = 20.0
+_FAST_M_S = 20.0  # Faster roads get gantries, and no signs at junctions.
 _GANTRY_EVERY_M = 260
 _VERGE_INSET_M = 1.6
 _RAIL_INSET_M = 0.8
@@ -22,11 +22,12 @@ _SIGN_ROOM_M = 0.75
 _ROOMY_PAVEMENT_M = 2.9
 _TOWN_SIGNS = ("no_parking", "parking", "crossing", "children", "priority", "ahead")
 _COUNTRY_SIGNS = ("bend", "warning", "junction", "priority")
+# Each sign stands for the speed limits below its number of metres a second.
 _SPEED_SIGNS = ((9.5, "speed_30"), (15.5, "speed_50"), (23.0, "speed_80"), (np.inf, "speed_100"))
 
 
 class _RoadEdge:
-    """A roadside with a point every metre."""
+    """A roadside with a point every metre, so that an index is a distance along it."""
 
     def __init__(self, site: Site, roadside: Roadside) -> None:
         self.site, self.width_m = site, roadside.pavement_width_m
@@ -35,25 +36,25 @@ class _RoadEdge:
         self.to_road_rad = np.arctan2(-self.inward[:, 1], -self.inward[:, 0])
 
     def every(self, spacing_m: float, jitter: float = 0.0) -> np.ndarray:
-        """Indices about ``spacing_m`` apart."""
+        """Return indices about ``spacing_m`` apart, from a random start."""
         at = np.arange(self.site.rng.uniform(0, spacing_m), len(self.kerb_m), spacing_m)
         at += jitter * spacing_m * self.site.rng.uniform(-0.5, 0.5, len(at))
         return at.astype(int).clip(0, len(self.kerb_m) - 1)
 
     def inset(self, indices: np.ndarray, inset_m: float) -> np.ndarray:
-        """Points (N, 3) on the pavement, or on the terrain beyond it."""
+        """Return points (N, 3) ``inset_m`` behind the kerb, on the pavement or on the terrain beyond it."""
         points_m = self.kerb_m[indices] + inset_m * self.inward[indices]
         return points_m if inset_m <= self.width_m else self.site.on_ground(points_m[:, :2])
 
     def place_props(self, names: tuple[str, ...], indices: np.ndarray, inset_m: float, turn_rad: float = 0.0) -> None:
-        """Stand props that face the road, or are turned from that by ``turn_rad``."""
+        """Place one of the named props at each index, facing the road or turned from that by ``turn_rad``."""
         spots = _behind_kerb(self.site, self.kerb_m[indices], self.inward[indices], self.width_m, inset_m)
         for position_m, yaw_rad in zip(spots, self.to_road_rad[indices], strict=True):
             _place_if_free(self.site, self.site.prop(pick(self.site.rng, names)), position_m, yaw_rad + turn_rad)
 
 
 def _behind_kerb(site: Site, kerbs_m: np.ndarray, inward: np.ndarray, width_m: float, inset_m: float) -> np.ndarray:
-    """Spots (N, 3) for props. Where a lane runs right up to the kerb they stand further in, or behind the pavement."""
+    """Return spots (N, 3) for props. Where a lane runs right up to the kerb, they are further back."""
     roomier_m = max(inset_m, _SIGN_ROOM_M if width_m > _ROOMY_PAVEMENT_M or not width_m else width_m + 0.25)
     insets_m = np.where(site.corridors.margin_m(kerbs_m[:, :2]) < 0.1, roomier_m, inset_m)[:, None]
     spots = kerbs_m + insets_m * inward
@@ -66,6 +67,7 @@ def _place_if_free(site: Site, prop: Prototype, position_m: np.ndarray, yaw_rad:
 
 
 def place_roadside_props(site: Site, style: TownStyle) -> None:
+    """Place signs along the lanes, furnish every pavement, verge and median, and park cars in the bays."""
     _place_lane_signs(site, style)
     for roadside in site.ground.roadsides:
         if not roadside.enclosed and len(roadside.kerb_m) > 3:
@@ -79,11 +81,12 @@ def place_roadside_props(site: Site, style: TownStyle) -> None:
 
 
 def _neighbours(site: Site, lane: Lane) -> tuple[int, int]:
-    """The lanes alongside: towards the kerb, and towards the middle of the road."""
+    """Return the lanes alongside a lane: towards the kerb, and towards the middle of the road."""
     return (lane.right, lane.left) if site.driving_side > 0 else (lane.left, lane.right)
 
 
 def _place_lane_signs(site: Site, style: TownStyle) -> None:
+    """Place signs along each outermost lane. Lane points are 1 m apart, and negative indices count from the end."""
     lanes = site.ground.network.lanes
     for lane in lanes:
         outer, inner = _neighbours(site, lane)
@@ -104,7 +107,7 @@ def _place_lane_signs(site: Site, style: TownStyle) -> None:
 
 
 def _place_sign(site: Site, lane: Lane, index: int, name: str) -> None:
-    """Stand a sign at the kerb, facing the lane's traffic."""
+    """Place a sign at the kerb, facing the lane's traffic."""
     heading = headings(lane.centre_m)[index]
     outward = site.driving_side * rightward(heading)
     distance_m, nearest = site.kerb_tree.query((lane.centre_m[index] + 2.5 * outward)[:2])
@@ -117,7 +120,7 @@ def _place_sign(site: Site, lane: Lane, index: int, name: str) -> None:
 
 
 def _place_gantry(site: Site, lane: Lane, index: int) -> None:
-    """Span a carriageway from its median to its verge."""
+    """Place a gantry that spans a carriageway from its median to its verge."""
     lanes, inner = site.ground.network.lanes, lane
     while (next_in := _neighbours(site, inner)[1]) >= 0:
         inner = lanes[next_in]
@@ -167,7 +170,7 @@ def _furnish_verge(edge: _RoadEdge, style: TownStyle) -> None:
 
 
 def _furnish_median(site: Site, median: shapely.Geometry, style: TownStyle) -> None:
-    """Guard rails out of town; trees or bushes between pavements."""
+    """Place guard rails on a median out of town, and trees or bushes on one between pavements."""
     width_m = 2 * median.area / median.length
     nearest = site.kerb_tree.query(shapely.get_coordinates(median))[1]
     is_railed = style.guard_rails and np.median(site.pavement_widths_m[nearest]) == 0
@@ -181,7 +184,7 @@ def _furnish_median(site: Site, median: shapely.Geometry, style: TownStyle) -> N
 
 
 def fence_roadsides(site: Site, style: TownStyle) -> None:
-    """Trees behind the roadside, and rails, hedges and billboards wherever no plot has taken it."""
+    """Place trees behind the roadside, and rails, hedges and billboards wherever no plot has taken it."""
     for roadside in site.ground.roadsides:
         if roadside.enclosed or len(roadside.kerb_m) < 20:
             continue
@@ -210,8 +213,10 @@ def _plant_behind(edge: _RoadEdge, style: TownStyle, inset_m: float) -> None:
 
 
 def _fence(edge: _RoadEdge, kinds: tuple[str, ...], inset_m: float, avoid: Use, share: float) -> None:
+    """Fence a ``share`` of the free roadside, in pieces of about 110 m."""
     site, indices = edge.site, np.arange(len(edge.kerb_m))
     line_m = edge.inset(indices, inset_m)
+    # On the inside of a tight bend the offset line doubles back, and gets no fence.
     forward = (np.gradient(line_m, axis=0) * headings(edge.kerb_m)).sum(axis=1) > 0.4
     free = forward & site.are_free(line_m[:, :2], 0.4, avoid)
     pieces = np.cumsum(site.rng.random(len(indices)) < 1 / 110) + 1

@@ -1,7 +1,7 @@
-"""Street walls: buildings that stand shoulder to shoulder at the back of the pavement.
+"""Place rows of buildings that stand wall to wall at the back of the pavement.
 
-Seeds are set along each block, one on every corner. A lot is its seed's Voronoi cell, cut back to the street and to
-its depth, so lots are convex, share their side walls and never overlap.
+Seeds are set along each block, one on every corner. A lot is its seed's Voronoi cell, cut back to the street and to its
+depth, so lots are convex, share their side walls and never overlap.
 """
 
 from collections.abc import Iterator
@@ -20,13 +20,13 @@ from simgen.worlds.streets.town.buildings.shell import Lot
 from simgen.worlds.streets.town.site import Site, Use
 from simgen.worlds.streets.town.styles import Rows
 
-_STRAIGHTENING_M = 0.3
+_STRAIGHTENING_M = 0.3  # Building lines may stray this far from a curved pavement, so that walls are straight.
 _SEED_INSET_M = 6.0
 _CORNER_COS = 0.8
 _SMALLEST_LOT_M2 = 35.0
 _NARROWEST_PAVEMENT_M = 1.9
 _STEEPEST_DROP_M = 2.5
-_DISTRICT_M = 260.0
+_DISTRICT_M = 260.0  # The wavelength of the random field that leaves gaps in the rows.
 
 
 def build_rows(site: Site, rows: Rows) -> None:
@@ -38,7 +38,7 @@ def build_rows(site: Site, rows: Rows) -> None:
 
 
 def _without_exposed_party_walls(lot: Lot, footprints: shapely.STRtree) -> Lot:
-    """The lot without the party walls that turn out to have no neighbour."""
+    """Return the lot with its party walls made ordinary walls where they turn out to have no neighbour."""
     edges_m, just_outside_m = (
         next_corners(lot.outline_m) - lot.outline_m,
         lot.outline_m + outward_normals(lot.outline_m),
@@ -69,7 +69,7 @@ def _plan_lots(site: Site, rows: Rows) -> Iterator[tuple[Lot, Design]]:
 
 
 def _seeds(site: Site, block: shapely.Geometry, rows: Rows) -> Iterator[tuple[np.ndarray, Design | None]]:
-    """Points around a block, each with what is to be built there."""
+    """Yield points around a block, each with the design to build there, or None for a gap."""
     inner = block.buffer(-_SEED_INSET_M, join_style="mitre").simplify(0.5)
     for ring_m in boundary_lines(inner):
         along_m, forward = stations_m(ring_m), unit(np.diff(ring_m, axis=0))
@@ -82,6 +82,7 @@ def _seeds(site: Site, block: shapely.Geometry, rows: Rows) -> Iterator[tuple[np
                     _design(site, interpolate((start_m + sum(widths_m)) % along_m[-1], along_m, ring_m), rows)
                 )
                 widths_m.append(site.rng.uniform(*designs[-1].width_m) if designs[-1] else 20.0)
+            # Stretch the widths, so that the buildings reach exactly from corner to corner.
             at_m = start_m + np.cumsum(widths_m[:-1]) * (end_m - start_m) / max(sum(widths_m), 1)
             yield from zip(interpolate(at_m % along_m[-1], along_m, ring_m), designs, strict=True)
 
@@ -97,6 +98,7 @@ def _design(site: Site, point_m: np.ndarray, rows: Rows) -> Design | None:
 def _lot(
     site: Site, cell_m: np.ndarray, seed_m: np.ndarray, design: Design, streets: shapely.STRtree, streets_m: np.ndarray
 ) -> Lot | None:
+    """Cut a seed's Voronoi cell down to a lot, or return None if too little is left or the land is taken."""
     front = Wall.between(*streets_m[streets.nearest(shapely.Point(seed_m))])
     along, out = front.axes[0, :2], front.axes[2, :2]
     back_m = site.rng.uniform(*design.depth_m) - front.origin_m[:2] @ out
@@ -121,12 +123,13 @@ def _lot(
         return None
     if site.ground.reserved.intersects(shapely.Polygon(outline)):
         return None
+    # The longest edge on a street becomes the front.
     first = int((np.linalg.norm(next_corners(outline) - outline, axis=1) * street).argmax())
     return _levelled(site, *(np.roll(each, -first, axis=0) for each in (outline, street, party)))
 
 
 def _levelled(site: Site, outline_m: np.ndarray, street: np.ndarray, party: np.ndarray) -> Lot | None:
-    """The lot with its floor at the highest point of its pavement, unless the land is too steep."""
+    """Return the lot with its floor at the highest point of its pavement, or None if the land is too steep."""
     nearest = site.kerb_tree.query(outline_m[street | np.roll(street, 1)])[1]
     kerbs_m, land_m = site.kerbs_m[nearest, 2], site.ground.height_m(outline_m)
     floor_m = kerbs_m.max()

@@ -1,4 +1,4 @@
-"""Speed: as fast as limits, bends and the free way allow, after Krauss's car-following model."""
+"""Move each actor as fast as limits, bends and its free way allow, after Krauss's car-following model."""
 
 import math
 
@@ -20,9 +20,9 @@ PEDAL_S = 0.2
 CRAWL_M_S = 0.25
 """Nobody aims for less than this, except to stand."""
 STOPPING_M_S2 = 0.5
-STANDOFF_NODES = 1.0
+STANDOFF_NODES = 1.0  # An actor stops this far short of the end of its free way.
 GIVING_WAY_NODES = 2.0
-"""Kept clear as well, before the way of someone who is not simply ahead."""
+"""It keeps this much more clear of someone who crosses its way, and is not simply ahead."""
 BEND_BRAKING_SHARE = 0.75
 
 
@@ -46,7 +46,7 @@ def move(actors: np.ndarray, routes: np.ndarray, snapshot: np.ndarray, starting:
 
 @subkernel
 def _road_speed(actor: np.void, route: np.ndarray) -> float:
-    """The speed from which every bend and limit ahead can be met by gentle braking."""
+    """Return the speed from which every bend and limit ahead can be met by gentle braking."""
     lowest2, lag_m = math.inf, actor["speed_m_s"] * (RESPONSE_S + PEDAL_S)
     for number in range(int(actor["progress"]), actor["posed"]):
         distance_m = max((number - actor["progress"]) * actor["step_m"] - lag_m, 0.0)
@@ -59,13 +59,14 @@ def _road_speed(actor: np.void, route: np.ndarray) -> float:
 
 @subkernel
 def _safe_speed(gap_m: float, braking_m_s2: float, delay_s: float, leader_m_s: float) -> float:
-    """The speed from which, after a delay, one stops behind a leader that brakes at the same rate."""
+    """Return Krauss's safe speed, from which one stops, after a delay, behind a leader that brakes equally hard."""
     lost = braking_m_s2 * delay_s
     return math.sqrt(lost * lost + leader_m_s * leader_m_s + 2 * braking_m_s2 * max(gap_m, 0.0)) - lost
 
 
 @subkernel
 def _traffic_speed(i: int, actors: np.ndarray, routes: np.ndarray) -> float:
+    """Return the highest speed that is safe behind the actor ahead, and before the end of the claim."""
     actor = actors[i]
     step_m, braking, headway_s = actor["step_m"], actor["braking_m_s2"], actor["headway_s"]
     gap_m = (actor["free"] - STANDOFF_NODES - actor["progress"]) * step_m
@@ -89,7 +90,7 @@ def _traffic_speed(i: int, actors: np.ndarray, routes: np.ndarray) -> float:
 
 @subkernel
 def _just_ahead(body: np.void, blocked: np.void) -> bool:
-    """Whether ``body`` is in the lane of the box ``blocked`` and within a few lengths of it."""
+    """Return whether ``body`` is in the lane of the box ``blocked``, and within a few lengths of it."""
     dx, dy = body["x"] - blocked["x"], body["y"] - blocked["y"]
     along_m = dx * blocked["cos"] + dy * blocked["sin"]
     return overlap(body, blocked) or 0 < along_m < 3 * (body["half_length"] + blocked["half_length"])
@@ -97,6 +98,7 @@ def _just_ahead(body: np.void, blocked: np.void) -> bool:
 
 @subkernel
 def _accelerate(actor: np.void, target_m_s: float) -> None:
+    """Change the speed smoothly towards a target, but never leave it too high to stop within the free way."""
     speed = actor["speed_m_s"]
     desired = min(max((target_m_s - speed) / RESPONSE_S, -FIRM_BRAKING_M_S2), actor["max_acceleration_m_s2"])
     if actor["commanded_braking_m_s2"] > 0:
@@ -113,7 +115,7 @@ def _accelerate(actor: np.void, target_m_s: float) -> None:
 
 @subkernel
 def record_pose(actor: np.void, route: np.ndarray, snapshot: np.ndarray, i: int) -> None:
-    """The pose on the cubic B-spline through the nodes."""
+    """Write an actor's pose, on the cubic B-spline through its nodes, into column ``i`` of the snapshot."""
     number = int(actor["progress"])
     u = actor["progress"] - number
     v = 1 - u

@@ -1,7 +1,8 @@
-"""The arrays that the traffic kernels step.
+"""The structured arrays that the traffic kernels work on, and tests on their boxes.
 
-Each actor follows a route of evenly spaced nodes, numbered from 0 and kept in a ring. In order along the route:
-``place`` (where it is) <= ``free`` (nobody is in the way) <= ``claimed`` (its turn is booked) < ``posed`` < ``traced``.
+Each actor follows a route of evenly spaced nodes, numbered from 0 and kept in a ring buffer. In order along it:
+``progress`` (where the actor is) <= ``free`` (nobody is in the way) <= ``claimed`` (reserved for it) < ``posed`` (the
+nodes have a pose and a box) < ``traced`` (they have a place on the paths).
 """
 
 import numpy as np
@@ -11,16 +12,16 @@ from simgen.compute.jit import subkernel
 TICK_S = 0.1
 
 CAR, LARGE, PERSON = range(3)
-"""Classes of actor. Each has its own share of the paths."""
+"""The groups of actors. Each may use its own part of the paths."""
 GROUP_OF = {"hatchback": CAR, "saloon": CAR, "suv": CAR, "van": CAR, "truck": LARGE, "bus": LARGE, "person": PERSON}
 BIGGEST = ("van", "bus", "person")
-"""The biggest kind in each class."""
+"""The biggest kind in each group."""
 
 SMOOTHING_NODES = 7
 """A pose is a weighted mean over this many nodes each way."""
 LONGEST_RUN_NODES = 200
 """The longest way without a place to stop that is claimed in one piece."""
-DRAWS = 127
+DRAWS = 127  # An actor's random numbers are drawn beforehand and reused, so that stepping needs no generator.
 IGNORE_LIMITS = float(np.finfo(np.float32).max)
 """A speed factor that lifts every limit but the zero before a dead end, which infinity would turn into NaN."""
 LEVEL_GAP_M = 4.0
@@ -105,7 +106,7 @@ ACTOR = np.dtype(
 
 @subkernel
 def node_at(route: np.ndarray, number: int) -> np.void:
-    """The ring's length is a power of two."""
+    """Return a route's node by its number. The ring's length is a power of two, so a mask wraps the number."""
     return route[number & (len(route) - 1)]
 
 
@@ -116,7 +117,7 @@ def nearest_node(actor: np.void) -> int:
 
 @subkernel
 def overlap(a: np.void, b: np.void) -> bool:
-    """Whether two boxes on the same level meet: no side of either separates them."""
+    """Return whether two boxes on the same level meet, by the separating axis test."""
     dx, dy = b["x"] - a["x"], b["y"] - a["y"]
     cos = abs(a["cos"] * b["cos"] + a["sin"] * b["sin"])
     sin = abs(a["cos"] * b["sin"] - a["sin"] * b["cos"])
@@ -132,5 +133,5 @@ def overlap(a: np.void, b: np.void) -> bool:
 
 @subkernel
 def alignment(a: np.void, b: np.void) -> float:
-    """The cosine of the angle between two boxes' headings."""
+    """Return the cosine of the angle between two boxes' headings."""
     return a["cos"] * b["cos"] + a["sin"] * b["sin"]

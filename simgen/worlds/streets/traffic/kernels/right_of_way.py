@@ -1,9 +1,9 @@
-"""Right of way.
+"""Settle the right of way by reservations, called claims, so that bodies never meet and junctions never lock.
 
 An actor claims the boxes along its route before it enters them, and a claim ends where the actor may stop. Claims may
-overlap, and then the earlier goes first, so bodies never meet. No claim may touch the end of another, so every actor
-can reach the end of its own: nobody gets stuck in a junction. Later claims never shorten the way that is free for an
-actor, so it never has to brake harder than it planned.
+overlap, and then the earlier goes first. No claim may touch the end of another, so every actor can reach the end of its
+own. Later claims never shorten the way that is free for an actor, so it never has to brake harder than it planned. The
+test is on the boxes themselves, so merges, roundabouts and overpasses need no rules of their own.
 """
 
 import math
@@ -23,7 +23,7 @@ from simgen.worlds.streets.traffic.kernels.records import (
 from simgen.worlds.streets.traffic.kernels.routes import horizon
 
 ROOM_NODES = 10
-"""Claimed beyond a junction, or when urged, so that the next vehicle's claim fits in behind."""
+"""So many more nodes are claimed beyond a junction, or when blocking someone, so that their claim fits in behind."""
 _FOLLOWING_COS = 0.7
 _FOLLOWING_SIDEWAYS_M = 1.5
 """Someone who heads the same way on the other side of the street is not being followed."""
@@ -32,7 +32,7 @@ _ANY_RANK = 2**62
 
 @kernel
 def place_if_clear(actors: np.ndarray, routes: np.ndarray) -> None:
-    """Place each actor not yet placed, if its way to a stop is clear. The first, the camera vehicle, needs no luck."""
+    """Place each actor that is not yet placed, if its way to a stop is clear. The camera vehicle is always placed."""
     for i in range(len(actors)):
         actor, route = actors[i], routes[i]
         if actor["placed"]:
@@ -51,6 +51,7 @@ def place_if_clear(actors: np.ndarray, routes: np.ndarray) -> None:
 def extend_claims(actors: np.ndarray, routes: np.ndarray, tick: int) -> None:
     """Let each actor claim as far as its horizon, and find how much of its claim is free. ``tick`` counts from 1."""
     count = len(actors)
+    # Bounding discs find the few neighbours whose boxes need testing.
     discs, near = np.empty((3, count)), np.empty(count, np.int64)
     for i in range(count):
         _bounding_disc(actors[i], routes[i], actors[i]["claimed"], discs, i)
@@ -70,7 +71,7 @@ def extend_claims(actors: np.ndarray, routes: np.ndarray, tick: int) -> None:
 
 @subkernel
 def _reach_m(actor: np.void) -> float:
-    """More than the distance from the centre of any of an actor's boxes to its corners."""
+    """Return an upper bound on the distance from the centre of any of an actor's boxes to its corners."""
     return actor["length_m"] + actor["step_m"]
 
 
@@ -85,7 +86,7 @@ def _bounding_disc(actor: np.void, route: np.ndarray, last: int, discs: np.ndarr
 
 @subkernel
 def _meets(box: np.void, other: np.void, route: np.ndarray, first: int, before_rank: int) -> bool:
-    """Whether ``box`` meets a node of ``other``'s claim, from ``first`` on, that was claimed before a turn."""
+    """Return whether ``box`` meets a node of ``other``'s claim, from ``first`` on, ranked below ``before_rank``."""
     number = first
     while number <= other["claimed"]:
         node = node_at(route, number)
@@ -95,6 +96,7 @@ def _meets(box: np.void, other: np.void, route: np.ndarray, first: int, before_r
         gap_m -= box["half_length"] + box["half_width"] + _reach_m(other)
         if gap_m < 0 and overlap(box, node):
             return True
+        # Skip the nodes that cannot have closed the gap.
         number += max(int(gap_m / other["step_m"]), 1)
     return False
 
@@ -106,7 +108,7 @@ def meets_claim(box: np.void, other: np.void, route: np.ndarray) -> bool:
 
 @subkernel
 def _next_stop(actor: np.void, route: np.ndarray, number: int) -> int:
-    """The first node from ``number`` on where the actor may stop, or failing that the last that it can claim."""
+    """Return the first node from ``number`` on where the actor may stop, or else the last that it can claim."""
     for end in range(actor["claimed"], actor["posed"] - 2):
         if node_at(route, end + 1)["speed_m_s"] == 0 or (end >= number and node_at(route, end)["may_stop"]):
             return end
@@ -115,6 +117,7 @@ def _next_stop(actor: np.void, route: np.ndarray, number: int) -> int:
 
 @subkernel
 def _claim_target(actor: np.void, route: np.ndarray) -> int:
+    """Return the node up to which an actor tries to claim at this tick."""
     needed = max(horizon(actor), actor["claimed"] + ROOM_NODES if actor["blocking"] else 0)
     if actor["rest_s"] > 0 or needed <= actor["claimed"]:
         return actor["claimed"]
@@ -126,7 +129,7 @@ def _claim_target(actor: np.void, route: np.ndarray) -> int:
 def _claim(
     i: int, actors: np.ndarray, routes: np.ndarray, near: np.ndarray, neighbours: int, wanted: int, rank: int
 ) -> None:
-    """Claim up to the last stop before ``wanted`` or an obstacle."""
+    """Extend actor ``i``'s claim to the last place to stop before ``wanted``, or before an obstacle."""
     actor, route = actors[i], routes[i]
     start, obstacle = actor["claimed"], -1
     for number in range(start + 1, wanted + 1):
@@ -145,6 +148,7 @@ def _claim(
     stuck = obstacle >= 0 and actor["claimed"] == start
     actor["refused_s"] = actor["refused_s"] + TICK_S if stuck else 0.0
     if obstacle >= 0:
+        # Whoever is in the way ends any pause, and tries to move on.
         other = actors[obstacle]
         other["rest_s"] = min(other["rest_s"], 0.0)
         other["blocking"] |= (actor["group"] == PERSON) == (other["group"] == PERSON)
@@ -153,9 +157,9 @@ def _claim(
 
 @subkernel
 def _waits_for(actor: np.void, route: np.ndarray, other: np.void, other_route: np.ndarray) -> bool:
-    """Whether an actor keeps out of another's claim altogether.
+    """Return whether an actor keeps out of another's claim altogether, instead of queueing within it.
 
-    People do, unless they follow a person. So they never dawdle over a claim on a crossing while vehicles wait.
+    People do, unless they follow a person. So they never hold a claim on a crossing while vehicles wait.
     """
     if actor["group"] != PERSON:
         return False
@@ -166,7 +170,7 @@ def _waits_for(actor: np.void, route: np.ndarray, other: np.void, other_route: n
 
 @subkernel
 def _extend_free(i: int, actors: np.ndarray, routes: np.ndarray, near: np.ndarray, neighbours: int) -> None:
-    """Move ``free`` on, up to the first box that an earlier claimant has yet to pass."""
+    """Move actor ``i``'s ``free`` on, up to the first box that an earlier claimant has yet to pass."""
     actor = actors[i]
     actor["ahead"] = -1
     while actor["free"] < actor["claimed"]:

@@ -1,4 +1,4 @@
-"""Routes: choosing the way at forks, and smoothing it into poses."""
+"""Extend each actor's route: choose its way at forks, and smooth that into poses and speeds."""
 
 import math
 
@@ -8,18 +8,18 @@ from simgen.compute.jit import kernel, subkernel
 from simgen.worlds.streets.traffic.kernels.records import DRAWS, LONGEST_RUN_NODES, PERSON, SMOOTHING_NODES, node_at
 
 REVISIT_ODDS = 0.05
-"""Scales the appeal of a way taken or given up lately, so that nobody circles a block or a roundabout."""
+"""Scales the odds of a way that was taken or given up lately, so that nobody circles a block or a roundabout."""
 REROUTE_AFTER_S = 4.0
 """An actor that cannot go on for this long chooses its way again."""
 _PILED_UP_M = 1e-6
 """At a dead end, nodes pile up on one spot and give no heading."""
 _KEPT_NODES = 3
-"""Beyond the claim, these shape the poses within it."""
+"""So many nodes beyond the claim survive a change of route, because they shape the poses within it."""
 
 
 @subkernel
 def horizon(actor: np.void) -> int:
-    """The node up to which an actor needs the way, if it is not to slow down."""
+    """Return the node up to which an actor needs the way to be free, if it is not to slow down."""
     speed = actor["speed_m_s"]
     distance_m = speed * speed / (2 * actor["braking_m_s2"]) + speed * actor["headway_s"] + actor["lookahead_m"]
     return int(actor["progress"] + distance_m / actor["step_m"])
@@ -27,7 +27,7 @@ def horizon(actor: np.void) -> int:
 
 @kernel
 def extend_routes(actors: np.ndarray, routes: np.ndarray, points: np.ndarray, edge_ends: np.ndarray) -> None:
-    """Pose every route to well beyond its horizon."""
+    """Trace and pose every route to well beyond its horizon. An actor that is stuck first drops its unclaimed way."""
     for i in range(len(actors)):
         actor, route = actors[i], routes[i]
         if actor["refused_s"] > REROUTE_AFTER_S:
@@ -60,7 +60,10 @@ def _trace(actor: np.void, route: np.ndarray, points: np.ndarray, edge_ends: np.
 
 @subkernel
 def _choose(actor: np.void, route: np.ndarray, points: np.ndarray, edge_ends: np.ndarray, point: int) -> int:
-    """One of the points that follow ``point``. The ways race: each draws a waiting time, shorter for more appeal."""
+    """Choose one of the points that follow ``point``, with a chance in proportion to its odds.
+
+    This is an exponential race: each way draws a waiting time whose rate is its odds, and the shortest wins.
+    """
     first, count = points[point]["first_edge"], points[point]["edges"]
     chosen, soonest = edge_ends[first], math.inf
     for edge in range(first, first + count if count > 1 else first):
@@ -86,6 +89,7 @@ def _pose(actor: np.void, route: np.ndarray, points: np.ndarray) -> None:
     for k in range(-SMOOTHING_NODES, SMOOTHING_NODES + 1):
         p, weight = node_at(route, number + k)["on_path_m"], actor["weights"][abs(k)]
         x, y, z = x + weight * p[0], y + weight * p[1], z + weight * p[2]
+        # The derivative of the Gaussian gives the heading.
         dx, dy, dz = dx + k * weight * p[0], dy + k * weight * p[1], dz + k * weight * p[2]
     point, next_point = points[node["point"]], points[node["next_point"]]
     if math.hypot(dx, dy) < _PILED_UP_M:
@@ -112,13 +116,14 @@ def _pose(actor: np.void, route: np.ndarray, points: np.ndarray) -> None:
 
 @subkernel
 def _speed_m_s(actor: np.void, point: np.void, turned_rad: float) -> float:
+    """Return an actor's free speed at a node, as its share of the limit, its top speed and the bend allow."""
     in_bend_m_s = math.sqrt(actor["cornering_m_s2"] * actor["step_m"] / abs(turned_rad))
     return min(point["limit_m_s"] * actor["speed_factor"], actor["top_speed_m_s"], in_bend_m_s)
 
 
 @kernel
 def update_speeds(actors: np.ndarray, routes: np.ndarray, points: np.ndarray) -> None:
-    """Work out the speeds along routes again, after a change of pace or top speed."""
+    """Work out the speeds along routes again, after a change of speed factor or top speed."""
     for i in range(len(actors)):
         actor, route = actors[i], routes[i]
         for number in range(int(actor["progress"]), actor["posed"]):

@@ -1,4 +1,4 @@
-"""Where people walk: keeping right along each walkway, round its ends, and over the crossings."""
+"""Turn walkways and crossings into a path graph, on which people keep right and turn round where a walkway ends."""
 
 from itertools import pairwise, product
 
@@ -12,7 +12,7 @@ from simgen.worlds.streets.traffic.paths.graph import PathGraph, chain
 KEEP_RIGHT_M = 0.38
 _NEARBY_POINTS = 8
 CROSSING_ODDS = 0.6
-"""Against 1 for walking on."""
+"""The odds of taking a crossing, against 1 for walking on."""
 CROSSING_SPACING_M = 0.5
 WALKING_M_S = 1.35
 _U_TURN_RAD = np.linspace(0, np.pi, 5)[1:-1]
@@ -43,13 +43,13 @@ def _paths(pieces: list[np.ndarray], edges: list[np.ndarray], first_crossing_poi
 
 
 def _rightwards(along: np.ndarray) -> np.ndarray:
-    """Level vectors (..., 3), ``KEEP_RIGHT_M`` long, to the right of the directions ``along``."""
+    """Return level vectors (..., 3), ``KEEP_RIGHT_M`` long, to the right of the directions ``along``."""
     yaw = np.arctan2(along[..., 1], along[..., 0])
     return KEEP_RIGHT_M * np.stack([np.sin(yaw), -np.cos(yaw), np.zeros_like(yaw)], axis=-1)
 
 
 def _both_ways(walkway: np.ndarray) -> list[np.ndarray]:
-    """Closed loops (N, 3), without a repeated point, that cover a walkway in both directions."""
+    """Return closed loops (N, 3), without a repeated point, that cover a walkway in both directions."""
     if np.allclose(walkway[0], walkway[-1], rtol=0):
         ring = walkway[:-1]
         right = _rightwards(np.roll(ring, -1, axis=0) - np.roll(ring, 1, axis=0))
@@ -65,12 +65,12 @@ def _both_ways(walkway: np.ndarray) -> list[np.ndarray]:
 
 
 def _crossings(town: Town, pavements: PathGraph, roads: PathGraph) -> list[tuple[np.ndarray, list[int], list[int]]]:
-    """Each way (N, 3) over each crossing, with the pavement points that lead into it and those it leads to."""
+    """Return each way (N, 3) over each crossing, with the pavement points that lead into it and those it leads to."""
     middles_m = np.concatenate(town.walkways_m)
     middle_tree, pavement_tree, road_tree = KDTree(middles_m), KDTree(pavements.centre_m), KDTree(roads.centre_m)
 
     def side_by_side(middle_m: np.ndarray) -> np.ndarray:
-        """The nearest pavement point, and the nearest that heads the other way."""
+        """Return the nearest pavement point, and the nearest that heads the other way."""
         near = pavement_tree.query(middle_m, k=_NEARBY_POINTS)[1]
         opposed = np.cos(pavements.yaw[near] - pavements.yaw[near[0]]) < -0.5
         return near[[0, np.argmax(opposed)]]
@@ -89,13 +89,13 @@ def _crossings(town: Town, pavements: PathGraph, roads: PathGraph) -> list[tuple
 
 
 def _between(start_m: np.ndarray, end_m: np.ndarray) -> np.ndarray:
-    """The middles of equal pieces of a straight line."""
+    """Cut a straight line into equal pieces, and return their middles (N, 3)."""
     pieces = max(round(float(np.linalg.norm(end_m - start_m)) / CROSSING_SPACING_M), 1)
     return start_m + np.outer((np.arange(pieces) + 0.5) / pieces, end_m - start_m)
 
 
 def _road_height_m(roads: PathGraph, nearest: np.ndarray, points_m: np.ndarray) -> np.ndarray:
-    """The height (N,) of each point's nearest lane, level with that point."""
+    """Return the height (N,) of each point's nearest lane, abreast of that point."""
     along = roads.centre_m[roads.ahead[nearest]] - roads.centre_m[roads.behind[nearest]]
     offset = points_m - roads.centre_m[nearest]
     share = np.vecdot(offset[:, :2], along[:, :2]) / np.maximum(np.vecdot(along[:, :2], along[:, :2]), 1e-6)

@@ -1,4 +1,4 @@
-"""Lanes and footpaths as one kind of thing: a directed graph of points about a metre apart."""
+"""Represent lanes and footpaths alike, as a directed graph of points about a metre apart."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,27 +8,27 @@ from scipy.sparse import csr_array
 
 
 def adjacency(edges: np.ndarray, size: int) -> csr_array:
-    """True at (from, to) for each of ``edges`` (E, 2)."""
+    """Return a sparse matrix that is true at (from, to) for each of ``edges`` (E, 2)."""
     return csr_array((np.ones(len(edges), bool), tuple(edges.T.astype(np.int32))), shape=(size, size))
 
 
 def chain(numbers: np.ndarray) -> np.ndarray:
-    """The edges (N - 1, 2) from each point to the next."""
+    """Return the edges (N - 1, 2) from each point to the next."""
     return np.column_stack([numbers[:-1], numbers[1:]])
 
 
 @dataclass(frozen=True)
 class PathGraph:
     centre_m: np.ndarray
-    """(P, 3)."""
+    """The points (P, 3)."""
     edges: np.ndarray
-    """(E, 2): from and to."""
+    """(E, 2): the numbers of the points that each edge runs from and to."""
     limit_m_s: np.ndarray
-    """(P,)."""
+    """(P,): the speed limit."""
     keep_clear: np.ndarray
-    """bool (P,): in a junction or on a crossing."""
+    """bool (P,): whether a point is in a junction or on a crossing, where nobody may stop."""
     preference: np.ndarray
-    """(P, 3): for each class of actor, the odds of going this way at a fork. 0 bars it."""
+    """(P, 3): for each group of actors, the odds of going this way at a fork. At 0, the way is barred."""
 
     def __len__(self) -> int:
         return len(self.centre_m)
@@ -77,7 +77,7 @@ class PathGraph:
         return (self.centre_m - self.centre_m[point])[:, :2] @ [1, 1j] * np.exp(-1j * self.yaw[point])
 
     def spread(self, values: np.ndarray, hops: int) -> np.ndarray:
-        """The largest of ``values`` (P,) within ``hops`` edges, straight ahead or straight behind."""
+        """Return the largest of ``values`` (P,) within ``hops`` edges ahead of or behind each point."""
         result = values
         for near, far in (self.edges.T, self.edges.T[::-1]):
             reached = values.astype(float)

@@ -1,4 +1,4 @@
-"""A map's nine regions, and where in each the camera vehicle starts."""
+"""Split a map into nine regions, and choose where in one the camera vehicle starts."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ MIN_SHARE_OF_BEST = 0.7
 
 
 def split_into_regions(roads: PathGraph, left_m: np.ndarray) -> list[np.ndarray]:
-    """Nine sets of points with equal lengths of lane: thirds along the map's longer side, each cut in thirds again.
+    """Return nine sets of points with equal lengths of lane: thirds along the longer side, each cut in thirds.
 
     Where every road ends, only the points with most of the longest drive (``left_m``) still ahead are shared out.
     """
@@ -33,9 +33,10 @@ def split_into_regions(roads: PathGraph, left_m: np.ndarray) -> list[np.ndarray]
 
 
 def choose_start(roads: PathGraph, may_stop: np.ndarray, region: np.ndarray, rng: np.random.Generator) -> int:
-    """The point where the camera vehicle's route begins, a little behind a point of ``region`` with open road ahead."""
+    """Choose the point where the camera vehicle's route begins, so that it has open road ahead in ``region``."""
     openness = may_stop * (roads.limit_m_s > 0) * OPEN_BEND_PER_M / np.maximum(roads.bend_per_m, OPEN_BEND_PER_M)
     starts = region
+    # A route begins a little behind its actor, since poses are smoothed.
     for _ in range(SMOOTHING_NODES + 2):
         starts = roads.behind[starts]
     score, worst, points = np.zeros(len(region)), np.ones(len(region)), starts

@@ -1,4 +1,4 @@
-"""Where an actor may come to rest without standing in the way of any path but its own."""
+"""Find where an actor may come to rest without standing in the way of any path but its own."""
 
 import numpy as np
 from scipy.sparse import eye_array
@@ -9,7 +9,7 @@ from simgen.worlds.streets.model import SIZES_M
 from simgen.worlds.streets.traffic.kernels.records import BIGGEST, BOX, CAR, LARGE, PERSON, POINT, alignment, overlap
 from simgen.worlds.streets.traffic.paths.graph import PathGraph
 
-# By class, in metres. These boxes stand at the paths' points and must hold every box of a route's nodes nearby.
+# By group, in metres. These boxes stand at the paths' points and must hold every box of a route's nodes nearby.
 _EXTRA_LENGTH_M = (1.4, 1.4, 0.35)
 _EXTRA_WIDTH_M = (0.12, 0.12, 0.03)
 _BEND_POINTS = (2, 3, 1)
@@ -22,7 +22,7 @@ _BODY = np.dtype([*BOX, ("present", "?")], align=True)
 
 
 def point_table(paths: PathGraph) -> np.ndarray:
-    """``POINT`` records (P,). Their edges are numbered as in ``paths.graph.indices``."""
+    """Return the ``POINT`` records (P,) that the kernels read. Edges are numbered as in ``paths.graph.indices``."""
     points = np.zeros(len(paths), POINT)
     points["centre_m"] = paths.centre_m
     points["limit_m_s"] = paths.limit_m_s
@@ -35,7 +35,7 @@ def point_table(paths: PathGraph) -> np.ndarray:
 
 
 def _contested(paths: PathGraph) -> np.ndarray:
-    """bool (P, 3): whether a body of each class, standing at each point, meets one on another path."""
+    """Return whether (P, 3) a body of each group, standing at each point, would meet one on another path."""
     boxes = np.column_stack([_boxes(paths, group) for group in (CAR, LARGE, PERSON)])
     present = boxes["present"]
     reach_m = np.hypot(boxes["half_length"], boxes["half_width"]).max(axis=1, where=present, initial=0)
@@ -65,6 +65,7 @@ def _boxes(paths: PathGraph, group: int) -> np.ndarray:
     boxes["x"], boxes["y"], boxes["z"] = paths.centre_m.T
     boxes["cos"], boxes["sin"] = np.cos(paths.yaw), np.sin(paths.yaw)
     boxes["half_length"] = length_m / 2 + _EXTRA_LENGTH_M[group]
+    # In a bend, a straight body of length L stands out from the path by L^2 / 8 times the curvature.
     swing_m = length_m**2 / 8 * paths.spread(paths.bend_per_m * boxes["present"], _BEND_POINTS[group])
     boxes["half_width"] = width_m / 2 + _EXTRA_WIDTH_M[group] + np.minimum(swing_m, length_m / 2)
     return boxes
@@ -74,6 +75,7 @@ def _boxes(paths: PathGraph, group: int) -> np.ndarray:
 def _mark_contested(
     pairs: np.ndarray, boxes: np.ndarray, stream_starts: np.ndarray, streams: np.ndarray, contested: np.ndarray
 ) -> None:
+    """Mark both points of each pair (K, 2) whose boxes overlap, unless one is just behind the other in a queue."""
     for pair in range(len(pairs)):
         p, q = pairs[pair, 0], pairs[pair, 1]
         one_queue = False

@@ -1,4 +1,7 @@
-"""What a script can do with vehicles. A manoeuvre takes its way from others, if they can all stop short of it."""
+"""Spawn vehicles, set their speeds and change their lanes for a script.
+
+A manoeuvre takes the right of way from others, but only if they can all stop short of it.
+"""
 
 import numpy as np
 
@@ -24,7 +27,7 @@ _FASTEST_M_S = 40.0
 
 
 def lane_beside(stepper: Stepper, point: int, leftwards: int) -> int | None:
-    """The point abreast of ``point`` in the lane to the left (1) or right (-1) that runs the same way."""
+    """Return the point abreast of ``point`` in the lane to the left (1) or right (-1) that runs the same way."""
     roads = stepper.roads
     offset = roads.seen_from(point)
     beside = (
@@ -40,7 +43,7 @@ def lane_beside(stepper: Stepper, point: int, leftwards: int) -> int | None:
 
 
 def spawn_vehicle(stepper: Stepper, kind: str, point: int, abreast_of_m: np.ndarray, speed_m_s: float) -> int | None:
-    """Put a vehicle into the lane of ``point``, level with ``abreast_of_m`` (3,)."""
+    """Put a vehicle into the lane of ``point``, level with ``abreast_of_m`` (3,). Return its number, if it fits."""
     if stepper.roads.preference[point, GROUP_OF[kind]] == 0:
         return None
     start = point
@@ -84,6 +87,7 @@ def release(stepper: Stepper, number: int, usual: np.void) -> None:
 
 def change_lane(stepper: Stepper, number: int, leftwards: int) -> int | None:
     """Bend a vehicle's route into the next lane, and return the node at which it has arrived there."""
+    # Work on copies, so that a lane change that fails changes nothing.
     actors, routes = stepper.actors[[number]], stepper.routes[[number]]
     actor, route, ring = actors[0], routes[0], routes.shape[1]
     first = int(actor["progress"]) + 3  # The present pose depends on the nodes before this one.
@@ -105,6 +109,7 @@ def change_lane(stepper: Stepper, number: int, leftwards: int) -> int | None:
     if spacing_m.min() < _LANE_SPACING_M[0] or spacing_m.max() > _LANE_SPACING_M[1]:
         return None  # The lanes part or merge.
 
+    # Blend from the old lane to the new along a cycloid, whose sideways acceleration starts and ends at zero.
     share = np.linspace(0, 1, len(indices))
     route["on_path_m"][indices] = old_m + (share - np.sin(2 * np.pi * share) / (2 * np.pi))[:, None] * apart_m
     actor["posed"] = first
@@ -117,7 +122,10 @@ def change_lane(stepper: Stepper, number: int, leftwards: int) -> int | None:
 
 
 def take_right_of_way(stepper: Stepper, number: int, actors: np.ndarray, routes: np.ndarray, last: int) -> bool:
-    """Claim to node ``last`` or beyond for an ``ACTOR`` (1,) that is ``number`` or new (-1), and cut others short."""
+    """Claim the way to node ``last`` or beyond, and cut others' claims short. Return whether they can all stop.
+
+    ``actors`` (1,) and ``routes`` (1, ring) are those of actor ``number``, or of a new one if that is -1.
+    """
     actor, route, ring = actors[0], routes[0], routes.shape[1]
     start = int(actor["progress"] + 0.5)
     ends = max(last, _earliest_stops(actors)[0]) + np.arange(_FURTHEST_STOP_NODES)
@@ -150,7 +158,7 @@ def _set_free_speed(stepper: Stepper, number: int, speed_factor: float, top_spee
 
 
 def _earliest_stops(actors: np.ndarray) -> np.ndarray:
-    """(A,): the first node at which each could stand."""
+    """Return the first node (A,) at which each actor could stand, if it braked as hard as it can."""
     speed_m_s = actors["speed_m_s"]
     stopping_m = speed_m_s * speed_m_s / (2 * HARDEST_BRAKING_M_S2) + speed_m_s * TICK_S
     return np.ceil(actors["progress"] + stopping_m / actors["step_m"]).astype(np.int64)
@@ -158,6 +166,7 @@ def _earliest_stops(actors: np.ndarray) -> np.ndarray:
 
 @kernel
 def _record_pose(actors: np.ndarray, routes: np.ndarray, snapshot: np.ndarray) -> None:
+    """Call ``record_pose`` from Python, which only a kernel can do."""
     record_pose(actors[0], routes[0], snapshot, 0)
 
 
@@ -165,7 +174,7 @@ def _record_pose(actors: np.ndarray, routes: np.ndarray, snapshot: np.ndarray) -
 def _find_cuts(
     taker: np.ndarray, way: np.ndarray, number: int, actors: np.ndarray, routes: np.ndarray, cuts: np.ndarray
 ) -> bool:
-    """Turn ``cuts`` (A,) from the earliest stops into the ends of claims that avoid the taker's, if there are such."""
+    """Turn ``cuts`` (A,) from the earliest stops into the ends of claims that avoid the taker's, or return False."""
     for i in range(len(actors)):
         actor, route = actors[i], routes[i]
         earliest, cuts[i] = cuts[i], actor["claimed"]

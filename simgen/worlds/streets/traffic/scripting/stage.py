@@ -1,7 +1,7 @@
-"""The built-in world's side of scenario scripts.
+"""Run a scenario script in the built-in traffic.
 
-A script is rehearsed on a copy of the traffic before anything is drawn. That finds its errors and its cast at once,
-and the clip then repeats the actions that took effect.
+The script runs once, on a copy of the traffic, before anything is drawn. That finds its errors and the actors that it
+spawns, whose meshes the renderer needs from the start. The clip then replays the commands that took effect.
 """
 
 import math
@@ -36,6 +36,8 @@ _RUN_IN_TICKS = 4
 
 @dataclass(frozen=True)
 class Spawn:
+    """The kind, time, pose and speed with which a script's actor appears."""
+
     kind: str
     tick: int
     pose: np.ndarray
@@ -43,14 +45,14 @@ class Spawn:
     speed_m_s: float
 
     def pose_before(self, tick: int) -> np.ndarray:
-        """Where it would have been, so that it appears already under way."""
+        """Return the pose that it would have had at an earlier tick, so that it appears already under way."""
         pose, back_m = self.pose.copy(), min(self.tick - tick, _RUN_IN_TICKS) * TICK_S * self.speed_m_s
         pose[[X, X + 1, TRAVELLED]] -= back_m * np.array([math.cos(pose[YAW]), math.sin(pose[YAW]), 1])
         return pose
 
 
 class BuiltinStage:
-    """The ``Stage`` of a street. A script's actor n > 0 is the n-th that was added to it."""
+    """Carries out a script's commands on a ``Stepper``. A script's actor n > 0 is the n-th that it spawned."""
 
     carla_world = None
 
@@ -61,7 +63,7 @@ class BuiltinStage:
         self._lane_change_ends: dict[int, int] = {}
         self.spawns: list[Spawn] = []
         self.commands: defaultdict[int, list[tuple[Callable[..., Any], tuple[Any, ...]]]] = defaultdict(list)
-        """By tick: each method that changed something, and its arguments."""
+        """For each tick, the methods that changed something, with their arguments."""
 
     def position(self, actor: int) -> Place:
         return self._reported(self._stepper.snapshot[X : Z + 1, self._numbers[actor]])
@@ -163,7 +165,7 @@ class BuiltinStage:
         return len(self._numbers) - 1
 
     def _on_route(self, ahead_m: float) -> tuple[int, np.ndarray] | None:
-        """The lane point that is this far along the camera vehicle's route, and the exact spot (3,) near it."""
+        """Return the lane point that is this far along the camera vehicle's route, and the exact spot (3,) near it."""
         ego, route, roads = self._stepper.actors[EGO], self._stepper.routes[EGO], self._stepper.roads
         progress = ego["progress"] + max(ahead_m, 0) / ego["step_m"]
         node = route[int(progress) % len(route)]
@@ -188,7 +190,7 @@ class BuiltinStage:
 
 
 class Replay:
-    """Rehearses a script, then repeats it on ``stepper``: call ``step`` after each of the street's."""
+    """Runs a script on a copy of ``stepper``, and then repeats its commands. Call ``step`` after each tick."""
 
     spawns: list[Spawn]
     attributes: dict[str, Any]

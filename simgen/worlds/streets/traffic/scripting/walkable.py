@@ -1,4 +1,4 @@
-"""The town's own surfaces along a straight way that is none of its walkways."""
+"""Find whether a person can walk a straight line anywhere in a town, and how high its ground is, from the mesh."""
 
 import math
 from functools import lru_cache
@@ -26,7 +26,7 @@ class WalkableGround:
         self._trace_once = lru_cache(_REMEMBERED_WAYS)(self._trace)
 
     def way(self, start_m: np.ndarray, end_m: np.ndarray) -> np.ndarray | None:
-        """Evenly spaced points (N, 3) on the ground, or ``None`` if something stands in the way or is too steep."""
+        """Return evenly spaced points (N, 3) on the ground, or None if the way is blocked or too steep."""
         return self._trace_once(tuple(start_m), tuple(end_m))
 
     def _trace(self, start_m: tuple[float, ...], end_m: tuple[float, ...]) -> np.ndarray | None:
@@ -52,7 +52,7 @@ class WalkableGround:
         return points_m
 
     def _heights_m(self, faces: np.ndarray, point_m: np.ndarray) -> np.ndarray:
-        """Of each face's plane, above ``point_m``. Upright faces, such as kerbs, are left out."""
+        """Return the height of each face's plane at ``point_m``. Upright faces, such as kerbs, are left out."""
         a, b, c = self._corners_m[faces, :3].astype(float).transpose(1, 0, 2)
         normal = np.cross(b - a, c - a)
         level = np.abs(normal[:, 2]) > 0.5 * np.linalg.norm(normal, axis=1)

@@ -1,4 +1,4 @@
-"""People whom a script sends along straight ways. They hold a claim like anyone else, but are moved here."""
+"""Walk a script's people along straight lines. They hold a claim like anyone else, but the kernels do not move them."""
 
 import math
 
@@ -17,11 +17,11 @@ _TURNING_RAD_S = 5.0
 _SETS_OFF_WITHIN_RAD = 0.8
 _KERB_SMOOTHING_POINTS = 0.7
 _BOX_HALF_M = 0.65
-"""Holds a person who faces any way, half a step from the node."""
+"""Half the side of a box that holds a person who faces any way, half a step from the node."""
 
 
 class Walker:
-    """Someone who stands at the end of ``way_m`` (N, 3), or is on the way there."""
+    """A script's person, who stands at the end of ``way_m`` (N, 3) or is walking there."""
 
     def __init__(self, number: int, way_m: np.ndarray, pose: np.ndarray) -> None:
         self.number, self.speed_m_s = number, 0.0
@@ -42,7 +42,7 @@ class Walker:
         return True
 
     def step(self, stepper: Stepper) -> None:
-        """Follows ``Street.step``, and puts right what that made of this actor."""
+        """Move on by one tick. Call it after ``Stepper.step``, whose pose for this actor it overwrites."""
         if self.is_walking:
             self._advance()
         progress = self._done_m / max(self._length_m, 1e-9) * (len(self._way_m) - 1)
@@ -75,7 +75,7 @@ def spawn_walker(stepper: Stepper, spot_m: np.ndarray, yaw_rad: float) -> Walker
 
 
 def _claim(stepper: Stepper, way_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """An ``ACTOR`` (1,) whose route (1, ring) is ``way_m``. Its speeds are zero, so the kernels leave it standing."""
+    """Return an ``ACTOR`` (1,) and its route (1, ring) along ``way_m``. At zero speed, the kernels leave it alone."""
     actor = new_actors(["person"], np.zeros(1), stepper.rng("walker"))
     route = np.zeros((1, stepper.routes.shape[1]), NODE)
     route["x"], route["y"], route["z"] = way_m[np.minimum(np.arange(route.shape[1]), len(way_m) - 1)].T
