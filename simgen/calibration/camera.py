@@ -1,4 +1,8 @@
-"""A real camera: its lens, its place in the array and its clock."""
+"""A calibrated camera: its lens model, its pose in the array and its clock offset.
+
+Positions in two dimensions are complex numbers in this package. A pixel is x + 1j y, and a normalised point, which lies
+on the plane z = 1 in the camera's axes, is x / z + 1j y / z.
+"""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -8,13 +12,13 @@ import numpy as np
 from simgen.calibration.pixels import Size
 
 _NEWTON_STEPS = 30
-_NUDGE = 1e-7
+_EPSILON = 1e-7
 _TOLERANCE_PX = 1e-4
 
 
 @dataclass(frozen=True)
 class Camera:
-    """A pinhole behind one of Kalibr's lens models. Points on its plane are x / z + 1j * y / z, and pixels x + 1j y."""
+    """A pinhole camera with one of Kalibr's distortion models."""
 
     size: Size
     intrinsics: tuple[float, ...]
@@ -27,43 +31,50 @@ class Camera:
     time_shift_s: float = 0.0
     """Added to its times to reach a clock that all cameras share."""
     topic: str = ""
+    """The ROS topic of its frames, by which a bag's cameras are matched with a calibration's."""
 
     @property
     def position_m(self) -> np.ndarray:
-        """(3), in the first camera's axes."""
+        """The camera's centre (3), in the first camera's axes."""
         return -self.from_first[:3, :3].T @ self.from_first[:3, 3]
 
     def project(self, points: np.ndarray) -> np.ndarray:
-        """The pixels that see these points of the plane."""
+        """Return the pixels that see these normalised points."""
         fx, fy, cx, cy = self.intrinsics
         squared = points.real**2 + points.imag**2
         if self.model == "equidistant":
-            radius = np.sqrt(squared).clip(min=_NUDGE)
+            radius = np.sqrt(squared).clip(min=_EPSILON)
             angle = np.arctan(radius)
-            bent = points * (angle / radius * np.polyval([*self.coefficients[::-1], 1], angle**2))
+            distorted = points * (angle / radius * np.polyval([*self.coefficients[::-1], 1], angle**2))
         else:
             k1, k2, p1, p2 = self.coefficients
             radial = 1 + (k1 + k2 * squared) * squared
-            bent = points * (radial + 2 * (p2 * points.real + p1 * points.imag)) + complex(p2, p1) * squared
-        return fx * bent.real + cx + 1j * (fy * bent.imag + cy)
+            # OpenCV's radial and tangential terms, for x and y at once.
+            distorted = points * (radial + 2 * (p2 * points.real + p1 * points.imag)) + complex(p2, p1) * squared
+        return fx * distorted.real + cx + 1j * (fy * distorted.imag + cy)
 
     def unproject(self, pixels: np.ndarray) -> np.ndarray:
-        """The points of the plane that these pixels see, by Newton's method, or NaN where the model has none."""
+        """Return the normalised points that these pixels see, or NaN where the model has none."""
         fx, fy, cx, cy = self.intrinsics
         points = (pixels.real - cx) / fx + 1j * (pixels.imag - cy) / fy
-        todo = np.ones(points.shape, bool)
+        unconverged = np.ones(points.shape, bool)
         with np.errstate(all="ignore"):
+            # Newton's method, with the Jacobian from finite differences and each step solved by Cramer's rule.
             for _ in range(_NEWTON_STEPS):
-                guess = points[todo]
-                seen = self.project(guess)
-                miss = pixels[todo] - seen
-                along_x, along_y = ((self.project(guess + nudge) - seen) / _NUDGE for nudge in (_NUDGE, 1j * _NUDGE))
-                area = _cross(along_x, along_y)
+                guess = points[unconverged]
+                projected = self.project(guess)
+                residual = pixels[unconverged] - projected
+                along_x, along_y = (
+                    (self.project(guess + delta) - projected) / _EPSILON for delta in (_EPSILON, 1j * _EPSILON)
+                )
+                determinant = _cross(along_x, along_y)
                 # Past the radius where the polynomial turns back, it describes no lens.
-                step = np.where(area > 0, (_cross(miss, along_y) + 1j * _cross(along_x, miss)) / area, np.nan)
-                points[todo] = guess + step
-                todo[todo] = np.abs(miss) > _TOLERANCE_PX
-        points[todo] = np.nan
+                step = np.where(
+                    determinant > 0, (_cross(residual, along_y) + 1j * _cross(along_x, residual)) / determinant, np.nan
+                )
+                points[unconverged] = guess + step
+                unconverged[unconverged] = np.abs(residual) > _TOLERANCE_PX
+        points[unconverged] = np.nan
         return points
 
 

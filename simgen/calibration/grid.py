@@ -1,4 +1,4 @@
-"""Finding the rows and columns of an array from its cameras' positions."""
+"""Find the rows and columns of a camera array from its cameras' positions."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from simgen.calibration.camera import Camera
 from simgen.errors import InputError
 
-_MAX_STRAY = 0.25
+_MAX_DEVIATION = 0.25
 """How far a camera may be from its place, as a share of the distance between neighbours."""
 _MAX_TILT_DEG = 45
 _SAME_PLACE_M = 1e-6
@@ -16,10 +16,12 @@ _SAME_PLACE_M = 1e-6
 
 @dataclass(frozen=True)
 class Grid:
+    """How N cameras are arranged in rows and columns."""
+
     rows: int
     cols: int
     views: list[tuple[int, int]]
-    """Each camera's place, in the chain's order, like the offsets."""
+    """Each camera's row and column, in the order of the cameras."""
     from_first: np.ndarray
     """(3, 3): turns the first camera's axes into the array's, with x along the rows and y down the columns."""
     offsets_m: np.ndarray
@@ -32,17 +34,20 @@ class Grid:
 
     @property
     def baseline_m(self) -> float:
-        """Of the nearest regular grid; 0 for one camera."""
+        """The spacing of the regular grid that fits best, by least squares; 0 for one camera."""
         return float((self.offsets_m * self.steps).sum() / ((self.steps**2).sum() or 1))
 
     @property
-    def strays_m(self) -> np.ndarray:
-        """(N, 3): from each camera's place in the nearest regular grid."""
+    def deviations_m(self) -> np.ndarray:
+        """(N, 3): each camera's offset from its place in that regular grid."""
         return self.offsets_m - self.baseline_m * self.steps
 
 
 def find_grid(cameras: list[Camera], name: str) -> Grid:
-    """Right and down are as the first camera sees them. ``name`` is the calibration's, for the error."""
+    """Return the full grid that fits the cameras best, with right and down as the first camera sees them.
+
+    If none fits, ``InputError`` names the calibration by ``name``.
+    """
     count = len(cameras)
     if count == 1:
         return Grid(1, 1, [(0, 0)], np.eye(3), np.zeros((1, 3)))
@@ -61,8 +66,9 @@ def _steps(rows: int, cols: int, views: list[tuple[int, int]]) -> np.ndarray:
 
 
 def _fit(positions: np.ndarray, forward: np.ndarray, rows: int, cols: int) -> tuple[float, Grid] | None:
-    """How badly a grid of this shape fits, and the grid; or None if it does not."""
+    """Return the largest deviation from a grid of this shape, in spacings, and the grid; or None if it does not fit."""
     places = list(np.ndindex(rows, cols))
+    # The largest sum of dot products is the least sum of squared distances, whatever the spacing.
     _, chosen = linear_sum_assignment(positions @ _steps(rows, cols, places).T, maximize=True)
     views = [(int(u), int(v)) for u, v in np.array(places)[chosen]]
     steps = _steps(rows, cols, views)[:, :2]
@@ -72,13 +78,14 @@ def _fit(positions: np.ndarray, forward: np.ndarray, rows: int, cols: int) -> tu
         return None
     # A single row or column leaves the turn about itself open, and the cameras' mean direction settles it.
     axes = np.array([right if cols > 1 else np.cross(down, forward), down if rows > 1 else np.cross(forward, right)])
+    # The SVD gives the nearest pair of orthonormal axes.
     left, _, across = np.linalg.svd(axes / np.linalg.norm(axes, axis=1, keepdims=True).clip(1e-12), full_matrices=False)
     x_axis, y_axis = left @ across
     from_first = np.array([x_axis, y_axis, np.cross(x_axis, y_axis)])
     offsets_m = positions @ from_first.T
     square = steps * (strides @ from_first.T).diagonal()
-    stray = np.linalg.norm(offsets_m - np.pad(square, ((0, 0), (0, 1))), axis=1).max() / spacing_m
+    deviation = np.linalg.norm(offsets_m - np.pad(square, ((0, 0), (0, 1))), axis=1).max() / spacing_m
     least_cosine = min(from_first.diagonal().min(), *(from_first[2:] @ forward / np.linalg.norm(forward)))
-    if stray > _MAX_STRAY or least_cosine < np.cos(np.radians(_MAX_TILT_DEG)):
+    if deviation > _MAX_DEVIATION or least_cosine < np.cos(np.radians(_MAX_TILT_DEG)):
         return None
-    return stray, Grid(rows, cols, views, from_first, offsets_m)
+    return deviation, Grid(rows, cols, views, from_first, offsets_m)

@@ -1,4 +1,4 @@
-"""Kalibr's camera chains."""
+"""Read and write Kalibr's camera chains (``camchain.yaml``)."""
 
 import re
 from pathlib import Path
@@ -18,22 +18,23 @@ _RIGID_TOLERANCE = 2e-3
 _MODELS = ("radtan", "equidistant", "none")
 
 _Four = Annotated[list[float], Field(min_length=4, max_length=4)]
-_Motion = Annotated[list[_Four], Field(min_length=4, max_length=4)]
+_Transform = Annotated[list[_Four], Field(min_length=4, max_length=4)]
 
 
-class _Entry(BaseModel):
+class _ChainEntry(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     intrinsics: _Four
     distortion_coeffs: _Four
     resolution: tuple[PositiveInt, PositiveInt]
-    T_cn_cnm1: _Motion | None = None
+    T_cn_cnm1: _Transform | None = None
+    """Takes a point from the previous camera's axes to this one's."""
     timeshift_cam_imu: float | None = None
     rostopic: str = ""
 
 
 def read_chain(path: Path) -> list[Camera]:
-    """``cam0``, ``cam1`` and so on."""
+    """Return the cameras ``cam0``, ``cam1`` and so on. A fault raises ``InputError`` with the camera and the cause."""
     document = _load(path)
     count = sum(bool(re.fullmatch(r"cam\d+", key)) for key in document)
     cameras: list[Camera] = []
@@ -49,7 +50,7 @@ def read_chain(path: Path) -> list[Camera]:
 
 
 def chain_text(cameras: list[Camera]) -> str:
-    """A file that ``read_chain`` and Kalibr read, without time shifts."""
+    """Return the text of a file that Kalibr and ``read_chain`` read. Time shifts are left out."""
     document: dict[str, dict[str, Any]] = {}
     for number, camera in enumerate(cameras):
         entry = document[f"cam{number}"] = {
@@ -79,7 +80,7 @@ def _camera(place: str, fields: dict[str, Any], previous: Camera | None) -> Came
     _require_model(place, fields, "camera_model", ("pinhole",))
     lens = _require_model(place, fields, "distortion_model", _MODELS)
     try:
-        entry = _Entry.model_validate(fields | ({"distortion_coeffs": [0] * 4} if lens == "none" else {}))
+        entry = _ChainEntry.model_validate(fields | ({"distortion_coeffs": [0] * 4} if lens == "none" else {}))
     except ValidationError as error:
         raise InputError(f"{place}: {validation_message(error)}") from error
     size, (fx, fy, cx, cy) = Size(*entry.resolution), entry.intrinsics
@@ -90,7 +91,7 @@ def _camera(place: str, fields: dict[str, Any], previous: Camera | None) -> Came
         tuple(entry.intrinsics),
         "equidistant" if lens == "equidistant" else "radtan",
         tuple(entry.distortion_coeffs),
-        _rigid(place, entry.T_cn_cnm1) @ previous.from_first if previous else np.eye(4),
+        _rigid_transform(place, entry.T_cn_cnm1) @ previous.from_first if previous else np.eye(4),
         entry.timeshift_cam_imu or 0.0,
         entry.rostopic,
     )
@@ -106,12 +107,13 @@ def _require_model(place: str, fields: dict[str, Any], key: str, known: tuple[st
     return name.lower()
 
 
-def _rigid(place: str, rows: list[list[float]] | None) -> np.ndarray:
+def _rigid_transform(place: str, rows: list[list[float]] | None) -> np.ndarray:
+    """Return the nearest exact rotation and translation (4, 4), since files round their numbers."""
     if rows is None:
         raise InputError(f"{place}: T_cn_cnm1 is missing")
-    motion, nearest = np.array(rows), np.eye(4)
-    left, _, right = np.linalg.svd(motion[:3, :3])
-    nearest[:3, :3], nearest[:3, 3] = left @ right, motion[:3, 3]
-    if np.abs(motion - nearest).max() > _RIGID_TOLERANCE or np.linalg.det(nearest) < 0:
+    transform, nearest = np.array(rows), np.eye(4)
+    left, _, right = np.linalg.svd(transform[:3, :3])
+    nearest[:3, :3], nearest[:3, 3] = left @ right, transform[:3, 3]
+    if np.abs(transform - nearest).max() > _RIGID_TOLERANCE or np.linalg.det(nearest) < 0:
         raise InputError(f"{place}: T_cn_cnm1 is not a rotation and a translation above the row [0, 0, 0, 1]")
     return nearest

@@ -1,4 +1,4 @@
-"""Giving every camera of an array the same pinhole and the same orientation."""
+"""Rectify an array: give every camera the same pinhole model and the same orientation."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -10,20 +10,25 @@ from simgen.calibration.camera import Camera
 from simgen.calibration.grid import Grid, find_grid
 from simgen.calibration.pixels import on_sensor, pixel_grid
 
-REFERENCE_DEPTH_M = 1.0
+_REFERENCE_DEPTH_M = 1.0
 _ROUND_TRIP_PX = 3
 
 
-class Maps(NamedTuple):
-    """As ``ShardWriter.set_rectification`` takes them."""
+class RectificationMaps(NamedTuple):
+    """One camera's lookup tables, in the order in which ``ShardWriter.set_rectification`` takes them."""
 
     rectify_map: np.ndarray
+    """float32 (H, W, 2): the (x, y) in the rectified view of each of the sensor's pixels."""
     source_map: np.ndarray
+    """float32 (H, W, 2): the (x, y) on the sensor of each pixel of the rectified view."""
     valid: np.ndarray
+    """bool (H, W): the pixels of the rectified view that the sensor sees."""
 
 
 @dataclass(frozen=True)
 class Rectification:
+    """The pinhole camera that all rectified views of an array share."""
+
     cameras: list[Camera]
     grid: Grid
     focal_px: float
@@ -31,57 +36,62 @@ class Rectification:
     """The principal point, as x + 1j y."""
 
     def calibration(self) -> tuple[np.ndarray, np.ndarray]:
-        """The views' camera matrices (rows, cols, 3, 3) and true offsets (rows, cols, 3)."""
+        """Return the views' camera matrices (rows, cols, 3, 3) and true offsets in metres (rows, cols, 3)."""
         f, centre, grid = self.focal_px, self.centre_px, self.grid
         matrix = np.array([[f, 0, centre.real], [0, f, centre.imag], [0, 0, 1]])
         offsets_m = np.empty((grid.rows, grid.cols, 3))
         offsets_m[tuple(zip(*grid.views, strict=True))] = grid.offsets_m
         return np.tile(matrix, (grid.rows, grid.cols, 1, 1)), offsets_m
 
-    def maps(self, camera: Camera) -> Maps:
-        turn, grid = _turn(self.grid, camera), pixel_grid(camera.size.height, camera.size.width)
+    def maps(self, camera: Camera) -> RectificationMaps:
+        rotation, grid = _rotation_to_array(self.grid, camera), pixel_grid(camera.size.height, camera.size.width)
         pixels = grid.astype(np.float64).view(np.complex128)[..., 0]
         with np.errstate(all="ignore"):
-            rectify_map = _as_map(_turned(turn, camera.unproject(pixels)) * self.focal_px + self.centre_px)
-            source_map = _as_map(camera.project(_turned(turn.T, (pixels - self.centre_px) / self.focal_px)))
+            rectify_map = _as_map(_rotate(rotation, camera.unproject(pixels)) * self.focal_px + self.centre_px)
+            source_map = _as_map(camera.project(_rotate(rotation.T, (pixels - self.centre_px) / self.focal_px)))
         # Far from the axis a lens's polynomial folds back onto the sensor, which would show a part of the scene twice.
         valid = on_sensor(source_map)
         x, y = np.rint(source_map[valid]).astype(np.intp).T
         valid[valid] = (np.abs(rectify_map[y, x] - grid[valid]) < _ROUND_TRIP_PX).all(axis=1)
-        return Maps(rectify_map, source_map, valid)
+        return RectificationMaps(rectify_map, source_map, valid)
 
-    def report(self) -> dict[str, Any]:
-        """How far the array is from a regular one. docs/import.md explains the keys."""
-        strays_m, size = self.grid.strays_m, self.cameras[0].size
+    def errors(self) -> dict[str, Any]:
+        """Return how far the array is from a regular one, as keys of the shard's attribute ``rectification``."""
+        deviations_m, size = self.grid.deviations_m, self.cameras[0].size
+        # A misplaced camera moves a point most in a corner of the image.
         corners = np.array([0, size.width - 1])[:, None] + 1j * np.array([0, size.height - 1]) - self.centre_px
-        moves = [np.abs(corners * z - self.focal_px * complex(x, y)).max() for x, y, z in strays_m / REFERENCE_DEPTH_M]
-        turns = Rotation.from_matrix([_turn(self.grid, camera) for camera in self.cameras])
+        moves = [
+            np.abs(corners * z - self.focal_px * complex(x, y)).max() for x, y, z in deviations_m / _REFERENCE_DEPTH_M
+        ]
+        rotations = Rotation.from_matrix([_rotation_to_array(self.grid, camera) for camera in self.cameras])
         return {
             "focal_px": self.focal_px,
-            "turn_max_deg": float(np.degrees(turns.magnitude().max())),
-            "grid_error_rms_m": float(np.sqrt((strays_m**2).sum(axis=1).mean())),
-            "grid_error_max_m": float(np.linalg.norm(strays_m, axis=1).max()),
+            "turn_max_deg": float(np.degrees(rotations.magnitude().max())),
+            "grid_error_rms_m": float(np.sqrt((deviations_m**2).sum(axis=1).mean())),
+            "grid_error_max_m": float(np.linalg.norm(deviations_m, axis=1).max()),
             "grid_error_px_at_1_m": float(max(moves)),
         }
 
 
 def plan_rectification(cameras: list[Camera], name: str) -> Rectification:
-    """The views keep the sensors' size and mean focal length, and are centred on what the cameras look at."""
+    """Choose views with the sensors' size and mean focal length, centred on what the cameras look at."""
     grid, size = find_grid(cameras, name), cameras[0].size
     focal_px = float(np.mean([camera.intrinsics[:2] for camera in cameras]))
     middle = complex(size.width - 1, size.height - 1) / 2
-    aim = np.mean([_turned(_turn(grid, camera), camera.unproject(np.array([middle]))) for camera in cameras])
+    aim = np.mean(
+        [_rotate(_rotation_to_array(grid, camera), camera.unproject(np.array([middle]))) for camera in cameras]
+    )
     return Rectification(cameras, grid, focal_px, complex(middle - focal_px * aim))
 
 
-def _turn(grid: Grid, camera: Camera) -> np.ndarray:
-    """(3, 3), from the camera's axes to the array's."""
+def _rotation_to_array(grid: Grid, camera: Camera) -> np.ndarray:
+    """Return the rotation (3, 3) from the camera's axes to the array's."""
     return grid.from_first @ camera.from_first[:3, :3].T
 
 
-def _turned(turn: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Points of one camera's plane on that of a turned one, or NaN if they are behind it."""
-    x, y, z = (row[0] * points.real + row[1] * points.imag + row[2] for row in turn)
+def _rotate(rotation: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Return normalised points as a rotated camera sees them, or NaN for those behind it."""
+    x, y, z = (row[0] * points.real + row[1] * points.imag + row[2] for row in rotation)
     return (x + 1j * y) / np.where(z > 0, z, np.nan)
 
 

@@ -9,16 +9,14 @@ from typer import Option
 
 from simgen.cli.shared import AsJson, Data
 from simgen.errors import InputError
+from simgen.exchange.formats import EXPORT_FORMATS
 from simgen.files.paths import expanded
 
 
 def export(
     path: Data,
     format_name: Annotated[
-        str,
-        Option(
-            "--format", metavar="NAME", help="The format: dsec, aedat4, e2vid, v2e, numpy, npz, counts, png or hci."
-        ),
+        str, Option("--format", metavar="NAME", help=f"The format: one of {', '.join(EXPORT_FORMATS)}.")
     ],
     out: Annotated[Path, Option(metavar="DIR", help="Each clip is written to DIR/SPLIT/CLIP.")],
     clips: Annotated[

@@ -11,8 +11,10 @@ from typer import Argument, Context, Option
 
 from simgen.cli.shared import AsJson, Changes, print_table, suggest
 from simgen.errors import InputError
+from simgen.exchange.formats import EVENT_SUFFIXES, IMPORT_FORMATS, VIDEO_SUFFIXES
 from simgen.files.paths import as_utf8, expanded
 
+_FORMATS = ", ".join(row.name for row in IMPORT_FORMATS)
 _RECORDINGS = "--calibration --checkerboard --square-m --board-frames --camera --whole --columns --allow-misaligned"
 _VIDEOS = "--fps --timestamps --slow-motion --start --duration --crop --white --no-interpolation --set --seed"
 
@@ -21,7 +23,7 @@ def import_(
     context: Context,
     sources: Annotated[
         list[Path],
-        Argument(metavar="SRC...", help="One source a camera: AEDAT4, HDF5, text, NumPy, ROS bag, video or frames."),
+        Argument(metavar="SRC...", help=f"One source a camera: {_FORMATS}, a video or a folder of frames."),
     ],
     out: Annotated[Path, Option(metavar="DIR", help="The data set to add the clip to.")],
     clip: Annotated[str | None, Option(metavar="NAME", help="The clip's name. [default: the first source's]")] = None,
@@ -101,14 +103,14 @@ def import_(
 ) -> None:
     """Make a shard from the recordings of a real camera or array, or from videos through the sensor."""
     from simgen.exchange import Hints, Size
-    from simgen.exchange.readers import SUFFIXES, VIDEO_SUFFIXES, is_recording, is_video
+    from simgen.exchange.readers import is_recording, is_video
 
     paths, root = [expanded(path) for path in sources], expanded(out)
     for path in paths:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
         if not is_recording(path) and not is_video(path):
-            kinds = f"not an event recording ({' '.join(SUFFIXES)}), a video ({' '.join(VIDEO_SUFFIXES)})"
+            kinds = f"not an event recording ({' '.join(EVENT_SUFFIXES)}), a video ({' '.join(VIDEO_SUFFIXES)})"
             raise InputError(f"{path}: {kinds} or a folder of frames")
     shared: dict[str, Any] = as_utf8({"clip": clip, "split": split, "licence": licence}) | {"frames": not no_frames}
     shared |= {"grid": _pair("--grid", grid) if grid else None, "time_shifts_s": time_shifts_s or ()}

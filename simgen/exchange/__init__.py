@@ -1,29 +1,33 @@
-"""Other tools' event formats, in and out.
+"""Other tools' files, in and out: import event recordings and videos as clips, and export clips.
 
-Names are imported when they are first used, so videos and exports do not wait for the code that calibrates arrays.
+``formats.py`` lists the formats, and is where a new one is added. Names are imported when they are first used, so that
+the command line starts quickly.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from simgen.calibration.pixels import Size
-from simgen.exchange.readers import open_recordings
-from simgen.exchange.recording import Hints, Recording
-
 if TYPE_CHECKING:
     from simgen.calibration.checkerboard import Board
+    from simgen.calibration.pixels import Size
     from simgen.exchange.importer.recordings import ImportOptions, import_recordings
+    from simgen.exchange.readers import open_recordings
+    from simgen.exchange.recording import Hints, Recording
 
 __all__ = ["Board", "Hints", "ImportOptions", "Recording", "Size", "import_recordings", "open_recordings"]
 
 _HOMES = {
-    "Board": "simgen.calibration.checkerboard",
-    "ImportOptions": "simgen.exchange.importer.recordings",
-    "import_recordings": "simgen.exchange.importer.recordings",
+    "Board": "calibration.checkerboard",
+    "Size": "calibration.pixels",
+    "ImportOptions": "exchange.importer.recordings",
+    "import_recordings": "exchange.importer.recordings",
+    "open_recordings": "exchange.readers",
+    "Hints": "exchange.recording",
+    "Recording": "exchange.recording",
 }
 
 
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(f"simgen.{_HOMES[name]}"), name)

@@ -1,4 +1,4 @@
-"""One camera's recording, in whatever format, as checked streams of events and frames."""
+"""``Recording``: what every reader returns, and the checks that all formats' events and frames go through."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -13,12 +13,14 @@ from simgen.errors import InputError, SimgenError
 from simgen.events import Events
 
 MAX_SIDE_PX = 4096
-PIECE_EVENTS = 1 << 16
+BATCH_EVENTS = 1 << 16
+"""Files are read about this many events at a time, so that memory does not grow with their length."""
+MAX_DURATION_H = 24
 _LONGEST_CAUSE = 160
 
 
 class Columns(NamedTuple):
-    """Events as a file has them, not yet checked: numbers of any type, but for ``t_us``, which is whole."""
+    """Events as a reader yields them, before any check. ``t_us`` is an integer array; the others may be floats."""
 
     t_us: np.ndarray
     x: np.ndarray
@@ -34,7 +36,7 @@ class Frame(NamedTuple):
 
 @dataclass(frozen=True)
 class Hints:
-    """What the user says of files that do not say it themselves."""
+    """What the user states about files that do not state it themselves: ``--time-unit`` and ``--columns``."""
 
     time_unit: str | None = None
     """``s``, ``ms``, ``us`` or ``ns``, for text, NumPy and HDF5 files."""
@@ -44,12 +46,15 @@ class Hints:
 
 @dataclass(frozen=True)
 class Recording:
-    """Its streams can be read any number of times. Times are microseconds on the recording's own clock."""
+    """One camera's events and frames in a file of any format.
+
+    Both can be read any number of times. Times are microseconds on the recording's own clock.
+    """
 
     path: Path
     format: str
     size: Size | None
-    """The sensor's, if the file states it."""
+    """The sensor's size, if the file states it."""
     read_events: Callable[[], Iterable[Columns]]
     read_frames: Callable[[], Iterable[Frame]] = tuple
     camera: str = ""
@@ -61,10 +66,10 @@ class Recording:
         return f"{self.path} ({self.camera})" if self.camera else str(self.path)
 
     def events(self) -> Iterator[Events]:
-        """Pieces that are in order, on the sensor and never empty. Anything else raises ``InputError``."""
+        """Yield the events in batches, none empty. One that is out of order or off the sensor raises ``InputError``."""
         count, last_us = 0, np.iinfo(np.int64).min
         with reading(self.path, self.format):
-            for columns in _joined(self.read_events()):
+            for columns in _batches(self.read_events()):
                 t_us = columns.t_us.astype(np.int64)
                 self._check_order(t_us, last_us, count)
                 self._check_values(columns, count)
@@ -72,7 +77,7 @@ class Recording:
                 count, last_us = count + len(t_us), t_us[-1]
 
     def frames(self) -> Iterator[Frame]:
-        """Frames that are in order and of the sensor's size. Anything else raises ``InputError``."""
+        """Yield the frames. One that is out of order, or not of the sensor's size, raises ``InputError``."""
         last: Frame | None = None
         with reading(self.path, self.format):
             for number, frame in enumerate(self.read_frames(), 1):
@@ -123,16 +128,24 @@ def reading(path: Path, format_name: str) -> Iterator[None]:
         raise InputError(f"{path}: truncated, damaged or not {format_name} ({cause})") from error
 
 
-def _joined(packets: Iterable[Columns]) -> Iterator[Columns]:
-    """Cameras send packets of a few hundred events, too few to work on quickly."""
+def _batches(packets: Iterable[Columns]) -> Iterator[Columns]:
+    """Join packets into batches. Cameras send a few hundred events at a time, too few for NumPy to be quick."""
     waiting: list[Columns] = []
     count = 0
     for packet in packets:
         if len(packet.t_us):
             waiting.append(packet)
             count += len(packet.t_us)
-        if count >= PIECE_EVENTS:
+        if count >= BATCH_EVENTS:
             yield Columns(*map(np.concatenate, zip(*waiting, strict=True)))
             waiting, count = [], 0
     if waiting:
         yield Columns(*map(np.concatenate, zip(*waiting, strict=True)))
+
+
+def check_source(path: Path) -> None:
+    """Refuse a source that is missing or an empty file."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    if path.is_file() and not path.stat().st_size:
+        raise InputError(f"{path}: is empty")

@@ -12,7 +12,7 @@ from simgen.calibration.pixels import Size
 from simgen.errors import InputError
 from simgen.exchange.video import VideoOptions
 from simgen.exchange.video.brightness import brightness
-from simgen.exchange.video.trimmed_frames import open_footage
+from simgen.exchange.video.trimmed_frames import open_trimmed_frames
 from tests.exchange.files import imported_rows, run_import
 from tests.exchange.videos import HEIGHT, WIDTH, noise_frames, sensed, write_video
 
@@ -21,7 +21,7 @@ LIMITED, FULL = 1, 2
 
 
 def read(path, **options):
-    (footage,), start_us, end_us = open_footage([path], VideoOptions(**options))
+    (footage,), start_us, end_us = open_trimmed_frames([path], VideoOptions(**options))
     return [image for _, image in footage.frames()], end_us - start_us
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import map_coordinates
 
 from simgen.calibration.camera import Camera
-from simgen.calibration.checkerboard import Board, BoardFrames, calibrate, fit
+from simgen.calibration.checkerboard import Board, BoardFrames, calibrate, fit_cameras
 from simgen.calibration.grid import find_grid
 from simgen.calibration.kalibr import read_chain
 from simgen.calibration.pixels import Size
@@ -141,7 +141,7 @@ def test_noisy_corners_that_each_camera_sometimes_misses_still_give_views_that_a
         {m: rng.normal(pixels(camera, b), 0.04).astype("f4").reshape(5, 7, 2) for m, b in enumerate(boards) if m != n}
         for n, camera in enumerate(true)
     ]
-    cameras, error_px = fit([filmed(true[0], [(0, true_rig.board_poses()[0])])] * 4, board, seen)
+    cameras, error_px = fit_cameras([filmed(true[0], [(0, true_rig.board_poses()[0])])] * 4, board, seen)
     assert error_px == pytest.approx(0.04 * 2**0.5, rel=0.1)
     far, rectification = DOTS_M * 1e6, plan_rectification(cameras, "")
     places = [
@@ -198,13 +198,13 @@ def test_the_grid_is_found_in_any_order(rows, cols, seed):
     views = [divmod(int(n), cols) for n in np.random.default_rng(seed).permutation(rows * cols)]
     grid = find_grid(placed(true_rig.make_rig(views, stray_m=0.001, seed=seed)), "")
     assert (grid.rows, grid.cols, grid.views) == (rows, cols, views)
-    assert np.abs(grid.strays_m).max() < 0.005
+    assert np.abs(grid.deviations_m).max() < 0.005
 
 
 def test_the_distance_from_a_regular_grid_is_reported():
     cameras = true_rig.make_rig([(0, 0), (0, 1), (0, 2)])
     cameras[1].position_m[0] += 0.003
-    figures = plan_rectification(placed(cameras), "").report()
+    figures = plan_rectification(placed(cameras), "").errors()
     assert (figures["grid_error_max_m"], figures["grid_error_px_at_1_m"]) == pytest.approx((0.002, 0.018))
     with pytest.raises(InputError, match="no full grid"):
         find_grid(placed(true_rig.make_rig(SQUARE[:3])), "chain")

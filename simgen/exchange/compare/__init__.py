@@ -1,6 +1,1 @@
-"""Statistics that tell how alike two recordings are."""
-
-from simgen.exchange.compare.comparison import compare
-from simgen.exchange.compare.plots import write_plots
-
-__all__ = ["compare", "write_plots"]
+"""Statistics that tell how alike two event streams are, real or simulated, for ``simgen info --compare``."""

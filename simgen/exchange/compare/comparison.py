@@ -1,4 +1,4 @@
-"""Two recordings side by side."""
+"""Measure two recordings or clips, and set their figures side by side as a table or as JSON."""
 
 import json
 import math
@@ -10,7 +10,7 @@ from simgen.dataset.read.dataset import Shard, open_dataset
 from simgen.dataset.read.hub import local_path
 from simgen.errors import InputError
 from simgen.exchange.compare.statistics import Statistics, measure
-from simgen.exchange.importer.time_span import shared_span, survey
+from simgen.exchange.importer.time_span import scan_events, shared_span
 from simgen.exchange.readers import event_files, is_recording, open_recordings
 from simgen.lightfield.readers.shards import is_shard
 
@@ -32,15 +32,15 @@ _ROWS = {
 
 
 @dataclass(frozen=True)
-class Subject:
+class NamedStatistics:
     name: str
     statistics: Statistics
 
 
 @dataclass(frozen=True)
 class Comparison:
-    a: Subject
-    b: Subject
+    a: NamedStatistics
+    b: NamedStatistics
 
     def to_json(self, plot: Path) -> str:
         sides = {
@@ -60,11 +60,11 @@ class Comparison:
 
 
 def compare(a: Path, b: Path) -> Comparison:
-    """Each is an event file of one camera, a shard, or a data set, of which the first clip is taken."""
-    return Comparison(_subject(local_path(a)), _subject(local_path(b)))
+    """Compare two sources. Each is an event file of one camera, a shard, or a data set, whose first clip is taken."""
+    return Comparison(_measure_path(local_path(a)), _measure_path(local_path(b)))
 
 
-def _subject(path: Path) -> Subject:
+def _measure_path(path: Path) -> NamedStatistics:
     file, *others = event_files(path)
     if is_recording(file) and not (file.is_file() and is_shard(file)):
         if others:
@@ -77,21 +77,23 @@ def _subject(path: Path) -> Subject:
     return _from_shard(dataset[0], f" (the first of {len(dataset)} clips)" if len(dataset) > 1 else "")
 
 
-def _from_shard(shard: Shard, note: str) -> Subject:
-    """The view nearest the centre, as its sensor saw it, since rectifying repeats and drops events."""
+def _from_shard(shard: Shard, note: str) -> NamedStatistics:
+    """Measure the view nearest the centre as its sensor saw it, since rectifying repeats and drops events."""
     header = shard.header
     if not shard.event_views:
         raise InputError(f"{shard.path}: has no events")
     view = min(shard.event_views, key=lambda view: math.dist(view, (header.rows // 2, header.cols // 2)))
     name = f"{header.clip}{note}" + (f", view {view}" if len(header.views) > 1 else "")
-    return Subject(name, measure(shard.raw().event_pieces(view), Size(header.width, header.height), header.duration_us))
+    return NamedStatistics(
+        name, measure(shard.raw().event_pieces(view), Size(header.width, header.height), header.duration_us)
+    )
 
 
-def _from_recording(path: Path) -> Subject:
+def _from_recording(path: Path) -> NamedStatistics:
     recording, *others = open_recordings(path)
     if others:
         raise InputError(f"{path}: holds {len(others) + 1} cameras; import it first, and compare the shard")
-    found = survey(recording, 0)
+    found = scan_events(recording, 0)
     start_us, end_us = shared_span([found], whole=True)
     pieces = (replace(events, t=events.t - start_us) for events in recording.events())
-    return Subject(path.name, measure(pieces, recording.size or found.extent, end_us - start_us))
+    return NamedStatistics(path.name, measure(pieces, recording.size or found.extent, end_us - start_us))

@@ -1,4 +1,4 @@
-"""The picture of a comparison."""
+"""Plot a comparison: event rates, ON shares, intervals, noise, and where each stream has events."""
 
 import itertools
 from pathlib import Path
@@ -10,7 +10,7 @@ from matplotlib.ticker import LogLocator
 
 from simgen.dataset.format.layout import US_PER_MS, US_PER_S
 from simgen.errors import InputError
-from simgen.exchange.compare.comparison import Comparison, Subject
+from simgen.exchange.compare.comparison import Comparison, NamedStatistics
 from simgen.exchange.compare.statistics import INTERVAL_EDGES_US, Statistics
 from simgen.files.atomic import atomic_path
 from simgen.files.locks import claim_new_file
@@ -21,7 +21,7 @@ _SUFFIXES = (".png", ".pdf", ".svg")
 
 
 def free_path(asked: Path | None) -> Path:
-    """``asked``, or ``comparison.png`` with the first number that makes it new."""
+    """Check and return ``asked``, or return ``comparison.png`` with the first number that makes it new."""
     if asked is None:
         names = (f"comparison{f'-{number}' * (number > 1)}.png" for number in itertools.count(1))
         return next(path for path in map(Path, names) if not path.exists())
@@ -79,7 +79,7 @@ def _draw_noise(axes: Axes, found: Statistics, colour: str) -> None:
         axes.plot(rates_hz, pixels[::-1].cumsum()[::-1] / np.count_nonzero(found.still_s), ".-", color=colour)
 
 
-def _draw_area(axes: Axes, side: Subject, letter: str) -> None:
+def _draw_area(axes: Axes, side: NamedStatistics, letter: str) -> None:
     found = side.statistics
     still = (found.still_s * US_PER_S / found.duration_us)[..., None]
     busy = np.log1p(found.counts.sum(axis=0))[..., None]

@@ -1,4 +1,7 @@
-"""One pass over a camera's events, in memory that does not depend on their number."""
+"""Measure a camera's event rate, intervals and noise in one pass, in memory that does not grow with the events.
+
+Noise is measured in still areas, where nothing moves. They are found as a background-activity filter finds noise.
+"""
 
 import math
 from collections.abc import Iterable
@@ -20,10 +23,10 @@ _NEVER_US = -(2**62)
 
 _TILE_PX = 8
 _WINDOW_US = 500_000
-_COMPANY_US = 5_000
-"""An event has company if one of its eight neighbours fired this shortly before. Edges give company; noise seldom."""
+_SUPPORT_US = 5_000
+"""An event is supported if one of its eight neighbours fired this shortly before. Edges give support; noise seldom."""
 _MOST_CHANCE = 0.5
-"""Where more events than this would have company by chance, motion cannot be told from noise."""
+"""Where more events than this would have support by chance, motion cannot be told from noise."""
 _DEVIATIONS, _SPARE_EVENTS = 4, 2
 _HOT_FACTOR, _HOT_CHANCE = 10, 1e-6
 """A hot pixel has this many times the still areas' mean rate, and a count this unlikely at the mean rate."""
@@ -45,20 +48,20 @@ class Statistics:
     """(H, W): how long that was."""
 
     def hot_pixels(self) -> np.ndarray:
-        """bool (H, W)."""
+        """Return which pixels are hot, bool (H, W)."""
         counts = self.still_counts.sum(axis=0)
         usual = self._usual_counts()
         return (counts > _HOT_FACTOR * usual) & (pdtrc(counts - 1, usual) < _HOT_CHANCE)
 
     def interval_us(self, share: float) -> float | None:
-        """The interval that ``share`` of them are shorter than."""
+        """Return the interval that ``share`` of all intervals are shorter than."""
         if not self.intervals.any():
             return None
         below = np.r_[0, self.intervals.cumsum()] / self.intervals.sum()
         return float(10 ** np.interp(share, below, np.log10(INTERVAL_EDGES_US)))
 
     def figures(self) -> dict[str, float | None]:
-        """None where there is nothing to measure."""
+        """Return the headline figures, with None where there is nothing to measure."""
         events, pixels = int(self.counts.sum()), self.size.width * self.size.height
         duration_s, still_s, hot = self.duration_us / US_PER_S, self.still_s.sum(), self.hot_pixels()
         off, on = self.still_counts.sum(axis=(1, 2))
@@ -79,11 +82,11 @@ class Statistics:
         }
 
     def _usual_counts(self) -> np.ndarray:
-        """What each pixel would have in still areas at their mean rate."""
+        """Return the count that each pixel would have in still areas at their mean rate."""
         return self.still_s * (_ratio(self.still_counts.sum(), self.still_s.sum()) or 0.0)
 
     def _noise_spread_decades(self) -> float | None:
-        """The log-normal spread of Poisson rates that would give as many pairs of events within a pixel."""
+        """Return the log-normal spread of Poisson rates that would give as many pairs of events within a pixel."""
         counts = self.still_counts.sum(axis=0)
         if not (pairs := (counts * (counts - 1.0)).sum()):
             return None
@@ -92,21 +95,21 @@ class Statistics:
 
 
 def measure(pieces: Iterable[Events], size: Size, duration_us: int) -> Statistics:
-    """The events' times must run from 0 to below ``duration_us``."""
+    """Return the statistics of a stream whose times run from 0 to below ``duration_us``."""
     last_us = np.full((size.height + 2, size.width + 2), _NEVER_US)
     intervals, in_time = np.zeros(len(INTERVAL_EDGES_US) - 1, np.int64), np.zeros(_RATE_BINS, np.int64)
-    windows = _Windows(size, duration_us)
+    areas = _StillAreas(size, duration_us)
     for events in pieces:
-        gaps_us, in_company = _look_back(events.x, events.y, events.t, last_us)
+        gaps_us, is_supported = _intervals_and_support(events.x, events.y, events.t, last_us)
         intervals += np.histogram(gaps_us[gaps_us >= 0].clip(*INTERVAL_EDGES_US[[0, -1]]), INTERVAL_EDGES_US)[0]
         in_time += np.bincount(events.t * _RATE_BINS // duration_us, minlength=_RATE_BINS)
-        windows.add(events, in_company)
-    windows.close_until(windows.count)
+        areas.add(events, is_supported)
+    areas.close_until(areas.count)
     rates_hz = in_time * _RATE_BINS * US_PER_S / (duration_us * size.width * size.height)
-    return Statistics(size, duration_us, windows.counts, rates_hz, intervals, windows.still_counts, windows.still_s)
+    return Statistics(size, duration_us, areas.counts, rates_hz, intervals, areas.still_counts, areas.still_s)
 
 
-class _Windows:
+class _StillAreas:
     """Decides, for each tile of the picture and each half second, whether anything moved there."""
 
     def __init__(self, size: Size, duration_us: int) -> None:
@@ -115,15 +118,15 @@ class _Windows:
         self.counts, self.still_counts = np.zeros((2, 2, *shape), np.int64)
         self.still_s = np.zeros(shape)
         self._duration_us, self._number = duration_us, 0
-        self._open_counts, self._company = np.zeros((2, *shape), np.int64), np.zeros(shape, np.int64)
+        self._open_counts, self._supported = np.zeros((2, *shape), np.int64), np.zeros(shape, np.int64)
 
-    def add(self, events: Events, in_company: np.ndarray) -> None:
+    def add(self, events: Events, is_supported: np.ndarray) -> None:
         numbers = events.t * self.count // self._duration_us
         for number in np.unique(numbers).tolist():
             self.close_until(number)
             rows = slice(*np.searchsorted(numbers, [number, number + 1]))
             np.add.at(self._open_counts, (events.p[rows], events.y[rows], events.x[rows]), 1)
-            np.add.at(self._company, (events.y[rows], events.x[rows]), in_company[rows])
+            np.add.at(self._supported, (events.y[rows], events.x[rows]), is_supported[rows])
 
     def close_until(self, number: int) -> None:
         if number == self._number:
@@ -134,14 +137,15 @@ class _Windows:
         self.still_s += (still + silent_windows) * window_us / US_PER_S
         self.still_counts += self._open_counts * still
         self.counts += self._open_counts
-        self._open_counts[:], self._company[:], self._number = 0, 0, number
+        self._open_counts[:], self._supported[:], self._number = 0, 0, number
 
     def _still_pixels(self, window_us: float) -> np.ndarray:
-        height, width = self._company.shape
-        events, pixels = _tile_sums(self._open_counts.sum(axis=0)), _tile_sums(np.ones_like(self._company))
-        chance = -np.expm1(-8 * events / pixels * _COMPANY_US / window_us)
+        height, width = self._supported.shape
+        events, pixels = _tile_sums(self._open_counts.sum(axis=0)), _tile_sums(np.ones_like(self._supported))
+        # The chance that Poisson noise at this rate gives an event support from one of its eight neighbours.
+        chance = -np.expm1(-8 * events / pixels * _SUPPORT_US / window_us)
         most_by_chance = chance * events + _DEVIATIONS * np.sqrt(chance * events) + _SPARE_EVENTS
-        moving = (_tile_sums(self._company) > most_by_chance) | (chance > _MOST_CHANCE)
+        moving = (_tile_sums(self._supported) > most_by_chance) | (chance > _MOST_CHANCE)
         still = ~binary_dilation(moving, np.ones((3, 3), bool))
         return still.repeat(_TILE_PX, axis=0).repeat(_TILE_PX, axis=1)[:height, :width]
 
@@ -157,16 +161,21 @@ def _ratio(part: float, whole: float) -> float | None:
 
 
 @kernel
-def _look_back(x: np.ndarray, y: np.ndarray, t_us: np.ndarray, last_us: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The time since each event's pixel last fired, or -1, and 1 if it has company. ``last_us`` has a rim."""
-    gaps_us, in_company = np.empty(len(t_us), np.int64), np.zeros(len(t_us), np.int64)
+def _intervals_and_support(
+    x: np.ndarray, y: np.ndarray, t_us: np.ndarray, last_us: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the time since each event's pixel last fired, or -1, and 1 for each event that is supported.
+
+    ``last_us`` is each pixel's latest time, with a border of one pixel, and is updated.
+    """
+    gaps_us, is_supported = np.empty(len(t_us), np.int64), np.zeros(len(t_us), np.int64)
     for n in range(len(t_us)):
         row, column = y[n] + 1, x[n] + 1
         gaps_us[n] = -1 if last_us[row, column] == _NEVER_US else t_us[n] - last_us[row, column]
         last_us[row, column] = _NEVER_US
         for near_row in range(row - 1, row + 2):
             for near_column in range(column - 1, column + 2):
-                if t_us[n] - last_us[near_row, near_column] <= _COMPANY_US:
-                    in_company[n] = 1
+                if t_us[n] - last_us[near_row, near_column] <= _SUPPORT_US:
+                    is_supported[n] = 1
         last_us[row, column] = t_us[n]
-    return gaps_us, in_company
+    return gaps_us, is_supported

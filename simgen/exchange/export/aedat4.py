@@ -1,20 +1,22 @@
-"""Writing iniVation's AEDAT4: a header, packets of events, and a table of the packets.
+"""Write iniVation's AEDAT4: a header, packets of events, and a table of the packets.
 
 dv-processing's own writer aborts the process when a write fails, so the file is put together here. Each part is a
 FlatBuffer of a fixed layout that starts with its length. The tests read the result with dv-processing.
 """
 
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 from imagecodecs import lz4f_encode
 
-from simgen.events import Events
+from simgen.dataset.format.layout import View, view_name
+from simgen.errors import InputError
+from simgen.exchange.export.selection import Selection
 
-PACKET_EVENTS = 10_000
+_PACKET_EVENTS = 10_000
 """dv-processing's own default."""
 
 _MAGIC = b"#!AER-DAT4.0\r\n"
@@ -24,16 +26,18 @@ _EVENT = np.dtype({"names": list("txyp"), "formats": ["<i8", "<i2", "<i2", "u1"]
 _PACKET_HEADER = struct.Struct("<ii")
 """The stream's number, and the packet's length."""
 _ENTRY = struct.Struct("<iiiqqqq4x")
-"""Of the table: the distance to its vtable, the packet's header, its offset, its count, its first and last time."""
+"""An entry of the table: the distance to its vtable, and a packet's header, offset, count, first and last time."""
 _ENTRY_VTABLE = struct.pack("<7H2x", 14, 44, 12, 4, 20, 28, 36)
 
 
-def write_aedat4(path: Path, source: str, size: tuple[int, int], packets: Iterable[Events]) -> None:
-    """Write one camera of ``size`` (width, height). No packet may be empty, and times may not be negative."""
-    description, entries = _description(source, size), []
-    with path.open("xb") as file:
-        file.write(_header(description, -1))
-        for events in packets:
+def write_aedat4(selection: Selection, view: View, folder: Path) -> None:
+    shard, origin_us = selection.shard, selection.origin_us
+    if origin_us < 0:
+        raise InputError(f"{shard.path}: starts at {origin_us} us, but AEDAT4 has no negative times")
+    description, entries = _description(f"simgen_{view_name(view)}", (shard.header.width, shard.header.height)), []
+    with (folder / "events.aedat4").open("xb") as file:
+        file.write(_header(description, -1))  # Written again once the table's place is known.
+        for events in selection.blocks(view, origin_us, _PACKET_EVENTS):
             rows = np.zeros(len(events), _EVENT)
             rows["t"], rows["x"], rows["y"], rows["p"] = events.t, events.x, events.y, events.p
             packed = lz4f_encode(_vector(b"EVTS", len(rows), rows.tobytes()))
@@ -47,6 +51,8 @@ def write_aedat4(path: Path, source: str, size: tuple[int, int], packets: Iterab
 
 
 def _description(source: str, size: tuple[int, int]) -> bytes:
+    """Return the XML that describes the file's one stream, for a sensor of ``size`` (width, height)."""
+
     def node(parent: ElementTree.Element, name: str, **values: str | int) -> ElementTree.Element:
         child = ElementTree.SubElement(parent, "node", name=name, path=f"{parent.get('path', '/')}{name}/")
         for key, value in values.items():
@@ -62,7 +68,7 @@ def _description(source: str, size: tuple[int, int]) -> bytes:
 
 
 def _header(description: bytes, table_offset: int) -> bytes:
-    """A FlatBuffers table of the compression, where the table of packets starts, and the streams' description."""
+    """Return the file's start: a FlatBuffers table of the compression, ``table_offset`` and the description."""
     vtable = struct.pack("<6x5H", 10, 20, 4, 12, 8)
     fields = struct.pack("<iiIq", 10, _LZ4, 12, table_offset)
     text = struct.pack("<I", len(description)) + description + bytes(4 - len(description) % 4)
@@ -70,7 +76,7 @@ def _header(description: bytes, table_offset: int) -> bytes:
 
 
 def _table(entries: Sequence[tuple[int, ...]]) -> bytes:
-    """A vector of offsets to the entries, then their one vtable, then the entries, with 64-bit values aligned."""
+    """Return the table of packets: offsets to the entries, their one vtable, then the entries, aligned to 64 bits."""
     count = len(entries)
     gap = bytes(4 * (count % 2)) + _ENTRY_VTABLE + bytes(4)
     vtable_at = 4 * (count + count % 2)
@@ -81,7 +87,7 @@ def _table(entries: Sequence[tuple[int, ...]]) -> bytes:
 
 
 def _vector(identifier: bytes, count: int, content: bytes) -> bytes:
-    """A FlatBuffers table whose only field is a vector. The content starts at byte 32."""
+    """Return a FlatBuffers table whose only field is a vector. The content starts at byte 32."""
     vtable, fields = struct.pack("<2x3H", 6, 8, 4), struct.pack("<iI", 6, 4)
     return _with_length(struct.pack("<I4s", 16, identifier) + vtable + fields + struct.pack("<I", count) + content)
 

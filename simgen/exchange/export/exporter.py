@@ -1,4 +1,4 @@
-"""From a data set to a folder for each clip, which appears whole or not at all."""
+"""Export a data set or a shard: one folder for each clip, which appears whole or not at all."""
 
 import json
 import os
@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from tqdm import tqdm
@@ -17,36 +18,27 @@ from simgen.dataset.provenance.lineage import EXPORT_RECORD, lineage_of
 from simgen.dataset.read.dataset import Shard, open_dataset
 from simgen.dataset.read.hub import local_path
 from simgen.errors import InputError, nearest
-from simgen.exchange.export import events, hci, windows
 from simgen.exchange.export.selection import ExportOptions, Selection
+from simgen.exchange.formats import EXPORT_FORMATS
 from simgen.files.atomic import atomic_folder
 from simgen.files.locks import check_output, claim_item, remove_dead_temporaries
 from simgen.files.parsing import load_json
 from simgen.files.paths import as_utf8
 
-ViewWriter = Callable[[Selection, View, Path], None]
-
-_EVENT_WRITERS: dict[str, ViewWriter] = {
-    "dsec": events.write_dsec,
-    "aedat4": events.write_aedat4,
-    "e2vid": events.write_e2vid,
-    "v2e": events.write_v2e,
-    "numpy": events.write_npy,
-    "npz": events.write_npz,
-}
-_WINDOW_WRITERS: dict[str, ViewWriter] = {"counts": windows.write_counts, "png": windows.write_pictures}
-FORMATS = (*_EVENT_WRITERS, *_WINDOW_WRITERS, "hci")
+FORMATS = tuple(EXPORT_FORMATS)
+"""The names that ``export`` takes."""
 
 
 @dataclass(frozen=True)
-class _Job:
+class _ClipExport:
     folder: Path
     record: dict[str, Any]
+    """The content of its ``export.json``."""
     parts: list[Callable[[Path], None]]
     """Each writes a view or a scene into the folder that it is given."""
 
     def is_done(self) -> bool:
-        """Raises ``InputError`` if something else is in the way."""
+        """Return whether the folder holds this very export. If it holds anything else, raise ``InputError``."""
         if not os.path.lexists(self.folder):
             return False
         with suppress(OSError, ValueError, TypeError):
@@ -56,36 +48,45 @@ class _Job:
                 return True
         raise InputError(f"{self.folder}: holds something else, which is never overwritten; choose another --out")
 
+    def write(self, on_part: Callable[[], object]) -> None:
+        with atomic_folder(self.folder) as temporary:
+            for write_part in self.parts:
+                write_part(temporary)
+                on_part()
+            (temporary / EXPORT_RECORD).write_text(json.dumps(self.record, indent=2) + "\n", "ascii", newline="\n")
+
 
 def export(path: Path, format_name: str, out: Path, options: ExportOptions | None = None) -> list[Path]:
-    """Write a data set's or a shard's clips to ``out/SPLIT/CLIP``, and return those folders.
+    """Write the clips of a data set or a shard to ``out/SPLIT/CLIP`` in one of ``FORMATS``, and return those folders.
 
-    All is checked before anything is written. Clips that the same call has finished before are skipped.
+    Everything is checked before anything is written, and bad input raises ``InputError``. Clips that the same call has
+    finished before are skipped. Each folder has an ``export.json`` with the clip's split, origin and calibration.
     """
     options, format_name = options or ExportOptions(), format_name.lower()
     _check_format(format_name, options)
     check_output(out)
-    jobs = [_plan(shard, format_name, out, options) for shard in _shards(local_path(path), options)]
-    waiting = [job for job in jobs if not job.is_done()]
-    for split_folder in {job.folder.parent for job in waiting}:
+    clips = [_plan(shard, format_name, out, options) for shard in _shards(local_path(path), options)]
+    waiting = [clip for clip in clips if not clip.is_done()]
+    for split_folder in {clip.folder.parent for clip in waiting}:
         check_output(split_folder)
     remove_dead_temporaries(out, "*/*")
-    unit = " scenes" if format_name == "hci" else " views"
-    with tqdm(total=sum(len(job.parts) for job in waiting), unit=unit, leave=False, disable=None) as bar:
-        for job in waiting:
-            with claim_item(out, job.folder):
-                if not job.is_done():  # Another export may have made it meanwhile.
-                    _run(job, bar.update)
-    return [job.folder for job in jobs]
+    unit = " scenes" if EXPORT_FORMATS[format_name].content == "key frames" else " views"
+    with tqdm(total=sum(len(clip.parts) for clip in waiting), unit=unit, leave=False, disable=None) as bar:
+        for clip in waiting:
+            with claim_item(out, clip.folder):
+                if not clip.is_done():  # Another export may have made it meanwhile.
+                    clip.write(bar.update)
+    return [clip.folder for clip in clips]
 
 
 def _check_format(name: str, options: ExportOptions) -> None:
     if name not in FORMATS:
         raise InputError(f"no format {name}; did you mean {nearest(name, FORMATS)}? They are {', '.join(FORMATS)}")
-    if options.window_ms is not None and name not in _WINDOW_WRITERS:
-        raise InputError(f"--window-ms has no effect on the format {name}, only on {' and '.join(_WINDOW_WRITERS)}")
-    if options.raw and name == "hci":
-        raise InputError("--raw does not suit the format hci, whose views must be rectified")
+    windowed = [other for other, row in EXPORT_FORMATS.items() if row.content == "windows"]
+    if options.window_ms is not None and name not in windowed:
+        raise InputError(f"--window-ms has no effect on the format {name}, only on {' and '.join(windowed)}")
+    if options.raw and EXPORT_FORMATS[name].content == "key frames":
+        raise InputError(f"--raw does not suit the format {name}, whose views must be rectified")
 
 
 def _shards(path: Path, options: ExportOptions) -> list[Shard]:
@@ -99,26 +100,26 @@ def _shards(path: Path, options: ExportOptions) -> list[Shard]:
     return shards
 
 
-def _plan(shard: Shard, format_name: str, out: Path, options: ExportOptions) -> _Job:
+def _plan(shard: Shard, format_name: str, out: Path, options: ExportOptions) -> _ClipExport:
+    row = EXPORT_FORMATS[format_name]
+    write = resolve_name(f"{__package__}.{row.writer}")
     parts: list[Callable[[Path], None]]
     record: dict[str, Any] = {"format": format_name, "raw": options.raw}
-    if format_name == "hci":
+    if row.content == "key frames":
         selection = Selection.of(shard, options, shard.frame_views, "key frames")
-        frames = hci.frame_numbers(selection)
-        parts = [partial(hci.write_scene, selection, frame) for frame in frames]
+        parts = [partial(write, selection, frame) for frame in selection.key_frames()]
     else:
         selection = Selection.of(shard, options, shard.event_views, "events")
-        write = (_EVENT_WRITERS | _WINDOW_WRITERS)[format_name]
         parts = [partial(_write_view, write, selection, view) for view in selection.views]
-    if format_name in _WINDOW_WRITERS:
-        record |= {"window_us": selection.window_us, "windows": len(windows.starts_us(selection))}
+    if row.content == "windows":
+        record |= {"window_us": selection.window_us, "windows": len(selection.window_starts_us())}
     header = shard.header
     layout.shard_path(out, header.split, header.kind, header.clip)  # Refuses names that are no file's.
-    return _Job(out / header.split / header.clip, as_utf8(record | _describe(selection)), parts)
+    return _ClipExport(out / header.split / header.clip, as_utf8(record | _describe(selection)), parts)
 
 
 def _describe(selection: Selection) -> dict[str, Any]:
-    """What the formats have no place for."""
+    """Return what the formats themselves have no place for."""
     shard, header = selection.shard, selection.shard.header
     facts = header.model_dump(include={"clip", "split", "rows", "cols", "width", "height"}) | {"sha256": shard.sha256}
     facts |= lineage_of(shard).record()
@@ -132,14 +133,6 @@ def _describe(selection: Selection) -> dict[str, Any]:
     return facts | {"views": {layout.view_name(view): camera for view, camera in views.items()}}
 
 
-def _write_view(write: ViewWriter, selection: Selection, view: View, parent: Path) -> None:
+def _write_view(write: Callable[[Selection, View, Path], None], selection: Selection, view: View, parent: Path) -> None:
     (folder := parent / layout.view_name(view)).mkdir()
     write(selection, view, folder)
-
-
-def _run(job: _Job, on_part: Callable[[], object]) -> None:
-    with atomic_folder(job.folder) as temporary:
-        for write in job.parts:
-            write(temporary)
-            on_part()
-        (temporary / EXPORT_RECORD).write_text(json.dumps(job.record, indent=2) + "\n", "ascii", newline="\n")

@@ -1,4 +1,4 @@
-"""Key frames as scenes of the HCI 4D light field benchmark."""
+"""Write key frames as scenes of the HCI 4D light field benchmark."""
 
 import configparser
 import math
@@ -10,7 +10,6 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from simgen.dataset.read.shard import Shard
-from simgen.errors import InputError
 from simgen.exchange.export.selection import Selection
 from simgen.lightfield.field import LightField, central_view
 from simgen.lightfield.readers.shards import shard_scenes
@@ -22,25 +21,12 @@ _FAR_M = 1e9
 """Stands for infinity, at which the benchmark's own tools would compute NaN."""
 _PINHOLE_FSTOP = 100.0
 _BLENDER_AXES = np.diag([1.0, -1.0, -1.0])
-"""Its cameras look along -z with y up."""
+"""The benchmark's poses are Blender's, whose cameras look along -z with y up."""
 _MM_PER_M = 1000
 
 
-def frame_numbers(selection: Selection) -> list[int]:
-    """The key frames in the span, once the views are known to form a grid."""
-    shard, times_us = selection.shard, selection.shard.frame_times_us
-    rows, cols = _grid(selection)
-    if len(rows) * len(cols) != len(selection.views):
-        raise InputError(f"{shard.path}: an HCI scene needs a whole rectangle of neighbouring views")
-    is_last = selection.end_us == shard.header.duration_us  # A recording's last frame can be at its very end.
-    inside = (times_us >= selection.start_us) & (times_us < selection.end_us + is_last)
-    if not inside.any():
-        raise InputError(f"{shard.path}: has no key frame in that span that all its views share")
-    return np.flatnonzero(inside).tolist()
-
-
 def write_scene(selection: Selection, frame: int, parent: Path) -> None:
-    shard, (rows, cols) = selection.shard, _grid(selection)
+    shard, (rows, cols) = selection.shard, selection.grid()
     scene = shard_scenes(shard, "")[frame]
     field = scene.reader.read(rows, cols)
     (folder := parent / scene.name).mkdir()
@@ -68,13 +54,8 @@ def write_scene(selection: Selection, frame: int, parent: Path) -> None:
         parameters.write(file)
 
 
-def _grid(selection: Selection) -> tuple[range, range]:
-    rows, cols = (range(min(axis), max(axis) + 1) for axis in zip(*selection.views, strict=True))
-    return rows, cols
-
-
 def _camera(shard: Shard, view: tuple[int, int]) -> tuple[float, float]:
-    """The focal length in pixels and the baseline in metres, or NaN where they are unknown."""
+    """Return the focal length in pixels and the baseline in metres, or NaN where they are unknown."""
     if "K" not in shard.groups.get("calibration", []):
         return math.nan, math.nan
     intrinsics, offsets_m = shard.calibration()
@@ -94,7 +75,7 @@ def _pose(shard: Shard, frame: int, view: tuple[int, int]) -> dict[str, float]:
 
 
 def _ranges(field: LightField) -> dict[str, float]:
-    """Rounded outwards to tenths, as the benchmark's are."""
+    """Return the range of disparity, rounded outwards to tenths as the benchmark's is."""
     low = high = math.nan
     if field.disparity is not None:
         low, high = math.floor(field.disparity.min() * 10) / 10, math.ceil(field.disparity.max() * 10) / 10

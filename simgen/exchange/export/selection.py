@@ -1,4 +1,4 @@
-"""What is to be exported."""
+"""Which clips, views and span of time are exported, and how a writer reads them."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,19 +12,23 @@ from simgen.errors import InputError
 from simgen.events import COLUMN_DTYPES, Events
 
 DEFAULT_WINDOW_MS = 33.0
+MAX_WINDOWS = 1_000_000
 
 
 @dataclass(frozen=True)
 class ExportOptions:
-    """The options of ``simgen export``, which docs/export.md describes."""
+    """The options of ``simgen export``. By default everything is exported."""
 
     clips: Sequence[str] = ()
     split: str | None = None
     views: Sequence[View] = ()
+    """Each as (row, column), counted from 0."""
     start_s: float = 0.0
     duration_s: float | None = None
     window_ms: float | None = None
+    """The length of each count map or picture, in the formats that have those. 33 by default."""
     raw: bool = False
+    """Export events as the sensors saw them, not rectified or sheared."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.start_s < math.inf:
@@ -48,7 +52,7 @@ class Selection:
 
     @classmethod
     def of(cls, shard: Shard, options: ExportOptions, present: list[View], what: str) -> "Selection":
-        """``present`` are the views that have ``what`` the format needs."""
+        """Apply the options to a shard. ``present`` are the views that have ``what``: "events" or "key frames"."""
         if not present:
             raise InputError(f"{shard.path}: has no {what}")
         if missing := [view for view in options.views if view not in present]:
@@ -64,7 +68,7 @@ class Selection:
 
     @property
     def origin_us(self) -> int:
-        """The start on the recording's clock."""
+        """The span's start on the recording's clock."""
         return self.shard.t_offset_us + self.start_us
 
     @property
@@ -74,16 +78,16 @@ class Selection:
     def count(self, view: View) -> int:
         return int(self.shard.event_counts(self.start_us, self.end_us, [view])[0])
 
-    def pieces(self, view: View, origin_us: int) -> Iterator[Events]:
-        """The view's events, none empty, with their times counted so that the start is at ``origin_us``."""
+    def batches(self, view: View, origin_us: int) -> Iterator[Events]:
+        """Yield the view's events, never an empty batch, on a clock on which the span starts at ``origin_us``."""
         for events in self.shard.event_pieces(view, self.start_us, self.end_us):
             if len(events):
                 yield Events(events.x, events.y, events.t + (origin_us - self.start_us), events.p)
 
     def blocks(self, view: View, origin_us: int, size: int) -> Iterator[Events]:
-        """As ``pieces``, but all except the last have ``size`` events."""
+        """Do as ``batches``, but with exactly ``size`` events in each but the last, to fill chunks or packets."""
         waiting = {name: np.empty(0, dtype) for name, dtype in COLUMN_DTYPES.items()}
-        for events in self.pieces(view, origin_us):
+        for events in self.batches(view, origin_us):
             columns = {name: np.concatenate([rest, getattr(events, name)]) for name, rest in waiting.items()}
             whole = len(columns["t"]) // size * size
             for start in range(0, whole, size):
@@ -91,3 +95,29 @@ class Selection:
             waiting = {name: column[whole:] for name, column in columns.items()}
         if len(waiting["t"]):
             yield Events(**waiting)
+
+    def window_starts_us(self) -> range:
+        """Return the starts of the whole windows. A shorter one at the end would look like a quiet moment."""
+        starts = range(self.start_us, self.end_us - self.window_us + 1, self.window_us)
+        if not 0 < len(starts) <= MAX_WINDOWS:
+            raise InputError(
+                f"{self.shard.path}: {self.duration_us / US_PER_MS:g} ms hold {len(starts):,} windows of "
+                f"{self.window_us / US_PER_MS:g} ms, outside the limit of 1 to {MAX_WINDOWS:,}; change --window-ms"
+            )
+        return starts
+
+    def grid(self) -> tuple[range, range]:
+        """Return the rows and the columns that the views span."""
+        rows, cols = (range(min(axis), max(axis) + 1) for axis in zip(*self.views, strict=True))
+        return rows, cols
+
+    def key_frames(self) -> list[int]:
+        """Return the numbers of the key frames in the span, after checking that the views form a light field."""
+        shard, times_us = self.shard, self.shard.frame_times_us
+        if math.prod(map(len, self.grid())) != len(self.views):
+            raise InputError(f"{shard.path}: an HCI scene needs a whole rectangle of neighbouring views")
+        is_last = self.end_us == shard.header.duration_us  # A recording's last frame can be at its very end.
+        inside = (times_us >= self.start_us) & (times_us < self.end_us + is_last)
+        if not inside.any():
+            raise InputError(f"{shard.path}: has no key frame in that span that all its views share")
+        return np.flatnonzero(inside).tolist()

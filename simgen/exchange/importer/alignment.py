@@ -1,4 +1,4 @@
-"""Measuring what a rectification leaves wrong, on the recording itself."""
+"""Check on the recording itself that rectified views line up, which catches swapped files and stale calibrations."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -16,17 +16,17 @@ from simgen.events import Events
 _MOMENTS = 4
 _EXPOSURE_US = 30_000
 _SIMULTANEOUS_US = 1000
-_FULL_EVENTS = 3
+_SATURATING_EVENTS = 3
 _BLUR_PX = 1.0
 _CORNERS = 200
 _WINDOW_PX = 21
-_RETURN_PX = 0.3
+_MAX_ROUND_TRIP_PX = 0.3
 _MIN_CORRELATION = 0.8
 _MIN_MATCHES = 20
 _MAX_ERROR_PX = 1.0
 
 
-class Samples:
+class AlignmentSamples:
     """A few pictures of one camera, gathered while its data streams past, at moments that all cameras share."""
 
     def __init__(self, size: Size, duration_us: int) -> None:
@@ -47,15 +47,18 @@ class Samples:
             self.frames[moment] = t_us, image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
 
     def event_pictures(self) -> list[np.ndarray]:
+        """Return a uint8 image (H, W) of ON minus OFF events for each moment, blurred so that it can be tracked."""
         blurred = [cv2.GaussianBlur(net, (0, 0), _BLUR_PX) for net in self._net]
-        return [np.rint(128 + 127 * np.tanh(2 * net / _FULL_EVENTS)).astype(np.uint8) for net in blurred]
+        return [np.rint(128 + 127 * np.tanh(2 * net / _SATURATING_EVENTS)).astype(np.uint8) for net in blurred]
 
 
-def measure_alignment(rectification: Rectification, cameras: dict[View, tuple[Samples, Warp]]) -> dict[str, Any]:
+def measure_alignment(
+    rectification: Rectification, cameras: dict[View, tuple[AlignmentSamples, Warp]]
+) -> dict[str, Any]:
     """Track corners between neighbouring views, in simultaneous frames or else in events.
 
-    Gives the median distance from the epipolar lines and the median disparity in the worst pair of views, or nothing
-    if there is too little to track. A pair that cannot be matched does not hide the others' errors.
+    Returns the median distance from the epipolar lines and the median disparity, each in the worst pair of views, or
+    nothing if there is too little to track. A pair that cannot be matched does not hide the others' errors.
     """
     _, offsets_m = rectification.calibration()
     pairs = [((u, v), other) for u, v in cameras for other in ((u, v + 1), (u + 1, v)) if other in cameras]
@@ -66,6 +69,7 @@ def measure_alignment(rectification: Rectification, cameras: dict[View, tuple[Sa
             (samples, warp), (other_samples, other_warp) = cameras[first], cameras[second]
             tracks = [_track(one, other, warp, other_warp) for one, other in pictures(samples, other_samples)]
             starts, ends = np.concatenate([np.empty((2, 0)), *tracks], axis=1)
+            # Turn each movement so that its real part is the disparity, and its imaginary part the epipolar error.
             x, y, z = offsets_m[second] - offsets_m[first]
             parallax = (starts - rectification.centre_px) * z - rectification.focal_px * complex(x, y)
             moves.append((ends - starts) * np.abs(parallax) / parallax)
@@ -97,19 +101,19 @@ def require_aligned(figures: dict[str, Any], name: str) -> None:
     )
 
 
-def _frame_pairs(first: Samples, second: Samples) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _frame_pairs(first: AlignmentSamples, second: AlignmentSamples) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     for moment in sorted(first.frames.keys() & second.frames.keys()):
         (t_us, image), (other_us, other) = first.frames[moment], second.frames[moment]
         if abs(t_us - other_us) <= _SIMULTANEOUS_US:
             yield image, other
 
 
-def _event_pairs(first: Samples, second: Samples) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _event_pairs(first: AlignmentSamples, second: AlignmentSamples) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     return zip(first.event_pictures(), second.event_pictures(), strict=True)
 
 
 def _track(first: np.ndarray, second: np.ndarray, warp: Warp, other_warp: Warp) -> np.ndarray:
-    """Where corners are in the two rectified images, complex (2, N)."""
+    """Return where corners lie in the two images once they are rectified, as complex pixels (2, N)."""
     first, second, window = warp.image(first), other_warp.image(second), (_WINDOW_PX, _WINDOW_PX)
     inside, other_inside = (
         cv2.erode(w.valid.astype(np.uint8), np.ones(window), borderValue=0) for w in (warp, other_warp)
@@ -119,9 +123,13 @@ def _track(first: np.ndarray, second: np.ndarray, warp: Warp, other_warp: Warp) 
         return np.empty((2, 0))
     ends, *_ = cv2.calcOpticalFlowPyrLK(first, second, starts, starts.copy(), winSize=window)
     returns, *_ = cv2.calcOpticalFlowPyrLK(second, first, ends, ends.copy(), winSize=window)
+    # Keep a track if it leads back to its start, stays in the valid area, and joins patches that look alike.
     tracks = []
     for start, end, back in zip(*(points.reshape(-1, 2).tolist() for points in (starts, ends, returns)), strict=True):
-        if abs(complex(*back) - complex(*start)) < _RETURN_PX and cv2.getRectSubPix(other_inside, (1, 1), end).all():
+        if (
+            abs(complex(*back) - complex(*start)) < _MAX_ROUND_TRIP_PX
+            and cv2.getRectSubPix(other_inside, (1, 1), end).all()
+        ):
             patches = cv2.getRectSubPix(first, window, start), cv2.getRectSubPix(second, window, end)
             if cv2.matchTemplate(*patches, cv2.TM_CCOEFF_NORMED).item() > _MIN_CORRELATION:
                 tracks.append((complex(*start), complex(*end)))

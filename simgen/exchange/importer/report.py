@@ -1,12 +1,11 @@
-"""What an import tells the user."""
+"""The report on an import of recordings, as text and as JSON."""
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from simgen.dataset.format.header import Header
-from simgen.dataset.format.layout import US_PER_S, View
+from simgen.dataset.format.layout import View
+from simgen.exchange.importer.clip import ClipReport
 from simgen.formatting import counted
 
 
@@ -28,30 +27,24 @@ class ViewReport:
 
 
 @dataclass(frozen=True)
-class ImportReport:
-    shard: Path
-    header: Header
-    t_offset_us: int
+class ImportReport(ClipReport):
+    """What ``import_recordings`` made. ``shard`` is the new file."""
+
     size_is_stated: bool
     views: list[ViewReport]
     rectification: dict[str, Any] | None
     saved_calibration: Path | None
 
-    def to_json(self) -> str:
-        return json.dumps(asdict(self) | {"header": self.header.model_dump()}, indent=2, default=str)
-
     def facts(self) -> dict[str, str]:
-        """The figures in words, by heading."""
-        header = self.header
-        guessed = "" if self.size_is_stated else " (as far as the events reach; --size gives the sensor's)"
-        facts = {
-            "shard": str(self.shard),
-            "rig": f"{header.rows}x{header.cols} views of {header.width}x{header.height} pixels{guessed}",
-            "duration": f"{header.duration_us / US_PER_S:.6f} s, from {self.t_offset_us / US_PER_S:.6f} s",
-            **{f"view {report.view}": str(report) for report in sorted(self.views, key=lambda report: report.view)},
-            **(_rectification_facts(self.rectification) if self.rectification else {}),
-        }
-        return facts | ({"calibration": f"saved as {self.saved_calibration}"} if self.saved_calibration else {})
+        facts = super().facts()
+        if not self.size_is_stated:
+            facts["rig"] += " (as far as the events reach; --size gives the sensor's)"
+        facts |= {f"view {report.view}": str(report) for report in sorted(self.views, key=lambda report: report.view)}
+        if self.rectification:
+            facts |= _rectification_facts(self.rectification)
+        if self.saved_calibration:
+            facts["calibration"] = f"saved as {self.saved_calibration}"
+        return facts
 
 
 def _rectification_facts(figures: dict[str, Any]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""iniVation's AEDAT4, through dv-processing."""
+"""Read iniVation's AEDAT4 with dv-processing."""
 
 import os
 import struct
@@ -15,8 +15,6 @@ from simgen.exchange.recording import Columns, Frame, Hints, Recording
 from simgen.extras import require_extra
 from simgen.files.paths import utf8_path
 
-FORMAT = "AEDAT4"
-
 _MAGIC = b"#!AER-DAT4.0\r\n"
 _TABLE_POSITION_SLOT = 6
 """Where the header's FlatBuffers vtable holds ``dataTablePosition``."""
@@ -28,7 +26,7 @@ def open_file(path: Path, hints: Hints) -> list[Recording]:
     for camera in _cameras(path):
         size = Size(*_open(path, camera).getEventResolution())
         streams = partial(_read_events, path, camera), partial(_read_frames, path, camera)
-        recordings.append(Recording(path, FORMAT, size, *streams, camera))
+        recordings.append(Recording(path, "AEDAT4", size, *streams, camera))
     return recordings
 
 
@@ -40,7 +38,7 @@ def _open(path: Path, camera: str) -> Any:
 
 
 def _cameras(path: Path) -> list[str]:
-    """The sources of the file's event streams, which dv-processing does not list."""
+    """Return the cameras that have event streams, from the XML in the header. dv-processing does not list them."""
     with path.open("rb") as file:
         if file.read(len(_MAGIC)) != _MAGIC:
             raise InputError(f"{path}: truncated or not AEDAT4, since it does not start with {_MAGIC.decode().strip()}")
@@ -55,6 +53,7 @@ def _cameras(path: Path) -> list[str]:
 
 
 def _has_table(header: bytes) -> bool:
+    """Return whether the FlatBuffers header points to a table of packets, which is written when a file is closed."""
     (root,) = struct.unpack_from("<I", header)
     vtable = root - struct.unpack_from("<i", header, root)[0]
     (offset,) = struct.unpack_from("<H", header, vtable + _TABLE_POSITION_SLOT)
@@ -62,7 +61,7 @@ def _has_table(header: bytes) -> bool:
 
 
 def _check_packets(path: Path, file: IO[bytes]) -> None:
-    """A recording that was never closed has no table of packets, and dv-processing would drop a cut one silently."""
+    """Refuse an unclosed file whose last packet is cut short. dv-processing would drop that packet silently."""
     end = path.stat().st_size
     while file.tell() < end:
         _, length = struct.unpack("<iI", file.read(8))

@@ -1,10 +1,16 @@
-"""What the names of a table's columns, and the lines above it, say of the columns' order and the unit of time."""
+"""Work out which columns of a table are t, x, y and p, and the unit of time, from the names and lines above them."""
 
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from simgen.errors import InputError
 
 ROLES = "txyp"
+"""What a column can hold, in the order that is assumed when nothing names the columns."""
 
 _UNITS = {
     "s": "s|secs?|seconds?",
@@ -13,7 +19,7 @@ _UNITS = {
     "ns": "ns|nsecs?|nseconds?|nano(?:s|secs?|seconds?)?",
 }
 _OTHER_UNITS = r"ps|picos\w*|min|mins|minutes?|h|hours?|ticks?|\?s\w*"
-"""The last is a micro sign that was saved in another encoding."""
+"""Units that are recognised in order to be refused. The last is a micro sign that was saved in another encoding."""
 _FINE_UNITS = "|".join(_UNITS[unit] for unit in ("ms", "us", "ns"))
 _NAMES = {
     "t": "t|ts|times?|t?stamps?|timestamps?",
@@ -33,20 +39,22 @@ _FILLERS = ("in", "is", "are", "of", "given", "measured", "stored", "float", "in
 _PIXEL_UNITS = ("px", "pix", "pixel", "pixels", "bool")
 _BRACKETED = re.compile(r" ?[(\[]([^()\[\]]*)[)\]]")
 _SEPARATOR = re.compile(r"[,;\t|]")
+_SHUFFLED = 0.1
+"""A column that falls in over this share of its steps is no time."""
 
 
 def role_of(name: str) -> str | None:
-    """``t``, ``x``, ``y`` or ``p``, for a name such as ``Timestamp [us]``, ``pixelRow`` or ``sign``."""
+    """Return ``t``, ``x``, ``y`` or ``p`` for a name such as ``Timestamp [us]``, ``pixelRow`` or ``sign``, or None."""
     return _ranked_role(name)[1]
 
 
 def is_time(name: str) -> bool:
-    """Whether a name starts with a word for time."""
+    """Return whether a name starts with a word for time."""
     return any(re.fullmatch(_NAMES["t"], word) for word in _words(name)[:1])
 
 
 def named_order(names: Sequence[str]) -> list[int] | None:
-    """Where t, x, y and p are among these names, or None if that is not clear. Of four columns, three decide."""
+    """Return the indexes of t, x, y and p among these names, or None if unclear. Of four columns, three decide."""
     ranked, places = list(map(_ranked_role, names)), {}
     for role in ROLES:
         found = sorted((rank, place) for place, (rank, named) in enumerate(ranked) if named == role)
@@ -61,7 +69,7 @@ def named_order(names: Sequence[str]) -> list[int] | None:
 
 
 def column_names(header: Sequence[str], fields: int) -> list[str] | None:
-    """The names in the last line that tells t, x, y and p among so many columns."""
+    """Return the names in the header's last line that identifies t, x, y and p among ``fields`` columns."""
     for line in reversed(header):
         for names in _ways_to_split(line, fields):
             order = named_order(names)
@@ -71,7 +79,7 @@ def column_names(header: Sequence[str], fields: int) -> list[str] | None:
 
 
 def unclear_heading(header: Sequence[str], fields: int) -> str | None:
-    """A line that seems to name the columns, for when ``column_names`` finds none: t, x, y, p would be a guess."""
+    """Return a line that seems to name the columns but was not understood. The default order would then be a guess."""
     lines = [line.strip() for line in header if _words(line)]
     for line in reversed(lines):
         by_separator, by_space = _ways_to_split(line, fields)[:2]
@@ -87,7 +95,7 @@ def unclear_heading(header: Sequence[str], fields: int) -> str | None:
 
 
 def unit_in(name: str) -> str | None:
-    """The unit that a time's name states: ``s``, ``ms``, ``us`` or ``ns``, or other words for any other unit."""
+    """Return the unit in a time column's name: ``s``, ``ms``, ``us`` or ``ns``, or the name's words for another."""
     words, units = _words(name), []
     for before, word in zip(["", *words], words, strict=False):
         if unit := _unit(word):
@@ -98,7 +106,7 @@ def unit_in(name: str) -> str | None:
 
 
 def unit_in_header(header: Sequence[str]) -> str | None:
-    """The unit in a line such as ``time_ms,file``, ``# times are in seconds``, ``unit: us`` or ``ms,px,px,-``."""
+    """Return the unit in a line such as ``time_ms,file``, ``# times are in seconds`` or ``ms,px,px,-``."""
     for line in reversed(header):
         words = [word for word in _words(line) if word not in _FILLERS]
         if _is_row_of_units(words):
@@ -111,9 +119,24 @@ def unit_in_header(header: Sequence[str]) -> str | None:
     return None
 
 
+def given_order(columns: str | None) -> list[int]:
+    """Return the indexes of t, x, y and p according to ``--columns``."""
+    letters = (columns or ROLES).lower().replace(",", "").replace(" ", "")
+    if sorted(letters) != sorted(ROLES):
+        raise InputError(f"--columns {columns}: give the letters t, x, y and p in the file's order, such as xytp")
+    return [letters.index(role) for role in ROLES]
+
+
+def check_time_column(path: Path, t: np.ndarray, *others: np.ndarray) -> None:
+    """Refuse first events whose times look like a pixel's coordinate while another column looks like time."""
+    is_shuffled = np.count_nonzero(t[1:] < t[:-1]) > _SHUFFLED * len(t) + 1
+    if is_shuffled and any((column[1:] >= column[:-1]).all() and column[-1] > column[0] + 1 for column in others):
+        raise InputError(f"{path}: time runs backwards, unless it is in another column; give --columns, such as xytp")
+
+
 @lru_cache(4096)
 def _ranked_role(name: str) -> tuple[int, str | None]:
-    """A lower rank is a plainer name. So ``x`` wins over ``x_rect``, and ``y`` over a ``row`` that counts lines."""
+    """Return a rank and the role. A plainer name ranks lower and wins: ``x`` over ``x_rect``, ``y`` over ``row``."""
     words = _words(name)
     named = [role for word in words for role in ROLES if re.fullmatch(_NAMES[role], word)]
     plain = [word for place, word in enumerate(words) if not place or word not in _PIXEL_UNITS]
@@ -147,7 +170,7 @@ def _unit(word: str) -> str | None:
 
 
 def _words(text: str) -> list[str]:
-    """Words and numbers in lower case: ``timeMs``, ``timems`` and ``time (milli-seconds)`` each have two."""
+    """Split into lower-case words and numbers. ``timeMs``, ``timems`` and ``time (milli-seconds)`` each give two."""
     text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold().replace("\N{REPLACEMENT CHARACTER}", "?")
     text = " ".join(re.findall(r"\?s[a-z]*|[^\W\d_]+(?:\d+)?|\d+", text))
     text = re.sub(r"(?<=[a-z])\d+", "", text)  # As in cam0 or float32: no factor of a unit.

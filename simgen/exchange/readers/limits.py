@@ -15,7 +15,7 @@ _BLOCK_CHARACTERS = 1 << 20
 
 
 def text_blocks(path: Path, file: IO[str], longest_line: int = MAX_LINE_CHARACTERS) -> Iterator[str]:
-    """The text in blocks of whole lines. Iterating over the file itself would read a line of any length."""
+    """Yield the text in blocks of whole lines. Iterating over the file itself would read a line of any length."""
     lines_before = 0
     while block := file.read(_BLOCK_CHARACTERS) + file.readline(longest_line + 1):
         if "\0" in block:
@@ -29,14 +29,14 @@ def text_blocks(path: Path, file: IO[str], longest_line: int = MAX_LINE_CHARACTE
 
 
 def text_lines(path: Path, longest_line: int) -> Iterator[str]:
-    """A UTF-8 file's lines, without their ends."""
+    """Yield a UTF-8 file's lines, without their ends."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for block in text_blocks(path, file, longest_line):
             yield from block.removesuffix("\n").split("\n")
 
 
 def check_compression(path: Path, stored_bytes: int, unpacked_bytes: int, *, is_text: bool = False) -> None:
-    """Refuse, from the sizes that a file states, what is far too large for it to hold."""
+    """Refuse a decompression bomb from the sizes that the file states, before anything is unpacked."""
     if unpacked_bytes > max(MAX_COMPRESSION * stored_bytes, _SMALL_TEXT_BYTES if is_text else _SMALL_ARRAY_BYTES):
         raise InputError(
             f"{path}: {stored_bytes:,} bytes would unpack to {unpacked_bytes:,}, over the limit of {MAX_COMPRESSION} "

@@ -1,4 +1,4 @@
-"""ROS 1 and ROS 2 bags, through rosbags."""
+"""Read ROS 1 and ROS 2 bags with rosbags."""
 
 import posixpath
 import struct
@@ -13,13 +13,11 @@ import numpy as np
 from simgen.calibration.pixels import Size
 from simgen.dataset.format.layout import US_PER_S
 from simgen.errors import InputError
-from simgen.exchange.readers.images import by_number, from_opencv
+from simgen.exchange.readers.images import from_opencv, natural_sort_key
 from simgen.exchange.readers.time_units import to_microseconds
 from simgen.exchange.recording import Columns, Frame, Hints, Recording
 from simgen.extras import require_extra
 from simgen.files.paths import utf8_path
-
-FORMAT = "a ROS bag"
 
 _PACKAGES = ("dvs_msgs", "dv_ros_msgs", "dv_ros2_msgs")
 _FIELDS = {"EventArray": ["header", "height", "width", "events"], "Event": ["x", "y", "ts", "polarity"]}
@@ -43,7 +41,7 @@ def open_file(path: Path, hints: Hints) -> list[Recording]:
             found = ", ".join(sorted(set(types.values()))) or "no messages"
             raise InputError(f"{path}: has no EventArray of {', '.join(_PACKAGES)}; it has {found}")
         recordings = []
-        for topic in sorted(topics, key=by_number):
+        for topic in sorted(topics, key=natural_sort_key):
             _check_definition(path, bag, types[topic])
             size = next((decode_events(data, bag.is2)[0] for _, data in _messages(bag, topic)), None)
             beside = [posixpath.join(posixpath.dirname(topic), name) for name in _IMAGE_TOPICS]
@@ -54,7 +52,10 @@ def open_file(path: Path, hints: Hints) -> list[Recording]:
 
 
 def decode_events(data: bytes, is_cdr: bool) -> tuple[Size | None, Columns]:
-    """An ``EventArray``. rosbags would make Python objects of each event, which is far too slow for a long bag."""
+    """Return the sensor's size and the events of an ``EventArray``, as ROS 1 or ROS 2 (CDR) serialises it.
+
+    rosbags would make a Python object of each event, which is far too slow for a long bag.
+    """
     if is_cdr and not data.startswith(_CDR_LITTLE_ENDIAN):
         raise ValueError("its messages are not little-endian CDR")
     # Both start with 12 bytes: CDR's flags or ROS 1's counter, and the header's time. The frame's name follows.
@@ -62,7 +63,7 @@ def decode_events(data: bytes, is_cdr: bool) -> tuple[Size | None, Columns]:
     start += -start % 4 if is_cdr else 0
     height, width, count = struct.unpack_from("<3I", data, start)
     body = data[start + 12 :]
-    if is_cdr:
+    if is_cdr:  # Pad the first event and the last to the layout of the others.
         events = np.frombuffer(body[:4] + b"\0\0" + body[4:] + b"\0", _CDR_EVENT, count)
     else:
         events = np.frombuffer(body, _ROS1_EVENT, count)
@@ -82,6 +83,7 @@ def _open(path: Path) -> Iterator[Any]:
 
 
 def _check_definition(path: Path, bag: Any, array_type: str) -> None:
+    """Refuse messages with other fields than those that ``decode_events`` assumes."""
     for name, fields in _FIELDS.items():
         kind = posixpath.join(posixpath.dirname(array_type), name)
         if kind in bag.typestore.fielddefs:

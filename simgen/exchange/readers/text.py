@@ -1,4 +1,4 @@
-"""Events as lines of text: the Event-Camera Dataset's, E2VID's, v2e's, and tables with named columns."""
+"""Read events from text: the Event-Camera Dataset's files, E2VID's, v2e's, and any table with named columns."""
 
 import io
 import re
@@ -14,20 +14,18 @@ import numpy as np
 
 from simgen.calibration.pixels import Size
 from simgen.errors import InputError
-from simgen.exchange.readers import headings
-from simgen.exchange.readers import time_units as columns
+from simgen.exchange.readers import headings, time_units
 from simgen.exchange.readers.images import listed_frames
 from simgen.exchange.readers.limits import check_compression, text_blocks
-from simgen.exchange.recording import Columns, Hints, Recording
+from simgen.exchange.recording import Hints, Recording
 from simgen.files.parsing import short_repr
-
-FORMAT = "text"
 
 _COMMENT = re.compile(r"(?:#(?![A-Z/0]+[!?]|N/A)|%|//).*")
 """A spreadsheet's error, such as #DIV/0!, is no comment."""
 _EVENT = re.compile(r"""^[\s,;"']*[-+]?[.,]?\d|(?:[\s,;"']{1,9}-?\d{1,20}){3}[\s"']*$""")
 """A line that starts or ends like an event is not a heading, even if it is no good as an event."""
 _SIZE = re.compile(r"""[\s"']*(\d+)[\s,;"']+(\d+)[\s,;"']*""")
+"""E2VID's first line: the width and the height."""
 _MAX_HEADER_LINES = 1000
 _MAX_HEADER_CHARACTERS = 100_000
 
@@ -40,20 +38,20 @@ class _Table:
     order: list[int]
     decimal_comma: bool
 
-    def pieces(self) -> Iterator[np.ndarray]:
-        """float64 (4, N): t, x, y and p."""
+    def batches(self) -> Iterator[np.ndarray]:
+        """Yield float64 (4, N): t, x, y and p."""
         with _open(self.path) as file:
             number = self.skipped_lines + 1
             for place, block in enumerate(text_blocks(self.path, file)):
                 text = block if place else block.split("\n", self.skipped_lines)[-1]
                 if (rows := self._parse(text)) is None:
-                    raise self._fault(text, number)
+                    raise self._bad_line_error(text, number)
                 if len(rows):
                     yield rows.T[self.order]
                 number += text.count("\n")
 
     def _parse(self, text: str) -> np.ndarray | None:
-        text = _plain(text, self.decimal_comma)
+        text = _only_numbers(text, self.decimal_comma)
         if not text.strip():
             return np.empty((0, self.fields))
         try:
@@ -62,9 +60,9 @@ class _Table:
             return None
         return rows if rows.shape[1] == self.fields >= len(self.order) else None
 
-    def _fault(self, text: str, number: int) -> InputError:
+    def _bad_line_error(self, text: str, number: int) -> InputError:
         lines = io.StringIO(text).readlines()
-        while half := len(lines) // 2:  # Parsing each line alone would take seconds.
+        while half := len(lines) // 2:  # Bisect, since parsing each line alone would take seconds.
             if self._parse("".join(lines[:half])) is None:
                 lines = lines[:half]
             else:
@@ -78,27 +76,22 @@ class _Table:
 def open_file(path: Path, hints: Hints) -> list[Recording]:
     header, first_line = _read_header(path)
     words = re.split(r"[\s;]+", _COMMENT.sub("", first_line).strip())
+    # If spaces or semicolons already separate four values, a comma inside one is a decimal mark.
     decimal_comma = len(words) >= len("txyp") and not any(word.endswith(",") for word in words)
-    fields = len(_plain(first_line, decimal_comma).split())
+    fields = len(_only_numbers(first_line, decimal_comma).split())
     order, named_unit = _order_and_unit(path, header, fields, hints)
     table = _Table(path, len(header), fields, order, decimal_comma)
 
     size = next((Size(*map(int, found.groups())) for found in map(_size_in, header) if found), None)
-    first = next(table.pieces())
-    columns.check_time_column(path, *first)
-    columns.check_no_thousands_marks(path, first[0], None if hints.time_unit else named_unit)
-    listing, stated = _frame_listing(path), columns.stated_unit(path, hints.time_unit, named_unit)
+    first = next(table.batches())
+    headings.check_time_column(path, *first)
+    time_units.check_no_thousands_marks(path, first[0], None if hints.time_unit else named_unit)
+    listing, stated = _frame_listing(path), time_units.stated_unit(path, hints.time_unit, named_unit)
     # E2VID's files, which start with their size, and the Event-Camera Dataset's are in seconds.
-    unit = columns.event_time_unit(path, first[0], stated, "s" if (size or listing) and "." in first_line else None)
-
-    def read_events() -> Iterator[Columns]:
-        return (Columns(columns.to_microseconds(path, t, unit), x, y, p) for t, x, y, p in table.pieces())
-
-    if listing:
-        read_frames = partial(listed_frames, listing, unit)
-        size = size or next((Size.of(frame.image) for frame in read_frames()), None)
-        return [Recording(path, FORMAT, size, read_events, read_frames)]
-    return [Recording(path, FORMAT, size, read_events)]
+    unit = time_units.event_time_unit(path, first[0], stated, "s" if (size or listing) and "." in first_line else None)
+    frames = partial(listed_frames, listing, unit) if listing else tuple
+    size = size or next((Size.of(frame.image) for frame in frames()), None)
+    return [Recording(path, "text", size, lambda: time_units.in_microseconds(path, table.batches(), unit), frames)]
 
 
 @contextmanager
@@ -117,7 +110,7 @@ def _open(path: Path) -> Iterator[IO[str]]:
 
 
 def _read_header(path: Path) -> tuple[list[str], str]:
-    """The lines before the first event, and that event's."""
+    """Return the lines before the first event, and that event's line."""
     with _open(path) as file:
         start = next(text_blocks(path, file), "")
     header: list[str] = []
@@ -135,7 +128,7 @@ def _size_in(line: str) -> re.Match[str] | None:
 
 
 def _order_and_unit(path: Path, header: list[str], fields: int, hints: Hints) -> tuple[list[int], str | None]:
-    """Where t, x, y and p are, and the unit of time if the header names one."""
+    """Return the indexes of t, x, y and p, and the unit of time if the header names one."""
     if (names := headings.column_names(header, fields)) and (order := headings.named_order(names)):
         return order, headings.unit_in(names[order[0]]) or headings.unit_in_header(header)
     if not hints.columns and fields >= len(headings.ROLES) and (line := headings.unclear_heading(header, fields)):
@@ -143,11 +136,11 @@ def _order_and_unit(path: Path, header: list[str], fields: int, hints: Hints) ->
             f"{path}: its heading, {short_repr(line)}, does not tell which columns are t, x, y and p; "
             "give --columns, such as txyp, where x counts columns and y rows, or name them so"
         )
-    return columns.given_order(hints.columns), headings.unit_in_header(header)
+    return headings.given_order(hints.columns), headings.unit_in_header(header)
 
 
-def _plain(text: str, decimal_comma: bool) -> str:
-    """Only numbers and white space."""
+def _only_numbers(text: str, decimal_comma: bool) -> str:
+    """Remove comments, quotes and separators, and turn a spreadsheet's TRUE and FALSE into 1 and 0."""
     if any(mark in text for mark in "#%/"):
         text = _COMMENT.sub("", text)
     table = str.maketrans(",;\"'", ("." if decimal_comma else " ") + "   ")
@@ -155,6 +148,6 @@ def _plain(text: str, decimal_comma: bool) -> str:
 
 
 def _frame_listing(path: Path) -> Path | None:
-    """The ``images.txt`` of the Event-Camera Dataset's layout, if it can belong to no other events."""
+    """Return the ``images.txt`` of the Event-Camera Dataset's layout, if it can belong to no other events."""
     listing = path.with_name("images.txt")
     return listing if listing.is_file() and list(path.parent.glob(f"events*{path.suffix}")) == [path] else None

@@ -1,43 +1,32 @@
-"""The order of unnamed columns, and the unit of a table's times."""
+"""Decide whether a file's times are s, ms, us or ns, and convert them to microseconds.
 
+A wrong unit would be a silent error of a thousand times, so ambiguous times are refused and the unit is asked for.
+"""
+
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from simgen.errors import InputError
-from simgen.exchange.readers.headings import ROLES
+from simgen.exchange.recording import Columns
 from simgen.files.parsing import short_repr
 
 NS_PER_UNIT = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _NS_PER_US = NS_PER_UNIT["us"]
 _EPOCH_NS = (10**18, 4 * 10**18)
 """From 2001 to 2096. A time in that range in one unit is years too long or short in any other."""
-_SHUFFLED = 0.1
 _LARGEST_US = 2**62
 _ENOUGH_TIMES = 50
 """So many different times do not all fall on thousandths by chance."""
 _SLOWEST_START_S = 10
 """A camera's noise alone makes a file's first events, up to ``FIRST_EVENTS``, in less time than this."""
 FIRST_EVENTS = 20_000
-
-
-def given_order(columns: str | None) -> list[int]:
-    """Where t, x, y and p are according to ``--columns``."""
-    letters = (columns or ROLES).lower().replace(",", "").replace(" ", "")
-    if sorted(letters) != sorted(ROLES):
-        raise InputError(f"--columns {columns}: give the letters t, x, y and p in the file's order, such as xytp")
-    return [letters.index(role) for role in ROLES]
-
-
-def check_time_column(path: Path, t: np.ndarray, *others: np.ndarray) -> None:
-    """Refuse first events whose times look like a pixel's coordinate while another column looks like time."""
-    is_shuffled = np.count_nonzero(t[1:] < t[:-1]) > _SHUFFLED * len(t) + 1
-    if is_shuffled and any((column[1:] >= column[:-1]).all() and column[-1] > column[0] + 1 for column in others):
-        raise InputError(f"{path}: time runs backwards, unless it is in another column; give --columns, such as xytp")
+"""The unit is decided from this many events."""
 
 
 def stated_unit(path: Path, given: str | None, named: str | None) -> str | None:
-    """The unit that ``--time-unit`` gives, or else the one that the file names."""
+    """Return the unit that ``--time-unit`` gives, or else the one that the file names, after checking it."""
     if given and given not in NS_PER_UNIT:
         raise InputError(f"--time-unit {given}: choose one of {', '.join(NS_PER_UNIT)}")
     if not given and named and named not in NS_PER_UNIT:
@@ -49,7 +38,7 @@ def stated_unit(path: Path, given: str | None, named: str | None) -> str | None:
 
 
 def check_no_thousands_marks(path: Path, times: np.ndarray, named: str | None) -> None:
-    """For text whose heading names its unit. A spreadsheet may write 44123 microseconds as 44.123 or 44,123."""
+    """Refuse text in which a spreadsheet may have written 44123 microseconds as 44.123 or 44,123."""
     times = times[:FIRST_EVENTS]
     if named in ("us", "ns") and has_fractions(times) and np.abs(times).max() < 1000 and _are_rounded(times, 3):
         raise InputError(
@@ -59,7 +48,7 @@ def check_no_thousands_marks(path: Path, times: np.ndarray, named: str | None) -
 
 
 def date_unit(times: np.ndarray) -> str | None:
-    """The only unit in which these are dates since 1970."""
+    """Return the only unit in which these times are Unix dates, if there is one."""
     unit = _epoch_unit(times)
     # Whole numbers near 1e9 or 1e12 are as likely to be the microseconds or nanoseconds since a camera started.
     return unit if unit in ("us", "ns") or has_fractions(times) else None
@@ -69,15 +58,22 @@ def has_fractions(times: np.ndarray) -> bool:
     return times.dtype.kind == "f" and bool((np.abs(np.modf(times)[0]) > 0).any())
 
 
-def no_unit(path: Path, times: np.ndarray) -> InputError:
+def no_unit_error(path: Path, times: np.ndarray) -> InputError:
     units = ", ".join(NS_PER_UNIT)
     return InputError(f"{path}: its times, such as {times[-1]:.0f}, have no unit; give --time-unit ({units})")
 
 
 def event_time_unit(path: Path, times: np.ndarray, stated: str | None, usual: str | None = None) -> str:
-    """The stated unit; else that of dates; else the format's ``usual`` one; else seconds, if nothing speaks against it.
+    """Return the unit of a file's first event times, or raise ``InputError`` if it is ambiguous.
 
-    ``times`` are the first events'. Ambiguous ones raise ``InputError``.
+    The first of these that applies decides:
+
+    - the ``stated`` unit;
+    - the unit in which the times are dates;
+    - for whole numbers, the format's ``usual`` unit;
+    - for fractions, seconds, unless they may be milliseconds. They may be if they have only three decimals, as 1234.567
+      or a float32's 1234.567017. They may also be if they have over six and span 10 s or more, in a format with no
+      ``usual`` unit. A simulator's milliseconds with digits finer than a microsecond can still pass for seconds.
     """
     times = times[:FIRST_EVENTS]
     if unit := stated or date_unit(times):
@@ -86,7 +82,7 @@ def event_time_unit(path: Path, times: np.ndarray, stated: str | None, usual: st
         return "s"  # ``to_microseconds`` will name the one that is no time.
     if not has_fractions(times):
         if not usual or _epoch_unit(times) == "ms":  # As microseconds, those would need a camera to run for weeks.
-            raise no_unit(path, times)
+            raise no_unit_error(path, times)
         return usual
     # Cameras count microseconds, so their milliseconds have three decimals and their seconds six.
     span = np.ptp(times)
@@ -104,7 +100,7 @@ def _epoch_unit(times: np.ndarray) -> str | None:
 
 
 def _are_rounded(times: np.ndarray, decimals: int) -> bool:
-    """Whether the times have only so many decimals, but for the stray digits that floats leave after them."""
+    """Return whether the times have only so many decimals, but for the stray digits that floats leave after them."""
     times = times.astype(np.float64)
     with np.errstate(over="ignore", invalid="ignore"):
         nearest = times.round(decimals)
@@ -119,7 +115,7 @@ def _are_rounded(times: np.ndarray, decimals: int) -> bool:
 
 
 def to_microseconds(path: Path, times: np.ndarray, unit: str) -> np.ndarray:
-    """int64, rounded to the nearest. Whole and fractional parts go apart, so that dates keep their last digit."""
+    """Return int64 microseconds, rounded. Whole and fractional parts are scaled apart, so dates stay exact."""
     ns = NS_PER_UNIT[unit]
     times = times.astype(np.float64 if times.dtype.kind == "f" else np.int64)
     if not (usable := np.abs(times) < _LARGEST_US * _NS_PER_US / ns).all():
@@ -131,3 +127,10 @@ def to_microseconds(path: Path, times: np.ndarray, unit: str) -> np.ndarray:
         return whole.astype(np.int64) + (rest >= _NS_PER_US / 2)
     whole, rest = np.divmod(times, 1)
     return whole.astype(np.int64) * (ns // _NS_PER_US) + np.rint(rest * (ns // _NS_PER_US)).astype(np.int64)
+
+
+def in_microseconds(
+    path: Path, batches: Iterable[Iterable[np.ndarray]], unit: str, origin_us: int = 0
+) -> Iterator[Columns]:
+    """Convert batches of t, x, y and p whose times are in ``unit`` and count from ``origin_us``."""
+    return (Columns(to_microseconds(path, t, unit) + origin_us, x, y, p) for t, x, y, p in batches)

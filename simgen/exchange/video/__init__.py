@@ -1,4 +1,4 @@
-"""Videos and folders of frames, through the sensor. docs/video.md is the manual."""
+"""Turn videos and folders of frames into events: decode them, find their times, and run the sensor on them."""
 
 from simgen.exchange.video.importer import import_videos
 from simgen.exchange.video.options import VideoOptions

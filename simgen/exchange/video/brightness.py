@@ -1,4 +1,4 @@
-"""``simgen.luminance`` for a film's frames, several times as fast where they have 8 bits."""
+"""Compute ``simgen.luminance`` of a video's frames, several times as fast where they have 8 bits."""
 
 import cv2
 import numpy as np
@@ -10,7 +10,7 @@ _LINEAR_LEVELS = luminance(np.arange(256, dtype=np.uint8).repeat(3).reshape(256,
 
 
 def brightness(image: np.ndarray, domain: Domain) -> np.ndarray:
-    """float32 (H, W), of grey (H, W, 1) or RGB (H, W, 3) that is uint8, or float with white at 1."""
+    """Return float32 (H, W) for a grey (H, W, 1) or RGB (H, W, 3) image that is uint8, or float with white at 1."""
     if image.shape[2] == 1 and domain == "display":
         return np.divide(image[..., 0], 255 if image.dtype == np.uint8 else 1, dtype=np.float32)
     rgb = image.repeat(3, axis=2) if image.shape[2] == 1 else image

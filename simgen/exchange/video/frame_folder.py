@@ -1,4 +1,4 @@
-"""Folders with an image for each frame."""
+"""Read a folder with an image file for each frame."""
 
 import re
 from collections.abc import Iterator
@@ -10,19 +10,19 @@ import numpy as np
 
 from simgen.calibration.pixels import Size
 from simgen.errors import InputError
-from simgen.exchange.readers import FRAME_FOLDERS
-from simgen.exchange.readers.images import IMAGE_SUFFIXES, image_files
-from simgen.exchange.video.frame_source import Film
+from simgen.exchange.readers.images import FRAME_FOLDERS, IMAGE_SUFFIXES, image_files
+from simgen.exchange.video.frame_source import FrameSource
 from simgen.exchange.video.timestamps import read_timestamps
 from simgen.files.images import image_size, read_image
 
 _TIME_FILES = ("images.txt", "info.txt", "timestamps.txt", "timestamps.csv", "times.txt")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _COUNTING_SHARE = 0.9
+"""If this share of the files' numbers rise by one, they count frames. Otherwise they may be times."""
 
 
-def open_folder(path: Path, time_unit: str | None) -> Film:
-    """``path`` holds the images, or one folder such as ``images`` that does."""
+def open_folder(path: Path, time_unit: str | None) -> FrameSource:
+    """Open a folder that holds the images, or that holds one folder such as ``images`` with them."""
     folder = _frame_folder(path)
     files = image_files(folder)
     patterns = {_NUMBER.sub("0", file.stem): file.name for file in files}
@@ -36,15 +36,17 @@ def open_folder(path: Path, time_unit: str | None) -> Film:
     names = tuple(name for _, name in numbered)
     times_us = partial(_times_us, folder, names, time_unit)
     size = Size(*image_size(folder / names[0], upright=True))
-    return Film(path, "frames", len(names), size, partial(_read, folder, names, size), times_us, names)
+    return FrameSource(path, "frames", len(names), size, partial(_read, folder, names, size), times_us, names)
 
 
-def check_no_gaps(film: Film) -> None:
-    """At a fixed rate, a lost frame would make all later times wrong."""
-    steps = np.diff([_numbers(Path(name).stem)[-1] for name in film.names])
+def check_no_gaps(source: FrameSource) -> None:
+    """Refuse a gap in the files' numbers. At a fixed rate, a lost frame would make all later times wrong."""
+    steps = np.diff([_numbers(Path(name).stem)[-1] for name in source.names])
     if len(steps) and _COUNTING_SHARE <= (steps == 1).mean() < 1:
-        before, after = film.names[(steps != 1).argmax() :][:2]
-        raise InputError(f"{film.path}: frames are missing between {before} and {after}; give --timestamps, not --fps")
+        before, after = source.names[(steps != 1).argmax() :][:2]
+        raise InputError(
+            f"{source.path}: frames are missing between {before} and {after}; give --timestamps, not --fps"
+        )
 
 
 def _numbers(stem: str) -> list[int | float]:

@@ -1,4 +1,4 @@
-"""A video or a folder of frames, whichever it is."""
+"""``FrameSource``: one interface to a video file and to a folder of frames."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -10,19 +10,19 @@ from simgen.calibration.pixels import Size
 
 
 @dataclass(frozen=True)
-class Film:
+class FrameSource:
     path: Path
     format: str
     count: int
     size: Size
-    """Of its first frame when upright, as the file's header states it."""
+    """The size of the first frame when upright."""
     read: Callable[[range], Iterator[np.ndarray]]
-    """The frames with these numbers, as grey (H, W, 1) or RGB (H, W, 3): uint8, uint16, or float with white at 1."""
+    """Yields the frames with these numbers, (H, W, 1 or 3): uint8, uint16, or float with white at 1."""
     read_times_us: Callable[[], np.ndarray]
-    """int64 (count): the times that it has of its own. Raises ``InputError`` if there are none."""
+    """Returns the frames' own times, int64 (count), or raises ``InputError`` if they have none."""
     names: tuple[str, ...] = ()
-    """Of a folder's files."""
+    """The frames' file names. Empty for a video."""
     pixel_aspect: float = 1.0
     """An upright pixel's width over its height."""
     read_slow_motion: Callable[[np.ndarray], float] = lambda times_us: 1.0
-    """How many times too slowly its own times run, by its tags. Raises ``InputError`` if that is unclear."""
+    """Returns how many times too slowly its own times run, by its tags, or raises ``InputError`` if unclear."""

@@ -1,12 +1,12 @@
-"""What can be chosen when frames become events."""
+"""The options for turning videos into events."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from simgen.calibration.pixels import Size
 from simgen.errors import InputError
+from simgen.exchange.importer.clip import ClipOptions
 from simgen.exchange.recording import MAX_SIDE_PX
 from simgen.scenario.loading import load_scenario
 from simgen.scenario.settings import PARSER, Settings
@@ -16,31 +16,31 @@ _DEFAULTS = {"sensor.threshold_pos": 0.2, "sensor.threshold_neg": 0.2}
 """Higher than a scenario's, since real frames bring noise of their own."""
 
 
-@dataclass(frozen=True)
-class VideoOptions:
-    """The options of ``simgen import`` for videos, which docs/video.md describes."""
+@dataclass(frozen=True, kw_only=True)
+class VideoOptions(ClipOptions):
+    """The options of ``simgen import`` for videos and folders of frames.
 
-    clip: str | None = None
-    split: str | None = None
-    licence: str | None = None
-    grid: tuple[int, int] | None = None
+    It also has ``clip``, ``split``, ``licence``, ``grid``, ``time_shifts_s``, ``size`` and ``frames``.
+    """
+
     fps: float | None = None
+    """A fixed frame rate, in place of the frames' own times."""
     timestamps: Sequence[Path] = ()
-    """One file for all sources, or one for each."""
+    """Files with a time for each frame: one for all sources, or one for each."""
     time_unit: str | None = None
     slow_motion: float | None = None
     """How many times too slowly the frames play. None goes by a video's tags."""
-    time_shifts_s: Sequence[float] = ()
     start_s: float = 0.0
+    """Real seconds to skip after the first frame."""
     duration_s: float | None = None
     crop: tuple[int, ...] = (0, 0, 0, 0)
     """Pixels to take off the left, right, top and bottom."""
-    size: Size | None = None
     white: float | None = None
+    """The value that stands for white in frames of over 8 bits."""
     interpolate: bool = True
-    frames: bool = True
+    """Whether frames are added by optical flow where the picture moves fast."""
     changes: Sequence[str] = ()
-    """As ``--set`` takes them."""
+    """Scenario keys as ``--set`` takes them, such as ``sensor.threshold_pos=0.15``."""
 
     def __post_init__(self) -> None:
         positive = {"--fps": self.fps, "--slow-motion": self.slow_motion, "--duration": self.duration_s}
@@ -57,7 +57,7 @@ class VideoOptions:
             raise InputError(f"--size {self.size} is outside the limit of 1 to {MAX_SIDE_PX} pixels a side")
 
     def settings(self) -> Settings:
-        """A scenario's settings with ``changes``, of which only the sensor, sampling, key frames and seed apply."""
+        """Return the default scenario with ``changes``. Only its sensor, sampling, key frames and seed apply."""
         keys = [entry.key for change in self.changes for entry in PARSER.read_assignment(change)]
         for key in keys:
             if not key.startswith(_KEYS):

@@ -1,8 +1,12 @@
-"""How much slower than life a phone's video plays, by the rate of capture that its tags state.
+"""Find how much slower than life a phone's video plays, from the rate of capture that its tags state.
 
 Android writes ``com.android.capture.fps``, and Samsung a recording mode in the box ``moov/udta/smta``, which is read
-here as AndroidX Media3's ``SmtaAtomUtil`` describes it. An iPhone stores its frames at their real times. Samsung's
-trailer and Apple's playback intent only tell a player which part to slow down, so they do not matter.
+here as AndroidX Media3's ``SmtaAtomUtil`` describes it. An iPhone's original stores its frames at their real times, and
+a copy that Photos has slowed down does not say by how much. Samsung's trailer and Apple's playback intent only tell a
+player which part to slow down, so they do not matter.
+
+Three cases are unclear, and the user is asked: Samsung's super slow motion, a tagged video whose speed changes, and one
+that is tagged with an ordinary rate but stored at another.
 """
 
 import math
@@ -18,18 +22,20 @@ from simgen.files.parsing import short_repr
 
 _ANDROID_TAG = "com.android.capture.fps"
 _SAMSUNG_RATES_HZ = {12: 240.0, 13: 120.0}
+"""By recording mode, as are the next two."""
 _SAMSUNG_STATED_RATE = 21
 _SAMSUNG_SUPER_SLOW = (7, 9, 22, 23)
 _SAME_RATE = 1.5
 """Rates within this factor are one rate: a camera does not quite keep the one that it was asked for."""
 _CHANGED_SPEED = 3.5
+"""If the long gaps between frames are this many times the short ones, part of the video was slowed down."""
 _ORDINARY_HZ = (20, 61)
 """Phones tag ordinary videos too, and film them more slowly than tagged in dim light."""
 _MOST_BOXES = 1000
 
 
 def slow_motion_factor(path: Path, tags: Mapping[str, str], times_us: np.ndarray) -> float:
-    """Stored time over real time: 8 for frames taken at 240 Hz and stored at 30, and below 1 for a time lapse."""
+    """Return stored time over real time: 8 for frames taken at 240 Hz and stored at 30, under 1 for a time lapse."""
     if (capture_hz := _capture_rate_hz(path, tags)) is None:
         return 1.0
     gaps_s = np.diff(times_us) / 1e6
@@ -77,7 +83,7 @@ def _capture_rate_hz(path: Path, tags: Mapping[str, str]) -> float | None:
 
 
 def _samsung_mode(path: Path) -> tuple[int, float | None]:
-    """The recording mode, where 0 is ordinary video, and the rate of capture if it is stated. FFmpeg skips both."""
+    """Return the recording mode (0 is ordinary video) and the rate of capture if stated. FFmpeg skips both."""
     with path.open("rb") as file:
         start, end = 0, path.stat().st_size
         for wanted in (b"moov", b"udta", b"smta"):
@@ -89,7 +95,7 @@ def _samsung_mode(path: Path) -> tuple[int, float | None]:
 
 
 def _boxes(file: IO[bytes], start: int, end: int) -> Iterator[tuple[bytes, int, int]]:
-    """Each MP4 box's type and the span of its content, with the file at that content. Ends at anything else."""
+    """Yield each MP4 box's type and the span of its content, with the file at that content. Stop at anything else."""
     for _ in range(_MOST_BOXES):
         if start + 8 > end:
             return

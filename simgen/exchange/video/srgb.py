@@ -1,6 +1,7 @@
-"""A decoded frame as it is meant to be seen: upright, at full range, and with sRGB's primaries and curve.
+"""Convert a decoded frame to what a player shows: upright, at full range, and with sRGB's primaries and curve.
 
-The numbers of curves and primaries are those of ITU-T H.273, which FFmpeg uses.
+Transfer curves, primaries and matrices are numbered as in ITU-T H.273, which FFmpeg follows. A camera maker's log curve
+has no number, so it cannot be undone.
 """
 
 from collections.abc import Callable
@@ -39,7 +40,7 @@ class Orientation(NamedTuple):
 
 
 def orientation_of(path: Path, frame: Any) -> Orientation | None:
-    """By the frame's display matrix, if it has one. That shows the pixel (x, y) at (a x + c y, b x + d y)."""
+    """Read the frame's display matrix, if it has one. That shows the pixel (x, y) at (a x + c y, b x + d y)."""
     if (matrix := frame.side_data.get(Type.DISPLAYMATRIX)) is None:
         return None
     a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
@@ -51,25 +52,25 @@ def orientation_of(path: Path, frame: Any) -> Orientation | None:
 
 
 def srgb_image(path: Path, frame: Any, converter: Any) -> np.ndarray:
-    """Grey (H, W, 1) or RGB (H, W, 3): uint8 or uint16, or after a change of curve float32 with diffuse white at 1."""
+    """Return the image (H, W, 1 or 3): uint8 or uint16, or after a change of curve float32 with diffuse white at 1."""
     if frame.colorspace in _UNSUPPORTED_MATRICES:
         matrix = _UNSUPPORTED_MATRICES[frame.colorspace]
         raise InputError(f"{path}: its colours are stored as {matrix}, which cannot be read; encode it as YUV or RGB")
     image = _full_range(frame, converter)
     primaries = _WIDE_PRIMARIES.get(frame.color_primaries) if image.shape[2] == 3 else None
-    if frame.color_trc not in _LIGHT and not primaries:
+    if frame.color_trc not in _TRANSFER_CURVES and not primaries:
         return image
     light = _light_table(frame.color_trc, np.iinfo(image.dtype).max)[image]
     if primaries:
         light = _within_gamut(light @ _to_srgb_primaries(primaries).T)
     coded = np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** np.float32(1 / 2.4) - 0.055)
-    if frame.color_trc in _LIGHT:
+    if frame.color_trc in _TRANSFER_CURVES:
         return coded
     return np.rint(coded.clip(0, 1) * np.iinfo(image.dtype).max).astype(image.dtype)
 
 
 def top_field(image: np.ndarray) -> np.ndarray:
-    """An interlaced frame (H, W, C) with its odd rows, which show another moment, made up from the even ones."""
+    """Deinterlace a frame (H, W, C): interpolate its odd rows, which show another moment, from the even ones."""
     even, field = image[::2].astype(np.float32), image.copy()
     between = ((even + np.concatenate([even[1:], even[-1:]])) / 2)[: len(image) // 2]
     field[1::2] = between if image.dtype.kind == "f" else np.rint(between)
@@ -77,7 +78,7 @@ def top_field(image: np.ndarray) -> np.ndarray:
 
 
 def _full_range(frame: Any, converter: Any) -> np.ndarray:
-    """uint8 or uint16 (H, W, 1 or 3), with black at 0 and the signal's 100% at the type's largest value."""
+    """Return uint8 or uint16 (H, W, 1 or 3), with black at 0 and the signal's 100% at the type's largest value."""
     stored = frame.format
     bits, is_grey = stored.components[0].bits, stored.name.startswith("gray")
     target = (("rgb24", "rgb48le"), ("gray", "gray16le"))[is_grey][bits > 8]
@@ -101,7 +102,7 @@ def _level_table(black: float, white: float, top: int) -> np.ndarray:
 
 @cache
 def _light_table(curve: int, top: int) -> np.ndarray:
-    return _LIGHT.get(curve, _srgb_light)(np.arange(top + 1) / top).astype(np.float32)
+    return _TRANSFER_CURVES.get(curve, _srgb_light)(np.arange(top + 1) / top).astype(np.float32)
 
 
 def _srgb_light(signal: np.ndarray) -> np.ndarray:
@@ -109,34 +110,34 @@ def _srgb_light(signal: np.ndarray) -> np.ndarray:
 
 
 def _hlg_light(signal: np.ndarray) -> np.ndarray:
-    """The scene's light, by BT.2100's inverse OETF. A display's would add a gamma that no sensor sees."""
+    """Return the scene's light, by BT.2100's inverse OETF. A display's light would add a gamma that no sensor sees."""
     a, b, c = 0.17883277, 0.28466892, 0.55991073
     white = (np.exp((_HLG_WHITE_SIGNAL - c) / a) + b) / 12
     return np.where(signal <= 0.5, signal**2 / 3, (np.exp((signal - c) / a) + b) / 12) / white
 
 
 def _pq_light(signal: np.ndarray) -> np.ndarray:
-    """By SMPTE ST 2084."""
+    """Return the light by SMPTE ST 2084, with diffuse white at 1."""
     power = signal ** (32 / 2523)
     share = ((power - 107 / 128).clip(0) / (2413 / 128 - 2392 / 128 * power)) ** (8192 / 1305)
     return share * 10_000 / _PQ_WHITE_NITS
 
 
-_LIGHT: dict[int, Callable[[np.ndarray], np.ndarray]] = {
-    5: lambda signal: signal**2.8,
-    8: lambda signal: signal,
-    9: lambda signal: 10 ** (2 * (signal - 1)),
-    10: lambda signal: 10 ** (2.5 * (signal - 1)),
+_TRANSFER_CURVES: dict[int, Callable[[np.ndarray], np.ndarray]] = {
+    5: lambda signal: signal**2.8,  # BT.470 B and G
+    8: lambda signal: signal,  # Linear
+    9: lambda signal: 10 ** (2 * (signal - 1)),  # Logarithmic, 100:1
+    10: lambda signal: 10 ** (2.5 * (signal - 1)),  # Logarithmic, 316:1
     16: _pq_light,
-    17: lambda signal: signal**2.6 * 52.37 / 48,
+    17: lambda signal: signal**2.6 * 52.37 / 48,  # SMPTE ST 428
     18: _hlg_light,
 }
-"""Light, with white at 1, from a signal of 0 to 1. Ordinary video, such as BT.709 or gamma 2.2, counts as sRGB."""
+"""Each turns a signal of 0 to 1 into light with white at 1. Others, such as BT.709 or gamma 2.2, count as sRGB."""
 
 
 @cache
 def _to_srgb_primaries(primaries: tuple[tuple[float, float], ...]) -> np.ndarray:
-    """(3, 3), for linear RGB."""
+    """Return the matrix (3, 3) that takes linear RGB with these primaries to sRGB's."""
 
     def to_xyz(corners: tuple[tuple[float, float], ...]) -> np.ndarray:
         colours = np.array([[x / y, 1, (1 - x - y) / y] for x, y in (*corners, _D65)]).T
@@ -146,7 +147,7 @@ def _to_srgb_primaries(primaries: tuple[tuple[float, float], ...]) -> np.ndarray
 
 
 def _within_gamut(light: np.ndarray) -> np.ndarray:
-    """Colours outside sRGB's are moved towards grey. Clipping their negative channel would change their luminance."""
+    """Move colours outside sRGB's gamut towards grey. Clipping their negative channel would change their luminance."""
     lowest = np.minimum(np.minimum(light[..., 0], light[..., 1]), light[..., 2])
     outside = lowest < 0
     grey = (light[outside] @ np.array(LINEAR_WEIGHTS, np.float32))[:, None]

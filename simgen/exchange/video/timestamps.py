@@ -1,4 +1,4 @@
-"""Files with a time for each frame: alone on its line, after a frame's number, or before or after an image's name."""
+"""Read a file with a time for each frame: alone on its line, after a frame's number, or beside an image's name."""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simgen.errors import InputError
-from simgen.exchange.readers import time_units as columns
+from simgen.exchange.readers import time_units
 from simgen.exchange.readers.headings import is_time, role_of, unit_in, unit_in_header
 from simgen.exchange.readers.images import IMAGE_SUFFIXES
 from simgen.exchange.readers.limits import text_lines
@@ -41,17 +41,22 @@ class _Row(NamedTuple):
 
 
 def read_timestamps(path: Path, count: int, names: Sequence[str], time_unit: str | None) -> np.ndarray:
-    """int64 (count): increasing microseconds. ``names`` are the frames' files, if they have any."""
-    headings, rows = _split(path, count)
+    """Return increasing microseconds, int64 (count). ``names`` are the frames' file names, if they have any.
+
+    The unit is ``time_unit``, or a heading's, or that in which the times are dates, or else seconds if they have
+    fractions and are close together. Anything else raises ``InputError``.
+    """
+    headings, rows = _read_lines(path, count)
     if cells := _time_cells(path, headings, rows):
         found = [_parse(path, cell) for cell in cells]
     else:
-        found = _numbered(path, rows) or [_parse(path, row) for row in rows]
+        found = _numbered_times(path, rows) or [_parse(path, row) for row in rows]
     if len(found) != count:
         raise InputError(f"{path}: has {len(found)} times, but there are {count} frames")
     if names and all("name" in match.groupdict() for match in found):
         found, rows = _in_order_of(names, path, found, rows)
     texts = [match["time"].replace(",", ".") for match in found]
+    # Whole numbers stay integers, since float64 cannot hold a date in nanoseconds.
     is_whole = all(re.fullmatch(r"[-+]?\d{1,19}", text) and abs(int(text)) < 2**63 for text in texts)
     times = np.array([int(text) if is_whole else float(text) for text in texts])
     if (backwards := times[1:] <= times[:-1]).any():
@@ -60,19 +65,20 @@ def read_timestamps(path: Path, count: int, names: Sequence[str], time_unit: str
             f"{path}: time runs backwards or stands still at line {rows[row].line}, "
             f"from {texts[row - 1]} to {texts[row]}"
         )
+    # DVS-Voltmeter's info.txt has names and then microseconds.
     is_voltmeters = is_whole and found[0].re is _LAYOUTS[2] and path.name.lower() == "info.txt"
     named = _unit_of_column(headings) or unit_in_header(headings) or ("us" if is_voltmeters else None)
-    columns.check_no_thousands_marks(path, times, None if time_unit else named)
-    if not (unit := columns.stated_unit(path, time_unit, named) or columns.date_unit(times)):
-        if not columns.has_fractions(times):
-            raise columns.no_unit(path, times)
+    time_units.check_no_thousands_marks(path, times, None if time_unit else named)
+    if not (unit := time_units.stated_unit(path, time_unit, named) or time_units.date_unit(times)):
+        if not time_units.has_fractions(times):
+            raise time_units.no_unit_error(path, times)
         if (gap := np.median(np.diff(times))) >= _DOUBTFUL_GAP_S:
             raise InputError(f"{path}: its times are {gap:g} apart, which may be seconds or not; give --time-unit")
-    return columns.to_microseconds(path, times, unit or "s")
+    return time_units.to_microseconds(path, times, unit or "s")
 
 
-def _split(path: Path, count: int) -> tuple[list[str], list[_Row]]:
-    """The lines before the first time, and the rest without comments and quotes."""
+def _read_lines(path: Path, count: int) -> tuple[list[str], list[_Row]]:
+    """Return the lines before the first time, and the rest without comments and quotes."""
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     headings: list[str] = []
@@ -105,14 +111,14 @@ def _parse(path: Path, row: _Row) -> re.Match[str]:
 
 
 def _last_heading(headings: list[str]) -> tuple[str, str | None, list[str]]:
-    """The line, its separator if it has one, and its parts."""
+    """Return the last heading, its separator if it has one, and its parts."""
     heading = next(filter(None, (line.replace('"', " ").strip("#,; \t") for line in reversed(headings))), "")
     separator = next((mark for mark in ";\t," if mark in heading), None)
     return heading, separator, [name.strip() for name in heading.split(separator)]
 
 
 def _unit_of_column(headings: list[str]) -> str | None:
-    """The unit in the name of the time's column, such as ``frame_time_ms`` or ``elapsed [ms]``."""
+    """Return the unit in the name of the time's column, such as ``frame_time_ms`` or ``elapsed [ms]``."""
     heading, separator, names = _last_heading(headings)
     times = [
         name for name in (names if separator else [heading]) if _COLUMN_NAME.fullmatch(name) and role_of(name) == "t"
@@ -121,7 +127,7 @@ def _unit_of_column(headings: list[str]) -> str | None:
 
 
 def _time_cells(path: Path, headings: list[str], rows: list[_Row]) -> list[_Row]:
-    """Only the time's column, if a heading names the columns of a table that has no images' names."""
+    """Return only the time's column, if a heading names the columns of a table that has no images' names."""
     heading, separator, names = _last_heading(headings)
     places = [place for place, name in enumerate(names) if is_time(name)]
     places = places or [place for place, name in enumerate(names) if role_of(name) == "t"]
@@ -140,8 +146,8 @@ def _time_cells(path: Path, headings: list[str], rows: list[_Row]) -> list[_Row]
     return cells
 
 
-def _numbered(path: Path, rows: list[_Row]) -> list[re.Match[str]]:
-    """The rows as a number and a time, if the numbers count up. That tells ``1,4166`` from a decimal comma."""
+def _numbered_times(path: Path, rows: list[_Row]) -> list[re.Match[str]]:
+    """Match the rows as a number and a time, if the numbers count up. That tells ``1,4166`` from a decimal comma."""
     found = [match for row in rows if (match := _NUMBERED.fullmatch(row.text))]
     if len(found) < len(rows):
         return []
@@ -157,7 +163,7 @@ def _numbered(path: Path, rows: list[_Row]) -> list[re.Match[str]]:
 def _in_order_of(
     names: Sequence[str], path: Path, found: list[re.Match[str]], rows: list[_Row]
 ) -> tuple[list[re.Match[str]], list[_Row]]:
-    """Only a name's last part counts, since lists keep the paths of the machine that made them."""
+    """Sort the rows as ``names``. Folders are ignored, since lists keep the paths of the machine that made them."""
     places = {re.split(r"[/\\]", match["name"])[-1].strip(): place for place, match in enumerate(found)}
     if missing := [name for name in names if name not in places]:
         raise InputError(f"{path}: has no time for {missing[0]}")

@@ -1,7 +1,8 @@
-"""Video files, through FFmpeg's libraries."""
+"""Read a video file with PyAV, and refuse one that is cut short or damaged."""
 
 from array import array
 from collections.abc import Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -14,57 +15,54 @@ from simgen.calibration.pixels import Size
 from simgen.dataset.format.layout import US_PER_S
 from simgen.errors import InputError
 from simgen.exchange.recording import reading
-from simgen.exchange.video.frame_source import Film
+from simgen.exchange.video.frame_source import FrameSource
 from simgen.exchange.video.slow_motion import slow_motion_factor
 from simgen.exchange.video.srgb import Orientation, orientation_of, srgb_image, top_field
 from simgen.files.images import MAX_PICTURE_PIXELS, check_picture_size
 
-_FORMAT = "a video"
 _PIXEL_LIMIT = {"max_pixels": str(MAX_PICTURE_PIXELS)}
 """FFmpeg decodes some frames while it opens a file, and a stream may change its size."""
 _SOUND_SLACK_S = 0.2
 """How much earlier than stated the packets of a whole file with sound may end."""
 
 
-def open_video(path: Path) -> Film:
-    """Reads through the packets without decoding them, and then decodes the first frame."""
-    with (
-        reading(path, _FORMAT),
-        _open(path, codec_whitelist="none") as file,
-    ):  # With no decoder, opening decodes nothing.
+def open_video(path: Path) -> FrameSource:
+    """Open a video. This reads through all packets without decoding them, and then decodes the first frame."""
+    with _open(path, codec_whitelist="none") as file:  # With no decoder, opening cannot decode a huge frame.
         if (stream := file.streams.best("video")) is not None:
             check_picture_size(path, stream.width, stream.height)
-    with reading(path, _FORMAT), _open(path) as file:
+    with _open(path) as file:
         if (stream := file.streams.best("video")) is None:
             raise InputError(f"{path}: truncated, or holds no video")
         if not stream.width:
             limit = f"{MAX_PICTURE_PIXELS // 10**6} million pixels"
             raise InputError(f"{path}: truncated or damaged, or its frames are over the limit of {limit}")
         check_picture_size(path, stream.width, stream.height)
-        shown, decoded = _stamps(path, file, stream)
+        shown, decoded = _packet_times(path, file, stream)
         times_us = partial(_times_us, path, shown, decoded, stream.time_base)
-        aspect, slow_motion = (
-            float(stream.sample_aspect_ratio or 1),
-            partial(slow_motion_factor, path, dict(file.metadata)),
-        )
-    with reading(path, _FORMAT), _open(path) as file:
+        aspect = float(stream.sample_aspect_ratio or 1)
+        slow_motion = partial(slow_motion_factor, path, dict(file.metadata))
+    with _open(path) as file:
         first, orientation = next(_decoded(path, file, 1)) if len(shown) else (None, Orientation())
     size = Size(first.width, first.height) if first else Size(0, 0)
     if orientation.swaps_axes:
         size, aspect = Size(size.height, size.width), 1 / aspect
-    return Film(path, "video", len(shown), size, partial(_read, path, len(shown)), times_us, (), aspect, slow_motion)
-
-
-def _open(path: Path, **options: str) -> Any:
-    # FFmpeg goes by a file's content, and some of its formats are lists of addresses.
-    options |= {"protocol_whitelist": "file"}
-    return av.open(
-        str(path.absolute()), options=dict(_PIXEL_LIMIT), container_options=options, metadata_errors="ignore"
+    return FrameSource(
+        path, "video", len(shown), size, partial(_read, path, len(shown)), times_us, (), aspect, slow_motion
     )
 
 
-def _stamps(path: Path, file: Any, stream: Any) -> tuple[np.ndarray, np.ndarray]:
-    """When each frame is shown, in order, and when the packets are decoded, in the stream's ticks or NaN."""
+@contextmanager
+def _open(path: Path, **options: str) -> Iterator[Any]:
+    # FFmpeg goes by a file's content, and some of its formats are lists of addresses.
+    options |= {"protocol_whitelist": "file"}
+    settings: dict[str, Any] = {"options": dict(_PIXEL_LIMIT), "container_options": options}
+    with reading(path, "a video"), av.open(str(path.absolute()), metadata_errors="ignore", **settings) as file:
+        yield file
+
+
+def _packet_times(path: Path, file: Any, stream: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Return the frames' presentation times, sorted, and the packets' decoding times: in ticks, or NaN if unknown."""
     shown, decoded, ends_s, packets = array("d"), array("d"), [0.0, 0.0], 0
     first_key = np.inf
     for packet in file.demux():
@@ -90,7 +88,7 @@ def _stamps(path: Path, file: Any, stream: Any) -> tuple[np.ndarray, np.ndarray]
 
 
 def _check_length(path: Path, file: Any, stream: Any, end_s: float, longest_gap_s: float) -> None:
-    """A cut file still states its whole length, and FFmpeg just stops early."""
+    """Refuse a file that was cut short. It still states its whole length, and FFmpeg just stops early."""
     if file.format.name == "avi":  # Whose duration FFmpeg shortens to suit the file.
         stated_s = float(stream.frames * stream.time_base)
     else:
@@ -108,7 +106,7 @@ def _times_us(path: Path, shown: np.ndarray, decoded: np.ndarray, tick_s: Fracti
 
 
 def _read(path: Path, count: int, numbers: range) -> Iterator[np.ndarray]:
-    with reading(path, _FORMAT), _open(path) as file:
+    with _open(path) as file:
         converter = av.video.reformatter.VideoReformatter()
         for number, (frame, orientation) in enumerate(_decoded(path, file, numbers.stop, is_all=numbers.stop == count)):
             if number == 0:  # One choice for all, since a change of sharpness would fire events.
@@ -119,7 +117,7 @@ def _read(path: Path, count: int, numbers: range) -> Iterator[np.ndarray]:
 
 
 def _decoded(path: Path, file: Any, count: int, is_all: bool = False) -> Iterator[tuple[Any, Orientation]]:
-    """The first ``count`` frames. ``is_all`` says that no more may follow."""
+    """Yield the first ``count`` frames, each with its orientation. ``is_all`` says that no more may follow."""
     stream = file.streams.best("video")
     stream.codec_context.options = _PIXEL_LIMIT | {"err_detect": "crccheck+explode"}  # Or damage is painted over.
     stream.codec_context.thread_count = 1  # Threads share out a frame's slices, and most frames have one.

@@ -1,0 +1,48 @@
+"""The tables of the formats that ``simgen import`` reads and ``simgen export`` writes.
+
+To add a format, write one module in ``readers/`` or ``export/`` and give it a row here. Help texts, messages and the
+search through folders follow from the rows. The command line reads this module at start-up, so it loads no format.
+"""
+
+from typing import Literal, NamedTuple
+
+
+class ImportFormat(NamedTuple):
+    name: str
+    """As it reads in a sentence, such as "truncated, damaged or not a ROS bag"."""
+    module: str
+    """In ``readers/``. It has ``open_file(path, hints)``, which returns a ``Recording`` for each camera."""
+    suffixes: tuple[str, ...]
+    folder_marker: str = ""
+    """For a format that can be a folder, the file by which such a folder is known."""
+
+
+class ExportFormat(NamedTuple):
+    writer: str
+    """``module.function`` in ``export/``. It is called with the ``Selection``, a view and that view's empty folder.
+    For key frames, it is called with the ``Selection``, a key frame's number and the clip's folder."""
+    content: Literal["events", "windows", "key frames"] = "events"
+
+
+IMPORT_FORMATS = (
+    ImportFormat("AEDAT4", "aedat4", (".aedat4",)),
+    ImportFormat("HDF5", "hdf5", (".h5", ".hdf5")),
+    ImportFormat("text", "text", (".txt", ".csv", ".tsv", ".zip")),
+    ImportFormat("NumPy", "numpy_files", (".npy", ".npz")),
+    ImportFormat("a ROS bag", "rosbag", (".bag", ".db3", ".mcap"), folder_marker="metadata.yaml"),
+)
+
+EXPORT_FORMATS = {
+    "dsec": ExportFormat("hdf5.write_dsec"),
+    "aedat4": ExportFormat("aedat4.write_aedat4"),
+    "e2vid": ExportFormat("text.write_e2vid"),
+    "v2e": ExportFormat("hdf5.write_v2e"),
+    "numpy": ExportFormat("numpy_files.write_npy"),
+    "npz": ExportFormat("numpy_files.write_npz"),
+    "counts": ExportFormat("count_maps.write_counts", "windows"),
+    "png": ExportFormat("count_maps.write_pictures", "windows"),
+    "hci": ExportFormat("hci.write_scene", "key frames"),
+}
+
+EVENT_SUFFIXES = tuple(suffix for row in IMPORT_FORMATS for suffix in row.suffixes)
+VIDEO_SUFFIXES = tuple(".mp4 .m4v .mov .mkv .webm .avi .wmv .mpg .mpeg .ts .mts .flv .y4m .gif".split())  # noqa: SIM905
