@@ -19,7 +19,7 @@ class ImportFormat(NamedTuple):
 
 class ExportFormat(NamedTuple):
     writer: str
-    """``module.function`` in ``export/``. It is called with the ``Selection``, a view and that view's empty folder.
+    """``module:function`` in ``export/``. It is called with the ``Selection``, a view and that view's empty folder.
     For key frames, it is called with the ``Selection``, a key frame's number and the clip's folder."""
     content: Literal["events", "windows", "key frames"] = "events"
 
@@ -33,15 +33,15 @@ IMPORT_FORMATS = (
 )
 
 EXPORT_FORMATS = {
-    "dsec": ExportFormat("hdf5.write_dsec"),
-    "aedat4": ExportFormat("aedat4.write_aedat4"),
-    "e2vid": ExportFormat("text.write_e2vid"),
-    "v2e": ExportFormat("hdf5.write_v2e"),
-    "numpy": ExportFormat("numpy_files.write_npy"),
-    "npz": ExportFormat("numpy_files.write_npz"),
-    "counts": ExportFormat("count_maps.write_counts", "windows"),
-    "png": ExportFormat("count_maps.write_pictures", "windows"),
-    "hci": ExportFormat("hci.write_scene", "key frames"),
+    "dsec": ExportFormat("hdf5:write_dsec"),
+    "aedat4": ExportFormat("aedat4:write_aedat4"),
+    "e2vid": ExportFormat("text:write_e2vid"),
+    "v2e": ExportFormat("hdf5:write_v2e"),
+    "numpy": ExportFormat("numpy_files:write_npy"),
+    "npz": ExportFormat("numpy_files:write_npz"),
+    "counts": ExportFormat("count_maps:write_counts", "windows"),
+    "png": ExportFormat("count_maps:write_pictures", "windows"),
+    "hci": ExportFormat("hci:write_scene", "key frames"),
 }
 
 EVENT_SUFFIXES = tuple(suffix for row in IMPORT_FORMATS for suffix in row.suffixes)

@@ -9,7 +9,7 @@ from PIL import Image
 
 from simgen.dataset.format.header import Header
 from simgen.dataset.format.layout import US_PER_MS, View
-from simgen.view.drawing import SINGLE_PX, ColourBar, Figure, mosaic, seconds, shrink, tile_px
+from simgen.view.figure import SINGLE_PX, ColourBar, Figure, mosaic, seconds, shrink, tile_px
 from simgen.view.excerpt import Excerpt
 
 _FULL_COLOUR_EVENTS = 3

@@ -14,7 +14,7 @@ from simgen.dataset.format.layout import US_PER_S, View
 from simgen.dataset.read.dataset import open_dataset
 from simgen.dataset.read.shard import Shard
 from simgen.errors import InputError, SimgenError
-from simgen.view.drawing import seconds
+from simgen.view.figure import seconds
 
 DEFAULT_CLIPS = 4
 DEFAULT_WINDOW_US = US_PER_S

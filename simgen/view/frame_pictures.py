@@ -8,9 +8,9 @@ import numpy as np
 
 from simgen.dataset.format.header import Header
 from simgen.dataset.format.layout import View
-from simgen.view.drawing import Figure, mosaic, png, seconds, shrink, tile_px
+from simgen.view.figure import Figure, mosaic, png, seconds, shrink, tile_px
 from simgen.view.excerpt import Excerpt
-from simgen.view.figures.events import Film
+from simgen.view.event_pictures import Film
 
 WHITE = 255
 _STRIP_FRAMES, _STRIP_TILE_PX, _STRIP_GAP_PX = 6, 400, 3

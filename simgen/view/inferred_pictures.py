@@ -17,9 +17,9 @@ from simgen.lightfield.field import to_uint8
 from simgen.lightfield.inferred import Inferred, InferredCounts, InferredViews
 from simgen.lightfield.inferred_summary import summarise_inferred
 from simgen.lightfield.scene import safe_name
-from simgen.view.drawing import Figure, mosaic, png, seconds, shrink, tile_px
+from simgen.view.figure import Figure, mosaic, png, seconds, shrink, tile_px
 from simgen.view.excerpt import DEFAULT_CLIPS, DEFAULT_WINDOW_US
-from simgen.view.figures.events import EVENT_BAR, count_map_gif, count_map_picture
+from simgen.view.event_pictures import EVENT_BAR, count_map_gif, count_map_picture
 from simgen.view.folder import page_folder, write_gif
 from simgen.view.frame_pictures import WHITE, epipolar_planes
 from simgen.view.page import Section, render_page

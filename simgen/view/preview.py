@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from simgen.dataset.summary import summarise
-from simgen.view.drawing import Figure
+from simgen.view.figure import Figure
 from simgen.view.excerpt import Excerpt, choose_shards, choose_window
-from simgen.view.figures.events import central_events, event_array, plan_film
+from simgen.view.event_pictures import central_events, event_array, plan_film
 from simgen.view.folder import page_folder
 from simgen.view.frame_pictures import central_rgb, drive_strip, epipolar_figures, rgb_array
 from simgen.view.label_pictures import label_figures

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import shapely
 
-from simgen.view.drawing import Figure, seconds
+from simgen.view.figure import Figure, seconds
 from simgen.view.excerpt import Excerpt
 
 _CANVAS = np.array([400, 300])

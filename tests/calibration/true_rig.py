@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from simgen.calibration.pixels import pixel_grid
 from tests.dataset.clips import events
-from tests.exchange.files import write_v2e
+from tests.exchange.files import HEIGHT, WIDTH, write_v2e
 
 SIZE = (346, 260)
 BASELINE_M, SQUARE_M = 0.06, 0.04
@@ -115,3 +115,10 @@ def board_poses(count=14):
     turns = Rotation.from_rotvec(rng.uniform(-1, 1, (count, 3)) * [30, 30, 15], degrees=True).as_matrix()
     corners = np.resize([(-1, -1), (1, -1), (0, 0), (1, 1), (-1, 1), (0, 1), (0, -1)], (count, 2))
     return list(zip(turns, np.c_[corners * [0.15, 0.10], rng.uniform(0.62, 0.75, count)], strict=True))
+
+
+def small_chain(folder, views=((0, 0), (0, 1)), **changes):
+    chain = chain_of(make_rig(views), (WIDTH, HEIGHT))
+    for key, value in changes.items():
+        chain["cam1"][key] = value
+    return write_chain(folder / "chain.yaml", chain)

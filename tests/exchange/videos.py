@@ -6,6 +6,8 @@ import av
 import cv2
 import numpy as np
 
+from simgen.exchange.video import VideoOptions
+from simgen.exchange.video.trimmed_frames import open_trimmed_frames
 from simgen.sensor import IdealSensor
 from tests.exchange.files import rows
 
@@ -45,3 +47,8 @@ def sensed(frames, times_us, log_eps=0.03):
     found = [row for frame, t_us in zip(frames, times_us, strict=True) for row in rows(sensor.step(frame, t_us))]
     assert found
     return found
+
+
+def read(path, **options):
+    (video,), start_us, end_us = open_trimmed_frames([path], VideoOptions(**options))
+    return [image for _, image in video.frames()], end_us - start_us

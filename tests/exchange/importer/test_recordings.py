@@ -5,20 +5,13 @@ import json
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from scipy.ndimage import map_coordinates
 
-from simgen.calibration.camera import Camera
-from simgen.calibration.checkerboard import Board, BoardFrames, calibrate, fit_cameras
-from simgen.calibration.grid import find_grid
 from simgen.calibration.kalibr import read_chain
-from simgen.calibration.pixels import Size
 from simgen.calibration.rectification import plan_rectification
 from simgen.cli import main
 from simgen.dataset.verify import verify
-from simgen.errors import InputError
 from tests.calibration import true_rig
+from tests.calibration.true_rig import small_chain
 from tests.exchange import files
 from tests.exchange.files import EPOCH_US, HEIGHT, WIDTH, imported_rows, refusal, rows, run_import, sample
 
@@ -41,13 +34,6 @@ def misses_px(shard, images, cameras):
             ys, xs = np.mgrid[round(y) - 9 : round(y) + 10, round(x) - 9 : round(x) + 10]
             misses.append(np.average(xs + 1j * ys, weights=image[ys, xs]) - complex(x, y))
     return np.reshape(misses, (len(cameras), -1))
-
-
-def small_chain(folder, views=PAIR, **changes):
-    chain = true_rig.chain_of(true_rig.make_rig(views), (WIDTH, HEIGHT))
-    for key, value in changes.items():
-        chain["cam1"][key] = value
-    return true_rig.write_chain(folder / "chain.yaml", chain)
 
 
 def text_pair(folder, second=None):
@@ -113,116 +99,6 @@ def test_a_rendered_rig_is_recovered_from_a_checkerboard(tmp_path):
     assert shard.attributes["baseline_m"] == pytest.approx(0.06, rel=0.005)
     saved = plan_rectification(read_chain(tmp_path / "out/calibration/cam0.yaml"), "")
     assert np.allclose(saved.calibration()[1], shard.calibration().offsets_m)
-
-
-def filmed(camera, shots):
-    frames = [(t_us, camera.see_board(*pose)) for t_us, pose in shots]
-    return BoardFrames("board", lambda: iter(frames))
-
-
-def test_frames_of_a_moving_board_need_not_be_simultaneous():
-    (first, second), poses = true_rig.make_rig(PAIR), list(enumerate(true_rig.board_poses(8)))
-    moved = [(n * 10**6 + t, (turn, at + t * 3e-7)) for n, (turn, at) in poses for t in (-10_000, 30_000)]
-    recordings = [filmed(first, [(n * 10**6, pose) for n, pose in poses]), filmed(second, moved)]
-    cameras, error_px = calibrate(recordings, Board(7, 5, true_rig.SQUARE_M), [0, 0])
-    assert error_px < 0.15
-    assert np.abs(cameras[1].position_m - first.from_rig @ [0.06, 0, 0]).max() < 0.0015
-
-
-def test_noisy_corners_that_each_camera_sometimes_misses_still_give_views_that_agree():
-    true, board, rng = true_rig.make_rig(SQUARE), Board(7, 5, true_rig.SQUARE_M), np.random.default_rng(0)
-
-    def pixels(camera, points_m):
-        in_camera = (points_m - camera.position_m) @ camera.from_rig.T
-        return cv2.projectPoints(in_camera, np.zeros(3), np.zeros(3), camera.matrix, camera.lens)[0].reshape(-1, 2)
-
-    boards = [(board.points(1)[0] - [0.12, 0.08, 0]) @ turn.T + at for turn, at in true_rig.board_poses()]
-    seen = [
-        {m: rng.normal(pixels(camera, b), 0.04).astype("f4").reshape(5, 7, 2) for m, b in enumerate(boards) if m != n}
-        for n, camera in enumerate(true)
-    ]
-    cameras, error_px = fit_cameras([filmed(true[0], [(0, true_rig.board_poses()[0])])] * 4, board, seen)
-    assert error_px == pytest.approx(0.04 * 2**0.5, rel=0.1)
-    far, rectification = DOTS_M * 1e6, plan_rectification(cameras, "")
-    places = [
-        [
-            map_coordinates(axis, pixels(t, far).T[::-1], order=1)
-            for axis in rectification.maps(c).rectify_map.transpose(2, 0, 1)
-        ]
-        for t, c in zip(true, cameras, strict=True)
-    ]
-    assert np.linalg.norm(places - np.mean(places, axis=0), axis=1).max() < TARGET_PX
-
-
-def test_a_board_that_is_missing_or_never_tilted_is_refused():
-    (camera,) = true_rig.make_rig([(0, 0)])
-    recording = filmed(camera, [(n, (np.eye(3), at)) for n, (_, at) in enumerate(true_rig.board_poses(7))])
-    with pytest.raises(InputError, match="tilt it"):
-        calibrate([recording], Board(7, 5, 0.04), [0])
-    with pytest.raises(InputError, match="9x6 inner corners at 0 of 1"):
-        calibrate([filmed(camera, [(0, true_rig.board_poses()[0])])], Board(9, 6, 0.04), [0])
-
-
-@pytest.mark.parametrize("model", true_rig.LENSES)
-def test_lenses_agree_with_opencv(model):
-    (true,) = true_rig.make_rig([(0, 0)], model)
-    camera = Camera(Size(*true_rig.SIZE), tuple(true.matrix[[0, 1, 0, 1], [0, 1, 2, 2]]), model, tuple(true.lens))
-    project = cv2.projectPoints if model == "radtan" else cv2.fisheye.projectPoints
-    pixels = project(DOTS_M[None], np.zeros(3), np.zeros(3), true.matrix, true.lens)[0].reshape(-1, 2) @ [1, 1j]
-    points = DOTS_M[:, :2] @ [1, 1j] / DOTS_M[:, 2]
-    assert np.abs(camera.project(points) - pixels).max() < 1e-9
-    assert np.abs(camera.unproject(pixels) - points).max() < 1e-9
-
-
-def test_a_lens_that_folds_back_shows_nothing_twice():
-    camera = Camera(Size(100, 100), (40, 40, 49.5, 49.5), "radtan", (-0.4, 0, 0, 0))
-    valid = plan_rectification([camera], "").maps(camera).valid
-    radius = np.hypot(*np.mgrid[-49.5:50, -49.5:50]) / 40
-    assert valid[radius < 0.7].all() and not valid[radius > 1.0].any()
-
-
-def placed(cameras):
-    to_first = cameras[0].from_rig
-    motions = [
-        np.block(
-            [[c.from_rig @ to_first.T, c.from_rig @ (cameras[0].position_m - c.position_m)[:, None]], [np.eye(4)[3]]]
-        )
-        for c in cameras
-    ]
-    return [Camera(Size(9, 9), (9, 9, 4, 4), from_first=motion) for motion in motions]
-
-
-@settings(derandomize=True, max_examples=30, deadline=None)
-@given(st.integers(1, 5), st.integers(1, 6), st.integers(0, 99))
-def test_the_grid_is_found_in_any_order(rows, cols, seed):
-    views = [divmod(int(n), cols) for n in np.random.default_rng(seed).permutation(rows * cols)]
-    grid = find_grid(placed(true_rig.make_rig(views, stray_m=0.001, seed=seed)), "")
-    assert (grid.rows, grid.cols, grid.views) == (rows, cols, views)
-    assert np.abs(grid.deviations_m).max() < 0.005
-
-
-def test_the_distance_from_a_regular_grid_is_reported():
-    cameras = true_rig.make_rig([(0, 0), (0, 1), (0, 2)])
-    cameras[1].position_m[0] += 0.003
-    figures = plan_rectification(placed(cameras), "").errors()
-    assert (figures["grid_error_max_m"], figures["grid_error_px_at_1_m"]) == pytest.approx((0.002, 0.018))
-    with pytest.raises(InputError, match="no full grid"):
-        find_grid(placed(true_rig.make_rig(SQUARE[:3])), "chain")
-
-
-def test_a_chain_reads_the_same_however_it_is_saved(tmp_path):
-    path = small_chain(tmp_path, distortion_coeffs=[-0.2, 0.05, 1e-5, 0.0])
-    clean, text = repr(read_chain(path)), path.read_text()
-    for data in (
-        f"%YAML:1.0\n---\n# rig\n{text}".replace("\n", "\r\n").encode("utf-8-sig"),
-        text.replace("  ", "\t", 3).replace(", ", ",\t").replace("1.0e-05", "1e-5").encode(),
-        text.replace("pinhole", "'Pinhole'  # model").encode("utf-16"),
-    ):
-        path.write_bytes(data)
-        assert repr(read_chain(path)) == clean
-    path.write_text(text.replace("cam1:", "cam0:"))
-    with pytest.raises(InputError, match="cam0 is given twice"):
-        read_chain(path)
 
 
 @pytest.mark.parametrize(
