@@ -11,7 +11,7 @@ from scipy.ndimage import maximum_filter, minimum_filter
 import simgen
 from simgen.scenario.clip import Sampling, TrafficLoad
 from simgen.scenario.plan import plan_map
-from simgen.worlds.streets.stage import stage
+from simgen.worlds.streets.scene import drive_through
 from tests.contract.shards import summed
 
 DOWNTOWN_BY_DAY = {
@@ -35,7 +35,7 @@ def film(places):
 
     @cache
     def film(end_us=150_000, **changes):
-        drive, sensor = stage(town, replace(clip, **changes)), simgen.IdealSensor(**THRESHOLDS)
+        drive, sensor = drive_through(town, replace(clip, **changes)), simgen.IdealSensor(**THRESHOLDS)
         pictures, fired, t_us = {}, {}, -np.inf
         for until_us in (0, 30_000, 90_000, end_us):
             while t_us < until_us:

@@ -25,7 +25,7 @@ from simgen.scenario.plan import plan_map
 from simgen.sensor import V2eSensor
 from simgen.sensor.models.v2e_upstream import import_v2e
 from simgen.worlds.interface import MapInfo
-from simgen.worlds.streets.stage import stage
+from simgen.worlds.streets.scene import drive_through
 from simgen.worlds.streets.town.build import build_town
 from simgen.worlds.streets.world import BuiltinWorld
 
@@ -45,14 +45,14 @@ def time_simgen(job: Job) -> tuple[float, list[int]]:
 
 def time_pair(map_info: MapInfo, clip: Clip, times_us: list[int]) -> tuple[float, float]:
     """The best seconds a step of llvmpipe, and of v2e."""
-    drive = stage(build_town(map_info), clip)
-    mesa = Llvmpipe(drive.renderer.scene, clip.rig)
+    drive = drive_through(build_town(map_info), clip)
+    mesa = Llvmpipe(drive.renderer.buffers, clip.rig)
     pixel = V2eSensor(preset="clean", sigma_thres=0.0, pos_thres=clip.threshold_pos, neg_thres=clip.threshold_neg)
     values = {key: value for key, value in asdict(pixel.parameters).items() if not key.startswith("hot_pixel")}
     emulators = [import_v2e().EventEmulator(**values, seed=1, device="cpu") for _ in clip.rig.views]
     seconds = []
     for index, t_us in enumerate(times_us):
-        mesa.prepare(drive.renderer.survey(drive.poses_at(t_us / 1e6)), bare=False, depth_first=index % 2 == 0)
+        mesa.prepare(drive.renderer.cull(drive.poses_at(t_us / 1e6)), bare=False, depth_first=index % 2 == 0)
         start_s = time.process_time()
         pictures = mesa.draw()
         drawn_s = time.process_time()

@@ -18,8 +18,8 @@ from simgen.scenario.plan import plan_map
 from simgen.sensor import IdealSensor, SplineSensor
 from simgen.sensor.array import CpuSensorArray
 from simgen.streaming.loop import drive_steps
-from simgen.worlds.streets.drive import BuiltinDrive
-from simgen.worlds.streets.stage import stage
+from simgen.worlds.rendered.drive import RenderedDrive
+from simgen.worlds.streets.scene import drive_through
 from simgen.worlds.streets.town.build import build_town
 from simgen.worlds.streets.town.town import Town
 from simgen.worlds.streets.world import BuiltinWorld
@@ -74,15 +74,14 @@ def first_clip(map_name: str, changes: dict[str, object]) -> Clip:
     return plan_map(load_scenario("lfe-syn", {"rig.rows": 1, "rig.cols": 1} | changes).settings, map_name, "train")[0]
 
 
-def driven(drive: BuiltinDrive, duration_us: int) -> Iterator[Frame]:
+def driven(drive: RenderedDrive, duration_us: int) -> Iterator[Frame]:
     return (Frame(step.luminance, step.t_us, step.slope) for step in drive_steps(drive, duration_us, 2))
 
 
-def drawn_whole(drive: BuiltinDrive, clip: Clip, times_us: Iterable[int], samples: int = 8) -> Iterator[Frame]:
-    renderer, luminance = drive.renderer, drive.renderer.blank()
+def drawn_whole(drive: RenderedDrive, clip: Clip, times_us: Iterable[int], samples: int = 8) -> Iterator[Frame]:
+    renderer, luminance = drive.renderer, drive.renderer.empty_luminance()
     for t_us in times_us:
-        moment = renderer.survey(drive.poses_at(t_us / 1e6))
-        renderer.draw(moment, clip.domain, luminance, samples=samples, measure_motion=False)
+        renderer.draw(drive.poses_at(t_us / 1e6), clip.domain, luminance, samples=samples)
         yield Frame(luminance, t_us)
 
 
@@ -124,13 +123,13 @@ def step_ripple(events_us: np.ndarray, steps_us: np.ndarray) -> float:
 
 def measure_timing(town: Town, clip: Clip) -> tuple[Timing, Timing, float]:
     """Of the centre and of the border, and the ``step_ripple`` of the whole picture."""
-    drive, fine_clip = stage(town, clip), replace(clip, sampling=REFERENCE)
+    drive, fine_clip = drive_through(town, clip), replace(clip, sampling=REFERENCE)
     renderer, end_us = drive.renderer, clip.duration_us
     # Traffic remembers only its last half second, so the clip that ends sooner comes first.
-    earlier = BuiltinDrive(clip, renderer, lambda t_s: drive.poses_at(t_s - EARLIER_US / 1e6))
+    earlier = RenderedDrive(clip, renderer, lambda t_s: drive.poses_at(t_s - EARLIER_US / 1e6))
     settled, _ = sensed(clip, driven(earlier, EARLIER_US + START_EDGES_US[-1]))
     ours, steps_us = sensed(clip, driven(drive, end_us))
-    reference, _ = sensed(clip, driven(stage(town, fine_clip), end_us))
+    reference, _ = sensed(clip, driven(drive_through(town, fine_clip), end_us))
     all_three = ours, reference, replace(settled, t=settled.t - EARLIER_US)
     centre, border = (
         compare_rates(*(events.t[in_centre(events, clip) == inner] for events in all_three), duration_us=end_us)
@@ -147,7 +146,7 @@ def measure_correlation(town: Town, clip: Clip) -> float:
         np.add.at(counts, (events.p, events.y, events.x), events.t >= WINDOW_US)
         return counts.ravel()
 
-    drive = stage(town, clip)
+    drive = drive_through(town, clip)
     ours, steps_us = sensed(clip, (frame for frame in driven(drive, 2 * WINDOW_US) if frame.t_us >= 0))
     quarters_us = np.interp(np.arange(4 * len(steps_us) - 3) / 4, np.arange(len(steps_us)), steps_us).astype(int)
     reference, _ = sensed(clip, drawn_whole(drive, clip, quarters_us.tolist(), 16))

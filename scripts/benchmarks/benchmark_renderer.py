@@ -1,4 +1,10 @@
-"""The renderer against Mesa's llvmpipe, on one core each. Needs Linux, Mesa's EGL and ``pip install moderngl``."""
+"""Time the renderer against Mesa's llvmpipe, on one core each. Needs Linux, Mesa's EGL and ``pip install moderngl``.
+
+llvmpipe gets the same faces, mip maps and shadow maps, our shading in GLSL, and 4x MSAA against our 8x. Frustum
+culling, posing and sorting are done for it off the clock, it draws no moving shadows, and it keeps the better time of
+with and without a depth pass. It has no occlusion culling by cluster. "Unlit" is one texture look-up and no lighting,
+so it bounds what a better shader could gain.
+"""
 
 import argparse
 import os
@@ -11,7 +17,7 @@ from llvmpipe import Llvmpipe
 
 from simgen.rig import Rig
 from simgen.scenario.clip import Clip
-from simgen.worlds.streets.stage import stage
+from simgen.worlds.streets.scene import drive_through
 from simgen.worlds.streets.town.build import build_town
 from simgen.worlds.streets.world import BuiltinWorld
 
@@ -31,28 +37,28 @@ def best_time_s(work: Callable[[], object], repeats: int) -> float:
 
 
 def measure(map_name: str, repeats: int) -> bool:
-    drive = stage(
+    drive = drive_through(
         build_town(BuiltinWorld().find_map(map_name)), Clip("bench", map_name, "train", 0, 0, 1, RIG, 0.1, 0.1)
     )
     renderer = drive.renderer
-    mesa = Llvmpipe(renderer.scene, RIG)
+    mesa = Llvmpipe(renderer.buffers, RIG)
     luminance = np.empty((RIG.rows, RIG.cols, RIG.height, RIG.width), np.float32)
     rgb = np.empty((*luminance.shape, 3), np.uint8)
 
     def ours(t_s: float) -> None:
-        renderer.draw(renderer.survey(drive.poses_at(t_s)), "display", luminance)
+        renderer.draw(drive.poses_at(t_s), "display", luminance)
 
     seconds, triangles, differences = np.zeros(3), [], []
     for t_s in TIMES_S:
-        moment = renderer.survey(drive.poses_at(t_s))
+        frame = renderer.cull(drive.poses_at(t_s))
         seconds[0] += best_time_s(partial(ours, t_s), repeats)
         for column, bare in ((2, True), (1, False)):
             ways_s = []
             for depth_first in (False, True):
-                mesa.prepare(moment, bare=bare, depth_first=depth_first)
+                mesa.prepare(frame, bare=bare, depth_first=depth_first)
                 ways_s.append(best_time_s(mesa.draw, repeats))
             seconds[column] += min(ways_s)
-        renderer.draw(moment, "display", luminance, rgb)
+        renderer.draw(drive.poses_at(t_s), "display", luminance, rgb)
         linear = mesa.draw()[:, ::-1, :, :3].reshape(rgb.shape) / 255
         theirs = 255 * np.where(linear > 0.0031308, 1.055 * linear ** (1 / 2.4) - 0.055, 12.92 * linear)
         differences.append(np.abs(theirs - rgb).mean())

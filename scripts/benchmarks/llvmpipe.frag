@@ -1,10 +1,10 @@
-// The shading of simgen/render/{shading,shadows,sky}.py, for the llvmpipe benchmark.
+// The shading of simgen/render/shading, for the llvmpipe benchmark.
 // Each kind of face gets its own program, so that llvmpipe runs no code that the face does not need.
 uniform sampler2D picture, grain_noise, clouds;
 struct Map { vec4 x_axis, y_axis; ivec2 size; int start; float texel_m; };
 uniform isampler2D shadow_texels;
 uniform Map sun_map, sky_map;
-uniform vec3 sun, sun_rgb, sky_rgb, bounce_rgb, zenith_rgb, horizon_rgb, cloud_rgb, eye;
+uniform vec3 sun_direction, sun_rgb, sky_rgb, bounce_rgb, zenith_rgb, horizon_rgb, cloud_rgb, eye;
 uniform vec2 cloud_offset;
 uniform float cloudiness, fog_per_m, floor_m, pixel_rad;
 
@@ -50,12 +50,12 @@ float cover(Map map, vec3 at_m, float size_m, float slope, float softness_m) {
 vec3 mirrored(vec3 d, float blur, float sunlit) {
     float skyline = .14 + (zigzag(d.x * 1.9 + d.y * .7) + zigzag(d.y * 3.1 - d.x * 1.3) - .5) * .3 / (1. + blur * 8.);
     vec3 colour = mix(bounce_rgb * .7, clear_sky(d.z), saturate((d.z - skyline) / (blur + .12) + .5));
-    float width = .01 + blur * blur, lobe = width / (width + 1. - dot(d, sun));
+    float width = .01 + blur * blur, lobe = width / (width + 1. - dot(d, sun_direction));
     return colour + sun_rgb * lobe * lobe * sqrt(abs(lobe)) * sunlit * .1 / width;
 }
 
 vec3 sky_colour(vec3 d) {
-    float up = max(d.z, 0.), reach = 1. / (up + .16), from_sun = 1. - dot(d, sun);
+    float up = max(d.z, 0.), reach = 1. / (up + .16), from_sun = 1. - dot(d, sun_direction);
     float level = level_of(reach * reach * .11 * pixel_rad * float(textureSize(clouds, 0).x));
     vec2 noise = textureLod(clouds, d.xy * reach * .11 + cloud_offset, level).ba;
     float thickness = (noise.y - (.72 - .5 * cloudiness)) * 6.;
@@ -86,7 +86,7 @@ vec4 surface_colour() {
     albedo = mix(albedo, vec3(1), glass) * texel.rgb * texel.rgb;
 #endif
     vec3 normal = normalize(smooth_normal) * (FOLIAGE == 1 ? 1. : side), level = normal_and_bend.xyz * side;
-    float facing = dot(normal, sun);
+    float facing = dot(normal, sun_direction);
 #if FOLIAGE
     float direct = saturate(facing * .6 + .4) * .85 + .15;
     float sunlit = 1. - .85 * cover(sun_map, point_m, max(taps.x, .3), 1., 1.6);

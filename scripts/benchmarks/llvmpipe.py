@@ -11,9 +11,9 @@ from typing import Any
 import moderngl
 import numpy as np
 
-from simgen.render import records
-from simgen.render.records import Moment, Scene
-from simgen.render.shading import MAX_SLOPE
+from simgen.render.raster import records
+from simgen.render.raster.records import FrameData, SceneBuffers
+from simgen.render.shading.lighting import MAX_SLOPE
 from simgen.rig import Rig
 
 VERTEX_SHADER = """
@@ -35,7 +35,7 @@ ALPHA_TO_COVERAGE = 0x809E
 
 
 class Llvmpipe:
-    def __init__(self, scene: Scene, rig: Rig) -> None:
+    def __init__(self, scene: SceneBuffers, rig: Rig) -> None:
         self.context = moderngl.create_context(standalone=True, backend="egl", require=430)
         self.name = self.context.info["GL_RENDERER"]
         if "llvmpipe" not in self.name:
@@ -83,17 +83,17 @@ class Llvmpipe:
             self._programs[switches] = program
         return self._programs[switches]
 
-    def prepare(self, moment: Moment, *, bare: bool, depth_first: bool) -> None:
+    def prepare(self, frame: FrameData, *, bare: bool, depth_first: bool) -> None:
         """Upload a step's faces. ``bare`` drops all shading but one texture; ``depth_first`` adds a depth pass."""
         scene = self._scene
-        clusters = scene.clusters[moment.clusters["cluster"]]
+        clusters = scene.clusters[frame.clusters["cluster"]]
         faces = scene.faces[np.concatenate([np.arange(each["first"], each["end"]) for each in clusters])]
-        self._world_from_rig = np.vstack([moment.bodies[0]["body_from_rig"], [0, 0, 0, 1]]).astype(float)
-        vertices = _vertices(scene, moment, faces)
+        self._world_from_rig = np.vstack([frame.bodies[0]["body_from_rig"], [0, 0, 0, 1]]).astype(float)
+        vertices = _vertices(scene, frame, faces)
         materials = scene.materials[faces["material"]]
         features = {name: faces["surface"] & getattr(records, name, 0) != 0 for name in FEATURES}
         features["TEXTURED"], features["GRAINY"] = materials["texture"] >= 0, materials["grain"] > 0
-        facing_sun = (vertices[..., 3:6] @ scene.light[0]["sun"] > 0).any(axis=1)
+        facing_sun = (vertices[..., 3:6] @ scene.light[0]["sun_direction"] > 0).any(axis=1)
         features["SUNNY"] = facing_sun | features["TWO_SIDED"] | features["GROUND"]
         glazed = np.array(self._has_glass)[materials["texture"]] & features["TEXTURED"] & ~features["CUTOUT"]
         features["SHINY"] = glazed | (materials["gloss"] > 0)
@@ -158,16 +158,16 @@ class Llvmpipe:
         return out
 
 
-def _vertices(scene: Scene, moment: Moment, faces: np.ndarray) -> np.ndarray:
+def _vertices(scene: SceneBuffers, frame: FrameData, faces: np.ndarray) -> np.ndarray:
     """The shader's attributes, float32 (F, 4, 21), in the world's axes."""
-    pose = moment.bodies["world_from_body"][faces["body"]]
+    pose = frame.bodies["world_from_body"][faces["body"]]
     turn, corners_m = pose[:, :, :3].transpose(0, 2, 1), faces["corners_m"]
     offsets_m = corners_m - faces["centre_m"][:, None]
     materials, flat = scene.materials[faces["material"]], (faces["normal"][:, None] @ turn)[:, 0]
     x_axis, y_axis = scene.shadow_maps[0]["axes"][:, :3] * scene.shadow_maps[0]["texel_m"]
     rise = abs(np.cross(y_axis, flat)[:, 2]) + abs(np.cross(flat, x_axis)[:, 2])
     slope = np.minimum(rise / (abs(flat @ np.cross(x_axis, y_axis)) + 1e-6), MAX_SLOPE)
-    bend = faces["normal_reach"] / faces["radius_m"]
+    bend = faces["normal_spread"] / faces["radius_m"]
     per_face = np.column_stack(
         [materials["tint"], materials["gloss"], flat, bend, materials["grain"], materials["glow"], slope]
     )

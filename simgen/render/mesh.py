@@ -1,4 +1,4 @@
-"""Surfaces as the renderer takes them: flat convex faces of three or four corners."""
+"""Meshes of flat convex faces with three or four corners."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -67,6 +67,8 @@ class Material:
 
 @dataclass(frozen=True)
 class Mesh:
+    """Faces with their texture coordinates, normals, materials and instance numbers. ``MeshBuilder`` makes one."""
+
     corners_m: np.ndarray
     """float32 (F, 4, 3), anticlockwise from the front. A triangle repeats its third corner."""
     uv: np.ndarray

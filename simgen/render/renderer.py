@@ -1,126 +1,124 @@
-"""Pictures and labels of a scene from every camera of a rig."""
+"""Draw a scene description from every camera of its rig, on the CPU or a GPU."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from queue import SimpleQueue
+from contextlib import closing
+from typing import Any
 
 import numpy as np
 
 from simgen.luminance import Domain
-from simgen.render.culling import survey
-from simgen.render.history import History
-from simgen.render.mesh import Mesh
-from simgen.render.poses import Poses
-from simgen.render.records import CAMERA, Moment
-from simgen.render.samples import CENTRES, PATTERNS
-from simgen.render.scene import build_scene
-from simgen.render.tiles import Window, tile_grid, windows
-from simgen.render.views import draw_window
-from simgen.render.workspace import Workspace, make_workspace
-from simgen.rig import Rig
-from simgen.semantics import Semantic
+from simgen.render.buffers import build_buffers
+from simgen.render.raster.culling import cull
+from simgen.render.raster.records import CAMERA, FrameData
+from simgen.render.raster.tiles import tile_grid
+from simgen.render.scene import Poses, SceneDescription, velocity_at
+from simgen.render.tile_history import TileHistory
 
-_NO_FLOATS, _NO_BYTES, _NO_INTS = np.empty(0, np.float32), np.empty(0, np.uint8), np.empty(0, np.int32)
 _LABEL_TYPES = {"depth": np.float32, "semantic": np.uint8, "instance": np.uint32, "flow": np.float32}
 
 
-class Renderer:
-    """Draws one scene. Windows of tiles are shared out among ``threads``, whose number does not change the result."""
+def render(
+    scene: SceneDescription, t_us: int = 0, labels: Sequence[str] = (), domain: Domain = "display"
+) -> dict[str, np.ndarray]:
+    """Draw a scene once, on the CPU. To draw it many times, keep what ``make_renderer`` returns.
 
-    def __init__(
-        self,
-        rig: Rig,
-        mesh: Mesh,
-        *,
-        body: np.ndarray,
-        shadow_boxes: np.ndarray,
-        light: np.ndarray,
-        wetness: float,
-        shadowed_m: np.ndarray,
-        threads: int = 1,
-    ) -> None:
-        """The arguments between ``mesh`` and ``threads`` are those of ``build_scene``."""
-        self.rig = rig
-        self.scene, order = build_scene(mesh, body, shadow_boxes, light, wetness, shadowed_m)
-        classes = np.array([material.semantic for material in mesh.materials], np.uint8)
-        # One more entry stands for the sky.
-        self._by_face = {
-            "semantic": np.append(classes[mesh.material[order]], np.uint8(Semantic.SKY)),
-            "instance": np.append(mesh.instance[order], np.uint32(0)),
-            "body": np.append(self.scene.faces["body"], 0),
-            "depth_bias": np.append(self.scene.faces["depth_bias"], np.float32(1)),
-        }
+    The result has uint8 "rgb" (rows, cols, H, W, 3), float32 "luminance" (rows, cols, H, W) with white at 1 and no
+    upper limit, and whichever ``labels`` are named: "depth", "semantic" and "instance" (rows, cols, H, W), and "flow"
+    (rows, cols, H, W, 2).
+    """
+    with closing(make_renderer(scene)) as renderer:
+        poses, luminance, rgb = scene.poses_at(t_us / 1e6), renderer.empty_luminance(), renderer.empty_rgb()
+        renderer.draw(poses, domain, luminance, rgb)
+        by_view = renderer.labels(poses, labels, velocity_at(scene.poses_at, t_us, poses))
+    by_row = {name: label.reshape(*rgb.shape[:2], *label.shape[1:]) for name, label in by_view.items()}
+    return {"rgb": rgb, "luminance": luminance, **by_row}
+
+
+def make_renderer(scene: SceneDescription, device: str = "cpu", threads: int = 1) -> "Renderer":
+    """A renderer for the "cpu" or for "cuda". The number of ``threads`` changes no result. Close it when done."""
+    # Each is imported on demand, since the GPU's needs an optional library.
+    if device == "cuda":
+        from simgen.render.cuda.renderer import CudaRenderer
+
+        return CudaRenderer(scene)
+    from simgen.render.cpu.renderer import CpuRenderer
+
+    return CpuRenderer(scene, threads)
+
+
+class Renderer(ABC):
+    """Draws one scene at any poses. Luminance stays in the device's memory; all else comes back as NumPy arrays."""
+
+    def __init__(self, scene: SceneDescription) -> None:
+        self.rig = rig = scene.rig
+        self.buffers, self._by_face = build_buffers(scene)
+        self._body_count = len(scene.bodies)
         self._offsets_m = rig.offsets_m().reshape(-1, 3)
         self._camera = np.array([(rig.width, rig.height, rig.focal_px, np.abs(self._offsets_m).max())], CAMERA)
         self._shape = rig.rows, rig.cols, rig.height, rig.width
         self._all_tiles = np.ones(tile_grid(rig), bool)
-        threads = min(threads, len(list(windows(rig, self._all_tiles))))
-        self._workspaces = [make_workspace(self.scene) for _ in range(threads)]
-        self._pool = ThreadPoolExecutor(threads)
-        self._each = self._pool.map if threads > 1 else map
 
-    def close(self) -> None:
-        self._pool.shutdown()
+    def close(self) -> None:  # noqa: B027  A GPU's memory is freed with its arrays.
+        """Stop any threads."""
 
-    def survey(self, poses: Poses, earlier: Poses | None = None, later: Poses | None = None) -> Moment:
-        """What all views share. Image motion is measured to ``earlier`` and to ``later``."""
-        times = poses, earlier or poses, later or poses
-        if poses.present is None:
-            return survey(self.scene, self._camera, *times)
-        scene = self.scene._replace(
-            shadow_boxes=self.scene.shadow_boxes[self.scene.shadow_boxes["body"] < poses.present]
-        )
-        moment = survey(scene, self._camera, *times)
-        return moment._replace(
-            clusters=moment.clusters[scene.clusters["body"][moment.clusters["cluster"]] < poses.present]
-        )
+    @abstractmethod
+    def empty_luminance(self) -> Any:
+        """An array for ``draw`` to fill: float32 (rows, cols, H, W), on the renderer's device."""
 
-    def blank(self) -> np.ndarray:
-        """Room for luminance: float32 (rows, cols, H, W)."""
-        return np.empty(self._shape, np.float32)
-
-    def blank_rgb(self) -> np.ndarray:
-        """uint8 (rows, cols, H, W, 3), always in the host's memory."""
+    def empty_rgb(self) -> np.ndarray:
+        """An array for ``draw`` to fill: uint8 (rows, cols, H, W, 3)."""
         return np.empty((*self._shape, 3), np.uint8)
 
-    def history(self) -> History:
-        """An empty one, on the renderer's device."""
-        return History(self.rig, self._each)
+    @abstractmethod
+    def tile_history(self) -> TileHistory:
+        """An empty history of this rig's tiles, on the renderer's device."""
+
+    def cull(self, poses: Poses, motion_to: tuple[Poses, Poses] | None = None) -> FrameData:
+        """Do the work that all views share: pose the bodies, and list the faces and moving shadows in sight."""
+        times = poses, *(motion_to or (poses, poses))
+        # Kernels check no index, so a missing pose would be read from beyond its array.
+        for each in times:
+            if each.world_from_body.shape != (self._body_count, 4, 4):
+                raise ValueError(f"the scene has {self._body_count} bodies, but poses of {each.world_from_body.shape}")
+        return cull(self.buffers, self._camera, *times)
 
     def draw(
         self,
-        moment: Moment,
+        poses: Poses,
         domain: Domain,
-        luminance: np.ndarray,
+        luminance: Any,
         rgb: np.ndarray | None = None,
+        *,
         tiles: np.ndarray | None = None,
+        motion_to: tuple[Poses, Poses] | None = None,
         samples: int = 8,
-        measure_motion: bool = True,
     ) -> np.ndarray:
-        """Fill the true ``tiles``, or all, of ``luminance`` and ``rgb``, with 8 or 16 coverage ``samples`` a pixel.
+        """Fill ``luminance`` and, if given, ``rgb``, with 8 or 16 coverage ``samples`` a pixel.
 
-        Returns float32 (2, tile rows, tile columns): the largest image motion in pixels of any point that any view
-        shows in a drawn tile, to the earlier and to the later poses. Without ``measure_motion`` it is empty.
+        With bool ``tiles`` (tile rows, tile columns), only the true ones are drawn. ``motion_to`` is a pair of other
+        poses. The result is then float32 (2, tile rows, tile columns): how many pixels the fastest point that any view
+        shows in a drawn tile would move on the way to each. Without ``motion_to`` the result is empty.
         """
-        self._check_shapes(luminance, rgb)
-        flat = luminance.reshape(-1, copy=False), _NO_BYTES if rgb is None else rgb.reshape(-1, copy=False)
+        if luminance.shape != self._shape or (rgb is not None and rgb.shape != (*self._shape, 3)):
+            raise ValueError(f"the rig's pictures have the shape {self._shape}")
         tiles = self._all_tiles if tiles is None else tiles
-        motion_px = np.zeros((2 * measure_motion, *tiles.shape), np.float32)
-        self._draw_windows(moment, tiles, PATTERNS[samples], domain == "linear", motion_px, *flat, _NO_INTS, _NO_FLOATS)
+        motion_px = np.zeros((2 if motion_to else 0, *tiles.shape), np.float32)
+        self._draw(self.cull(poses, motion_to), tiles, samples, domain == "linear", luminance, rgb, motion_px)
         return motion_px
 
-    def labels(self, moment: Moment, names: Sequence[str], velocity: np.ndarray) -> dict[str, np.ndarray]:
-        """The named labels at the pixels' centres, (views, H, W), or (views, H, W, 2) for flow.
+    def labels(self, poses: Poses, names: Sequence[str], velocity: np.ndarray) -> dict[str, np.ndarray]:
+        """The named labels at the pixels' centres: (views, H, W), or (views, H, W, 2) for flow.
 
-        ``velocity`` (B, 3, 4) takes a point of each body, in the rig's axes, to its velocity in them in m/s.
+        Only flow uses ``velocity``, which is what ``velocity_at`` returns.
         """
-        shape = len(self._offsets_m), self.rig.height, self.rig.width
         if not names:
             return {}
-        faces, nearness = (array.reshape(shape) for array in self._find_centres(moment))
+        shape = len(self._offsets_m), self.rig.height, self.rig.width
+        faces, biased = (array.reshape(shape) for array in self._faces_at_centres(self.cull(poses)))
         labels = {name: np.empty((*shape, 2) if name == "flow" else shape, _LABEL_TYPES[name]) for name in names}
         for view, (offset_m, face) in enumerate(zip(self._offsets_m, faces, strict=True)):
-            inverse = nearness[view] / self._by_face["depth_bias"][face]
+            inverse = biased[view] / self._by_face["depth_bias"][face]
             for name, label in labels.items():
                 if name == "depth":
                     label[view] = np.divide(1, inverse, out=np.full_like(inverse, np.inf), where=inverse > 0)
@@ -130,36 +128,28 @@ class Renderer:
                     label[view] = self._by_face[name][face]
         return labels
 
-    def _check_shapes(self, luminance: np.ndarray, rgb: np.ndarray | None) -> None:
-        if luminance.shape != self._shape or (rgb is not None and rgb.shape != (*self._shape, 3)):
-            raise ValueError(f"the rig's pictures have the shape {self._shape}")
-
-    def _find_centres(self, moment: Moment) -> tuple[np.ndarray, np.ndarray]:
-        """The face at each pixel's centre and its biased inverse depth, (rows, cols, H, W)."""
-        faces, nearness = np.empty(self._shape, np.int32), np.empty(self._shape, np.float32)
-        outputs = np.empty((0, 0, 0), np.float32), _NO_FLOATS, _NO_BYTES, faces.ravel(), nearness.ravel()
-        self._draw_windows(moment, self._all_tiles, CENTRES, False, *outputs)
-        return faces, nearness
-
-    def _flow(self, offset_m: np.ndarray, nearness: np.ndarray, velocity: np.ndarray, body: np.ndarray) -> np.ndarray:
-        """Image velocity (H, W, 2) in pixels a second. Points are scaled by inverse depth, so the sky works too."""
-        y, x = np.indices(nearness.shape) - (np.array(nearness.shape)[:, None, None] - 1) / 2
+    def _flow(self, offset_m: np.ndarray, inverse: np.ndarray, velocity: np.ndarray, body: np.ndarray) -> np.ndarray:
+        """One view's image velocity (H, W, 2) in pixels a second, from each pixel's inverse depth and body."""
+        y, x = np.indices(inverse.shape) - (np.array(inverse.shape)[:, None, None] - 1) / 2
         rays = np.stack([x, y], axis=-1) / self.rig.focal_px
-        points = np.dstack([rays + offset_m[:2] * nearness[..., None], np.ones_like(nearness), nearness])
+        # Homogeneous points, scaled by inverse depth, stay finite in the sky.
+        points = np.dstack([rays + offset_m[:2] * inverse[..., None], np.ones_like(inverse), inverse])
         speed = np.einsum("hwij,hwj->hwi", velocity.astype(np.float32)[body], points.astype(np.float32))
         return self.rig.focal_px * (speed[..., :2] - rays * speed[..., 2:])
 
-    def _draw_windows(
-        self, moment: Moment, tiles: np.ndarray, patterns: np.ndarray, linear: bool, *outputs: np.ndarray
+    @abstractmethod
+    def _draw(
+        self,
+        frame: FrameData,
+        tiles: np.ndarray,
+        samples: int,
+        linear: bool,
+        luminance: Any,
+        rgb: np.ndarray | None,
+        motion_px: np.ndarray,
     ) -> None:
-        """``draw_window`` over the tiles. Each thread takes the next window that is left."""
-        left: SimpleQueue[Window | None] = SimpleQueue()
-        for window in [*windows(self.rig, tiles), *[None] * len(self._workspaces)]:
-            left.put(window)
+        """Fill the true ``tiles`` of the last three arguments."""
 
-        def run(work: Workspace) -> None:
-            work.is_projected[:] = False
-            for window in iter(left.get, None):
-                draw_window(self.scene, moment, work, window, self._offsets_m, patterns, linear, *outputs)
-
-        list(self._each(run, self._workspaces))
+    @abstractmethod
+    def _faces_at_centres(self, frame: FrameData) -> tuple[np.ndarray, np.ndarray]:
+        """The face at each pixel's centre and its biased inverse depth, for each view in turn."""

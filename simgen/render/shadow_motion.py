@@ -1,12 +1,12 @@
-"""Where in the picture the shadows of moving things are, and how far they go."""
+"""Estimate the image motion of moving bodies' shadows, which change a picture where no surface moves."""
 
 from itertools import product
 
 import numpy as np
 
-from simgen.render.poses import Poses
-from simgen.render.records import Scene
-from simgen.render.tiles import TILE_PX, tile_grid
+from simgen.render.raster.records import SceneBuffers
+from simgen.render.raster.tiles import TILE_PX, tile_grid
+from simgen.render.scene import Poses
 from simgen.rig import Rig
 
 NEAREST_GROUND_M = 0.5
@@ -16,7 +16,7 @@ _CORNERS = np.array(list(product((-1, 1), repeat=3)))
 
 def _corners_m(boxes: np.ndarray, sun: np.ndarray, poses: Poses) -> np.ndarray:
     """The shadows (S, 8, 3) of the boxes' corners on level ground, in the rig's axes."""
-    pose = poses.world_from_body[boxes["body"], :3]
+    pose = poses.world_from_all[boxes["body"], :3]
     centres_m = np.einsum("sij,sj->si", pose[..., :3], boxes["centre_m"]) + pose[..., 3]
     arms_m = (_CORNERS * boxes["half_m"][:, None]) @ pose[..., :3].swapaxes(1, 2)
     heights_m = arms_m[..., 2:] + boxes["above_ground_m"][:, None, None]
@@ -24,13 +24,13 @@ def _corners_m(boxes: np.ndarray, sun: np.ndarray, poses: Poses) -> np.ndarray:
     return (points_m - poses.world_from_rig[:3, 3]) @ poses.world_from_rig[:3, :3]
 
 
-def shadow_motion_px(scene: Scene, rig: Rig, first: Poses, last: Poses, least_px: float) -> np.ndarray:
+def shadow_motion_px(scene: SceneBuffers, rig: Rig, first: Poses, last: Poses, least_px: float) -> np.ndarray:
     """By tile, about the furthest that a shadow there moves between two poses, or 0 if that is under ``least_px``.
 
     A shadow counts as its bounding box in the picture, even where something hides it.
     """
     boxes = scene.shadow_boxes[scene.shadow_boxes["ambient"] == 0]
-    ends_m = np.stack([_corners_m(boxes, scene.light["sun"][0], poses) for poses in (first, last)])
+    ends_m = np.stack([_corners_m(boxes, scene.light["sun_direction"][0], poses) for poses in (first, last)])
     depths_m = np.maximum(ends_m[..., 2:], NEAREST_GROUND_M)
     half_px = np.array([rig.width, rig.height]) / 2
     places_px = ends_m[..., :2] / depths_m * rig.focal_px

@@ -11,7 +11,7 @@ import simgen
 from scripts.benchmarks.benchmark_quality import drawn_whole
 from simgen.cli import main
 from simgen.scenario.plan import plan_map
-from simgen.worlds.streets.stage import stage
+from simgen.worlds.streets.scene import drive_through
 
 STORED = Path(__file__).with_name("format-1")
 
@@ -85,7 +85,7 @@ def test_its_scenario_still_gives_the_same_drive_and_pictures(tmp_path):
 def test_a_sensor_that_starts_with_the_clip_and_gets_no_slopes_still_gives_its_events(places):
     old = simgen.open_dataset(STORED)["village-00"]
     clip = plan_map(simgen.load_scenario(STORED.with_suffix(".yaml")).settings, "village", "train")[0]
-    drive, counts = stage(places.town("village"), clip), np.zeros((2, clip.rig.height, clip.rig.width))
+    drive, counts = drive_through(places.town("village"), clip), np.zeros((2, clip.rig.height, clip.rig.width))
     sensor = simgen.IdealSensor(threshold_pos=clip.threshold_pos, threshold_neg=clip.threshold_neg)
     for luminance, t_us, _ in drawn_whole(drive, clip, old.poses().t_us.tolist()):
         events = sensor.step(luminance[0, 0], t_us)

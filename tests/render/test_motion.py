@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from simgen.render.poses import Poses
-from simgen.render.tiles import TILE_PX, tile_grid
+from simgen.render.raster.tiles import TILE_PX, tile_grid
+from simgen.render.scene import Poses
 from simgen.rig import Rig
-from tests.render.studio import camera_pose, lamp, mesh_of, renderer_of, wall
+from tests.render.scenes import body_of, camera_pose, lamp, mesh_of, renderer_of, wall
 
 WALL_M = 5
 
@@ -20,14 +20,14 @@ def strayed(rng, angle_rad, shift_m):
 
 
 def traced_motion_px(rig, now, other):
-    """By tile, of a wall on body 1 that fills every view."""
+    """By tile, of a wall on a body that fills every view."""
     y, x = np.indices((rig.height, rig.width))
     rays = np.dstack([x, y, np.ones_like(x)]) @ np.linalg.inv(rig.intrinsics()[0, 0]).T
     eyes_m = rig.offsets_m().reshape(-1, 1, 1, 3)
-    body_from_rig = np.linalg.inv(now.world_from_body[1]) @ now.world_from_rig
+    body_from_rig = np.linalg.inv(now.world_from_body[0]) @ now.world_from_rig
     normal, origin_m = body_from_rig[0, :3], body_from_rig[0, 3]
     points_m = eyes_m + rays * ((WALL_M - origin_m - eyes_m @ normal) / (rays @ normal))[..., None]
-    change = np.linalg.inv(other.world_from_rig) @ other.world_from_body[1] @ body_from_rig
+    change = np.linalg.inv(other.world_from_rig) @ other.world_from_body[0] @ body_from_rig
     moved_m = points_m @ change[:3, :3].T + change[:3, 3] - eyes_m
     by_pixel = np.linalg.norm(moved_m / moved_m[..., 2:] - rays, axis=-1).max(axis=0) * rig.focal_px
     by_tile = np.zeros(tile_grid(rig))
@@ -39,13 +39,13 @@ def traced_motion_px(rig, now, other):
 def test_a_tiles_motion_is_that_of_its_fastest_pixel_in_any_view(width, height):
     """Depth varies along a slanted wall, and these sizes leave the last lanes of a window partly empty."""
     rig, rng = Rig(2, 2, width, height, 60.0, 0.4), np.random.default_rng(width)
-    renderer = renderer_of(mesh_of((wall(WALL_M), lamp(1))), rig, body=[1])
+    renderer = renderer_of(mesh_of(), rig, bodies=[body_of((wall(WALL_M), lamp(1)))])
     for _ in range(20):
         slanted = strayed(rng, 0.45, 1)
         now, *others = (
-            Poses(camera_pose() @ strayed(rng, 0.003, 0.2), np.array([np.eye(4), slanted @ strayed(rng, 0.003, 0.1)]))
+            Poses(camera_pose() @ strayed(rng, 0.003, 0.2), np.array([slanted @ strayed(rng, 0.003, 0.1)]))
             for _ in range(3)
         )
         tiles = rng.uniform(size=tile_grid(rig)) < 0.8
-        found = renderer.draw(renderer.survey(now, *others), "linear", renderer.blank(), tiles=tiles)
+        found = renderer.draw(now, "linear", renderer.empty_luminance(), tiles=tiles, motion_to=others)
         np.testing.assert_allclose(found, [traced_motion_px(rig, now, other) * tiles for other in others], rtol=1e-3)

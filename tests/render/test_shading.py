@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 from simgen.luminance import luminance
+from simgen.render.lights import Daylight
 from simgen.render.mesh import Material, Surface, Texture
+from simgen.render.scene import Body, ShadowBox
 from simgen.rig import Rig
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.solids import UPRIGHT_UV, box
-from tests.render.studio import (
+from tests.render.scenes import (
     FLOOR,
-    darkness,
     labels,
     lamp,
     mesh_of,
@@ -59,7 +60,7 @@ def test_luminance_is_that_of_the_rgb_picture(domain):
     ]
     renderer = renderer_of(mesh_of(*strips))
     grey, rgb = np.empty((1, 1, 75, 101), np.float32), np.empty((1, 1, 75, 101, 3), np.uint8)
-    renderer.draw(renderer.survey(poses()), domain, grey, rgb)
+    renderer.draw(poses(), domain, grey, rgb)
     assert np.ptp(grey) > 0.4
     np.testing.assert_allclose(grey, luminance(rgb, domain), atol=0.0021 if domain == "display" else 0.0045)
     np.testing.assert_array_equal(grey, picture(renderer, domain=domain))
@@ -73,8 +74,7 @@ def test_display_values_follow_the_srgb_curve(linear):
 
 
 def test_fog_follows_beer_and_lambert():
-    light = darkness()
-    light["fog_per_m"] = 0.03
+    light = Daylight(fog_per_m=0.03)
     image = picture(renderer_of(mesh_of((wall(20), lamp(1))), light=light))[0, 0]
     corner_m = 20 * np.sqrt(1 + (50**2 + 37**2) / (50.5 / np.tan(np.radians(35))) ** 2)
     np.testing.assert_allclose([image[37, 50], image[0, 0]], np.exp(-0.03 * np.array([20, corner_m])), rtol=1e-3)
@@ -84,18 +84,22 @@ def test_fog_follows_beer_and_lambert():
 @pytest.mark.parametrize("hour", [9, 12, 15])
 def test_a_shadow_falls_where_the_sun_puts_it(hour, moving):
     light, eye = sunshine(hour), (-6, 0, 7)
-    sun, centre_m, half_m = light["sun"][0], np.array([14, -2, 5.0]), np.array([1.0, 1.5, 0.4])
+    sun, centre_m, half_m = np.array(light.sun_direction), np.array([14, -2, 5.0]), np.array([1.0, 1.5, 0.4])
     if moving:
         pose = np.eye(4)
         pose[:2, 3] = centre_m[:2]
-        renderer = renderer_of(mesh_of((FLOOR, GROUND)), light=light, boxes=[((0, 0, 5), half_m, 5, 1, False)])
+        renderer = renderer_of(
+            mesh_of((FLOOR, GROUND)),
+            light=light,
+            bodies=[Body(None, [ShadowBox(*np.add([-half_m, half_m], (0, 0, 5)))])],
+        )
         image = picture(renderer, poses(eye, [pose]))[0, 0]
     else:
         renderer = renderer_of(
             mesh_of((FLOOR, GROUND), (box(centre_m - half_m, centre_m + half_m), MATTE)), light=light
         )
         image = picture(renderer, poses(eye))[0, 0]
-    lit = 0.5 * sun[2] * luminance_of(light["sun_rgb"][0])
+    lit = 0.5 * sun[2] * luminance_of(light.sun_rgb)
     shade = (1 - image / lit)[52:]
     assert np.median(shade) == pytest.approx(0, abs=1e-4)
     assert shade.max() > 0.95
@@ -105,7 +109,7 @@ def test_a_shadow_falls_where_the_sun_puts_it(hour, moving):
 
 
 def luminance_of(linear_rgb):
-    return linear_rgb @ [0.2126, 0.7152, 0.0722]
+    return np.dot(linear_rgb, [0.2126, 0.7152, 0.0722])
 
 
 @pytest.mark.parametrize("distance_m", [6, 60, 250])
@@ -114,7 +118,7 @@ def test_a_sunlit_wall_does_not_shadow_itself(distance_m):
     renderer = renderer_of(mesh_of((box([10, -20, -4], [20, 20, 40]), MATTE)), light=light)
     where = poses((10 - distance_m, 0, 15))
     inside = labels(renderer, where)["semantic"][0] == Semantic.BUILDING
-    expected = 0.5 * -light["sun"][0, 0] * luminance_of(light["sun_rgb"][0])
+    expected = 0.5 * -light.sun_direction[0] * luminance_of(light.sun_rgb)
     assert np.percentile(picture(renderer, where)[0, 0][inside], 40) == pytest.approx(expected, rel=0.02)
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from simgen.render.mesh import Surface, Texture
 from simgen.rig import Rig
 from simgen.semantics import Semantic
-from tests.render.studio import (
+from tests.render.scenes import (
     FLOOR,
     RIG,
     camera_pose,

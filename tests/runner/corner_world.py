@@ -3,11 +3,9 @@
 from contextlib import closing, contextmanager
 from unittest.mock import patch
 
-from simgen.render.cuda.renderer import CudaRenderer
-from simgen.render.renderer import Renderer
 from simgen.worlds.interface import MapInfo
-from simgen.worlds.streets import pacing
-from simgen.worlds.streets.drive import BuiltinDrive
+from simgen.worlds.rendered import time_steps
+from simgen.worlds.rendered.drive import RenderedDrive
 from tests.render.cuda.corner import LABELS, corner, poses_at
 
 CORNER = MapInfo("corner", "train", "")
@@ -25,7 +23,7 @@ class CornerWorld:
 
     @contextmanager
     def open(self, map_info, clip, *, threads=1, device="cpu"):
-        drive = BuiltinDrive(clip, corner(clip.rig, Renderer if device == "cpu" else CudaRenderer, leaves=4), poses_at)
+        drive = RenderedDrive(clip, corner(clip.rig, device, leaves=4), poses_at)
         # Each drawing of a long lead-in would take the simulator seconds.
-        with closing(drive.renderer), patch.object(pacing, "LEAD_IN_US", pacing.FULL_RATE_LEAD_IN_US):
+        with closing(drive), patch.object(time_steps, "LEAD_IN_US", time_steps.FULL_RATE_LEAD_IN_US):
             yield drive

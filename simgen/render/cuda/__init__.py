@@ -1,1 +1,13 @@
-"""The renderer on a GPU. The formulas are the CPU's; only the loops around them are here."""
+"""The renderer's loops for a GPU. The formulas are the CPU's, and the kernels run in this order.
+
+| Kernel | A thread for each | Work |
+|---|---|---|
+| ``project`` | Visible face | Its plane, edges, bounds and nearby moving shadows, once for all views |
+| ``fill_bins``, ``order_bins`` | Face and view; list entry | Lists large faces and decals by tile, nearest first |
+| ``draw_large`` | Pixel | Tests its tile's faces against eight samples, which it keeps in registers |
+| ``draw_small`` | Face and view | Small faces claim their samples by an atomic maximum |
+| ``shade_pixels`` | Pixel | Shades each face and decal that it shows, once |
+| ``reduce_motion`` | Part of a tile | Finds the largest image motion in any view |
+
+``shade_pixels`` and ``draw_large`` run about two thirds of all instructions.
+"""

@@ -1,4 +1,4 @@
-"""From the clusters in sight to projected faces, and to each job's lists of large faces and markings."""
+"""Project the visible faces, and sort large faces and decals into a list (a bin) for each tile of each view."""
 
 from typing import Any
 
@@ -8,12 +8,12 @@ from simgen.compute.cuda.atomics import atomic_add, atomic_max
 from simgen.compute.cuda.device_functions import single_precision
 from simgen.compute.cuda.runtime import DeviceArray, GpuKernel
 from simgen.compute.jit import subkernel
-from simgen.render.cuda.coverage import reaches
+from simgen.render.cuda.coverage import may_overlap
 from simgen.render.cuda.tables import (
+    DECAL_FACE,
+    DECALS,
     LARGE,
     LONGEST_LIST,
-    MARKING,
-    MARKINGS,
     NEARBY_USED,
     SETUPS_USED,
     SMALL,
@@ -22,39 +22,39 @@ from simgen.render.cuda.tables import (
     Bins,
     Faces,
     Layout,
-    job_of,
     view_of,
+    view_tile_of,
 )
-from simgen.render.culling import EVERYWHERE_PX
-from simgen.render.markings import PAINT_BIAS, trace_outline
-from simgen.render.maths import row
-from simgen.render.pixels import may_shadow
-from simgen.render.projection import (
+from simgen.render.raster.culling import EVERYWHERE_PX
+from simgen.render.raster.decals import DECAL_BIAS, trace_outline
+from simgen.render.raster.projection import (
     corners_in_rig,
     edge_functions,
-    faces_eye,
-    nearness_limits,
-    nearness_plane,
+    faces_camera,
+    inverse_depth_limits,
+    inverse_depth_plane,
     pixel_range,
     project_edges,
     project_plane,
 )
-from simgen.render.records import GROUND, NEAR_M, PAINT, Moment, Scene, View
-from simgen.render.tiles import TILE_PX
+from simgen.render.raster.records import DECAL, GROUND, NEAR_M, FrameData, SceneBuffers, View
+from simgen.render.raster.tiles import TILE_PX
+from simgen.render.raster.vectors import row
+from simgen.render.shading.pixels import may_shadow
 
 SMALL_AREA_PX = 50.0
-"""One thread draws a face whose box is no larger than this."""
+"""One thread draws a face whose box is no larger than this. The value has not been tuned on a card."""
 SORTERS = 64
 """Threads for each list."""
 
 
 @GpuKernel
 @single_precision
-def reset(thread: int, tally: DeviceArray, lengths: DeviceArray) -> None:
-    if thread < len(tally):
-        tally[thread] = 0
+def reset(thread: int, counters: DeviceArray, lengths: DeviceArray) -> None:
+    if thread < len(counters):
+        counters[thread] = 0
     if thread < len(lengths):
-        lengths[thread, SOLIDS] = lengths[thread, MARKINGS] = 0
+        lengths[thread, SOLIDS] = lengths[thread, DECALS] = 0
 
 
 @subkernel
@@ -83,11 +83,12 @@ def _bound(corners_m: Any, focal_px: float, out: Any) -> bool:
 
 
 @subkernel
-def _list_shadows(face: Any, shadows: DeviceArray, count: int, nearby: DeviceArray, tally: DeviceArray) -> Any:
+def _list_shadows(face: Any, shadows: DeviceArray, count: int, nearby: DeviceArray, counters: DeviceArray) -> Any:
+    """Reserve a range of ``nearby`` for the moving shadows that may fall on a face, fill it, and return its ends."""
     wanted = 0
     for index in range(count):
         wanted += may_shadow(shadows[index], face)
-    first = end = atomic_add(tally, NEARBY_USED, wanted) if wanted else 0
+    first = end = atomic_add(counters, NEARBY_USED, wanted) if wanted else 0
     if wanted == 0 or first + wanted > len(nearby):
         return 0, 0
     for index in range(count):
@@ -100,40 +101,40 @@ def _list_shadows(face: Any, shadows: DeviceArray, count: int, nearby: DeviceArr
 @GpuKernel
 @single_precision
 def project(
-    slot: int,
-    scene: Scene,
-    moment: Moment,
+    rank: int,
+    scene: SceneBuffers,
+    frame: FrameData,
     shadows: int,
     layout: Layout,
     spread: float,
     faces: Faces,
-    tally: DeviceArray,
+    counters: DeviceArray,
 ) -> None:
-    """A thread for each slot. Of the clusters in sight, ``moment`` has only the numbers."""
-    entry, projected, camera = faces.slots[slot], faces.projected[slot], moment.camera[0]
-    cluster = scene.clusters[moment.clusters[slot // layout.cluster_slots]]
-    number = cluster.first + slot % layout.cluster_slots
+    """A thread for each rank. Of the clusters in sight, ``frame`` has only the numbers."""
+    entry, projected, camera = faces.ranks[rank], faces.projected[rank], frame.camera[0]
+    cluster = scene.clusters[frame.clusters[rank // layout.cluster_ranks]]
+    number = cluster.first + rank % layout.cluster_ranks
     entry.face, entry.kind, entry.first_shadow, entry.end_shadow = number, UNSEEN, 0, 0
     if number >= cluster.end:
         return
-    face, rig_from_body = scene.faces[number], moment.bodies[cluster.body].rig_from_body
+    face, rig_from_body = scene.faces[number], frame.bodies[cluster.body].rig_from_body
     if not project_plane(face, camera, rig_from_body, projected):
         return
     corners_m = corners_in_rig(face, rig_from_body)
     if not _bound(corners_m, float(camera.focal_px), projected):
         return
     project_edges(corners_m, projected)
-    margin_px = 1 + float(camera.reach_m * camera.focal_px) * (projected.near - projected.far)
+    margin_px = 1 + float(camera.max_offset_m * camera.focal_px) * (projected.near - projected.far)
     area_px = (projected.right - projected.left + margin_px) * (projected.bottom - projected.top + margin_px)
-    entry.kind = MARKING if face.surface & PAINT and spread else SMALL if area_px <= SMALL_AREA_PX else LARGE
+    entry.kind = DECAL_FACE if face.surface & DECAL and spread else SMALL if area_px <= SMALL_AREA_PX else LARGE
     if face.surface & GROUND:
-        entry.first_shadow, entry.end_shadow = _list_shadows(face, moment.shadows, shadows, faces.nearby, tally)
+        entry.first_shadow, entry.end_shadow = _list_shadows(face, frame.shadows, shadows, faces.nearby, counters)
 
 
 @subkernel
 def _set_up(projected: Any, view: View, box: Any, edges: Any, bias: float, out: Any) -> None:
-    plane = nearness_plane(projected, view, bias)
-    out.limits[0], out.limits[1] = nearness_limits(projected, bias)
+    plane = inverse_depth_plane(projected, view, bias)
+    out.limits[0], out.limits[1] = inverse_depth_limits(projected, bias)
     for edge in range(4):
         out.box[edge] = box[edge]
         out.edges[edge, 0], out.edges[edge, 1], out.edges[edge, 2] = edges[edge]
@@ -155,54 +156,55 @@ def fill_bins(
     faces: Faces,
     bins: Bins,
     unordered: DeviceArray,
-    tally: DeviceArray,
+    counters: DeviceArray,
 ) -> None:
-    """A thread for each slot and view. An entry of the ``unordered`` lists is a slot above the number of a setup."""
-    slot, view_index = thread // layout.views, thread % layout.views
-    entry, projected = faces.slots[slot], faces.projected[slot]
+    """A thread for each rank and view. An entry of the ``unordered`` lists is a rank above the number of a setup."""
+    rank, view_index = thread // layout.views, thread % layout.views
+    entry, projected = faces.ranks[rank], faces.projected[rank]
     if entry.kind < LARGE:
         return
-    face, view, is_marking = scene_faces[entry.face], view_of(layout, view_index), entry.kind == MARKING
+    face, view, is_decal = scene_faces[entry.face], view_of(layout, view_index), entry.kind == DECAL_FACE
     left, right, top, bottom = box = pixel_range(projected, view)
-    if left >= right or top >= bottom or not faces_eye(projected, 0 if is_marking else face.surface, view):
+    if left >= right or top >= bottom or not faces_camera(projected, 0 if is_decal else face.surface, view):
         return
-    edges, which, index = edge_functions(projected, view), MARKINGS if is_marking else SOLIDS, -1
+    edges, which, index = edge_functions(projected, view), DECALS if is_decal else SOLIDS, -1
     for tile_y in range(top // TILE_PX, (bottom - 1) // TILE_PX + 1):
         for tile_x in range(left // TILE_PX, (right - 1) // TILE_PX + 1):
             tile = tile_y * layout.tile_columns + tile_x
             x, y = (tile_x + 0.5) * TILE_PX - 0.5, (tile_y + 0.5) * TILE_PX - 0.5
-            if not (layout.is_drawn[tile] and reaches(edges, x, y, TILE_PX / 2)):
+            if not (layout.is_drawn[tile] and may_overlap(edges, x, y, TILE_PX / 2)):
                 continue
+            # A setup is reserved only once the face is known to touch a tile that is drawn.
             if index < 0:
-                index = atomic_add(tally, SETUPS_USED, 1)
-            job = tile * layout.views + view_index
-            at = atomic_add(bins.lengths, (job, which), 1)
+                index = atomic_add(counters, SETUPS_USED, 1)
+            view_tile = tile * layout.views + view_index
+            at = atomic_add(bins.lengths, (view_tile, which), 1)
             if at < unordered.shape[2]:
-                unordered[job, which, at] = np.int64(slot) << 32 | index
+                unordered[view_tile, which, at] = np.int64(rank) << 32 | index
             else:
-                atomic_max(tally, LONGEST_LIST, at + 1)
+                atomic_max(counters, LONGEST_LIST, at + 1)
     if 0 <= index < len(bins.setups):
         setup = bins.setups[index]
-        setup.slot, setup.sides = slot, 0
-        _set_up(projected, view, box, edges, PAINT_BIAS if is_marking else face.depth_bias, setup)
-        if is_marking:
+        setup.rank, setup.sides = rank, 0
+        _set_up(projected, view, box, edges, DECAL_BIAS if is_decal else face.depth_bias, setup)
+        if is_decal:
             setup.sides = trace_outline(face, bodies[face.body].rig_from_body, view, setup.outline)
 
 
 @subkernel
-def list_length(bins: Bins, job: int, which: int) -> int:
-    return min(bins.lengths[job, which], int(bins.ordered.shape[2]))
+def list_length(bins: Bins, view_tile: int, which: int) -> int:
+    return min(bins.lengths[view_tile, which], int(bins.ordered.shape[2]))
 
 
 @GpuKernel
 @single_precision
 def order_bins(thread: int, layout: Layout, bins: Bins, unordered: DeviceArray) -> None:
-    """Sort by counting lesser entries. Near faces then hide far ones early, and markings add up in a fixed order."""
-    job, which = job_of(layout, thread // (2 * SORTERS))[0], thread // SORTERS % 2
-    length, entries = list_length(bins, job, which), unordered[job, which]
+    """Sort each list by counting lesser entries. Near faces then hide far ones early, and decals add up in order."""
+    view_tile, which = view_tile_of(layout, thread // (2 * SORTERS))[0], thread // SORTERS % 2
+    length, entries = list_length(bins, view_tile, which), unordered[view_tile, which]
     for at in range(thread % SORTERS, length, SORTERS):
         entry, rank = entries[at], 0
         for other in range(length):
             rank += entries[other] < entry
         # A drawing that ran out of setups is done again, but meanwhile must read nothing beyond them.
-        bins.ordered[job, which, rank] = min(int(entry & 0x7FFFFFFF), len(bins.setups) - 1)
+        bins.ordered[view_tile, which, rank] = min(int(entry & 0x7FFFFFFF), len(bins.setups) - 1)

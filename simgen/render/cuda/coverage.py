@@ -1,64 +1,75 @@
-"""Which of a pixel's eight samples a face wins. The samples are a tuple, so that they stay in registers."""
+"""Which of a pixel's eight samples a face wins.
+
+The samples are a tuple, and some lines are written out eight times, so that they stay in registers. An array would put
+them in slow local memory.
+"""
 
 from typing import Any
 
 import numpy as np
 
 from simgen.compute.jit import subkernel
-from simgen.render.cuda.tables import Faces, key_of, nearness_of
-from simgen.render.records import CUTOUT, Moment, Scene, View
-from simgen.render.samples import SAMPLE_X, SAMPLE_Y, opacity_threshold
-from simgen.render.surface import meet, opacity_at, rays_through
+from simgen.render.cuda.tables import Faces, inverse_depth_of, key_of
+from simgen.render.raster.intersection import intersect, opacity_at, rays_through
+from simgen.render.raster.records import CUTOUT, FrameData, SceneBuffers, View
+from simgen.render.raster.samples import SAMPLE_X, SAMPLE_Y, opacity_threshold
 
 SAMPLES = tuple(zip(SAMPLE_X.tolist(), SAMPLE_Y.tolist(), strict=True))
 
 
 @subkernel
 def value_at(function: Any, x: float, y: float) -> float:
+    """The value of a linear function, given as coefficients of x, y and 1."""
     return function[0] * x + (function[1] * y + function[2])
 
 
 @subkernel
-def _greatest(function: Any, x: float, y: float, half_px: float) -> float:
+def _max_in_square(function: Any, x: float, y: float, half_px: float) -> float:
     return value_at(function, x, y) + (abs(function[0]) + abs(function[1])) * half_px
 
 
 @subkernel
-def reaches(edges: Any, x: float, y: float, half_px: float) -> bool:
+def may_overlap(edges: Any, x: float, y: float, half_px: float) -> bool:
     """False only if a face misses the square around a point."""
-    a, b = _greatest(edges[0], x, y, half_px), _greatest(edges[1], x, y, half_px)
-    return min(a, b, _greatest(edges[2], x, y, half_px), _greatest(edges[3], x, y, half_px)) >= 0
+    a, b = _max_in_square(edges[0], x, y, half_px), _max_in_square(edges[1], x, y, half_px)
+    return min(a, b, _max_in_square(edges[2], x, y, half_px), _max_in_square(edges[3], x, y, half_px)) >= 0
 
 
 @subkernel
-def _around(function: Any, x: float, y: float, spread: float) -> Any:
+def _about_pixel(function: Any, x: float, y: float, spread: float) -> Any:
     """The same function, of a sample's offset from a pixel's centre."""
     return function[0] * spread, function[1] * spread, value_at(function, x, y)
 
 
 @subkernel
-def _offer(shape: Any, slot: int, sample: Any) -> int:
+def _candidate_key(shape: Any, rank: int, sample: Any) -> int:
     """The face's key at a sample, or one that never wins."""
     a, b, c, d, plane, (farthest, nearest) = shape
     x, y = sample
     inside = min(value_at(a, x, y), value_at(b, x, y), value_at(c, x, y), value_at(d, x, y)) >= 0
-    return key_of(min(max(value_at(plane, x, y), farthest), nearest) if inside else -1.0, slot)
+    return key_of(min(max(value_at(plane, x, y), farthest), nearest) if inside else -1.0, rank)
 
 
 @subkernel
-def _gains(edges: Any, plane: Any, limits: Any, slot: int, x: float, y: float, spread: float, held: Any) -> Any:
+def _depth_test(edges: Any, plane: Any, limits: Any, rank: int, x: float, y: float, spread: float, held: Any) -> Any:
+    """The keys of a pixel's samples after the depth test of a solid face against those that are ``held``."""
     a, b, c, d = edges
-    a, b, c, d = _around(a, x, y, spread), _around(b, x, y, spread), _around(c, x, y, spread), _around(d, x, y, spread)
-    shape = a, b, c, d, _around(plane, x, y, spread), limits
+    a, b, c, d = (
+        _about_pixel(a, x, y, spread),
+        _about_pixel(b, x, y, spread),
+        _about_pixel(c, x, y, spread),
+        _about_pixel(d, x, y, spread),
+    )
+    shape = a, b, c, d, _about_pixel(plane, x, y, spread), limits
     return (
-        max(_offer(shape, slot, SAMPLES[0]), held[0]),
-        max(_offer(shape, slot, SAMPLES[1]), held[1]),
-        max(_offer(shape, slot, SAMPLES[2]), held[2]),
-        max(_offer(shape, slot, SAMPLES[3]), held[3]),
-        max(_offer(shape, slot, SAMPLES[4]), held[4]),
-        max(_offer(shape, slot, SAMPLES[5]), held[5]),
-        max(_offer(shape, slot, SAMPLES[6]), held[6]),
-        max(_offer(shape, slot, SAMPLES[7]), held[7]),
+        max(_candidate_key(shape, rank, SAMPLES[0]), held[0]),
+        max(_candidate_key(shape, rank, SAMPLES[1]), held[1]),
+        max(_candidate_key(shape, rank, SAMPLES[2]), held[2]),
+        max(_candidate_key(shape, rank, SAMPLES[3]), held[3]),
+        max(_candidate_key(shape, rank, SAMPLES[4]), held[4]),
+        max(_candidate_key(shape, rank, SAMPLES[5]), held[5]),
+        max(_candidate_key(shape, rank, SAMPLES[6]), held[6]),
+        max(_candidate_key(shape, rank, SAMPLES[7]), held[7]),
     )
 
 
@@ -90,36 +101,36 @@ def all_equal(key: int) -> Any:
 @subkernel
 def farthest_of(keys: Any) -> float:
     a, b, c, d, e, f, g, h = keys
-    return nearness_of(min(a, b, c, d, e, f, g, h))
+    return inverse_depth_of(min(a, b, c, d, e, f, g, h))
 
 
 @subkernel
 def may_show(plane: Any, limits: Any, x: float, y: float, farthest: float) -> bool:
     """False only if a face is behind all samples of a pixel."""
-    return min(max(_greatest(plane, x, y, 0.5), limits[0]), limits[1]) * 1.0001 >= farthest
+    return min(max(_max_in_square(plane, x, y, 0.5), limits[0]), limits[1]) * 1.0001 >= farthest
 
 
 @subkernel
-def drawn_over(
+def draw_face(
     held: Any,
-    scene: Scene,
-    moment: Moment,
+    scene: SceneBuffers,
+    frame: FrameData,
     faces: Faces,
-    slot: int,
+    rank: int,
     shape: Any,
     view: View,
     x: float,
     y: float,
     spread: float,
 ) -> Any:
-    """A pixel's keys once a face is drawn. Its ``shape`` is its edge functions, nearness plane and limits."""
+    """A pixel's keys once a face is drawn. Its ``shape`` is its edge functions, inverse depth plane and limits."""
     edges, plane, limits = shape
-    won = _gains(edges, plane, limits, slot, x, y, spread, held)
+    won = _depth_test(edges, plane, limits, rank, x, y, spread, held)
     if _differ(won, held):
-        number = faces.slots[slot].face
+        number = faces.ranks[rank].face
         face = scene.faces[number]
         if face.surface & CUTOUT:
-            hit = meet(face, faces.projected[slot], moment.bodies[face.body], view, rays_through(view, x, y))
+            hit = intersect(face, faces.projected[rank], frame.bodies[face.body], view, rays_through(view, x, y))
             return _cut_out(opacity_at(scene, face, hit), number, spread, won, held)
     return won
 

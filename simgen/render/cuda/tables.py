@@ -1,8 +1,9 @@
-"""What the kernels hand on to each other.
+"""The arrays that the kernels hand on to each other, and how they are indexed.
 
-A *slot* is a face's place in the order in which the CPU draws: by cluster, nearest first, then by number. A *job* is
-one tile of one view, numbered ``tile * views + view``. A *key* is an int64 that holds a sample's nearness above its
-face's slot, such that the greatest key wins, whichever thread comes first.
+A face's *rank* is its place in the order in which the CPU draws: by cluster, nearest first, then by number. A *view
+tile* is one tile of one view, numbered ``tile * views + view``. A sample's *key* is an int64 with its inverse depth in
+the high half and its face's rank, reversed, in the low half. The greatest key wins, so the same face wins as on the
+CPU, whichever thread comes first.
 """
 
 from typing import Any, NamedTuple, TypeAlias
@@ -12,26 +13,26 @@ import numpy as np
 from simgen.compute.cuda.runtime import DeviceArray
 from simgen.compute.jit import subkernel
 from simgen.compute.simd import bits_as_float, bits_as_int
-from simgen.render.records import View, record
-from simgen.render.tiles import TILE_PX
+from simgen.render.raster.records import View, record
+from simgen.render.raster.tiles import TILE_PX
 
 TILE_PIXELS = TILE_PX**2
 SAMPLE_COUNT = 8
 SKY_KEY = 0
-NO_SLOT = 2**31 - 1
+NO_RANK = 2**31 - 1
 
-UNSEEN, SMALL, LARGE, MARKING = range(4)
-SLOT = record(face="i4", kind="i4", first_shadow="i4", end_shadow="i4")
+UNSEEN, SMALL, LARGE, DECAL_FACE = range(4)
+RANKED_FACE = record(face="i4", kind="i4", first_shadow="i4", end_shadow="i4")
 """The moving shadows that may fall on the face are a range of ``Faces.nearby``."""
 
-SETUP = record(box="4i4", edges=(4, 3), plane=3, limits=2, slot="i4", sides="i4", outline=(2, 8))
-"""A large face or a marking in one view. Only a marking has ``sides`` and an ``outline``."""
+SETUP = record(box="4i4", edges=(4, 3), plane=3, limits=2, rank="i4", sides="i4", outline=(2, 8))
+"""A large face or a decal in one view. Only a decal has ``sides`` and an ``outline``."""
 
-SOLIDS, MARKINGS = range(2)
-"""The two lists of a job."""
+SOLIDS, DECALS = range(2)
+"""The two lists of a view tile."""
 
 NEARBY_USED, SETUPS_USED, LONGEST_LIST, FIRST_MOTION = range(4)
-"""Places in the tally: how much room the drawing needed, and then the bits of each tile's squared motion."""
+"""Places in the counters: how much capacity the drawing needed, and then the bits of each tile's squared motion."""
 
 
 Number: TypeAlias = Any
@@ -46,7 +47,7 @@ class Layout(NamedTuple):
     focal_px: Number
     views: Number
     tile_columns: Number
-    cluster_slots: Number
+    cluster_ranks: Number
     """Each cluster in sight has this many, of which the last may be unused."""
     offsets_m: DeviceArray
     """(views, 2)."""
@@ -59,43 +60,44 @@ class Layout(NamedTuple):
 class Faces(NamedTuple):
     """The faces in sight."""
 
-    slots: DeviceArray
+    ranks: DeviceArray
     projected: DeviceArray
-    """By slot."""
+    """By rank."""
     nearby: DeviceArray
 
 
 class Bins(NamedTuple):
-    """For each job, the ``SETUP``s that reach into it."""
+    """For each view tile, the ``SETUP``s that reach into it."""
 
     setups: DeviceArray
     lengths: DeviceArray
-    """(jobs, 2). They go on counting when a list is full."""
+    """(view_tiles, 2). They go on counting when a list is full."""
     ordered: DeviceArray
-    """(jobs, 2, room), by slot."""
+    """(view_tiles, 2, capacity), by rank."""
 
 
 class Samples(NamedTuple):
     keys: DeviceArray
-    """(jobs, 8, TILE_PIXELS)."""
+    """(view_tiles, 8, TILE_PIXELS)."""
     farthest: DeviceArray
-    """(jobs, TILE_PIXELS): the least nearness of a pixel's samples once the large faces are drawn."""
+    """(view_tiles, TILE_PIXELS): the least inverse depth of a pixel's samples once the large faces are drawn."""
 
 
 @subkernel
-def key_of(nearness: float, slot: int) -> int:
-    return np.int64(bits_as_int(nearness)) << 32 | (NO_SLOT - slot)  # type: ignore[return-value]
+def key_of(inverse_depth: float, rank: int) -> int:
+    # Positive floats are ordered as their bits are.
+    return np.int64(bits_as_int(inverse_depth)) << 32 | (NO_RANK - rank)  # type: ignore[return-value]
 
 
 @subkernel
-def nearness_of(key: int) -> float:
+def inverse_depth_of(key: int) -> float:
     return bits_as_float(key >> 32)
 
 
 @subkernel
-def slot_of(key: int) -> int:
-    """``NO_SLOT`` for the sky."""
-    return NO_SLOT - int(key & NO_SLOT)
+def rank_of(key: int) -> int:
+    """``NO_RANK`` for the sky."""
+    return NO_RANK - int(key & NO_RANK)
 
 
 @subkernel
@@ -106,19 +108,19 @@ def view_of(layout: Layout, index: int) -> View:
 
 
 @subkernel
-def job_of(layout: Layout, number: int) -> tuple[int, int, int]:
-    """The job, tile and view of the ``number``-th that is drawn."""
+def view_tile_of(layout: Layout, number: int) -> tuple[int, int, int]:
+    """The view tile, tile and view of the ``number``-th that is drawn."""
     tile, view = layout.drawn[number // layout.views], number % layout.views
     return tile * layout.views + view, tile, view
 
 
 @subkernel
 def pixel_of(layout: Layout, thread: int) -> tuple[int, int, int, int, int]:
-    """A thread's job, place in that, view, column and row. The pixel may lie beyond the picture."""
-    job, tile, view = job_of(layout, thread // TILE_PIXELS)
+    """A thread's view tile, place in that, view, column and row. The pixel may lie beyond the picture."""
+    view_tile, tile, view = view_tile_of(layout, thread // TILE_PIXELS)
     place = thread % TILE_PIXELS
     x = tile % layout.tile_columns * TILE_PX + place // (8 * TILE_PX) * 8 + place % 8
-    return job, place, view, x, tile // layout.tile_columns * TILE_PX + place // 8 % TILE_PX
+    return view_tile, place, view, x, tile // layout.tile_columns * TILE_PX + place // 8 % TILE_PX
 
 
 @subkernel

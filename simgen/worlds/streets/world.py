@@ -36,11 +36,10 @@ class BuiltinWorld:
     def open(
         self, map_info: MapInfo, clip: Clip, *, threads: int = 1, script: Script | None = None, device: Device = "cpu"
     ) -> Iterator[Drive]:
-        from simgen.worlds.streets.stage import stage
+        from simgen.worlds.streets.scene import drive_through
         from simgen.worlds.streets.town.build import build_town
 
-        drive = stage(build_town(map_info), clip, threads, script, device)
-        with closing(drive.renderer):
+        with closing(drive_through(build_town(map_info), clip, threads, script, device)) as drive:
             yield drive
 
     def outline(self, map_info: MapInfo) -> list[np.ndarray]:

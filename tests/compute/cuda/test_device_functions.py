@@ -15,7 +15,8 @@ from simgen.compute.cuda.runtime import GpuKernel
 from simgen.compute.cuda.simulator import MOST_INTERPRETED_THREADS, SIMULATOR
 from simgen.compute.jit import subkernel
 from simgen.compute.simd import to_int, where
-from simgen.render.maths import decay, saturate, srgb
+from simgen.render.raster.vectors import exp_negative, saturate
+from simgen.render.shading.pixels import srgb
 from tests.compute.cuda.backends import compiled_to_ptx, emulated
 
 STEP = 0.1
@@ -31,7 +32,7 @@ def no_cache(tmp_path, monkeypatch):
 @single_precision
 def curves(thread, values, out, counts):
     x = values[thread]
-    out[0, thread], out[1, thread], out[2, thread] = srgb(x), decay(x), saturate((x - x) / (x - x))
+    out[0, thread], out[1, thread], out[2, thread] = srgb(x), exp_negative(x), saturate((x - x) / (x - x))
     out[3, thread] = where(0 < thread <= 2, thread / 4 + STEP, 0)
     out[3, thread] *= 2
     atomic_add(counts, 0, 1)
@@ -44,7 +45,7 @@ def later(t_us):
     return t_us + STEP
 
 
-single_decay = single_precision(decay)
+single_decay = single_precision(exp_negative)
 
 
 @GpuKernel

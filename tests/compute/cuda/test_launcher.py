@@ -12,7 +12,7 @@ from numba.cuda.cudadrv.devicearray import DeviceNDArray
 from numba.cuda.dispatcher import _Kernel
 
 from simgen.compute.cuda.launcher import flatten
-from simgen.render.records import FACE
+from simgen.render.raster.records import FACE
 
 
 class Pair(NamedTuple):

@@ -6,14 +6,13 @@ import numpy as np
 
 from simgen.compute.cuda.runtime import download
 from simgen.compute.cuda.simulator import SIMULATOR
-from simgen.render.cuda.renderer import CudaRenderer
-from simgen.render.daylight import daylight
+from simgen.render.lights import daylight
 from simgen.render.mesh import Material, Surface, Texture
+from simgen.render.scene import ShadowBox
 from simgen.rig import Rig
-from simgen.scenario.clip import Weather
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.solids import box
-from tests.render.studio import FLOOR, mesh_of, poses, renderer_of, wall
+from tests.render.scenes import FLOOR, body_of, mesh_of, poses, renderer_of, wall
 
 TINY_RIG = Rig(1, 2, 14, 10, 70.0, 0.3)
 LABELS = ("depth", "semantic", "instance", "flow")
@@ -27,14 +26,13 @@ def stripe(y_m, start_m, end_m):
     return [[start_m, y_m, 0.01], [end_m, y_m, 0.01], [end_m, y_m + 0.3, 0.01], [start_m, y_m + 0.3, 0.01]]
 
 
-def corner(rig, kind, leaves=300):
+def corner(rig, device, leaves=300):
     rng, texture = np.random.default_rng(1), Texture(speckles)
     foliage = Material(Semantic.VEGETATION, texture=texture, surface=Surface.CUTOUT | Surface.FOLIAGE)
     crown = rng.normal([12, 3, 3], 1, (leaves, 1, 3)) + rng.normal(size=(leaves, 3, 3)) * rng.uniform(
         0, 1, (leaves, 1, 1)
     )
     mesh = mesh_of(
-        (box([-2, -1, 0.2], [2, 1, 1.5]), Material(Semantic.CAR, (0.7, 0.1, 0.1), gloss=1)),
         (FLOOR, Material(Semantic.ROAD, (0.15,) * 3, surface=Surface.GROUND)),
         (
             [stripe(0.5, -3, 6), stripe(0.5, 6, 40), stripe(-1, 4, 9)],
@@ -44,10 +42,9 @@ def corner(rig, kind, leaves=300):
         (np.add(wall(7, 0.8), [0, 3, 0.8]), Material(Semantic.FENCE, texture=texture, surface=Surface.CUTOUT)),
         (crown, foliage),
     )
-    body = [mesh.materials[number].semantic == Semantic.CAR for number in mesh.material]
-    boxes = [((0, 0, 0.85), (2, 1, 0.65), 0.85, 1, ambient) for ambient in (False, True)]
-    light = daylight(Weather(time_of_day_h=14, cloudiness=0.5, visibility_m=300), rng)
-    return renderer_of(mesh, rig, light, np.array(body, int), boxes, kind=kind)
+    low_m, high_m, paint = (-2, -1, 0.2), (2, 1, 1.5), Material(Semantic.CAR, (0.7, 0.1, 0.1), gloss=1)
+    car = body_of((box(low_m, high_m), paint), boxes=[ShadowBox(low_m, high_m, hides_sky=True)])
+    return renderer_of(mesh, rig, daylight(14, 0.5, 300, rng), [car], device=device)
 
 
 def poses_at(t_s):
@@ -58,14 +55,14 @@ def poses_at(t_s):
 
 def results(renderer, times=None, domain="display", labels=LABELS):
     """A whole drawing and its labels, on the host."""
-    moment = renderer.survey(*(times or map(poses_at, (0.02, 0, 0.03))))
-    luminance, rgb = renderer.blank(), renderer.blank_rgb()
-    motion = renderer.draw(moment, domain, luminance, rgb)
-    velocity = np.random.default_rng(2).normal(size=(len(moment.bodies), 3, 4))
+    now, *others = times or map(poses_at, (0.02, 0, 0.03))
+    luminance, rgb = renderer.empty_luminance(), renderer.empty_rgb()
+    motion = renderer.draw(now, domain, luminance, rgb, motion_to=others or (now, now))
+    velocity = np.random.default_rng(2).normal(size=(len(now.world_from_all), 3, 4))
     on_host = luminance if isinstance(luminance, np.ndarray) else download(luminance)
-    return {"luminance": on_host, "rgb": rgb, "motion": motion, **renderer.labels(moment, labels, velocity)}
+    return {"luminance": on_host, "rgb": rgb, "motion": motion, **renderer.labels(now, labels, velocity)}
 
 
 if __name__ == "__main__":
-    np.savez(sys.argv[1], **results(corner(TINY_RIG, CudaRenderer, leaves=6)))
+    np.savez(sys.argv[1], **results(corner(TINY_RIG, "cuda", leaves=6)))
     assert SIMULATOR.interprets

@@ -11,18 +11,16 @@ import pytest
 pytest.importorskip("numba_cuda")
 
 from simgen.compute.cuda.runtime import GpuKernel, download, upload
-from simgen.render.cuda import binning, colouring, history, raster
-from simgen.render.cuda.history import CudaHistory
-from simgen.render.cuda.renderer import CudaRenderer
-from simgen.render.history import History
-from simgen.render.renderer import Renderer
-from simgen.render.tiles import TILE_PX, tile_grid
+from simgen.render.cuda import binning, shading, tile_history, visibility
+from simgen.render.cuda.tile_history import CudaTileHistory
+from simgen.render.raster.tiles import TILE_PX, tile_grid
+from simgen.render.tile_history import TileHistory
 from simgen.rig import Rig
 from simgen.scenario.clip import Clip
-from simgen.worlds.streets.stage import stage
+from simgen.worlds.streets.scene import drive_through
 from tests.compute.cuda.backends import compiled_to_ptx, emulated, real
 from tests.render.cuda.corner import TINY_RIG, corner, poses_at, results
-from tests.render.studio import lamp, mesh_of, poses, renderer_of, wall
+from tests.render.scenes import lamp, mesh_of, poses, renderer_of, wall
 
 RIG = Rig(2, 3, 101, 75, 70.0, 0.25)
 ROOT = Path(__file__).parents[3]
@@ -36,7 +34,7 @@ def gpu(request):
 
 @cache
 def corner_on_cpu():
-    return corner(RIG, Renderer)
+    return corner(RIG, "cpu")
 
 
 def assert_alike(found, expected, motion_share=1e-3):
@@ -54,21 +52,21 @@ def assert_alike(found, expected, motion_share=1e-3):
 
 @pytest.mark.parametrize("domain", ["display", "linear"])
 def test_pictures_motion_and_labels_are_the_cpus(gpu, domain):
-    renderer = corner(RIG, CudaRenderer)
+    renderer = corner(RIG, "cuda")
     expected = results(corner_on_cpu(), domain=domain)
     assert len(np.unique(expected["semantic"])) == 7
     assert_alike(results(renderer, domain=domain), expected)
 
 
 def test_lists_that_are_too_short_grow(gpu, monkeypatch):
-    monkeypatch.setattr("simgen.render.cuda.renderer.FIRST_ROOM", 1)
-    assert_alike(results(corner(RIG, CudaRenderer)), results(corner_on_cpu()))
+    monkeypatch.setattr("simgen.render.cuda.renderer.FIRST_CAPACITY", 1)
+    assert_alike(results(corner(RIG, "cuda")), results(corner_on_cpu()))
 
 
 def test_the_order_of_threads_changes_nothing():
     def drawn(seed):
         with emulated(seed):
-            return results(corner(RIG, CudaRenderer))
+            return results(corner(RIG, "cuda"))
 
     np.testing.assert_equal(drawn(1), drawn(2))
 
@@ -77,24 +75,24 @@ def test_the_order_of_threads_changes_nothing():
 def test_an_exact_tie_goes_to_the_face_that_the_cpu_draws_first(gpu, half_m):
     # More faces than there are depth biases.
     mesh = mesh_of(*((wall(5, half_m), lamp(number / 100)) for number in range(100)))
-    found, expected = (results(renderer_of(mesh, kind=kind), [poses()]) for kind in (CudaRenderer, Renderer))
+    found, expected = (results(renderer_of(mesh, device=device), [poses()]) for device in ("cuda", "cpu"))
     assert expected["luminance"].max() > 0.4
     np.testing.assert_allclose(found["luminance"], expected["luminance"], atol=1e-5)
 
 
 def test_nothing_in_sight_gives_the_sky(gpu):
     mesh = mesh_of((wall(-5), lamp(1)))
-    assert_alike(*(results(renderer_of(mesh, kind=kind), [poses()]) for kind in (CudaRenderer, Renderer)))
+    assert_alike(*(results(renderer_of(mesh, device=device), [poses()]) for device in ("cuda", "cpu")))
 
 
 @pytest.mark.parametrize("share", [0, 0.4])
 def test_only_the_chosen_tiles_are_drawn(gpu, share):
-    renderer, times = corner(RIG, CudaRenderer), [poses_at(t_s) for t_s in (0.3, 0.29, 0.32)]
+    renderer, times = corner(RIG, "cuda"), [poses_at(t_s) for t_s in (0.3, 0.29, 0.32)]
     whole = results(renderer, times, labels=())
     results(renderer, labels=())
     tiles = np.random.default_rng(0).uniform(size=tile_grid(RIG)) < share
     luminance, rgb = upload(np.full_like(whole["luminance"], -1)), np.full_like(whole["rgb"], 7)
-    motion = renderer.draw(renderer.survey(*times), "display", luminance, rgb, tiles)
+    motion = renderer.draw(times[0], "display", luminance, rgb, tiles=tiles, motion_to=times[1:])
     drawn = tiles.repeat(TILE_PX, 0).repeat(TILE_PX, 1)[: RIG.height, : RIG.width]
     np.testing.assert_array_equal(download(luminance), np.where(drawn, whole["luminance"], -1))
     np.testing.assert_array_equal(rgb, np.where(drawn[..., None], whole["rgb"], 7))
@@ -103,7 +101,7 @@ def test_only_the_chosen_tiles_are_drawn(gpu, share):
 
 def test_the_spline_through_tiles_is_the_cpus(gpu):
     rng, shape = np.random.default_rng(0), (RIG.rows, RIG.cols, RIG.height, RIG.width)
-    on_cpu, on_gpu, steepening = History(RIG), CudaHistory(RIG), rng.uniform(1, 3, tile_grid(RIG))
+    on_cpu, on_gpu, steepening = TileHistory(RIG), CudaTileHistory(RIG), rng.uniform(1, 3, tile_grid(RIG))
     for t_us in (0, 700, 2000, 2500, 4000, 4100, 6000):
         frame, tiles = rng.random(shape, np.float32), (rng.random(tile_grid(RIG)) < 0.7) | (t_us in (0, 6000))
         on_cpu.add(frame, t_us, tiles, steepening)
@@ -118,11 +116,11 @@ def test_the_spline_through_tiles_is_the_cpus(gpu):
 
 def test_every_kernel_compiles_to_ptx_and_works_on_pixels_in_float32():
     with compiled_to_ptx() as ptx:
-        results(renderer := corner(TINY_RIG, CudaRenderer, leaves=1))
-        kept, frame, tiles = renderer.history(), renderer.blank(), np.ones(tile_grid(TINY_RIG), bool)
+        results(renderer := corner(TINY_RIG, "cuda", leaves=1))
+        kept, frame, tiles = renderer.tile_history(), renderer.empty_luminance(), np.ones(tile_grid(TINY_RIG), bool)
         kept.add(frame, 0, tiles, tiles)
         kept.interpolate(0, frame, frame)
-    members = [member for module in (binning, raster, colouring, history) for member in vars(module).items()]
+    members = [member for module in (binning, visibility, shading, tile_history) for member in vars(module).items()]
     assert ptx.keys() == {name for name, member in members if isinstance(member, GpuKernel)}
     # Those two take corners from the world to the rig, once a face.
     assert {name for name, code in ptx.items() if ".f64" in code} == {"project", "fill_bins"}
@@ -135,7 +133,7 @@ def test_numbas_simulator_draws_the_cpus_picture(tmp_path):
     command = [sys.executable, "-m", results.__module__, tmp_path / "drawn.npz"]
     subprocess.run(command, cwd=ROOT, env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1"}, check=True)
     with np.load(tmp_path / "drawn.npz") as found:
-        assert_alike(dict(found), results(corner(TINY_RIG, Renderer, leaves=6)))
+        assert_alike(dict(found), results(corner(TINY_RIG, "cpu", leaves=6)))
 
 
 @pytest.mark.parametrize("name", ["downtown", "forest"])
@@ -143,7 +141,7 @@ def test_a_gpu_draws_real_maps_as_the_cpu_does(name, places):
     with real():
         town = places.town(name)
         clip = Clip("clip", name, "train", 0, 0, 1, Rig(5, 5, 346, 260, 70.0, 0.06), 0.1, 0.1)
-        drives = [stage(town, clip, device=device) for device in ("cuda", "cpu")]
+        drives = [drive_through(town, clip, device=device) for device in ("cuda", "cpu")]
         times = [drives[0].poses_at(t_s) for t_s in (2.002, 2, 2.003)]
         found, expected = (results(drive.renderer, times) for drive in drives)
     # In a town, a face that owns one sample in one view may be its tile's fastest.

@@ -94,7 +94,7 @@ def delayed(events, by_us):
 
 def scene(change):
     def spoil(drive):
-        drive.renderer.scene = change(drive.renderer.scene) or drive.renderer.scene
+        drive.renderer.buffers = change(drive.renderer.buffers) or drive.renderer.buffers
 
     return {"drive": spoil}
 

@@ -7,7 +7,7 @@ from scripts.benchmarks.benchmark_quality import (
     measure_correlation,
     measure_timing,
 )
-from tests.render.studio import RIG, lamp, mesh_of, poses, renderer_of
+from tests.render.scenes import RIG, lamp, mesh_of, poses, renderer_of
 
 
 def test_events_agree_with_sixteen_samples_at_quarter_steps(places):
@@ -35,7 +35,7 @@ def test_the_measures_find_a_ripple_a_loss_and_a_slow_start():
 
 def test_the_reference_places_an_edge_to_a_sixteenth_of_a_pixel():
     renderer = renderer_of(mesh_of(([[5, 50, -50], [5, 0, -50], [5, 0, 50], [5, 50, 50]], lamp(1))))
-    luminance, shares = renderer.blank(), np.arange(17) / 16
+    luminance, shares = renderer.empty_luminance(), np.arange(17) / 16
     for share in shares:
-        renderer.draw(renderer.survey(poses((0, (share - 0.5) * 5 / RIG.focal_px, 0))), "linear", luminance, samples=16)
+        renderer.draw(poses((0, (share - 0.5) * 5 / RIG.focal_px, 0)), "linear", luminance, samples=16)
         np.testing.assert_allclose(luminance[0, 0, :, RIG.width // 2], share, atol=1e-5)

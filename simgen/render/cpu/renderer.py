@@ -1,0 +1,71 @@
+"""The renderer for a CPU, which shares out windows of tiles among threads."""
+
+from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
+from typing import Any
+
+import numpy as np
+
+from simgen.render.cpu.window import draw_window
+from simgen.render.cpu.workspace import Workspace, make_workspace
+from simgen.render.raster.records import FrameData
+from simgen.render.raster.samples import CENTRES, PATTERNS
+from simgen.render.raster.tiles import Window, windows
+from simgen.render.renderer import Renderer
+from simgen.render.scene import SceneDescription
+from simgen.render.tile_history import TileHistory
+
+# An output that is not wanted is empty rather than None, so that numba compiles the kernel only once.
+_NO_FLOATS, _NO_BYTES, _NO_INTS = np.empty(0, np.float32), np.empty(0, np.uint8), np.empty(0, np.int32)
+
+
+class CpuRenderer(Renderer):
+    def __init__(self, scene: SceneDescription, threads: int = 1) -> None:
+        super().__init__(scene)
+        threads = min(threads, len(list(windows(self.rig, self._all_tiles))))
+        self._workspaces = [make_workspace(self.buffers) for _ in range(threads)]
+        self._pool = ThreadPoolExecutor(threads)
+        self._map = self._pool.map if threads > 1 else map
+
+    def close(self) -> None:
+        self._pool.shutdown()
+
+    def empty_luminance(self) -> np.ndarray:
+        return np.empty(self._shape, np.float32)
+
+    def tile_history(self) -> TileHistory:
+        return TileHistory(self.rig, self._map)
+
+    def _draw(
+        self,
+        frame: FrameData,
+        tiles: np.ndarray,
+        samples: int,
+        linear: bool,
+        luminance: Any,
+        rgb: np.ndarray | None,
+        motion_px: np.ndarray,
+    ) -> None:
+        flat = luminance.reshape(-1, copy=False), _NO_BYTES if rgb is None else rgb.reshape(-1, copy=False)
+        self._draw_windows(frame, tiles, PATTERNS[samples], linear, motion_px, *flat, _NO_INTS, _NO_FLOATS)
+
+    def _faces_at_centres(self, frame: FrameData) -> tuple[np.ndarray, np.ndarray]:
+        faces, inverse_depth = np.empty(self._shape, np.int32), np.empty(self._shape, np.float32)
+        outputs = np.empty((0, 0, 0), np.float32), _NO_FLOATS, _NO_BYTES, faces.ravel(), inverse_depth.ravel()
+        self._draw_windows(frame, self._all_tiles, CENTRES, False, *outputs)
+        return faces, inverse_depth
+
+    def _draw_windows(
+        self, frame: FrameData, tiles: np.ndarray, patterns: np.ndarray, linear: bool, *outputs: np.ndarray
+    ) -> None:
+        """Run ``draw_window`` over the tiles. Windows differ much in cost, so each thread takes the next one left."""
+        left: SimpleQueue[Window | None] = SimpleQueue()
+        for window in [*windows(self.rig, tiles), *[None] * len(self._workspaces)]:
+            left.put(window)
+
+        def run(work: Workspace) -> None:
+            work.is_projected[:] = False
+            for window in iter(left.get, None):
+                draw_window(self.buffers, frame, work, window, self._offsets_m, patterns, linear, *outputs)
+
+        list(self._map(run, self._workspaces))

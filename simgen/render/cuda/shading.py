@@ -1,0 +1,154 @@
+"""Turn samples into pictures: each face that a pixel shows is shaded once, and weighted by its share."""
+
+from typing import Any, NamedTuple
+
+from simgen.compute.cuda.atomics import atomic_max
+from simgen.compute.cuda.device_functions import single_precision
+from simgen.compute.cuda.runtime import DeviceArray, GpuKernel
+from simgen.compute.jit import subkernel
+from simgen.compute.simd import bits_as_int
+from simgen.render.cuda.binning import list_length
+from simgen.render.cuda.coverage import SAMPLES, value_at
+from simgen.render.cuda.tables import (
+    DECALS,
+    FIRST_MOTION,
+    NO_RANK,
+    SAMPLE_COUNT,
+    TILE_PIXELS,
+    Bins,
+    Faces,
+    Layout,
+    inverse_depth_of,
+    is_in_box,
+    pixel_of,
+    rank_of,
+    view_of,
+)
+from simgen.render.raster.decals import edge_slope, mean_saturated, within_row
+from simgen.render.raster.intersection import rays_through
+from simgen.render.raster.records import FrameData, SceneBuffers
+from simgen.render.raster.vectors import add_scaled, vector
+from simgen.render.shading.pixels import encode_pixel, face_fragments, sky_fragments, squared_motion, to_byte
+
+MOTION_THREADS = 64
+"""For each tile."""
+
+
+class Outputs(NamedTuple):
+    linear: bool
+    with_rgb: bool
+    luminance: DeviceArray
+    """(rows, cols, H, W)."""
+    rgb: DeviceArray
+    """(views, H, W, 3)."""
+    motion: DeviceArray
+    """(view_tiles, 2, TILE_PIXELS): squared, in focal lengths."""
+
+
+@subkernel
+def _decal_share(setup: Any, keys: DeviceArray, place: int, x: float, y: float) -> float:
+    """The exact area of a decal in a pixel, less what stands before it. Negative if it does not show there."""
+    area, left, right = 0.0, x + 1, x - 1
+    for side in range(setup.sides):
+        x0, x1 = setup.outline[0, side], setup.outline[0, side + 1]
+        y0, y1 = setup.outline[1, side], setup.outline[1, side + 1]
+        height, low, high = within_row(x0, y0, y1, edge_slope(x0, y0, x1, y1), y)  # type: ignore[arg-type]
+        if abs(height) > 0:
+            area += height * mean_saturated(low - x, high - x)
+            left, right = min(low, left), max(high, right)
+    if left >= x + 1 or right < x:
+        return -1.0
+    plane, shown = vector(setup.plane), 0
+    for sample in range(SAMPLE_COUNT):
+        shown += value_at(plane, x + SAMPLES[sample][0], y + SAMPLES[sample][1]) > inverse_depth_of(keys[sample, place])
+    return abs(area) * shown * (1 / SAMPLE_COUNT) if shown else -1.0
+
+
+@subkernel
+def _next_decal(bins: Bins, view_tile: int, at: int, keys: DeviceArray, place: int, x: int, y: int) -> Any:
+    """The first decal from ``at`` on that a pixel shows: where to go on from, its rank or else -1, and its share."""
+    length = list_length(bins, view_tile, DECALS)
+    for index in range(at, length):
+        setup = bins.setups[bins.ordered[view_tile, DECALS, index]]
+        if is_in_box(setup.box, x, y):
+            share = _decal_share(setup, keys, place, float(x), float(y))
+            if share >= 0:
+                return index + 1, setup.rank, share
+    return length, -1, 0.0
+
+
+@subkernel
+def _next_face(keys: DeviceArray, place: int, after: int) -> tuple[int, int]:
+    """The least rank above ``after`` among a pixel's samples, and how many it owns."""
+    least, count = NO_RANK, 0
+    for sample in range(SAMPLE_COUNT):
+        rank = rank_of(keys[sample, place])
+        if after < rank < least:
+            least, count = rank, 0
+        count += rank == least
+    return least, count
+
+
+@GpuKernel
+@single_precision
+def shade_pixels(
+    thread: int,
+    scene: SceneBuffers,
+    frame: FrameData,
+    layout: Layout,
+    faces: Faces,
+    bins: Bins,
+    all_keys: DeviceArray,
+    out: Outputs,
+) -> None:
+    """A thread for each pixel."""
+    view_tile, place, view_index, x, y = pixel_of(layout, thread)
+    if x >= layout.width or y >= layout.height:
+        out.motion[view_tile, 0, place] = out.motion[view_tile, 1, place] = 0
+        return
+    view, keys = view_of(layout, view_index), all_keys[view_tile]
+    rays = rays_through(view, float(x), float(y))
+    light, earlier, later = (0.0, 0.0, 0.0), 0.0, 0.0
+    decal, decal_share, owner, samples_left = 0, 0.0, -1, SAMPLE_COUNT
+    # One loop serves decals and samples, so that threads with different fragments still shade side by side.
+    while samples_left:
+        decal, rank, share = _next_decal(bins, view_tile, decal, keys, place, x, y)
+        if rank >= 0:
+            share = min(share, 1 - decal_share)
+            decal_share += share
+        else:
+            owner, count = _next_face(keys, place, owner)
+            rank, share = owner, count * (1 - decal_share) * (1 / SAMPLE_COUNT)
+            samples_left -= count
+        if rank == NO_RANK:
+            body, (colour, depth_m) = 0, sky_fragments(scene, frame, view, rays)
+        else:
+            entry = faces.ranks[rank]
+            face, nearby = scene.faces[entry.face], faces.nearby[entry.first_shadow : entry.end_shadow]
+            body, (colour, depth_m) = (
+                face.body,
+                face_fragments(scene, frame, face, faces.projected[rank], view, rays, nearby),
+            )
+        light, motion = add_scaled(light, colour, share), frame.bodies[body].motion
+        earlier = max(squared_motion(motion[0], view, rays, depth_m), earlier)
+        later = max(squared_motion(motion[1], view, rays, depth_m), later)
+    out.motion[view_tile, 0, place], out.motion[view_tile, 1, place] = earlier, later
+    grey, coded = encode_pixel(light, out.linear)
+    columns = int(out.luminance.shape[1])
+    out.luminance[view_index // columns, view_index % columns, y, x] = grey
+    for channel in range(3 if out.with_rgb else 0):
+        out.rgb[view_index, y, x, channel] = to_byte(coded[channel])
+
+
+@GpuKernel
+@single_precision
+def reduce_motion(thread: int, layout: Layout, motion: DeviceArray, counters: DeviceArray) -> None:
+    """Find each tile's largest motion. Were pixels to do it, thousands of threads would queue at one address."""
+    tile = layout.drawn[thread // MOTION_THREADS]
+    for side in range(2):
+        most = 0.0
+        for view_tile in range(tile * layout.views, (tile + 1) * layout.views):
+            for place in range(thread % MOTION_THREADS, TILE_PIXELS, MOTION_THREADS):
+                most = max(motion[view_tile, side, place], most)
+        # Floats that are not negative are ordered as their bits are.
+        atomic_max(counters, FIRST_MOTION + side * len(layout.is_drawn) + tile, bits_as_int(most))

@@ -1,0 +1,62 @@
+"""A ``TileHistory`` whose drawings stay on the GPU, with a thread for each pixel."""
+
+from typing import Any
+
+import numpy as np
+
+from simgen.compute.cuda.device_functions import device_override, single_precision
+from simgen.compute.cuda.runtime import DeviceArray, GpuKernel, empty
+from simgen.compute.cuda.staging_buffer import StagingBuffer
+from simgen.compute.jit import subkernel
+from simgen.render.raster.tiles import TILE_PX
+from simgen.render.tile_history import INTERVAL, NOT_STORED, TileHistory, drawn_value, on_spline
+from simgen.rig import Rig
+
+
+@device_override(drawn_value)
+def _drawn_value(drawings: DeviceArray, entry: int, at: int) -> np.float32:
+    return drawings[entry, at]
+
+
+@subkernel
+def _locate(thread: int, frames: DeviceArray) -> Any:
+    """A pixel's index in ``frames`` (rows, cols, H, W); and its view, its tile and its place in that."""
+    cols, height, width = int(frames.shape[1]), int(frames.shape[2]), int(frames.shape[3])
+    view, y, x = thread // (height * width), thread // width % height, thread % width
+    tile = y // TILE_PX * ((width + TILE_PX - 1) // TILE_PX) + x // TILE_PX
+    return (view // cols, view % cols, y, x), view, tile, y % TILE_PX * TILE_PX + x % TILE_PX
+
+
+@GpuKernel
+@single_precision
+def store_tiles(thread: int, luminance: DeviceArray, entries: DeviceArray, drawings: DeviceArray) -> None:
+    (row, col, y, x), view, tile, at = _locate(thread, luminance)
+    if entries[tile] != NOT_STORED:
+        drawings[view, tile, entries[tile], at] = luminance[row, col, y, x]
+
+
+@GpuKernel
+@single_precision
+def interpolate_tiles(
+    thread: int, table: DeviceArray, drawings: DeviceArray, luminance: DeviceArray, slope: DeviceArray
+) -> None:
+    (row, col, y, x), view, tile, at = _locate(thread, luminance)
+    luminance[row, col, y, x], slope[row, col, y, x] = on_spline(drawings[view, tile], table[tile], at)
+
+
+class CudaTileHistory(TileHistory):
+    def __init__(self, rig: Rig) -> None:
+        super().__init__(rig)
+        tiles = self._drawings.shape[1]
+        self._entries, self._table = StagingBuffer(entries=(tiles, np.int32)), StagingBuffer(table=(tiles, INTERVAL))
+
+    def _allocate(self, shape: tuple[int, ...]) -> DeviceArray:
+        return empty(shape, np.float32)
+
+    def _store(self, luminance: DeviceArray, entries: np.ndarray) -> None:
+        self._entries.send(entries=entries)
+        store_tiles(luminance.size, luminance, self._entries.on_device["entries"], self._drawings)
+
+    def _interpolate(self, table: np.ndarray, luminance: DeviceArray, slope: DeviceArray) -> None:
+        self._table.send(table=table)
+        interpolate_tiles(luminance.size, self._table.on_device["table"], self._drawings, luminance, slope)

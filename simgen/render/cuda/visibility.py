@@ -1,0 +1,119 @@
+"""The depth test. Each pixel goes through its tile's large faces, and then each small face through its pixels."""
+
+from simgen.compute.cuda.atomics import atomic_max
+from simgen.compute.cuda.device_functions import single_precision
+from simgen.compute.cuda.runtime import DeviceArray, GpuKernel
+from simgen.render.cuda.binning import list_length, stored_edges
+from simgen.render.cuda.coverage import all_equal, draw_face, farthest_of, may_overlap, may_show
+from simgen.render.cuda.tables import (
+    NO_RANK,
+    SAMPLE_COUNT,
+    SKY_KEY,
+    SMALL,
+    SOLIDS,
+    Bins,
+    Faces,
+    Layout,
+    Samples,
+    inverse_depth_of,
+    is_in_box,
+    key_of,
+    pixel_of,
+    place_of,
+    rank_of,
+    view_of,
+)
+from simgen.render.raster.projection import (
+    edge_functions,
+    faces_camera,
+    inverse_depth_limits,
+    inverse_depth_plane,
+    pixel_range,
+)
+from simgen.render.raster.records import FrameData, SceneBuffers
+from simgen.render.raster.vectors import vector
+
+
+@GpuKernel
+@single_precision
+def draw_large(
+    thread: int,
+    scene: SceneBuffers,
+    frame: FrameData,
+    layout: Layout,
+    faces: Faces,
+    bins: Bins,
+    samples: Samples,
+    spread: float,
+) -> None:
+    """A thread for each pixel."""
+    view_tile, place, view_index, column, line = pixel_of(layout, thread)
+    view, x, y = view_of(layout, view_index), float(column), float(line)
+    keys, farthest, listed = all_equal(SKY_KEY), 0.0, bins.ordered[view_tile, SOLIDS]
+    for at in range(list_length(bins, view_tile, SOLIDS)):
+        setup = bins.setups[listed[at]]
+        if not is_in_box(setup.box, column, line):
+            continue
+        edges, plane, limits = shape = stored_edges(setup), vector(setup.plane), (setup.limits[0], setup.limits[1])
+        if may_show(plane, limits, x, y, farthest) and may_overlap(edges, x, y, 0.5):
+            keys = draw_face(keys, scene, frame, faces, setup.rank, shape, view, x, y, spread)
+            farthest = farthest_of(keys)
+    samples.farthest[view_tile, place] = farthest
+    for sample in range(SAMPLE_COUNT):
+        samples.keys[view_tile, sample, place] = keys[sample]
+
+
+@GpuKernel
+@single_precision
+def draw_small(
+    thread: int, scene: SceneBuffers, frame: FrameData, layout: Layout, faces: Faces, samples: Samples, spread: float
+) -> None:
+    """A thread for each rank and view."""
+    rank, view_index = thread // layout.views, thread % layout.views
+    entry, projected = faces.ranks[rank], faces.projected[rank]
+    if entry.kind != SMALL:
+        return
+    face, view = scene.faces[entry.face], view_of(layout, view_index)
+    left, right, top, bottom = pixel_range(projected, view)
+    if left >= right or top >= bottom or not faces_camera(projected, face.surface, view):
+        return
+    plane, limits = (
+        inverse_depth_plane(projected, view, face.depth_bias),
+        inverse_depth_limits(projected, face.depth_bias),
+    )
+    edges = edge_functions(projected, view)
+    for line in range(top, bottom):
+        for column in range(left, right):
+            (tile, place), x, y = place_of(layout, column, line), float(column), float(line)
+            if not (layout.is_drawn[tile] and may_overlap(edges, x, y, 0.5)):
+                continue
+            view_tile = tile * layout.views + view_index
+            farthest = samples.farthest[view_tile, place]
+            if may_show(plane, limits, x, y, farthest):
+                # No sample holds less than this, so most losers are known without a look at the samples.
+                least = key_of(farthest, NO_RANK)
+                keys = draw_face(
+                    all_equal(least), scene, frame, faces, rank, (edges, plane, limits), view, x, y, spread
+                )
+                for sample in range(SAMPLE_COUNT):
+                    if keys[sample] != least:
+                        atomic_max(samples.keys, (view_tile, sample, place), keys[sample])
+
+
+@GpuKernel
+@single_precision
+def read_centres(
+    thread: int,
+    layout: Layout,
+    ranks: DeviceArray,
+    keys: DeviceArray,
+    sky: int,
+    numbers: DeviceArray,
+    inverse_depth: DeviceArray,
+) -> None:
+    """A thread for each pixel. Fills the face ``numbers`` and their ``inverse_depth``, (views, H, W), from sample 0."""
+    view_tile, place, view, x, y = pixel_of(layout, thread)
+    if x < layout.width and y < layout.height:
+        key = keys[view_tile, 0, place]
+        numbers[view, y, x] = sky if key == SKY_KEY else ranks[rank_of(key)].face
+        inverse_depth[view, y, x] = inverse_depth_of(key)

@@ -1,0 +1,85 @@
+"""The light of a scene: the sun, the sky and fog. ``shading/lighting.py`` computes what it gives a surface.
+
+A material's ``glow`` makes a surface bright, but lights nothing around it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from simgen.luminance import LINEAR_WEIGHTS
+
+Rgb = tuple[float, float, float]
+BLACK: Rgb = (0.0, 0.0, 0.0)
+
+LOWEST_SUN_DEG, HIGHEST_SUN_DEG = 6.0, 62.0
+FOG_CONTRAST = 0.05
+"""Meteorological visibility is the distance at which this share of a thing's contrast is left."""
+
+
+@dataclass(frozen=True)
+class Daylight:
+    """One directional light and a sky. The defaults give darkness.
+
+    Colours are linear RGB with the camera's exposure in them: a white surface under a light of 1 is white.
+    """
+
+    sun_direction: tuple[float, float, float] = (0.0, 0.0, 1.0)
+    """The unit vector towards the sun, which must be above the horizon."""
+    sun_rgb: Rgb = BLACK
+    """Direct light on a surface that faces the sun."""
+    sky_rgb: Rgb = BLACK
+    """Ambient light on a surface that faces up."""
+    bounce_rgb: Rgb = BLACK
+    """Ambient light on a surface that faces down."""
+    sun_bounce: float = 0.0
+    """The share of the sun's light that comes back onto surfaces in the shade, as from a sunlit wall opposite."""
+    zenith_rgb: Rgb = BLACK
+    """How the clear sky looks overhead."""
+    horizon_rgb: Rgb = BLACK
+    """How it looks at the horizon, which is also the colour of fog."""
+    cloud_rgb: Rgb = BLACK
+    cloud_offset: tuple[float, float] = (0.0, 0.0)
+    """Shifts the pattern of clouds, which repeats after 1."""
+    cloudiness: float = 0.0
+    fog_per_m: float = 0.0
+    """The extinction coefficient: a ray keeps exp(-fog_per_m * distance) of its light."""
+
+    def __post_init__(self) -> None:
+        if not (self.sun_direction[2] > 0 and abs(np.linalg.norm(self.sun_direction) - 1) < 1e-3):
+            raise ValueError(f"sun_direction must be a unit vector that points upwards, not {self.sun_direction}")
+
+
+def daylight(time_of_day_h: float, cloudiness: float, visibility_m: float, rng: np.random.Generator) -> Daylight:
+    """The light at an hour from 6 to 18. The sun rises in +x and passes through -y, and ``rng`` places the clouds."""
+    day_rad = np.pi * (time_of_day_h - 6) / 12
+    elevation_rad = np.radians(LOWEST_SUN_DEG + (HIGHEST_SUN_DEG - LOWEST_SUN_DEG) * max(np.sin(day_rad), 0) ** 1.3)
+    height = np.sin(elevation_rad)
+    fog_per_m = -np.log(FOG_CONTRAST) / visibility_m
+    # Both run from 0 to 1: how far clouds and fog hide the sun, and how far a low sun reddens the light.
+    dull = 1 - (1 - np.clip((cloudiness - 0.45) / 0.55, 0, 1) ** 1.5) * np.exp(-fog_per_m * 60)
+    evening = np.clip(1 - height / 0.55, 0, 1) ** 1.5
+
+    def tone(noon: list[float], low_sun: list[float], overcast: list[float]) -> np.ndarray:
+        clear = (1 - evening) * np.array(noon) + evening * np.array(low_sun)
+        return (1 - dull) * clear + dull * np.array(overcast) * (1 - 0.45 * evening)
+
+    colours = {
+        "sun_rgb": tone([1.12, 1.04, 0.90], [1.25, 0.70, 0.33], [0, 0, 0]),
+        "sky_rgb": tone([0.40, 0.47, 0.60], [0.29, 0.31, 0.43], [0.86, 0.88, 0.92]),
+        "bounce_rgb": tone([0.30, 0.28, 0.25], [0.20, 0.16, 0.14], [0.30, 0.30, 0.29]),
+        "zenith_rgb": tone([0.10, 0.25, 0.64], [0.08, 0.15, 0.36], [0.50, 0.53, 0.58]),
+        "horizon_rgb": tone([0.58, 0.69, 0.82], [0.66, 0.50, 0.40], [0.62, 0.64, 0.67]),
+        "cloud_rgb": tone([0.86, 0.87, 0.90], [0.74, 0.52, 0.44], [0.66, 0.67, 0.70]),
+    }
+    # The exposure is fixed for a clip. Like a camera's, it makes up for part of a dull day.
+    on_ground = (colours["sun_rgb"] * (height + 0.4) / 1.4 + colours["sky_rgb"]) @ LINEAR_WEIGHTS
+    exposure = (1.3 / on_ground) ** 0.5
+    return Daylight(
+        sun_direction=(np.cos(day_rad) * np.cos(elevation_rad), -np.sin(day_rad) * np.cos(elevation_rad), height),
+        sun_bounce=0.12,
+        cloud_offset=tuple(rng.random(2)),
+        cloudiness=cloudiness,
+        fog_per_m=fog_per_m,
+        **{name: tuple(colour * exposure) for name, colour in colours.items()},
+    )

@@ -1,0 +1,112 @@
+"""Triangle set-up: a face's edge functions and inverse depth, as linear functions of a pixel's column and row.
+
+The ``project_`` functions run once for the whole rig, and the rest for each view. Edge functions are planes through the
+camera (homogeneous rasterisation), so faces that reach behind it need no clipping.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from simgen.compute.jit import subkernel
+from simgen.render.raster.records import TWO_SIDED, View
+from simgen.render.raster.vectors import cross, dot, rotated, row, subtract, transformed, vector
+
+SEAM_PX = 2e-3
+"""Faces grow by this much, so that rounding opens no cracks between neighbours."""
+
+
+@subkernel
+def corners_in_rig(face: Any, rig_from_body: np.ndarray) -> Any:
+    corners = face.corners_m
+    a, b = transformed(rig_from_body, row(corners, 0)), transformed(rig_from_body, row(corners, 1))
+    return a, b, transformed(rig_from_body, row(corners, 2)), transformed(rig_from_body, row(corners, 3))
+
+
+@subkernel
+def project_plane(face: Any, camera: Any, rig_from_body: np.ndarray, out: Any) -> bool:
+    """Fill the plane of a ``PROJECTED``, and return whether any view may be on a side of the face that shows."""
+    normal = rotated(rig_from_body, vector(face.normal))
+    distance_m = dot(normal, transformed(rig_from_body, vector(face.centre_m)))
+    out.plane[0], out.plane[1], out.plane[2], out.plane[3] = normal[0], normal[1], normal[2], distance_m
+    return distance_m <= camera.max_offset_m * (abs(normal[0]) + abs(normal[1])) or face.surface & TWO_SIDED != 0
+
+
+@subkernel
+def project_edges(corners_m: Any, out: Any) -> None:
+    """Fill the edges of a ``PROJECTED`` from its four corners in the rig's axes."""
+    for edge in range(4):
+        start, end = corners_m[edge], corners_m[(edge + 1) & 3]
+        moment, side = cross(start, end), subtract(end, start)
+        for axis in range(3):
+            out.moments[edge, axis], out.sides_m[edge, axis] = moment[axis], side[axis]
+
+
+@subkernel
+def pixel_range(bounds: Any, view: View) -> tuple[int, int, int, int]:
+    """The first column, last column + 1, first row and last row + 1 of the window that ``bounds`` touch."""
+    # A view sees each point shifted by its disparity, which is greatest at the near end of the bounds.
+    shift_x, shift_y = view.focal_px * view.x_m, view.focal_px * view.y_m
+    left = bounds.left - max(shift_x * bounds.far, shift_x * bounds.near) - view.left_px
+    right = bounds.right - min(shift_x * bounds.far, shift_x * bounds.near) - view.left_px
+    top = bounds.top - max(shift_y * bounds.far, shift_y * bounds.near) - view.top_px
+    bottom = bounds.bottom - min(shift_y * bounds.far, shift_y * bounds.near) - view.top_px
+    return (
+        int(max(left + 0.5, 0.0)),
+        int(min(right + 1.5, view.width)),
+        int(max(top + 0.5, 0.0)),
+        int(min(bottom + 1.5, view.rows)),
+    )
+
+
+@subkernel
+def camera_height_m(projected: Any, view: View) -> float:
+    """How far the view's camera is in front of the face's plane."""
+    return projected.plane[0] * view.x_m + projected.plane[1] * view.y_m - projected.plane[3]
+
+
+@subkernel
+def _in_window(view: View, x: float, y: float, z: float) -> Any:
+    """The product of (x, y, z) and a ray, times the focal length, as coefficients of the window's column, row and 1."""
+    return x, y, x * view.left_px + y * view.top_px + z * view.focal_px
+
+
+@subkernel
+def inverse_depth_plane(projected: Any, view: View, bias: float) -> Any:
+    """The face's inverse depth times ``bias``, as coefficients of the window's column, row and 1."""
+    scale = -bias / (camera_height_m(projected, view) * view.focal_px)
+    return _in_window(view, projected.plane[0] * scale, projected.plane[1] * scale, projected.plane[2] * scale)
+
+
+@subkernel
+def _edge(projected: Any, edge: int, view: View, sign: float) -> Any:
+    moment, side = row(projected.moments, edge), row(projected.sides_m, edge)
+    # Moving the origin to the view's camera takes the cross product of its offset and the side from the moment.
+    x, y, constant = _in_window(
+        view,
+        sign * (moment[0] - view.y_m * side[2]),
+        sign * (moment[1] + view.x_m * side[2]),
+        sign * (moment[2] - view.x_m * side[1] + view.y_m * side[0]),
+    )
+    return x, y, constant + SEAM_PX * (abs(x) + abs(y))
+
+
+@subkernel
+def faces_camera(projected: Any, surface: int, view: View) -> bool:
+    """Whether the view sees a side of the face that is drawn (back-face culling)."""
+    height_m = camera_height_m(projected, view)
+    return (abs(height_m) if surface & TWO_SIDED else height_m) >= 1e-5
+
+
+@subkernel
+def edge_functions(projected: Any, view: View) -> Any:
+    """Four functions that are positive inside the face."""
+    sign = -1.0 if camera_height_m(projected, view) > 0 else 1.0
+    a, b = _edge(projected, 0, view, sign), _edge(projected, 1, view, sign)
+    return a, b, _edge(projected, 2, view, sign), _edge(projected, 3, view, sign)
+
+
+@subkernel
+def inverse_depth_limits(projected: Any, bias: float) -> tuple[float, float]:
+    """The range to clamp inverse depth to. Seen almost edge-on, a face's plane runs far beyond it within the seam."""
+    return projected.far * bias * 0.9999, projected.near * bias * 1.0001

@@ -1,0 +1,146 @@
+"""The arrays of records that Python fills and kernels read."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simgen.render.mesh import Surface
+
+# Kernels cannot use an IntFlag.
+TWO_SIDED, CUTOUT, GROUND, DECAL, FOLIAGE = (int(flag) for flag in Surface)
+
+GRAIN_TEXTURE, CLOUD_TEXTURE = 0, 1
+"""The renderer's own textures come before the scene's."""
+NO_TEXTURE = -1
+NEAR_M = 0.05
+"""The near plane."""
+
+
+def record(**fields: Any) -> np.dtype:
+    """A structured type. A field is a type code, or the shape of a float32 array."""
+    return np.dtype(
+        [(name, kind) if isinstance(kind, str) else (name, "f4", kind) for name, kind in fields.items()], True
+    )
+
+
+FACE = record(
+    centre_m=3,
+    normal=3,
+    uv=2,  # at the centre
+    uv_per_m=(2, 3),
+    smooth_normal=3,  # at the centre
+    normal_per_m=(3, 3),
+    normal_spread="f4",  # the most that the shading normal strays from the centre's
+    grain_axes=(2, 3),  # the directions along which the grain's noise is laid out
+    radius_m="f4",
+    depth_bias="f4",  # multiplies its inverse depth in the depth test
+    material="i4",
+    body="i4",
+    surface="i4",
+    corners_m=(4, 3),
+)
+"""A flat convex face, in its body's axes. Texture coordinates and shading normals are linear across it."""
+
+MATERIAL = record(tint=3, gloss="f4", grain="f4", glow="f4", texture="i4")
+
+CLUSTER = record(centre_m=3, half_m=3, first="i4", end="i4", body="i4")
+"""A run of faces that are culled together, and their bounding box."""
+
+LIGHT = record(
+    sun_direction=3,
+    sun_rgb=3,
+    sky_rgb=3,
+    bounce_rgb=3,
+    sun_bounce="f4",
+    zenith_rgb=3,
+    horizon_rgb=3,
+    cloud_rgb=3,
+    cloud_offset=2,
+    cloudiness="f4",
+    fog_per_m="f4",
+)
+"""The fields of ``Daylight``."""
+
+SHADOW_MAP = record(
+    axes=(2, 4),  # take a world point to texel coordinates
+    starts="8i4",  # of each mip level, in the array of texels
+    width="i4",
+    height="i4",
+    texel_m="f4",
+    floor_m="f4",  # heights count from here
+    heights_per_m="f4",  # the inverse of their unit
+    scale="f4",  # multiplies every length in shadow code; they are written for texels of 8 cm
+)
+
+SHADOW_BOX = record(centre_m=3, half_m=3, above_ground_m="f4", body="i4", ambient="i4")
+"""Part of a moving body, which hides the sun or, if ``ambient``, the sky from the ground."""
+
+
+class SceneBuffers(NamedTuple):
+    """A scene description as flat arrays. They stay the same through a clip."""
+
+    faces: np.ndarray
+    clusters: np.ndarray
+    materials: np.ndarray
+    textures: np.ndarray
+    texels: np.ndarray
+    light: np.ndarray
+    """One record."""
+    shadow_maps: np.ndarray
+    """Towards the sun, and straight up."""
+    shadow_texels: np.ndarray
+    shadow_boxes: np.ndarray
+
+
+BODY = record(rig_from_body="(3,4)f8", body_from_rig=(3, 4), world_from_body=(3, 4), motion=(2, 3, 4))
+"""Body 0 is the static mesh. ``motion`` takes a point in the rig's axes to its displacement to two other poses."""
+
+BOUNDS = record(left="f4", right="f4", top="f4", bottom="f4", far="f4", near="f4")
+"""Pixels from the principal point as seen from the array's centre, and inverse depths in 1/m."""
+
+VISIBLE_CLUSTER = np.dtype([*BOUNDS.descr, ("cluster", "i4")], True)
+
+PROJECTED = np.dtype(
+    [
+        *BOUNDS.descr,
+        *record(
+            plane=4,  # normal . point = plane[3]
+            moments=(4, 3),  # each corner x the next
+            sides_m=(4, 3),  # the next corner - each
+        ).descr,
+    ],
+    True,
+)
+"""A face in the rig's axes. Its edges are Plücker lines, from which any view's edge functions follow cheaply."""
+
+CAST_SHADOW = record(centre_m=3, slab_normals=(3, 3), slab_half_m=3, spot_m=3, radius_m="f4", ambient="i4", scale="f4")
+"""A box's shadow is where three slabs intersect. On the ground it lies within ``radius_m`` of ``spot_m``."""
+
+CAMERA = record(width="i4", height="i4", focal_px="f8", max_offset_m="f8")
+"""``max_offset_m`` is the largest offset of a view along x or y."""
+
+
+class FrameData(NamedTuple):
+    """What all views share at one time."""
+
+    camera: np.ndarray
+    """One record."""
+    bodies: np.ndarray
+    clusters: np.ndarray
+    """Those in sight, nearest first."""
+    shadows: np.ndarray
+
+
+class View(NamedTuple):
+    """A window of the camera at (``x_m``, ``y_m``) in the rig.
+
+    Its first pixel lies at (``left_px``, ``top_px``) from the principal point.
+    """
+
+    x_m: float
+    y_m: float
+    focal_px: float
+    left_px: float
+    top_px: float
+    width: int
+    rows: int

@@ -1,0 +1,148 @@
+"""Mip-mapped textures in one array, and the filters that read them."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+
+from simgen.compute.jit import subkernel
+from simgen.compute.memory import gather_2x2
+from simgen.compute.simd import Simd, floor, full_like, mask_bits, reduce_max, sqrt, to_float, to_int, where
+from simgen.render.raster.vectors import Vector, dot, rough_log2, saturate
+
+MAX_LEVELS = 16
+TEXTURE = np.dtype([("starts", "i4", MAX_LEVELS), ("width", "i4"), ("height", "i4"), ("top_level", "f4")], align=True)
+
+SHARPNESS = 0.8
+"""Texels of the chosen level per pixel footprint. Interpolation widens the filter, so a little under 1 is enough."""
+ROUND_ENOUGH = 1.3
+"""A footprint whose sides differ by less than this factor takes one tap."""
+
+
+def _is_power_of_two(number: int) -> bool:
+    return number > 0 and number & (number - 1) == 0
+
+
+def mip_levels(image: np.ndarray, *, cutout: bool = False) -> list[np.ndarray]:
+    """A linear picture (H, W, 4) as uint8 levels down to one texel. Colour is stored as its square root."""
+    if image.ndim != 3 or image.shape[2] != 4 or not all(map(_is_power_of_two, image.shape[:2])):
+        raise ValueError(f"a texture must be (H, W, 4) with sides that are powers of two, not {image.shape}")
+    levels = [np.clip(image, 0, 1).astype(np.float32)]
+    if cutout:
+        levels[0][..., :3] *= levels[0][..., 3:]
+    while max(levels[-1].shape[:2]) > 1:
+        height, width = levels[-1].shape[:2]
+        levels.append(cv2.resize(levels[-1], (max(width // 2, 1), max(height // 2, 1)), interpolation=cv2.INTER_AREA))
+    if cutout:
+        # Clear texels take the colour around them, or filtering would give each leaf a dark fringe.
+        around: np.ndarray = np.zeros((1, 1, 3), np.float32)
+        for level in reversed(levels):
+            around = cv2.resize(around, level.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+            around = level[..., :3] = (level[..., :3] + 1e-3 * around) / (level[..., 3:] + 1e-3)
+    coded = []
+    for level in levels:
+        # The square root spends more of the 8 bits on dark colours, and costs only a product to undo.
+        roots = np.sqrt(level)
+        roots[..., 3] = level[..., 3]
+        coded.append(cv2.convertScaleAbs(roots, alpha=255))
+    return coded
+
+
+def pack(textures: Sequence[list[np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    """A ``TEXTURE`` table, and the int32 RGBA texels of all levels.
+
+    Each level repeats its first row and column at its end, so that a bilinear filter never has to wrap round.
+    """
+    table = np.zeros(len(textures), TEXTURE)
+    blocks: list[np.ndarray] = []
+    start = 0
+    for entry, levels in zip(table, textures, strict=True):
+        entry["height"], entry["width"] = levels[0].shape[:2]
+        entry["top_level"] = len(levels) - 1
+        for number, level in enumerate(levels):
+            blocks.append(np.pad(level.view(np.int32)[..., 0], ((0, 1), (0, 1)), mode="wrap").ravel())
+            entry["starts"][number] = start
+            start += blocks[-1].size
+    return table, np.concatenate(blocks)
+
+
+@subkernel
+def _channel(corners: Any, weights: Any, mask: int) -> Simd:
+    """The weighted sum of one byte of four texels."""
+    return (
+        to_float(corners[0] & mask) * weights[0]
+        + to_float(corners[1] & mask) * weights[1]
+        + to_float(corners[2] & mask) * weights[2]
+        + to_float(corners[3] & mask) * weights[3]
+    )
+
+
+@subkernel
+def bilinear_weights(right: Simd, down: Simd, weight: Simd) -> Any:
+    """Shares of ``weight`` for a square of texels, row by row."""
+    lower = weight * down
+    upper = weight - lower
+    return upper - upper * right, upper * right, lower - lower * right, lower * right
+
+
+@subkernel
+def choose_levels(footprint_texels: Simd, top_level: float) -> tuple[Simd, int, int]:
+    """Each element's fractional level, and the range of whole levels that the vector needs.
+
+    Two levels are blended only in the middle half of an octave, which spares a quarter of all look-ups.
+    """
+    level = min(max(rough_log2(footprint_texels * SHARPNESS), 0.0), top_level)
+    finer = floor(level)
+    level = finer + saturate((level - finer) * 2.0 - 0.5)
+    return level, int(-reduce_max(-level)), int(np.float32(math.ceil(reduce_max(level)))) + 1
+
+
+@subkernel
+def trilinear(texels: np.ndarray, texture: Any, u: Simd, v: Simd, footprint_texels: Simd) -> Any:
+    """The four channels in 0..1, with ``u`` and ``v`` in repeats of the texture."""
+    wanted, first, end = choose_levels(footprint_texels, texture.top_level)
+    red = green = blue = alpha = full_like(u, 0.0)
+    for level in range(first, end):
+        width, height = max(texture.width >> level, 1), max(texture.height >> level, 1)
+        x, y = u * width - 0.5, v * height - 0.5
+        left, top = floor(x), floor(y)
+        index = (to_int(top) & (height - 1)) * (width + 1) + (to_int(left) & (width - 1)) + texture.starts[level]
+        a, b, c, d = gather_2x2(texels, index, width + 1)
+        weights = bilinear_weights(x - left, y - top, max(1.0 - abs(wanted - level), 0.0))
+        # Channels are masked but not shifted, and one product at the end scales each.
+        red += _channel((a, b, c, d), weights, 0xFF)
+        green += _channel((a, b, c, d), weights, 0xFF00)
+        blue += _channel((a, b, c, d), weights, 0xFF0000)
+        alpha += _channel((a >> 24, b >> 24, c >> 24, d >> 24), weights, 0xFF)
+    return red * (1 / 0xFF), green * (1 / 0xFF00), blue * (1 / 0xFF0000), alpha * (1 / 0xFF)
+
+
+@subkernel
+def two_taps(across: Vector, down: Vector) -> tuple[Simd, Simd, Simd]:
+    """Cover a pixel's footprint, given as its two sides, with two round taps along the longer side.
+
+    Returns the taps' size, and how far to go from the centre as shares of the two sides. All vary smoothly.
+    """
+    across_squared, down_squared = dot(across, across), dot(down, down)
+    longer = sqrt(max(across_squared, down_squared)) + 1e-12
+    size = max(min(sqrt(min(across_squared, down_squared)) * ROUND_ENOUGH, longer), longer * 0.5)
+    reach = 0.5 - 0.5 * (size / longer)
+    wide = across_squared > down_squared
+    return size, where(wide, reach, 0.0), where(wide, 0.0, reach)
+
+
+@subkernel
+def anisotropic(texels: np.ndarray, texture: Any, uv: Any, across: Any, down: Any) -> Any:
+    """As ``trilinear``, but sharper at grazing angles. ``across`` and ``down`` are the change of ``uv`` per pixel."""
+    size, go_across, go_down = two_taps(
+        (across[0] * texture.width, across[1] * texture.height, full_like(uv[0], 0.0)),
+        (down[0] * texture.width, down[1] * texture.height, full_like(uv[0], 0.0)),
+    )
+    du, dv = across[0] * go_across + down[0] * go_down, across[1] * go_across + down[1] * go_down
+    a = trilinear(texels, texture, uv[0] - du, uv[1] - dv, size)
+    if not mask_bits(go_across + go_down > 0.0):
+        return a
+    b = trilinear(texels, texture, uv[0] + du, uv[1] + dv, size)
+    return (a[0] + b[0]) * 0.5, (a[1] + b[1]) * 0.5, (a[2] + b[2]) * 0.5, (a[3] + b[3]) * 0.5

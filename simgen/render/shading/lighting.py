@@ -1,0 +1,106 @@
+"""The light that arrives at a point of a surface. A new kind of light adds its share in ``incoming_light``."""
+
+from typing import Any
+
+import numpy as np
+
+from simgen.compute.jit import subkernel
+from simgen.compute.simd import Simd, full_like, mask_bits
+from simgen.render.raster.culling import AMBIENT_SOFTNESS_M, SUN_SOFTNESS_M
+from simgen.render.raster.intersection import Hit
+from simgen.render.raster.records import FOLIAGE, GROUND, FrameData, SceneBuffers
+from simgen.render.raster.textures import two_taps
+from simgen.render.raster.vectors import (
+    Vector,
+    add_scaled,
+    dot,
+    lerp,
+    rotated,
+    saturate,
+    scaled,
+    transformed,
+    vector,
+)
+from simgen.render.shading.shadows import box_occlusion, occlusion, plane_slope
+
+SKY_HIDDEN_AT_MOST = 0.68
+"""Under a roof, the rest of the sky's light still arrives from the sides."""
+MAX_SLOPE = 6.0
+"""Limits the shadow bias of surfaces that the sun only grazes."""
+
+
+@subkernel
+def _static_visibility(
+    scene: SceneBuffers, surface: int, flat: Vector, point_m: Vector, long_side_m: Vector, footprint_m: Simd, lit: bool
+) -> tuple[Simd, Simd]:
+    """The shares of the sun's and the sky's light that the static mesh lets through."""
+    sun_map, sky_map, texels = scene.shadow_maps[0], scene.shadow_maps[1], scene.shadow_texels
+    sun = full_like(footprint_m, 0.0)
+    if surface & FOLIAGE:
+        # A crown shades itself only softly, and never fully.
+        sun = 1.0 - 0.85 * occlusion(texels, sun_map, point_m, max(footprint_m, 0.3 * sun_map.scale), 1.0, 1.6)
+        return sun, sun * 0.3 + 0.7
+    if lit:
+        slope = min(plane_slope(sun_map, flat), MAX_SLOPE)
+        # The ground is mostly seen at grazing angles, where one round tap would blur its shadows too much.
+        taps = 2 if surface & GROUND else 1
+        size_m = footprint_m * (1.0 if taps == 2 else 1.4)
+        for tap in range(taps):
+            place_m = add_scaled(point_m, long_side_m, np.float32(2 * tap - taps + 1))
+            sun += (1.0 - occlusion(texels, sun_map, place_m, size_m, slope, 0.1)) * (1 / taps)
+    # A wall looks up from a little way out, or its own roof would occlusion it.
+    size_m = max(footprint_m * 1.4, sky_map.texel_m * 1.25)
+    outside_m = add_scaled(point_m, (flat[0], flat[1], flat[2] * np.float32(0)), size_m * 1.5)
+    return sun, 1.0 - SKY_HIDDEN_AT_MOST * occlusion(texels, sky_map, outside_m, size_m, 1.0 - abs(flat[2]) ** 8, 0.3)
+
+
+@subkernel
+def _moving_visibility(frame: FrameData, nearby: np.ndarray, point_m: Vector, hit: Hit) -> tuple[Simd, Simd]:
+    """The shares of the sun's and the sky's light that moving bodies let through to the ground."""
+    sun = sky = full_like(hit.depth_m, 1.0)
+    for index in range(len(nearby)):
+        shadow = frame.shadows[nearby[index]]
+        x, y = point_m[0] - shadow.spot_m[0], point_m[1] - shadow.spot_m[1]
+        if mask_bits(x * x + y * y < shadow.radius_m**2):
+            softness_m = (AMBIENT_SOFTNESS_M if shadow.ambient else SUN_SOFTNESS_M) * shadow.scale
+            hidden = box_occlusion(shadow, point_m, hit.across_m, hit.down_m, softness_m)
+            # The shadow fades to nothing at the radius beyond which it is culled.
+            hidden *= saturate((shadow.radius_m**2 - x * x - y * y) * (1 / (shadow.radius_m * shadow.scale)))
+            if shadow.ambient:
+                sky *= 1.0 - hidden * SKY_HIDDEN_AT_MOST
+            else:
+                sun *= 1.0 - hidden
+    return sun, sky
+
+
+@subkernel
+def incoming_light(
+    scene: SceneBuffers, frame: FrameData, face: Any, hit: Hit, normal: Vector, side: float, nearby: np.ndarray
+) -> tuple[Vector, Simd, Simd]:
+    """The linear RGB light on points with a world ``normal``, and the shares of the sun and the sky that they mirror.
+
+    ``side`` is -1 where the face is seen from behind, and ``nearby`` lists the moving shadows that may fall on it.
+    """
+    light, pose = scene.light[0], frame.bodies[face.body].world_from_body
+    footprint_m, go_across, go_down = two_taps(hit.across_m, hit.down_m)
+    facing_sun = dot(normal, vector(light.sun_direction))
+    # Light passes through leaves, so on them it wraps round to the far side. All else follows Lambert's law.
+    direct = saturate(facing_sun * 0.6 + 0.4) * 0.85 + 0.15 if face.surface & FOLIAGE else max(facing_sun, 0.0)
+
+    point_m = transformed(pose, add_scaled(vector(face.centre_m), hit.offset_m, np.float32(1)))
+    flat = scaled(rotated(pose, vector(face.normal)), np.float32(side))
+    long_side_m = add_scaled(scaled(hit.across_m, go_across), hit.down_m, go_down)
+    sun, sky = _static_visibility(
+        scene, face.surface, flat, point_m, long_side_m, footprint_m, mask_bits(direct > 0.0) != 0
+    )
+    sun_past_bodies, sky_past_bodies = _moving_visibility(frame, nearby, point_m, hit)
+    sun, sky = sun * sun_past_bodies, sky * sky_past_bodies
+
+    # Ambient light is a hemisphere of sky over one of ground.
+    sky_share = normal[2] * 0.5 + 0.5
+    ambient = lerp(vector(light.bounce_rgb), vector(light.sky_rgb), sky_share)
+    ambient = add_scaled(
+        ambient, vector(light.sun_rgb), saturate(0.3 - facing_sun) * (1.0 - sky_share) * light.sun_bounce
+    )
+    incoming = add_scaled(scaled(ambient, sky), vector(light.sun_rgb), direct * sun)
+    return incoming, sun * saturate(direct * 8.0), sky

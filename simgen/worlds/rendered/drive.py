@@ -1,0 +1,149 @@
+"""A clip in progress, for any world that the renderer draws: its steps and key frames.
+
+A tile's luminance at a step lies on a spline through the times before and after at which the tile was drawn. So drawing
+runs a little ahead of the steps that ``advance`` returns.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from simgen.render.renderer import Renderer
+from simgen.render.scene import Poses, PosesAt, velocity_at
+from simgen.render.tile_history import CAPACITY, SUPPORT
+from simgen.scenario.clip import Clip
+from simgen.worlds.interface import Ending, KeyFrame, Step, Stop
+from simgen.worlds.rendered.time_steps import PlannedStep, StepPlanner
+
+
+class RenderedDrive:
+    """The ``Drive`` of a scene description: pass its renderer and its ``poses_at``.
+
+    ``origin_m`` (x, y) is added to the poses that it reports, so that a map far from the origin can be drawn near it,
+    where float32 is fine enough. ``attributes`` go into the shard.
+    """
+
+    def __init__(
+        self,
+        clip: Clip,
+        renderer: Renderer,
+        poses_at: PosesAt,
+        origin_m: tuple[float, float] = (0, 0),
+        attributes: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.renderer, self.poses_at = renderer, poses_at
+        self._clip, self._origin_m, self._attributes = clip, origin_m, attributes or {}
+        self._planner = StepPlanner(clip, renderer, poses_at, self._take_buffer)
+        self._spare_buffers: list[Any] = []
+        self._now: PlannedStep | None = None
+        self._planned: deque[PlannedStep] = deque()
+        """The steps after ``_now``. Each keeps the tiles that are still to be drawn."""
+        self._key_frames: dict[int, KeyFrame] = {}
+        self._stops: deque[Stop] = deque()
+        """Those not yet reached, as far as they have been taken from ``_later_stops``."""
+        self._later_stops: Iterator[Stop] = iter(())
+
+    def expect(self, stops: Iterable[Stop]) -> None:
+        self._later_stops = iter(stops)
+
+    def advance(self, until_us: int, *, key_frame: bool) -> Step:
+        if self._now is None:
+            self._history, self._luminance, self._slope = (
+                self.renderer.tile_history(),
+                self._take_buffer(),
+                self._take_buffer(),
+            )
+        elif until_us <= self._now.t_us:
+            raise ValueError(f"cannot advance from {self._now.t_us} us to {until_us} us")
+        if self._stop_after(self._now) != (until_us, key_frame):
+            self._start_over(Stop(until_us, key_frame))
+        if not self._planned:
+            self._plan_more()
+        self._draw_ahead()
+        self._now = now = self._planned.popleft()
+        if now.t_us == until_us:
+            self._stops.popleft()
+        self._history.interpolate(now.t_us, self._luminance, self._slope)
+        frame = self._key_frames.pop(now.t_us, None)
+        return Step(now.t_us, self._reported_pose(now.poses), now.motion_px, self._luminance, frame, slope=self._slope)
+
+    def still(self, t_us: int) -> Step:
+        poses, rgb = self.poses_at(t_us / 1e6), self.renderer.empty_rgb()
+        self.renderer.draw(poses, self._clip.domain, self.renderer.empty_luminance(), rgb)
+        return Step(t_us, self._reported_pose(poses), 0.0, None, self._key_frame(t_us, poses, rgb))
+
+    def finish(self) -> Ending:
+        return Ending(self._attributes)
+
+    def close(self) -> None:
+        self.renderer.close()
+
+    def _take_buffer(self) -> Any:
+        """An array for luminance. They are reused, since allocating one is slow on a GPU."""
+        return self._spare_buffers.pop() if self._spare_buffers else self.renderer.empty_luminance()
+
+    def _stop_after(self, step: PlannedStep | None) -> Stop | None:
+        """The first expected stop after ``step``, or None if no more are known."""
+        for stop in self._stops:
+            if step is None or stop.t_us > step.t_us:
+                return stop
+        if later := next(self._later_stops, None):
+            self._stops.append(later)
+        return later
+
+    def _start_over(self, stop: Stop) -> None:
+        """Throw away what was planned and drawn ahead, because the next stop is not the expected one."""
+        self._stops, self._later_stops = deque([stop]), iter(())
+        self._planned.clear()
+        self._key_frames.clear()
+        if self._now:
+            self._history.forget_after(self._now.t_us)
+
+    def _plan_more(self) -> bool:
+        """Plan another span, unless the last stop that is known has been planned."""
+        last = self._planned[-1] if self._planned else self._now
+        if not (stop := self._stop_after(last)):
+            return False
+        self._planned += self._planner.plan_span(last, *stop)
+        end = self._planned[-1]
+        if end.rgb is not None:
+            self._key_frames[end.t_us] = self._key_frame(end.t_us, end.poses, end.rgb)
+        return True
+
+    def _draw_ahead(self) -> None:
+        """Draw until every tile has enough drawings after the next step for its spline."""
+        now_us = self._planned[0].t_us
+        ahead = self._history.count_after(now_us)
+        for index in count():
+            if (ahead >= SUPPORT).all() or (index == len(self._planned) and not self._plan_more()):
+                return
+            step = self._planned[index]
+            # Near steps are drawn for all their tiles at once, which is quicker, since no tile can run out of room.
+            tiles = step.tiles if index <= CAPACITY - SUPPORT else step.tiles & (ahead < SUPPORT)
+            if tiles.any():
+                self._draw(step, tiles)
+                ahead += tiles & (index > 0)
+
+    def _draw(self, step: PlannedStep, tiles: np.ndarray) -> None:
+        """Add some of a step's tiles to the history. A span's end was drawn already, when it was planned."""
+        luminance = step.luminance
+        if luminance is None:
+            luminance = self._luminance  # It is about to be filled anew.
+            self.renderer.draw(step.poses, self._clip.domain, luminance, tiles=tiles)
+        self._history.add(luminance, step.t_us, tiles, step.steepening)
+        step.tiles = step.tiles & ~tiles
+        if step.luminance is not None and not step.tiles.any():
+            self._spare_buffers.append(step.luminance)
+            step.luminance = None
+
+    def _reported_pose(self, poses: Poses) -> np.ndarray:
+        pose = poses.world_from_rig.copy()
+        pose[:2, 3] += self._origin_m
+        return pose
+
+    def _key_frame(self, t_us: int, poses: Poses, rgb: np.ndarray) -> KeyFrame:
+        labels = self.renderer.labels(poses, self._clip.labels, velocity_at(self.poses_at, t_us, poses))
+        return KeyFrame(rgb, np.array(self._clip.rig.views), labels)

@@ -1,0 +1,190 @@
+"""Adaptive time steps: choose when a drive's steps are, and which tiles of the picture each step draws.
+
+The fastest visible point in any view sets the step, so that it moves a little less than ``sampling.max_motion_px``.
+Most of a picture moves many times slower, so it is drawn less often:
+
+1. The whole picture is drawn some steps ahead, at the end of a *span*. That and the span's start tell how far each
+   tile moves. If something fast has come into sight, the span gets more steps.
+2. Within the span a tile is drawn at every step, or at every second, fourth and so on, as its motion allows. It counts
+   as fast if a fast neighbour or shadow may cross it. Shadows and reflections do not shorten steps.
+3. ``TileHistory`` interpolates each tile at the steps that it skips.
+
+All views draw the same tiles at the same times. Key frames are drawn whole, and with ``sampling.rate_hz`` so is every
+step. Before the clip comes the *lead-in*: a new sensor is a whole threshold from firing at every pixel, so it fires too
+little until it has settled.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.ndimage import maximum_filter
+
+from simgen.render.raster.tiles import TILE_PX
+from simgen.render.renderer import Renderer
+from simgen.render.scene import INSTANT_US, Poses, PosesAt
+from simgen.render.shadow_motion import shadow_motion_px
+from simgen.scenario.clip import Clip
+from simgen.seeds import stream
+
+LONGEST_STEP_US = 10_000
+SPAN_US = 12_000, 26_000
+"""Reflections and things coming into view change a picture even where nothing in it moves, so spans are short. Their
+lengths are drawn from this range, since all tiles have a sample at each end, and a steady rhythm would show."""
+STEP_MOTION = 0.82, 0.98
+"""The share of the limit that the fastest point moves in a step. Each span draws its own, for the same reason."""
+DRAWN_STEEPENING, SKIPPING_STEEPENING = 4.3, 10.5
+"""The spline's ``STEEPENING`` at which the event rate is level between two drawings: of tiles that are drawn at every
+step, and of slower ones. Those change mostly by jumps, as an edge passes one of a pixel's coverage samples."""
+SKIPPED_MOTION = 0.62
+"""The share of the limit that a tile which skips steps may move between two drawings."""
+FAST_TILE_PERCENTILE, SLOW_TILE_POWER = 90, 0.3
+"""A tile that is slower than this percentile may move less, by the ratio of their speeds to this power. Slow tiles
+are mostly far away and full of thin things, whose events need closer samples, and drawing them more often is cheap."""
+SPILL_PX = 4.0
+"""What moves further than this may cross the corner of a neighbouring tile, and be seen there at neither end."""
+
+LEAD_IN_US = 1_024_000
+"""The sensors start this long before the clip. Pixels near the vanishing point take about that long to settle."""
+LEAD_IN_RATIO = 8
+"""Each drawing of the lead-in is this many times nearer to t = 0 than the last."""
+FULL_RATE_LEAD_IN_US = 2_000
+"""From this long before the clip, steps are chosen as within it."""
+_LEAD_IN_EVENTS_A_STEP = 5e6
+"""For one view, if every pixel's level changes by 1. It keeps large sensors far below their limit."""
+
+
+@dataclass
+class PlannedStep:
+    t_us: int
+    poses: Poses
+    motion_px: float
+    """Since the step before, at the highest speed that either end of the span shows."""
+    tiles: np.ndarray
+    """bool (rows, columns): the tiles to draw."""
+    px_per_us: np.ndarray
+    """By tile, how fast things go at the span's end."""
+    steepening: np.ndarray
+    """By tile, for the slope at this step."""
+    luminance: Any = None
+    """At a span's end, which is drawn whole already: float32 (rows, cols, H, W), on the renderer's device."""
+    rgb: np.ndarray | None = None
+
+
+class StepPlanner:
+    """Plans a clip span by span. ``take_buffer`` returns an array for luminance."""
+
+    def __init__(self, clip: Clip, renderer: Renderer, poses_at: PosesAt, take_buffer: Callable[[], Any]) -> None:
+        self._clip, self._renderer, self._poses_at, self._take_buffer = clip, renderer, poses_at, take_buffer
+        self._limit_px = clip.sampling.max_motion_px
+        self._shortest_us = math.ceil(1e6 / clip.sampling.max_rate_hz)
+        self._rng = stream(clip.seed, clip.map, clip.region, "tiles")
+
+    def plan_span(self, first: PlannedStep | None, until_us: int, with_rgb: bool) -> list[PlannedStep]:
+        """The steps of the span after ``first``, which end at ``until_us`` at the latest, or for None the lead-in's
+        start.
+
+        With ``with_rgb``, a step that lands on ``until_us`` also gets its RGB picture.
+        """
+        if first is None:
+            return [self._draw_whole(None, -LEAD_IN_US, False)[0]]
+        if first.t_us < -FULL_RATE_LEAD_IN_US:
+            return self._lead_in_span(first)
+        px_per_us = first.px_per_us
+        while True:
+            step_px = self._limit_px * self._rng.uniform(*STEP_MOTION)
+            t_us, steps = self._choose_span(first.t_us, until_us, float(px_per_us.max()) / step_px)
+            last, tiles_px = self._draw_whole(first, t_us, with_rgb and t_us == until_us)
+            if self._clip.sampling.rate_hz:
+                return [last]
+            span_us, left_us, needed = t_us - first.t_us, until_us - first.t_us, last.motion_px / self._limit_px
+            if needed > steps:
+                steps = math.ceil(min(last.motion_px / step_px, self._most_steps(span_us)))
+            # A span may be too short to divide further, and its steps yet longer than the highest rate demands.
+            if needed <= steps or span_us // steps <= math.ceil(left_us / self._most_steps(left_us)):
+                return self._steps(first, last, self._choose_tiles(first, last, tiles_px, steps))
+            # Something is faster than expected, so try again with a shorter span.
+            px_per_us = np.maximum(px_per_us * 1.1, tiles_px / span_us)
+
+    def _lead_in_span(self, first: PlannedStep) -> list[PlannedStep]:
+        """A span of the lead-in, with only its end drawn.
+
+        A pixel keeps little of its distant past but the level of its last event, so a few such spans settle it.
+        """
+        last, _ = self._draw_whole(first, min(round(first.t_us / LEAD_IN_RATIO), -FULL_RATE_LEAD_IN_US), False)
+        clip = self._clip
+        events = clip.rig.width * clip.rig.height / min(clip.threshold_pos, clip.threshold_neg)
+        return self._steps(
+            first, last, np.zeros((math.ceil(events / _LEAD_IN_EVENTS_A_STEP) - 1, *last.tiles.shape), bool)
+        )
+
+    def _most_steps(self, span_us: int) -> int:
+        return max(span_us // self._shortest_us, 1)
+
+    def _choose_span(self, now_us: int, until_us: int, steps_per_us: float) -> tuple[int, int]:
+        """The next span's end, and its number of steps if the fastest point keeps its speed."""
+        if rate_hz := self._clip.sampling.rate_hz:
+            tick = math.floor((now_us + 0.5) * rate_hz / 1e6) + 1
+            return min(max(round(tick * 1e6 / rate_hz), now_us + 1), until_us), 1
+        # Equal steps up to ``until_us`` leave no sliver at the end.
+        left_us = until_us - now_us
+        steps_left = math.ceil(min(max(left_us * steps_per_us, left_us / LONGEST_STEP_US), self._most_steps(left_us)))
+        steps = min(max(int(self._rng.integers(*SPAN_US)) * steps_left // left_us, 1), steps_left)
+        return now_us + left_us * steps // steps_left, steps
+
+    def _draw_whole(self, first: PlannedStep | None, t_us: int, with_rgb: bool) -> tuple[PlannedStep, np.ndarray]:
+        """Draw the end of a span. Returns its step, and how many pixels each tile moves within the span."""
+        renderer, luminance = self._renderer, self._take_buffer()
+        poses, later = self._poses_at(t_us / 1e6), self._poses_at((t_us + INSTANT_US) / 1e6)
+        rgb = renderer.empty_rgb() if with_rgb else None
+        motion_to = first.poses if first else poses, later
+        tiles_px, onwards_px = renderer.draw(poses, self._clip.domain, luminance, rgb, motion_to=motion_to)
+        px_per_us = onwards_px / INSTANT_US
+        if first and not self._clip.sampling.rate_hz:
+            # What leaves the picture within the span was seen only at its start.
+            tiles_px = np.maximum(tiles_px, np.maximum(first.px_per_us, px_per_us) * (t_us - first.t_us))
+        everything, usual = np.ones(tiles_px.shape, bool), np.full(tiles_px.shape, DRAWN_STEEPENING)
+        return PlannedStep(t_us, poses, float(tiles_px.max()), everything, px_per_us, usual, luminance, rgb), tiles_px
+
+    def _choose_tiles(self, first: PlannedStep, last: PlannedStep, tiles_px: np.ndarray, steps: int) -> np.ndarray:
+        """bool (steps - 1, rows, columns): the tiles to draw at each step before the span's last."""
+        if first.poses.present != last.poses.present:
+            # What a script spawns would otherwise fade in before its time.
+            return np.ones((steps - 1, *tiles_px.shape), bool)
+        renderer, most_px = self._renderer, SKIPPED_MOTION * self._limit_px
+        shadows_px = shadow_motion_px(renderer.buffers, renderer.rig, first.poses, last.poses, most_px)
+        fast_px = max(np.percentile(tiles_px, FAST_TILE_PERCENTILE), 1e-6)
+        tiles_px = np.maximum(np.maximum(_dilate_motion(tiles_px), shadows_px), 1e-6)
+        allowed_px = most_px * np.minimum(tiles_px / fast_px, 1) ** SLOW_TILE_POWER
+        skips = np.clip(allowed_px / tiles_px * steps, 1, steps)
+        # Each stride is drawn ahead by itself, and others than powers of two would gain next to nothing.
+        strides = np.where(skips < steps, 2 ** np.log2(skips).astype(int), 0)
+        # Odd and even rows take turns, so that what ripple is left in the rate of one cancels the other's.
+        is_late = (np.arange(len(tiles_px))[:, None] + self._rng.integers(2)) % 2
+        numbers = np.arange(1, steps)[:, None, None] + is_late * (strides // 2)
+        return (strides > 0) & (numbers % np.maximum(strides, 1) == 0)
+
+    def _steps(self, first: PlannedStep, last: PlannedStep, tiles: np.ndarray) -> list[PlannedStep]:
+        """Equal steps: one for each row of ``tiles``, and then ``last``."""
+        span_us, count = last.t_us - first.t_us, len(tiles) + 1
+        times_us = first.t_us + span_us * np.arange(count + 1) // count
+        motions_px = (last.motion_px * np.diff(times_us) / span_us).tolist()
+        steepening = np.where(tiles.all(axis=0), DRAWN_STEEPENING, SKIPPING_STEEPENING)
+        between = [
+            PlannedStep(t_us, self._poses_at(t_us / 1e6), motion_px, drawn, last.px_per_us, steepening)
+            for t_us, motion_px, drawn in zip(times_us[1:].tolist(), motions_px, tiles, strict=False)
+        ]
+        return [*between, replace(last, motion_px=motions_px[-1], steepening=steepening)]
+
+
+def _dilate_motion(tiles_px: np.ndarray) -> np.ndarray:
+    """Give each tile the largest motion of all the tiles whose contents may pass through it."""
+    reached_px = tiles_px
+    for reach in range(int(min(tiles_px.max() / TILE_PX, max(tiles_px.shape))) + 1):
+        beyond_px = tiles_px - reach * TILE_PX
+        crossed_px = maximum_filter(tiles_px * (beyond_px >= 0), 2 * reach + 1)
+        entered_px = maximum_filter(beyond_px - SPILL_PX, 2 * reach + 3)
+        reached_px = np.maximum.reduce([reached_px, crossed_px, entered_px])
+    return reached_px

@@ -1,0 +1,61 @@
+"""The bodies of a clip's vehicles and people, and how their wheels and limbs move."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from simgen.render.scene import Body, ShadowBox
+from simgen.worlds.modelling.articulated import Model, Part
+from simgen.worlds.modelling.people import person
+from simgen.worlds.streets.assets.vehicles.models import vehicle
+from simgen.worlds.streets.traffic.simulation import TrafficState
+
+FIRST_INSTANCE = 1_000_000
+"""Actor n is instance FIRST_INSTANCE + n. The town's own things have lower numbers."""
+DISTINCT_PEOPLE = 80
+WALKING_PACE_M_S = 1.2
+
+
+def choose_models(kinds: Sequence[str], rng: np.random.Generator) -> list[Model]:
+    """A model for each actor. People take long to build, so a crowd repeats them."""
+    people = [person(rng) for _ in range(min(kinds.count("person"), DISTINCT_PEOPLE))]
+    return [people[rng.integers(len(people))] if kind == "person" else vehicle(kind, rng) for kind in kinds]
+
+
+def _body(actor: int, part: Part) -> Body:
+    # A part's first box is its bulk. A limb is too thin to hide the sky.
+    boxes = [ShadowBox(*box, hides_sky=n == 0 and not part.swing_rad) for n, box in enumerate(part.shadow_boxes_m)]
+    mesh = replace(part.mesh, instance=np.full(len(part.mesh), FIRST_INSTANCE + actor, np.uint32))
+    return Body(mesh if actor > 0 else None, boxes)
+
+
+class ActorBodies:
+    """A ``Body`` for every rigid part of every actor. Actor 0 carries the cameras, and shows only its shadow."""
+
+    def __init__(self, models: Sequence[Model]) -> None:
+        parts = [(actor, part) for actor, model in enumerate(models) for part in model.parts]
+        self.bodies = [_body(actor, part) for actor, part in parts]
+        self._actor = np.array([actor for actor, _ in parts])
+        self._pivot_m = np.array([part.pivot_m for _, part in parts])
+        self._swing_rad = np.array([part.swing_rad for _, part in parts])
+        self._gait_rad_per_m = np.array([2 * np.pi / models[actor].stride_m for actor, _ in parts])
+        self._roll_rad_per_m = np.array([1 / part.wheel_radius_m if part.wheel_radius_m else 0 for _, part in parts])
+
+    def present(self, state: TrafficState) -> int | None:
+        """How many of the bodies exist yet, or None for all. A script may add actors during the clip."""
+        return int(np.searchsorted(self._actor, state.present)) if state.present <= self._actor[-1] else None
+
+    def world_from_body(self, state: TrafficState) -> np.ndarray:
+        """Each body's pose, (B, 4, 4): its actor's, after a turn about the part's own y axis."""
+        travelled_m = state.travelled_m[self._actor]
+        # Limbs swing and wheels roll with the distance covered, and limbs come to rest when a person stops.
+        vigour = np.tanh(1.5 * state.speed_m_s[self._actor] / WALKING_PACE_M_S)
+        angle_rad = self._swing_rad * vigour * np.sin(travelled_m * self._gait_rad_per_m)
+        angle_rad += travelled_m * self._roll_rad_per_m
+        cos, sin = np.cos(angle_rad), np.sin(angle_rad)
+        x_m, _, z_m = self._pivot_m.T
+        turn = np.tile(np.eye(4), (len(angle_rad), 1, 1))
+        turn[:, 0, 0], turn[:, 0, 2], turn[:, 0, 3] = cos, sin, x_m - cos * x_m - sin * z_m
+        turn[:, 2, 0], turn[:, 2, 2], turn[:, 2, 3] = -sin, cos, z_m + sin * x_m - cos * z_m
+        return state.world_from_actor[self._actor] @ turn

@@ -1,0 +1,61 @@
+"""Describe a clip in a town to the renderer: the town, its traffic, the light and the cameras."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from simgen.render.lights import daylight
+from simgen.render.mesh import Material
+from simgen.render.renderer import make_renderer
+from simgen.render.scene import Poses, SceneDescription, ShadowRegion
+from simgen.scenario.clip import Clip
+from simgen.scenario.script import Script
+from simgen.seeds import stream
+from simgen.semantics import Semantic
+from simgen.worlds.rendered.drive import RenderedDrive
+from simgen.worlds.streets.actor_bodies import ActorBodies, choose_models
+from simgen.worlds.streets.town.town import Town
+from simgen.worlds.streets.traffic.simulation import Traffic
+
+SHADOW_MARGIN_M = np.array([(-70, -70, -20), (70, 70, 60)])
+"""How far beyond the outermost lanes shadows fall."""
+SHADOW_TEXEL_M = 0.08
+WETTED = (Semantic.ROAD, Semantic.ROAD_LINE, Semantic.SIDEWALK)
+
+
+def drive_through(
+    town: Town, clip: Clip, threads: int = 1, script: Script | None = None, device: str = "cpu"
+) -> RenderedDrive:
+    """Start a clip in ``town``, rendered on the "cpu" or with "cuda". Close the drive when done."""
+    traffic = Traffic(town, clip, script)
+    scene = describe_scene(town, traffic, clip)
+    renderer = make_renderer(scene, device, threads)
+    return RenderedDrive(clip, renderer, scene.poses_at, town.network.origin_m, traffic.attributes)
+
+
+def describe_scene(town: Town, traffic: Traffic, clip: Clip) -> SceneDescription:
+    actors = ActorBodies(choose_models(traffic.kinds, stream(clip.seed, clip.map, clip.region, "looks")))
+    weather, clouds = clip.weather, stream(clip.seed, clip.map, clip.region, "clouds")
+    lanes_m = np.concatenate([lane.centre_m for lane in town.network.lanes])
+    low_m, high_m = np.array([lanes_m.min(axis=0), lanes_m.max(axis=0)]) + SHADOW_MARGIN_M
+
+    def poses_at(t_s: float) -> Poses:
+        state = traffic.at(t_s)
+        return Poses(state.world_from_rig, actors.world_from_body(state), actors.present(state))
+
+    return SceneDescription(
+        static_mesh=replace(town.mesh, materials=tuple(_wet(each, weather.wetness) for each in town.mesh.materials)),
+        light=daylight(weather.time_of_day_h, weather.cloudiness, weather.visibility_m, clouds),
+        rig=clip.rig,
+        poses_at=poses_at,
+        bodies=actors.bodies,
+        shadow_region=ShadowRegion(low_m, high_m, SHADOW_TEXEL_M),
+    )
+
+
+def _wet(material: Material, wetness: float) -> Material:
+    """Rain makes roads and pavements darker and shinier."""
+    if material.semantic not in WETTED:
+        return material
+    tint = tuple(np.multiply(material.tint, 1 - 0.4 * wetness).tolist())
+    return replace(material, tint=tint, gloss=max(material.gloss, 0.7 * wetness))
