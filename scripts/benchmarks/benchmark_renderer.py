@@ -13,7 +13,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from llvmpipe import Llvmpipe
+from scripts.benchmarks.llvmpipe import Llvmpipe
 
 from simgen.rig import Rig
 from simgen.scenario.clip import Clip

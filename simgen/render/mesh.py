@@ -152,7 +152,7 @@ class MeshBuilder:
     dropped, and slightly bent quads are not split. At 0, every face with an area is kept.
     """
 
-    def __init__(self, resolution_m: float = 1e-3) -> None:
+    def __init__(self, resolution_m: float = 0.0) -> None:
         self._resolution_m = resolution_m
         self._batches: list[np.ndarray] = []
         self._materials: dict[Material, int] = {}

@@ -43,7 +43,7 @@ def add_cube(builder, origin_m, scale=1.0, cuts=1):
 
 def table_top(scale=1.0, cuts=1, speed_m_s=None):
     """With a speed, the cube is a body that slides along x. ``scale`` enlarges everything."""
-    table, cube = MeshBuilder(0), MeshBuilder(0)
+    table, cube = MeshBuilder(), MeshBuilder()
     top_m = np.column_stack([SQUARE * 1.6 - 0.8, np.full(4, TOP_M)])
     table.add(top_m * scale, Material(TABLE, WOOD, grain=0, surface=Surface.GROUND))
     add_cube(*((table, CUBE_M) if speed_m_s is None else (cube, 0)), scale, cuts)
@@ -118,7 +118,7 @@ def test_a_sliding_cube_has_the_flow_of_its_projection():
 
 @pytest.mark.parametrize("side_m", [1e-9, 5e-8])
 def test_faces_at_the_limit_of_float32_fill_no_pixel_and_cast_no_shadow(side_m):
-    scene, dust = table_top(), MeshBuilder(0)
+    scene, dust = table_top(), MeshBuilder()
     specks_m = np.random.default_rng(0).uniform([-0.2, -0.2, 0], [0.2, 0.2, 0.02], (5000, 1, 3)) + CUBE_M
     specks_m[..., 2] += 0.05
     # They are built at the origin, where float32 can still tell their corners apart.
