@@ -1,21 +1,27 @@
-"""The bundled networks and their training.
+"""The bundled networks, EPIT and S2D-LFE, and the training loop that they share.
 
-Each model's package has ``PRESETS``, ``make_task(settings)``, ``load_method(weights, *, device, ...)`` and
-``infer(weights, sources, out, *, device, ...)``. A package is imported only when its model is asked for.
+To add a network, write one module or package here and name it in ``MODELS``. It defines:
+
+- ``PRESETS``: its settings by name, with at least ``tiny``. They derive from ``training.RunSettings``.
+- ``make_task(settings)``, which returns a ``training.Task``. This is all that ``simgen train`` needs.
+- For ``simgen eval``: ``load_method(weights, *, device)``, which returns a ``method.NetworkMethod``.
+- For ``simgen infer``: ``infer(weights, sources, out, *, device)``. Its other keywords are the options that it takes.
+
+``tests/lfgen_models/test_new_network.py`` does this for a network of one layer.
 """
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from lfgen_models import training
-from lfgen_models.released import RELEASED_SUFFIXES, ReleasedWeights
+from lfgen_models.method import choose_device
 from lfgen_models.training import Card, Weights, open_checkpoint
-from lfgen_models.training.devices import choose_device
-from lfgen_models.training.sources import TRAIN, VAL
+from lfgen_models.training.data_pool import TRAIN, VAL
 from simgen import InputError
 from simgen.evaluation import Method
 from simgen.toolkit import local_path
@@ -23,6 +29,8 @@ from simgen.toolkit import local_path
 __all__ = ["MODELS", "Card", "infer", "load_method", "open_checkpoint", "train"]
 
 MODELS = {"epit": "lfgen_models.epit", "s2d-lfe": "lfgen_models.s2d_lfe"}
+"""The module of each network, by its name on the command line. Only the one that is asked for is imported."""
+_PICKLE_SUFFIXES = (".pth", ".pt", ".tar")
 
 
 def train(
@@ -38,32 +46,36 @@ def train(
     init_from: str | Path | None = None,
     follow: bool = False,
 ) -> Card:
-    """``simgen train``: start the run in ``out``, or go on with it. ``changes`` are ``KEY=VALUE``."""
+    """Start a training run in ``out``, or resume it, as ``simgen train`` does. Returns its checkpoint's card.
+
+    ``changes`` are ``KEY=VALUE`` as for ``--set``, and the other arguments are the command's options.
+    """
     package = _package(model)
     parent = None if init_from is None else _open(init_from)
-    if parent and _model_of(parent) != model:
-        raise InputError(f"{init_from}: is {_model_of(parent)}, so {model} cannot start from it")
+    if parent and parent.model != model:
+        raise InputError(f"{init_from}: is {parent.model}, so {model} cannot start from it")
     sources = [local_path(source, (TRAIN, VAL)) for source in data]
     request = training.Request(model, sources, Path(out), preset, changes, steps, minutes, stage, parent, follow)
     return training.train(request, package.PRESETS, package.make_task)
 
 
 def load_method(path: str | Path, *, device: str | None = None, **options: Any) -> Method:
-    """A run, a checkpoint or the EPIT authors' ``.pth``, ready to apply. EPIT takes the option ``tiling``."""
-    weights = _open(path)
-    load = _package(_model_of(weights)).load_method
-    return load(weights, device=choose_device(device), **_given(options, load, weights))
+    """Load a run, a checkpoint or the EPIT authors' ``.pth`` as a method that ``simgen.evaluation`` can score.
+
+    EPIT takes the option ``tiling``. The default ``device`` is a GPU if there is one.
+    """
+    return _bind("load_method", _open(path), device, options)()
 
 
 def infer(
     path: str | Path, sources: Sequence[str | Path], out: str | Path, *, device: str | None = None, **options: Any
 ) -> None:
-    """``simgen infer``. ``options`` are the command's, and one that is None is left to the model."""
-    weights = _open(path)
-    apply = _package(_model_of(weights)).infer
-    given = _given(options, apply, weights)
-    paths = [local_path(source, given.get("splits")) for source in sources]
-    apply(weights, paths, Path(out), device=choose_device(device), **given)
+    """Apply the network in ``path`` to ``sources`` and write its results to ``out``, as ``simgen infer`` does.
+
+    ``options`` are the command's. One that is None takes the network's default.
+    """
+    apply = _bind("infer", _open(path), device, options)
+    apply([local_path(source, options.get("splits")) for source in sources], Path(out))
 
 
 def _package(model: str) -> ModuleType:
@@ -73,16 +85,19 @@ def _package(model: str) -> ModuleType:
 
 
 def _open(path: str | Path) -> Weights:
-    return ReleasedWeights(Path(path)) if Path(path).suffix.lower() in RELEASED_SUFFIXES else open_checkpoint(path)
+    if Path(path).suffix.lower() not in _PICKLE_SUFFIXES:
+        return open_checkpoint(path)
+    from lfgen_models.epit.released import ReleasedWeights
+
+    return ReleasedWeights(Path(path))
 
 
-def _model_of(weights: Weights) -> str:
-    return weights.card.model if weights.card else "epit"
-
-
-def _given(options: dict[str, Any], function: Callable, weights: Weights) -> dict[str, Any]:
-    given = {name: value for name, value in options.items() if value is not None}
+def _bind(name: str, weights: Weights, device: str | None, options: dict[str, Any]) -> partial:
+    """Return the network's function ``name``, bound to the weights, the device and the options that are not None."""
+    if (function := getattr(_package(weights.model), name, None)) is None:
+        raise InputError(f"{weights.path}: is {weights.model}, and {MODELS[weights.model]} defines no {name}()")
+    given = {key: value for key, value in options.items() if value is not None}
     if foreign := sorted(given.keys() - inspect.signature(function).parameters.keys()):
         option = foreign[0].removesuffix("_s").replace("_", "-")
-        raise InputError(f"--{option} does not apply to {weights.path}, which is {_model_of(weights)}")
-    return given
+        raise InputError(f"--{option} does not apply to {weights.path}, which is {weights.model}")
+    return partial(function, weights, device=choose_device(device), **given)

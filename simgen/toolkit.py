@@ -8,7 +8,7 @@ from simgen.errors import nearest
 from simgen.files.atomic import atomic_folder, atomic_path, write_bytes_atomically, write_errors, write_text_atomically
 from simgen.files.checksums import sha256_of
 from simgen.files.locks import check_output, claim_folder, claim_item, lies_in, remove_dead_temporaries
-from simgen.files.parsing import load_json, load_yaml
+from simgen.files.parsing import load_json, load_yaml, validation_message
 from simgen.files.paths import as_utf8, utf8_path
 from simgen.files.safetensors_checksum import BLANK_CHECKSUM, is_intact, with_checksum
 from simgen.scenario.keys import Section, SettingsParser
@@ -41,6 +41,7 @@ __all__ = [
     "stream",
     "town_of",
     "utf8_path",
+    "validation_message",
     "with_checksum",
     "write_bytes_atomically",
     "write_errors",

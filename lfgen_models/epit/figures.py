@@ -1,4 +1,4 @@
-"""The paper's figures 4 and 8, for a window around a point."""
+"""Draw EPIT's attention and attribution around a point, as the paper's figures 4 and 8 do."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
 
-from lfgen_models.epit.explaining import TARGET_PX, attention_maps, attribution
+from lfgen_models.epit.attribution import TARGET_PX, attention_maps, attribution
 from lfgen_models.epit.method import EpitMethod
 from simgen import InputError
 
@@ -37,10 +37,10 @@ def attention_figure(method: EpitMethod, luma: np.ndarray, point: Point) -> Figu
     figure = Figure((_PANEL_IN * len(views) + 1.2, _PANEL_IN * (len(maps) + 1) + 0.6), layout="constrained")
     axes = figure.subplots(len(maps) + 1, len(views), squeeze=False)
     for index, view in enumerate(views):
-        asking = index == len(views) // 2
-        _show(axes[0, index], view, f"view {index}: {'queries and keys' if asking else 'keys'}", cmap="gray")
+        has_queries = index == len(views) // 2
+        _show(axes[0, index], view, f"view {index}: {'queries and keys' if has_queries else 'keys'}", cmap="gray")
         stroke = axes[0, index].axhline if horizontal else axes[0, index].axvline
-        stroke(y if horizontal else x, color="red" if asking else "gold", linewidth=1.2)
+        stroke(y if horizontal else x, color="red" if has_queries else "gold", linewidth=1.2)
         axes[-1, index].set_xlabel("key's pixel", fontsize=8)
     for block, (row, weights) in enumerate(zip(axes[1:], maps, strict=True), 1):
         norm = PowerNorm(0.5, 0, weights.max())
@@ -73,7 +73,7 @@ def attribution_figure(method: EpitMethod, luma: np.ndarray, point: Point) -> Fi
 
 
 def _window(luma: np.ndarray, point: Point) -> tuple[np.ndarray, int, int]:
-    """The views around the point, and its x and y in them."""
+    """Return the views cropped around the point, and the point's x and y in that crop."""
     (x, y), (height, width) = point, luma.shape[2:]
     if not (0 <= x < width and 0 <= y < height):
         raise InputError(f"the point {x},{y} lies outside the input's views of {width}x{height}")

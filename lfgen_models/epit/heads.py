@@ -1,26 +1,26 @@
-"""From features to views.
+"""EPIT's output layers, which turn features into enlarged views or into new ones.
 
-A head's last convolution keeps the ring of pixels that it spills over each edge. Its results for neighbouring tiles
-then add up to exactly its result for the whole, and ``join`` does what is left once all tiles are in.
+A head's last convolution is a full one: its result overhangs each edge by a pixel. The results for neighbouring tiles
+then add up to exactly the result for the whole image. ``join`` removes the overhang once all tiles are summed.
 """
 
 from einops import rearrange
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lfgen_models.epit.parts import each_view, in_parts
+from lfgen_models.epit.chunks import map_chunks, map_views
 from simgen.evaluation import grid_coordinates
 
 SLOPE = 0.2
-SPILL_PX = 1
+OVERHANG_PX = 1
 
 
-def _spilling(channels: int, planes: int) -> nn.Conv2d:
-    return nn.Conv2d(channels, planes, 3, padding=1 + SPILL_PX, bias=False)
+def _overhanging_conv(channels: int, planes: int) -> nn.Conv2d:
+    return nn.Conv2d(channels, planes, 3, padding=1 + OVERHANG_PX, bias=False)
 
 
 class SpatialHead(nn.Module):
-    """Enlarges each view."""
+    """Enlarges each view by a pixel shuffle and a convolution."""
 
     planes = 1
 
@@ -28,24 +28,26 @@ class SpatialHead(nn.Module):
         super().__init__()
         self.scale = scale
         self.expand = nn.Conv2d(channels, channels * scale**2, 1, bias=False)
-        self.output = _spilling(channels, self.planes)
+        self.output = _overhanging_conv(channels, self.planes)
 
     def forward(self, features: Tensor) -> Tensor:
-        """(B, U, V, H, W, C) to (B, U, V, scale * H + 2, scale * W + 2, 1)."""
-        return in_parts(self._enlarge, features)
+        """Map (B, U, V, H, W, C) to (B, U, V, scale * H + 2, scale * W + 2, 1)."""
+        return map_chunks(self._enlarge, features)
 
-    def join(self, spilled: Tensor) -> Tensor:
-        """The release convolves the mosaic of all views, so what spills over an edge lands in the next view."""
-        _, rows, cols, height, width, _ = spilled.shape
-        size = (height - 2 * SPILL_PX, width - 2 * SPILL_PX)
-        patches = rearrange(spilled, "b u v h w 1 -> b (h w) (u v)")
-        mosaic = functional.fold(patches, (rows * size[0], cols * size[1]), (height, width), 1, SPILL_PX, size)
+    def join(self, overhanging: Tensor) -> Tensor:
+        """Add each view's overhang to its neighbours, since the release convolves the mosaic of all views."""
+        _, rows, cols, height, width, _ = overhanging.shape
+        size = (height - 2 * OVERHANG_PX, width - 2 * OVERHANG_PX)
+        patches = rearrange(overhanging, "b u v h w 1 -> b (h w) (u v)")
+        mosaic = functional.fold(patches, (rows * size[0], cols * size[1]), (height, width), 1, OVERHANG_PX, size)
         return rearrange(mosaic, "b 1 (u h) (v w) -> b u v h w 1", u=rows, v=cols)
 
     def base(self, images: Tensor) -> Tensor:
-        return each_view(lambda views: functional.interpolate(views, scale_factor=self.scale, mode="bicubic"), images)
+        """Return the bicubic enlargement, to which the network's result is added."""
+        return map_views(lambda views: functional.interpolate(views, scale_factor=self.scale, mode="bicubic"), images)
 
     def _enlarge(self, views: Tensor) -> Tensor:
+        # The 1x1 convolution and the pixel shuffle, written for channels that come last.
         weight = rearrange(self.expand.weight, "(c shuffle) d 1 1 -> (shuffle c) d", shuffle=self.scale**2)
         expanded = functional.leaky_relu_(functional.linear(views, weight), SLOPE)
         large = rearrange(expanded, "n h w (i j c) -> n (h i) (w j) c", i=self.scale, j=self.scale)
@@ -62,10 +64,10 @@ class AngularHead(nn.Module):
         self.views, self.planes = views, planes
         self.gather = nn.Linear(4 * channels, channels, bias=False)
         self.expand = nn.Linear(channels, views**2 * channels, bias=False)
-        self.output = _spilling(channels, planes)
+        self.output = _overhanging_conv(channels, planes)
 
     def forward(self, features: Tensor) -> Tensor:
-        """(B, 2, 2, H, W, C) to (B, views, views, H + 2, W + 2, planes)."""
+        """Map (B, 2, 2, H, W, C) to (B, views, views, H + 2, W + 2, planes)."""
         gathered = self.gather(rearrange(features, "b u v h w c -> b h w (u v c)"))
         # Nothing lies between the expansion and the last convolution, so they are one, without views^2 feature maps.
         expand = self.expand.weight.unflatten(0, (self.views**2, -1))
@@ -73,11 +75,11 @@ class AngularHead(nn.Module):
         views = functional.conv2d(gathered.permute(0, 3, 1, 2), weight, padding=self.output.padding)
         return rearrange(views, "b (u v p) h w -> b u v h w p", u=self.views, v=self.views)
 
-    def join(self, spilled: Tensor) -> Tensor:
-        return spilled[..., SPILL_PX:-SPILL_PX, SPILL_PX:-SPILL_PX, :]
+    def join(self, overhanging: Tensor) -> Tensor:
+        return overhanging[..., OVERHANG_PX:-OVERHANG_PX, OVERHANG_PX:-OVERHANG_PX, :]
 
     def base(self, corners: Tensor) -> Tensor:
-        """Each view as a bilinear blend of the corners."""
+        """Return each view as a bilinear blend of the corners."""
         down, across = corners.new_tensor(grid_coordinates(self.views, self.views)).T.view(2, self.views, -1, 1, 1, 1)
         top, bottom = (corners[:, row, None, None, 0].lerp(corners[:, row, None, None, 1], across) for row in (0, 1))
         return top.lerp(bottom, down)

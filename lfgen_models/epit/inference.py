@@ -1,4 +1,4 @@
-"""``simgen infer`` for EPIT: a folder of RGB views for each scene."""
+"""``simgen infer`` for EPIT, which writes a folder of RGB views for each scene."""
 
 import json
 import sys
@@ -43,26 +43,28 @@ _USUAL_SIDE = 5
 
 
 @dataclass(frozen=True)
-class _Job:
+class _Output:
+    """One folder of views to write."""
+
     scene: LightFieldScene
     views: int | None
     variant: Variant | None
-    """None takes the scene itself as the input."""
+    """How the input is made from the scene. None takes the scene itself as the input."""
     folder: Path
-    stamp: dict[str, Any]
-    """What decides the folder's contents, so that running again can tell finished work from another's."""
+    record: dict[str, Any]
+    """Everything that decides the folder's contents. It is stored there, so that a second run can skip the folder."""
 
     def is_done(self) -> bool:
         if not self.folder.exists():
             return False
-        stamp = self.folder / inferred.RECORD_FILE
-        if not stamp.is_file() or stamp.read_bytes() != self.stamp_bytes:
+        record = self.folder / inferred.RECORD_FILE
+        if not record.is_file() or record.read_bytes() != self.record_bytes:
             raise InputError(f"{self.folder}: exists, from another model, source or options; choose another --out")
         return True
 
     @property
-    def stamp_bytes(self) -> bytes:
-        return json.dumps(self.stamp, indent=1).encode() + b"\n"
+    def record_bytes(self) -> bytes:
+        return json.dumps(self.record, indent=1).encode() + b"\n"
 
 
 def infer(
@@ -83,7 +85,11 @@ def infer(
     orientation: Any = "check",
     white: float | None = None,
 ) -> None:
-    """Scenes are the input as they are. With ``reduce`` or ``shears``, and in benchmarks, they are the truth."""
+    """Apply EPIT to every scene in ``sources``. The keywords are the command's options.
+
+    Scenes are the input as they are. With ``reduce`` or ``shears``, and in benchmarks, they are the truth, from which
+    the input is made first.
+    """
     method = load_method(weights, device=device, tiling=tiling)
     if method.settings.task == "events":
         raise InputError(f"{weights.path}: is EPIT-ASR on count maps, a baseline that only `simgen eval` applies")
@@ -95,24 +101,26 @@ def infer(
         raise InputError(f"--views takes the side of the central grid, such as 5, not {views!r}")
     side, reduce = None if views is None else int(views), reduce or shears is not None
     reading = Reading(grid, layout, orientation, white, centre=reduce)
-    stamp = {"model_sha256": sha256_of(weights.path), "tiling": tiling, "reading": asdict(reading), "views": side}
+    record = {"model_sha256": sha256_of(weights.path), "tiling": tiling, "reading": asdict(reading), "views": side}
     check_output(out)
     scenes = find_inputs(sources, lambda path: inferred.is_result_folder(path) and lies_in(path, out), reading, splits)
-    jobs = []
+    outputs = []
     for scene in with_unique_names(scenes):
         source = {"source": scene.source, "source_sha256": scene.reader.sha256(), "figures": points}
         for variant in _variants(method, scene, side, shears) if reduce or scene.recipe else [None]:
             folder = Path(out, variant.name if variant else "", scene.set, scene.name)
-            jobs.append(_Job(scene, side, variant, folder, stamp | source | {"variant": variant and asdict(variant)}))
-    _refuse_namesakes(jobs)
-    waiting = [job for job in jobs if not job.is_done()]
+            outputs.append(
+                _Output(scene, side, variant, folder, record | source | {"variant": variant and asdict(variant)})
+            )
+    _refuse_same_folder(outputs)
+    missing = [output for output in outputs if not output.is_done()]
     for pattern in ("*/*", "*/*/*"):
         remove_dead_temporaries(out, pattern)
-    for job in tqdm(waiting, unit="scene", file=sys.stderr, disable=None):
-        with claim_item(out, job.folder):
-            if not job.is_done():  # Another command may have made it since.
-                _do(method, job, points)
-    print(f"{out}: {len(waiting)} light fields written, {len(jobs) - len(waiting)} there already")
+    for output in tqdm(missing, unit="scene", file=sys.stderr, disable=None):
+        with claim_item(out, output.folder):
+            if not output.is_done():  # Another command may have made it since.
+                _write(method, output, points)
+    print(f"{out}: {len(missing)} light fields written, {len(outputs) - len(missing)} there already")
 
 
 def _variants(
@@ -124,45 +132,45 @@ def _variants(
     return recipe.changed(task="spatial", views=side, scales=str(settings.scale), shears=shears).variants()
 
 
-def _refuse_namesakes(jobs: Sequence[_Job]) -> None:
+def _refuse_same_folder(outputs: Sequence[_Output]) -> None:
     seen = set()
-    for job in jobs:
-        if (name := str(job.folder).lower()) in seen:
-            raise InputError(f"{job.scene.set}/{job.scene.name} is in two splits; choose one with --splits")
+    for output in outputs:
+        if (name := str(output.folder).lower()) in seen:
+            raise InputError(f"{output.scene.set}/{output.scene.name} is in two splits; choose one with --splits")
         seen.add(name)
 
 
-def _do(method: EpitMethod, job: _Job, points: dict[str, Point]) -> None:
-    """The folder appears whole or not at all."""
-    field = job.scene.load(job.variant.views if job.variant else job.views)
-    rgb = make_pair(field, job.variant, name=job.scene.name).input if job.variant else field.views
+def _write(method: EpitMethod, output: _Output, points: dict[str, Point]) -> None:
+    """Compute one scene and write its folder, which appears whole or not at all."""
+    field = output.scene.load(output.variant.views if output.variant else output.views)
+    rgb = make_pair(field, output.variant, name=output.scene.name).input if output.variant else field.views
     if method.settings.task == "angular":
         if min(rgb.shape[:2]) < 2:
-            raise InputError(f"{job.scene.path}: EPIT-ASR needs the four corners of a grid of at least 2x2")
+            raise InputError(f"{output.scene.path}: EPIT-ASR needs the four corners of a grid of at least 2x2")
         rgb = corners_of(rgb)
-    _announce(job, rgb)
+    _print_start(output, rgb)
     figures = {name: _FIGURES[name](method, rgb_to_y(rgb).astype(np.float32), point) for name, point in points.items()}
-    side = job.variant.views if job.variant else method.settings.grid_side
+    side = output.variant.views if output.variant else method.settings.grid_side
     depth = np.uint16 if field.views.dtype == np.uint16 else np.uint8
-    with atomic_folder(job.folder) as folder:
+    with atomic_folder(output.folder) as folder:
         for (u, v), ycbcr in _results(method, rgb, side):
             image = np.rint(ycbcr_to_rgb(ycbcr).clip(0, 1) * np.iinfo(depth).max).astype(depth)
             (folder / f"view_{u:02}_{v:02}.png").write_bytes(cv2.imencode(".png", image[..., ::-1])[1].tobytes())
         for name, figure in figures.items():
             figure.savefig(folder / f"{name}.png", dpi=_FIGURE_DPI)
-        (folder / inferred.RECORD_FILE).write_bytes(job.stamp_bytes)
+        (folder / inferred.RECORD_FILE).write_bytes(output.record_bytes)
         inferred.write_folder_checksums(folder)
 
 
-def _announce(job: _Job, rgb: np.ndarray) -> None:
-    """One large scene takes minutes, which a bar of scenes does not show."""
+def _print_start(output: _Output, rgb: np.ndarray) -> None:
+    """Name the scene, since a large one takes minutes and the progress bar counts only whole scenes."""
     rows, cols, height, width = rgb.shape[:4]
-    hint = f"; --views {_USUAL_SIDE} is quicker" if min(rows, cols) > _USUAL_SIDE and not job.views else ""
-    tqdm.write(f"{job.folder}: from {rows}x{cols} views of {width}x{height}{hint}", sys.stderr)
+    hint = f"; --views {_USUAL_SIDE} is quicker" if min(rows, cols) > _USUAL_SIDE and not output.views else ""
+    tqdm.write(f"{output.folder}: from {rows}x{cols} views of {width}x{height}{hint}", sys.stderr)
 
 
 def _results(method: EpitMethod, rgb: np.ndarray, side: int) -> Iterator[tuple[tuple[int, ...], np.ndarray]]:
-    """Each view as YCbCr. Chroma is enlarged bicubically; but new views need the network's parallax for it too."""
+    """Yield each view as YCbCr. Chroma is enlarged bicubically, but new views need the network for it too."""
     if method.settings.task == "angular":
         given = rgb_to_ycbcr(rgb)
         made = np.stack([method.interpolate(given[..., plane], side) for plane in range(3)], axis=-1)

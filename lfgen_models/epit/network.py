@@ -1,7 +1,7 @@
-"""EPIT as its authors released it, with the paper's variants and its angular version.
+"""The EPIT network as its authors released it, with the paper's ablations and its angular version.
 
-Images are (B, U, V, H, W, planes) and features (B, U, V, H, W, C): channels come last, which suits both the
-convolutions and the transformer.
+Images are (B, U, V, H, W, planes) and features (B, U, V, H, W, C). Channels come last, which suits both the
+convolutions and the transformer. The attributes' names are those of the tensors in checkpoints.
 """
 
 from collections.abc import Callable
@@ -10,14 +10,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from lfgen_models.epit.chunks import map_chunks, map_views
 from lfgen_models.epit.heads import SLOPE, AngularHead, SpatialHead
-from lfgen_models.epit.parts import each_view, in_parts
-from lfgen_models.epit.settings import Network
+from lfgen_models.epit.settings import EpitSettings, Network
 from lfgen_models.epit.transformer import Transformer
 
-_LINES = {"vertical": (0, 2, 4, 3, 1, 5), "horizontal": (0, 1, 3, 4, 2, 5)}
-"""Orders of the axes that end in (pixels, views, C)."""
+_EPI_AXES = {"vertical": (0, 2, 4, 3, 1, 5), "horizontal": (0, 1, 3, 4, 2, 5)}
+"""For each direction, the order of the axes that ends in an epipolar-plane image (EPI): (pixels, views, C)."""
 _STACK_PX = 3
+"""The number of 3x3 convolutions in a stack, and so its receptive radius."""
 _MEAN_RADIUS_PX = 2
 
 
@@ -29,13 +30,16 @@ def _convolutions(channels: int, *, end_activated: bool) -> nn.Sequential:
     return stack.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-def _each_line(function: Callable[[Tensor], Tensor], features: Tensor, direction: str) -> Tensor:
-    order = _LINES[direction]
-    return in_parts(function, features.permute(order)).permute([order.index(axis) for axis in range(len(order))])
+def _map_epis(function: Callable[[Tensor], Tensor], features: Tensor, direction: str) -> Tensor:
+    order = _EPI_AXES[direction]
+    return map_chunks(function, features.permute(order)).permute([order.index(axis) for axis in range(len(order))])
 
 
 class Block(nn.Module):
-    """Two units, each a transformer and then convolutions."""
+    """Two units, one for each direction of EPI. A unit is a transformer followed by convolutions.
+
+    As in the release, and unlike in the paper's text, the skips of both units start at the block's input.
+    """
 
     def __init__(self, settings: Network) -> None:
         super().__init__()
@@ -52,14 +56,16 @@ class Block(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         result = features
         for unit, direction in zip((0, -1), self.directions, strict=True):
-            result = _each_line(self.transformers[unit], result, direction)
+            result = _map_epis(self.transformers[unit], result, direction)
             if self.convolutions:
-                result = each_view(self.convolutions[unit], result)
+                result = map_views(self.convolutions[unit], result)
             result = result + features
         return result
 
 
 class Epit(nn.Module):
+    """A convolutional stem, the blocks, and a head that makes the views."""
+
     def __init__(self, settings: Network, head: SpatialHead | AngularHead) -> None:
         super().__init__()
         self.settings = settings
@@ -71,7 +77,7 @@ class Epit(nn.Module):
 
     @property
     def reach_px(self) -> int | None:
-        """How far from a pixel the input can change its features. None is the whole view."""
+        """The radius of the features' receptive field, or None if attention is global."""
         settings = self.settings
         if settings.reach_px is None:
             return None
@@ -83,20 +89,21 @@ class Epit(nn.Module):
         return self.finish(self.head(self.features(images)), images)
 
     def features(self, images: Tensor) -> Tensor:
-        result = first = each_view(self._first_features, self._apart(images))
+        result = first = map_views(self._first_features, self._separate_views(images))
         for block in self.blocks:
             result = block(result)
         return (result + first).reshape(*images.shape[:-1], -1)
 
-    def finish(self, spilled: Tensor, images: Tensor) -> Tensor:
-        """The views, from what the head gave for the whole of ``images``."""
-        result = self.head.join(self._apart(spilled).float())
-        result = result.reshape(*spilled.shape[:3], *result.shape[3:])
+    def finish(self, overhanging: Tensor, images: Tensor) -> Tensor:
+        """Turn the head's result for the whole of ``images`` into views, adding the baseline where there is one."""
+        result = self.head.join(self._separate_views(overhanging).float())
+        result = result.reshape(*overhanging.shape[:3], *result.shape[3:])
         if gain := self.settings.detail_gain:
             return self.head.base(images).add(result, alpha=1 / gain)
         return result + self.head.base(images) if isinstance(self.head, SpatialHead) else result
 
-    def _apart(self, views: Tensor) -> Tensor:
+    def _separate_views(self, views: Tensor) -> Tensor:
+        """With ``single_view``, make each view a light field of its own."""
         return views.reshape(-1, 1, 1, *views.shape[3:]) if self.settings.single_view else views
 
     def _first_features(self, views: Tensor) -> Tensor:
@@ -105,3 +112,11 @@ class Epit(nn.Module):
             views = gain * (views - mean)
         first = self.stem(views).contiguous(memory_format=torch.channels_last)
         return self.stem_convolutions(first) + first
+
+
+def build_network(settings: EpitSettings) -> Epit:
+    """Build the network for a task, with torch's default initial weights."""
+    channels = settings.network.sizes[0]
+    if settings.task == "spatial":
+        return Epit(settings.network, SpatialHead(channels, settings.scale))
+    return Epit(settings.network, AngularHead(channels, settings.grid_side, 2 if settings.task == "events" else 1))

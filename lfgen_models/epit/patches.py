@@ -1,4 +1,4 @@
-"""Training batches: patches of scenes or of count maps, turned at random, each with the input made from it."""
+"""EPIT's training batches: random patches of scenes or count maps, each with the input that is made from it."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
@@ -6,15 +6,16 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import torch
 
+from lfgen_models.augmentation import Symmetry
 from lfgen_models.epit.settings import EpitSettings
-from lfgen_models.training import Batch, Draw, Item
-from simgen import InputError, Shard
-from simgen.evaluation import Window, corners_of, fixed_windows, picture_scale
+from lfgen_models.training import Batch, BatchRngs, Item
+from simgen import Shard
+from simgen.evaluation import Window, corners_of, fixed_windows, picture_scale, read_count_grid
 from simgen.lightfield import LightField, LightFieldScene, RandomCrops, Variant, degraded_pair, to_float
 
 
-class CountScene(NamedTuple):
-    """One window of a clip, which is read like a scene."""
+class CountWindow(NamedTuple):
+    """One time window of a clip, with the ``name`` and ``load`` of a scene, so that ``RandomCrops`` can read it."""
 
     shard: Shard
     window: Window
@@ -24,35 +25,27 @@ class CountScene(NamedTuple):
         return self.shard.header.clip
 
     def load(self, views: int) -> LightField:
-        """The grid between the rig's corners as (views, views, H, W, 2), in units of the corners' largest count."""
-        counts = self.shard.count_maps(*self.window, views_between_corners(self.shard, views))
-        grid = np.moveaxis(counts.reshape(views, views, *counts.shape[1:]), 2, -1)
+        """Read the grid between the rig's corners as (views, views, H, W, 2), over the corners' largest count."""
+        grid = np.moveaxis(read_count_grid(self.shard, self.window, (views, views)), 2, -1)
         return LightField(np.divide(grid, picture_scale(corners_of(grid)), dtype=np.float32))
-
-
-def views_between_corners(shard: Shard, side: int) -> list[tuple[int, int]]:
-    rows, cols = shard.header.rows, shard.header.cols
-    if min(rows, cols) < side or (rows - 1) % (side - 1) or (cols - 1) % (side - 1):
-        raise InputError(
-            f"{shard.path}: a {rows}x{cols} rig has no {side}x{side} grid between its corners; --set views"
-        )
-    return [(u, v) for u in range(0, rows, (rows - 1) // (side - 1)) for v in range(0, cols, (cols - 1) // (side - 1))]
 
 
 def scenes_of(
     items: Sequence[Item], settings: EpitSettings, windows: int | None = None
 ) -> tuple[list[LightFieldScene], int]:
-    """The scenes, or ``windows`` of each clip, and the side of the grid that is read from them."""
+    """Return the items' scenes, or ``windows`` time windows of each clip, and the side of the grid to read."""
     if settings.task == "events":
         shards, window_us = [item.source for item in items], settings.window_us
-        found = [CountScene(s, one) for s in shards for one in fixed_windows(s.header.duration_us, window_us, windows)]
+        found = [CountWindow(s, one) for s in shards for one in fixed_windows(s.header.duration_us, window_us, windows)]
         return cast(list[LightFieldScene], found), settings.grid_side
     scenes = [scene for item in items for scene in item.source]
     return scenes, min(settings.grid_side, *(min(scene.grid) for scene in scenes))
 
 
-def pair_of(views: np.ndarray, settings: EpitSettings, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The network's input and target, float32 (U, V, H, W, planes), from RGB views or count maps."""
+def make_input_and_target(
+    views: np.ndarray, settings: EpitSettings, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the network's input and target, float32 (U, V, H, W, planes), from RGB views or count maps."""
     if settings.task == "events":
         return corners_of(views), views
     scale, data = settings.scale if settings.task == "spatial" else 1, settings.data
@@ -60,29 +53,24 @@ def pair_of(views: np.ndarray, settings: EpitSettings, rng: np.random.Generator)
     return degraded_pair(LightField(views), variant, rng, luma=True)[:2]
 
 
-def turned(views: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """(U, V, H, W, C) flipped and transposed at random, views and pixels together, which keeps every disparity."""
-    flip_rows, flip_cols, transpose = rng.integers(2, size=3)
-    if flip_rows:
-        views = views[::-1, :, ::-1]
-    if flip_cols:
-        views = views[:, ::-1, :, ::-1]
-    return views.transpose(1, 0, 3, 2, 4) if transpose else views
-
-
 class PatchSampler:
+    """The ``Sampler`` of EPIT's stage."""
+
     def __init__(self, settings: EpitSettings) -> None:
         self._settings = settings
         self._cached: tuple[Sequence[Item], RandomCrops] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
+        """Leave the scenes in memory behind when the sampler is sent to a loader process."""
         return self.__dict__ | {"_cached": None}
 
-    def __call__(self, items: Sequence[Item], draw: Draw) -> Batch:
-        """``input`` and ``target``, each (B, U, V, H, W, planes)."""
+    def __call__(self, items: Sequence[Item], rngs: BatchRngs) -> Batch:
+        """Return a batch of ``input`` and ``target``, each (B, U, V, H, W, planes)."""
         crops = self._crops(items)
-        patches = [self._patch(crops, index, rng) for index, rng in enumerate(draw.samples, draw.first)]
-        pairs = [pair_of(views, self._settings, rng) for views, rng in zip(patches, draw.samples, strict=True)]
+        patches = [self._patch(crops, index, rng) for index, rng in enumerate(rngs.samples, rngs.first)]
+        pairs = [
+            make_input_and_target(views, self._settings, rng) for views, rng in zip(patches, rngs.samples, strict=True)
+        ]
         inputs, targets = (torch.from_numpy(np.stack(part)) for part in zip(*pairs, strict=True))
         return {"input": inputs, "target": targets}
 
@@ -103,13 +91,14 @@ class PatchSampler:
         return self._cached[1]
 
     def _patch(self, crops: RandomCrops, index: int, rng: np.random.Generator) -> np.ndarray:
-        """The most detailed of the candidates, since sky and asphalt teach little."""
+        """Return the most detailed of the candidate patches, since sky and asphalt teach little, randomly flipped."""
         count = self._settings.data.candidates
         candidates = [crops[index * count + number].views for number in range(count)]
         views = max(candidates, key=_detail) if count > 1 else candidates[0]
         if self._settings.task == "spatial" and (side := self._settings.data.subgrid):
             views = _subgrid(views, min(side, len(views)), rng)
-        return np.ascontiguousarray(turned(views, rng))
+        symmetry = Symmetry(*rng.integers(2, size=3))
+        return np.ascontiguousarray(symmetry.apply(symmetry.apply(views, (0, 1)), (2, 3)))
 
 
 def _detail(views: np.ndarray) -> float:
@@ -118,7 +107,7 @@ def _detail(views: np.ndarray) -> float:
 
 
 def _subgrid(views: np.ndarray, side: int, rng: np.random.Generator) -> np.ndarray:
-    """``side`` x ``side`` evenly spaced views. Wider spacing multiplies the disparity."""
+    """Choose ``side`` x ``side`` evenly spaced views at random. Wider spacing multiplies the disparity."""
     step = rng.integers((len(views) - 1) // max(side - 1, 1)) + 1 if side > 1 else 1
     top, left = rng.integers(len(views) - step * (side - 1), size=2)
     return views[top::step, left::step][:side, :side]

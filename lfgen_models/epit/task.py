@@ -1,4 +1,4 @@
-"""EPIT on the shared training loop."""
+"""Train EPIT on the shared loop: its loss, and the data that it accepts."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -6,38 +6,42 @@ from pathlib import Path
 
 import torch
 
-from lfgen_models.epit.building import build_network, start_comparing
-from lfgen_models.epit.network import Epit
-from lfgen_models.epit.patches import PatchSampler, views_between_corners
+from lfgen_models.epit.initialisation import initialise_comparing
+from lfgen_models.epit.network import Epit, build_network
+from lfgen_models.epit.patches import PatchSampler
 from lfgen_models.epit.settings import EpitSettings
 from lfgen_models.epit.validation import validate
 from lfgen_models.training import Batch, Item, Listing, Stage, Task, Validation, list_shards
 from simgen import InputError
+from simgen.evaluation import subgrid_views
 from simgen.lightfield import LightFieldScene, find_scenes, scene_fingerprints
 
-_QUIETEST_MSE = 1e-6
+_MSE_FLOOR = 1e-6
+"""Added under the root, whose gradient at 0 is infinite."""
 _SHA256_DIGITS = 64
 
 
 class EpitStage(Stage):
+    """EPIT's only stage of training."""
+
     name = "epit"
 
     def __init__(self, settings: EpitSettings) -> None:
         self._settings, self.schedule, self.sampler = settings, settings.schedule, PatchSampler(settings)
 
     def losses(self, model: Epit, batch: Batch) -> dict[str, torch.Tensor]:
-        """Count maps are mostly zero, so under L1 the best answer would be an empty one."""
+        """Count maps default to ``rms``, since they are mostly zero and under L1 an empty map would be best."""
         error = model(batch["input"]) - batch["target"]
         if (self._settings.loss or ("rms" if self._settings.task == "events" else "l1")) == "l1":
             return {"loss": error.abs().mean()}
-        return {"loss": (error.square().flatten(1).mean(1) + _QUIETEST_MSE).sqrt().mean()}
+        return {"loss": (error.square().flatten(1).mean(1) + _MSE_FLOOR).sqrt().mean()}
 
     def validate(self, model: Epit, items: Sequence[Item], device: torch.device) -> Validation:
         return validate(model, self._settings, items)
 
 
 class EpitTask(Task):
-    """An item's source is its scenes; or, for count maps, its shard."""
+    """EPIT's ``Task``. An item's ``source`` is a list of its scenes or, for count maps, its shard."""
 
     settings: EpitSettings
 
@@ -49,7 +53,7 @@ class EpitTask(Task):
     def build(self, *, pretrained: bool) -> Epit:
         network = build_network(self.settings)
         if self.settings.start == "comparing":
-            start_comparing(network)
+            initialise_comparing(network)
         return network
 
     def stages(self) -> list[Stage]:
@@ -59,6 +63,7 @@ class EpitTask(Task):
         if self.settings.task == "events":
             return list_shards(source)
         if (source / "dataset.json").is_file():
+            # Listed afresh each time, since --follow may find new clips.
             listing = list_shards(source)
             return replace(listing, items=[self._with_scenes(item) for item in listing.items])
         if source not in self._other_sources:
@@ -70,8 +75,11 @@ class EpitTask(Task):
             for scene in item.source:
                 self._check_scene(scene)
             return
-        shard = item.source
-        if missing := set(views_between_corners(shard, self.settings.grid_side)) - set(shard.event_views):
+        shard, side = item.source, self.settings.grid_side
+        if not (views := subgrid_views(shard, (side, side))):
+            rig = f"{shard.header.rows}x{shard.header.cols}"
+            raise InputError(f"{shard.path}: a {rig} rig has no {side}x{side} grid between its corners; --set views")
+        if missing := set(views) - set(shard.event_views):
             raise InputError(f"{shard.path}: has no events for view {min(missing)}")
         if shard.header.duration_us < self.settings.window_us:
             raise InputError(f"{shard.path}: is shorter than data.window_ms ({self.settings.data.window_ms:g})")

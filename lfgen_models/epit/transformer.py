@@ -1,4 +1,4 @@
-"""The transformer on epipolar-plane images, here called lines: one row of pixels, seen from a row of views."""
+"""EPIT's transformer. It works on epipolar-plane images (EPIs): one line of pixels, as a row of views sees it."""
 
 from functools import lru_cache
 
@@ -12,7 +12,7 @@ _SPAN_PX = 8
 
 
 class Transformer(nn.Module):
-    """A token sees every view, and the pixels within ``reach_px`` of its own; None is the whole line."""
+    """Each token attends to every view, at the pixels within ``reach_px`` of its own. None is the whole line."""
 
     def __init__(self, channels: int, width: int, heads: int, reach_px: int | None) -> None:
         super().__init__()
@@ -29,47 +29,54 @@ class Transformer(nn.Module):
         )
         self.narrow = nn.Linear(width, channels, bias=False)
 
-    def forward(self, lines: Tensor) -> Tensor:
-        """(N, pixels, views, C) to the same shape."""
-        features = lines.reshape(-1, lines.shape[-1])
+    def forward(self, epis: Tensor) -> Tensor:
+        """Map EPIs (N, pixels, views, C) to the same shape."""
+        features = epis.reshape(-1, epis.shape[-1])
         tokens = self.widen(features)
-        queries, keys, values = self._project(features, tokens, len(lines))
-        attended = _attend(queries, keys, values, lines.shape[2], self.reach_px)
+        queries, keys, values = self._project(features, tokens, len(epis))
+        attended = _attend(queries, keys, values, epis.shape[2], self.reach_px)
         tokens = torch.addmm(tokens, attended.reshape(tokens.shape), self.merge.weight.T)
         # Two linear layers in a row cost less as one, which is a product of their weights.
         weight = self.narrow.weight @ self.feed_forward.get_parameter("3.weight")
-        return torch.addmm(self.narrow(tokens), self.feed_forward[:3](tokens), weight.T).view(lines.shape)
+        return torch.addmm(self.narrow(tokens), self.feed_forward[:3](tokens), weight.T).view(epis.shape)
 
-    def attention(self, lines: Tensor) -> Tensor:
-        """Each query's weight on each key, as a mean over the heads: (N, pixels, views, pixels, views)."""
-        count, pixels, views, _ = lines.shape
-        features = lines.flatten(0, 2)
+    def attention(self, epis: Tensor) -> Tensor:
+        """Return each query's weight on each key, averaged over the heads: (N, pixels, views, pixels, views)."""
+        count, pixels, views, _ = epis.shape
+        features = epis.flatten(0, 2)
         queries, keys, _ = self._project(features, self.widen(features), count)
         scores = queries @ keys.mT / queries.shape[-1] ** 0.5
         if self.reach_px is not None:
             scores = scores + _mask(0, pixels, pixels, views, self.reach_px, scores.device)
         return scores.softmax(-1).mean(1).view(count, pixels, views, pixels, views)
 
-    def _project(self, features: Tensor, tokens: Tensor, lines: int) -> list[Tensor]:
-        """Queries, keys and values, each (N, heads, tokens, D). Values come from the tokens before normalisation."""
+    def _project(self, features: Tensor, tokens: Tensor, epis: int) -> list[Tensor]:
+        """Return queries, keys and values (N, heads, tokens, D). As in the release, values skip the normalisation."""
         query, key, value = self.query_key_value.weight.chunk(3)
         normalised = self.norm(tokens)
         parts = normalised @ query.T, normalised @ key.T, features @ (value @ self.widen.weight).T
-        return [rearrange(part, "(n t) (heads d) -> n heads t d", n=lines, heads=self.heads) for part in parts]
+        return [rearrange(part, "(n t) (heads d) -> n heads t d", n=epis, heads=self.heads) for part in parts]
 
 
 def _attend(queries: Tensor, keys: Tensor, values: Tensor, views: int, reach_px: int | None) -> Tensor:
-    """Tokens go pixel by pixel, so those in reach are a slice. Returns (N, tokens, heads, D)."""
+    """Compute windowed attention, as (N, tokens, heads, D).
+
+    Tokens are ordered by pixel, so the keys that a span of queries can reach are one slice.
+    """
     if reach_px is None:
         return scaled_dot_product_attention(queries, keys, values).transpose(1, 2)
     pixels = queries.shape[2] // views
     span_px = pixels if pixels <= 2 * (_SPAN_PX + reach_px) else _SPAN_PX
     results = []
-    for start, asking in zip(range(0, pixels, span_px), queries.split(span_px * views, 2), strict=True):
+    for start, span_queries in zip(range(0, pixels, span_px), queries.split(span_px * views, 2), strict=True):
         low, high = max(start - reach_px, 0), min(start + span_px + reach_px, pixels)
-        mask = _mask(start - low, asking.shape[2] // views, high - low, views, reach_px, asking.device).to(asking)
+        mask = _mask(start - low, span_queries.shape[2] // views, high - low, views, reach_px, span_queries.device).to(
+            span_queries
+        )
         near = slice(low * views, high * views)
-        results.append(scaled_dot_product_attention(asking, keys[:, :, near], values[:, :, near], mask).transpose(1, 2))
+        results.append(
+            scaled_dot_product_attention(span_queries, keys[:, :, near], values[:, :, near], mask).transpose(1, 2)
+        )
     return torch.cat(results, 1) if len(results) > 1 else results[0]
 
 

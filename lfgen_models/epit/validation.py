@@ -1,4 +1,4 @@
-"""Scores and a picture on the middles of a few held-out scenes."""
+"""Validate EPIT during training, on the middles of a few held-out scenes."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from lfgen_models.epit.method import EpitMethod
 from lfgen_models.epit.network import Epit
-from lfgen_models.epit.patches import pair_of, scenes_of
+from lfgen_models.epit.patches import make_input_and_target, scenes_of
 from lfgen_models.epit.settings import EpitSettings
 from lfgen_models.training import Item, Validation
 from simgen.evaluation import novel_views, psnr, to_picture
@@ -17,7 +17,10 @@ _PICTURED_SCENES = 4
 
 
 def validate(network: Epit, settings: EpitSettings, items: Sequence[Item]) -> Validation:
-    """Beside the network's PSNR stands that of bicubic enlargement, or of a blend of the corners."""
+    """Return the PSNR of the network and of a baseline, which is bicubic enlargement or a blend of the corners.
+
+    The picture has a row for each scene: the baseline, the result and the truth.
+    """
     scenes, side = scenes_of(items, settings, settings.validation.scenes)
     count = min(settings.validation.scenes, len(scenes))
     method, spatial = EpitMethod(network, settings), settings.task == "spatial"
@@ -25,8 +28,10 @@ def validate(network: Epit, settings: EpitSettings, items: Sequence[Item]) -> Va
     scores, strips = [], []
     for index in range(count):
         field = scenes[(2 * index + 1) * len(scenes) // (2 * count)].load(side)
-        given, truth = pair_of(_middle(field, settings), settings, stream(index, "validation"))
-        plain = imresize(given, settings.scale) if spatial else network.head.base(method.tensor(given))[0].cpu().numpy()
+        given, truth = make_input_and_target(_middle(field, settings), settings, stream(index, "validation"))
+        plain = (
+            imresize(given, settings.scale) if spatial else network.head.base(method.as_batch(given))[0].cpu().numpy()
+        )
         *results, truth = (_pictures(views, settings) for views in (plain, method.apply(given), truth))
         scores.append([psnr(result, truth, 3)[scored].mean() for result in results])
         strips.append(np.concatenate([views[side // 2, side // 2] for views in (*results, truth)], axis=-1))
@@ -43,6 +48,6 @@ def _middle(field: LightField, settings: EpitSettings) -> np.ndarray:
 
 
 def _pictures(views: np.ndarray, settings: EpitSettings) -> np.ndarray:
-    """(U, V, H, W, planes) as what is scored: (U, V, 1 or 3, H, W)."""
+    """Turn (U, V, H, W, planes) into the images that are scored: (U, V, 1 or 3, H, W)."""
     planes = np.moveaxis(views, -1, 2)
     return to_picture(planes, 1) if settings.task == "events" else planes

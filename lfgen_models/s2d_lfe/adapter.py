@@ -1,4 +1,4 @@
-"""What tells the UNet which view to make, and from what: the angular prompt and the LFE-adapter."""
+"""The angular prompt, which tells the UNet which view to make, and the LFE-adapter, which shows it the corners."""
 
 from collections.abc import Sequence
 
@@ -12,9 +12,11 @@ _EPI_KERNEL = 3
 
 
 class AngularPrompt(nn.Module):
-    """Coordinates (N, 2) in 0..1 to an embedding (N, width).
+    """Embeds coordinates (N, 2) in 0..1 as (N, width).
 
-    They enter linearly, with no sinusoids, so that those between the training grid's are interpolated.
+    The layers are our choice: row and column each go through two linear layers, and a third joins them. They enter with
+    no sinusoids, so that coordinates between those of the training grid are interpolated. The embedding is added to the
+    time embedding, and scales and shifts each corner's features at the adapter's input.
     """
 
     def __init__(self, width: int) -> None:
@@ -39,13 +41,19 @@ class AcrossViews(nn.Module):
         self.spread = nn.Conv2d(channels, joint, 1)
 
     def forward(self, views: Tensor) -> Tensor:
-        """``views`` is (N * 2 * 2, C, h, w)."""
+        """Map the corners' features (N * 2 * 2, C, h, w) to the same shape."""
         grouped = rearrange(views, f"(n u v) c h w -> {self._grouped}", u=2, v=2)
         change = self.spread(silu(self.gather(grouped)))
         return views + rearrange(change, f"{self._grouped} -> (n u v) c h w", u=2, v=2)
 
 
 class AdapterBlock(nn.Module):
+    """One level of the adapter: spatial, angular and EPI convolutions, then downsampling.
+
+    The sizes are our choice. Angular and EPI kernels span the two views of an axis. EPI kernels are 3 pixels long,
+    horizontal and then vertical. Angular downsampling is a 1x1 convolution over the four views.
+    """
+
     def __init__(self, channels_in: int, channels: int, signal_channels: int, stride: int) -> None:
         super().__init__()
         self.spatial = nn.Conv2d(channels_in, channels_in, 3, padding=1)
@@ -57,14 +65,17 @@ class AdapterBlock(nn.Module):
         self.angular_down = nn.Conv2d(_CORNERS * channels, signal_channels, 1)
 
     def forward(self, views: Tensor) -> tuple[Tensor, Tensor]:
-        """The views for the next block, and the signal for the UNet."""
+        """Return the views for the next block, and the signal for the UNet."""
         content = self.angular(views + silu(self.spatial(views)))
         views = self.spatial_down(self.geometry(content))
         return views, self.angular_down(rearrange(views, "(n k) c h w -> n (k c) h w", k=_CORNERS))
 
 
 class LfeAdapter(nn.Module):
-    """The corners' latents (N, 4, C, h, w) and the prompt to one signal for each level of the UNet, finest first."""
+    """Turns the corners' latents (N, 4, C, h, w) and the prompt into a signal for each UNet level, finest first.
+
+    By our choice the first block keeps its resolution, so that the four signals fit the inputs of the four down blocks.
+    """
 
     def __init__(self, latent: int, prompt_width: int, channels: Sequence[int], signal_channels: Sequence[int]) -> None:
         super().__init__()

@@ -6,7 +6,7 @@ from diffusers.models.resnet import ResnetBlock2D
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lfgen_models.s2d_lfe.layers import FAINTEST_INK, remove_group_norms, zeroed
+from lfgen_models.s2d_lfe.layers import MIN_INK, remove_group_norms, zeroed
 from lfgen_models.s2d_lfe.settings import NORM_GROUPS, PATCH_CHANNELS, Vae
 from simgen import SimgenError
 
@@ -15,14 +15,15 @@ _SDXL_CHANNELS = (128, 256, 512, 512)
 _SDXL_SCALING = 0.13025
 
 _GAIN = 4.0
-"""It brings the largest component to about unit variance."""
+"""Brings the largest Haar component to about unit variance."""
 _SUM_AND_DIFFERENCE = ((1.0, 1.0), (1.0, -1.0))
 _HAAR = ((1, 1, 1, 1), (1, -1, 1, -1), (1, 1, -1, -1), (1, -1, -1, 1))
 _FIRST_LOG_VARIANCE = -14.0
+"""The small VAE starts with almost no noise in its latents."""
 
 
 class SignedColours(nn.Module):
-    """What SDXL's VAE sees: pictures in -1..1."""
+    """Maps pictures to the input of SDXL's VAE, which is in -1..1, and back."""
 
     patch_px = 1
 
@@ -34,9 +35,11 @@ class SignedColours(nn.Module):
 
 
 class HaarPatches(nn.Module):
-    """What the small VAE sees: the Haar components of 2x2 patches, coarsest first, of ON plus OFF and ON minus OFF.
+    """Maps pictures to the input of the small VAE, and back.
 
-    The picture holds a polarity as its product with the total, which so small a network does not learn to divide out.
+    That input is the Haar components of 2x2 patches, coarsest first, of ON plus OFF and ON minus OFF. A picture holds
+    each polarity as its product with the total. So small a network does not learn to divide that out, and would blur
+    the polarity of faint pixels.
     """
 
     patch_px = 2
@@ -55,7 +58,7 @@ class HaarPatches(nn.Module):
         green = pictures[:, 1:2]
         colours = (pictures[:, ::2] - green).clamp(min=0)
         colour = colours.sum(1, keepdim=True)
-        on_and_off = colours / colour.clamp(min=FAINTEST_INK**2) * torch.maximum(1 - green, colour)
+        on_and_off = colours / colour.clamp(min=MIN_INK**2) * torch.maximum(1 - green, colour)
         patches = functional.pixel_unshuffle(on_and_off, self.patch_px)
         return functional.conv2d(patches.contiguous(memory_format=torch.channels_last), self.basis)
 
@@ -66,7 +69,7 @@ class HaarPatches(nn.Module):
 
 
 def build_base(settings: Vae, *, pretrained: bool) -> tuple[SignedColours | HaarPatches, AutoencoderKL]:
-    """The fixed map from pictures to what the VAE sees, and the VAE."""
+    """Return the fixed map from pictures to the VAE's input, and the VAE. ``pretrained`` downloads SDXL's weights."""
     if settings.base == "small":
         return HaarPatches(), _small(settings.channels, settings.latent_channels)
     if pretrained:
@@ -95,7 +98,11 @@ def _autoencoder(channels: tuple[int, ...], **config: float) -> AutoencoderKL:
 
 @torch.no_grad()
 def _small(channels: int, latent_channels: int) -> AutoencoderKL:
-    """It starts as the linear code that keeps each patch's first components, and learns what that loses."""
+    """Build the small VAE, which is our own. It turns 2x2 pixels into 6 numbers by default, and SDXL's 8x8 into 4.
+
+    It starts as the linear code that keeps each patch's first Haar components, which drops the checkerboard, and learns
+    what that loses.
+    """
     vae = _autoencoder(
         (channels,),
         in_channels=PATCH_CHANNELS,

@@ -1,4 +1,4 @@
-"""Training samples, read straight from shards: a time window, a square sub-grid, a crop and a symmetry."""
+"""S2D-LFE's training samples, read straight from shards: a time window, a square sub-grid, a crop and a flip."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,20 +6,20 @@ from dataclasses import dataclass, field
 import numpy as np
 import torch
 
+from lfgen_models.augmentation import Symmetry
 from lfgen_models.s2d_lfe.settings import US_PER_MS, Data
-from lfgen_models.training import Batch, Draw, Item
-from simgen import Shard
-from simgen.evaluation import corners_of, novel_views, picture_scale, to_picture
+from lfgen_models.training import Batch, BatchRngs, Item
+from simgen.evaluation import corners_of, novel_views, picture_scale, read_count_grid, to_picture
 from simgen.toolkit import stream
 
-SMALLEST_GRID = 3
-"""It has views between its corners."""
+MIN_GRID_SIDE = 3
+"""The smallest grid that has views between its corners."""
 _CACHE_BYTES = 512 * 2**20
 
 
 @dataclass
-class Windows:
-    """Reads random time windows. One object serves all stages, so that they share its cache."""
+class WindowReader:
+    """Reads random time windows. One reader serves all stages, so that they share its cache."""
 
     settings: Data
     seed: int
@@ -27,13 +27,13 @@ class Windows:
     _cached_bytes: int = 0
 
     def read(self, item: Item, views: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """The count maps (..., 2, H, W) of ``views`` (..., 2) in one window."""
+        """Return the count maps (..., 2, H, W) of ``views`` (..., 2) in one random window."""
         shard, window_us, pool = item.source, self.settings.window_us, self.settings.windows_per_clip
         clock = stream(self.seed, item.name, "window", int(rng.integers(pool))) if pool else rng
         # Shards index whole milliseconds, so a window that starts on one is found without reading times.
         start_us = int(clock.integers((shard.header.duration_us - window_us) // US_PER_MS + 1)) * US_PER_MS
         if pool and (item, start_us) not in self._cache and self._cached_bytes < _CACHE_BYTES:
-            counts = read_grid(shard, start_us, start_us + window_us)
+            counts = read_count_grid(shard, (start_us, start_us + window_us))
             self._cache[item, start_us] = counts = counts.astype(np.min_scalar_type(counts.max()))
             self._cached_bytes += counts.nbytes
         if (item, start_us) in self._cache:
@@ -42,58 +42,39 @@ class Windows:
         return counts.reshape(*views.shape[:-1], *counts.shape[1:])
 
 
-def read_grid(shard: Shard, start_us: int, end_us: int) -> np.ndarray:
-    """Every view's count map, (U, V, 2, H, W)."""
-    counts = shard.count_maps(start_us, end_us, shard.header.views)
-    return counts.reshape(shard.header.rows, shard.header.cols, *counts.shape[1:])
-
-
-@dataclass(frozen=True)
-class Symmetry:
-    """One of the square's eight, applied to views and pixels together so that parallax keeps its direction."""
-
-    flip_rows: bool = False
-    flip_columns: bool = False
-    transpose: bool = False
-
-    def of(self, array: np.ndarray, axes: tuple[int, int]) -> np.ndarray:
-        flipped = [axis for axis, flip in zip(axes, (self.flip_rows, self.flip_columns), strict=True) if flip]
-        array = np.flip(array, tuple(flipped))
-        return array.swapaxes(*axes) if self.transpose else array
-
-
 @dataclass(frozen=True)
 class _Sampler:
-    windows: Windows
+    windows: WindowReader
     crop_px: int
 
     def _side(self, items: Sequence[Item], rng: np.random.Generator) -> int:
-        """How many views a side of the sub-grid has."""
+        """Choose the number of views along a side of the sub-grid."""
         largest = _largest_side(items[int(rng.integers(len(items)))])
-        return int(rng.integers(SMALLEST_GRID, largest + 1)) if self.windows.settings.sub_grids else largest
+        return int(rng.integers(MIN_GRID_SIDE, largest + 1)) if self.windows.settings.sub_grids else largest
 
     def _pictures(self, items: Sequence[Item], side: int, chosen: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Crops (K, 3, crop, crop) of the views ``chosen`` (K, 2) in a random sub-grid. They include its corners."""
+        """Return crops (K, 3, crop, crop) of a random sub-grid's views ``chosen`` (K, 2), which include its corners."""
         fitting = [item for item in items if _largest_side(item) >= side]
         item = fitting[rng.integers(len(fitting))]
         header, settings = item.source.header, self.windows.settings
         stride = rng.integers((_largest_side(item) - 1) // (side - 1)) + 1 if settings.sub_grids else 1
         first = rng.integers(np.array([header.rows, header.cols]) - stride * (side - 1))
         symmetry = Symmetry(*(rng.random(3) < 0.5)) if settings.augment else Symmetry()
-        views = symmetry.of(first + stride * _indexes(side), (0, 1))
+        views = symmetry.apply(first + stride * _indexes(side), (0, 1))
         counts = self.windows.read(item, views[chosen[:, 0], chosen[:, 1]], rng)
+        # The scale comes from the whole corners, before cropping, as it does when views are generated.
         scale = picture_scale(counts[(chosen % (side - 1) == 0).all(1)])
         top, left = rng.integers(np.array([header.height, header.width]) - self.crop_px + 1)
         crops = counts[..., top : top + self.crop_px, left : left + self.crop_px]
-        return to_picture(symmetry.of(crops, (-2, -1)), scale)
+        return to_picture(symmetry.apply(crops, (-2, -1)), scale)
 
 
 class ViewSampler(_Sampler):
-    """``corners`` (N, 2, 2, 3, H, W), ``views`` (N, 3, H, W) between them, and their ``coordinates`` (N, 2)."""
+    """Samples ``corners`` (N, 2, 2, 3, H, W), ``views`` (N, 3, H, W) between them, and their ``coordinates`` (N, 2)."""
 
-    def __call__(self, items: Sequence[Item], draw: Draw) -> Batch:
+    def __call__(self, items: Sequence[Item], rngs: BatchRngs) -> Batch:
         pictures, coordinates = [], []
-        for rng in draw.samples:
+        for rng in rngs.samples:
             side = self._side(items, rng)
             target = rng.choice(np.argwhere(novel_views(side, side)))
             chosen = np.vstack([corners_of(_indexes(side)).reshape(-1, 2), target])
@@ -108,16 +89,16 @@ class ViewSampler(_Sampler):
 
 
 class GridSampler(_Sampler):
-    """Whole sub-grids of one size: ``grids`` (N, U, U, 3, H, W)."""
+    """Samples whole sub-grids of one size, as ``grids`` (N, U, U, 3, H, W)."""
 
-    def __call__(self, items: Sequence[Item], draw: Draw) -> Batch:
-        side = self._side(items, draw.shared)
-        grids = [self._pictures(items, side, _indexes(side).reshape(-1, 2), rng) for rng in draw.samples]
+    def __call__(self, items: Sequence[Item], rngs: BatchRngs) -> Batch:
+        side = self._side(items, rngs.shared)
+        grids = [self._pictures(items, side, _indexes(side).reshape(-1, 2), rng) for rng in rngs.samples]
         return {"grids": torch.from_numpy(np.stack(grids)).unflatten(1, (side, side))}
 
 
 def _indexes(side: int) -> np.ndarray:
-    """Each view's (u, v): (side, side, 2)."""
+    """Return each view's (u, v), as (side, side, 2)."""
     return np.moveaxis(np.indices((side, side)), 0, -1)
 
 

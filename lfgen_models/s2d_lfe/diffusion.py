@@ -19,7 +19,7 @@ _PROMPT_WIDTHS = 4
 
 
 class _Condition(NamedTuple):
-    """What stays the same through all steps of sampling."""
+    """The UNet's inputs that stay the same through all steps of sampling."""
 
     prompt: Tensor
     extra_input: Tensor
@@ -27,10 +27,10 @@ class _Condition(NamedTuple):
 
 
 class Denoiser(nn.Module):
-    """``corners`` are latents (N, 4, C, h, w), and ``coordinates`` (N, 2)."""
+    """Generates a view's latent from ``corners``, which are latents (N, 4, C, h, w), and ``coordinates`` (N, 2)."""
 
     spread: Tensor
-    """The root mean square of what is generated. Zero until stage 3 has measured it for the present encoder."""
+    """The root mean square of the targets. It is zero until stage 3 has measured it for the present encoder."""
 
     def __init__(self, settings: Diffusion, latent_channels: int) -> None:
         super().__init__()
@@ -46,7 +46,7 @@ class Denoiser(nn.Module):
         self.register_buffer("spread", torch.zeros(()))
 
     def loss(self, clean: Tensor, corners: Tensor, coordinates: Tensor) -> Tensor:
-        """The squared error of the prediction for ``clean`` (N, C, h, w), at random noise levels."""
+        """Return the squared error of the prediction for ``clean`` (N, C, h, w), at random noise levels."""
         clean, noise = clean / self.spread, torch.randn_like(clean)
         levels = torch.randint(NOISE_LEVELS, (len(clean),), device=clean.device)
         noisy = self._scheduler.add_noise(clean, noise, levels)
@@ -54,7 +54,7 @@ class Denoiser(nn.Module):
         return functional.mse_loss(self._predict(noisy, levels, self._condition(corners, coordinates)).float(), wanted)
 
     def sample(self, noise: Tensor, corners: Tensor, coordinates: Tensor, steps: int) -> Tensor:
-        """Latents (N, C, h, w) by DDIM, all from the one ``noise`` (C, h, w). No other noise is added."""
+        """Sample latents (N, C, h, w) by deterministic DDIM, all starting from the one ``noise`` (C, h, w)."""
         scheduler, condition = self._new_scheduler(), self._condition(corners, coordinates)
         scheduler.set_timesteps(steps)
         latents = noise.expand(len(corners), *noise.shape)
@@ -74,7 +74,7 @@ class Denoiser(nn.Module):
         return _Condition(prompt, corners.flatten(1, 2), [])
 
     def _predict(self, noisy: Tensor, levels: Tensor, condition: _Condition) -> Tensor:
-        """``UNet2DModel.forward``, which has no place for the adapter's signals."""
+        """Do what ``UNet2DModel.forward`` does, which has no argument for the prompt or the adapter's signals."""
         unet = self.unet
         embedding = unet.time_embedding(unet.time_proj(levels)) + condition.prompt
         # Scaled by its share of signal, pure noise is no input at all, which the UNet then need not learn to ignore.
@@ -93,7 +93,10 @@ class Denoiser(nn.Module):
         return unet.conv_out(unet.conv_act(unet.conv_norm_out(features)))
 
     def _new_scheduler(self) -> DDIMScheduler:
-        """Its last level is pure noise, and sampling starts there; otherwise a map's mean would leak in training."""
+        """Build our choice of noise schedule: Stable Diffusion's, rescaled so that its last level is pure noise.
+
+        Sampling starts from pure noise, so training must too, or the network would rely on a map's mean leaking in.
+        """
         usual = DDIMScheduler(NOISE_LEVELS, 0.00085, 0.012, "scaled_linear", rescale_betas_zero_snr=True).alphas_cumprod
         shares = self._signal**2 * usual / (self._signal**2 * usual + 1 - usual)
         return DDIMScheduler(
@@ -106,6 +109,7 @@ class Denoiser(nn.Module):
 
 
 def _unet(settings: Diffusion, channels_in: int, channels_out: int, embedding_width: int) -> UNet2DModel:
+    """Build our choice of UNet: diffusers', trained from scratch, whose features the embedding scales and shifts."""
     levels = len(settings.channels)
     kinds = ["Attn" if level >= levels - settings.attention_levels else "" for level in range(levels)]
     whole_heads = not any(channels % _HEAD_CHANNELS for channels in settings.channels)

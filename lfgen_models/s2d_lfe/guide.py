@@ -1,25 +1,77 @@
-"""A plane sweep that shifts the four corners to a target view. It has no weights, and is not in the paper."""
+"""The guide: a plane sweep with no weights that warps the four corners to the new view. It is not in the paper.
 
+With it, the diffusion only has to generate the difference from the blend of the warped corners. Unlike the
+``plane-sweep`` baseline, it works on batches of pictures on the training device, and chooses its planes softly.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
 import torch
 from einops import rearrange
 from torch import Tensor
 from torch.nn import functional
 
-from lfgen_models.s2d_lfe.layers import FAINTEST_INK
+from lfgen_models.s2d_lfe.layers import MIN_INK
+from lfgen_models.s2d_lfe.settings import Diffusion
+from simgen import InputError, Shard
 
 _CORNERS = ((0.0, 0.0), (0.0, 1.0), (1.0, 0.0), (1.0, 1.0))
 _STRIDE_PX = 2
 """Planes are compared at every second pixel."""
-_CELLS = (1, 2, 4, 8)
+_POOLING_PX = (1, 2, 4, 8)
+"""The matching costs are pooled over cells of each of these sizes, since events are sparse."""
 _SHARPNESS = 8.0
-_QUIET = 1e-5
+"""The inverse temperature of the softmax over the planes."""
+_COST_FLOOR = 1e-5
+_BASE_WIDTH_PX = 128
+_BASE_PARALLAX_PX_M = 33
+"""The focal length times the distance between the corners, for lfe-mini's widest rig."""
+_MAX_STRETCH = 16
+_SPACING_POWER = 1.5
+"""Planes lie closer together at small disparities, where most of a street is."""
+
+
+class SearchRange(NamedTuple):
+    """The disparities that the guide searches in a clip."""
+
+    stretch: float = 1.0
+    """Multiplies the settings' planes and disparity, which are for lfe-mini."""
+    infinity_px: float = 0.0
+    """The disparity of the far distance, from corner to corner."""
+
+    def planes_px(self, settings: Diffusion) -> Tensor:
+        """Return each plane's disparity from corner to corner, (planes,)."""
+        if self.stretch > _MAX_STRETCH:
+            raise InputError(
+                f"these views need {self.stretch:.3g} times the guide's reach, but its limit is {_MAX_STRETCH}; "
+                "train with --set diffusion.guide_planes=0"
+            )
+        shares = torch.linspace(0, 1, math.ceil(settings.guide_planes * self.stretch)) ** _SPACING_POWER
+        return self.infinity_px + settings.guide_disparity_px * self.stretch * shares
+
+
+def search_range_for_width(width_px: int) -> SearchRange:
+    """Return the range for views of which only the width is known, assuming lfe-mini's rigs and no shear."""
+    return SearchRange(max(1.0, width_px / _BASE_WIDTH_PX))
+
+
+def search_range_of(shard: Shard) -> SearchRange:
+    """Return the range for a clip: that of its width, or more if its lenses are longer or its corners further apart."""
+    stretch = search_range_for_width(shard.header.width).stretch
+    if {"offsets", "K"} <= set(shard.groups.get("calibration", ())):
+        calibration = shard.calibration()
+        span_m = np.linalg.norm(calibration.offsets_m[0, -1] - calibration.offsets_m[0, 0])
+        stretch = max(stretch, float(calibration.intrinsics[0, 0, 0, 0] * span_m) / _BASE_PARALLAX_PX_M)
+    return SearchRange(stretch, shard.shear_px * (shard.header.cols - 1))
 
 
 def align_corners(corners: Tensor, coordinates: Tensor, disparities_px: Tensor) -> Tensor:
-    """The corners' pictures (N, 2, 2, 3, H, W) as seen from ``coordinates`` (N, 2): (N, 4, 3, H, W), row by row.
+    """Warp the corners' pictures (N, 2, 2, 3, H, W) to ``coordinates`` (N, 2). Returns (N, 4, 3, H, W), row by row.
 
-    Each plane shifts the corners by one of ``disparities_px``, measured from corner to corner. A pixel's disparity
-    comes from the planes on which they agree around it.
+    Each plane shifts the corners by one of ``disparities_px``, measured from corner to corner. A pixel's disparity is a
+    weighted mean of the planes on which they agree around it.
     """
     corners = rearrange(corners, "n u v c h w -> n (u v) c h w")
     offsets = coordinates[:, None] - coordinates.new_tensor(_CORNERS)
@@ -27,25 +79,28 @@ def align_corners(corners: Tensor, coordinates: Tensor, disparities_px: Tensor) 
     features = _matching_features(corners)
     shifted = (_shift(features, offsets, disparity_px, _STRIDE_PX) for disparity_px in disparities_px)
     costs = torch.stack([(views - views.mean(1, keepdim=True)).square().sum((1, 2)) for views in shifted], 1)
-    disparity_px = (_plane_shares(costs) * disparities_px[:, None, None]).sum(1, keepdim=True)
+    disparity_px = (_plane_weights(costs) * disparities_px[:, None, None]).sum(1, keepdim=True)
     return _shift(corners, offsets, _enlarge(disparity_px, _STRIDE_PX, corners), 1)
 
 
 def blend(aligned: Tensor, coordinates: Tensor) -> Tensor:
-    """The corners (N, 4, C, H, W), weighted bilinearly for ``coordinates`` (N, 2): (N, C, H, W)."""
+    """Blend the corners (N, 4, C, H, W) bilinearly for ``coordinates`` (N, 2), to (N, C, H, W)."""
     weights = (1 - (coordinates.new_tensor(_CORNERS) - coordinates[:, None]).abs()).prod(-1)
     return (aligned * weights[..., None, None, None]).sum(1)
 
 
 def _matching_features(pictures: Tensor) -> Tensor:
-    """All events, and ON minus OFF: (N, 4, 2, H, W). They are smoothed, or the blur of a fractional shift would win."""
+    """Return all events, and ON minus OFF, as (N, 4, 2, H, W).
+
+    They are smoothed, or else the blur of interpolation would make fractional shifts match best.
+    """
     red, green, blue = pictures.unbind(2)
-    features = torch.stack([1 - green, (red - blue) / (1 - green).clamp(min=FAINTEST_INK)], 2)
+    features = torch.stack([1 - green, (red - blue) / (1 - green).clamp(min=MIN_INK)], 2)
     return _smooth(features.flatten(0, 1)).view_as(features)
 
 
 def _shift(images: Tensor, offsets: Tensor, disparity_px: Tensor, stride_px: int) -> Tensor:
-    """Images (N, 4, C, H, W), read ``offsets`` (N, 4, 2) times the disparity further down and further right."""
+    """Sample images (N, 4, C, H, W) at ``offsets`` (N, 4, 2) times the disparity further down and further right."""
     height, width = images.shape[-2:]
     down, right = offsets[..., None, None].unbind(2)
     y = torch.arange(0, height, stride_px, device=images.device)[:, None] + down * disparity_px
@@ -57,15 +112,15 @@ def _shift(images: Tensor, offsets: Tensor, disparity_px: Tensor, stride_px: int
     return shifted.unflatten(0, images.shape[:2])
 
 
-def _plane_shares(costs: Tensor) -> Tensor:
-    """From each plane's disagreement (N, planes, h, w) to shares that sum to one, judged at several scales."""
-    pooled = {cell: _smooth(functional.avg_pool2d(costs, cell, ceil_mode=True)) for cell in _CELLS}
-    misfits = [_enlarge((cost + _QUIET).log(), cell, costs) for cell, cost in pooled.items()]
+def _plane_weights(costs: Tensor) -> Tensor:
+    """Turn each plane's cost (N, planes, h, w) into weights that sum to one, by a softmax over several scales."""
+    pooled = {cell: _smooth(functional.avg_pool2d(costs, cell, ceil_mode=True)) for cell in _POOLING_PX}
+    misfits = [_enlarge((cost + _COST_FLOOR).log(), cell, costs) for cell, cost in pooled.items()]
     return (-_SHARPNESS * torch.stack(misfits).mean(0)).softmax(1)
 
 
 def _smooth(images: Tensor) -> Tensor:
-    """The mean of each pixel's 3x3 neighbourhood."""
+    """Return the mean of each pixel's 3x3 neighbourhood."""
     padded = functional.pad(images, (1, 1, 1, 1), "replicate")
     rows = padded[..., :-2, :] + padded[..., 1:-1, :] + padded[..., 2:, :]
     return (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]) / 9

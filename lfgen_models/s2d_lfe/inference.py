@@ -1,4 +1,4 @@
-"""``simgen infer``: a clip's four corners to count maps of other views, window by window."""
+"""``simgen infer`` for S2D-LFE, which generates other views' count maps from a clip's corners, window by window."""
 
 import math
 import re
@@ -12,12 +12,12 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
+from lfgen_models.s2d_lfe.guide import search_range_of
 from lfgen_models.s2d_lfe.method import S2dMethod, load_method, scale_of
-from lfgen_models.s2d_lfe.reach import reach_of
 from lfgen_models.s2d_lfe.settings import US_PER_MS
 from lfgen_models.training import Checkpoint
 from simgen import InputError, Shard, open_dataset
-from simgen.evaluation import Window, grid_coordinates
+from simgen.evaluation import Window, grid_coordinates, has_corner_events, read_count_grid, subgrid_views
 from simgen.lightfield import inferred
 from simgen.toolkit import (
     atomic_path,
@@ -31,14 +31,16 @@ from simgen.toolkit import (
 from simgen.view import count_map_gif
 
 DEFAULT_VIEWS = "5"
-_LARGEST_GRID = 9
+_MAX_GRID_SIDE = 9
 _US_PER_S = 1_000_000
 _SQUARE_TOLERANCE = 0.1
 _PREVIEW_WINDOWS = 48
 _PREVIEW_FRAME_MS = 100
 
 
-class _Job(NamedTuple):
+class _Output(NamedTuple):
+    """One file of count maps to write. All of this is stored in it, so that a second run can recognise the file."""
+
     shard: Shard
     windows: list[Window]
     coordinates: np.ndarray
@@ -64,35 +66,35 @@ def infer(
     """
     if at and views is not None:
         raise InputError("--views makes a grid and --at makes single views; give one of them")
-    coordinates = _points(at) if at else _grid(DEFAULT_VIEWS if views is None else str(views))
+    coordinates = _parse_points(at) if at else _parse_grid(DEFAULT_VIEWS if views is None else str(views))
     method = load_method(weights, device=device)
     if "events" not in method.tasks:
         raise InputError(f"{weights.path}: has not been through the diffusion stage, so it cannot generate views")
-    window_ms = method.model.settings.data.window_ms if window_ms is None else window_ms
+    window_ms = method.network.settings.data.window_ms if window_ms is None else window_ms
     facts = {"model_sha256": sha256_of(weights.path), "seed": seed, "sampling_steps": method.sampling_steps}
     check_output(out)
-    jobs: dict[Path, _Job] = {}
+    outputs: dict[Path, _Output] = {}
     for shard in (shard for source in sources for shard in _shards(source)):
         path = out / f"{shard.path.stem}{inferred.COUNTS_SUFFIX}"
         _check_rig(shard)
-        if path in jobs:
+        if path in outputs:
             raise InputError(f"{path}: two shards of this name would be written to it; give each its own --out")
-        if method.model.settings.diffusion.guide_planes:
-            reach_of(shard).planes_px(method.model.settings.diffusion)
+        if method.network.settings.diffusion.guide_planes:
+            search_range_of(shard).planes_px(method.network.settings.diffusion)  # Refuses too wide a range.
         attributes = {"clip": shard.header.clip, "shard_sha256": shard.sha256, **facts}
         attributes |= {"t_offset_us": shard.t_offset_us, "shear_px": shard.shear_px}
-        jobs[path] = _Job(shard, _windows(shard, window_ms, start_s, duration_s), coordinates, attributes)
-        _check_free(path, jobs[path])
+        outputs[path] = _Output(shard, _windows(shard, window_ms, start_s, duration_s), coordinates, attributes)
+        _check_free(path, outputs[path])
     remove_dead_temporaries(out, "*-counts.*")
-    for path, job in jobs.items():
+    for path, output in outputs.items():
         with claim_item(out, path), claim_item(out, animation := path.with_suffix(".gif")):
-            _check_free(path, job)  # Another command may have written there since.
+            _check_free(path, output)  # Another command may have written there since.
             if path.exists():
                 print(f"{path}: made already", file=sys.stderr)
             else:
                 with atomic_path(path) as temporary:
                     with create_hdf5(temporary) as file:
-                        _write_counts(file, method, job, seed)
+                        _write_counts(file, method, output, seed)
                     inferred.write_counts_checksum(temporary, path)
             if not animation.exists():
                 _write_preview(path)
@@ -107,35 +109,35 @@ def _write_preview(path: Path) -> None:
     write_bytes_atomically(path.with_suffix(".gif"), preview)
 
 
-def _write_counts(file: h5py.File, method: S2dMethod, job: _Job, seed: int) -> None:
-    shard, windows, coordinates, attributes = job
+def _write_counts(file: h5py.File, method: S2dMethod, output: _Output, seed: int) -> None:
+    shard, windows, coordinates, attributes = output
     file.attrs.update(attributes)
     method = method.for_clip(shard)
     view_shape = (2, shard.header.height, shard.header.width)
     shape = (len(windows), *coordinates.shape[:2], *view_shape)
     file["windows_us"], file["coordinates"] = np.array(windows, np.int64), coordinates
-    file["valid"] = shard.valid(_corner_views(shard)).all(0)
+    file["valid"] = shard.valid(subgrid_views(shard, (2, 2))).all(0)
     scales = file.create_dataset("scale", (len(windows),), np.float32)
     counts = file.create_dataset(
         "counts", shape, np.float32, chunks=(1, 1, 1, *view_shape), compression="gzip", fletcher32=True
     )
     for index, window in enumerate(tqdm(windows, shard.header.clip, unit="window", file=sys.stderr)):
-        corners = shard.count_maps(*window, _corner_views(shard)).reshape(2, 2, *view_shape).astype(np.float32)
+        corners = read_count_grid(shard, window, (2, 2)).astype(np.float32)
         scales[index] = scale_of(corners)
         counts[index] = method.generate(corners, coordinates.reshape(-1, 2), window, seed).reshape(shape[1:])
 
 
-def _grid(text: str) -> np.ndarray:
-    """Coordinates (rows, cols, 2)."""
+def _parse_grid(text: str) -> np.ndarray:
+    """Turn ``--views`` into coordinates (rows, cols, 2)."""
     match = re.fullmatch(r"\s*(\d{1,3})\s*(?:[xX\u00d7]\s*(\d{1,3})\s*)?", text)
     rows, cols = map(int, match.groups(match[1])) if match else (0, 0)
-    if not (2 <= rows <= _LARGEST_GRID and 2 <= cols <= _LARGEST_GRID):
-        raise InputError(f"--views {text!r}: write N or ROWSxCOLS, each from 2 to {_LARGEST_GRID}, such as 9 or 3x5")
+    if not (2 <= rows <= _MAX_GRID_SIDE and 2 <= cols <= _MAX_GRID_SIDE):
+        raise InputError(f"--views {text!r}: write N or ROWSxCOLS, each from 2 to {_MAX_GRID_SIDE}, such as 9 or 3x5")
     return grid_coordinates(rows, cols).reshape(rows, cols, 2)
 
 
-def _points(texts: Sequence[str]) -> np.ndarray:
-    """Coordinates (1, K, 2)."""
+def _parse_points(texts: Sequence[str]) -> np.ndarray:
+    """Turn the values of ``--at`` into coordinates (1, K, 2)."""
     points = []
     for text in texts:
         try:
@@ -154,13 +156,9 @@ def _shards(source: Path) -> list[Shard]:
     raise InputError(f"{source}: has no finished clips")
 
 
-def _corner_views(shard: Shard) -> list[tuple[int, int]]:
-    return [(u, v) for u in (0, shard.header.rows - 1) for v in (0, shard.header.cols - 1)]
-
-
 def _check_rig(shard: Shard) -> None:
     rows, cols = shard.header.rows, shard.header.cols
-    if min(rows, cols) < 2 or not set(_corner_views(shard)) <= set(shard.event_views):
+    if not has_corner_events(shard):
         raise InputError(f"{shard.path}: S2D-LFE needs events from the four corners of a grid of at least 2x2 views")
     down, across = rows - 1.0, cols - 1.0
     if "offsets" in shard.groups.get("calibration", ()):
@@ -170,28 +168,28 @@ def _check_rig(shard: Shard) -> None:
         raise InputError(f"{shard.path}: its corners span {across:.3g} by {down:.3g}, but S2D-LFE learns from squares")
 
 
-def _check_free(path: Path, job: _Job) -> None:
+def _check_free(path: Path, output: _Output) -> None:
     existing = [file for file in (path, path.with_suffix(".gif")) if file.exists()]
-    if existing and not _holds(path, job):
+    if existing and not _is_written(path, output):
         raise InputError(
             f"{existing[0]}: exists, and is not what this command makes; remove it or choose another --out"
         )
 
 
-def _holds(path: Path, job: _Job) -> bool:
+def _is_written(path: Path, output: _Output) -> bool:
     try:
         with h5py.File(path) as file:
             return (
-                all(np.array_equal(file.attrs[name], value) for name, value in job.attributes.items())
-                and np.array_equal(file["windows_us"], job.windows)
-                and np.array_equal(file["coordinates"], job.coordinates)
+                all(np.array_equal(file.attrs[name], value) for name, value in output.attributes.items())
+                and np.array_equal(file["windows_us"], output.windows)
+                and np.array_equal(file["coordinates"], output.coordinates)
             )
     except (OSError, KeyError):
         return False
 
 
 def _windows(shard: Shard, window_ms: float, start_s: float, duration_s: float | None) -> list[Window]:
-    """Windows that tile the chosen part of the clip. The last may be shorter."""
+    """Return the windows that tile the chosen part of the clip. The last may be shorter."""
     clip_s = shard.header.duration_us / _US_PER_S
     if not 1 <= window_ms < math.inf:
         raise InputError(f"--window-ms must be at least 1, not {window_ms:g}")

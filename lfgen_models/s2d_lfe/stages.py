@@ -1,4 +1,4 @@
-"""The three stages of training."""
+"""S2D-LFE's three stages of training, with their losses."""
 
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -8,34 +8,36 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
-from lfgen_models.s2d_lfe.data import GridSampler, ViewSampler, Windows
+from lfgen_models.s2d_lfe.data import GridSampler, ViewSampler, WindowReader
+from lfgen_models.s2d_lfe.guide import SearchRange, search_range_of
 from lfgen_models.s2d_lfe.method import S2dMethod
 from lfgen_models.s2d_lfe.model import S2dLfe
-from lfgen_models.s2d_lfe.reach import Reach, reach_of
 from lfgen_models.s2d_lfe.settings import DIFFUSION, LFE_VAE, VAE, Settings
 from lfgen_models.s2d_lfe.validation import validate
-from lfgen_models.training import Batch, Draw, Item, Stage, Validation
+from lfgen_models.training import Batch, BatchRngs, Item, Stage, Validation
 from simgen import Shard
 from simgen.evaluation import corners_of, grid_coordinates, novel_views
 from simgen.toolkit import stream
 
-_FAINT_INK = 0.1
-_TINY_ERROR = 1e-8
+_INK_OFFSET = 0.1
+_LOSS_FLOOR = 1e-8
 _SPREAD_SAMPLES = 32
-_LEAST_SPREAD = 1e-2
+_MIN_SPREAD = 1e-2
 
 
 def picture_losses(result: Tensor, truth: Tensor, polarity_weight: float) -> dict[str, Tensor]:
-    """The squared errors of pictures (..., 3, H, W) and of the ON and OFF counts that they stand for.
+    """Return the autoencoder's loss on pictures (..., 3, H, W), with its two parts. The paper leaves this loss open.
 
-    Red and blue differ from green by the product of a polarity's count and the total, so the first error alone would
-    hardly see the polarity of a faint pixel. The loss is a root, so that busy batches do not drown quiet ones.
+    Red and blue differ from green by the product of a polarity's count and the total, so the pictures' squared error
+    alone would hardly see the polarity of a faint pixel. The second part therefore divides that difference by the true
+    ink. The loss is the root of their sum, so that busy batches do not drown quiet ones. We use no perceptual or
+    adversarial loss.
     """
     error, ink = result - truth, 1 - truth[..., 1:2, :, :]
     picture = mse_loss(result, truth)
-    polarity = ((error[..., ::2, :, :] - error[..., 1:2, :, :]) / (ink + _FAINT_INK)).square().mean()
+    polarity = ((error[..., ::2, :, :] - error[..., 1:2, :, :]) / (ink + _INK_OFFSET)).square().mean()
     return {
-        "loss": (picture + polarity_weight * polarity + _TINY_ERROR).sqrt(),
+        "loss": (picture + polarity_weight * polarity + _LOSS_FLOOR).sqrt(),
         "picture": picture,
         "polarity": polarity,
     }
@@ -46,20 +48,20 @@ class _AutoencoderStage(Stage):
         return validate(lambda truth, _: S2dMethod(model).reconstruct(truth), items, model.settings.data.window_us)
 
 
-class SingleViews(_AutoencoderStage):
-    """Stage 1: the encoder and decoder learn count maps, one view at a time."""
+class VaeStage(_AutoencoderStage):
+    """Stage 1: the encoder and decoder learn count maps one view at a time, with sampled latents and a KL term."""
 
     name = VAE
 
-    def __init__(self, settings: Settings, windows: Windows) -> None:
+    def __init__(self, settings: Settings, windows: WindowReader) -> None:
         self.schedule, self.sampler = settings.vae, ViewSampler(windows, settings.vae.crop_px)
 
     def trained(self, model: S2dLfe) -> Iterable[nn.Module]:
         return [model.vae.base]
 
     def begin(self, model: S2dLfe, items: Sequence[Item]) -> None:
-        """The latents are about to change, so what later stages taught the starting weights no longer holds."""
-        model.vae.forget_stage_two()
+        """Reset what the later stages taught the starting weights, since the latents are about to change."""
+        model.vae.reset_angular_layers()
         model.denoiser.spread.zero_()
 
     def losses(self, model: S2dLfe, batch: Batch) -> dict[str, Tensor]:
@@ -68,12 +70,12 @@ class SingleViews(_AutoencoderStage):
         return losses | {"loss": losses["loss"] + model.settings.vae.kl_weight * divergence, "kl": divergence}
 
 
-class WholeGrids(_AutoencoderStage):
+class LfeVaeStage(_AutoencoderStage):
     """Stage 2: the encoder is frozen, and the decoder learns to use the other views and the known corners."""
 
     name = LFE_VAE
 
-    def __init__(self, settings: Settings, windows: Windows) -> None:
+    def __init__(self, settings: Settings, windows: WindowReader) -> None:
         self.schedule, self.sampler = settings.lfe_vae, GridSampler(windows, settings.lfe_vae.crop_px)
 
     def trained(self, model: S2dLfe) -> Iterable[nn.Module]:
@@ -87,44 +89,46 @@ class WholeGrids(_AutoencoderStage):
 
 
 class _GuidedSampler(ViewSampler):
-    """Adds ``stretch`` (N,). A batch has one set of planes, which reaches as far as the most demanding clip needs."""
+    """Adds ``stretch`` (N,) to the batch. All samples share the search range that the most demanding clip needs."""
 
-    def __call__(self, items: Sequence[Item], draw: Draw) -> Batch:
-        stretch = torch.full((len(draw.samples),), max(map(_stretch, items)))
-        return super().__call__(items, draw) | {"stretch": stretch}
+    def __call__(self, items: Sequence[Item], rngs: BatchRngs) -> Batch:
+        stretch = torch.full((len(rngs.samples),), max(map(_stretch, items)))
+        return super().__call__(items, rngs) | {"stretch": stretch}
 
 
 @cache
 def _stretch(item: Item) -> float:
-    return reach_of(item.source).stretch
+    return search_range_of(item.source).stretch
 
 
 def _pair(model: S2dLfe, batch: Batch) -> tuple[Tensor, Tensor]:
-    reach = Reach(float(batch["stretch"][0]))
-    return model.diffusion_pair(batch["corners"], batch["coordinates"], batch["views"], reach)
+    search_range = SearchRange(float(batch["stretch"][0]))
+    return model.diffusion_pair(batch["corners"], batch["coordinates"], batch["views"], search_range)
 
 
-class Denoising(Stage):
+class DiffusionStage(Stage):
     """Stage 3: the UNet, prompt and adapter learn in the frozen encoder's latents."""
 
     name = DIFFUSION
 
-    def __init__(self, settings: Settings, windows: Windows) -> None:
+    def __init__(self, settings: Settings, windows: WindowReader) -> None:
         self.schedule, self.sampler = settings.diffusion, _GuidedSampler(windows, settings.diffusion.crop_px)
 
     def trained(self, model: S2dLfe) -> Iterable[nn.Module]:
         return [model.denoiser]
 
     def begin(self, model: S2dLfe, items: Sequence[Item]) -> None:
-        """Measure what is to be generated, so that it can be scaled to the size of the noise."""
+        """Measure the root mean square of the targets, so that they can be scaled to the size of the noise."""
         if model.can_generate:
             return
         spread, squares = model.denoiser.spread, []
         for index in range(_SPREAD_SAMPLES):
             rng = stream(model.settings.seed, "spread", index)
-            batch = {name: value.to(spread.device) for name, value in self.sampler(items, Draw(rng, [rng])).items()}
+            batch = {
+                name: value.to(spread.device) for name, value in self.sampler(items, BatchRngs(rng, [rng])).items()
+            }
             squares.append(_pair(model, batch)[0].square().mean())
-        spread.copy_(torch.stack(squares).mean().sqrt().clamp(min=_LEAST_SPREAD))
+        spread.copy_(torch.stack(squares).mean().sqrt().clamp(min=_MIN_SPREAD))
 
     def losses(self, model: S2dLfe, batch: Batch) -> dict[str, Tensor]:
         return {"loss": model.denoiser.loss(*_pair(model, batch), batch["coordinates"])}

@@ -1,4 +1,4 @@
-"""S2D-LFE as a task of the shared training loop."""
+"""Train S2D-LFE on the shared loop: which stages run, which clips they accept, and what ``--init-from`` takes."""
 
 import sys
 from collections.abc import Sequence
@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import torch
 from torch import nn
 
-from lfgen_models.s2d_lfe.data import SMALLEST_GRID, Windows
+from lfgen_models.s2d_lfe.data import MIN_GRID_SIDE, WindowReader
+from lfgen_models.s2d_lfe.guide import search_range_of
 from lfgen_models.s2d_lfe.model import S2dLfe
-from lfgen_models.s2d_lfe.reach import reach_of
 from lfgen_models.s2d_lfe.settings import LFE_VAE, STAGES_OF, VAE, Settings
-from lfgen_models.s2d_lfe.stages import Denoising, SingleViews, WholeGrids
-from lfgen_models.training import Card, Item, Stage, Task, Weights
+from lfgen_models.s2d_lfe.stages import DiffusionStage, LfeVaeStage, VaeStage
+from lfgen_models.training import Card, Item, Stage, Task, Weights, load_weights
 from simgen import InputError
 
 _NETWORK_KEYS = (
@@ -22,13 +22,15 @@ _NETWORK_KEYS = (
 
 
 class S2dTask(Task):
+    """S2D-LFE's ``Task``. An item's ``source`` is its shard."""
+
     settings: Settings
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        windows = Windows(settings.data, settings.seed)
+        windows = WindowReader(settings.data, settings.seed)
         self._names = STAGES_OF[settings.autoencoder]
-        self._stages = [kind(settings, windows) for kind in (SingleViews, WholeGrids, Denoising)]
+        self._stages = [kind(settings, windows) for kind in (VaeStage, LfeVaeStage, DiffusionStage)]
 
     def build(self, *, pretrained: bool) -> S2dLfe:
         return S2dLfe(self.settings, pretrained=pretrained)
@@ -38,7 +40,7 @@ class S2dTask(Task):
 
     def check(self, item: Item) -> None:
         shard, header, settings = item.source, item.source.header, self.settings
-        if min(header.rows, header.cols) < SMALLEST_GRID:
+        if min(header.rows, header.cols) < MIN_GRID_SIDE:
             raise InputError(f"{item.name}: has {header.rows}x{header.cols} views, but training needs at least 3x3")
         if len(shard.event_views) < len(header.views):
             has = f"{len(shard.event_views)} of its {len(header.views)} views"
@@ -53,49 +55,47 @@ class S2dTask(Task):
             self._check_guide(item)
 
     def _check_guide(self, item: Item) -> None:
-        reach, diffusion = reach_of(item.source), self.settings.diffusion
-        if reach.infinity_px:
+        search_range, diffusion = search_range_of(item.source), self.settings.diffusion
+        if search_range.infinity_px:
             raise InputError(f"{item.name}: is sheared, which training allows only with --set diffusion.guide_planes=0")
-        if (reach_px := float(reach.planes_px(diffusion).max())) >= diffusion.crop_px:
+        if (range_px := float(search_range.planes_px(diffusion).max())) >= diffusion.crop_px:
             raise InputError(
-                f"{item.name}: the guide searches {reach_px:.0f} px here; set diffusion.crop_px above that"
+                f"{item.name}: the guide searches {range_px:.0f} px here; set diffusion.crop_px above that"
             )
 
     def check_start(self, stages: Sequence[Stage], parent: Weights | None) -> None:
-        done = _lasting_stages(parent.card if parent else None)
+        done = _trained_stages(parent.card if parent else None)
         for name in self._names[: self._names.index(stages[0].name)]:
             if name not in done:
                 raise InputError(f"--stage {stages[0].name} needs --init-from a run that has been through {name}")
         if parent and (extra := done - set(self._names)):
-            remedy = f"start from RUN/{VAE}" if VAE in self._names else "leave out --init-from"
+            advice = f"start from RUN/{VAE}" if VAE in self._names else "leave out --init-from"
             kind = f"autoencoder={self.settings.autoencoder}"
-            raise InputError(f"{parent.path}: has been through {min(extra)}, which {kind} leaves out; {remedy}")
+            raise InputError(f"{parent.path}: has been through {min(extra)}, which {kind} leaves out; {advice}")
 
-    def adopt(self, model: S2dLfe, parent: Weights) -> None:
-        """Take the parent's VAE, and what else it has trained if that is the same network."""
+    def init_from(self, model: S2dLfe, parent: Weights) -> None:
+        """Take the parent's VAE, and also its diffusion network if that is trained and has the same settings."""
         assert parent.card
         weights = parent.weights()
-        whole = LFE_VAE in _lasting_stages(parent.card)
-        _load(model.vae if whole else model.vae.base, model, weights, parent)
+        whole = LFE_VAE in _trained_stages(parent.card)
+        _load_part(model.vae if whole else model.vae.base, model, weights, parent)
         taken = "the LFE-VAE" if whole else "the VAE"
         theirs, ours = parent.card.settings["diffusion"], self.settings.diffusion.model_dump(mode="json")
         if weights["denoiser.spread"] > 0 and all(theirs[key] == ours[key] for key in _NETWORK_KEYS):
-            _load(model.denoiser, model, weights, parent)
+            _load_part(model.denoiser, model, weights, parent)
             taken += " and the diffusion network"
         print(f"Taking {taken} from {parent.path}; the rest starts afresh", file=sys.stderr)
 
 
-def _lasting_stages(card: Card | None) -> set[str]:
-    """The stages whose training these weights still hold. Stage 1 undoes the later stages of the runs before it."""
+def _trained_stages(card: Card | None) -> set[str]:
+    """Return the stages whose training these weights still hold. Stage 1 undoes the later stages of earlier runs."""
     if card is None:
         return set()
     earlier = card.parent.card if card.parent and VAE not in card.stages else None
-    return {*card.stages, *_lasting_stages(earlier)}
+    return {*card.stages, *_trained_stages(earlier)}
 
 
-def _load(part: nn.Module, model: S2dLfe, weights: dict[str, torch.Tensor], parent: Weights) -> None:
+def _load_part(part: nn.Module, model: S2dLfe, weights: dict[str, torch.Tensor], parent: Weights) -> None:
     prefix = next(f"{name}." for name, module in model.named_modules() if module is part)
-    try:
-        part.load_state_dict({name.removeprefix(prefix): weights[name] for name in weights if name.startswith(prefix)})
-    except RuntimeError:
-        raise InputError(f"{parent.path}: has another VAE; use its preset and its vae and lfe_vae settings") from None
+    own = {name.removeprefix(prefix): tensor for name, tensor in weights.items() if name.startswith(prefix)}
+    load_weights(part, own, parent.path, "it has another VAE, so use its preset and its vae and lfe_vae settings")

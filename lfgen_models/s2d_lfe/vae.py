@@ -12,7 +12,7 @@ from lfgen_models.s2d_lfe.layers import in_chunks, pad_to_multiple, zeroed
 from lfgen_models.s2d_lfe.settings import Settings
 
 _INTERACTIONS = 3
-"""At most. One at full resolution would hold 256 channels of every view at once."""
+"""The most up blocks that get an angular interaction. At full resolution it would hold 256 channels of every view."""
 _CHUNK_VIEWS = 9
 _CHUNK_SLICES = 4096
 
@@ -30,7 +30,11 @@ def _on_slices(network: nn.Module, views: Tensor, grid: tuple[int, int]) -> Tens
 
 
 class AngularInteraction(nn.Module):
-    """Two layers of a spatial and an angular convolution, added to the decoder's features."""
+    """Lets the views exchange features before one of the decoder's up blocks.
+
+    The layers are our choice: twice a 3x3 spatial and a 3x3 angular convolution, then a 1x1 that starts at zero and is
+    added to the features. Convolving over the grid makes any grid size work.
+    """
 
     def __init__(self, channels: int, hidden: int) -> None:
         super().__init__()
@@ -47,6 +51,8 @@ class AngularInteraction(nn.Module):
 
 
 class AngularResidual(nn.Sequential):
+    """One 3x3 residual block of the refinement, which works on each pixel's angular slice."""
+
     def __init__(self, channels: int) -> None:
         super().__init__(_angular_convolution(channels, channels), nn.SiLU(), _angular_convolution(channels, channels))
 
@@ -55,7 +61,11 @@ class AngularResidual(nn.Sequential):
 
 
 class LfeVae(nn.Module):
-    """Pictures are RGB in 0..1, of any size. Without stage 2 it is the single-view VAE, with the corners put back."""
+    """The autoencoder, for RGB pictures in 0..1. Without stage 2 it is the single-view VAE with the corners put back.
+
+    The refinement's form is our choice. It sees the decoded views with the known corners in place and a channel that
+    marks them, and starts as the identity. The corners are put back again after it.
+    """
 
     def __init__(self, settings: Settings, *, pretrained: bool) -> None:
         super().__init__()
@@ -73,31 +83,31 @@ class LfeVae(nn.Module):
             self.refinement.append(zeroed(nn.Conv2d(hidden, config.out_channels, 1)))
 
     def decoder_parts(self) -> list[nn.Module]:
-        """What stage 2 trains."""
+        """Return the modules that stage 2 trains."""
         return list(filter(None, (self.base.post_quant_conv, self.base.decoder, self.interactions, self.refinement)))
 
-    def forget_stage_two(self) -> None:
-        """Make the angular blocks the identity again."""
+    def reset_angular_layers(self) -> None:
+        """Make the interactions and the refinement the identity again, as they were before stage 2."""
         for layer in (*(block.out for block in self.interactions), *list(self.refinement)[-1:]):
             for parameter in cast(nn.Module, layer).parameters():
                 nn.init.zeros_(parameter)
 
     def encode(self, pictures: Tensor) -> Tensor:
-        """Pictures (..., 3, H, W) to the means of their latents (..., C, h, w)."""
+        """Encode pictures (..., 3, H, W) as the means of their latents (..., C, h, w). Only stage 1 samples latents."""
         with self._without_float16(pictures):
             planes = self._planes_of(pictures)
             latents = in_chunks(lambda part: self.base.encode(part).latent_dist.mode(), planes, _CHUNK_VIEWS)
         return latents.float().unflatten(0, pictures.shape[:-3])
 
     def autoencode_views(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        """Single views (N, 3, H, W) through a sampled latent, and the mean KL divergence of a latent's element."""
+        """Return single views (N, 3, H, W) after a sampled latent, and the mean KL divergence of a latent's element."""
         with self._without_float16(pictures):
             posterior = self.base.encode(self._planes_of(pictures)).latent_dist
             planes = self.base.decode(posterior.sample()).sample
         return self._pictures_of(planes, pictures), posterior.kl().mean() / posterior.mean[0].numel()
 
     def decode(self, latents: Tensor, corners: Tensor) -> Tensor:
-        """Latents (N, U, V, C, h, w) and the known corners (N, 2, 2, 3, H, W) to pictures (N, U, V, 3, H, W)."""
+        """Decode latents (N, U, V, C, h, w), given the corners (N, 2, 2, 3, H, W), to pictures (N, U, V, 3, H, W)."""
         shape, grid = latents.shape[:3], (latents.shape[1], latents.shape[2])
         with self._without_float16(latents):
             planes = self._decode_planes(latents.flatten(0, 2).float(), grid).float()
@@ -109,12 +119,13 @@ class LfeVae(nn.Module):
         return self._pictures_of(planes, corners).index_put((known,), corners.flatten(0, 2)).unflatten(0, shape)
 
     def reconstruct(self, grids: Tensor) -> Tensor:
-        """Pictures (N, U, V, 3, H, W) through the encoder and the decoder."""
+        """Pass pictures (N, U, V, 3, H, W) through the frozen encoder and the decoder."""
         with torch.no_grad():
             latents = self.encode(grids)
         return self.decode(latents, grids[:, [0, -1]][:, :, [0, -1]])
 
     def _decode_planes(self, latents: Tensor, grid: tuple[int, int]) -> Tensor:
+        """Run diffusers' decoder layer by layer, with an angular interaction before each of its first up blocks."""
         decoder = self.base.decoder
         pending = [*filter(None, [self.base.post_quant_conv]), decoder.conv_in, decoder.mid_block]
         features = latents
@@ -134,13 +145,13 @@ class LfeVae(nn.Module):
 
     @staticmethod
     def _without_float16(tensor: Tensor) -> AbstractContextManager:
-        """SDXL's activations pass float16's largest number. bfloat16 has float32's range, and is left on."""
+        """Turn off autocasting to float16, in which SDXL's VAE overflows. bfloat16 has the range, and is left on."""
         kind = tensor.device.type
         return torch.autocast(kind, enabled=False) if torch.get_autocast_dtype(kind) == torch.float16 else nullcontext()
 
 
 def _corner_mask(shape: torch.Size, like: Tensor) -> Tensor:
-    """bool (N * U * V) for grids of ``shape``."""
+    """Return a bool mask (N * U * V) of the corners, for grids of ``shape``."""
     mask = like.new_zeros(shape, dtype=torch.bool)
     mask[:, :: shape[1] - 1, :: shape[2] - 1] = True
     return mask.flatten()

@@ -1,21 +1,20 @@
-"""Scores and a sample picture on fixed windows of held-out clips, while a stage trains."""
+"""Validate S2D-LFE during training, on fixed time windows of a few held-out clips."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from einops import rearrange
 
-from lfgen_models.s2d_lfe.data import read_grid
 from lfgen_models.training import Item, Validation
 from simgen import Shard
-from simgen.evaluation import corners_of, fixed_windows, novel_views, picture_scale, psnr, to_picture
+from simgen.evaluation import corners_of, fixed_windows, novel_views, picture_scale, psnr, read_count_grid, to_picture
 
 _CLIPS = 4
 _WINDOWS_PER_CLIP = 2
 
 
 def validate(make: Callable[[np.ndarray, Shard], np.ndarray], items: Sequence[Item], window_us: int) -> Validation:
-    """Score ``make``, from true count maps (U, V, 2, H, W) and their clip to its own, on the views in between."""
+    """Score the views between the corners. ``make`` takes true count maps (U, V, 2, H, W) and their clip."""
     scores: list[float] = []
     pictures: dict[str, np.ndarray] = {}
     made_events = true_events = 0.0
@@ -23,7 +22,7 @@ def validate(make: Callable[[np.ndarray, Shard], np.ndarray], items: Sequence[It
         header = item.source.header
         side = min(header.rows, header.cols)
         for window in fixed_windows(header.duration_us, window_us, _WINDOWS_PER_CLIP):
-            truth = read_grid(item.source, *window)[:side, :side].astype(np.float32)
+            truth = read_count_grid(item.source, window)[:side, :side].astype(np.float32)
             scored = novel_views(side, side) & truth.any((2, 3, 4))
             if not scored.any():
                 continue

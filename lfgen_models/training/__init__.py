@@ -1,19 +1,22 @@
-"""One training loop for every model. A model supplies a ``Task``; docs/training.md describes runs and checkpoints."""
+"""The training loop that every network shares, with checkpoints, resuming and checks for held-out data.
+
+A network supplies a ``Task``: start with ``task.py``.
+"""
 
 from lfgen_models.training.checkpoint import Checkpoint, Weights, load_weights, open_checkpoint
+from lfgen_models.training.data_pool import Item, Listing, list_shards
 from lfgen_models.training.loop import train
 from lfgen_models.training.records import Card
 from lfgen_models.training.request import Request
 from lfgen_models.training.settings import Loop, RunSettings, Schedule
-from lfgen_models.training.sources import Item, Listing, list_shards
-from lfgen_models.training.task import Batch, Draw, Sampler, Stage, Task, Validation
+from lfgen_models.training.task import Batch, BatchRngs, Sampler, Stage, Task, Validation
 from simgen.toolkit import Section
 
 __all__ = [
     "Batch",
+    "BatchRngs",
     "Card",
     "Checkpoint",
-    "Draw",
     "Item",
     "Listing",
     "Loop",

@@ -1,20 +1,20 @@
-"""Batches as a pure function of the seed, the stage, the step and a sample's place in it."""
+"""Load batches that depend only on the seed, the stage and the step, so that a resumed run sees the same samples."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from torch.utils.data import DataLoader, Dataset
 
+from lfgen_models.training.data_pool import Item
 from lfgen_models.training.settings import Loop, Schedule
-from lfgen_models.training.sources import Item
-from lfgen_models.training.task import Batch, Draw, Sampler
+from lfgen_models.training.task import Batch, BatchRngs, Sampler
 from simgen import SimgenError
 from simgen.toolkit import stream
 
 
 @dataclass
 class Batches(Dataset):
-    """One process's share of each pass. Sample i of a step is the same however the step is shared out."""
+    """One process's share of each forward pass. Sample i of a step is the same for any number of processes."""
 
     sampler: Sampler
     items: Sequence[Item]
@@ -25,7 +25,7 @@ class Batches(Dataset):
     processes: int = 1
 
     def __getitem__(self, index: int) -> Batch | SimgenError:
-        """Pass ``index``. An error is returned, since torch would wrap a worker's in a traceback."""
+        """Return the batch of pass ``index``. Errors are returned, since torch wraps a worker's in a traceback."""
         step, part = divmod(index, self.schedule.accumulate)
         share = self.schedule.batch // self.processes
         first = part * self.schedule.batch + self.process * share
@@ -33,12 +33,13 @@ class Batches(Dataset):
         before = step * self.schedule.accumulate * self.schedule.batch
         try:
             return self.sampler(
-                self.items, Draw(stream(self.seed, self.stage, step, "shared"), samples, before + first)
+                self.items, BatchRngs(stream(self.seed, self.stage, step, "shared"), samples, before + first)
             )
         except SimgenError as error:
             return error
 
     def load(self, steps: range, loop: Loop) -> Iterator[Batch]:
+        """Yield the batches of ``steps`` in order, made by ``loop.workers`` loader processes."""
         passes = range(steps.start * self.schedule.accumulate, steps.stop * self.schedule.accumulate)
         context = loop.start_method if loop.workers else None
         for batch in DataLoader(self, None, sampler=passes, num_workers=loop.workers, multiprocessing_context=context):

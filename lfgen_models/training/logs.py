@@ -1,4 +1,4 @@
-"""One stage's logs: CSV, TensorBoard and sample pictures."""
+"""Write one stage's logs: CSV tables, TensorBoard events and sample pictures."""
 
 import csv
 import time
@@ -18,9 +18,9 @@ _TABLES = ("train", "val")
 
 
 class Logs:
-    """Opening them at ``step`` drops what a killed run logged after its last checkpoint.
+    """The log files of a stage. Opening them at ``step`` drops what a killed run logged after its last checkpoint.
 
-    TensorBoard's own writer is not used, since it puts the machine's name into the file's.
+    TensorBoard's own writer is not used, since it puts the machine's name into the file's name.
     """
 
     def __init__(self, folder: Path, step: int) -> None:
@@ -31,6 +31,7 @@ class Logs:
         for table in _TABLES:
             _drop_rows_after(folder / f"{table}.csv", step)
         self._event(0, file_version="brain.Event:2")
+        # TensorBoard discards earlier files' events from the step of a START onwards.
         self._event(step + 1, session_log=SessionLog(status=SessionLog.START))
 
     def training(self, step: int, values: Mapping[str, float]) -> None:

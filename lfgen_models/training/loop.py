@@ -1,28 +1,22 @@
-"""Starting or resuming a run, and taking it through its stages."""
+"""Start or resume a training run, and take it through its stages."""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from itertools import filterfalse
 from typing import Any
 
 import torch
 from accelerate import Accelerator
 from torch import nn
 
-from lfgen_models.training.checkpoint import (
-    MODEL_FILE,
-    RESUME_FILE,
-    RUN_FILE,
-    Checkpoint,
-    load_weights,
-    open_checkpoint,
-)
-from lfgen_models.training.processes import accelerated, on_main, say
+from lfgen_models.training.checkpoint import MODEL_FILE, RESUME_FILE, RUN_FILE, load_weights, open_checkpoint
+from lfgen_models.training.data_pool import TRAIN, VAL, DataPool
+from lfgen_models.training.distributed import accelerated, on_main, print_on_main
 from lfgen_models.training.records import Card, RunRecord
-from lfgen_models.training.request import Request, settle
+from lfgen_models.training.request import Request, resolve_request
 from lfgen_models.training.run import Run
 from lfgen_models.training.settings import RunSettings
-from lfgen_models.training.sources import TRAIN, VAL, Pool
 from lfgen_models.training.stage_loop import StageLoop, describe_scores
 from lfgen_models.training.task import Stage, Task
 from simgen import InputError
@@ -34,7 +28,7 @@ _WAIT_S = 2.0
 def train(request: Request, presets: Mapping[str, RunSettings], make_task: Callable[[Any], Task]) -> Card:
     """Train until the last stage ends or the time is up. Wrong input is refused before anything is written."""
     started_s = time.monotonic()
-    record, settings = settle(request, presets)
+    record, settings = resolve_request(request, presets)
     task = make_task(settings)
     stages = _chosen_stages(task, record)
     with accelerated(settings.precision) as accelerator, ExitStack() as held:
@@ -48,18 +42,21 @@ def train(request: Request, presets: Mapping[str, RunSettings], make_task: Calla
             model = task.build(pretrained=False)
             load_weights(model, checkpoint.weights(), resume, "resume with the simgen that began the run")
         else:
-            model = _first_weights(request, record, task, stages)
+            model = _new_model(request, record, task, stages)
         progress = dict(checkpoint.card.stages) if checkpoint else {}
-        run = Run(request, record, settings, accelerator, pool, model.to(accelerator.device), progress, started_s)
-        _refuse_reopening(run, stages)
+        model, keeps_stages = model.to(accelerator.device), len(task.stages()) > 1
+        run = Run(request, record, settings, accelerator, pool, model, progress, started_s, stages, keeps_stages)
+        _refuse_reopening(run)
         run.write_record()
-        _announce(run, stages)
-        keep_results = len(task.stages()) > 1
+        _print_start(run)
         if checkpoint:
-            on_main(accelerator, lambda: _complete_save(run, stages, checkpoint.card, keep_results=keep_results))
-        _go_through(run, stages, checkpoint, keep_results=keep_results)
+            on_main(accelerator, lambda: _complete_save(run, checkpoint.card))
+        for stage in filterfalse(run.is_finished, stages):
+            state = checkpoint.training_state() if checkpoint and run.steps_done(stage) else {}
+            if not StageLoop(run, stage).train(state):
+                break
         if accelerator.is_main_process:
-            _report(run, stages)
+            _print_summary(run)
         return run.card()
 
 
@@ -77,32 +74,36 @@ def _check_batches(stages: Sequence[Stage], processes: int) -> None:
             raise InputError(f"{batch}, which {processes} processes cannot share equally; --set a multiple")
 
 
-def _open_pool(request: Request, record: RunRecord, task: Task, accelerator: Accelerator) -> Pool:
-    pool = Pool(lambda: map(task.list_source, request.data), task.check, task.fingerprints, record)
+def _open_pool(request: Request, record: RunRecord, task: Task, accelerator: Accelerator) -> DataPool:
+    pool = DataPool(lambda: map(task.list_source, request.data), task.check, task.fingerprints, record)
     if not record.data.items:
         _await_training_data(pool, request, accelerator)
-        pool.record = on_main(accelerator, lambda: pool.admit(0))
+        pool.record = on_main(accelerator, lambda: pool.add_pending(0))
+    # In a new run the main process has scanned the sources already.
     if record.data.items or not accelerator.is_main_process:
-        pool.look()
-    if not request.follow and (unused := len(pool.waiting())):
-        say(accelerator, f"{unused} more have appeared in DATA since the run began; --follow takes them in")
+        pool.scan()
+    if not request.follow and (unused := len(pool.pending())):
+        print_on_main(accelerator, f"{unused} more have appeared in DATA since the run began; --follow takes them in")
     return pool
 
 
-def _await_training_data(pool: Pool, request: Request, accelerator: Accelerator) -> None:
-    """Every process sleeps between the looks, since one long wait for the main process would time out."""
+def _await_training_data(pool: DataPool, request: Request, accelerator: Accelerator) -> None:
+    """With ``--follow``, wait for the first training item.
+
+    Every process sleeps between the scans, since one long wait for the main process would time out.
+    """
 
     def has_training_data() -> bool:
         if request.follow and not all(path.is_file() or any(path.glob("[!.]*")) for path in request.data):
             return False
-        pool.look()
-        return any(item.split == TRAIN for item in pool.waiting())
+        pool.scan()
+        return any(item.split == TRAIN for item in pool.pending())
 
     if not on_main(accelerator, has_training_data):
         sources = ", ".join(map(str, request.data))
         if not request.follow:
             raise InputError(f"{sources}: nothing is in the train split, and val and test are never trained on")
-        say(accelerator, f"waiting for the first training clip in {sources}")
+        print_on_main(accelerator, f"waiting for the first training clip in {sources}")
         deadline_s = time.monotonic() + 60 * (request.minutes or float("inf"))
         while not on_main(accelerator, has_training_data):
             if on_main(accelerator, lambda: time.monotonic() > deadline_s):
@@ -110,7 +111,7 @@ def _await_training_data(pool: Pool, request: Request, accelerator: Accelerator)
             time.sleep(_WAIT_S)
 
 
-def _first_weights(request: Request, record: RunRecord, task: Task, stages: Sequence[Stage]) -> nn.Module:
+def _new_model(request: Request, record: RunRecord, task: Task, stages: Sequence[Stage]) -> nn.Module:
     parent = request.parent
     if record.parent and (parent is None or sha256_of(parent.path) != record.parent.sha256):
         raise InputError(f"{request.out / RUN_FILE}: the run has no checkpoint yet, and needs its --init-from again")
@@ -118,56 +119,45 @@ def _first_weights(request: Request, record: RunRecord, task: Task, stages: Sequ
     torch.manual_seed(derive_seed(task.settings.seed, "weights"))
     model = task.build(pretrained=True)
     if parent:
-        task.adopt(model, parent)
+        task.init_from(model, parent)
     return model
 
 
-def _end(run: Run, stage: Stage) -> int:
-    return run.request.steps or stage.schedule.steps
-
-
-def _refuse_reopening(run: Run, stages: Sequence[Stage]) -> None:
-    for stage in [stage for stage in stages if stage.name in run.progress][:-1]:
-        if (steps := run.progress[stage.name].steps) < _end(run, stage):
+def _refuse_reopening(run: Run) -> None:
+    """Refuse to train a stage further once a later one has begun, as after a run with ``--steps``."""
+    for stage in [stage for stage in run.stages if stage.name in run.progress][:-1]:
+        if not run.is_finished(stage):
+            steps = run.steps_done(stage)
             ended = f"{run.request.out}: {stage.name} ended at step {steps} and later stages build on it"
             raise InputError(f"{ended}; use --steps {steps}, or another --out with --init-from")
 
 
-def _complete_save(run: Run, stages: Sequence[Stage], card: Card, *, keep_results: bool) -> None:
-    """Write the files of the last checkpoint again, if a kill came between them."""
+def _complete_save(run: Run, card: Card) -> None:
+    """Write the weights of the last checkpoint again, if the run was killed between its files."""
     model_file = run.request.out / MODEL_FILE
     if not model_file.is_file() or open_checkpoint(model_file).card != card:
-        stage = [stage for stage in stages if stage.name in card.stages][-1]
-        finished = keep_results and card.stages[stage.name].steps >= _end(run, stage)
-        run.save_weights(card, stage.name if finished else None)
+        run.save_weights(card, [stage for stage in run.stages if stage.name in card.stages][-1])
 
 
-def _go_through(run: Run, stages: Sequence[Stage], checkpoint: Checkpoint | None, *, keep_results: bool) -> None:
-    for stage in stages:
-        done = run.progress[stage.name].steps if stage.name in run.progress else 0
-        if done < _end(run, stage):
-            loop = StageLoop(run, stage, _end(run, stage), keep_result=keep_results)
-            if not loop.train(checkpoint.training_state() if checkpoint and done else {}):
-                return
-
-
-def _announce(run: Run, stages: Sequence[Stage]) -> None:
+def _print_start(run: Run) -> None:
     card, accelerator = run.card(), run.accelerator
     training, validation = (sum(one.split == split for one in card.data.items) for split in (TRAIN, VAL))
     where = f"{card.device} x{card.processes}" if card.processes > 1 else card.device
     network = f"{card.model} ({card.preset}, {card.parameters:,} parameters) on {where}"
-    say(accelerator, f"{network}: {training} clips or scenes to train on, {validation} to validate on")
+    print_on_main(accelerator, f"{network}: {training} clips or scenes to train on, {validation} to validate on")
     if card.stages:
         name = list(card.stages)[-1]
-        say(accelerator, f"resuming {name} after step {card.stages[name].steps}")
-    for stage in stages:
-        if _end(run, stage) > stage.schedule.steps and stage.schedule.decay == "cosine":
-            say(accelerator, f"{stage.name} stays at its lowest rate after its schedule's {stage.schedule.steps} steps")
+        print_on_main(accelerator, f"resuming {name} after step {card.stages[name].steps}")
+    for stage in run.stages:
+        if run.last_step(stage) > stage.schedule.steps and stage.schedule.decay == "cosine":
+            print_on_main(
+                accelerator, f"{stage.name} stays at its lowest rate after its schedule's {stage.schedule.steps} steps"
+            )
 
 
-def _report(run: Run, stages: Sequence[Stage]) -> None:
+def _print_summary(run: Run) -> None:
     for name, progress in run.progress.items():
         scores = describe_scores(progress.validation) or "not validated, since DATA has no val split"
         print(f"{name}: {progress.steps} steps in {progress.seconds:.0f} s; {scores}")
-    finished = all(s.name in run.progress and run.progress[s.name].steps >= _end(run, s) for s in stages)
+    finished = all(map(run.is_finished, run.stages))
     print(f"{'finished' if finished else 'paused by --minutes; running again goes on'}: {run.request.out}")

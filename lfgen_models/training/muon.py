@@ -1,6 +1,6 @@
-"""Muon (Jordan et al., 2024), under which small networks learn in fewer steps than under Adam.
+"""The Muon optimiser (Jordan et al., 2024), with which small networks learn in fewer steps than with Adam.
 
-torch's own takes no convolutions and works in bfloat16, which most CPUs only emulate.
+torch's own Muon takes no convolutions and works in bfloat16, which most CPUs only emulate.
 """
 
 from collections.abc import Iterable
@@ -14,17 +14,18 @@ _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 _ITERATIONS = 5
 _ADAM_RMS = 0.2
 """Updates are scaled to about the size of Adam's, so that one rate serves both."""
-_THINNEST = 4
+_MIN_OUTPUTS = 4
+"""A layer with fewer outputs than this is left to AdamW."""
 
 
 class Muon(torch.optim.AdamW):
-    """Orthogonalised momentum for matrices and kernels; AdamW for vectors and for layers with few outputs."""
+    """Uses orthogonalised Nesterov momentum for matrices and kernels, and AdamW for the other parameters."""
 
     def __init__(self, parameters: Iterable[Tensor], *arguments: Any, **options: Any) -> None:
         matrices: list[Tensor] = []
         others: list[Tensor] = []
         for parameter in parameters:
-            (matrices if parameter.ndim > 1 and len(parameter) >= _THINNEST else others).append(parameter)
+            (matrices if parameter.ndim > 1 and len(parameter) >= _MIN_OUTPUTS else others).append(parameter)
         super().__init__([{"params": matrices}, {"params": others}], *arguments, **options)
 
     @torch.no_grad()
@@ -45,7 +46,7 @@ class Muon(torch.optim.AdamW):
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:
-    """The same singular vectors, with singular values near 1."""
+    """Push the matrix's singular values towards 1 by Newton-Schulz iteration, keeping its singular vectors."""
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonalised(matrix.T).T
     linear, cubic, quintic = _NEWTON_SCHULZ

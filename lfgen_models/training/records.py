@@ -1,12 +1,12 @@
-"""What a run and its checkpoints say about themselves. docs/training.md describes the fields; none holds a path."""
+"""The JSON that describes a run (``run.json``) and its checkpoints (their card). It never holds a path."""
 
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from lfgen_models.training.settings import first_fault
 from simgen import DamagedDataError, InputError, __version__
+from simgen.toolkit import validation_message
 
 FORMAT_VERSION = 1
 
@@ -19,15 +19,17 @@ class _Versioned(_Record):
     format_version: int = FORMAT_VERSION
 
 
-class Admission(_Record):
+class ItemRecord(_Record):
+    """A train or val clip or scene that the run uses. The first four fields are those of ``Item``."""
+
     name: str
     digest: str
     map: str
     split: str
     step: int
-    """The run's steps, through all stages, before this item joined."""
+    """The number of steps, counted through all stages, that were done before this item was added."""
     fingerprints: str = ""
-    """Of a training item's content, between spaces. Empty if an ancestor's card lists them, and in older cards."""
+    """A training item's content hashes, separated by spaces. Empty if an ancestor's card has them, and in old cards."""
 
     @property
     def key(self) -> tuple[str, str]:
@@ -39,22 +41,26 @@ class Admission(_Record):
 
 
 class DataRecord(_Record):
-    items: list[Admission] = []
+    """The data of a run. The lists of maps and credits include those of the weights that it started from."""
+
+    items: list[ItemRecord] = []
     looked_at_step: int = 0
+    """The step at which the sources were last listed."""
     trained_maps: list[str] = []
-    """With those of the starting weights, as are the next two."""
+    """The maps, or the scenes without a map, that the weights have learnt from."""
     held_out_maps: list[str] = []
     credits: list[str] = []
+    """The worlds and outside sources of the training data, with their licences."""
 
 
-class Progress(_Record):
-    """One stage's."""
+class StageProgress(_Record):
+    """How far one stage has come, with its latest validation scores."""
 
     steps: int = 0
     samples: int = 0
     seconds: float = 0.0
     cpu_seconds: float = 0.0
-    """Of the main process."""
+    """The processor time of the main process."""
     validation: dict[str, float] = {}
     validated_at_step: int | None = None
 
@@ -68,7 +74,7 @@ class Parent(_Record):
 
 
 class RunRecord(_Versioned):
-    """``run.json``: what was asked for."""
+    """The contents of ``run.json``: the run's options, all its settings and its data."""
 
     model: str
     preset: str
@@ -78,34 +84,29 @@ class RunRecord(_Versioned):
     data: DataRecord = DataRecord()
 
     @property
-    def inherited_items(self) -> list[Admission]:
-        """What the starting weights were trained on, in their run and those before it."""
+    def inherited_items(self) -> list[ItemRecord]:
+        """The items that the starting weights were trained on, in their own run and the runs before it."""
         return self.parent.card.trained_items if self.parent and self.parent.card else []
 
     @property
-    def trained_items(self) -> list[Admission]:
+    def trained_items(self) -> list[ItemRecord]:
         return [*self.inherited_items, *(item for item in self.data.items if item.split == "train")]
 
     @property
     def trained_fingerprints(self) -> frozenset[str]:
-        """All that tells the training data in another file or under another name."""
+        """Every hash by which the training data can be recognised in another file or under another name."""
         return frozenset(one for item in self.trained_items for one in item.all_fingerprints)
 
 
 class Card(RunRecord):
-    """In every checkpoint: what was asked for, and how far these weights have come."""
+    """The metadata of a checkpoint: its run's record, and how far these weights have been trained."""
 
     simgen_version: str = __version__
     parameters: int
     device: str
     processes: int
-    stages: dict[str, Progress]
-    """Those that have begun, in order."""
-
-    @property
-    def trained_stages(self) -> set[str]:
-        """The stages that these weights have been through, in this run or those that it started from."""
-        return {*self.stages, *(self.parent.card.trained_stages if self.parent and self.parent.card else ())}
+    stages: dict[str, StageProgress]
+    """The stages that have begun, in order."""
 
 
 Parent.model_rebuild()
@@ -113,11 +114,13 @@ Parent.model_rebuild()
 Parsed = TypeVar("Parsed", bound=_Versioned)
 
 
-def parse(kind: type[Parsed], text: str | bytes, path: Path) -> Parsed:
+def parse_record(kind: type[Parsed], text: str | bytes, path: Path) -> Parsed:
+    """Parse the JSON of a record or a card. ``path`` is for the error message."""
     try:
+        # The version is read first, so that a newer format is reported as such and not as damage.
         version = _Versioned.model_validate_json(text).format_version
         if version > FORMAT_VERSION:
             raise InputError(f"{path}: has format {version}, but this simgen reads up to {FORMAT_VERSION}; upgrade it")
         return kind.model_validate_json(text)
     except ValidationError as error:
-        raise DamagedDataError(f"{path}: damaged ({first_fault(error)})") from error
+        raise DamagedDataError(f"{path}: damaged ({validation_message(error)})") from error

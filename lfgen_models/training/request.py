@@ -1,93 +1,116 @@
-"""What ``simgen train`` was asked for, and whether it starts a run or goes on with one."""
+"""Compare the options of ``simgen train`` with the run's folder, to decide whether a run starts or resumes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from lfgen_models.training.checkpoint import RESUME_FILE, RUN_FILE, SUFFIX, Weights, stored_settings
-from lfgen_models.training.records import DataRecord, Parent, RunRecord, parse
-from lfgen_models.training.settings import RunSettings, changed, flatten
+from lfgen_models.training.records import DataRecord, Parent, RunRecord, parse_record
+from lfgen_models.training.settings import RunSettings, apply_changes
 from simgen import InputError
 from simgen.toolkit import check_output, sha256_of
 
 DEFAULT_PRESET = "tiny"
-_ELSEWHERE = "repeat its options, or use another --out (with --init-from to keep its weights)"
+_MISMATCH_ADVICE = "repeat its options, or use another --out (with --init-from to keep its weights)"
 
 
 @dataclass(frozen=True)
 class Request:
+    """The arguments and options of ``simgen train``."""
+
     model: str
     data: Sequence[Path]
     out: Path
     preset: str | None = None
     changes: Sequence[str] = ()
     steps: int | None = None
-    """End each stage after this many steps, on the same curve of rates."""
+    """End each stage after this many steps, without changing the learning-rate curve."""
     minutes: float | None = None
-    """Pause after this long. Running again goes on."""
+    """Save and pause after this long."""
     stage: str | None = None
     parent: Weights | None = None
+    """The weights of ``--init-from``."""
     follow: bool = False
 
 
-def settle(request: Request, presets: Mapping[str, RunSettings]) -> tuple[RunRecord, RunSettings]:
-    """The record and settings of the new or resumed run. Nothing is written."""
+def resolve_request(request: Request, presets: Mapping[str, RunSettings]) -> tuple[RunRecord, RunSettings]:
+    """Return the record and the settings of the new or resumed run. Nothing is written."""
     if request.preset is not None and request.preset not in presets:
         raise InputError(f"{request.model} has no preset {request.preset!r}; it has {' and '.join(presets)}")
     check_output(request.out, marker=RUN_FILE, sources=request.data)
     path = request.out / RUN_FILE
     if path.is_file():
-        record = parse(RunRecord, path.read_bytes(), path)
+        record = parse_record(RunRecord, path.read_bytes(), path)
         if any(request.out.glob(f"*{SUFFIX}")):
             if not (request.out / RESUME_FILE).is_file():
                 raise InputError(f"{request.out}: has lost its {RESUME_FILE}; use another --out with --init-from")
-            return _resumed(request, presets, record)
-        return _restarted(request, presets, record)
-    return _new(request, presets)
+            return _resumed_run(request, presets, record)
+        return _restarted_run(request, presets, record)
+    return _new_run(request, presets)
 
 
-def _new(request: Request, presets: Mapping[str, RunSettings]) -> tuple[RunRecord, RunSettings]:
+def _new_run(request: Request, presets: Mapping[str, RunSettings]) -> tuple[RunRecord, RunSettings]:
     preset = request.preset or DEFAULT_PRESET
-    settings = changed(presets[preset], request.changes)
+    settings = apply_changes(presets[preset], request.changes)
     parent = Parent(sha256=sha256_of(request.parent.path), card=request.parent.card) if request.parent else None
     stored = settings.model_dump(mode="json")
     record = RunRecord(
-        model=request.model, preset=preset, settings=stored, stage=request.stage, parent=parent, data=_inherited(parent)
+        model=request.model,
+        preset=preset,
+        settings=stored,
+        stage=request.stage,
+        parent=parent,
+        data=_inherited_data(parent),
     )
     return record, settings
 
 
-def _restarted(request: Request, presets: Mapping[str, RunSettings], old: RunRecord) -> tuple[RunRecord, RunSettings]:
-    """A run that saved nothing has nothing to lose, so other options or data simply replace it."""
+def _restarted_run(
+    request: Request, presets: Mapping[str, RunSettings], old: RunRecord
+) -> tuple[RunRecord, RunSettings]:
+    """A run that has saved no checkpoint has nothing to lose, so other options or data simply replace it."""
     try:
-        record, settings = _resumed(request, presets, old)
+        record, settings = _resumed_run(request, presets, old)
     except InputError:
-        return _new(request, presets)
+        return _new_run(request, presets)
     if request.parent and record.parent and record.parent.sha256 != sha256_of(request.parent.path):
-        return _new(request, presets)
-    return record if request.follow else record.model_copy(update={"data": _inherited(record.parent)}), settings
+        return _new_run(request, presets)
+    return record if request.follow else record.model_copy(update={"data": _inherited_data(record.parent)}), settings
 
 
-def _inherited(parent: Parent | None) -> DataRecord:
+def _inherited_data(parent: Parent | None) -> DataRecord:
+    """A new run starts with its parent's lists of maps and credits, but with no items of its own."""
     card = parent and parent.card
     return card.data.model_copy(update={"items": [], "looked_at_step": 0}) if card else DataRecord()
 
 
-def _resumed(request: Request, presets: Mapping[str, RunSettings], record: RunRecord) -> tuple[RunRecord, RunSettings]:
-    """Options that are left out stay as stored; so a run outlives changes to its preset."""
+def _resumed_run(
+    request: Request, presets: Mapping[str, RunSettings], record: RunRecord
+) -> tuple[RunRecord, RunSettings]:
+    """Options that are left out keep their stored values, so a run survives later changes to its preset."""
     for option, stored, asked in (
         ("the model", record.model, request.model),
         ("--preset", record.preset, request.preset),
         ("--stage", record.stage, request.stage),
     ):
         if asked not in (None, stored):
-            raise InputError(f"{request.out}: is a run with {option} {stored or 'unset'}, not {asked}; {_ELSEWHERE}")
+            raise InputError(
+                f"{request.out}: is a run with {option} {stored or 'unset'}, not {asked}; {_MISMATCH_ADVICE}"
+            )
     if request.parent and record.parent is None:
-        raise InputError(f"{request.out}: is a run that began without --init-from; {_ELSEWHERE}")
+        raise InputError(f"{request.out}: is a run that began without --init-from; {_MISMATCH_ADVICE}")
     before = stored_settings(type(presets[DEFAULT_PRESET]), record.settings, request.out / RUN_FILE)
-    settings = changed(before, request.changes)
-    old, new = (flatten(one.model_dump(mode="json", exclude={"loop"})) for one in (before, settings))
-    for key in old:
-        if old[key] != new[key]:
-            raise InputError(f"{request.out}: is a run with {key}={old[key]}, not {new[key]}; {_ELSEWHERE}")
+    settings = apply_changes(before, request.changes)
+    old, new = (_flatten(one.model_dump(mode="json", exclude={"loop"})) for one in (before, settings))
+    for key in new:  # A dict among the settings may have gained a key.
+        if old.get(key) != new[key]:
+            raise InputError(f"{request.out}: is a run with {key}={old.get(key)}, not {new[key]}; {_MISMATCH_ADVICE}")
     return record.model_copy(update={"settings": settings.model_dump(mode="json")}), settings
+
+
+def _flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat

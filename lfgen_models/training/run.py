@@ -1,32 +1,48 @@
-"""A run's folder and data, as every stage sees them."""
+"""The state of a run in progress, and the files that it saves."""
 
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import torch
 from accelerate import Accelerator
 from torch import nn
 
 from lfgen_models.training.checkpoint import MODEL_FILE, RESUME_FILE, RUN_FILE, STATE_PREFIX, SUFFIX, write_checkpoint
-from lfgen_models.training.processes import on_main, say
-from lfgen_models.training.records import Card, DataRecord, Progress, RunRecord
+from lfgen_models.training.data_pool import DataPool
+from lfgen_models.training.distributed import on_main, print_on_main
+from lfgen_models.training.records import Card, DataRecord, RunRecord, StageProgress
 from lfgen_models.training.request import Request
 from lfgen_models.training.settings import RunSettings
-from lfgen_models.training.sources import Pool
+from lfgen_models.training.task import Stage
 from simgen.toolkit import write_text_atomically
 
 
 @dataclass
 class Run:
+    """What all the stages of a run share: its options, processes, data, model and progress."""
+
     request: Request
     record: RunRecord
     settings: RunSettings
     accelerator: Accelerator
-    pool: Pool
+    pool: DataPool
     model: nn.Module
-    progress: dict[str, Progress]
-    started_s: float = field(default_factory=time.monotonic)
+    progress: dict[str, StageProgress]
+    started_s: float
+    stages: Sequence[Stage]
+    """The stages to run, which ``--stage`` may have cut down to one."""
+    keeps_stages: bool
+    """Whether the last weights of each stage get a file of their own."""
+
+    def steps_done(self, stage: Stage) -> int:
+        return self.progress.get(stage.name, StageProgress()).steps
+
+    def last_step(self, stage: Stage) -> int:
+        return self.request.steps or stage.schedule.steps
+
+    def is_finished(self, stage: Stage) -> bool:
+        return self.steps_done(stage) >= self.last_step(stage)
 
     def write_record(self) -> None:
         self.record = self.record.model_copy(update={"data": self.pool.record})
@@ -34,18 +50,22 @@ class Run:
         on_main(self.accelerator, lambda: write_text_atomically(self.request.out / RUN_FILE, text))
 
     def follow(self, step: int) -> None:
-        """Take in new items, unless this step was passed before a kill. The record is stored before they are used."""
+        """With ``--follow``, add newly found items, unless the run had passed this step before it was killed.
+
+        The record is written before the items are used, so that a resumed run adds them at the same step.
+        """
         if not self.request.follow or step % self.settings.loop.follow_every or step <= self.pool.record.looked_at_step:
             return
         before = len(self.pool.record.items)
-        self.pool.record = on_main(self.accelerator, lambda: self._admit(step))
+        self.pool.record = on_main(self.accelerator, lambda: self._add_new_items(step))
         if joined := len(self.pool.record.items) - before:
-            say(self.accelerator, f"took in {joined} more at step {step}")
+            print_on_main(self.accelerator, f"took in {joined} more at step {step}")
             if not self.accelerator.is_main_process:
-                self.pool.look()
+                self.pool.scan()
         self.write_record()
 
     def is_out_of_time(self) -> bool:
+        """Return whether ``--minutes`` have passed. The main process decides, so that all stop at the same step."""
         if (minutes := self.request.minutes) is None:
             return False
         return on_main(self.accelerator, lambda: time.monotonic() - self.started_s >= 60 * minutes)
@@ -59,16 +79,17 @@ class Run:
             stages=self.progress,
         )
 
-    def save(self, state: Mapping[str, torch.Tensor], finished_stage: str | None) -> None:
-        """The file to resume from goes first, since the others can be made from it after a kill."""
+    def save(self, state: Mapping[str, torch.Tensor], stage: Stage) -> None:
+        """Write a checkpoint. The resume file goes first, since the others can be made from it after a kill."""
         tensors = self.model.state_dict() | {STATE_PREFIX + name: value for name, value in state.items()}
         write_checkpoint(self.request.out / RESUME_FILE, tensors, self.card())
-        self.save_weights(self.card(), finished_stage)
+        self.save_weights(self.card(), stage)
 
-    def save_weights(self, card: Card, finished_stage: str | None) -> None:
-        for name in filter(None, (finished_stage and f"{finished_stage}{SUFFIX}", MODEL_FILE)):
+    def save_weights(self, card: Card, stage: Stage) -> None:
+        stage_files = [f"{stage.name}{SUFFIX}"] if self.keeps_stages and self.is_finished(stage) else []
+        for name in (*stage_files, MODEL_FILE):
             write_checkpoint(self.request.out / name, self.model.state_dict(), card)
 
-    def _admit(self, step: int) -> DataRecord:
-        self.pool.look()
-        return self.pool.admit(step)
+    def _add_new_items(self, step: int) -> DataRecord:
+        self.pool.scan()
+        return self.pool.add_pending(step)

@@ -4,10 +4,10 @@ Checkpoints store every key. A key that is added later needs a default under whi
 """
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeVar
+from collections.abc import Sequence
+from typing import Literal, TypeVar
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from simgen.toolkit import Section, SettingsParser
 
@@ -86,23 +86,8 @@ class RunSettings(Section):
 Settings = TypeVar("Settings", bound=RunSettings)
 
 
-def changed(settings: Settings, changes: Sequence[str]) -> Settings:
+def apply_changes(settings: Settings, changes: Sequence[str]) -> Settings:
     """Return ``settings`` with each ``KEY=VALUE`` applied. If a key is given twice, the last value counts."""
     parser = SettingsParser(settings)
     entries = {entry.key: entry for change in changes for entry in parser.read_assignment(change)}
     return parser.validate(entries, settings)
-
-
-def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Turn nested dicts into one dict with dotted keys."""
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
-    return flat
-
-
-def first_fault(error: ValidationError) -> str:
-    """Return pydantic's first complaint as ``key: message``."""
-    first = error.errors()[0]
-    key = ".".join(map(str, first["loc"]))
-    return ": ".join(filter(None, (key, first["msg"].removeprefix("Value error, "))))

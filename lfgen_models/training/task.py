@@ -1,4 +1,4 @@
-"""What the training loop asks of a model."""
+"""The interface between the training loop and a network: a ``Task``, made of one or more ``Stage`` objects."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -11,86 +11,88 @@ import torch
 from torch import nn
 
 from lfgen_models.training.checkpoint import Weights, load_weights
+from lfgen_models.training.data_pool import Item, Listing, list_shards
 from lfgen_models.training.settings import RunSettings, Schedule
-from lfgen_models.training.sources import Item, Listing, list_shards
 from simgen import Shard
 from simgen.toolkit import clip_fingerprints
 
 Batch = dict[str, torch.Tensor]
 
 
-class Draw(NamedTuple):
-    """All the randomness that one batch may use."""
+class BatchRngs(NamedTuple):
+    """The random number generators of one batch. A sampler must use no others."""
 
     shared: np.random.Generator
-    """The same in every process: for what a batch has in common, such as its grid."""
+    """The same in every process, for what all samples of the batch have in common, such as their grid size."""
     samples: list[np.random.Generator]
     """One for each sample that this process makes."""
     first: int = 0
-    """The number of the first of those among all the samples of the stage."""
+    """The index of this process's first sample among all the samples of the stage."""
 
 
-Sampler = Callable[[Sequence[Item], Draw], Batch]
-"""Makes a batch from training items. It may cache, but its result depends on its arguments alone. It is pickled."""
+Sampler = Callable[[Sequence[Item], BatchRngs], Batch]
+"""Makes a batch from the training items. It may cache, but must depend on its arguments alone, and be picklable."""
 
 
 @dataclass(frozen=True)
 class Validation:
+    """The scores and sample pictures of one validation."""
+
     scores: dict[str, float]
     pictures: dict[str, np.ndarray] = field(default_factory=dict)
-    """uint8 (H, W, 3) RGB, by a name that can be part of a file's."""
+    """uint8 RGB (H, W, 3), by a name that becomes part of a file's name."""
 
 
 class Stage(ABC):
-    """One optimisation of some of a model's parameters. The rest are frozen, and in evaluation mode."""
+    """One phase of training, which optimises some of the model's parameters. The rest are frozen in evaluation mode."""
 
     name: str
     schedule: Schedule
     sampler: Sampler
 
     def trained(self, model: Any) -> Iterable[nn.Module]:
-        """The parts that learn. Each of their parameters must get a gradient from every batch."""
+        """Return the modules that learn. Each of their parameters must get a gradient from every batch."""
         return [model]
 
     def begin(self, model: Any, items: Sequence[Item]) -> None:  # noqa: B027
-        """Called before the first step, but not on resuming. What it finds must go into the model's state_dict."""
+        """Prepare before the first step. Resuming skips this, so what it computes must go into the ``state_dict``."""
 
     @abstractmethod
     def losses(self, model: Any, batch: Batch) -> dict[str, torch.Tensor]:
-        """Means over the batch. ``loss`` is minimised and all are logged. torch's generator is seeded for each call."""
+        """Return means over the batch. ``loss`` is minimised and all are logged. torch's generator is seeded first."""
 
     @abstractmethod
     def validate(self, model: Any, items: Sequence[Item], device: torch.device) -> Validation:
-        """Scores on one or more held-out items. It runs without gradients, with torch's generator seeded."""
+        """Score the model on one or more val items. This runs without gradients, with torch's generator seeded."""
 
 
 class Task(ABC):
-    """A model with its settings."""
+    """A network with its settings: how to build it, its stages of training, and which data it can use."""
 
     settings: RunSettings
 
     @abstractmethod
     def build(self, *, pretrained: bool) -> nn.Module:
-        """The whole model, for all stages. Without ``pretrained``, stored weights are about to replace its own."""
+        """Build the whole model, for all stages. If ``pretrained`` is false, stored weights will replace its own."""
 
     @abstractmethod
     def stages(self) -> Sequence[Stage]:
-        """In the order in which they run."""
+        """Return the stages in the order in which they run."""
 
     def list_source(self, source: Path) -> Listing:
-        """What one DATA argument holds, in all its splits."""
+        """List the items of one DATA argument, in all its splits."""
         return list_shards(source)
 
     def check(self, item: Item) -> None:  # noqa: B027
         """Raise ``InputError`` if a train or val item cannot be used."""
 
     def fingerprints(self, item: Item) -> Collection[str]:
-        """What tells an item's content under any name. Checkpoints keep those of their training data for ``eval``."""
+        """Return hashes that identify an item's content. They keep held-out data out of training, and warn ``eval``."""
         return clip_fingerprints(item.source) if isinstance(item.source, Shard) else ()
 
     def check_start(self, stages: Sequence[Stage], parent: Weights | None) -> None:  # noqa: B027
-        """Raise ``InputError`` if a new run of ``stages`` needs what ``parent`` has not learnt."""
+        """Raise ``InputError`` if a new run of ``stages`` needs an earlier stage that ``parent`` has not had."""
 
-    def adopt(self, model: Any, parent: Weights) -> None:
-        """Take the weights of ``--init-from``."""
+    def init_from(self, model: Any, parent: Weights) -> None:
+        """Load the weights of ``--init-from`` into the new model."""
         load_weights(model, parent.weights(), parent.path, "use its preset and settings")

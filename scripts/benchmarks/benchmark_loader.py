@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from lfgen_models.s2d_lfe.data import ViewSampler, Windows
+from lfgen_models.s2d_lfe.data import ViewSampler, WindowReader
 from lfgen_models.s2d_lfe.settings import Data
-from lfgen_models.training import Draw, Item, list_shards
+from lfgen_models.training import BatchRngs, Item, list_shards
 from simgen.seeds import stream
 
 TARGET_EVENTS_PER_S = 25e6
@@ -20,13 +20,13 @@ SAMPLES = 200
 CROP_PX = 96
 
 
-def read(item: Item, windows: Windows, number: int) -> np.ndarray:
+def read(item: Item, windows: WindowReader, number: int) -> np.ndarray:
     """Every view of a random window, with no cache."""
     return windows.read(item, np.array(item.source.header.views), stream(item.name, number))
 
 
 def events_per_s(items: Sequence[Item]) -> float:
-    events, spent_s, windows = 0, 0.0, Windows(Data(), seed=0)
+    events, spent_s, windows = 0, 0.0, WindowReader(Data(), seed=0)
     for item in items:
         for number in range(WINDOWS_PER_CLIP):
             start_s = time.process_time()
@@ -37,15 +37,15 @@ def events_per_s(items: Sequence[Item]) -> float:
 
 
 def samples_per_s(items: Sequence[Item]) -> float:
-    sampler, start_s = ViewSampler(Windows(Data(), seed=0), CROP_PX), time.process_time()
+    sampler, start_s = ViewSampler(WindowReader(Data(), seed=0), CROP_PX), time.process_time()
     for number in range(SAMPLES):
-        sampler(items, Draw(stream(number), [stream(number, 0)]))
+        sampler(items, BatchRngs(stream(number), [stream(number, 0)]))
     return SAMPLES / (time.process_time() - start_s)
 
 
 def peak_mb(item: Item) -> float:
     """Of NumPy's arrays, not HDF5's own buffers, for a window as long as the clip."""
-    windows = Windows(Data(window_ms=item.source.header.duration_us // 1000), seed=0)
+    windows = WindowReader(Data(window_ms=item.source.header.duration_us // 1000), seed=0)
     tracemalloc.start()
     read(item, windows, 0)
     _, peak = tracemalloc.get_traced_memory()

@@ -11,7 +11,7 @@ from statistics import fmean
 import lfgen_models
 import simgen
 from lfgen_models.epit import PRESETS
-from lfgen_models.training.settings import changed
+from lfgen_models.training.settings import apply_changes
 from simgen.evaluation import ImageMethod, baseline, psnr
 from simgen.lightfield import LightFieldScene, Recipe, find_scenes, make_pair
 
@@ -22,7 +22,7 @@ SHEARED_SCENES = 4
 
 def control_changes(changes: list[str]) -> list[str]:
     """As many pixels a step as `tiny`, but each view from a patch of its own, which is the stronger control."""
-    tiny = changed(PRESETS["tiny"], changes)
+    tiny = apply_changes(PRESETS["tiny"], changes)
     views = (tiny.data.subgrid or tiny.grid_side) ** 2
     more = [f"schedule.batch={tiny.schedule.batch * views}", f"data.reuse={tiny.data.reuse * views}"]
     return [*changes, "network.single_view=true", "data.subgrid=1", "data.shears_px=[0]", *more]

@@ -81,9 +81,9 @@ def eval_(
 ) -> None:
     """Score models, baselines and other methods' results side by side."""
     from simgen.evaluation import Options, evaluate, save_report
-    from simgen.evaluation.entrants import open_entrants
-    from simgen.evaluation.saving import check_folder
-    from simgen.evaluation.tables import Table
+    from simgen.evaluation.registry import open_methods
+    from simgen.evaluation.reports.files import check_folder
+    from simgen.evaluation.reports.tables import Table
     from simgen.lightfield import Reading
 
     options = Options(
@@ -101,8 +101,8 @@ def eval_(
     )
     if out:
         check_folder(out, overwrite)
-    entrants = open_entrants(models, partial(_load_model, tiling=tiling, device=device))
-    report = evaluate(entrants, data, options, export=export, overwrite=overwrite)
+    methods = open_methods(models, partial(_load_model, tiling=tiling, device=device))
+    report = evaluate(methods, data, options, export=export, overwrite=overwrite)
     print(report.to_json() if as_json else Table(report, by_scene).to_text(), flush=True)
     if out:
         save_report(report, out, overwrite=overwrite)

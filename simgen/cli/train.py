@@ -11,7 +11,7 @@ from simgen.extras import require_extra
 
 
 def train(
-    model: Annotated[str, Argument(metavar="epit|s2d-lfe", help="The network to train.")],
+    model: Annotated[str, Argument(metavar="MODEL", help="The network to train, such as epit or s2d-lfe.")],
     data: Annotated[
         list[Path], Argument(metavar="DATA...", help="Data sets or shards; for epit, whatever convert reads.")
     ],

@@ -1,24 +1,25 @@
-"""Scoring methods on light fields of images and of events. Nothing here needs torch."""
+"""Score networks, baselines and other programs' results on light fields of images and of events. It needs no torch.
 
-from simgen.evaluation.baselines import BASELINES, baseline
-from simgen.evaluation.folders import ResultFolder
-from simgen.evaluation.harness import evaluate
-from simgen.evaluation.methods import (
-    EventMethod,
-    ImageMethod,
-    Method,
-    Task,
-    Window,
+``evaluate`` runs methods on the same data and returns a ``Report``. The other functions serve validation in training.
+"""
+
+from simgen.evaluation.baselines.classical import BASELINES, baseline
+from simgen.evaluation.count_maps import WINDOW_US, Window, fixed_windows, picture_scale, to_counts, to_picture
+from simgen.evaluation.grids import (
     corners_of,
     grid_coordinates,
+    has_corner_events,
     novel_views,
+    read_count_grid,
+    subgrid_views,
 )
+from simgen.evaluation.methods import EventMethod, ImageMethod, Method, Task
+from simgen.evaluation.metrics.images import psnr, ssim
 from simgen.evaluation.options import Options
-from simgen.evaluation.pictures import picture_scale, to_counts, to_picture
-from simgen.evaluation.report import Report
-from simgen.evaluation.saving import save_report
-from simgen.evaluation.scores import psnr, ssim
-from simgen.evaluation.windows import WINDOW_US, fixed_windows
+from simgen.evaluation.reports.files import save_report
+from simgen.evaluation.reports.report import Report
+from simgen.evaluation.result_folder import ResultFolder
+from simgen.evaluation.scoring import evaluate
 
 __all__ = [
     "BASELINES",
@@ -36,11 +37,14 @@ __all__ = [
     "evaluate",
     "fixed_windows",
     "grid_coordinates",
+    "has_corner_events",
     "novel_views",
     "picture_scale",
     "psnr",
+    "read_count_grid",
     "save_report",
     "ssim",
+    "subgrid_views",
     "to_counts",
     "to_picture",
 ]

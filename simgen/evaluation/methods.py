@@ -1,33 +1,33 @@
-"""What a model or a baseline must do to be scored. Arrays are NumPy's; a method keeps its device to itself."""
+"""The interface that a network or baseline needs in order to be scored. It takes and returns NumPy arrays."""
 
 from typing import Literal, Protocol
 
 import numpy as np
 
 from simgen.dataset.read.shard import Shard
+from simgen.evaluation.count_maps import Window
 
 Task = Literal["spatial", "angular", "events", "reconstruct"]
-Window = tuple[int, int]
-"""(start_us, end_us), half-open, from the clip's start."""
 
 
 class Method(Protocol):
-    """Each task has one call, below. A method needs only the calls of its ``tasks``.
+    """What every method has. It also needs the call of each of its ``tasks``: see ``ImageMethod`` and ``EventMethod``.
 
-    If it has ``trained_maps``, a collection of towns' names, its scores on those towns are marked. So are those on
-    scenes and clips that match its ``trained_fingerprints``, from ``scene_fingerprints`` and ``clip_fingerprints``.
+    Two optional attributes let the report mark scores on training data: ``trained_maps``, a collection of towns' names,
+    and ``trained_fingerprints``, a collection of results of ``scene_fingerprints`` and ``clip_fingerprints``.
     """
 
     @property
     def tasks(self) -> tuple[Task, ...]:
-        """What it can do. The first is its default."""
+        """The tasks that it can do. The first is its default."""
 
     @property
-    def parameters(self) -> int: ...
+    def parameters(self) -> int:
+        """The number of learned weights. A method with none counts as a baseline."""
 
 
 class ImageMethod(Method, Protocol):
-    """Works on luma, float32 (U, V, H, W), nominally in 0..1. Results are scored as they are, without clipping."""
+    """A method for luma, float32 (U, V, H, W), nominally in 0..1. Its results are scored without clipping."""
 
     @property
     def scales(self) -> tuple[int, ...]:
@@ -44,9 +44,9 @@ class ImageMethod(Method, Protocol):
 
 
 class EventMethod(Method, Protocol):
-    """Works on count maps (..., 2, H, W), OFF then ON. It gets float32, and may return fractions but none below 0.
+    """A method for count maps, float32 (..., 2, H, W), OFF then ON. It may return fractions, but none below 0.
 
-    If it has ``for_clip(shard)``, what that returns generates the clip's views: the method, set to that rig and shear.
+    If it has ``for_clip(shard)``, that must return the method adapted to the clip's rig and shear, which is then used.
     """
 
     def generate(self, corners: np.ndarray, coordinates: np.ndarray, window: Window, seed: int) -> np.ndarray:
@@ -62,22 +62,5 @@ class EventMethod(Method, Protocol):
 
 
 def for_clip(method: EventMethod, shard: Shard) -> EventMethod:
+    """Return the method adapted to a clip, if it has a way to adapt."""
     return method.for_clip(shard) if hasattr(method, "for_clip") else method
-
-
-def grid_coordinates(rows: int, cols: int) -> np.ndarray:
-    """Every view's (row, column) in 0..1, row by row: float32 (rows * cols, 2)."""
-    grid = np.meshgrid(np.linspace(0, 1, rows), np.linspace(0, 1, cols), indexing="ij")
-    return np.stack(grid, axis=-1).reshape(-1, 2).astype(np.float32)
-
-
-def corners_of(grid: np.ndarray) -> np.ndarray:
-    """The corner views (2, 2, ...) of (U, V, ...)."""
-    return grid[np.ix_([0, -1], [0, -1])]
-
-
-def novel_views(rows: int, cols: int) -> np.ndarray:
-    """bool (rows, cols): true for every view but the corners."""
-    novel = np.ones((rows, cols), bool)
-    novel[np.ix_([0, -1], [0, -1])] = False
-    return novel

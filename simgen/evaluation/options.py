@@ -1,36 +1,42 @@
-"""What to score, apart from the methods and the data."""
+"""The options of an evaluation."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from simgen.errors import InputError
+from simgen.evaluation.count_maps import WINDOW_US, WINDOWS_PER_CLIP
 from simgen.evaluation.methods import Task
-from simgen.evaluation.windows import WINDOW_US, WINDOWS_PER_CLIP
 from simgen.lightfield import Reading
 from simgen.lightfield.variants import MAX_VIEWS
 
 
 @dataclass(frozen=True)
 class Options:
+    """The options of ``simgen eval``, for ``evaluate``."""
+
     task: Task | None = None
-    """By default, the first that all methods do and the data has."""
+    """The task to score. By default it is the first that all methods do and the data has."""
     splits: Sequence[str] | None = None
-    """By default test, or val if there is no test."""
+    """The splits to score, or ``["all"]``. By default it is test, or val if there is no test."""
     views: Sequence[int] = ()
     """The sides of the grids to score."""
     variants: Mapping[str, Any] = field(default_factory=dict)
     """For images: arguments of ``Recipe.changed``, such as ``{"scales": "2", "shears": "-4..4"}``."""
     reading: Reading = field(default_factory=Reading)
+    """How light fields are read from their files."""
     window_us: int = WINDOW_US
+    """The length of an event window."""
     windows: int | None = WINDOWS_PER_CLIP
-    """In each clip. None is all."""
+    """How many event windows of each clip are scored. None scores all."""
     seed: int | None = None
+    """Seeds added noise, the models' sampling and the controls."""
     controls: bool = False
+    """Whether to score event models again with shuffled corners and with shuffled coordinates."""
     iqa: Sequence[str] = ()
     """The scores to take from pyiqa."""
     device: str | None = None
-    """Where pyiqa runs."""
+    """The torch device on which pyiqa runs."""
 
     def __post_init__(self) -> None:
         if any(not 1 <= side <= MAX_VIEWS for side in self.views):

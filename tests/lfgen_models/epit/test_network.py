@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from lfgen_models import load_method
-from lfgen_models.epit import PRESETS, EpitMethod, explaining, parts, scenes
-from lfgen_models.epit.building import build_network
+from lfgen_models.epit import PRESETS, EpitMethod, attribution, chunks, tiling
+from lfgen_models.epit.network import build_network
 from lfgen_models.epit.transformer import Transformer
-from lfgen_models.training.settings import changed
+from lfgen_models.training.settings import apply_changes
 from simgen import InputError
 
 SMALL = "network={channels: 8, width: 8, heads: 2, blocks: 1, reach_px: 2}"
@@ -17,7 +17,7 @@ SMALL = "network={channels: 8, width: 8, heads: 2, blocks: 1, reach_px: 2}"
 
 def method(*changes):
     torch.manual_seed(0)
-    settings = changed(PRESETS["paper"], changes)
+    settings = apply_changes(PRESETS["paper"], changes)
     return EpitMethod(build_network(settings).requires_grad_(False), settings)
 
 
@@ -108,7 +108,7 @@ def test_each_variant_sees_the_views_that_it_should(change, seen):
 @pytest.mark.parametrize("grid", [(1, 1), (2, 2), (3, 7), (9, 9)])
 def test_one_network_takes_any_grid_and_in_parts_gives_the_same(grid, monkeypatch):
     epit, images = method(SMALL), noise(1, *grid, 7, 9, 1)
-    monkeypatch.setattr(parts, "_CPU_PART_VALUES", 400)
+    monkeypatch.setattr(chunks, "_CPU_CHUNK_VALUES", 400)
     result = epit.upscale(images[0, ..., 0].numpy(), 2)
     assert result.shape == (*grid, 14, 18)
     monkeypatch.undo()
@@ -122,7 +122,7 @@ def test_training_in_parts_gives_the_same_gradients(monkeypatch):
         return torch.autograd.grad(network(images).square().sum(), list(network.parameters()))
 
     whole = gradients()
-    monkeypatch.setattr(parts, "_CPU_PART_VALUES", 1100 // torch.get_num_threads())
+    monkeypatch.setattr(chunks, "_CPU_CHUNK_VALUES", 1100 // torch.get_num_threads())
     torch.testing.assert_close(gradients(), whole, atol=1e-4, rtol=1e-4)
 
 
@@ -131,7 +131,7 @@ def test_no_tensor_is_left_on_the_cpu(change):
     network = method(SMALL, change).network.to("meta").requires_grad_()
     images = torch.empty(1, 2, 2, 5, 24, 1, device="meta")
     network(images).sum().backward()
-    assert scenes.as_basiclfsr(network, images).is_meta
+    assert tiling.as_basiclfsr(network, images).is_meta
 
 
 @pytest.mark.parametrize(
@@ -148,19 +148,19 @@ def test_tiles_stay_in_their_memory_and_leave_no_seams(change):
     network, images, sizes = method(SMALL, change).network, noise(1, 2, 2, 75, 61, 1), []
     whole = network(images)
     network.stem.register_forward_pre_hook(lambda _, inputs: sizes.append(inputs[0].shape[-2:].numel()))
-    torch.testing.assert_close(scenes.seamless(network, images, 2500 * 4 * 4 * 8 * 4), whole, atol=2e-6, rtol=0)
+    torch.testing.assert_close(tiling.seamless(network, images, 2500 * 4 * 4 * 8 * 4), whole, atol=2e-6, rtol=0)
     assert len(sizes) > 1
     assert max(sizes) <= 2500
 
 
 def test_global_attention_is_not_tiled_silently():
     with pytest.raises(InputError, match="--tiling basiclfsr"):
-        scenes.seamless(method(SMALL, "network.reach_px=null").network, noise(1, 2, 2, 40, 40, 1), 1000)
+        tiling.seamless(method(SMALL, "network.reach_px=null").network, noise(1, 2, 2, 40, 40, 1), 1000)
 
 
 def test_basiclfsrs_tiling_keeps_the_middles_of_mirrored_tiles():
     network, images = method(SMALL).network, noise(1, 2, 2, 20, 35, 1)
-    result = scenes.as_basiclfsr(network, images)
+    result = tiling.as_basiclfsr(network, images)
     assert result.shape == (1, 2, 2, 40, 70, 1)
     mirrored = torch.from_numpy(np.pad(images, [(0, 0)] * 3 + [(8, 23)] * 2 + [(0, 0)], "symmetric"))
     torch.testing.assert_close(result[:, :, :, :32, :32], network(mirrored[:, :, :, :32, :32])[:, :, :, 16:48, 16:48])
@@ -171,9 +171,9 @@ def test_basiclfsrs_tiling_keeps_the_middles_of_mirrored_tiles():
 
 def test_attributions_add_up_to_the_detail_that_they_explain():
     epit, luma = method(SMALL), noise(3, 3, 12, 12).numpy()
-    blurred = explaining.gaussian_filter(luma, explaining.BLUR_PX, axes=(2, 3))
-    sharp, soft = (explaining.detail(epit, epit.tensor(views[..., None]), 4, 3).item() for views in (luma, blurred))
-    assert explaining.attribution(epit, luma, 4, 3).sum() == pytest.approx(sharp - soft, rel=0.03)
+    blurred = attribution.gaussian_filter(luma, attribution.BLUR_PX, axes=(2, 3))
+    sharp, soft = (attribution.detail(epit, epit.as_batch(views[..., None]), 4, 3).item() for views in (luma, blurred))
+    assert attribution.attribution(epit, luma, 4, 3).sum() == pytest.approx(sharp - soft, rel=0.03)
 
 
 @pytest.mark.parametrize("change", ["seed=0", "network.horizontal=false"])
@@ -183,6 +183,6 @@ def test_attention_maps_show_the_disparity(change):
     key.copy_(query.copy_(6 * torch.eye(8)))
     picture = noise(34, 34).numpy() - 0.5
     luma = np.array([[picture[u : u + 30, v : v + 32] for v in range(3)] for u in range(3)])
-    (maps,) = explaining.attention_maps(epit, luma, 15)
+    (maps,) = attribution.attention_maps(epit, luma, 15)
     np.testing.assert_allclose(maps.sum((0, 2)), 1, atol=1e-5)
     assert (maps[:, 15].argmax(1) - 15).tolist() == [1, 0, -1]

@@ -6,7 +6,7 @@ import torch
 
 from lfgen_models.epit import PRESETS, make_task
 from lfgen_models.training.batches import Batches
-from lfgen_models.training.settings import changed
+from lfgen_models.training.settings import apply_changes
 from simgen.lightfield import imresize
 from tests.lfgen_models.epit.light_fields import FINE, plane
 
@@ -19,7 +19,7 @@ def unit_disparity(tmp_path_factory):
 
 
 def batches(source, *changes):
-    task = make_task(changed(PRESETS["paper"], ["data.patch_px=8", *changes]))
+    task = make_task(apply_changes(PRESETS["paper"], ["data.patch_px=8", *changes]))
     (stage,) = task.stages()
     return Batches(stage.sampler, task.list_source(source).items, 0, stage.name, stage.schedule)
 

@@ -7,9 +7,9 @@ import torch
 from PIL import Image
 
 import lfgen_models
+from lfgen_models.s2d_lfe.guide import SearchRange, search_range_of
 from lfgen_models.s2d_lfe.method import S2dMethod, scale_of
 from lfgen_models.s2d_lfe.model import S2dLfe
-from lfgen_models.s2d_lfe.reach import Reach, reach_of
 from lfgen_models.s2d_lfe.settings import PRESETS
 from lfgen_models.training.checkpoint import write_checkpoint
 from simgen import InputError, Shard, SimgenError
@@ -30,7 +30,7 @@ CORNERS = corners_of(plane(0, size=(13, 18))).astype(np.float32)
 def method(short_run):
     method = lfgen_models.load_method(short_run)
     with torch.no_grad():
-        method.model.denoiser.unet.conv_out.weight.normal_(0, 0.1, generator=torch.Generator().manual_seed(0))
+        method.network.denoiser.unet.conv_out.weight.normal_(0, 0.1, generator=torch.Generator().manual_seed(0))
     return method
 
 
@@ -137,7 +137,7 @@ def test_a_davis346_view(method):
 
 def test_ruined_weights_are_an_error(short_run):
     method = lfgen_models.load_method(short_run)
-    method.model.denoiser.unet.conv_out.bias.data.fill_(np.nan)
+    method.network.denoiser.unet.conv_out.bias.data.fill_(np.nan)
     with pytest.raises(SimgenError, match="NaN"):
         method.generate(CORNERS, grid_coordinates(3, 3), WINDOW, 0)
 
@@ -145,7 +145,7 @@ def test_ruined_weights_are_an_error(short_run):
 def test_tensors_of_another_network_are_an_error(short_run, tmp_path):
     checkpoint = lfgen_models.open_checkpoint(short_run)
     write_checkpoint(tmp_path / "other.safetensors", {"weight": torch.zeros(1)}, checkpoint.card)
-    with pytest.raises(SimgenError, match="do not fit"):
+    with pytest.raises(SimgenError, match="are not those of S2D-LFE"):
         lfgen_models.load_method(tmp_path / "other.safetensors")
 
 
@@ -166,7 +166,7 @@ def test_the_default_guide_finds_a_near_plane_at_a_width_of_346(monkeypatch):
     guide_alone = S2dMethod(S2dLfe(PRESETS["tiny"], pretrained=False))
     request = corners_of(grid), np.array([[0.5, 0.5]]), WINDOW, 0
     assert misfit(guide_alone.generate(*request), grid[1, 1]) < 0.2
-    monkeypatch.setattr("lfgen_models.s2d_lfe.method.reach_of_width", lambda _: Reach())
+    monkeypatch.setattr("lfgen_models.s2d_lfe.method.search_range_for_width", lambda _: SearchRange())
     assert misfit(guide_alone.generate(*request), grid[1, 1]) > 0.5
 
 
@@ -190,9 +190,9 @@ def test_the_guide_follows_a_long_lens_up_to_a_limit(rig, monkeypatch):
     calibration = shard.calibration()
     calibration.intrinsics[..., 0, 0] = 1320  # Twice the base's 33 px m, as the corners are 5 cm apart.
     monkeypatch.setattr(Shard, "calibration", lambda _: calibration)
-    assert reach_of(shard).planes_px(PRESETS["tiny"].diffusion).max() == pytest.approx(24)
+    assert search_range_of(shard).planes_px(PRESETS["tiny"].diffusion).max() == pytest.approx(24)
     with pytest.raises(InputError, match="limit is 16"):
-        Reach(17).planes_px(PRESETS["tiny"].diffusion)
+        SearchRange(17).planes_px(PRESETS["tiny"].diffusion)
 
 
 def test_an_interrupted_data_set_goes_on(short_run, planes, tmp_path):

@@ -5,7 +5,7 @@ import torch
 
 import lfgen_models
 from lfgen_models.s2d_lfe import PRESETS, S2dMethod, make_task
-from lfgen_models.training.settings import changed
+from lfgen_models.training.settings import apply_changes
 from scripts.recipes.train_s2d_lfe import score, targets
 from simgen.evaluation import Options, evaluate
 from tests.lfgen_models.s2d_lfe.scenes import QUICK
@@ -32,12 +32,12 @@ def test_the_recipes_targets_are_met(run, planes):
 
 def test_each_stage_learns(run, planes):
     torch.manual_seed(0)
-    untrained = S2dMethod(make_task(changed(PRESETS["tiny"], SHORT)).build(pretrained=True).eval())
+    untrained = S2dMethod(make_task(apply_changes(PRESETS["tiny"], SHORT)).build(pretrained=True).eval())
     first, last = (lfgen_models.load_method(path) for path in (run / "vae", run))
     start_db, first_db, second_db = (psnr(method, planes, "reconstruct") for method in (untrained, first, last))
     assert first_db > start_db + 1
     assert second_db > first_db + 0.2
 
     generated_db = psnr(last, planes, "events")
-    last.model.denoiser.load_state_dict(untrained.model.denoiser.state_dict())
+    last.model.denoiser.load_state_dict(untrained.network.denoiser.state_dict())
     assert generated_db > psnr(last, planes, "events") + 3

@@ -5,11 +5,10 @@ from torch import nn
 
 from lfgen_models.s2d_lfe import PRESETS
 from lfgen_models.s2d_lfe.diffusion import Denoiser
-from lfgen_models.s2d_lfe.guide import align_corners, blend
-from lfgen_models.s2d_lfe.reach import Reach
+from lfgen_models.s2d_lfe.guide import SearchRange, align_corners, blend
 from lfgen_models.s2d_lfe.stages import picture_losses
 from lfgen_models.s2d_lfe.vae import LfeVae
-from lfgen_models.training.settings import changed
+from lfgen_models.training.settings import apply_changes
 from simgen.evaluation import corners_of, novel_views, to_picture
 from tests.lfgen_models.s2d_lfe.scenes import QUICK, plane
 
@@ -22,7 +21,7 @@ def seeded_without_gradients():
 
 
 def settings(*changes):
-    return changed(PRESETS["tiny"], [*QUICK, *changes])
+    return apply_changes(PRESETS["tiny"], [*QUICK, *changes])
 
 
 def stirred(network):
@@ -42,7 +41,7 @@ def test_the_guide_finds_a_view_of_a_plane(view):
     corners, coordinates = torch.from_numpy(corners_of(grid.numpy()))[None], torch.tensor([view]) / 4
 
     def error(planes):
-        planes_px = Reach().planes_px(
+        planes_px = SearchRange().planes_px(
             settings(f"diffusion.guide_planes={planes}", "diffusion.guide_disparity_px=12").diffusion
         )
         return (blend(align_corners(corners, coordinates, planes_px), coordinates)[0] - grid[view])[:, 4:-4, 4:-4]

@@ -9,8 +9,8 @@ from diffusers import AutoencoderKL
 import lfgen_models
 from lfgen_models.s2d_lfe import PRESETS, make_task
 from lfgen_models.s2d_lfe.vae import LfeVae
-from lfgen_models.training import Draw, list_shards
-from lfgen_models.training.settings import changed
+from lfgen_models.training import BatchRngs, list_shards
+from lfgen_models.training.settings import apply_changes
 from simgen import SimgenError
 from simgen.evaluation import novel_views, to_picture
 from simgen.seeds import stream
@@ -56,14 +56,14 @@ def test_float16_never_reaches_the_vae(vae):
 
 def test_one_step_of_each_paper_stage_changes_what_it_trains_and_nothing_else(planes, monkeypatch):
     monkeypatch.setattr("lfgen_models.s2d_lfe.stages._SPREAD_SAMPLES", 1)
-    task = make_task(changed(PRESETS["paper"], SMALL_CROPS))
+    task = make_task(apply_changes(PRESETS["paper"], SMALL_CROPS))
     model, items = task.build(pretrained=True), list_shards(planes).items
     trained = {}
     for stage in task.stages():
         model.requires_grad_(False).zero_grad()
         parameters = [value for part in stage.trained(model) for value in part.requires_grad_(True).parameters()]
         stage.begin(model, items)
-        loss = stage.losses(model, stage.sampler(items, Draw(stream(0), [stream(1)])))["loss"]
+        loss = stage.losses(model, stage.sampler(items, BatchRngs(stream(0), [stream(1)])))["loss"]
         loss.backward()
         assert math.isfinite(loss.item()) and all(value.grad.isfinite().all() for value in parameters)
         before = parameters[-1].detach().clone()

@@ -32,7 +32,7 @@ def test_each_stage_leaves_the_frozen_parts_alone(short_run):
 
 
 def test_a_run_broken_in_every_stage_ends_with_the_same_weights(planes, short_run, tmp_path, monkeypatch):
-    for kind in (stages.SingleViews, stages.WholeGrids, stages.Denoising):
+    for kind in (stages.VaeStage, stages.LfeVaeStage, stages.DiffusionStage):
         calls, losses = [], kind.losses
 
         def breaking(self, model, batch, calls=calls, losses=losses):

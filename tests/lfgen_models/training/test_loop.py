@@ -13,7 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from lfgen_models.training import open_checkpoint
 from lfgen_models.training.checkpoint import write_checkpoint
-from lfgen_models.training.processes import accelerated
+from lfgen_models.training.distributed import accelerated
 from simgen import DamagedDataError, InputError, SimgenError
 from simgen.errors import WriteError
 from simgen.files.atomic import temporary_beside
@@ -99,7 +99,7 @@ def test_one_stage_runs_from_another_runs_weights(data, unbroken, tmp_path):
     card = train_toy(data, tmp_path, stage="second", parent=open_checkpoint(unbroken / "first"))
     assert torch.equal(flat_weights(tmp_path), flat_weights(unbroken))
     assert list(card.stages) == ["second"]
-    assert card.trained_stages == {"first", "second"}
+    assert list(card.parent.card.stages) == ["first"]
 
 
 def test_minutes_pause_a_run(data, unbroken, tmp_path, capsys):

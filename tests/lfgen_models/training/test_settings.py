@@ -1,7 +1,7 @@
 import pytest
 
 from lfgen_models import epit, s2d_lfe
-from lfgen_models.training.settings import changed
+from lfgen_models.training.settings import apply_changes
 from tests.scenario.test_keys import undescribed_keys
 
 
@@ -12,5 +12,5 @@ def test_every_key_has_a_description(package):
 
 def test_the_last_of_two_changes_counts_and_the_preset_keeps_the_rest():
     tiny = epit.PRESETS["tiny"]
-    result = changed(tiny, ["schedule.steps=5", "schedule={steps: 7}"])
+    result = apply_changes(tiny, ["schedule.steps=5", "schedule={steps: 7}"])
     assert result == tiny.model_copy(update={"schedule": tiny.schedule.model_copy(update={"steps": 7})})

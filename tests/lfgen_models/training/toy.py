@@ -13,11 +13,11 @@ class Settings(RunSettings):
     noise: float = 0.1
 
 
-def sample(items, draw):
-    size = draw.shared.integers(2, 5)
-    frames = [items[rng.integers(len(items))] for rng in draw.samples]
+def sample(items, rngs):
+    size = rngs.shared.integers(2, 5)
+    frames = [items[rng.integers(len(items))] for rng in rngs.samples]
     offsets = torch.tensor([len(item.name) / 10 for item in frames])[:, None, None]
-    return {"x": torch.tensor(np.array([rng.random((size, 3), np.float32) for rng in draw.samples])) + offsets}
+    return {"x": torch.tensor(np.array([rng.random((size, 3), np.float32) for rng in rngs.samples])) + offsets}
 
 
 class ToyStage(Stage):

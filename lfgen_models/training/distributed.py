@@ -1,0 +1,64 @@
+"""Set up accelerate, and coordinate the processes of a distributed run."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import TypeVar
+
+import torch
+from accelerate import Accelerator
+from accelerate.state import AcceleratorState
+from accelerate.utils import InitProcessGroupKwargs, broadcast_object_list
+
+from simgen import InputError, SimgenError
+
+Result = TypeVar("Result")
+
+_MAX_WAIT = timedelta(hours=6)
+"""How long the others wait while the main process lists data, validates or saves. NCCL's own limit is ten minutes."""
+
+
+@contextmanager
+def accelerated(precision: str | None) -> Iterator[Accelerator]:
+    """Yield an ``Accelerator`` on the GPUs if there are any, with deterministic kernels where torch has them."""
+    # Several processes on the CPU find each other only if it is asked for.
+    on_cpu = not torch.accelerator.is_available()
+    try:
+        accelerator = Accelerator(
+            mixed_precision=precision,
+            cpu=on_cpu,
+            gradient_accumulation_steps=1,  # The schedule decides this, whatever `accelerate launch` was told.
+            kwargs_handlers=[InitProcessGroupKwargs(timeout=_MAX_WAIT)],
+        )
+        if accelerator.mixed_precision == "fp16" and accelerator.device.type == "cpu":
+            raise InputError("fp16 needs a GPU; on the CPU use --set precision=bf16")
+        if accelerator.device.type == "cuda":
+            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # cuBLAS is deterministic only with this.
+            torch.use_deterministic_algorithms(True, warn_only=True)
+        yield accelerator
+        accelerator.end_training()
+    finally:
+        # accelerate keeps its state for the life of the process, which would bind the next run to this precision.
+        AcceleratorState._reset_state(reset_partial_state=True)
+
+
+def on_main(accelerator: Accelerator, work: Callable[[], Result]) -> Result:
+    """Run ``work`` in the main process, and return its result or raise its error in every process."""
+    outcome: list = [None, None]
+    if accelerator.is_main_process:
+        try:
+            outcome[0] = work()
+        except (SimgenError, OSError) as error:
+            outcome[1] = error
+    result, failure = broadcast_object_list(outcome)
+    if failure:
+        raise failure
+    return result
+
+
+def print_on_main(accelerator: Accelerator, line: str) -> None:
+    """Print a line to stderr once, however many processes there are."""
+    if accelerator.is_main_process:
+        print(line, file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""The scores as a ``Report``, and its tables, plots and files."""
