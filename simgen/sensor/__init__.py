@@ -1,4 +1,10 @@
-"""Event-camera pixel models: frames in, events out."""
+"""Simulated event cameras: frames go in, and events come out. They know nothing of worlds.
+
+``Sensor`` is one camera, and ``models`` has its pixel models. ``SplineSensor`` and ``interpolation`` decide what a
+sensor sees between frames. ``array`` steps all the cameras of a rig, and ``cuda`` does so on a GPU.
+
+A pixel's *level* is its log brightness. It fires when its level is a threshold away from its *reference*.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -27,7 +33,7 @@ __all__ = [
     "make_sensor",
 ]
 
-_HOMES = {
+_MODULES = {
     "PRESETS": "models.v2e.parameters",
     "IdealSensor": "models.ideal",
     "Sensor": "base",
@@ -40,7 +46,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
-    """On first use, so that planning a run does not load numba."""
-    if name not in _HOMES:
+    """Import a name on first use, so that planning a run does not load numba."""
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

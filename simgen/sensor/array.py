@@ -1,4 +1,4 @@
-"""All the sensors of a rig, stepped together."""
+"""Step all the sensors of a rig together."""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import repeat
@@ -11,17 +11,21 @@ from simgen.events import Events
 
 
 class SensorArray(Protocol):
+    """A sensor for each view of a rig, on the CPU or a GPU. Lists have each view's events, row by row."""
+
     def step(self, frames: Any, t_us: int, slopes: Any = None) -> list[Events]:
-        """As ``Sensor.step``, for float32 (rows, cols, H, W). Gives each view's events, row by row; some come late."""
+        """Like ``Sensor.step``, for float32 (rows, cols, H, W). Some events may come a few steps late."""
 
     def settle(self, frames: Any, t_us: int, slopes: Any = None) -> None:
-        """A ``step`` whose events are not wanted."""
+        """Take a ``step`` and drop its events, as in the lead-in before a clip."""
 
     def finish(self) -> list[Events]:
-        """The events that no step has given yet."""
+        """Return the events that no step has given yet."""
 
 
 class ViewSensor(Protocol):
+    """A ``SplineSensor`` or an ``InterpolatingSensor``."""
+
     @property
     def step(self) -> Callable[..., Events]: ...
 
@@ -29,7 +33,7 @@ class ViewSensor(Protocol):
 
 
 class CpuSensorArray:
-    """One sensor for each view, row by row. ``each`` is ``map``, or a thread pool's."""
+    """A ``SensorArray`` of one sensor for each view. ``each`` is ``map``, or a thread pool's ``map``."""
 
     def __init__(self, sensors: Sequence[ViewSensor], each: Callable[..., Iterable[Events]] = map) -> None:
         self._sensors, self._each = sensors, each

@@ -1,4 +1,4 @@
-"""Frames between frames, along optical flow.
+"""Interpolate frames along optical flow, for videos that move too far from one frame to the next.
 
 A sensor takes each pixel's brightness to move smoothly from frame to frame. That holds for about a pixel of
 motion. Beyond it, edges would fade out in one place and in at another instead of passing the pixels between.
@@ -24,20 +24,20 @@ _VISIBLE_CHANGE = 4
 
 
 class InterpolatingSensor:
-    """A ``SplineSensor`` through the given frames, and as many more between them as ``sampling`` asks for."""
+    """A ``SplineSensor`` that gets the given frames, and as many interpolated ones as ``sampling`` asks for."""
 
     def __init__(self, sensor: Sensor, sampling: Sampling) -> None:
         self._sensor, self._sampling = SplineSensor(sensor), sampling
         self._last: tuple[np.ndarray, int] | None = None
         self.steps = 0
-        """After t = 0, like the next two."""
+        """The number of steps so far. This and the next two leave out the lead-in before t = 0."""
         self.steps_at_max_rate = 0
-        """Those that moved more than ``max_motion_px`` because of ``max_rate_hz``."""
+        """How many of them moved more than ``max_motion_px`` because of ``max_rate_hz``."""
         self.max_motion_px = 0.0
         """The most that the flow moved in one step."""
 
     def step(self, frame: np.ndarray, t_us: int) -> Events:
-        """As ``SplineSensor.step``, for float32 (H, W)."""
+        """Like ``SplineSensor.step``, for float32 (H, W)."""
         pieces = [self._sensor.step(*between) for between in self._between(frame, t_us)]
         pieces.append(self._sensor.step(frame, t_us))
         self._last = frame.copy(), t_us
@@ -52,27 +52,27 @@ class InterpolatingSensor:
         before, start_us = self._last
         if frame.shape != before.shape or not np.isfinite(frame).all() or frame.min() < 0 or t_us <= start_us:
             return  # The sensor will name the fault.
-        motion, gap_us = Motion(before, frame), t_us - start_us
-        steps = self._count_steps(motion.largest_px, gap_us, is_tallied=t_us > 0)
+        flow, gap_us = TwoWayFlow(before, frame), t_us - start_us
+        steps = self._count_steps(flow.largest_px, gap_us, is_counted=t_us > 0)
         for step in range(1, steps):
             offset_us = gap_us * step // steps
-            yield motion.frame_at(offset_us / gap_us), start_us + offset_us
+            yield flow.frame_at(offset_us / gap_us), start_us + offset_us
 
-    def _count_steps(self, motion_px: float, gap_us: int, *, is_tallied: bool) -> int:
+    def _count_steps(self, motion_px: float, gap_us: int, *, is_counted: bool) -> int:
         sampling = self._sampling
-        # A microsecond is spared, since frames' times are rounded.
+        # Frames' times are rounded, and a gap that is a microsecond too long must not get another step.
         most = max(math.ceil((gap_us - 1) * (sampling.rate_hz or sampling.max_rate_hz) / US_PER_S), 1)
         wanted = most if sampling.rate_hz else max(math.ceil(motion_px / sampling.max_motion_px), 1)
         steps = min(wanted, most)
-        if is_tallied:
+        if is_counted:
             self.steps += steps
             self.steps_at_max_rate += steps * (wanted > most)
             self.max_motion_px = max(self.max_motion_px, motion_px / steps)
         return steps
 
 
-class Motion:
-    """The flow both ways between two frames, each float32 (H, W), by OpenCV's dense inverse search (DIS)."""
+class TwoWayFlow:
+    """The optical flow both ways between two frames, each float32 (H, W), by OpenCV's dense inverse search (DIS)."""
 
     def __init__(self, before: np.ndarray, after: np.ndarray) -> None:
         self._frames = before, after
@@ -89,7 +89,7 @@ class Motion:
         self.largest_px = max(float(length_px.max(where=changed, initial=0)) for length_px in lengths_px)
 
     def frame_at(self, share: float) -> np.ndarray:
-        """The frame at ``share`` of the way: both frames moved there and mixed. It changes smoothly with ``share``."""
+        """Warp both frames to the fraction ``share`` of the way, and blend them. The result is smooth in ``share``."""
         velocity = cv2.addWeighted(self._forward, 1 - share, self._backward, -share, 0)
         (early, early_unseen), (late, late_unseen) = (
             _sample(frame, cv2.scaleAdd(velocity, reach, self._grid))

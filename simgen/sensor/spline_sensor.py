@@ -1,4 +1,4 @@
-"""A sensor that follows a spline through frames which come with no slopes, such as a video's or CARLA's."""
+"""Make a sensor follow a spline through frames that come without slopes, such as a video's or CARLA's."""
 
 from collections import deque
 from functools import lru_cache
@@ -7,16 +7,23 @@ import numpy as np
 
 from simgen.compute.memory import padded
 from simgen.events import Events
-from simgen.sensor.base import Sensor, check_slope_given, check_values, checked_frame, checked_time
+from simgen.sensor.base import Sensor
 from simgen.sensor.spline import NEIGHBOURS, STEEPENING, fill_slopes, stencils
+from simgen.sensor.validation import check_slope_given, check_values, checked_frame, checked_time
 
 _REACH = int(NEIGHBOURS.max())
 
 
 class SplineSensor:
-    """Feeds ``sensor`` each frame with a slope from the three before and the three after it.
+    """Wraps a sensor, so that brightness follows a smooth curve through the frames and not straight lines.
 
-    So events come three frames late, and ``finish`` gives the last of them.
+    A frame's slope comes from the three frames before and the three after it. So events come three frames late, and
+    ``finish`` gives the last of them. Slopes are made a little steeper than a smooth signal needs, by ``steepening``,
+    since pictures hold detail that is too fine for their frames. The curve stays within 5% of the range of its two
+    ends, and is flat where three frames are equal, so an edge fires nothing before it arrives.
+
+    A model with a filter or noise follows the curve in up to four straight pieces, which takes up to four times as
+    long. The frames and slopes that are kept add 36 bytes a pixel.
     """
 
     def __init__(self, sensor: Sensor, steepening: float = STEEPENING) -> None:
@@ -28,7 +35,7 @@ class SplineSensor:
         """How many of the latest frames the sensor has yet to see."""
 
     def step(self, frame: np.ndarray, t_us: int, slope: np.ndarray | None = None) -> Events:
-        """As ``Sensor.step``, for the events up to three frames ago. Frames that bring their own slopes do not wait."""
+        """Like ``Sensor.step``, but return the events of three frames ago. Frames with their own slopes do not wait."""
         if self._frames or self._brings_slopes:
             check_slope_given(slope is not None, self._brings_slopes, t_us)
         if slope is not None:
@@ -44,7 +51,7 @@ class SplineSensor:
         return self._feed_next() if self._waiting > _REACH else Events.empty()
 
     def finish(self) -> Events:
-        """The events up to the last frame."""
+        """Return the remaining events, up to the last frame."""
         return Events.joined([self._feed_next() for _ in range(self._waiting)])
 
     def _feed_next(self) -> Events:
@@ -61,6 +68,6 @@ class SplineSensor:
 
 @lru_cache(maxsize=256)
 def _stencil(steepening: float, *offsets_us: int | None) -> tuple[list[int], np.ndarray]:
-    """Working one out takes as long as a small frame does, and frames mostly come at a steady rate."""
+    """Cached, since working one out takes as long as a small frame does, and frames mostly come at a steady rate."""
     near, stencil = stencils(np.array(offsets_us, float), steepening)
     return near.tolist(), stencil

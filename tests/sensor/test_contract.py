@@ -9,23 +9,25 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simgen.errors import InputError
-from simgen.sensor import IdealSensor, UpstreamV2eSensor, V2eSensor
+from simgen.scenario.sensor import SensorSettings
+from simgen.sensor import IdealSensor, V2eSensor, make_sensor
+from simgen.sensor.models.registry import MODELS
 from tests.sensor.helpers import assert_same, pixel_sums, random_frames, run
 
-MODELS = {
-    "ideal": lambda: IdealSensor(threshold_pos=0.1, threshold_neg=0.15),
-    "clean": lambda: V2eSensor(preset="clean", refractory_period_s=1e-4),
-    "noisy": lambda: V2eSensor(preset="noisy", hot_pixel_fraction=0.05),
-    "upstream": lambda: UpstreamV2eSensor(preset="noisy", refractory_period_s=1e-3),
+# Every registered model is tested: with its defaults, or with these settings if they reach more of its code.
+VARIANTS = {
+    "v2e": [{"preset": "clean", "refractory_period_s": 1e-4}, {"preset": "noisy", "hot_pixel_fraction": 0.05}],
+    "v2e-upstream": [{"preset": "noisy", "refractory_period_s": 1e-3}],
 }
+CASES = [SensorSettings(model=model, **values) for model in MODELS for values in VARIANTS.get(model, [{}])]
 TIMES_US = np.arange(6) * 3000
 
 
-@pytest.fixture(params=MODELS, scope="module")
+@pytest.fixture(params=CASES, ids=lambda settings: f"{settings.model}-{settings.preset}", scope="module")
 def make(request):
-    if request.param == "upstream" and not find_spec("v2ecore"):
+    if request.param.model == "v2e-upstream" and not find_spec("v2ecore"):
         pytest.skip("the v2e package is not installed")
-    return MODELS[request.param]
+    return lambda: make_sensor(request.param, threshold_pos=0.15, threshold_neg=0.2, seed=0)
 
 
 def test_the_first_frame_gives_typed_empty_columns(make):

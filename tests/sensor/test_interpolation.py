@@ -6,7 +6,7 @@ from simgen.errors import InputError
 from simgen.scenario.clip import Sampling
 from simgen.scenario.plan import plan_map
 from simgen.sensor import IdealSensor, SplineSensor
-from simgen.sensor.interpolation import InterpolatingSensor, Motion
+from simgen.sensor.interpolation import InterpolatingSensor, TwoWayFlow
 from simgen.streaming.sensors import make_view_sensor
 
 
@@ -33,7 +33,7 @@ def counts(sensor, shifts_px):
 
 @pytest.mark.parametrize("share", [0.2, 0.5, 0.9])
 def test_a_frame_between_is_the_true_one_up_to_its_edges(share):
-    motion = Motion(waves(0), waves(6))
+    motion = TwoWayFlow(waves(0), waves(6))
     assert 1 <= motion.largest_px / np.hypot(6, 3) < 1.25  # The largest of many estimates errs upwards.
     errors = np.abs(np.log(motion.frame_at(share) / waves(6 * share)))
     assert np.median(errors) < 0.01 and np.percentile(errors, 99) < 0.05  # Two corners are in neither frame.

@@ -1,4 +1,4 @@
-"""All the sensors of a rig, on one GPU."""
+"""Step all the sensors of a rig on one GPU."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -13,24 +13,28 @@ from simgen.compute.cuda.runtime import DeviceArray
 from simgen.errors import InputError
 from simgen.events import Events
 from simgen.scenario.sensor import SensorSettings
-from simgen.sensor.base import check_slope, check_slope_given, check_values, checked_time, ramps_us
-from simgen.sensor.cuda.comparator import CudaComparators
-from simgen.sensor.cuda.event_buffer import Outbox
+from simgen.sensor.base import split_step
+from simgen.sensor.cuda.event_buffer import EventBuffer
+from simgen.sensor.cuda.ideal import CudaIdealPixels
 from simgen.sensor.cuda.spline import keep_last, sample_curves
-from simgen.sensor.cuda.v2e import CudaAnalogPixels
-from simgen.sensor.kernels.comparator import Comparators
+from simgen.sensor.cuda.v2e import CudaV2ePixels
 from simgen.sensor.kernels.keys import MAX_PIXELS, sorted_events
 from simgen.sensor.kernels.refractory import whole_us
+from simgen.sensor.models.ideal import IdealPixels
 from simgen.sensor.models.registry import make_sensor
+from simgen.sensor.models.v2e.pixels import V2ePixels
 from simgen.sensor.spline import Segment
+from simgen.sensor.validation import check_slope, check_slope_given, check_values, checked_time
 
 MODELS = ("ideal", "v2e")
+_ON_GPU: dict[type, Any] = {IdealPixels: CudaIdealPixels, V2ePixels: CudaV2ePixels}
+"""For each kind of ``pixels`` that these models' sensors have, the class that takes them over."""
 
 Frames: TypeAlias = DeviceArray | np.ndarray
 
 
 class CudaSensorArray:
-    """The sensors that ``make_sensor`` gives for ``seeds``, one for each view, row by row.
+    """A ``SensorArray`` of the sensors that ``make_sensor`` gives for ``seeds``, one for each view, row by row.
 
     They have the same mismatch and noise as on the CPU, and the same events but for rounding.
     """
@@ -48,7 +52,7 @@ class CudaSensorArray:
         """The last frames and their slopes, if frames come with slopes."""
 
     def step(self, frames: Frames, t_us: int, slopes: Frames | None = None) -> list[Events]:
-        """As ``Sensor.step``, for float32 (rows, cols, H, W) on the GPU or the host. Gives each view's events."""
+        """Return each view's events up to these frames, float32 (rows, cols, H, W) on the GPU or the host."""
         t_us, given = checked_time(t_us, self._t_us), [frames] if slopes is None else [frames, slopes]
         for array in given:
             if array.dtype != np.float32:
@@ -66,7 +70,7 @@ class CudaSensorArray:
             pieces = [self._fire(self._pixels.launch, flat[0], step_us)]
         else:
             pieces = self._follow(segment := Segment(*self._last, *flat), step_us)
-        if pieces[0] is None:
+        if pieces[0] is None:  # The GPU only knows that some value is bad. The host finds which.
             _check_on_host(frames, slopes, t_us)
             raise InputError(f"the frames at {t_us} us changed while they were read")
         if slopes is not None:
@@ -75,28 +79,28 @@ class CudaSensorArray:
 
     def settle(self, frames: Frames, t_us: int, slopes: Frames | None = None) -> None:
         self.step(frames, t_us, slopes)
-        self._outbox.shrink()  # A long step needs many times the room of the clip's own.
+        self._buffer.shrink()  # A long step needs many times the room of the clip's own.
 
     def finish(self) -> list[Events]:
         """No events come late."""
         return [Events.empty() for _ in self._makers]
 
     def _follow(self, segment: Segment, step_us: int) -> list[Any]:
-        """``_fire`` along a cubic, in one piece or in ramps."""
-        if isinstance(self._pixels, CudaComparators):
+        """``_fire`` along a segment's cubics: at once if the pixels can follow them, and otherwise in ramps."""
+        if isinstance(self._pixels, CudaIdealPixels):
             return [self._fire(self._pixels.launch_curve, segment, step_us)]
         pieces = []
-        for from_us, to_us in ramps_us(step_us, self._prototype.count_ramps(step_us)):
+        for from_us, to_us in split_step(step_us, self._prototype.count_ramps(step_us)):
             sample_curves(len(self._sampled), segment, np.float32(step_us), np.float32(to_us / step_us), self._sampled)
             pieces.append(self._fire(self._pixels.launch, self._sampled, to_us - from_us))
         return pieces
 
-    def _fire(self, launch: Callable[..., None], light: Any, step_us: int) -> list[Events] | None:
-        """Each view's events in the next ``step_us``; or None, with no state changed, if the light is not sound."""
+    def _fire(self, launch: Callable[..., None], frames: Any, step_us: int) -> list[Events] | None:
+        """Each view's events in the next ``step_us``; or None, with no state changed, if the frames are invalid."""
         assert self._t_us is not None
         start_us, elapsed_us = self._t_us, self._t_us - self._first_us
-        launch = partial(launch, light, elapsed_us, step_us)
-        if (collected := self._outbox.collect(launch, elapsed_us, self._pixels.most_arrivals(step_us))) is None:
+        launch = partial(launch, frames, elapsed_us, step_us)
+        if (collected := self._buffer.collect(launch, elapsed_us, self._pixels.most_noise_events(step_us))) is None:
             return None
         self._pixels.end_step()
         self._t_us += step_us
@@ -122,8 +126,8 @@ class CudaSensorArray:
             sensor.step(frame, t_us)
             views.append(sensor.pixels)
         view_pixels = frames.size // len(views)
-        self._pixels = (CudaComparators if isinstance(views[0], Comparators) else CudaAnalogPixels)(views, view_pixels)
-        self._outbox = Outbox(len(views), view_pixels, whole_us(self._prototype.refractory_period_s))
+        self._pixels = _ON_GPU[type(views[0])](views, view_pixels)
+        self._buffer = EventBuffer(len(views), view_pixels, whole_us(self._prototype.refractory_period_s))
         self._shape, self._first_us, self._t_us = tuple(frames.shape), t_us, t_us
 
 

@@ -1,4 +1,4 @@
-"""The cubic between two frames, one pixel to a thread."""
+"""Sample the cubics between two frames on a GPU, for the models that follow them in straight ramps."""
 
 import numpy as np
 
@@ -8,20 +8,20 @@ from simgen.compute.jit import subkernel
 from simgen.sensor.kernels.curved_comparator import pixel_ends
 from simgen.sensor.spline import Segment, value_at
 
-_UNSOUND, _INFINITY = np.float32(-1), np.float32(np.inf)
+_INVALID, _INFINITY = np.float32(-1), np.float32(np.inf)
 
 
 @subkernel
-def last_if_sound(segment: Segment, pixel: int) -> np.float32:
-    """The last frame's brightness, or one that will be refused if its slope is not finite."""
-    return segment.last[pixel] if abs(segment.last_slope[pixel]) < _INFINITY else _UNSOUND
+def last_if_valid(segment: Segment, pixel: int) -> np.float32:
+    """The pixel's brightness at the segment's end. A slope that is not finite makes it negative, so it is refused."""
+    return segment.last[pixel] if abs(segment.last_slope[pixel]) < _INFINITY else _INVALID
 
 
 @GpuKernel
 @single_precision
 def sample_curves(pixel: int, segment: Segment, step_us: np.float32, share: np.float32, out: DeviceArray) -> None:
-    """A bad value in the last frame is passed on at once, so that it is refused before any part of the step fires."""
-    value = last_if_sound(segment, pixel)
+    """Write the brightness at ``share`` of the step. A bad end is passed on, so it is refused before any ramp fires."""
+    value = last_if_valid(segment, pixel)
     if share < 1 and value >= 0 and value < _INFINITY:
         first, first_rise, last, last_rise = pixel_ends(segment, step_us, pixel)
         value = value_at(first, first_rise, last, last_rise, share)

@@ -1,1 +1,6 @@
-"""Compiled building blocks that the pixel models share."""
+"""Compiled building blocks that the pixel models share.
+
+Only a few pixels fire in a step, so every model works in two passes. *Screening* looks at all pixels, eight at a time
+in SIMD vectors, lists the *candidates* that may fire, and bounds the number of their events. It changes no state.
+*Firing* then takes the candidates one by one, and writes their events as ``keys``.
+"""

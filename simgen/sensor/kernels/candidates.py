@@ -1,7 +1,9 @@
-"""The few pixels that need attention in a step. A vectorised pass flags them, and this lists them.
+"""Turn the flags of a screening pass into a list of candidate pixels, which is known as stream compaction.
 
-The pixels go by in blocks, so that those few are still in the cache when their turn comes.
+Pixels are screened in blocks, so that the candidates are still in the cache when they are listed and bounded.
 """
+
+from typing import Any
 
 import numpy as np
 
@@ -10,23 +12,30 @@ from simgen.compute.memory import load, store
 from simgen.compute.simd import WIDTH, count_bits
 
 BLOCK = 512
+LOOK_AHEAD = 24
+"""Candidates lie scattered in memory, so a firing loop prefetches this many ahead."""
+NONE_YET: Any = np.int64(0)
+"""The start of a count. A literal 0 has a type of its own in numba, which would compile each callee twice."""
+
 _SET_BITS = np.array([sorted(range(WIDTH), key=lambda bit: not byte >> bit & 1) for byte in range(256)], np.int32)
-"""For each byte, the places of its set bits, and then of the others."""
+"""For each byte, the positions of its set bits, and then of the others."""
 
 
 @subkernel
 def flag(masks: np.ndarray, first: int, bits: int) -> None:
-    """Keep the flags of eight pixels from ``first``. ``masks`` has a place for each eight of a block.
+    """Keep the flags of the eight pixels from ``first``. ``masks`` has an element for each eight pixels of a block.
 
-    Listing them at once would hold up the caller's loop.
+    Listing them at once would make each turn of the caller's loop wait for the count of the turn before.
     """
     masks[np.uint64(first) % np.uint64(BLOCK) // np.uint64(WIDTH)] = bits
 
 
 @subkernel
 def list_flagged(masks: np.ndarray, start: int, stop: int, pixels: np.ndarray, listed: int) -> int:
-    """Append a block's flagged pixels, and return the new count. ``pixels`` needs ``WIDTH`` places to spare."""
-    for n in range((stop - start) // WIDTH):  # No branch here depends on the flags, which no predictor could follow.
+    """Append a block's flagged pixels, and return the new count. ``pixels`` needs ``WIDTH`` elements to spare."""
+    # All eight are written, the flagged ones first, and the next turn overwrites the rest. So no branch depends on
+    # the flags, which the processor could not predict.
+    for n in range((stop - start) // WIDTH):
         store(pixels, listed, load(_SET_BITS, masks[n] * WIDTH) + (start + n * WIDTH))
         listed += count_bits(masks[n])
     return listed

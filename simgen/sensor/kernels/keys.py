@@ -1,9 +1,11 @@
-"""A step's events as int64 keys, and their sorting into columns.
+"""Pack each event of a step into one int64 key, and sort the keys into ``Events``.
 
-From the top, a key holds 32 bits of microseconds since the step began, 30 of pixel index and one of polarity.
+From the top, a key holds 32 bits of microseconds since the step began, 30 of pixel index and one of polarity. Models
+write their keys in the order of the pixels, so a stable sort by time alone leaves ties ordered by row and column.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
@@ -11,28 +13,38 @@ from simgen.compute.jit import kernel, subkernel
 from simgen.errors import InputError
 from simgen.events import Events
 
-MAX_STEP_US = 3_600_000_000
+PendingStep: TypeAlias = tuple[Callable[[], np.ndarray], bool]
+"""The result of a step's first half: a function that does the second half and returns the keys in pixel order, and
+whether the frame's values are known to be valid. If they are not, ``Sensor`` checks them before it calls the function.
+"""
+
+MAX_STEP_US = 3_600_000_000  # An hour fits into a key's 32 bits.
 MAX_PIXELS = 2**30
 MAX_EVENTS_PER_STEP = 50_000_000
 """About 1 GB while they are sorted."""
 
 _TIME_SHIFT = 31
 _PIXEL_MASK = MAX_PIXELS - 1
-_DIGIT_BITS = 13
+_DIGIT_BITS = 13  # So a step of up to 8 ms is sorted in one pass, with counters that fit the fastest cache.
 _DIGIT_MASK = 2**_DIGIT_BITS - 1
 
 
-def refuse_flood(count: int) -> None:
-    """Call this before a step takes memory for its events or changes any state."""
+def check_event_count(count: int) -> None:
+    """Refuse a step that would exhaust the memory. Call this before the step changes any state."""
     if count > MAX_EVENTS_PER_STEP:
         raise InputError(
             f"one step could make over {MAX_EVENTS_PER_STEP:,} events; use shorter steps or higher thresholds"
         )
 
 
+def allocate_keys(count: int) -> np.ndarray:
+    check_event_count(count)
+    return np.empty(count, np.int64)
+
+
 @subkernel
-def stamp(offset_us: float, step_us: int) -> int:
-    """The whole microsecond that holds a crossing. It is always inside the step, even for NaN."""
+def timestamp(offset_us: float, step_us: int) -> int:
+    """Round a crossing's time down to a whole microsecond. The result is always inside the step, even for NaN."""
     offset_us = offset_us if offset_us > 0.0 else 0.0
     return int(offset_us if offset_us < step_us - 1.0 else step_us - 1.0)
 
@@ -54,12 +66,13 @@ def pixel_of(key: int) -> int:
 
 @subkernel
 def append(keys: np.ndarray, count: int, key: int) -> int:
-    """Returns the new count."""
+    """Write the next key, and return the new count. On a GPU, ``event_buffer.emit`` takes its place."""
     keys[np.uint64(count)] = key
     return count + 1
 
 
 def pack_all(offsets_us: np.ndarray, pixels: np.ndarray, on: np.ndarray) -> np.ndarray:
+    """``pack`` for NumPy arrays."""
     return (offsets_us << _TIME_SHIFT) | (pixels << 1) | on
 
 
@@ -69,7 +82,7 @@ def delayed(keys: np.ndarray, delay_us: int) -> np.ndarray:
 
 @kernel
 def _sort_by_digit(keys: np.ndarray, counts: np.ndarray, shift: int, starts: np.ndarray, result: np.ndarray) -> None:
-    """A stable counting sort of each view's keys. ``starts`` has a place for each digit that can occur."""
+    """One pass of a radix sort over each view's keys. ``starts`` has a place for each digit that can occur."""
     first = 0
     for count in counts:
         view = keys[first : first + count]
@@ -90,6 +103,7 @@ def _unpack(keys: np.ndarray, start_us: int, width: int, x: np.ndarray, y: np.nd
     rows_per_pixel = 1.0 / width
     for i in range(len(keys)):
         pixel = np.int32(pixel_of(keys[i]))
+        # Multiplying is faster than an integer division, and the half keeps rounding from reaching the wrong row.
         row = np.int32((pixel + 0.5) * rows_per_pixel)
         x[i] = pixel - row * width
         y[i] = row
@@ -98,7 +112,7 @@ def _unpack(keys: np.ndarray, start_us: int, width: int, x: np.ndarray, y: np.nd
 
 
 def sorted_events(keys: np.ndarray, start_us: int, step_us: int, width: int, counts: Sequence[int] = ()) -> Events:
-    """Sort by time, keeping the order of ties. With ``counts``, each of these runs of keys is sorted by itself."""
+    """Sort by time, keeping the order of ties. ``counts`` cuts the keys into views, which are sorted separately."""
     last_us, runs = step_us - 1, np.array(counts or [len(keys)], np.int64)
     for shift in range(0, max(last_us.bit_length(), 1), _DIGIT_BITS):
         starts, result = np.empty(min(last_us >> shift, _DIGIT_MASK) + 1, np.uint32), np.empty_like(keys)

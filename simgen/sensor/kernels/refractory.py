@@ -1,4 +1,4 @@
-"""The refractory period. A blocked event is lost and changes nothing else, so this is a filter on a step's events."""
+"""Apply the refractory period. A blocked event is lost and changes nothing else, so a filter on events will do."""
 
 import math
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from simgen.compute.jit import kernel, subkernel
 from simgen.compute.memory import prefetch
+from simgen.sensor.kernels.candidates import LOOK_AHEAD
 from simgen.sensor.kernels.keys import offset_of, pixel_of
-from simgen.sensor.kernels.rows import LOOK_AHEAD
 
 
 def whole_us(period_s: float) -> int:
@@ -16,7 +16,7 @@ def whole_us(period_s: float) -> int:
 
 @subkernel
 def passes(key: int, start_us: int, period_us: int, ready_us: np.ndarray) -> bool:
-    """Whether an event's pixel is ready for it. If so, its period starts again."""
+    """Whether an event comes after its pixel's refractory period. If so, the period starts again."""
     t_us, pixel = start_us + offset_of(key), pixel_of(key)
     if t_us < ready_us[pixel]:
         return False
@@ -35,13 +35,15 @@ def _keep_allowed(keys: np.ndarray, start_us: int, period_us: int, ready_us: np.
     return kept
 
 
-class Refractory:
+class RefractoryFilter:
+    """Remembers when each pixel may fire again, in 8 bytes a pixel."""
+
     def __init__(self, period_s: float, pixel_count: int) -> None:
         self._period_us = whole_us(period_s)
         self._ready_us = np.zeros(pixel_count if self._period_us else 0, np.int64)
 
-    def allowed(self, keys: np.ndarray, start_us: int) -> np.ndarray:
-        """The keys that come a whole period or more after their pixel's last. Overwrites ``keys``."""
+    def apply(self, keys: np.ndarray, start_us: int) -> np.ndarray:
+        """Return the keys that come a whole period or more after their pixel's last. Overwrites ``keys``."""
         if not self._period_us:
             return keys
         return keys[: _keep_allowed(keys, start_us, self._period_us, self._ready_us)]

@@ -1,6 +1,6 @@
-"""Brightness to log level.
+"""Turn brightness into a pixel's level, by ESIM's logarithm or v2e's lin-log curve.
 
-The logarithm is written out because the C library has none for lanes.
+The logarithm is written out because the C library has none for SIMD vectors.
 """
 
 import math
@@ -17,8 +17,8 @@ LIN_LOG = np.float32(0)
 """In place of a ``log_eps``, this asks for v2e's response."""
 
 _MANTISSA_BITS = 23
-_INFINITY_HEAD = 0xFF
-"""The sign and exponent of infinity. Those of NaN and of negative numbers are no smaller."""
+_INFINITY_EXPONENT = 0xFF
+"""The ``exponent_bits`` of infinity. Those of NaN and of negative numbers are no smaller."""
 _EXPONENT_MASK = -1 << _MANTISSA_BITS
 _SQRT_HALF_BITS = int(np.float32(math.sqrt(0.5)).view(np.int32))
 _LN_2_PER_BIT = math.log(2) / 2**_MANTISSA_BITS
@@ -32,6 +32,7 @@ _SLOPE_BELOW_KNEE = np.float32(WHITE_GREY * math.log(KNEE_GREY) / KNEE_GREY)
 
 @subkernel
 def _ln(values: Simd) -> Simd:
+    # Split each value into 2**n and a mantissa from sqrt(1/2) to sqrt(2). n stays in the exponent's bits.
     bits = bits_as_int(values)
     exponent = (bits - _SQRT_HALF_BITS) & _EXPONENT_MASK
     mantissa = bits_as_float(bits - exponent)
@@ -49,6 +50,7 @@ def ln(value: np.float32) -> np.float32:
 
 @subkernel
 def lin_log(pixels: Simd) -> Simd:
+    """v2e's response to the grey value g = 255 I: ln g above the knee, and a straight line to 0 below it."""
     return where(pixels > _KNEE, _ln(pixels) + _LN_WHITE, pixels * _SLOPE_BELOW_KNEE)
 
 
@@ -65,12 +67,18 @@ def response(pixels: Simd, log_eps: np.float32) -> Simd:
 
 
 @subkernel
-def heads_of(pixels: Simd) -> Simd:
-    """Signs and exponents."""
+def level_of(value: np.float32, log_eps: np.float32) -> np.float32:
+    """``response`` of one pixel. It goes through a vector, so that it rounds exactly as in a vector."""
+    return np.float32(extract(response(floats(value), log_eps), 0))
+
+
+@subkernel
+def exponent_bits(pixels: Simd) -> Simd:
+    """Each float's sign and exponent, as an integer. Their maximum over a frame is all that ``surely_valid`` needs."""
     return bits_as_int(pixels) >> _MANTISSA_BITS
 
 
 @subkernel
-def surely_sound(largest_heads: Simd) -> bool:
-    """Whether the pixels with these heads are finite and at least 0. It objects to -0.0 too."""
-    return not mask_bits(largest_heads >= _INFINITY_HEAD)
+def surely_valid(largest_exponents: Simd) -> bool:
+    """Whether the pixels with these ``exponent_bits`` are finite and at least 0. It objects to -0.0 too."""
+    return not mask_bits(largest_exponents >= _INFINITY_EXPONENT)

@@ -1,19 +1,26 @@
-"""The noise-free event camera."""
+"""The ideal event camera, whose pixels have no noise and no bandwidth limit."""
+
+from typing import Self
 
 import numpy as np
 
-from simgen.scenario.sensor import DEFAULT_LOG_EPS
-from simgen.sensor.base import Begun, Sensor
-from simgen.sensor.kernels.comparator import Comparators
-from simgen.sensor.kernels.curved_comparator import begin_curve
-from simgen.sensor.models.v2e.parameters import checked_settings, checked_threshold
+from simgen.compute.memory import aligned_zeros, padded
+from simgen.scenario.sensor import DEFAULT_LOG_EPS, SensorSettings
+from simgen.sensor.base import Sensor
+from simgen.sensor.kernels.comparator import ComparatorState, Thresholds, fire_lines, screen_lines
+from simgen.sensor.kernels.curved_comparator import fire_curves, screen_curves
+from simgen.sensor.kernels.keys import PendingStep, allocate_keys
+from simgen.sensor.kernels.response import LIN_LOG
+from simgen.sensor.models.arguments import checked_settings, checked_threshold
 from simgen.sensor.spline import Segment
 
 
 class IdealSensor(Sensor):
-    """ESIM's rule: ln(I + log_eps) moves in a straight line between frames, and fires at each threshold it crosses.
+    """An event camera that follows ESIM's rule, with no noise and no bandwidth limit.
 
-    A threshold's sign is ignored. A crossing within the refractory period is lost, but still moves the reference.
+    A pixel's level is ln(I + ``log_eps``). Each time it gets one threshold away from the pixel's reference, the pixel
+    fires and the reference moves by that threshold. A threshold's sign is ignored. An event within the refractory
+    period is lost, but still moves the reference. The sensor keeps 12 bytes a pixel.
     """
 
     def __init__(
@@ -32,11 +39,57 @@ class IdealSensor(Sensor):
             checked_threshold("threshold_neg", threshold_neg),
         )
 
-    def _start(self, frame: np.ndarray) -> None:
-        self.pixels = Comparators(frame.ravel(), self._log_eps, self._thresholds)
+    @classmethod
+    def from_settings(cls, settings: SensorSettings, threshold_pos: float, threshold_neg: float, seed: int) -> Self:
+        """Make the sensor that a scenario's settings describe. It has no use for the seed."""
+        own = settings.model_dump(include={"log_eps", "refractory_period_s"})
+        return cls(threshold_pos=threshold_pos, threshold_neg=threshold_neg, **own)
 
-    def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> Begun:
+    def _start(self, frame: np.ndarray) -> None:
+        self.pixels = IdealPixels(frame.ravel(), self._log_eps, self._thresholds)
+
+    def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> PendingStep:
         return self.pixels.begin(pixels, start_us, step_us)
 
-    def _begin_curve(self, segment: Segment, start_us: int, step_us: int) -> Begun:
-        return begin_curve(self.pixels, segment, step_us)
+    def _begin_curve(self, segment: Segment, start_us: int, step_us: int) -> PendingStep:
+        return self.pixels.begin_curve(segment, step_us)
+
+
+class IdealPixels:
+    """The state of an array of ideal pixels, whose references start at the levels of the flat ``frame``.
+
+    A ``log_eps`` of None selects v2e's lin-log response. ``mismatched`` is float32 (2, N): each pixel's own ON and OFF
+    threshold, in place of the ``nominal`` ones.
+    """
+
+    def __init__(
+        self, frame: np.ndarray, log_eps: float | None, nominal: Thresholds, mismatched: np.ndarray | None = None
+    ) -> None:
+        self.state = ComparatorState(
+            references=aligned_zeros(len(padded(frame)), np.float64),
+            log_eps=LIN_LOG if log_eps is None else np.float32(log_eps),
+            nominal=nominal,
+            has_mismatch=mismatched is not None,
+            mismatched=np.ones((2, 1), np.float32) if mismatched is None else padded(mismatched, 1),
+        )
+        self.state.references[:] = self.levels = screen_lines(self.state, padded(frame))[0]
+
+    def begin(self, frame: np.ndarray, start_us: int, step_us: int) -> PendingStep:
+        levels, candidates, count, is_valid = screen_lines(self.state, padded(frame))
+
+        def finish() -> np.ndarray:
+            keys = allocate_keys(count)
+            fire_lines(self.state, candidates, self.levels, levels, step_us, keys)
+            self.levels = levels
+            return keys
+
+        return finish, is_valid
+
+    def begin_curve(self, segment: Segment, step_us: int) -> PendingStep:
+        candidates, bound, is_valid = screen_curves(self.state, segment, np.float32(step_us))
+
+        def finish() -> np.ndarray:
+            keys = allocate_keys(bound)
+            return keys[: fire_curves(self.state, candidates, segment, step_us, keys)]
+
+        return finish, is_valid

@@ -1,4 +1,4 @@
-"""The v2e package itself, behind simgen's interface."""
+"""Run the v2e package itself as a sensor."""
 
 import atexit
 import logging
@@ -7,15 +7,15 @@ from dataclasses import asdict
 from functools import partial
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 
 from simgen.errors import InputError
 from simgen.seeds import derive_seed
-from simgen.sensor.base import Begun
-from simgen.sensor.kernels.keys import pack_all
+from simgen.sensor.kernels.keys import PendingStep, pack_all
 from simgen.sensor.kernels.response import WHITE_GREY
-from simgen.sensor.models.v2e.sensor import V2eFamily
+from simgen.sensor.models.v2e.sensor import V2eBase
 
 _GLOBAL_GENERATOR = threading.Lock()
 _LEAVE_GENERATORS_ALONE = 0
@@ -23,7 +23,7 @@ _LEAVE_GENERATORS_ALONE = 0
 
 
 def import_v2e() -> ModuleType:
-    """``v2ecore.emulator``, or an ``InputError`` that says why it cannot be had."""
+    """Import ``v2ecore.emulator``, or raise an ``InputError`` that says why it cannot be had."""
     try:
         return import_module("v2ecore.emulator")
     except (ImportError, OSError) as error:
@@ -34,19 +34,18 @@ def import_v2e() -> ModuleType:
         ) from error
 
 
-class UpstreamV2eSensor(V2eFamily):
-    """v2e's ``EventEmulator`` on the CPU, with its own pixel model and evenly spaced times. It has no hot pixels.
+class UpstreamV2eSensor(V2eBase):
+    """The v2e package's ``EventEmulator``, on the CPU, with its own pixel model and evenly spaced times.
 
+    It takes the arguments of ``V2eSensor``, except those for hot pixels.
     v2e draws from torch's global generator, so each sensor swaps its own state in for a step, and they take turns.
     """
 
     _model = "v2e-upstream"
 
-    def count_ramps(self, step_us: int) -> int:
-        """The package gets the frames as they are, so that its events can be reproduced without simgen."""
-        return 1
-
-    def _prepare(self) -> None:
+    def __init__(self, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.refractory_period_s = 0.0  # The package applies the period itself, by another rule.
         emulator_module = import_v2e()
         # It warns about each frame without events.
         logging.getLogger(emulator_module.__name__).setLevel(logging.ERROR)
@@ -56,11 +55,15 @@ class UpstreamV2eSensor(V2eFamily):
         self._torch = import_module("torch")
         self._random_state = self._torch.Generator().manual_seed(derive_seed(self._seed, "sensor")).get_state()
 
+    def count_ramps(self, step_us: int) -> int:
+        """The package gets the frames as they are, so that its events can be reproduced without simgen."""
+        return 1
+
     def _start(self, frame: np.ndarray) -> None:
         self._height, self._width = frame.shape
         self._generate(frame, 0.0)
 
-    def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> Begun:
+    def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> PendingStep:
         return partial(self._advance, pixels, start_us, step_us), False
 
     def _advance(self, pixels: np.ndarray, start_us: int, step_us: int) -> np.ndarray:

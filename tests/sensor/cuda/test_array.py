@@ -14,7 +14,7 @@ pytest.importorskip("numba_cuda")
 from simgen.compute.cuda import runtime
 from simgen.errors import InputError
 from simgen.scenario.sensor import SensorSettings
-from simgen.sensor.cuda import event_buffer as outbox
+from simgen.sensor.cuda import event_buffer
 from simgen.sensor.cuda.array import CudaSensorArray
 from simgen.sensor.kernels import keys
 from tests.compute.cuda.backends import compiled_to_ptx, emulated, real
@@ -36,10 +36,10 @@ def test_the_kernels_compile_to_ptx():
         for model in MODELS:
             for slopes in (None, np.zeros((2, *SHAPE), np.float32)):
                 run_rig(both(model, 6)[1], random_frames(0, 2, SHAPE), TIMES_US[:2], slopes=slopes)
-    by_model = {f"{stage}_{model}" for stage in ("survey", "fire") for model in ("levels", "curves", "circuits")}
+    by_model = {f"{stage}_{model}" for stage in ("screen", "fire") for model in ("lines", "curves", "v2e")}
     assert set(ptx) == by_model | {"order_events", "sample_curves", "keep_last"}
-    assert not re.search(r"(add|mul|div|fma)\S*\.f64", ptx["survey_circuits"]), "every pixel would pay for float64"
-    assert re.search(r"abs\.f64\s+(%\w+),.*\n\s*add\.f64.*\1", ptx["fire_circuits"]), "a leak cycle's end is not fused"
+    assert not re.search(r"(add|mul|div|fma)\S*\.f64", ptx["screen_v2e"]), "every pixel would pay for float64"
+    assert re.search(r"abs\.f64\s+(%\w+),.*\n\s*add\.f64.*\1", ptx["fire_v2e"]), "a leak cycle's end is not fused"
 
 
 def test_the_simulator_gives_the_events_of_the_cpu():
@@ -120,7 +120,7 @@ def spoilt(value):
 def test_a_bad_frame_or_a_flood_is_refused_and_changes_nothing(backend, monkeypatch, bad, t_us, message):
     frames = random_frames(0, 4, SHAPE)
     frames[2, 0, 0, 0, 0] = -0.0
-    for module in (keys, outbox):
+    for module in (keys, event_buffer):
         monkeypatch.setattr(module, "MAX_EVENTS_PER_STEP", 2000)
     with backend():
         on_cpu, on_gpu = both("ideal", 6, threshold=0.05)

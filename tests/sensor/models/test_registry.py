@@ -1,10 +1,13 @@
+from typing import get_args
+
 import numpy as np
 import pytest
 from pydantic import ValidationError
 
 from simgen.errors import InputError
-from simgen.scenario.sensor import SensorSettings
+from simgen.scenario.sensor import SensorModel, SensorSettings
 from simgen.sensor import IdealSensor, UpstreamV2eSensor, V2eSensor, make_sensor
+from simgen.sensor.models.registry import MODELS
 from tests.sensor.helpers import assert_same, random_frames, run
 
 NOISE = {
@@ -52,6 +55,12 @@ def test_other_constructors_check_their_arguments_too():
         UpstreamV2eSensor(hot_pixel_fraction=0.1)
     with pytest.raises(InputError, match="seed"):
         V2eSensor(seed=0.5)
+    with pytest.raises(InputError, match="domain is no parameter of v2e; the choices are pos_thres"):
+        V2eSensor(domain="linear")
+
+
+def test_every_model_that_a_scenario_may_name_can_be_made():
+    assert {*MODELS, "carla-dvs"} == set(get_args(SensorModel))
 
 
 @pytest.mark.parametrize("values", [{}, {"model": "v2e", **NOISE}])

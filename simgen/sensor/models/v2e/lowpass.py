@@ -1,10 +1,11 @@
-"""The photoreceptor: a first-order low-pass filter, solved exactly for an input that ramps between frames.
+"""Solve the photoreceptor's first-order low-pass filter exactly, for an input that ramps between frames.
 
 Time is the fraction s of the step, and ``decay`` is the step's length in time constants. The output rises by
 
     ramp * s + bend * (1 - exp(-decay * s)) / decay,
 
-where ``bend`` is ``decay * lag - ramp`` and ``lag`` is the input less the output at s = 0.
+where ``ramp`` is the input's rise over the step, ``lag`` is the input less the output at s = 0, and ``bend`` is
+``decay * lag - ramp``. The time at which this curve reaches a level has no closed form, so Newton's method finds it.
 """
 
 import math
@@ -13,44 +14,44 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from simgen.compute.jit import subkernel
-from simgen.compute.memory import load, store
 from simgen.compute.simd import WIDTH, Simd, counting_from, mask_bits, where
+from simgen.sensor.kernels.pixel_table import read, write
 from simgen.sensor.kernels.response import ln
 
 Floats: TypeAlias = Any
-"""A float32, or lanes of them."""
+"""A float32, or a SIMD vector of them."""
 
 BATCH = 256
 """How many crossings are timed together; a power of two."""
 PLACE, LOW, HIGH, RISE, RAMP, BEND, DECAY, TOLERANCE = range(8)
-"""The rows of a batch of crossings. PLACE starts as a guess; the curve is monotonic from LOW to HIGH, and
-TOLERANCE has the sign of its slope there."""
+"""The rows of a batch of crossings. PLACE is the s at which the curve has risen by RISE, and starts as a guess. The
+curve is monotonic from s = LOW to HIGH, and TOLERANCE has the sign of its slope there."""
 
 GENTLE_DECAY = 0.5
 """Up to this decay, which covers most steps, a short series is enough."""
 
 _HALVINGS = 5
 _PER_HALVINGS = np.float32(2.0**-_HALVINGS)
-_SETTLED_DECAY = np.float32(20)
+_SETTLED_DECAY = np.float32(20)  # exp(-20) is lost in float32 beside 1.
 _SERIES = tuple(np.float32((-1) ** n / math.factorial(n + 1)) for n in range(7))
 _ONE, _TWO = np.float32(1), np.float32(2)
 _NEGLIGIBLE = np.float32(1e-12)
 _NO_LAG = np.float32(1e-18)
-"""Times the largest decay, this is still next to nothing."""
-_DONE = np.float32(np.inf)
+"""A smaller lag counts as 0. Times the largest decay, this is still next to nothing."""
+_DONE = np.float32(np.inf)  # The tolerance of a crossing that has converged.
 MAX_ITERATIONS = 30
 
 
 @subkernel
 def _series(x: Floats) -> Floats:
-    """(1 - exp(-x)) / x for small x."""
+    """(1 - exp(-x)) / x for small x: its Taylor series, grouped so that few terms wait for each other (Estrin)."""
     c0, c1, c2, c3, c4, c5, c6 = _SERIES
     return (c0 + c1 * x) + (x * x) * ((c2 + c3 * x) + (x * x) * ((c4 + c5 * x) + c6 * (x * x)))
 
 
 @subkernel
 def _settled(decay: Floats, gentle: bool) -> tuple[Floats, Floats]:
-    """1 - exp(-decay), and that over ``decay``."""
+    """Return 1 - exp(-decay), and that over ``decay``. A large decay is halved for the series, and doubled back."""
     if gentle:
         ratio = _series(decay)
         return decay * ratio, ratio
@@ -71,19 +72,20 @@ def next_lag(lag: Simd, ramp: Simd, decay: Simd, gentle: bool) -> Simd:
 
 @subkernel
 def rise_and_slope(ramp: Floats, bend: Floats, decay: Floats, s: Floats, gentle: bool) -> tuple[Floats, Floats]:
+    """The curve of this module's formula at ``s``, and its derivative by ``s``."""
     settled, ratio = _settled(decay * s, gentle)
     return (ramp + bend * ratio) * s, ramp + bend * (_ONE - settled)
 
 
 @subkernel
 def turning_point(ramp: np.float32, bend: np.float32, decay: np.float32) -> np.float32:
-    """Where the slope is zero. There is one such place at most."""
+    """The s at which the slope is zero. There is one at most."""
     return ln(-bend / ramp) / decay
 
 
 @subkernel
 def newton_step(place: Simd, curve: tuple[Simd, ...], tolerance: Simd, gentle: bool) -> tuple[Simd, Simd]:
-    """A better place for a crossing, and whether it moved by more than ``tolerance``. ``curve`` is LOW to DECAY.
+    """Return a better s for a crossing, and whether it moved by more than ``tolerance``. ``curve`` is LOW to DECAY.
 
     Each curve is convex or concave throughout, so Newton's method converges from its second step on.
     """
@@ -95,26 +97,21 @@ def newton_step(place: Simd, curve: tuple[Simd, ...], tolerance: Simd, gentle: b
 
 
 @subkernel
-def place_crossings(batch: np.ndarray, count: int, gentle: bool) -> None:
-    """Move the first ``count`` places of a flat batch to where their curves reach RISE.
+def solve_crossings(batch: np.ndarray, count: int, gentle: bool) -> None:
+    """Move the first ``count`` places of a batch to where their curves reach RISE.
 
     A place that is done stays put, so it does not depend on the rest of the batch.
     """
     for _ in range(MAX_ITERATIONS):
         moving = 0
         for n in range(0, count, WIDTH):
-            place, tolerance = load(batch, PLACE * BATCH + n), load(batch, TOLERANCE * BATCH + n)
-            low, high, level = (
-                load(batch, LOW * BATCH + n),
-                load(batch, HIGH * BATCH + n),
-                load(batch, RISE * BATCH + n),
-            )
-            ramp, bend = load(batch, RAMP * BATCH + n), load(batch, BEND * BATCH + n)
-            curve = low, high, level, ramp, bend, load(batch, DECAY * BATCH + n)
+            place, tolerance = read(batch, PLACE, n), read(batch, TOLERANCE, n)
+            low, high, level = read(batch, LOW, n), read(batch, HIGH, n), read(batch, RISE, n)
+            curve = low, high, level, read(batch, RAMP, n), read(batch, BEND, n), read(batch, DECAY, n)
             better, far = newton_step(place, curve, tolerance, gentle)
-            far = far & (counting_from(n) < count)
-            store(batch, PLACE * BATCH + n, where(tolerance < _DONE, better, place))
-            store(batch, TOLERANCE * BATCH + n, where(far, tolerance, _DONE))
+            far = far & (counting_from(n) < count)  # The last vector may reach into an earlier batch's leftovers.
+            write(batch, PLACE, n, where(tolerance < _DONE, better, place))
+            write(batch, TOLERANCE, n, where(far, tolerance, _DONE))
             moving |= mask_bits(far)
         if not moving:
             return

@@ -1,4 +1,8 @@
-"""A pixel's random happenings. Each is drawn ahead as a time, so a quiet pixel costs nothing in between."""
+"""Draw a pixel's shot noise and the jitter of its leak.
+
+Each is drawn ahead as the time of its next *arrival*, so a quiet pixel costs nothing in between. Each pixel has its own
+random stream, so its noise depends neither on other pixels nor on the length of the steps.
+"""
 
 import math
 from typing import Any, TypeAlias
@@ -23,9 +27,9 @@ NOISE = np.dtype(
 Noise: TypeAlias = Any
 """One record of ``NOISE``."""
 
-_STRIDE = np.uint64(0x9E3779B97F4A7C15)
-_SHOT_FALL_AT_WHITE = 0.75
-_MAX_JITTER = 0.95
+_STRIDE = np.uint64(0x9E3779B97F4A7C15)  # SplitMix64's increment.
+_SHOT_FALL_AT_WHITE = 0.75  # As in v2e, whose shot noise at white is a quarter of that in the dark.
+_MAX_JITTER = 0.95  # Keeps every cycle longer than 0.
 
 
 @subkernel
@@ -47,6 +51,7 @@ def next_leak_cycle(noise: Noise, jitter: float) -> float:
     """Start a leak cycle and return its length. The spread is symmetric, so jitter leaves the mean rate alone."""
     # Seeded by the cycle's random start, since the shot noise's stream may already have run ahead.
     bits = np.float64(noise.cycle_us).view(np.uint64)
+    # The difference of two uniform numbers is triangular, with a variance of 1/6.
     unit_spread = math.sqrt(6.0) * (_mix(bits) - _mix(bits + _STRIDE))
     stretch = np.float64(1.0 + min(max(jitter * unit_spread, -_MAX_JITTER), _MAX_JITTER))
     # ``abs`` keeps a GPU from fusing this product with the sum, whose last bit is part of the next seed.
@@ -57,17 +62,18 @@ def next_leak_cycle(noise: Noise, jitter: float) -> float:
 
 @subkernel
 def next_shot(noise: Noise) -> None:
-    """Draw the next Poisson arrival."""
+    """Draw the next arrival of a Poisson process at the rate in the dark."""
     noise.shot_us -= noise.shot_interval_us * ln(np.float32(1.0 - _uniform(noise)))
     noise.shot_draw = _uniform(noise)
 
 
 @subkernel
 def shot_happens(noise: Noise, brightness: float) -> bool:
-    """Thins the arrivals, more where it is bright."""
+    """Thin the arrivals down to the rate at this brightness factor, which keeps them a Poisson process."""
     return noise.shot_draw < 1.0 - _SHOT_FALL_AT_WHITE * brightness
 
 
 @subkernel
 def shot_sign(noise: Noise) -> int:
+    """Draw +1 for ON or -1 for OFF."""
     return 1 if _uniform(noise) < noise.shot_on_share else -1

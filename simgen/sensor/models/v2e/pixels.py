@@ -1,15 +1,13 @@
-"""An array of v2e pixels. A survey filters them all, and only those that may fire are simulated."""
+"""Keep the state of an array of v2e pixels, and take it through a step."""
 
 import math
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from simgen.compute.memory import aligned_zeros, padded
-from simgen.sensor.base import Begun
-from simgen.sensor.kernels.keys import refuse_flood
-from simgen.sensor.models.v2e.firing import run_pixels
+from simgen.sensor.kernels.keys import PendingStep, allocate_keys
+from simgen.sensor.models.v2e.firing import fire_pixels
 from simgen.sensor.models.v2e.lowpass import BATCH, GENTLE_DECAY, TOLERANCE
 from simgen.sensor.models.v2e.mismatch import draw_noise, draw_thresholds
 from simgen.sensor.models.v2e.parameters import V2eParameters
@@ -18,34 +16,35 @@ from simgen.sensor.models.v2e.screening import (
     LAG,
     LEAK_PER_US,
     LEVEL,
-    LIGHT_ROWS,
     NEG,
     NO_ROOM,
+    PHOTORECEPTOR_ROWS,
     POS,
-    TRAIT_ROWS,
-    State,
-    Step,
-    survey,
+    PROPERTY_ROWS,
+    StepConstants,
+    V2eState,
+    screen_pixels,
 )
 
-_MIN_DECAY, _INSTANT_DECAY = 1e-20, 1e12
+_MIN_DECAY = 1e-20
+_INSTANT_DECAY = 1e12  # No filter is treated as one so fast that it never lags.
 _NOISE_DEVIATIONS = 12
 """The chance of more arrivals than this many standard deviations above their mean is below 1e-30."""
 
 
-def make_step(parameters: V2eParameters, start_us: int, step_us: int) -> Step:
+def step_constants(parameters: V2eParameters, start_us: int, step_us: int) -> StepConstants:
     cutoff_hz = parameters.cutoff_hz
     decay = max(2e-6 * math.pi * cutoff_hz * step_us, _MIN_DECAY) if cutoff_hz else _INSTANT_DECAY
-    return Step(start_us, step_us, decay, decay <= GENTLE_DECAY, parameters.leak_jitter_fraction)
+    return StepConstants(start_us, step_us, decay, decay <= GENTLE_DECAY, parameters.leak_jitter_fraction)
 
 
-def most_arrivals(arrivals_per_us: Any, step_us: int) -> Any:
-    """A bound on the noise that arrives in a step, for one mean rate or an array of them."""
+def most_noise_events(arrivals_per_us: Any, step_us: int) -> Any:
+    """Bound the arrivals in a step, for one mean rate or an array. A Poisson count's root has a deviation of 1/2."""
     return ((arrivals_per_us * step_us) ** 0.5 + _NOISE_DEVIATIONS / 2) ** 2
 
 
-class AnalogPixels:
-    """Pixels that have been looking at the flattened ``frame`` for a long time."""
+class V2ePixels:
+    """Pixels with a filter or noise, which start as if they had long been looking at the flat ``frame``."""
 
     def __init__(self, frame: np.ndarray, parameters: V2eParameters, seed: int) -> None:
         self.parameters = parameters
@@ -53,38 +52,41 @@ class AnalogPixels:
         noise, leaked = draw_noise(thresholds, parameters, seed)
         self.arrivals_per_us = float(np.sum(1 / noise["shot_interval_us"] + 1 / noise["cycle_interval_us"]))
 
-        # The pixels that only fill up the last lanes stay black, have no leak and are never due. The rest are due now.
-        traits = aligned_zeros((TRAIT_ROWS, len(padded(frame))), np.float32)
-        traits[[POS, NEG]] = padded(thresholds, 1)
-        traits[LEAK_PER_US] = padded(thresholds[POS] / noise["cycle_interval_us"])
-        traits[DUE_US] = padded(np.zeros_like(frame), np.inf)
-        self.state = State(np.zeros(traits.shape[1]), traits, noise)
+        # The padding stays black, has no leak and is never due. Real pixels are due now, so that the first step fires
+        # them all, which fills in their due times and rough references.
+        properties = aligned_zeros((PROPERTY_ROWS, len(padded(frame))), np.float32)
+        properties[[POS, NEG]] = padded(thresholds, 1)
+        properties[LEAK_PER_US] = padded(thresholds[POS] / noise["cycle_interval_us"])
+        properties[DUE_US] = padded(np.zeros_like(frame), np.inf)
+        self.state = V2eState(np.zeros(properties.shape[1]), properties, noise)
 
-        self._batch = aligned_zeros((TOLERANCE + 1) * BATCH, np.float32)
-        self._listed = len(frame)
-        self.light = aligned_zeros((LIGHT_ROWS, traits.shape[1]), np.float32)
-        self.light = self._survey(frame, make_step(self.parameters, 0, 1))[0]
-        self.light[LAG] = 0
-        self.state.references[:] = self.light[LEVEL] - padded(leaked * thresholds[POS])
+        self._batch = aligned_zeros((TOLERANCE + 1, BATCH), np.float32)
+        self._candidate_count = len(frame)
+        # One screening from black gives the levels. With no lag, the filter has settled on them.
+        self.photoreceptors = aligned_zeros((PHOTORECEPTOR_ROWS, properties.shape[1]), np.float32)
+        self.photoreceptors = self._screen(frame, step_constants(self.parameters, 0, 1))[0]
+        self.photoreceptors[LAG] = 0
+        self.state.references[:] = self.photoreceptors[LEVEL] - padded(leaked * thresholds[POS])
 
-    def begin(self, frame: np.ndarray, start_us: int, step_us: int) -> Begun:
-        """Survey a flattened frame, and change no state."""
-        step = make_step(self.parameters, start_us, step_us)
-        light, sheet, bound, sound = self._survey(frame, step)
-        return partial(self._finish, step, light, sheet, bound), sound
+    def begin(self, frame: np.ndarray, start_us: int, step_us: int) -> PendingStep:
+        step = step_constants(self.parameters, start_us, step_us)
+        after, candidates, bound, is_valid = self._screen(frame, step)
 
-    def _finish(self, step: Step, light: np.ndarray, sheet: np.ndarray, most_crossings: float) -> np.ndarray:
-        bound = math.ceil(most_crossings + most_arrivals(self.arrivals_per_us, step.length_us))
-        refuse_flood(bound)
-        keys = np.empty(bound, np.int64)
-        count = run_pixels(sheet, self.state, step, self._batch, keys)
-        self.light = light
-        return keys[:count]
+        def finish() -> np.ndarray:
+            keys = allocate_keys(math.ceil(bound + most_noise_events(self.arrivals_per_us, step_us)))
+            count = fire_pixels(candidates, self.state, step, self._batch, keys)
+            self.photoreceptors = after
+            return keys[:count]
 
-    def _survey(self, frame: np.ndarray, step: Step) -> tuple[np.ndarray, np.ndarray, float, bool]:
-        for room in (min(2 * self._listed, len(frame)), len(frame)):  # Room for every pixel is seldom needed.
-            light, sheet, bound, sound = survey(padded(frame), self.light, self.state, step, room)
+        return finish, is_valid
+
+    def _screen(self, frame: np.ndarray, step: StepConstants) -> tuple[np.ndarray, np.ndarray, float, bool]:
+        # A candidate takes 64 bytes, and room for every pixel is seldom needed.
+        for room in (min(2 * self._candidate_count, len(frame)), len(frame)):
+            after, candidates, bound, is_valid = screen_pixels(
+                padded(frame), self.photoreceptors, self.state, step, room
+            )
             if bound != NO_ROOM:
                 break
-        self._listed = len(sheet)
-        return light, sheet, bound, sound
+        self._candidate_count = len(candidates)
+        return after, candidates, bound, is_valid

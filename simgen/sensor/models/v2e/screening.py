@@ -1,4 +1,8 @@
-"""The first half of a step of v2e pixels: filter them all, and copy out the few that may fire. It changes no state."""
+"""The first half of a v2e step: run every pixel's filter, and copy out the candidates. It changes no state.
+
+``before`` and ``after`` are the photoreceptors' tables at the step's two ends. A pixel fires on its filter's *output*,
+which is its level less its lag. The leak lowers its reference steadily, which is the same as raising that output.
+"""
 
 from typing import Any, NamedTuple
 
@@ -7,22 +11,25 @@ import numpy as np
 from simgen.compute.jit import kernel, subkernel
 from simgen.compute.memory import load, prefetch, store, store_records
 from simgen.compute.simd import WIDTH, Simd, bits_as_float, counting_from, floor, ints, mask_bits, reduce_sum, where
-from simgen.sensor.kernels.candidates import BLOCK, flag, list_flagged
+from simgen.sensor.kernels.candidates import BLOCK, NONE_YET, flag, list_flagged
 from simgen.sensor.kernels.comparator import FLAG_MARGIN, TIE_MARGIN
-from simgen.sensor.kernels.response import brightness_factor, heads_of, lin_log, surely_sound
-from simgen.sensor.kernels.rows import read, read_less, write
+from simgen.sensor.kernels.pixel_table import read, reference_minus, write
+from simgen.sensor.kernels.response import brightness_factor, exponent_bits, lin_log, surely_valid
 from simgen.sensor.models.v2e.lowpass import Floats, next_lag
 
-LIGHT_ROWS, TRAIT_ROWS = 3, 5
-LEVEL, LAG, BRIGHTNESS = range(LIGHT_ROWS)
-"""The rows of a light: at one frame, the lin-log level, that less the filter's output, and v2e's brightness factor."""
-POS, NEG, LEAK_PER_US, DUE_US, ROUGH_REFERENCE = range(TRAIT_ROWS)
-"""The rows of the traits: two thresholds, the present leak, a time no later than the next noise arrival, and the
-reference rounded to float32, which only decides who is listed."""
+PHOTORECEPTOR_ROWS, PROPERTY_ROWS = 3, 5
+LEVEL, LAG, BRIGHTNESS = range(PHOTORECEPTOR_ROWS)
+"""The rows of a photoreceptor table: the lin-log level, that less the filter's output, and v2e's brightness factor."""
+POS, NEG, LEAK_PER_US, DUE_US, ROUGH_REFERENCE = range(PROPERTY_ROWS)
+"""The rows of a pixel's properties: two thresholds, the present leak, a time no later than the next noise arrival, and
+the reference rounded to float32. Screening reads that copy, since it is half the size."""
 
 
-class Pixel(NamedTuple):
-    """What a step needs to know of a pixel that may fire."""
+class Candidate(NamedTuple):
+    """All that firing needs to know of one pixel, so that it reads one cache line and not a dozen tables.
+
+    Fields that begin with ``last_`` are those at the step's end.
+    """
 
     number: int
     pos: Floats
@@ -43,11 +50,11 @@ class Pixel(NamedTuple):
     rise: Floats
     """Of that output and the leak, over the step."""
     crossings: Floats
-    """Unless noise arrives. Negative for OFF events; ``TURNS`` if the signal does."""
+    """The number of events, unless noise arrives. It is negative for OFF, and ``TURNS`` if the output turns round."""
 
 
-PIXEL = np.dtype([(name, np.uint32 if name == "number" else np.float32) for name in Pixel._fields], align=True)
-"""The same as a record."""
+CANDIDATE = np.dtype([(name, np.uint32 if name == "number" else np.float32) for name in Candidate._fields], align=True)
+"""A ``Candidate`` as a record of an array."""
 TURNS = np.float32(np.inf)
 
 NO_ROOM = -1.0
@@ -57,8 +64,11 @@ _PART_CYCLES = 2
 """A pixel starts no more than this many leak cycles in a step beyond its mean rate, on average."""
 
 
-class Step(NamedTuple):
+class StepConstants(NamedTuple):
+    """What all pixels share in one step."""
+
     start_us: int
+    """Since the first frame."""
     length_us: int
     decay_at_white: float
     """The step's length in time constants of the filter."""
@@ -67,67 +77,76 @@ class Step(NamedTuple):
     leak_jitter: float
 
 
-class State(NamedTuple):
+class V2eState(NamedTuple):
+    """What firing changes in N pixels."""
+
     references: np.ndarray
     """float64 (N,), traced back to time 0 at the present leak, so that they need no update between events."""
-    traits: np.ndarray
+    properties: np.ndarray
     """float32 (5, N)."""
     noise: np.ndarray
     """``NOISE`` (N,)."""
 
 
 @subkernel
-def _decay(first_brightness: Simd, last_brightness: Simd, step: Step) -> Simd:
+def _decay(first_brightness: Simd, last_brightness: Simd, step: StepConstants) -> Simd:
+    """The filter's cutoff follows the brightness. Its mean over the step makes the filter solvable."""
     return (first_brightness + last_brightness) * (0.5 * step.decay_at_white)
 
 
 @subkernel
-def sense(i: int, values: Simd, after: np.ndarray) -> None:
+def respond(i: int, values: Simd, after: np.ndarray) -> None:
+    """Fill in the levels and brightness factors of the eight pixels from ``i``."""
     write(after, LEVEL, i, lin_log(values))
     write(after, BRIGHTNESS, i, brightness_factor(values))
 
 
 @subkernel
-def low_pass(i: int, before: np.ndarray, after: np.ndarray, step: Step, gentle: bool) -> None:
+def low_pass(i: int, before: np.ndarray, after: np.ndarray, step: StepConstants, gentle: bool) -> None:
+    """Fill in their lags."""
     ramp = read(after, LEVEL, i) - read(before, LEVEL, i)
     decay = _decay(read(before, BRIGHTNESS, i), read(after, BRIGHTNESS, i), step)
     write(after, LAG, i, next_lag(read(before, LAG, i), ramp, decay, gentle))
 
 
 @subkernel
-def may_fire(i: int, before: np.ndarray, after: np.ndarray, traits: np.ndarray, step: Step) -> Simd:
+def may_fire(i: int, before: np.ndarray, after: np.ndarray, properties: np.ndarray, step: StepConstants) -> Simd:
+    """Which of them may reach a threshold in this step, or have noise due in it."""
     lag, end_us = read(after, LAG, i), step.start_us + step.length_us
     last = read(after, LEVEL, i) - lag
     # Since it last turned round, the output has only gained speed, so it turned no further back than this.
     turn = last - lag * _decay(read(before, BRIGHTNESS, i), read(after, BRIGHTNESS, i), step)
-    reference, leak_per_us = read(traits, ROUGH_REFERENCE, i), read(traits, LEAK_PER_US, i)
+    reference, leak_per_us = read(properties, ROUGH_REFERENCE, i), read(properties, LEAK_PER_US, i)
+    # The reference is lowest at the step's end, which favours ON, and highest at its start, which favours OFF.
     above = max(turn, last) - (reference - leak_per_us * (end_us * (1 + _ROUNDING)))
     below = (reference - leak_per_us * (step.start_us * (1 - _ROUNDING))) - min(turn, last)
-    beyond = max(above * FLAG_MARGIN - read(traits, POS, i), below * FLAG_MARGIN - read(traits, NEG, i))
-    return max(beyond, end_us - read(traits, DUE_US, i)) >= 0
+    beyond = max(above * FLAG_MARGIN - read(properties, POS, i), below * FLAG_MARGIN - read(properties, NEG, i))
+    return max(beyond, end_us - read(properties, DUE_US, i)) >= 0
 
 
 @subkernel
-def describe(at: Simd, before: np.ndarray, after: np.ndarray, state: State, step: Step) -> tuple[Any, Simd]:
-    """The fields of ``Pixel`` after its number, and a bound on its events but for those of noise yet to arrive."""
-    pos, neg = read(state.traits, POS, at), read(state.traits, NEG, at)
-    leak_per_us, due_us = read(state.traits, LEAK_PER_US, at), read(state.traits, DUE_US, at)
+def describe(at: Simd, before: np.ndarray, after: np.ndarray, state: V2eState, step: StepConstants) -> tuple[Any, Simd]:
+    """Return the fields of ``Candidate`` after ``number``, and a bound on its events other than new noise."""
+    pos, neg = read(state.properties, POS, at), read(state.properties, NEG, at)
+    leak_per_us, due_us = read(state.properties, LEAK_PER_US, at), read(state.properties, DUE_US, at)
     level, lag, last_lag = read(before, LEVEL, at), read(before, LAG, at), read(after, LAG, at)
     brightness, last_brightness = read(before, BRIGHTNESS, at), read(after, BRIGHTNESS, at)
     ramp, decay = read(after, LEVEL, at) - level, _decay(brightness, last_brightness, step)
-    reference = read_less(state.references, at, level, leak_per_us, step.start_us) + lag
+    reference = reference_minus(state.references, at, level, leak_per_us, step.start_us) + lag
 
     rise = ramp + (lag - last_lag)
     leak, quiet = leak_per_us * step.length_us, due_us > step.start_us + step.length_us
     excess = rise + leak - reference
     count = floor(abs(excess) / where(excess > 0, pos, neg) + TIE_MARGIN)
+    # The output's slope is decay * lag, and it changes sign once at most.
     monotonic = (decay * lag + leak) * (decay * last_lag + leak) >= 0
     crossings = where(monotonic, where(excess > 0, count, -count), TURNS)
 
     own = pos, neg, leak_per_us, due_us, level, lag, last_lag, brightness, last_brightness
     fields = (*own, ramp, decay * lag - ramp, decay, reference, rise + leak, crossings)
 
-    # The output turns round where its lag changes sign, and no further out than this.
+    # The bound counts the thresholds in the longest possible way up and way down. The output turns round where its
+    # lag changes sign, and no further out than this.
     overshoot = where(lag * last_lag > 0, 0, lag * min(step.decay_at_white, 1.0))
     top, bottom = max(max(overshoot, 0), rise), min(min(overshoot, 0), rise)
     up, down = max(top, rise - bottom) + min(leak, pos), max(-bottom, top - rise)
@@ -137,57 +156,64 @@ def describe(at: Simd, before: np.ndarray, after: np.ndarray, state: State, step
 
 @subkernel
 def _filter(
-    start: int, stop: int, frame: np.ndarray, before: np.ndarray, after: np.ndarray, traits: np.ndarray, step: Step
+    start: int,
+    stop: int,
+    frame: np.ndarray,
+    before: np.ndarray,
+    after: np.ndarray,
+    properties: np.ndarray,
+    step: StepConstants,
 ) -> bool:
-    """Fill in a block of the light ``after``, and say whether the frame is surely sound there."""
-    heads = ints(0)
+    """Fill in a block of ``after``, and return whether the frame is surely valid there."""
+    exponents = ints(0)
     for i in range(start, stop, WIDTH):
         # The logarithms leave time to fetch what the later loops read.
         prefetch(frame, i + BLOCK)
-        for row in range(LIGHT_ROWS):
+        for row in range(PHOTORECEPTOR_ROWS):
             prefetch(before, row * len(frame) + i)
-        for row in range(TRAIT_ROWS):
-            prefetch(traits, row * len(frame) + i)
+        for row in range(PROPERTY_ROWS):
+            prefetch(properties, row * len(frame) + i)
         values = load(frame, i)
-        heads = max(heads, heads_of(values))
-        sense(i, values, after)
-    if step.gentle:  # Each branch is compiled to a loop of its own.
+        exponents = max(exponents, exponent_bits(values))
+        respond(i, values, after)
+    if step.gentle:  # With the test out here, each loop is compiled without a branch.
         for i in range(start, stop, WIDTH):
             low_pass(i, before, after, step, True)
     else:
         for i in range(start, stop, WIDTH):
             low_pass(i, before, after, step, False)
-    return surely_sound(heads)
+    return surely_valid(exponents)
 
 
 @kernel
-def survey(
-    frame: np.ndarray, before: np.ndarray, state: State, step: Step, room: int
+def screen_pixels(
+    frame: np.ndarray, before: np.ndarray, state: V2eState, step: StepConstants, room: int
 ) -> tuple[np.ndarray, np.ndarray, float, bool]:
-    """The next light, a sheet of the pixels that may fire, a bound on their events, and whether the frame is sound.
+    """Return ``after``, the ``CANDIDATE`` records, a bound on their events, and whether the padded frame is valid.
 
-    The bound is ``NO_ROOM`` if it gave up, because there are more such pixels than ``room``.
+    With more candidates than ``room`` it gives up, and the bound is ``NO_ROOM``.
     """
-    after = np.empty_like(before)  # Most likely what the last sensor has just given up, and so still in the cache.
+    after = np.empty_like(before)  # Most likely memory that the last view has just freed, so still in the cache.
     masks, pixels = np.empty(BLOCK // WIDTH, np.int64), np.empty(room + BLOCK + WIDTH, np.int32)
-    sheet = np.empty(len(pixels), PIXEL)
-    listed = copied = int(np.int64(0))  # A literal 0 would compile its callees twice.
-    bound, sound = 0.0, True
+    candidates = np.empty(len(pixels), CANDIDATE)
+    listed = copied = NONE_YET
+    bound, is_valid = 0.0, True
     for start in range(0, len(frame), BLOCK):
         if listed > room:
-            return after, sheet, NO_ROOM, False
+            return after, candidates, NO_ROOM, False
         stop, fetched = min(start + BLOCK, len(frame)), listed
-        sound &= _filter(start, stop, frame, before, after, state.traits, step)
+        is_valid &= _filter(start, stop, frame, before, after, state.properties, step)
         for i in range(start, stop, WIDTH):
-            flag(masks, i, mask_bits(may_fire(i, before, after, state.traits, step)))
+            flag(masks, i, mask_bits(may_fire(i, before, after, state.properties, step)))
         listed = list_flagged(masks, start, stop, pixels, listed)
-        store(pixels, listed, ints(0))
+        store(pixels, listed, ints(0))  # The last vector of candidates is filled up with an index that is safe to read.
         for n in range(fetched, listed):  # These are copied a block later, when their references have come.
             prefetch(state.references, pixels[np.uint64(n)])
         while copied < (fetched - WIDTH if stop < len(frame) else listed):
             at = load(pixels, copied)
             fields, most = describe(at, before, after, state, step)
-            store_records(sheet, copied, (bits_as_float(at), *fields))
+            # The number travels as a float's bits, since all fields are transposed together.
+            store_records(candidates, copied, (bits_as_float(at), *fields))
             bound += reduce_sum(where(counting_from(copied) < listed, most, 0))
             copied += WIDTH
-    return after, sheet[:listed], bound, sound
+    return after, candidates[:listed], bound, is_valid

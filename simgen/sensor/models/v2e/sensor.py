@@ -1,32 +1,30 @@
-"""v2e's pixel model, in continuous time."""
+"""The sensor with v2e's pixel model."""
 
 import math
 from numbers import Integral
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
 from simgen.errors import InputError
-from simgen.scenario.sensor import Preset, SensorModel
-from simgen.sensor.base import CURVE_RAMPS, Begun, Sensor
-from simgen.sensor.kernels.comparator import Comparators
-from simgen.sensor.kernels.curved_comparator import begin_curve
+from simgen.scenario.sensor import Preset, SensorModel, SensorSettings
+from simgen.sensor.base import CURVE_RAMPS, Sensor
+from simgen.sensor.kernels.keys import PendingStep
+from simgen.sensor.models.ideal import IdealPixels
 from simgen.sensor.models.v2e.mismatch import draw_thresholds
-from simgen.sensor.models.v2e.parameters import V2eParameters, resolve_v2e
-from simgen.sensor.models.v2e.pixels import AnalogPixels, make_step
+from simgen.sensor.models.v2e.parameters import PARAMETER_KEYS, V2eParameters, resolve_v2e
+from simgen.sensor.models.v2e.pixels import V2ePixels, step_constants
 from simgen.sensor.spline import Segment
 
-_DECAY_A_RAMP = 0.5
+_DECAY_PER_RAMP = 0.5
 
 
-class V2eFamily(Sensor):
-    """A sensor that takes v2e's parameters.
-
-    One left at None takes the preset's value, or without a preset the default in ``V2eParameters``. A threshold's sign
-    is ignored. Give each camera its own ``seed``; 0 is a seed like any other.
-    """
+class V2eBase(Sensor):
+    """A sensor that takes v2e's parameters. ``V2eSensor`` describes the arguments."""
 
     _model: ClassVar[SensorModel]
+    parameters: V2eParameters
+    """The values in force."""
 
     def __init__(
         self,
@@ -34,70 +32,52 @@ class V2eFamily(Sensor):
         preset: Preset | None = None,
         pos_thres: float = V2eParameters.pos_thres,
         neg_thres: float = V2eParameters.neg_thres,
-        sigma_thres: float | None = None,
-        cutoff_hz: float | None = None,
-        leak_rate_hz: float | None = None,
-        leak_jitter_fraction: float | None = None,
-        noise_rate_cov_decades: float | None = None,
-        shot_noise_rate_hz: float | None = None,
-        refractory_period_s: float | None = None,
-        hot_pixel_fraction: float | None = None,
-        hot_pixel_rate_hz: float | None = None,
         seed: int = 0,
+        **parameters: float | None,
     ) -> None:
         if not isinstance(seed, Integral):
             raise InputError(f"seed must be an integer, not {seed!r}")
+        if unknown := parameters.keys() - PARAMETER_KEYS:
+            choices = ", ".join(V2eParameters.__dataclass_fields__)
+            raise InputError(f"{min(unknown)} is no parameter of {self._model}; the choices are {choices}")
         self._seed: int = int(seed)
-        self._parameters: V2eParameters = resolve_v2e(
-            pos_thres,
-            neg_thres,
-            model=self._model,
-            preset=preset,
-            sigma_thres=sigma_thres,
-            cutoff_hz=cutoff_hz,
-            leak_rate_hz=leak_rate_hz,
-            leak_jitter_fraction=leak_jitter_fraction,
-            noise_rate_cov_decades=noise_rate_cov_decades,
-            shot_noise_rate_hz=shot_noise_rate_hz,
-            refractory_period_s=refractory_period_s,
-            hot_pixel_fraction=hot_pixel_fraction,
-            hot_pixel_rate_hz=hot_pixel_rate_hz,
-        )
-        # The v2e package applies the refractory period itself, by another rule.
-        super().__init__(self._parameters.refractory_period_s if self._model == "v2e" else 0.0)
-        self._prepare()
+        self.parameters = resolve_v2e(pos_thres, neg_thres, model=self._model, preset=preset, **parameters)
+        super().__init__(self.parameters.refractory_period_s)
 
-    @property
-    def parameters(self) -> V2eParameters:
-        """The values in force."""
-        return self._parameters
-
-    def _prepare(self) -> None:
-        """Do what needs the parameters but no frame."""
+    @classmethod
+    def from_settings(cls, settings: SensorSettings, threshold_pos: float, threshold_neg: float, seed: int) -> Self:
+        """Make the sensor that a scenario's settings describe."""
+        own = settings.model_dump(include={"preset", *PARAMETER_KEYS})
+        return cls(pos_thres=threshold_pos, neg_thres=threshold_neg, seed=seed, **own)
 
 
-class V2eSensor(V2eFamily):
-    """Threshold mismatch, bandwidth that depends on brightness, leak, shot noise, refractory period and hot pixels."""
+class V2eSensor(V2eBase):
+    """An event camera with v2e's threshold mismatch, bandwidth, leak, shot noise and refractory period, and hot pixels.
+
+    It takes each field of ``V2eParameters`` as a keyword. One that is left out or None has the ``preset``'s value, or
+    without a preset its default. A threshold's sign is ignored. Give each camera its own ``seed``; 0 is a seed like any
+    other. The sensor keeps up to 20 bytes a pixel, or 80 with a filter or noise.
+    """
 
     _model = "v2e"
-    pixels: AnalogPixels | Comparators
+    pixels: V2ePixels | IdealPixels
 
     def count_ramps(self, step_us: int) -> int:
-        """The photoreceptor's filter rounds off the corners between ramps that are much shorter than its lag."""
-        return min(math.ceil(make_step(self.parameters, 0, step_us).decay_at_white / _DECAY_A_RAMP), CURVE_RAMPS)
+        """The photoreceptor's filter rounds off the corners between ramps, so a slow filter needs fewer of them."""
+        return min(math.ceil(step_constants(self.parameters, 0, step_us).decay_at_white / _DECAY_PER_RAMP), CURVE_RAMPS)
 
     def _start(self, frame: np.ndarray) -> None:
         given = self.parameters
         if given.cutoff_hz or given.leak_rate_hz or given.shot_noise_rate_hz or given.hot_pixel_fraction:
-            self.pixels = AnalogPixels(frame.ravel(), given, self._seed)
-        else:
+            self.pixels = V2ePixels(frame.ravel(), given, self._seed)
+        else:  # With mismatch alone, the ideal model's faster kernels will do.
             mismatched = draw_thresholds(frame.size, given, self._seed) if given.sigma_thres else None
-            self.pixels = Comparators(frame.ravel(), None, (given.pos_thres, given.neg_thres), mismatched)
+            self.pixels = IdealPixels(frame.ravel(), None, (given.pos_thres, given.neg_thres), mismatched)
 
-    def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> Begun:
+    def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> PendingStep:
         return self.pixels.begin(pixels, start_us, step_us)
 
-    def _begin_curve(self, segment: Segment, start_us: int, step_us: int) -> Begun:
-        if isinstance(self.pixels, Comparators):
-            return begin_curve(self.pixels, segment, step_us)
+    def _begin_curve(self, segment: Segment, start_us: int, step_us: int) -> PendingStep:
+        if isinstance(self.pixels, IdealPixels):
+            return self.pixels.begin_curve(segment, step_us)
         return super()._begin_curve(segment, start_us, step_us)

@@ -11,9 +11,6 @@ from simgen.compute.jit import subkernel
 from simgen.compute.memory import load, store
 from simgen.compute.simd import Simd, from_double, to_double
 
-LOOK_AHEAD = 24
-"""How many listed pixels ahead to prefetch."""
-
 
 @subkernel
 def read(table: np.ndarray, row: int, at: Any) -> Simd:
@@ -26,6 +23,6 @@ def write(table: np.ndarray, row: int, first: int, values: Simd) -> None:
 
 
 @subkernel
-def read_less(doubles: np.ndarray, at: Any, offsets: Simd, rates: Simd, time: int) -> Simd:
-    """``doubles[at] - rates * time - offsets``, worked out in float64."""
-    return from_double(load(doubles, at) - to_double(rates) * time - to_double(offsets))
+def reference_minus(references: np.ndarray, at: Any, levels: Simd, leak_per_us: Simd, t_us: int) -> Simd:
+    """How far the float64 references lie above ``levels``, once they have leaked for ``t_us``. Only this is rounded."""
+    return from_double(load(references, at) - to_double(leak_per_us) * t_us - to_double(levels))
