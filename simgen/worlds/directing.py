@@ -1,4 +1,7 @@
-"""What a scenario script sees of a clip, in either world. docs/scripts.md is its manual."""
+"""Let a scenario script direct a clip, in any world.
+
+A script gets a ``Scene``, which checks its arguments. A world implements ``Stage``, and ticks a ``ScriptRun``.
+"""
 
 import json
 import math
@@ -19,7 +22,7 @@ Answer = TypeVar("Answer")
 Waits = Iterator[float | Callable[[], object]]
 """What ``direct`` yields: seconds to wait, or a function to wait for."""
 
-EGO = 0
+EGO = 0  # The camera vehicle's number among the actors.
 MOST_SPAWNED = 100
 LONGEST_WALK_M = 200.0
 _AHEAD_M = (-50.0, 150.0)
@@ -36,7 +39,11 @@ class Place(NamedTuple):
 
 
 class Stage(Protocol):
-    """What a world does for a script. Arguments are already checked, and an action that fails changes nothing."""
+    """What a world does for a script. Each method backs the one of ``Scene`` or of an actor that has its name.
+
+    Actors are numbers, and arguments are already checked. An action that fails returns None or False, and changes
+    nothing. A lane change or a walk that cannot begin is attempted again at each tick.
+    """
 
     carla_world: Any
 
@@ -55,53 +62,61 @@ class Stage(Protocol):
         """Whether a lane change or a walk is under way."""
 
     def update(self) -> None:
-        """Called at every tick, before the script."""
+        """Carry on with the actions under way. This is called at every tick, before the script."""
 
 
 class Actor:
-    def __init__(self, show: "ScriptRun", number: int) -> None:
-        self._show, self._stage, self._number = show, show.stage, number
+    """A vehicle or a person that a script controls."""
+
+    def __init__(self, run: "ScriptRun", number: int) -> None:
+        self._run, self._stage, self._number = run, run.stage, number
 
     @property
     def position(self) -> Place:
+        """The point on the ground under its centre."""
         return self._stage.position(self._number)
 
     @property
     def speed_m_s(self) -> float:
+        """Its present speed over the ground."""
         return self._stage.speed_m_s(self._number)
 
     def distance_m(self, other: "Actor | Place") -> float:
-        """Between centres, seen from above."""
+        """The distance from its centre to a place or another actor's centre, seen from above."""
         return math.dist(self.position[:2], (other.position if isinstance(other, Actor) else other)[:2])
 
     def is_done(self) -> bool:
         """Whether the last lane change or walk is over. ``yield actor.is_done`` waits for that."""
-        return self._number not in self._show.wishes and not self._stage.is_busy(self._number)
+        return self._number not in self._run.pending and not self._stage.is_busy(self._number)
 
 
 class Vehicle(Actor):
+    """The camera vehicle, or one from ``Scene.spawn_vehicle``."""
+
     def set_speed(self, speed_m_s: float | None) -> None:
         """Drive at this speed where bends and traffic allow. ``None`` goes back to the vehicle's usual speed."""
         self._stage.set_speed(self._number, None if speed_m_s is None else _number("speed_m_s", speed_m_s, 0, 40))
-        self._show.log(self._number, "set_speed")
+        self._run.log(self._number, "set_speed")
 
     def brake(self) -> None:
         """Stop as hard as the vehicle can, and stand until ``set_speed``."""
         self._stage.brake(self._number)
-        self._show.log(self._number, "brake")
+        self._run.log(self._number, "brake")
 
     def change_lane(self, side: Side) -> None:
         """Move over as soon as there is a lane on that side, with room in it."""
         _choice("side", side, Side)
-        self._show.wish(self._number, "change_lane", lambda: self._stage.change_lane(self._number, side))
+        self._run.request(self._number, "change_lane", lambda: self._stage.change_lane(self._number, side))
 
 
 class Person(Actor):
+    """A pedestrian from ``Scene.spawn_person``."""
+
     def walk_to(self, place: Place, speed_m_s: float = 1.4) -> None:
-        """Go straight there, and stand."""
+        """Walk to the place in a straight line, and stand there."""
         speed_m_s = _number("speed_m_s", speed_m_s, 0.1, 6)
         _number("the distance to the place", self.distance_m(_place(place)), 0, LONGEST_WALK_M)
-        self._show.wish(self._number, "walk_to", lambda: self._stage.walk_to(self._number, place, speed_m_s))
+        self._run.request(self._number, "walk_to", lambda: self._stage.walk_to(self._number, place, speed_m_s))
 
 
 class Scene:
@@ -111,16 +126,17 @@ class Scene:
     """The camera vehicle."""
     clip: Clip
     rng: np.random.Generator
-    """Seeded for this clip. Any other source of chance makes clips that cannot be made again."""
+    """A random generator that is seeded for this clip. With any other, clips could not be made again."""
 
-    def __init__(self, show: "ScriptRun", clip: Clip) -> None:
-        self._show, self._stage = show, show.stage
-        self.ego, self.clip = Vehicle(show, EGO), clip
+    def __init__(self, run: "ScriptRun", clip: Clip) -> None:
+        self._run, self._stage = run, run.stage
+        self.ego, self.clip = Vehicle(run, EGO), clip
         self.rng = stream(clip.seed, clip.map, clip.region, "script")
 
     @property
     def time_s(self) -> float:
-        return self._show.t_us / 1e6
+        """The time since the clip's start."""
+        return self._run.t_us / 1e6
 
     @property
     def carla_world(self) -> Any:
@@ -130,16 +146,16 @@ class Scene:
     def place(self, ahead_m: float, left_m: float = 0.0) -> Place | None:
         """A point beside the middle of the camera vehicle's lane, or ``None`` if the road ends before it."""
         place = self._stage.place(_number("ahead_m", ahead_m, *_AHEAD_M), _number("left_m", left_m, -50, 50))
-        return self._show.count("place", place)
+        return self._run.count("place", place)
 
     def crossing(self, ahead_m: float) -> tuple[Place, Place] | None:
         """The right and the left edge of the road, or ``None`` at a junction or where one cannot walk across."""
-        return self._show.count("crossing", self._stage.crossing(_number("ahead_m", ahead_m, *_AHEAD_M)))
+        return self._run.count("crossing", self._stage.crossing(_number("ahead_m", ahead_m, *_AHEAD_M)))
 
     def spawn_vehicle(
         self, ahead_m: float, lane: int = 0, *, kind: VehicleKind = "car", speed_m_s: float | None = None
     ) -> Vehicle | None:
-        """A vehicle ``lane`` lanes to the left, or ``None`` if there is no such lane or no room.
+        """Spawn a vehicle ``lane`` lanes to the left, or return ``None`` if there is no such lane or no room.
 
         It keeps ``speed_m_s``, which by default is the camera vehicle's present speed.
         """
@@ -148,17 +164,17 @@ class Scene:
             raise InputError(f"lane cannot be {lane}: must be a whole number")
         speed_m_s = self.ego.speed_m_s if speed_m_s is None else _number("speed_m_s", speed_m_s, 0, 40)
         arguments = kind, _number("ahead_m", ahead_m, *_AHEAD_M), int(lane), speed_m_s
-        number = self._show.spawn("spawn_vehicle", lambda: self._stage.spawn_vehicle(*arguments))
-        return None if number is None else Vehicle(self._show, number)
+        number = self._run.spawn("spawn_vehicle", lambda: self._stage.spawn_vehicle(*arguments))
+        return None if number is None else Vehicle(self._run, number)
 
     def spawn_person(self, place: Place, *, facing: Place | None = None) -> Person | None:
-        """Someone who stands and looks at ``facing`` or at the camera vehicle, or ``None`` if there is no room."""
+        """Spawn someone who looks at ``facing`` or at the camera vehicle, or return ``None`` if there is no room."""
         arguments = _place(place), self.ego.position if facing is None else _place(facing)
-        number = self._show.spawn("spawn_person", lambda: self._stage.spawn_person(*arguments))
-        return None if number is None else Person(self._show, number)
+        number = self._run.spawn("spawn_person", lambda: self._stage.spawn_person(*arguments))
+        return None if number is None else Person(self._run, number)
 
 
-class _Wish(NamedTuple):
+class _PendingAction(NamedTuple):
     action: str
     attempt: Callable[[], bool]
     asked_us: int
@@ -169,10 +185,11 @@ class ScriptRun:
 
     def __init__(self, script: Script, clip: Clip, stage: Stage) -> None:
         self.stage, self.t_us = stage, 0
-        self.wishes: dict[int, _Wish] = {}
-        """By actor: an action that waits for its chance."""
+        self.pending: dict[int, _PendingAction] = {}
+        """By actor: a lane change or walk that could not begin yet."""
         self._script, self._waits = script, _waits_of(script.execute().direct, Scene(self, clip))
         self._due: Callable[[], object] | None = lambda: True
+        """Says when the script is to go on. It is None once the script has ended."""
         self._actions: list[dict[str, Any]] = []
         self._spawned = 0
         self._asked: Counter[str] = Counter()
@@ -181,21 +198,21 @@ class ScriptRun:
 
     @property
     def is_over(self) -> bool:
-        return self._due is None and not self.wishes
+        return self._due is None and not self.pending
 
     def play(self, t_us: int) -> None:
         """Run the script up to its next ``yield``, if it is due."""
         self.t_us = t_us
         self.stage.update()
-        for actor in list(self.wishes):
-            self._try_wish(actor)
+        for actor in list(self.pending):
+            self._attempt(actor)
         with self._script.blamed(SimgenError):
             if self._due and self._due():
                 self._due = self._resume()
 
     def attributes(self) -> dict[str, Any]:
-        """For the shard, once the clip has ended. A wish that still waits has then failed."""
-        failed = [*self._failed, *((wish.action, wish.asked_us) for wish in self.wishes.values())]
+        """What the shard records, once the clip has ended. An action that is still pending has then failed."""
+        failed = [*self._failed, *((each.action, each.asked_us) for each in self.pending.values())]
         unmet = [
             {"action": action, "asked": asked, "failed": len(times_us), "first_t_us": min(times_us)}
             for action, asked in self._asked.items()
@@ -214,15 +231,16 @@ class ScriptRun:
             self._failed.append((action, self.t_us))
         return answer
 
-    def wish(self, actor: int, action: str, attempt: Callable[[], bool]) -> None:
+    def request(self, actor: int, action: str, attempt: Callable[[], bool]) -> None:
         """Attempt an action now, and at each tick until it succeeds or the actor is given another."""
         self._asked[action] += 1
-        if replaced := self.wishes.get(actor):
+        if replaced := self.pending.get(actor):
             self._failed.append((replaced.action, replaced.asked_us))
-        self.wishes[actor] = _Wish(action, attempt, self.t_us)
-        self._try_wish(actor)
+        self.pending[actor] = _PendingAction(action, attempt, self.t_us)
+        self._attempt(actor)
 
     def spawn(self, action: str, attempt: Callable[[], int | None]) -> int | None:
+        """Attempt a spawn once, and return the new actor's number or None."""
         if self._spawned == MOST_SPAWNED:
             raise InputError(f"a script may spawn {MOST_SPAWNED} actors at most")
         if (actor := self.count(action, attempt())) is not None:
@@ -234,9 +252,9 @@ class ScriptRun:
         if len(self._actions) < _LOGGED_ACTIONS:
             self._actions.append({"t_us": self.t_us, "actor": actor, "action": action})
 
-    def _try_wish(self, actor: int) -> None:
-        if self.wishes[actor].attempt():
-            self.log(actor, self.wishes.pop(actor).action)
+    def _attempt(self, actor: int) -> None:
+        if self.pending[actor].attempt():
+            self.log(actor, self.pending.pop(actor).action)
 
     def _resume(self) -> Callable[[], object] | None:
         try:
@@ -253,6 +271,7 @@ class ScriptRun:
 
 
 def _waits_of(direct: Callable[[Scene], Waits | None], scene: Scene) -> Generator[Any, None, None]:
+    """Make a generator of any ``direct``, also of one that never yields, so that it first runs in ``play``."""
     yield from direct(scene) or ()
 
 

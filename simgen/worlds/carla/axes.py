@@ -1,4 +1,4 @@
-"""Between CARLA's left-handed axes (x forward, y right, z up) and simgen's right-handed ones."""
+"""Convert poses between CARLA's left-handed axes (x forward, y right, z up) and simgen's right-handed ones."""
 
 from collections.abc import Sequence
 
@@ -9,13 +9,13 @@ from scipy.spatial.transform import Rotation
 from simgen.scenario.clip import Mount
 
 CARLA_FROM_OPENCV = np.array([[0.0, 0, 1, 0], [1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
-"""For a camera's own axes."""
+"""From a camera's own axes in OpenCV's convention: x right, y down, z forward."""
 WORLD_FROM_CARLA = np.diag([1.0, -1, 1, 1])
 """Mirroring y gives OpenDRIVE's axes, as the built-in world uses for the same town."""
 
 
 def matrices(transforms: Sequence[carla.Transform]) -> np.ndarray:
-    """Each one's ``get_matrix()``, (N, 4, 4), but in float64."""
+    """The transforms as (N, 4, 4). CARLA's own ``get_matrix`` gives the same, but only in float32."""
     places, turns = [each.location for each in transforms], [each.rotation for each in transforms]
     result = np.tile(np.eye(4), (len(transforms), 1, 1))
     angles_deg = [(turn.yaw, -turn.pitch, -turn.roll) for turn in turns]
@@ -25,7 +25,7 @@ def matrices(transforms: Sequence[carla.Transform]) -> np.ndarray:
 
 
 def vehicle_from_rig(mount: Mount) -> np.ndarray:
-    """(4, 4), from the array's centre in camera axes to the vehicle in CARLA's. A vehicle's origin is on the road."""
+    """The (4, 4) from the rig in camera axes to the vehicle in CARLA's. A vehicle's origin is on the road."""
     centre = carla.Transform(carla.Location(x=mount.forward_m, z=mount.height_m), _aim(mount))
     return matrices([centre])[0] @ CARLA_FROM_OPENCV
 
@@ -36,4 +36,5 @@ def camera_on_vehicle(mount: Mount, offset_m: np.ndarray) -> carla.Transform:
 
 
 def _aim(mount: Mount) -> carla.Rotation:
+    # A positive yaw turns left in simgen, and right in CARLA.
     return carla.Rotation(pitch=mount.pitch_deg, yaw=-mount.yaw_deg)

@@ -1,4 +1,4 @@
-"""Puts a clip together on a server: the map, the weather, the traffic, the warm-up and the cameras."""
+"""Set a clip up on a server, in order: the map, the weather, the traffic, the warm-up and the cameras."""
 
 import math
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from simgen.scenario.clip import CarlaClip
 from simgen.scenario.script import Script
 from simgen.seeds import derive_seed
 from simgen.worlds.carla.cameras.exposure import choose_exposure
-from simgen.worlds.carla.cameras.false_events import check_parked
+from simgen.worlds.carla.cameras.false_events import check_false_events
 from simgen.worlds.carla.cameras.key_frames import KeyFrames
 from simgen.worlds.carla.client.session import open_session
 from simgen.worlds.carla.drive import EventDrive, ticks_before_start
@@ -19,7 +19,7 @@ from simgen.worlds.carla.weather import carla_weather
 from simgen.worlds.interface import Drive
 
 _SCRIPT_LEAD_S = 0.3
-"""What a script spawns at its start has landed by t = 0."""
+"""A script starts this long before t = 0, so that what it spawns at once has dropped to the road by then."""
 
 
 @contextmanager
@@ -31,30 +31,32 @@ def open_clip(
     clip: CarlaClip,
     script: Script | None = None,
 ) -> Iterator[Drive]:
+    """Yield the clip's drive, ready for its first step. Whatever was spawned is removed afterwards."""
     rate_hz = tick_rate_hz(clip)
     with open_session(address, timeout_s) as session:
         session.load(map_name, 1 / DRIVING_RATE_HZ)
         session.start_traffic_manager(traffic_manager_port, derive_seed(clip.seed, clip.map, clip.region, "traffic"))
         session.set_rendering(events=clip.events)
         session.world.set_weather(carla_weather(clip.weather, session.map, windless=True))
-        scene = Simulation(session, clip)
+        simulation = Simulation(session, clip)
         session.end_loading()
-        if clip.events:
-            scene.false_event_rate_hz = check_parked(scene)
+        if clip.events:  # This needs a still picture, so it comes before the traffic and the wind.
+            simulation.false_event_rate_hz = check_false_events(simulation)
             session.world.set_weather(carla_weather(clip.weather, session.map, windless=False))
-        scene.start_traffic()
-        scene.watch_collisions()
+        simulation.start_traffic()
+        simulation.watch_collisions()
+        # With no cameras and long steps, the warm-up is quick.
         for _ in range(math.ceil(clip.warm_up_s * DRIVING_RATE_HZ)):
-            scene.step()
+            simulation.step()
         session.show_distant_objects()  # Only now has a large map loaded its tiles.
         session.set_step(1 / rate_hz)
-        key_frames = KeyFrames(scene, choose_exposure(scene, scene.step))
+        key_frames = KeyFrames(simulation, choose_exposure(simulation, simulation.step))
         if script:
-            scene.begin_script(script)
+            simulation.begin_script(script)
             for _ in range(math.ceil(_SCRIPT_LEAD_S * rate_hz) - (ticks_before_start(rate_hz) if clip.events else 0)):
-                scene.step()
+                simulation.step()
         if clip.events:
-            with closing(EventDrive(scene, key_frames)) as drive:
+            with closing(EventDrive(simulation, key_frames)) as drive:
                 yield drive
         else:
-            yield StillsDrive(scene, key_frames)
+            yield StillsDrive(simulation, key_frames)

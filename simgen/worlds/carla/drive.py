@@ -1,4 +1,4 @@
-"""A clip with events in progress. The server renders each tick while the one before is being turned into events."""
+"""Step through a clip with events. The server renders each tick while the one before is being turned into events."""
 
 import math
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,7 +10,7 @@ import numpy as np
 from simgen.dataset.format.layout import View
 from simgen.events import Events
 from simgen.worlds.carla.axes import WORLD_FROM_CARLA
-from simgen.worlds.carla.cameras import decoding, motion
+from simgen.worlds.carla.cameras import decoding, image_motion
 from simgen.worlds.carla.cameras.camera import SETTLE_TICKS, CameraId, await_connection, bgra, first_images
 from simgen.worlds.carla.cameras.dvs import DvsArray, Messages
 from simgen.worlds.carla.cameras.key_frames import KeyFrames
@@ -23,30 +23,32 @@ _LEAD_IN_S = 0.25
 
 
 def lead_in_ticks(rate_hz: float) -> int:
-    """At least as many as the cameras of the first key frame need to wake."""
+    """The ticks of the lead-in: at least as many as the cameras of the first key frame need to wake."""
     return max(math.ceil(_LEAD_IN_S * rate_hz), SETTLE_TICKS)
 
 
 def ticks_before_start(rate_hz: float) -> int:
-    """All that an ``EventDrive`` takes up to t = 0."""
+    """How many ticks an ``EventDrive`` takes up to t = 0."""
     return SETTLE_TICKS + lead_in_ticks(rate_hz)
 
 
 @dataclass(frozen=True)
 class _Capture:
+    """What the server sent for one tick, not yet decoded."""
+
     tick: int
     """0 at the clip's start, and negative in the lead-in."""
-    poses: motion.Poses
+    poses: image_motion.TickPoses
     images: dict[CameraId, carla.Image]
     messages: Messages
 
 
 class EventDrive:
-    """Once it has started, only its ticking thread talks to the server."""
+    """A ``Drive`` with a fixed step. It ticks one step ahead on a thread, which alone talks to the server meanwhile."""
 
-    def __init__(self, scene: Simulation, key_frames: KeyFrames) -> None:
-        self._scene, self._key_frames = scene, key_frames
-        clip, rig = scene.clip, scene.clip.rig
+    def __init__(self, simulation: Simulation, key_frames: KeyFrames) -> None:
+        self._simulation, self._key_frames = simulation, key_frames
+        clip, rig = simulation.clip, simulation.clip.rig
         self._rate_hz = tick_rate_hz(clip)
         self._first_tick = -lead_in_ticks(self._rate_hz)
         self._last_tick = round(clip.duration_us * self._rate_hz / 1e6)
@@ -54,13 +56,16 @@ class EventDrive:
         self._luminance = None if clip.dvs else np.empty((rig.rows, rig.cols, rig.height, rig.width), np.float32)
         self._tables = decoding.luminance_tables()
 
-        self._dvs = clip.dvs and DvsArray(scene, clip.dvs, key_frames.exposure_stops)
-        self._cameras = {slot: key_frames.camera(slot) for slot in key_frames.slots}
+        self._dvs = clip.dvs and DvsArray(simulation, clip.dvs, key_frames.exposure_stops)
+        self._cameras = {camera_id: key_frames.spawn_camera(camera_id) for camera_id in key_frames.camera_ids}
         self._every_tick = [key_frames.centre_depth, *(CameraId("rgb", view) for view in rig.views if not clip.dvs)]
-        images = first_images({slot: self._cameras[slot] for slot in self._every_tick}, scene.step, SETTLE_TICKS)
+        images = first_images(
+            {camera_id: self._cameras[camera_id] for camera_id in self._every_tick}, simulation.step, SETTLE_TICKS
+        )
         for camera in (*self._cameras.values(), *(self._dvs.cameras.values() if self._dvs else ())):
             camera.check_place()
-        self._start_frame = scene.session.snapshot.frame - self._first_tick
+        # The server's number for the frame at t = 0.
+        self._start_frame = simulation.session.snapshot.frame - self._first_tick
         self._last: _Capture | None = None
         self._ticker = ThreadPoolExecutor(1, "carla-ticks")
         self._next: Future[_Capture] = self._ticker.submit(self._captured, self._first_tick, images)
@@ -91,7 +96,7 @@ class EventDrive:
 
     def finish(self) -> Ending:
         self._next.result()
-        attributes = self._scene.attributes() | self._key_frames.attributes()
+        attributes = self._simulation.attributes() | self._key_frames.attributes()
         if not self._dvs or not self._last:
             return Ending(attributes)
         events = self._events(self._dvs.flush(self._start_frame + self._last.tick))
@@ -103,47 +108,47 @@ class EventDrive:
         self._ticker.shutdown()
 
     def _time_us(self, tick: int) -> int:
-        return min(round(tick * 1e6 / self._rate_hz), self._scene.clip.duration_us)
+        return min(round(tick * 1e6 / self._rate_hz), self._simulation.clip.duration_us)
 
     def _tick(self, tick: int) -> _Capture:
-        """Cameras that only key frames need sleep in between, since each camera costs the server alike."""
+        """Tick the server. Cameras that only key frames need sleep in between, since each costs the server alike."""
         to_key_frame = -tick if tick < 0 else -tick % self._key_ticks.step
         needed_soon = to_key_frame < SETTLE_TICKS and tick + to_key_frame in self._key_ticks
-        for slot, camera in self._cameras.items():
-            if needed_soon or slot in self._every_tick:
+        for camera_id, camera in self._cameras.items():
+            if needed_soon or camera_id in self._every_tick:
                 camera.wake()
             else:
                 camera.sleep()
         if needed_soon:
             await_connection(self._cameras.values(), to_key_frame)
-        self._scene.step(max(self._time_us(tick - 1), 0))
+        self._simulation.step(max(self._time_us(tick - 1), 0))
         if tick == 0:
-            self._scene.start_clock()
-        slots = self._cameras if tick in self._key_ticks else self._every_tick
-        return self._captured(tick, {slot: self._cameras[slot].image() for slot in slots})
+            self._simulation.start_clock()
+        camera_ids = self._cameras if tick in self._key_ticks else self._every_tick
+        return self._captured(tick, {camera_id: self._cameras[camera_id].image() for camera_id in camera_ids})
 
     def _captured(self, tick: int, images: dict[CameraId, carla.Image]) -> _Capture:
-        session = self._scene.session
-        poses = motion.poses_near(self._scene.carla_from_rig(), session.snapshot, session.boxes)
+        session = self._simulation.session
+        poses = image_motion.poses_near(self._simulation.carla_from_rig(), session.snapshot, session.boxes)
         return _Capture(tick, poses, images, self._dvs.take(session.snapshot.frame) if self._dvs else {})
 
     def _motion_px(self, capture: _Capture) -> float:
         if self._last is None:
             return 0.0
-        rig, slot = self._scene.clip.rig, self._key_frames.centre_depth
-        points = motion.sample_points(rig, slot.view, bgra(capture.images[slot]))
-        return motion.largest_motion_px(rig, points, capture.poses, self._last.poses)
+        rig, camera_id = self._simulation.clip.rig, self._key_frames.centre_depth
+        points = image_motion.sample_points(rig, camera_id.view, bgra(capture.images[camera_id]))
+        return image_motion.largest_motion_px(rig, points, capture.poses, self._last.poses)
 
     def _filled_luminance(self, capture: _Capture) -> np.ndarray | None:
         if self._luminance is not None:
-            for view in self._scene.clip.rig.views:
+            for view in self._simulation.clip.rig.views:
                 decoding.fill_luminance(
                     bgra(capture.images[CameraId("rgb", view)]), self._tables, self._luminance[view]
                 )
         return self._luminance
 
     def _events(self, messages: Messages) -> dict[View, Events]:
-        """Those of the lead-in are dropped."""
+        """Decode the messages of CARLA's event cameras, and drop those of the lead-in."""
         by_view = {}
         for view, sent in messages.items():
             ticks = [(message, message.frame - self._start_frame) for message in sent]

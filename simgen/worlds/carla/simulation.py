@@ -1,4 +1,4 @@
-"""Everything that moves in a clip, and the array's place in it."""
+"""Tick everything that moves in a clip: the camera vehicle, the traffic, the walkers and the script."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ from simgen.worlds.carla import axes
 from simgen.worlds.carla.client.session import Session
 from simgen.worlds.carla.errors import ClipError
 from simgen.worlds.carla.traffic import vehicles
-from simgen.worlds.carla.traffic.directing import CarlaStage
+from simgen.worlds.carla.traffic.scripting import CarlaStage
 from simgen.worlds.carla.traffic.walkers import Crowd
 from simgen.worlds.directing import ScriptRun
 
@@ -21,18 +21,19 @@ _COLLISION_SENSOR = "sensor.other.collision"
 _FALLING_M_S = 15.0
 """No road takes a vehicle down this fast."""
 _FROZEN_STEP_S = 0.0005
-"""Unreal's shortest. Clouds, leaves and limbs cannot be stopped, so time itself nearly is."""
+"""Unreal's shortest step. Clouds, leaves and limbs cannot be stopped, so time itself nearly is."""
 
 
 class Simulation:
+    """The actors of one clip. The camera vehicle, ``ego``, stands alone until ``start_traffic``."""
+
     def __init__(self, session: Session, clip: CarlaClip) -> None:
-        """The camera vehicle stands alone until ``start_traffic``."""
         self.session, self.clip = session, clip
         self.vehicle_from_rig = axes.vehicle_from_rig(clip.mount)
         self.ego, self._nearby = vehicles.spawn_ego(session, clip)
         session.tick()  # A large map now loads the ground that the others need.
         self.false_event_rate_hz: float | None = None
-        self._show: ScriptRun | None = None
+        self._script_run: ScriptRun | None = None
         self._first_frame, self._distance_m = 0, 0.0
         self._collision_frames: set[int] | None = None
 
@@ -44,23 +45,24 @@ class Simulation:
         self._crowd.hide_from([self.ego, *self._vehicles])
 
     def begin_script(self, script: Script) -> None:
-        self._show = ScriptRun(script, self.clip, CarlaStage(self.session, self.clip, self.ego, self._crowd))
+        self._script_run = ScriptRun(script, self.clip, CarlaStage(self.session, self.clip, self.ego, self._crowd))
 
     def watch_collisions(self) -> None:
+        """Note the ticks in which the camera vehicle touches something, if the server has a sensor for that."""
         if len(self.session.library.filter(_COLLISION_SENSOR)):
             frames = self._collision_frames = set()
             sensor = self.session.attach(self.session.blueprint(_COLLISION_SENSOR, {}), carla.Transform(), self.ego)
             sensor.listen(lambda collision: frames.add(collision.frame))
 
     def start_clock(self) -> None:
-        """The latest tick is the clip's t = 0."""
+        """Make the latest tick the clip's t = 0."""
         self._first_frame, self._distance_m = self.session.snapshot.frame, 0.0
 
     def step(self, t_us: int = 0) -> None:
-        """One tick onwards from the clip's time ``t_us``, which stays 0 until the clip has started."""
+        """Tick once, from the clip's time ``t_us``, which stays 0 until the clip has started."""
         self._crowd.steer()
-        if self._show:
-            self._show.play(t_us)
+        if self._script_run:
+            self._script_run.play(t_us)
         before = self._ego_state().get_transform().location
         self.session.tick()
         state = self._ego_state()
@@ -90,6 +92,7 @@ class Simulation:
         session.client.apply_batch_sync(thaw + [command.ApplyTargetVelocity(*each) for each in velocities.items()])
 
     def attributes(self) -> dict[str, Any]:
+        """What the shard records of the drive."""
         attributes = {
             "device": "carla",
             "carla_version": self.session.version,
@@ -103,8 +106,9 @@ class Simulation:
         if self.false_event_rate_hz is not None:
             attributes["false_event_rate_hz"] = self.false_event_rate_hz
         if self._collision_frames is not None:
+            # The set is copied because the client's thread may add to it meanwhile.
             attributes["collision_steps"] = sum(frame > self._first_frame for frame in self._collision_frames.copy())
-        return attributes | (self._show.attributes() if self._show else {})
+        return attributes | (self._script_run.attributes() if self._script_run else {})
 
     def _ego_state(self) -> carla.ActorSnapshot:
         if (state := self.session.snapshot.find(self.ego.id)) is None:

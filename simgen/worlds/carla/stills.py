@@ -1,4 +1,4 @@
-"""A clip of key frames alone. Each is taken a batch of cameras at a time, while the scene is frozen."""
+"""Step through a clip of key frames alone. Each is taken a batch of cameras at a time, while the scene is frozen."""
 
 import carla
 import numpy as np
@@ -14,47 +14,49 @@ CAMERAS_A_BATCH = 25
 """Each camera takes GPU memory, and a server that runs out corrupts its images without a word."""
 
 _MOST_CREEP = 1e-4
-"""In metres and radians."""
+"""How far the array may move between the batches of one key frame, in metres and radians."""
 
 
 class StillsDrive:
-    def __init__(self, scene: Simulation, key_frames: KeyFrames) -> None:
-        self._scene, self._key_frames = scene, key_frames
+    """A ``Drive`` that gives only stills. Between them no camera runs, so ticks are quick."""
+
+    def __init__(self, simulation: Simulation, key_frames: KeyFrames) -> None:
+        self._simulation, self._key_frames = simulation, key_frames
         self._tick = 0
-        scene.start_clock()
+        simulation.start_clock()
 
     def advance(self, until_us: int, *, key_frame: bool) -> Step:
         raise ValueError("steps in CARLA need a scenario with events: true")
 
     def drive_to(self, t_us: int) -> None:
-        """With no camera running."""
-        step_us = self._scene.session.step_s * 1e6
+        """Tick until the clip's time is ``t_us``."""
+        step_us = self._simulation.session.step_s * 1e6
         if (tick := round(t_us / step_us)) < self._tick or abs(tick * step_us - t_us) > 1:
             raise ValueError(f"CARLA's fixed steps lead to no still at {t_us} us")
         for passed in range(self._tick, tick):
-            self._scene.step(round(passed * step_us))
+            self._simulation.step(round(passed * step_us))
         self._tick = tick
 
     def still(self, t_us: int) -> Step:
         self.drive_to(t_us)
-        scene, slots = self._scene, self._key_frames.slots
+        simulation, camera_ids = self._simulation, self._key_frames.camera_ids
         images: dict[CameraId, carla.Image] = {}
         poses = []
-        with scene.frozen():
-            for first in range(0, len(slots), CAMERAS_A_BATCH):
-                images |= self._shoot(slots[first : first + CAMERAS_A_BATCH])
-                poses.append(scene.carla_from_rig())
+        with simulation.frozen():
+            for first in range(0, len(camera_ids), CAMERAS_A_BATCH):
+                images |= self._shoot(camera_ids[first : first + CAMERAS_A_BATCH])
+                poses.append(simulation.carla_from_rig())
         if np.ptp(poses, axis=0).max() > _MOST_CREEP:
             raise ClipError("the camera vehicle moved while the scene was frozen, so the views would not agree")
         return Step(t_us, WORLD_FROM_CARLA @ poses[0], 0.0, None, self._key_frames.make(images))
 
     def finish(self) -> Ending:
-        return Ending(self._scene.attributes() | self._key_frames.attributes())
+        return Ending(self._simulation.attributes() | self._key_frames.attributes())
 
-    def _shoot(self, slots: list[CameraId]) -> dict[CameraId, carla.Image]:
-        """With new cameras, since on a large map CARLA misplaces an attached one that is moved."""
-        session = self._scene.session
-        cameras = {slot: self._key_frames.camera(slot) for slot in slots}
+    def _shoot(self, camera_ids: list[CameraId]) -> dict[CameraId, carla.Image]:
+        """Take a batch with new cameras, since on a large map CARLA misplaces an attached one that is moved."""
+        session = self._simulation.session
+        cameras = {camera_id: self._key_frames.spawn_camera(camera_id) for camera_id in camera_ids}
         images = first_images(cameras, session.tick, SETTLE_TICKS)
         for camera in cameras.values():
             camera.check_place()

@@ -1,4 +1,4 @@
-"""A clip's weather in CARLA's terms."""
+"""Translate a clip's weather into CARLA's parameters."""
 
 import math
 
@@ -6,19 +6,19 @@ import carla
 
 from simgen.scenario.clip import Weather
 
-_LOWEST_SUN_DEG, _HIGHEST_SUN_DEG = 6.0, 62.0
+_LOWEST_SUN_DEG, _HIGHEST_SUN_DEG = 6.0, 62.0  # The sun takes the same path as in the built-in world.
 _FOG_DENSITY_M = 4000.0
 """Density times visibility. CARLA's density has no unit, so this is a rough match."""
 _FOG_FALLOFF = 0.1
 """As in CARLA's presets. Fog halves with each 10 m / falloff above the world's zero, wherever the ground is."""
 _MOST_FALLOFF_TIMES_ALTITUDE_M = 1.0
 """Leaves 93% of the fog on a map's highest road. With no falloff at all, the thinnest haze would hide the sky."""
-_BREEZE = 10.0
-_PUDDLES = 60.0
+_BREEZE_PERCENT = 10.0
+_PUDDLES_PERCENT = 60.0
 
 
 def carla_weather(weather: Weather, town: carla.Map, *, windless: bool) -> carla.WeatherParameters:
-    """It never rains, since CARLA paints drops on each RGB camera's lens, alike in every view."""
+    """``windless`` keeps the leaves still. It never rains, since CARLA paints the same drops on every lens."""
     day_rad = math.pi * (weather.time_of_day_h - 6) / 12
     altitude_m = max((abs(point.location.z) for point in town.get_spawn_points()), default=0.0)
     return carla.WeatherParameters(
@@ -26,8 +26,8 @@ def carla_weather(weather: Weather, town: carla.Map, *, windless: bool) -> carla
         sun_azimuth_angle=math.degrees(day_rad),
         cloudiness=100 * weather.cloudiness,
         wetness=100 * weather.wetness,
-        precipitation_deposits=_PUDDLES * weather.wetness,
-        wind_intensity=0.0 if windless else _BREEZE,
+        precipitation_deposits=_PUDDLES_PERCENT * weather.wetness,
+        wind_intensity=0.0 if windless else _BREEZE_PERCENT,
         fog_density=min(_FOG_DENSITY_M / weather.visibility_m, 100.0),
         fog_falloff=min(_FOG_FALLOFF, _MOST_FALLOFF_TIMES_ALTITUDE_M / max(altitude_m, 1.0)),
         # The rest as in CARLA's presets.

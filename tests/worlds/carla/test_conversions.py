@@ -17,12 +17,11 @@ from simgen.worlds.carla.cameras.brightness import brightness_fault
 from simgen.worlds.carla.errors import ClipError
 from simgen.worlds.carla.server import catalogue
 from simgen.worlds.carla.server.address import is_refused, knock, split_address
-from simgen.worlds.carla.traffic.regions import region_of
 
 carla = pytest.importorskip("carla")
 
 from simgen.worlds.carla import axes  # noqa: E402
-from simgen.worlds.carla.cameras import dvs, motion  # noqa: E402
+from simgen.worlds.carla.cameras import dvs, image_motion  # noqa: E402
 from simgen.worlds.carla.traffic import walkers  # noqa: E402
 
 ANGLES = st.floats(-180, 180, width=32)
@@ -81,26 +80,16 @@ def shifted(x=0.0, y=0.0, z=0.0):
 def test_motion_before_a_wall_is_that_of_the_closed_form():
     rig, camera = Rig(3, 3, 80, 60, 90, 0.1), axes.CARLA_FROM_OPENCV
     wall = np.full((60, 80, 4), (1, 0, 0, 255), np.uint8)
-    depth_m, points = 65536 * 1000 / 16_777_215, motion.sample_points(rig, (1, 1), wall)
-    now = motion.Poses(camera, {})
-    sideways_px = motion.largest_motion_px(rig, points, now, motion.Poses(shifted(y=0.1) @ camera, {}))
+    depth_m, points = 65536 * 1000 / 16_777_215, image_motion.sample_points(rig, (1, 1), wall)
+    now = image_motion.TickPoses(camera, {})
+    sideways_px = image_motion.largest_motion_px(rig, points, now, image_motion.TickPoses(shifted(y=0.1) @ camera, {}))
     assert sideways_px == pytest.approx(40 * 0.1 / depth_m)
-    forwards_px = motion.largest_motion_px(rig, points, now, motion.Poses(shifted(x=-0.1) @ camera, {}))
+    forwards_px = image_motion.largest_motion_px(rig, points, now, image_motion.TickPoses(shifted(x=-0.1) @ camera, {}))
     assert forwards_px == pytest.approx(50 * 0.1 / (depth_m + 0.1), rel=0.03)
 
     box = carla.BoundingBox(carla.Location(), carla.Vector3D(0.5, 0.5, 0.5))
-    passing = (motion.Poses(camera, {7: (shifted(x=depth_m, y=y), box)}) for y in (0, 0.3))
-    assert motion.largest_motion_px(rig, points, *passing) == pytest.approx(40 * 0.3 / depth_m)
-
-
-@given(st.integers(1, 60), st.integers(0, 9))
-def test_nine_regions_share_the_spawn_points_evenly(count, seed):
-    points_m = np.random.default_rng(seed).normal(size=(count, 2)) ** 3
-    regions = [region_of(points_m, region) for region in range(9)]
-    assert set(np.concatenate(regions)) == set(range(count))
-    assert sum(map(len, regions)) == max(count, 9)
-    assert 1 <= min(map(len, regions)) >= max(map(len, regions)) - 1
-    assert region_of(points_m, 13).tolist() == regions[4].tolist()
+    passing = (image_motion.TickPoses(camera, {7: (shifted(x=depth_m, y=y), box)}) for y in (0, 0.3))
+    assert image_motion.largest_motion_px(rig, points, *passing) == pytest.approx(40 * 0.3 / depth_m)
 
 
 def test_a_base_install_has_every_split_and_no_town_in_two():

@@ -22,11 +22,11 @@ from tests.worlds.carla.clips import job_of, record, tiny
 carla = pytest.importorskip("carla")
 
 from simgen.worlds.carla.cameras.false_events import false_event_rate_hz  # noqa: E402
-from simgen.worlds.carla.client import console  # noqa: E402
 from simgen.worlds.carla.client.session import open_session  # noqa: E402
 from simgen.worlds.carla.client.wakeups import find_waker  # noqa: E402
+from simgen.worlds.carla.server import console  # noqa: E402
 from simgen.worlds.carla.server.connection import change_settings  # noqa: E402
-from simgen.worlds.carla.traffic.walkers import DROP_M, Gait  # noqa: E402
+from simgen.worlds.carla.traffic.walkers import DROP_M, WalkerDriver  # noqa: E402
 from tests.carla_server import StandIn, free_port  # noqa: E402
 
 pytestmark = pytest.mark.usefixtures("forked_children")
@@ -279,12 +279,12 @@ def test_a_walker_sets_off_promptly_at_a_short_step(server):
         session.load("Town01", 0.005)
         place = session.map.get_spawn_points()[0]
         place.location.z = DROP_M
-        gait = Gait(session.try_spawn(session.blueprint("walker.pedestrian.0001", {}), place))
+        driver = WalkerDriver(session.try_spawn(session.blueprint("walker.pedestrian.0001", {}), place))
         for _ in range(200):
             session.tick()
-            gait.step(gait.actor.get_location(), 0.0, 1.4, session.step_s)
-        assert gait.actor.get_location().x - place.location.x == pytest.approx(1.3, abs=0.1)
-        assert gait.actor.get_velocity().x == pytest.approx(1.4)
+            driver.step(driver.actor.get_location(), 0.0, 1.4, session.step_s)
+        assert driver.actor.get_location().x - place.location.x == pytest.approx(1.3, abs=0.1)
+        assert driver.actor.get_velocity().x == pytest.approx(1.4)
 
 
 def test_the_installed_client_can_be_woken_and_a_second_client_is_noticed(server):

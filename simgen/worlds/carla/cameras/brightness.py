@@ -1,4 +1,4 @@
-"""Telling a usable picture from a black or blown-out one."""
+"""Tell a usable picture from a black or blown-out one."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ def greys(rgb: np.ndarray) -> np.ndarray:
 
 
 def brightness_fault(rgb: np.ndarray) -> str | None:
-    """``black`` or ``blown out`` if any of these pictures, uint8 (..., H, W, 3), is."""
+    """Return "black" or "blown out" if any of these pictures, uint8 (..., H, W, 3), is so, and otherwise None."""
     grey = greys(rgb)
     if ((grey < _BLACK).mean(axis=-1) > _MOST_BLACK).any():
         return "black"

@@ -1,4 +1,4 @@
-"""Cameras on the vehicle, and what they send."""
+"""Attach a camera to the camera vehicle, and receive its images."""
 
 import threading
 import time
@@ -20,26 +20,29 @@ SETTLE_TICKS = 8
 """A camera connects in the background and misses its first ticks, and its anti-aliasing then needs a few frames."""
 
 _CONNECT_S = {SETTLE_TICKS // 2: 0.1, SETTLE_TICKS // 2 - 1: 3.0}
-"""By the ticks that are left. One that connects late sends nothing until the next tick, so the first wait is short."""
+"""How long to wait for cameras to connect, by the number of settling ticks that are left. A camera that connects during
+a wait sends nothing until the next tick, so the first wait is short."""
 _MISPLACED_M = 0.005
 """Poses are float32, so 10 km from the origin they are good to a millimetre."""
 
 
 class CameraId(NamedTuple):
+    """Names one of a clip's cameras. CARLA needs a separate camera for each kind of picture in each view."""
+
     kind: str
     """``rgb`` or a label's name."""
     view: View
 
 
-def optics(rig: Rig) -> dict[str, object]:
-    """The attributes that every kind of camera has."""
+def camera_attributes(rig: Rig) -> dict[str, object]:
+    """The blueprint attributes that make any kind of camera a pinhole with the rig's size, which renders every tick."""
     size = {"image_size_x": rig.width, "image_size_y": rig.height}
     return {**size, "fov": rig.fov_deg, "sensor_tick": 0, "lens_circle_multiplier": 0}
 
 
-def photography(exposure_stops: float) -> dict[str, object]:
-    """The further attributes of RGB and event cameras. Nothing adapts, smears or glows, so all views agree."""
-    return {
+def rgb_attributes(rig: Rig, exposure_stops: float) -> dict[str, object]:
+    """The blueprint attributes of RGB and event cameras. Nothing adapts, smears or glows, so all views agree."""
+    return camera_attributes(rig) | {
         "enable_postprocess_effects": "true",  # Without it there is no lighting either.
         "gamma": 2.2,
         "exposure_mode": "manual",
@@ -55,12 +58,17 @@ def photography(exposure_stops: float) -> dict[str, object]:
 
 
 class Camera:
-    """One sensor, rigid on the camera vehicle at ``offset_m`` (3) from the array's centre. It renders while awake."""
+    """A CARLA camera, fixed to the camera vehicle at ``offset_m`` (3) from the array's centre.
 
-    def __init__(self, scene: Simulation, blueprint: str, attributes: dict[str, object], offset_m: np.ndarray) -> None:
-        self._scene, self._offset_m = scene, offset_m
-        session, place = scene.session, axes.camera_on_vehicle(scene.clip.mount, offset_m)
-        self.sensor = session.attach(session.blueprint(blueprint, attributes), place, scene.ego)
+    The server renders it only while it is awake. Its messages arrive on the client's threads, some time after a tick.
+    """
+
+    def __init__(
+        self, simulation: Simulation, blueprint: str, attributes: dict[str, object], offset_m: np.ndarray
+    ) -> None:
+        self._simulation, self._offset_m = simulation, offset_m
+        session, place = simulation.session, axes.camera_on_vehicle(simulation.clip.mount, offset_m)
+        self.sensor = session.attach(session.blueprint(blueprint, attributes), place, simulation.ego)
         self._messages: list[carla.SensorData] = []
         self._arrival = threading.Condition()
         self.latest_frame = -1
@@ -82,15 +90,15 @@ class Camera:
             return self._arrival.wait_for(lambda: self.latest_frame >= frame, deadline_s - time.monotonic())
 
     def take(self, frame: int) -> list[carla.SensorData]:
-        """The messages that have come of this frame and earlier ones."""
+        """Remove and return the messages that have come so far for this frame and earlier ones, in order."""
         with self._arrival:
             taken = [each for each in self._messages if each.frame <= frame]
             self._messages = [each for each in self._messages if each.frame > frame]
         return sorted(taken, key=lambda each: each.frame)  # The server sends images from a pool of threads.
 
     def image(self) -> carla.Image:
-        """That of the latest tick, once it has come."""
-        session = self._scene.session
+        """Wait for the image of the latest tick."""
+        session = self._simulation.session
         frame = session.snapshot.frame
         session.watchdog.wait(lambda seconds: self.has_reached(frame, time.monotonic() + seconds))
         images = self.take(frame)
@@ -100,10 +108,10 @@ class Camera:
 
     def check_place(self) -> None:
         """Refuse a camera that the server has put anywhere but where the calibration will say."""
-        state = self._scene.session.snapshot.find(self.sensor.id)
+        state = self._simulation.session.snapshot.find(self.sensor.id)
         if state is None:
             raise ClipError("a camera has vanished from the CARLA server")
-        wanted_m = (self._scene.carla_from_rig() @ (*self._offset_m, 1))[:3]
+        wanted_m = (self._simulation.carla_from_rig() @ (*self._offset_m, 1))[:3]
         if (off_m := np.linalg.norm(axes.matrices([state.get_transform()])[0, :3, 3] - wanted_m)) > _MISPLACED_M:
             raise ClipError(f"CARLA attached a camera {off_m:.3f} m from where it was told to")
 
@@ -116,12 +124,12 @@ class Camera:
 
 
 def bgra(image: carla.Image) -> np.ndarray:
-    """uint8 (H, W, 4). It is a view, valid only while ``image`` is kept."""
+    """The image's bytes as uint8 (H, W, 4). This is a view, valid only while ``image`` is kept."""
     return np.frombuffer(image.raw_data, np.uint8).reshape(image.height, image.width, 4)
 
 
 def await_connection(cameras: Iterable[Camera], ticks_left: int) -> None:
-    """Give cameras that have sent nothing since they woke a moment, which a server with quick ticks has not."""
+    """Wait briefly for cameras that have sent nothing since they woke. Quick ticks leave them no time to connect."""
     deadline_s = time.monotonic() + _CONNECT_S.get(ticks_left, 0.0)
     for camera in cameras:
         camera.has_reached(0, deadline_s)

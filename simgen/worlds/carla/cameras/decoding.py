@@ -1,4 +1,4 @@
-"""From the bytes of CARLA's images, uint8 (H, W, 4) in the order BGRA, to simgen's arrays."""
+"""Decode CARLA's images, uint8 (H, W, 4) in the order BGRA, into colours, luminance and labels."""
 
 from collections.abc import Callable
 
@@ -20,7 +20,7 @@ _NO_OBJECTS = (
     Semantic.GROUND,
     Semantic.WATER,
 )
-"""CARLA numbers these meshes too."""
+"""CARLA gives these meshes instance numbers too, but simgen's labels have none for them."""
 
 
 def rgb(bgra: np.ndarray) -> np.ndarray:
@@ -28,7 +28,8 @@ def rgb(bgra: np.ndarray) -> np.ndarray:
 
 
 def depth_m(bgra: np.ndarray) -> np.ndarray:
-    """float32, along the optical axis. CARLA's range ends at ``FAR_M``, and whatever lies beyond is infinitely far."""
+    """float32 depth along the optical axis. CARLA's range ends at ``FAR_M``, and whatever lies beyond is infinite."""
+    # It is a 24-bit number, with its lowest byte in red.
     levels = bgra[..., :3] @ np.array([65536, 256, 1], np.uint32)
     depth = (np.maximum(levels, 1) * (FAR_M / _DEPTH_LEVELS)).astype(np.float32)
     return np.where(depth > _SKY_M, np.float32(np.inf), depth)
@@ -39,7 +40,7 @@ def semantic(bgra: np.ndarray) -> np.ndarray:
 
 
 def instance(bgra: np.ndarray) -> np.ndarray:
-    """uint32. CARLA's 16-bit numbers repeat between actors and scenery, so the class goes into the bits above."""
+    """uint32 instances. CARLA's 16-bit numbers repeat between actors and scenery, so the class goes above them."""
     numbers = bgra[..., :3] @ np.array([256, 1, 65536], np.uint32)
     return np.where((numbers & 0xFFFF == 0) | np.isin(semantic(bgra), _NO_OBJECTS), np.uint32(0), numbers)
 
@@ -55,7 +56,8 @@ def luminance_tables() -> np.ndarray:
 
 @kernel
 def fill_luminance(bgra: np.ndarray, tables: np.ndarray, out: np.ndarray) -> None:
-    """Write float32 (H, W). Both arrays must be contiguous."""
+    """Write an image's luminance to float32 (H, W), given ``luminance_tables``. Both arrays must be contiguous."""
+    # This runs for every view at every tick, so it reads a pixel as one word, and indexes with unsigned numbers.
     packed, pixels = bgra.reshape(-1).view(np.uint32), out.reshape(-1)
     blue, green, red = tables[0], tables[1], tables[2]
     for index in range(len(pixels)):

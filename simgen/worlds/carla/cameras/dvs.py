@@ -1,4 +1,4 @@
-"""CARLA's own event cameras."""
+"""Record with CARLA's own event cameras, for ``sensor.model: carla-dvs``."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -10,12 +10,13 @@ import numpy as np
 from simgen.dataset.format.layout import View
 from simgen.events import Events
 from simgen.scenario.clip import Dvs
-from simgen.worlds.carla.cameras.camera import SETTLE_TICKS, Camera, optics, photography
+from simgen.worlds.carla.cameras.camera import SETTLE_TICKS, Camera, rgb_attributes
 from simgen.worlds.carla.errors import ClipError, ServerError
 from simgen.worlds.carla.server.catalogue import DVS_CAMERA
 from simgen.worlds.carla.simulation import Simulation
 
 RECORD = np.dtype([("x", "<u2"), ("y", "<u2"), ("t_ns", "<i8"), ("on", "u1")])
+"""One event, as the server sends it."""
 
 _NS_PER_US = 1000
 _STRAY_US = 10
@@ -28,10 +29,13 @@ Messages = Mapping[View, Sequence[carla.DVSEventArray]]
 
 
 class DvsArray:
-    """A camera sends nothing for a tick without events, so none is ever waited for until the clip has ended."""
+    """An event camera for each view.
 
-    def __init__(self, scene: Simulation, dvs: Dvs, exposure_stops: float) -> None:
-        self._scene, clip = scene, scene.clip
+    A camera sends nothing for a tick without events, so none can be waited for. Its events are taken as they come.
+    """
+
+    def __init__(self, simulation: Simulation, dvs: Dvs, exposure_stops: float) -> None:
+        self._simulation, clip = simulation, simulation.clip
         self._settings: dict[str, object] = {
             "positive_threshold": clip.threshold_pos,
             "negative_threshold": clip.threshold_neg,  # A magnitude: a negative number silences OFF events.
@@ -41,8 +45,8 @@ class DvsArray:
             "use_log": "true",
             "log_eps": dvs.log_eps,
         }
-        attributes, offsets_m = optics(clip.rig) | photography(exposure_stops) | self._settings, clip.rig.offsets_m()
-        self.cameras = {view: Camera(scene, DVS_CAMERA, attributes, offsets_m[view]) for view in clip.rig.views}
+        attributes, offsets_m = rgb_attributes(clip.rig, exposure_stops) | self._settings, clip.rig.offsets_m()
+        self.cameras = {view: Camera(simulation, DVS_CAMERA, attributes, offsets_m[view]) for view in clip.rig.views}
         self._counts = dict.fromkeys(self.cameras, 0)
         self._unconfirmed = 0
         for camera in self.cameras.values():
@@ -52,8 +56,8 @@ class DvsArray:
         return {view: camera.take(frame) for view, camera in self.cameras.items()}
 
     def flush(self, last_frame: int) -> Messages:
-        """What is still on its way. A camera has sent all of the clip once it sends its last frame or a later one."""
-        session, ego = self._scene.session, self._scene.ego
+        """Wait for the messages that are still on their way. A camera is done once it sends this frame or a later."""
+        session, ego = self._simulation.session, self._simulation.ego
         for _ in range(SETTLE_TICKS):
             if all(camera.latest_frame >= last_frame for camera in self.cameras.values()):
                 break
@@ -66,25 +70,23 @@ class DvsArray:
         return self.take(last_frame)
 
     def events(self, view: View, messages: Sequence[tuple[carla.DVSEventArray, int, int]]) -> Events:
-        """From messages, each with the clip's times in microseconds between which its tick ran."""
+        """Decode a view's messages. Each comes with the start and end of its tick, in the clip's microseconds."""
         parts = [to_events(np.frombuffer(each.raw_data, RECORD), each.timestamp, *span) for each, *span in messages]
         self._counts[view] += sum(map(len, parts))
-        if len(parts) == 1:
-            return parts[0]
-        return Events(*(np.concatenate([getattr(part, name) for part in parts]) for name in "xytp"))
+        return parts[0] if len(parts) == 1 else Events.joined(parts)
 
     def check_streams(self) -> None:
         """Cameras a few centimetres apart see alike, so one that stays silent while the others fire was cut off."""
         busy = max(self._counts.values()) > _CLEARLY_BUSY_EVENTS
         if busy and (self._unconfirmed or not min(self._counts.values())):
-            raise ServerError(f"an event camera of the CARLA server at {self._scene.session.address} fell silent")
+            raise ServerError(f"an event camera of the CARLA server at {self._simulation.session.address} fell silent")
 
     def attributes(self) -> dict[str, Any]:
         return {"carla_dvs": self._settings, "dvs_unconfirmed_views": self._unconfirmed}
 
 
 def to_events(records: np.ndarray, tick_s: float, start_us: int, end_us: int) -> Events:
-    """One tick's records, copied onto the clip's clock, where the tick ran from ``start_us`` to ``end_us``.
+    """Copy one tick's records onto the clip's clock, on which the tick ran from ``start_us`` to ``end_us``.
 
     Their times are nanoseconds since the map was loaded, and the tick's own is ``tick_s``. Each tick is placed
     separately, because the server adds up float32 steps and so drifts.

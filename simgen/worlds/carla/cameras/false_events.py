@@ -1,4 +1,4 @@
-"""Measuring the events that a server's pictures fire when nothing moves."""
+"""Measure the false events that a server's pictures fire when nothing moves, and refuse a clip with too many."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from simgen.scenario.carla import MAX_FALSE_EVENT_RATE_HZ
 from simgen.scenario.clip import CarlaClip
 from simgen.sensor import IdealSensor, SplineSensor
 from simgen.worlds.carla.cameras import decoding
-from simgen.worlds.carla.cameras.camera import SETTLE_TICKS, Camera, bgra, first_images, optics, photography
+from simgen.worlds.carla.cameras.camera import SETTLE_TICKS, Camera, bgra, first_images, rgb_attributes
 from simgen.worlds.carla.cameras.exposure import choose_exposure
 from simgen.worlds.carla.errors import ClipError
 from simgen.worlds.carla.server.catalogue import RGB_CAMERA
@@ -19,10 +19,10 @@ _STEPS = 16
 """Unreal's jitter and dither repeat after 8 frames."""
 
 
-def check_parked(scene: Simulation) -> float:
+def check_false_events(simulation: Simulation) -> float:
     """Film the frozen scene, and return its false events per pixel per second. Raises ``ClipError`` if too many."""
-    clip = scene.clip
-    rate_hz = false_event_rate_hz(_frozen_frames(scene), clip)
+    clip = simulation.clip
+    rate_hz = false_event_rate_hz(_frozen_frames(simulation), clip)
     limit_hz = MAX_FALSE_EVENT_RATE_HZ if clip.max_false_event_rate_hz is None else clip.max_false_event_rate_hz
     if rate_hz > limit_hz:
         raise ClipError(
@@ -34,7 +34,7 @@ def check_parked(scene: Simulation) -> float:
 
 
 def false_event_rate_hz(frames: np.ndarray, clip: CarlaClip) -> float:
-    """For each pixel, if this luminance (N, H, W) came at the clip's rate.
+    """The false events per pixel per second, if these luminance frames (N, H, W) came at the clip's rate.
 
     Only events that cancel each other count, since a texture that has just streamed in changes a pixel for good.
     """
@@ -46,12 +46,12 @@ def false_event_rate_hz(frames: np.ndarray, clip: CarlaClip) -> float:
     return float(2 * counts.min(axis=0).mean() / ((len(frames) - 1) * step_s))
 
 
-def _frozen_frames(scene: Simulation) -> np.ndarray:
-    """Luminance (N, H, W) from a camera like the clip's, at the array's centre."""
-    session = scene.session
-    with scene.frozen():
-        attributes = optics(scene.clip.rig) | photography(choose_exposure(scene, session.tick))
-        camera = Camera(scene, RGB_CAMERA, attributes, np.zeros(3))
+def _frozen_frames(simulation: Simulation) -> np.ndarray:
+    """Film luminance (N, H, W) with a camera like the clip's, at the array's centre."""
+    session = simulation.session
+    with simulation.frozen():
+        attributes = rgb_attributes(simulation.clip.rig, choose_exposure(simulation, session.tick))
+        camera = Camera(simulation, RGB_CAMERA, attributes, np.zeros(3))
         images = [*first_images({0: camera}, session.tick, SETTLE_TICKS).values()]
         for _ in range(_STEPS):
             session.tick()

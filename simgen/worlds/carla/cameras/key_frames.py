@@ -1,4 +1,4 @@
-"""The cameras that a key frame needs, and the checks on what they see."""
+"""Make key frames from the cameras' images, and refuse a clip whose pictures are useless."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,8 +9,8 @@ import numpy as np
 from simgen.scenario.plan import key_frame_times_us
 from simgen.worlds.carla.cameras import decoding
 from simgen.worlds.carla.cameras.brightness import brightness_fault
-from simgen.worlds.carla.cameras.camera import Camera, CameraId, bgra, optics, photography
-from simgen.worlds.carla.cameras.motion import in_box, sample_points
+from simgen.worlds.carla.cameras.camera import Camera, CameraId, bgra, camera_attributes, rgb_attributes
+from simgen.worlds.carla.cameras.image_motion import in_box, sample_points
 from simgen.worlds.carla.errors import ClipError
 from simgen.worlds.carla.server.catalogue import LABEL_CAMERAS, RGB_CAMERA
 from simgen.worlds.carla.simulation import Simulation
@@ -20,33 +20,38 @@ _MOST_OF_OWN_VEHICLE = 0.5
 
 
 class KeyFrames:
-    def __init__(self, scene: Simulation, exposure_stops: float) -> None:
-        self._scene, self.exposure_stops = scene, exposure_stops
-        clip, rig = scene.clip, scene.clip.rig
+    """Lists the cameras that a clip's key frames need in ``camera_ids``, spawns them, and decodes their images."""
+
+    def __init__(self, simulation: Simulation, exposure_stops: float) -> None:
+        self._simulation, self.exposure_stops = simulation, exposure_stops
+        clip, rig = simulation.clip, simulation.clip.rig
+        # The centre's depth is needed whatever the labels, to measure image motion.
         self.centre_depth = CameraId("depth", (rig.rows // 2, rig.cols // 2))
         self._label_views = rig.views if clip.label_views == "all" else [self.centre_depth.view]
         labels = [CameraId(name, view) for name in clip.labels for view in self._label_views]
-        self.slots = list(dict.fromkeys([*(CameraId("rgb", view) for view in rig.views), self.centre_depth, *labels]))
+        self.camera_ids = list(
+            dict.fromkeys([*(CameraId("rgb", view) for view in rig.views), self.centre_depth, *labels])
+        )
         self._planned = sum(1 for _ in key_frame_times_us(clip.duration_us, clip.key_frame_rate_hz))
         self._made = self._ill_exposed = 0
 
-    def camera(self, slot: CameraId) -> Camera:
-        rig = self._scene.clip.rig
-        if slot.kind == "rgb":
-            blueprint, attributes = RGB_CAMERA, optics(rig) | photography(self.exposure_stops)
+    def spawn_camera(self, camera_id: CameraId) -> Camera:
+        rig = self._simulation.clip.rig
+        if camera_id.kind == "rgb":
+            blueprint, attributes = RGB_CAMERA, rgb_attributes(rig, self.exposure_stops)
         else:
-            blueprint, attributes = LABEL_CAMERAS[slot.kind], optics(rig)
-        return Camera(self._scene, blueprint, attributes, rig.offsets_m()[slot.view])
+            blueprint, attributes = LABEL_CAMERAS[camera_id.kind], camera_attributes(rig)
+        return Camera(self._simulation, blueprint, attributes, rig.offsets_m()[camera_id.view])
 
     def make(self, images: Mapping[CameraId, carla.Image]) -> KeyFrame:
-        """From an image for each of ``slots``. Raises ``ClipError`` once the clip is not worth keeping."""
-        clip, rig = self._scene.clip, self._scene.clip.rig
+        """Decode an image for each of ``camera_ids``. Raises ``ClipError`` once the clip is not worth keeping."""
+        clip, rig = self._simulation.clip, self._simulation.clip.rig
         rgb = np.empty((rig.rows, rig.cols, rig.height, rig.width, 3), np.uint8)
         for view in rig.views:
             rgb[view] = decoding.rgb(bgra(images[CameraId("rgb", view)]))
         self._check_brightness(rgb)
         if not self._made:
-            self._check_outlook(images[self.centre_depth])
+            self._check_own_vehicle(images[self.centre_depth])
         self._made += 1
         labels = {
             name: np.stack([decoding.LABELS[name](bgra(images[CameraId(name, view)])) for view in self._label_views])
@@ -58,7 +63,7 @@ class KeyFrames:
         return {
             "exposure_stops": self.exposure_stops,
             "ill_exposed_frames": self._ill_exposed,
-            "carla_camera": optics(self._scene.clip.rig) | photography(self.exposure_stops),
+            "carla_camera": rgb_attributes(self._simulation.clip.rig, self.exposure_stops),
         }
 
     def _check_brightness(self, rgb: np.ndarray) -> None:
@@ -68,16 +73,19 @@ class KeyFrames:
         self._ill_exposed += 1
         if self._made and self._ill_exposed <= self._planned / 2:
             return
-        if self._scene.clip.exposure_stops != "auto":
-            remedy = "change carla.exposure_stops or set it to auto"
+        if self._simulation.clip.exposure_stops != "auto":
+            advice = "change carla.exposure_stops or set it to auto"
         else:
-            remedy = "restart the server, whose GPU may be out of memory"
-            remedy += ", or try another seed if the drive enters or leaves a tunnel" if self._made else ""
+            advice = "restart the server, whose GPU may be out of memory"
+            advice += ", or try another seed if the drive enters or leaves a tunnel" if self._made else ""
         which = "most of CARLA's pictures are" if self._made else "CARLA's pictures are"
-        raise ClipError(f"{which} {fault} at an exposure of {self.exposure_stops:+g} stops; {remedy}")
+        raise ClipError(f"{which} {fault} at an exposure of {self.exposure_stops:+g} stops; {advice}")
 
-    def _check_outlook(self, depth: carla.Image) -> None:
-        scene = self._scene
-        points = sample_points(scene.clip.rig, self.centre_depth.view, bgra(depth))
-        if in_box(scene.vehicle_from_rig @ points, scene.session.boxes[scene.ego.id]).mean() > _MOST_OF_OWN_VEHICLE:
+    def _check_own_vehicle(self, depth: carla.Image) -> None:
+        simulation = self._simulation
+        points = sample_points(simulation.clip.rig, self.centre_depth.view, bgra(depth))
+        if (
+            in_box(simulation.vehicle_from_rig @ points, simulation.session.boxes[simulation.ego.id]).mean()
+            > _MOST_OF_OWN_VEHICLE
+        ):
             raise ClipError("the cameras mostly see their own vehicle; raise mount.height_m or mount.forward_m")

@@ -1,6 +1,6 @@
-"""Keeping the Traffic Manager from a server's ready-made graph of the roads.
+"""Keep the Traffic Manager from using a server's ready-made graph of the roads.
 
-One that does not match its map's roads crashes the client, as Town03_Opt's does (CARLA issue 7210). Given an empty
+A graph that does not match its map's roads crashes the client, as Town03_Opt's does (CARLA issue 7210). Given an empty
 file, the Traffic Manager works the graph out from the roads instead.
 """
 

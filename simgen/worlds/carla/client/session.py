@@ -1,4 +1,4 @@
-"""A server for the length of one clip: its map, clock and Traffic Manager, and everything spawned on it."""
+"""Hold a server for the length of one clip: its map, clock and Traffic Manager, and everything spawned on it."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -7,16 +7,16 @@ from functools import partial
 
 import carla
 
-from simgen.worlds.carla.client import console
 from simgen.worlds.carla.client.road_cache import bypass_road_cache
 from simgen.worlds.carla.client.wakeups import find_waker
 from simgen.worlds.carla.client.watchdog import Watchdog
 from simgen.worlds.carla.errors import ClipError, ServerError
 from simgen.worlds.carla.server import connection as server
+from simgen.worlds.carla.server import console
 from simgen.worlds.carla.server.address import ANSWER_S
 from simgen.worlds.carla.server.catalogue import drivable_maps, find_map, missing_blueprint, short_name
 
-_RECORDING = {
+_RECORDING_SETTINGS = {
     "synchronous_mode": True,
     "no_rendering_mode": False,
     "substepping": True,
@@ -31,11 +31,13 @@ _RECORDING = {
 }
 _ANY_CULLING_DISTANCE = 100.0
 _STEP_TOLERANCE = 1e-4
-_CLIENT_PATIENCE = 1.5
+_CLIENT_TIMEOUT_FACTOR = 1.5
 """The watchdog must give up first, since a time-out in the Traffic Manager's thread aborts the process."""
 
 
 class Session:
+    """A connection that owns the server's clock, and puts the server back when it closes. Use ``open_session``."""
+
     def __init__(self, address: str, timeout_s: float) -> None:
         self.address, self.timeout_s = address, timeout_s
         self.client = server.connect(address, timeout_s)
@@ -44,20 +46,20 @@ class Session:
         self.world = self.client.get_world()
         self.traffic_manager: carla.TrafficManager = None
         self.boxes: dict[int, carla.BoundingBox] = {}
-        """Of the vehicles and walkers, by actor."""
+        """The bounding boxes of the vehicles and walkers, by actor."""
         self.snapshot: carla.WorldSnapshot = None
-        """The latest tick's."""
+        """The state of all actors at the latest tick."""
         self.console_variables: dict[str, int] = {}
         self._sensors: dict[int, carla.Sensor] = {}
         self._found = server.settings_of(self.world), server.weather_of(self.world)
         self._elapsed_s: float | None = None
-        self._own_to_map: set[int] | None = None
+        self._actors_of_map: set[int] | None = None
 
     def load(self, map_name: str, step_s: float) -> None:
-        """Even the map that is loaded is loaded again, so that a clip does not depend on the one before."""
+        """Load a map, even the one that is loaded, so that a clip does not depend on the one before."""
         find_map(map_name, drivable_maps(self.client.get_available_maps()), self.address)
         self.set_step(step_s)
-        self._allow(self.timeout_s * server.LOAD_TIMEOUTS)
+        self._set_time_limit(self.timeout_s * server.LOAD_TIMEOUTS)
         self.world = self.watchdog.call(partial(self.client.load_world, map_name, reset_settings=False))
         self.set_step(step_s)  # A large map brings distances of its own.
         bypass_road_cache(self.client, map_name)
@@ -65,10 +67,10 @@ class Session:
         if short_name(self.map.name).casefold() != map_name.casefold():
             raise ClipError(f"the CARLA server at {self.address} loaded {short_name(self.map.name)} for {map_name}")
         self.library = self.world.get_blueprint_library()
-        self._own_to_map = {actor.id for actor in self.world.get_actors()}
+        self._actors_of_map = {actor.id for actor in self.world.get_actors()}
 
     def set_rendering(self, *, events: bool) -> None:
-        """Call after ``load``."""
+        """Set Unreal's effects for a clip with or without events. Call this after ``load``."""
         self.console_variables = console.variables_for(events=events)
         console.set_variables(self.address, self.console_variables, self.timeout_s)
         # Pictures show what is behind glass, with its parallax, so depth and labels must too.
@@ -89,11 +91,13 @@ class Session:
         self.traffic_manager.set_random_device_seed(seed)
 
     def end_loading(self) -> None:
-        """From here on the server must answer at its usual pace."""
-        self._allow(self.timeout_s)
+        """From here on the server must answer within the usual time-out."""
+        self._set_time_limit(self.timeout_s)
 
     def set_step(self, step_s: float) -> None:
-        self.watchdog.call(partial(server.change_settings, self.world, fixed_delta_seconds=step_s, **_RECORDING))
+        self.watchdog.call(
+            partial(server.change_settings, self.world, fixed_delta_seconds=step_s, **_RECORDING_SETTINGS)
+        )
         self.step_s, self._elapsed_s = step_s, None
 
     def tick(self) -> None:
@@ -108,6 +112,7 @@ class Session:
             )
 
     def blueprint(self, name: str, attributes: dict[str, object]) -> carla.ActorBlueprint:
+        """The blueprint of this name, with these attributes set. Raises ``UnfitServerError`` if it lacks any."""
         try:
             blueprint = self.library.find(name)
         except IndexError:
@@ -118,23 +123,22 @@ class Session:
             blueprint.set_attribute(key, str(value))
         return blueprint
 
+    def blueprint_names(self, pattern: str, *base_types: str) -> list[str]:
+        """The names that match, sorted so that a seed always picks the same. ``base_types`` are such as car or van."""
+        found = self.library.filter(pattern)
+        return sorted(each.id for each in found if not base_types or _base_type(each) in base_types)
+
     def try_spawn(self, blueprint: carla.ActorBlueprint, place: carla.Transform) -> carla.Actor | None:
-        """A vehicle or a walker, or None if something is in the way."""
+        """Spawn a vehicle or a walker, or return None if something is in the way."""
         if (actor := self.world.try_spawn_actor(blueprint, place)) is not None:
-            self.adopt(actor)
+            self.boxes[actor.id] = actor.bounding_box
         return actor
 
     def attach(self, blueprint: carla.ActorBlueprint, place: carla.Transform, vehicle: carla.Actor) -> carla.Sensor:
+        """Spawn a sensor on a vehicle. It is removed at the end, if not before."""
         sensor = self.world.spawn_actor(blueprint, place, vehicle, carla.AttachmentType.Rigid)
-        self.adopt(sensor)
+        self._sensors[sensor.id] = sensor
         return sensor
-
-    def adopt(self, actor: carla.Actor) -> None:
-        """Keep a sensor to stop it at the end, and note the size of anything else."""
-        if isinstance(actor, carla.Sensor):
-            self._sensors[actor.id] = actor
-        else:
-            self.boxes[actor.id] = actor.bounding_box
 
     def remove_sensors(self, sensors: Iterable[carla.Sensor]) -> None:
         for sensor in list(sensors):
@@ -142,7 +146,7 @@ class Session:
             sensor.destroy()  # Stops it first.
 
     def close(self, *, hung: bool) -> None:
-        """Sensors go before their vehicle, and the Traffic Manager before its vehicles; otherwise things crash."""
+        """Clean up. Sensors must go before their vehicle, and the Traffic Manager before its vehicles."""
         if not server.is_up(self.address) or not self.watchdog.is_free():
             return
         self.client.set_timeout(min(self.timeout_s, ANSWER_S) if hung else self.timeout_s)
@@ -159,23 +163,28 @@ class Session:
                 self.world.set_annotations_traverse_translucency(False)
             server.put_back(self.world, *self._found)
 
-    def _allow(self, limit_s: float) -> None:
+    def _set_time_limit(self, limit_s: float) -> None:
         self.watchdog.limit_s = limit_s
-        self.client.set_timeout(limit_s * _CLIENT_PATIENCE)
+        self.client.set_timeout(limit_s * _CLIENT_TIMEOUT_FACTOR)
 
     def _remove_actors(self) -> None:
-        """Those too that a script has spawned through ``carla.World``: the map was loaded for this clip."""
-        if self._own_to_map is not None:
+        """Remove all that did not come with the map, so also what a script has spawned through ``carla.World``."""
+        if self._actors_of_map is not None:
             self.world.tick()  # The list of actors is that of the latest tick.
             actors = self.world.get_actors()
             spawnable = [each for kind in server.SPAWNABLE for each in actors.filter(kind)]
-            ours = [each for each in spawnable if each.id not in self._own_to_map]
+            ours = [each for each in spawnable if each.id not in self._actors_of_map]
             self.client.apply_batch_sync([carla.command.DestroyActor(actor) for actor in ours])
             self.world.tick()
 
 
+def _base_type(blueprint: carla.ActorBlueprint) -> str:
+    return blueprint.get_attribute("base_type").as_str().lower() if blueprint.has_attribute("base_type") else ""
+
+
 @contextmanager
 def open_session(address: str, timeout_s: float) -> Iterator[Session]:
+    """Connect, and close afterwards. Within the block, the client's errors become ``ServerError`` or ``ClipError``."""
     with server.blamed(address):
         session = Session(address, timeout_s)
     hung = False

@@ -1,4 +1,4 @@
-"""A way round a race in the 0.9.16 client (CARLA issue 9172), which on a busy machine strikes within minutes.
+"""Work around a lost wake-up in the 0.9.16 client (CARLA issue 9172), which on a busy machine strikes within minutes.
 
 ``World.tick`` and the Traffic Manager's thread wake each other through two condition variables, without holding the
 mutex. A wake-up is therefore sometimes lost, and both sleep for ever. Each checks a flag when woken, so waking them
@@ -23,7 +23,10 @@ _CONDITIONS = {0x1178: bytes.fromhex("498dbe78110000"), 0x11A8: bytes.fromhex("4
 
 
 def find_waker(port: int) -> Callable[[], None] | None:
-    """What wakes both sides, for this process's only Traffic Manager. It is valid until that is shut down."""
+    """Return a function that wakes both threads, or None if the client is not the one that is known.
+
+    It is for this process's only Traffic Manager, and valid until that is shut down.
+    """
     library = ctypes.CDLL(carla.libcarla.__file__)
     try:
         tick, managers, vtable = (ctypes.cast(library[name], ctypes.c_void_p).value or 0 for name in _SYMBOLS)
@@ -32,7 +35,8 @@ def find_waker(port: int) -> Callable[[], None] | None:
     code = ctypes.string_at(tick, _TICK_BYTES)
     if not all(instruction in code for instruction in _CONDITIONS.values()):
         return None
-    root, count = _read("16xQ16xQ", managers)  # A std::map from port to manager.
+    # The layouts are libstdc++'s, for a std::map from port to manager and for its root node.
+    root, count = _read("16xQ16xQ", managers)
     if count != 1:
         return None
     its_port, manager = _read("32xH6xQ", root)

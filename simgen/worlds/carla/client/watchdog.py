@@ -1,4 +1,4 @@
-"""Waiting for a server, but not for a dead one and not for ever.
+"""Put a time limit on calls to a server, and notice early when it has died.
 
 The client waits out its whole time-out for a server that has died, and for its Traffic Manager it has no time-out.
 """
@@ -18,15 +18,17 @@ _WAKE_EVERY_S = 0.1
 
 
 class Watchdog:
+    """Waits up to ``limit_s``, and looks at doubling intervals whether the server is still up."""
+
     def __init__(self, address: str, limit_s: float) -> None:
         self._address, self.limit_s = address, limit_s
         self.wake: Callable[[], None] | None = None
-        """Called now and then while a call lasts."""
+        """The workaround in ``wakeups``. It is called now and then while a call lasts."""
         self._latest: Future[Any] | None = None
         self._gave_up = False
 
     def call(self, function: Callable[[], Result]) -> Result:
-        """For those calls of the client that release the GIL. One that is stuck keeps its thread."""
+        """Run a call of the client on another thread, and wait for it. The call must release the GIL."""
         future: Future[Result] = Future()
 
         def work() -> None:
@@ -36,12 +38,13 @@ class Watchdog:
                 future.set_exception(error)
 
         self._latest = future
+        # Not an executor: it joins its threads at exit, and a call that is stuck never returns.
         threading.Thread(target=work, daemon=True).start()
         self.wait(self._has_returned)
         return future.result()
 
     def wait(self, is_done: Callable[[float], bool]) -> None:
-        """``is_done`` may block for the seconds that it is given. Raises ``ServerError``."""
+        """Wait until ``is_done``, which may block for the seconds that it is given. Raises ``ServerError``."""
         deadline_s, slice_s = time.monotonic() + self.limit_s, _FIRST_LOOK_S
         while not is_done(min(slice_s, deadline_s - time.monotonic())):
             if time.monotonic() >= deadline_s or not is_up(self._address):

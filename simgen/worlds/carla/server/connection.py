@@ -8,8 +8,8 @@ from typing import Any
 
 import carla
 
-from simgen.worlds.carla.client import console
 from simgen.worlds.carla.errors import ClipError, ServerError, UnfitServerError
+from simgen.worlds.carla.server import console
 from simgen.worlds.carla.server.address import ANSWER_S, knock, split_address
 from simgen.worlds.carla.server.catalogue import short_name
 from simgen.worlds.carla.server.state import ServerInfo, ServerState

@@ -1,4 +1,4 @@
-"""The camera vehicle and the traffic around it."""
+"""Spawn the camera vehicle and the traffic around it, and hand them to CARLA's Traffic Manager."""
 
 import carla
 import numpy as np
@@ -8,11 +8,11 @@ from simgen.seeds import stream
 from simgen.worlds.carla.client.session import Session
 from simgen.worlds.carla.errors import ClipError
 from simgen.worlds.carla.server.catalogue import missing_blueprint
-from simgen.worlds.carla.traffic.regions import region_of
+from simgen.worlds.regions import REGIONS, split_points
 
 EGO_BLUEPRINT = "vehicle.lincoln.mkz_2020"
 USUAL_SHARE = 0.25
-"""Vehicles, and walkers, for each spawn point nearby."""
+"""The number of vehicles, and of walkers, for each nearby spawn point, at a traffic setting of 1."""
 
 _NEARBY_POINTS = 240
 KM_H_PER_M_S = 3.6
@@ -21,7 +21,8 @@ _STEADY_TYPES = ("car", "van")
 
 
 def spawn_ego(session: Session, clip: CarlaClip) -> tuple[carla.Vehicle, list[carla.Transform]]:
-    """The camera vehicle, and the other spawn points near it."""
+    """Spawn the camera vehicle in the clip's region. Also returns the other spawn points near it."""
+    # Sorted, so that the start does not depend on the order in which a server lists them.
     points = sorted(session.map.get_spawn_points(), key=_sort_key)
     if not points:
         raise ClipError(f"{clip.map} has no spawn points")
@@ -29,7 +30,8 @@ def spawn_ego(session: Session, clip: CarlaClip) -> tuple[carla.Vehicle, list[ca
     names = _steady_blueprints(session)
     # Large maps load their tiles around the hero, and the Traffic Manager never removes it.
     blueprint = session.blueprint(EGO_BLUEPRINT if EGO_BLUEPRINT in names else names[0], {"role_name": "hero"})
-    for index in stream(clip.seed, clip.map, clip.region, "start").permutation(region_of(places_m, clip.region)):
+    region = split_points(places_m, np.lexsort(places_m.T))[clip.region % REGIONS]
+    for index in stream(clip.seed, clip.map, clip.region, "start").permutation(region):
         if (ego := session.try_spawn(blueprint, points[index])) is not None:
             nearest = np.argsort(np.linalg.norm(places_m - places_m[index], axis=1), kind="stable")
             return ego, [points[other] for other in nearest[nearest != index][:_NEARBY_POINTS]]
@@ -37,6 +39,7 @@ def spawn_ego(session: Session, clip: CarlaClip) -> tuple[carla.Vehicle, list[ca
 
 
 def drive_ego(session: Session, clip: CarlaClip, ego: carla.Vehicle) -> None:
+    """Set the camera vehicle going, or park it if the clip's speed is 0."""
     manager, speed_m_s = session.traffic_manager, clip.traffic.speed_m_s
     if speed_m_s == 0:  # The Traffic Manager divides by the speed that is wanted.
         ego.apply_control(carla.VehicleControl(brake=1.0, hand_brake=True))
@@ -44,9 +47,14 @@ def drive_ego(session: Session, clip: CarlaClip, ego: carla.Vehicle) -> None:
     ego.set_autopilot(True, manager.get_port())
     if speed_m_s is not None:
         manager.set_desired_speed(ego, speed_m_s * KM_H_PER_M_S)
+    apply_traffic_rules(session, clip, ego)
+
+
+def apply_traffic_rules(session: Session, clip: CarlaClip, vehicle: carla.Vehicle) -> None:
+    """Let the vehicle pass lights and signs, unless the clip is to obey them."""
     if not clip.obey_lights:
-        manager.ignore_lights_percentage(ego, 100.0)
-        manager.ignore_signs_percentage(ego, 100.0)
+        session.traffic_manager.ignore_lights_percentage(vehicle, 100.0)
+        session.traffic_manager.ignore_signs_percentage(vehicle, 100.0)
 
 
 def spawn_traffic(session: Session, clip: CarlaClip, points: list[carla.Transform]) -> list[carla.Vehicle]:
@@ -64,12 +72,10 @@ def spawn_traffic(session: Session, clip: CarlaClip, points: list[carla.Transfor
 
 
 def _steady_blueprints(session: Session) -> list[str]:
-    vehicles = list(session.library.filter("vehicle.*"))
-    if not vehicles:
+    names = session.blueprint_names("vehicle.*", *_STEADY_TYPES) or session.blueprint_names("vehicle.*")
+    if not names:
         raise missing_blueprint("vehicle", session.address)
-    typed = [each for each in vehicles if each.has_attribute("base_type")]
-    steady = [each for each in typed if each.get_attribute("base_type").as_str().lower() in _STEADY_TYPES]
-    return sorted(each.id for each in steady or vehicles)
+    return names
 
 
 def _sort_key(point: carla.Transform) -> tuple[float, ...]:

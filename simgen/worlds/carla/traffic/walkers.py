@@ -1,4 +1,4 @@
-"""People who walk up and down the pavements.
+"""Spawn people, and steer them up and down the pavements.
 
 CARLA's own walker controller needs a navigation mesh, which large maps lack, so they are steered from here.
 """
@@ -29,10 +29,10 @@ _PATIENCE_S = 6.0
 """Someone who takes longer to reach the next point has met an obstacle, and turns round."""
 _LAGGING = 0.8
 _PUSH_M_S = 16.0
-"""Gives about 8 m/s^2."""
+"""The speed that a lagging walker is given. It accelerates at about 8 m/s^2."""
 
 
-class Gait:
+class WalkerDriver:
     """Keeps a walker going at the speed that is wanted.
 
     CARLA accelerates a walker in proportion to the speed that it is given, and so gently that at a short step its
@@ -42,26 +42,29 @@ class Gait:
     def __init__(self, actor: carla.Walker) -> None:
         self.actor = actor
         self._place: carla.Location | None = None
-        self._order = (0.0, 0.0)
+        self._control = (0.0, 0.0)
 
     def step(self, place: carla.Location, heading_rad: float, speed_m_s: float, step_s: float) -> None:
-        """Call before each tick, with where it is."""
+        """Call this before each tick, with the walker's place. Only a changed control is sent to the server."""
         covered_m, self._place = 0.0 if self._place is None else place.distance_2d(self._place), place
-        order = heading_rad, _PUSH_M_S if covered_m < _LAGGING * speed_m_s * step_s else speed_m_s
-        if order != self._order:
-            direction = carla.Vector3D(math.cos(heading_rad), math.sin(heading_rad), 0)
-            self.actor.apply_control(carla.WalkerControl(direction, order[1]))
-            self._order = order
+        control = heading_rad, _PUSH_M_S if covered_m < _LAGGING * speed_m_s * step_s else speed_m_s
+        if control != self._control:
+            forward = carla.Vector3D(math.cos(heading_rad), math.sin(heading_rad), 0)
+            self.actor.apply_control(carla.WalkerControl(forward, control[1]))
+            self._control = control
 
 
 @dataclass
 class _Walker:
-    gait: Gait
+    """Someone who walks from point to point along a path, and turns round at its ends."""
+
+    driver: WalkerDriver
     path_m: np.ndarray
     """(N, 3) in CARLA's axes."""
     speed_m_s: float
     goal: int
-    heading: int
+    """The index of the next point."""
+    direction: int
     """1 or -1, along the path."""
     waited_s: float = 0.0
     heading_rad: float | None = None
@@ -70,52 +73,53 @@ class _Walker:
         self.waited_s += passed_s
         blocked = self.waited_s > _PATIENCE_S
         if blocked or math.dist(self.path_m[self.goal, :2], (place.x, place.y)) < _ARRIVED_M:
-            self.heading *= -1 if blocked else 1
-            if not 0 <= self.goal + self.heading < len(self.path_m):
-                self.heading *= -1
-            self.goal, self.waited_s = self.goal + self.heading, 0.0
+            self.direction *= -1 if blocked else 1
+            if not 0 <= self.goal + self.direction < len(self.path_m):
+                self.direction *= -1
+            self.goal, self.waited_s = self.goal + self.direction, 0.0
         x_m, y_m = self.path_m[self.goal, :2] - (place.x, place.y)
         self.heading_rad = math.atan2(y_m, x_m)
 
 
 class Crowd:
+    """A clip's walkers, spawned beside the vehicles' spawn ``points``. Roads without pavements get none."""
+
     def __init__(self, session: Session, clip: CarlaClip, points: list[carla.Transform]) -> None:
-        """Spawn people beside the vehicles' spawn ``points``. Roads without pavements get none."""
         self._session = session
         self._walkers: list[_Walker] = []
         self._passed_s = 0.0
         rng = stream(clip.seed, clip.map, clip.region, "walkers")
-        names = sorted(blueprint.id for blueprint in session.library.filter("walker.pedestrian.*"))
+        names = session.blueprint_names("walker.pedestrian.*")
         self.wanted = round(clip.traffic.walkers * USUAL_SHARE * len(points)) if names else 0
         for index in rng.permutation(len(points))[: self.wanted]:
             path_m = pavement_beside(session.map, points[index].location, rng.uniform(-0.25, 0.25))
             if len(path_m) < _FEWEST_POINTS:
                 continue
-            start, heading = int(rng.integers(len(path_m))), int(rng.choice([-1, 1]))
+            start, direction = int(rng.integers(len(path_m))), int(rng.choice([-1, 1]))
             place = carla.Transform(carla.Location(*(path_m[start] + np.array([0, 0, DROP_M]))))
             if (actor := session.try_spawn(session.blueprint(str(rng.choice(names)), {}), place)) is not None:
-                self._walkers.append(_Walker(Gait(actor), path_m, rng.uniform(*_SPEED_M_S), start, heading))
+                self._walkers.append(_Walker(WalkerDriver(actor), path_m, rng.uniform(*_SPEED_M_S), start, direction))
 
     def __len__(self) -> int:
         return len(self._walkers)
 
     def hide_from(self, vehicles: list[carla.Vehicle]) -> None:
-        """The Traffic Manager gives a walker 1.5 s of room all round, and so would brake for people on the pavement."""
+        """Make vehicles ignore the walkers. The Traffic Manager gives them 1.5 s of room, even on the pavement."""
         for vehicle, walker in itertools.product(vehicles, self._walkers):
-            self._session.traffic_manager.collision_detection(vehicle, walker.gait.actor, False)
+            self._session.traffic_manager.collision_detection(vehicle, walker.driver.actor, False)
 
     def steer(self) -> None:
-        """Call before each tick."""
+        """Call this before each tick."""
         self._passed_s += self._session.step_s
         is_due = self._passed_s >= _STEER_EVERY_S
         for walker in self._walkers:
-            if (state := self._session.snapshot.find(walker.gait.actor.id)) is None:
+            if (state := self._session.snapshot.find(walker.driver.actor.id)) is None:
                 continue
             place = state.get_transform().location
             if is_due:
                 walker.steer(place, self._passed_s)
             if walker.heading_rad is not None:
-                walker.gait.step(place, walker.heading_rad, walker.speed_m_s, self._session.step_s)
+                walker.driver.step(place, walker.heading_rad, walker.speed_m_s, self._session.step_s)
         if is_due:
             self._passed_s = 0.0
 

@@ -1,6 +1,7 @@
-"""How far the image moved in a step, from one view's depth and the poses of the array and the actors.
+"""Estimate how far the image moved in a step, from one view's depth and the poses of the array and the actors.
 
-CARLA's optical flow moves in steps of 0.2 px or more, and its scale is undocumented.
+It looks at a grid of points and at nearby actors as rigid boxes, so it leaves out limbs, wheels and leaves.
+CARLA's own optical flow will not do: it moves in steps of 0.2 px or more, and its scale is undocumented.
 """
 
 from collections.abc import Mapping
@@ -22,8 +23,8 @@ _NEAREST_M = 0.1
 
 
 @dataclass(frozen=True)
-class Poses:
-    """At one tick, in CARLA's world."""
+class TickPoses:
+    """Where the array and the actors are at one tick, in CARLA's world."""
 
     rig: np.ndarray
     """(4, 4), from camera axes."""
@@ -31,16 +32,16 @@ class Poses:
     """The pose (4, 4) and box of each vehicle and walker nearby."""
 
 
-def poses_near(rig: np.ndarray, snapshot: carla.WorldSnapshot, boxes: Mapping[int, carla.BoundingBox]) -> Poses:
+def poses_near(rig: np.ndarray, snapshot: carla.WorldSnapshot, boxes: Mapping[int, carla.BoundingBox]) -> TickPoses:
     here = carla.Location(*rig[:3, 3])
     transforms = {actor: state.get_transform() for actor in boxes if (state := snapshot.find(actor)) is not None}
     near = {actor: each for actor, each in transforms.items() if each.location.distance(here) < _ACTORS_WITHIN_M}
     poses = axes.matrices(list(near.values()))
-    return Poses(rig, {actor: (pose, boxes[actor]) for actor, pose in zip(near, poses, strict=True)})
+    return TickPoses(rig, {actor: (pose, boxes[actor]) for actor, pose in zip(near, poses, strict=True)})
 
 
 def sample_points(rig: Rig, view: View, depth_bgra: np.ndarray) -> np.ndarray:
-    """What a grid of a view's pixels shows, out to its very edges, as points (4, N) in the array's axes."""
+    """Unproject a grid of a view's pixels, out to its very edges, to homogeneous points (4, N) in the array's axes."""
     ys, xs = (np.linspace(0, side - 1, min(side, _SAMPLES_A_SIDE)).round().astype(int) for side in depth_bgra.shape[:2])
     z = np.minimum(decoding.depth_m(depth_bgra[ys[:, None], xs]), decoding.FAR_M)
     x, y = (xs - (rig.width - 1) / 2) * z / rig.focal_px, (ys[:, None] - (rig.height - 1) / 2) * z / rig.focal_px
@@ -55,8 +56,9 @@ def in_box(points: np.ndarray, box: carla.BoundingBox) -> np.ndarray:
     return (np.abs(points[:3] - centre_m) <= half_m + _BOX_MARGIN_M).all(axis=0)
 
 
-def largest_motion_px(rig: Rig, points: np.ndarray, now: Poses, before: Poses) -> float:
+def largest_motion_px(rig: Rig, points: np.ndarray, now: TickPoses, before: TickPoses) -> float:
     """The furthest that any of the points (4, N) has moved in a corner view, where motion is largest."""
+    # Each point is taken back to the tick before: as part of the scenery, or with the actor whose box holds it.
     rig_from_carla = np.linalg.inv(before.rig)
     earlier = rig_from_carla @ now.rig @ points
     for actor, (pose, box) in now.actors.items():

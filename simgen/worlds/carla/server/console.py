@@ -1,4 +1,4 @@
-"""Turning off those of Unreal's effects that draw a still scene differently in each frame, and so fire false events.
+"""Turn off those of Unreal's effects that draw a still scene differently in each frame, and so fire false events.
 
 No camera attribute reaches them. The server takes console commands, but its Python client lacks that call.
 """
@@ -11,10 +11,11 @@ import msgpack
 from simgen.worlds.carla.errors import ServerError
 from simgen.worlds.carla.server.address import split_address
 
-_WITHOUT_GRAIN = {"r.Tonemapper.Quality": 3}
+_WITHOUT_GRAIN = {"r.Tonemapper.Quality": 3}  # A dither of one grey level remains, which cannot be turned off.
 _WITHOUT_JITTER = {
     "r.DefaultFeature.AntiAliasing": 1,  # FXAA. The temporal kind shifts each frame, and trails what moves.
-    # These four sample anew in each frame, and count on later frames to average that out.
+    # Screen-space reflections, contact shadows, ambient occlusion and fog sample anew in each frame, and count on
+    # later frames to average that out.
     "r.SSR.Quality": 0,
     "r.ContactShadows": 0,
     "r.AOUseJitter": 0,
@@ -28,16 +29,16 @@ AT_START = {
     "r.AOUseJitter": 1,
     "r.VolumetricFog.Jitter": 1,
 }
-"""As a server of Epic quality starts. They outlast the loading of a map, and cannot be read."""
+"""The values with which a server of Epic quality starts. Changes outlast the loading of a map, and cannot be read."""
 
 
 def variables_for(*, events: bool) -> dict[str, int]:
-    """A still is taken once its frames have been averaged, so it gains from all but the grain."""
+    """The values for a clip. A still is taken once its frames have been averaged, so it keeps all but the grain."""
     return AT_START | _WITHOUT_GRAIN | (_WITHOUT_JITTER if events else {})
 
 
 def set_variables(address: str, variables: Mapping[str, int], timeout_s: float) -> None:
-    """The replies do not tell whether a command took effect, so ``false_events`` looks at the pictures."""
+    """Send the commands. Replies do not tell whether they took effect, so ``false_events`` looks at the pictures."""
     try:
         with socket.create_connection(split_address(address), timeout_s) as link, link.makefile("rb", 0) as stream:
             replies = msgpack.Unpacker(stream)

@@ -1,4 +1,4 @@
-"""CARLA's side of scenario scripts. Vehicles stay under the Traffic Manager, except while they brake."""
+"""Carry out a scenario script's actions in CARLA. Vehicles stay under the Traffic Manager, except while they brake."""
 
 import math
 from dataclasses import dataclass
@@ -10,11 +10,11 @@ from simgen.scenario.clip import CarlaClip
 from simgen.seeds import stream
 from simgen.worlds.carla.client.session import Session
 from simgen.worlds.carla.server.catalogue import missing_blueprint
-from simgen.worlds.carla.traffic.vehicles import KM_H_PER_M_S
-from simgen.worlds.carla.traffic.walkers import DROP_M, Crowd, Gait
+from simgen.worlds.carla.traffic.vehicles import KM_H_PER_M_S, apply_traffic_rules
+from simgen.worlds.carla.traffic.walkers import DROP_M, Crowd, WalkerDriver
 from simgen.worlds.directing import EGO, Place, Side, VehicleKind
 
-_VEHICLE_DROP_M = 0.3
+_VEHICLE_DROP_M = 0.3  # A spawn that touches the road is refused as a collision.
 _EDGE_M = 0.9
 """From the edge of the outermost lane to where someone waits to cross."""
 _IN_LANE_M = 0.5
@@ -28,17 +28,20 @@ _BETWEEN_CARRIAGEWAYS_M = 4.0
 class _LaneChange:
     side: Side
     last: carla.Waypoint
+    """The middle of the vehicle's lane at the last tick. It jumps sideways when the vehicle crosses the line."""
     crossed: bool = False
 
 
 class CarlaStage:
+    """CARLA's ``Stage``, whose docstrings describe the methods. Actors are numbered in the order of their spawning."""
+
     def __init__(self, session: Session, clip: CarlaClip, ego: carla.Vehicle, crowd: Crowd) -> None:
         self.carla_world, self._session, self._clip, self._crowd = session.world, session, clip, crowd
         self._manager, self._actors = session.traffic_manager, [ego]
         self._spawned: dict[int, tuple[carla.Location, float]] = {}
         """Place and speed, for an actor that no tick has reported yet."""
         self._lane_changes: dict[int, _LaneChange] = {}
-        self._walks: dict[int, tuple[Gait, carla.Location, float]] = {}
+        self._walks: dict[int, tuple[WalkerDriver, carla.Location, float]] = {}
 
     def position(self, actor: int) -> Place:
         location, box = self._location(actor), self._session.boxes[self._actors[actor].id]
@@ -62,6 +65,7 @@ class CarlaStage:
             for each in (waypoint, *found)
             if each and each.lane_type == carla.LaneType.Driving
         )
+        # Lanes that lie close together are one carriageway. The one that holds our lane, at 0, is crossed.
         right_m, left_m = spans[0]
         for low_m, high_m in spans:
             if low_m - left_m > _BETWEEN_CARRIAGEWAYS_M:
@@ -83,8 +87,7 @@ class CarlaStage:
             vehicle = self._actors[actor]
             self._crowd.hide_from([vehicle])
             vehicle.set_target_velocity(spot.get_forward_vector() * speed_m_s)
-            self._manager.ignore_lights_percentage(vehicle, 0.0 if self._clip.obey_lights else 100.0)
-            self._manager.ignore_signs_percentage(vehicle, 0.0 if self._clip.obey_lights else 100.0)
+            apply_traffic_rules(self._session, self._clip, vehicle)
             self.set_speed(actor, speed_m_s)
         return actor
 
@@ -119,7 +122,7 @@ class CarlaStage:
         return True
 
     def walk_to(self, actor: int, place: Place, speed_m_s: float) -> bool:
-        self._walks[actor] = Gait(self._actors[actor]), _location(place), speed_m_s
+        self._walks[actor] = WalkerDriver(self._actors[actor]), _location(place), speed_m_s
         return True
 
     def is_busy(self, actor: int) -> bool:
@@ -129,15 +132,15 @@ class CarlaStage:
         self._walks = {actor: walk for actor, walk in self._walks.items() if self._steer_walker(actor, *walk)}
         self._lane_changes = {actor: it for actor, it in self._lane_changes.items() if self._steer_vehicle(actor, it)}
 
-    def _steer_walker(self, actor: int, gait: Gait, goal: carla.Location, speed_m_s: float) -> bool:
-        """Whether it is still on its way."""
+    def _steer_walker(self, actor: int, driver: WalkerDriver, goal: carla.Location, speed_m_s: float) -> bool:
+        """Steer for one tick, and return whether it is still on its way."""
         here, step_s = self._location(actor), self._session.step_s
         walking = here.distance_2d(goal) > max(_ARRIVED_M, speed_m_s * step_s)
-        gait.step(here, math.atan2(goal.y - here.y, goal.x - here.x), speed_m_s * walking, step_s)
+        driver.step(here, math.atan2(goal.y - here.y, goal.x - here.x), speed_m_s * walking, step_s)
         return walking
 
     def _steer_vehicle(self, actor: int, change: _LaneChange) -> bool:
-        """Whether it has yet to settle in its new lane."""
+        """Keep asking for the lane change, and return whether the vehicle has yet to settle in its new lane."""
         location = self._location(actor)
         last, now = change.last, self._session.map.get_waypoint(location)
         change.last = now
@@ -151,11 +154,12 @@ class CarlaStage:
         self._actors[actor].set_autopilot(False, self._manager.get_port())
         self._actors[actor].apply_control(carla.VehicleControl(brake=pedal))
 
-    def _blueprint(self, pattern: str, base_type: str | None = None) -> carla.ActorBlueprint:
-        clip, found = self._clip, self._session.library.filter(pattern)
-        names = sorted(each.id for each in found if base_type is None or _base_type(each) == base_type)
+    def _blueprint(self, pattern: str, *base_types: str) -> carla.ActorBlueprint:
+        clip, names = self._clip, self._session.blueprint_names(pattern, *base_types)
         if not names:
-            raise missing_blueprint(f"{pattern} of the base type {base_type or 'any'}", self._session.address)
+            raise missing_blueprint(
+                f"{pattern} of the base type {' or '.join(base_types) or 'any'}", self._session.address
+            )
         rng = stream(clip.seed, clip.map, clip.region, f"spawn {len(self._actors)}")
         return self._session.blueprint(str(rng.choice(names)), {"role_name": "script"})
 
@@ -171,7 +175,7 @@ class CarlaStage:
         return self._spawned[actor][0] if state is None else state.get_transform().location
 
     def _ahead(self, ahead_m: float) -> carla.Waypoint | None:
-        """Along the camera vehicle's lane, and the straightest way at forks."""
+        """The waypoint so far along the camera vehicle's lane, going straight on at forks. None if the road ends."""
         here = self._session.map.get_waypoint(self._location(EGO))
         if abs(ahead_m) < _ARRIVED_M:  # A distance of zero is refused.
             return here
@@ -184,13 +188,9 @@ class CarlaStage:
 
 
 def _straight_on(here: carla.Waypoint, ahead_m: float) -> carla.Waypoint:
-    """None where the road ends sooner."""
+    """The waypoint so far along the road that turns least, or None where the road ends sooner."""
     forward, ways = here.transform.get_forward_vector(), here.next(ahead_m) if ahead_m > 0 else here.previous(-ahead_m)
     return max(ways, key=lambda way: way.transform.get_forward_vector().dot(forward), default=None)
-
-
-def _base_type(blueprint: carla.ActorBlueprint) -> str:
-    return blueprint.get_attribute("base_type").as_str().lower() if blueprint.has_attribute("base_type") else ""
 
 
 def _next_lane(waypoint: carla.Waypoint, side: Side) -> carla.Waypoint | None:
@@ -205,6 +205,7 @@ def _beside(waypoint: carla.Waypoint, left_m: float) -> carla.Location:
 
 
 def _left_of(waypoint: carla.Waypoint, other: carla.Waypoint) -> float:
+    """How many metres ``other`` lies to the left of ``waypoint``."""
     return -waypoint.transform.get_right_vector().dot(other.transform.location - waypoint.transform.location)
 
 
