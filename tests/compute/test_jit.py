@@ -11,10 +11,9 @@ from tests.full_disk import file_size_limit
 
 def test_a_cached_kernel_is_compiled_again_when_a_callee_in_another_file_changes(tmp_path):
     package = tmp_path / "simgen"
-    (package / "compute").mkdir(parents=True)
+    for folder in ("compute", "files"):
+        shutil.copytree(Path(simgen.__file__).parent / folder, package / folder)
     (package / "__init__.py").touch()
-    for name in ("compute/jit.py", "cache.py"):
-        shutil.copy(Path(simgen.__file__).parent / name, package / name)
     (package / "outer.py").write_text(
         "from simgen.compute.jit import kernel\nfrom simgen.inner import inner\n@kernel\ndef outer(): return inner()\n"
     )
