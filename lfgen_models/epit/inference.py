@@ -22,13 +22,13 @@ from simgen.lightfield import (
     LightFieldScene,
     Reading,
     Variant,
-    find_inputs,
     imresize,
     inferred,
     make_pair,
     recipe_of,
     rgb_to_y,
     rgb_to_ycbcr,
+    search_scenes,
     with_unique_names,
     ycbcr_to_rgb,
 )
@@ -103,7 +103,9 @@ def infer(
     reading = Reading(grid, layout, orientation, white, centre=reduce)
     record = {"model_sha256": sha256_of(weights.path), "tiling": tiling, "reading": asdict(reading), "views": side}
     check_output(out)
-    scenes = find_inputs(sources, lambda path: inferred.is_result_folder(path) and lies_in(path, out), reading, splits)
+    scenes = search_scenes(
+        sources, reading, splits, lambda path: inferred.is_result_folder(path) and lies_in(path, out)
+    )
     outputs = []
     for scene in with_unique_names(scenes):
         source = {"source": scene.source, "source_sha256": scene.reader.sha256(), "figures": points}

@@ -49,8 +49,7 @@ def convert(
     from tqdm import tqdm
 
     from simgen import lightfield
-    from simgen.lightfield.benchmark.conversion import usual_views
-    from simgen.lightfield.benchmark.sources import scenes_to_convert
+    from simgen.lightfield.benchmark.conversion import scenes_to_convert, usual_views
     from simgen.lightfield.search import OnlyEventsError
 
     chosen = options.split_names(splits)

@@ -1,18 +1,22 @@
-"""RGB light fields, and the benchmarks made from them. docs/benchmarks.md is the manual."""
+"""RGB light fields: find and read them, make inputs and targets from them, and convert them into benchmarks.
+
+Views are arrays (U, V, H, W, C): U rows and V columns of views, each H by W pixels with C channels.
+"""
 
 from simgen.lightfield import inferred
 from simgen.lightfield.benchmark.conversion import convert
 from simgen.lightfield.benchmark.manifest import Benchmark, is_benchmark, read_benchmark
 from simgen.lightfield.benchmark.sheared_clips import shear_clips
-from simgen.lightfield.benchmark.summary import benchmark_files, summarise_benchmark, verify_benchmark
+from simgen.lightfield.benchmark.summary import summarise_benchmark
+from simgen.lightfield.benchmark.verify import verify_benchmark
 from simgen.lightfield.colour import rgb_to_y, rgb_to_ycbcr, ycbcr_to_rgb
 from simgen.lightfield.crops import RandomCrops
 from simgen.lightfield.field import LightField, to_float, to_uint8
 from simgen.lightfield.fingerprints import FingerprintIndex, scene_fingerprints
 from simgen.lightfield.pairs import Pair, degraded_pair, make_pair
 from simgen.lightfield.resize import imresize
-from simgen.lightfield.scene import LightFieldScene, Reading
-from simgen.lightfield.search import find_inputs, find_scenes, recipe_of, search_scenes, with_unique_names
+from simgen.lightfield.scene import LightFieldScene, Reading, with_unique_names
+from simgen.lightfield.search import find_scenes, recipe_of, search_scenes
 from simgen.lightfield.shearing import shear, shear_margin
 from simgen.lightfield.variants import Recipe, Variant, parse_numbers
 
@@ -26,10 +30,8 @@ __all__ = [
     "Reading",
     "Recipe",
     "Variant",
-    "benchmark_files",
     "convert",
     "degraded_pair",
-    "find_inputs",
     "find_scenes",
     "imresize",
     "inferred",

@@ -1,6 +1,7 @@
-"""MATLAB's YCbCr (BT.601, studio range) without rounding: black has Y = 16/255 and white 235/255.
+"""Convert between RGB and YCbCr as MATLAB does (BT.601, studio range), but without rounding.
 
-Inputs are (..., 3): uint8, uint16, or float with white at 1. Results are float64 for float64 and otherwise float32.
+Black has Y = 16/255 and white 235/255. Inputs are (..., 3): uint8, uint16, or float with white at 1. Results are
+float64 for float64, and otherwise float32.
 """
 
 import cv2
@@ -11,20 +12,21 @@ from simgen.lightfield.field import white_of
 _MATRIX = np.array([[65.481, 128.553, 24.966], [-37.797, -74.203, 112.0], [112.0, -93.786, -18.214]]) / 255
 _OFFSET = np.array([16.0, 128.0, 128.0]) / 255
 _PIECE_PIXELS = 1 << 16
+"""Converting so many pixels at a time avoids a float copy of the whole input."""
 
 
 def rgb_to_ycbcr(rgb: np.ndarray) -> np.ndarray:
-    """(..., 3)."""
+    """Convert RGB (..., 3) to MATLAB's YCbCr (..., 3), as floats with black at Y = 16/255."""
     return _transform(rgb, _MATRIX, _OFFSET)
 
 
 def rgb_to_y(rgb: np.ndarray) -> np.ndarray:
-    """Y alone, (...), without the last axis."""
+    """Convert RGB (..., 3) to MATLAB's Y (...), on which super-resolution is scored. Black is 16/255."""
     return _transform(rgb, _MATRIX[:1], _OFFSET[:1])[..., 0]
 
 
 def ycbcr_to_rgb(ycbcr: np.ndarray) -> np.ndarray:
-    """(..., 3), not clipped."""
+    """Convert MATLAB's YCbCr (..., 3) to float RGB (..., 3), without clipping."""
     inverse = np.linalg.inv(_MATRIX)
     return _transform(ycbcr, inverse, -inverse @ _OFFSET)
 

@@ -1,4 +1,4 @@
-"""Random patches for training, at a small part of the cost of reading a scene for each."""
+"""Cut random training patches from scenes, without reading a whole scene for each."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -42,7 +42,7 @@ class RandomCrops:
         return self.__dict__ | {"_loaded": {}}
 
     def __getitem__(self, index: int) -> LightField:
-        """A patch of ``size_px`` a side, in the scene's own type. Do not write to it."""
+        """Return a patch of ``size_px`` a side, in the scene's own type. Do not write to it."""
         turn = index // (self.pool * self.reuse) * self.pool + index % self.pool
         epoch, place = divmod(turn, len(self.scenes))
         number = int(_order(self.seed, epoch, len(self.scenes))[place])
@@ -59,6 +59,7 @@ class RandomCrops:
         return shear(field.crop(top, left, sides[shear_px], sides[shear_px]), shear_px)
 
     def _load(self, number: int) -> LightField:
+        """Return a scene from the pool, which drops the one that was used longest ago."""
         field = self._loaded.pop(number, None)
         if field is None:
             if len(self._loaded) >= self.pool:

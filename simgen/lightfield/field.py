@@ -1,4 +1,4 @@
-"""A light field in memory."""
+"""``LightField``: a light field in memory, and the conversions between its pixel types."""
 
 from dataclasses import dataclass
 
@@ -37,13 +37,13 @@ class LightField:
         return LightField(views, disparity, self.centring_px, self.reordered)
 
     def central(self, views: int) -> "LightField":
-        """The central ``views`` x ``views``, not copied. Disparity is dropped if another view becomes central."""
+        """Return the central ``views`` x ``views``, not copied. Disparity is dropped if the central view changes."""
         rows, cols = central_ranges(self.grid, views, "the light field")
         chosen = self.views[rows.start : rows.stop, cols.start : cols.stop]
         return self.with_images(chosen, self.disparity if keeps_centre(self.grid, rows, cols) else None)
 
     def crop(self, top: int, left: int, height: int, width: int) -> "LightField":
-        """The same window of every view, not copied."""
+        """Return the same window of every view, not copied."""
         if not (0 <= top < top + height <= self.size[0] and 0 <= left < left + width <= self.size[1]):
             raise InputError(
                 f"a {width}x{height} window at ({left}, {top}) does not fit views of {self.size[1]}x{self.size[0]}"
@@ -54,7 +54,7 @@ class LightField:
 
 
 def central_ranges(grid: Grid, views: int | None, name: object) -> tuple[range, range]:
-    """The rows and columns of the central ``views`` x ``views`` (None: all), chosen as BasicLFSR does."""
+    """Return the rows and columns of the central ``views`` x ``views`` (None: all), chosen as BasicLFSR does."""
     if views is None:
         return range(grid[0]), range(grid[1])
     if not 1 <= views <= min(grid):
@@ -76,12 +76,12 @@ def white_of(images: np.ndarray) -> int:
 
 
 def to_float(images: np.ndarray, dtype: type = np.float32) -> np.ndarray:
-    """Images with white at 1. Those already of ``dtype`` are not copied."""
+    """Return images as floats with white at 1. Those already of ``dtype`` are not copied."""
     if images.dtype.kind == "f":
         return images.astype(dtype, copy=False)
     return np.divide(images, white_of(images), dtype=dtype)
 
 
 def to_uint8(images: np.ndarray) -> np.ndarray:
-    """Images clipped and rounded to 8 bits."""
+    """Return images of any depth clipped and rounded to 8 bits."""
     return images if images.dtype == np.uint8 else np.rint(np.clip(to_float(images), 0, 1) * 255).astype(np.uint8)

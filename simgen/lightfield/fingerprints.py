@@ -1,10 +1,10 @@
-"""Recognising a light field by its content, whatever its name and file format.
+"""Recognise a light field by its content, whatever its name and file format.
 
-A scene has a set of fingerprints, which are strings. Most are exact: checksums of the files that it came from, and a
-hash of each view. The others are sketches of the central view (MinHash): every textured window of 8x8 pixels is
-hashed, and the 32 smallest hashes are kept. A cropped view has only windows of the whole view, so its sketch still
-matches, and neither shearing nor reordering the grid moves the central view. A resized or lossily compressed copy is
-not recognised.
+A scene has a set of fingerprints, which are strings. Most are exact, and shared with ``dataset``'s: checksums of the
+files that it came from, and a hash of each view. The others are sketches of the central view (MinHash): every textured
+window of 8x8 pixels is hashed, and the 32 smallest hashes are kept. A cropped view has only windows of the whole view,
+so its sketch still matches, and neither shearing nor reordering the grid moves the central view. A resized or lossily
+compressed copy is not recognised.
 """
 
 from collections import defaultdict
@@ -20,44 +20,47 @@ from simgen.dataset.read.shard import Shard
 from simgen.files.images import image_size
 from simgen.lightfield.colour import rgb_to_y
 from simgen.lightfield.field import Grid, to_uint8
-from simgen.lightfield.readers.folders import ViewFolder
-from simgen.lightfield.readers.shards import KeyFrame
+from simgen.lightfield.readers.folders import ViewFolderReader
+from simgen.lightfield.readers.shards import KeyFrameReader
 from simgen.lightfield.scene import LightFieldScene, Reader
 
 Label = TypeVar("Label")
 _Sketch = frozenset[int]
 
 _MOST_VIEWS = 9
-"""Of each axis. That bounds the reading, and still shares a view with any 5x5 part of Stanford's 17x17."""
+"""At most the central 9x9 views are read. That still shares a view with any 5x5 part of Stanford's 17x17."""
 _MOST_PIXELS = 200_000_000
-"""Of a folder's views together. Fewer of them are read if they are large."""
+"""The limit for all the views that are read of a folder. So fewer are read if each has over 2.5 million pixels."""
 _SKETCH_PREFIX = "~"
 _WINDOW_PX = 8
 _FEWEST_UNEVEN_BLOCKS = 16
-"""Of a textured window's 49 blocks of 2x2 pixels. Unrelated scenes share flat areas, plain edges and lone specks."""
+"""A window is textured if so many of its 49 blocks of 2x2 are uneven. Unrelated scenes share flat areas and edges."""
 _WINDOW_STEPS_PX = (1, 2, 4)
 """Joining each hash with the one this far away doubles the window, up to 8 pixels."""
 _KEPT_HASHES = 32
 _HASH_TYPE = np.dtype(">u4")
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _LEAST_SHARE = 0.9
-"""Of the smaller view's windows. Not 1, since a luma that was stored as a float can round the other way."""
+"""Two sketches match if they share this much of the smaller. Not 1, since a float luma can round the other way."""
 _FEWEST_SHARED = 4
 
 
 def scene_fingerprints(scene: LightFieldScene) -> frozenset[str]:
-    """To store as JSON and to compare with ``FingerprintIndex``. A benchmark lists those of its scenes."""
+    """Return strings that identify a scene's content, to store as JSON and to compare with ``FingerprintIndex``.
+
+    This reads the scene's central views, unless its benchmark lists its fingerprints.
+    """
     return content_fingerprints(scene) | {scene.reader.sha256()}
 
 
 def content_fingerprints(scene: LightFieldScene) -> frozenset[str]:
-    """As ``scene_fingerprints``, without the checksum of the scene's own files."""
+    """Do as ``scene_fingerprints``, without the checksum of the scene's own files."""
     return (scene.fingerprints or _read_fingerprints(scene)) | ({scene.source_sha256} - {""})
 
 
 def _read_fingerprints(scene: LightFieldScene) -> frozenset[str]:
-    found = view_fingerprints(scene.reader.read(*_central_ranges(scene.grid, _views_to_read(scene.reader))).views)
-    if isinstance(scene.reader, KeyFrame):
+    found = view_fingerprints(scene.reader.read(*_symmetric_ranges(scene.grid, _views_to_read(scene.reader))).views)
+    if isinstance(scene.reader, KeyFrameReader):
         shard = Shard(scene.path)
         unwarped = frame_fingerprints(shard, scene.reader.frame) if shard.is_warped else ()
         return found.union(lineage_of(shard).sha256s, unwarped)
@@ -65,16 +68,16 @@ def _read_fingerprints(scene: LightFieldScene) -> frozenset[str]:
 
 
 def view_fingerprints(views: np.ndarray) -> frozenset[str]:
-    """Of views (U, V, H, W, 3) of any depth."""
+    """Return the sketches and the exact hashes of views (U, V, H, W, 3) of any depth."""
     return sketches_of([views]) | picture_fingerprints(to_uint8(view) for row in views for view in row)
 
 
 def sketches_of(patches: Iterable[np.ndarray]) -> frozenset[str]:
-    """Of a scene that is given whole or in overlapping patches, each (U, V, H, W, 3)."""
+    """Return the sketches of a scene that is given whole or in overlapping patches, each (U, V, H, W, 3)."""
     sketches: dict[tuple[int, ...], np.ndarray] = defaultdict(lambda: np.empty(0, np.uint32))
     for views in patches:
         # Along an even side, either of the middle two views becomes central once the grid is cut or reversed.
-        for copy, images in enumerate(_usual_copies(views[np.ix_(*_central_ranges(views.shape[:2], 1))])):
+        for copy, images in enumerate(_usual_copies(views[np.ix_(*_symmetric_ranges(views.shape[:2], 1))])):
             for view in np.ndindex(images.shape[:2]):
                 hashes = np.sort(np.append(sketches[copy, *view], _window_hashes(to_uint8(rgb_to_y(images[view])))))
                 sketches[copy, *view] = hashes[np.diff(hashes, prepend=-1) > 0][:_KEPT_HASHES]  # np.unique is slower.
@@ -101,7 +104,7 @@ class FingerprintIndex(Generic[Label]):
         self._labels.append(label)
 
     def find(self, fingerprints: Iterable[str]) -> list[Label]:
-        """The labels of the same material, in the order in which they were added."""
+        """Return the labels of the sets that show the same material, in the order in which they were added."""
         numbers: set[int] = set()
         for fingerprint in fingerprints:
             sketch = _sketch(fingerprint)
@@ -112,20 +115,20 @@ class FingerprintIndex(Generic[Label]):
 
 
 def _views_to_read(reader: Reader) -> int:
-    if not isinstance(reader, ViewFolder):
+    if not isinstance(reader, ViewFolderReader):
         return _MOST_VIEWS
     width, height = image_size(reader.path / reader.names[reader.grid[0] // 2][reader.grid[1] // 2])
     return next((views for views in range(_MOST_VIEWS, 1, -2) if views**2 * width * height <= _MOST_PIXELS), 1)
 
 
-def _central_ranges(grid: Grid, views: int) -> tuple[range, range]:
-    """The central rows and columns: an odd number ``views`` of each, or one more along an even side."""
+def _symmetric_ranges(grid: Grid, views: int) -> tuple[range, range]:
+    """Return the central rows and columns: an odd number ``views`` of each, or one more along an even side."""
     top, left = (max(side - views, 0) // 2 for side in grid)
     return range(top, grid[0] - top), range(left, grid[1] - left)
 
 
 def _usual_copies(views: np.ndarray) -> list[np.ndarray]:
-    """Deeper views as they are, whose luma BasicLFSR's files keep, and both rounded and truncated to 8 bits."""
+    """Return deep views as they are, whose luma BasicLFSR's files keep, and both rounded and truncated to 8 bits."""
     if views.dtype == np.uint8:
         return [views]
     truncated = views >> 8 if views.dtype == np.uint16 else np.clip(views, 0, 1) * 255
@@ -133,11 +136,11 @@ def _usual_copies(views: np.ndarray) -> list[np.ndarray]:
 
 
 def _window_hashes(luma: np.ndarray) -> np.ndarray:
-    """uint32, one for each textured window of uint8 (H, W). Checkpoints store these, so they must never change."""
+    """Return a uint32 for each textured window of uint8 (H, W). Checkpoints store these, so they never change."""
     if min(luma.shape) < _WINDOW_PX:
         return np.empty(0, np.uint32)
     hashes = _mixed(luma.astype(np.uint64) + np.uint64(1))
-    for _ in range(2):
+    for _ in range(2):  # Down the columns, and then along the rows.
         for step in _WINDOW_STEPS_PX:
             hashes = _mixed(hashes[:-step] * _MULTIPLIER + hashes[step:])
         hashes = hashes.T
@@ -153,12 +156,12 @@ def _mixed(values: np.ndarray) -> np.ndarray:
 
 
 def _sketch(fingerprint: str) -> _Sketch:
-    """Empty for an exact fingerprint."""
+    """Return a sketch's hashes, or none for an exact fingerprint."""
     return frozenset(np.frombuffer(bytes.fromhex(fingerprint.partition(_SKETCH_PREFIX)[2]), _HASH_TYPE).tolist())
 
 
 def _is_same_view(one: _Sketch, other: _Sketch) -> bool:
-    """Up to the lower of their largest hashes, both sketches list every window, so there they can be compared."""
+    """Compare two sketches up to the lower of their largest hashes, since that far both list every window."""
     limit, shared = min(max(one), max(other)), len(one & other)
     fewer = min(sum(value <= limit for value in sketch) for sketch in (one, other))
     return shared >= max(_FEWEST_SHARED, _LEAST_SHARE * fewer)

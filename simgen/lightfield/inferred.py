@@ -1,4 +1,4 @@
-"""The files that ``simgen infer`` writes: EPIT's folders of views, and S2D-LFE's count maps."""
+"""Read and check the results of ``simgen infer``: EPIT's folders of views, and S2D-LFE's files of count maps."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -22,7 +22,7 @@ from simgen.lightfield.scene import Reader, Reading
 from simgen.lightfield.variants import Variant
 
 RECORD_FILE = "made-with.json"
-"""In each of EPIT's folders."""
+"""Lies in each of EPIT's folders, and says how the result was made."""
 COUNTS_SUFFIX = "-counts.h5"
 """Follows the clip's name in each of S2D-LFE's files."""
 FOLDER_PATTERNS = ("[!.]*", "[!.]*/[!.]*", "[!.]*/[!.]*/[!.]*")
@@ -47,7 +47,7 @@ def is_result_folder(path: Path) -> bool:
 
 
 def is_counts_file(path: Path) -> bool:
-    """Told by its name, unless it is a shard whose clip happens to be called so."""
+    """Tell a file of count maps by its name, unless it is a shard whose clip happens to be called so."""
     with suppress(DamagedDataError):
         return path.name.endswith(COUNTS_SUFFIX) and not is_shard(path)
     return True
@@ -59,7 +59,7 @@ def write_folder_checksums(folder: Path) -> None:
 
 
 def write_counts_checksum(temporary: Path, path: Path) -> None:
-    """For the finished file of count maps that is about to become ``path``."""
+    """Write the checksum of the finished file ``temporary``, which is about to become ``path``."""
     write_text_atomically(checksum_path(path), checksums_text({as_utf8(path.name): sha256_of(temporary)}))
 
 
@@ -79,10 +79,10 @@ class InferredViews:
 
     path: Path
     name: str
-    """Below the folder that was searched, such as ``2x_shear+0/EPFL/Bikes``."""
+    """Its path below the folder that was searched, such as ``2x_shear+0/EPFL/Bikes``."""
 
     def reader(self) -> Reader:
-        """Raises ``DamagedDataError`` if a view is missing from the grid."""
+        """Return a reader of the views, or raise ``DamagedDataError`` if one is missing from the grid."""
         views = {path: _view_of(path) for path in self.path.glob("view_[0-9][0-9]_[0-9][0-9].png")}
         if not views:
             raise DamagedDataError(f"{self.path}: damaged (it holds no views)")
@@ -90,7 +90,7 @@ class InferredViews:
             return folder_scene(self.path, views, _READING).reader
 
     def facts(self) -> dict[str, Any]:
-        """Only the first view is read."""
+        """Describe the result for ``simgen info``. Only the first view is read."""
         record, (rows, cols) = read_record(self.path), self.reader().grid
         with _as_damage():
             image = read_image(self.path / "view_00_00.png")
@@ -126,7 +126,7 @@ class InferredCounts:
     name: str
 
     def facts(self) -> dict[str, Any]:
-        """No count map is read."""
+        """Describe the result for ``simgen info``. No count map is read."""
         if not self.path.exists():
             raise DamagedDataError(f"{self.path}: missing")
         with open_file(self.path) as file:
@@ -158,7 +158,7 @@ Inferred = InferredViews | InferredCounts
 
 
 def find_inferred(path: Path) -> list[Inferred]:
-    """The results in ``infer``'s ``--out``, or in a part of it. Empty for anything else."""
+    """Return the results in ``infer``'s ``--out`` or in a part of it, and nothing for any other path."""
     if path.is_file():
         return [InferredCounts(path, path.name.removesuffix(COUNTS_SUFFIX))] if is_counts_file(path) else []
     if is_result_folder(path):
@@ -179,7 +179,7 @@ def _view_of(path: Path) -> tuple[int, ...]:
 
 @contextmanager
 def _as_damage() -> Iterator[None]:
-    """What would be wrong input in someone else's folder of views is damage in one of ours."""
+    """Report as damage what would be wrong input in someone else's folder of views."""
     try:
         yield
     except InputError as error:

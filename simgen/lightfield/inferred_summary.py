@@ -1,4 +1,4 @@
-"""What ``simgen info`` and ``simgen verify`` say of the results of ``simgen infer``."""
+"""Summarise and verify the results of ``simgen infer``, for ``simgen info`` and ``simgen verify``."""
 
 import json
 from collections import Counter
@@ -12,6 +12,7 @@ from simgen.errors import DamagedDataError
 from simgen.files.atomic import find_temporaries
 from simgen.formatting import counted, size_text
 from simgen.lightfield.inferred import COUNTS_SUFFIX, FOLDER_PATTERNS, Inferred
+from simgen.lightfield.readers.view_names import listed
 
 _SHOWN_DIGITS = 12
 _SHOWN_VALUES = 6
@@ -30,7 +31,7 @@ class InferredSummary:
         return json.dumps(asdict(self), indent=2)
 
     def facts(self) -> dict[str, str]:
-        """The figures in words, by heading."""
+        """Return the summary as lines of text, by their headings."""
         networks = Counter(result["network"] for result in self.results)
         clips = [result for result in self.results if "windows" in result]
         scenes = [result for result in self.results if "windows" not in result]
@@ -81,6 +82,4 @@ def verify_inferred(
 
 
 def _listed(values: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(values))
-    rest = len(distinct) - _SHOWN_VALUES
-    return ", ".join(distinct[:_SHOWN_VALUES]) + (f" and {rest} more" if rest > 0 else "")
+    return listed(list(dict.fromkeys(values)), _SHOWN_VALUES)

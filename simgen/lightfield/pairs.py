@@ -1,4 +1,4 @@
-"""Making a variant's input and target from a scene."""
+"""Make a network's input and target from a scene: shear, crop, blur, reduce and add noise."""
 
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ from simgen.seeds import stream
 
 
 class Pair(NamedTuple):
+    """A network's input, the target that it should give, and the target's disparity."""
+
     input: np.ndarray
     """float32 (A, A, H / scale, W / scale, C), not clipped; (2, 2, H, W, C) for the angular task."""
     target: np.ndarray
@@ -25,7 +27,7 @@ class Pair(NamedTuple):
 
     @property
     def input_disparity(self) -> np.ndarray | None:
-        """At the input's size, in its pixels per step of the target's grid: the median of each block."""
+        """The disparity at the input's size, in its pixels per step of the target's grid: each block's median."""
         if self.disparity is None:
             return None
         height, width = self.input.shape[2:4]
@@ -34,18 +36,18 @@ class Pair(NamedTuple):
 
 
 def make_pair(scene: LightFieldScene | LightField, variant: Variant, *, name: str = "", luma: bool = False) -> Pair:
-    """A variant of a scene, as RGB or, with ``luma``, as Y with C = 1.
+    """Return the input and target for one variant of a scene, as RGB or, with ``luma``, as Y with C = 1.
 
     For several variants, load the scene once and pass the light field with the scene's ``name``, which seeds the noise.
     """
     if isinstance(scene, LightFieldScene):
         return make_pair(scene.load(variant.views), variant, name=scene.name, luma=luma)
-    field = whole_multiple(make_target(scene, variant, name), variant.multiple, name)
+    field = crop_to_multiple(make_target(scene, variant, name), variant.multiple, name)
     return degraded_pair(field, variant, stream(variant.seed, name, "noise"), luma=luma)
 
 
 def make_target(field: LightField, variant: Variant, name: str = "") -> LightField:
-    """The central views, sheared and cropped."""
+    """Return the central views, sheared and cropped."""
     check_fit(field, variant, name)
     return shear(field.central(variant.views), variant.shear_px, variant.margin_px)
 
@@ -63,8 +65,8 @@ def check_fit(field: LightField, variant: Variant, name: str = "") -> None:
         )
 
 
-def whole_multiple(field: LightField, multiple: int, name: str) -> LightField:
-    """Without the last rows and columns, so that both sides are multiples."""
+def crop_to_multiple(field: LightField, multiple: int, name: str) -> LightField:
+    """Cut off the last rows and columns, so that both sides are multiples of ``multiple``."""
     height, width = field.size
     if min(height, width) < multiple:
         raise InputError(f"{name or 'the scene'}: only {width}x{height} pixels are left after the shears' crop")
@@ -86,6 +88,7 @@ def degraded_pair(
     if variant.task == "spatial":
         low = imresize(low, 1 / variant.scale)
     if variant.noise:
+        # Noise is drawn for R, G and B even for luma, so that both get the same input.
         shape = (*low.shape[:-1], 3) if luma else low.shape
         noise = (rng or stream(variant.seed, "noise")).standard_normal(shape, np.float32) * (variant.noise / 255)
         low = low + (_luma(noise) - _luma(np.zeros(3, np.float32)) if luma else noise)

@@ -1,4 +1,4 @@
-"""MATLAB's bicubic ``imresize``, for any number of images at once."""
+"""MATLAB's bicubic ``imresize``, with which the papers make their inputs, for any number of images at once."""
 
 import math
 from functools import lru_cache
@@ -32,20 +32,20 @@ def imresize(
     else:
         raise InputError("imresize takes either a positive scale or a positive size")
     passes = zip(scales, size, (first, second), strict=True)
-    for axis_scale, length, axis in sorted(passes, key=lambda one: one[0]):
+    for axis_scale, length, axis in sorted(passes, key=lambda one: one[0]):  # MATLAB shrinks most first.
         images = _resize_axis(images, axis % images.ndim, length, axis_scale, antialias)
     return images
 
 
 def cubic(distance: np.ndarray) -> np.ndarray:
-    """Keys' kernel with a = -0.5."""
+    """Return Keys' bicubic kernel with a = -0.5. OpenCV and PyTorch use -0.75, so they give other values."""
     x = np.abs(distance)
     near, far = 1.5 * x**3 - 2.5 * x**2 + 1, -0.5 * x**3 + 2.5 * x**2 - 4 * x + 2
     return np.where(x <= 1, near, np.where(x <= 2, far, 0))
 
 
 def _resize_axis(images: np.ndarray, axis: int, length: int, scale: float, antialias: bool) -> np.ndarray:
-    from simgen.lightfield.resize_kernel import apply_taps  # numba loads slowly, and listing scenes does not need it
+    from simgen.lightfield.resize_kernel import apply_taps
 
     dtype = np.float32 if images.dtype in (np.float32, np.float16) else np.float64
     before, side, after = images.shape[:axis], images.shape[axis], images.shape[axis + 1 :]
@@ -61,7 +61,7 @@ def _resize_axis(images: np.ndarray, axis: int, length: int, scale: float, antia
 
 @lru_cache(maxsize=64)
 def _taps(side: int, length: int, scale: float, antialias: bool) -> tuple[np.ndarray, np.ndarray]:
-    """For each output pixel, the input pixels and their weights, both (length, taps)."""
+    """Return the input pixels and their weights for each output pixel, both (length, taps). Borders are mirrored."""
     from simgen.lightfield.resize_kernel import TAPS_AT_ONCE
 
     squeeze = scale if antialias and scale < 1 else 1.0

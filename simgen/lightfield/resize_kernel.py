@@ -1,4 +1,4 @@
-"""The inner loop of resizing."""
+"""The compiled inner loop of ``imresize``. It is apart from it so that numba loads only when something is resized."""
 
 import numpy as np
 

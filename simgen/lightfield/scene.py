@@ -1,13 +1,14 @@
-"""A light field on disk, and the options for reading it."""
+"""``LightFieldScene``: a light field on disk, with the options and the interface for reading it."""
 
 import hashlib
 import math
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 from typing import ClassVar, Literal
 
@@ -30,16 +31,18 @@ _LONGEST_NAME_BYTES = 160
 
 @dataclass(frozen=True)
 class Reading:
-    """How to find and read scenes: the commands' options, as they were typed."""
+    """The options for finding and reading scenes, as the commands take them."""
 
     grid: str | None = None
     """``ROWSxCOLS``, for files that do not say."""
     layout: Layout | None = None
+    """How one image holds all views: side by side (``mosaic``), or a block of views for each pixel (``lenslet``)."""
     orientation: Orientation = "check"
+    """What to do about a grid whose axes are reversed or swapped."""
     white: float | None = None
     """The value that stands for white, where it is not the type's own."""
     centre: bool = True
-    """Centre shards' scenes on their median disparity."""
+    """Whether shards' key frames are sheared so that their median disparity is zero."""
     split: str = "test"
     """For scenes that have none: a name, or shares such as ``train=0.8,test=0.2``."""
     set_name: str | None = None
@@ -64,7 +67,7 @@ class Reading:
         return int(match[1]), int(match[2] or match[1])
 
     def split_for(self, name: str) -> str:
-        """A scene's split, which depends on the seed and its own name alone."""
+        """Draw a scene's split, which depends on the seed and its own name alone."""
         shares = self._shares()
         return str(stream(self.seed, name, "split").choice(list(shares), p=list(shares.values())))
 
@@ -83,19 +86,19 @@ class Reading:
 
 @dataclass(frozen=True)
 class Reader(ABC):
-    """Reads one scene's files. It holds no open handle."""
+    """Reads one scene's files; ``readers/`` has one for each format. It keeps no file open, so it can be pickled."""
 
     path: Path
     grid: Grid
 
-    origin: ClassVar[Literal["outside", "shard", "benchmark"]] = "outside"
+    origin: ClassVar[Literal["external", "shard", "benchmark"]] = "external"
 
     @abstractmethod
     def read(self, rows: range, cols: range) -> LightField:
-        """These views, as the files have them."""
+        """Return these rows and columns of views, in the files' own order."""
 
     def sha256(self) -> str:
-        """A SHA-256 that stands for the content."""
+        """Return a checksum of the scene's files."""
         return sha256_of(self.path)
 
     @property
@@ -104,13 +107,13 @@ class Reader(ABC):
 
     @property
     def label(self) -> str:
-        """Names the files in messages."""
+        """The name of the scene's files in messages."""
         return str(self.path)
 
 
 @dataclass(frozen=True)
 class LightFieldScene:
-    """A light field that is read on demand. It can be pickled."""
+    """A light field on disk, as ``find_scenes`` returns it. ``load`` reads its views. It can be pickled."""
 
     name: str
     set: str
@@ -128,7 +131,7 @@ class LightFieldScene:
     source_sha256: str = field(default="", repr=False)
     """For a benchmark's scene or a network's result, the checksum of the files that it was made from."""
     fingerprints: frozenset[str] = field(default=frozenset(), repr=False)
-    """Those that its benchmark lists, if any. ``scene_fingerprints`` gives any scene's."""
+    """The fingerprints that its benchmark lists, if any. ``scene_fingerprints`` gives any scene's."""
 
     @property
     def path(self) -> Path:
@@ -139,9 +142,13 @@ class LightFieldScene:
         return self.reader.grid
 
     def load(self, views: int | None = None) -> LightField:
-        """The central ``views`` x ``views``, or all. Outside scenes have their order checked; shards' are centred."""
+        """Read the central ``views`` x ``views``, or all of them.
+
+        Other tools' files have their order of views checked. Shards' key frames are centred on their median disparity,
+        since parallel cameras give only positive ones.
+        """
         loaded = self.reader.read(*central_ranges(self.grid, views, self.reader.label))
-        if self.reader.origin == "outside":
+        if self.reader.origin == "external":
             return orient(loaded, self.reading.orientation, self.path)
         return self._centred(loaded) if self.reader.needs_centring and self.reading.centre else loaded
 
@@ -157,8 +164,8 @@ class LightFieldScene:
 
 
 @contextmanager
-def reading_source() -> Iterator[None]:
-    """For a block that only reads a source: one that is damaged, or cannot be opened, is wrong input."""
+def as_input_error() -> Iterator[None]:
+    """Turn damage and unreadable files into ``InputError``, in a block that only reads a source."""
     try:
         yield
     except DamagedDataError as error:
@@ -168,24 +175,38 @@ def reading_source() -> Iterator[None]:
 
 
 @contextmanager
-def collecting(unreadable: list[InputError] | None) -> Iterator[None]:
-    """With a list, a source's error in the block is added to it, not raised."""
+def collect_errors(unreadable: list[InputError] | None) -> Iterator[None]:
+    """Add the block's ``InputError`` to the list instead of raising it, if a list is given."""
     if unreadable is None:
         yield
         return
     try:
-        with reading_source():
+        with as_input_error():
             yield
     except InputError as error:
         unreadable.append(error)
 
 
-def joint_fingerprint(parts: Sequence[object]) -> str:
+def joint_sha256(parts: Sequence[object]) -> str:
     return hashlib.sha256(" ".join(map(str, parts)).encode()).hexdigest()
 
 
 def safe_name(text: str) -> str:
-    """A name for a file and for BasicLFSR's loaders, which cut names at the first dot."""
+    """Return a name that suits a file and BasicLFSR's loaders, which cut names at the first dot."""
     composed = unicodedata.normalize("NFC", text)  # macOS stores accents apart from their letters
     name = re.sub(r"[^\w+-]+", "_", composed).encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")
     return name or "_"
+
+
+def with_unique_names(scenes: Iterable[LightFieldScene]) -> list[LightFieldScene]:
+    """Add ``-2``, ``-3`` and so on to names that repeat within a split and set."""
+    taken: set[str] = set()
+    return [with_unique_name(scene, taken) for scene in scenes]
+
+
+def with_unique_name(scene: LightFieldScene, taken: set[str]) -> LightFieldScene:
+    """Rename the scene until its lower-case ``split/set/name`` is not in ``taken``, and add that to it."""
+    names = (scene.name if number == 1 else f"{scene.name}-{number}" for number in count(1))
+    name = next(name for name in names if f"{scene.split}/{scene.set}/{name}".lower() not in taken)
+    taken.add(f"{scene.split}/{scene.set}/{name}".lower())
+    return replace(scene, name=name)

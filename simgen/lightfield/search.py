@@ -1,42 +1,47 @@
-"""Finding the scenes in whatever a user points at."""
+"""Find the light fields in the files and folders that a user names, whatever their format."""
 
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
 from simgen.dataset.format import layout
-from simgen.dataset.provenance.lineage import export_above
 from simgen.dataset.read import hub
 from simgen.dataset.read.dataset import open_dataset
 from simgen.dataset.read.shard import Shard
 from simgen.errors import InputError
 from simgen.files.paths import as_utf8
-from simgen.lightfield.benchmark.files import is_finished, scene_files
+from simgen.lightfield.benchmark.formats import benchmark_folder
 from simgen.lightfield.benchmark.formats.native import stored_scenes
 from simgen.lightfield.benchmark.manifest import is_benchmark, manifest_path, read_benchmark
 from simgen.lightfield.inferred import is_counts_file, is_result_folder, read_record
 from simgen.lightfield.readers.files import NotALightFieldError, file_reader
 from simgen.lightfield.readers.folders import folder_scene
 from simgen.lightfield.readers.shards import is_shard, shard_scenes
+from simgen.lightfield.readers.splits import LOADER_FOLDER, with_set_and_split
 from simgen.lightfield.readers.view_names import looks_like_grid, numbered_images
-from simgen.lightfield.scene import SPLIT_NAMES, UNKNOWN_LICENCE, LightFieldScene, Reading, collecting, safe_name
+from simgen.lightfield.scene import (
+    UNKNOWN_LICENCE,
+    LightFieldScene,
+    Reading,
+    collect_errors,
+    safe_name,
+    with_unique_names,
+)
 from simgen.lightfield.variants import Recipe
 
 Sources = str | Path | Iterable[str | Path]
 
 DEFAULT_SET = "scenes"
-"""The set of a scene that is given by itself. The folder around it could be named after its owner."""
-_PEER_FOLDER = "data_for_"
-_PEER_VARIANT = re.compile(r"(SR|RE|SSR|ASR)_\d+x\d+(_\d+x\d*)?")
-"""The folders in a peer's, such as ``SR_5x5_2x``. Each has the same scenes."""
+"""The set of a scene that is given by itself. The folder around it is not used, since it may be a person's name."""
+_LOADER_VARIANT = re.compile(r"(SR|RE|SSR|ASR)_\d+x\d+(_\d+x\d*)?")
+"""The folders in a ``data_for_`` folder, such as ``SR_5x5_2x``. Each has the same scenes."""
 _FEWEST_VIEWS = 3
 """Below a source, a folder with fewer numbered images is passed over, not reported as a broken scene."""
 _OWN_PICTURES = {("run.json", "logs"): "logs", ("scores.json", "summary.tex"): "*.png"}
-"""How a training run and ``eval``'s report are known, and where each has numbered pictures that are no views."""
+"""The files that mark a training run and ``eval``'s report, and where each has numbered pictures that are no views."""
 _LABEL_FOLDERS = {"depth", "depths", "disp", "disparity", "disparities", "masks", "normals", "preview", "thumbnails"}
 
 
@@ -47,56 +52,47 @@ class OnlyEventsError(InputError):
 def find_scenes(
     sources: Sources, reading: Reading | None = None, splits: Collection[str] | None = None
 ) -> list[LightFieldScene]:
-    """The scenes in files and folders, of all ``splits`` or some, without reading their pixels.
+    """Return the scenes in these files, folders or Hub addresses, without reading their pixels.
 
-    Benchmarks and networks' results that were made from other scenes of the same source are passed over.
-    Within a split and set, a later scene with an earlier one's name gets ``-2``, ``-3``, ... after it.
+    ``reading`` has the commands' options for reading, and ``splits`` keeps only those splits. Benchmarks and networks'
+    results that were made from other scenes of the same source are skipped. Within a split and set, a later scene with
+    an earlier one's name gets ``-2``, ``-3`` and so on after it.
     """
     return with_unique_names(search_scenes(sources, reading or Reading(), splits))
 
 
 def recipe_of(scenes: Iterable[LightFieldScene]) -> Recipe:
-    """The variants of the benchmark that the scenes come from, or the default ones if they come from none."""
+    """Return the variants of the benchmark that the scenes come from, or the default ones if they come from none."""
     recipes = {scene.recipe for scene in scenes if scene.recipe}
     if len(recipes) > 1:
         raise InputError("these benchmarks have different variants; give one at a time")
     return recipes.pop() if recipes else Recipe()
 
 
-def search_scenes(sources: Sources, reading: Reading, splits: Collection[str] | None = None) -> list[LightFieldScene]:
-    """As ``find_scenes``, but names may repeat."""
-    return _Search(reading).run(sources, splits)
-
-
-def find_inputs(
+def search_scenes(
     sources: Sources,
-    is_output: Callable[[Path], bool],
     reading: Reading,
     splits: Collection[str] | None = None,
+    is_output: Callable[[Path], bool] = lambda _: False,
     unreadable: list[InputError] | None = None,
 ) -> list[LightFieldScene]:
-    """As ``search_scenes``, for a command that makes something of each scene, and so must take none twice.
+    """Do as ``find_scenes``, but let names repeat.
 
-    Files and folders for which ``is_output`` holds are passed over. With a list ``unreadable``, a bad scene's error is
-    added to it, not raised.
+    Files and folders for which ``is_output`` holds are skipped, so that a command does not read what it wrote. If the
+    list ``unreadable`` is given, a bad scene's error is added to it, not raised.
     """
-    return _Search(reading, is_output, unreadable).run(sources, splits)
-
-
-def with_unique_names(scenes: Iterable[LightFieldScene]) -> list[LightFieldScene]:
-    taken: set[str] = set()
-    return [with_unique_name(scene, taken) for scene in scenes]
-
-
-def with_unique_name(scene: LightFieldScene, taken: set[str]) -> LightFieldScene:
-    """The scene under a name whose lower-case ``split/set/name`` is not in ``taken``, to which it is added."""
-    names = (scene.name if number == 1 else f"{scene.name}-{number}" for number in count(1))
-    name = next(name for name in names if f"{scene.split}/{scene.set}/{name}".lower() not in taken)
-    taken.add(f"{scene.split}/{scene.set}/{name}".lower())
-    return replace(scene, name=name)
+    given = [sources] if isinstance(sources, str | Path) else sources
+    paths, search = [hub.local_path(source, splits) for source in given], _Search(reading, is_output, unreadable)
+    scenes = [_completed(scene, reading) for path in paths for scene in search.source(path)]
+    chosen = [scene for scene in scenes if splits is None or scene.split in splits]
+    if not chosen and not unreadable:
+        present = ", ".join(sorted({scene.split for scene in scenes})) or "none"
+        raise InputError(f"no scene is in the split {' or '.join(splits or ['asked for'])}; there are: {present}")
+    return chosen
 
 
 def _completed(scene: LightFieldScene, reading: Reading) -> LightFieldScene:
+    """Fill in what the files left open from ``reading``, and make the names safe."""
     name = safe_name(scene.name)
     licence = reading.licence if reading.licence and scene.licence in (UNKNOWN_LICENCE, "own") else scene.licence
     return replace(
@@ -111,31 +107,21 @@ def _completed(scene: LightFieldScene, reading: Reading) -> LightFieldScene:
 
 
 class _Search:
-    """Visits each file and folder once, however many sources or links lead to it."""
+    """A walk through the sources that returns each scene once, however many sources or links lead to it.
+
+    In the methods, ``top`` is the source, and ``above`` has the real paths of the enclosing folders, to stop at loops.
+    """
 
     def __init__(
-        self,
-        reading: Reading,
-        is_output: Callable[[Path], bool] | None = None,
-        unreadable: list[InputError] | None = None,
+        self, reading: Reading, is_output: Callable[[Path], bool], unreadable: list[InputError] | None
     ) -> None:
         self.reading, self.is_output, self.unreadable = reading, is_output, unreadable
         self.seen: set[tuple[Path, str]] = set()
         self.stored: dict[Path, dict[Path, LightFieldScene]] = {}
+        # What the current source holds besides scenes, which explains an empty result.
         self.has_met_output = self.has_met_clip = False
-        """In the source that is being searched."""
 
-    def run(self, sources: Sources, splits: Collection[str] | None) -> list[LightFieldScene]:
-        given = [sources] if isinstance(sources, str | Path) else sources
-        paths = [hub.local_path(source, splits) for source in given]
-        scenes = [_completed(scene, self.reading) for path in paths for scene in self._source(path)]
-        chosen = [scene for scene in scenes if splits is None or scene.split in splits]
-        if not chosen and not self.unreadable:
-            present = ", ".join(sorted({scene.split for scene in scenes})) or "none"
-            raise InputError(f"no scene is in the split {' or '.join(splits or ['asked for'])}; there are: {present}")
-        return chosen
-
-    def _source(self, given: Path) -> list[LightFieldScene]:
+    def source(self, given: Path) -> list[LightFieldScene]:
         path = Path(os.path.abspath(given))  # noqa: PTH100  (resolve() would take a link's name away)
         if not path.exists():
             raise InputError(f"{given}: no such file or folder")
@@ -155,12 +141,12 @@ class _Search:
         return [scene for scene in found if self._is_new(scene)]
 
     def _attempt(self, find: Callable[..., Iterable[LightFieldScene]], *arguments: object) -> list[LightFieldScene]:
-        with collecting(self.unreadable):
+        with collect_errors(self.unreadable):
             return list(find(*arguments))
         return []
 
-    def _is_passed_over(self, path: Path) -> bool:
-        is_output = self.is_output is not None and self.is_output(path)
+    def _is_skipped(self, path: Path) -> bool:
+        is_output = self.is_output(path)
         self.has_met_output |= is_output
         return is_output
 
@@ -170,7 +156,7 @@ class _Search:
         return len(self.seen) > before
 
     def _file(self, path: Path, top: Path) -> Iterator[LightFieldScene]:
-        if self._is_passed_over(path):
+        if self._is_skipped(path):
             return
         if is_counts_file(path):
             raise NotALightFieldError(f"{path}: holds a network's count maps, not an RGB light field")
@@ -182,13 +168,15 @@ class _Search:
             if path in self.stored[root]:
                 yield self.stored[root][path]
         else:
-            yield _placed(LightFieldScene(path.stem, "", "", path.name, file_reader(path, self.reading)), path, top)
+            yield with_set_and_split(
+                LightFieldScene(path.stem, "", "", path.name, file_reader(path, self.reading)), path, top
+            )
 
     def _folder(self, folder: Path, top: Path, above: tuple[Path, ...]) -> Iterator[LightFieldScene]:
         real = folder.resolve()
-        if real in above or self._is_passed_over(folder):
+        if real in above or self._is_skipped(folder):
             return
-        if is_benchmark(folder) and not self._is_passed_over(manifest_path(folder)):
+        if is_benchmark(folder) and not self._is_skipped(manifest_path(folder)):
             yield from self._benchmark(folder)
         elif layout.manifest_path(folder).is_file() and ((folder / "shards").is_dir() or hub.mirror_of(folder)):
             for path in open_dataset(folder).paths:
@@ -204,18 +192,19 @@ class _Search:
         benchmark, mirror = read_benchmark(root), hub.mirror_of(root)
         if mirror and benchmark.format == "simgen":
             return stored_scenes(root, benchmark)  # Each is fetched when it is read.
+        folder = benchmark_folder(root, benchmark)
         entries = [entry for entry in benchmark.scenes if not mirror or mirror.shows(entry.split)]
         if mirror:
-            mirror.fetch(file for entry in entries for file in scene_files(root, benchmark, entry))
+            mirror.fetch(file for entry in entries for file in folder.files(entry))
         for entry in entries:  # A score over some of the scenes would pass for the benchmark's.
-            if not is_finished(root, benchmark, entry):
+            if not folder.is_finished(entry):
                 raise InputError(f"{root}: files of {entry.key} are missing; run the same `simgen convert` again")
         if benchmark.format == "simgen":
             return stored_scenes(root, benchmark)
         if benchmark.recipe.shears != (0,):
             raise InputError(f"{root}: its shears are for {benchmark.format}'s loaders; convert with --format simgen")
-        owners = {file: entry for entry in benchmark.scenes for file in scene_files(root, benchmark, entry)}
-        found = (scene for part in sorted(root.glob(f"{_PEER_FOLDER}*")) for scene in self._folder(part, root, ()))
+        owners = {file: entry for entry in benchmark.scenes for file in folder.files(entry)}
+        found = (scene for part in sorted(root.glob(f"{LOADER_FOLDER}*")) for scene in self._folder(part, root, ()))
         return [
             replace(scene, recipe=benchmark.recipe, **owners[scene.path].provenance())
             for scene in found
@@ -223,14 +212,15 @@ class _Search:
         ]
 
     def _plain_folder(self, folder: Path, top: Path, above: tuple[Path, ...]) -> list[LightFieldScene]:
+        """Return the scenes below a folder, or else the folder itself as a scene if its images are views."""
         children = sorted(child for child in folder.iterdir() if not child.name.startswith((".", "__MACOSX")))
         for markers, pictures in _OWN_PICTURES.items():
             if all((folder / name).exists() for name in markers):
                 children = [child for child in children if not child.match(pictures)]
         is_series = self.reading.grid is not None and not self.reading.layout
         family = numbered_images([child for child in children if not child.is_dir()], is_series)
-        if folder.name.startswith(_PEER_FOLDER):
-            repeats = [child for child in children if _PEER_VARIANT.fullmatch(child.name)][1:]
+        if folder.name.startswith(LOADER_FOLDER):
+            repeats = [child for child in children if _LOADER_VARIANT.fullmatch(child.name)][1:]
             children = [child for child in children if child not in repeats]
         searched = [] if looks_like_grid(family) else children
         scenes = [scene for child in searched for scene in self._attempt(self._child, child, top, above)]
@@ -238,7 +228,7 @@ class _Search:
             scene = folder_scene(folder, family, self.reading)
             if is_result_folder(folder):
                 scene = replace(scene, source_sha256=read_record(folder).source_sha256)
-            return [_placed(scene, folder.parent if folder.name == "views" else folder, top)]
+            return [with_set_and_split(scene, folder.parent if folder.name == "views" else folder, top)]
         return scenes
 
     def _child(self, path: Path, top: Path, above: tuple[Path, ...]) -> list[LightFieldScene]:
@@ -251,7 +241,7 @@ class _Search:
 
 
 def _originals(scenes: list[LightFieldScene]) -> list[LightFieldScene]:
-    """Without those that were made from another of them. Checksums are computed only if there can be such a one."""
+    """Drop the scenes that were made from another of them. Checksums are computed only if there can be such a one."""
     if not any(scene.source_sha256 for scene in scenes):
         return scenes
     checksums = set()
@@ -259,30 +249,3 @@ def _originals(scenes: list[LightFieldScene]) -> list[LightFieldScene]:
         with suppress(OSError):  # It is reported when it is read.
             checksums.add(scene.reader.sha256())
     return [scene for scene in scenes if scene.source_sha256 not in checksums]
-
-
-def _placed(scene: LightFieldScene, path: Path, top: Path) -> LightFieldScene:
-    """With the set and split that the folders around it give. An exported scene keeps its clip's split and map."""
-    set_folder, split = _set_folder_and_split(path, top)
-    scene = replace(scene, set=set_folder.name if set_folder and set_folder != Path.home() else "")
-    if export := export_above(path):
-        return replace(scene, split=export.split, map=export.map)
-    return replace(scene, split=scene.split or split)
-
-
-def _set_folder_and_split(path: Path, top: Path) -> tuple[Path | None, str]:
-    for folder in path.parents[:4]:
-        if folder.name.startswith(_PEER_FOLDER) and folder.name.removeprefix(_PEER_FOLDER) in SPLIT_NAMES:
-            return path.parent, SPLIT_NAMES[folder.name.removeprefix(_PEER_FOLDER)]
-    searched = [folder for folder in path.parents if folder.is_relative_to(top)]
-    for folder in searched or path.parents[:1]:
-        if folder.name.lower() in SPLIT_NAMES and (searched or _is_in_tree(folder)):
-            is_set_above = folder == path.parent or folder.parent.parent.name == "datasets"
-            return folder.parent if is_set_above else path.parent, SPLIT_NAMES[folder.name.lower()]
-    return path.parent if searched else None, ""
-
-
-def _is_in_tree(split_folder: Path) -> bool:
-    """Whether a folder above the source is a split's, and not just one that someone called "test"."""
-    around = split_folder.parent
-    return around.parent.name == "datasets" or sum((around / name).is_dir() for name in SPLIT_NAMES) > 1

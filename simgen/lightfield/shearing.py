@@ -1,4 +1,4 @@
-"""Adding a constant to every disparity, by moving each view in proportion to its distance from the central one."""
+"""Shear a light field: add a constant to every disparity, by shifting each view by its place in the grid."""
 
 import math
 from typing import Literal
@@ -18,7 +18,7 @@ _TAPS = np.arange(-1, 3)
 
 
 def shear_margin(shear_px: float, views: int) -> int:
-    """The pixels on each side that a shear leaves invalid in some view of a grid with ``views`` on its longer side."""
+    """Return how many pixels on each side a shear leaves invalid in some view of a grid of ``views`` a side."""
     shifts = [round(abs(shear_px) * step, _DIGITS) for step in range(views // 2 + 1)]
     return max(math.ceil(shift) + (shift % 1 > 0) for shift in shifts)
 
@@ -49,7 +49,7 @@ def shear(field: LightField, shear_px: float, margin_px: int | None = None) -> L
 
 
 def _window(image: np.ndarray, top: int, left: int, height: int, width: int) -> np.ndarray:
-    """A window of (H, W, C) that is black where it leaves the image."""
+    """Return a window of (H, W, C) that is black where it leaves the image."""
     part = image[max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0)]
     if part.shape[:2] == (height, width):
         return part
@@ -60,7 +60,7 @@ def _window(image: np.ndarray, top: int, left: int, height: int, width: int) -> 
 
 
 def _sample(image: np.ndarray, top: float, left: float, height: int, width: int) -> np.ndarray:
-    """A window whose corner lies between pixels, as float32."""
+    """Interpolate a window whose corner lies between pixels, as float32."""
     extra = len(_TAPS) - 1
     around = to_float(_window(image, math.floor(top) - 1, math.floor(left) - 1, height + extra, width + extra))
     filtered = cv2.sepFilter2D(around, -1, cubic(_TAPS - left % 1), cubic(_TAPS - top % 1), anchor=(0, 0))

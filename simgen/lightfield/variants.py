@@ -1,4 +1,4 @@
-"""The tasks that a benchmark sets: which there are, and the input and target of each."""
+"""A benchmark's variants: the scales, shears, blur and noise with which inputs and targets are made."""
 
 import math
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from simgen.errors import InputError
 from simgen.lightfield.shearing import Fill, shear_margin
 
-Task = Literal["spatial", "angular"]
+TaskKind = Literal["spatial", "angular"]
 
 MAX_VIEWS = 17
 MAX_SHEAR = 64
@@ -39,7 +39,7 @@ class Variant:
     seed: int = 0
 
     @property
-    def task(self) -> Task:
+    def task(self) -> TaskKind:
         return "angular" if self.scale == 1 else "spatial"
 
     @property
@@ -49,13 +49,13 @@ class Variant:
 
     @property
     def least_crop_px(self) -> int:
-        """What this shear needs, in whole input pixels so that cropping does not move the input's samples."""
+        """The crop that this shear needs, in whole input pixels so that cropping does not move the input's samples."""
         needed = 0 if self.fill == "black" else shear_margin(self.shear_px, self.views)
         return math.ceil(needed / self.scale) * self.scale
 
     @property
     def margin_px(self) -> int:
-        """The crop in force."""
+        """The crop that is applied: ``crop_px``, or else the least."""
         return self.least_crop_px if self.crop_px is None else self.crop_px
 
     @property
@@ -65,7 +65,7 @@ class Variant:
 
     @property
     def name(self) -> str:
-        """Such as ``2x_shear+1`` or ``2x2-7x7_shear+0``; fit for a folder."""
+        """A name that suits a folder, such as ``2x_shear+1`` or ``2x2-7x7_shear+0``."""
         task = f"2x2-{self.views}x{self.views}" if self.task == "angular" else f"{self.scale}x"
         return f"{task}_shear{self.shear + 0.0:+g}"
 
@@ -75,7 +75,7 @@ class Recipe(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    task: Task = "spatial"
+    task: TaskKind = "spatial"
     views: int = Field(default=5, ge=1, le=MAX_VIEWS)
     scales: tuple[Literal[2, 3, 4], ...] = Field(default=(2, 4), min_length=1)
     """Not used by the angular task."""
@@ -101,18 +101,18 @@ class Recipe(BaseModel):
         return self
 
     def variants(self) -> list[Variant]:
-        """By scale, then shear. All shears of a scale share the crop that the widest of them needs."""
+        """Return the variants by scale, then shear. A scale's shears share one crop, so that their scores compare."""
         return [
             self._variant(scale, shear, crop_px) for scale, crop_px in self.crops_px().items() for shear in self.shears
         ]
 
     def crops_px(self) -> dict[int, int]:
-        """The common crop of each scale, in target pixels a side."""
+        """Return the common crop of each scale, in target pixels a side."""
         scales = (1,) if self.task == "angular" else self.scales
         return {scale: max(self._variant(scale, shear).least_crop_px for shear in self.shears) for scale in scales}
 
     def changed(self, *, scales: str | None = None, shears: str | None = None, **others: Any) -> "Recipe":
-        """This recipe with a command's options, as they were typed. None leaves a value as it is."""
+        """Return this recipe with a command's options, as they were typed. None leaves a value as it is."""
         changes = {name: value for name, value in others.items() if value is not None}
         if changes.get("task") == "angular" != self.task:
             changes.setdefault("views", _ANGULAR_VIEWS)
@@ -134,7 +134,7 @@ class Recipe(BaseModel):
 
 
 def parse_numbers(text: str, option: str) -> list[float]:
-    """Numbers and ranges between commas: ``0,1.5``, ``-4..4`` or, with a step, ``-1..1:0.5``."""
+    """Parse numbers and ranges between commas: ``0,1.5``, ``-4..4`` or, with a step, ``-1..1:0.5``."""
     numbers: list[float] = []
     for item in text.replace("\N{MINUS SIGN}", "-").split(","):
         span, _, step_text = item.partition(":")
@@ -152,4 +152,5 @@ def parse_numbers(text: str, option: str) -> list[float]:
 
 
 def _exact(text: str) -> Fraction:
+    """Parse a number as a fraction, so that steps of 0.1 add up exactly."""
     return Fraction(float(text)).limit_denominator(10**9)

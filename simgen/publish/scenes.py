@@ -9,7 +9,7 @@ import numpy as np
 
 from simgen.dataset.read.hdf5 import open_file, read_attributes
 from simgen.lightfield import Benchmark, read_benchmark, verify_benchmark
-from simgen.lightfield.benchmark.files import scene_files
+from simgen.lightfield.benchmark.formats import benchmark_folder
 from simgen.lightfield.benchmark.formats.native import stored_scenes
 from simgen.lightfield.benchmark.manifest import SceneEntry, checksummed_json, manifest_path
 from simgen.publish import pictures
@@ -26,7 +26,7 @@ _DISPARITY_PERCENTILES = (1, 99)
 def benchmark_content(root: Path, choice: Choice, progress: Progress) -> Content:
     refuse_problems(verify_benchmark(root, progress))
     whole = read_benchmark(root)
-    files = {entry.key: scene_files(root, whole, entry) for entry in whole.scenes}
+    files = {entry.key: benchmark_folder(root, whole).files(entry) for entry in whole.scenes}
     places = choice.places({name_in(root, files[entry.key][0]): _place(entry) for entry in whole.scenes})
     benchmark = whole.model_copy(update={"scenes": tuple(e for e in whole.scenes if _place(e) in places)})
     data = checksums_of(root, progress([file for entry in benchmark.scenes for file in files[entry.key]]))

@@ -17,7 +17,6 @@ from simgen.files.locks import claim_folder
 from simgen.lightfield import (
     RandomCrops,
     Recipe,
-    benchmark_files,
     degraded_pair,
     find_scenes,
     imresize,
@@ -29,6 +28,7 @@ from simgen.lightfield import (
     summarise_benchmark,
     verify_benchmark,
 )
+from simgen.lightfield.benchmark.formats import benchmark_folder
 from simgen.lightfield.benchmark.manifest import read_checksummed, write_checksummed
 from tests.evaluation.scenes import count_field, write_clip
 from tests.kills import contents
@@ -41,6 +41,11 @@ THREE = ("--views", 3, "--scales", 2)
 def arrays(path):
     with h5py.File(path) as file:
         return {name: file[name][:] for name in file}
+
+
+def benchmark_files(root):
+    folder = benchmark_folder(root, read_benchmark(root))
+    return [*(file for entry in folder.benchmark.scenes for file in folder.files(entry)), root / "benchmark.json"]
 
 
 def mosaic(views):
@@ -162,7 +167,7 @@ def test_epit_gets_the_grid_that_its_scripts_expect_if_the_scenes_have_it(tmp_pa
     assert ("args.max_angRes = 5" in capsys.readouterr().err) == (views == 5)
 
 
-def test_sheared_and_angular_files_for_the_peers(tmp_path):
+def test_sheared_and_angular_files_for_other_loaders(tmp_path):
     hci = write_hci(tmp_path / "a", VIEWS, np.ones((70, 101)))
     assert convert(hci, *THREE, "--shears=-0.5,2", "--format", "basiclfsr", out=tmp_path / "b") == 0
     flat = arrays(tmp_path / "b/shear-0.5/data_for_test/SR_3x3_2x/scenes/a.h5")["Hr_SAI_y"].T

@@ -12,7 +12,7 @@ from simgen.cli import main
 from simgen.dataset.format import layout
 from simgen.lightfield import find_scenes, read_benchmark, verify_benchmark
 from simgen.lightfield.benchmark.manifest import read_checksummed, write_checksummed
-from simgen.lightfield.readers.files import ArrayFile
+from simgen.lightfield.readers.files import ArrayReader
 from tests.full_disk import file_size_limit
 from tests.kills import contents, killed
 from tests.lightfield.fields import convert, plane, write_drives, write_npy, write_views
@@ -68,13 +68,13 @@ def test_one_scene_in_two_splits_is_refused_in_one_call_or_two(capsys, copy):
 
 
 @pytest.mark.parametrize("format_", FORMATS)
-def test_twins_are_found_in_a_benchmark_that_lists_no_fingerprints(capsys, monkeypatch, format_):
+def test_duplicates_are_found_in_a_benchmark_that_lists_no_fingerprints(capsys, monkeypatch, format_):
     """As 0.3.0 wrote it, with no check for twins."""
     write_npy(Path("in/train/a.npy"), LARGE)
     scenes("in/test/c")
     COPIES["views"](Path("in/test"))
     with monkeypatch.context() as patch:
-        patch.setattr("simgen.lightfield.benchmark.plan._refuse_leaks", lambda *_: None)
+        patch.setattr("simgen.lightfield.benchmark.plan.refuse_leaks", lambda *_: None)
         assert convert("in", *QUICK, "--format", format_, out="out") == 0
     (problem,) = verify_benchmark("out")
     assert "test/in/b and train/in/a are the same scene" in problem
@@ -131,7 +131,7 @@ def test_a_folder_of_the_sources_scenes_is_refused(capsys, format_, out):
 
 
 @pytest.mark.parametrize("format_", [*FORMATS, "shards"])
-def test_only_the_peers_formats_go_into_a_folder_with_other_files(drives, format_):
+def test_only_external_formats_go_into_a_folder_with_other_files(drives, format_):
     Path("mine").mkdir()
     Path("mine/train.py").write_text("mine")
     status = convert(
@@ -234,6 +234,6 @@ def test_a_benchmark_beside_its_originals_does_not_double_them_for_training_or_s
 
 def test_scenes_of_one_split_are_read_once(monkeypatch):
     scenes("s/a", "s/b")
-    read, real = [], ArrayFile.read
-    monkeypatch.setattr(ArrayFile, "read", lambda self, *views: read.append(self.path.name) or real(self, *views))
+    read, real = [], ArrayReader.read
+    monkeypatch.setattr(ArrayReader, "read", lambda self, *views: read.append(self.path.name) or real(self, *views))
     assert convert("s", *QUICK, out="out") == 0 and read == ["a.npy", "b.npy"]

@@ -252,7 +252,7 @@ def test_trees_give_sets_and_splits(tmp_path):
         find_scenes(tree, splits=["val"])
 
 
-def test_only_a_peers_own_folders_repeat_its_scenes(tmp_path):
+def test_only_a_loaders_own_folders_repeat_its_scenes(tmp_path):
     for place in ("SR_3x3_2x/EPFL/a", "SR_3x3_4x/EPFL/a", "Mine/b", "Yours/Gro\N{COMBINING DIAERESIS}sse"):
         write_npy(tmp_path / f"data_for_test/{place}.npy", SMALL)
     assert places(tmp_path) == ["test/Mine/b", "test/EPFL/a", "test/Yours/Grösse"]

@@ -1,1 +1,1 @@
-"""Writing benchmarks, and reading and checking them. docs/benchmarks.md describes the formats."""
+"""Convert light fields into a super-resolution benchmark, and summarise and verify one."""

@@ -1,37 +1,38 @@
-"""Finding one scene in two splits of a benchmark."""
+"""Find a scene that is in two splits of a benchmark, by its fingerprints."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from simgen.lightfield.benchmark.files import scene_files
-from simgen.lightfield.benchmark.formats.native import StoredScene
-from simgen.lightfield.benchmark.manifest import Benchmark, SceneEntry
-from simgen.lightfield.fingerprints import FingerprintIndex, sketches_of, view_fingerprints
-from simgen.lightfield.readers.files import file_reader
-from simgen.lightfield.scene import Reading
+from simgen.errors import InputError
+from simgen.lightfield.benchmark.manifest import SceneEntry
+from simgen.lightfield.fingerprints import FingerprintIndex
+from simgen.lightfield.scene import LightFieldScene
 
 
-def twins_across_splits(entries: Iterable[SceneEntry]) -> Iterator[tuple[SceneEntry, SceneEntry]]:
-    """Each scene that an earlier one of another split is the same as, with the first such."""
+def duplicates_across_splits(entries: Iterable[SceneEntry]) -> Iterator[tuple[SceneEntry, SceneEntry]]:
+    """Yield each scene that repeats an earlier one of another split, together with the first such."""
     earlier: dict[str, FingerprintIndex[SceneEntry]] = {}
     for entry in entries:
         fingerprints = (entry.source_sha256, *entry.fingerprints)
-        twins = (twin for split, index in earlier.items() if split != entry.split for twin in index.find(fingerprints))
-        if twin := next(twins, None):
-            yield entry, twin
+        duplicates = (
+            duplicate
+            for split, index in earlier.items()
+            if split != entry.split
+            for duplicate in index.find(fingerprints)
+        )
+        if duplicate := next(duplicates, None):
+            yield entry, duplicate
         earlier.setdefault(entry.split, FingerprintIndex()).add(fingerprints, entry)
 
 
-def with_fingerprints(root: Path, benchmark: Benchmark, entry: SceneEntry) -> SceneEntry:
-    """A finished scene's entry. Where it lists no fingerprints, they are taken from its files."""
-    if entry.fingerprints:
-        return entry
-    side = benchmark.recipe.views
-    files = [file for file in scene_files(root, benchmark, entry) if file.suffix == ".h5"]
-    if benchmark.format == "simgen":
-        found = view_fingerprints(StoredScene(files[0], (side, side)).read(range(side), range(side)).views)
-    else:  # The first variant's whole scene, or its patches.
-        middle, reading = range((side - 1) // 2, side // 2 + 1), Reading(grid=str(side))
-        readers = (file_reader(file, reading) for file in files if file.parent == files[0].parent)
-        found = sketches_of(reader.read(middle, middle).views for reader in readers)
-    return entry.model_copy(update={"fingerprints": tuple(sorted(found))})
+def refuse_leaks(root: Path, held: list[SceneEntry], given: dict[str, tuple[LightFieldScene, SceneEntry]]) -> None:
+    """Refuse a ``given`` scene that is in another split too. Only the user knows which copy is in the wrong one."""
+    for entry, duplicate in duplicates_across_splits([*held, *(entry for _, entry in given.values())]):
+        if duplicate.key in given:
+            first, second = (f"{given[one.key][0].reader.label} in {one.split}" for one in (duplicate, entry))
+            raise InputError(f"the same scene is in two splits: {first} and {second}; leave one of them out")
+        if entry.key in given:
+            raise InputError(
+                f"{root}: holds {duplicate.key} already, which would leak into {entry.split}, since "
+                f"{given[entry.key][0].reader.label} is the same scene; leave that out, or use another --out"
+            )

@@ -41,12 +41,14 @@ class SceneEntry(BaseModel):
         return f"{self.split}/{self.set}/{self.name}"
 
     def provenance(self) -> dict[str, Any]:
-        """The fields of a ``LightFieldScene`` that tell where it came from."""
+        """Return the fields of a ``LightFieldScene`` that tell where it came from."""
         fields = self.model_dump(include={"licence", "credit", "map", "source_sha256"})
         return fields | {"fingerprints": frozenset(self.fingerprints)}
 
 
 class Benchmark(BaseModel):
+    """The content of ``benchmark.json``."""
+
     model_config = ConfigDict(frozen=True)
 
     benchmark_version: int = BENCHMARK_VERSION
@@ -60,7 +62,7 @@ def manifest_path(root: Path) -> Path:
 
 
 def is_benchmark(path: str | Path) -> bool:
-    """Whether ``simgen convert`` wrote this folder, in any of its three formats."""
+    """Return whether ``simgen convert`` wrote this folder, in any format."""
     return manifest_path(Path(path)).is_file()
 
 
@@ -69,7 +71,10 @@ def write_benchmark(root: Path, benchmark: Benchmark) -> None:
 
 
 def read_benchmark(root: str | Path) -> Benchmark:
-    """Raises ``InputError`` if there is none or it is of a newer version, and ``DamagedDataError`` if it is damaged."""
+    """Read a folder's ``benchmark.json``.
+
+    If there is none, or it is of a newer version, raise ``InputError``. If it is damaged, raise ``DamagedDataError``.
+    """
     path = manifest_path(Path(root))
     if not path.is_file():
         raise InputError(f"{root}: not a benchmark, since it holds no {path.name}")
@@ -93,8 +98,8 @@ def write_checksummed(path: Path, content: dict[str, Any]) -> None:
 
 
 def checksummed_json(content: dict[str, Any]) -> str:
-    """JSON that holds its own checksum, so that one rename commits both."""
-    return json.dumps(content | {"sha256": _seal(content)}, indent=1, sort_keys=True) + "\n"
+    """Return JSON that holds its own checksum, so that one rename commits both."""
+    return json.dumps(content | {"sha256": _sha256(content)}, indent=1, sort_keys=True) + "\n"
 
 
 def read_checksummed(path: Path) -> dict[str, Any]:
@@ -102,10 +107,10 @@ def read_checksummed(path: Path) -> dict[str, Any]:
         content = load_json(path.read_bytes())
     except ValueError as error:
         raise DamagedDataError(f"{path}: damaged ({error})") from error
-    if not isinstance(content, dict) or content.pop("sha256", None) != _seal(content):
+    if not isinstance(content, dict) or content.pop("sha256", None) != _sha256(content):
         raise DamagedDataError(f"{path}: damaged or edited (it does not match its own sha256)")
     return content
 
 
-def _seal(content: dict[str, Any]) -> str:
+def _sha256(content: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True, separators=(",", ":")).encode()).hexdigest()

@@ -1,4 +1,4 @@
-"""Deciding which scenes a conversion adds to a folder, and under which names."""
+"""Decide which scenes a conversion adds to a folder, and under which names."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,46 +12,43 @@ from simgen.dataset.format import layout
 from simgen.dataset.format.equivalence import differences
 from simgen.dataset.provenance.lineage import export_above
 from simgen.errors import InputError, SimgenError
-from simgen.lightfield.benchmark.files import is_begun, refuse_existing, scene_files
-from simgen.lightfield.benchmark.leaks import twins_across_splits, with_fingerprints
+from simgen.lightfield.benchmark.formats import benchmark_folder
+from simgen.lightfield.benchmark.formats.base import BenchmarkFolder, refuse_existing
+from simgen.lightfield.benchmark.leaks import refuse_leaks
 from simgen.lightfield.benchmark.manifest import Benchmark, SceneEntry, is_benchmark, read_benchmark
-from simgen.lightfield.benchmark.workers import caught, in_order
+from simgen.lightfield.benchmark.workers import parallel_map, result_or_error
 from simgen.lightfield.field import central_ranges
 from simgen.lightfield.fingerprints import content_fingerprints
-from simgen.lightfield.scene import LightFieldScene, reading_source
-from simgen.lightfield.search import with_unique_name
+from simgen.lightfield.scene import LightFieldScene, as_input_error, with_unique_name
 
 Note = Callable[[str], None]
 
 
-class Identified(NamedTuple):
+class IdentifiedScene(NamedTuple):
     scene: LightFieldScene
     sha256: str
-    """Of its files."""
+    """The checksum of its files."""
     fingerprints: tuple[str, ...]
 
 
-def begun_entries(root: Path, wanted: Benchmark) -> tuple[list[SceneEntry], list[SceneEntry]]:
-    """The folder's scenes that have files, and those that are only listed. Refuses one made with other options."""
+def begun_entries(root: Path, wanted: Benchmark) -> tuple[list[SceneEntry], list[str]]:
+    """Return the folder's scenes that have files, and the keys of all that it lists. Refuse other options."""
     if layout.manifest_path(root).exists():
         raise InputError(f"{root}: holds a data set of clips; give the benchmark a folder of its own")
     if not is_benchmark(root):
         return [], []
     present = read_benchmark(root)
-    begun: list[SceneEntry] = []
-    unbegun: list[SceneEntry] = []
-    for entry in present.scenes:
-        (begun if is_begun(root, present, entry) else unbegun).append(entry)
+    begun = list(filter(benchmark_folder(root, present).is_begun, present.scenes))
     ours, theirs = ({"format": one.format, **one.recipe.model_dump()} for one in (wanted, present))
-    if begun and (unlike := _unlike(theirs, ours)):
-        raise InputError(f"{root}: was made with {unlike}; use the same options, or another --out")
-    return begun, unbegun
+    if begun and (changed := _differences_text(theirs, ours)):
+        raise InputError(f"{root}: was made with {changed}; use the same options, or another --out")
+    return begun, [entry.key for entry in present.scenes]
 
 
-def fingerprinted(root: Path, benchmark: Benchmark, entry: SceneEntry) -> SceneEntry:
-    """As ``with_fingerprints``, but an unfinished or damaged scene stays known by its checksum alone."""
+def with_known_fingerprints(folder: BenchmarkFolder, entry: SceneEntry) -> SceneEntry:
+    """Add fingerprints from the scene's files. An unfinished or damaged scene stays known by its checksum alone."""
     with suppress(SimgenError, FileNotFoundError):
-        return with_fingerprints(root, benchmark, entry)
+        return folder.with_fingerprints(entry)
     return entry
 
 
@@ -62,31 +59,33 @@ def identify(
     workers: int | None,
     progress: bool,
     can_leak: bool,
-) -> tuple[list[Identified], list[SimgenError]]:
-    """The scenes that can be read, and the errors of the others. Only those that are new have their pixels read.
+) -> tuple[list[IdentifiedScene], list[SimgenError]]:
+    """Return the scenes that can be read, with their checksums and fingerprints, and the errors of the others.
 
-    That is spared too where nothing can leak yet, if the benchmark's own files will give the fingerprints later.
+    Only new scenes have their pixels read. Even that is spared if there is only one split, so that nothing
+    ``can_leak``, and if the benchmark's own files can give the fingerprints later.
     """
-    check = partial(caught, _checksum, benchmark.recipe.views)
+    check = partial(result_or_error, _checksum, benchmark.recipe.views)
+    # Below, a failed scene has its error in place of its checksum or its fingerprints.
     checksums = thread_map(check, scenes, desc="checksums", delay=2, leave=False, disable=not progress)
     known: dict[str, Any] = {entry.source_sha256: entry.fingerprints for entry in begun if entry.fingerprints}
     pairs = list(zip(scenes, checksums, strict=True))
     if not can_leak and benchmark.format == "simgen":
         known = {sha256: () for scene, sha256 in pairs if isinstance(sha256, str) and _is_original(scene)} | known
     new = {sha256: (scene,) for scene, sha256 in pairs if isinstance(sha256, str) and sha256 not in known}
-    with in_order(_fingerprints, list(new.values()), workers, progress, "scene", "fingerprints") as results:
+    with parallel_map(_fingerprints, list(new.values()), workers, progress, "scene", "fingerprints") as results:
         known |= zip(new, results, strict=True)
     outcomes = [(scene, sha256, known[sha256] if isinstance(sha256, str) else sha256) for scene, sha256 in pairs]
     return (
-        [Identified(*outcome) for outcome in outcomes if not isinstance(outcome[2], SimgenError)],
+        [IdentifiedScene(*outcome) for outcome in outcomes if not isinstance(outcome[2], SimgenError)],
         [outcome[2] for outcome in outcomes if isinstance(outcome[2], SimgenError)],
     )
 
 
 def assign_entries(
-    found: list[Identified], root: Path, benchmark: Benchmark, begun: list[SceneEntry], note: Note
+    found: list[IdentifiedScene], folder: BenchmarkFolder, begun: list[SceneEntry], note: Note
 ) -> list[tuple[LightFieldScene, SceneEntry]]:
-    """Each scene's entry: the one that it already has, known by name and content, or one with a free name."""
+    """Give each scene the entry that it already has, known by name and content, or a new one with a free name."""
     by_checksum: dict[str, list[SceneEntry]] = {}
     for entry in begun:
         by_checksum.setdefault(entry.source_sha256, []).append(entry)
@@ -98,13 +97,13 @@ def assign_entries(
         own = next((entry for entry in alike if entry.key not in assigned and _is_entry_of(entry, scene)), None)
         if own is None:
             own = _entry(with_unique_name(scene, taken), sha256, fingerprints)
-            refuse_existing(scene_files(root, benchmark, own)[:1])
+            refuse_existing(folder.files(own)[:1])
             if own.name != scene.name:
                 renamed.append(f"{scene.path}: is stored as {own.name}, since another scene is called {scene.name}")
-        elif unlike := _unlike(_options(own), _options(_entry(scene, sha256, fingerprints))):
-            raise InputError(f"{root}: holds {own.key} with {unlike}; use the same options, or another --out")
+        elif changed := _differences_text(_options(own), _options(_entry(scene, sha256, fingerprints))):
+            raise InputError(f"{folder.root}: holds {own.key} with {changed}; use the same options, or another --out")
         assigned[own.key] = (scene, own.model_copy(update={"fingerprints": own.fingerprints or fingerprints}))
-    _refuse_leaks(root, [entry for entry in begun if entry.key not in assigned], assigned)
+    refuse_leaks(folder.root, [entry for entry in begun if entry.key not in assigned], assigned)
     for line in renamed:
         note(line)
     return list(assigned.values())
@@ -112,31 +111,18 @@ def assign_entries(
 
 def _checksum(views: int, scene: LightFieldScene) -> str:
     central_ranges(scene.grid, views, scene.reader.label)
-    with reading_source():
+    with as_input_error():
         return scene.reader.sha256()
 
 
 def _is_original(scene: LightFieldScene) -> bool:
-    """Whether it has no shard or earlier scene behind it, whose checksums only its fingerprints would keep."""
-    return scene.reader.origin == "outside" and not scene.source_sha256 and not export_above(scene.path)
+    """Return whether the scene has no shard or earlier scene behind it, whose checksums only fingerprints keep."""
+    return scene.reader.origin == "external" and not scene.source_sha256 and not export_above(scene.path)
 
 
 def _fingerprints(scene: LightFieldScene) -> tuple[str, ...]:
-    with reading_source():
+    with as_input_error():
         return tuple(sorted(content_fingerprints(scene)))
-
-
-def _refuse_leaks(root: Path, held: list[SceneEntry], given: dict[str, tuple[LightFieldScene, SceneEntry]]) -> None:
-    """Before anything is written, since only the user knows which of two twins is in the wrong split."""
-    for entry, twin in twins_across_splits([*held, *(entry for _, entry in given.values())]):
-        if twin.key in given:
-            first, second = (f"{given[one.key][0].reader.label} in {one.split}" for one in (twin, entry))
-            raise InputError(f"the same scene is in two splits: {first} and {second}; leave one of them out")
-        if entry.key in given:
-            raise InputError(
-                f"{root}: holds {twin.key} already, which would leak into {entry.split}, since "
-                f"{given[entry.key][0].reader.label} is the same scene; leave that out, or use another --out"
-            )
 
 
 def _is_entry_of(entry: SceneEntry, scene: LightFieldScene) -> bool:
@@ -146,10 +132,11 @@ def _is_entry_of(entry: SceneEntry, scene: LightFieldScene) -> bool:
 
 
 def _entry(scene: LightFieldScene, sha256: str, fingerprints: tuple[str, ...]) -> SceneEntry:
+    """Make a scene's entry. Only the reading options that changed its pixels are stored."""
     about = {name: getattr(scene, name) for name in ("name", "set", "split", "source", "licence", "credit", "map")}
     options, origin = scene.reading, scene.reader.origin
     reading: dict[str, Any] = {"centre": options.centre} if origin == "shard" else {}
-    if origin == "outside":
+    if origin == "external":
         reading = {"grid": "{}x{}".format(*scene.grid), "layout": getattr(scene.reader, "layout", None)}
         reading["white"] = options.white
         reading["orientation"] = None if options.orientation in ("check", "auto", "keep") else options.orientation
@@ -161,7 +148,7 @@ def _options(entry: SceneEntry) -> dict[str, Any]:
     return {"licence": entry.licence, **entry.reading}
 
 
-def _unlike(theirs: dict[str, Any], ours: dict[str, Any]) -> str:
+def _differences_text(theirs: dict[str, Any], ours: dict[str, Any]) -> str:
     def shown(value: object) -> str:
         return ",".join(f"{number:g}" for number in value) if isinstance(value, tuple) else str(value)
 

@@ -1,4 +1,4 @@
-"""Whole-pixel shears of event clips, as a data set of their own."""
+"""Shear event clips by whole pixels, into a data set of their own."""
 
 import sys
 from collections.abc import Collection, Iterable, Sequence
@@ -15,9 +15,9 @@ from simgen.dataset.shear import Area, common_area, shear_shard
 from simgen.errors import InputError, SimgenError
 from simgen.files.locks import check_output, claim_folder, lies_in
 from simgen.lightfield.benchmark.manifest import is_benchmark
-from simgen.lightfield.benchmark.workers import in_order, raise_first
-from simgen.lightfield.readers.shards import find_shards, shard_digest
-from simgen.lightfield.scene import reading_source
+from simgen.lightfield.benchmark.workers import parallel_map, raise_first
+from simgen.lightfield.readers.shards import find_shards
+from simgen.lightfield.scene import as_input_error
 from simgen.lightfield.shearing import Fill
 
 
@@ -31,9 +31,10 @@ def shear_clips(
     workers: int | None = None,
     progress: bool = False,
 ) -> list[str]:
-    """Add each clip of data sets and shards, at each shear, to the data set ``out``. Returns the new clips' names.
+    """Add each clip of these data sets and shards, at each shear, to the data set ``out``, and return their names.
 
-    A clip that cannot be read does not stop the others: its error is raised at the end.
+    ``shears_px`` are whole pixels a view step. With ``fill="crop"`` only the area that all shears share stays valid. A
+    clip that cannot be read does not stop the others: its error is raised at the end.
     """
     root = Path(out).absolute()
     if fractions := [shear for shear in shears_px if shear % 1]:
@@ -46,7 +47,7 @@ def shear_clips(
     with claim_folder(root, marker=layout.manifest_path(root).name, files=(), name="shear"):
         finished = {path.stem.lower(): Shard(path) for path in layout.find_shards(root)}
         parents = {name: _parent_digest(shard) for name, shard in finished.items()}
-        tasks, names = [], []
+        calls, names = [], []
         for digest, shard in shards.items():
             area = _area(shard, shears, fill)
             for shear in shears:
@@ -55,8 +56,8 @@ def shear_clips(
                 if name.lower() in finished:
                     _check_area(finished[name.lower()], shard, area)
                 else:
-                    tasks.append((shard, root, shear, name, area))
-        with in_order(_shear, tasks, workers, progress, "clip") as results:
+                    calls.append((shard, root, shear, name, area))
+        with parallel_map(_shear, calls, workers, progress, "clip") as results:
             failures = [*unreadable, *(result for result in results if isinstance(result, SimgenError))]
         note = partial(print, file=sys.stderr) if progress else lambda _: None
         raise_first(failures, len(names) + len(unreadable), "clip", note)
@@ -66,7 +67,7 @@ def shear_clips(
 def _shards(
     sources: list[Path], root: Path, splits: Collection[str] | None, unreadable: list[InputError]
 ) -> dict[str, Shard]:
-    """By their SHA-256."""
+    """Return the clips to shear, by their SHA-256."""
     check_output(root, sources=sources)
     shards: dict[str, Shard] = {}
     for source in sources:
@@ -81,13 +82,13 @@ def _shards(
 
 
 def _originals(shards: list[Shard], root: Path) -> dict[str, Shard]:
-    """One source's clips by their SHA-256, without those in ``root`` and the shears of its other clips."""
+    """Return one source's clips by their SHA-256, without those in ``root`` and the shears of its other clips."""
     for shard in shards:
         if lies_in(shard.path, root) and "parent" not in shard.attributes:
             raise InputError(
                 f"{shard.path}: is a source, but lies in --out; give the sheared clips a folder of their own"
             )
-    found = {shard_digest(shard.path): shard for shard in shards if not lies_in(shard.path, root)}
+    found = {shard.sha256: shard for shard in shards if not lies_in(shard.path, root)}
     return {digest: shard for digest, shard in found.items() if _parent_digest(shard) not in found}
 
 
@@ -102,13 +103,13 @@ def _area(shard: Shard, shears: list[int], fill: Fill) -> Area:
 
 
 def _free_name(shard: Shard, shear: int, digest: str, parents: dict[str, str]) -> str:
-    """The first name that is free or already this clip's, which is then noted in ``parents``."""
+    """Return the first name that is free or already this clip's, and note it in ``parents``."""
     names = (f"{shard.header.clip}{f'-{number}' if number > 1 else ''}_shear{shear:+d}" for number in count(1))
     return next(name for name in names if parents.setdefault(name.lower(), digest) == digest)
 
 
 def _check_area(made: Shard, source: Shard, area: Area) -> None:
-    """The central view does not move, so its valid pixels show which area a clip was made with."""
+    """Refuse a clip that was made with another area, which its central view shows, since that does not move."""
     centre = [(source.header.rows // 2, source.header.cols // 2)]
     expected = np.zeros((source.header.height, source.header.width), bool)
     expected[area.top : area.bottom, area.left : area.right] = True
@@ -118,5 +119,5 @@ def _check_area(made: Shard, source: Shard, area: Area) -> None:
 
 
 def _shear(shard: Shard, root: Path, shear: int, name: str, area: Area) -> Path:
-    with reading_source():
+    with as_input_error():
         return shear_shard(shard, root, shear, clip=name, area=area)

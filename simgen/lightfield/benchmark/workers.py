@@ -1,4 +1,4 @@
-"""Running a conversion's tasks side by side."""
+"""Run a conversion's calls on a pool of joblib's processes, so that one bad source does not stop the others."""
 
 import os
 import threading
@@ -17,45 +17,45 @@ from simgen.errors import InputError, SimgenError, WriteError
 
 _WORKER_MEMORY_BYTES = 2_000_000_000
 """Enough for a ``.mat`` file of 9x9 views in double precision."""
-_LEAST_TASKS_A_WORKER = 2
+_LEAST_CALLS_A_WORKER = 2
 """Starting a process takes about as long as converting a scene."""
 
 
 @contextmanager
-def in_order(
+def parallel_map(
     function: Callable[..., Any],
-    tasks: Sequence[tuple],
+    calls: Sequence[tuple],
     workers: int | None,
     progress: bool,
     unit: str,
     title: str | None = None,
 ) -> Iterator[Iterable[Any]]:
-    """What ``caught`` gives for each task, as the results come in. Leaving the block early stops the workers."""
+    """Yield an iterable of each call's result or ``SimgenError``, in order. Leaving the block stops the workers."""
     if workers is not None and workers < 1:
         raise InputError(f"--workers must be 1 or more, not {workers}")
     room = min(joblib.cpu_count(), psutil.virtual_memory().available // _WORKER_MEMORY_BYTES)
-    count = max(1, min(workers or min(room, len(tasks) // _LEAST_TASKS_A_WORKER), len(tasks)))
+    count = max(1, min(workers or min(room, len(calls) // _LEAST_CALLS_A_WORKER), len(calls)))
     parallel = joblib.Parallel(
-        count, return_as="generator", batch_size=1, initializer=_end_with, initargs=(os.getpid(),)
+        count, return_as="generator", batch_size=1, initializer=_exit_with_parent, initargs=(os.getpid(),)
     )
     try:
         with ExitStack() as stack:
-            results = parallel(joblib.delayed(caught)(function, *task) for task in tasks)
+            results = parallel(joblib.delayed(result_or_error)(function, *arguments) for arguments in calls)
             stack.callback(_close_quietly, results)
-            hidden = None if progress and tasks else True
-            yield stack.enter_context(tqdm(results, title, len(tasks), leave=not title, unit=unit, disable=hidden))
+            hidden = None if progress and calls else True
+            yield stack.enter_context(tqdm(results, title, len(calls), leave=not title, unit=unit, disable=hidden))
     except (BrokenExecutor, MemoryError):
         raise SimgenError(
             "a worker was killed or ran out of memory; finished work is kept, so run again, with fewer --workers"
         ) from None
 
 
-def caught(function: Callable[..., Any], *arguments: Any) -> Any:
-    """The result, or the ``SimgenError`` that was raised, so that one bad source does not stop the others."""
+def result_or_error(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call the function, and return its result or the ``SimgenError`` that it raised."""
     try:
         return function(*arguments)
     except WriteError:
-        raise  # The next task would find the disk full too.
+        raise  # The next call would find the disk full too.
     except SimgenError as error:
         return error.with_traceback(None)
 
@@ -72,12 +72,12 @@ def raise_first(failures: Sequence[SimgenError], total: int, unit: str, note: Ca
 
 
 def _close_quietly(results: Any) -> None:
-    with warnings.catch_warnings(action="ignore"):  # joblib warns of the tasks that it cancels.
+    with warnings.catch_warnings(action="ignore"):  # joblib warns of the calls that it cancels.
         results.close()
 
 
-def _end_with(parent: int) -> None:
-    """A worker would outlive a killed conversion, and go on writing."""
+def _exit_with_parent(parent: int) -> None:
+    """End this worker when its parent is killed. It would otherwise go on writing."""
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -1,4 +1,4 @@
-"""Light fields in one file: MATLAB's, NumPy's, mosaics, lenslet images, and BasicLFSR's and EPIT's HDF5."""
+"""Read light fields that are one file: MATLAB's, NumPy's, mosaics, lenslet images, and BasicLFSR's and EPIT's HDF5."""
 
 import math
 import re
@@ -24,12 +24,12 @@ _NEUTRAL_CHROMA = 128 / 255
 
 
 class NotALightFieldError(InputError):
-    """A sound file of another kind, which a search through a folder passes over."""
+    """The file is of another kind, so a search through a folder skips it."""
 
 
 @dataclass(frozen=True)
-class ArrayFile(Reader):
-    """An array whose axes, put in the order ``axes``, are (U, V, H, W) and perhaps C."""
+class ArrayReader(Reader):
+    """Reads an array whose axes, put in the order ``axes``, are (U, V, H, W) and perhaps C."""
 
     axes: tuple[int, ...]
     white: float | None
@@ -38,10 +38,8 @@ class ArrayFile(Reader):
         window = [slice(None)] * len(self.axes)
         window[self.axes[0]], window[self.axes[1]] = slice(rows.start, rows.stop), slice(cols.start, cols.stop)
         with _reading(self.path):
-            stored, is_whole = (
-                _shapes(self.path)[_VARIABLE],
-                self.path.suffix.lower() == ".mat" and not h5py.is_hdf5(self.path),
-            )
+            stored = _shapes(self.path)[_VARIABLE]
+            is_whole = self.path.suffix.lower() == ".mat" and not h5py.is_hdf5(self.path)
             views = math.prod(self.grid) if is_whole else len(rows) * len(cols)  # SciPy cannot read a part.
             check_scene_size(self.path, views, stored[self.axes[3]], stored[self.axes[2]])
             if self.path.suffix.lower() == ".npy":
@@ -56,7 +54,7 @@ class ArrayFile(Reader):
 
 
 @dataclass(frozen=True)
-class TiledImage(Reader):
+class TiledImageReader(Reader):
     layout: Layout
     white: float | None
 
@@ -67,8 +65,8 @@ class TiledImage(Reader):
 
 
 @dataclass(frozen=True)
-class BasicLfsrFile(Reader):
-    """Y is the target's. Chroma is the blurred one that test files hold, or neutral."""
+class BasicLfsrReader(Reader):
+    """Reads the target's Y. Chroma is the blurred one that test files hold, or else neutral."""
 
     def read(self, rows: range, cols: range) -> LightField:
         with _reading(self.path), h5py.File(self.path, "r", locking=False) as file:
@@ -84,18 +82,18 @@ class BasicLfsrFile(Reader):
 
 
 def file_reader(path: Path, reading: Reading) -> Reader:
-    """Looks at the file's header only."""
+    """Choose the reader for a file, from its suffix and its header."""
     suffix = path.suffix.lower()
     if suffix in IMAGE_SUFFIXES:
         if not (reading.layout and reading.grid_shape):
             raise NotALightFieldError(f"{path}: one image needs --grid ROWSxCOLS and --layout mosaic or lenslet")
-        return TiledImage(path, reading.grid_shape, reading.layout, reading.white)
+        return TiledImageReader(path, reading.grid_shape, reading.layout, reading.white)
     if suffix not in (".npy", ".mat", ".h5"):
         raise NotALightFieldError(f"{path}: not a light field (a folder, or a .mat, .npy, .h5 or image file)")
     with _reading(path):
         shapes = _shapes(path)
     if "Hr_SAI_y" in shapes:
-        return BasicLfsrFile(path, reading.grid_shape or _grid_in_folder_name(path))
+        return BasicLfsrReader(path, reading.grid_shape or _grid_in_folder_name(path))
     if len(shapes.get(_VARIABLE, ())) not in (4, 5):
         held = ", ".join(f"{name} {shape}" for name, shape in shapes.items()) or "nothing"
         kind = InputError if any(len(shape) >= 4 for shape in shapes.values()) else NotALightFieldError
@@ -103,16 +101,16 @@ def file_reader(path: Path, reading: Reading) -> Reader:
     return _array_file(path, shapes[_VARIABLE], reading)
 
 
-def _array_file(path: Path, stored: tuple[int, ...], reading: Reading) -> ArrayFile:
+def _array_file(path: Path, stored: tuple[int, ...], reading: Reading) -> ArrayReader:
     axes = tuple(range(len(stored)))
     if path.suffix.lower() == ".mat" and h5py.is_hdf5(path):
-        axes = axes[::-1]
+        axes = axes[::-1]  # MATLAB's v7.3 files store arrays column by column.
     elif path.suffix.lower() == ".h5" and len(stored) == 5 and stored[0] == 3 and stored[4] > _MOST_CHANNELS:
-        axes = (1, 2, 3, 4, 0)  # EPIT's
+        axes = (1, 2, 3, 4, 0)  # EPIT's files have the channels first.
     shape = tuple(stored[axis] for axis in axes)
     if 0 in shape or max(shape[:2]) > min(shape[2:4]) or max(shape[4:], default=1) > _MOST_CHANNELS:
         raise InputError(f"{path}: its shape {shape} is not (view rows, view columns, height, width, channels)")
-    return ArrayFile(path, (shape[0], shape[1]), axes, reading.white)
+    return ArrayReader(path, (shape[0], shape[1]), axes, reading.white)
 
 
 def _read_old_mat(path: Path, window: tuple[slice, ...]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Folders with an image for each view: HCI's, Stanford's, and any named by row and column."""
+"""Read folders with an image for each view: HCI's, Stanford's, and any that are named by row and column."""
 
 import configparser
 import io
@@ -14,8 +14,8 @@ from simgen.files.images import image_size, read_image
 from simgen.files.parsing import read_small_file
 from simgen.lightfield.field import Grid, LightField, keeps_centre, to_float
 from simgen.lightfield.readers.pixels import as_rgb, check_scene_size, three_channels
-from simgen.lightfield.readers.view_names import Numbered, arrange, listed
-from simgen.lightfield.scene import UNKNOWN_LICENCE, LightFieldScene, Reader, Reading, joint_fingerprint
+from simgen.lightfield.readers.view_names import NumberedFiles, arrange, listed
+from simgen.lightfield.scene import UNKNOWN_LICENCE, LightFieldScene, Reader, Reading, joint_sha256
 
 _PARAMETERS = "parameters.cfg"
 _DISPARITY = "gt_disp_lowres.pfm"
@@ -24,7 +24,7 @@ _HCI_LICENCE = "CC-BY-NC-SA-4.0"
 
 
 @dataclass(frozen=True)
-class ViewFolder(Reader):
+class ViewFolderReader(Reader):
     names: tuple[tuple[str, ...], ...]
     white: float | None
 
@@ -51,7 +51,7 @@ class ViewFolder(Reader):
 
     def sha256(self) -> str:
         paths = [self.path / name for row in (*self.names, [_DISPARITY]) for name in row]
-        return joint_fingerprint([sha256_of(path) for path in paths if path.exists()])
+        return joint_sha256([sha256_of(path) for path in paths if path.exists()])
 
     def _disparity(self, size: tuple[int, ...]) -> np.ndarray | None:
         path = self.path / _DISPARITY
@@ -62,12 +62,12 @@ class ViewFolder(Reader):
         return read_image(path)[..., 0]
 
 
-def folder_scene(folder: Path, family: Numbered, reading: Reading) -> LightFieldScene:
-    """The scene in a folder, with its set left empty, and its split too unless ``simgen export`` wrote it."""
+def folder_scene(folder: Path, family: NumberedFiles, reading: Reading) -> LightFieldScene:
+    """Return the folder's scene. Its set is left empty, and its split too unless ``simgen export`` wrote it."""
     grid, meta = _parameters(folder / _PARAMETERS)
     table = arrange(family, grid or reading.grid_shape)
     names = tuple(tuple(path.name for path in row) for row in table)
-    reader = ViewFolder(folder, (len(table), len(table[0])), names, reading.white)
+    reader = ViewFolderReader(folder, (len(table), len(table[0])), names, reading.white)
     name = folder.parent.name if folder.name == "views" else folder.name  # BasicLFSR saves results in SCENE/views
     licence = _HCI_LICENCE if _HCI_CONTACT in meta.get("contact", "") else UNKNOWN_LICENCE
     split = meta.get("category", "") if meta.get("version", "").startswith("simgen ") else ""
@@ -77,7 +77,7 @@ def folder_scene(folder: Path, family: Numbered, reading: Reading) -> LightField
 
 
 def _parameters(path: Path) -> tuple[Grid | None, dict[str, str]]:
-    """The grid and the ``meta`` section of HCI's file, if it is there."""
+    """Return the grid and the ``meta`` section of HCI's ``parameters.cfg``, if it is there."""
     parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"))
     data = read_small_file(path) if path.is_file() else b""
     try:

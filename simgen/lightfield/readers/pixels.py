@@ -1,4 +1,4 @@
-"""Turning what files hold into RGB with a known white."""
+"""Turn the pixel values of any file into RGB with a known white, and limit the size of a scene."""
 
 from pathlib import Path
 
@@ -9,14 +9,14 @@ from simgen.files.images import check_picture_size
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
 MAX_SCENE_PIXELS = 1 << 30
-"""In all the views that are read. The largest of Stanford's light fields, of 17x17 views, has half as many."""
+"""The limit for all the views that are read. Stanford's largest light field, of 17x17 views, has half as many."""
 _OVERSHOOT = 0.5
 """Decoded Lytro images and networks' results leave 0..1 a little. Anything further out is on another scale."""
 _WHITE_12, _WHITE_16 = 4095, 65535
 
 
 def check_scene_size(path: Path, views: int, width: int, height: int) -> None:
-    """Call it with what the file's header states, before anything is decoded."""
+    """Refuse a scene that is too large. Call it with what the header states, before anything is decoded."""
     check_picture_size(path, width, height)
     if views * width * height > MAX_SCENE_PIXELS:
         limit = f"{MAX_SCENE_PIXELS // 10**6:,} million pixels"
@@ -24,7 +24,7 @@ def check_scene_size(path: Path, views: int, width: int, height: int) -> None:
 
 
 def as_rgb(values: np.ndarray, white: float | None, path: Path) -> np.ndarray:
-    """A scene's (U, V, H, W, C) of any type as RGB of uint8, uint16, or float with white at 1.
+    """Return a scene's (U, V, H, W, C) of any type as RGB of uint8, uint16, or float with white at 1.
 
     ``white`` does not touch 8-bit values or floats that lie in 0..1, so one command can read several kinds of files.
     """
@@ -51,12 +51,12 @@ def as_rgb(values: np.ndarray, white: float | None, path: Path) -> np.ndarray:
 
 
 def three_channels(values: np.ndarray) -> np.ndarray:
-    """Grey is repeated. A second channel after grey, or a fourth after RGB, is alpha or Lytro's weight."""
+    """Repeat grey, and drop alpha or Lytro's weight: a second channel after grey, or a fourth after RGB."""
     return values[..., :3] if values.shape[-1] >= 3 else np.repeat(values[..., :1], 3, axis=-1)
 
 
 def _in_c_order(views: np.ndarray) -> np.ndarray:
-    """One row of pixels at a time, which stays in the cache: several times quicker from MATLAB's order."""
+    """Copy a row of pixels at a time, which stays in the cache. From MATLAB's order that is several times as fast."""
     if views.flags.c_contiguous and views.dtype.isnative:
         return views
     ordered = np.empty(views.shape, views.dtype.newbyteorder("="))

@@ -1,4 +1,4 @@
-"""The key frames of our own shards."""
+"""Read the key frames of our own shards as light fields."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,17 +12,15 @@ from simgen.dataset.read.dataset import open_dataset
 from simgen.dataset.read.hdf5 import open_file
 from simgen.dataset.read.shard import Shard
 from simgen.errors import InputError
-from simgen.files.checksums import sha256_of
-from simgen.files.paths import checksum_path
 from simgen.lightfield.field import LightField, central_view
-from simgen.lightfield.scene import UNKNOWN_LICENCE, LightFieldScene, Reader, collecting, joint_fingerprint
+from simgen.lightfield.scene import UNKNOWN_LICENCE, LightFieldScene, Reader, collect_errors, joint_sha256
 
 _TERMS = {"builtin": ("own", ""), "carla": ("CC-BY", "CARLA's assets: Computer Vision Center, UAB")}
 """Each world's licence and credit. What the built-in world shows belongs to whoever made the data."""
 
 
 @dataclass(frozen=True)
-class KeyFrame(Reader):
+class KeyFrameReader(Reader):
     frame: int
     is_sheared: bool
 
@@ -48,7 +46,7 @@ class KeyFrame(Reader):
         return field.crop(down.start, across.start, down.stop - down.start, across.stop - across.start)
 
     def sha256(self) -> str:
-        return joint_fingerprint([shard_digest(self.path), self.frame])
+        return joint_sha256([Shard(self.path).sha256, self.frame])
 
     def _disparity(self, shard: Shard, view: layout.View) -> np.ndarray | None:
         if "depth" not in shard.label_names or view not in shard.label_views or self.grid[1] == 1:
@@ -62,7 +60,7 @@ class KeyFrame(Reader):
 
 
 def valid_area(shard: Shard, views: list[layout.View]) -> tuple[slice, slice]:
-    """Rows and columns of pixels that all these views have, found by trimming the worst edge again and again."""
+    """Return the rows and columns of pixels that all these views have, by trimming the worst edge repeatedly."""
     valid = shard.valid(views).min(axis=0)
     if not valid.any():
         raise InputError(f"{shard.path}: its views have no valid area in common")
@@ -74,21 +72,21 @@ def valid_area(shard: Shard, views: list[layout.View]) -> tuple[slice, slice]:
 
 
 def find_shards(source: Path, unreadable: list[InputError] | None = None) -> list[tuple[str, Shard]]:
-    """Those in a file, a data set or any folder, each with its set's name, which is empty for a file.
+    """Return the shards in a file, a data set or any folder, each with its set's name, which is empty for a file.
 
-    With a list ``unreadable``, a bad shard's error is added to it, not raised.
+    If the list ``unreadable`` is given, a bad shard's error is added to it, not raised.
     """
     if not source.exists():
         raise InputError(f"{source}: no such file or folder")
     found = []
     for name, path, is_listed in _candidates(source):
-        with collecting(unreadable):
+        with collect_errors(unreadable):
             found += [(name, Shard(path))] if is_listed or is_shard(path) else []
     return found
 
 
 def _candidates(source: Path) -> list[tuple[str, Path, bool]]:
-    """HDF5 files, each with its set's name and with whether a data set lists it as a shard."""
+    """Return the HDF5 files, each with its set's name and with whether a data set lists it as a shard."""
     if source.is_file():
         return [("", source, False)] if source.suffix == ".h5" else []
     if layout.manifest_path(source).is_file():
@@ -96,12 +94,6 @@ def _candidates(source: Path) -> list[tuple[str, Path, bool]]:
     children = sorted(child for child in source.iterdir() if not child.name.startswith("."))
     within = [found for child in children if child.is_file() or not child.is_symlink() for found in _candidates(child)]
     return [(name or source.resolve().name, path, is_listed) for name, path, is_listed in within]
-
-
-def shard_digest(path: Path) -> str:
-    """Its SHA-256, from the file beside it if there is one, since a shard can take minutes to read."""
-    beside = checksum_path(path)
-    return beside.read_text().partition(" ")[0] if beside.exists() else sha256_of(path)
 
 
 def is_shard(path: Path) -> bool:
@@ -113,6 +105,7 @@ def is_shard(path: Path) -> bool:
 
 
 def shard_scenes(shard: Shard, set_name: str) -> list[LightFieldScene]:
+    """Return a scene for each key frame."""
     head, world = shard.header, shard.attributes.get("world", "")
     licence, credit = _TERMS.get(world, (UNKNOWN_LICENCE, ""))
     if sources := shard.attributes.get("sources"):
@@ -124,7 +117,7 @@ def shard_scenes(shard: Shard, set_name: str) -> list[LightFieldScene]:
             set_name,
             head.split,
             f"key frame {frame} of the {head.kind} clip {head.clip}",
-            KeyFrame(shard.path, (head.rows, head.cols), frame, "shear_px" in shard.attributes),
+            KeyFrameReader(shard.path, (head.rows, head.cols), frame, "shear_px" in shard.attributes),
             licence,
             credit,
             town,

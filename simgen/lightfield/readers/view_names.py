@@ -1,4 +1,4 @@
-"""Telling from their names which files of a folder are views, and where each belongs."""
+"""Tell from their names which files of a folder are views, and which row and column each has."""
 
 import math
 import re
@@ -10,7 +10,8 @@ from simgen.errors import InputError
 from simgen.lightfield.field import Grid
 from simgen.lightfield.readers.pixels import IMAGE_SUFFIXES
 
-Numbered = dict[Path, tuple[int, ...]]
+NumberedFiles = dict[Path, tuple[int, ...]]
+"""A family of images whose names differ only in their numbers, each with those numbers."""
 
 HCI_PREFIX = "input_cam"
 _CAMERA_POSITION = re.compile(r"(_-?\d+\.\d+){2}_?$")
@@ -19,15 +20,14 @@ _LABEL = re.compile(r"depth|disp(arity)?(?![a-z])|mask|objectid|normal(?!i)|thum
 """In the names of images that may lie beside views, in a grid of their own."""
 _NEARLY_ALL = 0.75
 _WIDEST_GRID = 101
-_NAMED_IN_MESSAGES = 4
 
 
-def numbered_images(files: Sequence[Path], any_series: bool) -> Numbered:
-    """The likeliest family of views: images whose names differ only in their numbers, each with those numbers.
+def numbered_images(files: Sequence[Path], any_series: bool) -> NumberedFiles:
+    """Return the family of images that is likeliest to be the views, or an empty one.
 
     A series with one number is a family only with ``any_series`` or under HCI's name, since it could be a video.
     """
-    families: dict[tuple[str, ...], Numbered] = defaultdict(dict)
+    families: dict[tuple[str, ...], NumberedFiles] = defaultdict(dict)
     for path in files:
         parts = re.split(r"(\d+)", _CAMERA_POSITION.sub("", path.stem.lower()))
         numbers = tuple(map(int, parts[1::2]))
@@ -44,8 +44,8 @@ def numbered_images(files: Sequence[Path], any_series: bool) -> Numbered:
     return ranked[0] if ranked else {}
 
 
-def looks_like_grid(family: Numbered) -> bool:
-    """Whether the names are HCI's, or their numbers fill most of a grid of two or more rows and columns."""
+def looks_like_grid(family: NumberedFiles) -> bool:
+    """Return whether the names are HCI's, or their numbers fill most of a grid of two or more rows and columns."""
     if len(family) < 3:
         return False
     places = _varying(family)[-2:]
@@ -53,8 +53,11 @@ def looks_like_grid(family: Numbered) -> bool:
     return _is_hci(family) or (len(places) == 2 and len(family) > math.prod(spans) / 2)
 
 
-def arrange(family: Numbered, grid: Grid | None) -> list[list[Path]]:
-    """The views row by row. The last two numbers that vary are row and column; with ``grid``, one may count through."""
+def arrange(family: NumberedFiles, grid: Grid | None) -> list[list[Path]]:
+    """Return the views row by row. The last two numbers that vary are the row and the column.
+
+    With ``grid`` or HCI's names, a single number may count through the whole grid.
+    """
     example, varying = min(family), _varying(family)
     count = len(family[example])
     if count == 1 or (len(varying) == 1 and (grid or _is_hci(family))):
@@ -68,22 +71,24 @@ def arrange(family: Numbered, grid: Grid | None) -> list[list[Path]]:
     return _table(family, places, [[(row, col) for col in spans[1]] for row in spans[0]])
 
 
-def listed(names: Sequence[str]) -> str:
-    rest = len(names) - _NAMED_IN_MESSAGES
-    return ", ".join(names[:_NAMED_IN_MESSAGES]) + (f" and {rest} more" if rest > 0 else "")
+def listed(names: Sequence[str], most: int = 4) -> str:
+    rest = len(names) - most
+    return ", ".join(names[:most]) + (f" and {rest} more" if rest > 0 else "")
 
 
-def _varying(family: Numbered) -> list[int]:
+def _varying(family: NumberedFiles) -> list[int]:
     return [place for place, axis in enumerate(zip(*family.values(), strict=True)) if len(set(axis)) > 1]
 
 
-def _is_hci(family: Numbered) -> bool:
+def _is_hci(family: NumberedFiles) -> bool:
     return min(family).name.lower().startswith(HCI_PREFIX)
 
 
-def _without_outsiders(family: Numbered) -> Numbered:
-    """Drops the few names without a number that nearly all share, as the scene's in 2067_01_01, and the few copies
-    of views in another file format."""
+def _without_outsiders(family: NumberedFiles) -> NumberedFiles:
+    """Drop a few odd files from a family.
+
+    Those are names without a number that nearly all share, as 2067 in 2067_01_01, and copies in another file format.
+    """
     for place in range(len(next(iter(family.values()))) - 2):
         ((usual, count),) = Counter(numbers[place] for numbers in family.values()).most_common(1)
         if count > _NEARLY_ALL * len(family):
@@ -95,7 +100,7 @@ def _without_outsiders(family: Numbered) -> Numbered:
     return {path: numbers for path, numbers in family.items() if path.suffix == suffix or numbers not in covered}
 
 
-def _arrange_series(family: Numbered, place: int, grid: Grid | None) -> list[list[Path]]:
+def _arrange_series(family: NumberedFiles, place: int, grid: Grid | None) -> list[list[Path]]:
     numbers = [numbers[place] for numbers in family.values()]
     first = 0 if _is_hci(family) else min(*numbers, 1)
     # A centred part of a grid has its first and last number equally far from the ends.
@@ -108,12 +113,12 @@ def _arrange_series(family: Numbered, place: int, grid: Grid | None) -> list[lis
     return _table(family, [place], wanted)
 
 
-def _table(family: Numbered, places: list[int], wanted: Sequence[Sequence[tuple[int, ...]]]) -> list[list[Path]]:
+def _table(family: NumberedFiles, places: list[int], wanted: Sequence[Sequence[tuple[int, ...]]]) -> list[list[Path]]:
     found: dict[tuple[int, ...], Path] = {}
     for path, numbers in family.items():
-        twin = found.setdefault(tuple(numbers[place] for place in places), path)
-        if twin != path:
-            raise InputError(f"{path.parent}: {twin.name} and {path.name} are the same view; remove one")
+        duplicate = found.setdefault(tuple(numbers[place] for place in places), path)
+        if duplicate != path:
+            raise InputError(f"{path.parent}: {duplicate.name} and {path.name} are the same view; remove one")
     example = min(family)
     if missing := [_name_like(example, places, key) for row in wanted for key in row if key not in found]:
         raise InputError(f"{example.parent}: missing from its {len(wanted)}x{len(wanted[0])} views: {listed(missing)}")

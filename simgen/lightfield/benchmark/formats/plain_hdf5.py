@@ -1,8 +1,7 @@
-"""Uncompressed float32 HDF5 files, at the cost of writing their arrays.
+"""Make uncompressed float32 HDF5 files quickly, by reusing the bytes that HDF5 puts around their arrays.
 
-A training set is tens of thousands of files that differ only in their values. So HDF5 lays out one file for each set
-of shapes, and the others reuse the bytes around its arrays. It also keeps HDF5, which can crash after a failed write,
-away from a disk that fills up.
+A training set is tens of thousands of files that differ only in their values, so HDF5 lays out just one file for each
+set of shapes. That also keeps HDF5, which can crash after a failed write, away from a disk that fills up.
 """
 
 import io
@@ -17,7 +16,7 @@ _DTYPE = np.dtype("<f4")
 
 
 def hdf5_pieces(**arrays: np.ndarray) -> Pieces:
-    """The bytes of a file with these datasets, in pieces that are to be written one after the other."""
+    """Return the bytes of a file with these datasets, in pieces that are to be written one after the other."""
     surroundings, end = _surroundings(tuple((name, array.shape) for name, array in arrays.items()))
     pieces: Pieces = []
     for before, name in surroundings:
@@ -27,7 +26,7 @@ def hdf5_pieces(**arrays: np.ndarray) -> Pieces:
 
 @lru_cache(maxsize=16)
 def _surroundings(shapes: tuple[tuple[str, tuple[int, ...]], ...]) -> tuple[list[tuple[bytes, str]], bytes]:
-    """What comes before each array, in the file's order, and what follows the last."""
+    """Return the bytes before each array, with its name, in the file's order; and the bytes after the last."""
     creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     creation.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
     with io.BytesIO() as layout:
