@@ -1,11 +1,14 @@
 """Made-up light fields whose disparity is known, and the files that people keep them in."""
 
+import pickle
+
 import cv2
 import numpy as np
 
 from simgen.cli import main
 from simgen.dataset.format import layout
 from simgen.dataset.format.manifest import write_manifest, write_plan
+from simgen.lightfield import Reading, find_scenes
 from tests.dataset import clips
 
 
@@ -72,3 +75,8 @@ def write_drives(root, disparity=3, labels=True, seed=0):
 
 def convert(*arguments, out, workers=1):
     return main(["convert", *map(str, arguments), "--out", str(out), "--workers", str(workers)])
+
+
+def load(path, views=None, **options):
+    (scene,) = find_scenes(path, Reading(**{"orientation": "keep"} | options))
+    return pickle.loads(pickle.dumps(scene)).load(views)
