@@ -1,4 +1,4 @@
-"""The ``simgen`` command. Exit status: 0 done, 1 failed or incomplete, 2 wrong input."""
+"""The ``simgen`` command line, with a module for each command. ``commands.py`` lists them."""
 
 import io
 import signal
@@ -15,14 +15,17 @@ from simgen.extras import MissingExtraError, restart_with
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status: 0 if done, 1 if failed or incomplete, 2 for wrong input."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # As stderr does, so that any file's name can be printed.
     command = _command()
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["help"]
     if arguments[0] == "help":
         arguments = [*arguments[1:], "--help"]
+    # A scheduler's SIGTERM then cleans up as Ctrl-C does.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
+        # Not command(), which would print its own usage errors and exit.
         with command.make_context("simgen", arguments) as context:
             command.invoke(context)
     except typer.Exit as done:
@@ -46,7 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 @cache
 def _command() -> Any:
-    """Built once for callers that run many commands, since that takes longer than a small command does."""
+    """Build the command group once, since that takes longer than a small command does."""
     return typer.main.get_command(app)
 
 
@@ -56,6 +59,7 @@ def _fail(message: str, status: int) -> int:
 
 
 def _usage_line(error: Any) -> str:
+    """Reword one of typer's usage errors as one line with a suggestion or an example."""
     if hasattr(error, "possibilities"):  # typer does not export the class of this error.
         known = [name for param in error.ctx.command.get_params(error.ctx) for name in param.opts if name[0] == "-"]
         return f"unknown option {error.option_name}; did you mean {nearest(error.option_name, known)}?"

@@ -1,4 +1,4 @@
-"""The list of subcommands. Each imports what it needs when it runs, so that the others start quickly."""
+"""The list of commands. Each imports what it needs only when it runs, so that the others start quickly."""
 
 from typing import Annotated, Any
 
@@ -42,7 +42,7 @@ _GUESSES = {
     **dict.fromkeys(("upload", "push"), "publish"),
     **{"check": "verify", "status": "info", "list": "scenarios", "predict": "infer", "version": "--version"},
 }
-"""Words that people try, and what they mean."""
+"""Words that people try as commands, and the command that each one means."""
 
 
 class _Commands(TyperGroup):

@@ -60,7 +60,7 @@ def convert(
     reading = lightfield.Reading(grid, layout, orientation, white, centre, split, set_name, licence, seed or 0)
     try:
         scenes, unreadable = scenes_to_convert(sources, out, reading, chosen)
-    except OnlyEventsError:
+    except OnlyEventsError:  # With no key frames, --shears can only mean sheared clips.
         if format_ or shears is None:
             raise
         return shear_clips()

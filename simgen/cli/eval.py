@@ -89,11 +89,11 @@ def eval_(
     options = Options(
         task=task,
         splits=lightfield.split_names(splits),
-        views=_sides(views),
+        views=_parse_sides(views),
         variants={"scales": scales, "shears": shears, "shear_fill": shear_fill, "blur": blur, "noise": noise},
         reading=Reading(grid, layout, orientation, white, centre, set_name=set_name),
-        window_us=_window_us(window_ms),
-        windows=_window_count(windows),
+        window_us=_parse_window_us(window_ms),
+        windows=_parse_window_count(windows),
         seed=seed,
         controls=controls,
         iqa=[name.strip().lower() for name in iqa.split(",")] if iqa else (),
@@ -116,7 +116,7 @@ def _load_model(path: Path, tiling: str | None, device: str | None) -> "Method":
     return load_method(path, tiling=tiling, device=device)
 
 
-def _sides(text: str | None) -> list[int]:
+def _parse_sides(text: str | None) -> list[int]:
     from simgen.lightfield import parse_numbers
 
     numbers = [] if text is None else parse_numbers(text, "--views")
@@ -125,13 +125,13 @@ def _sides(text: str | None) -> list[int]:
     return sorted(set(map(int, numbers)))
 
 
-def _window_us(window_ms: float) -> int:
+def _parse_window_us(window_ms: float) -> int:
     if not 0.001 <= window_ms < math.inf:
         raise InputError(f"--window-ms must be at least 0.001, not {window_ms:g}")
     return round(window_ms * 1000)
 
 
-def _window_count(text: str) -> int | None:
+def _parse_window_count(text: str) -> int | None:
     if text != "all" and not (text.isdecimal() and int(text)):
         raise InputError(f"--windows takes a number from 1, or all, not {text!r}")
     return None if text == "all" else int(text)

@@ -46,14 +46,14 @@ def export(
     from simgen.exchange.export import ExportOptions
     from simgen.exchange.export import export as export_clips
 
-    chosen = [view for text in views or () for view in _views(text)]
+    chosen = [view for text in views or () for view in _parse_views(text)]
     options = ExportOptions(clips or (), split, chosen, start_s, duration_s, window_ms, raw)
     folders = list(map(str, export_clips(expanded(path), format_name, expanded(out), options)))
     print(json.dumps({"folders": folders}, indent=2) if as_json else "\n".join(folders))
 
 
-def _views(text: str) -> list[tuple[int, int]]:
-    """Of ``1,2``, ``(1, 2)``, ``u1_v2`` or ``1..3,1..3``."""
+def _parse_views(text: str) -> list[tuple[int, int]]:
+    """Return the views that ``1,2``, ``(1, 2)``, ``u1_v2`` or the block ``1..3,1..3`` names."""
     span = r"([0-9]{1,2})(?:\.\.([0-9]{1,2}))?"
     if found := re.fullmatch(rf"\(?u?{span}(?:,|_v){span}\)?", text.replace(" ", "")):
         rows, cols = (range(int(found[n]), int(found[n + 1] or found[n]) + 1) for n in (1, 3))

@@ -15,8 +15,10 @@ from simgen.exchange.formats import EVENT_SUFFIXES, IMPORT_FORMATS, VIDEO_SUFFIX
 from simgen.files.paths import as_utf8, expanded
 
 _FORMATS = ", ".join(row.name for row in IMPORT_FORMATS)
-_RECORDINGS = "--calibration --checkerboard --square-m --board-frames --camera --whole --columns --allow-misaligned"
-_VIDEOS = "--fps --timestamps --slow-motion --start --duration --crop --white --no-interpolation --set --seed"
+_RECORDING_OPTIONS = (
+    "--calibration --checkerboard --square-m --board-frames --camera --whole --columns --allow-misaligned"
+)
+_VIDEO_OPTIONS = "--fps --timestamps --slow-motion --start --duration --crop --white --no-interpolation --set --seed"
 
 
 def import_(
@@ -113,13 +115,13 @@ def import_(
             kinds = f"not an event recording ({' '.join(EVENT_SUFFIXES)}), a video ({' '.join(VIDEO_SUFFIXES)})"
             raise InputError(f"{path}: {kinds} or a folder of frames")
     shared: dict[str, Any] = as_utf8({"clip": clip, "split": split, "licence": licence}) | {"frames": not no_frames}
-    shared |= {"grid": _pair("--grid", grid) if grid else None, "time_shifts_s": time_shifts_s or ()}
-    shared |= {"size": Size(*_pair("--size", size)) if size else None}
+    shared |= {"grid": _parse_pair("--grid", grid) if grid else None, "time_shifts_s": time_shifts_s or ()}
+    shared |= {"size": Size(*_parse_pair("--size", size)) if size else None}
     if any(map(is_video, paths)):
-        with _uncollected():
+        with _without_gc():
             from simgen.exchange.video import VideoOptions, import_videos
 
-        _refuse_given(context, _RECORDINGS, "event recordings, not for videos")
+        _refuse_given(context, _RECORDING_OPTIONS, "event recordings, not for videos")
         video_options = VideoOptions(
             fps=fps,
             timestamps=[expanded(path) for path in timestamps or ()],
@@ -127,22 +129,22 @@ def import_(
             slow_motion=slow_motion,
             start_s=start_s or 0.0,
             duration_s=duration_s,
-            crop=_margins(crop or "0,0,0,0"),
+            crop=_parse_crop(crop or "0,0,0,0"),
             white=white,
             interpolate=not no_interpolation,
             changes=[*(changes or ()), *([] if seed is None else [f"seed={seed}"])],
             **shared,
         )
-        return _show(import_videos(paths, root, video_options), root, as_json)
+        return _print_report(import_videos(paths, root, video_options), root, as_json)
 
     from simgen.exchange import Board, ImportOptions, import_recordings
 
-    _refuse_given(context, _VIDEOS, "videos and folders of frames, not for event recordings")
+    _refuse_given(context, _VIDEO_OPTIONS, "videos and folders of frames, not for event recordings")
     if (checkerboard is None) != (square_m is None):
         raise InputError("--checkerboard and --square-m go together, as in --checkerboard 9x6 --square-m 0.025")
     options = ImportOptions(
         calibration=expanded(calibration) if calibration else None,
-        board=Board(*_pair("--checkerboard", checkerboard), square_m or 0) if checkerboard else None,
+        board=Board(*_parse_pair("--checkerboard", checkerboard), square_m or 0) if checkerboard else None,
         board_frames=[expanded(path) for path in board_frames or ()],
         cameras=cameras or (),
         hints=Hints(time_unit, columns),
@@ -150,12 +152,12 @@ def import_(
         allow_misaligned=allow_misaligned,
         **shared,
     )
-    _show(import_recordings(paths, root, options), root, as_json)
+    _print_report(import_recordings(paths, root, options), root, as_json)
 
 
 @contextmanager
-def _uncollected() -> Iterator[None]:
-    """What imports make lives to the end. Searching it for garbage, now and at exit, is a quarter of the start-up."""
+def _without_gc() -> Iterator[None]:
+    """Hide imported modules from the garbage collector, which would spend a quarter of the start-up on them."""
     gc.disable()
     try:
         yield
@@ -164,7 +166,7 @@ def _uncollected() -> Iterator[None]:
         gc.enable()
 
 
-def _show(report: Any, root: Path, as_json: bool) -> None:
+def _print_report(report: Any, root: Path, as_json: bool) -> None:
     if as_json:
         print(report.to_json())
     else:
@@ -173,20 +175,20 @@ def _show(report: Any, root: Path, as_json: bool) -> None:
 
 
 def _refuse_given(context: Context, names: str, purpose: str) -> None:
-    """An option for the other kind of source would be ignored."""
+    """Refuse the options in ``names``, which are for the other kind of source and would be ignored."""
     for parameter in context.command.params:
         value = context.params[parameter.name or ""]
         if parameter.opts[0] in names.split() and value is not None and value is not False and value not in ((), []):
             raise InputError(f"{parameter.opts[0]} is for {purpose}")
 
 
-def _margins(text: str) -> tuple[int, ...]:
+def _parse_crop(text: str) -> tuple[int, ...]:
     if not re.fullmatch(r"[(\s]*[0-9]{1,6}([\s,]+[0-9]{1,6}){3}[)\s]*", text):
         raise InputError(f"--crop {text}: write the pixels to remove as LEFT,RIGHT,TOP,BOTTOM, such as 160,160,0,0")
     return tuple(map(int, re.findall("[0-9]+", text)))
 
 
-def _pair(option: str, text: str) -> tuple[int, int]:
+def _parse_pair(option: str, text: str) -> tuple[int, int]:
     if not (found := re.fullmatch(r"\s*([0-9]{1,6})\s*[xX,\N{MULTIPLICATION SIGN}]\s*([0-9]{1,6})\s*", text)):
         raise InputError(f"{option} {text}: write two whole numbers with an x between them")
     return int(found[1]), int(found[2])

@@ -1,7 +1,7 @@
-"""The options for reading light fields and choosing variants, spelled once for every command that has them.
+"""The options for reading light fields and for choosing their variants, which several commands share.
 
 Reading options go to ``simgen.lightfield.Reading`` and variant options to ``Recipe.changed``, under the same names.
-Variant options default to None, which leaves a benchmark's own value, or the default, in force.
+Variant options default to None, which keeps a benchmark's own value, or else the usual default.
 """
 
 from typing import Annotated, Literal

@@ -1,4 +1,4 @@
-"""What several commands have in common."""
+"""The arguments, printing and checks of paths that several commands share."""
 
 import os
 import shlex
@@ -17,7 +17,7 @@ Changes = Annotated[
 
 
 def suggest(*arguments: object) -> None:
-    """Name the command that usually comes next, to a person at a terminal."""
+    """Print the command that usually comes next, if a person at a terminal is reading."""
     if sys.stderr.isatty():
         program = os.environ.get("SIMGEN_LAUNCHER", "simgen").removeprefix(f"{Path.cwd()}/")
         print(f"Next: {shlex.join([program, *map(str, arguments)])}", file=sys.stderr)
@@ -39,7 +39,7 @@ def is_benchmark(path: Path) -> bool:
 
 
 def inferred_results(path: Path) -> list[Any]:
-    """What ``infer`` has written there, unless it is a data set or a shard."""
+    """Return the results that ``infer`` has written at ``path``. A data set or a shard has none."""
     from simgen.dataset.format.layout import manifest_path
 
     if manifest_path(path).exists() or (path.is_file() and "counts" not in path.name):

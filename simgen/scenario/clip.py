@@ -1,4 +1,4 @@
-"""One clip of a plan, with every range already drawn."""
+"""The description of one clip that a world is given: the scenario's settings, with a value drawn for each range."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -9,7 +9,7 @@ from simgen.rig import Rig
 
 @dataclass(frozen=True)
 class Mount:
-    """Where the array's centre sits on the vehicle."""
+    """Where the rig's centre sits on the vehicle."""
 
     forward_m: float = 1.2
     """Ahead of the vehicle's centre."""
@@ -24,6 +24,8 @@ class Mount:
 
 @dataclass(frozen=True)
 class Weather:
+    """The light and the weather during one clip."""
+
     time_of_day_h: float = 11.0
     """From 6 to 18; the sun is highest at 12."""
     cloudiness: float = 0.3
@@ -36,16 +38,20 @@ class Weather:
 
 @dataclass(frozen=True)
 class TrafficLoad:
+    """How busy the streets are, and how fast the camera vehicle drives."""
+
     vehicles: float = 1.0
     """Moving vehicles, as a multiple of the map's usual number."""
     walkers: float = 1.0
-    """People, likewise."""
+    """Pedestrians, as a multiple of the map's usual number."""
     speed_m_s: float | None = None
     """The camera vehicle's speed on a free, straight road. None follows the speed limits; 0 parks it."""
 
 
 @dataclass(frozen=True)
 class Sampling:
+    """How the time steps are chosen. See the scenario's ``sampling`` keys."""
+
     max_motion_px: float = 1.0
     max_rate_hz: float = 2000.0
     rate_hz: float | None = None
@@ -54,18 +60,20 @@ class Sampling:
 
 @dataclass(frozen=True)
 class Clip:
+    """Everything that a world needs to record one clip. A data set's plan stores these fields."""
+
     name: str
     map: str
     split: str
     region: int
-    """From 0. A map has nine regions; clip r starts in region r % 9."""
+    """The clip's number in its map, from 0. A map has nine regions, and clip r starts in region r % 9."""
     seed: int
-    """The scenario's seed. Draw from ``stream(seed, map, region, purpose)``."""
+    """The scenario's seed. Draw random numbers from ``seeds.stream(seed, map, region, purpose)``."""
     duration_us: int
     rig: Rig
     threshold_pos: float
     threshold_neg: float
-    """A magnitude."""
+    """The magnitude of the OFF threshold, so it is positive."""
     domain: Domain = "display"
     labels: tuple[str, ...] = ("depth", "semantic")
     mount: Mount = Mount()
@@ -76,7 +84,7 @@ class Clip:
 
 @dataclass(frozen=True)
 class Dvs:
-    """What CARLA's own event camera needs beyond the thresholds."""
+    """The settings of CARLA's own event camera, apart from its thresholds."""
 
     log_eps: float
     refractory_period_s: float
@@ -84,7 +92,7 @@ class Dvs:
 
 @dataclass(frozen=True, kw_only=True)
 class CarlaClip(Clip):
-    """A server must be set up before the first step, so its clips also say what will be asked of them."""
+    """A clip in CARLA. A server's cameras are set up before the first step, so it says all that will be recorded."""
 
     events: bool
     dvs: Dvs | None
@@ -96,4 +104,4 @@ class CarlaClip(Clip):
     obey_lights: bool
     max_false_event_rate_hz: float | None
     log_eps: float
-    """Of the ideal sensor that counts false events."""
+    """The setting of the ideal sensor that counts false events."""

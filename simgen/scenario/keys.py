@@ -136,8 +136,7 @@ class SettingsParser(Generic[Model]):
             if isinstance(node, yaml.MappingNode):
                 yield from self._walk(f"{key}.", node, source, in_file=in_file)
             elif not in_file or node.value not in ("", *_NULLS):  # A file may keep a heading with nothing under it.
-                example = next((known for known in self.keys if known.startswith(f"{key}.")), f"{key}.NAME")
-                raise InputError(f"{place}: {key} is a section and takes keys, such as {example}")
+                raise InputError(f"{place}: {key} is a section and takes keys, such as {self._example_key(key)}")
         elif key not in self.keys and not self._dict_of(key):
             raise InputError(f"{place}: unknown key {short_repr(key)}; did you mean {self._nearest_key(key)}?")
         elif node.value == "":
@@ -153,6 +152,11 @@ class SettingsParser(Generic[Model]):
 
     def _dict_of(self, key: str) -> str | None:
         return next((name for name in self._dicts if key.startswith(f"{name}.")), None)
+
+    def _example_key(self, section: str) -> str:
+        if (field := self._dicts.get(section)) and field.examples:
+            return f"{section}.{min(field.examples[0])}"
+        return next((known for known in self.keys if known.startswith(f"{section}.")), f"{section}.NAME")
 
     def _nearest_key(self, key: str) -> str:
         """Guess which key or section was meant, also if the right name stands in the wrong section or in none."""

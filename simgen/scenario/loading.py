@@ -48,9 +48,9 @@ def _shipped_files() -> dict[str, Traversable]:
 def load_scenario(
     source: str | os.PathLike[str] = DEFAULT_SCENARIO, changes: Mapping[str, Any] | Iterable[str] = ()
 ) -> Scenario:
-    """Read a shipped scenario or a YAML or Python file. Anything wrong raises ``InputError``.
+    """Load a shipped scenario by its name, or a YAML or Python file. Anything wrong raises ``InputError``.
 
-    ``changes`` are laid over it, either as ``{"rig.rows": 3}`` or as ``--set`` takes them: ``["rig.rows=3"]``.
+    ``changes`` replace its keys. Give them as ``{"rig.rows": 3}``, or as ``--set`` takes them: ``["rig.rows=3"]``.
     """
     name, entries, script = _read(os.fspath(source))
     if isinstance(changes, Mapping):

@@ -1,4 +1,4 @@
-"""The clips of a map. They depend on the settings and on that map alone."""
+"""Plan the clips of a map by drawing their values. They depend only on the settings and on that map."""
 
 import itertools
 from collections.abc import Iterator
@@ -12,15 +12,16 @@ from simgen.scenario.settings import Settings
 from simgen.seeds import stream
 
 _US_PER_S = 1_000_000
-_UNUSUAL_SHARE = 0.15
+_UNUSUAL_PROBABILITY = 0.15
 _MIXED: dict[str, tuple[Range, Range]] = {
     "weather.visibility_m": ((2500.0, 8000.0), (100.0, 400.0)),
     "weather.wetness": (0.0, (0.4, 1.0)),
 }
-"""What ``mixed`` stands for: the usual range, and the unusual one."""
+"""The value ``mixed`` draws from the first of these ranges in most clips, and from the second in the rest."""
 
 
 def plan_map(settings: Settings, map_name: str, split: str) -> list[Clip]:
+    """Return the map's ``settings.regions`` clips."""
     return [_plan_clip(settings, map_name, split, region) for region in range(settings.regions)]
 
 
@@ -29,7 +30,7 @@ def clip_name(map_name: str, region: int) -> str:
 
 
 def key_frame_times_us(duration_us: int, rate_hz: float) -> Iterator[int]:
-    """0, and then at the frame rate while below ``duration_us``."""
+    """Yield the times of a clip's key frames: 0, and then at ``rate_hz`` while below ``duration_us``."""
     times_us = (round(index * _US_PER_S / rate_hz) for index in itertools.count())
     return itertools.takewhile(lambda t_us: t_us < duration_us, times_us)
 
@@ -40,8 +41,9 @@ def _plan_clip(settings: Settings, map_name: str, split: str, region: int) -> Cl
         value_range: Range | Literal["mixed"] = getattr(getattr(settings, section), name)
         if isinstance(value_range, float):
             return value_range
+        # Each key has a stream of its own, so that changing one key never changes what the others draw.
         rng = stream(settings.seed, map_name, region, key)
-        return draw(_MIXED[key][rng.random() < _UNUSUAL_SHARE] if value_range == "mixed" else value_range, rng)
+        return draw(_MIXED[key][rng.random() < _UNUSUAL_PROBABILITY] if value_range == "mixed" else value_range, rng)
 
     def section(name: str) -> dict[str, float]:
         return {key: drawn(f"{name}.{key}") for key, value in getattr(settings, name) if value is not None}

@@ -1,4 +1,4 @@
-"""Scenario files in Python. The text travels with a run, so workers never read the file again."""
+"""Read and run scenario files that are written in Python."""
 
 import hashlib
 import inspect
@@ -18,8 +18,10 @@ _MODULE = "simgen_scenario"
 
 @dataclass(frozen=True)
 class Script:
+    """A Python scenario that directs its clips. Its text is sent to the workers, which never read the file again."""
+
     path: str
-    """For messages and ``__file__``; never stored."""
+    """Used in messages and as ``__file__``. It is never stored."""
     text: str
 
     @property
@@ -27,16 +29,16 @@ class Script:
         return hashlib.sha256(self.text.encode()).hexdigest()
 
     def execute(self) -> ModuleType:
-        """Run the top level afresh, so that no clip sees what another left behind."""
+        """Run the file's top level as a new module, so that no clip sees the state that another left behind."""
         module = sys.modules[_MODULE] = ModuleType(_MODULE)  # Dataclasses look their module up there.
         module.__file__ = self.path
-        with self.blamed(InputError), redirect_stdout(sys.stderr):
+        with self.reporting_errors(InputError), redirect_stdout(sys.stderr):
             exec(compile(self.text, self.path, "exec", dont_inherit=True), vars(module))
         return module
 
     @contextmanager
-    def blamed(self, kind: type[SimgenError]) -> Iterator[None]:
-        """Turn whatever the script raises into one line that says where."""
+    def reporting_errors(self, kind: type[SimgenError]) -> Iterator[None]:
+        """Turn whatever the script raises into an error of ``kind``, whose one line names the script's line."""
         try:
             yield
         except (Exception, SystemExit) as error:
@@ -48,7 +50,10 @@ class Script:
 
 
 def read_script(data: bytes, path: str) -> tuple[Mapping[str, Any], Script | None]:
-    """A file's ``settings``, and the script if it has a ``direct``. Line ends and a BOM do not change its hash."""
+    """Return a file's ``settings``, and a ``Script`` if it defines ``direct``.
+
+    The text is decoded as Python does it, so line ends and a byte-order mark do not change its hash.
+    """
     try:
         script = Script(path, decode_source(data))
     except (SyntaxError, UnicodeDecodeError):

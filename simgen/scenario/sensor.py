@@ -1,4 +1,4 @@
-"""The ``sensor`` section of a scenario, apart from the thresholds, which are drawn for each clip."""
+"""The ``sensor`` section of a scenario. Its thresholds are in ``settings.py``, since each clip draws its own."""
 
 from typing import Literal, Self
 

@@ -116,7 +116,7 @@ class Settings(Section):
     """The length of each clip. In CARLA it must be a whole number of time steps."""
     events: bool = True
     """Whether to simulate events. If false, only key frames are rendered, and `sensor` and `sampling` are unused."""
-    splits: dict[str, Split] = Field(default={})
+    splits: dict[str, Split] = Field(default={}, examples=[{"Town03": "test"}])
     """Moves towns out of their usual splits, as in `{Town03: test, rural: val}`."""
     rig: RigSettings = RigSettings()
     sensor: ClipSensorSettings = ClipSensorSettings()

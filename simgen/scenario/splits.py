@@ -1,4 +1,4 @@
-"""Which of train, val and test a town belongs to. It never depends on the other maps of a run."""
+"""Decide whether a town is in train, val or test. That never depends on the other maps of a run."""
 
 from typing import Literal, get_args
 
@@ -21,18 +21,19 @@ CARLA_TOWNS: dict[str, Split] = {
     "Town13": "train",
     "Town15": "train",
 }
-"""With the ``_Opt`` twins of the six towns of a base install, these make 18 maps split 14/2/2."""
+"""With the ``_Opt`` versions of the six towns of a base install, these make 18 maps, split 14/2/2."""
 
 _SHARES: tuple[Split, ...] = (*("train",) * 7, "val", "test")
+"""Other towns are split 7:1:1."""
 
 
 def town_of(map_name: str) -> str:
-    """What a map has in common with its other spellings and with its ``_Opt`` twin."""
+    """Return the name that a map shares with its other spellings and with its ``_Opt`` version."""
     return map_name.casefold().removesuffix("_opt")
 
 
 def published_split(map_name: str) -> Split:
-    """The split of a CARLA town or an OpenDRIVE file. For a town outside the table, its name alone decides."""
+    """Return the split of a CARLA town or an OpenDRIVE file. Outside the table, a hash of the name decides."""
     town = town_of(map_name)
     table = {town_of(name): split for name, split in CARLA_TOWNS.items()}
     return table.get(town) or _SHARES[derive_seed("split", town) % len(_SHARES)]

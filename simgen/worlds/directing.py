@@ -206,7 +206,7 @@ class ScriptRun:
         self.stage.update()
         for actor in list(self.pending):
             self._attempt(actor)
-        with self._script.blamed(SimgenError):
+        with self._script.reporting_errors(SimgenError):
             if self._due and self._due():
                 self._due = self._resume()
 

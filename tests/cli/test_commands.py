@@ -2,9 +2,11 @@ import json
 import sys
 
 import pytest
+import typer
 
 import simgen
 from simgen.cli import main
+from simgen.cli.commands import app
 from tests.runner.fake_world import TINY, FakeWorld
 
 
@@ -84,3 +86,10 @@ def test_info_verify_and_view(command, tmp_path):
     shard.write_bytes(shard.read_bytes()[:-1])
     status, printed, _ = command("verify", "set")
     assert status == 1 and shard.name in printed
+
+
+def test_every_argument_and_option_has_help_beyond_its_default():
+    for name, command in typer.main.get_command(app).commands.items():
+        assert command.help.endswith(".")
+        for parameter in command.params:
+            assert len((parameter.help or "").partition("[default")[0].split()) >= 2, (name, parameter.name)

@@ -87,6 +87,7 @@ def test_other_spellings_read_as_the_clean_file(load, content):
         ("{rig.aperture_m: 1, mount.height_m: [2, 4]}", "4.5 m up.*rig.aperture_m"),
         ("rig: {baseline_m: 0.1, aperture_m: 0.2}", "baseline_m and aperture_m are alternatives"),
         ("rig: {rows: 1, cols: 1, aperture_m: 0.2}", "aperture_m"),
+        ("splits: test", "splits is a section and takes keys, such as splits.Town03"),
         ("rig: 5", "rig is a section"),
         ("rig.rows: 18", "rig.rows.*17"),
         ("rig.width: 4097", "rig.width.*4096"),
