@@ -1,4 +1,4 @@
-"""Cameras: from a scene to the bytes that a real server sends."""
+"""Render each kind of camera, and encode its image as a real server does."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""Starting, questioning and ending stand-ins from a test."""
+"""Start, query and stop a stand-in server from a test."""
 
 import os
 import shlex

@@ -46,7 +46,7 @@ class CudaSensorArray:
             raise InputError(f"sensor.model {settings.model} does not run on a GPU; choose {' or '.join(MODELS)}")
         make = partial(make_sensor, settings, threshold_pos=threshold_pos, threshold_neg=threshold_neg)
         self._makers = [partial(make, seed=seed) for seed in seeds]
-        self._prototype = make(seed=0)
+        self._prototype = make(seed=0)  # It is never stepped, and only asked for what all views share.
         self._t_us: int | None = None
         self._last: tuple[DeviceArray, ...] = ()
         """The last frames and their slopes, if frames come with slopes."""
@@ -82,7 +82,7 @@ class CudaSensorArray:
         self._buffer.shrink()  # A long step needs many times the room of the clip's own.
 
     def finish(self) -> list[Events]:
-        """No events come late."""
+        """Return no events, since a GPU's sensors hold none back."""
         return [Events.empty() for _ in self._makers]
 
     def _follow(self, segment: Segment, step_us: int) -> list[Any]:

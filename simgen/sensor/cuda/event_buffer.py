@@ -32,7 +32,7 @@ class Sink(NamedTuple):
     """What kernels see of an ``EventBuffer``. Pixels are numbered through all views."""
 
     result: DeviceArray
-    """int64: the counters and then the ordered keys, so that one copy brings both. Keys number pixels by view."""
+    """int64: the counters, then the ordered keys, so that one copy brings both. Their pixels count within a view."""
     candidates: DeviceArray
     """int32 pixel numbers, in any order, with room for every pixel."""
     fenwick_tree: DeviceArray
@@ -91,7 +91,7 @@ def end_pixel(sink: Sink, pixel: int, count: int) -> None:
     """Call this last for a pixel that was fired, with its number of events."""
     if count:
         atomic_add(sink.result, _VIEWS + 2 * (pixel // sink.view_pixels) + 1, np.int64(count))
-        node = np.int64(pixel) + 1
+        node = np.int64(pixel) + 1  # A Fenwick tree counts from 1, and ``node & -node`` is a node's span.
         while node <= len(sink.fenwick_tree):
             atomic_add(sink.fenwick_tree, node - 1, np.int32(count))
             node += node & -node
@@ -119,7 +119,7 @@ Launch = Callable[[Sink, int], None]
 
 
 class EventBuffer:
-    """Buffers for the events of ``views`` cameras. They grow as needed."""
+    """Device memory for one step's events from ``views`` cameras, and its copy on the host. Both grow as needed."""
 
     def __init__(self, views: int, view_pixels: int, refractory_period_us: int) -> None:
         self._view_pixels, self._period_us = view_pixels, refractory_period_us
