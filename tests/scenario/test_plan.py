@@ -55,7 +55,7 @@ def test_carla_towns_split_as_the_papers_maps_do():
     assert Counter(map(published_split, listed)) == {"train": 14, "val": 2, "test": 2}
 
 
-def test_other_towns_split_by_name_with_their_twins():
+def test_other_towns_split_by_name_with_their_opt_versions():
     names = [f"City{number}" for number in range(900)]
     splits = [published_split(name) for name in names]
     assert splits == [published_split(f"{name.upper()}_Opt") for name in names]

@@ -39,5 +39,6 @@ def test_each_stage_learns(run, planes):
     assert second_db > first_db + 0.2
 
     generated_db = psnr(last, planes, "events")
-    last.model.denoiser.load_state_dict(untrained.network.denoiser.state_dict())
+    denoiser = last.network.denoiser  # It keeps its spread, without which it could not generate at all.
+    denoiser.load_state_dict(untrained.network.denoiser.state_dict() | {"spread": denoiser.spread})
     assert generated_db > psnr(last, planes, "events") + 3

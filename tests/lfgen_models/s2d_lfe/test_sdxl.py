@@ -78,7 +78,7 @@ def test_one_step_of_each_paper_stage_changes_what_it_trains_and_nothing_else(pl
     }
 
 
-def test_a_failed_download_names_the_remedy(planes, tmp_path, monkeypatch):
+def test_a_failed_download_says_what_to_do(planes, tmp_path, monkeypatch):
     def offline(*args, **kwargs):
         raise OSError("no network")
 
