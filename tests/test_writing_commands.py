@@ -13,7 +13,7 @@ from simgen.dataset.format import layout
 from simgen.dataset.verify import verify
 from simgen.dataset.write.collection import add_clip
 from simgen.exchange.export.exporter import FORMATS, export
-from simgen.publish import pictures
+from simgen.publish.contents import figures
 from tests.dataset.clips import header, random_events
 from tests.full_disk import file_size_limit
 from tests.publish.cards import write_streets
@@ -48,7 +48,7 @@ def sources(tmp_path_factory):
 def out(sources, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(sources, tmp_path / "here"))
     for name in ("clip_previews", "clip_plots"):  # Drawing them is most of a small publication's cost.
-        monkeypatch.setattr(pictures, name, lambda _: [])
+        monkeypatch.setattr(figures, name, lambda _: [])
     return Path("out")
 
 

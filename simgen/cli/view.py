@@ -44,7 +44,7 @@ def view(
         raise InputError("--animation shows one clip, and takes neither --out nor --maps")
     if results := inferred_results(path):
         from simgen.view.folder import page_root
-        from simgen.view.inferred_pictures import write_inferred_animation, write_inferred_preview
+        from simgen.view.inferred import write_inferred_animation, write_inferred_preview
 
         if maps:
             raise InputError(f"{path}: holds a network's results, which have no route for --maps")

@@ -14,8 +14,8 @@ from simgen.dataset.read.hdf5 import open_file
 from simgen.dataset.read.shard import Shard
 from simgen.dataset.write.collection import add_clip
 from simgen.dataset.write.shard_writer import OWN_ATTRIBUTES, ShardWriter
-from simgen.errors import DamagedDataError, InputError
-from simgen.files.checksums import sha256_of
+from simgen.errors import InputError
+from simgen.files.checksums import verify_checksum
 from simgen.version import __version__
 
 _PARENT_ATTRIBUTES = ("settings", "plan", "world_revision", "sensor_revision", "simgen_version", "parent")
@@ -77,9 +77,8 @@ def shear_shard(source: Shard, root: Path, shear_px: int, *, clip: str | None = 
 def _inherited(source: Shard) -> dict[str, Any]:
     kept = {name: value for name, value in source.attributes.items() if name not in OWN_ATTRIBUTES}
     made_with = {name: kept.pop(name) for name in _PARENT_ATTRIBUTES if name in kept}
-    if (digest := sha256_of(source.path)) != source.sha256:
-        raise DamagedDataError(f"{source.path}: damaged (its SHA-256 is not the one in its checksum file)")
-    parent = {"clip": source.header.clip, "kind": source.header.kind, "sha256": digest, **made_with}
+    verify_checksum(source.path)
+    parent = {"clip": source.header.clip, "kind": source.header.kind, "sha256": source.sha256, **made_with}
     return kept | {"parent": parent, "simgen_version": __version__}
 
 

@@ -1,6 +1,6 @@
 """The full check of a data set or a shard."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,9 @@ from simgen.dataset.provenance.leaks import leaks
 from simgen.dataset.read.shard import Shard
 from simgen.dataset.write import collection
 from simgen.errors import DamagedDataError, InputError, SimgenError
-from simgen.files.checksums import sha256_of
+from simgen.files.checksums import verify_checksum
 from simgen.files.paths import checksum_path
-
-Wrapper = Callable[[list[Path]], Iterable[Path]]
+from simgen.formatting import Progress
 
 
 @dataclass
@@ -35,7 +34,7 @@ class VerifyReport:
     """Whether ``run`` can make its clips again."""
 
 
-def verify(path: str | Path, progress: Wrapper = iter) -> list[str]:
+def verify(path: str | Path, progress: Progress = iter) -> list[str]:
     """Read every byte of a data set or shard, and return its problems, each one line that starts with the file.
 
     ``progress`` wraps the list of shards, as ``tqdm`` does. A path that is neither raises ``InputError``.
@@ -43,7 +42,7 @@ def verify(path: str | Path, progress: Wrapper = iter) -> list[str]:
     return verify_in_detail(path, progress).problems
 
 
-def verify_in_detail(path: str | Path, progress: Wrapper = iter, part: Part | None = None) -> VerifyReport:
+def verify_in_detail(path: str | Path, progress: Progress = iter, part: Part | None = None) -> VerifyReport:
     """As ``verify``, with more detail. With a ``part``, the other parts' clips may be absent."""
     path, found = Path(path).absolute(), VerifyReport()
     if path.is_file():
@@ -106,8 +105,7 @@ def shard_problems(path: Path, made_with: dict[str, Any], clip: dict[str, Any] |
     try:
         if not (checksum := checksum_path(path)).exists():
             faults.append(f"its checksum file {checksum.name} is missing")
-        elif checksum.read_bytes()[:64] != sha256_of(path).encode():
-            return [f"{path}: damaged (its SHA-256 is not the one in {checksum.name})"]
+        verify_checksum(path)
         shard = Shard(path)
         faults += mismatches(shard, made_with, clip)
         faults += content_faults(shard)

@@ -1,6 +1,10 @@
-"""Files that appear whole or not at all, and their checksums."""
+"""Write files and folders atomically, so that a kill or a full disk never leaves half of one.
+
+Everything is written under a hidden temporary name beside its target, flushed to the disk, and then renamed.
+"""
 
 import glob
+import json
 import os
 import re
 import shutil
@@ -14,19 +18,19 @@ from simgen.files.paths import as_utf8, checksum_path
 
 
 def temporary_beside(path: Path) -> Path:
-    """A hidden name that no other process or machine picks, in the folder of ``path``, which is made if need be."""
+    """Return a hidden name beside ``path`` that no other process or machine picks. The folder is created."""
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
 
 
 def target_of(temporary: Path) -> str | None:
-    """The name that a temporary is to get, or None if this is no temporary."""
+    """Return the name that a temporary file will get, or None if this is not a temporary file."""
     found = re.fullmatch(r"\.(.+)\.[0-9a-f]{32}\.tmp", temporary.name, re.DOTALL)
     return found[1] if found else None
 
 
 def find_temporaries(folder: Path, pattern: str) -> list[Path]:
-    """Those of the files and folders that a glob pattern below ``folder`` would match."""
+    """Find the temporaries of the files and folders that a glob pattern below ``folder`` would match."""
     parents, slash, name = pattern.rpartition("/")
     return sorted(path for path in folder.glob(f"{parents}{slash}.{name}.{'?' * 32}.tmp") if target_of(path))
 
@@ -41,13 +45,13 @@ def remove(paths: Iterable[Path]) -> None:
 
 
 def remove_leftovers(item: Path) -> None:
-    """Delete the temporaries that killed writers left of a file and its checksum. Only the claim's holder may."""
+    """Delete the temporaries that killed writers left of a file and its checksum. Hold its claim first."""
     for path in (item, checksum_path(item)):
         remove(find_temporaries(path.parent, glob.escape(path.name)))
 
 
 def new_folders(path: Path) -> list[Path]:
-    """The folders above ``path`` that do not exist yet, innermost first."""
+    """Return the folders above ``path`` that do not exist yet, innermost first."""
     return [folder for folder in path.parents if not folder.exists()]
 
 
@@ -59,9 +63,9 @@ def remove_empty(folders: Iterable[Path]) -> None:
 
 @contextmanager
 def write_errors(path: Path) -> Iterator[None]:
-    """Report a full disk inside the block as ``WriteError`` for ``path``, which the system's own error does not name.
+    """Report a full disk inside the block as a ``WriteError`` that names ``path``, as the system's error does not.
 
-    A temporary's name would tell the user nothing, so the outermost block names a file that lies in one.
+    A temporary's name would tell the user nothing, so an inner block's error about one is renamed too.
     """
     try:
         yield
@@ -77,7 +81,7 @@ def write_errors(path: Path) -> Iterator[None]:
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
-    """A temporary name to write to. The file becomes ``path`` if the block ends well, and is removed if not."""
+    """Yield a temporary name to write to. The file becomes ``path`` if the block succeeds, and is removed if not."""
     with write_errors(path):
         temporary = temporary_beside(path)
         try:
@@ -89,7 +93,7 @@ def atomic_path(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def atomic_folder(path: Path) -> Iterator[Path]:
-    """An empty folder to fill, which becomes ``path`` if the block ends well. If not, nothing is left."""
+    """Yield an empty folder to fill. It becomes ``path`` if the block succeeds, and nothing is left if not."""
     parents = new_folders(path)
     try:
         with write_errors(path):
@@ -104,15 +108,23 @@ def atomic_folder(path: Path) -> Iterator[Path]:
 
 
 def write_bytes_atomically(path: Path, data: bytes) -> None:
+    """Create or replace a file in one step."""
     with atomic_path(path) as temporary:
         temporary.write_bytes(data)
 
 
 def write_text_atomically(path: Path, text: str) -> None:
+    """Create or replace a UTF-8 file in one step."""
     write_bytes_atomically(path, as_utf8(text).encode())
 
 
+def write_json_atomically(path: Path, value: object) -> None:
+    """Create or replace a JSON file in one step. Keys are sorted, so equal values give equal bytes."""
+    write_text_atomically(path, json.dumps(value, indent=2, sort_keys=True, allow_nan=False) + "\n")
+
+
 def rename_durably(temporary: Path, path: Path) -> None:
+    """Rename so that even after a power cut the new name holds all of the data, or does not exist."""
     _sync(temporary)
     temporary.replace(path)
     _sync(path.parent)

@@ -1,4 +1,4 @@
-"""``SHA256SUMS``: the list of a published folder's files, as ``sha256sum -c`` reads it."""
+"""SHA-256 checksums: ``NAME.sha256`` beside one file, and ``SHA256SUMS`` for a folder. ``sha256sum -c`` reads both."""
 
 import hashlib
 import re
@@ -17,7 +17,7 @@ def checksums_text(sha256_by_name: Mapping[str, str]) -> str:
 
 
 def parse_checksums(content: bytes, label: object) -> dict[str, str]:
-    """Each file's SHA-256 by its name. No name leads out of the folder."""
+    """Return each listed file's SHA-256 by its name. Names that lead out of the folder are refused."""
     listed = {}
     for number, line in enumerate(content.splitlines(), 1):
         match = re.fullmatch(r"([0-9a-f]{64})  ([^\\]+)", line.decode(errors="replace"))
@@ -28,8 +28,25 @@ def parse_checksums(content: bytes, label: object) -> dict[str, str]:
 
 
 def sha256_of(path: Path) -> str:
+    """Read a whole file and return its SHA-256 in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def stated_sha256(path: Path) -> str | None:
+    """Return the SHA-256 in the checksum file beside ``path``, or None if there is no such file."""
+    beside = checksum_path(path)
+    return beside.read_bytes()[:64].decode(errors="replace") if beside.exists() else None
+
+
+def verify_checksum(path: Path) -> None:
+    """Raise ``DamagedDataError`` if ``path`` has a checksum file and does not match it."""
+    if (stated := stated_sha256(path)) is not None and stated != sha256_of(path):
+        raise DamagedDataError(f"{path}: damaged (its SHA-256 is not the one in {checksum_path(path).name})")
+
+
+def write_checksum(path: Path, sha256: str) -> None:
+    write_text_atomically(checksum_path(path), checksums_text({path.name: sha256}))
 
 
 def refuse_existing(shard: Path) -> None:
@@ -37,13 +54,16 @@ def refuse_existing(shard: Path) -> None:
         raise SimgenError(f"{shard}: exists already, and a shard is never overwritten")
 
 
-def commit_with_checksum(temporary: Path, shard: Path) -> None:
-    """Give a closed temporary its name. The checksum goes first, so a shard is never seen without it."""
-    digest = sha256_of(temporary)
-    refuse_existing(shard)
-    write_text_atomically(checksum_path(shard), f"{digest}  {shard.name}\n")
+def commit_with_checksum(temporary: Path, path: Path) -> None:
+    """Give a closed temporary file its name and a checksum file. An existing file is never replaced.
+
+    The checksum is written first, so a kill at any moment leaves either no file or a whole one with its checksum.
+    """
+    sha256 = sha256_of(temporary)
+    refuse_existing(path)
+    write_checksum(path, sha256)
     try:
-        rename_durably(temporary, shard)
+        rename_durably(temporary, path)
     finally:
-        if not shard.exists():
-            checksum_path(shard).unlink(missing_ok=True)
+        if not path.exists():
+            checksum_path(path).unlink(missing_ok=True)

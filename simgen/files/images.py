@@ -1,4 +1,4 @@
-"""Reading image files. A header's size is checked first, since a file of kilobytes can decode to gigabytes."""
+"""Read image files. The size in the header is checked first, since a file of kilobytes can decode to gigabytes."""
 
 import struct
 import zlib
@@ -22,7 +22,7 @@ _OTHER_FORMATS = (
     PpmImagePlugin.PpmImageFile,
     WebPImagePlugin.WebPImageFile,
 )
-"""Not ``Image.open``, which has a limit of its own, below that of a large light field's mosaic."""
+"""These read headers. ``Image.open`` has a size limit of its own, below that of a large light field's mosaic."""
 _MOST_TIFF_SAMPLES = 8
 _ORIENTATION_TAG = 274
 _TURNS = {2: (1, -1), 3: (-1, -1), 4: (-1, 1), 5: (1, 1), 6: (1, -1), 7: (-1, -1), 8: (-1, 1)}
@@ -36,14 +36,14 @@ def check_picture_size(path: Path, width: int, height: int) -> None:
 
 
 def image_size(path: Path, *, upright: bool = False, is_mosaic: bool = False) -> tuple[int, int]:
-    """The width and height of what ``read_image`` gives, from the header alone."""
+    """Return the width and height of what ``read_image`` would give, from the header alone."""
     with _reading(path) as file:
         width, height, orientation = _header(path, file, is_mosaic)
     return (height, width) if upright and orientation in range(5, 9) else (width, height)
 
 
 def read_image(path: Path, *, upright: bool = False, is_mosaic: bool = False) -> np.ndarray:
-    """(H, W, 3) or, if grey, (H, W, 1), in the file's own type. Alpha is left out.
+    """Read an image as RGB (H, W, 3) or grey (H, W, 1), in the file's own data type. Alpha is left out.
 
     ``upright`` applies the Exif orientation. ``is_mosaic`` lifts the limit on size, which the caller must have checked.
     """
@@ -84,7 +84,7 @@ def _is_tiff(file: IO[bytes]) -> bool:
 
 
 def _header(path: Path, file: IO[bytes], is_mosaic: bool) -> tuple[int, int, int]:
-    """Width, height and Exif orientation."""
+    """Return the width, height and Exif orientation."""
     width, height, orientation = _tiff_header(file) if _is_tiff(file) else _other_header(file)
     if not is_mosaic:
         check_picture_size(path, width, height)
@@ -117,6 +117,7 @@ def _tiff_header(file: IO[bytes]) -> tuple[int, int, int]:
 
 
 def _decode_other(file: IO[bytes]) -> np.ndarray:
+    """Decode with OpenCV, since Pillow cuts 16-bit colour to 8 bits."""
     level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     try:
         image = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
@@ -128,7 +129,7 @@ def _decode_other(file: IO[bytes]) -> np.ndarray:
 
 
 def _decode_tiff(file: IO[bytes]) -> np.ndarray:
-    """Not with OpenCV, which multiplies a TIFF's colours by its alpha and scrambles 16-bit planes."""
+    """Decode with tifffile, since OpenCV multiplies a TIFF's colours by its alpha and scrambles 16-bit planes."""
     import tifffile
 
     with _first_page(file) as page:

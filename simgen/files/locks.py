@@ -1,4 +1,4 @@
-"""Claiming an output folder: what every command does before it writes.
+"""Lock output folders and the files in them. Every command claims what it is about to write.
 
 A claim is a lease: a file in the folder's ``.work`` that its holder keeps touching. That needs no lock service, which
 NFS and Lustre are often mounted without. A dead holder's claim is free at once on its machine, and elsewhere once it is
@@ -33,13 +33,13 @@ _LEASE_S = 180.0
 _TOUCHES_A_LEASE = 60
 _POLL_S = 0.05
 _QUIET_WAIT_S = 4.0
-"""A little longer than between two touches."""
-_HARMLESS = (".", "lost+found", "Thumbs.db", "desktop.ini", "@eaDir")
+"""How long to wait before saying so: a little longer than the time between two touches."""
+_IGNORED_PREFIXES = (".", "lost+found", "Thumbs.db", "desktop.ini", "@eaDir")
 """How the names begin that file systems, file browsers and Git put into an otherwise empty folder."""
 
 
 def lies_in(path: Path, folder: Path) -> bool:
-    """Whether ``path`` is the folder or is below it, however either is spelled or linked."""
+    """Tell whether ``path`` is the folder or is below it, however either is spelled or linked."""
     return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
 
 
@@ -63,7 +63,7 @@ def check_output(root: Path, *, marker: str | None = None, sources: Iterable[Pat
     if marker and place == root:
         # Listed once, since another command may be writing the marker, and then other files, just now.
         names = sorted(path.name for path in root.iterdir())
-        if marker not in names and (foreign := [name for name in names if not name.startswith(_HARMLESS)]):
+        if marker not in names and (foreign := [name for name in names if not name.startswith(_IGNORED_PREFIXES)]):
             raise InputError(f"{root} holds other files ({foreign[0]!r}) and no {marker}; choose a new or empty --out")
 
 
@@ -77,11 +77,11 @@ def claim_folder(
     name: str = "folder",
     wait: bool = False,
 ) -> Iterator[None]:
-    """Check the folder as ``check_output`` does, and be the only one to write ``files`` there until the block ends.
+    """Check the folder as ``check_output`` does, and lock ``files`` in it until the block ends.
 
     ``files`` are glob patterns below the folder. Commands that write different files of one folder side by side give
-    their claims different ``name``s. If the claim is held, ``InputError`` is raised, or with ``wait`` this waits for
-    its turn. A new folder that stays empty is removed.
+    their claims different ``name``s. If another command holds the claim, this raises ``InputError``, or with ``wait``
+    waits for its turn. A new folder that stays empty is removed.
     """
     check_output(root, marker=marker, sources=sources)
     with _holding(work_folder(root.absolute()) / f"{name}.lease", root, wait=wait):
@@ -93,12 +93,22 @@ def claim_folder(
 
 @contextmanager
 def claim_item(root: Path, path: Path, *, wait: bool = True) -> Iterator[None]:
-    """Be the only one to write ``path``, a file or folder below ``root``, while other commands write others.
+    """Lock one file or folder below ``root`` until the block ends, while other commands write others.
 
-    Look whether it is there already inside the block. Items of one name share a claim, in any split and in any case.
+    Check whether it exists inside the block. Items of one name share a claim, in any split and in upper or lower case.
     """
     with _holding(item_lease_path(root, path.name), path, wait=wait):
         remove_leftovers(path)
+        yield
+
+
+@contextmanager
+def claim_new_file(path: Path) -> Iterator[None]:
+    """Lock the name of a file that is about to be written, and raise ``InputError`` if the file exists."""
+    check_output(path.parent)
+    with claim_item(path.parent, path):
+        if path.exists():
+            raise InputError(f"{path}: exists already, and is never overwritten; choose another name")
         yield
 
 
@@ -116,7 +126,7 @@ def remove_dead_temporaries(root: Path, pattern: str) -> None:
 
 
 def item_lease_path(root: Path, name: str) -> Path:
-    """A shard and its checksum go by their clip's name."""
+    """Return the lease file of an item. A shard and its checksum file share that of their clip's name."""
     clip = name.removesuffix(".sha256").removesuffix(".h5")
     return work_folder(root.absolute()) / "claims" / f"{clip.lower()}.lease"
 
@@ -128,8 +138,8 @@ def new_lease(path: Path) -> SoftFileLease:
 
 
 def try_acquire(held: SoftFileLease) -> bool:
-    """Whether the lease is now ours. A try may only clear away a dead holder's file, or find its folder removed."""
-    for _ in range(3):
+    """Take the lease if it is free, without waiting, and tell whether it is now ours."""
+    for _ in range(3):  # A try may only clear away a dead holder's file, or find that its folder was just removed.
         with suppress(Timeout, FileNotFoundError, FileExistsError):
             held.acquire(blocking=False)
             return True
@@ -152,7 +162,10 @@ def _holding(path: Path, output: Path, *, wait: bool) -> Iterator[None]:
 
 
 def _acquire(held: SoftFileLease, output: Path, *, wait: bool) -> None:
-    """Only watching its lease tells whether a holder on another machine lives, as after a cluster moves a job."""
+    """Wait for the lease, or without ``wait`` raise ``InputError`` as soon as its holder is known to be alive.
+
+    Only watching its lease tells whether a holder on another machine lives, as after a cluster has moved a job.
+    """
     started_s, touches_ns, said = time.monotonic(), set(), False
     while not try_acquire(held):
         if owner := held.owner:
@@ -171,7 +184,7 @@ def _acquire(held: SoftFileLease, output: Path, *, wait: bool) -> None:
 
 
 def _has_open(pid: int, path: str) -> bool:
-    """Whether a process of this machine has the file open, as a lease's holder does, even a suspended one."""
+    """Tell whether a process of this machine has the file open, as a lease's holder does even when suspended."""
     with suppress(psutil.Error):
         return os.path.realpath(path) in (file.path for file in psutil.Process(pid).open_files())
     return False

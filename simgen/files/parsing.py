@@ -1,42 +1,45 @@
-"""YAML and JSON from outside, within limits, so that a small file cannot take much time or memory.
+"""Parse YAML and JSON within limits, so that a small file cannot take much time or memory.
 
 Only YAML's syntax is used, and every value stays text. YAML 1.1 guesses types badly: ``010`` is 8, ``1:30`` is 90,
 ``1e-3`` is text and ``no`` is false.
 """
 
 import json
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import yaml
 
-from simgen.errors import InputError
+from simgen.errors import DamagedDataError, InputError
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
+
+Parsed = TypeVar("Parsed")
 
 MAX_FILE_BYTES = 1_000_000
 MAX_YAML_LEVELS = 20
 MAX_YAML_VALUES = 30_000
 """Keys count too, and an alias counts as all that it stands for. A Kalibr chain of 17x17 cameras has about 22,000."""
 MAX_JSON_LEVELS = 200
-_LONGEST_ECHO = 60
+_LONGEST_QUOTE = 60
 
 
 def short_repr(value: object) -> str:
-    """The user's own input, short and on one line."""
+    """Return the user's input as it can be quoted in a message: short, and on one line."""
     text = value if isinstance(value, str) and value.isprintable() and value.strip() else repr(value)
-    return text if len(text) <= _LONGEST_ECHO else f"{text[:_LONGEST_ECHO]}..."
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
 
 
 def validation_message(error: "ValidationError") -> str:
-    """One line out of pydantic's report."""
+    """Reduce pydantic's report to one line about its first error."""
     first = error.errors()[0]
     return ": ".join(map(str, (*first["loc"], first["msg"])))
 
 
 def read_small_file(path: Path) -> bytes:
-    """A file of settings. Reading stops at the limit, since a pipe states no size."""
+    """Read a file of settings, of 1 MB at most. Reading stops at the limit, since a pipe states no size."""
     with path.open("rb") as file:
         data = file.read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
@@ -45,15 +48,15 @@ def read_small_file(path: Path) -> bytes:
 
 
 def load_yaml(source: bytes | str, name: str) -> Any:
-    """Dicts, lists and text, or None if there is nothing. See ``compose_yaml``."""
+    """Parse YAML into dicts, lists and strings, or None if it is empty. Error messages start with ``name``."""
     node = compose_yaml(source, name)
     return node and yaml.constructor.BaseConstructor().construct_document(node)
 
 
 def compose_yaml(source: bytes | str, name: str) -> yaml.Node | None:
-    """The tree of nodes, which know their lines. Every key is a scalar that its mapping has once.
+    """Parse YAML into nodes, which know their line numbers. Keys must be scalars, and unique in their mapping.
 
-    ``source`` is a file's bytes, in UTF-8 or UTF-16, or an option's text. Refusals start with ``name``.
+    ``source`` is a file's bytes, in UTF-8 or UTF-16, or an option's text. Error messages start with ``name``.
     """
     try:
         return yaml.compose(source, _BoundedLoader)
@@ -67,7 +70,7 @@ def compose_yaml(source: bytes | str, name: str) -> yaml.Node | None:
 
 
 def load_json(source: bytes | str) -> Any:
-    """As ``json.loads``, but nesting that would end in a ``RecursionError``, here or later, raises ``ValueError``."""
+    """Parse as ``json.loads`` does, but raise ``ValueError`` for nesting that could exhaust Python's stack later."""
     too_deep = ValueError(f"nested over {MAX_JSON_LEVELS} levels deep")
     try:
         level = [value := json.loads(source)]
@@ -81,12 +84,29 @@ def load_json(source: bytes | str) -> Any:
     raise too_deep
 
 
+def read_json(path: Path, kind: type[Parsed]) -> Parsed:
+    """Read a JSON file that simgen wrote as ``kind``, such as a pydantic model, or raise ``DamagedDataError``."""
+    from pydantic import ValidationError
+
+    try:
+        return _adapter(kind).validate_json(path.read_bytes())  # type: ignore[arg-type]
+    except ValidationError as error:
+        raise DamagedDataError(f"{path}: damaged ({validation_message(error)})") from error
+
+
+@cache
+def _adapter(kind: Any) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(kind)
+
+
 class _RefusedError(yaml.MarkedYAMLError):
     """YAML that is valid, but past a limit or ambiguous."""
 
 
 class _BoundedLoader(yaml.BaseLoader):
-    """Measures the document as it would be with its aliases written out, and stops as soon as it passes a limit."""
+    """Stops as soon as the document, with its aliases written out, passes a limit ("billion laughs")."""
 
     def __init__(self, stream: Any) -> None:
         super().__init__(stream)
@@ -126,7 +146,7 @@ class _BoundedLoader(yaml.BaseLoader):
 
 
 def _check_keys(mapping: yaml.MappingNode) -> None:
-    """PyYAML would let the last of two equal keys win silently."""
+    """Refuse repeated keys, of which PyYAML would silently keep the last."""
     seen = set()
     for key, _ in mapping.value:
         if not isinstance(key, yaml.ScalarNode):
@@ -148,4 +168,4 @@ def _explain(error: yaml.MarkedYAMLError) -> str:
         advice = "; is it truncated?"
     else:
         advice = "; indent with plain spaces, and put text that has a colon or starts with a symbol in quotes"
-    return f"not valid YAML ({problem[: 4 * _LONGEST_ECHO]}){advice}"
+    return f"not valid YAML ({problem[: 4 * _LONGEST_QUOTE]}){advice}"

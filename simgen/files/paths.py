@@ -1,4 +1,4 @@
-"""Paths as users type them, and their names as text."""
+"""Paths as users type them, file names as text, and the places where simgen keeps its own files."""
 
 import os
 import re
@@ -16,15 +16,15 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:
-    """As a shell does it: ``~name`` stays as it is if there is no such user, where pathlib would raise."""
+    """Expand ``~`` as a shell does: ``~name`` stays as it is if there is no such user, where pathlib would raise."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def as_utf8(value: Value) -> Value:
-    """Text that can be stored: each byte of a file's name or an argument that is not UTF-8 is spelt as in ``caf%E9``.
+    """Make text storable, by spelling each byte of a file name or argument that is not UTF-8 as in ``caf%E9``.
 
-    Python holds such bytes as lone surrogates, which no encoder takes. Dicts, lists and tuples are gone through, and
-    anything else is returned as it is. The result no longer names the file, so keep the path for opening it.
+    Python holds such bytes as lone surrogates, which no encoder takes. Dicts, lists and tuples are converted item by
+    item, and anything else is returned as it is. The result no longer names the file, so keep the path for opening it.
     """
     result: Any = value
     if isinstance(value, str):
@@ -38,7 +38,7 @@ def as_utf8(value: Value) -> Value:
 
 @contextmanager
 def utf8_path(path: Path) -> Iterator[Path]:
-    """The path, or if it is not UTF-8 a temporary link to it, for libraries that take a path only as UTF-8 text."""
+    """Yield the path, or a temporary link to it if it is not UTF-8, for libraries that take only UTF-8 paths."""
     if not _SURROGATE.search(str(path.absolute())):
         yield path
         return
@@ -48,14 +48,14 @@ def utf8_path(path: Path) -> Iterator[Path]:
 
 
 def cache_folder() -> Path:
-    """Where simgen keeps what it can make again: ``$SIMGEN_CACHE``, or the user's cache folder."""
+    """Return the folder for what simgen can make again: ``$SIMGEN_CACHE``, or the user's cache folder."""
     return Path(os.environ.get("SIMGEN_CACHE") or user_cache_path("simgen"))
 
 
 def work_folder(root: Path) -> Path:
-    """Claims and logs; never published."""
+    """Return the hidden folder for an output folder's locks, logs and status files. It is never published."""
     return root / ".work"
 
 
-def checksum_path(shard: Path) -> Path:
-    return shard.with_name(f"{shard.name}.sha256")
+def checksum_path(path: Path) -> Path:
+    return path.with_name(f"{path.name}.sha256")

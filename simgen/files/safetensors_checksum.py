@@ -1,6 +1,6 @@
-"""A safetensors file that carries its own checksum, so that it can be checked after any copy and without torch.
+"""Keep a checksum inside a safetensors file, so that it can be checked after any copy and without torch.
 
-The metadata key ``sha256`` holds the SHA-256 of the whole file as it is with ``BLANK_CHECKSUM`` in that place.
+The metadata key ``sha256`` holds the SHA-256 that the whole file has with ``BLANK_CHECKSUM`` in that place.
 """
 
 import hashlib
@@ -8,34 +8,42 @@ import re
 from pathlib import Path
 from typing import BinaryIO
 
+from simgen.files.parsing import load_json
+
 BLANK_CHECKSUM = {"sha256": "0" * 64}
 
-LENGTH_BYTES = 8
+_LENGTH_BYTES = 8
 """The file opens with the length of its JSON header."""
 
 _LONGEST_HEADER_BYTES = 100_000_000
-_SEAL = re.compile(rb'"sha256":"([0-9a-f]{64})"')
-"""Within other metadata, the quotes would be escaped."""
+_CHECKSUM = re.compile(rb'"sha256":"([0-9a-f]{64})"')
+"""This cannot match inside another value of the metadata, where the quotes would be escaped."""
 
 
 def with_checksum(content: bytes) -> bytes:
-    """From what ``safetensors`` saves when the metadata includes ``BLANK_CHECKSUM``."""
-    blank = _SEAL.search(content)
+    """Fill in the checksum of what ``safetensors`` has saved with ``BLANK_CHECKSUM`` among its metadata."""
+    blank = _CHECKSUM.search(content)
     assert blank
     view = memoryview(content)
     return b"".join([view[: blank.start(1)], hashlib.sha256(content).hexdigest().encode(), view[blank.end(1) :]])
 
 
-def read_header(file: BinaryIO) -> bytes:
-    """With its length before it."""
-    length = file.read(LENGTH_BYTES)
+def _read_header(file: BinaryIO) -> bytes:
+    """Read the header's length and the header itself."""
+    length = file.read(_LENGTH_BYTES)
     return length + file.read(min(int.from_bytes(length, "little"), _LONGEST_HEADER_BYTES))
 
 
-def is_intact(path: Path) -> bool:
-    """Whether every bit is as it was sealed."""
+def read_metadata(path: Path) -> dict[str, str]:
+    """Return the metadata in the file's header. Anything but a safetensors file raises ``ValueError`` or the like."""
     with path.open("rb") as file:
-        if not (seal := _SEAL.search(head := read_header(file))):
+        return load_json(_read_header(file)[_LENGTH_BYTES:])["__metadata__"]
+
+
+def is_intact(path: Path) -> bool:
+    """Tell whether the file has a checksum and matches it."""
+    with path.open("rb") as file:
+        if not (stated := _CHECKSUM.search(head := _read_header(file))):
             return False
-        blank = head.replace(seal[1], BLANK_CHECKSUM["sha256"].encode(), 1)
-        return hashlib.file_digest(file, lambda: hashlib.sha256(blank)).hexdigest().encode() == seal[1]
+        blank = head.replace(stated[1], BLANK_CHECKSUM["sha256"].encode(), 1)
+        return hashlib.file_digest(file, lambda: hashlib.sha256(blank)).hexdigest().encode() == stated[1]

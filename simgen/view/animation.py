@@ -9,9 +9,9 @@ from PIL import Image, ImageDraw, ImageFont
 
 from simgen.dataset.format.layout import View
 from simgen.errors import InputError
-from simgen.view.figure import GAP_PX, mosaic, shrink
+from simgen.view.drawing import GAP_PX, mosaic, shrink
 from simgen.view.excerpt import Excerpt
-from simgen.view.event_pictures import FRAME_MS, PALETTE, plan_film
+from simgen.view.figures.events import FRAME_MS, PALETTE, plan_film
 from simgen.view.folder import write_gif
 
 _PANEL_PX = 480

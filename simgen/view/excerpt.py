@@ -14,7 +14,7 @@ from simgen.dataset.format.layout import US_PER_S, View
 from simgen.dataset.read.dataset import open_dataset
 from simgen.dataset.read.shard import Shard
 from simgen.errors import InputError, SimgenError
-from simgen.view.figure import seconds
+from simgen.formatting import clip_time_text
 
 DEFAULT_CLIPS = 4
 DEFAULT_WINDOW_US = US_PER_S
@@ -77,7 +77,9 @@ def choose_window(shard: Shard, start_s: float | None, duration_s: float | None)
     """By default a second that starts on a key frame near the clip's middle."""
     clip_us = shard.header.duration_us
     if start_s is not None and not 0 <= start_s * US_PER_S < clip_us:
-        raise InputError(f"a start of {start_s:g} s is outside {shard.header.clip}, which lasts {seconds(clip_us)}")
+        raise InputError(
+            f"a start of {start_s:g} s is outside {shard.header.clip}, which lasts {clip_time_text(clip_us)}"
+        )
     if duration_s is not None and not 1 <= duration_s * US_PER_S < math.inf:
         raise InputError(f"the duration must be finite and at least a microsecond, not {duration_s:g} s")
     length_us = DEFAULT_WINDOW_US if duration_s is None else round(duration_s * US_PER_S)

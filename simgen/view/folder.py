@@ -10,9 +10,9 @@ from urllib.parse import unquote
 
 from simgen.errors import InputError
 from simgen.files.atomic import write_bytes_atomically, write_text_atomically
-from simgen.files.locks import check_output, claim_folder, claim_item
+from simgen.files.locks import claim_folder, claim_new_file
 from simgen.files.paths import as_utf8, expanded
-from simgen.view.figure import Figure
+from simgen.view.drawing import Figure
 from simgen.view.page import SIGNATURE
 
 _INDEX = "index.html"
@@ -64,15 +64,5 @@ def write_gif(path: Path, draw: Callable[[], bytes]) -> None:
     """``draw`` is called only once the name is known to be free."""
     if path.suffix.lower() != ".gif":
         raise InputError(f"{path}: an animation's name must end in .gif")
-    with new_file(path):
+    with claim_new_file(path):
         write_bytes_atomically(path, draw())
-
-
-@contextmanager
-def new_file(path: Path) -> Iterator[None]:
-    """Hold the name of a file that must not exist yet."""
-    check_output(path.parent)
-    with claim_item(path.parent, path):
-        if path.exists():
-            raise InputError(f"{path}: exists already, and is never overwritten; choose another name")
-        yield

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from html import escape
 from urllib.parse import quote
 
-from simgen.view.figure import Colour, ColourBar, Figure
+from simgen.view.drawing import Colour, ColourBar, Figure
 
 SIGNATURE = '<meta name="generator" content="simgen view">'
 

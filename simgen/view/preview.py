@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from simgen.dataset.summary import summarise
-from simgen.view.figure import Figure
+from simgen.view.drawing import Figure
 from simgen.view.excerpt import Excerpt, choose_shards, choose_window
-from simgen.view.event_pictures import central_events, event_array, plan_film
+from simgen.view.figures.events import central_events, event_array, plan_film
+from simgen.view.figures.frames import central_rgb, drive_strip, epipolar_figures, rgb_array
+from simgen.view.figures.labels import label_figures
+from simgen.view.figures.route import route_figure
 from simgen.view.folder import page_folder
-from simgen.view.frame_pictures import central_rgb, drive_strip, epipolar_figures, rgb_array
-from simgen.view.label_pictures import label_figures
 from simgen.view.page import Section, render_page
-from simgen.view.route import route_figure
 
 RoadOutline = Callable[[str], list[np.ndarray] | None]
 """From a map's name to its lane centre lines, each (N, 2) in world metres, or to None if they are not known."""

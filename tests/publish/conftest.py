@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from simgen.cli import main
-from simgen.publish import pictures
+from simgen.publish.contents import figures
 from tests.publish.cards import write_streets
 from tests.publish.stand_in_hub import TOKEN, StandInHub
 
@@ -43,7 +43,7 @@ def hub(monkeypatch, tmp_path_factory):
 def no_plots(monkeypatch):
     """Drawing them is most of a small publication's cost."""
     for name in ("clip_previews", "clip_plots", "scene_plots"):
-        monkeypatch.setattr(pictures, name, lambda _: [])
+        monkeypatch.setattr(figures, name, lambda _: [])
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,8 @@
 import pytest
 
 from simgen.publish.about import About
-from simgen.publish.runs import sources_of_run
-from simgen.publish.terms import Source, settle_terms
+from simgen.publish.contents.training_run import sources_of_run
+from simgen.publish.licences import Source, settle_terms
 
 
 def terms(licences, **words):

@@ -2,7 +2,7 @@ import pytest
 
 from simgen.dataset.format import layout
 from simgen.dataset.format.manifest import Change, read_plan, write_change
-from simgen.publish import repository, upload
+from simgen.publish.hub import repository, upload
 from tests.publish.cards import ADDRESS, REPO, metadata, set_attributes
 from tests.publish.stand_in_hub import RefusalError, Repo
 
@@ -13,7 +13,7 @@ KEY = ("dataset", REPO)
 @pytest.fixture(autouse=True)
 def no_quality_notes(monkeypatch):
     """They cost a fifth of a small publication, and test_card.py checks them."""
-    monkeypatch.setattr("simgen.publish.clips.flaws", lambda _: [])
+    monkeypatch.setattr("simgen.publish.contents.clips.quality_problems", lambda _: [])
 
 
 def shards(names):

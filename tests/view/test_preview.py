@@ -12,7 +12,8 @@ from simgen.dataset.read.dataset import Shard
 from simgen.errors import InputError, SimgenError
 from simgen.semantics import Semantic
 from simgen.view.excerpt import choose_shards, choose_window
-from simgen.view.label_pictures import CLASS_COLOURS, colour_depth, colour_flow
+from simgen.view.figures.events import plan_film
+from simgen.view.figures.labels import CLASS_COLOURS, colour_depth, colour_flow
 from simgen.view.preview import write_preview
 from tests.dataset.clips import Clip, events, full_clip, header, write_dataset
 from tests.full_disk import file_size_limit

@@ -1,21 +1,15 @@
 """``dataset.json`` and ``plan/``: what a folder was made with, and which clips it should hold."""
 
-import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, NonNegativeInt, TypeAdapter, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, model_validator
 
 from simgen.dataset.format import layout
-from simgen.errors import DamagedDataError, InputError
-from simgen.files.atomic import write_text_atomically
-from simgen.files.parsing import validation_message
-
-Parsed = TypeVar("Parsed")
-
-_adapter: Callable[[Any], TypeAdapter] = cache(TypeAdapter)
+from simgen.errors import InputError
+from simgen.files.atomic import write_json_atomically
+from simgen.files.parsing import read_json
 
 
 class _Versioned(BaseModel):
@@ -67,7 +61,7 @@ class Change(BaseModel):
 
 
 def write_manifest(root: Path, manifest: Manifest) -> None:
-    _write_json(layout.manifest_path(root), manifest.model_dump())
+    write_json_atomically(layout.manifest_path(root), manifest.model_dump())
 
 
 def _guess(folders: list[Path]) -> str:
@@ -82,26 +76,26 @@ def read_manifest(root: Path) -> Manifest:
         raise InputError(f"{root}: no such file or folder{_guess([Path('data', root.name)])}")
     if not path.is_file():
         raise InputError(f"{root}: not a data set, since it holds no {path.name}{_guess(sorted(root.glob('*')))}")
-    layout.check_version(_read_json(path, _Versioned).format_version, path)
-    return _read_json(path, Manifest)
+    layout.check_version(read_json(path, _Versioned).format_version, path)
+    return read_json(path, Manifest)
 
 
 def write_plan(root: Path, map_name: str, clips: Sequence[Mapping[str, Any]]) -> None:
     """Store one map's clips: plain JSON dicts with at least name, split, map, region and duration_us."""
-    _write_json(layout.plan_path(root, map_name), [_PlannedClip(**clip).model_dump() for clip in clips])
+    write_json_atomically(layout.plan_path(root, map_name), [_PlannedClip(**clip).model_dump() for clip in clips])
 
 
 def read_plan(path: Path) -> list[dict[str, Any]]:
     """The clips in one plan file, such as ``plan_path(root, map_name)``."""
-    return [clip.model_dump() for clip in _read_json(path, list[_PlannedClip])]
+    return [clip.model_dump() for clip in read_json(path, list[_PlannedClip])]
 
 
 def write_change(root: Path, clip_name: str, change: Change) -> None:
-    _write_json(layout.change_path(root, clip_name), change.model_dump())
+    write_json_atomically(layout.change_path(root, clip_name), change.model_dump())
 
 
 def read_change(path: Path) -> Change:
-    return _read_json(path, Change)
+    return read_json(path, Change)
 
 
 def read_changes(root: Path) -> dict[str, Change]:
@@ -124,14 +118,3 @@ def apply_changes(
 
 def planned_shard_path(root: Path, clip: Mapping[str, Any]) -> Path:
     return layout.shard_path(root, clip["split"], clip["map"], clip["name"])
-
-
-def _write_json(path: Path, value: object) -> None:
-    write_text_atomically(path, json.dumps(value, indent=2, sort_keys=True, allow_nan=False) + "\n")
-
-
-def _read_json(path: Path, kind: type[Parsed]) -> Parsed:
-    try:
-        return _adapter(kind).validate_json(path.read_bytes())
-    except ValidationError as error:
-        raise DamagedDataError(f"{path}: damaged ({validation_message(error)})") from error

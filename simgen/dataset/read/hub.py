@@ -17,8 +17,8 @@ from typing import Any
 from simgen.dataset.format import layout
 from simgen.errors import DamagedDataError, InputError, SimgenError
 from simgen.extras import require_extra
-from simgen.files.atomic import temporary_beside, write_text_atomically
-from simgen.files.checksums import CHECKSUMS, parse_checksums, sha256_of
+from simgen.files.atomic import atomic_path, write_text_atomically
+from simgen.files.checksums import CHECKSUMS, parse_checksums, sha256_of, write_checksum
 from simgen.files.parsing import load_json
 from simgen.files.paths import checksum_path
 from simgen.seeds import derive_seed
@@ -74,10 +74,10 @@ class Mirror:
         if expected and sha256_of(cached) != expected:
             cached.unlink(missing_ok=True)
             raise DamagedDataError(f"{_label(self.repo)}/{name}: damaged (its SHA-256 is not the one in {CHECKSUMS})")
-        if self.sha256(beside := checksum_path(path)):
-            write_text_atomically(beside, f"{expected}  {path.name}\n")
-        (link := temporary_beside(path)).symlink_to(cached)
-        link.replace(path)
+        if expected and self.sha256(checksum_path(path)):
+            write_checksum(path, expected)
+        with atomic_path(path) as link:
+            link.symlink_to(cached)
 
 
 def local_path(source: str | os.PathLike[str], splits: Collection[str] | None = None) -> Path:

@@ -21,9 +21,8 @@ from simgen.dataset.read import hub, representations
 from simgen.dataset.read.hdf5 import StoredEvents, load_warp, open_file, pieces, read_attributes
 from simgen.errors import DamagedDataError, InputError
 from simgen.events import Events
-from simgen.files.checksums import sha256_of
+from simgen.files.checksums import sha256_of, stated_sha256
 from simgen.files.parsing import load_json, validation_message
-from simgen.files.paths import checksum_path
 
 Views = Iterable[View] | None
 
@@ -111,8 +110,7 @@ class Shard:
     @cached_property
     def sha256(self) -> str:
         """The file's SHA-256 as its checksum file states it, or else computed."""
-        checksum = checksum_path(self.path)
-        return checksum.read_bytes()[:64].decode(errors="replace") if checksum.exists() else sha256_of(self.path)
+        return stated_sha256(self.path) or sha256_of(self.path)
 
     def raw(self) -> "Shard":
         """The same clip as its sensors saw it: not rectified, sheared or masked."""

@@ -13,7 +13,7 @@ from simgen.errors import InputError
 from simgen.exchange.compare.comparison import Comparison, NamedStatistics
 from simgen.exchange.compare.statistics import INTERVAL_EDGES_US, Statistics
 from simgen.files.atomic import atomic_path
-from simgen.view.folder import new_file
+from simgen.files.locks import claim_new_file
 
 _COLOURS = {"A": "#0b6fb8", "B": "#d9640a"}
 _STILL = (0.75, 0.92, 0.75)
@@ -55,7 +55,7 @@ def write_plots(comparison: Comparison, path: Path) -> None:
         noise.xaxis.set_major_formatter("{x:g}")
     else:
         noise.text(0.5, 0.5, "no events in still areas", ha="center")
-    with new_file(path), atomic_path(path) as temporary:
+    with claim_new_file(path), atomic_path(path) as temporary:
         figure.savefig(temporary, format=path.suffix[1:].lower(), dpi=100)
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from simgen.dataset.format.layout import US_PER_S, View
 from simgen.exchange.export.selection import Selection
-from simgen.view.event_pictures import count_map_picture
-from simgen.view.figure import png
+from simgen.view.drawing import png
+from simgen.view.figures.events import count_map_picture
 
 
 def write_counts(selection: Selection, view: View, folder: Path) -> None:

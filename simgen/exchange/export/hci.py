@@ -13,7 +13,7 @@ from simgen.dataset.read.shard import Shard
 from simgen.exchange.export.selection import Selection
 from simgen.lightfield.field import LightField, central_view
 from simgen.lightfield.readers.shards import shard_scenes
-from simgen.view.figure import png
+from simgen.view.drawing import png
 
 _SENSOR_MM = 35.0
 """Only its ratio to the focal length matters."""

@@ -13,11 +13,12 @@ from simgen.dataset.read.shard import Shard
 from simgen.dataset.summary import summary_of
 from simgen.dataset.verify import mismatches, shard_problems
 from simgen.errors import SimgenError
+from simgen.files.checksums import stated_sha256
 from simgen.files.paths import checksum_path
 from simgen.formatting import counted
-from simgen.publish import pictures
-from simgen.publish.content import Choice, Content, Place, Progress, checksums_of, name_in, refuse_problems
-from simgen.publish.origin import find_origin, sources_of
+from simgen.publish.contents import figures
+from simgen.publish.contents.content import Choice, Content, Place, Progress, checksums_of, name_in, refuse_problems
+from simgen.publish.contents.origin import find_origin, sources_of
 from simgen.publish.privacy import hdf5_texts
 
 _MEASURES = ("baseline_m", "threshold_pos", "threshold_neg", "max_motion_px")
@@ -78,7 +79,7 @@ def clip_content(root: Path, choice: Choice, inputs: Sequence[Path], progress: P
         facts=facts,
         stored_texts={name_in(root, path): hdf5_texts(path) for path in paths}
         | {name_in(root, path): path.read_bytes() for path in (*records, *sidecars)},
-        figures=[*pictures.clip_previews(shards), *pictures.clip_plots(rows)],
+        figures=[*figures.clip_previews(shards), *figures.clip_plots(rows)],
         rows=rows,
         notes=notes,
     )
@@ -99,8 +100,7 @@ def _verify(
     """A shard that the repository holds is not read whole again, so an upload of terabytes resumes in minutes."""
     problems = [f"{path}: in no plan, or left out" for path in paths if path not in planned]
     for path in progress(paths):
-        sha256, beside = uploaded.get(name_in(root, path)), checksum_path(path)
-        if sha256 and beside.exists() and beside.read_bytes().startswith(sha256.encode()):
+        if (sha256 := uploaded.get(name_in(root, path))) and sha256 == stated_sha256(path):
             problems += [f"{path}: {fault}" for fault in mismatches(Shard(path), made_with, planned.get(path))]
         else:
             problems += shard_problems(path, made_with, planned.get(path))

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from simgen.errors import InputError, SimgenError, nearest
 from simgen.files.checksums import sha256_of
-from simgen.publish.terms import Source
-from simgen.view.figure import Figure
+from simgen.publish.licences import Source
+from simgen.view.drawing import Figure
 
 Place = tuple[str, str]
 """A split and a map. Whole places are published or left out."""

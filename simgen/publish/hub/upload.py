@@ -10,9 +10,9 @@ from simgen.errors import InputError, SimgenError
 from simgen.files.checksums import CHECKSUMS
 from simgen.files.parsing import load_json
 from simgen.formatting import counted, size_text
-from simgen.publish.content import Wishes
-from simgen.publish.folder import CARD, is_generated, our_checksums
-from simgen.publish.repository import Parcel, Repository
+from simgen.publish.cards.output import CARD, is_generated, our_checksums
+from simgen.publish.contents.content import Wishes
+from simgen.publish.hub.repository import Parcel, Repository
 
 _FILES_A_COMMIT = 90
 _BYTES_A_COMMIT = 20 * 10**9

@@ -63,7 +63,3 @@ def mosaic(header: Header, tiles: dict[View, np.ndarray], background: int) -> np
     for (u, v), tile in tiles.items():
         canvas[u * step_y :, v * step_x :][:height, :width] = tile
     return canvas
-
-
-def seconds(t_us: float) -> str:
-    return f"{t_us / 1e6:.6g} s"

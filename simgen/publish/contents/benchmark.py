@@ -12,11 +12,11 @@ from simgen.lightfield import Benchmark, read_benchmark, verify_benchmark
 from simgen.lightfield.benchmark.formats import benchmark_folder
 from simgen.lightfield.benchmark.formats.native import stored_scenes
 from simgen.lightfield.benchmark.manifest import SceneEntry, checksummed_json, manifest_path
-from simgen.publish import pictures
-from simgen.publish.content import Choice, Content, Place, Progress, checksums_of, name_in, refuse_problems
+from simgen.publish.contents import figures
+from simgen.publish.contents.commands import convert_commands, is_from_a_clip, source_folders
+from simgen.publish.contents.content import Choice, Content, Place, Progress, checksums_of, name_in, refuse_problems
+from simgen.publish.licences import CARLA, OWN, Source
 from simgen.publish.privacy import hdf5_texts
-from simgen.publish.remaking import convert_commands, is_from_a_clip, source_folders
-from simgen.publish.terms import CARLA, OWN, Source
 from simgen.scenario.splits import CARLA_TOWNS, town_of
 from simgen.worlds.streets.maps import MAPS
 
@@ -50,7 +50,7 @@ def benchmark_content(root: Path, choice: Choice, progress: Progress) -> Content
         facts=facts,
         stored_texts={name: hdf5_texts(root / name) for name in data if name.endswith(".h5")}
         | {manifest.name: benchmark.model_dump()},
-        figures=[*_previews(root, benchmark), *pictures.scene_plots(rows)],
+        figures=[*_previews(root, benchmark), *figures.scene_plots(rows)],
         rows=rows,
     )
     if benchmark != whole:
@@ -62,8 +62,8 @@ def _place(entry: SceneEntry) -> Place:
     return entry.split, entry.map or entry.set
 
 
-def _previews(root: Path, benchmark: Benchmark) -> list[pictures.Figure]:
-    return pictures.scene_previews(stored_scenes(root, benchmark)) if benchmark.format == "simgen" else []
+def _previews(root: Path, benchmark: Benchmark) -> list[figures.Figure]:
+    return figures.scene_previews(stored_scenes(root, benchmark)) if benchmark.format == "simgen" else []
 
 
 def _sources(entries: Sequence[SceneEntry]) -> Iterator[Source]:

@@ -9,7 +9,8 @@ from PIL import Image
 
 from simgen.dataset.format.header import Header
 from simgen.dataset.format.layout import US_PER_MS, View
-from simgen.view.figure import SINGLE_PX, ColourBar, Figure, mosaic, seconds, shrink, tile_px
+from simgen.formatting import clip_time_text
+from simgen.view.drawing import SINGLE_PX, ColourBar, Figure, mosaic, shrink, tile_px
 from simgen.view.excerpt import Excerpt
 
 _FULL_COLOUR_EVENTS = 3
@@ -63,7 +64,7 @@ def central_events(film: Film) -> Figure:
     view = excerpt.central(excerpt.shard.event_views)
     (count,) = excerpt.shard.raw().event_counts(excerpt.start_us, excerpt.end_us, [view])
     caption = (
-        f"View {view} from {seconds(excerpt.start_us)} to {seconds(excerpt.end_us)}: {count:,} events. "
+        f"View {view} from {clip_time_text(excerpt.start_us)} to {clip_time_text(excerpt.end_us)}: {count:,} events. "
         f"Each picture is ON minus OFF events per pixel in {film.exposure_us / US_PER_MS:g} ms."
     )
     return Figure("events.gif", _gif(film.shades(view, SINGLE_PX)), "Events", caption, EVENT_BAR)

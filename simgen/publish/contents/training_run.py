@@ -7,11 +7,11 @@ from typing import Any
 
 from simgen.errors import DamagedDataError, InputError
 from simgen.files.parsing import load_json
-from simgen.files.safetensors_checksum import LENGTH_BYTES, is_intact, read_header
-from simgen.publish import pictures
-from simgen.publish.content import Content, checksums_of
-from simgen.publish.remaking import planned_steps, train_command
-from simgen.publish.terms import CARLA, OWN, Source
+from simgen.files.safetensors_checksum import is_intact, read_metadata
+from simgen.publish.contents import figures
+from simgen.publish.contents.commands import planned_steps, train_command
+from simgen.publish.contents.content import Content, checksums_of
+from simgen.publish.licences import CARLA, OWN, Source
 
 RUN_FILE = "run.json"
 MODEL_FILE = "model.safetensors"
@@ -42,7 +42,7 @@ def run_content(root: Path) -> Content:
         sources=list(sources_of_run(card)),
         facts=facts,
         stored_texts=cards,
-        figures=pictures.loss_plots({stage: losses for stage, losses in curves.items() if losses}),
+        figures=figures.loss_plots({stage: losses for stage, losses in curves.items() if losses}),
     )
 
 
@@ -51,8 +51,7 @@ def _read_card(path: Path) -> dict[str, Any]:
     if not is_intact(path):
         raise DamagedDataError(f"{path}: damaged (it does not match its own SHA-256), or not from `simgen train`")
     try:
-        with path.open("rb") as file:
-            card = load_json(load_json(read_header(file)[LENGTH_BYTES:])["__metadata__"]["simgen"])
+        card = load_json(read_metadata(path)["simgen"])
         is_newer = card["format_version"] > _FORMAT_VERSION
     except (ValueError, KeyError, TypeError):
         raise DamagedDataError(f"{path}: its header is not that of a checkpoint from `simgen train`") from None

@@ -7,7 +7,7 @@ from matplotlib import colormaps
 from matplotlib.colors import hsv_to_rgb
 
 from simgen.semantics import Semantic
-from simgen.view.figure import Colour, ColourBar, Figure, png, shrink
+from simgen.view.drawing import Colour, ColourBar, Figure, png, shrink
 from simgen.view.excerpt import Excerpt
 
 # The colours of Cityscapes, as CARLA extends them.

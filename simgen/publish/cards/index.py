@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from simgen.dataset.read.hub import INDEX_FOLDER
-from simgen.publish.pictures import split_order
+from simgen.publish.contents.figures import split_order
 
 Rows = Sequence[Mapping[str, Any]]
 

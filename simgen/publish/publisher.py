@@ -18,14 +18,14 @@ from simgen.files.locks import claim_folder
 from simgen.files.paths import as_utf8, expanded, work_folder
 from simgen.lightfield import is_benchmark
 from simgen.publish.about import ABOUT, read_about
-from simgen.publish.card import describe
-from simgen.publish.clips import clip_content
-from simgen.publish.content import Choice, Content, Wishes
-from simgen.publish.folder import CARD, is_generated, listed_files, sha256_by_name, write_files
+from simgen.publish.cards.card import describe
+from simgen.publish.cards.output import CARD, is_generated, listed_files, sha256_by_name, write_files
+from simgen.publish.contents.benchmark import benchmark_content
+from simgen.publish.contents.clips import clip_content
+from simgen.publish.contents.content import Choice, Content, Wishes
+from simgen.publish.contents.training_run import RUN_FILE, run_content
+from simgen.publish.licences import check_statements, settle_terms
 from simgen.publish.privacy import Screen
-from simgen.publish.runs import RUN_FILE, run_content
-from simgen.publish.scenes import benchmark_content
-from simgen.publish.terms import check_statements, settle_terms
 from simgen.worlds.maps import listed
 
 _PART_CARD = "card-of-part"
@@ -79,8 +79,8 @@ def _publish(
     repository = None
     if repo is not None:
         require_extra("publish", "uploading")
-        from simgen.publish.repository import Parcel, Repository
-        from simgen.publish.upload import check_visibility, upload
+        from simgen.publish.hub.repository import Parcel, Repository
+        from simgen.publish.hub.upload import check_visibility, upload
 
         repository = Repository(repo, "model" if kind == "model" else "dataset")
         check_visibility(repository, wishes)

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from simgen.dataset.read.hub import INDEX_FOLDER
 from simgen.publish.about import About
-from simgen.publish.index import Index
-from simgen.publish.terms import Terms
+from simgen.publish.cards.index import Index
+from simgen.publish.licences import Terms
 
 _TERMS = (
     "citeAs column equivalentProperty extract field fileObject fileProperty fileSet format includes isLiveDataset "

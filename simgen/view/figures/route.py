@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 import shapely
 
-from simgen.view.figure import Figure, seconds
+from simgen.formatting import clip_time_text
+from simgen.view.drawing import Figure
 from simgen.view.excerpt import Excerpt
 
 _CANVAS = np.array([400, 300])
@@ -45,8 +46,10 @@ def route_figure(excerpt: Excerpt, lanes: list[np.ndarray] | None) -> Figure:
 """
     length_m = np.linalg.norm(np.diff(poses[:, :3, 3], axis=0), axis=1).sum()
     chords = " of straight lines between poses" if np.diff(t_us).max(initial=0) > _SPARSE_US else ""
-    caption = f"{length_m:.1f} m{chords} in {seconds(t_us[-1] - t_us[0])}, from above: x is to the right and y is up."
-    legend = {"route": _ROUTE, f"camera at {seconds(t_us[now])}": _CAMERA} | ({"lanes": _ROAD} if lanes else {})
+    caption = (
+        f"{length_m:.1f} m{chords} in {clip_time_text(t_us[-1] - t_us[0])}, from above: x is to the right and y is up."
+    )
+    legend = {"route": _ROUTE, f"camera at {clip_time_text(t_us[now])}": _CAMERA} | ({"lanes": _ROAD} if lanes else {})
     return Figure("route.svg", svg.encode(), "Route", caption, legend)
 
 

@@ -13,15 +13,16 @@ from simgen.dataset.format.header import Header
 from simgen.dataset.format.layout import US_PER_MS, US_PER_S, View
 from simgen.dataset.read.hdf5 import open_file
 from simgen.errors import InputError, nearest
+from simgen.formatting import clip_time_text
 from simgen.lightfield.field import to_uint8
 from simgen.lightfield.inferred import Inferred, InferredCounts, InferredViews
 from simgen.lightfield.inferred_summary import summarise_inferred
 from simgen.lightfield.scene import safe_name
-from simgen.view.figure import Figure, mosaic, png, seconds, shrink, tile_px
+from simgen.view.drawing import Figure, mosaic, png, shrink, tile_px
 from simgen.view.excerpt import DEFAULT_CLIPS, DEFAULT_WINDOW_US
-from simgen.view.event_pictures import EVENT_BAR, count_map_gif, count_map_picture
+from simgen.view.figures.events import EVENT_BAR, count_map_gif, count_map_picture
+from simgen.view.figures.frames import WHITE, epipolar_planes
 from simgen.view.folder import page_folder, write_gif
-from simgen.view.frame_pictures import WHITE, epipolar_planes
 from simgen.view.page import Section, render_page
 
 _MOST_WINDOWS = 30
@@ -133,14 +134,14 @@ def _count_rows(
         busiest = max(shown, key=lambda window: counts[window, u, v].sum())
         maps = counts[busiest]
     caption = (
-        f"The view at {coordinates[u, v, 0]:g},{coordinates[u, v, 1]:g} from {seconds(windows_us[shown[0], 0])} to "
-        f"{seconds(windows_us[shown[-1], 1])}. Each picture is ON minus OFF events per pixel in "
+        f"The view at {coordinates[u, v, 0]:g},{coordinates[u, v, 1]:g} from {clip_time_text(windows_us[shown[0], 0])} "
+        f"to {clip_time_text(windows_us[shown[-1], 1])}. Each picture is ON minus OFF events per pixel in "
         f"{(windows_us[0, 1] - windows_us[0, 0]) / US_PER_MS:g} ms."
     )
     is_grid = header.rows > 1  # The views of --at lie in one row, wherever they were asked for.
     places = "; ".join(f"{row:g},{column:g}" for row, column in coordinates[0])
     about = f"All {len(header.views)} views. The corners are the input." if is_grid else f"The views at {places}."
-    title = f"events at {seconds(windows_us[busiest, 0])}"
+    title = f"events at {clip_time_text(windows_us[busiest, 0])}"
     return [
         [
             Figure("events.gif", central, "Events", caption, EVENT_BAR),
@@ -159,7 +160,7 @@ def _shown_windows(
     start_us = first_us + max(last_us - first_us - length_us, 0) / 2 if start_s is None else start_s * US_PER_S
     inside = np.flatnonzero((windows_us[:, 1] > start_us) & (windows_us[:, 0] < start_us + length_us))
     if not len(inside) or length_us <= 0:
-        span = f"{seconds(first_us)} to {seconds(last_us)}"
+        span = f"{clip_time_text(first_us)} to {clip_time_text(last_us)}"
         raise InputError(f"{result.path}: --start and --duration choose none of its windows, which run from {span}")
     return inside[:: math.ceil(len(inside) / _MOST_WINDOWS)].tolist()
 

@@ -6,12 +6,12 @@ import yaml
 
 from simgen.dataset.format.layout import FORMAT_VERSION
 from simgen.publish.about import About
-from simgen.publish.content import Content
-from simgen.publish.croissant import croissant_json
-from simgen.publish.folder import CARD, CROISSANT, LICENCE, PICTURE_FOLDER, sha256_by_name
-from simgen.publish.index import Index
+from simgen.publish.cards.croissant import croissant_json
+from simgen.publish.cards.index import Index
+from simgen.publish.cards.output import CARD, CROISSANT, LICENCE, PICTURE_FOLDER, sha256_by_name
+from simgen.publish.contents.content import Content
+from simgen.publish.licences import Terms
 from simgen.publish.templates import Markdown, render
-from simgen.publish.terms import Terms
 
 _HUB_URL = "https://huggingface.co"
 """Never the endpoint in use, which may be a private mirror."""

@@ -8,9 +8,10 @@ import numpy as np
 
 from simgen.dataset.format.header import Header
 from simgen.dataset.format.layout import View
-from simgen.view.figure import Figure, mosaic, png, seconds, shrink, tile_px
+from simgen.formatting import clip_time_text
+from simgen.view.drawing import Figure, mosaic, png, shrink, tile_px
 from simgen.view.excerpt import Excerpt
-from simgen.view.event_pictures import Film
+from simgen.view.figures.events import Film
 
 WHITE = 255
 _STRIP_FRAMES, _STRIP_TILE_PX, _STRIP_GAP_PX = 6, 400, 3
@@ -25,7 +26,7 @@ Picture = Callable[[View], np.ndarray]
 
 def central_rgb(excerpt: Excerpt) -> Figure:
     view = excerpt.central(excerpt.shard.frame_views)
-    caption = f"View {view} at {seconds(excerpt.frame_us)}."
+    caption = f"View {view} at {clip_time_text(excerpt.frame_us)}."
     return Figure("rgb.png", png(shrink(_rgb(excerpt, view))), "Key frame", caption)
 
 
@@ -33,7 +34,7 @@ def rgb_array(excerpt: Excerpt) -> Figure:
     header, views = excerpt.shard.header, excerpt.shard.frame_views
     image = mosaic(header, {view: shrink(_rgb(excerpt, view), tile_px(header)) for view in views}, WHITE)
     when = "at" if excerpt.frame_us in excerpt.shard.frame_times_us else "in their frames nearest to"
-    caption = f"All {len(views)} views {when} {seconds(excerpt.frame_us)}."
+    caption = f"All {len(views)} views {when} {clip_time_text(excerpt.frame_us)}."
     return Figure("rgb-array.png", png(image), "RGB array", caption)
 
 
@@ -42,7 +43,7 @@ def drive_strip(excerpt: Excerpt) -> Figure:
     times_us = excerpt.frame_times_us[np.linspace(0, count - 1, min(count, _STRIP_FRAMES)).round().astype(int)]
     tiles = [shrink(excerpt.shard.nearest_rgb(t_us, [view])[0], _STRIP_TILE_PX) for t_us in times_us]
     image = np.hstack([np.pad(tile, ((0, 0), (_STRIP_GAP_PX, 0), (0, 0)), constant_values=WHITE) for tile in tiles])
-    caption = f"View {view} at {', '.join(map(seconds, times_us))}."
+    caption = f"View {view} at {', '.join(map(clip_time_text, times_us))}."
     title = "Along the drive" if "poses" in excerpt.shard.groups else "Through the clip"
     return Figure("drive.png", png(image[:, _STRIP_GAP_PX:]), title, caption)
 

@@ -15,9 +15,9 @@ from PIL import Image
 
 from simgen.dataset.read.shard import Shard
 from simgen.lightfield import LightFieldScene, to_uint8
-from simgen.view.figure import Figure, mosaic, png, shrink
+from simgen.view.drawing import Figure, mosaic, png, shrink
 from simgen.view.excerpt import choose_window
-from simgen.view.event_pictures import central_events, plan_film
+from simgen.view.figures.events import central_events, plan_film
 
 Rows = Sequence[Mapping[str, Any]]
 Item = TypeVar("Item")

@@ -10,9 +10,9 @@ from simgen.dataset.format.equivalence import clip_settings
 from simgen.dataset.format.manifest import Change, read_plan
 from simgen.dataset.read.shard import Shard
 from simgen.lightfield.scene import UNKNOWN_LICENCE
-from simgen.publish import inputs
-from simgen.publish.remaking import OUT, run_command, shear_command
-from simgen.publish.terms import CARLA, Source
+from simgen.publish.contents import source_files
+from simgen.publish.contents.commands import OUT, run_command, shear_command
+from simgen.publish.licences import CARLA, Source
 from simgen.scenario.loading import DEFAULT_SCENARIO
 from simgen.scenario.plan import clip_name
 from simgen.scenario.splits import CARLA_TOWNS, town_of
@@ -37,7 +37,7 @@ class Origin:
 def sources_of(shard: Shard) -> Iterator[Source]:
     attributes = shard.attributes
     if "xodr_sha256" in attributes:
-        yield Source(Path(inputs.town_file(attributes["map"])).name)
+        yield Source(Path(source_files.town_file(attributes["map"])).name)
     if attributes.get("world") == "carla":
         yield CARLA
         if town_of(attributes["map"]) not in map(town_of, CARLA_TOWNS):
@@ -54,19 +54,19 @@ def find_origin(root: Path, shards: Sequence[Shard], changes: Mapping[str, Chang
     settings = clip_settings(makers[0].get("settings", {}))
     is_one_run = all(m.get("kind") == "simulated" and clip_settings(m.get("settings", {})) == settings for m in makers)
     if not (settings and is_one_run):
-        inputs.take_in(root, {}, given)
+        source_files.take_in(root, {}, given)
         return Origin()
 
     # A town's file may have been saved again since its first clip, and that one's may be in the folder already.
     towns = {shard.attributes["map"]: shard.attributes.get("xodr_sha256") for shard in reversed(shards)}
-    needed = {inputs.town_file(name): sha256 for name, sha256 in towns.items() if sha256}
+    needed = {source_files.town_file(name): sha256 for name, sha256 in towns.items() if sha256}
     scenario = DEFAULT_SCENARIO
     if script_sha256 := settings.get("script_sha256"):
-        scenario = inputs.shipped_script(script_sha256) or inputs.SCRIPT
-        needed |= {scenario: script_sha256} if scenario == inputs.SCRIPT else {}
-    included = inputs.take_in(root, needed, given)
+        scenario = source_files.shipped_script(script_sha256) or source_files.SCRIPT
+        needed |= {scenario: script_sha256} if scenario == source_files.SCRIPT else {}
+    included = source_files.take_in(root, needed, given)
 
-    maps = {name: inputs.town_file(name) if towns[name] else name for name in sorted(towns)}
+    maps = {name: source_files.town_file(name) if towns[name] else name for name in sorted(towns)}
     draws = {clip: change.draw for clip, change in changes.items()} if is_run else _parents_draws(makers, settings)
     regions = _regions_by_map(root if is_run else None, shards, makers)
     settings["regions"] = most = max(regions.values())

@@ -1,0 +1,1 @@
+"""The files that describe a publication: its card, licence, index and Croissant record."""
