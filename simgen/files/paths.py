@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -45,6 +46,11 @@ def utf8_path(path: Path) -> Iterator[Path]:
     with TemporaryDirectory(prefix="simgen-") as folder:
         (link := Path(folder, f"link{as_utf8(path.suffix)}")).symlink_to(path.absolute())
         yield link
+
+
+def numbered_names(stem: str) -> Iterator[str]:
+    """Yield ``stem``, ``stem-2``, ``stem-3`` and so on, for finding a name that is free."""
+    return (stem if number == 1 else f"{stem}-{number}" for number in count(1))
 
 
 def cache_folder() -> Path:

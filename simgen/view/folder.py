@@ -4,14 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 from urllib.parse import unquote
 
 from simgen.errors import InputError
 from simgen.files.atomic import write_bytes_atomically, write_text_atomically
 from simgen.files.locks import claim_folder, claim_new_file
-from simgen.files.paths import as_utf8, expanded
+from simgen.files.paths import as_utf8, expanded, numbered_names
 from simgen.view.drawing import Figure
 from simgen.view.page import SIGNATURE
 
@@ -36,8 +35,7 @@ class PageFolder:
 
     def save(self, figure: Figure, prefix: str) -> Figure:
         """Write the picture, and return the figure with the file's name and without the data."""
-        prefixes = (as_utf8(prefix) + f"-{number}" * (number > 1) for number in count(1))
-        paths = (self.index.with_name(f"{prefix}-{figure.file_name}") for prefix in prefixes)
+        paths = (self.index.with_name(f"{prefix}-{figure.file_name}") for prefix in numbered_names(as_utf8(prefix)))
         path = next(path for path in paths if self._may_write(path, figure.data))
         write_bytes_atomically(path, figure.data)
         self._written.add(path.name.lower())

@@ -5,7 +5,6 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from PIL import Image
-from simgen.view.event_pictures import plan_film
 
 from simgen.cli import main
 from simgen.dataset.read.dataset import Shard

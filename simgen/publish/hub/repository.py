@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from http import HTTPStatus
-from itertools import count
 from pathlib import Path
 from time import sleep
 from typing import TypeVar
@@ -18,6 +17,7 @@ from huggingface_hub.utils import parse_ratelimit_headers
 
 from simgen.dataset.read.hub import hub_errors
 from simgen.errors import InputError, SimgenError
+from simgen.files.paths import numbered_names
 from simgen.formatting import duration_text
 
 Answer = TypeVar("Answer")
@@ -122,8 +122,7 @@ class Repository:
 
     def free_tag(self, base: str) -> str:
         """``base``, ``base-2`` and so on: the first that is unused or names the head. A tag is never moved."""
-        names = (base if number == 1 else f"{base}-{number}" for number in count(1))
-        return next(name for name in names if self.tags.get(name, self.head) == self.head)
+        return next(name for name in numbered_names(base) if self.tags.get(name, self.head) == self.head)
 
     def tag(self, name: str) -> None:
         if name not in self.tags:
