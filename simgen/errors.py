@@ -20,6 +20,10 @@ class DamagedDataError(SimgenError):
     """A stored file cannot be trusted."""
 
 
+class UnavailableError(SimgenError):
+    """Something that the work needs, such as a server, is down. The work may succeed elsewhere or later."""
+
+
 class WriteError(SimgenError, OSError):
     """A file could not be written. It is made like any ``OSError``, from a number, its text and the file's name."""
 

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from simgen.dataset.format import layout
@@ -17,10 +17,9 @@ from simgen.runner.folder.prepare import prepare_folder
 from simgen.runner.outcome import Outcome
 from simgen.runner.plan.report import describe_plan, is_first_use
 from simgen.runner.plan.run_plan import Choice, RunPlan, plan_run
-from simgen.runner.progress import Progress, warn
+from simgen.runner.progress import Progress
 from simgen.scenario.loading import DEFAULT_SCENARIO, Scenario
-from simgen.slots.gpu.slot import check_gpus
-from simgen.slots.options import open_farm
+from simgen.slots.options import open_pool
 from simgen.streaming.source import scenario_in_world
 from simgen.worlds.interface import World
 from simgen.worlds.maps import listed
@@ -67,18 +66,13 @@ def run(
     addresses = listed(carla)
     scenario = scenario_in_world(scenario, in_carla=bool(addresses) or carla_launch is not None, world=world)
     choice = Choice(listed(maps), listed(splits), Part.parse(part), listed(redraw), listed(leave_out))
-    with open_farm(world, addresses, carla_launch, listed(gpus), ray, device) as farm:
-        plan = plan_run(scenario, farm, out, choice, workers)
-        if dry_run and farm.servers and plan.jobs:
-            plan = replace(plan, pace=farm.servers[0].world.measure(plan.jobs[0].map_info, plan.jobs[0].clip))
+    with open_pool(world, addresses, carla_launch, listed(gpus), ray, device) as pool:
+        plan = plan_run(scenario, pool, out, choice, workers)
         say(describe_plan(plan))
         if dry_run:
             return RunResult(plan.folder, plan.shards)
-        if plan.gpus and plan.jobs:
-            if not quiet:
-                warn("Checking each GPU against the CPU. The first time, this compiles the kernels of both.")
-            check_gpus(plan.jobs[0], plan.gpus)
-            say("Each GPU agrees with the CPU.")
+        if plan.jobs:
+            pool.check(plan.slots, plan.jobs[0], quiet=quiet)
         start_s = time.monotonic()
         outcome = _make_clips(plan, quiet=quiet)
         say(_summary(plan, outcome, time.monotonic() - start_s))
@@ -91,7 +85,7 @@ def run(
         return RunResult(plan.folder, shards)
     from simgen.runner.preview import preview  # Only now, since plotting is slow to import.
 
-    page = preview(plan.folder, world=farm.world, maps=list(plan.plans))
+    page = preview(plan.folder, world=pool.world, maps=list(plan.plans))
     say(f"Open this preview:\n{page.absolute()}")
     return RunResult(plan.folder, shards, page)
 

@@ -55,7 +55,7 @@ def places(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def forked_children():
-    """Workers, keepers and errands that start at once, for a whole module."""
+    """Child processes that start at once, for a whole module."""
     from tests.runner.forked import fork_children
 
     with pytest.MonkeyPatch.context() as patch:

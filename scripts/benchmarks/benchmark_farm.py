@@ -17,7 +17,7 @@ import simgen
 from simgen.dataset.format import layout
 from simgen.runner.folder.prepare import prepare_folder
 from simgen.runner.plan.run_plan import plan_run
-from simgen.slots.options import Farm
+from simgen.slots.cpu import CpuPool
 from simgen.worlds.streets.world import BuiltinWorld
 from tests.runner.ray_cluster import LOOPBACK_ONLY, RayCluster
 
@@ -68,7 +68,7 @@ def many_clips(scratch: Path) -> Iterator[Row]:
     changes = [f"regions={MANY_REGIONS}", "duration_s=0.002", "rig.width=8", "rig.height=8", "preview=false"]
     scenario, root = simgen.load_scenario("lfe-syn", changes), scratch / "many"
     (model,) = simgen.run(scenario, scratch / "model", maps=QUICK_MAP, part=f"1/{MANY_REGIONS}", quiet=True).shards
-    plan = plan_run(scenario, Farm(BuiltinWorld()), root)
+    plan = plan_run(scenario, CpuPool(BuiltinWorld()), root)
     dry_run = ["run", "--dry-run", "--out", root, *(f"--set={change}" for change in changes)]
     figures = {"Planning, in a new folder": timed(dry_run)[0]}
     prepare_folder(root, plan.manifest, plan.plans, {})

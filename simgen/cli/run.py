@@ -3,15 +3,12 @@
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from simgen.cli.shared import AsJson, Changes, print_table, suggest
 from simgen.errors import SimgenError
-
-if TYPE_CHECKING:
-    from simgen.slots.options import Farm
 
 Servers = Annotated[
     list[str] | None, Option("--carla", metavar="HOST:PORT", help="A running CARLA server to use. Repeatable.")
@@ -111,39 +108,20 @@ def scenarios() -> None:
 def doctor(carla: Servers = None, carla_launch: Launcher = None, device: OnDevice = "cpu", gpus: Gpus = None) -> None:
     """Show what is installed and what this machine offers, or check a short clip from each CARLA server or GPU."""
     if carla or carla_launch or gpus or device != "cpu":
-        from simgen.slots.options import open_farm
+        from simgen.slots.options import open_pool
         from simgen.worlds.maps import listed
 
-        with open_farm(None, listed(carla or []), carla_launch, listed(gpus or []), None, device) as farm:
-            faults = _check_gpus(farm) if farm.gpus else _check_servers(farm)
+        faults = []
+        with open_pool(None, listed(carla or []), carla_launch, listed(gpus or []), None, device) as pool:
+            for rows, fault in pool.diagnose():
+                print_table(rows)
+                faults += [fault] if fault else []
         if faults:
             raise SimgenError("; ".join(faults))
         return
-    from simgen.runner.doctor import examine
+    from simgen.cli.installation import examine
 
     findings, broken = examine()
     print_table(findings)
     if broken:
         raise SimgenError(f"cannot load {', '.join(broken)}; install simgen again")
-
-
-def _check_servers(farm: "Farm") -> list[str]:
-    from simgen.runner.checkup import check_servers
-
-    faults = []
-    for server, findings in check_servers(farm.servers):
-        rows = {"world": f"carla {server.world.info.version} at {server.address}", "maps": server.world.maps_note()}
-        print_table(rows | {found.name: f"{'ok' if found.ok else 'WRONG'}: {found.text}" for found in findings})
-        if wrong := [found.name for found in findings if not found.ok]:
-            faults.append(f"{server.address} fails the check of {', '.join(wrong)}")
-    return faults
-
-
-def _check_gpus(farm: "Farm") -> list[str]:
-    from simgen.runner.checkup import check_each_gpu
-
-    faults = []
-    for gpu, fault in check_each_gpu(farm):
-        print_table({str(gpu): "WRONG" if fault else "ok: it agrees with the CPU"})
-        faults += [fault] if fault else []
-    return faults

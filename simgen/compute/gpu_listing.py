@@ -1,29 +1,64 @@
-"""``python -m simgen.compute.gpu_listing`` prints JSON: the visible GPUs' names, and why there may be none."""
+"""List the GPUs that CUDA can use. Importing this module loads neither numba nor CUDA."""
 
-import json
+import os
+from dataclasses import dataclass
 
-import numba
-from numba import cuda
+from simgen.child_process import ChildCrashError, ChildTimeoutError, run_in_subprocess
+from simgen.errors import InputError
 
-from simgen.slots.gpu.selection import SIMULATOR
+SIMULATOR = "Numba's CUDA simulator"
+VISIBLE_DEVICES = "CUDA_VISIBLE_DEVICES"
 
+_TIMEOUT_S = 120
 _NO_DEVICE = "NVIDIA's driver finds none"
 _CAUSES = {"driver library cannot be found": "NVIDIA's driver is not installed", "CUDA_ERROR_NO_DEVICE": _NO_DEVICE}
-"""By a part of numba's message."""
+"""Plain words for why there is no GPU, by a part of numba's message."""
+
+
+@dataclass(frozen=True)
+class Gpu:
+    number: int
+    """Its place among the visible GPUs, from 0."""
+    name: str
+    selector: str
+    """The ``CUDA_VISIBLE_DEVICES`` that shows a process this GPU alone."""
+
+    def __str__(self) -> str:
+        return f"GPU {self.number} ({self.name})"
+
+
+def visible_gpus() -> list[Gpu]:
+    """Return at least one GPU, or raise ``InputError`` with the reason why there is none.
+
+    A child process asks the driver, since a broken one can crash or hang whatever loads it.
+    """
+    setting = os.environ.get(VISIBLE_DEVICES)
+    try:
+        names, fault = run_in_subprocess(f"{__name__}:listing", timeout_s=_TIMEOUT_S)
+    except ChildTimeoutError:
+        names, fault = [], f"NVIDIA's driver has not answered for {_TIMEOUT_S} s"
+    except ChildCrashError as error:
+        names, fault = [], f"numba-cuda failed: {error}"
+    if not names:
+        within = "" if setting is None else f" with {VISIBLE_DEVICES}={setting!r}"
+        raise InputError(f"no GPU can be used{within} ({fault})")
+    selectors = [part.strip() for part in setting.split(",")] if setting else list(map(str, range(len(names))))
+    return [Gpu(number, *pair) for number, pair in enumerate(zip(names, selectors, strict=False))]
 
 
 def gpu_names() -> list[str]:
-    """It creates no context."""
-    return [SIMULATOR] if numba.config.ENABLE_CUDASIM else [gpu.name for gpu in cuda.gpus]
+    """Name the visible GPUs. This loads the driver into this process, but creates no context."""
+    from numba import config, cuda
+
+    return [SIMULATOR] if config.ENABLE_CUDASIM else [gpu.name for gpu in cuda.gpus]
 
 
 def listing() -> tuple[list[str], str]:
+    """Return ``gpu_names()``, and the reason to give if it is empty."""
+    from numba import cuda
+
     try:
         return gpu_names(), _NO_DEVICE
     except cuda.CudaSupportError as error:
         text = " ".join(str(error).split()).rstrip(": .")
         return [], next((cause for sign, cause in _CAUSES.items() if sign in text), text)
-
-
-if __name__ == "__main__":
-    print(json.dumps(listing()))

@@ -2,6 +2,7 @@
 
 import os
 import re
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -65,3 +66,8 @@ def work_folder(root: Path) -> Path:
 
 def checksum_path(path: Path) -> Path:
     return path.with_name(f"{path.name}.sha256")
+
+
+def local_lock_path(name: str) -> Path:
+    """Return the path of a lock file for this user on this machine. The cache may be on NFS with no lock service."""
+    return Path(tempfile.gettempdir(), f"simgen-{os.getuid()}-{name}.lock")

@@ -1,4 +1,4 @@
-"""What a worker needs to make one clip. It is apart from the recorder so that planning loads no sensor."""
+"""The runner's unit of work. It is kept apart from ``record.py`` so that planning loads no sensor."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,13 +16,6 @@ class Job(ClipSource):
 
     manifest: Manifest
     shard: Path
-
-
-@dataclass(frozen=True)
-class Trial:
-    """Compare a few steps of the job's clip on the CPU and the GPU, and write nothing."""
-
-    job: Job
 
 
 def manifest_of(world: World, settings: Settings) -> Manifest:

@@ -1,4 +1,4 @@
-"""Progress on standard error: a bar on a terminal, and now and then a line in a log file."""
+"""Show a run's progress on standard error: as a bar on a terminal, and as occasional lines in a log file."""
 
 import sys
 import threading
@@ -8,11 +8,12 @@ from time import monotonic
 from tqdm import tqdm
 
 from simgen.formatting import duration_text
+from simgen.runner.slot import Report
 
 _FIRST_LINE_S = 5
 _LONGEST_SILENCE_S = 600
 _LINE_SPACING = 0.25
-"""Of the time so far, so that a run of days does not fill a log."""
+"""The pause between two lines, as a share of the time so far, so that a run of days does not fill a log."""
 _MOST_CLIPS_NAMED = 3
 
 
@@ -21,19 +22,14 @@ def warn(line: str) -> None:
         tqdm.write(line, file=sys.stderr)
 
 
-def is_pace_known(clips_done: float, clips_ended: int, elapsed_s: float) -> bool:
-    """Until a clip has ended, compiling and building maps make up too much of the time to go by."""
-    return clips_done > 0 and (clips_ended > 0 or elapsed_s > _LONGEST_SILENCE_S)
-
-
 class Progress:
-    """Safe to call from several threads."""
+    """Keeps and shows how far each clip of a run has got. It is thread-safe."""
 
     def __init__(self, clips: int, *, quiet: bool) -> None:
         self._clips, self._quiet = clips, quiet
-        self._ended = 0
+        self._ended = self._made = 0
         self._awaited: set[str] = set()
-        self._running: dict[str, float] = {}
+        self._running: dict[str, Report] = {}
         self._lock = threading.Lock()
         self._start_s = monotonic()
         self._next_line_s = float(_FIRST_LINE_S)
@@ -46,10 +42,10 @@ class Progress:
             miniters=0,
         )
 
-    def update(self, clip: str, done: float) -> None:
+    def update(self, clip: str, report: Report) -> None:
         with self._lock:
-            self._running[clip] = done
-            share, elapsed_s = self._ended + sum(self._running.values()), monotonic() - self._start_s
+            self._running[clip] = report
+            share, elapsed_s = self._ended + self._running_clips(), monotonic() - self._start_s
             if not self._bar.disable:
                 self._bar.set_description_str(self._status(share, elapsed_s), refresh=False)
                 self._bar.update(share - self._bar.n)
@@ -57,14 +53,16 @@ class Progress:
                 self._next_line_s = elapsed_s + min(max(elapsed_s * _LINE_SPACING, _FIRST_LINE_S), _LONGEST_SILENCE_S)
                 self.say(f"{share / self._clips:.1%}: {self._status(share, elapsed_s)}")
 
-    def end(self, clip: str, line: str) -> None:
+    def end(self, clip: str, line: str, *, made: bool = False) -> None:
+        """Count a clip that this run will not come back to, and print what became of it."""
         with self._lock:
+            self._made += made
             self._running.pop(clip, None)
             self._ended += 1
             self.say(f"[{self._ended}/{self._clips}] {clip}: {line}")
 
     def drop(self, clip: str) -> None:
-        """The clip has stopped, and is still to be made."""
+        """Forget the progress of a clip that has stopped and is still to be made."""
         with self._lock:
             self._running.pop(clip, None)
 
@@ -73,6 +71,15 @@ class Progress:
             self._awaited.add(clip)
             self.say(f"{clip}: another run has it; it is made here if that one stops")
 
+    def reports(self) -> dict[str, Report]:
+        """Return the latest report of each running clip."""
+        return self._running.copy()
+
+    def clips_per_s(self) -> float | None:
+        """Return the run's measured speed, or None while it is too early to tell."""
+        elapsed_s = monotonic() - self._start_s
+        return (self._made + self._running_clips()) / elapsed_s if _can_extrapolate(self._made, elapsed_s) else None
+
     def say(self, line: str) -> None:
         if not self._quiet:
             warn(line)
@@ -80,9 +87,17 @@ class Progress:
     def close(self) -> None:
         self._bar.close()
 
+    def _running_clips(self) -> float:
+        return sum(report.done for report in self.reports().values())
+
     def _status(self, share: float, elapsed_s: float) -> str:
-        clips = [f"{name} {f'{done:.0%}' if done else 'starting'}" for name, done in self._running.items()]
+        clips = [f"{name} {f'{at.done:.0%}' if at.done else 'starting'}" for name, at in self._running.items()]
         more = [f"{len(clips) - _MOST_CLIPS_NAMED} more"] if len(clips) > _MOST_CLIPS_NAMED else []
-        trusted = is_pace_known(share, self._ended, elapsed_s)
+        trusted = share > 0 and _can_extrapolate(self._ended, elapsed_s)
         left = f", about {duration_text(elapsed_s * (self._clips / share - 1))} left" if trusted else ""
         return f"{duration_text(elapsed_s)}{left}; {', '.join(clips[:_MOST_CLIPS_NAMED] + more)}"
+
+
+def _can_extrapolate(clips_ended: int, elapsed_s: float) -> bool:
+    """Until a clip has ended, compiling and building maps make up too much of the time to go by."""
+    return clips_ended > 0 or elapsed_s > _LONGEST_SILENCE_S

@@ -13,9 +13,10 @@ import numpy as np
 import pytest
 
 from simgen.cli import main
+from simgen.compute.gpu_listing import SIMULATOR
 from simgen.errors import InputError
 from simgen.semantics import Semantic
-from simgen.slots.gpu.selection import SIMULATOR, choose_gpus
+from simgen.slots.gpu.pool import choose_gpus
 from tests.carla_server import StandIn
 from tests.carla_server.towns import CORNER_M, KERB_M, Town
 from tests.contract.shards import (

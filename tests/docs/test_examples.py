@@ -16,6 +16,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from pkgutil import resolve_name
 from socket import getaddrinfo
 
 import pytest
@@ -24,8 +25,7 @@ import simgen
 from simgen.cli import main
 from simgen.cli.commands import EXAMPLES
 from simgen.render.mesh import Material, MeshBuilder, Surface, Texture
-from simgen.runner import record, supervisor
-from simgen.runner.workers import process
+from simgen.runner.workers import process, worker_slot
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.solids import box
 from simgen.worlds.modelling.textures.patterns import bricks
@@ -73,13 +73,13 @@ def one_street(_):
     return replace(town([lane(line((0, 0), (90, 0)))], vehicles_per_km=0), mesh=builder.build())
 
 
-def make_clip(order):
+def make_clip(call):
     """A built-in clip is made in this process, where its town is small."""
-    job = pickle.loads(order.job)
+    job = pickle.loads(call.job)
     if isinstance(job.world, BuiltinWorld):
-        yield process.Report("here", 1.0, record.record_clip(job))
+        yield process.Finished(resolve_name(call.function)(job))
     else:
-        yield from process.run_in_process(order)
+        yield from process.run_worker(call)
 
 
 def shrunk(arguments):
@@ -148,7 +148,7 @@ def small_world(monkeypatch, forked_children):
     maps, load = [BuiltinWorld().find_map(name) for name in MAPS], simgen.load_scenario
     monkeypatch.setattr(BuiltinWorld, "maps", lambda _: maps)
     monkeypatch.setattr("simgen.worlds.streets.town.build.build_town", one_street)
-    monkeypatch.setattr(supervisor, "run_in_process", make_clip)
+    monkeypatch.setattr(worker_slot, "run_worker", make_clip)
     monkeypatch.setattr(simgen, "load_scenario", lambda name, changes=(): load(name, SMALL | dict(changes)))
 
 

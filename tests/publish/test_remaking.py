@@ -15,7 +15,7 @@ from simgen.dataset.verify import verify
 from simgen.publish.contents.commands import run_command
 from simgen.runner.outcome import Outcome
 from simgen.runner.record import record_clip
-from simgen.slots.options import Farm
+from simgen.slots.cpu import CpuPool
 from tests.publish.cards import arrays, card, commands, set_attributes
 from tests.runner.fake_world import TINY, FakeWorld
 
@@ -42,7 +42,9 @@ def cheap_world(monkeypatch, tmp_path):
             record_clip(job)
         return Outcome(settled={job.clip.name for job in plan.jobs})
 
-    monkeypatch.setattr(generate, "open_farm", lambda *_: contextlib.nullcontext(Farm(DirectedWorld(tmp_path / "log"))))
+    monkeypatch.setattr(
+        generate, "open_pool", lambda *_: contextlib.nullcontext(CpuPool(DirectedWorld(tmp_path / "log")))
+    )
     monkeypatch.setattr(generate, "_make_clips", make_clips)
     monkeypatch.chdir(tmp_path)
 

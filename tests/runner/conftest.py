@@ -13,7 +13,7 @@ def world(tmp_path):
 
 @pytest.fixture
 def forked(monkeypatch):
-    """Workers, keepers and errands that start at once. It lists the workers."""
+    """Child processes that start at once. It lists the workers."""
     monkeypatch.setattr("simgen.runner.supervisor._SIGNAL_GRACE_S", 0)  # No signal is sent to this process.
     return fork_children(monkeypatch.setattr)
 

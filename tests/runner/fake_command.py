@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 from simgen.cli import main
-from simgen.slots import options as farm
+from simgen.slots import options
 from tests.runner.fake_world import FakeWorld
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-farm.BuiltinWorld = lambda: FakeWorld(Path(sys.argv[1]))
+options.BuiltinWorld = lambda: FakeWorld(Path(sys.argv[1]))
 sys.exit(main(sys.argv[2:]))

@@ -8,14 +8,13 @@ import subprocess
 import sys
 import tempfile
 import threading
+import warnings
 from contextlib import suppress
 from multiprocessing import forkserver
 from multiprocessing.connection import Connection, wait
 from types import SimpleNamespace
 
-from simgen.runner import keeper
-from simgen.runner.workers import process
-from simgen.worlds.carla import errand
+from simgen import child_process
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(["pytest", "tests.runner.warm"])
@@ -23,15 +22,16 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 def fork_children(set_attribute):
-    """Have simgen fork its workers, keepers and errands. Returns the list that the workers are added to."""
+    """Have simgen fork all its child processes. Returns the list that the workers among them are added to."""
     workers = []
 
-    def start_worker(*arguments, **options):
-        workers.append(worker := ForkedPython(*arguments, **options))
-        return worker
+    def popen(*arguments, **options):
+        child = ForkedPython(*arguments, **options)
+        if not options["start_new_session"]:  # Only workers stay in the run's process group.
+            workers.append(child)
+        return child
 
-    for module, popen in ((process, start_worker), (keeper, ForkedPython), (errand, ForkedPython)):
-        set_attribute(module, "subprocess", SimpleNamespace(**vars(subprocess) | {"Popen": popen}))
+    set_attribute(child_process, "subprocess", SimpleNamespace(**vars(subprocess) | {"Popen": popen}))
     return workers
 
 
@@ -102,4 +102,5 @@ def _run(arguments, files, pass_fds, env, cwd=".", start_new_session=False, fork
     sys.stdin = os.fdopen(0)
     renumbered = {str(old): str(os.dup(file.fileno())) for old, file in zip(pass_fds, files[3:], strict=True)}
     sys.argv = [renumbered.get(word, word) for word in arguments]
+    warnings.filterwarnings("ignore", ".*found in sys.modules")  # The module to run is among those preloaded.
     runpy.run_module(arguments[0], run_name="__main__")

@@ -14,10 +14,12 @@ import pytest
 
 import simgen
 from simgen.dataset.verify import verify
-from simgen.runner import machine, supervisor
+from simgen.runner import machine
 from simgen.runner.plan.run_plan import Choice, plan_run
 from simgen.runner.record import record_clip
-from simgen.slots.options import Farm
+from simgen.runner.workers import worker_slot
+from simgen.runner.workers.process import Finished
+from simgen.slots.cpu import CpuPool
 from tests.carla_server import StandIn, free_port
 from tests.runner.fake_world import wait_for
 from tests.runner.helpers import SMALL, arrays, is_alive, names, sets, started
@@ -48,26 +50,26 @@ def kill_runs(world, out, rng):
 
 def kill_workers(run, out, workers, rng, monkeypatch):
     """Each is killed at a random time between its start and a little after the usual end."""
-    real, lives_s, kills = supervisor.run_in_process, [], []
+    real, lives_s, kills = worker_slot.run_worker, [], []
 
-    def doomed(order):
+    def doomed(call):
         start_s = time.monotonic()
-        with contextlib.closing(real(order)) as reports:
+        with contextlib.closing(real(call)) as reports:
             yield next(reports)
             timer = threading.Timer(rng.uniform(0, 1.1) * lives_s[-1] if lives_s else 600, workers[-1].kill)
             timer.start()
             try:
                 for report in reports:
-                    lives_s.extend([time.monotonic() - start_s] if report.events else [])
+                    lives_s.extend([time.monotonic() - start_s] if isinstance(report, Finished) else [])
                     yield report
             except simgen.SimgenError:
-                kills.append(order)
+                kills.append(call)
                 raise
             finally:
                 timer.cancel()
 
     with monkeypatch.context() as patch:
-        patch.setattr(supervisor, "run_in_process", doomed)
+        patch.setattr(worker_slot, "run_worker", doomed)
         while len(kills) < KILLED_WORKERS:
             with contextlib.suppress(simgen.SimgenError):
                 shards = run(maps="north,south", workers=1).shards
@@ -165,7 +167,7 @@ def test_a_run_through_every_fault_ends_with_the_arrays_of_an_unbroken_one(
     run(maps="north,south,stall")
 
     unbroken = tmp_path / "unbroken"
-    for job in plan_run(scenario, Farm(world), unbroken, Choice(["north", "south", "stall"])).jobs:
+    for job in plan_run(scenario, CpuPool(world), unbroken, Choice(["north", "south", "stall"])).jobs:
         record_clip(job)
     assert arrays(out) == arrays(unbroken)
     assert verify(out) == [] and not names(out, "*.tmp")

@@ -9,18 +9,22 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 import simgen
+from simgen.child_process import ChildProcess
 from simgen.dataset.verify import verify
-from simgen.runner import machine, supervisor
+from simgen.runner import machine
 from simgen.runner.preview import preview
 from simgen.runner.progress import Progress
 from simgen.runner.record import record_clip
-from simgen.runner.workers.process import Report
+from simgen.runner.slot import Report
+from simgen.runner.workers import worker_slot
+from simgen.runner.workers.process import Finished
 from tests.runner.fake_world import wait_for
 from tests.runner.helpers import is_alive, names, sets, started
 
@@ -69,18 +73,18 @@ def test_failed_clips_are_retried_and_reported_and_the_others_go_on(tiny, world,
 
 
 def test_a_hung_worker_is_killed_and_its_clip_tried_again(tiny, world, out, monkeypatch, capsys):
-    real = supervisor.run_in_process
+    real = ChildProcess.watch
 
-    def impatient_once(order):
-        monkeypatch.setattr(supervisor, "run_in_process", real)
+    def impatient_once(child, timeout_s):
+        """The usual time-out until the clip stalls, and then a short one."""
+        monkeypatch.setattr(ChildProcess, "watch", real)
         try:
-            for report in real(order := SimpleNamespace(**vars(order), place=order.place)):
-                order.patience_s = 0.2 if (world.notes / "stalled").exists() else order.patience_s
-                yield report
+            yield from takewhile(lambda _: not (world.notes / "stalled").exists(), real(child, timeout_s))
+            yield from real(child, 0.2)
         finally:
             (world.notes / "go").touch()
 
-    monkeypatch.setattr(supervisor, "run_in_process", impatient_once)
+    monkeypatch.setattr(ChildProcess, "watch", impatient_once)
     simgen.run(tiny(), out, maps="stall", world=world)
     assert "stall-00: will be tried again: it hung" in capsys.readouterr().err
     assert not is_alive(world.openings("stall-00")[0]["pid"]) and verify(out) == []
@@ -108,8 +112,8 @@ def test_a_filling_disk_costs_the_least_advanced_clip_alone(tiny, world, out, mo
     gate, shares = threading.Barrier(2, timeout=60), {"north-00": 0.9, "south-00": 0.2}
     full, looked, freed = threading.Event(), threading.Event(), threading.Event()
 
-    def make(order):
-        job = pickle.loads(order.job)
+    def make(call):
+        job = pickle.loads(call.job)
         report = Report("here", shares[job.clip.name])
         yield report
         gate.wait()
@@ -124,9 +128,9 @@ def test_a_filling_disk_costs_the_least_advanced_clip_alone(tiny, world, out, mo
         finally:
             looked.set()
         freed.wait(60)
-        yield Report("here", 1.0, record_clip(job))
+        yield Finished(record_clip(job))
 
-    monkeypatch.setattr(supervisor, "run_in_process", make)
+    monkeypatch.setattr(worker_slot, "run_worker", make)
     monkeypatch.setattr(machine, "usable_disk_bytes", lambda folder: 0 if full.is_set() else 10**9)
     with pytest.raises(simgen.SimgenError, match="1 of 2 clips not made: stopped before the disk was full"):
         simgen.run(tiny(), out, workers=2, world=world)
@@ -234,7 +238,7 @@ def test_a_log_shows_progress_within_a_clip_but_stays_short(monkeypatch, capsys)
     monkeypatch.setattr("simgen.runner.progress.monotonic", lambda: now_s)
     progress = Progress(1, quiet=False)
     for now_s in range(7200):
-        progress.update("north-00", now_s / 7200)
+        progress.update("north-00", Report("here", now_s / 7200))
     lines = capsys.readouterr().err.splitlines()
     assert 10 < len(lines) < 50
     assert "left; north-00 9" in lines[-1]

@@ -10,7 +10,7 @@ import simgen
 from simgen.dataset.verify import verify
 from simgen.runner.plan.run_plan import plan_run
 from simgen.runner.record import record_clip
-from simgen.slots.options import Farm
+from simgen.slots.cpu import CpuPool
 from tests.contract.shards import contents
 from tests.runner.corner_world import KEYS, CornerWorld
 
@@ -19,7 +19,7 @@ TINY = {"rig.width": 8, "rig.height": 8, "duration_s": 0.01, "sensor.threshold_p
 
 def test_a_clip_under_numbas_simulator_is_the_cpus(tmp_path, monkeypatch, capsys):
     scenario = simgen.load_scenario("lfe-syn", KEYS | TINY)
-    (job,) = plan_run(scenario, Farm(CornerWorld()), tmp_path / "cpu").jobs
+    (job,) = plan_run(scenario, CpuPool(CornerWorld()), tmp_path / "cpu").jobs
     assert record_clip(job) > 10
     monkeypatch.setenv("NUMBA_ENABLE_CUDASIM", "1")
     (shard,) = simgen.run(scenario, tmp_path / "gpu", device="cuda", world=CornerWorld()).shards

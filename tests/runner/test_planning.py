@@ -11,14 +11,14 @@ from simgen.runner.folder.prepare import prepare_folder
 from simgen.runner.plan import estimate
 from simgen.runner.plan import run_plan as planning
 from simgen.runner.plan.report import describe_plan
-from simgen.slots.options import Farm
+from simgen.slots.cpu import CpuPool
 from simgen.worlds.streets.world import BuiltinWorld
 
 STILLS_RIG = {"rows": 7, "cols": 7, "width": 256, "height": 256}
 
 
 def plan_run(scenario, world, out, maps=(), splits=(), workers=None):
-    return planning.plan_run(scenario, Farm(world), out, planning.Choice(maps, splits), workers)
+    return planning.plan_run(scenario, CpuPool(world), out, planning.Choice(maps, splits), workers)
 
 
 def prepare(plan):
@@ -162,14 +162,14 @@ def test_spare_cores_become_threads(tiny, world, out, monkeypatch, regions, aske
     monkeypatch.setattr(machine, "cores", lambda: 8)
     monkeypatch.setattr(machine, "memory_bytes", lambda: 10**12)
     plan = plan_run(tiny({"regions": regions, "rig.rows": 5}), world, out, workers=asked)
-    assert (plan.workers, plan.threads) == expected
+    assert (len(plan.slots), plan.slots[0].threads) == expected
 
 
 def test_memory_bounds_the_workers_and_the_rig(tiny, world, out, monkeypatch):
     scenario = tiny({"regions": 9})
     monkeypatch.setattr(machine, "cores", lambda: 8)
     monkeypatch.setattr(machine, "memory_bytes", lambda: 3.5 * estimate.working_memory_bytes(scenario.settings, 1))
-    assert plan_run(scenario, world, out).workers == 3
+    assert len(plan_run(scenario, world, out).slots) == 3
     with pytest.raises(InputError, match=r"--workers cannot be 4.* holds 3"):
         plan_run(scenario, world, out, workers=4)
     with pytest.raises(InputError, match=r"memory.*rig\.width"):

@@ -8,14 +8,14 @@ from simgen.dataset.verify import verify
 from simgen.runner.plan.run_plan import plan_run
 from simgen.runner.record import record_clip
 from simgen.scenario.plan import plan_map
-from simgen.slots.options import Farm
+from simgen.slots.cpu import CpuPool
 from tests.runner.fake_world import FADE_PER_S, FakeDrive
 
 
 @pytest.fixture
 def record(tiny, world, out):
     def record(changes=None, **job_changes):
-        job = replace(plan_run(tiny(changes), Farm(world), out).jobs[0], **job_changes)
+        job = replace(plan_run(tiny(changes), CpuPool(world), out).jobs[0], **job_changes)
         record_clip(job)
         assert verify(job.shard) == []
         return Shard(job.shard)
@@ -81,7 +81,7 @@ def test_noise_differs_between_views_but_not_with_threads(record, tmp_path):
 
 def test_the_attributes_make_the_clip_again_and_hold_no_path(tiny, world, out, tmp_path):
     (town := tmp_path / "Town05.xodr").write_text("roads")
-    job = plan_run(tiny({"seed": 7, "rig.aperture_m": [0.1, 0.2], "maps": [str(town)]}), Farm(world), out).jobs[0]
+    job = plan_run(tiny({"seed": 7, "rig.aperture_m": [0.1, 0.2], "maps": [str(town)]}), CpuPool(world), out).jobs[0]
     record_clip(job)
     attributes = Shard(job.shard).attributes
     settings = load_scenario("lfe-syn", attributes["settings"]).settings

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import simgen.cli
 from simgen import generate  # noqa: F401
-from simgen.runner import compiling, record, supervisor  # noqa: F401
+from simgen.runner import record, supervisor  # noqa: F401
 from simgen.runner.plan.run_plan import plan_run
-from simgen.slots.options import Farm
+from simgen.runner.workers import worker  # noqa: F401
+from simgen.slots.cpu import CpuPool
 from tests.runner import forked  # noqa: F401
 from tests.runner.fake_world import TINY, FakeWorld
 
@@ -17,6 +18,6 @@ with suppress(ImportError):
     import simgen.worlds.carla.clip_setup
 
 with tempfile.TemporaryDirectory() as _folder:
-    _plan = plan_run(simgen.load_scenario("lfe-syn", TINY), Farm(FakeWorld(Path(_folder, "notes"))), _folder)
+    _plan = plan_run(simgen.load_scenario("lfe-syn", TINY), CpuPool(FakeWorld(Path(_folder, "notes"))), _folder)
     record.record_clip(_plan.jobs[0])
 gc.freeze()

@@ -1,4 +1,4 @@
-"""Sharing the disk among running clips, so that a run stops before it is full."""
+"""Share the free disk space among the running clips, so that a run stops before the disk is full."""
 
 import threading
 from collections.abc import Iterator
@@ -6,11 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from simgen.runner import machine
-from simgen.runner.workers.process import DiskFullError
+from simgen.runner.slot import DiskFullError
 
 
 class DiskBudget:
-    """Safe to call from several threads."""
+    """The space promised to each running clip. It is thread-safe.
+
+    ``burst_bytes`` is what one worker may write between two calls of ``watch``, and is kept free for each.
+    """
 
     def __init__(self, folder: Path, burst_bytes: int) -> None:
         self._folder, self._burst_bytes = folder, burst_bytes
@@ -35,7 +38,10 @@ class DiskBudget:
                 self._changed.notify_all()
 
     def watch(self, name: str, done: float) -> None:
-        """When room runs out, only the clip that is furthest behind gives way, which may let the others finish."""
+        """Note a clip's progress, and raise ``DiskFullError`` if it must stop.
+
+        When space runs out, only the clip that is furthest behind gives way, which may let the others finish.
+        """
         with self._changed:
             self._shares_done[name] = done
             running, last = len(self._shares_done), min(self._shares_done, key=self._shares_done.__getitem__)

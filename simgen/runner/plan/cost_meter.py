@@ -7,9 +7,9 @@ from collections.abc import Callable
 import psutil
 
 from simgen.dataset.write.shard_writer import ShardWriter
-from simgen.runner.compiling import compile_seconds
 from simgen.runner.job import Job
 from simgen.runner.plan.cost import Cost
+from simgen.runner.workers.compile_lock import compile_seconds
 from simgen.worlds.interface import Step
 
 SAMPLE_S = 5.0

@@ -12,7 +12,6 @@ from simgen.runner.plan.map_costs import MAP_COSTS, MapCost
 from simgen.scenario.clip import CarlaClip, Clip
 from simgen.scenario.settings import Settings
 from simgen.sensor.models.v2e.parameters import resolve_v2e
-from simgen.worlds.carla.server.state import Pace
 
 # Times are CPU seconds on a machine whose probe takes _PROBE_S.
 _PROBE_S = 0.0016
@@ -22,8 +21,6 @@ _KEY_FRAME_PIXEL_S = 0.06e-6
 _STEP_PIXEL_S = 9e-9
 """Interpolating and sensing, whether or not it is drawn."""
 _EVENT_S = 45e-9
-_CARLA_CAMERA_S = 0.008
-_CARLA_MAP_S = 30.0
 
 _HELD_UP_SHARE = 0.13
 _HELD_UP_AFTER_S = 30
@@ -109,14 +106,6 @@ def _pixel_bytes(clip: Clip) -> float:
     labelled = 1 / len(clip.rig.views) if isinstance(clip, CarlaClip) and clip.label_views == "centre" else 1
     usual_bytes = _KEY_FRAME_BYTES["rgb"] + labelled * sum(_KEY_FRAME_BYTES[name] for name in clip.labels)
     return usual_bytes * (_USUAL_FOCAL_PX / clip.rig.focal_px) ** _SMOOTHING_POWER
-
-
-def reported_pace(clip: Clip) -> Pace:
-    """A CARLA server's, going by what its users have published."""
-    assert isinstance(clip, CarlaClip)
-    array_s = clip.rig.rows * clip.rig.cols * _CARLA_CAMERA_S
-    step_s, key_frame_s = (array_s, _CARLA_CAMERA_S) if clip.events else (_CARLA_CAMERA_S, array_s)
-    return Pace(setup_s=_CARLA_MAP_S, step_s=step_s, key_frame_s=key_frame_s)
 
 
 def finishing_times_s(lengths_s: Iterable[float], workers: int) -> list[float]:

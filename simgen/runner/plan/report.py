@@ -9,16 +9,15 @@ from simgen.runner import machine
 from simgen.runner.plan.run_plan import RunPlan
 from simgen.scenario.settings import Settings
 from simgen.scenario.splits import SPLITS
-from simgen.slots.gpu.selection import SIMULATOR
 
 _MOST_MAPS_NAMED = 6
 
 
 def describe_plan(plan: RunPlan) -> str:
-    settings, servers = plan.scenario.settings, plan.farm.servers
-    rig, addresses = settings.rig, ", ".join(server.address for server in servers[: plan.workers])
+    settings, slots = plan.scenario.settings, plan.pool.describe(plan.slots)
+    rig = settings.rig
     rows = {
-        "world": f"{plan.farm.world.name} at {addresses}" if servers else plan.farm.world.name + _device(plan),
+        "world": slots.world,
         "scenario": f"{plan.scenario.name}, seed {settings.seed}",
         "maps": _maps(plan),
         "clips": _clips(plan),
@@ -26,31 +25,19 @@ def describe_plan(plan: RunPlan) -> str:
         "records": _records(settings),
         "folder": str(plan.folder),
     }
-    advice = [servers[0].world.maps_note()] if servers else []
+    advice = list(slots.notes)
     if plan.jobs:
         sizes, usable = plan.sizes_bytes, machine.usable_disk_bytes(plan.folder) - plan.burst_bytes
-        rows["time"] = (
-            f"{f'about {duration_text(plan.ends_s[-1])}' if plan.ends_s else 'not estimated,'} on {_crew(plan)}"
-        )
+        rows["time"] = f"about {duration_text(plan.ends_s[-1])} on {slots.workers}"
         rows["disk"] = f"about {size_text(sizes[-1])} of {size_text(usable)} available"
-        advice += _gpu_advice(plan)
-        advice += _advice(plan.ends_s, sizes, usable, suggest_mini=not servers and plan.scenario.name != "lfe-mini")
+        advice += _advice(
+            plan.ends_s, sizes, usable, suggest_mini=settings.world == "builtin" and plan.scenario.name != "lfe-mini"
+        )
     return "\n".join([*(f"{name + ':':<10}{text}" for name, text in rows.items()), *advice])
 
 
 def is_first_use() -> bool:
     return not any(cache_folder().glob("kernels/*/*/*.nbi"))
-
-
-def _device(plan: RunPlan) -> str:
-    gpus = f": {', '.join(map(str, plan.gpus))}" if plan.gpus else ""
-    return "" if plan.farm.device == "cpu" else f" on {plan.farm.device}{gpus}"
-
-
-def _gpu_advice(plan: RunPlan) -> list[str]:
-    if any(gpu.name == SIMULATOR for gpu in plan.gpus):
-        return ["NUMBA_ENABLE_CUDASIM is set, so no GPU is used, and this is far slower than --device cpu."]
-    return []
 
 
 def _clips(plan: RunPlan) -> str:
@@ -64,17 +51,6 @@ def _clips(plan: RunPlan) -> str:
         "to replace": sum(job.shard.exists() for job in plan.jobs),
     }
     return "; ".join([*facts, *(f"{count} {what}" for what, count in counts.items() if count)])
-
-
-def _crew(plan: RunPlan) -> str:
-    nodes = f" on {counted(len(plan.farm.cluster.nodes), 'Ray node')}" if plan.farm.cluster else ""
-    if plan.farm.device == "cuda":
-        return f"{counted(plan.workers, 'worker')} of one GPU and {counted(plan.threads, 'thread')}{nodes}"
-    if not plan.farm.servers:
-        first_use = ", and a minute once to compile" if is_first_use() else ""
-        return f"{counted(plan.workers, 'worker')} of {counted(plan.threads, 'thread')}{nodes}{first_use}"
-    pace = f"a measured {plan.pace.step_s * 1000:.1f} ms a tick" if plan.pace else "a usual pace; --dry-run measures it"
-    return f"{counted(plan.workers, 'server')}{nodes and f' with workers{nodes}'}, at {pace}"
 
 
 def _maps(plan: RunPlan) -> str:

@@ -1,28 +1,20 @@
-"""A clip in a process of its own, so that a crash costs that clip alone.
+"""Run one job in a worker process on this machine, so that a crash costs only that job."""
 
-It is a fresh interpreter and not a ``multiprocessing`` child, which would run the caller's script again.
-"""
-
-import errno
-import os
 import signal
 import socket
-import subprocess
-import sys
 import zlib
-from collections.abc import Generator
-from contextlib import closing
+from collections.abc import Generator, Mapping
 from dataclasses import dataclass
-from multiprocessing.connection import Pipe
 from pathlib import Path
+from typing import Any, NamedTuple
 
+from simgen.child_process import ChildCrashError, ChildProcess, ChildTimeoutError
 from simgen.errors import SimgenError
+from simgen.files.paths import local_lock_path
 from simgen.formatting import duration_text
-from simgen.runner.locks import local_lock_path
+from simgen.runner.slot import Report
 
-WATCH_EVERY_S = 0.1
-PATIENCE_S = 7200.0
-"""For one step in the built-in world. The largest rig that fits a machine takes minutes."""
+# Each of these libraries would otherwise start a thread for every core, in every worker.
 _ONE_THREAD = dict.fromkeys(
     (
         "OMP_NUM_THREADS",
@@ -36,102 +28,49 @@ _ONE_THREAD = dict.fromkeys(
 )
 
 
-class DiskFullError(SimgenError):
-    """There is no room for a clip, or for the rest of one."""
-
-
-class GpuError(SimgenError):
-    """A GPU has failed its self-check."""
-
-
 @dataclass(frozen=True)
-class Order:
-    """What a machine needs to make a clip. The ``Job`` stays pickled, so that only the worker imports the worlds."""
+class WorkerCall:
+    """Everything that a machine needs to start a worker."""
 
+    function: str
+    """As for ``Slot.run``."""
     job: bytes
+    """The ``Job`` stays pickled on its way, so that only the worker imports its world."""
     log: Path
-    patience_s: float
-    """A worker that reports nothing for this long has hung."""
-    gpu: str | None = None
-    """The worker's ``CUDA_VISIBLE_DEVICES``, if it is to use a GPU."""
-
-    @property
-    def place(self) -> str:
-        """As seen by the machine that has it."""
-        return socket.gethostname() + ("" if self.gpu is None else f" GPU {self.gpu}")
+    timeout_s: float
+    """A worker that takes no step for this long has hung."""
 
 
-@dataclass(frozen=True)
-class Report:
-    where: str = ""
-    """The machine, and any GPU; empty until one has started on the clip."""
-    done: float = 0.0
-    events: int | None = None
-    """Set in the last report, when the shard exists."""
+class Finished(NamedTuple):
+    result: Any
 
 
-Reports = Generator[Report, None, None]
-"""Several a second. A failure raises ``SimgenError``, and closing it ends the work."""
+Reports = Generator[Report | Finished, None, None]
+"""Several reports a second, and then the result. A failure raises ``SimgenError``, and closing it ends the work."""
 
 
-def is_disk_full(error: BaseException) -> bool:
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-
-
-def python_command(module: str) -> list[str]:
-    return [sys.executable, "-P", "-X", "faulthandler", "-m", module]
-
-
-def python_environment() -> dict[str, str]:
-    """Lets a child import whatever this process can."""
-    return os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
-
-
-def run_in_process(order: Order) -> Reports:
-    """Make a shard on this machine."""
-    order.log.parent.mkdir(parents=True, exist_ok=True)
-    place, gpu = order.place, {} if order.gpu is None else {"CUDA_VISIBLE_DEVICES": order.gpu}
-    # One for each data set, so that a run which is suspended while it compiles holds up no other.
-    compile_lock = local_lock_path(f"compile-{zlib.crc32(bytes(order.log.parent)):08x}")
-    ours, theirs = Pipe()
-    with theirs, order.log.open("ab") as output:
-        process = subprocess.Popen(
-            [*python_command("simgen.runner.workers.worker"), str(theirs.fileno()), compile_lock],
-            pass_fds=[theirs.fileno()],
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            env=python_environment() | _ONE_THREAD | gpu,
-        )
-    try:
-        ours.send_bytes(order.job)
-        message, silent_s = 0.0, 0.0
-        while isinstance(message, float):
-            yield Report(place, message)
-            if ours.poll(WATCH_EVERY_S):
-                message, silent_s = ours.recv(), 0.0
-            elif (silent_s := silent_s + WATCH_EVERY_S) > order.patience_s:  # Time spent suspended does not count.
-                raise SimgenError(f"it hung, with no step in {duration_text(order.patience_s)}")
-    except (EOFError, ConnectionError):
-        raise SimgenError(_cause_of_death(process.wait())) from None
-    finally:
-        process.kill()
-        process.wait()
-        ours.close()
-    if isinstance(message, SimgenError):
-        raise message
-    yield Report(place, 1.0, message)
-
-
-def run_trial(order: Order, gpu_name: str) -> Reports:
-    """A ``Trial`` on this machine. Its reports say nothing, and any failure raises ``GpuError``."""
-    try:
-        with closing(run_in_process(order)) as reports:
-            yield from (Report() for _ in reports)
-    except DiskFullError:
-        raise
-    except SimgenError as error:
-        raise GpuError(f"{gpu_name} failed its self-check: {error} (see {order.log})") from None
+def run_worker(call: WorkerCall, environment: Mapping[str, str] | None = None, where: str = "") -> Reports:
+    """Start a worker with these extra environment variables, and follow it. ``where`` is by default the host's name."""
+    call.log.parent.mkdir(parents=True, exist_ok=True)
+    where = where or socket.gethostname()
+    # There is one lock for each data set, so that a run which is suspended while it compiles holds up no other.
+    compile_lock = local_lock_path(f"compile-{zlib.crc32(bytes(call.log.parent)):08x}")
+    with ChildProcess(
+        "simgen.runner.workers.worker:work",
+        call,
+        compile_lock,
+        log=call.log,
+        environment={**_ONE_THREAD, **(environment or {})},
+        joins_group=True,
+    ) as worker:
+        try:
+            for progress in worker.watch(call.timeout_s):
+                yield Report(where, *(progress or ()))
+        except ChildTimeoutError:
+            raise SimgenError(f"it hung, with no step in {duration_text(call.timeout_s)}") from None
+        except ChildCrashError as crash:
+            raise SimgenError(_cause_of_death(crash.status)) from None
+    yield Finished(worker.result)
 
 
 def _cause_of_death(status: int) -> str:

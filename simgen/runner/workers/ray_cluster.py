@@ -1,4 +1,4 @@
-"""Making clips on a Ray cluster. Ray only finds a node; claims, retries and the disk stay with the run."""
+"""Run workers on a Ray cluster. Ray only finds a node; claims, retries and the disk budget stay with the runner."""
 
 import logging
 import signal
@@ -6,26 +6,19 @@ import socket
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, replace
-from importlib.util import find_spec
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from simgen.child_process import POLL_S
 from simgen.errors import InputError, SimgenError
 from simgen.extras import require_extra
+from simgen.files.paths import work_folder
 from simgen.runner.machine import nearest_existing
-from simgen.runner.workers.process import (
-    WATCH_EVERY_S,
-    DiskFullError,
-    Order,
-    Report,
-    Reports,
-    is_disk_full,
-    run_in_process,
-    run_trial,
-)
+from simgen.runner.slot import DiskFullError, NodeLostError, Report, StopRunError, is_disk_full
+from simgen.runner.workers.process import Finished, Reports
 from simgen.version import __version__
 
 _NODE_LABEL = "ray.io/node-id"
@@ -34,68 +27,50 @@ _CHECK_S = 180
 _CANCEL_S = 30
 _REPORT_EVERY_S = 1.0
 _NO_NODE_S = 600.0
-"""How long a clip waits when no node could take it. A machine restarts, or an autoscaler replaces it, in less."""
-_LOOK_EVERY_S = 5.0
-
-
-class NodeLostError(SimgenError):
-    """The node failed, and not the clip."""
-
-
-class NoNodeError(SimgenError):
-    """No node is left that could take a clip, and none has come."""
+"""How long a job waits when no node could take it. A machine restarts, or an autoscaler replaces it, in less."""
+_LIST_NODES_EVERY_S = 5.0
 
 
 @dataclass(frozen=True)
 class Node:
+    """A machine that can run workers."""
+
     id: str
     name: str
     cores: int
     memory_bytes: float
-    gpus: int
+    resources: Mapping[str, float]
+    """All that it offers, by Ray's names."""
 
 
-@dataclass(frozen=True)
-class _SelfCheck:
-    """What a task runs first, unless its GPU has passed."""
-
-    trial: bytes
-    passed: frozenset[str]
-
-
-@dataclass(frozen=True)
-class _Unfit:
-    """What a node that joined late sends in place of reports, if it cannot take part."""
+class _UnfitNodeError(NodeLostError):
+    """A node that joined after the run's first check cannot take part."""
 
     node_id: str
-    why: str
 
 
 class Cluster:
+    """A Ray cluster that this process has joined. ``nodes`` are those that could take a job when the run began."""
+
     def __init__(self, ray: Any) -> None:
-        self._ray = ray
+        self._ray, self._folder = ray, Path()
         self._unfit: set[str] = set()
-        self._gpus_a_task = 0
-        self._passed: set[str] = set()
-        """The places whose GPU has passed its self-check, and has failed no clip since."""
-        self.nodes = self._usable_nodes()
-        """Those that could take a clip when the run began."""
+        self.require({}, [])
         if not self.nodes:
             raise InputError("--ray: no node of the cluster has a CPU to offer")
 
-    def keep_to_gpus(self) -> None:
-        """From now on each task takes a GPU, and nodes without one are passed over."""
-        self._gpus_a_task = 1
+    def require(self, resources: Mapping[str, int], extras: Sequence[str]) -> None:
+        """Give each task these of Ray's built-in resources, and use only nodes that have them and simgen's extras."""
+        self._resources, self._extras = resources, extras
         self.nodes = self._usable_nodes()
-        if not self.nodes:
-            raise InputError("--device cuda: no node of the Ray cluster has both a GPU and a CPU to offer")
 
     def check(self, folder: Path, files: list[Path]) -> None:
         """Raise ``InputError`` unless each node has this simgen, shares ``folder`` and sees ``files``."""
-        ray = self._ray
-        with tempfile.NamedTemporaryFile(prefix=".work-probe-", dir=nearest_existing(folder.absolute())) as probe:
-            task = ray.remote(num_cpus=0, max_retries=0)(_fault_here)
-            arguments = (Path(probe.name).parent, [Path(probe.name), *files], __version__, bool(self._gpus_a_task))
+        ray, self._folder = self._ray, folder.absolute()
+        # A node that sees this new file shares the folder, and does not merely have one of the same name.
+        with tempfile.NamedTemporaryFile(prefix=".work-probe-", dir=nearest_existing(self._folder)) as probe:
+            task = ray.remote(num_cpus=0, max_retries=0)(_node_fault)
+            arguments = (Path(probe.name).parent, [Path(probe.name), *files], __version__, self._extras)
             asked = [task.options(label_selector={_NODE_LABEL: node.id}).remote(*arguments) for node in self.nodes]
             for node, answer in zip(self.nodes, asked, strict=True):
                 try:
@@ -105,69 +80,58 @@ class Cluster:
                 if fault:
                     raise InputError(f"--ray: node {node.name} {fault}")
 
-    def own_node(self) -> str:
-        return self._ray.get_runtime_context().get_node_id()
+    def own_node(self) -> Node | None:
+        """Return the node that this process is on, if it is one of ``nodes``."""
+        own_id = self._ray.get_runtime_context().get_node_id()
+        return next((node for node in self.nodes if node.id == own_id), None)
 
-    def run(
-        self, order: Order, *, cores: int, memory_bytes: float, node_id: str | None = None, trial: bytes | None = None
-    ) -> Reports:
-        """As ``run_in_process``, on the given node or any. It waits for as long as those that could are busy.
-
-        Ray picks the GPU, so each runs ``trial`` before its first clip.
-        """
-        ray, report = self._ray, Report()
-        check = _SelfCheck(trial, frozenset(self._passed)) if trial else None
-        place = node_id or (self._unfit and f"!in({','.join(sorted(self._unfit))})")
-        needs = {
-            "num_cpus": cores,
-            "num_gpus": self._gpus_a_task,
-            "memory": int(memory_bytes),
-            "label_selector": {_NODE_LABEL: place} if place else {},
-        }
-        stream = ray.remote(max_retries=0, **needs)(_run_here).remote(order, __version__, check)
-        looked_s = hopeful_s = time.monotonic()
+    def run(self, task: Callable[[], Reports], cores: int, memory_bytes: float, node_id: str | None = None) -> Reports:
+        """Call ``task`` on the given node or any, and pass on its reports. It waits while the nodes are busy."""
+        ray, message = self._ray, Report()
+        selector = node_id or (self._unfit and f"!in({','.join(sorted(self._unfit))})")
+        remote = ray.remote(
+            max_retries=0,
+            memory=int(memory_bytes),
+            label_selector={_NODE_LABEL: selector} if selector else {},
+            **{f"num_{name.lower()}s": count for name, count in {"CPU": cores, **self._resources}.items()},
+        )
+        shared = nearest_existing(work_folder(self._folder))  # A dry run has made no folder.
+        stream = remote(_run_on_node).remote(task, shared, __version__, self._extras)
+        listed_s = node_seen_s = time.monotonic()
         try:
-            while report.events is None:
-                if ray.wait([stream], timeout=WATCH_EVERY_S)[0]:
-                    report = self._unpack(ray.get(next(stream)))
-                elif not report.where and time.monotonic() - looked_s >= _LOOK_EVERY_S:
-                    looked_s = time.monotonic()
+            while isinstance(message, Report):
+                if ray.wait([stream], timeout=POLL_S)[0]:
+                    message = self._unpack(ray.get(next(stream)))
+                elif not message.where and time.monotonic() - listed_s >= _LIST_NODES_EVERY_S:
+                    # Ray would keep a task that no node can take waiting for ever.
+                    listed_s = time.monotonic()
                     if any(node.cores >= cores and node.memory_bytes >= memory_bytes for node in self._usable_nodes()):
-                        hopeful_s = looked_s
-                    elif looked_s - hopeful_s > _NO_NODE_S:
-                        raise NoNodeError
-                yield report
+                        node_seen_s = listed_s
+                    elif listed_s - node_seen_s > _NO_NODE_S:
+                        raise StopRunError("no Ray node is left that can take a clip")
+                yield message
+        except ray.exceptions.RayTaskError as error:
+            raise SimgenError(_last_line(error)) from None
         except (ray.exceptions.RayError, StopIteration) as error:
-            if isinstance(error, ray.exceptions.RayTaskError):
-                raise SimgenError(_last_line(error)) from None
-            raise NodeLostError(f"its node {report.where} was lost ({type(error).__name__})") from None
+            raise NodeLostError(f"its node {message.where} was lost ({type(error).__name__})") from None
         finally:
-            if report.events is not None:
-                self._passed.add(report.where)
-            else:
-                self._passed.discard(report.where)
+            if isinstance(message, Report):
                 ray.cancel(stream)
+                # The worker must be gone before the runner removes its partial file and gives up its claim.
                 with suppress(ray.exceptions.RayError):
                     ray.get(stream.completed(), timeout=_CANCEL_S)
 
     def _usable_nodes(self) -> list[Node]:
-        nodes = [
-            Node(
-                node["NodeID"],
-                node["NodeManagerHostname"],
-                int(has.get("CPU", 0)),
-                has.get("memory", 0),
-                int(has.get("GPU", 0)),
-            )
+        return [
+            Node(node["NodeID"], node["NodeManagerHostname"], int(offered["CPU"]), offered.get("memory", 0), offered)
             for node in self._ray.nodes()
-            if node["Alive"] and (has := node["Resources"])
+            if node["Alive"] and node["NodeID"] not in self._unfit and (offered := node["Resources"])
+            if all(offered.get(name, 0) >= count for name, count in {"CPU": 1, **self._resources}.items())
         ]
-        return [node for node in nodes if node.id not in self._unfit and node.cores and node.gpus >= self._gpus_a_task]
 
-    def _unpack(self, message: Report | SimgenError | _Unfit) -> Report:
-        if isinstance(message, _Unfit):
+    def _unpack(self, message: Report | Finished | SimgenError) -> Any:
+        if isinstance(message, _UnfitNodeError):
             self._unfit.add(message.node_id)
-            raise NodeLostError(message.why)
         if isinstance(message, SimgenError):
             raise message
         return message
@@ -182,7 +146,7 @@ def connect(address: str) -> Iterator[Cluster]:
     if ray.is_initialized():
         yield Cluster(ray)
         return
-    _knock(address)
+    _check_listening(address)
     on_terminate = signal.getsignal(signal.SIGTERM)
     try:
         try:
@@ -196,8 +160,8 @@ def connect(address: str) -> Iterator[Cluster]:
         ray.shutdown()
 
 
-def _knock(address: str) -> None:
-    """Ray itself would try for minutes."""
+def _check_listening(address: str) -> None:
+    """Raise ``InputError`` at once if nothing listens at the address. Ray itself would try for minutes."""
     if address == "auto":
         return
     host, _, port = address.rpartition(":")
@@ -215,12 +179,15 @@ def _last_line(error: Exception) -> str:
     return str(error).strip().rpartition("\n")[2]
 
 
-def _fault_here(folder: Path, files: list[Path], version: str, on_gpu: bool) -> str | None:
-    """On a node: why it cannot take part. The first file shows that the folder is the same and not a namesake."""
+def _node_fault(folder: Path, files: list[Path], version: str, extras: Sequence[str]) -> str | None:
+    """On a node: say why it cannot take part, if so. The first of ``files`` stands for ``folder``."""
     if version != __version__:
         return f"has simgen {__version__}, not {version}"
-    if on_gpu and not find_spec("numba_cuda"):
-        return "lacks simgen's extra cuda"
+    for extra in extras:
+        try:
+            require_extra(extra, "--ray")
+        except InputError:
+            return f"lacks simgen's extra {extra}"
     if missing := [file for file in files if not file.exists()]:
         return f"does not see {folder if missing[0] == files[0] else missing[0]}; all nodes must share it at that path"
     try:
@@ -230,31 +197,28 @@ def _fault_here(folder: Path, files: list[Path], version: str, on_gpu: bool) -> 
     return None
 
 
-def _run_on_gpu(order: Order, check: _SelfCheck) -> Reports:
+def _run_on_node(
+    task: Callable[[], Reports], folder: Path, version: str, extras: Sequence[str]
+) -> Iterator[Report | Finished | SimgenError]:
+    """On a node: run the task. Errors are sent as values, since Ray would wrap a raised one in a type of its own."""
     import ray
 
-    order = replace(order, gpu=",".join(map(str, ray.get_gpu_ids())))
-    if order.place not in check.passed:
-        yield from run_trial(replace(order, job=check.trial), order.place)
-    yield from run_in_process(order)
-
-
-def _run_here(order: Order, version: str, check: _SelfCheck | None) -> Iterator[Report | SimgenError | _Unfit]:
-    """On a node. Errors are sent as values, which keeps their types and their one line."""
-    import ray
-
-    work = order.log.parent.parent
-    if fault := _fault_here(work, [work], version, bool(check)):
-        yield _Unfit(ray.get_runtime_context().get_node_id(), f"node {socket.gethostname()} {fault}")
+    if fault := _node_fault(folder, [folder], version, extras):
+        unfit = _UnfitNodeError(f"node {socket.gethostname()} {fault}")
+        unfit.node_id = ray.get_runtime_context().get_node_id()
+        yield unfit
         return
-    due_s = 0.0
+    sent, sent_s = Report(), 0.0
     try:
-        with closing(_run_on_gpu(order, check) if check else run_in_process(order)) as reports:
-            for report in reports:
-                if report.events is not None or time.monotonic() >= due_s:
-                    due_s = time.monotonic() + _REPORT_EVERY_S
-                    yield report
-    except (SimgenError, OSError) as error:
-        yield (
-            DiskFullError() if is_disk_full(error) else error if isinstance(error, SimgenError) else SimgenError(error)
-        )
+        with closing(task()) as reports:
+            while isinstance(message := next(reports), Report):
+                # The first report says where the job runs, and the last has its measured cost.
+                is_news = message.where != sent.where or (message.done == 1 and message != sent)
+                if is_news or time.monotonic() - sent_s >= _REPORT_EVERY_S:
+                    sent, sent_s = message, time.monotonic()
+                    yield message
+        yield message
+    except SimgenError as error:
+        yield error
+    except OSError as error:
+        yield DiskFullError() if is_disk_full(error) else SimgenError(error)

@@ -39,12 +39,12 @@ class Finding:
     text: str
 
 
-def checkup_models(world: CarlaWorld) -> list[SensorModel]:
+def sensor_models(world: CarlaWorld) -> list[SensorModel]:
     """Each needs a clip."""
     return ["ideal", "carla-dvs"] if DVS_CAMERA in world.info.blueprints else ["ideal"]
 
 
-def checkup_settings(model: SensorModel = "ideal") -> Settings:
+def clip_settings(model: SensorModel = "ideal") -> Settings:
     """One clip of 30 steps on an empty, dry road, with a wide 3x3 array or one of CARLA's event cameras."""
     side = 1 if model == "carla-dvs" else 3
     return Settings.model_validate(
@@ -62,14 +62,14 @@ def checkup_settings(model: SensorModel = "ideal") -> Settings:
     )
 
 
-def checkup_map(world: CarlaWorld) -> str:
+def quick_map(world: CarlaWorld) -> str:
     """Town01 if the server has it, since it is quick to load."""
     names = [info.name for info in world.maps()]
     return world.find_map("Town01" if "Town01" in names or not names else names[0]).name
 
 
 def examine_shard(path: Path) -> list[Finding]:
-    """Check a clip that was recorded with ``checkup_settings``."""
+    """Check a clip that was recorded with ``clip_settings``."""
     shard = Shard(path)
     checks: dict[str, Callable[[Shard], tuple[bool, str]]] = {"timing": _timing, "event rate": _event_rate}
     if shard.attributes["settings"]["sensor"]["model"] == "carla-dvs":

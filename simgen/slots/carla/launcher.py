@@ -1,64 +1,89 @@
-"""CARLA servers that a run starts on this machine, one a GPU."""
+"""Start and stop CARLA servers on this machine, one on each GPU."""
 
-import json
 import os
-import re
 import signal
-import socket
 import subprocess
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
-from simgen.errors import InputError
+from simgen.child_process import ChildCrashError, ChildProcess, ChildTimeoutError, run_in_subprocess, wait_for_release
+from simgen.errors import InputError, SimgenError
 from simgen.files.paths import expanded
-from simgen.runner.workers.process import python_command, python_environment
 
 PORTS_A_SERVER = 3
+"""A server also listens on the two ports after the one that it is given."""
 _LAUNCHER = "CarlaUE4.sh"
 _ENGINE = "CarlaUE4/Binaries"
 _GRACE_S = 10
 _LISTING_S = 120
 
 
-@dataclass(frozen=True)
-class Launch:
-    """A keeper's duty. The server joins the keeper's process group, and when either ends, the whole group does."""
+class ServerProcess:
+    """A server that starts at once. A monitor process holds it, and stops it even if the run ends by ``kill -9``.
 
-    program: Path
-    gpu: int
-    """As ``--gpus`` names it."""
-    adapter: int
-    """As Unreal does."""
-    port: int
-    log: Path
+    ``gpu`` is its GPU's number for ``--gpus``, and ``adapter`` the same GPU's number for Unreal.
+    """
 
-    def __enter__(self) -> None:
+    def __init__(self, program: Path, gpu: int, adapter: int, port: int, log: Path) -> None:
+        self.gpu, self.log = gpu, log
         options = ["-RenderOffScreen", "-nosound", "-quality-level=Epic"]
-        command = [str(self.program), *options, f"-carla-rpc-port={self.port}", f"-graphicsadapter={self.adapter}"]
-        with self.log.open("ab") as log:
-            server = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-        threading.Thread(target=self._end_with, args=(server,), daemon=True).start()
+        self._command = [str(program), *options, f"-carla-rpc-port={port}", f"-graphicsadapter={adapter}"]
+        log.write_bytes(b"")
+        self._monitor = self._start()
 
-    def __exit__(self, *_: object) -> None:
-        members = psutil.Process().children(recursive=True)
-        os.killpg(os.getpid(), signal.SIGTERM)
-        for member in psutil.wait_procs(members, _GRACE_S)[1]:
-            with suppress(psutil.NoSuchProcess):
-                member.kill()
-        os.killpg(os.getpid(), signal.SIGKILL)
+    def is_alive(self) -> bool:
+        return self._monitor.is_alive()
 
-    def _end_with(self, server: subprocess.Popen[bytes]) -> None:
+    def restart(self) -> None:
+        self.stop()
+        self._monitor = self._start()
+
+    def stop(self) -> str:
+        """Stop the server and wait for that. Returns why it could not be started, or else an empty string."""
+        try:
+            with suppress(ChildCrashError):  # The monitor's last act is to kill its own process group.
+                self._monitor.release()
+        except SimgenError as error:
+            return str(error)
+        return ""
+
+    def _start(self) -> ChildProcess:
+        return ChildProcess(f"{__name__}:monitor_server", self._command, self.log, outlives_parent=True)
+
+
+def monitor_server(command: list[str], log: Path) -> None:
+    """In the monitor process: start the server in this process group, and end the group when it or the run ends."""
+    try:
+        with log.open("ab") as output:
+            server = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+    except OSError as error:
+        raise SimgenError(str(error)) from None
+
+    def end_with_server() -> None:
         server.wait()
-        self.__exit__()
+        _end_process_group()
+
+    threading.Thread(target=end_with_server, daemon=True).start()
+    wait_for_release()
+    _end_process_group()
+
+
+def _end_process_group() -> None:
+    """Ask all to end, and then kill what is left. CARLA's script does not pass signals on to its engine."""
+    descendants = psutil.Process().children(recursive=True)
+    os.killpg(os.getpid(), signal.SIGTERM)
+    for process in psutil.wait_procs(descendants, _GRACE_S)[1]:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    os.killpg(os.getpid(), signal.SIGKILL)
 
 
 def find_program(path: str | os.PathLike[str]) -> Path:
-    """From CARLA's folder, its start script, or a script of the user's that takes the same options."""
+    """Return the script to run, given CARLA's folder, its start script, or a user's script with the same options."""
     program = expanded(path).absolute()
     program = program / _LAUNCHER if program.is_dir() else program
     if not program.is_file():
@@ -71,7 +96,7 @@ def find_program(path: str | os.PathLike[str]) -> Path:
 
 
 def graphics_adapters(program: Path, gpus: Sequence[int]) -> list[int]:
-    """Each GPU's number for ``-graphicsadapter``.
+    """Return each GPU's number for ``-graphicsadapter``.
 
     Unreal counts all of Vulkan's devices, software ones too, and ignores ``CUDA_VISIBLE_DEVICES``. Given a number
     that is too high, it takes the first.
@@ -88,36 +113,16 @@ def graphics_adapters(program: Path, gpus: Sequence[int]) -> list[int]:
 
 
 def _is_carlas_own(program: Path) -> bool:
-    """A user's script may start the server in a container, as another user and with other GPUs."""
+    """Tell CARLA's script from a user's, which may start the server in a container, as another user, on other GPUs."""
     script = program.resolve()
     return script.name == _LAUNCHER and (script.parent / _ENGINE).is_dir()
 
 
 def _listed_adapters() -> list[int | None]:
-    """By another process, since a broken driver can crash or hang the one that loads it."""
-    command = python_command("simgen.slots.carla.vulkan")
+    """Ask Vulkan from a child process, since a broken driver can crash or hang whatever loads it."""
     try:
-        ended = subprocess.run(command, env=python_environment(), capture_output=True, text=True, timeout=_LISTING_S)
-    except subprocess.TimeoutExpired:
+        return run_in_subprocess("simgen.slots.carla.vulkan:list_adapters", timeout_s=_LISTING_S)
+    except ChildTimeoutError:
         raise InputError(f"--carla-launch: the GPUs' driver has not answered for {_LISTING_S} s") from None
-    if ended.returncode:
-        last_words = ended.stderr.strip().rpartition("\n")[2] or f"status {ended.returncode}"
-        raise InputError(f"--carla-launch: CARLA needs Vulkan, which does not work here ({last_words})")
-    return json.loads(ended.stdout.splitlines()[-1])
-
-
-def parse_gpus(names: Sequence[str]) -> list[int]:
-    if not all(re.fullmatch(r"[0-9]{1,3}", name) for name in names):
-        raise InputError(f"--gpus cannot be {','.join(names)!r}: must be GPU numbers, such as 0,1")
-    if len(set(gpus := list(map(int, names)))) < len(gpus):
-        raise InputError(f"--gpus cannot be {','.join(names)!r}: name each GPU once")
-    return gpus
-
-
-def ports_are_free(first: int, count: int) -> bool:
-    try:
-        for port in range(first, first + count):
-            socket.create_server(("127.0.0.1", port)).close()
-    except OSError:
-        return False
-    return True
+    except ChildCrashError as error:
+        raise InputError(f"--carla-launch: CARLA needs Vulkan, which does not work here ({error})") from None

@@ -1,10 +1,6 @@
-"""``python -m simgen.slots.carla.vulkan`` prints JSON: for each GPU, its index among Vulkan's devices, or null.
-
-GPUs are in CUDA's order, as for ``--device cuda``. Without CUDA they are in Vulkan's, discrete ones first.
-"""
+"""Find each GPU among Vulkan's devices, which is how Unreal numbers them. Only a child process should call this."""
 
 import ctypes
-import json
 import os
 import struct
 from typing import NamedTuple
@@ -17,13 +13,21 @@ _STRUCTURE_BYTES = 1024
 _UUID_BYTES = 16
 
 
-class Device(NamedTuple):
+class VulkanDevice(NamedTuple):
     uuid: bytes
     kind: int
     """A ``VkPhysicalDeviceType``."""
 
 
-def adapters(devices: list[Device], cuda_uuids: list[bytes] | None) -> list[int | None]:
+def list_adapters() -> list[int | None]:
+    return adapters(vulkan_devices(), cuda_uuids())
+
+
+def adapters(devices: list[VulkanDevice], cuda_uuids: list[bytes] | None) -> list[int | None]:
+    """Return each GPU's index in ``devices``, or None if Vulkan does not know it.
+
+    GPUs are in CUDA's order, as for ``--device cuda``. Without CUDA they are in Vulkan's, discrete ones first.
+    """
     if cuda_uuids is None:
         hardware = [index for index, device in enumerate(devices) if device.kind != _CPU]
         return [*sorted(hardware, key=lambda index: devices[index].kind != _DISCRETE_GPU)]
@@ -31,7 +35,7 @@ def adapters(devices: list[Device], cuda_uuids: list[bytes] | None) -> list[int 
     return [uuids.index(uuid) if uuid in uuids else None for uuid in cuda_uuids]
 
 
-def vulkan_devices() -> list[Device]:
+def vulkan_devices() -> list[VulkanDevice]:
     vulkan, instance, count = ctypes.CDLL("libvulkan.so.1"), ctypes.c_void_p(), ctypes.c_uint32()
     application = _structure("IPPIPII", _APPLICATION_INFO, 0, 0, 0, 0, 0, _VERSION_1_1)
     request = _structure("IPIP", _INSTANCE_CREATE_INFO, 0, 0, ctypes.addressof(application))
@@ -45,12 +49,14 @@ def vulkan_devices() -> list[Device]:
         identity = _structure("IP", _ID_PROPERTIES, 0)
         properties = _structure("IP", _PROPERTIES_2, ctypes.addressof(identity))
         vulkan.vkGetPhysicalDeviceProperties2(ctypes.c_void_p(handle), properties)
-        devices.append(Device(struct.unpack_from("IP16s", identity)[-1], struct.unpack_from("IP5I", properties)[-1]))
+        devices.append(
+            VulkanDevice(struct.unpack_from("IP16s", identity)[-1], struct.unpack_from("IP5I", properties)[-1])
+        )
     return devices
 
 
 def cuda_uuids() -> list[bytes] | None:
-    """Of the GPUs that ``CUDA_VISIBLE_DEVICES`` leaves. None without a working CUDA driver, as CARLA needs none."""
+    """Return the UUIDs of the GPUs that CUDA shows, or None without a working driver, which CARLA does not need."""
     try:
         cuda = ctypes.CDLL("libcuda.so.1")
     except OSError:
@@ -67,9 +73,5 @@ def cuda_uuids() -> list[bytes] | None:
 
 
 def _structure(layout: str, *fields: int) -> ctypes.Array[ctypes.c_char]:
-    """These first fields, and zeros after them."""
+    """Make a C structure that begins with these fields, with zeros after them."""
     return ctypes.create_string_buffer(struct.pack(layout, *fields), _STRUCTURE_BYTES)
-
-
-if __name__ == "__main__":
-    print(json.dumps(adapters(vulkan_devices(), cuda_uuids())))

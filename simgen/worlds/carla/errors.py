@@ -1,9 +1,9 @@
-"""Whose fault it is when a clip cannot be recorded, which decides what is worth trying next."""
+"""Errors from recording in CARLA. Their type says whether the server or the clip is at fault."""
 
-from simgen.errors import InputError, SimgenError
+from simgen.errors import InputError, SimgenError, UnavailableError
 
 
-class ServerError(SimgenError):
+class ServerError(UnavailableError):
     """The server is unreachable, dead or hung. The clip may succeed on another, or after a restart."""
 
 

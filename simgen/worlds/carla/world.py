@@ -2,25 +2,26 @@
 
 from contextlib import AbstractContextManager
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from simgen.errors import InputError
+from simgen.child_process import ChildCrashError, ChildTimeoutError, run_in_subprocess
+from simgen.errors import InputError, SimgenError
 from simgen.extras import require_extra
 from simgen.formatting import counted
 from simgen.scenario.clip import CarlaClip, Clip
 from simgen.scenario.script import Script
 from simgen.scenario.settings import Settings
-from simgen.worlds.carla.errand import run_errand
-from simgen.worlds.carla.errors import UnfitServerError
+from simgen.worlds.carla.errors import ServerError, UnfitServerError
 from simgen.worlds.carla.server import catalogue
-from simgen.worlds.carla.server.address import knock, split_address
-from simgen.worlds.carla.server.state import Pace, ServerInfo, ServerState
+from simgen.worlds.carla.server.address import check_listening, split_address
+from simgen.worlds.carla.server.state import ServerInfo, ServerState
 from simgen.worlds.interface import Drive, MapInfo
 
-_ERRAND_TIMEOUTS = 30
-"""An errand's calls have time-outs of their own. This many only ends one that is stuck regardless."""
-_SHORTEST_ERRAND_LIMIT_S = 120.0
+_TIMEOUTS_A_CHILD = 30
+"""The client's calls have time-outs of their own. This many of them only ends a child that is stuck regardless."""
+_SHORTEST_CHILD_TIMEOUT_S = 120.0
 
 
 class CarlaWorld:
@@ -42,23 +43,28 @@ class CarlaWorld:
 
     @cached_property
     def info(self) -> ServerInfo:
-        """What the first ``probe`` found."""
+        """The server's version, maps, blueprints and state, as the first ``probe`` found them."""
         return self.probe()
 
     def probe(self) -> ServerInfo:
         """Ask the server what it is and has, and change nothing. Raises ``ServerError`` or ``UnfitServerError``."""
-        self._reach()
-        info = run_errand("server.connection:probe", self.address, self.timeout_s, limit_s=self._errand_limit_s)
+        info = self._call_client("probe")
         vars(self).setdefault("info", info)
         return info
 
+    def answers(self) -> bool:
+        """Tell whether a ``probe`` succeeds now."""
+        try:
+            self.probe()
+        except SimgenError:
+            return False
+        return True
+
     def restore(self, state: ServerState) -> None:
         """Put back the map, settings and weather that ``probe`` found, however the recording ended."""
-        if state.actors:
-            return
-        self._reach()
-        arguments = (self.timeout_s, state, self.traffic_manager_port)
-        run_errand("server.connection:restore", self.address, *arguments, limit_s=self._errand_limit_s, outlive=True)
+        if not state.actors:
+            # Ctrl-C must not leave the server half restored.
+            self._call_client("restore", state, self.traffic_manager_port, outlives_parent=True)
 
     def check(self, settings: Settings) -> None:
         """Raise ``UnfitServerError`` if the server is in use, or lacks a blueprint that these settings need."""
@@ -69,20 +75,11 @@ class CarlaWorld:
             )
         catalogue.check_blueprints(settings, self.info.blueprints, self.address)
 
-    def measure(self, map_info: MapInfo, clip: Clip) -> Pace:
-        """Time a few ticks of a clip, and leave the server as it was."""
-        state = self.probe().state
-        try:
-            arguments = (self.timeout_s, self.traffic_manager_port, map_info.name, _for_carla(clip))
-            return run_errand("pace:measure", self.address, *arguments, limit_s=self._errand_limit_s)
-        finally:
-            self.restore(state)
-
     def maps(self) -> list[MapInfo]:
         return [info for info in catalogue.drivable_maps(self.info.maps) if info.name != catalogue.BARREN_TOWN]
 
     def maps_note(self) -> str:
-        """How the server's maps compare with the paper's."""
+        """Say in a line how the server's maps compare with the paper's."""
         return catalogue.maps_note(self.maps())
 
     def find_map(self, name: str) -> MapInfo:
@@ -91,8 +88,8 @@ class CarlaWorld:
     def open(
         self, map_info: MapInfo, clip: Clip, *, threads: int = 1, script: Script | None = None
     ) -> AbstractContextManager[Drive]:
-        """The client may abort this process if the server dies. The clip's map stays loaded until ``restore``."""
-        self._reach()
+        """Start a clip, whose map stays loaded until ``restore``. If the server dies, the client may abort Python."""
+        self._check_reachable()
         from simgen.worlds.carla.clip_setup import open_clip
 
         return open_clip(
@@ -100,16 +97,28 @@ class CarlaWorld:
         )
 
     def outline(self, map_info: MapInfo) -> list[np.ndarray]:
-        """None, since a server tells the roads only of the map that it has loaded."""
+        """Return no lanes, since a server tells the roads only of the map that it has loaded."""
         return []
 
-    @property
-    def _errand_limit_s(self) -> float:
-        return max(_ERRAND_TIMEOUTS * self.timeout_s, _SHORTEST_ERRAND_LIMIT_S)
+    def _call_client(self, function: str, *arguments: object, outlives_parent: bool = False) -> Any:
+        """Call a function of ``server/connection.py`` in a child process, since the client aborts on any surprise."""
+        self._check_reachable()
+        timeout_s = max(_TIMEOUTS_A_CHILD * self.timeout_s, _SHORTEST_CHILD_TIMEOUT_S)
+        try:
+            return run_in_subprocess(
+                f"simgen.worlds.carla.server.connection:{function}",
+                *(self.address, self.timeout_s, *arguments),
+                timeout_s=timeout_s,
+                outlives_parent=outlives_parent,
+            )
+        except ChildTimeoutError:
+            raise ServerError(f"the CARLA server at {self.address} has not answered for {timeout_s:g} s") from None
+        except ChildCrashError as error:
+            raise ServerError(f"the CARLA client gave up on the server at {self.address}: {error}") from None
 
-    def _reach(self) -> None:
+    def _check_reachable(self) -> None:
         require_extra("carla", "Recording in CARLA", "carla", "msgpack")
-        knock(self.address)
+        check_listening(self.address)
 
 
 def _for_carla(clip: Clip) -> CarlaClip:

@@ -7,8 +7,8 @@ from unittest.mock import MagicMock
 import pytest
 
 import simgen
-from simgen.runner.workers import ray_cluster as cluster
-from simgen.slots import options as farm
+from simgen.runner.workers import ray_cluster
+from simgen.slots import options
 
 
 @pytest.mark.parametrize("left", [{"Alive": False}, {"Resources": {"CPU": 1, "memory": 1000}}])
@@ -21,10 +21,11 @@ def test_a_run_waits_for_a_busy_node_but_ends_when_none_could_take_a_clip(tiny, 
         assert clock.now_s < 2 * lost_at_s
         return [], streams
 
-    ray = MagicMock(wait=wait, exceptions=SimpleNamespace(RayError=ZeroDivisionError), get=lambda *_, **__: None)
+    errors = SimpleNamespace(RayError=ArithmeticError, RayTaskError=ZeroDivisionError)
+    ray = MagicMock(wait=wait, exceptions=errors, get=lambda *_, **__: None)
     ray.nodes = lambda: [node if clock.now_s <= lost_at_s else node | left]
-    monkeypatch.setattr(cluster, "time", clock)
-    monkeypatch.setattr(farm, "connect", lambda address: nullcontext(cluster.Cluster(ray)))
+    monkeypatch.setattr(ray_cluster, "time", clock)
+    monkeypatch.setattr(options, "connect", lambda address: nullcontext(ray_cluster.Cluster(ray)))
     with pytest.raises(simgen.SimgenError, match=r"2 of 2 clips not made: no Ray node is left .*again resumes"):
         simgen.run(tiny(), out, ray="auto", world=world)
     assert clock.now_s == lost_at_s + 660 and ray.cancel.call_count == 1

@@ -9,9 +9,9 @@ from filelock import FileLock, Timeout
 from numba.core import event
 
 import simgen
-from simgen.runner.compiling import take_turns
 from simgen.runner.workers import process
-from simgen.slots.carla import slot as servers
+from simgen.runner.workers.compile_lock import share_compile_lock
+from simgen.worlds.carla.server import borrow
 
 
 @pytest.fixture
@@ -39,30 +39,28 @@ def test_the_lock_is_held_while_numba_compiles_and_only_then(tmp_path):
         def on_end(self, _):
             pass
 
-    with take_turns(path), event.install_listener("numba:compile", Rival()):
+    with share_compile_lock(path), event.install_listener("numba:compile", Rival()):
         assert numba.njit(lambda x: x + 1)(1) == 2
         with FileLock(path, blocking=False):
             assert checked
 
 
 def test_a_disk_without_locks_costs_only_the_turns(tmp_path, no_lock_service):
-    with take_turns(str(tmp_path / "lock")):
+    with share_compile_lock(str(tmp_path / "lock")):
         assert numba.njit(lambda x: x + 2)(1) == 3
 
 
 def test_the_lock_lies_outside_the_data_set(world, out, tiny, forked, tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(local := tmp_path / "local"))
-    commands, start = [], process.subprocess.Popen
-    monkeypatch.setattr(
-        process.subprocess, "Popen", lambda words, **more: commands.append(words) or start(words, **more)
-    )
+    locks, start = [], process.ChildProcess
+    monkeypatch.setattr(process, "ChildProcess", lambda *call, **more: locks.append(call[-1]) or start(*call, **more))
     local.mkdir()
     simgen.run(tiny(), out, world=world, quiet=True)
-    first, second = (words[-1] for words in commands)
+    first, second = locks
     assert first == second and first.parent == local
 
 
 def test_servers_are_reserved_though_the_cache_folder_has_no_locks(tmp_path, no_lock_service, monkeypatch):
     monkeypatch.setenv("SIMGEN_CACHE", str(tmp_path))
     with ExitStack() as stack:
-        assert [servers._reserve(stack, "127.0.0.1:9") for _ in range(2)] == [True, False]
+        assert [borrow.reserve(stack, "127.0.0.1:9") for _ in range(2)] == [True, False]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from simgen.scenario.settings import Settings
-from simgen.slots.carla import doctor_checks as checkup
+from simgen.slots.carla import doctor_checks
 from tests.worlds.carla.clips import record
 
 pytest.importorskip("carla")
@@ -16,17 +16,17 @@ pytest.importorskip("carla")
 pytestmark = pytest.mark.usefixtures("forked_children")
 
 
-def record_checkup(server, model, folder):
-    smaller = checkup.checkup_settings(model).stored()
+def record_short_clip(server, model, folder):
+    smaller = doctor_checks.clip_settings(model).stored()
     smaller["rig"] |= {"width": 64, "height": 48}
     smaller["carla"] |= {"warm_up_s": 1.5, "exposure_stops": 0}
     return record(server, Settings.model_validate(smaller), folder / "clip.h5").path
 
 
 @pytest.fixture(scope="module")
-def checkup_shard(running, tmp_path_factory):
+def good_shard(running, tmp_path_factory):
     running.configure()
-    return record_checkup(running, "ideal", tmp_path_factory.mktemp("checkup"))
+    return record_short_clip(running, "ideal", tmp_path_factory.mktemp("doctor"))
 
 
 def swap_columns(file):
@@ -56,16 +56,16 @@ def darken(file):
     file["frames/rgb"][:] = file["frames/rgb"][:] // 30
 
 
-def test_the_checkup_passes_a_right_server(checkup_shard):
-    assert [finding for finding in checkup.examine_shard(checkup_shard) if not finding.ok] == []
+def test_the_doctor_passes_a_right_server(good_shard):
+    assert [finding for finding in doctor_checks.examine_shard(good_shard) if not finding.ok] == []
 
 
-def test_the_checkup_tests_the_clock_of_the_servers_event_camera(server, tmp_path):
-    path = record_checkup(server, "carla-dvs", tmp_path)
-    assert [finding.ok for finding in checkup.examine_shard(path)] == [True, True]
+def test_the_doctor_tests_the_clock_of_the_servers_event_camera(server, tmp_path):
+    path = record_short_clip(server, "carla-dvs", tmp_path)
+    assert [finding.ok for finding in doctor_checks.examine_shard(path)] == [True, True]
     with h5py.File(path, "r+") as file:
         delay_a_view(file)
-    assert [finding.name for finding in checkup.examine_shard(path) if not finding.ok] == ["carla-dvs timing"]
+    assert [finding.name for finding in doctor_checks.examine_shard(path) if not finding.ok] == ["carla-dvs timing"]
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_the_checkup_tests_the_clock_of_the_servers_event_camera(server, tmp_pat
         (darken, "brightness"),
     ],
 )
-def test_the_checkup_finds_each_fault(checkup_shard, tmp_path, spoil, name):
-    with h5py.File(path := shutil.copy(checkup_shard, tmp_path), "r+") as file:
+def test_the_doctor_finds_each_fault(good_shard, tmp_path, spoil, name):
+    with h5py.File(path := shutil.copy(good_shard, tmp_path), "r+") as file:
         spoil(file)
-    assert name in [finding.name for finding in checkup.examine_shard(path) if not finding.ok]
+    assert name in [finding.name for finding in doctor_checks.examine_shard(path) if not finding.ok]

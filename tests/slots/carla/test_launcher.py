@@ -5,11 +5,16 @@ from types import SimpleNamespace
 import pytest
 
 from simgen.errors import InputError
-from simgen.slots.carla import launcher as launching
-from simgen.slots.carla.vulkan import Device, adapters, cuda_uuids
+from simgen.slots.carla import launcher
+from simgen.slots.carla.vulkan import VulkanDevice, adapters, cuda_uuids
 
 INTEGRATED, DISCRETE, SOFTWARE = 1, 2, 4
-DEVICES = [Device(b"llvmpipe", SOFTWARE), Device(b"intel", INTEGRATED), Device(b"b", DISCRETE), Device(b"a", DISCRETE)]
+DEVICES = [
+    VulkanDevice(b"llvmpipe", SOFTWARE),
+    VulkanDevice(b"intel", INTEGRATED),
+    VulkanDevice(b"b", DISCRETE),
+    VulkanDevice(b"a", DISCRETE),
+]
 
 
 @pytest.fixture
@@ -36,23 +41,23 @@ def test_a_machine_that_draws_but_cannot_start_cuda_keeps_its_gpus(monkeypatch):
 
 
 def test_a_gpu_that_carla_cannot_use_is_refused(install, monkeypatch):
-    monkeypatch.setattr(launching, "_listed_adapters", lambda: [3, None, 2])
-    assert launching.graphics_adapters(install / "CarlaUE4.sh", [2, 0]) == [2, 3]
-    assert launching.graphics_adapters(install / "in-docker.sh", [1, 5]) == [1, 5]
+    monkeypatch.setattr(launcher, "_listed_adapters", lambda: [3, None, 2])
+    assert launcher.graphics_adapters(install / "CarlaUE4.sh", [2, 0]) == [2, 3]
+    assert launcher.graphics_adapters(install / "in-docker.sh", [1, 5]) == [1, 5]
     for gpu, words in ((1, "GPU 1 has no Vulkan driver"), (3, "there is no GPU 3")):
         with pytest.raises(InputError, match=words):
-            launching.graphics_adapters(install / "CarlaUE4.sh", [0, gpu])
+            launcher.graphics_adapters(install / "CarlaUE4.sh", [0, gpu])
 
 
 def test_a_machine_without_a_vulkan_driver_is_refused(install, monkeypatch):
     for name in ("VK_DRIVER_FILES", "VK_ICD_FILENAMES"):
         monkeypatch.setenv(name, str(install / "none.json"))
     with pytest.raises(InputError, match="CARLA needs Vulkan, which does not work here"):
-        launching.graphics_adapters(install / "CarlaUE4.sh", [0])
+        launcher.graphics_adapters(install / "CarlaUE4.sh", [0])
 
 
 def test_root_is_refused_unless_a_script_of_the_users_starts_the_server(install, monkeypatch):
     monkeypatch.setattr("os.geteuid", lambda: 0)
     with pytest.raises(InputError, match="refuses to run as root"):
-        launching.find_program(install)
-    assert launching.find_program(install / "in-docker.sh") == install / "in-docker.sh"
+        launcher.find_program(install)
+    assert launcher.find_program(install / "in-docker.sh") == install / "in-docker.sh"

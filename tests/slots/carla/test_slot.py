@@ -6,6 +6,7 @@ import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -13,9 +14,10 @@ import simgen
 from simgen.dataset.verify import verify
 from simgen.runner.folder.prepare import prepare_folder
 from simgen.runner.plan.run_plan import plan_run
-from simgen.slots.carla import slot as servers
-from simgen.slots.carla.doctor_checks import checkup_settings
-from simgen.slots.options import Farm
+from simgen.slots.carla import slot
+from simgen.slots.carla.doctor_checks import clip_settings
+from simgen.slots.carla.pool import open_carla_pool
+from simgen.slots.cpu import CpuPool
 from simgen.worlds.carla.world import CarlaWorld
 from tests.runner.fake_world import wait_for
 from tests.runner.helpers import SMALL, arrays, is_alive, names, sets, started
@@ -35,8 +37,8 @@ def _client_cache(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def _prompt_looks(monkeypatch):
-    monkeypatch.setattr(servers, "_START_POLL_S", 0.05)
-    monkeypatch.setattr("simgen.runner.supervisor._QUIET_S", 0.3)
+    monkeypatch.setattr(slot, "_START_POLL_S", 0.05)
+    monkeypatch.setattr(slot, "_STALL_S", 0.3)
 
 
 @pytest.fixture
@@ -71,10 +73,10 @@ def test_a_server_killed_in_a_clip_loses_nothing(out, tmp_path, capsys):
 
 
 def test_the_limit_on_false_events_can_be_raised_for_a_data_set_under_way(server, out):
-    farm = Farm(CarlaWorld(server.address))
+    pool = CpuPool(CarlaWorld(server.address))
 
     def prepare(changes):
-        plan = plan_run(simgen.load_scenario("lfe-syn-carla", SMALL | changes), farm, out)
+        plan = plan_run(simgen.load_scenario("lfe-syn-carla", SMALL | changes), pool, out)
         prepare_folder(out, plan.manifest, plan.plans, plan.changes)
         return plan
 
@@ -86,8 +88,8 @@ def test_the_limit_on_false_events_can_be_raised_for_a_data_set_under_way(server
 
 def test_a_hung_last_server_ends_the_run(server, command, out, monkeypatch):
     server.configure(pictures="ready", hang_at_tick=3)
-    monkeypatch.setattr(servers, "_TIMEOUT_S", 2.5)
-    monkeypatch.setattr(servers, "_RETRY_PAUSES_S", (0,))
+    monkeypatch.setattr("simgen.worlds.carla.server.borrow.TIMEOUT_S", 2.5)
+    monkeypatch.setattr(slot, "_RETRY_PAUSES_S", (0,))
     status, _, errors = command("run", "--carla", server.address, "--maps=Town01", "--out", out, *sets(SMALL))
     assert status == 1 and "no CARLA server is left" in errors and "needs a restart" in errors
     assert server.state()["hung"]
@@ -133,8 +135,9 @@ def test_servers_start_on_their_gpus_and_one_that_fails_is_done_without(tmp_path
     program.write_text(program.read_text().replace("\n", '\ncase "$*" in *adapter=4) exit 1;; esac\n', 1))
     (tmp_path / "CarlaUE4" / "Binaries").mkdir(parents=True)
     monkeypatch.setattr("simgen.slots.carla.launcher._listed_adapters", lambda: [4, 2])
-    with servers.launch_servers(program, [0, 1]) as started_servers:
-        assert [server.world.info.version for server in started_servers] == ["0.9.16"]
+    with open_carla_pool([], program, [0, 1]) as pool:
+        plan = plan_run(simgen.load_scenario("lfe-syn-carla", SMALL), pool, tmp_path / "out")
+        assert [started.world.info.version for started in plan.slots] == ["0.9.16"]
     assert [line.split()[-1] for _, line in launched(tmp_path)] == ["-graphicsadapter=2"]
     assert "one server fewer, since the CARLA server on GPU 0 ended" in capsys.readouterr().err
 
@@ -178,10 +181,10 @@ def test_unusable_servers_give_one_line(server, command, out):
 
 def test_doctor_fails_a_server_with_mirrored_and_flickering_pictures(command, monkeypatch):
     def smaller(model):
-        settings = checkup_settings(model)
+        settings = clip_settings(model)
         return settings.model_copy(update={"rig": settings.rig.model_copy(update={"width": 48, "height": 36})})
 
-    monkeypatch.setattr("simgen.runner.checkup.checkup_settings", smaller)
+    monkeypatch.setattr("simgen.slots.carla.doctor_checks.clip_settings", smaller)
     with StandIn(mirrored=True, deaf_console=True) as server:
         found = server.as_found()
         status, printed, errors = command("doctor", "--carla", server.address)
@@ -189,3 +192,18 @@ def test_doctor_fails_a_server_with_mirrored_and_flickering_pictures(command, mo
     assert status == 1 and "parallax" in errors and "false events" in errors
     assert re.search(r"false events +WRONG: a parked car gets [1-9]", printed)
     assert re.search(r"parallax +WRONG", printed) and re.search(r"brightness +ok", printed)
+
+
+def test_a_dead_server_is_asked_a_bounded_number_of_times():
+    def wait(seconds):
+        pauses.append(seconds)
+        return False
+
+    server = slot.CarlaSlot(SimpleNamespace(address="127.0.0.1:1", answers=lambda: len(pauses) >= comes_back_after))
+    server.is_lost, pauses, comes_back_after = True, [], 3
+    server.recover(wait)
+    assert len(pauses) == 3 and not server.is_lost
+    server.is_lost, pauses, comes_back_after = True, [], 99
+    with pytest.raises(simgen.SimgenError, match="has not come back"):
+        server.recover(wait)
+    assert len(pauses) == 7

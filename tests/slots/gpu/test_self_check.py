@@ -12,8 +12,8 @@ pytest.importorskip("numba_cuda")
 from simgen import load_scenario
 from simgen.events import Events
 from simgen.runner.plan.run_plan import plan_run
+from simgen.slots.cpu import CpuPool
 from simgen.slots.gpu import self_check
-from simgen.slots.options import Farm
 from simgen.streaming import loop, sensors
 from tests.dataset.clips import part
 from tests.runner.corner_world import KEYS, CornerWorld
@@ -65,7 +65,7 @@ def compare(monkeypatch, out):
 
         monkeypatch.setattr(loop, "make_sensors", make_sensors)
         scenario = load_scenario("lfe-syn", KEYS | SIZE | (changes or {}))
-        (job,) = plan_run(scenario, Farm(SpoiltWorld(**spoilers)), out).jobs
+        (job,) = plan_run(scenario, CpuPool(SpoiltWorld(**spoilers)), out).jobs
         return self_check.compare_devices(replace(job, device="cuda"))
 
     return compare

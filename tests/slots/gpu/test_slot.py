@@ -2,6 +2,7 @@
 
 import errno
 import os
+import pickle
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -13,13 +14,17 @@ import pytest
 
 import simgen
 from simgen import extras
+from simgen.compute import gpu_listing
 from simgen.dataset.verify import verify
 from simgen.runner import machine
-from simgen.runner.plan.run_plan import plan_run, worker_memory_bytes
-from simgen.runner.workers import ray_cluster as cluster
-from simgen.runner.workers.process import GpuError, Order, Report
-from simgen.slots.gpu import selection as gpus
-from simgen.slots.options import Farm, open_farm
+from simgen.runner.plan.estimate import working_memory_bytes
+from simgen.runner.plan.run_plan import plan_run
+from simgen.runner.slot import Report
+from simgen.runner.workers.process import Finished
+from simgen.runner.workers.ray_cluster import Cluster
+from simgen.slots.gpu.pool import RayGpuPool
+from simgen.slots.gpu.slot import MEMORY_FACTOR, SelfCheckError
+from simgen.slots.options import open_pool
 from tests.runner.fake_world import FakeDrive, FakeWorld
 from tests.runner.helpers import sets
 
@@ -35,7 +40,7 @@ class GpuWorld(FakeWorld):
     def open(self, map_info, clip, *, threads=1, device="cpu"):
         drive, gpu = FakeDrive(clip, self.notes), os.getenv("CUDA_VISIBLE_DEVICES")
         if device == "cuda":
-            sys.modules["simgen.compute.gpu_listing"] = SimpleNamespace(gpu_names=lambda: [f"card {gpu}"])
+            gpu_listing.gpu_names = lambda: [f"card {gpu}"]  # This runs in a worker.
             with (self.notes / f"{gpu}.log").open("a") as log:
                 print(clip.name, file=log)
             opened = len(self.opened(gpu))
@@ -55,7 +60,7 @@ class GpuWorld(FakeWorld):
 
 @pytest.fixture
 def world(tmp_path, monkeypatch):
-    monkeypatch.setattr(gpus, "_listing", lambda: (NAMES, ""))
+    monkeypatch.setattr(gpu_listing, "run_in_subprocess", lambda *_, **__: (NAMES, ""))
     monkeypatch.setitem(extras._MODULES, "cuda", ("numpy",))
     monkeypatch.setattr(machine, "memory_bytes", lambda: 64e9)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4, 7,GPU-abc")
@@ -72,7 +77,7 @@ def run(command, out):
 def test_each_chosen_gpu_is_checked_and_then_has_one_worker_that_sees_it_alone(run, world, out, forked):
     status, printed, _ = run("--gpus=2,1", "--workers=9", regions=2)
     assert status == 0 and printed.startswith("world:    fake on cuda: GPU 2 (Old), GPU 1 (Small)\n")
-    assert "not estimated, on 2 workers of one GPU" in printed
+    assert "on 2 workers of one GPU" in printed
     assert {path.stem for path in world.notes.iterdir()} == {"7", "GPU-abc"}
     made = {clip: f"card {gpu}" for gpu in ("7", "GPU-abc") for clip in world.opened(gpu)[1:]}
     shards = {shard.attributes["clip"]: shard.attributes for shard in simgen.open_dataset(out)}
@@ -158,10 +163,12 @@ def test_workers_follow_the_gpus_and_memory_and_share_the_cores(
 ):
     scenario = tiny({"regions": 9})
     monkeypatch.setattr(machine, "cores", lambda: cores)
-    monkeypatch.setattr(machine, "memory_bytes", lambda: room * worker_memory_bytes(scenario.settings, 1, "cuda"))
-    with open_farm(world, device="cuda") as farm:
-        plan = plan_run(scenario, farm, out, workers=asked)
-    assert (plan.workers, plan.threads) == expected
+    monkeypatch.setattr(
+        machine, "memory_bytes", lambda: room * MEMORY_FACTOR * working_memory_bytes(scenario.settings, 1)
+    )
+    with open_pool(world, device="cuda") as pool:
+        plan = plan_run(scenario, pool, out, workers=asked)
+    assert (len(plan.slots), plan.slots[0].threads) == expected
 
 
 def ray_with(*resources):
@@ -169,32 +176,46 @@ def ray_with(*resources):
         {"NodeID": str(n), "NodeManagerHostname": f"node{n}", "Alive": True, "Resources": {"memory": 1e11} | has}
         for n, has in enumerate(resources)
     ]
-    return cluster.Cluster(MagicMock(nodes=lambda: nodes, get=lambda *_, **__: None))
+    return Cluster(MagicMock(nodes=lambda: nodes, get=lambda *_, **__: None))
 
 
 def test_on_ray_each_gpu_gets_a_worker_and_nodes_without_one_get_none(tiny, world, out):
-    nodes = ray_with({"CPU": 64}, {"CPU": 12, "GPU": 4}, {"CPU": 32, "GPU": 1})
-    nodes.keep_to_gpus()
-    plan = plan_run(tiny({"regions": 9}), Farm(world, cluster=nodes, device="cuda"), out)
-    assert (plan.workers, plan.threads, len(nodes.nodes)) == (5, 3, 2)
+    cluster = ray_with({"CPU": 64}, {"CPU": 12, "GPU": 4}, {"CPU": 32, "GPU": 1})
+    plan = plan_run(tiny({"regions": 9}), RayGpuPool(world, cluster), out)
+    assert (len(plan.slots), plan.slots[0].threads, len(cluster.nodes)) == (5, 3, 2)
     with pytest.raises(simgen.InputError, match="no node of the Ray cluster has both a GPU"):
-        ray_with({"CPU": 64}).keep_to_gpus()
+        RayGpuPool(world, ray_with({"CPU": 64}))
 
 
-def test_on_ray_a_gpu_makes_no_clip_until_it_has_passed(tmp_path, monkeypatch):
-    started, order = [], Order(b"clip", tmp_path / "log", 1)
+def test_on_ray_a_gpu_makes_no_clip_until_it_has_passed_and_is_checked_again_after_a_failure(
+    tiny, world, out, monkeypatch
+):
+    started, failing = [], set()
 
-    def run_in_process(order):
-        started.append((order.job, order.gpu))
-        if order.job == b"failing trial":
-            raise simgen.SimgenError("it disagrees")
-        yield Report(order.place, 1.0, 0)
+    def run_worker(call, environment, where):
+        started.append(function := call.function.rpartition(":")[2])
+        assert environment == {"CUDA_VISIBLE_DEVICES": "3"} and pickle.loads(call.job).device == "cuda"
+        yield Report(where)
+        if function in failing:
+            raise simgen.SimgenError("it went wrong")
+        yield Finished(7)
 
+    cluster = ray_with({"CPU": 4, "GPU": 1})
+    plan = plan_run(tiny(), RayGpuPool(world, cluster), out)
+    (slot,), job = plan.slots, plan.jobs[0]
+    monkeypatch.setattr(cluster, "run", lambda task, *_: pickle.loads(pickle.dumps(task))())
     monkeypatch.setitem(sys.modules, "ray", SimpleNamespace(get_gpu_ids=lambda: [3]))
-    for module in ("process", "cluster"):
-        monkeypatch.setattr(f"simgen.runner.{module}.run_in_process", run_in_process)
-    with pytest.raises(GpuError, match="GPU 3 failed its self-check: it disagrees"):
-        list(cluster._run_on_gpu(order, cluster._SelfCheck(b"failing trial", frozenset())))
-    *_, made = cluster._run_on_gpu(order, cluster._SelfCheck(b"trial", frozenset()))
-    list(cluster._run_on_gpu(order, cluster._SelfCheck(b"trial", frozenset([made.where]))))
-    assert started == [(job, "3") for job in (b"failing trial", b"trial", b"clip", b"clip")]
+    monkeypatch.setattr("simgen.slots.gpu.slot.run_worker", run_worker)
+
+    def record(*failures):
+        started.clear(), failing.clear(), failing.update(failures)
+        return slot.record(job, out / "log", lambda report: None)
+
+    with pytest.raises(SelfCheckError, match="GPU 3 failed its self-check: it went wrong"):
+        record("compare_devices")
+    assert started == ["compare_devices"]
+    assert record() == 7 and started == ["compare_devices", "record_clip"]
+    with pytest.raises(simgen.SimgenError, match=r"^it went wrong$"):
+        record("record_clip")
+    assert started == ["record_clip"]
+    assert record() == 7 and started == ["compare_devices", "record_clip"]

@@ -16,7 +16,7 @@ from simgen.worlds.carla.cameras import decoding
 from simgen.worlds.carla.cameras.brightness import brightness_fault
 from simgen.worlds.carla.errors import ClipError
 from simgen.worlds.carla.server import catalogue
-from simgen.worlds.carla.server.address import is_refused, knock, split_address
+from simgen.worlds.carla.server.address import check_listening, is_refused, split_address
 
 carla = pytest.importorskip("carla")
 
@@ -114,7 +114,7 @@ def test_what_is_no_address(text):
         split_address(text)
 
 
-@pytest.mark.parametrize("look", [knock, is_refused])
+@pytest.mark.parametrize("look", [check_listening, is_refused])
 def test_a_server_is_never_hung_up_on_without_a_call(look):
     msgpack = pytest.importorskip("msgpack")
     with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:

@@ -3,15 +3,15 @@
 import json
 import pickle
 from contextlib import closing
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from simgen import Shard
 from simgen.dataset.check.shortfalls import shortfalls
+from simgen.errors import UnavailableError
 from simgen.runner.record import record_clip
-from simgen.runner.workers.process import Order, run_in_process
+from simgen.runner.workers.process import WorkerCall, run_worker
 from simgen.scenario.plan import plan_map
 from simgen.semantics import Semantic
 from simgen.worlds.carla.errors import ClipError, ServerError, UnfitServerError
@@ -305,13 +305,13 @@ def test_the_installed_client_can_be_woken_and_a_second_client_is_noticed(server
 
 def start_recorder(job, log):
     """In a process of its own, which closing this kills."""
-    return closing(run_in_process(Order(pickle.dumps(job), log, patience_s=600)))
+    return closing(run_worker(WorkerCall("simgen.runner.record:record_clip", pickle.dumps(job), log, timeout_s=600)))
 
 
 def test_a_server_that_dies_is_blamed_long_before_the_time_out(running, tmp_path):
     with StandIn(pictures="ready", die_at_tick=50) as server:
         job = job_of(CarlaWorld(server.address, timeout_s=3600), tiny({"duration_s": 1}), tmp_path / "clip.h5")
-        with start_recorder(job, tmp_path / "log") as reports, pytest.raises(ServerError, match=server.address):
+        with start_recorder(job, tmp_path / "log") as reports, pytest.raises(UnavailableError, match=server.address):
             list(reports)
     assert not job.shard.exists()
 
@@ -324,17 +324,4 @@ def test_a_server_is_put_back_after_its_recorder_was_killed(server, tmp_path):
         next(report for report in reports if report.done)
     assert server.as_found()["actors"] and server.as_found()["rendering"] != found["rendering"]
     world.restore(state)
-    assert server.as_found() == found
-
-
-def test_a_measurement_sees_a_slow_server_and_leaves_it_as_it_was(server):
-    server.configure(pictures="ready", tick_delay_s=0.02)
-    found, world = server.as_found(), CarlaWorld(server.address)
-    clip = plan_map(tiny({"duration_s": 60}), "Town03", "train")[0]
-    pace = world.measure(MapInfo("Town03", "train", ""), clip)
-    assert pace.clip_seconds(clip) > 2400 * 0.016
-    assert replace(pace, setup_s=10, step_s=0.2, key_frame_s=1).clip_seconds(clip) == pytest.approx(10 + 480 + 120)
-    stills = world.measure(MapInfo("Town03", "train", ""), plan_map(tiny({"events": False}), "Town03", "train")[0])
-    assert stills.key_frame_s > 8 * 0.016
-    assert stills.step_s > 0
     assert server.as_found() == found

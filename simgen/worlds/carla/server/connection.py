@@ -10,7 +10,7 @@ import carla
 
 from simgen.worlds.carla.errors import ClipError, ServerError, UnfitServerError
 from simgen.worlds.carla.server import console
-from simgen.worlds.carla.server.address import ANSWER_S, knock, split_address
+from simgen.worlds.carla.server.address import ANSWER_S, check_listening, port_is_free, split_address
 from simgen.worlds.carla.server.catalogue import short_name
 from simgen.worlds.carla.server.state import ServerInfo, ServerState
 
@@ -75,7 +75,7 @@ def stopped_answering(address: str) -> ServerError:
 
 def is_up(address: str) -> bool:
     try:
-        knock(address)
+        check_listening(address)
     except ServerError:
         return False
     return True
@@ -154,14 +154,6 @@ def settings_of(world: carla.World) -> dict[str, Any]:
 def weather_of(world: carla.World) -> dict[str, float]:
     weather = world.get_weather()
     return {name: getattr(weather, name) for name in _WEATHER}
-
-
-def port_is_free(port: int) -> bool:
-    try:
-        socket.create_server(("127.0.0.1", port)).close()
-    except OSError:
-        return False
-    return True
 
 
 def free_port() -> int:

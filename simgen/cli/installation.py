@@ -60,7 +60,7 @@ def _resources() -> dict[str, str]:
 
 
 def _gpus() -> str:
-    from simgen.slots.gpu.selection import visible_gpus
+    from simgen.compute.gpu_listing import visible_gpus
 
     try:
         return f"{', '.join(map(str, visible_gpus()))}; `simgen doctor --device cuda` checks them"

@@ -22,7 +22,7 @@ class _SharedLock(event.Listener):
         _TIMER.on_end(ended)
 
 
-def take_turns(lock_path: str) -> AbstractContextManager[object]:
+def share_compile_lock(lock_path: str) -> AbstractContextManager[object]:
     """Extend numba's compiler lock to all processes that name this file.
 
     numba looks in its cache only after taking that lock, so a worker that had to wait finds the kernel there.
@@ -31,5 +31,5 @@ def take_turns(lock_path: str) -> AbstractContextManager[object]:
 
 
 def compile_seconds() -> float:
-    """Return how long this process has compiled within ``take_turns``, or has waited there for another to compile."""
+    """Return how long this process has compiled under ``share_compile_lock``, or has waited for another to."""
     return _TIMER.duration if _TIMER.done else 0.0

@@ -1,0 +1,128 @@
+"""Choose the GPUs of a run, and give each one worker with a share of the cores."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from inspect import signature
+
+from simgen.compute.gpu_listing import SIMULATOR, VISIBLE_DEVICES, Gpu, visible_gpus
+from simgen.errors import InputError
+from simgen.extras import require_extra
+from simgen.formatting import counted
+from simgen.runner.job import Job
+from simgen.runner.plan.run_plan import plan_run
+from simgen.runner.progress import warn
+from simgen.runner.slot import Demand, Description, Diagnosis, Slot, SlotPool
+from simgen.runner.workers.capacity import Capacity, on_nodes
+from simgen.runner.workers.ray_cluster import Cluster
+from simgen.scenario.loading import DEFAULT_SCENARIO, load_scenario
+from simgen.slots.gpu.slot import MEMORY_FACTOR, GpuSlot, RayGpuSlot, SelfCheckError
+from simgen.worlds.interface import World
+
+_MOST_THREADS = 8
+"""For one GPU. They compress its events, which at real time takes about five."""
+_EVERY_LABEL = {"regions": 1, "frames.labels": ["depth", "semantic", "instance", "flow"]}
+_TINY_RIG = {"rig.rows": 1, "rig.cols": 2, "rig.width": 16, "rig.height": 12}
+
+
+class GpuPool(SlotPool):
+    """GPUs of this machine."""
+
+    def __init__(self, world: World, gpus: Sequence[Gpu]) -> None:
+        super().__init__(world)
+        self._gpus = gpus
+
+    def start(self, demand: Demand) -> list[GpuSlot]:
+        gpus = self._gpus[: demand.workers][: max(demand.jobs, 1)]
+        workers, threads = _workers_and_threads(demand, None, [len(gpus)])
+        return [GpuSlot(gpu, threads) for gpu in gpus[:workers]]
+
+    def describe(self, slots: Sequence[Slot]) -> Description:
+        notes = []
+        if self._gpus[0].name == SIMULATOR:
+            notes.append("NUMBA_ENABLE_CUDASIM is set, so no GPU is used, and this is far slower than --device cpu.")
+        names = ", ".join(slot.name for slot in slots)
+        return Description(f"{self.world.name} on cuda: {names}", _workers_text(slots), notes)
+
+    def check(self, slots: Sequence[Slot], job: Job, *, quiet: bool) -> None:
+        if not quiet:
+            warn("Checking each GPU against the CPU. The first time, this compiles the kernels of both.")
+        try:
+            super().check(slots, job, quiet=quiet)
+        except SelfCheckError as error:
+            others = "choose other --gpus, or " if len(slots) > 1 else ""
+            raise SelfCheckError(f"{error}. No clip was made; {others}use --device cpu") from None
+        if not quiet:
+            print("Each GPU agrees with the CPU.", flush=True)
+
+    def diagnose(self) -> Iterator[Diagnosis]:
+        """Run the self-check on each GPU in turn, with the default scenario's first clip and every label."""
+        for gpu in self._gpus:
+            scenario = load_scenario(DEFAULT_SCENARIO, _EVERY_LABEL | (_TINY_RIG if gpu.name == SIMULATOR else {}))
+            with tempfile.TemporaryDirectory(prefix="simgen-doctor-") as folder:
+                plan = plan_run(scenario, GpuPool(self.world, [gpu]), folder)
+            try:
+                plan.slots[0].check(plan.jobs[0], lambda report: None)
+            except SelfCheckError as error:
+                yield Diagnosis({str(gpu): "WRONG"}, str(error))
+            else:
+                yield Diagnosis({str(gpu): "ok: it agrees with the CPU"}, None)
+
+
+class RayGpuPool(SlotPool):
+    """All the GPUs of a Ray cluster."""
+
+    def __init__(self, world: World, cluster: Cluster) -> None:
+        super().__init__(world)
+        self._cluster = cluster
+        cluster.require({"GPU": 1}, extras=["cuda"])
+        if not cluster.nodes:
+            raise InputError("--device cuda: no node of the Ray cluster has both a GPU and a CPU to offer")
+
+    def start(self, demand: Demand) -> list[RayGpuSlot]:
+        gpu_counts = [min(int(node.resources["GPU"]), node.cores) for node in self._cluster.nodes]
+        workers, threads = _workers_and_threads(demand, self._cluster, gpu_counts)
+        workers = min(demand.workers or workers, max(demand.jobs, 1))  # A cluster may grow to what was asked for.
+        passed: set[str] = set()
+        return [RayGpuSlot(threads, self._cluster, passed) for _ in range(workers)]
+
+    def describe(self, slots: Sequence[Slot]) -> Description:
+        return Description(f"{self.world.name} on cuda", _workers_text(slots) + on_nodes(self._cluster))
+
+
+def check_world(world: World) -> None:
+    """Raise ``InputError`` unless the world can be drawn on a GPU."""
+    if "device" not in signature(world.open).parameters:
+        raise InputError(f"--device cuda: the world {world.name} has no GPU path, since its open() takes no device")
+
+
+def choose_gpus(numbers: Sequence[int] = ()) -> list[Gpu]:
+    """Return the GPUs of these numbers, or all that are visible. Raises ``InputError`` rather than give none."""
+    require_extra("cuda", "--device cuda")
+    try:
+        visible = visible_gpus()
+    except InputError as error:
+        raise InputError(f"--device cuda: {error}; --device cpu needs none") from None
+    if absent := [number for number in numbers if number >= len(visible)]:
+        setting = os.environ.get(VISIBLE_DEVICES)
+        within = "" if setting is None else f" They count from 0 within {VISIBLE_DEVICES}={setting}"
+        raise InputError(f"--gpus: there is no GPU {absent[0]}, only {', '.join(map(str, visible))}.{within}")
+    return [visible[number] for number in numbers] or visible
+
+
+def _workers_and_threads(demand: Demand, cluster: Cluster | None, gpu_counts: Sequence[int]) -> tuple[int, int]:
+    """Give each node's GPUs a worker each, as far as memory allows, and then as many threads as cost no worker."""
+    if demand.settings.events and demand.settings.sensor.model == "v2e-upstream":
+        raise InputError("sensor.model v2e-upstream runs only with --device cpu; v2e is its model for both")
+    capacity = Capacity(demand, cluster, MEMORY_FACTOR)
+    nodes = list(zip(capacity.nodes, gpu_counts, strict=True))
+
+    def workers(threads: int) -> int:
+        return sum(min(gpus, capacity.in_memory(node, threads)) for node, gpus in nodes)
+
+    most_threads = min(_MOST_THREADS, *(node.cores // gpus for node, gpus in nodes))
+    return workers(1), next((threads for threads in range(most_threads, 1, -1) if workers(threads) == workers(1)), 1)
+
+
+def _workers_text(slots: Sequence[Slot]) -> str:
+    return f"{counted(len(slots), 'worker')} of one GPU and {counted(slots[0].threads, 'thread')}"
