@@ -43,8 +43,8 @@ def view(
     if animation and (out or maps or len(clips or ()) > 1):
         raise InputError("--animation shows one clip, and takes neither --out nor --maps")
     if results := inferred_results(path):
-        from simgen.view.folder import page_root
         from simgen.view.inferred import write_inferred_animation, write_inferred_preview
+        from simgen.view.page import page_root
 
         if maps:
             raise InputError(f"{path}: holds a network's results, which have no route for --maps")

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from simgen.view.excerpt import choose_shards
-from simgen.view.folder import page_root
+from simgen.view.page import page_root
 from simgen.view.preview import write_preview
 from simgen.worlds.interface import MapInfo, World
 

@@ -1,6 +1,6 @@
-"""One clip as a single GIF: the central view in colour, its events, and the whole array."""
+"""Animate one clip as a single GIF: the central view in colour, its events, and the whole array."""
 
-import io
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,18 +9,19 @@ from PIL import Image, ImageDraw, ImageFont
 
 from simgen.dataset.format.layout import View
 from simgen.errors import InputError
-from simgen.view.drawing import GAP_PX, mosaic, shrink
+from simgen.files.atomic import write_bytes_atomically
+from simgen.files.locks import claim_new_file
+from simgen.view.drawing import GAP_PX, gif, palette_of, quantise, shrink
 from simgen.view.excerpt import Excerpt
-from simgen.view.figures.events import FRAME_MS, PALETTE, plan_film
-from simgen.view.folder import write_gif
+from simgen.view.figures.events import FRAME_MS, PALETTE, choose_exposures
 
 _PANEL_PX = 480
 _FEWEST_FRAMES, _MOST_FRAMES = 24, 100
 _COLOURS = 88
-"""For the key frames. More make a larger file, and look no better."""
-_INKS = np.linspace((24, 28, 36), (240, 242, 246), 6).round().astype(np.uint8)
-"""From the border's colour to that of its titles."""
-_FIXED_COLOURS, _BORDER = np.vstack([PALETTE, _INKS]), len(PALETTE)
+"""The key frames' share of the palette. More colours make a larger file, and look no better."""
+_TITLE_SHADES = np.linspace((24, 28, 36), (240, 242, 246), 6).round().astype(np.uint8)
+"""From the border's colour to the titles', so that the letters' edges are smooth."""
+_FIXED_COLOURS, _BORDER = np.vstack([PALETTE, _TITLE_SHADES]), len(PALETTE)
 _TEXT_PX, _MARGIN_PX = 13, 4
 
 Panel = np.ndarray
@@ -28,38 +29,48 @@ Panel = np.ndarray
 
 
 def write_animation(excerpt: Excerpt, path: Path) -> None:
-    """Whatever the clip lacks is left out. An existing file is never replaced."""
-    write_gif(path, lambda: _gif(*_panels(excerpt)))
+    """Write the GIF, leaving out any panel that the clip has no data for. An existing file is never replaced."""
+    write_gif(path, lambda: _gif(excerpt))
 
 
-def _panels(excerpt: Excerpt) -> tuple[dict[str, Panel], np.ndarray]:
-    """The panels by their titles, and their palette. In the array, a view with no events is in colour."""
-    shard, header, times_us = excerpt.shard, excerpt.shard.header, _times_us(excerpt)
-    panels, palette, tiles = {}, _FIXED_COLOURS, {}
-    side_px = min(_PANEL_PX, max(header.width, header.height))
-    tile_px = max((side_px + GAP_PX) // max(header.rows, header.cols) - GAP_PX, 1)
+def write_gif(path: Path, draw: Callable[[], bytes]) -> None:
+    """Write a new GIF file. ``draw`` is slow, so it is called only once the name is known to be free."""
+    if path.suffix.lower() != ".gif":
+        raise InputError(f"{path}: an animation's name must end in .gif")
+    with claim_new_file(path):
+        write_bytes_atomically(path, draw())
+
+
+def _gif(excerpt: Excerpt) -> bytes:
+    shard, grid, times_us = excerpt.shard, excerpt.grid, _times_us(excerpt)
+    panels: dict[str, Panel] = {}
+    tiles: dict[View, Panel] = {}
+    palette = _FIXED_COLOURS
+    side_px = min(_PANEL_PX, max(grid.width, grid.height))
+    tile_px = max((side_px + GAP_PX) // max(grid.rows, grid.cols) - GAP_PX, 1)
     if shard.frame_views:
         centre = _key_frames(excerpt, excerpt.central(shard.frame_views), times_us, side_px)
         colours = Image.fromarray(np.vstack(centre)).quantize(_COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=3)
-        palette = np.vstack([palette, np.array(colours.getpalette(), np.uint8).reshape(-1, 3)])
-        panels["Colour"] = _indexed(centre, colours)
-        in_colour = [view for view in shard.frame_views if view not in shard.event_views]
-        tiles = {view: _indexed(_key_frames(excerpt, view, times_us, tile_px), colours) for view in in_colour}
-    if shard.event_views and header.duration_us:
-        film = plan_film(excerpt)
-        starts_us = np.clip(times_us - film.exposure_us // 2, 0, header.duration_us - film.exposure_us)
-        film = replace(film, starts_us=starts_us.tolist())
-        panels["Events"] = film.shades(excerpt.central(shard.event_views), side_px)
-        tiles |= {view: film.shades(view, tile_px) for view in shard.event_views}
+        palette = np.vstack([palette, palette_of(colours)])
+        panels["Colour"] = quantise(centre, colours) + len(_FIXED_COLOURS)
+        for view in set(shard.frame_views) - set(shard.event_views):  # In the array, these stay in colour.
+            tiles[view] = quantise(_key_frames(excerpt, view, times_us, tile_px), colours) + len(_FIXED_COLOURS)
+    if exposures := choose_exposures(excerpt):
+        # Each exposure is centred on the frame beside it, so that both panels show the same moment.
+        starts_us = np.clip(times_us - exposures.length_us // 2, 0, shard.header.duration_us - exposures.length_us)
+        exposures = replace(exposures, starts_us=starts_us.tolist())
+        panels["Events"] = exposures.frames(excerpt.central(shard.event_views), side_px)
+        tiles |= {view: exposures.frames(view, tile_px) for view in shard.event_views}
     if len(tiles) > 1:
-        panels[f"All {len(tiles)} views"] = mosaic(header, tiles, _BORDER)
+        panels[f"All {len(tiles)} views"] = grid.mosaic(tiles, _BORDER)
     if not panels:
-        raise InputError(f"{header.clip} has neither events nor frames to animate")
-    return panels, palette
+        raise InputError(f"{shard.header.clip} has neither events nor frames to animate")
+    height = max(len(panel) for panel in panels.values())
+    return gif(np.hstack([_titled(panel, title, height) for title, panel in panels.items()]), palette, FRAME_MS)
 
 
 def _times_us(excerpt: Excerpt) -> np.ndarray:
-    """The window's key frames, if they are enough for a film; otherwise even steps."""
+    """Return the times to show: the window's key frames if they are enough for an animation, or else even steps."""
     keys_us = excerpt.frame_times_us if excerpt.shard.frame_views else np.empty(0, np.int64)
     keys_us = keys_us[(keys_us >= excerpt.start_us) & (keys_us < excerpt.end_us)]
     if len(keys_us) < _FEWEST_FRAMES:
@@ -68,31 +79,15 @@ def _times_us(excerpt: Excerpt) -> np.ndarray:
 
 
 def _key_frames(excerpt: Excerpt, view: View, times_us: np.ndarray, longest_px: int) -> list[np.ndarray]:
-    return [shrink(excerpt.shard.nearest_rgb(t_us, [view])[0], longest_px) for t_us in times_us]
-
-
-def _indexed(frames: list[np.ndarray], colours: Image.Image) -> Panel:
-    indexed = [Image.fromarray(frame).quantize(palette=colours, dither=Image.Dither.NONE) for frame in frames]
-    return np.dstack([np.asarray(image) for image in indexed]) + len(_FIXED_COLOURS)
-
-
-def _gif(panels: dict[str, Panel], palette: np.ndarray) -> bytes:
-    height = max(len(panel) for panel in panels.values())
-    strip = np.hstack([_titled(panel, title, height) for title, panel in panels.items()])
-    first, *others = (Image.fromarray(frame) for frame in np.moveaxis(strip, -1, 0))
-    for image in (first, *others):
-        image.putpalette(palette.tobytes())
-    file = io.BytesIO()
-    first.save(file, "GIF", save_all=True, append_images=others, duration=FRAME_MS, loop=0, optimize=False)
-    return file.getvalue()
+    return [shrink(excerpt.rgb(view, t_us), longest_px) for t_us in times_us]
 
 
 def _titled(panel: Panel, title: str, height: int) -> Panel:
-    """The panel in a border, under its title."""
+    """Put the panel in a border, under its title."""
     font = ImageFont.load_default(_TEXT_PX)
     width, top = max(panel.shape[1], round(font.getlength(title))) + 2 * GAP_PX, _TEXT_PX + 2 * _MARGIN_PX
     ink = Image.new("L", (width, top + height + GAP_PX))
-    ImageDraw.Draw(ink).text((width / 2, top / 2), title, len(_INKS) - 1, font, "mm")
+    ImageDraw.Draw(ink).text((width / 2, top / 2), title, len(_TITLE_SHADES) - 1, font, "mm")
     framed = np.repeat(_BORDER + np.asarray(ink)[..., None], panel.shape[2], axis=2)
     framed[top:, GAP_PX:][: len(panel), : panel.shape[1]] = panel
     return framed

@@ -1,20 +1,22 @@
-"""A picture with its words, and the tools that lay pictures out."""
+"""What all pictures share: the ``Figure``, shrinking, mosaics of views, and encoding as PNG, JPEG or GIF."""
 
 import io
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from PIL import Image
 
-from simgen.dataset.format.header import Header
 from simgen.dataset.format.layout import View
 
 Colour = tuple[int, int, int]
 
-_MOSAIC_PX = 1400
-SINGLE_PX = 1024
+WHITE = 255
+SINGLE_VIEW_PX = 1024
 GAP_PX = 2
+_MOSAIC_PX = 1400
 
 
 @dataclass(frozen=True)
@@ -22,11 +24,13 @@ class ColourBar:
     colours: np.ndarray
     """uint8 (N, 3), evenly spaced from left to right."""
     ticks: list[str]
-    """Evenly spaced from end to end."""
+    """Labels, evenly spaced from end to end."""
 
 
 @dataclass(frozen=True)
 class Figure:
+    """An encoded picture with the words that go under it."""
+
     file_name: str
     data: bytes
     title: str
@@ -34,32 +38,75 @@ class Figure:
     legend: ColourBar | dict[str, Colour] | None = None
 
 
-def png(image: np.ndarray) -> bytes:
-    file = io.BytesIO()
-    Image.fromarray(image).save(file, "PNG", compress_level=3)
-    return file.getvalue()
+class Grid(NamedTuple):
+    """How many views an array has, and their size in pixels."""
+
+    rows: int
+    cols: int
+    width: int
+    height: int
+
+    @property
+    def views(self) -> list[View]:
+        return [(u, v) for u in range(self.rows) for v in range(self.cols)]
+
+    @property
+    def centre(self) -> View:
+        return self.rows // 2, self.cols // 2
+
+    @property
+    def tile_px(self) -> int:
+        """The longest side that a view may have for the whole mosaic to fit a page."""
+        across_px = max(self.cols * self.width, self.rows * self.height)
+        return max(_MOSAIC_PX * max(self.width, self.height) // across_px, 1)
+
+    def mosaic(self, tiles: dict[View, np.ndarray], background: int = WHITE) -> np.ndarray:
+        """Place equal tiles, uint8 (H, W, C), where their views are in the array."""
+        height, width, channels = next(iter(tiles.values())).shape
+        step_y, step_x = height + GAP_PX, width + GAP_PX
+        canvas = np.full((self.rows * step_y - GAP_PX, self.cols * step_x - GAP_PX, channels), background, np.uint8)
+        for (u, v), tile in tiles.items():
+            canvas[u * step_y :, v * step_x :][:height, :width] = tile
+        return canvas
 
 
-def shrink(image: np.ndarray, longest_px: int = SINGLE_PX) -> np.ndarray:
+def shrink(image: np.ndarray, longest_px: int = SINGLE_VIEW_PX) -> np.ndarray:
     """Reduce an image (H, W[, C]) by averaging until no side exceeds ``longest_px``. A smaller one stays as it is."""
     height, width = image.shape[:2]
     scale = min(1.0, longest_px / max(height, width))
-    return cv2.resize(
-        image, (max(round(width * scale), 1), max(round(height * scale), 1)), interpolation=cv2.INTER_AREA
-    )
+    size = max(round(width * scale), 1), max(round(height * scale), 1)
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
 
 
-def tile_px(header: Header) -> int:
-    """The longest side that a view may have in a mosaic."""
-    across_px = max(header.cols * header.width, header.rows * header.height)
-    return max(_MOSAIC_PX * max(header.width, header.height) // across_px, 1)
+def png(image: np.ndarray) -> bytes:
+    return _encode(Image.fromarray(image), "PNG", compress_level=3)
 
 
-def mosaic(header: Header, tiles: dict[View, np.ndarray], background: int) -> np.ndarray:
-    """Tiles, uint8 (H, W, C), in their views' places in the rig."""
-    height, width, channels = next(iter(tiles.values())).shape
-    step_y, step_x = height + GAP_PX, width + GAP_PX
-    canvas = np.full((header.rows * step_y - GAP_PX, header.cols * step_x - GAP_PX, channels), background, np.uint8)
-    for (u, v), tile in tiles.items():
-        canvas[u * step_y :, v * step_x :][:height, :width] = tile
-    return canvas
+def jpeg(image: np.ndarray) -> bytes:
+    return _encode(Image.fromarray(image), "JPEG", quality=85)
+
+
+def gif(indexes: np.ndarray, palette: np.ndarray, frame_ms: int) -> bytes:
+    """Encode a looping animation from uint8 (H, W, frames) indexes into a uint8 (N, 3) palette.
+
+    Time is the last axis so that a mosaic can treat the frames as channels. One shared palette prevents flicker.
+    """
+    first, *others = (Image.fromarray(frame) for frame in np.moveaxis(indexes, -1, 0))
+    for image in (first, *others):
+        image.putpalette(palette.tobytes())
+    return _encode(first, "GIF", save_all=True, append_images=others, duration=frame_ms, loop=0, optimize=False)
+
+
+def quantise(frames: Iterable[np.ndarray], colours: Image.Image) -> np.ndarray:
+    """Turn RGB frames into indexes (H, W, frames) into the palette of ``colours``."""
+    indexed = [Image.fromarray(frame).quantize(palette=colours, dither=Image.Dither.NONE) for frame in frames]
+    return np.dstack([np.asarray(image) for image in indexed])
+
+
+def palette_of(colours: Image.Image) -> np.ndarray:
+    return np.array(colours.getpalette(), np.uint8).reshape(-1, 3)
+
+
+def _encode(image: Image.Image, file_format: str, **options: Any) -> bytes:
+    image.save(file := io.BytesIO(), file_format, **options)
+    return file.getvalue()

@@ -1,11 +1,12 @@
-"""Choosing what a preview shows."""
+"""Choose which clips a preview shows, and which stretch of each."""
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from simgen.dataset.read.dataset import open_dataset
 from simgen.dataset.read.shard import Shard
 from simgen.errors import InputError, SimgenError
 from simgen.formatting import clip_time_text
+from simgen.view.drawing import Grid
+
+Item = TypeVar("Item")
 
 DEFAULT_CLIPS = 4
 DEFAULT_WINDOW_US = US_PER_S
@@ -22,7 +26,7 @@ DEFAULT_WINDOW_US = US_PER_S
 
 @dataclass(frozen=True)
 class Excerpt:
-    """A window of one clip."""
+    """A stretch of one clip. What concerns frames needs the clip to have some."""
 
     shard: Shard
     start_us: int
@@ -30,27 +34,34 @@ class Excerpt:
 
     @property
     def frame(self) -> int:
-        """The key frame nearest to the window's start. There must be one."""
+        """The number of the key frame nearest to the start."""
         return int(np.abs(self.shard.frame_times_us - self.start_us).argmin())
 
     @cached_property
     def frame_times_us(self) -> np.ndarray:
-        """The times of the central view's frames. There must be a view with frames."""
+        """The times of all of the central view's frames."""
         return self.shard.view_frame_times_us(self.central(self.shard.frame_views))
 
     @property
     def frame_us(self) -> int:
-        """Of those, the one nearest to the window's start."""
+        """The time of the central view's frame nearest to the start."""
         return int(self.frame_times_us[np.abs(self.frame_times_us - self.start_us).argmin()])
 
+    @property
+    def grid(self) -> Grid:
+        return Grid(**self.shard.header.model_dump(include=set(Grid._fields)))
+
     def central(self, views: list[View]) -> View:
-        """Of ``views``, the one nearest to the array's centre."""
-        header = self.shard.header
-        return min(views, key=lambda view: math.dist(view, (header.rows // 2, header.cols // 2)))
+        """Return the one of ``views`` that is nearest to the array's centre."""
+        return min(views, key=lambda view: math.dist(view, self.grid.centre))
+
+    def rgb(self, view: View, t_us: int | None = None) -> np.ndarray:
+        """Return a view's frame nearest to ``t_us``, by default to ``frame_us``, as uint8 (H, W, 3)."""
+        return self.shard.nearest_rgb(self.frame_us if t_us is None else t_us, [view])[0]
 
 
 def choose_shards(path: Path, names: Sequence[str]) -> list[Shard]:
-    """The named clips, or else a few that cover as many splits and maps as they can."""
+    """Open the named clips, or else a few that cover as many splits and maps as they can."""
     if path.is_file():
         shard = Shard(path)
         if others := sorted(set(names) - {shard.header.clip}):
@@ -61,20 +72,25 @@ def choose_shards(path: Path, names: Sequence[str]) -> list[Shard]:
         return [dataset[name] for name in dict.fromkeys(names)]
     if not dataset:
         raise SimgenError(f"{path}: has no finished clip yet")
+    paths = sorted(dataset.paths, key=lambda path: layout.split_of(path) != "train")
+    return [Shard(path) for path in choose_varied(paths, layout.place_of, DEFAULT_CLIPS)]
 
-    shown: Counter[Path] = Counter()
-    chosen: list[Shard] = []
-    left = list(dataset.paths)
-    while left and len(chosen) < DEFAULT_CLIPS:
-        pick = min(left, key=lambda p: (shown[p.parent], shown[p.parent.parent], layout.split_of(p) != "train"))
-        shown.update([pick.parent, pick.parent.parent])
+
+def choose_varied(items: Iterable[Item], place: Callable[[Item], layout.Place], count: int) -> list[Item]:
+    """Choose up to ``count`` items that cover as many maps, and then splits, as they can. Earlier ones win ties."""
+    seen: Counter[object] = Counter()
+    chosen: list[Item] = []
+    left = list(items)
+    while left and len(chosen) < count:
+        pick = min(left, key=lambda item: (seen[place(item)], seen[place(item).split]))
+        seen.update([place(pick), place(pick).split])
         left.remove(pick)
-        chosen.append(Shard(pick))
+        chosen.append(pick)
     return chosen
 
 
 def choose_window(shard: Shard, start_s: float | None, duration_s: float | None) -> Excerpt:
-    """By default a second that starts on a key frame near the clip's middle."""
+    """Choose the stretch to show. By default it is a second that starts on a key frame near the clip's middle."""
     clip_us = shard.header.duration_us
     if start_s is not None and not 0 <= start_s * US_PER_S < clip_us:
         raise InputError(

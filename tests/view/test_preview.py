@@ -11,7 +11,7 @@ from simgen.dataset.read.dataset import Shard
 from simgen.errors import InputError, SimgenError
 from simgen.semantics import Semantic
 from simgen.view.excerpt import choose_shards, choose_window
-from simgen.view.figures.events import plan_film
+from simgen.view.figures.events import choose_exposures
 from simgen.view.figures.labels import CLASS_COLOURS, colour_depth, colour_flow
 from simgen.view.preview import write_preview
 from tests.dataset.clips import Clip, events, full_clip, header, write_dataset
@@ -122,9 +122,9 @@ def test_a_long_window_reads_no_more_than_a_short_one(tmp_path):
     shard = Shard(full_clip(200_000, rows=1, cols=1, duration_us=60_000_000).write(tmp_path / "a.h5"))
     default = choose_window(shard, None, None)
     assert (default.end_us - default.start_us, default.start_us in shard.frame_times_us) == (1_000_000, True)
-    film = plan_film(choose_window(shard, 0, 60))
-    assert film.starts_us[-1] + film.exposure_us == 60_000_000
-    assert len(film.starts_us) * film.exposure_us < 1_000_000
+    exposures = choose_exposures(choose_window(shard, 0, 60))
+    assert exposures.starts_us[-1] + exposures.length_us == 60_000_000
+    assert len(exposures.starts_us) * exposures.length_us < 1_000_000
 
 
 @pytest.mark.parametrize(

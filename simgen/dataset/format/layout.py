@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,6 +37,17 @@ def change_path(root: Path, clip: str) -> Path:
 
 def shard_path(root: Path, split: str, map_name: str, clip: str) -> Path:
     return root / "shards" / _part(split) / _part(map_name) / f"{_part(clip)}.h5"
+
+
+class Place(NamedTuple):
+    """Where a clip is filed."""
+
+    split: str
+    map: str
+
+
+def place_of(shard: Path) -> Place:
+    return Place(split_of(shard), map_of(shard))
 
 
 def split_of(shard: Path) -> str:

@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from simgen.dataset.format.layout import Place
 from simgen.dataset.read.hdf5 import open_file, read_attributes
+from simgen.formatting import Progress
 from simgen.lightfield import Benchmark, read_benchmark, verify_benchmark
 from simgen.lightfield.benchmark.formats import benchmark_folder
 from simgen.lightfield.benchmark.formats.native import stored_scenes
 from simgen.lightfield.benchmark.manifest import SceneEntry, checksummed_json, manifest_path
 from simgen.publish.contents import figures
 from simgen.publish.contents.commands import convert_commands, is_from_a_clip, source_folders
-from simgen.publish.contents.content import Choice, Content, Place, Progress, checksums_of, name_in, refuse_problems
+from simgen.publish.contents.content import Choice, Content, checksums_of, name_in, refuse_problems
 from simgen.publish.licences import CARLA, OWN, Source
 from simgen.publish.privacy import hdf5_texts
 from simgen.scenario.splits import CARLA_TOWNS, town_of
@@ -59,7 +61,7 @@ def benchmark_content(root: Path, choice: Choice, progress: Progress) -> Content
 
 
 def _place(entry: SceneEntry) -> Place:
-    return entry.split, entry.map or entry.set
+    return Place(entry.split, entry.map or entry.set)
 
 
 def _previews(root: Path, benchmark: Benchmark) -> list[figures.Figure]:

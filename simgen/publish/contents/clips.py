@@ -15,9 +15,9 @@ from simgen.dataset.verify import mismatches, shard_problems
 from simgen.errors import SimgenError
 from simgen.files.checksums import stated_sha256
 from simgen.files.paths import checksum_path
-from simgen.formatting import counted
+from simgen.formatting import Progress, counted
 from simgen.publish.contents import figures
-from simgen.publish.contents.content import Choice, Content, Place, Progress, checksums_of, name_in, refuse_problems
+from simgen.publish.contents.content import Choice, Content, checksums_of, name_in, refuse_problems
 from simgen.publish.contents.origin import find_origin, sources_of
 from simgen.publish.privacy import hdf5_texts
 
@@ -29,13 +29,13 @@ def clip_content(root: Path, choice: Choice, inputs: Sequence[Path], progress: P
     manifest, planned, found = read_manifest(root), planned_clips(root), layout.find_shards(root)
     if not found:
         raise SimgenError(f"{root}: has no finished clip yet")
-    place_by_file = {name_in(root, path): _place(path) for path in (*planned, *found)}
+    place_by_file = {name_in(root, path): layout.place_of(path) for path in (*planned, *found)}
     places = choice.places(place_by_file)
-    paths = [path for path in found if _place(path) in places]
-    missing = sorted(path for path in planned.keys() - found if _place(path) in places)
+    paths = [path for path in found if layout.place_of(path) in places]
+    missing = sorted(path for path in planned.keys() - found if layout.place_of(path) in places)
     # An unfinished part that the folder's card has already is no obstacle. A repository's must be finished or waived.
     whole = places if choice.uploaded else choice.asked(place_by_file)
-    if (needed := [path for path in missing if _place(path) in whole]) and not (choice.partial and paths):
+    if (needed := [path for path in missing if layout.place_of(path) in whole]) and not (choice.partial and paths):
         raise SimgenError(
             f"not published, since {needed[0]} is planned but missing ({counted(len(needed), 'clip')} in all); "
             "finish the run, choose --splits or --maps, or publish the finished clips with --partial"
@@ -46,7 +46,9 @@ def clip_content(root: Path, choice: Choice, inputs: Sequence[Path], progress: P
     refuse_problems(list(leaks(shards)))
     plans = {path: read_plan(path) for path in layout.find_plans(root)}
     plans = {
-        p: clips for p, clips in plans.items() if any(_place(planned_shard_path(root, c)) in places for c in clips)
+        p: clips
+        for p, clips in plans.items()
+        if any(layout.place_of(planned_shard_path(root, c)) in places for c in clips)
     }
     names = {clip["name"] for clips in plans.values() for clip in clips}
     changes = {name: change for name, change in read_changes(root).items() if name in names}
@@ -83,10 +85,6 @@ def clip_content(root: Path, choice: Choice, inputs: Sequence[Path], progress: P
         rows=rows,
         notes=notes,
     )
-
-
-def _place(shard: Path) -> Place:
-    return layout.split_of(shard), layout.map_of(shard)
 
 
 def _verify(

@@ -1,18 +1,19 @@
 """What is to be published, in the form that data sets, benchmarks and training runs share."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from simgen.dataset.format.layout import Place
 from simgen.errors import InputError, SimgenError, nearest
 from simgen.files.checksums import sha256_of
 from simgen.publish.licences import Source
 from simgen.view.drawing import Figure
 
-Place = tuple[str, str]
-"""A split and a map. Whole places are published or left out."""
-Progress = Callable[[list[Any]], Iterable[Any]]
+Rows = Sequence[Mapping[str, Any]]
+
+_SPLIT_ORDER = ("train", "val", "test")
 
 
 @dataclass
@@ -52,7 +53,7 @@ class Choice:
         present = set(place_by_file.values())
         _check_names("--splits", self.splits, {split for split, _ in present})
         _check_names("--maps", self.maps, {name for _, name in present})
-        asked = {(s, m) for s, m in present if s in (self.splits or [s]) and m in (self.maps or [m])}
+        asked = {Place(s, m) for s, m in present if s in (self.splits or [s]) and m in (self.maps or [m])}
         if not asked:
             raise InputError(f"none of --maps {','.join(self.maps)} is in --splits {','.join(self.splits)}")
         return asked
@@ -70,6 +71,11 @@ class Wishes:
     replace: bool = False
     tag: str | None = None
     dry_run: bool = False
+
+
+def split_order(split: str) -> tuple[int, str]:
+    """Sort train, val and test first, in that order."""
+    return _SPLIT_ORDER.index(split) if split in _SPLIT_ORDER else len(_SPLIT_ORDER), split
 
 
 def name_in(root: Path, path: Path) -> str:

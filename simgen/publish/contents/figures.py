@@ -1,35 +1,31 @@
-"""A card's previews and plots."""
+"""Draw a card's pictures: previews of the data, histograms of the index, and loss curves."""
 
 import io
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any, TypeVar
 
 import matplotlib.figure
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from PIL import Image
 
+from simgen.dataset.format.layout import Place, place_of
 from simgen.dataset.read.shard import Shard
 from simgen.lightfield import LightFieldScene, to_uint8
-from simgen.view.drawing import Figure, mosaic, png, shrink
-from simgen.view.excerpt import choose_window
-from simgen.view.figures.events import central_events, plan_film
+from simgen.publish.contents.content import Rows, split_order
+from simgen.view.drawing import Figure, jpeg, png, shrink
+from simgen.view.excerpt import Excerpt, choose_varied, choose_window
+from simgen.view.figures.events import Exposures, central_events, choose_exposures
 
-Rows = Sequence[Mapping[str, Any]]
 Item = TypeVar("Item")
 
 _MOST_PREVIEWS = 3
 _VIEW_PX = 400
 _ARRAY_PX = 900
-_JPEG_QUALITY = 85
-_WHITE, _GREY = 255, 128
+_GREY = 128
 _BINS = 16
 _PANEL_INCHES = (3.0, 2.6)
-_SPLIT_ORDER = ("train", "val", "test")
 _CLIP_PLOTS = {
     "baseline_m": "Baseline (m)",
     "threshold_pos": "ON threshold",
@@ -45,35 +41,28 @@ _SCENE_PLOTS = {
 }
 
 
-def split_order(split: str) -> tuple[int, str]:
-    return _SPLIT_ORDER.index(split) if split in _SPLIT_ORDER else len(_SPLIT_ORDER), split
-
-
 def clip_previews(shards: Sequence[Shard]) -> list[Figure]:
-    """The central view of a clip from each split, and the whole array of the first."""
-    shown = _spread(shards, lambda shard: (shard.header.split, shard.path.parent.name))
-    figures = []
-    for number, shard in enumerate(shown, 1):
+    """Draw the central view of a clip from each split, and the whole array of the first of them."""
+    figures, arrays = [], []
+    for number, shard in enumerate(_shown(shards, lambda shard: place_of(shard.path)), 1):
         excerpt, title = choose_window(shard, None, None), f"{shard.header.clip} ({shard.header.split})"
         if shard.frame_views:
-            (rgb,) = shard.nearest_rgb(excerpt.frame_us, [excerpt.central(shard.frame_views)])
-            figures.append(Figure(f"view-{number}.jpg", _jpeg(shrink(rgb, _VIEW_PX)), title, "A key frame."))
-        if shard.event_views and shard.header.duration_us:
-            events = central_events(plan_film(excerpt))
-            figures.append(replace(events, file_name=f"view-{number}.gif", title=title))
-    return [*figures, *_arrays(shown[0])]
+            rgb = shrink(excerpt.rgb(excerpt.central(shard.frame_views)), _VIEW_PX)
+            figures.append(Figure(f"view-{number}.jpg", jpeg(rgb), title, "A key frame."))
+        if exposures := choose_exposures(excerpt):
+            figures.append(replace(central_events(exposures), file_name=f"view-{number}.gif", title=title))
+        if number == 1 and len(excerpt.grid.views) > 1:
+            arrays = list(_arrays(excerpt, exposures))
+    return figures + arrays
 
 
 def scene_previews(scenes: Sequence[LightFieldScene]) -> list[Figure]:
-    return [
-        Figure(
-            f"view-{number}.jpg",
-            _jpeg(shrink(to_uint8(scene.load(1).views[0, 0]), _VIEW_PX)),
-            f"{scene.set}/{scene.name} ({scene.split})",
-            "The central view.",
-        )
-        for number, scene in enumerate(_spread(scenes, lambda scene: (scene.split, scene.map or scene.set)), 1)
-    ]
+    """Draw the central view of a scene from each split."""
+    figures = []
+    for number, scene in enumerate(_shown(scenes, lambda scene: Place(scene.split, scene.map or scene.set)), 1):
+        rgb, title = shrink(to_uint8(scene.load(1).views[0, 0]), _VIEW_PX), f"{scene.set}/{scene.name} ({scene.split})"
+        figures.append(Figure(f"view-{number}.jpg", jpeg(rgb), title, "The central view."))
+    return figures
 
 
 def clip_plots(rows: Rows) -> list[Figure]:
@@ -94,37 +83,23 @@ def loss_plots(losses_by_stage: Mapping[str, Mapping[int, float]]) -> list[Figur
     return [_saved(plot, "Training loss")]
 
 
-def _spread(items: Sequence[Item], place: Callable[[Item], tuple[str, str]]) -> list[Item]:
-    """A few, from as many splits and maps as there are."""
-    seen: Counter[object] = Counter()
-    chosen: list[Item] = []
-    left = sorted(items, key=lambda item: split_order(place(item)[0]))
-    while left and len(chosen) < _MOST_PREVIEWS:
-        pick = min(left, key=lambda item: (seen[place(item)], seen[place(item)[0]]))
-        seen.update([place(pick), place(pick)[0]])
-        left.remove(pick)
-        chosen.append(pick)
-    return chosen
+def _shown(items: Sequence[Item], place: Callable[[Item], Place]) -> list[Item]:
+    return choose_varied(sorted(items, key=lambda item: split_order(place(item).split)), place, _MOST_PREVIEWS)
 
 
-def _arrays(shard: Shard) -> Iterator[Figure]:
-    header, excerpt = shard.header, choose_window(shard, None, None)
-    if len(header.views) == 1:
-        return
-    tile_px, title = _ARRAY_PX // max(header.rows, header.cols), f"All views of {header.clip}"
+def _arrays(excerpt: Excerpt, exposures: Exposures | None) -> Iterator[Figure]:
+    shard, grid = excerpt.shard, excerpt.grid
+    tile_px, title = _ARRAY_PX // max(grid.rows, grid.cols), f"All views of {shard.header.clip}"
     if shard.frame_views:
-        tiles = {v: shrink(shard.nearest_rgb(excerpt.frame_us, [v])[0], tile_px) for v in shard.frame_views}
-        yield Figure(
-            "array.jpg", _jpeg(mosaic(header, tiles, _WHITE)), title, "A key frame, with view (0, 0) at the top left."
-        )
-    if shard.event_views and header.duration_us:
-        film = plan_film(excerpt)
-        tiles = {view: shrink(film.first_picture(view), tile_px) for view in shard.event_views}
-        yield Figure("array.png", png(mosaic(header, tiles, _GREY)), title, "Events are red for ON and blue for OFF.")
+        image = grid.mosaic({view: shrink(excerpt.rgb(view), tile_px) for view in shard.frame_views})
+        yield Figure("array.jpg", jpeg(image), title, "A key frame, with view (0, 0) at the top left.")
+    if exposures:
+        image = grid.mosaic({view: shrink(exposures.first_picture(view), tile_px) for view in shard.event_views}, _GREY)
+        yield Figure("array.png", png(image), title, "Events are red for ON and blue for OFF.")
 
 
 def _histograms(rows: Rows, labels: Mapping[str, str], counted: str) -> list[Figure]:
-    """One for each column that has values, stacked by split."""
+    """Draw a histogram, stacked by split, of each column that has values."""
     if not (columns := [name for name in labels if any(row.get(name) is not None for row in rows)]):
         return []
     splits = sorted({row["split"] for row in rows}, key=split_order)
@@ -142,6 +117,7 @@ def _histograms(rows: Rows, labels: Mapping[str, str], counted: str) -> list[Fig
 
 
 def _span(values: Iterable[float]) -> tuple[float, float]:
+    """Return a histogram's range. Equal values get a margin in proportion to their size."""
     low, *_, high = sorted([*values] * 2)
     margin = 0 if high > low else abs(low) / 10 or 1
     return low - margin, high + margin
@@ -157,15 +133,10 @@ def _panels(count: int) -> tuple[matplotlib.figure.Figure, list[Axes]]:
 
 def _saved(plot: matplotlib.figure.Figure, title: str) -> Figure:
     file = io.BytesIO()
-    plot.savefig(file, format="png", dpi=100, metadata={"Software": None})
+    plot.savefig(file, format="png", dpi=100, metadata={"Software": None})  # The same bytes with any version.
     return Figure("plots.png", file.getvalue(), title, "")
 
 
 def _literal(text: str) -> str:
+    """Keep matplotlib from reading a name as mathematics."""
     return text.replace("$", r"\$")
-
-
-def _jpeg(image: np.ndarray) -> bytes:
-    file = io.BytesIO()
-    Image.fromarray(image).save(file, "JPEG", quality=_JPEG_QUALITY)
-    return file.getvalue()

@@ -1,4 +1,4 @@
-"""Pictures of depth, classes, instances and flow."""
+"""Draw labels in false colour: depth, classes, instances and flow."""
 
 from typing import NamedTuple
 
@@ -44,13 +44,13 @@ CLASS_COLOURS: dict[int, Colour] = {
 }
 _UNKNOWN_CLASS = (255, 255, 255)
 _DEPTH_TICKS_M = (2, 6, 18, 54, 162)
-"""Evenly spaced on a logarithmic scale."""
+"""They are evenly spaced on the logarithmic scale, which is the same for all clips."""
 _BAR_STEPS = 17
 _GOLDEN_RATIO = 1.618033988749895
 _FLOW_PERCENTILE = 98
 
 
-class Coloured(NamedTuple):
+class LabelPicture(NamedTuple):
     image: np.ndarray
     """uint8 (H, W, 3)."""
     caption: str
@@ -58,45 +58,47 @@ class Coloured(NamedTuple):
 
 
 def label_figures(excerpt: Excerpt) -> list[Figure]:
+    """Draw each of the clip's labels for the central view. A new label needs a function here."""
     shard, figures = excerpt.shard, []
-    painters = {"depth": colour_depth, "semantic": colour_classes, "instance": colour_instances, "flow": colour_flow}
+    colourings = {"depth": colour_depth, "semantic": colour_classes, "instance": colour_instances, "flow": colour_flow}
     for name in shard.label_names:
         view = excerpt.central(shard.label_views)
-        image, caption, legend = painters[name](shard.labels(name, excerpt.frame, [view])[0])
+        image, caption, legend = colourings[name](shard.labels(name, excerpt.frame, [view])[0])
         figures.append(Figure(f"{name}.png", png(shrink(image)), name.title(), f"View {view}. {caption}", legend))
     return figures
 
 
-def colour_depth(depth_m: np.ndarray) -> Coloured:
+def colour_depth(depth_m: np.ndarray) -> LabelPicture:
     colours = colormaps["turbo_r"]
     near, far = _DEPTH_TICKS_M[0], _DEPTH_TICKS_M[-1]
     image = colours(np.log(np.clip(depth_m, near, far) / near) / np.log(far / near), bytes=True)[..., :3]
     image[~np.isfinite(depth_m)] = 0
     bar = ColourBar(colours(np.linspace(0, 1, _BAR_STEPS), bytes=True)[:, :3], [f"{m} m" for m in _DEPTH_TICKS_M])
-    return Coloured(image, "Metres along the optical axis; the sky is black.", bar)
+    return LabelPicture(image, "Metres along the optical axis; the sky is black.", bar)
 
 
-def colour_classes(classes: np.ndarray) -> Coloured:
+def colour_classes(classes: np.ndarray) -> LabelPicture:
     table = np.array([CLASS_COLOURS.get(number, _UNKNOWN_CLASS) for number in range(256)], np.uint8)
     legend = {kind.name.lower().replace("_", " "): CLASS_COLOURS[kind] for kind in Semantic if kind in classes}
-    return Coloured(table[classes], "Classes are numbered as in CARLA.", legend)
+    return LabelPicture(table[classes], "Classes are numbered as in CARLA.", legend)
 
 
-def colour_instances(instances: np.ndarray) -> Coloured:
+def colour_instances(instances: np.ndarray) -> LabelPicture:
+    # Steps of the golden ratio put consecutive numbers far apart on the colour circle.
     hue = instances * _GOLDEN_RATIO % 1
     image = _from_hsv(hue, 0.5 + 0.2 * (instances % 3), instances > 0)
     count = np.count_nonzero(np.unique(instances))
-    return Coloured(image, f"A colour for each object ({count} in view); black is none.", None)
+    return LabelPicture(image, f"A colour for each object ({count} in view); black is none.", None)
 
 
-def colour_flow(flow_px_s: np.ndarray) -> Coloured:
+def colour_flow(flow_px_s: np.ndarray) -> LabelPicture:
     flow_px_s = np.nan_to_num(flow_px_s)
     speed = np.linalg.norm(flow_px_s, axis=-1)
     full = max(float(np.percentile(speed, _FLOW_PERCENTILE)), 1.0)
     hue = np.arctan2(flow_px_s[..., 1], flow_px_s[..., 0]) / (2 * np.pi) % 1
     bar = ColourBar(_from_hsv(np.linspace(0, 1, _BAR_STEPS), 1, 1), ["right", "down", "left", "up", "right"])
     caption = f"Hue is direction. White is still, and full colour is {full:.0f} pixels a second or more."
-    return Coloured(_from_hsv(hue, np.minimum(speed / full, 1), 1), caption, bar)
+    return LabelPicture(_from_hsv(hue, np.minimum(speed / full, 1), 1), caption, bar)
 
 
 def _from_hsv(hue: np.ndarray, saturation: np.ndarray | float, value: np.ndarray | float) -> np.ndarray:

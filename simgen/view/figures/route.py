@@ -1,4 +1,4 @@
-"""The route on the map, as SVG."""
+"""Draw the rig's route on its map, as SVG."""
 
 from collections.abc import Callable
 
@@ -13,13 +13,14 @@ _CANVAS = np.array([400, 300])
 _MARGIN = 22
 _SMALLEST_SPAN_M = 20.0
 _SPARSE_US = 500_000
+"""Between poses further apart than this, a straight line is a poor guess at the route."""
 _TOLERANCE = 0.15
 """How far a drawn line may stray, in units of the canvas."""
 _ROAD, _ROUTE, _CAMERA = (178, 185, 197), (230, 85, 13), (20, 80, 215)
 
 
 def route_figure(excerpt: Excerpt, lanes: list[np.ndarray] | None) -> Figure:
-    """The whole drive from above, with x to the right and y up, on ``lanes`` (each (N, 2)) if there are any."""
+    """Draw the whole route from above, with x to the right and y up, over ``lanes`` (each (N, 2)) if given."""
     t_us, poses = excerpt.shard.poses()
     route, lanes = poses[:, :2, 3], lanes or []
     points = np.concatenate([route, *lanes])
@@ -59,5 +60,6 @@ def _path(lines: list[np.ndarray], place: Callable[[np.ndarray], np.ndarray]) ->
 
 
 def _round_length(at_most_m: float) -> float:
+    """Return the longest scale bar of 1, 2 or 5 times a power of ten that fits."""
     decade = 10.0 ** np.floor(np.log10(at_most_m))
     return max(step * decade for step in (0.5, 1, 2, 5) if step * decade <= at_most_m)
