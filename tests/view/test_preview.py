@@ -105,7 +105,7 @@ def test_text_from_files_stays_text(tmp_path):
     clip = full_clip(attributes={"map": markup, "region": markup}, clip=markup, split=markup)
     index = write_preview(clip.write(tmp_path / f"{markup}#?.h5"), tmp_path / "out", lambda _: None)
     assert "<script" not in index.read_text()
-    assert "&lt;script&gt;&quot;&amp;" in index.read_text()
+    assert "&lt;script&gt;&#34;&amp;" in index.read_text()
     assert "http" not in index.read_text()
     assert pictures(index) == EVERYTHING
 
