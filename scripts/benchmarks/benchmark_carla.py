@@ -1,8 +1,13 @@
-"""What simgen's side of a CARLA tick costs with 25 cameras at 346x260, against the stand-in server."""
+"""Measure what simgen's side of a CARLA tick costs with 25 cameras of 346x260, against the stand-in server.
+
+    python -m scripts.benchmarks.benchmark_carla
+
+The server takes 0.2 s a tick. Each case is recorded to a shard, and also driven with no events made or written. CPU
+time is that of all of the client's threads.
+"""
 
 import argparse
 import os
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -10,13 +15,16 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from simgen import load_scenario
-from simgen.runner.record import Job, manifest_of, record_clip
-from simgen.scenario.plan import plan_map
-from simgen.worlds.carla.world import CarlaWorld
+from scripts.benchmarks.measuring import first_job
+from simgen import CarlaWorld
+from simgen.runner.record import record_clip
+from simgen.streaming.loop import drive_steps
+from tests.carla_server import StandIn
 
 SERVER_TICK_S = 0.2
 """What a real server is reported to need for 25 small cameras."""
+TARGET_CPU_MS = 40
+TICK_RATE_HZ = 200
 UNTIMED_TICKS = 10
 BUSY = {"sensor.threshold_pos": 0.035, "sensor.threshold_neg": 0.035}
 """The stand-in's towns are plain, and with these fire about as many events as a real street."""
@@ -24,34 +32,24 @@ CASES = {"ideal": {}, "ideal, busy": BUSY, "carla-dvs, busy": BUSY | {"sensor.mo
 
 
 def measure(world: CarlaWorld, case: str, ticks: int, folder: Path) -> None:
-    changes = {**CASES[case], "duration_s": ticks / 200, "carla.warm_up_s": 0, "carla.exposure_stops": 0}
-    settings, town = load_scenario("lfe-syn-carla", changes).settings, world.find_map("Town01")
-    clip = plan_map(settings, town.name, town.split)[0]
-    alone_s = world.measure(town, clip).step_s
+    changes = {**CASES[case], "duration_s": ticks / TICK_RATE_HZ, "carla.warm_up_s": 0, "carla.exposure_stops": 0}
+    job = first_job("Town01", changes, scenario="lfe-syn-carla", world=world, shard=folder / f"{case}.h5")
+    with job.open_drive() as drive:
+        alone_s = [time.monotonic() for _ in drive_steps(drive, job.clip.duration_us, job.settings.frames.rate_hz)]
     samples, process = [], psutil.Process()
     events = record_clip(
-        Job(world, settings, manifest_of(world, settings), town, clip, folder / f"{case}.h5"),
-        lambda done: samples.append((time.process_time(), time.monotonic(), process.memory_info().rss / 1e6)),
+        job, lambda *_: samples.append((time.process_time(), time.monotonic(), process.memory_info().rss / 1e6))
     )
-    cpu_s, wall_s, memory_mb = np.array(samples[UNTIMED_TICKS:]).T
-    half = len(memory_mb) // 2
-    print(f"{case}: {events / clip.duration_us * 1e6 / (25 * 346 * 260):.0f} events per pixel per second")
-    print(f"  CPU a tick, all threads: {np.diff(cpu_s).mean() * 1e3:.1f} ms (target: under {SERVER_TICK_S * 200:.0f})")
-    print(
-        f"  wall time a tick: {np.median(np.diff(wall_s)) * 1e3:.0f} ms, and {alone_s * 1e3:.0f} ms with no events "
-        "made or written (target: the same)"
-    )
-    print(
-        f"  peak memory: {memory_mb[:half].max():.0f} MB in the first half, {memory_mb[half:].max():.0f} MB in the "
-        "second (target: the same)",
-        flush=True,
-    )
+    cpu_s, wall_s, memory_mb = np.array(samples[UNTIMED_TICKS:-1]).T  # The last call comes after the shard is closed.
+    first_mb, second_mb = (half.max() for half in np.array_split(memory_mb, 2))
+    tick_ms, alone_ms = (np.median(np.diff(times_s)) * 1e3 for times_s in (wall_s, alone_s))
+    print(f"{case}: {events / job.clip.duration_us * 1e6 / (25 * 346 * 260):.0f} events per pixel per second")
+    print(f"  CPU a tick: {np.diff(cpu_s).mean() * 1e3:.1f} ms (target: under {TARGET_CPU_MS})")
+    print(f"  wall time a tick: {tick_ms:.0f} ms, and {alone_ms:.0f} ms without events (target: the same)")
+    print(f"  peak memory in each half: {first_mb:.0f} and {second_mb:.0f} MB (target: the same)", flush=True)
 
 
 def main() -> None:
-    sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
-    from tests.carla_server import StandIn
-
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ticks", type=int, default=60)
     parser.add_argument("--case", choices=CASES, action="append")

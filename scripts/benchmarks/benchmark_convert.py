@@ -1,8 +1,9 @@
 """Time `simgen convert` beside BasicLFSR's generators, and measure its disk and memory.
 
-    python scripts/benchmarks/benchmark_convert.py SCENE [BASICLFSR_CHECKOUT]
+    python -m scripts.benchmarks.benchmark_convert SCENE [BASICLFSR_CHECKOUT]
 
-SCENE is a light field of at least 5x5 views, such as EPFL's ISO chart. Both programs get it as the same `.mat` files.
+SCENE is a light field of at least 5x5 views, such as EPFL's ISO chart. Both programs get it as the same `.mat` files,
+and their start-up is not timed.
 """
 
 import argparse
@@ -11,10 +12,8 @@ import io
 import os
 import runpy
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from unittest.mock import MagicMock
@@ -23,28 +22,17 @@ import h5py
 import numpy as np
 from scipy.io import savemat
 
+from scripts.benchmarks.measuring import run_simgen, timed
 from simgen.lightfield import RandomCrops, Recipe, Variant, convert, degraded_pair, find_scenes, to_float
 
 VIEWS = 5
 MANY_SCENES = 6
 PATCHES = 512
-PRINT_PEAK = """
-import resource, subprocess, sys
-subprocess.check_call(sys.argv[1:])
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 UNUSED_BY_GENERATORS = ("option", "xlwt", "torch", "torch.nn", "torch.nn.functional", "skimage", "einops")
 
 
-def timed(work: Callable[[], object]) -> tuple[float, float]:
-    """Seconds on the clock, and of CPU."""
-    wall, cpu = time.perf_counter(), time.process_time()
-    work()
-    return time.perf_counter() - wall, time.process_time() - cpu
-
-
 def basiclfsr_generators(checkout: Path, tree: Path, out: Path) -> Callable[[], None]:
-    """Imports them now, so that start-up is not timed."""
+    """Import BasicLFSR's generators now, so that their start-up is not timed, and return what runs them."""
     sys.path.insert(0, str(checkout))
     sys.modules.update({name: MagicMock() for name in UNUSED_BY_GENERATORS})
     mains = {
@@ -77,14 +65,12 @@ def size_mb(folder: Path) -> float:
 
 
 def peak_memory_mb(scene: Path, copies: int, work: Path) -> float:
-    """Of a whole command with one worker. A small process starts it, since Linux counts the parent's peak too."""
+    """Return the peak of a whole command with one worker, on so many copies of the scene."""
     folder = work / f"copies{copies}"
     folder.mkdir()
     for number in range(copies):
         os.link(scene, folder / f"{number}.mat")
-    command = [sys.executable, "-m", "simgen", "convert", str(folder), "--out", f"{folder}-out", "--workers", "1"]
-    result = subprocess.run([sys.executable, "-c", PRINT_PEAK, *command], check=True, capture_output=True)
-    return int(result.stdout.split()[-1]) / (1e6 if sys.platform == "darwin" else 1e3)
+    return run_simgen("convert", folder, "--out", f"{folder}-out", "--workers", 1).memory_mb
 
 
 def measure(scene: Path, checkout: Path | None, work: Path) -> None:

@@ -1,10 +1,14 @@
-"""EPIT beside BasicLFSR's, with the same weights: a whole scene, a training step, and our loader alone."""
+"""Time our EPIT beside BasicLFSR's, with the same weights: a whole scene, a training step, and our loader alone.
+
+    python -m scripts.benchmarks.benchmark_epit --basiclfsr CHECKOUT --data STILLS
+
+Times are CPU time on one thread, at the size of the preset `paper`. A training step is the best of three.
+"""
 
 import argparse
 import runpy
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
@@ -17,6 +21,7 @@ from einops import rearrange
 import lfgen_models
 from lfgen_models.epit import PRESETS, EpitMethod, make_task
 from lfgen_models.training.batches import Batches
+from scripts.benchmarks.measuring import timed
 
 VIEWS, SCALE, TILE_PX, STRIDE_PX = 5, 2, 32, 16
 SCENE_TARGET, STEP_TARGET, LOADER_TARGET = 3.0, 1.3, 100
@@ -24,14 +29,8 @@ ROUNDS = 3
 TO_MOSAIC = "b u v h w 1 -> b 1 (u h) (v w)"
 
 
-def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    start_s = time.process_time()
-    result = work()
-    return time.process_time() - start_s, result
-
-
 def load_both(checkout: Path) -> tuple[torch.nn.Module, dict[str, Any], EpitMethod]:
-    """Their network with random weights, their tiling functions, and ours from their checkpoint."""
+    """Return their network with random weights, their tiling functions, and ours from their checkpoint."""
     with mock.patch.dict(sys.modules, dict.fromkeys(("xlwt", "option", "skimage", "matplotlib.pyplot"), mock.Mock())):
         tools = runpy.run_path(str(checkout / "utils/utils.py"))
     build = runpy.run_path(str(checkout / "model/SR/EPIT.py"))["get_model"]
@@ -52,36 +51,38 @@ def whole_scene(theirs: torch.nn.Module, tools: dict[str, Any], ours: EpitMethod
         results = torch.stack([torch.stack([theirs.eval()(tile[None, None])[0, 0] for tile in row]) for row in tiles])
         return tools["LFintegrate"](results, VIEWS, SCALE * TILE_PX, SCALE * STRIDE_PX, *[SCALE * side_px] * 2)
 
-    their_s, _ = timed(their_scene)
-    our_s, _ = timed(lambda: ours.upscale(low[0, ..., 0].numpy(), SCALE))
+    _, their_s = timed(their_scene)
+    _, our_s = timed(lambda: ours.upscale(low[0, ..., 0].numpy(), SCALE))
     report(f"a scene of {VIEWS}x{VIEWS}x{side_px}x{side_px}", their_s, our_s, SCENE_TARGET)
 
 
 def training_step(theirs: torch.nn.Module, ours: EpitMethod, batch: int) -> None:
     low, high = (torch.rand(batch, VIEWS, VIEWS, side, side, 1) for side in (TILE_PX, SCALE * TILE_PX))
 
-    def stepper(network: torch.nn.Module, given: torch.Tensor, target: torch.Tensor) -> Callable[[], float]:
+    losses: list[float] = []
+
+    def stepper(network: torch.nn.Module, given: torch.Tensor, target: torch.Tensor) -> Callable[[], None]:
         optimiser = torch.optim.Adam(network.train().requires_grad_(True).parameters(), 2e-4)
 
-        def step() -> float:
+        def step() -> None:
             optimiser.zero_grad()
             loss = (network(given) - target).abs().mean()
             loss.backward()
             optimiser.step()
-            return loss.item()
+            losses.append(loss.item())
 
         return step
 
     steps = stepper(theirs, rearrange(low, TO_MOSAIC), rearrange(high, TO_MOSAIC)), stepper(ours.network, low, high)
     rounds = [[timed(step) for step in steps] for _ in range(ROUNDS)]
-    their_s, our_s = (min(seconds for seconds, _ in turns) for turns in zip(*rounds, strict=True))
-    (_, their_loss), (_, our_loss) = rounds[-1]
+    their_s, our_s = (min(cpu_s for _, cpu_s in turns) for turns in zip(*rounds, strict=True))
+    their_loss, our_loss = losses[-2:]
     report(f"a training step at batch {batch}", their_s, our_s, STEP_TARGET)
     print(f"the last step's loss: BasicLFSR {their_loss:.6f}, simgen {our_loss:.6f}")
 
 
 def loader(data: Path) -> None:
-    """Over one whole turn of the pool of scenes, so that reading them counts in full."""
+    """Time one whole turn of the pool of scenes, so that reading them counts in full."""
     settings = PRESETS["paper"]
     task = make_task(settings)
     (stage,), items = task.stages(), [item for item in task.list_source(data).items if item.split == "train"]
@@ -89,7 +90,7 @@ def loader(data: Path) -> None:
     steps = patches // stage.schedule.batch
     batches = Batches(stage.sampler, items, settings.seed, stage.name, stage.schedule)
     batches[0]
-    seconds, _ = timed(lambda: all(isinstance(batches[step], dict) for step in range(steps, 2 * steps)) or sys.exit(1))
+    _, seconds = timed(lambda: all(isinstance(batches[step], dict) for step in range(steps, 2 * steps)) or sys.exit(1))
     print(f"the loader: {patches / seconds:.0f} patches a second on one core (target {LOADER_TARGET})")
 
 

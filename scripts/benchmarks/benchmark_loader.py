@@ -1,4 +1,9 @@
-"""How quickly one core turns events into count maps for S2D-LFE's training, and in how much memory."""
+"""Measure how quickly one core turns events into count maps for S2D-LFE's training, and in how much memory.
+
+    python -m scripts.benchmarks.benchmark_loader DATA
+
+It reads all views of random 33 ms windows, and counts CPU time. The exit status is 1 if a target is missed.
+"""
 
 import argparse
 import time
@@ -11,6 +16,7 @@ import numpy as np
 from lfgen_models.s2d_lfe.data import ViewSampler, WindowReader
 from lfgen_models.s2d_lfe.settings import Data
 from lfgen_models.training import BatchRngs, Item, list_shards
+from scripts.benchmarks.measuring import report_target
 from simgen.seeds import stream
 
 TARGET_EVENTS_PER_S = 25e6
@@ -21,7 +27,7 @@ CROP_PX = 96
 
 
 def read(item: Item, windows: WindowReader, number: int) -> np.ndarray:
-    """Every view of a random window, with no cache."""
+    """Read every view of a random window, with no cache."""
     return windows.read(item, np.array(item.source.header.views), stream(item.name, number))
 
 
@@ -44,7 +50,7 @@ def samples_per_s(items: Sequence[Item]) -> float:
 
 
 def peak_mb(item: Item) -> float:
-    """Of NumPy's arrays, not HDF5's own buffers, for a window as long as the clip."""
+    """Return the peak of NumPy's arrays, without HDF5's own buffers, for a window as long as the clip."""
     windows = WindowReader(Data(window_ms=item.source.header.duration_us // 1000), seed=0)
     tracemalloc.start()
     read(item, windows, 0)
@@ -59,9 +65,8 @@ def main() -> None:
     items = sorted(list_shards(parser.parse_args().data).items, key=lambda item: item.source.path.stat().st_size)
 
     rate = events_per_s(items)
-    fast = rate >= TARGET_EVENTS_PER_S
-    verdict = f"target {TARGET_EVENTS_PER_S / 1e6:g}: {'met' if fast else 'MISSED'}"
-    print(f"count maps of random 33 ms windows: {rate / 1e6:.1f} million events/s ({verdict})")
+    print(f"count maps of random 33 ms windows: {rate / 1e6:.1f} million events/s")
+    fast = report_target(f"At least {TARGET_EVENTS_PER_S / 1e6:g} million", rate >= TARGET_EVENTS_PER_S)
     print(f"whole samples of five views, cropped and coloured: {samples_per_s(items):.0f} a second")
 
     peaks_mb = []
@@ -69,8 +74,9 @@ def main() -> None:
         peaks_mb.append(peak_mb(item))
         print(f"memory to read all {item.source.event_counts().sum():,} events of a shard: {peaks_mb[-1]:.1f} MB")
     ratio = peaks_mb[1] / peaks_mb[0]
-    flat = ratio <= LARGEST_MEMORY_RATIO
-    print(f"largest over smallest shard: {ratio:.2f} (target {LARGEST_MEMORY_RATIO}: {'met' if flat else 'MISSED'})")
+    flat = report_target(
+        f"Largest over smallest shard within {LARGEST_MEMORY_RATIO} ({ratio:.2f})", ratio <= LARGEST_MEMORY_RATIO
+    )
     raise SystemExit(not (fast and flat))
 
 

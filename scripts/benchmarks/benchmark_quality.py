@@ -1,23 +1,25 @@
-"""How true a drive's events are, for the first lfe-syn clip of each map. The exit status is 1 if a target is missed.
+"""Measure how true the events of each map's first lfe-syn clip are. The exit status is 1 if a target is missed.
 
-Times are compared with the same drive drawn whole 2,000 times a second, and its start with the same moment of a clip
-that began earlier. Count maps are compared with 16 coverage samples a pixel at quarter steps.
+    python -m scripts.benchmarks.benchmark_quality [MAP ...]
+
+Event times are compared with those of the same drive drawn whole 2,000 times a second: their number, and the highest
+peak from 15 to 1,500 Hz in the spectrum of the difference of the two rates. The rate at the clip's start is compared
+with the same moment of a clip that began earlier. All this is done in the centre (the middle half of the width and
+height) and in the border. One view's count maps of 35 ms are correlated with those from 16 coverage samples a pixel at
+quarter steps.
 """
 
 import argparse
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
+from scripts.benchmarks.measuring import first_job, print_header, print_row
 from simgen.events import Events
 from simgen.scenario.clip import Clip, Sampling
-from simgen.scenario.loading import load_scenario
-from simgen.scenario.plan import plan_map
-from simgen.sensor import IdealSensor, SplineSensor
-from simgen.sensor.array import CpuSensorArray
-from simgen.streaming.loop import drive_steps
+from simgen.streaming.loop import drive_steps, make_chunks
+from simgen.worlds.interface import Step
 from simgen.worlds.rendered.drive import RenderedDrive
 from simgen.worlds.streets.scene import drive_through
 from simgen.worlds.streets.town.build import build_town
@@ -34,15 +36,9 @@ START_EDGES_US = 0, 50_000, 150_000
 LEAST_CORRELATION, MOST_LINE, MOST_COUNT_ERROR, MOST_START_ERROR = 0.95, 0.02, 0.03, 0.10
 
 
-class Frame(NamedTuple):
-    luminance: np.ndarray
-    t_us: int
-    slope: np.ndarray | None = None
-
-
 @dataclass(frozen=True)
 class Timing:
-    """One part of the picture. Amplitudes are shares of the reference's mean rate."""
+    """The figures of one part of the picture. Amplitudes are shares of the reference's mean rate."""
 
     events: int
     count_error: float
@@ -71,29 +67,27 @@ class Timing:
 
 
 def first_clip(map_name: str, changes: dict[str, object]) -> Clip:
-    return plan_map(load_scenario("lfe-syn", {"rig.rows": 1, "rig.cols": 1} | changes).settings, map_name, "train")[0]
+    return first_job(map_name, {"rig.rows": 1, "rig.cols": 1} | changes).clip
 
 
-def driven(drive: RenderedDrive, duration_us: int) -> Iterator[Frame]:
-    return (Frame(step.luminance, step.t_us, step.slope) for step in drive_steps(drive, duration_us, 2))
+def driven(drive: RenderedDrive, duration_us: int) -> Iterator[Step]:
+    return drive_steps(drive, duration_us, key_frame_rate_hz=2)
 
 
-def drawn_whole(drive: RenderedDrive, clip: Clip, times_us: Iterable[int], samples: int = 8) -> Iterator[Frame]:
-    renderer, luminance = drive.renderer, drive.renderer.empty_luminance()
+def drawn_whole(drive: RenderedDrive, clip: Clip, times_us: Iterable[int], samples: int = 8) -> Iterator[Step]:
+    """Yield steps in which every pixel is drawn afresh, with no slopes."""
+    luminance = drive.renderer.empty_luminance()
     for t_us in times_us:
-        renderer.draw(drive.poses_at(t_us / 1e6), clip.domain, luminance, samples=samples)
-        yield Frame(luminance, t_us)
+        poses = drive.poses_at(t_us / 1e6)
+        drive.renderer.draw(poses, clip.domain, luminance, samples=samples)
+        yield Step(t_us, poses.world_from_rig, 0.0, luminance, None)
 
 
-def sensed(clip: Clip, frames: Iterable[Frame]) -> tuple[Events, np.ndarray]:
-    """All views' events from t = 0 on, unsorted, and the frames' times."""
-    thresholds = {"threshold_pos": clip.threshold_pos, "threshold_neg": clip.threshold_neg}
-    sensors = CpuSensorArray([SplineSensor(IdealSensor(**thresholds)) for _ in clip.rig.views])
-    pieces, times_us = [], []
-    for frame in frames:
-        pieces += [events.since(0) for events in sensors.step(*frame)]
-        times_us.append(frame.t_us)
-    return Events.joined(pieces + sensors.finish()), np.array(times_us)
+def sensed(clip: Clip, steps: Iterable[Step], duration_us: int) -> tuple[Events, np.ndarray]:
+    """Stream the steps through the clip's ideal sensors. Returns all views' events, unsorted, and the steps' times."""
+    source = replace(first_job(clip.map, {}), clip=replace(clip, duration_us=duration_us))
+    (chunk,) = make_chunks(source, steps, chunk_us=duration_us)
+    return Events.joined([piece for pieces in chunk.events.pieces.values() for piece in pieces]), chunk.poses().t_us
 
 
 def compare_rates(ours_us: np.ndarray, reference_us: np.ndarray, settled_us: np.ndarray, duration_us: int) -> Timing:
@@ -110,26 +104,27 @@ def compare_rates(ours_us: np.ndarray, reference_us: np.ndarray, settled_us: np.
 
 
 def in_centre(events: Events, clip: Clip) -> np.ndarray:
-    """The middle half of the width and of the height."""
+    """Tell which events lie in the middle half of the width and of the height."""
     width, height = clip.rig.width, clip.rig.height
     return (abs(events.x - (width - 1) / 2) < width / 4) & (abs(events.y - (height - 1) / 2) < height / 4)
 
 
 def step_ripple(events_us: np.ndarray, steps_us: np.ndarray) -> float:
-    """The amplitude with which the rate swings within a step, as a share of its mean."""
+    """Return the amplitude with which the rate swings within a step, as a share of its mean."""
     phases = np.interp(events_us + 0.5, steps_us, np.arange(len(steps_us)))
     return float(2 * abs(np.exp(2j * np.pi * phases).mean()))
 
 
 def measure_timing(town: Town, clip: Clip) -> tuple[Timing, Timing, float]:
-    """Of the centre and of the border, and the ``step_ripple`` of the whole picture."""
+    """Return the timing of the centre and of the border, and the ``step_ripple`` of the whole picture."""
     drive, fine_clip = drive_through(town, clip), replace(clip, sampling=REFERENCE)
     renderer, end_us = drive.renderer, clip.duration_us
     # Traffic remembers only its last half second, so the clip that ends sooner comes first.
     earlier = RenderedDrive(clip, renderer, lambda t_s: drive.poses_at(t_s - EARLIER_US / 1e6))
-    settled, _ = sensed(clip, driven(earlier, EARLIER_US + START_EDGES_US[-1]))
-    ours, steps_us = sensed(clip, driven(drive, end_us))
-    reference, _ = sensed(clip, driven(drive_through(town, fine_clip), end_us))
+    earlier_end_us = EARLIER_US + START_EDGES_US[-1]
+    settled, _ = sensed(clip, driven(earlier, earlier_end_us), earlier_end_us)
+    ours, steps_us = sensed(clip, driven(drive, end_us), end_us)
+    reference, _ = sensed(clip, driven(drive_through(town, fine_clip), end_us), end_us)
     all_three = ours, reference, replace(settled, t=settled.t - EARLIER_US)
     centre, border = (
         compare_rates(*(events.t[in_centre(events, clip) == inner] for events in all_three), duration_us=end_us)
@@ -139,17 +134,17 @@ def measure_timing(town: Town, clip: Clip) -> tuple[Timing, Timing, float]:
 
 
 def measure_correlation(town: Town, clip: Clip) -> float:
-    """Of the ON and OFF count maps of the second 35 ms. Both sensors start at t = 0, and so from the same levels."""
+    """Correlate the ON and OFF count maps of the second 35 ms. Both sensors start at t = 0, from the same levels."""
 
     def count_map(events: Events) -> np.ndarray:
         counts = np.zeros((2, clip.rig.height, clip.rig.width))
         np.add.at(counts, (events.p, events.y, events.x), events.t >= WINDOW_US)
         return counts.ravel()
 
-    drive = drive_through(town, clip)
-    ours, steps_us = sensed(clip, (frame for frame in driven(drive, 2 * WINDOW_US) if frame.t_us >= 0))
+    drive, end_us = drive_through(town, clip), 2 * WINDOW_US
+    ours, steps_us = sensed(clip, (step for step in driven(drive, end_us) if step.t_us >= 0), end_us)
     quarters_us = np.interp(np.arange(4 * len(steps_us) - 3) / 4, np.arange(len(steps_us)), steps_us).astype(int)
-    reference, _ = sensed(clip, drawn_whole(drive, clip, quarters_us.tolist(), 16))
+    reference, _ = sensed(clip, drawn_whole(drive, clip, quarters_us.tolist(), 16), end_us)
     return float(np.corrcoef(count_map(reference), count_map(ours))[0, 1])
 
 
@@ -160,18 +155,16 @@ def main() -> None:
     parser.add_argument("--duration", type=float, default=0.3, help="in seconds; at least 0.15")
     parser.add_argument("--side", type=int, default=2, help="views a side for the times; more lower the noise")
     arguments = parser.parse_args()
-    part = "count | Peak | Noise | Start, and settled"
-    print(f"| Map | Correlation | Ripple | Centre: {part} | Border: {part} | Missed |\n" + "|---" * 12 + "|")
+    rest = "Peak", "Noise", "Start, and settled"
+    print_header("Map", "Correlation", "Ripple", "Centre: count", *rest, "Border: count", *rest, "Missed")
     met, grid = True, {"rig.rows": arguments.side, "rig.cols": arguments.side}
+    keys = {"seed": arguments.seed, "duration_s": arguments.duration}
     for name in arguments.maps:
-        town, keys = (
-            build_town(BuiltinWorld().find_map(name)),
-            {"seed": arguments.seed, "duration_s": arguments.duration},
-        )
+        town = build_town(BuiltinWorld().find_map(name))
         correlation = measure_correlation(town, first_clip(name, keys))
         centre, border, ripple = measure_timing(town, first_clip(name, keys | grid))
         misses = ["correlation"] * (correlation < LEAST_CORRELATION) + centre.misses + border.misses
-        print(f"| {name} | {correlation:.3f} | {ripple:.1%} | {centre} | {border} | {', '.join(misses)} |", flush=True)
+        print_row(name, f"{correlation:.3f}", f"{ripple:.1%}", centre, border, ", ".join(misses))
         met &= not misses
     raise SystemExit(not met)
 

@@ -1,5 +1,7 @@
 """Correlate simulated count maps with better ones: slider_depth's real events, and those of a video's every frame.
 
+    python -m scripts.benchmarks.benchmark_realism SLIDER_DEPTH [FRAMES]
+
 The figures are Pearson correlations over all windows, polarities and pixels. The v2e package's rows are left out unless
 it is importable.
 """
@@ -12,12 +14,11 @@ from pathlib import Path
 
 import numpy as np
 
+from scripts.benchmarks.measuring import prepare_v2e, print_header, print_row
 from simgen import Shard
-from simgen.errors import InputError
 from simgen.exchange import ImportOptions, Size, import_recordings
 from simgen.exchange.readers.images import image_files
 from simgen.exchange.video import VideoOptions, import_videos
-from simgen.sensor.models.v2e_upstream import import_v2e
 
 SLIDER_SPAN_US = (10_000, 170_000)
 """Within the sample's 50,000 events."""
@@ -37,32 +38,25 @@ def scores(made: Path, true: Path, span_us: tuple[int, int], windows_us: tuple[i
     return f"{correlations} | {pairs[0][0].sum() / pairs[0][1].sum():.2f}"
 
 
-def models() -> list[str]:
-    try:
-        import_v2e()
-    except InputError as error:
-        print(f"Without v2e's rows: {error}")
-        return ["ideal", "v2e"]
-    return ["ideal", "v2e", "v2e-upstream"]
-
-
 def slider_depth(folder: Path, out: Path) -> None:
     real = import_recordings([next(folder.glob("events*.txt"))], out, ImportOptions(clip="real", frames=False)).shard
-    print("| Model | Threshold | Interpolated | 10 ms | 40 ms | Events / real |\n|---|---|---|---|---|---|")
-    for model in models():
+    models = ["ideal", "v2e", *(["v2e-upstream"] if prepare_v2e() else [])]
+    print_header("Model", "Threshold", "Interpolated", "10 ms", "40 ms", "Events / real")
+    for model in models:
         for threshold, interpolate in (0.2, False), (0.2, True), (0.5, False), (0.5, True):
             changes = [f"sensor.model={model}", *(f"sensor.threshold_{sign}={threshold}" for sign in ("pos", "neg"))]
             clip = f"{model}-{threshold}-{interpolate}"
             options = VideoOptions(clip, duration_s=SLIDER_SPAN_US[1] / 1e6, interpolate=interpolate, changes=changes)
             found = scores(import_videos([folder], out, options).shard, real, SLIDER_SPAN_US, SLIDER_WINDOWS_US)
-            print(f"| `{model}` | {threshold} | {'yes' if interpolate else 'no'} | {found} |", flush=True)
+            print_row(f"`{model}`", threshold, "yes" if interpolate else "no", found)
 
 
 def thinned_video(folder: Path, out: Path) -> None:
     files, options = image_files(folder)[:VIDEO_FRAMES], VideoOptions("all", fps=VIDEO_HZ, size=Size(346, 195))
     true = import_videos([folder], out, options).shard
     span_us = (0, (VIDEO_FRAMES - 1) * 10**6 // VIDEO_HZ)
-    print("\n| Frames a second | Interpolated | 8 ms | Events / all frames' |\n|---|---|---|---|")
+    print()
+    print_header("Frames a second", "Interpolated", "8 ms", "Events / all frames'")
     for stride in 4, 8:
         (thinned := out / f"frames-{stride}").mkdir()
         for file in files[::stride]:
@@ -70,7 +64,7 @@ def thinned_video(folder: Path, out: Path) -> None:
         for interpolate in False, True:
             changed = replace(options, clip=f"{stride}-{interpolate}", fps=VIDEO_HZ / stride, interpolate=interpolate)
             found = scores(import_videos([thinned], out, changed).shard, true, span_us, (VIDEO_WINDOW_US,))
-            print(f"| {VIDEO_HZ // stride} | {'yes' if interpolate else 'no'} | {found} |", flush=True)
+            print_row(VIDEO_HZ // stride, "yes" if interpolate else "no", found)
 
 
 def main() -> None:

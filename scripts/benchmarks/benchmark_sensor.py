@@ -1,5 +1,7 @@
 """Time simgen's sensors, and v2e's EventEmulator when it is importable, on one thread and the same frames.
 
+    python -m scripts.benchmarks.benchmark_sensor
+
 The frames are one 346x260 camera's view of a downtown drive at 10 m/s. Rendering is not timed. simgen's time includes
 its checks on each frame and sorting the events; v2e is called directly, with its input already scaled.
 "In a rig" is simgen's speed when 25 sensors take turns, as in a run, so that their state is not in the cache.
@@ -8,57 +10,32 @@ The exit status is 1 if a ratio misses its target.
 """
 
 import argparse
-import logging
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import asdict
 from functools import partial
-from importlib import import_module
-from itertools import islice
 
 import numpy as np
 
-from simgen.errors import InputError
-from simgen.rig import Rig
-from simgen.scenario.clip import Clip, TrafficLoad
+from scripts.benchmarks.measuring import (
+    THRESHOLD,
+    Frames,
+    downtown_frames,
+    prepare_v2e,
+    print_header,
+    print_row,
+    v2e_emulator,
+)
 from simgen.sensor import IdealSensor, Sensor, SplineSensor, V2eParameters, V2eSensor
-from simgen.sensor.models.v2e_upstream import import_v2e
-from simgen.streaming.loop import drive_steps
-from simgen.worlds.streets.world import BuiltinWorld
 
-THRESHOLD = 0.125
 TARGET_WITHOUT_NOISE, TARGET_WITH_NOISE = 20, 60
 """How many times as fast as v2e."""
 SETTLING_STEPS = 20
 """Not timed: they cover compilation and the quiet start of pixels that have just been reset."""
 RIG_VIEWS, RIG_STEPS = 25, 40
 
-Frames = list[tuple[np.ndarray, int]]
 Stepper = Callable[[np.ndarray, int], int]
 """Takes a frame and its time in microseconds, and returns the number of events."""
-
-
-def downtown_frames(steps: int) -> Frames:
-    world = BuiltinWorld()
-    clip = Clip(
-        name="benchmark",
-        map="downtown",
-        split="train",
-        region=0,
-        seed=0,
-        duration_us=60_000_000,
-        rig=Rig(rows=1, cols=1, width=346, height=260, fov_deg=70.0, baseline_m=0.06),
-        threshold_pos=THRESHOLD,
-        threshold_neg=THRESHOLD,
-        traffic=TrafficLoad(speed_m_s=10.0),
-    )
-    frames = []
-    with world.open(world.find_map(clip.map), clip) as drive:
-        in_clip = (step for step in drive_steps(drive, clip.duration_us, 2) if step.t_us >= 0)
-        for step in islice(in_clip, SETTLING_STEPS + steps):
-            frames.append((step.luminance[0, 0].copy(), step.t_us))
-    return frames
 
 
 def simgen_stepper(make: Callable[[], Sensor]) -> Stepper:
@@ -77,8 +54,7 @@ def rig_stepper(make: Callable[[], Sensor]) -> Stepper:
 
 
 def v2e_stepper(parameters: V2eParameters) -> Stepper:
-    values = {key: value for key, value in asdict(parameters).items() if not key.startswith("hot_pixel")}
-    emulator = import_v2e().EventEmulator(**values, seed=1, device="cpu")
+    emulator = v2e_emulator(parameters)
 
     def step(frame: np.ndarray, t_us: int) -> int:
         rows = emulator.generate_events(frame, t_us * 1e-6)
@@ -88,7 +64,7 @@ def v2e_stepper(parameters: V2eParameters) -> Stepper:
 
 
 def measure(make: Callable[[], Stepper], frames: Frames, repeats: int) -> tuple[float, float]:
-    """Million pixels a second of CPU time, at best, and events per pixel and step."""
+    """Return the best million pixels a second of CPU time, and the events per pixel and step."""
     samples = sum(frame.size for frame, _ in frames[SETTLING_STEPS:])
     times_s = []
     for _ in range(repeats):
@@ -99,17 +75,6 @@ def measure(make: Callable[[], Stepper], frames: Frames, repeats: int) -> tuple[
         events = sum(step(frame, t_us) for frame, t_us in frames[SETTLING_STEPS:])
         times_s.append(time.process_time() - started_s)
     return samples / min(times_s) / 1e6, events / samples
-
-
-def prepare_v2e() -> bool:
-    try:
-        import_v2e()
-    except InputError as error:
-        print(f"No ratios, so no target is checked: {error}")
-        return False
-    import_module("torch").set_num_threads(1)
-    logging.disable(logging.WARNING)
-    return True
 
 
 def compare(frames: Frames, repeats: int) -> bool:
@@ -136,22 +101,21 @@ def compare(frames: Frames, repeats: int) -> bool:
         ("v2e, noisy", noisy, noisy().parameters, TARGET_WITH_NOISE),
         ("v2e, its command line's noise", command_line, command_line().parameters, TARGET_WITH_NOISE),
     ]
-    theirs = with_v2e * " v2e Mpx/s | events/px/step | Ratio | Target |"
-    print(f"| Model | simgen Mpx/s | In a rig | On a spline | events/px/step |{theirs}")
-    print("|---" * (9 if with_v2e else 5) + "|")
+    theirs = ["v2e Mpx/s", "events/px/step", "Ratio", "Target"] if with_v2e else []
+    print_header("Model", "simgen Mpx/s", "In a rig", "On a spline", "events/px/step", *theirs)
     missed = False
     for name, make, parameters, target in cases:
         speed, events = measure(partial(simgen_stepper, make), frames, repeats)
         rig_speed = RIG_VIEWS * measure(partial(rig_stepper, make), frames[: SETTLING_STEPS + RIG_STEPS], 1)[0]
         spline_speed, _ = measure(partial(spline_stepper, make), frames, repeats)
-        row = f"| {name} | {speed:.0f} | {rig_speed:.0f} | {spline_speed:.0f} | {events:.3f} |"
+        row = [name, f"{speed:.0f}", f"{rig_speed:.0f}", f"{spline_speed:.0f}", f"{events:.3f}"]
         if with_v2e:
             their_speed, their_events = measure(partial(v2e_stepper, parameters), grey_frames, repeats)
             ratio = speed / their_speed
             missed |= ratio < target
-            row += f" {their_speed:.1f} | {their_events:.3f} | {ratio:.1f}x |"
-            row += f" {target}x {'MISSED' if ratio < target else 'met'} |"
-        print(row, flush=True)
+            verdict = f"{target}x {'MISSED' if ratio < target else 'met'}"
+            row += [f"{their_speed:.1f}", f"{their_events:.3f}", f"{ratio:.1f}x", verdict]
+        print_row(*row)
     return missed
 
 
@@ -162,7 +126,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if min(arguments.steps, arguments.repeats) < 1:
         parser.error("--steps and --repeats must be at least 1")
-    frames = downtown_frames(arguments.steps)
+    frames = downtown_frames(SETTLING_STEPS + arguments.steps)
     print(f"{len(frames)} frames of downtown over {frames[-1][1] / 1e6:.3f} s, thresholds {THRESHOLD}\n")
     if compare(frames, arguments.repeats):
         sys.exit(1)

@@ -1,29 +1,28 @@
 """Time `simgen import` on a video against v2e's own command, and measure memory at ten times the length.
 
+    python -m scripts.benchmarks.benchmark_video [V2E_CHECKOUT]
+
 The video is one 346x260 camera's view of a downtown drive at 10 m/s, as H.264. Both programs decode it, add no frames
 between, use the same noise settings and write HDF5. Times are CPU seconds of the whole process, on one thread; "a
 frame" leaves out the start-up, which a run on a few frames measures. The exit status is 1 if a target is missed.
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import av
 import h5py
 import numpy as np
-from benchmark_sensor import downtown_frames
 
+from scripts.benchmarks.measuring import Usage, downtown_frames, run_command, run_simgen
 from simgen import open_dataset
 
 TARGET_RATIO = 10
 TARGET_GROWTH = 1.1
-RATE_HZ, RENDERED_STEPS, FEW_FRAMES = 500, 100, 5
+RATE_HZ, RENDERED_STEPS, FEW_FRAMES = 500, 120, 5
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
 WITH_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
 """As installed programs have it."""
@@ -34,28 +33,8 @@ CASES = {
 """The same settings as v2e's flags and as our keys."""
 
 
-class Cost(NamedTuple):
-    cpu_s: float
-    memory_mb: float
-
-
-def run(*command: object, folder: Path | None = None) -> Cost:
-    """The peak memory is read by a small parent, since a child's starts at that of the process that made it."""
-    measure = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr);"
-        "use = resource.getrusage(resource.RUSAGE_CHILDREN); print(use.ru_utime + use.ru_stime, use.ru_maxrss)"
-    )
-    arguments = [sys.executable, "-c", measure, *map(str, command)]
-    environment = os.environ | ONE_THREAD | WITH_BYTECODE
-    done = subprocess.run(arguments, cwd=folder, env=environment, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    cpu_s, peak = map(float, done.stdout.split())
-    return Cost(cpu_s, peak / (1e6 if sys.platform == "darwin" else 1e3))
-
-
 def write_video(path: Path, images: Sequence[np.ndarray], count: int) -> Path:
-    """The images forwards and backwards, for as long as it takes."""
+    """Write ``count`` frames that play the images forwards and backwards."""
     loop = [*images, *images[-2:0:-1]]
     with av.open(str(path), "w") as file:
         stream = file.add_stream("libx264", RATE_HZ, {"crf": "18", "preset": "veryfast"})
@@ -66,20 +45,20 @@ def write_video(path: Path, images: Sequence[np.ndarray], count: int) -> Path:
     return path
 
 
-def simgen(*arguments: object) -> Cost:
-    return run(sys.executable, "-m", "simgen", *arguments)
+def simgen(*arguments: object) -> Usage:
+    return run_simgen(*arguments, environment=ONE_THREAD | WITH_BYTECODE)
 
 
-def ours(video: Path, out: Path, keys: list[str]) -> tuple[Cost, int]:
+def ours(video: Path, out: Path, keys: list[str]) -> tuple[Usage, int]:
     changes = [f"--set=sensor.{key}" for key in ("model=v2e", *keys)]
     cost = simgen("import", video, "--no-interpolation", *changes, "--out", out)
     return cost, open_dataset(out)[0].attributes["event_count"]
 
 
-def theirs(video: Path, out: Path, flags: list[str], checkout: Path, python: str) -> tuple[Cost, int]:
+def theirs(video: Path, out: Path, flags: list[str], checkout: Path, python: str) -> tuple[Usage, int]:
     quiet = ["--disable_slomo", "--no_preview", "--skip_video_output", "--dvs346", "--dvs_emulator_seed", "1"]
     command = [python, checkout.absolute() / "v2e.py", "-i", video, "-o", out, "--dvs_h5", "events.h5", *quiet, *flags]
-    cost = run(*command, folder=out.parent)
+    cost = run_command(*command, folder=out.parent, environment=ONE_THREAD | WITH_BYTECODE)
     with h5py.File(out / "events.h5") as file:
         return cost, len(file["events"])
 

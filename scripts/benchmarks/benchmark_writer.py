@@ -1,4 +1,10 @@
-"""What writing a shard costs: 25 views of a drive's events, a step at a time, on one thread and on several."""
+"""Measure what writing a shard costs, on one compressing thread and on several.
+
+    python -m scripts.benchmarks.benchmark_writer
+
+One view's events of a drive on the highway are given to all 25 views, a step of 1 ms at a time. Every number of threads
+must give the same file.
+"""
 
 import argparse
 import tempfile
@@ -19,7 +25,7 @@ REAL_TIME_EVENTS_PER_S = 90e6
 STEP_US = 1000
 LOOP_STEPS = 50
 """So many steps of one view are drawn, and then repeated, which compression cannot see across chunks."""
-DRIVE = {"rig.rows": 1, "rig.cols": 1, "regions": 1, "duration_s": LOOP_STEPS * STEP_US / 1e6, "preview": False}
+DRIVE = {"rig.rows": 1, "rig.cols": 1, "duration_s": LOOP_STEPS * STEP_US / 1e6}
 
 
 @dataclass(frozen=True)
@@ -32,9 +38,15 @@ class Timing:
     """Wall times: until the last step is taken, and from then until the shard has its name."""
 
 
-def drive_steps(shard: simgen.Shard) -> list[Events]:
-    view = shard.event_views[0]
-    windows = (shard.events(step * STEP_US, (step + 1) * STEP_US, views=[view])[view] for step in range(LOOP_STEPS))
+def event_steps(shard_path: Path | None) -> list[Events]:
+    """Return one view's events in each of the first steps of a shard, or else of a new drive."""
+    if shard_path is None:
+        chunks = simgen.stream("lfe-syn", "highway", changes=DRIVE, chunk_us=STEP_US)
+        windows = [chunk.events[0, 0] for chunk in chunks]
+    else:
+        shard, starts_us = simgen.Shard(shard_path), range(0, LOOP_STEPS * STEP_US, STEP_US)
+        view = shard.event_views[0]
+        windows = [shard.events(start_us, start_us + STEP_US, [view])[view] for start_us in starts_us]
     return [Events(*(window[name].astype(dtype) for name, dtype in COLUMN_DTYPES.items())) for window in windows]
 
 
@@ -75,10 +87,8 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=1000)
     parser.add_argument("--threads", type=int, action="append", help="repeatable; by default 1, and one a core")
     arguments = parser.parse_args()
+    loop, digests = event_steps(arguments.shard), set()
     with tempfile.TemporaryDirectory() as folder:
-        scenario = simgen.load_scenario("lfe-syn", DRIVE)
-        source = arguments.shard or simgen.run(scenario, Path(folder, "drive"), maps="highway", quiet=True).shards[0]
-        loop, digests = drive_steps(simgen.Shard(source)), set()
         for threads in arguments.threads or sorted({1, machine.cores()}):
             path = Path(folder, f"{threads}.h5")
             events, timing = write(path, loop, arguments.steps, threads)

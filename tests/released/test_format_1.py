@@ -87,7 +87,7 @@ def test_a_sensor_that_starts_with_the_clip_and_gets_no_slopes_still_gives_its_e
     clip = plan_map(simgen.load_scenario(STORED.with_suffix(".yaml")).settings, "village", "train")[0]
     drive, counts = drive_through(places.town("village"), clip), np.zeros((2, clip.rig.height, clip.rig.width))
     sensor = simgen.IdealSensor(threshold_pos=clip.threshold_pos, threshold_neg=clip.threshold_neg)
-    for luminance, t_us, _ in drawn_whole(drive, clip, old.poses().t_us.tolist()):
-        events = sensor.step(luminance[0, 0], t_us)
+    for step in drawn_whole(drive, clip, old.poses().t_us.tolist()):
+        events = sensor.step(step.luminance[0, 0], step.t_us)
         np.add.at(counts, (events.p, events.y, events.x), 1)
     assert counts.sum() > 5 and np.abs(counts - old.count_maps(views=[(0, 0)])[0]).sum() <= 2

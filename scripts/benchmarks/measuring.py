@@ -1,0 +1,140 @@
+"""What the benchmarks share: clips to work on, timers, tables, and the v2e package.
+
+Run any benchmark from the repository's root, on an idle machine, as ``python -m scripts.benchmarks.benchmark_NAME``.
+"""
+
+import logging
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simgen import InputError, load_scenario
+from simgen.runner.job import Job, manifest_of
+from simgen.scenario.clip import Mount, TrafficLoad, Weather
+from simgen.scenario.plan import plan_map
+from simgen.sensor import V2eParameters
+from simgen.sensor.models.v2e_upstream import import_v2e
+from simgen.streaming.loop import open_stream
+from simgen.worlds.interface import Step, World
+from simgen.worlds.streets.world import BuiltinWorld
+
+THRESHOLD = 0.125
+"""Of the sensors that see ``downtown_frames``."""
+
+# A child's peak memory starts at that of the process that made it, so a small process in between does the measuring.
+_MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
+_MAXRSS_PER_MB = 1e6 if sys.platform == "darwin" else 1e6 / 1024
+
+Frames = list[tuple[np.ndarray, int]]
+"""Luminance (H, W), each with its time in microseconds."""
+
+
+class Usage(NamedTuple):
+    """What a command took, and what it printed."""
+
+    wall_s: float
+    cpu_s: float
+    """Of all its processes."""
+    memory_mb: float
+    """The peak of its largest process."""
+    output: str
+
+
+def run_command(*words: object, folder: Path | None = None, environment: Mapping[str, str] | None = None) -> Usage:
+    """Run a command in ``folder``, with ``environment`` added to ours. The benchmark ends if it fails."""
+    command, start_s = [sys.executable, "-c", _MEASURE, *map(str, words)], time.perf_counter()
+    done = subprocess.run(
+        command, cwd=folder, env={**os.environ, **(environment or {})}, capture_output=True, text=True
+    )
+    if done.returncode:
+        sys.exit(done.stderr)
+    output, _, figures = done.stdout.rstrip().rpartition("\n")
+    cpu_s, peak = map(float, figures.split())
+    return Usage(time.perf_counter() - start_s, cpu_s, peak / _MAXRSS_PER_MB, output)
+
+
+def run_simgen(*arguments: object, environment: Mapping[str, str] | None = None) -> Usage:
+    return run_command(sys.executable, "-m", "simgen", *arguments, environment=environment)
+
+
+def timed(work: Callable[[], object]) -> tuple[float, float]:
+    """Call ``work``, and return the seconds that it took on the clock and of CPU time."""
+    wall_s, cpu_s = time.perf_counter(), time.process_time()
+    work()
+    return time.perf_counter() - wall_s, time.process_time() - cpu_s
+
+
+def print_header(*columns: str) -> None:
+    """Start a table in Markdown."""
+    print_row(*columns)
+    print("|---" * len(columns) + "|")
+
+
+def print_row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def report_target(target: str, is_met: bool) -> bool:
+    print(f"{target}: {'met' if is_met else 'MISSED'}", flush=True)
+    return is_met
+
+
+def first_job(
+    map_name: str,
+    changes: Mapping[str, Any],
+    *,
+    scenario: str = "lfe-syn",
+    world: World | None = None,
+    shard: Path = Path(),
+) -> Job:
+    """Plan a map's first clip. ``shard`` matters only if the job is recorded, and not just streamed."""
+    world, settings = world or BuiltinWorld(), load_scenario(scenario, changes).settings
+    map_info = world.find_map(map_name)
+    clip = plan_map(settings, map_info.name, map_info.split)[0]
+    return Job(world, settings, map_info, clip, manifest=manifest_of(world, settings), shard=shard)
+
+
+def downtown_frames(count: int) -> Frames:
+    """Return the first steps of one 346x260 camera that drives downtown at 10 m/s, late on a fair morning."""
+    job, frames = first_job("downtown", {"rig.rows": 1, "rig.cols": 1}), []
+    fixed = {"mount": Mount(), "weather": Weather(), "traffic": TrafficLoad(speed_m_s=10.0)}
+
+    def keep(step: Step) -> None:
+        if step.t_us >= 0:
+            frames.append((step.luminance[0, 0].copy(), step.t_us))
+
+    with open_stream(replace(job, clip=replace(job.clip, **fixed)), on_step=keep) as chunks:
+        while len(frames) < count:
+            next(chunks)
+    return frames[:count]
+
+
+def prepare_v2e() -> bool:
+    """Make the v2e package quiet and single-threaded. If it cannot be imported, say so and return False."""
+    try:
+        import_v2e()
+    except InputError as error:
+        print(f"Going on without the v2e package: {error}")
+        return False
+    import_module("torch").set_num_threads(1)
+    logging.disable(logging.WARNING)
+    return True
+
+
+def v2e_emulator(parameters: V2eParameters) -> Any:
+    """Make v2e's own ``EventEmulator`` with our parameters, less the hot pixels that it lacks."""
+    values = {key: value for key, value in asdict(parameters).items() if not key.startswith("hot_pixel")}
+    return import_v2e().EventEmulator(**values, seed=1, device="cpu")
