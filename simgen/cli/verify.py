@@ -22,7 +22,7 @@ def verify(
     from simgen.dataset.read.hub import whole_path
     from simgen.dataset.summary import shortfall_notes
     from simgen.dataset.verify import VerifyReport, verify_in_detail
-    from simgen.runner.folder.repair import advice, leave_notes
+    from simgen.runner.folder.repair import flag_damaged, repair_advice
 
     share, progress = Part.parse(part), partial(tqdm, unit="file", leave=False, disable=None, file=sys.stderr)
     path, notes = whole_path(path), []
@@ -42,7 +42,7 @@ def verify(
         print(f"{shard}: valid but useless: {'; '.join(reasons)}")
     sys.stdout.writelines(f"{note}\n" for note in notes)
     if found.is_from_a_run:
-        leave_notes(path, found)
-        sys.stdout.writelines(f"{line}\n" for line in advice(path, found))
+        flag_damaged(path, found)
+        sys.stdout.writelines(f"{line}\n" for line in repair_advice(path, found))
     if found.problems:
         raise SimgenError(f"{path}: problems found: {len(found.problems)}")

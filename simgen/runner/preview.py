@@ -1,4 +1,4 @@
-"""A data set's preview, with its routes drawn on the world's maps."""
+"""Write a data set's preview page with its routes drawn on their maps, which ``simgen.view`` cannot look up itself."""
 
 from collections.abc import Sequence
 from functools import cache

@@ -1,4 +1,4 @@
-"""Changing a planned clip: drawing it again, leaving it out, and setting aside a shard that no longer belongs."""
+"""Carry out ``--redraw`` and ``--leave-out``, and set aside a shard that no longer belongs in the data set."""
 
 import re
 import shutil
@@ -22,7 +22,10 @@ from simgen.seeds import derive_seed
 def asked_changes(
     settings: Settings, plans: Plans, redraw: Sequence[str], leave_out: Sequence[str]
 ) -> dict[str, Change]:
-    """``redraw`` holds CLIP or CLIP:DRAW. It names a draw and not the next one, so the same command resumes."""
+    """Return the changes that the two options ask for, by clip.
+
+    ``redraw`` holds CLIP or CLIP:DRAW. It names a draw, and never means "the next one", so the same command resumes.
+    """
     clips = {clip.name: (info, clip) for info, planned in plans.items() for clip in planned}
     draws = [("--redraw", *_parse_draw(text)) for text in redraw] + [("--leave-out", name, None) for name in leave_out]
     changes: dict[str, Change] = {}
@@ -42,14 +45,14 @@ def stored_change(root: Path, clip: Clip) -> Change | None:
 
 
 def changed_clip(settings: Settings, clip: Clip, change: Change | None) -> Clip | None:
-    """None if it is left out."""
+    """Return the clip as the change makes it, or None if it is left out."""
     if change is None:
         return clip
     return None if change.draw is None else _drawn(settings, clip, change.draw)
 
 
 def is_other_draw(shard: Path, change: Change | None) -> bool:
-    """Whether a shard was made before its clip was changed."""
+    """Tell whether a shard was made before its clip was changed."""
     if change is None:
         return False
     from simgen.dataset.read.shard import Shard  # Only now, since planning seldom needs HDF5.
@@ -70,11 +73,12 @@ def set_aside(root: Path, shard: Path) -> Path:
 
 
 def _parse_draw(text: str) -> tuple[str, int]:
+    """Split CLIP:DRAW. A clip alone means draw 1."""
     match = re.fullmatch(r"(.+):([0-9]{1,9})", text)
     return (match[1], int(match[2])) if match else (text, 1)
 
 
 def _drawn(settings: Settings, clip: Clip, draw: int) -> Clip:
-    """The same name, map, region and split, with all else drawn from a new seed. Draw 0 is the plan's own."""
+    """Keep a clip's name, map, region and split, and draw all else from a new seed. Draw 0 is the plan's own."""
     seed = derive_seed(settings.seed, clip.map, clip.region, "draw", draw) if draw else settings.seed
     return plan_map(settings.model_copy(update={"seed": seed}), clip.map, clip.split)[clip.region]

@@ -1,4 +1,4 @@
-"""The output folder: whether a run may add to it, and getting it ready."""
+"""Check that a run's clips belong in its output folder, and write the folder's manifest and plans."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -23,10 +23,15 @@ from simgen.scenario.clip import Clip
 from simgen.worlds.interface import MapInfo
 
 Plans = Mapping[MapInfo, Sequence[Clip]]
+"""Each map's clips, in the order of their regions."""
 
 
 def standing_manifest(root: Path, ours: Manifest) -> Manifest:
-    """The folder's own if it has our settings, whatever its revisions, with the larger ``regions``. Otherwise ours."""
+    """Return the manifest that the folder should have after this run.
+
+    If the folder has our settings, that is its own, whatever its revisions, with the larger ``regions``. Otherwise it
+    is ours, which ``check_folder`` then refuses.
+    """
     check_output(root)
     stored = read_manifest(root) if layout.manifest_path(root).is_file() else ours
     if clip_settings(stored.settings) != clip_settings(ours.settings):
@@ -47,7 +52,7 @@ def check_folder(root: Path, manifest: Manifest, plans: Plans) -> None:
 
 
 def grown_plans(root: Path, plans: Plans) -> dict[str, list[dict[str, Any]]]:
-    """By map: the plans that the folder lacks, or has with fewer regions. A plan never shrinks."""
+    """Return, by map, the plans that the folder lacks or has with fewer regions. A plan never shrinks."""
     grown = {}
     for info, clips in plans.items():
         path = layout.plan_path(root, info.name)
@@ -58,13 +63,13 @@ def grown_plans(root: Path, plans: Plans) -> dict[str, list[dict[str, Any]]]:
 
 
 def prepare_folder(root: Path, manifest: Manifest, plans: Plans, changes: Mapping[str, Change]) -> None:
-    """Write the settings and the plans' clips that are not there yet, and the changes to them."""
+    """Write the manifest, the planned clips that the folder does not list yet, and the changes to clips."""
     path = layout.manifest_path(root)
     with claim_folder(root, marker=path.name, files=(path.name, "plan/**/*.json"), wait=True):
         check_folder(root, manifest, plans)  # Another run may have got here since the first check.
-        standing = standing_manifest(root, manifest)
-        if not path.exists() or read_manifest(root) != standing:
-            write_manifest(root, standing)
+        merged = standing_manifest(root, manifest)
+        if not path.exists() or read_manifest(root) != merged:
+            write_manifest(root, merged)
         for name, clips in grown_plans(root, plans).items():
             write_plan(root, name, clips)
         for name, change in changes.items():
@@ -76,7 +81,7 @@ def shard_of(root: Path, clip: Clip) -> Path:
 
 
 def clip_record(info: MapInfo, clip: Clip) -> dict[str, Any]:
-    """A clip with all its drawn values, as it reads back from a plan file."""
+    """Return a clip with all its drawn values, as it reads back from a plan file."""
     hashes = {"xodr_sha256": info.xodr_sha256, "roads_sha256": info.roads_sha256}
     return json.loads(json.dumps(vars(clip) | {key: value for key, value in hashes.items() if value}, default=vars))
 
@@ -90,6 +95,7 @@ def _check_manifest(root: Path, stored: Manifest, ours: Manifest) -> None:
 
 
 def _check_plans(root: Path, by_path: Mapping[Path, list[dict[str, Any]]], plans: Plans) -> None:
+    """Refuse a map that is not the stored one of its name, and a stored plan that these settings do not give."""
     paths = {path.stem.casefold(): path for path in by_path}
     for info, clips in plans.items():
         if (path := paths.get(info.name.casefold())) is None:
@@ -106,12 +112,12 @@ def _check_plans(root: Path, by_path: Mapping[Path, list[dict[str, Any]]], plans
 
 
 def _check_leaks(stored: Sequence[dict[str, Any]], plans: Plans) -> None:
-    """A copy of a town under another name must not put its roads into a second split."""
+    """Refuse a copy of a town under another name, if it would put the same roads into a second split."""
     first: dict[str, dict[str, Any]] = {}
     for clip in (*stored, *(clip_record(info, clips[0]) for info, clips in plans.items())):
         for sha256 in filter(None, (clip.get("xodr_sha256"), clip.get("roads_sha256"))):
-            if (twin := first.setdefault(sha256, clip))["split"] != clip["split"]:
+            if (other := first.setdefault(sha256, clip))["split"] != clip["split"]:
                 raise InputError(
-                    f"{twin['map']} ({twin['split']}) and {clip['map']} ({clip['split']}) are the same roads in two "
+                    f"{other['map']} ({other['split']}) and {clip['map']} ({clip['split']}) are the same roads in two "
                     "splits; leave one out"
                 )

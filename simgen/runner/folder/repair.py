@@ -1,4 +1,4 @@
-"""From what ``verify`` finds to the run that mends it."""
+"""Pass what ``simgen verify`` finds on to the run that will repair the folder, and tell the user how to start it."""
 
 import shlex
 from collections.abc import Iterator
@@ -9,13 +9,14 @@ from simgen.dataset.verify import VerifyReport
 from simgen.runner.folder.revisions import version_needed
 
 
-def leave_notes(root: Path, found: VerifyReport) -> None:
+def flag_damaged(root: Path, found: VerifyReport) -> None:
     """Tell the next run which shards to make again, so that it need not read them all."""
     for shard, problems in found.checked.items():
         write_note(root, "damaged", shard.stem, "\n".join(problems) or None)
 
 
-def advice(root: Path, found: VerifyReport) -> Iterator[str]:
+def repair_advice(root: Path, found: VerifyReport) -> Iterator[str]:
+    """Yield a sentence on missing and damaged clips, and one on useless clips, as far as there are any."""
     needed = version_needed(root)
     version = f", with {needed} and not this version," if needed else ""
     if found.missing or any(found.checked.values()):

@@ -1,4 +1,7 @@
-"""Folders of another revision of the world or sensor. They are read like any other, but get no clip from here."""
+"""Keep a run from adding to a folder that another revision of the world or the sensor made.
+
+The same settings would give other data there. Such a folder can still be read like any other.
+"""
 
 from contextlib import suppress
 from pathlib import Path
@@ -10,10 +13,7 @@ from simgen.dataset.format.equivalence import differences_text
 from simgen.dataset.format.manifest import Manifest, read_manifest
 from simgen.errors import InputError, SimgenError
 from simgen.version import __version__
-from simgen.worlds.carla.world import CarlaWorld
-from simgen.worlds.streets.world import BuiltinWorld
-
-_WORLD_REVISIONS = {BuiltinWorld.name: BuiltinWorld.revision, CarlaWorld.name: CarlaWorld.revision}
+from simgen.worlds.registry import WORLD_REVISIONS
 
 
 def check_revisions(root: Path, stored: Manifest, ours: Manifest) -> None:
@@ -21,26 +21,28 @@ def check_revisions(root: Path, stored: Manifest, ours: Manifest) -> None:
     if found := differences_text(stored.model_dump(exclude={"settings"}), ours.model_dump(exclude={"settings"})):
         raise InputError(
             f"{root} cannot get clips from this version, since {found}. "
-            f"Finish or mend it with {_maker(_first_attributes(root))}, or choose a new --out"
+            f"Finish or mend it with {_version_text(_first_attributes(root))}, or choose a new --out"
         )
 
 
 def version_needed(root: Path) -> str | None:
-    """In words, the version that can make a run's clips again, unless this one can."""
+    """Name the version of simgen that can make the folder's clips again, or return None if this one can."""
     stored, attributes = read_manifest(root), _first_attributes(root)
     world = attributes.get("world", stored.settings.get("world", ""))
-    ours = _WORLD_REVISIONS.get(world, stored.world_revision), sensor.REVISION
-    is_from_a_run = "world" in stored.settings
-    return _maker(attributes) if is_from_a_run and (stored.world_revision, stored.sensor_revision) != ours else None
+    ours = WORLD_REVISIONS.get(world, stored.world_revision), sensor.REVISION
+    is_from_a_run = "world" in stored.settings  # Imported recordings have no world.
+    return (
+        _version_text(attributes) if is_from_a_run and (stored.world_revision, stored.sensor_revision) != ours else None
+    )
 
 
-def _maker(attributes: dict[str, Any]) -> str:
+def _version_text(attributes: dict[str, Any]) -> str:
     version = attributes.get("simgen_version", __version__)
     return "the version that made it" if version == __version__ else f"simgen {version}"
 
 
 def _first_attributes(root: Path) -> dict[str, Any]:
-    """Of the first shard that opens, if one does."""
+    """Return the attributes of the folder's first shard that opens, if one does."""
     from simgen.dataset.read.shard import Shard  # Only now, since planning seldom needs HDF5.
 
     for path in layout.find_shards(root):
