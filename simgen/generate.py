@@ -1,4 +1,4 @@
-"""A whole run: plan, make, report."""
+"""``simgen.run``: plan a data set, have the slots make its missing clips, and report the result."""
 
 import os
 import time
@@ -15,22 +15,28 @@ from simgen.runner.folder.claims import Claims
 from simgen.runner.folder.cleanup import tidy
 from simgen.runner.folder.prepare import prepare_folder
 from simgen.runner.outcome import Outcome
-from simgen.runner.plan.report import describe_plan, is_first_use
+from simgen.runner.plan.forecast import sample_run
+from simgen.runner.plan.report import describe_forecast, describe_plan, is_first_use
 from simgen.runner.plan.run_plan import Choice, RunPlan, plan_run
-from simgen.runner.progress import Progress
+from simgen.runner.progress import Progress, warn
 from simgen.scenario.loading import DEFAULT_SCENARIO, Scenario
 from simgen.slots.options import open_pool
 from simgen.streaming.source import scenario_in_world
 from simgen.worlds.interface import World
 from simgen.worlds.maps import listed
 
+_COMPILING = "Compiling kernels before the first step. They are kept, so later runs start in seconds."
+
 
 @dataclass(frozen=True)
 class RunResult:
+    """What ``run`` returns."""
+
     folder: Path
     shards: list[Path]
     """Every clip of the run's maps and part, whichever run made it. After a dry run they need not exist."""
     preview: Path | None = None
+    """The preview page, if the scenario asks for one."""
 
 
 def run(
@@ -55,8 +61,14 @@ def run(
     """Make the clips that ``out`` does not hold yet, as ``simgen run`` does.
 
     Wrong input raises ``InputError`` before anything is written. If any clip is still missing at the end, the others
-    are kept and ``SimgenError`` is raised. A ``world`` of your own must be picklable, and not defined in the
-    main script.
+    are kept and ``SimgenError`` is raised. The arguments that are not listed here are the command's options.
+
+    Args:
+        scenario: A shipped scenario's name, a YAML or Python file, or the result of ``load_scenario``.
+        out: The data set's folder, by default ``data/SCENARIO``.
+        dry_run: Print the plan, and the cost that a timed sample of a few clips gives. Nothing is written to ``out``.
+        quiet: Print nothing. A dry run then takes no sample.
+        world: A world of your own. It must be picklable, and not defined in the main script.
     """
 
     def say(text: object) -> None:
@@ -68,8 +80,11 @@ def run(
     choice = Choice(listed(maps), listed(splits), Part.parse(part), listed(redraw), listed(leave_out))
     with open_pool(world, addresses, carla_launch, listed(gpus), ray, device) as pool:
         plan = plan_run(scenario, pool, out, choice, workers)
-        say(describe_plan(plan))
+        say(describe_plan(plan, is_sampled=dry_run))
         if dry_run:
+            if plan.jobs and not quiet:  # The forecast is only printed, so a quiet run has no use for a sample.
+                warn(f"Timing the start of a few clips. {_COMPILING if is_first_use() else ''}".rstrip())
+                say(describe_forecast(sample_run(plan)))
             return RunResult(plan.folder, plan.shards)
         if plan.jobs:
             pool.check(plan.slots, plan.jobs[0], quiet=quiet)
@@ -99,7 +114,7 @@ def _make_clips(plan: RunPlan, *, quiet: bool) -> Outcome:
     claims = Claims(plan.folder)
     with closing(Progress(len(plan.jobs), quiet=quiet)) as progress:
         if plan.jobs and is_first_use():
-            progress.say("Compiling kernels before the first step. They are kept, so later runs start in seconds.")
+            progress.say(_COMPILING)
         tidy(plan.folder, claims, progress)
         outcome = Supervisor(plan, claims, progress).run()
         tidy(plan.folder, claims, progress)  # By now, the claims of a machine that died have run out.
@@ -108,7 +123,7 @@ def _make_clips(plan: RunPlan, *, quiet: bool) -> Outcome:
 
 
 def _check_made(plan: RunPlan, outcome: Outcome) -> list[Path]:
-    """The run's shards. Raises ``SimgenError`` if one is missing, or is still the one that was to be replaced."""
+    """Return the run's shards. Raises ``SimgenError`` if one is missing, or is still one that was to be replaced."""
     shards = [shard for shard in plan.shards if shard.absolute() not in outcome.left_out]
     unsettled = {job.clip.name for job in plan.jobs} - outcome.settled
     if missing := sum(shard.stem in unsettled or not shard.exists() for shard in shards):

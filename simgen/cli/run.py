@@ -49,7 +49,9 @@ def run(
     leave_out: Annotated[
         list[str] | None, Option(metavar="CLIP", help="Take a clip out of the data set. Repeatable.")
     ] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Print the plan and its cost, and write nothing.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Print the plan, time a sample for its cost, and keep nothing.")
+    ] = False,
 ) -> None:
     """Generate a data set, or go on with one."""
     from simgen.streaming.source import scenario_in_world

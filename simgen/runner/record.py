@@ -27,8 +27,8 @@ def record_clip(job: Job, on_progress: OnProgress = lambda done, cost: None) -> 
 
 
 def sample_clip(job: Job, on_progress: OnProgress = lambda done, cost: None) -> Cost:
-    """Record the job's clip into a temporary folder, only until its cost is known, and return that cost."""
-    with tempfile.TemporaryDirectory(prefix="simgen-sample-") as folder:
+    """Record the job's clip only until its cost is known, and return that cost. No shard is left."""
+    with tempfile.TemporaryDirectory(dir=job.shard.parent) as folder:
         job = replace(job, shard=Path(folder, job.shard.name))
         meter = CostMeter(job, on_progress)
         _record(job, meter, until_cost_is_known=True)

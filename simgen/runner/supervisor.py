@@ -20,7 +20,9 @@ from simgen.runner.folder.prepare import clip_record
 from simgen.runner.job import Job
 from simgen.runner.job_queue import JobQueue, QueueEntry
 from simgen.runner.outcome import Outcome
-from simgen.runner.plan import estimate
+from simgen.runner.plan.cost import Cost
+from simgen.runner.plan.forecast import SAMPLED_CLIPS, Forecast
+from simgen.runner.plan.report import describe_forecast, is_worth_describing
 from simgen.runner.plan.run_plan import RunPlan
 from simgen.runner.progress import Progress
 from simgen.runner.slot import JobCancelledError, NodeLostError, Report, Slot, StopRunError, is_disk_full
@@ -40,13 +42,14 @@ class Supervisor:
         self._slots_left = list(plan.slots)
         self._queue = JobQueue(plan.jobs, plan.slots)
         self._disk = DiskBudget(self._root, plan.burst_bytes)
+        self._forecast, self._forecast_once = Forecast(plan), threading.Lock()
         self._outcome = Outcome()
         self._stop = threading.Event()
 
     def run(self) -> Outcome:
         """Make the plan's clips. However this ends, no process or temporary file is left."""
         # This thread only waits, so that Ctrl-C never strikes in the middle of cleaning up after a job.
-        with heartbeat(self._plan, self._queue, self._progress):
+        with heartbeat(self._forecast, self._queue, self._progress):
             threads = ThreadPool(len(self._plan.slots))
             try:
                 list(threads.imap_unordered(self._serve, self._plan.slots))
@@ -131,10 +134,12 @@ class Supervisor:
         def on_report(report: Report) -> None:
             if self._stop.is_set() or self._claims.lost(name):
                 raise JobCancelledError
-            self._disk.watch(name, report.done)
+            if report.cost:
+                self._note_cost(name, report.cost)
+            self._disk.watch(name, report.done, report.cost.disk_bytes if report.cost else None)
             self._progress.update(name, report)
 
-        with self._disk.admit(name, estimate.clip_cost(job.settings, job.clip).disk_bytes):
+        with self._disk.admit(name, self._forecast.mean_cost().disk_bytes):
             if self._stop.is_set():  # The wait for disk space may have been long.
                 raise JobCancelledError
             start_s = time.monotonic()
@@ -150,6 +155,15 @@ class Supervisor:
         counts = f"{events:,} events, " if job.settings.events else ""
         took = duration_text(time.monotonic() - start_s)
         self._progress.end(name, f"{counts}{size_text(size_bytes)}, {took}", made=True)
+
+    def _note_cost(self, name: str, cost: Cost) -> None:
+        """Update the forecast, and print it once, as soon as enough of the first clips have been timed."""
+        self._forecast.timed[name] = cost
+        enough = min(SAMPLED_CLIPS, len(self._plan.slots), len(self._plan.jobs))
+        # The lock is never released, so only one thread ever gets past it.
+        is_due = len(self._forecast.timed) >= enough and self._forecast_once.acquire(blocking=False)
+        if is_due and is_worth_describing(self._forecast):
+            self._progress.say(describe_forecast(self._forecast))
 
     def _count_failure(self, entry: QueueEntry, slot: Slot, error: Exception) -> Exception | None:
         """Report a failed job, and give it back to the queue. Returns the cause, unless that was a lost node."""

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from inspect import signature
 from numbers import Integral
 from typing import Any, get_args
 
+from simgen.compute.gpu_listing import visible_gpus
 from simgen.errors import InputError
 from simgen.extras import require_extra
 from simgen.scenario.loading import Scenario
@@ -15,6 +17,7 @@ from simgen.streaming.chunk import Chunk
 from simgen.streaming.loop import open_stream
 from simgen.streaming.sensors import make_sensors
 from simgen.streaming.source import ClipSource, scenario_in_world
+from simgen.worlds.carla.server.borrow import borrow_server
 from simgen.worlds.carla.world import CarlaWorld
 from simgen.worlds.interface import Device, World
 from simgen.worlds.maps import check_overrides, find_maps, listed
@@ -84,6 +87,8 @@ def stream(
 
 def _chunks(source: ClipSource, chunk_us: int | None, carla: str | None) -> Generator[Chunk, None, None]:
     with ExitStack() as stack:
+        if carla is not None:
+            source = replace(source, world=stack.enter_context(borrow_server(carla)))
         chunks = stack.enter_context(open_stream(source, chunk_us))
         with suppress(GeneratorExit):  # Stopping early is no error, so the world is left as after a whole clip.
             yield from chunks
@@ -102,8 +107,4 @@ def _check_device(device: str, world: World) -> None:
     if "device" not in signature(world.open).parameters:
         raise InputError(f"device cuda: the world {world.name} has no GPU path, since its open() takes no device")
     require_extra("cuda", "device cuda")
-    from simgen.compute.gpu_listing import listing
-
-    names, fault = listing()
-    if not names:
-        raise InputError(f"device cuda: no GPU can be used ({fault}); device cpu needs none")
+    visible_gpus()  # This raises, with the reason, if there is none.

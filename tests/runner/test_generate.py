@@ -55,8 +55,8 @@ def test_running_again_adds_maps_and_makes_nothing_twice(tiny, world, out, capsy
 def test_a_dry_run_writes_nothing(tiny, world, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert simgen.run(tiny(), dry_run=True, world=world).folder == Path("data/lfe-syn")
-    assert "disk:" in capsys.readouterr().out
-    assert not list(tmp_path.iterdir())
+    assert re.search(r"2 clips \(north-00, south-00\)\ntime: +about .*\ndisk: +about \d+ kB", capsys.readouterr().out)
+    assert list(tmp_path.iterdir()) == [world.notes]
 
 
 def test_failed_clips_are_retried_and_reported_and_the_others_go_on(tiny, world, out, capsys, command):
@@ -206,8 +206,8 @@ def test_workers_die_with_a_killed_parent_and_any_later_run_clears_up(stalled, t
         return json.loads(command("info", out, "--json")[1])["activity"]
 
     wait_for(lambda: activity()["running"])
-    assert activity()["runs"] == 1 and activity()["time_left_s"] > 0
-    assert re.search(r"1 run making 1 clip, about .* left\n +running +stall-00 \d+% on ", command("info", out)[1])
+    assert activity()["runs"] == 1 and activity()["time_left_s"] is None  # No clip has been timed yet.
+    assert re.search(r"1 run making 1 clip\n +running +stall-00 \d+% on ", command("info", out)[1])
     stalled.kill()
     stalled.wait()
     assert activity() == {"runs": 0, "running": {}, "failed": {}, "time_left_s": None}
@@ -215,6 +215,12 @@ def test_workers_die_with_a_killed_parent_and_any_later_run_clears_up(stalled, t
     assert names(out, "*.h5.*.tmp")
     simgen.run(tiny(), out, maps="north", world=world)
     assert not names(out, "*.h5.*.tmp")
+
+
+def test_info_gives_the_time_left_once_a_clip_has_been_timed(world, out, command):
+    with started(world, "run", "--maps=north,stall", "--workers=1", "--out", out, *sets()):
+        wait_for((world.notes / "stalled").exists)
+        wait_for(lambda: re.search(r"1 run making 1 clip, about .* left\n", command("info", out)[1]), patience_s=60)
 
 
 @pytest.mark.parametrize("stalled", ["in a fresh interpreter"], indirect=True)

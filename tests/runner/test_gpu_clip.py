@@ -1,5 +1,9 @@
 """A whole run on the device "cuda", from the listing of GPUs to the shard, beside the same run on the CPU."""
 
+import pickle
+import subprocess
+import sys
+
 import h5py
 import numpy as np
 import pytest
@@ -13,16 +17,22 @@ from simgen.runner.record import record_clip
 from simgen.slots.cpu import CpuPool
 from tests.contract.shards import contents
 from tests.runner.corner_world import KEYS, CornerWorld
+from tests.streaming.joining import assert_joined_chunks_are_the_shard
 
 TINY = {"rig.width": 8, "rig.height": 8, "duration_s": 0.01, "sensor.threshold_pos": 0.01, "sensor.threshold_neg": 0.01}
+STREAM = "import pickle, simgen, sys; pickle.dump([*simgen.stream(**pickle.load(sys.stdin.buffer))], sys.stdout.buffer)"
 
 
-def test_a_clip_under_numbas_simulator_is_the_cpus(tmp_path, monkeypatch, capsys):
+def test_a_clip_under_numbas_simulator_is_the_cpus_and_the_streams(tmp_path, monkeypatch, capsys):
     scenario = simgen.load_scenario("lfe-syn", KEYS | TINY)
     (job,) = plan_run(scenario, CpuPool(CornerWorld()), tmp_path / "cpu").jobs
     assert record_clip(job) > 10
     monkeypatch.setenv("NUMBA_ENABLE_CUDASIM", "1")
     (shard,) = simgen.run(scenario, tmp_path / "gpu", device="cuda", world=CornerWorld()).shards
+    # Numba chooses its simulator when it is imported, so the stream needs a process of its own.
+    given = pickle.dumps({"scenario": scenario, "map": "corner", "device": "cuda", "world": CornerWorld()})
+    streamed = subprocess.run([sys.executable, "-c", STREAM], input=given, stdout=subprocess.PIPE, check=True)
+    assert_joined_chunks_are_the_shard(pickle.loads(streamed.stdout), simgen.Shard(shard))
 
     printed = capsys.readouterr().out
     assert printed.startswith("world:    corner on cuda: GPU 0 (Numba's CUDA simulator)\n") and "agrees" in printed

@@ -1,8 +1,5 @@
 """``simgen.stream`` gives the data that ``simgen.run`` stores, in every kind of world."""
 
-import os
-import subprocess
-import sys
 import threading
 import tracemalloc
 from contextlib import contextmanager
@@ -15,6 +12,7 @@ import pytest
 import simgen
 from simgen import InputError, Shard
 from tests.runner.fake_world import TINY, FakeDrive, FakeWorld
+from tests.runner.helpers import SMALL
 from tests.streaming.joining import assert_joined_chunks_are_the_shard, assert_same
 
 pytestmark = pytest.mark.usefixtures("forked_children")
@@ -58,28 +56,19 @@ def test_a_script_in_the_built_in_world(tmp_path, monkeypatch):
     assert not any(empty.iterdir())
 
 
-ON_THE_SIMULATED_GPU = """
-import sys, simgen
-from simgen.runner.job import Job, manifest_of
-from simgen.runner.record import record_clip
-from pathlib import Path
-from tests.runner.corner_world import CORNER, KEYS, CornerWorld
-from tests.streaming.joining import assert_joined_chunks_are_the_shard
+@pytest.mark.parametrize("changes", [{}, {"sensor.model": "carla-dvs"}, {"events": False}], ids=str)
+def test_a_carla_server_which_is_then_put_back(tmp_path, monkeypatch, changes):
+    pytest.importorskip("carla")
+    from tests.carla_server import StandIn
 
-size = {"rig.width": 8, "rig.height": 8, "duration_s": 0.004, "sensor": {"threshold_pos": 0.01, "threshold_neg": 0.01}}
-scenario, world, shard = simgen.load_scenario("lfe-syn", KEYS | size), CornerWorld(), Path(sys.argv[1])
-chunks = list(simgen.stream(scenario, "corner", device="cuda", world=world))
-manifest = manifest_of(world, scenario.settings)
-record_clip(Job(world, scenario.settings, CORNER, chunks[0].clip, device="cuda", manifest=manifest, shard=shard))
-assert_joined_chunks_are_the_shard(chunks, simgen.Shard(shard))
-"""
-
-
-def test_a_gpu(tmp_path):
-    """Numba chooses its simulator when it is imported, so this needs a process of its own."""
-    pytest.importorskip("numba_cuda")
-    command = [sys.executable, "-c", ON_THE_SIMULATED_GPU, tmp_path / "clip.h5"]
-    subprocess.run(command, env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1"}, check=True)
+    monkeypatch.setenv("CARLA_CACHE_DIR", str(tmp_path / "cache"))
+    changes = SMALL | {"carla.warm_up_s": 0, "sensor.threshold_pos": 0.03, "sensor.threshold_neg": 0.03} | changes
+    with StandIn(maps="Town01,Town02", late_s=0.02) as server:
+        found, scenario = server.as_found(), simgen.load_scenario("lfe-syn-carla", changes)
+        (shard,) = simgen.run(scenario, tmp_path / "out", maps="Town02", carla=server.address, quiet=True).shards
+        chunks = simgen.stream("lfe-syn-carla", "Town02", changes=changes, carla=server.address)
+        assert_joined_chunks_are_the_shard(chunks, Shard(shard))
+        assert server.as_found() == found
 
 
 @pytest.mark.parametrize("events", [True, False])

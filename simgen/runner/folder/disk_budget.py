@@ -23,7 +23,10 @@ class DiskBudget:
 
     @contextmanager
     def admit(self, name: str, size_bytes: float) -> Iterator[None]:
-        """Start a clip only if it should fit beside those that are running, so that none is made in vain."""
+        """Start a clip only if it should fit beside those that are running, so that none is made in vain.
+
+        ``size_bytes`` is 0 at the start of a run, when no clip has been timed yet.
+        """
         with self._changed:
             while size_bytes + self._promised_bytes() > self._room_bytes(len(self._sizes_bytes) + 1):
                 if not self._sizes_bytes:
@@ -37,13 +40,19 @@ class DiskBudget:
                 del self._sizes_bytes[name], self._shares_done[name]
                 self._changed.notify_all()
 
-    def watch(self, name: str, done: float) -> None:
-        """Note a clip's progress, and raise ``DiskFullError`` if it must stop.
+    def watch(self, name: str, done: float, size_bytes: float | None) -> None:
+        """Note a clip's progress and any projection of its size, and raise ``DiskFullError`` if it must stop.
 
         When space runs out, only the clip that is furthest behind gives way, which may let the others finish.
         """
         with self._changed:
             self._shares_done[name] = done
+            if size_bytes is not None:
+                was_unknown, self._sizes_bytes[name] = not self._sizes_bytes[name], size_bytes
+                # A clip that started without a size only now gets the test that ``admit`` gives the others.
+                if was_unknown and done < 1 and self._promised_bytes() > self._room_bytes(len(self._sizes_bytes)):
+                    self._sizes_bytes[name] = 0
+                    raise DiskFullError
             running, last = len(self._shares_done), min(self._shares_done, key=self._shares_done.__getitem__)
         if name == last and done < 1 and self._room_bytes(running) < 0:
             raise DiskFullError

@@ -1,10 +1,8 @@
-"""Everything that a run will do, worked out and checked before anything is written."""
+"""Work out and check everything that a run will do, before anything is written."""
 
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import accumulate
 from pathlib import Path
 
 from simgen.dataset.format import layout
@@ -13,11 +11,12 @@ from simgen.dataset.format.part import Part
 from simgen.dataset.info.run_status import read_notes
 from simgen.errors import InputError
 from simgen.files.paths import expanded
+from simgen.runner import machine
 from simgen.runner.folder.changes import asked_changes, changed_clip, is_other_draw
 from simgen.runner.folder.prepare import Plans, check_folder, grown_plans, shard_of, standing_manifest
 from simgen.runner.folder.revisions import check_revisions
 from simgen.runner.job import Job, manifest_of
-from simgen.runner.plan import estimate
+from simgen.runner.plan.memory import key_frame_bytes
 from simgen.runner.slot import Demand, Slot, SlotPool
 from simgen.scenario.loading import Scenario
 from simgen.scenario.plan import plan_map
@@ -25,6 +24,7 @@ from simgen.scenario.settings import Settings
 from simgen.worlds.maps import check_overrides, find_maps, in_splits
 
 _BURST_BYTES = 4_000_000
+"""The events that a worker may write between two of its reports."""
 
 
 @dataclass(frozen=True)
@@ -40,18 +40,20 @@ class Choice:
 
 @dataclass(frozen=True)
 class RunPlan:
+    """A run that is ready to start: its folder, the clips that are missing from it, and the slots to make them."""
+
     scenario: Scenario
     pool: SlotPool
     folder: Path
     manifest: Manifest
-    """It is of another revision only if there is nothing to add to the folder."""
+    """What the folder's manifest will say. It is of another revision only if there is nothing to add to the folder."""
     plans: Plans
-    """Every part's clips, as first drawn."""
+    """The clips of all parts, as first drawn."""
     part: Part
     changes: dict[str, Change]
-    """Those that this run was asked for, in its own part."""
+    """The clips of this part that the run was asked to redraw or leave out."""
     shards: list[Path]
-    """Of this part's clips, apart from those left out."""
+    """The shards of all this part's clips, apart from those left out."""
     left_out: int
     jobs: list[Job]
     """The clips that are still to be made: one region of each map, then the next."""
@@ -59,24 +61,12 @@ class RunPlan:
 
     @property
     def burst_bytes(self) -> int:
-        """What a worker may write between two looks at the disk."""
-        return _BURST_BYTES + estimate.key_frame_bytes(self.scenario.settings)
+        """The most that a worker may write between two looks at the disk."""
+        return _BURST_BYTES + key_frame_bytes(self.scenario.settings)
 
-    @cached_property
-    def costs(self) -> list[estimate.Cost]:
-        return [estimate.clip_cost(job.settings, job.clip) for job in self.jobs]
-
-    @cached_property
-    def ends_s(self) -> list[float]:
-        """When the first, the second and so on of the jobs should be done."""
-        slowness = estimate.slowness()
-        lengths_s = [cost.seconds(self.slots[0].threads) * slowness for cost in self.costs]
-        return estimate.finishing_times_s(lengths_s, len(self.slots))
-
-    @property
-    def sizes_bytes(self) -> list[float]:
-        """The disk's running total."""
-        return list(accumulate(cost.disk_bytes for cost in self.costs))
+    def usable_disk_bytes(self) -> int:
+        """Return the space that the run's shards may still take."""
+        return machine.usable_disk_bytes(self.folder) - self.burst_bytes
 
 
 def plan_run(
@@ -86,7 +76,7 @@ def plan_run(
     choice: Choice | None = None,
     workers: int | None = None,
 ) -> RunPlan:
-    """Raises ``InputError`` for whatever would keep the run from starting."""
+    """Plan a run, or raise ``InputError`` for whatever would keep it from starting."""
     settings, choice = scenario.settings, choice or Choice()
     folder = Path("data", scenario.name) if out is None else expanded(out)
     plans, manifest = _plan_maps(settings, pool, folder, choice), manifest_of(pool.world, settings)
@@ -133,8 +123,7 @@ def plan_run(
 
 def _plan_maps(settings: Settings, pool: SlotPool, folder: Path, choice: Choice) -> Plans:
     infos = find_maps(pool.world, choice.maps or settings.maps, settings.splits)
-    check_overrides(
-        settings, pool.world, [*(info.name for info in infos), *(path.stem for path in layout.find_plans(folder))]
-    )
+    stored_names = [path.stem for path in layout.find_plans(folder)]
+    check_overrides(settings, pool.world, [*(info.name for info in infos), *stored_names])
     infos = in_splits(infos, choice.splits)
     return {info: plan_map(settings, info.name, info.split) for info in infos}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from simgen.errors import InputError
 from simgen.formatting import counted, size_text
 from simgen.runner import machine
-from simgen.runner.plan.estimate import working_memory_bytes
+from simgen.runner.plan.memory import working_memory_bytes
 from simgen.runner.slot import Demand
 from simgen.runner.workers.ray_cluster import Cluster, Node
 

@@ -157,11 +157,10 @@ def test_the_maps_and_the_measured_cost(server, command, out):
     assert "AdditionalMaps" in errors
 
     server.configure(maps="Town01,Town02", pictures="ready", tick_delay_s=0.03)
-    printed = command("run", "--carla", server.address, "--dry-run", "--out", out, *sets(SMALL, duration_s=3600))[1]
-    tick_ms = float(re.search(r"measured ([\d.]+) ms", printed)[1])
-    number, unit = re.search(r"about ([\d.]+) (hours|days)", printed).groups()
-    assert tick_ms >= 30
-    assert float(number) * (24 if unit == "days" else 1) >= 0.95 * 2 * 40 * tick_ms / 1000
+    options = "--dry-run", "--maps=Town01", "--out", out, *sets(SMALL, duration_s=3600)
+    printed = command("run", "--carla", server.address, *options)[1]
+    number, unit = re.search(r"about ([\d.]+) (minutes|hours|days) on 1 server", printed).groups()
+    assert float(number) * {"minutes": 60, "hours": 3600, "days": 86_400}[unit] >= 0.95 * 3600 * 40 * 0.03
     assert "AdditionalMaps" in printed and not out.exists() and server.as_found() == found
 
 

@@ -17,7 +17,7 @@ from simgen import extras
 from simgen.compute import gpu_listing
 from simgen.dataset.verify import verify
 from simgen.runner import machine
-from simgen.runner.plan.estimate import working_memory_bytes
+from simgen.runner.plan.memory import working_memory_bytes
 from simgen.runner.plan.run_plan import plan_run
 from simgen.runner.slot import Report
 from simgen.runner.workers.process import Finished

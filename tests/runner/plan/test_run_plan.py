@@ -8,13 +8,11 @@ from simgen import InputError, load_scenario
 from simgen.dataset.format.manifest import read_plan, write_plan
 from simgen.runner import machine
 from simgen.runner.folder.prepare import prepare_folder
-from simgen.runner.plan import estimate
 from simgen.runner.plan import run_plan as planning
+from simgen.runner.plan.memory import working_memory_bytes
 from simgen.runner.plan.report import describe_plan
 from simgen.slots.cpu import CpuPool
 from simgen.worlds.streets.world import BuiltinWorld
-
-STILLS_RIG = {"rows": 7, "cols": 7, "width": 256, "height": 256}
 
 
 def plan_run(scenario, world, out, maps=(), splits=(), workers=None):
@@ -37,7 +35,9 @@ def test_one_region_of_each_map_comes_first(tiny, world, out):
 
 
 def test_planning_loads_no_compiler(out):
-    script = "import simgen, sys; simgen.run(out=sys.argv[1], dry_run=True); sys.exit('numba' in sys.modules)"
+    script = (
+        "import simgen, sys; simgen.run(out=sys.argv[1], dry_run=True, quiet=True); sys.exit('numba' in sys.modules)"
+    )
     subprocess.run([sys.executable, "-c", script, out], check=True)
 
 
@@ -168,7 +168,7 @@ def test_spare_cores_become_threads(tiny, world, out, monkeypatch, regions, aske
 def test_memory_bounds_the_workers_and_the_rig(tiny, world, out, monkeypatch):
     scenario = tiny({"regions": 9})
     monkeypatch.setattr(machine, "cores", lambda: 8)
-    monkeypatch.setattr(machine, "memory_bytes", lambda: 3.5 * estimate.working_memory_bytes(scenario.settings, 1))
+    monkeypatch.setattr(machine, "memory_bytes", lambda: 3.5 * working_memory_bytes(scenario.settings, 1))
     assert len(plan_run(scenario, world, out).slots) == 3
     with pytest.raises(InputError, match=r"--workers cannot be 4.* holds 3"):
         plan_run(scenario, world, out, workers=4)
@@ -176,34 +176,7 @@ def test_memory_bounds_the_workers_and_the_rig(tiny, world, out, monkeypatch):
         plan_run(tiny({"rig.rows": 17, "rig.width": 4096, "rig.height": 4096}), world, out)
 
 
-def test_a_plan_of_days_that_does_not_fit_says_what_will(out, monkeypatch):
-    monkeypatch.setattr(machine, "cores", lambda: 2)
-    monkeypatch.setattr(estimate, "slowness", lambda: 1.0)
-    plan = plan_run(load_scenario(), BuiltinWorld(), out)
-    three = sum(estimate.clip_cost(job.settings, job.clip).disk_bytes for job in plan.jobs[:3])
-    monkeypatch.setattr(machine, "usable_disk_bytes", lambda folder: three * 1.01)
-    text = describe_plan(plan)
+def test_the_plan_counts_many_maps_by_split(out):
+    text = describe_plan(plan_run(load_scenario(), BuiltinWorld(), out), is_sampled=False)
     assert text.splitlines()[0].split() == ["world:", "builtin"]
-    for words in ("18 (14 train, 2 val, 2 test)", "take days", "room for about 3 of 162", "lfe-mini"):
-        assert words in text
-    assert "lfe-mini" not in describe_plan(plan_run(load_scenario("demo"), BuiltinWorld(), out))
-
-
-@pytest.mark.parametrize(
-    ("name", "changes", "minutes", "size_mb"),
-    [
-        ("lfe-mini", {}, 5.0, 426),
-        ("lfe-syn", {"regions": 1, "duration_s": 0.25}, 6.8, 946),
-        ("lf-stills", {"regions": 1, "frames.rate_hz": 0.2, "rig": STILLS_RIG}, 2.7, 2400),
-    ],
-)
-def test_the_cost_model_agrees_with_recorded_runs_on_two_cores(out, monkeypatch, name, changes, minutes, size_mb):
-    monkeypatch.setattr(machine, "cores", lambda: 2)
-    monkeypatch.setattr(estimate, "slowness", lambda: 1.0)
-    plan = plan_run(load_scenario(name, changes), BuiltinWorld(), out)
-    assert plan.ends_s[-1] / 60 == pytest.approx(minutes, rel=0.2)
-    assert plan.sizes_bytes[-1] / 1e6 == pytest.approx(size_mb, rel=0.1)
-
-
-def test_the_last_clip_runs_alone():
-    assert estimate.finishing_times_s([10, 4, 4, 10], workers=2) == [4, 8, 10, 18]
+    assert "18 (14 train, 2 val, 2 test)" in text and "162 of 60 s" in text

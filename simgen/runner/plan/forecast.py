@@ -1,0 +1,87 @@
+"""Forecast a whole run from the clips that have been timed: by the run itself as it goes, or by a dry run's sample."""
+
+import heapq
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
+from itertools import accumulate
+from pathlib import Path
+from statistics import fmean
+
+from simgen.errors import SimgenError
+from simgen.runner.plan.cost import Cost
+from simgen.runner.plan.run_plan import RunPlan
+from simgen.runner.slot import Slot, cancel_when
+
+SAMPLED_CLIPS = 4
+"""One map can cost twice as much as another, so a forecast rests on this many clips where it can."""
+_SAMPLING_S = 30.0
+"""After this long, a dry run starts no further sample."""
+_SAMPLE_CLIP = "simgen.runner.record:sample_clip"
+
+
+class Forecast:
+    """The costs of a run's jobs. A clip that has not been timed is taken to cost the mean of those that have.
+
+    It is thread-safe, since its one dict is only ever assigned to or copied.
+    """
+
+    def __init__(self, plan: RunPlan) -> None:
+        self.plan = plan
+        self.timed: dict[str, Cost] = {}
+        """The latest cost of each clip that has one, by its name."""
+
+    def mean_cost(self) -> Cost:
+        """Return the mean of the timed clips, which is all zeros while there are none."""
+        return Cost(*map(fmean, zip(*self.timed.copy().values() or [(0, 0, 0)], strict=True)))
+
+    def finishing_times_s(self) -> list[float]:
+        """Return when the first, the second and each later job should be done, if each free slot takes the next."""
+        free_s, ends_s = [0.0] * len(self.plan.slots), []
+        for cost in self._costs():
+            ends_s.append(free_s[0] + cost.seconds)
+            heapq.heapreplace(free_s, ends_s[-1])
+        return sorted(ends_s)
+
+    def total_bytes(self) -> list[float]:
+        """Return the disk space that is taken after the first, the second and each later job."""
+        return list(accumulate(cost.disk_bytes for cost in self._costs()))
+
+    def clips_per_s(self) -> float:
+        """Return the speed of all slots together, or 0 while no clip has been timed."""
+        seconds = self.mean_cost().seconds
+        return len(self.plan.slots) / seconds if seconds else 0.0
+
+    def _costs(self) -> list[Cost]:
+        mean = self.mean_cost()
+        return [self.timed.get(job.clip.name, mean) for job in self.plan.jobs]
+
+
+def sample_run(plan: RunPlan) -> Forecast:
+    """Record the start of the plan's first clips, which are on different maps, and keep nothing but their costs.
+
+    All slots work at once, so that they compete for the machine as they will in the run.
+    """
+    forecast, ended, deadline_s = Forecast(plan), threading.Event(), time.monotonic() + _SAMPLING_S
+    jobs = iter(plan.jobs[: max(len(plan.slots), SAMPLED_CLIPS)])
+
+    def sample_on(slot: Slot, folder: str) -> None:
+        for job in jobs:
+            name, log = job.clip.name, Path(folder, f"{job.clip.name}.log")
+            sample = replace(job, shard=log.with_suffix(".h5"))
+            try:
+                forecast.timed[name] = slot.run(_SAMPLE_CLIP, sample, log, cancel_when(ended.is_set))
+            except SimgenError as error:
+                raise SimgenError(f"the sample of {name} failed: {slot.explain(error)}") from None
+            if time.monotonic() > deadline_s:
+                return
+
+    with tempfile.TemporaryDirectory(prefix="simgen-sample-") as folder, ThreadPoolExecutor(len(plan.slots)) as threads:
+        try:
+            for sampled in as_completed([threads.submit(sample_on, slot, folder) for slot in plan.slots]):
+                sampled.result()
+        finally:
+            ended.set()  # After an error or Ctrl-C, this stops the samples that are still running.
+    return forecast

@@ -1,0 +1,42 @@
+"""Bound a worker's memory from the size of its rig, by counting its buffers.
+
+Time and disk are measured as a run goes, but this cannot wait: it decides how many workers may start at all.
+"""
+
+from simgen.scenario.settings import Settings
+
+_PROCESS_BYTES = 1e9
+"""Python, the kernels and a town."""
+_VIEW_EVENT_BYTES, _MOST_EVENT_BYTES = 1.7e6, 130e6
+"""The writer's buffers of events, for each view and for all."""
+_KEY_FRAME_PIXEL_BYTES = {"rgb": 3, "depth": 4, "semantic": 1, "instance": 4, "flow": 8}
+_IDEAL_PIXEL_BYTES, _OTHER_PIXEL_BYTES = 20, 116
+"""A pixel's state in the ideal sensor, and in the largest of the other models."""
+_SPLINE_PIXEL_BYTES = 85
+"""The samples that a pixel's spline runs through, and its luminance and slope at a step's two ends."""
+_DRAWING_PIXEL_BYTES = 150
+"""For each pixel of the view that a thread is drawing."""
+_KEY_FRAMES_IN_HAND = 3
+"""The world's, the stream's and the writer's."""
+_DRAWN_AHEAD_S, _MOST_KEY_FRAMES_AHEAD = 0.1, 4
+"""With events, the built-in world draws ahead of its steps, and keeps the key frames that it passes."""
+
+
+def key_frame_bytes(settings: Settings) -> int:
+    """Return the size of one key frame of all views, uncompressed."""
+    rig = settings.rig
+    pixel_bytes = sum(_KEY_FRAME_PIXEL_BYTES[name] for name in ("rgb", *settings.frames.labels))
+    return rig.rows * rig.cols * rig.width * rig.height * pixel_bytes
+
+
+def working_memory_bytes(settings: Settings, threads: int) -> float:
+    """Return one worker's peak, whatever the clip's length."""
+    views, view_pixels = settings.rig.rows * settings.rig.cols, settings.rig.width * settings.rig.height
+    total = _PROCESS_BYTES + _KEY_FRAMES_IN_HAND * key_frame_bytes(settings)
+    total += min(threads, views) * view_pixels * _DRAWING_PIXEL_BYTES
+    if settings.events:
+        sensor_bytes = _IDEAL_PIXEL_BYTES if settings.sensor.model in ("ideal", "carla-dvs") else _OTHER_PIXEL_BYTES
+        total += views * view_pixels * (sensor_bytes + _SPLINE_PIXEL_BYTES)
+        total += min(views * _VIEW_EVENT_BYTES, _MOST_EVENT_BYTES)
+        total += min(settings.frames.rate_hz * _DRAWN_AHEAD_S, _MOST_KEY_FRAMES_AHEAD) * key_frame_bytes(settings)
+    return total

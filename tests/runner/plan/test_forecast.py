@@ -1,0 +1,124 @@
+"""What a dry run and a real run foretell, on slots that report made-up costs."""
+
+import tempfile
+import threading
+from contextlib import nullcontext
+from functools import partial
+
+import pytest
+
+import simgen
+from simgen import generate
+from simgen.runner import machine
+from simgen.runner.plan import forecast as forecasting
+from simgen.runner.plan.cost import Cost
+from simgen.runner.plan.forecast import Forecast
+from simgen.runner.plan.run_plan import plan_run
+from simgen.runner.record import record_clip
+from simgen.runner.slot import Report, Slot, SlotPool
+from tests.runner.helpers import names
+
+HOURS_AND_GIGABYTES = Cost(seconds=4 * 3600, disk_bytes=10e9, memory_bytes=1.2e9)
+
+
+class StatedSlot(Slot):
+    """Says that every clip has this cost, once all the ``together`` have begun."""
+
+    def __init__(self, cost, together):
+        self.cost, self.together, self.clips = cost, together, []
+
+    def run(self, function, job, log, on_report):
+        self.clips.append(job.clip.name)
+        if len(self.clips) == 1:
+            self.together.wait(60)
+        if function.endswith("sample_clip"):
+            return self.cost
+        on_report(Report("here", 0.01, self.cost))
+        if len(self.clips) == 1:
+            self.together.wait(60)
+        return record_clip(job)
+
+
+class StatedPool(SlotPool):
+    def __init__(self, world, cost, count):
+        super().__init__(world)
+        together = threading.Barrier(count)
+        self.slots = [StatedSlot(cost, together) for _ in range(count)]
+
+    def start(self, demand):
+        return self.slots
+
+
+@pytest.fixture
+def run(tiny, world, out, monkeypatch):
+    def run(cost, *, slots=1, regions=9, free_bytes=1e12, **options):
+        pool = StatedPool(world, cost, slots)
+        monkeypatch.setattr(generate, "open_pool", lambda *_: nullcontext(pool))
+        monkeypatch.setattr(machine, "usable_disk_bytes", lambda folder: free_bytes)
+        simgen.run(tiny({"regions": regions}), out, **options)
+        return sorted(name for slot in pool.slots for name in slot.clips)
+
+    return run
+
+
+def test_untimed_clips_cost_the_mean_and_the_last_runs_alone(tiny, world, out):
+    forecast = Forecast(plan_run(tiny({"regions": 2}), StatedPool(world, None, 2), out))
+    assert forecast.clips_per_s() == forecast.mean_cost().disk_bytes == 0
+    forecast.timed |= {"north-00": Cost(10, 100, 0), "south-00": Cost(4, 20, 0)}
+    assert forecast.finishing_times_s() == [4, 10, 11, 17]
+    assert forecast.total_bytes() == [100, 120, 180, 240]
+    assert forecast.clips_per_s() == 2 / 7
+
+
+def test_a_dry_run_of_days_that_does_not_fit_says_what_will(run, out, capsys):
+    sampled = run(HOURS_AND_GIGABYTES, slots=2, free_bytes=35e9, dry_run=True)
+    assert sampled == ["north-00", "north-01", "south-00", "south-01"] and not out.exists()
+    printed = capsys.readouterr().out
+    for words in (
+        "the first seconds of 4 clips (north-00, south-00, north-01, south-01)",
+        "time:     about 36 hours",
+        "disk:     about 180.0 GB of 35.0 GB available",
+        "memory:   about 1.2 GB a worker",
+        "about 12 of 18 clips will be done in the first",
+        "room for about 3 of 18",
+        "lfe-mini",
+    ):
+        assert words in printed
+
+
+def test_a_sample_uses_every_slot_but_stops_when_its_time_is_up(run, monkeypatch):
+    assert len(run(HOURS_AND_GIGABYTES, slots=6, dry_run=True)) == 6
+    assert not run(HOURS_AND_GIGABYTES, dry_run=True, quiet=True)
+    monkeypatch.setattr(forecasting, "_SAMPLING_S", -1)
+    assert run(HOURS_AND_GIGABYTES, dry_run=True) == ["north-00"]
+
+
+@pytest.mark.parametrize(("cost", "times"), [(HOURS_AND_GIGABYTES, 1), (Cost(10, 1e6, 1e9), 0)])
+def test_a_real_run_takes_no_sample_and_prints_its_forecast_once_unless_it_is_short(run, capsys, cost, times):
+    assert run(cost, regions=1) == ["north-00", "south-00"]
+    assert capsys.readouterr().err.count("time:     about 8.0 hours") == times
+
+
+def test_of_the_first_clips_those_that_turn_out_not_to_fit_stop_at_once(run, out, monkeypatch):
+    real = StatedSlot.run
+
+    def run_and_release(slot, *arguments):
+        try:
+            return real(slot, *arguments)
+        except simgen.SimgenError:
+            slot.together.wait(60)
+            raise
+
+    monkeypatch.setattr(StatedSlot, "run", run_and_release)
+    with pytest.raises(simgen.SimgenError, match="16 of 18 clips not made: stopped before the disk was full"):
+        run(HOURS_AND_GIGABYTES, slots=3, free_bytes=25e9)
+    assert len(names(out, "*.h5")) == 2
+
+
+def test_a_failed_sample_is_named_and_leaves_nothing(tiny, world, out, tmp_path, monkeypatch, forked):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "TemporaryDirectory", partial(tempfile.TemporaryDirectory, dir=scratch))
+    with pytest.raises(simgen.SimgenError, match="the sample of raises-00 failed: ZeroDivisionError"):
+        simgen.run(tiny(), out, maps="stall,raises", workers=2, dry_run=True, world=world)
+    assert not out.exists() and not any(scratch.iterdir())
+    assert all(worker.poll() is not None for worker in forked)
