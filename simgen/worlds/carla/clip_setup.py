@@ -12,8 +12,7 @@ from simgen.worlds.carla.cameras.false_events import check_false_events
 from simgen.worlds.carla.cameras.key_frames import KeyFrames
 from simgen.worlds.carla.client.session import open_session
 from simgen.worlds.carla.drive import EventDrive, ticks_before_start
-from simgen.worlds.carla.server.state import DRIVING_RATE_HZ, tick_rate_hz
-from simgen.worlds.carla.simulation import Simulation
+from simgen.worlds.carla.simulation import DRIVING_RATE_HZ, Simulation, tick_rate_hz
 from simgen.worlds.carla.stills import StillsDrive
 from simgen.worlds.carla.weather import carla_weather
 from simgen.worlds.interface import Drive

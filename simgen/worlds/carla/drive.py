@@ -14,22 +14,21 @@ from simgen.worlds.carla.cameras import decoding, image_motion
 from simgen.worlds.carla.cameras.camera import SETTLE_TICKS, CameraId, await_connection, bgra, first_images
 from simgen.worlds.carla.cameras.dvs import DvsArray, Messages
 from simgen.worlds.carla.cameras.key_frames import KeyFrames
-from simgen.worlds.carla.server.state import tick_rate_hz
-from simgen.worlds.carla.simulation import Simulation
+from simgen.worlds.carla.simulation import Simulation, tick_rate_hz
 from simgen.worlds.interface import Ending, Step
 
 _LEAD_IN_S = 0.25
 """The sensors run this long before t = 0, since pixels that have just started fire too little."""
 
 
-def lead_in_ticks(rate_hz: float) -> int:
+def _lead_in_ticks(rate_hz: float) -> int:
     """The ticks of the lead-in: at least as many as the cameras of the first key frame need to wake."""
     return max(math.ceil(_LEAD_IN_S * rate_hz), SETTLE_TICKS)
 
 
 def ticks_before_start(rate_hz: float) -> int:
     """How many ticks an ``EventDrive`` takes up to t = 0."""
-    return SETTLE_TICKS + lead_in_ticks(rate_hz)
+    return SETTLE_TICKS + _lead_in_ticks(rate_hz)
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class EventDrive:
         self._simulation, self._key_frames = simulation, key_frames
         clip, rig = simulation.clip, simulation.clip.rig
         self._rate_hz = tick_rate_hz(clip)
-        self._first_tick = -lead_in_ticks(self._rate_hz)
+        self._first_tick = -_lead_in_ticks(self._rate_hz)
         self._last_tick = round(clip.duration_us * self._rate_hz / 1e6)
         self._key_ticks = range(0, self._last_tick, max(round(self._rate_hz / clip.key_frame_rate_hz), 1))
         self._luminance = None if clip.dvs else np.empty((rig.rows, rig.cols, rig.height, rig.width), np.float32)

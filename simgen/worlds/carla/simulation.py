@@ -1,5 +1,6 @@
 """Tick everything that moves in a clip: the camera vehicle, the traffic, the walkers and the script."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -17,11 +18,21 @@ from simgen.worlds.carla.traffic.scripting import CarlaStage
 from simgen.worlds.carla.traffic.walkers import Crowd
 from simgen.worlds.directing import ScriptRun
 
+DRIVING_RATE_HZ = 20.0
+"""The tick rate that the Traffic Manager is tuned for."""
+
 _COLLISION_SENSOR = "sensor.other.collision"
 _FALLING_M_S = 15.0
 """No road takes a vehicle down this fast."""
 _FROZEN_STEP_S = 0.0005
 """Unreal's shortest step. Clouds, leaves and limbs cannot be stopped, so time itself nearly is."""
+
+
+def tick_rate_hz(clip: CarlaClip) -> float:
+    """The rate of the server's fixed steps during a clip. It is a multiple of the key frames' rate."""
+    if clip.events and clip.sampling.rate_hz:
+        return clip.sampling.rate_hz
+    return clip.key_frame_rate_hz * math.ceil(DRIVING_RATE_HZ / clip.key_frame_rate_hz)
 
 
 class Simulation:

@@ -28,8 +28,7 @@ class StillsDrive:
     def advance(self, until_us: int, *, key_frame: bool) -> Step:
         raise ValueError("steps in CARLA need a scenario with events: true")
 
-    def drive_to(self, t_us: int) -> None:
-        """Tick until the clip's time is ``t_us``."""
+    def still(self, t_us: int) -> Step:
         step_us = self._simulation.session.step_s * 1e6
         if (tick := round(t_us / step_us)) < self._tick or abs(tick * step_us - t_us) > 1:
             raise ValueError(f"CARLA's fixed steps lead to no still at {t_us} us")
@@ -37,8 +36,6 @@ class StillsDrive:
             self._simulation.step(round(passed * step_us))
         self._tick = tick
 
-    def still(self, t_us: int) -> Step:
-        self.drive_to(t_us)
         simulation, camera_ids = self._simulation, self._key_frames.camera_ids
         images: dict[CameraId, carla.Image] = {}
         poses = []

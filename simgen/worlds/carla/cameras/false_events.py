@@ -12,8 +12,7 @@ from simgen.worlds.carla.cameras.camera import SETTLE_TICKS, Camera, bgra, first
 from simgen.worlds.carla.cameras.exposure import choose_exposure
 from simgen.worlds.carla.errors import ClipError
 from simgen.worlds.carla.server.catalogue import RGB_CAMERA
-from simgen.worlds.carla.server.state import tick_rate_hz
-from simgen.worlds.carla.simulation import Simulation
+from simgen.worlds.carla.simulation import Simulation, tick_rate_hz
 
 _STEPS = 16
 """Unreal's jitter and dither repeat after 8 frames."""

@@ -1,10 +1,7 @@
 """What is learnt from a server, as plain values that can leave the client's process."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
-
-from simgen.scenario.clip import CarlaClip
 
 
 @dataclass(frozen=True)
@@ -27,14 +24,3 @@ class ServerInfo:
     """Every level that it lists, drivable or not."""
     blueprints: frozenset[str]
     state: ServerState
-
-
-DRIVING_RATE_HZ = 20.0
-"""The rate that the Traffic Manager is tuned for."""
-
-
-def tick_rate_hz(clip: CarlaClip) -> float:
-    """A multiple of the key frames' rate."""
-    if clip.events and clip.sampling.rate_hz:
-        return clip.sampling.rate_hz
-    return clip.key_frame_rate_hz * math.ceil(DRIVING_RATE_HZ / clip.key_frame_rate_hz)
