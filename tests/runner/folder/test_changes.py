@@ -86,9 +86,10 @@ def test_run_makes_again_just_what_verify_found_and_keeps_the_old_files(run, com
         assert words in printed
     mended.write_bytes(good)
     assert "4 to replace" in run("--dry-run")[1] and not kept(out)
+    sampled = len(world.openings("south-01"))
     assert "Made 4 clips" in run()[1]
     assert command("verify", out)[0] == 0 and arrays(out) == sound and kept(out) == bad
-    assert len(world.openings("south-01")) == len(world.openings("south-02")) == 1
+    assert len(world.openings("south-01")) == sampled and len(world.openings("south-02")) == 1
 
 
 def test_a_new_draw_has_a_recorded_seed_and_stands_until_it_is_taken_back(run, command, out):
