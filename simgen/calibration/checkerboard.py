@@ -12,7 +12,7 @@ from simgen.calibration.pixels import Size
 from simgen.errors import InputError
 
 _MOMENTS = 80
-"""How many of the first camera's frames are tried, spread over the source."""
+"""How many of the first camera's frames are tried, spread over the recording."""
 _MIN_POSES = 6
 _SIMULTANEOUS_US = 200
 _LONGEST_GAP_US = 100_000

@@ -12,12 +12,17 @@ from simgen import Shard, open_dataset
 from simgen.cli import main
 from simgen.dataset.shear import shear_shard
 from simgen.exchange import open_recordings
+from simgen.exchange.formats import EXPORT_FORMATS
 from simgen.lightfield import find_scenes
 from tests.dataset.clips import Clip, full_clip, header, pose_at, random_events, write_dataset
 from tests.exchange.files import EPOCH_US, imported_rows, rows, run_import
 
 NEEDS_DV = pytest.mark.skipif(not find_spec("dv_processing"), reason="reading AEDAT4 needs dv-processing")
-EVENT_FORMATS = ["dsec", pytest.param("aedat4", marks=NEEDS_DV), "e2vid", "v2e", "numpy", "npz"]
+EVENT_FORMATS = [
+    pytest.param(name, marks=[NEEDS_DV] if name == "aedat4" else [])
+    for name, row in EXPORT_FORMATS.items()
+    if row.content == "events"
+]
 
 
 @pytest.fixture
