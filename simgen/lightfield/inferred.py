@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from simgen.dataset.read.hdf5 import open_file, read_attributes
 from simgen.errors import DamagedDataError, InputError
 from simgen.files.atomic import write_text_atomically
-from simgen.files.checksums import CHECKSUMS, checksums_text, parse_checksums, sha256_of
+from simgen.files.checksums import CHECKSUMS, checksums_text, parse_checksums, sha256_of, verify_checksum
 from simgen.files.images import read_image
-from simgen.files.parsing import load_json, validation_message
+from simgen.files.parsing import read_json
 from simgen.files.paths import as_utf8, checksum_path
 from simgen.lightfield.readers.folders import folder_scene
 from simgen.lightfield.readers.shards import is_shard
@@ -64,13 +64,7 @@ def write_counts_checksum(temporary: Path, path: Path) -> None:
 
 
 def read_record(folder: Path) -> Record:
-    path = folder / RECORD_FILE
-    try:
-        return Record.model_validate(load_json(path.read_bytes()))
-    except ValidationError as error:
-        raise DamagedDataError(f"{path}: damaged ({validation_message(error)})") from error
-    except ValueError as error:
-        raise DamagedDataError(f"{path}: damaged ({error})") from error
+    return read_json(folder / RECORD_FILE, Record)
 
 
 @dataclass(frozen=True)
@@ -146,9 +140,8 @@ class InferredCounts:
 
     def check(self) -> None:
         """Read every byte, and raise ``DamagedDataError`` at the first fault. Up to 0.3.0 there was no checksum."""
-        windows, beside = self.facts()["windows"], checksum_path(self.path)
-        if beside.exists() and beside.read_bytes().partition(b" ")[0] != sha256_of(self.path).encode():
-            raise DamagedDataError(f"{self.path}: does not match {beside.name}")
+        windows = self.facts()["windows"]
+        verify_checksum(self.path)
         with open_file(self.path) as file:
             if not all(np.isfinite(file["counts"][window]).all() for window in range(windows)):
                 raise DamagedDataError(f"{self.path}: damaged (it holds counts that are not finite)")

@@ -10,7 +10,7 @@ from typing import Any
 from simgen.dataset.format.layout import US_PER_MS, US_PER_S
 from simgen.errors import DamagedDataError
 from simgen.files.atomic import find_temporaries
-from simgen.formatting import counted, size_text
+from simgen.formatting import counted, facts_text, rig_text, size_text
 from simgen.lightfield.inferred import COUNTS_SUFFIX, FOLDER_PATTERNS, Inferred
 from simgen.lightfield.readers.view_names import listed
 
@@ -40,7 +40,7 @@ class InferredSummary:
             "model": _listed(f"SHA-256 {result['model_sha256'][:_SHOWN_DIGITS]}" for result in self.results),
             "sources": _listed(result["source"] for result in self.results),
             "variants": _listed(result["variant"] or "the source as it is" for result in scenes),
-            "grid": _listed("{rows}x{cols} views of {width}x{height} pixels".format(**one) for one in self.results),
+            "grid": _listed(map(rig_text, self.results)),
             "depth": _listed(f"{result['bits']} bits" for result in scenes),
             "size": size_text(sum(result["size_bytes"] for result in self.results)),
         }
@@ -53,7 +53,7 @@ class InferredSummary:
 
     def to_text(self) -> str:
         rows = [*self.facts().items(), *(("unreadable", line) for line in self.damaged)]
-        return "\n".join([f"{self.path} (made by simgen infer)", *(f"  {name:<16}{text}" for name, text in rows)])
+        return facts_text(f"{self.path} (made by simgen infer)", rows)
 
 
 def summarise_inferred(path: Path, results: Sequence[Inferred]) -> InferredSummary:

@@ -8,7 +8,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import count
 from pathlib import Path
 from typing import ClassVar, Literal
 
@@ -16,6 +15,7 @@ import numpy as np
 
 from simgen.errors import DamagedDataError, InputError
 from simgen.files.checksums import sha256_of
+from simgen.files.paths import numbered_names
 from simgen.lightfield.field import Grid, LightField, central_ranges
 from simgen.lightfield.orientation import Orientation, measured_median_disparity, orient
 from simgen.lightfield.shearing import shear
@@ -206,7 +206,6 @@ def with_unique_names(scenes: Iterable[LightFieldScene]) -> list[LightFieldScene
 
 def with_unique_name(scene: LightFieldScene, taken: set[str]) -> LightFieldScene:
     """Rename the scene until its lower-case ``split/set/name`` is not in ``taken``, and add that to it."""
-    names = (scene.name if number == 1 else f"{scene.name}-{number}" for number in count(1))
-    name = next(name for name in names if f"{scene.split}/{scene.set}/{name}".lower() not in taken)
+    name = next(name for name in numbered_names(scene.name) if f"{scene.split}/{scene.set}/{name}".lower() not in taken)
     taken.add(f"{scene.split}/{scene.set}/{name}".lower())
     return replace(scene, name=name)

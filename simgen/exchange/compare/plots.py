@@ -1,6 +1,5 @@
 """Plot a comparison: event rates, ON shares, intervals, noise, and where each stream has events."""
 
-import itertools
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,7 @@ from simgen.exchange.compare.comparison import Comparison, NamedStatistics
 from simgen.exchange.compare.statistics import INTERVAL_EDGES_US, Statistics
 from simgen.files.atomic import atomic_path
 from simgen.files.locks import claim_new_file
+from simgen.files.paths import numbered_names
 
 _COLOURS = {"A": "#0b6fb8", "B": "#d9640a"}
 _STILL = (0.75, 0.92, 0.75)
@@ -23,8 +23,8 @@ _SUFFIXES = (".png", ".pdf", ".svg")
 def free_path(asked: Path | None) -> Path:
     """Check and return ``asked``, or return ``comparison.png`` with the first number that makes it new."""
     if asked is None:
-        names = (f"comparison{f'-{number}' * (number > 1)}.png" for number in itertools.count(1))
-        return next(path for path in map(Path, names) if not path.exists())
+        paths = (Path(f"{name}.png") for name in numbered_names("comparison"))
+        return next(path for path in paths if not path.exists())
     if asked.suffix.lower() not in _SUFFIXES:
         raise InputError(f"--out {asked}: name a file that ends in {', '.join(_SUFFIXES)}")
     if asked.exists():

@@ -21,6 +21,7 @@ from simgen.events import Events
 from simgen.exchange.readers import event_files
 from simgen.exchange.readers.images import FRAME_FOLDERS, natural_sort_key
 from simgen.files.paths import as_utf8
+from simgen.formatting import rig_text
 from simgen.version import __version__
 
 MAX_VIEWS_A_SIDE = 17
@@ -70,7 +71,7 @@ class ClipReport:
         header = self.header
         return {
             "shard": str(self.shard),
-            "rig": f"{header.rows}x{header.cols} views of {header.width}x{header.height} pixels",
+            "rig": rig_text(header.model_dump()),
             "duration": f"{header.duration_us / US_PER_S:.6f} s, from {self.t_offset_us / US_PER_S:.6f} s",
         }
 

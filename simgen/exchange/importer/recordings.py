@@ -1,6 +1,5 @@
 """Make a shard from one recording for each camera."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,6 +27,7 @@ from simgen.exchange.readers.images import image_files, open_stills
 from simgen.exchange.recording import Hints, Recording
 from simgen.files.atomic import write_text_atomically
 from simgen.files.locks import claim_folder
+from simgen.files.paths import numbered_names
 
 _MIN_VALID_SHARE = 0.05
 
@@ -226,10 +226,8 @@ def _copy_frames(
 
 def _save_chain(root: Path, clip: str, rectification: Rectification) -> Path:
     """Save a checkerboard's calibration under a new name, so that later imports can use it."""
-    path = root / "calibration" / f"{clip}.yaml"
-    numbers = itertools.count(2)
+    paths = (root / "calibration" / f"{name}.yaml" for name in numbered_names(clip))
     with claim_folder(root, name="calibration", files=("calibration/*.yaml",), wait=True):
-        while path.exists():
-            path = path.with_name(f"{clip}-{next(numbers)}.yaml")
+        path = next(path for path in paths if not path.exists())
         write_text_atomically(path, chain_text(rectification.cameras))
     return path

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,7 @@ from simgen.dataset.read.shard import Shard
 from simgen.dataset.shear import Area, common_area, shear_shard
 from simgen.errors import InputError, SimgenError
 from simgen.files.locks import check_output, claim_folder, lies_in
+from simgen.files.paths import numbered_names
 from simgen.lightfield.benchmark.manifest import is_benchmark
 from simgen.lightfield.benchmark.workers import parallel_map, raise_first
 from simgen.lightfield.readers.shards import find_shards
@@ -104,7 +104,7 @@ def _area(shard: Shard, shears: list[int], fill: Fill) -> Area:
 
 def _free_name(shard: Shard, shear: int, digest: str, parents: dict[str, str]) -> str:
     """Return the first name that is free or already this clip's, and note it in ``parents``."""
-    names = (f"{shard.header.clip}{f'-{number}' if number > 1 else ''}_shear{shear:+d}" for number in count(1))
+    names = (f"{stem}_shear{shear:+d}" for stem in numbered_names(shard.header.clip))
     return next(name for name in names if parents.setdefault(name.lower(), digest) == digest)
 
 

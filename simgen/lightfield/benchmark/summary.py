@@ -8,6 +8,7 @@ from pathlib import Path
 
 from simgen.dataset.read.hub import local_path, mirror_of
 from simgen.errors import DamagedDataError
+from simgen.formatting import size_text
 from simgen.lightfield.benchmark.formats import benchmark_folder
 from simgen.lightfield.benchmark.manifest import Benchmark, read_benchmark
 from simgen.lightfield.variants import Recipe
@@ -38,7 +39,7 @@ class BenchmarkSummary:
             "Sets": _tally(entry.set for entry in scenes),
             **_recipe_rows(benchmark.recipe),
             "Licences": _tally(entry.licence for entry in scenes),
-            "Size": f"{self.size_bytes / 1e6:,.1f} MB",
+            "Size": size_text(self.size_bytes),
         }
         return "\n".join([*(f"{name:<11}{text}" for name, text in rows.items()), *self.damaged])
 
