@@ -241,6 +241,6 @@ def test_info_verify_and_view_take_the_count_maps(short_run, rig, tmp_path, caps
         place = opened["counts"].id.get_chunk_info(4).byte_offset
     sound = file.read_bytes()
     file.write_bytes(sound[:place] + bytes([sound[place] ^ 1]) + sound[place + 1 :])
-    assert main(["verify", str(tmp_path)]) == 1 and "does not match" in capsys.readouterr().out
+    assert main(["verify", str(tmp_path)]) == 1 and "SHA-256 is not the one in" in capsys.readouterr().out
     file.with_suffix(".h5.sha256").unlink()  # 0.3.0 wrote none.
     assert main(["verify", str(tmp_path)]) == 1 and "rig-counts.h5: damaged" in capsys.readouterr().out
