@@ -1,4 +1,4 @@
-"""Cards, indexes and uploads of data sets, benchmarks and training runs. docs/publishing.md is the manual."""
+"""Cards, indexes and uploads of data sets, benchmarks and training runs. See docs/guides/publishing.md."""
 
 from simgen.publish.publisher import Published, publish
 

@@ -14,7 +14,7 @@ import subprocess
 import sys
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from pkgutil import resolve_name
 from socket import getaddrinfo
@@ -30,7 +30,7 @@ from simgen.semantics import Semantic
 from simgen.worlds.modelling.solids import box
 from simgen.worlds.modelling.textures.patterns import bricks
 from simgen.worlds.streets.world import BuiltinWorld
-from tests.docs import manual
+from tests.docs import pages
 from tests.publish.conftest import hub  # noqa: F401  It also stops this process from reaching any other host.
 from tests.runner.ray_cluster import LOOPBACK_ONLY, RayCluster
 from tests.worlds.streets.traffic.drives import lane, line, town
@@ -40,16 +40,22 @@ pytest.importorskip("dv_processing")
 pytest.importorskip("ray")
 pytest.importorskip("torch")
 from tests.carla_server import StandIn
-from tests.docs.belongings import write_belongings
+from tests.docs.user_files import write_user_files
 
 # How everything is shrunk. Besides, the built-in world has two maps, and every town is `one_street`.
 SMALL = {"regions": 1, "duration_s": 0.07, "rig.width": 48, "rig.height": 48, "sampling.rate_hz": 100}
 SMALL |= {"preview": False}
 SMALL_IN_CARLA = {"rig.rows": 1, "rig.cols": 2, "carla.warm_up_s": 0.5, "traffic.vehicles": 0, "traffic.walkers": 0}
 ADDED = {"train": ["--steps=1"], "eval": ["--windows=2"]}
-REPLACED = {r"--shears=-\d\.\.\d": "--shears=-1..1", "0,1,2,3": "0", r"(rig\.\w+=)?(5,)?[6-9]": r"\g<1>3"}
-"""Words of a command: fewer shears, one GPU, and no grid over 5x5."""
 MAPS = ("downtown", "midtown")
+REPLACED = {
+    r"--shears=-\d\.\.\d": "--shears=-1..1",
+    "0,1,2,3": "0",  # One CARLA server is launched.
+    r"(rig\.\w+=)?(5,)?[6-9]": r"\g<1>3",  # No grid is over 5x5.
+    r"(rig\.\w+=)\d{3}": r"\g<1>48",
+    r"downtown,[\w,]+": ",".join(MAPS),
+}
+"""Patterns for the words of a command, and the smaller values that replace them."""
 
 NOT_RUN = {
     r"(python -m )?pip |alias |export ": "installs; tests/test_scripts.py and test_packaging.py cover that",
@@ -120,7 +126,7 @@ def run_command(words, server):
     if any(re.match(pattern, text) for pattern in NOT_RUN):
         return None
     print(f"$ {text}", flush=True)
-    if arguments := manual.simgen_arguments(words):
+    if arguments := pages.simgen_arguments(words):
         assert run_simgen(arguments, server) == 0, text
         return arguments[0]
     assert words[0] == "python" and len(words) == 2, f"{text}: teach this test to run it, or give the reason"
@@ -129,7 +135,7 @@ def run_command(words, server):
 
 
 def follow(page, server):
-    names, blocks = {}, manual.blocks(page)
+    names, blocks = {}, pages.blocks(page)
     for block in blocks:
         if block.language == "python":
             assert not ADDRESS.search(block.text) and not re.search(r"\b(carla|ray)\w*=", block.text), block.place
@@ -145,11 +151,12 @@ def follow(page, server):
 
 @pytest.fixture
 def small_world(monkeypatch, forked_children):
-    maps, load = [BuiltinWorld().find_map(name) for name in MAPS], simgen.load_scenario
+    maps, load, stream = [BuiltinWorld().find_map(name) for name in MAPS], simgen.load_scenario, simgen.stream
     monkeypatch.setattr(BuiltinWorld, "maps", lambda _: maps)
     monkeypatch.setattr("simgen.worlds.streets.town.build.build_town", one_street)
     monkeypatch.setattr(worker_slot, "run_worker", make_clip)
     monkeypatch.setattr(simgen, "load_scenario", lambda name, changes=(): load(name, SMALL | dict(changes)))
+    monkeypatch.setattr(simgen, "stream", partial(stream, changes=SMALL))
 
 
 @pytest.fixture
@@ -174,6 +181,6 @@ def server(monkeypatch, tmp_path):
 def test_a_reader_can_follow_the_whole_manual(small_world, server, tmp_path, monkeypatch):
     (tmp_path / "home").mkdir()
     monkeypatch.chdir(tmp_path / "home")
-    write_belongings()
-    commands_run = {command for page in manual.listed_pages() for command in follow(page, server)}
+    write_user_files()
+    commands_run = {command for page in pages.listed_pages() for command in follow(page, server)}
     assert commands_run >= set(EXAMPLES)

@@ -1,4 +1,4 @@
-"""Finding clips that are valid but useless. docs/farm.md states the rules."""
+"""Finding clips that are valid but useless. docs/running.md states the rules."""
 
 from collections.abc import Iterator
 from itertools import chain, pairwise

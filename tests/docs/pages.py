@@ -1,4 +1,4 @@
-"""The manual's pages, taken apart."""
+"""Parse the manual's Markdown into code blocks, commands, links and anchors."""
 
 import re
 import shlex
@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[2]
 README = ROOT / "README.md"
+DOCS = ROOT / "docs"
 VARIABLES = {"SLURM_ARRAY_TASK_ID": "2", "SLURM_CPUS_PER_TASK": "1"}
 _LOOP = re.compile(r"for (\w+) in (.*?); do\n(.*?)\ndone", re.DOTALL)
 
@@ -69,7 +70,7 @@ def anchors(page):
 def listed_pages():
     """The README, and then the pages in the order of its table."""
     table = README.read_text().partition("## Documentation")[2]
-    return [README, *dict.fromkeys(ROOT / name for name in re.findall(r"\]\((docs/[\w-]+\.md)", table))]
+    return [README, *dict.fromkeys(ROOT / name for name in re.findall(r"\]\((docs/[\w/-]+\.md)", table))]
 
 
 def simgen_arguments(words):

@@ -1,4 +1,4 @@
-"""The files that the manual takes its reader to have."""
+"""Write small versions of the files that the manual's examples expect the reader to have."""
 
 from pathlib import Path
 
@@ -15,8 +15,8 @@ from tests.lfgen_models.epit.light_fields import plane
 from tests.worlds.streets.roads.opendrive.test_planner import document, road
 
 
-def write_belongings():
-    """Into the working folder."""
+def write_user_files():
+    """Write them into the working folder."""
     for folder in ("towns", "carla", "my-light-field", "datasets/mine/training", "datasets/mine/test"):
         Path(folder).mkdir(parents=True)
     Path("towns/Town03.xodr").write_text(document(road()))
