@@ -16,7 +16,7 @@ import tempfile
 import threading
 from collections import deque
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from pkgutil import resolve_name
@@ -25,7 +25,7 @@ from typing import Any, Self
 from simgen.errors import SimgenError
 
 POLL_S = 0.1
-_TAIL_BYTES = 4096
+"""The longest that ``ChildProcess.watch`` keeps its caller waiting."""
 
 _parent: Connection
 """In a child, its end of the socket."""
@@ -36,7 +36,7 @@ class ChildTimeoutError(SimgenError):
 
 
 class ChildCrashError(SimgenError):
-    """The child ended without a result. The message is the last line that it printed, or else its exit status."""
+    """The child ended without a result. The message is its exit status, or without a log its last line of output."""
 
     status: int
     """The exit status, or minus the number of the signal that ended it."""
@@ -73,16 +73,17 @@ class ChildProcess:
         self.result: Any = None
         self._outlives_parent, self._joins_group = outlives_parent, joins_group
         call = pickle.dumps((function, arguments))
-        self._output = log.open("a+b") if log else tempfile.TemporaryFile()  # noqa: SIM115
         self._socket, child_socket = Pipe()
-        with child_socket:
+        # Without a log, the output is kept for its last line. A log is closed here, to spare file descriptors.
+        self._output = None if log else tempfile.TemporaryFile()  # noqa: SIM115
+        with child_socket, log.open("ab") if log else nullcontext(self._output) as output:
             # -P keeps the current folder out of the child's path, and PYTHONPATH lets it import what the parent can.
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(child_socket.fileno())],
                 pass_fds=[child_socket.fileno()],
                 stdin=subprocess.DEVNULL,
-                stdout=self._output,
-                stderr=self._output,
+                stdout=output,
+                stderr=output,
                 env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path)), **(environment or {})},
                 start_new_session=not joins_group,
             )
@@ -100,7 +101,8 @@ class ChildProcess:
 
         ``timeout_s`` is the longest time without progress. It raises as ``run_in_subprocess`` does.
         """
-        kind, value, silent_s = "progress", None, 0.0
+        value: Any = None
+        kind, silent_s = "progress", 0.0
         while kind == "progress":
             yield value
             try:
@@ -140,16 +142,18 @@ class ChildProcess:
         self._process.kill()
         self._process.wait()
         self._socket.close()
-        self._output.close()
+        if self._output:
+            self._output.close()
 
     def _send(self, message: object) -> None:
         with suppress(ConnectionError):  # The child has died, which ``watch`` reports.
             self._socket.send(message)
 
     def _crash(self) -> ChildCrashError:
-        status = self._process.wait()
-        self._output.seek(max(self._output.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
-        last_line = self._output.read().decode(errors="replace").strip().rpartition("\n")[2].strip()
+        status, last_line = self._process.wait(), ""
+        if self._output:
+            self._output.seek(0)
+            last_line = self._output.read().decode(errors="replace").strip().rpartition("\n")[2].strip()
         error = ChildCrashError(last_line or f"exit status {status}")
         error.status = status
         return error

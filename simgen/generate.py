@@ -12,7 +12,7 @@ from simgen.dataset.format.part import Part
 from simgen.errors import SimgenError
 from simgen.formatting import counted, duration_text, size_text
 from simgen.runner.folder.claims import Claims
-from simgen.runner.folder.cleanup import tidy
+from simgen.runner.folder.cleanup import clean_folder
 from simgen.runner.folder.prepare import prepare_folder
 from simgen.runner.outcome import Outcome
 from simgen.runner.plan.forecast import sample_run
@@ -115,9 +115,9 @@ def _make_clips(plan: RunPlan, *, quiet: bool) -> Outcome:
     with closing(Progress(len(plan.jobs), quiet=quiet)) as progress:
         if plan.jobs and is_first_use():
             progress.say(_COMPILING)
-        tidy(plan.folder, claims, progress)
+        clean_folder(plan.folder, claims, progress)
         outcome = Supervisor(plan, claims, progress).run()
-        tidy(plan.folder, claims, progress)  # By now, the claims of a machine that died have run out.
+        clean_folder(plan.folder, claims, progress)  # By now, the claims of a machine that died have run out.
     cached_stats(plan.folder, layout.find_shards(plan.folder))  # For a quick `info`.
     return outcome
 

@@ -7,13 +7,14 @@ from typer import Option
 from typer.core import TyperGroup
 
 from simgen.cli.convert import convert
+from simgen.cli.doctor import doctor
 from simgen.cli.eval import eval_
 from simgen.cli.export import export
 from simgen.cli.import_ import import_
 from simgen.cli.infer import infer
 from simgen.cli.info import info
 from simgen.cli.publish import publish
-from simgen.cli.run import doctor, maps, run, scenarios
+from simgen.cli.run import maps, run, scenarios
 from simgen.cli.train import train
 from simgen.cli.verify import verify
 from simgen.cli.view import view

@@ -1,4 +1,4 @@
-"""The commands that make a data set, and say what it can be made of."""
+"""``simgen run``, and the commands that list the maps and scenarios that it can use."""
 
 import json
 import sys
@@ -8,43 +8,67 @@ from typing import Annotated
 from typer import Argument, Option
 
 from simgen.cli.shared import AsJson, Changes, print_table, suggest
-from simgen.errors import SimgenError
 
 Servers = Annotated[
-    list[str] | None, Option("--carla", metavar="HOST:PORT", help="A running CARLA server to use. Repeatable.")
+    list[str] | None,
+    Option("--carla", metavar="HOST:PORT", help="Use this running CARLA server. Repeat it for several."),
 ]
 Launcher = Annotated[
-    Path | None, Option("--carla-launch", metavar="PATH", help="CARLA's folder, to start and stop servers from.")
+    Path | None,
+    Option(
+        "--carla-launch",
+        metavar="PATH",
+        help="Start a CARLA server on each of --gpus, from CARLA's folder or a start script, and stop them at the end.",
+    ),
 ]
 Gpus = Annotated[
     list[str] | None,
     Option(
-        "--gpus", metavar="0,1", help="The GPUs for --device cuda [default: all], or for --carla-launch [default: 0]."
+        "--gpus",
+        metavar="0,1",
+        help="Use these GPUs, counted from 0 within CUDA_VISIBLE_DEVICES. "
+        "[default: all for --device cuda, 0 for --carla-launch]",
     ),
 ]
-OnDevice = Annotated[str, Option("--device", metavar="cpu|cuda", help="Where the built-in world is drawn and sensed.")]
+OnDevice = Annotated[
+    str,
+    Option("--device", metavar="cpu|cuda", help="Run the built-in world and its sensors on the CPU or NVIDIA GPUs."),
+]
 
 
 def run(
     scenario: Annotated[
-        str, Argument(metavar="SCENARIO", help="A shipped scenario or a YAML or Python file.")
+        str, Argument(metavar="SCENARIO", help="The name of a shipped scenario, or a YAML or Python file.")
     ] = "lfe-syn",
     maps: Annotated[
-        list[str] | None, Option(metavar="all|A,B|FILE.xodr", help="The maps to drive. [default: the scenario's]")
+        list[str] | None,
+        Option(metavar="all|A,B|FILE.xodr", help="Drive these maps or OpenDRIVE files. [default: the scenario's]"),
     ] = None,
-    out: Annotated[Path | None, Option(metavar="DIR", help="The data set's folder. [default: data/SCENARIO]")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Write the data set to this folder. [default: data/SCENARIO]")
+    ] = None,
     seed: Annotated[list[int] | None, Option(metavar="N", min=0, help="Short for --set seed=N.")] = None,
     changes: Changes = None,
-    splits: Annotated[list[str] | None, Option(metavar="train,val,test", help="Only the maps in these splits.")] = None,
-    workers: Annotated[int | None, Option(metavar="N", help="Clips made at once. [default: one a core or GPU]")] = None,
+    splits: Annotated[
+        list[str] | None, Option(metavar="train,val,test", help="Make only the maps in these splits. [default: all]")
+    ] = None,
+    workers: Annotated[
+        int | None, Option(metavar="N", help="Make this many clips at once. [default: one a core, GPU or server]")
+    ] = None,
     device: OnDevice = "cpu",
     carla: Servers = None,
     carla_launch: Launcher = None,
     gpus: Gpus = None,
-    ray: Annotated[str | None, Option(metavar="ADDRESS", help="A Ray cluster's HOST:PORT, or auto.")] = None,
-    part: Annotated[str | None, Option(metavar="I/N", help="Make only the Ith of N shares, from 1.")] = None,
+    ray: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Make the clips on a running Ray cluster: its head's HOST:PORT, or auto."),
+    ] = None,
+    part: Annotated[
+        str | None, Option(metavar="I/N", help="Make only the Ith of N shares of the clips, counted from 1.")
+    ] = None,
     redraw: Annotated[
-        list[str] | None, Option(metavar="CLIP[:N]", help="Replace a clip by its Nth new draw. Repeatable.")
+        list[str] | None,
+        Option(metavar="CLIP[:N]", help="Replace a clip by its Nth new random draw, by default the first. Repeatable."),
     ] = None,
     leave_out: Annotated[
         list[str] | None, Option(metavar="CLIP", help="Take a clip out of the data set. Repeatable.")
@@ -84,7 +108,8 @@ def run(
 def maps(
     as_json: AsJson = False,
     carla: Annotated[
-        list[str] | None, Option(metavar="HOST:PORT", help="A CARLA server. Repeat it for the maps that all have.")
+        list[str] | None,
+        Option(metavar="HOST:PORT", help="List this CARLA server's maps. Repeat it for those that all have."),
     ] = None,
 ) -> None:
     """List the built-in maps, or a CARLA server's, and their splits."""
@@ -105,25 +130,3 @@ def scenarios() -> None:
     from simgen.scenario.loading import shipped_scenarios
 
     print_table(shipped_scenarios())
-
-
-def doctor(carla: Servers = None, carla_launch: Launcher = None, device: OnDevice = "cpu", gpus: Gpus = None) -> None:
-    """Show what is installed and what this machine offers, or check a short clip from each CARLA server or GPU."""
-    if carla or carla_launch or gpus or device != "cpu":
-        from simgen.slots.options import open_pool
-        from simgen.worlds.maps import listed
-
-        faults = []
-        with open_pool(None, listed(carla or []), carla_launch, listed(gpus or []), None, device) as pool:
-            for rows, fault in pool.diagnose():
-                print_table(rows)
-                faults += [fault] if fault else []
-        if faults:
-            raise SimgenError("; ".join(faults))
-        return
-    from simgen.cli.installation import examine
-
-    findings, broken = examine()
-    print_table(findings)
-    if broken:
-        raise SimgenError(f"cannot load {', '.join(broken)}; install simgen again")

@@ -26,7 +26,7 @@ from simgen.files.atomic import (
     target_of,
     write_errors,
 )
-from simgen.files.paths import work_folder
+from simgen.files.paths import nearest_existing, work_folder
 
 _LEASE_S = 180.0
 """Longer than NFS caches a file's times, which is a minute by default."""
@@ -50,7 +50,7 @@ def check_output(root: Path, *, marker: str | None = None, sources: Iterable[Pat
     hold anything, and the caller must itself refuse to replace a file that it did not make. None of ``sources`` may
     lie in the folder.
     """
-    place = next(path for path in (root, *root.absolute().parents) if os.path.lexists(path))
+    place = nearest_existing(root)
     if place.is_symlink() and not place.exists():
         raise InputError(f"--out: {place} is a link to {place.readlink()}, which does not exist")
     if not place.is_dir():

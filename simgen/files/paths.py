@@ -54,6 +54,11 @@ def numbered_names(stem: str) -> Iterator[str]:
     return (stem if number == 1 else f"{stem}-{number}" for number in count(1))
 
 
+def nearest_existing(path: Path) -> Path:
+    """Return the path if it exists, even as a broken link, and otherwise the nearest folder above it that does."""
+    return next(place for place in (path, *path.absolute().parents) if os.path.lexists(place))
+
+
 def cache_folder() -> Path:
     """Return the folder for what simgen can make again: ``$SIMGEN_CACHE``, or the user's cache folder."""
     return Path(os.environ.get("SIMGEN_CACHE") or user_cache_path("simgen"))

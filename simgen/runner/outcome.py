@@ -1,4 +1,4 @@
-"""What became of a run's clips."""
+"""The result of a run, clip by clip. It is apart from the supervisor, whose import loads HDF5."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,12 +8,12 @@ from pathlib import Path
 class Outcome:
     events: dict[str, int] = field(default_factory=dict)
     sizes_bytes: dict[str, int] = field(default_factory=dict)
-    """Both for each clip that this run made."""
+    """Both of these are by clip name, for the clips that this run made."""
     settled: set[str] = field(default_factory=set)
     """The clips that need nothing more, whichever run made them."""
     failures: dict[str, str] = field(default_factory=dict)
-    """The last one of each clip that is still missing."""
+    """Why each clip that is still missing last failed."""
     left_out: set[Path] = field(default_factory=set)
-    """By another run, meanwhile."""
+    """The shards of clips that another run left out while this one was going."""
     endings: set[str] = field(default_factory=set)
     """Why the run ended early."""

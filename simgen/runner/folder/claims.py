@@ -1,4 +1,4 @@
-"""Who is making which clip, among all the runs on one folder."""
+"""Claim clips with the folder lock's leases, so that runs which share a folder never make the same clip."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,16 +10,19 @@ from simgen.files.locks import item_lease_path, new_lease, try_acquire
 
 
 class Claims:
-    """One run's claims. Only one of its threads at a time may ask for the same clip."""
+    """One run's claims. Only one of its threads at a time may ask for the same clip.
+
+    Unlike ``locks.claim_item``, it never waits: the run makes other clips meanwhile, and asks again later.
+    """
 
     def __init__(self, root: Path) -> None:
         self._root = root.absolute()
         self._leases: dict[str, SoftFileLease] = {}
-        """Kept, since each remembers how long it has seen another holder's file untouched."""
+        """They are reused, since each tells a dead holder by how long it has seen that holder's file untouched."""
 
     @contextmanager
     def hold(self, clip_name: str) -> Iterator[bool]:
-        """Whether this run now has the clip to itself."""
+        """Try to claim a clip for the length of the block, and give whether that worked."""
         if clip_name not in self._leases:
             self._leases[clip_name] = new_lease(item_lease_path(self._root, clip_name))
         held = self._leases[clip_name]
@@ -31,5 +34,5 @@ class Claims:
                 held.release()
 
     def lost(self, clip_name: str) -> bool:
-        """Whether another run has taken over a held clip, as it may after this one was suspended or cut off."""
+        """Tell whether another run has taken a held clip over, as it may if this one was suspended or cut off."""
         return self._leases[clip_name].compromise is not None

@@ -10,6 +10,7 @@ _TIMER = event.TimingListener()
 
 class _SharedLock(event.Listener):
     def __init__(self, path: str) -> None:
+        # This is no lease, as folders have: it is for one machine, and the system frees it when a worker is killed.
         self._lock = FileLock(path)
 
     def on_start(self, started: event.Event) -> None:

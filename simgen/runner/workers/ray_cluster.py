@@ -15,8 +15,7 @@ from typing import Any
 from simgen.child_process import POLL_S
 from simgen.errors import InputError, SimgenError
 from simgen.extras import require_extra
-from simgen.files.paths import work_folder
-from simgen.runner.machine import nearest_existing
+from simgen.files.paths import nearest_existing, work_folder
 from simgen.runner.slot import DiskFullError, NodeLostError, Report, StopRunError, is_disk_full
 from simgen.runner.workers.process import Finished, Reports
 from simgen.version import __version__

@@ -1,4 +1,4 @@
-"""A short clip, and checks on it that use nothing but the shard, to tell whether a server gives right data."""
+"""The checks of ``simgen doctor --carla``: a short clip's settings, and tests of its shard's geometry and timing."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,33 +19,36 @@ from simgen.worlds.carla.world import CarlaWorld
 
 _CENTRE = (1, 1)
 _SCALES = np.arange(-20, 21) / 10
+"""The multiples of a predicted shift that are tried. A negative one fits a mirrored picture or swapped views."""
 _SCALE_TOLERANCE = 0.15
 _CLEARLY_BETTER = 0.9
 """The best alignment must leave less than this share of the difference that none leaves."""
 _FURTHEST_M = 25.0
-"""What lies beyond hardly moves."""
+"""Pixels beyond this depth are ignored, since they hardly move."""
 _SHORTEST_DRIVE_M = 0.1
 _EVENT_RATE_HZ = (0.1, 1000.0)
 _RARER_POLARITY = 0.2
 _BUSIEST_OVER_QUIETEST = 3.0
 _LAGS = (0, -1, 1, -2, 2)
-"""In steps. Of two that fit equally, the first counts."""
+"""The delays between events and frames that are tried, in steps. Of two that fit equally, the first counts."""
 
 
 @dataclass(frozen=True)
 class Finding:
+    """The result of one check."""
+
     name: str
     ok: bool
     text: str
 
 
 def sensor_models(world: CarlaWorld) -> list[SensorModel]:
-    """Each needs a clip."""
+    """Return the sensor models to record a clip with: ours, and CARLA's event camera if the server has it."""
     return ["ideal", "carla-dvs"] if DVS_CAMERA in world.info.blueprints else ["ideal"]
 
 
 def clip_settings(model: SensorModel = "ideal") -> Settings:
-    """One clip of 30 steps on an empty, dry road, with a wide 3x3 array or one of CARLA's event cameras."""
+    """Describe one clip of 30 steps on an empty, dry road, with a wide 3x3 array or one of CARLA's event cameras."""
     side = 1 if model == "carla-dvs" else 3
     return Settings.model_validate(
         {
@@ -63,7 +66,7 @@ def clip_settings(model: SensorModel = "ideal") -> Settings:
 
 
 def quick_map(world: CarlaWorld) -> str:
-    """Town01 if the server has it, since it is quick to load."""
+    """Choose Town01 if the server has it, since it is quick to load, and otherwise its first map."""
     names = [info.name for info in world.maps()]
     return world.find_map("Town01" if "Town01" in names or not names else names[0]).name
 
@@ -81,6 +84,7 @@ def examine_shard(path: Path) -> list[Finding]:
 
 
 def _parallax(shard: Shard) -> tuple[bool, str]:
+    """Check that neighbouring views are shifted by what depth and the baseline predict."""
     offsets_m = shard.calibration().offsets_m
     across, down = (_best_scale(shard, 0, view, -offsets_m[view], np.eye(3)) for view in ((1, 2), (2, 1)))
     text = f"the views shift by {_times(across)} what depth predicts across, and {_times(down)} downwards"
@@ -95,6 +99,7 @@ def _brightness(shard: Shard) -> tuple[bool, str]:
 
 
 def _motion(shard: Shard) -> tuple[bool, str]:
+    """Check that the picture moves between two key frames as the poses and depth predict."""
     later_from_first = np.linalg.inv(shard.frame_pose(1)) @ shard.frame_pose(0)
     shift_m = later_from_first[:3, 3]
     if np.linalg.norm(shift_m) < _SHORTEST_DRIVE_M:
@@ -105,7 +110,11 @@ def _motion(shard: Shard) -> tuple[bool, str]:
 
 
 def _timing(shard: Shard) -> tuple[bool, str]:
-    """Between two key frames, a pixel's events add up to its change in log brightness, but for a threshold each."""
+    """Check that events and frames share a clock.
+
+    Between two key frames, a pixel's events must add up to its change in log brightness, to within a threshold at each
+    end. They must do so best when no lag is added.
+    """
     attributes, (start_us, end_us) = shard.attributes, map(int, shard.frame_times_us[1:3])
     step_us = shard.header.duration_us // attributes["steps"]
     log_eps = attributes["settings"]["sensor"]["log_eps"]
@@ -129,6 +138,7 @@ def _timing(shard: Shard) -> tuple[bool, str]:
 
 
 def _event_rate(shard: Shard) -> tuple[bool, str]:
+    """Check that every view has a plausible number of events, of both polarities."""
     counts = shard.count_maps()
     rates_hz = counts.sum(axis=1).mean(axis=(1, 2)) * 1e6 / shard.header.duration_us
     on_share = counts[:, 1].sum() / max(counts.sum(), 1)
@@ -146,7 +156,10 @@ def _false_events(shard: Shard) -> tuple[bool, str]:
 
 
 def _best_scale(shard: Shard, frame: int, view: View, shift_m: np.ndarray, turn: np.ndarray) -> float | None:
-    """The multiple of ``shift_m`` that best aligns a picture with the first of the centre, if any clearly does."""
+    """Find the multiple of ``shift_m`` that best warps a picture onto the centre view's first, if one clearly does.
+
+    ``turn`` (3, 3) and ``shift_m`` (3,) take points from the centre camera at frame 0 to ``view`` at ``frame``.
+    """
     depth_m, camera = shard.labels("depth", 0, [_CENTRE])[0], shard.calibration().intrinsics[_CENTRE]
     near = depth_m < _FURTHEST_M
     ys, xs = np.indices(depth_m.shape)

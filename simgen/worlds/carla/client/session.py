@@ -161,7 +161,7 @@ class Session:
             if self.console_variables:
                 console.set_variables(self.address, console.AT_START, self.timeout_s)
                 self.world.set_annotations_traverse_translucency(False)
-            server.put_back(self.world, *self._found)
+            server.restore_settings(self.world, *self._found)
 
     def _set_time_limit(self, limit_s: float) -> None:
         self.watchdog.limit_s = limit_s
@@ -185,11 +185,11 @@ def _base_type(blueprint: carla.ActorBlueprint) -> str:
 @contextmanager
 def open_session(address: str, timeout_s: float) -> Iterator[Session]:
     """Connect, and close afterwards. Within the block, the client's errors become ``ServerError`` or ``ClipError``."""
-    with server.blamed(address):
+    with server.translate_errors(address):
         session = Session(address, timeout_s)
     hung = False
     try:
-        with server.blamed(address):
+        with server.translate_errors(address):
             yield session
     except ServerError:
         hung = True

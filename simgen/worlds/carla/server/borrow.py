@@ -77,6 +77,7 @@ def reserve(locks: ExitStack, address: str) -> bool:
     """Lock an address until ``locks`` closes, or return False if another command has.
 
     The lock holds against all machines that share the cache folder or, where that has no locks, against this one.
+    It is the system's lock and not a lease, so that a command which is merely suspended never loses its server.
     """
     try:
         return _try_lock(locks, server_file(address, "lock"))

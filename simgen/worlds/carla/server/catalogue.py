@@ -1,4 +1,4 @@
-"""Which of a server's maps can be driven, and which blueprints a scenario needs."""
+"""Pick out a server's drivable maps, and check that it has the blueprints that a scenario needs."""
 
 import re
 from collections.abc import Iterable
@@ -27,7 +27,7 @@ _NOT_A_TOWN = re.compile(
 
 
 def short_name(level: str) -> str:
-    """Town12 for ``/Game/Carla/Maps/Town12/Town12``."""
+    """Return a level's map name, such as Town12 for ``/Game/Carla/Maps/Town12/Town12``."""
     return level.rpartition("/")[2]
 
 
@@ -37,6 +37,7 @@ def drivable_maps(levels: Iterable[str]) -> list[MapInfo]:
 
 
 def find_map(name: str, maps: list[MapInfo], address: str) -> MapInfo:
+    """Find a map by its name in any case, preferring an exact match. Raises ``UnfitServerError`` with a hint."""
     if found := [info for info in maps if info.name.casefold() == name.casefold()]:
         return min(found, key=lambda info: info.name != name)
     if name.lower().endswith(".xodr"):
@@ -49,6 +50,7 @@ def find_map(name: str, maps: list[MapInfo], address: str) -> MapInfo:
 
 
 def maps_note(maps: list[MapInfo]) -> str:
+    """Say in a line how these maps compare with the paper's, and where to get more."""
     towns = {town_of(info.name) for info in maps}
     absent = [name for name in CARLA_TOWNS if town_of(name) not in towns and name != BARREN_TOWN]
     installed = f"is installed; its barren {BARREN_TOWN} is driven only if --maps names it"
@@ -57,7 +59,8 @@ def maps_note(maps: list[MapInfo]) -> str:
 
 
 def check_blueprints(settings: Settings, blueprints: frozenset[str], address: str) -> None:
-    """Depth is needed whatever the labels, since image motion is worked out from it."""
+    """Raise ``UnfitServerError`` if a camera that the settings need, or any vehicle, is missing."""
+    # Depth is needed whatever the labels, since image motion is worked out from it.
     needed = [RGB_CAMERA, *(LABEL_CAMERAS[name] for name in ("depth", *settings.frames.labels)), "vehicle."]
     needed += [DVS_CAMERA] if settings.events and settings.sensor.model == "carla-dvs" else []
     for name in needed:

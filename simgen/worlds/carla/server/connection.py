@@ -1,4 +1,7 @@
-"""Connecting to a server, noting its state and putting that back."""
+"""Connect to a server, read its state, and restore that state later.
+
+This loads CARLA's client, which can abort Python, so only workers and other child processes import it.
+"""
 
 import re
 import socket
@@ -19,10 +22,11 @@ LOAD_TIMEOUTS = 10
 """Loading a map may take this many times as long as a call."""
 
 SPAWNABLE = ("sensor.*", "controller.*", "vehicle.*", "walker.*", "static.prop.*")
-"""In the order of their removal."""
+"""The kinds of actor that a client can spawn, in the order in which they must be removed."""
 
 _MAPS_OWN_PROP = "static.prop.mesh"
 _IDS_SEARCHED = 50_000
+"""Actors are numbered upwards from the map's first, and this many numbers are looked up."""
 _SAME_VERSION = re.compile(r"(0\.9\.16|294096e[0-9a-f]*)(-dirty)?")
 """A server built from the release's source reports its commit. Later commits change the wire format."""
 _PROBE_TIMEOUT_S = 10.0
@@ -58,8 +62,8 @@ _WEATHER = (
 
 
 @contextmanager
-def blamed(address: str) -> Iterator[None]:
-    """Turn the client's one kind of error into the server's fault or the clip's."""
+def translate_errors(address: str) -> Iterator[None]:
+    """Turn the client's ``RuntimeError`` into a ``ServerError`` if the server is down, and else a ``ClipError``."""
     try:
         yield
     except RuntimeError as error:
@@ -82,7 +86,7 @@ def is_up(address: str) -> bool:
 
 
 def connect(address: str, timeout_s: float) -> carla.Client:
-    """The version is checked first, since any other call to another version can abort the client."""
+    """Connect, and check the version first, since any other call to another version can abort the client."""
     client = carla.Client(*split_address(address))
     client.set_timeout(ANSWER_S)
     try:
@@ -96,8 +100,9 @@ def connect(address: str, timeout_s: float) -> carla.Client:
 
 
 def probe(address: str, timeout_s: float) -> ServerInfo:
+    """Read the server's version, maps, blueprints and state, without changing anything."""
     client = connect(address, min(timeout_s, _PROBE_TIMEOUT_S))
-    with blamed(address):
+    with translate_errors(address):
         world = client.get_world()
         blueprints = frozenset(blueprint.id for blueprint in world.get_blueprint_library())
         client.set_timeout(timeout_s)  # A large map's roads are a long download.
@@ -107,6 +112,7 @@ def probe(address: str, timeout_s: float) -> ServerInfo:
 
 
 def _spawned_actors(world: carla.World) -> int:
+    """Count the actors that clients have spawned."""
     if world.get_settings().synchronous_mode:
         # It lists its actors only in a tick, which is not ours to ask for. The spectator is a map's first.
         first = world.get_spectator().id
@@ -117,10 +123,11 @@ def _spawned_actors(world: carla.World) -> int:
 
 
 def restore(address: str, timeout_s: float, state: ServerState, traffic_manager_port: int | None) -> None:
+    """Bring back the map, settings and weather of ``state``. Reloading the map removes any actors that were left."""
     client = connect(address, timeout_s * LOAD_TIMEOUTS)
-    with blamed(address):
+    with translate_errors(address):
         world = client.get_world()
-        # A clip puts the settings back last, so others mean that it was cut short and has left its actors.
+        # A clip restores the settings last, so if they differ it was cut short and has left its actors behind.
         cut_short = settings_of(world) != state.settings
         if world.id != state.episode and (cut_short or short_name(world.get_map().name) != state.map):
             world = client.load_world(state.map)
@@ -128,10 +135,10 @@ def restore(address: str, timeout_s: float, state: ServerState, traffic_manager_
                 console.set_variables(address, console.AT_START, timeout_s)
             if cut_short and traffic_manager_port and port_is_free(traffic_manager_port):
                 client.get_trafficmanager(traffic_manager_port).shut_down()  # Takes it off the server's list.
-        put_back(world, state.settings, state.weather)
+        restore_settings(world, state.settings, state.weather)
 
 
-def put_back(world: carla.World, settings: dict[str, Any], weather: dict[str, float]) -> None:
+def restore_settings(world: carla.World, settings: dict[str, Any], weather: dict[str, float]) -> None:
     if weather_of(world) != weather:
         world.set_weather(carla.WeatherParameters(**weather))
     if settings_of(world) != settings:
@@ -139,7 +146,7 @@ def put_back(world: carla.World, settings: dict[str, Any], weather: dict[str, fl
 
 
 def change_settings(world: carla.World, **changes: Any) -> None:
-    """The client then ticks until a fixed step has taken effect."""
+    """Change some of the world's settings. The client then ticks until a new fixed step has taken effect."""
     settings = world.get_settings()
     for name, value in changes.items():
         setattr(settings, name, value)

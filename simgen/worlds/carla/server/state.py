@@ -1,4 +1,4 @@
-"""What is learnt from a server, as plain values that can leave the client's process."""
+"""Describe a server in plain values, which can be used without loading CARLA's client."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,21 +6,23 @@ from typing import Any
 
 @dataclass(frozen=True)
 class ServerState:
-    """What a recording changes."""
+    """The parts of a server's state that recording changes."""
 
     episode: int
-    """Another number after each load of a map."""
+    """CARLA's id of the world, which changes whenever a map is loaded."""
     map: str
     settings: dict[str, Any]
     weather: dict[str, float]
     actors: int
-    """How many a client has spawned. They could not be put back, so a server with any is left alone."""
+    """How many actors clients have spawned. They could not be restored, so a server with any is left alone."""
 
 
 @dataclass(frozen=True)
 class ServerInfo:
+    """What a server is and has."""
+
     version: str
     maps: tuple[str, ...]
-    """Every level that it lists, drivable or not."""
+    """Every Unreal level that it lists, drivable or not."""
     blueprints: frozenset[str]
     state: ServerState

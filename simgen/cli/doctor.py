@@ -1,4 +1,4 @@
-"""What is installed and what this machine offers. It works when libraries are missing or broken."""
+"""``simgen doctor``. It imports little at first, so that it works when libraries are missing or broken."""
 
 import platform
 import re
@@ -6,12 +6,14 @@ from importlib import import_module, metadata
 from importlib.util import find_spec
 from pathlib import Path
 
-from simgen.errors import InputError
+from simgen.cli.run import Gpus, Launcher, OnDevice, Servers
+from simgen.cli.shared import print_table
+from simgen.errors import InputError, SimgenError
 from simgen.formatting import size_text
 from simgen.version import __version__
 
 _MODULES = {"opencv-python-headless": "cv2", "pillow": "PIL", "pyyaml": "yaml"}
-"""Where a library is imported by another name."""
+"""The libraries that are imported by another name than their package's."""
 _OPTIONAL = {
     "carla": ("carla", "for .xodr maps; scripts/simgen installs it, or pip install '.[carla]' in a clone"),
     "numba-cuda": ("numba_cuda", "for --device cuda; scripts/simgen installs it, or pip install '.[cuda]' in a clone"),
@@ -19,8 +21,28 @@ _OPTIONAL = {
 }
 
 
-def examine() -> tuple[dict[str, str], list[str]]:
-    """Findings by heading, and the required libraries that do not load."""
+def doctor(carla: Servers = None, carla_launch: Launcher = None, device: OnDevice = "cpu", gpus: Gpus = None) -> None:
+    """Show what is installed and what this machine offers, or check a short clip from each CARLA server or GPU."""
+    if carla or carla_launch or gpus or device != "cpu":
+        from simgen.slots.options import open_pool
+        from simgen.worlds.maps import listed
+
+        faults = []
+        with open_pool(None, listed(carla or []), carla_launch, listed(gpus or []), None, device) as pool:
+            for rows, fault in pool.diagnose():
+                print_table(rows)
+                faults += [fault] if fault else []
+        if faults:
+            raise SimgenError("; ".join(faults))
+        return
+    findings, broken = _installation()
+    print_table(findings)
+    if broken:
+        raise SimgenError(f"cannot load {', '.join(broken)}; install simgen again")
+
+
+def _installation() -> tuple[dict[str, str], list[str]]:
+    """Return the rows of the report, and the required libraries that do not load."""
     findings = {"simgen": __version__, "Python": f"{platform.python_version()} on {platform.platform()}"}
     broken = []
     for requirement in metadata.requires("simgen") or []:
