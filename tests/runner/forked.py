@@ -1,4 +1,4 @@
-"""Real child processes, forked from one that has imported simgen already, which saves a second on each."""
+"""Start simgen's child processes by forking one that has imported simgen already, which saves a second on each."""
 
 import multiprocessing
 import os

@@ -1,4 +1,4 @@
-"""What forked.py's children find imported and used once."""
+"""Import simgen and record one clip, so that the processes which forked.py forks start with all that done."""
 
 import gc
 import tempfile

@@ -25,7 +25,7 @@ from simgen.runner.workers.ray_cluster import Cluster
 from simgen.slots.gpu.pool import RayGpuPool
 from simgen.slots.gpu.slot import MEMORY_FACTOR, SelfCheckError
 from simgen.slots.options import open_pool
-from tests.runner.fake_world import FakeDrive, FakeWorld
+from tests.runner.fake_world import TINY, FakeDrive, FakeWorld
 from tests.runner.helpers import sets
 
 STILLS = {"events": False}
@@ -98,6 +98,17 @@ def test_one_gpu_that_fails_its_check_stops_the_run_before_anything_is_written(r
     status, _, errors = run()
     assert status == 1 and not out.exists()
     assert errors.splitlines()[-1].startswith("simgen: GPU 1 (Small) failed its self-check: ") and words in errors
+
+
+def test_doctor_checks_each_gpu_and_names_the_wrong_one(command, world, forked, monkeypatch):
+    monkeypatch.setattr("simgen.slots.gpu.pool._EVERY_LABEL", TINY | STILLS)
+    (world.notes / "7 is wrong").touch()
+    status, printed, errors = command("doctor", "--device=cuda", "--gpus=1,2")
+    assert [" ".join(line.split()) for line in printed.splitlines()] == [
+        "GPU 1 (Small) WRONG",
+        "GPU 2 (Old) ok: it agrees with the CPU",
+    ]
+    assert status == 1 and errors.startswith("simgen: GPU 1 (Small) failed its self-check: it disagrees")
 
 
 def test_a_full_kernel_cache_is_named_and_the_gpu_is_not_blamed(run, world, out, forked, tmp_path):

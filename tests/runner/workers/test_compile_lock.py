@@ -1,8 +1,3 @@
-import errno
-import fcntl
-import os
-from contextlib import ExitStack
-
 import numba
 import pytest
 from filelock import FileLock, Timeout
@@ -11,20 +6,7 @@ from numba.core import event
 import simgen
 from simgen.runner.workers import process
 from simgen.runner.workers.compile_lock import share_compile_lock
-from simgen.worlds.carla.server import borrow
-
-
-@pytest.fixture
-def no_lock_service(tmp_path, monkeypatch):
-    """``tmp_path`` answers as NFS does without one."""
-    real = fcntl.flock
-
-    def flock(descriptor, operation):
-        if any(os.path.samestat(os.fstat(descriptor), path.stat()) for path in tmp_path.rglob("*")):
-            raise OSError(errno.ENOLCK, "No locks available")
-        real(descriptor, operation)
-
-    monkeypatch.setattr(fcntl, "flock", flock)
+from tests.no_locks import no_lock_service  # noqa: F401
 
 
 def test_the_lock_is_held_while_numba_compiles_and_only_then(tmp_path):
@@ -45,7 +27,8 @@ def test_the_lock_is_held_while_numba_compiles_and_only_then(tmp_path):
             assert checked
 
 
-def test_a_disk_without_locks_costs_only_the_turns(tmp_path, no_lock_service):
+@pytest.mark.usefixtures("no_lock_service")
+def test_a_disk_without_locks_costs_only_the_turns(tmp_path):
     with share_compile_lock(str(tmp_path / "lock")):
         assert numba.njit(lambda x: x + 2)(1) == 3
 
@@ -58,9 +41,3 @@ def test_the_lock_lies_outside_the_data_set(world, out, tiny, forked, tmp_path, 
     simgen.run(tiny(), out, world=world, quiet=True)
     first, second = locks
     assert first == second and first.parent == local
-
-
-def test_servers_are_reserved_though_the_cache_folder_has_no_locks(tmp_path, no_lock_service, monkeypatch):
-    monkeypatch.setenv("SIMGEN_CACHE", str(tmp_path))
-    with ExitStack() as stack:
-        assert [borrow.reserve(stack, "127.0.0.1:9") for _ in range(2)] == [True, False]
