@@ -100,9 +100,8 @@ def _trunk(build: float, coat: bool, long_hair: bool, bag: bool) -> Mesh:
     head = [neck, (0.088, 1.575, 0.012), (0.108, 1.68, 0.008), (0.082, 1.755, 0.003), (0, 1.782, 0)]
     _add_clothed(builder, lathe(head, 8, 0.82), placeholder(Role.HEAD), _HEAD_EXTENT)
     if bag:
-        builder.smooth(
-            lathe([(0, 1.0), (0.11, 1.02), (0.09, 1.38), (0, 1.4)], 4, 1.8) - [0.17, 0, 0], placeholder(Role.BAG)
-        )
+        rucksack = lathe([(0, 1.0), (0.11, 1.02), (0.09, 1.38), (0, 1.4)], 4, 1.8) - [0.17, 0, 0]
+        builder.smooth(rucksack, placeholder(Role.BAG))
     return builder.build()
 
 

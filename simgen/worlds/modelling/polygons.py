@@ -66,9 +66,8 @@ class Wall:
 
     def quad(self, left_m: float, right_m: float, low_m: float, high_m: float, out_m: float = 0.0) -> np.ndarray:
         """Return an upright quad (4, 3) that stands ``out_m`` in front of the wall and starts at its bottom left."""
-        return self.points(
-            [(left_m, low_m, out_m), (right_m, low_m, out_m), (right_m, high_m, out_m), (left_m, high_m, out_m)]
-        )
+        corners = [(left_m, low_m, out_m), (right_m, low_m, out_m), (right_m, high_m, out_m), (left_m, high_m, out_m)]
+        return self.points(corners)
 
     def boxes(
         self,

@@ -97,3 +97,8 @@ def true_runs(mask: np.ndarray) -> list[slice]:
 def boundary_lines(area: shapely.Geometry) -> list[np.ndarray]:
     """Return the outlines and holes of polygons as closed lines (N, 2), which repeat their first point."""
     return [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(area))]
+
+
+def grid_cells(points_m: np.ndarray, size_m: float) -> np.ndarray:
+    """Return a key (N,) for the square of a grid that each point lies in. It is complex, so ``np.unique`` is quick."""
+    return np.floor(points_m[:, :2] / size_m) @ [1, 1j]

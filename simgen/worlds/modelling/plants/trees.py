@@ -180,9 +180,8 @@ def tree(kind: str, rng: np.random.Generator, detail: float = 1.0) -> Mesh:
         _palm_crown(builder, rng, tint, round(19 * detail) if near else 1, np.array([top[2], 0, top[1] - 0.1]))
     else:
         leaves = foliage(tint, Texture(textures.clump, (size.leaf_size, size.slender)) if near else _FINE_LEAVES)
-        lobes_m = leafy_crown(
-            builder, rng, leaves, max(round(42 * detail), 4), size.radius_m, size.clear_m, size.height_m
-        )
+        count = max(round(42 * detail), 4)
+        lobes_m = leafy_crown(builder, rng, leaves, count, size.radius_m, size.clear_m, size.height_m)
         if near and size.radius_m > 2:
             _limbs(builder, bark, fork, lobes_m[2:7])
     return builder.build()

@@ -171,9 +171,8 @@ def _beam() -> np.ndarray:
     canvas.box((0.3, 0, 0.33, 0.32), 0.55)
     for x_m in (0.08, 0.2, 2.0):
         canvas.disc(x_m, 0.16, 0.025, 0.3)
-    return canvas.picture(
-        np.interp(np.arange(32), [0, 5, 11, 14, 19, 26, 31], [0.8, 1, 0.5, 0.4, 1, 0.6, 0.4])[:, None]
-    )
+    corrugation = np.interp(np.arange(32), [0, 5, 11, 14, 19, 26, 31], [0.8, 1, 0.5, 0.4, 1, 0.6, 0.4])
+    return canvas.picture(corrugation[:, None])
 
 
 def _guard_rail(builder: SolidBuilder, path: _Path, rng: np.random.Generator) -> None:

@@ -41,9 +41,8 @@ def road_sign(kind: str, rng: np.random.Generator) -> Mesh:
     _post(builder, 0, centre_m + 0.2, 0.04)
     plate = cap(np.column_stack([np.zeros(len(outline)), outline]))
     faces = plate * _PLATE_SCALE_M + [0.06, 0, centre_m]
-    builder.add(
-        faces, _face(Texture(sign_textures.road_sign, (kind,))), projected(plate[..., 1:], sign_textures.EXTENT)
-    )
+    uv = projected(plate[..., 1:], sign_textures.EXTENT)
+    builder.add(faces, _face(Texture(sign_textures.road_sign, (kind,))), uv)
     builder.add(faces[:, ::-1], _back())
     return builder.build()
 

@@ -123,9 +123,8 @@ def boat(rng: np.random.Generator) -> Mesh:
     builder.add(hull[10:], replace(_WHITE, surface=Surface.TWO_SIDED), normals=normals[10:])
     builder.add(cap(strake), Material(Semantic.STATIC, (0.42, 0.3, 0.17), Texture(patterns.slats, (8,))))
     x_m = rng.uniform(-2.2, -0.3)
-    builder.add(
-        box((x_m, -0.85, 0.6), (x_m + 2.3, 0.85, 2.4))[:4], replace(_WHITE, texture=Texture(_cabin_side)), UPRIGHT_UV
-    )
+    cabin = box((x_m, -0.85, 0.6), (x_m + 2.3, 0.85, 2.4))[:4]
+    builder.add(cabin, replace(_WHITE, texture=Texture(_cabin_side)), UPRIGHT_UV)
     builder.box((x_m - 0.3, -0.95, 2.4), (x_m + 2.5, 0.95, 2.5), _WHITE)
     builder.rod([(x_m + 1.5, 0, 2.45), (x_m + 1.4, 0, rng.uniform(4.2, 6.5))], 0.06, _WHITE)
     builder.rod([(x_m + 1.45, -0.7, 3.7), (x_m + 1.45, 0.7, 3.7)], 0.04, _WHITE)

@@ -44,10 +44,8 @@ def build_ground(map_info: MapInfo) -> Ground:
         bridges_and_tunnels.add_tunnel(builder, tunnel, land, style.land, stream(name, "hill", number))
         for number, tunnel in enumerate(plan.tunnels)
     ]
-    bores = [bore for _, bore in tunnels]
-    covered = shapely.union_all(
-        [shapely.Polygon(), *bores, *(level.footprint.buffer(_BESIDE_BRIDGE_M) for level in levels[1:])]
-    )
+    bridges = [level.footprint.buffer(_BESIDE_BRIDGE_M) for level in levels[1:]]
+    covered = shapely.union_all([shapely.Polygon(), *(bore for _, bore in tunnels), *bridges])
     roadsides = _add_surfaces(builder, surfaces, covered)
     draping.add_paint(builder, surfaces, plan.stripes)
     return Ground(

@@ -17,7 +17,7 @@ class Lane:
     centre_m: np.ndarray
     """float64 (N, 3) on the road surface, in driving order, about 1 m apart. It ends where its successors begin."""
     width_m: np.ndarray
-    """(N,)."""
+    """The width (N,) at each point."""
     successors: tuple[int, ...]
     """Indices into the network's lanes. Empty at a dead end."""
     speed_limit_m_s: float

@@ -47,7 +47,7 @@ class Stripe:
 @dataclass(frozen=True)
 class Tunnel:
     centre_m: np.ndarray
-    """(N, 3) on the road."""
+    """The centre line (N, 3), on the road's surface."""
     half_width_m: float
 
     @property

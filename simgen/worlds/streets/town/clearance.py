@@ -48,9 +48,8 @@ class Corridors:
         # Move the cylinders into the mesh's own axes. Test them against its bounding box, and then against each face's.
         shrink = 1 / scales[copy, None]
         feet = np.einsum("pi,pij->pj", self._feet_m[sample] - poses[copy, :3, 3], poses[copy, :3, :3]) * shrink**2
-        cylinders = np.column_stack(
-            [feet, self._radii_m[sample, None] * shrink, self._heights_m[sample, None] * shrink]
-        )
+        radii_m, heights_m = self._radii_m[sample, None] * shrink, self._heights_m[sample, None] * shrink
+        cylinders = np.column_stack([feet, radii_m, heights_m])
         suspect = np.flatnonzero(_touches(cylinders, lows.min(axis=0, keepdims=True), highs.max(axis=0, keepdims=True)))
         clear = np.ones(len(poses), bool)
         clear[copy[suspect[_touches(cylinders[suspect], lows, highs)]]] = False

@@ -28,7 +28,7 @@ class TrafficState:
     travelled_m: np.ndarray
     """(A,): the distance covered, counted from a different number for each actor so that people are out of step."""
     speed_m_s: np.ndarray
-    """(A,)."""
+    """(A,): each actor's speed along its path."""
     world_from_rig: np.ndarray
     """(4, 4): the array's centre, in OpenCV's camera axes."""
     present: int
@@ -106,9 +106,8 @@ class Traffic:
         self._recent.append(np.concatenate([np.column_stack([stepper.snapshot, *waiting]).ravel(), self._lean_rad]))
         if len(self._recent) == self._recent.maxlen:
             a, b, c = np.diff(self._recent, axis=0)
-            self._splines.append(
-                np.array([self._recent[1] + (b - a) / 6, (a + b) / 2, (b - a) / 2, (a - 2 * b + c) / 6])
-            )
+            coefficients = [self._recent[1] + (b - a) / 6, (a + b) / 2, (b - a) / 2, (a - 2 * b + c) / 6]
+            self._splines.append(np.array(coefficients))
 
 
 def _matrices(snapshot: np.ndarray) -> np.ndarray:

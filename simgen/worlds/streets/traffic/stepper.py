@@ -58,9 +58,8 @@ class Stepper:
         self._edge_ends = paths.graph.indices
         may_stop = self.points["may_stop"][: len(self.roads), CAR]
         start = choose_start(self.roads, may_stop, regions[clip.region % len(regions)], self.rng("start"))
-        self.kinds, self.actors, self.routes = populate(
-            town, clip.traffic, paths, self.points, start, self.rng("actors")
-        )
+        rng = self.rng("actors")
+        self.kinds, self.actors, self.routes = populate(town, clip.traffic, paths, self.points, start, rng)
         self.actors["lookahead_m"][0] = CAMERA_LOOKAHEAD_M
 
         self.tick = FIRST_TICK - 1

@@ -5,11 +5,10 @@ from functools import partial
 import numpy as np
 import pytest
 import shapely
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
-from scipy.spatial.transform import Rotation
 
-from simgen.render.mesh import Surface, area_vectors_m2, join, plane_axes, unit
+from simgen.render.mesh import Surface, area_vectors_m2, plane_axes, unit
 from simgen.seeds import stream
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.people import person
@@ -17,6 +16,15 @@ from simgen.worlds.modelling.plants import shrubs, trees
 from simgen.worlds.streets.assets import barriers, sign_textures, signs, street_furniture, street_lamps, yard_props
 from simgen.worlds.streets.assets.vehicles.models import parked, vehicle
 from simgen.worlds.streets.model import SIZES_M
+from tests.worlds.modelling.measures import (
+    assert_inside,
+    assert_inside_throughout,
+    having,
+    quick,
+    radius_m,
+    seeds,
+    whole,
+)
 
 VEHICLES = [kind for kind in SIZES_M if kind != "person"]
 PATH_M = np.array([[0, -4, 0], [0, 1, 0.2], [-2, 4, 0.1]])
@@ -49,10 +57,6 @@ PROPS = [
 ]
 
 
-def whole(model):
-    return join([part.mesh for part in model.parts])
-
-
 ASSETS = {
     **{make.__name__: make for make in PROPS},
     **{kind: lambda rng, kind=kind: whole(vehicle(kind, rng)) for kind in VEHICLES},
@@ -65,16 +69,6 @@ ASSETS = {
     "person": lambda rng: whole(person(rng)),
 }
 every_asset = pytest.mark.parametrize("make", ASSETS.values(), ids=ASSETS)
-quick = settings(max_examples=25, deadline=None, derandomize=True, database=None)
-seeds = st.integers(0, 2**32)
-
-
-def having(mesh, surface):
-    return np.array([bool(material.surface & surface) for material in mesh.materials])[mesh.material]
-
-
-def radius_m(mesh):
-    return np.linalg.norm(mesh.corners_m[..., :2], axis=-1).max()
 
 
 def first_hits(mesh, origins, directions):
@@ -156,21 +150,6 @@ def test_textures_obey_the_contract():
             assert alpha[0].max() == 0, texture
 
 
-def assert_inside(points_m, kind):
-    length_m, width_m, height_m = SIZES_M[kind]
-    assert (points_m >= np.array([-length_m / 2, -width_m / 2, 0]) - 1e-5).all()
-    assert (points_m <= np.array([length_m / 2, width_m / 2, height_m]) + 1e-5).all()
-
-
-def assert_inside_throughout(model, kind):
-    for part in model.parts:
-        limit_rad = np.pi if part.wheel_radius_m else part.swing_rad
-        for angle_rad in np.linspace(-limit_rad, limit_rad, 23):
-            turn = Rotation.from_rotvec([0, angle_rad, 0])
-            assert_inside(turn.apply(part.mesh.corners_m.reshape(-1, 3) - part.pivot_m) + part.pivot_m, kind)
-        assert_inside(np.reshape(part.shadow_boxes_m, (-1, 3)), kind)
-
-
 @pytest.mark.parametrize("kind", VEHICLES)
 def test_a_vehicle_fills_its_box_and_rolls_on_the_ground(kind):
     model, still = vehicle(kind, stream(6)), parked(kind, stream(6))
@@ -184,28 +163,6 @@ def test_a_vehicle_fills_its_box_and_rolls_on_the_ground(kind):
     assert len(whole(model)) <= 300 and len(still) <= 150
     semantic = {"van": Semantic.TRUCK, "truck": Semantic.TRUCK, "bus": Semantic.BUS}.get(kind, Semantic.CAR)
     assert {material.semantic for material in whole(model).materials + still.materials} == {semantic}
-
-
-@settings(quick, max_examples=100)
-@given(seeds)
-def test_a_person_stays_in_the_box_and_swings_arms_against_legs(seed):
-    model = person(stream(seed))
-    assert_inside_throughout(model, "person")
-    limbs = sorted(model.parts[1:], key=lambda part: (part.pivot_m[2], part.mesh.corners_m[..., 1].mean()))
-    assert np.sign([limb.swing_rad for limb in limbs]).tolist() in ([1, -1, -1, 1], [-1, 1, 1, -1])
-    assert {material.semantic for material in whole(model).materials} == {Semantic.PEDESTRIAN}
-    assert len(whole(model)) <= 135
-
-
-@pytest.mark.parametrize("kind", trees.SPECIES)
-@quick
-@given(seeds, st.sampled_from([(1.0, 80), (0.6, 60), (0.2, 14)]))
-def test_a_tree_keeps_its_stated_room(kind, seed, budget):
-    mesh = trees.tree(kind, stream(seed), budget[0])
-    assert radius_m(mesh) <= trees.SPECIES[kind].radius_m + 1e-4
-    assert mesh.corners_m[having(mesh, Surface.FOLIAGE), :, 2].min() >= trees.SPECIES[kind].clear_m - 1e-4
-    assert mesh.corners_m[..., 2].min() == pytest.approx(-0.3)
-    assert len(mesh) <= budget[1]
 
 
 @quick

@@ -30,7 +30,7 @@ def town_along(folder, roads):
 
 
 @pytest.mark.parametrize("name", ROADS)
-def test_odd_roads_are_dressed_and_stay_clear(name, tmp_path):
+def test_odd_roads_get_a_town_and_stay_clear(name, tmp_path):
     ground, town = town_along(tmp_path, ROADS[name])
     assert_clear(ground, town)
     assert {Semantic.BUILDING, Semantic.VEGETATION} <= set(semantics(town.mesh).tolist())

@@ -123,9 +123,8 @@ def _corner(middle_m: np.ndarray, arm: Arm, following: Arm) -> Ribbon:
     """Return the surface from the junction's middle out to the kerb between one arm and the next on its right."""
     first, second = arm.street, following.street
     apron_m = min(_apron_m(first), _apron_m(second))
-    kerb_m = connecting_curve(
-        arm.mouth_m(first.kerb_m), arm.inward, following.mouth_m(-second.kerb_m), -following.inward, apron_m
-    )
+    from_m, to_m = arm.mouth_m(first.kerb_m), following.mouth_m(-second.kerb_m)
+    kerb_m = connecting_curve(from_m, arm.inward, to_m, -following.inward, apron_m)
     heading = np.vstack([arm.inward, headings(kerb_m)[1:-1], -following.inward])
     band, width_m = outer_band(first)
     back_m = kerb_m + np.linspace(width_m, outer_band(second)[1], len(kerb_m))[:, None] * rightward(heading)

@@ -36,9 +36,8 @@ def paint_side(plan: RoadPlan, street: CrossSection, centre_m: np.ndarray) -> No
     for lane in range(1, street.lanes):
         plan.stripes.append(Stripe(parallel(centre_m, street.lane_offset_m(lane) - street.lane_m / 2), dashed=True))
     if not street.pavement_m:
-        plan.stripes.append(
-            Stripe(parallel(centre_m, street.lanes_edge_m + _EDGE_LINE_OUTSET_M), 0.2 if street.motorway else 0.14)
-        )
+        edge_m = parallel(centre_m, street.lanes_edge_m + _EDGE_LINE_OUTSET_M)
+        plan.stripes.append(Stripe(edge_m, 0.2 if street.motorway else 0.14))
     if street.motorway:
         plan.stripes.append(Stripe(parallel(centre_m, street.median_m / 2 + 0.15), 0.2))
 

@@ -101,9 +101,8 @@ def _contacts(root: Element, roads: list[list[LaneSection]]) -> Iterator[tuple[L
                         if 0 <= place + step < len(sections):
                             yield here, ((road, place + step, int(other)), _START + _END - end)
                         elif beyond is not None:
-                            yield from product(
-                                [here], lane_ends(beyond.get("elementId"), beyond.get("contactPoint"), other)
-                            )
+                            others = lane_ends(beyond.get("elementId"), beyond.get("contactPoint"), other)
+                            yield from product([here], others)
     for connection in root.findall("junction/connection"):
         target = connection.get("connectingRoad") or connection.get("linkedRoad")
         for link in connection.findall("laneLink"):

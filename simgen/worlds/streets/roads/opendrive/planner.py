@@ -15,7 +15,7 @@ from scipy.spatial import KDTree
 from simgen.errors import InputError
 from simgen.extras import require_extra
 from simgen.render.mesh import unit
-from simgen.worlds.modelling.polylines import interpolate, parallel, resample, spaced, true_runs
+from simgen.worlds.modelling.polylines import grid_cells, interpolate, parallel, resample, spaced, true_runs
 from simgen.worlds.streets.roads.opendrive import reader
 from simgen.worlds.streets.roads.opendrive.junctions import Mouth, complete_junction, find_mouth
 from simgen.worlds.streets.roads.opendrive.lanes import DRIVING, driving_lanes, runs_forward
@@ -155,10 +155,8 @@ def _add_bays(plan: RoadPlan, section: LaneSection, bands: np.ndarray) -> None:
 def _relief(road_points_m: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     """Return a smooth height function for the land. It follows the lowest roads, and so passes under bridges."""
     lowest_first_m = road_points_m[np.argsort(road_points_m[:, 2], kind="stable")]
-    # Keep the lowest point of each grid cell. A complex number serves as the cell's key.
-    known_m = lowest_first_m[
-        np.unique(np.floor(lowest_first_m[:, :2] / _RELIEF_CELL_M) @ [1, 1j], return_index=True)[1]
-    ]
+    # Keep the lowest point of each grid cell.
+    known_m = lowest_first_m[np.unique(grid_cells(lowest_first_m, _RELIEF_CELL_M), return_index=True)[1]]
     tree = KDTree(known_m[:, :2])
 
     def height_m(points_m: np.ndarray) -> np.ndarray:

@@ -40,7 +40,7 @@ class LaneSection:
     road: Element
     element: Element
     stations_m: np.ndarray
-    """(N,) along the road."""
+    """The distances (N,) along the road at which it is traced, about 1 m apart."""
     lanes: dict[int, Element]
     """By number, from left to right, without the centre line."""
     borders_m: np.ndarray

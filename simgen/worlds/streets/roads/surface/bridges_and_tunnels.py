@@ -60,9 +60,7 @@ def sweep(
         return line_m[index] + points_m[..., :1] * right[index] + points_m[..., 1:] * [0, 0, 1]
 
     if solid:
-        pieces = shapely.get_parts(
-            shapely.orient_polygons(shapely.constrained_delaunay_triangles(shapely.Polygon(profile)))
-        )
+        pieces = shapely.orient_polygons(shapely.constrained_delaunay_triangles(shapely.Polygon(profile)))
         cap_m = shapely.get_coordinates(pieces).reshape(-1, 4, 2)[:, :3]
         builder.add(np.concatenate([placed(cap_m, 0), placed(cap_m[:, ::-1], -1)]), material)
         profile = np.vstack([profile, profile[0]])
@@ -92,9 +90,8 @@ def add_bridges(builder: MeshBuilder, deck: LevelSurface, below: list[LevelSurfa
         for top_m in np.vstack([0.75 * left_m + 0.25 * right_m, 0.25 * left_m + 0.75 * right_m]):
             foot_m = below[0].field.sample(top_m[:2])[1] - 1
             if foot_m < top_m[2] - 2.2 and not traffic.dwithin(shapely.Point(top_m[:2]), _PIER_RADIUS_M + 0.5):
-                faces_m, normals = tube(
-                    [*top_m[:2], foot_m], top_m - [0, 0, DECK_DEPTH_M / 2], _PIER_RADIUS_M, sides=12
-                )
+                head_m = top_m - [0, 0, DECK_DEPTH_M / 2]
+                faces_m, normals = tube([*top_m[:2], foot_m], head_m, _PIER_RADIUS_M, sides=12)
                 builder.add(faces_m, materials.CONCRETE, normals=normals)
 
 
@@ -128,9 +125,8 @@ def add_tunnel(
     shares = np.linspace(-1, 1, 9)
     half_width_m, height_m = _PORTAL_HILL_M
     face_m = np.column_stack([(half_width_m + 1) * shares, (height_m + _BURIED_M) * _hump(shares) + 0.7])
-    face_m = np.vstack(
-        [[face_m[0, 0], -2 * _BURIED_M], face_m, [face_m[-1, 0], -2 * _BURIED_M], _arch_m(tunnel.half_width_m - 0.1)]
-    )
+    left_m, right_m = ([x_m, -2 * _BURIED_M] for x_m in face_m[[0, -1], 0])
+    face_m = np.vstack([left_m, face_m, right_m, _arch_m(tunnel.half_width_m - 0.1)])
     taken = [tunnel.footprint]
     for start_m in (0, length_m - _PORTAL_THICKNESS_M):
         portal_m = resample(centre_m, start_m, start_m + _PORTAL_THICKNESS_M, 2.0)
@@ -146,9 +142,8 @@ def with_lit_tunnel_floors(mesh: Mesh, tunnels: list[Tunnel]) -> Mesh:
     if not tunnels:
         return mesh
     bores = shapely.union_all([tunnel.footprint for tunnel in tunnels])
-    is_floor = np.array(
-        [each.semantic in (Semantic.ROAD, Semantic.ROAD_LINE, Semantic.SIDEWALK) for each in mesh.materials]
-    )
+    floors = (Semantic.ROAD, Semantic.ROAD_LINE, Semantic.SIDEWALK)
+    is_floor = np.array([each.semantic in floors for each in mesh.materials])
     lit = is_floor[mesh.material] & shapely.contains_xy(bores, mesh.corners_m[..., :2].mean(axis=1))
     originals, copies = np.unique(mesh.material[lit], return_inverse=True)
     material = mesh.material.copy()
@@ -160,9 +155,7 @@ def with_lit_tunnel_floors(mesh: Mesh, tunnels: list[Tunnel]) -> Mesh:
 def _hill(centre_m: np.ndarray, land: HeightField, rng: np.random.Generator) -> HeightField:
     along_m = stations_m(centre_m)
     grown = smoothstep(np.minimum(along_m, along_m[-1] - along_m), 0, _HILL_RISE_M)
-    half_widths_m, heights_m = (
-        np.array(_PORTAL_HILL_M)[:, None] + np.subtract(_FULL_HILL_M, _PORTAL_HILL_M)[:, None] * grown
-    )
+    half_widths_m, heights_m = (_PORTAL_HILL_M + np.subtract(_FULL_HILL_M, _PORTAL_HILL_M) * grown[:, None]).T
     across_m = (parallel(centre_m, 1.0) - centre_m)[:, :2] * half_widths_m[:, None]
     foot = shapely.Polygon(np.vstack([centre_m[:, :2] + across_m, (centre_m[:, :2] - across_m)[::-1]])).simplify(0.2)
     points_m = lattice(foot.bounds, 5.0)

@@ -29,23 +29,16 @@ def road_height_m(surfaces: list[LevelSurface], points_m: np.ndarray) -> np.ndar
     found_m = np.full(points_m.shape[:-1], np.nan)
     for surface in surfaces:
         zone, height_m = surface.field.sample(points_m[..., :2])
-        found_m = np.fmax(
-            found_m, np.where((zone == Band.ROAD) & (np.abs(height_m - points_m[..., 2]) < _REACH_M), height_m, np.nan)
-        )
+        on_road = (zone == Band.ROAD) & (np.abs(height_m - points_m[..., 2]) < _REACH_M)
+        found_m = np.fmax(found_m, np.where(on_road, height_m, np.nan))
     return found_m
 
 
-def draped(surfaces: list[LevelSurface], points_m: np.ndarray) -> np.ndarray:
-    """Move points (..., 3) up or down on to the carriageway, where there is one."""
-    height_m = road_height_m(surfaces, points_m)
-    return np.concatenate(
-        [points_m[..., :2], np.where(np.isnan(height_m), points_m[..., 2], height_m)[..., None]], axis=-1
-    )
-
-
 def draped_lanes(surfaces: list[LevelSurface], lanes: list[Lane]) -> tuple[Lane, ...]:
-    """Return the lanes with their heights taken from the surface."""
-    points_m = draped(surfaces, np.vstack([lane.centre_m for lane in lanes]))
+    """Return the lanes moved up or down on to the carriageway, wherever there is one."""
+    points_m = np.vstack([lane.centre_m for lane in lanes])
+    height_m = road_height_m(surfaces, points_m)
+    points_m[:, 2] = np.where(np.isnan(height_m), points_m[:, 2], height_m)
     parts_m = np.split(points_m, np.cumsum([len(lane.centre_m) for lane in lanes])[:-1])
     return tuple(replace(lane, centre_m=centre_m) for lane, centre_m in zip(lanes, parts_m, strict=True))
 
@@ -53,9 +46,8 @@ def draped_lanes(surfaces: list[LevelSurface], lanes: list[Lane]) -> tuple[Lane,
 def parking_poses(surfaces: list[LevelSurface], bays_m: list[np.ndarray]) -> np.ndarray:
     """Return the world-from-vehicle poses (P, 4, 4) of the bays that lie wholly on the carriageway."""
     ends_m = np.reshape(bays_m, (-1, 2, 3))
-    corners_m = (
-        ends_m[:, :, None] + np.array([[-1.0], [1.0]]) * unit(rightward(ends_m[:, 1] - ends_m[:, 0]))[:, None, None]
-    )
+    right = unit(rightward(ends_m[:, 1] - ends_m[:, 0]))
+    corners_m = ends_m[:, :, None] + np.array([[-1.0], [1.0]]) * right[:, None, None]
     corners_m[..., 2] = road_height_m(surfaces, corners_m)
     corners_m = corners_m[~np.isnan(corners_m).any(axis=(1, 2, 3))]
     ahead = unit((corners_m[:, 1] - corners_m[:, 0]).sum(axis=1))

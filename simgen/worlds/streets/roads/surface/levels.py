@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
-from simgen.worlds.modelling.polylines import runs
+from simgen.worlds.modelling.polylines import grid_cells, runs
 from simgen.worlds.streets.roads.plan import Band, Ribbon, RoadPlan
 
 _MAX_LEVELS = 4
@@ -142,7 +142,7 @@ def _bridging(points_m: np.ndarray) -> np.ndarray:
     """Return which (N,) of the points (N, 3) lie over others, or belong to the same bridge as those that do."""
     if np.ptp(points_m[:, 2]) < _HEADROOM_M:
         return np.zeros(len(points_m), bool)
-    cells, cell = np.unique(np.floor(points_m[:, :2] / (2 * _OVERLAP_M)) @ [1, 1j], return_inverse=True)
+    cells, cell = np.unique(grid_cells(points_m, 2 * _OVERLAP_M), return_inverse=True)
     lowest_m = np.full(len(cells), np.inf)
     np.minimum.at(lowest_m, cell, points_m[:, 2])
     over = points_m[:, 2] > lowest_m[cell] + _HEADROOM_M

@@ -44,10 +44,8 @@ def add_surface(builder: MeshBuilder, surface: LevelSurface, kerbs_m: list[np.nd
     kerbs = steps & (zones[:, 1] == Band.ROAD) & np.isclose(rise_m, KERB_HEIGHT_M).all(axis=1)
     _add_kerbs(builder, vertices[kerbs], ends_m[kerbs, 0])
     walls_m = ends_m[steps & ~kerbs]
-    builder.add(
-        np.concatenate([walls_m[:, 1], walls_m[:, 0, ::-1]], axis=1),
-        replace(materials.RETAINING_WALL, surface=materials.KERB.surface),
-    )
+    concrete = replace(materials.RETAINING_WALL, surface=materials.KERB.surface)
+    builder.add(np.concatenate([walls_m[:, 1], walls_m[:, 0, ::-1]], axis=1), concrete)
 
 
 def _along_kerbs(corners_m: np.ndarray, kerbs_m: list[np.ndarray]) -> np.ndarray:

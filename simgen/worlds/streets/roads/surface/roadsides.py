@@ -11,7 +11,7 @@ from simgen.worlds.streets.roads.surface.levels import RoadLevel
 from simgen.worlds.streets.roads.surface.zones import LevelSurface
 
 _SAMPLE_OFFSETS_M = np.arange(0.3, 8, 0.2)  # The distances from the kerb at which the ground is tested for pavement.
-_SHORTEST_STRETCH = 21  # A pavement's width must hold for this many metres to count.
+_SHORTEST_RUN = 21  # A pavement's width must hold for this many metres to count.
 _NO_ROADSIDE = -1
 
 
@@ -57,10 +57,10 @@ def find_roadsides(
 
 def _without_short_runs(counts: np.ndarray) -> np.ndarray:
     """Give each short run of counts (N,) round a ring the value of its narrower long neighbour."""
-    counts = median_filter(counts, _SHORTEST_STRETCH, mode="wrap")
+    counts = median_filter(counts, _SHORTEST_RUN, mode="wrap")
     settled = np.zeros(len(counts), bool)
     for run in runs(counts):
-        settled[run] = run.stop - run.start >= _SHORTEST_STRETCH or counts[run.start] == 0
+        settled[run] = run.stop - run.start >= _SHORTEST_RUN or counts[run.start] == 0
     if not settled.any():
         return np.full_like(counts, counts.min())
     known = np.flatnonzero(settled)

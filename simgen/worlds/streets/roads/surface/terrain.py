@@ -71,9 +71,8 @@ def _membrane(delaunay: Delaunay) -> sparse.csr_array:
     corner = np.conj(np.roll(corners_m, -1, axis=1) - corners_m) * (np.roll(corners_m, 1, axis=1) - corners_m)
     weights = np.clip(corner.real / np.maximum(corner.imag, 1e-9) / 2, 0.01, 100)
     count = len(delaunay.points)
-    links = sparse.coo_array(
-        (weights.ravel(), (np.roll(vertices, -1, axis=1).ravel(), np.roll(vertices, 1, axis=1).ravel())), (count, count)
-    )
+    opposite_edges = np.roll(vertices, -1, axis=1).ravel(), np.roll(vertices, 1, axis=1).ravel()
+    links = sparse.coo_array((weights.ravel(), opposite_edges), (count, count))
     links = links + links.T
     springs = np.bincount(vertices.ravel(), corner.imag.ravel() / 6, count) / _EMBANKMENT_M**2
     return (sparse.diags_array(links.sum(axis=1) + springs + 1e-9) - links).tocsr()

@@ -113,9 +113,8 @@ def _blocks(rng: np.random.Generator, size: int, rows: int, columns: int, wobble
     row = np.floor(down).astype(int) % rows
     stagger = np.arange(rows) % 2 / 2 + (rng.random(rows) if wobble_px else 0)
     along = x * (columns / size) + stagger.astype(np.float32)[row]
-    joint_px = np.minimum(
-        np.abs(down - np.rint(down)) * (size / rows), np.abs(along - np.rint(along)) * (size / columns)
-    )
+    to_row_px = np.abs(down - np.rint(down)) * (size / rows)
+    joint_px = np.minimum(to_row_px, np.abs(along - np.rint(along)) * (size / columns))
     block = row * columns + np.floor(along).astype(int) % columns
     return joint_px, *(rng.standard_normal(rows * columns, np.float32)[block] for _ in range(2))
 
@@ -157,9 +156,8 @@ def forest_floor() -> np.ndarray:
     rng = stream("forest floor")
     clumps = _noise(rng, _LARGE, 50)
     brightness = np.exp(0.25 * clumps + 0.22 * _speckle(rng, _LARGE) + 0.7 * _strokes(rng, _LARGE, 16_000, 6))
-    return _picture(
-        brightness, (0.115, 0.085, 0.045), (0.055, 0.105, 0.028), 0.5 + 0.7 * _noise(rng, _LARGE, 170, 8) + 0.3 * clumps
-    )
+    moss = 0.5 + 0.7 * _noise(rng, _LARGE, 170, 8) + 0.3 * clumps
+    return _picture(brightness, (0.115, 0.085, 0.045), (0.055, 0.105, 0.028), moss)
 
 
 def sand() -> np.ndarray:

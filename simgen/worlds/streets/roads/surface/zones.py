@@ -7,6 +7,7 @@ import shapely
 
 from simgen.render.mesh import Material
 from simgen.seeds import stream
+from simgen.worlds.modelling.polylines import grid_cells
 from simgen.worlds.streets.roads.plan import KERB_HEIGHT_M, Band, RoadPlan
 from simgen.worlds.streets.roads.surface import materials, terrain
 from simgen.worlds.streets.roads.surface.height_field import NOWHERE, HeightField, lattice, triangulate
@@ -54,7 +55,7 @@ def _road_points(level: RoadLevel) -> np.ndarray:
     step_m = _step_m(level)
     points_m = np.vstack([level.samples.tree.data, lattice(road.bounds, _LEVEL_STEP_M / 2)])
     points_m = points_m[shapely.contains_xy(road.buffer(-1.5), points_m)]
-    return points_m[np.unique(np.floor(points_m / min(step_m, _WIDEST_CELL_M)) @ [1, 1j], return_index=True)[1]]
+    return points_m[np.unique(grid_cells(points_m, min(step_m, _WIDEST_CELL_M)), return_index=True)[1]]
 
 
 def build_deck(name: str, style: GroundStyle, level: RoadLevel) -> LevelSurface:
@@ -88,9 +89,8 @@ def build_land(name: str, style: GroundStyle, plan: RoadPlan, levels: list[RoadL
         below = shapely.contains_xy(deck.footprint.buffer(2 * _SIDE_GAP_M), corners_m[..., 0], corners_m[..., 1])
         ceiling_m = np.where(below, deck.height_m(corners_m[..., :2]) - DECK_DEPTH_M / 2, np.inf)
         field.corners_m[field.zone == UNDER_BRIDGE, :, 2] = np.minimum(corners_m[..., 2], ceiling_m)
-    return LevelSurface(
-        level, field, [*_band_materials(name, style), *(material for _, material in covers), style.distance]
-    )
+    land_materials = [*(material for _, material in covers), style.distance]
+    return LevelSurface(level, field, _band_materials(name, style) + land_materials)
 
 
 def _set_heights(field: HeightField, style: GroundStyle, level: RoadLevel, natural_m: np.ndarray) -> None:
@@ -119,9 +119,8 @@ def _land_covers(
         covers.append((town.buffer(_TOWN_EDGE_M + 12 * style.quays, quad_segs=3), style.blocks))
     country = town.buffer(_COUNTRY_EDGE_M, quad_segs=3)
     if style.farmed:
-        covers += _crop_fields(
-            name, country.buffer(-_HEADLAND_M).difference(roads.simplify(1).buffer(_HEADLAND_M, quad_segs=2))
-        )
+        roadside = roads.simplify(1).buffer(_HEADLAND_M, quad_segs=2)
+        covers += _crop_fields(name, country.buffer(-_HEADLAND_M).difference(roadside))
     return [*covers, (country, style.land)]
 
 
@@ -129,9 +128,8 @@ def _crop_fields(name: str, farmland: shapely.Geometry) -> list[tuple[shapely.Ge
     """Divide farmland into Voronoi cells with grass between them, and sow most of them with a crop."""
     rng = stream(name, "fields")
     seeds_m = lattice(farmland.bounds, _FIELD_M)
-    cells = shapely.voronoi_polygons(
-        shapely.multipoints(seeds_m + rng.normal(0, _FIELD_M / 4, seeds_m.shape)), ordered=True
-    )
+    seeds_m += rng.normal(0, _FIELD_M / 4, seeds_m.shape)
+    cells = shapely.voronoi_polygons(shapely.multipoints(seeds_m), ordered=True)
     fields = shapely.get_parts(shapely.intersection(shapely.get_parts(cells), farmland))
     fields = shapely.simplify(shapely.buffer(fields[shapely.area(fields) > 900], -2.5, join_style="mitre"), 0.7)
     sown = rng.integers(len(materials.CROPS) + 2, size=len(fields))

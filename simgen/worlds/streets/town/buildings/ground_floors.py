@@ -27,9 +27,8 @@ def plinth(shell: Shell) -> None:
     wider = offset(lot.outline_m, np.where(lot.party, 0, 0.06))
     rim = at_height(wider, lot.floor_m + 0.06)
     ledge = quad_strip(rim, at_height(lot.outline_m, lot.floor_m + 0.1))[~lot.party]
-    shell.add(
-        np.concatenate([quad_strip(at_height(wider, lot.footing_m), at_height(wider, lot.floor_m)), ledge]), _PLINTH
-    )
+    base = quad_strip(at_height(wider, lot.footing_m), at_height(wider, lot.floor_m))
+    shell.add(np.concatenate([base, ledge]), _PLINTH)
     shell.add(quad_strip(at_height(wider, lot.floor_m), rim)[~lot.party], shell.skin.trim)
 
 
@@ -56,9 +55,8 @@ def _shop(shell: Shell, wall: Wall, left_m: float, right_m: float) -> None:
     uv = art.atlas_uv(art.SHOPS, board // 2)
     # A narrow shop shows only half of its picture, which would otherwise be squeezed.
     uv[1:3, 0] = uv[0, 0] + (uv[1, 0] - uv[0, 0]) * (1 if right_m - left_m > 3.6 else 0.5)
-    shell.add(
-        wall.quad(left_m, right_m, floor_m + 0.1, head_m, 0.04), picture_material(art.paint_shops, shell.map_name), uv
-    )
+    window = wall.quad(left_m, right_m, floor_m + 0.1, head_m, 0.04)
+    shell.add(window, picture_material(art.paint_shops, shell.map_name), uv)
     fascia = wall.boxes((left_m + right_m) / 2, head_m, (right_m - left_m, 0.7, 0.16))
     shell.add(fascia[0], picture_material(art.paint_boards, shell.map_name), art.atlas_uv(art.BOARDS, board))
     shell.add(fascia[4], IRON)

@@ -106,9 +106,8 @@ def pitched(shell: Shell, outline_m: np.ndarray, top_m: float, kind: str, pitch:
     def height_m(points_m: np.ndarray) -> np.ndarray:
         return top_m + pitch * (lines_m - points_m @ downhill.T).min(axis=-1)
 
-    eaves = offset(
-        outline_m, np.where(shell.lot.party, 0, min(_EAVES_M / max(1.5 * pitch, 1), shell.lot.overhang_m / 2))
-    )
+    overhang_m = min(_EAVES_M / max(1.5 * pitch, 1), shell.lot.overhang_m / 2)
+    eaves = offset(outline_m, np.where(shell.lot.party, 0, overhang_m))
     for index, (normal, line_m) in enumerate(zip(downhill, lines_m, strict=True)):
         # Each plane keeps the part of the roof where it is lower than every other.
         piece = eaves

@@ -77,10 +77,8 @@ def _loggias(shell: Shell, wall: Wall, levels_m: np.ndarray) -> None:
     """Add the solid, coloured balconies of a block of flats."""
     middles_m = shell.bay_middles_m(wall)[1::3]
     size = (shell.facade.bay_m - 0.1, 1.05, 1.1)
-    shell.add(
-        wall.boxes(middles_m, levels_m[:, None] - 0.1, size),
-        cladding("corrugated", pick(shell.rng, _PANEL_COLOURS), 5.0),
-    )
+    panels = cladding("corrugated", pick(shell.rng, _PANEL_COLOURS), 5.0)
+    shell.add(wall.boxes(middles_m, levels_m[:, None] - 0.1, size), panels)
 
 
 def _oriel(shell: Shell, wall: Wall, middle_m: float, low_m: float, floors: int) -> None:

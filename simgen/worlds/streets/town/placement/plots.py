@@ -88,9 +88,7 @@ def _lay_out(
     gate_m = (front.length_m / 2 - 4, front.length_m / 2 + 4)
     if main is not None:
         middle_m = plot.margin_m + main.footprint_m[0] / 2
-        place_building(
-            site, main, front.spot(middle_m, setback_m + main.footprint_m[1] / 2), front.facing_rad + np.pi / 2
-        )
+        _place_on_plot(site, main, front, middle_m, setback_m)
         if not plot.driveway and not plot.parking:
             gate_m = (middle_m - 0.9, middle_m + 0.9)
             _pave(site, front, gate_m, setback_m + 0.2, _PATH)
@@ -104,6 +102,11 @@ def _lay_out(
     if plot.fences:
         _enclose(site, front, depth_m, gate_m, pick(site.rng, plot.fences))
     _furnish(site, front, depth_m, plot, style)
+
+
+def _place_on_plot(site: Site, building: Prototype, front: Wall, middle_m: float, setback_m: float) -> None:
+    centre_m = front.spot(middle_m, setback_m + building.footprint_m[1] / 2)
+    place_building(site, building, centre_m, front.facing_rad + np.pi / 2)
 
 
 def place_building(site: Site, building: Prototype, centre_m: np.ndarray, yaw_rad: float) -> bool:
@@ -145,9 +148,7 @@ def _driveway(site: Site, front: Wall, span_m: tuple[float, float], length_m: fl
     middle_m = sum(span_m) / 2
     if site.rng.random() < 0.65:
         garage = _any_building(site, designs.GARAGE, _OUTBUILDING_VARIANTS)
-        place_building(
-            site, garage, front.spot(middle_m, length_m + garage.footprint_m[1] / 2), front.facing_rad + np.pi / 2
-        )
+        _place_on_plot(site, garage, front, middle_m, length_m)
     _pave(site, front, span_m, length_m + 0.2, pick(site.rng, _DRIVEWAYS))
     if length_m > 6 and site.rng.random() < 0.4:
         kind, direction = pick(site.rng, CARS), pick(site.rng, (1, -1))

@@ -39,10 +39,8 @@ def build_rows(site: Site, rows: Rows) -> None:
 
 def _without_exposed_party_walls(lot: Lot, footprints: shapely.STRtree) -> Lot:
     """Return the lot with its party walls made ordinary walls where they turn out to have no neighbour."""
-    edges_m, just_outside_m = (
-        next_corners(lot.outline_m) - lot.outline_m,
-        lot.outline_m + outward_normals(lot.outline_m),
-    )
+    edges_m = next_corners(lot.outline_m) - lot.outline_m
+    just_outside_m = lot.outline_m + outward_normals(lot.outline_m)
     probes = shapely.linestrings(just_outside_m[:, None] + edges_m[:, None] * [[0.1], [0.9]])
     return replace(lot, party=lot.party & np.isin(np.arange(len(probes)), footprints.query(probes, "intersects")[0]))
 
@@ -78,9 +76,8 @@ def _seeds(site: Site, block: shapely.Geometry, rows: Rows) -> Iterator[tuple[np
         for start_m, end_m in zip(corners_m, [*corners_m[1:], corners_m[0] + along_m[-1]], strict=True):
             designs, widths_m = [], [0.0]
             while sum(widths_m) + widths_m[-1] / 2 < end_m - start_m - 4:
-                designs.append(
-                    _design(site, interpolate((start_m + sum(widths_m)) % along_m[-1], along_m, ring_m), rows)
-                )
+                seed_m = interpolate((start_m + sum(widths_m)) % along_m[-1], along_m, ring_m)
+                designs.append(_design(site, seed_m, rows))
                 widths_m.append(site.rng.uniform(*designs[-1].width_m) if designs[-1] else 20.0)
             # Stretch the widths, so that the buildings reach exactly from corner to corner.
             at_m = start_m + np.cumsum(widths_m[:-1]) * (end_m - start_m) / max(sum(widths_m), 1)

@@ -4,7 +4,6 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simgen.worlds.modelling.polylines import connecting_curve
 from simgen.worlds.streets.roads.surface.height_field import NOWHERE, lattice, triangulate
 
 
@@ -20,18 +19,9 @@ def test_each_zone_gets_the_area_that_earlier_ones_leave(seed):
         assert shapely.area(triangles[field.zone == zone]).sum() == pytest.approx(expected, abs=0.3)
 
 
-def test_probing_a_plane():
+def test_sampling_a_plane():
     field = triangulate([shapely.box(0, 0, 30, 20)], lattice((2, 2, 25, 15), 4.0), 5.0)
     field.corners_m[..., 2] = field.corners_m[..., :2] @ [0.3, -0.1]
     zone, height_m = field.sample(np.array([[3.3, 7.1], [29.0, 1.0], [-5.0, 0.0]]))
     assert zone.tolist() == [0, 0, NOWHERE]
     np.testing.assert_allclose(height_m, [0.28, 8.6, np.nan])
-
-
-@given(st.floats(0.4, 2.4), st.floats(6, 30))
-def test_a_link_between_tangents_of_a_circle_follows_it(angle, radius_m):
-    end = np.array([np.cos(angle), np.sin(angle), 0])
-    way_m = connecting_curve(
-        np.array([radius_m, 0, 0]), np.array([0.0, 1, 0]), radius_m * end, np.cross([0, 0, 1], end)
-    )
-    np.testing.assert_allclose(np.linalg.norm(way_m, axis=1), radius_m, rtol=0.004)

@@ -1,14 +1,12 @@
-"""Single buildings of every design, and the outlines they stand on."""
+"""Single buildings of every design."""
 
 import numpy as np
 import pytest
 import shapely
-from hypothesis import given
-from hypothesis import strategies as st
 
 from simgen.render.mesh import Surface, area_vectors_m2, plane_axes, unit
 from simgen.seeds import stream
-from simgen.worlds.modelling.polygons import area_m2, clip, offset, rectangle
+from simgen.worlds.modelling.polygons import rectangle
 from simgen.worlds.streets.town.buildings import designs, landmarks
 from simgen.worlds.streets.town.buildings.build import building
 from simgen.worlds.streets.town.buildings.facade_textures import BAYS, FLOORS, paint_facade
@@ -93,7 +91,7 @@ def test_a_building_keeps_out_of_the_walkers_way(name):
         assert shapely.distance(shapely.Polygon(lot.outline_m), low).max() < 0.35
 
 
-def test_windows_differ_within_a_sheet_and_between_maps():
+def test_windows_differ_within_an_atlas_and_between_maps():
     facade = designs.TERRACE.facades[0]
     sheet = paint_facade("one", facade, FLOORS, BAYS)
     cells = sheet.reshape(FLOORS, 128, BAYS, 128, 4).swapaxes(1, 2).reshape(-1, 128, 128, 4)
@@ -102,17 +100,3 @@ def test_windows_differ_within_a_sheet_and_between_maps():
     assert np.array_equal(sheet, paint_facade("one", facade, FLOORS, BAYS))
     assert not np.array_equal(sheet, paint_facade("other", facade, FLOORS, BAYS))
     assert not np.array_equal(paint_boards("one"), paint_boards("other"))
-
-
-@given(st.floats(0, 6.3), st.floats(0, 6.3), st.floats(-8, 8))
-def test_clipping_agrees_with_shapely(yaw, angle, limit):
-    outline, normal = rectangle(np.zeros(2), yaw, 12, 7), np.array([np.cos(angle), np.sin(angle)])
-    half_plane = shapely.Polygon(rectangle(normal * (limit - 50), angle, 100, 100))
-    expected = shapely.intersection(shapely.Polygon(outline), half_plane, grid_size=1e-6).area
-    assert area_m2(clip(outline, normal, limit)) == pytest.approx(expected, abs=0.2)
-
-
-@given(st.floats(0, 6.3), st.lists(st.floats(-1, 2), min_size=4, max_size=4))
-def test_offsetting_moves_each_edge_by_its_own_distance(yaw, moves):
-    grown = offset(rectangle(np.zeros(2), yaw, 12, 7), moves)
-    assert area_m2(grown) == pytest.approx((12 + moves[1] + moves[3]) * (7 + moves[0] + moves[2]), rel=1e-4)

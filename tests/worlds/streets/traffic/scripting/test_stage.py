@@ -159,7 +159,7 @@ def test_nobody_walks_through_a_wall():
     assert actions(traffic) == [(0, "spawn_person")] and traffic.attributes["script_finished"] == 0
 
 
-def test_a_script_runs_once_so_that_its_own_chance_cannot_split_the_cast_from_the_clip(capsys):
+def test_a_script_runs_once_so_that_its_own_randomness_cannot_change_what_it_spawns(capsys):
     traffic, *_ = perform("import random\nprint('once')\nscene.spawn_vehicle(random.uniform(30, 90))", 1)
     assert capsys.readouterr().out == "once\n" and len(traffic.kinds) == 2
 
