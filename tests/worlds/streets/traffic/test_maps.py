@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from simgen import load_scenario
 from simgen.scenario.plan import plan_map
-from simgen.worlds.streets.maps import REGIONS
+from simgen.worlds.regions import REGIONS
 from simgen.worlds.streets.traffic.simulation import Traffic
 from simgen.worlds.streets.traffic.stepper import town_paths
 from tests.worlds.streets.traffic.drives import clip, collisions, footprints, longest_wait_s, record, yaw

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from simgen.worlds.regions import split_points
 from simgen.worlds.streets.traffic.kernels.records import CAR, SMOOTHING_NODES
 from simgen.worlds.streets.traffic.paths.graph import PathGraph
 
-REGIONS_A_SIDE = 3
 OPEN_ROAD_POINTS = 70
 """This much open road ahead makes a perfect start."""
 OPEN_BEND_PER_M = 0.012
@@ -17,19 +17,12 @@ MIN_SHARE_OF_BEST = 0.7
 
 
 def split_into_regions(roads: PathGraph, left_m: np.ndarray) -> list[np.ndarray]:
-    """Return nine sets of points with equal lengths of lane: thirds along the longer side, each cut in thirds.
+    """Return the numbers of the lane points in each of the nine regions, which have equal lengths of lane.
 
     Where every road ends, only the points with most of the longest drive (``left_m``) still ahead are shared out.
     """
     usable = np.flatnonzero((roads.preference[:, CAR] > 0) & (left_m >= MIN_SHARE_OF_BEST * left_m.max()))
-    usable = np.resize(usable, max(len(usable), REGIONS_A_SIDE**2))
-
-    def thirds(points: np.ndarray) -> list[np.ndarray]:
-        plan_m = roads.centre_m[points, :2]
-        order = np.argsort(plan_m[:, np.argmax(np.ptp(plan_m, axis=0))], kind="stable")
-        return np.array_split(points[order], REGIONS_A_SIDE)
-
-    return [region for band in thirds(usable) for region in thirds(band)]
+    return split_points(roads.centre_m[:, :2], usable)
 
 
 def choose_start(roads: PathGraph, may_stop: np.ndarray, region: np.ndarray, rng: np.random.Generator) -> int:

@@ -198,12 +198,12 @@ class Replay:
     def __init__(self, town: Town, stepper: Stepper, clip: Clip, script: Script) -> None:
         copy = deepcopy(stepper)
         rehearsal = BuiltinStage(town, copy)
-        show = ScriptRun(script, clip, rehearsal)
-        while (copy.tick + 1) * _TICK_US < clip.duration_us and not show.is_over:
+        run = ScriptRun(script, clip, rehearsal)
+        while (copy.tick + 1) * _TICK_US < clip.duration_us and not run.is_over:
             copy.step()
             if copy.tick >= 0:
-                show.play(copy.tick * _TICK_US)
-        self.spawns, self.attributes = rehearsal.spawns, show.attributes()
+                run.play(copy.tick * _TICK_US)
+        self.spawns, self.attributes = rehearsal.spawns, run.attributes()
         self._commands, self._stepper, self._stage = rehearsal.commands, stepper, BuiltinStage(town, stepper)
 
     def step(self) -> None:
