@@ -71,7 +71,7 @@ def test_links_and_anchors_resolve(page):
 
 def test_every_picture_is_shown():
     shown = {(page.parent / link).resolve() for page in PAGES for link in pages.links(page)}
-    assert {path for path in DOCS.rglob("*.*") if path.suffix != ".md"} <= shown
+    assert {path for path in DOCS.rglob("*.*") if path.suffix not in (".md", ".css")} <= shown
 
 
 @each_page
