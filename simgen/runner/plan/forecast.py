@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import fmean
 
 from simgen.errors import SimgenError
+from simgen.runner.job import Job
 from simgen.runner.plan.cost import Cost
 from simgen.runner.plan.run_plan import RunPlan
 from simgen.runner.slot import Slot, cancel_when
@@ -60,12 +61,12 @@ class Forecast:
 
 
 def sample_run(plan: RunPlan) -> Forecast:
-    """Record the start of the plan's first clips, which are on different maps, and keep nothing but their costs.
+    """Record the start of a few of the plan's clips, and keep nothing but their costs.
 
     All slots work at once, so that they compete for the machine as they will in the run.
     """
     forecast, ended, deadline_s = Forecast(plan), threading.Event(), time.monotonic() + _SAMPLING_S
-    jobs = iter(plan.jobs[: max(len(plan.slots), SAMPLED_CLIPS)])
+    jobs = iter(_sampled_jobs(plan))
 
     def sample_on(slot: Slot, folder: str) -> None:
         for job in jobs:
@@ -85,3 +86,10 @@ def sample_run(plan: RunPlan) -> Forecast:
         finally:
             ended.set()  # After an error or Ctrl-C, this stops the samples that are still running.
     return forecast
+
+
+def _sampled_jobs(plan: RunPlan) -> list[Job]:
+    """Choose a job for each slot, or a few, spread evenly over the maps, since neighbours in a list are often alike."""
+    count = min(max(len(plan.slots), SAMPLED_CLIPS), len(plan.jobs))
+    among = min(max(len(plan.plans), count), len(plan.jobs))  # The first jobs are one of each map.
+    return [plan.jobs[int((index + 0.5) * among / count)] for index in range(count)]

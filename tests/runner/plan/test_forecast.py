@@ -93,6 +93,13 @@ def test_a_sample_uses_every_slot_but_stops_when_its_time_is_up(run, monkeypatch
     assert run(HOURS_AND_GIGABYTES, dry_run=True) == ["north-00"]
 
 
+def test_a_sample_is_spread_over_the_maps(run, tmp_path):
+    towns = [tmp_path / f"{number:02}.xodr" for number in range(16)]
+    for town in towns:
+        town.write_text(town.name)
+    assert run(HOURS_AND_GIGABYTES, maps=towns, dry_run=True) == ["02-00", "06-00", "10-00", "14-00"]
+
+
 @pytest.mark.parametrize(("cost", "times"), [(HOURS_AND_GIGABYTES, 1), (Cost(10, 1e6, 1e9), 0)])
 def test_a_real_run_takes_no_sample_and_prints_its_forecast_once_unless_it_is_short(run, capsys, cost, times):
     assert run(cost, regions=1) == ["north-00", "south-00"]
