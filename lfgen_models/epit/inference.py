@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,6 @@ from typing import Any
 import cv2
 import numpy as np
 import torch
-from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from lfgen_models.epit.figures import Point, attention_figure, attribution_figure, parse_point
@@ -34,10 +33,7 @@ from simgen.lightfield import (
 )
 from simgen.toolkit import atomic_folder, check_output, claim_item, lies_in, remove_dead_temporaries, sha256_of
 
-_FIGURES: dict[str, Callable[[EpitMethod, np.ndarray, Point], Figure]] = {
-    "attention": attention_figure,
-    "attribution": attribution_figure,
-}
+_FIGURES = {"attention": attention_figure, "attribution": attribution_figure}
 _FIGURE_DPI = 150
 _USUAL_SIDE = 5
 
@@ -51,20 +47,16 @@ class _Output:
     variant: Variant | None
     """How the input is made from the scene. None takes the scene itself as the input."""
     folder: Path
-    record: dict[str, Any]
-    """Everything that decides the folder's contents. It is stored there, so that a second run can skip the folder."""
+    record: bytes
+    """JSON of all that decides the folder's contents. It is stored there, so that a second run can skip the folder."""
 
     def is_done(self) -> bool:
         if not self.folder.exists():
             return False
         record = self.folder / inferred.RECORD_FILE
-        if not record.is_file() or record.read_bytes() != self.record_bytes:
+        if not record.is_file() or record.read_bytes() != self.record:
             raise InputError(f"{self.folder}: exists, from another model, source or options; choose another --out")
         return True
-
-    @property
-    def record_bytes(self) -> bytes:
-        return json.dumps(self.record, indent=1).encode() + b"\n"
 
 
 def infer(
@@ -106,16 +98,16 @@ def infer(
     scenes = search_scenes(
         sources, reading, splits, lambda path: inferred.is_result_folder(path) and lies_in(path, out)
     )
-    outputs = []
+    outputs: dict[str, _Output] = {}
     for scene in with_unique_names(scenes):
-        source = {"source": scene.source, "source_sha256": scene.reader.sha256(), "figures": points}
+        record |= {"source": scene.source, "source_sha256": scene.reader.sha256(), "figures": points}
         for variant in _variants(method, scene, side, shears) if reduce or scene.recipe else [None]:
             folder = Path(out, variant.name if variant else "", scene.set, scene.name)
-            outputs.append(
-                _Output(scene, side, variant, folder, record | source | {"variant": variant and asdict(variant)})
-            )
-    _refuse_same_folder(outputs)
-    missing = [output for output in outputs if not output.is_done()]
+            if (name := str(folder).lower()) in outputs:  # Some file systems ignore case.
+                raise InputError(f"{scene.set}/{scene.name} is in two splits; choose one with --splits")
+            text = json.dumps(record | {"variant": variant and asdict(variant)}, indent=1) + "\n"
+            outputs[name] = _Output(scene, side, variant, folder, text.encode())
+    missing = [output for output in outputs.values() if not output.is_done()]
     for pattern in ("*/*", "*/*/*"):
         remove_dead_temporaries(out, pattern)
     for output in tqdm(missing, unit="scene", file=sys.stderr, disable=None):
@@ -132,14 +124,6 @@ def _variants(
     if settings.task == "angular":
         return recipe.changed(task="angular", views=side or settings.grid_side, shears=shears).variants()
     return recipe.changed(task="spatial", views=side, scales=str(settings.scale), shears=shears).variants()
-
-
-def _refuse_same_folder(outputs: Sequence[_Output]) -> None:
-    seen = set()
-    for output in outputs:
-        if (name := str(output.folder).lower()) in seen:
-            raise InputError(f"{output.scene.set}/{output.scene.name} is in two splits; choose one with --splits")
-        seen.add(name)
 
 
 def _write(method: EpitMethod, output: _Output, points: dict[str, Point]) -> None:
@@ -160,7 +144,7 @@ def _write(method: EpitMethod, output: _Output, points: dict[str, Point]) -> Non
             (folder / f"view_{u:02}_{v:02}.png").write_bytes(cv2.imencode(".png", image[..., ::-1])[1].tobytes())
         for name, figure in figures.items():
             figure.savefig(folder / f"{name}.png", dpi=_FIGURE_DPI)
-        (folder / inferred.RECORD_FILE).write_bytes(output.record_bytes)
+        (folder / inferred.RECORD_FILE).write_bytes(output.record)
         inferred.write_folder_checksums(folder)
 
 

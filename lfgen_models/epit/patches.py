@@ -67,10 +67,7 @@ class PatchSampler:
     def __call__(self, items: Sequence[Item], rngs: BatchRngs) -> Batch:
         """Return a batch of ``input`` and ``target``, each (B, U, V, H, W, planes)."""
         crops = self._crops(items)
-        patches = [self._patch(crops, index, rng) for index, rng in enumerate(rngs.samples, rngs.first)]
-        pairs = [
-            make_input_and_target(views, self._settings, rng) for views, rng in zip(patches, rngs.samples, strict=True)
-        ]
+        pairs = [self._pair(crops, index, rng) for index, rng in enumerate(rngs.samples, rngs.first)]
         inputs, targets = (torch.from_numpy(np.stack(part)) for part in zip(*pairs, strict=True))
         return {"input": inputs, "target": targets}
 
@@ -90,15 +87,16 @@ class PatchSampler:
             self._cached = items, crops
         return self._cached[1]
 
-    def _patch(self, crops: RandomCrops, index: int, rng: np.random.Generator) -> np.ndarray:
-        """Return the most detailed of the candidate patches, since sky and asphalt teach little, randomly flipped."""
+    def _pair(self, crops: RandomCrops, index: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Take the most detailed of the candidate patches, since sky and asphalt teach little, and flip it."""
         count = self._settings.data.candidates
         candidates = [crops[index * count + number].views for number in range(count)]
         views = max(candidates, key=_detail) if count > 1 else candidates[0]
         if self._settings.task == "spatial" and (side := self._settings.data.subgrid):
             views = _subgrid(views, min(side, len(views)), rng)
         symmetry = Symmetry(*rng.integers(2, size=3))
-        return np.ascontiguousarray(symmetry.apply(symmetry.apply(views, (0, 1)), (2, 3)))
+        views = np.ascontiguousarray(symmetry.apply(symmetry.apply(views, (0, 1)), (2, 3)))
+        return make_input_and_target(views, self._settings, rng)
 
 
 def _detail(views: np.ndarray) -> float:

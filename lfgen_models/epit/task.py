@@ -1,7 +1,7 @@
 """Train EPIT on the shared loop: its loss, and the data that it accepts."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -21,32 +21,27 @@ _MSE_FLOOR = 1e-6
 _SHA256_DIGITS = 64
 
 
+@dataclass
 class EpitStage(Stage):
     """EPIT's only stage of training."""
 
-    name = "epit"
-
-    def __init__(self, settings: EpitSettings) -> None:
-        self._settings, self.schedule, self.sampler = settings, settings.schedule, PatchSampler(settings)
+    settings: EpitSettings
 
     def losses(self, model: Epit, batch: Batch) -> dict[str, torch.Tensor]:
-        """Count maps default to ``rms``, since they are mostly zero and under L1 an empty map would be best."""
         error = model(batch["input"]) - batch["target"]
-        if (self._settings.loss or ("rms" if self._settings.task == "events" else "l1")) == "l1":
+        if (self.settings.loss or ("rms" if self.settings.task == "events" else "l1")) == "l1":
             return {"loss": error.abs().mean()}
         return {"loss": (error.square().flatten(1).mean(1) + _MSE_FLOOR).sqrt().mean()}
 
-    def validate(self, model: Epit, items: Sequence[Item], device: torch.device) -> Validation:
-        return validate(model, self._settings, items)
+    def validate(self, model: Epit, items: Sequence[Item]) -> Validation:
+        return validate(model, self.settings, items)
 
 
-class EpitTask(Task):
+class EpitTask(Task[EpitSettings]):
     """EPIT's ``Task``. An item's ``source`` is a list of its scenes or, for count maps, its shard."""
 
-    settings: EpitSettings
-
     def __init__(self, settings: EpitSettings) -> None:
-        self.settings = settings
+        super().__init__(settings)
         self._other_sources: dict[Path, Listing] = {}
         self._clips: dict[tuple[str, str], Item] = {}
 
@@ -57,7 +52,7 @@ class EpitTask(Task):
         return network
 
     def stages(self) -> list[Stage]:
-        return [EpitStage(self.settings)]
+        return [EpitStage("epit", self.settings.schedule, PatchSampler(self.settings), self.settings)]
 
     def list_source(self, source: Path) -> Listing:
         if self.settings.task == "events":

@@ -68,15 +68,11 @@ def _attend(queries: Tensor, keys: Tensor, values: Tensor, views: int, reach_px:
     pixels = queries.shape[2] // views
     span_px = pixels if pixels <= 2 * (_SPAN_PX + reach_px) else _SPAN_PX
     results = []
-    for start, span_queries in zip(range(0, pixels, span_px), queries.split(span_px * views, 2), strict=True):
+    for start, span in zip(range(0, pixels, span_px), queries.split(span_px * views, 2), strict=True):
         low, high = max(start - reach_px, 0), min(start + span_px + reach_px, pixels)
-        mask = _mask(start - low, span_queries.shape[2] // views, high - low, views, reach_px, span_queries.device).to(
-            span_queries
-        )
+        mask = _mask(start - low, span.shape[2] // views, high - low, views, reach_px, span.device).to(span)
         near = slice(low * views, high * views)
-        results.append(
-            scaled_dot_product_attention(span_queries, keys[:, :, near], values[:, :, near], mask).transpose(1, 2)
-        )
+        results.append(scaled_dot_product_attention(span, keys[:, :, near], values[:, :, near], mask).transpose(1, 2))
     return torch.cat(results, 1) if len(results) > 1 else results[0]
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 import torch
 
 from lfgen_models.augmentation import Symmetry
+from lfgen_models.s2d_lfe.guide import search_range_of
 from lfgen_models.s2d_lfe.settings import US_PER_MS, Data
 from lfgen_models.training import Batch, BatchRngs, Item
 from simgen.evaluation import corners_of, novel_views, picture_scale, read_count_grid, to_picture
@@ -86,6 +88,19 @@ class ViewSampler(_Sampler):
             "views": stack[:, 4],
             "coordinates": torch.from_numpy(np.stack(coordinates)).float(),
         }
+
+
+class GuidedSampler(ViewSampler):
+    """Adds ``stretch`` (N,) to the batch. All samples share the search range that the most demanding clip needs."""
+
+    def __call__(self, items: Sequence[Item], rngs: BatchRngs) -> Batch:
+        stretch = torch.full((len(rngs.samples),), max(map(_stretch, items)))
+        return super().__call__(items, rngs) | {"stretch": stretch}
+
+
+@cache
+def _stretch(item: Item) -> float:
+    return search_range_of(item.source).stretch
 
 
 class GridSampler(_Sampler):

@@ -4,6 +4,7 @@ import math
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -84,12 +85,11 @@ def infer(
         attributes = {"clip": shard.header.clip, "shard_sha256": shard.sha256, **facts}
         attributes |= {"t_offset_us": shard.t_offset_us, "shear_px": shard.shear_px}
         outputs[path] = _Output(shard, _windows(shard, window_ms, start_s, duration_s), coordinates, attributes)
-        _check_free(path, outputs[path])
+        _is_written(path, outputs[path])  # Refuses a foreign file before any work is done.
     remove_dead_temporaries(out, "*-counts.*")
     for path, output in outputs.items():
         with claim_item(out, path), claim_item(out, animation := path.with_suffix(".gif")):
-            _check_free(path, output)  # Another command may have written there since.
-            if path.exists():
+            if _is_written(path, output):  # Another command may have written there since.
                 print(f"{path}: made already", file=sys.stderr)
             else:
                 with atomic_path(path) as temporary:
@@ -168,24 +168,15 @@ def _check_rig(shard: Shard) -> None:
         raise InputError(f"{shard.path}: its corners span {across:.3g} by {down:.3g}, but S2D-LFE learns from squares")
 
 
-def _check_free(path: Path, output: _Output) -> None:
-    existing = [file for file in (path, path.with_suffix(".gif")) if file.exists()]
-    if existing and not _is_written(path, output):
-        raise InputError(
-            f"{existing[0]}: exists, and is not what this command makes; remove it or choose another --out"
-        )
-
-
 def _is_written(path: Path, output: _Output) -> bool:
-    try:
-        with h5py.File(path) as file:
-            return (
-                all(np.array_equal(file.attrs[name], value) for name, value in output.attributes.items())
-                and np.array_equal(file["windows_us"], output.windows)
-                and np.array_equal(file["coordinates"], output.coordinates)
-            )
-    except (OSError, KeyError):
+    """Return whether ``path`` holds this output already. Any other file in its place, or its GIF's, is an error."""
+    if not (existing := [file for file in (path, path.with_suffix(".gif")) if file.exists()]):
         return False
+    with suppress(OSError, KeyError), h5py.File(path) as file:
+        stored = [*(file.attrs[name] for name in output.attributes), file["windows_us"], file["coordinates"]]
+        if all(map(np.array_equal, stored, [*output.attributes.values(), output.windows, output.coordinates])):
+            return True
+    raise InputError(f"{existing[0]}: exists, and is not what this command makes; remove it or choose another --out")
 
 
 def _windows(shard: Shard, window_ms: float, start_s: float, duration_s: float | None) -> list[Window]:

@@ -65,7 +65,11 @@ class S2dMethod(NetworkMethod):
         rows, columns = (np.union1d(axis, np.array([0, 1], np.float32)) for axis in coordinates.T)
         if len(coordinates) > 1 and len(rows) * len(columns) > len(coordinates) + 4:
             return np.concatenate([self.generate(corners, one[None], window, seed) for one in coordinates])
-        grid = self._grid(corners, rows, columns, seed, self._search_range or search_range_for_width(corners.shape[-1]))
+        if not corners.any():
+            return np.zeros((len(coordinates), *corners.shape[2:]), np.float32)
+        pictures, down, across = map(self.to_device, (to_picture(corners, scale_of(corners)), rows, columns))
+        search_range = self._search_range or search_range_for_width(corners.shape[-1])
+        grid = _counts(self.network.generate(pictures, down, across, seed, self.sampling_steps, search_range), corners)
         return grid[np.searchsorted(rows, coordinates[:, 0]), np.searchsorted(columns, coordinates[:, 1])]
 
     @torch.no_grad()
@@ -74,17 +78,6 @@ class S2dMethod(NetworkMethod):
         corners = corners_of(counts)
         pictures = self.to_device(to_picture(counts, scale_of(corners)))
         return _counts(self.network.vae.reconstruct(pictures[None])[0], corners)
-
-    def _grid(
-        self, corners: np.ndarray, rows: np.ndarray, columns: np.ndarray, seed: int, search_range: SearchRange
-    ) -> np.ndarray:
-        if not corners.any():
-            return np.zeros((len(rows), len(columns), *corners.shape[2:]), np.float32)
-        pictures = self.to_device(to_picture(corners, scale_of(corners)))
-        grid = self.network.generate(
-            pictures, self.to_device(rows), self.to_device(columns), seed, self.sampling_steps, search_range
-        )
-        return _counts(grid, corners)
 
 
 def _counts(pictures: torch.Tensor, corners: np.ndarray) -> np.ndarray:

@@ -1,28 +1,37 @@
-"""S2D-LFE's three stages of training, with their losses."""
+"""S2D-LFE's three stages of training, with their losses and their validation."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
 
 import numpy as np
 import torch
+from accelerate.utils import send_to_device
+from einops import rearrange
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
-from lfgen_models.s2d_lfe.data import GridSampler, ViewSampler, WindowReader
-from lfgen_models.s2d_lfe.guide import SearchRange, search_range_of
+from lfgen_models.s2d_lfe.guide import SearchRange
 from lfgen_models.s2d_lfe.method import S2dMethod
 from lfgen_models.s2d_lfe.model import S2dLfe
-from lfgen_models.s2d_lfe.settings import DIFFUSION, LFE_VAE, VAE, Settings
-from lfgen_models.s2d_lfe.validation import validate
 from lfgen_models.training import Batch, BatchRngs, Item, Stage, Validation
 from simgen import Shard
-from simgen.evaluation import corners_of, grid_coordinates, novel_views
+from simgen.evaluation import (
+    corners_of,
+    fixed_windows,
+    grid_coordinates,
+    novel_views,
+    picture_scale,
+    psnr,
+    read_count_grid,
+    to_picture,
+)
 from simgen.toolkit import stream
 
 _INK_OFFSET = 0.1
 _LOSS_FLOOR = 1e-8
 _SPREAD_SAMPLES = 32
 _MIN_SPREAD = 1e-2
+_VALIDATED_CLIPS = 4
+_VALIDATED_WINDOWS = 2
 
 
 def picture_losses(result: Tensor, truth: Tensor, polarity_weight: float) -> dict[str, Tensor]:
@@ -36,25 +45,41 @@ def picture_losses(result: Tensor, truth: Tensor, polarity_weight: float) -> dic
     error, ink = result - truth, 1 - truth[..., 1:2, :, :]
     picture = mse_loss(result, truth)
     polarity = ((error[..., ::2, :, :] - error[..., 1:2, :, :]) / (ink + _INK_OFFSET)).square().mean()
-    return {
-        "loss": (picture + polarity_weight * polarity + _LOSS_FLOOR).sqrt(),
-        "picture": picture,
-        "polarity": polarity,
-    }
+    loss = (picture + polarity_weight * polarity + _LOSS_FLOOR).sqrt()
+    return {"loss": loss, "picture": picture, "polarity": polarity}
 
 
-class _AutoencoderStage(Stage):
-    def validate(self, model: S2dLfe, items: Sequence[Item], device: torch.device) -> Validation:
-        return validate(lambda truth, _: S2dMethod(model).reconstruct(truth), items, model.settings.data.window_us)
+class _ValidatedStage(Stage):
+    def predict(self, model: S2dLfe, truth: np.ndarray, shard: Shard) -> np.ndarray:
+        """Return what this stage makes of a clip's true count maps (U, V, 2, H, W). By default it autoencodes them."""
+        return S2dMethod(model).reconstruct(truth)
+
+    def validate(self, model: S2dLfe, items: Sequence[Item]) -> Validation:
+        """Score the views between the corners, in fixed time windows of a few clips."""
+        scores: list[float] = []
+        pictures: dict[str, np.ndarray] = {}
+        made_events = true_events = 0.0
+        for item in items[:: -(-len(items) // _VALIDATED_CLIPS)]:
+            header = item.source.header
+            side = min(header.rows, header.cols)
+            for window in fixed_windows(header.duration_us, model.settings.data.window_us, _VALIDATED_WINDOWS):
+                truth = read_count_grid(item.source, window)[:side, :side].astype(np.float32)
+                scored = novel_views(side, side) & truth.any((2, 3, 4))
+                if not scored.any():
+                    continue
+                result = self.predict(model, truth, item.source)
+                both = to_picture(np.stack([result, truth]), picture_scale(corners_of(truth)))
+                scores += psnr(both[0], both[1], 3)[scored].tolist()
+                made_events, true_events = made_events + result[scored].sum(), true_events + truth[scored].sum()
+                middle_row = rearrange(both[:, side // 2], "kind v c h w -> (kind h) (v w) c")
+                pictures.setdefault("result-above-truth", np.rint(middle_row * 255).astype(np.uint8))
+        if not scores:
+            return Validation({})
+        return Validation({"psnr": float(np.mean(scores)), "event_ratio": float(made_events / true_events)}, pictures)
 
 
-class VaeStage(_AutoencoderStage):
+class VaeStage(_ValidatedStage):
     """Stage 1: the encoder and decoder learn count maps one view at a time, with sampled latents and a KL term."""
-
-    name = VAE
-
-    def __init__(self, settings: Settings, windows: WindowReader) -> None:
-        self.schedule, self.sampler = settings.vae, ViewSampler(windows, settings.vae.crop_px)
 
     def trained(self, model: S2dLfe) -> Iterable[nn.Module]:
         return [model.vae.base]
@@ -70,13 +95,8 @@ class VaeStage(_AutoencoderStage):
         return losses | {"loss": losses["loss"] + model.settings.vae.kl_weight * divergence, "kl": divergence}
 
 
-class LfeVaeStage(_AutoencoderStage):
+class LfeVaeStage(_ValidatedStage):
     """Stage 2: the encoder is frozen, and the decoder learns to use the other views and the known corners."""
-
-    name = LFE_VAE
-
-    def __init__(self, settings: Settings, windows: WindowReader) -> None:
-        self.schedule, self.sampler = settings.lfe_vae, GridSampler(windows, settings.lfe_vae.crop_px)
 
     def trained(self, model: S2dLfe) -> Iterable[nn.Module]:
         return model.vae.decoder_parts()
@@ -88,31 +108,13 @@ class LfeVaeStage(_AutoencoderStage):
         return picture_losses(result[:, novel], grids[:, novel], model.settings.vae.polarity_weight)
 
 
-class _GuidedSampler(ViewSampler):
-    """Adds ``stretch`` (N,) to the batch. All samples share the search range that the most demanding clip needs."""
-
-    def __call__(self, items: Sequence[Item], rngs: BatchRngs) -> Batch:
-        stretch = torch.full((len(rngs.samples),), max(map(_stretch, items)))
-        return super().__call__(items, rngs) | {"stretch": stretch}
-
-
-@cache
-def _stretch(item: Item) -> float:
-    return search_range_of(item.source).stretch
-
-
 def _pair(model: S2dLfe, batch: Batch) -> tuple[Tensor, Tensor]:
     search_range = SearchRange(float(batch["stretch"][0]))
     return model.diffusion_pair(batch["corners"], batch["coordinates"], batch["views"], search_range)
 
 
-class DiffusionStage(Stage):
+class DiffusionStage(_ValidatedStage):
     """Stage 3: the UNet, prompt and adapter learn in the frozen encoder's latents."""
-
-    name = DIFFUSION
-
-    def __init__(self, settings: Settings, windows: WindowReader) -> None:
-        self.schedule, self.sampler = settings.diffusion, _GuidedSampler(windows, settings.diffusion.crop_px)
 
     def trained(self, model: S2dLfe) -> Iterable[nn.Module]:
         return [model.denoiser]
@@ -124,21 +126,13 @@ class DiffusionStage(Stage):
         spread, squares = model.denoiser.spread, []
         for index in range(_SPREAD_SAMPLES):
             rng = stream(model.settings.seed, "spread", index)
-            batch = {
-                name: value.to(spread.device) for name, value in self.sampler(items, BatchRngs(rng, [rng])).items()
-            }
+            batch = send_to_device(self.sampler(items, BatchRngs(rng, [rng])), spread.device)
             squares.append(_pair(model, batch)[0].square().mean())
         spread.copy_(torch.stack(squares).mean().sqrt().clamp(min=_MIN_SPREAD))
 
     def losses(self, model: S2dLfe, batch: Batch) -> dict[str, Tensor]:
         return {"loss": model.denoiser.loss(*_pair(model, batch), batch["coordinates"])}
 
-    def validate(self, model: S2dLfe, items: Sequence[Item], device: torch.device) -> Validation:
-        method, window_us = S2dMethod(model), model.settings.data.window_us
-
-        def generate(truth: np.ndarray, shard: Shard) -> np.ndarray:
-            coordinates = grid_coordinates(*truth.shape[:2])
-            views = method.for_clip(shard).generate(corners_of(truth), coordinates, (0, window_us), seed=0)
-            return views.reshape(truth.shape)
-
-        return validate(generate, items, window_us)
+    def predict(self, model: S2dLfe, truth: np.ndarray, shard: Shard) -> np.ndarray:
+        method, window = S2dMethod(model).for_clip(shard), (0, model.settings.data.window_us)
+        return method.generate(corners_of(truth), grid_coordinates(*truth.shape[:2]), window, 0).reshape(truth.shape)

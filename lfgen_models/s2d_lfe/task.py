@@ -4,12 +4,11 @@ import sys
 from collections.abc import Sequence
 
 import torch
-from torch import nn
 
-from lfgen_models.s2d_lfe.data import MIN_GRID_SIDE, WindowReader
+from lfgen_models.s2d_lfe.data import MIN_GRID_SIDE, GridSampler, GuidedSampler, ViewSampler, WindowReader
 from lfgen_models.s2d_lfe.guide import search_range_of
 from lfgen_models.s2d_lfe.model import S2dLfe
-from lfgen_models.s2d_lfe.settings import LFE_VAE, STAGES_OF, VAE, Settings
+from lfgen_models.s2d_lfe.settings import DIFFUSION, LFE_VAE, STAGES_OF, VAE, Settings
 from lfgen_models.s2d_lfe.stages import DiffusionStage, LfeVaeStage, VaeStage
 from lfgen_models.training import Card, Item, Stage, Task, Weights, load_weights
 from simgen import InputError
@@ -21,22 +20,24 @@ _NETWORK_KEYS = (
 """A denoiser's weights mean something only under these settings."""
 
 
-class S2dTask(Task):
+class S2dTask(Task[Settings]):
     """S2D-LFE's ``Task``. An item's ``source`` is its shard."""
 
-    settings: Settings
-
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        windows = WindowReader(settings.data, settings.seed)
-        self._names = STAGES_OF[settings.autoencoder]
-        self._stages = [kind(settings, windows) for kind in (VaeStage, LfeVaeStage, DiffusionStage)]
+    @property
+    def _names(self) -> tuple[str, ...]:
+        return STAGES_OF[self.settings.autoencoder]
 
     def build(self, *, pretrained: bool) -> S2dLfe:
         return S2dLfe(self.settings, pretrained=pretrained)
 
     def stages(self) -> Sequence[Stage]:
-        return [stage for stage in self._stages if stage.name in self._names]
+        settings, windows = self.settings, WindowReader(self.settings.data, self.settings.seed)
+        stages = (
+            VaeStage(VAE, settings.vae, ViewSampler(windows, settings.vae.crop_px)),
+            LfeVaeStage(LFE_VAE, settings.lfe_vae, GridSampler(windows, settings.lfe_vae.crop_px)),
+            DiffusionStage(DIFFUSION, settings.diffusion, GuidedSampler(windows, settings.diffusion.crop_px)),
+        )
+        return [stage for stage in stages if stage.name in self._names]
 
     def check(self, item: Item) -> None:
         shard, header, settings = item.source, item.source.header, self.settings
@@ -78,11 +79,11 @@ class S2dTask(Task):
         assert parent.card
         weights = parent.weights()
         whole = LFE_VAE in _trained_stages(parent.card)
-        _load_part(model.vae if whole else model.vae.base, model, weights, parent)
+        _load_part(model, "vae" if whole else "vae.base", weights, parent)
         taken = "the LFE-VAE" if whole else "the VAE"
         theirs, ours = parent.card.settings["diffusion"], self.settings.diffusion.model_dump(mode="json")
         if weights["denoiser.spread"] > 0 and all(theirs[key] == ours[key] for key in _NETWORK_KEYS):
-            _load_part(model.denoiser, model, weights, parent)
+            _load_part(model, "denoiser", weights, parent)
             taken += " and the diffusion network"
         print(f"Taking {taken} from {parent.path}; the rest starts afresh", file=sys.stderr)
 
@@ -95,7 +96,7 @@ def _trained_stages(card: Card | None) -> set[str]:
     return {*card.stages, *_trained_stages(earlier)}
 
 
-def _load_part(part: nn.Module, model: S2dLfe, weights: dict[str, torch.Tensor], parent: Weights) -> None:
-    prefix = next(f"{name}." for name, module in model.named_modules() if module is part)
-    own = {name.removeprefix(prefix): tensor for name, tensor in weights.items() if name.startswith(prefix)}
-    load_weights(part, own, parent.path, "it has another VAE, so use its preset and its vae and lfe_vae settings")
+def _load_part(model: S2dLfe, part: str, weights: dict[str, torch.Tensor], parent: Weights) -> None:
+    own = {name.removeprefix(f"{part}."): tensor for name, tensor in weights.items() if name.startswith(f"{part}.")}
+    hint = "it has another VAE, so use its preset and its vae and lfe_vae settings"
+    load_weights(model.get_submodule(part), own, parent.path, hint)

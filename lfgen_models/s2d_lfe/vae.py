@@ -89,8 +89,7 @@ class LfeVae(nn.Module):
     def reset_angular_layers(self) -> None:
         """Make the interactions and the refinement the identity again, as they were before stage 2."""
         for layer in (*(block.out for block in self.interactions), *list(self.refinement)[-1:]):
-            for parameter in cast(nn.Module, layer).parameters():
-                nn.init.zeros_(parameter)
+            zeroed(cast(nn.Conv2d, layer))
 
     def encode(self, pictures: Tensor) -> Tensor:
         """Encode pictures (..., 3, H, W) as the means of their latents (..., C, h, w). Only stage 1 samples latents."""

@@ -4,12 +4,11 @@ A network supplies a ``Task``: start with ``task.py``.
 """
 
 from lfgen_models.training.checkpoint import Checkpoint, Weights, load_weights, open_checkpoint
-from lfgen_models.training.data_pool import Item, Listing, list_shards
 from lfgen_models.training.loop import train
 from lfgen_models.training.records import Card
 from lfgen_models.training.request import Request
 from lfgen_models.training.settings import Loop, RunSettings, Schedule
-from lfgen_models.training.task import Batch, BatchRngs, Sampler, Stage, Task, Validation
+from lfgen_models.training.task import Batch, BatchRngs, Item, Listing, Stage, Task, Validation, list_shards
 from simgen.toolkit import Section
 
 __all__ = [
@@ -22,7 +21,6 @@ __all__ = [
     "Loop",
     "Request",
     "RunSettings",
-    "Sampler",
     "Schedule",
     "Section",
     "Stage",

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 from torch.utils.data import DataLoader, Dataset
 
-from lfgen_models.training.data_pool import Item
 from lfgen_models.training.settings import Loop, Schedule
-from lfgen_models.training.task import Batch, BatchRngs, Sampler
+from lfgen_models.training.task import Batch, BatchRngs, Item, Sampler
 from simgen import SimgenError
 from simgen.toolkit import stream
 
@@ -31,10 +30,9 @@ class Batches(Dataset):
         first = part * self.schedule.batch + self.process * share
         samples = [stream(self.seed, self.stage, step, place) for place in range(first, first + share)]
         before = step * self.schedule.accumulate * self.schedule.batch
+        rngs = BatchRngs(stream(self.seed, self.stage, step, "shared"), samples, before + first)
         try:
-            return self.sampler(
-                self.items, BatchRngs(stream(self.seed, self.stage, step, "shared"), samples, before + first)
-            )
+            return self.sampler(self.items, rngs)
         except SimgenError as error:
             return error
 

@@ -1,71 +1,20 @@
 """Track which clips and scenes a run trains on and from which step, and keep held-out data out of training."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 from tqdm import tqdm
 
 from lfgen_models.training.records import DataRecord, ItemRecord, RunRecord
-from simgen import InputError, Shard, open_dataset
+from lfgen_models.training.task import Item, Task
+from simgen import InputError
 from simgen.lightfield import FingerprintIndex
-from simgen.toolkit import lineage_of, town_of
+from simgen.toolkit import town_of
 
 TRAIN, VAL = "train", "val"
 
-_NO_MAP_FOLDERS = ("recorded", "derived")
-"""A data set keeps clips that have no map in folders with these names."""
 _MAX_FINGERPRINT_CHARACTERS = 40_000_000
 """The limit for one card, which must fit the 100 MB header of a safetensors file."""
-
-
-@dataclass(frozen=True)
-class Item:
-    """A clip or a scene of the data, in any split."""
-
-    name: str
-    digest: str
-    """Its SHA-256, which tells apart items of one name and shows when one has changed."""
-    map: str
-    """The unit that splits go by: its map or, if it has none, the clip or scene itself."""
-    split: str
-    source: Any = field(compare=False)
-    """What the task reads it from: a ``Shard``, unless the task overrides ``list_source``."""
-    credit: str = ""
-    """The world or the outside source, with its licence."""
-    has_map: bool = True
-    """Whether ``map`` is a town. Other items are compared by their content, since names such as 0001 repeat."""
-    lineage: tuple[str, ...] = ()
-    """The SHA-256s of the shards and the town's file that it was made from."""
-
-    @property
-    def key(self) -> tuple[str, str]:
-        return self.name, self.digest
-
-
-@dataclass(frozen=True)
-class Listing:
-    """The contents of one DATA argument."""
-
-    items: list[Item]
-    planned: set[tuple[str, str]] = field(default_factory=set)
-    """The (map, split) of clips that are planned, and may not be finished yet."""
-
-
-def list_shards(source: Path) -> Listing:
-    """List the finished clips of a data set, or one shard."""
-    if not source.is_dir():
-        return Listing([_shard_item(Shard(source))])
-    dataset = open_dataset(source)
-    planned = {(name, split) for name, split in dataset.map_splits if name not in _NO_MAP_FOLDERS}
-    return Listing([_shard_item(shard) for shard in dataset], planned)
-
-
-def _shard_item(shard: Shard) -> Item:
-    header, (town, sha256s) = shard.header, lineage_of(shard)
-    credit = str(shard.attributes.get("world", header.kind))
-    return Item(header.clip, shard.sha256, town or header.clip, header.split, shard, credit, bool(town), sha256s)
 
 
 class DataPool:
@@ -75,15 +24,9 @@ class DataPool:
     did. Steps here are counted through all stages.
     """
 
-    def __init__(
-        self,
-        listings: Callable[[], Iterable[Listing]],
-        check: Callable[[Item], None],
-        fingerprints: Callable[[Item], Collection[str]],
-        run: RunRecord,
-    ) -> None:
+    def __init__(self, task: Task, sources: Sequence[Path], run: RunRecord) -> None:
+        self._task, self._sources = task, sources
         self.record, self._inherited = run.data, run.inherited_items
-        self._listings, self._check, self._fingerprints = listings, check, fingerprints
         self._found: dict[tuple[str, str], Item] = {}
         self._splits: set[tuple[str, str]] = set()
         self._held_out: dict[Item, Collection[str] | None] = {}
@@ -91,13 +34,13 @@ class DataPool:
 
     def scan(self) -> None:
         """List the sources again. Raises ``InputError`` if training on them would leak held-out maps."""
-        for listing in self._listings():
+        for listing in map(self._task.list_source, self._sources):
             self._splits |= listing.planned | {(item.map, item.split) for item in listing.items if item.has_map}
             for item in listing.items:
                 if item.split != TRAIN:
                     self._held_out.setdefault(item)
                 if item.key not in self._found and item.split in (TRAIN, VAL):
-                    self._check(item)
+                    self._task.check(item)
                     self._found[item.key] = item
         self._refuse_leaks()
         for entry in self.record.items:
@@ -143,17 +86,13 @@ class DataPool:
         for item in _with_progress(items):
             found: Collection[str] = ()
             if item.split == TRAIN and item.digest not in listed:
-                found = {*self._fingerprints(item), *item.lineage}
+                found = {*self._task.fingerprints(item), *item.lineage}
                 _refuse_overlap(held_out.find([item.digest, *found]), f"{item.name}, which is for training")
                 room -= sum(len(one) + 1 for one in found)
                 # Once the card is full, further items are known by their checksums alone.
                 found = found if room >= 0 else item.lineage
-            text = " ".join(sorted(found))
-            records.append(
-                ItemRecord(
-                    name=item.name, digest=item.digest, map=item.map, split=item.split, step=step, fingerprints=text
-                )
-            )
+            identity = {"name": item.name, "digest": item.digest, "map": item.map, "split": item.split}
+            records.append(ItemRecord(**identity, step=step, fingerprints=" ".join(sorted(found))))
         return records
 
     def _held_out_index(self) -> FingerprintIndex[Item]:
@@ -162,7 +101,7 @@ class DataPool:
         index: FingerprintIndex[Item] = FingerprintIndex()
         for item in _with_progress(list(self._held_out)):
             if self._held_out[item] is None and not (item.has_map and all_have_maps):
-                self._held_out[item] = self._fingerprints(item)
+                self._held_out[item] = self._task.fingerprints(item)
             index.add([item.digest, *item.lineage, *(self._held_out[item] or ())], item)
         return index
 

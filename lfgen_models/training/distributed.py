@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import torch
 from accelerate import Accelerator
-from accelerate.state import AcceleratorState
+from accelerate.state import AcceleratorState, PartialState
 from accelerate.utils import InitProcessGroupKwargs, broadcast_object_list
 
 from simgen import InputError, SimgenError
@@ -44,10 +44,10 @@ def accelerated(precision: str | None) -> Iterator[Accelerator]:
         AcceleratorState._reset_state(reset_partial_state=True)
 
 
-def on_main(accelerator: Accelerator, work: Callable[[], Result]) -> Result:
+def on_main(work: Callable[[], Result]) -> Result:
     """Run ``work`` in the main process, and return its result or raise its error in every process."""
     outcome: list = [None, None]
-    if accelerator.is_main_process:
+    if PartialState().is_main_process:
         try:
             outcome[0] = work()
         except (SimgenError, OSError) as error:
@@ -58,7 +58,7 @@ def on_main(accelerator: Accelerator, work: Callable[[], Result]) -> Result:
     return result
 
 
-def print_on_main(accelerator: Accelerator, line: str) -> None:
+def print_on_main(line: str) -> None:
     """Print a line to stderr once, however many processes there are."""
-    if accelerator.is_main_process:
+    if PartialState().is_main_process:
         print(line, file=sys.stderr, flush=True)

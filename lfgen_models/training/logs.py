@@ -14,8 +14,6 @@ from torch.utils.tensorboard import summary
 from lfgen_models.training.task import Validation
 from simgen.toolkit import atomic_path, write_errors, write_text_atomically
 
-_TABLES = ("train", "val")
-
 
 class Logs:
     """The log files of a stage. Opening them at ``step`` drops what a killed run logged after its last checkpoint.
@@ -28,23 +26,20 @@ class Logs:
             folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
         self._events = folder / f"events.out.tfevents.{time.time_ns()}"
-        for table in _TABLES:
+        for table in ("train", "val"):
             _drop_rows_after(folder / f"{table}.csv", step)
         self._event(0, file_version="brain.Event:2")
         # TensorBoard discards earlier files' events from the step of a START onwards.
         self._event(step + 1, session_log=SessionLog(status=SessionLog.START))
 
-    def training(self, step: int, values: Mapping[str, float]) -> None:
-        self._row("train", step, values)
-
-    def validation(self, step: int, validation: Validation) -> None:
-        self._row("val", step, validation.scores)
+    def write_validation(self, step: int, validation: Validation) -> None:
+        self.write_row("val", step, validation.scores)
         for name, picture in validation.pictures.items():
             with atomic_path(self._folder / f"{name}-{step:07d}.png") as temporary:
                 Image.fromarray(picture).save(temporary, "PNG")
             self._event(step, summary=summary.image(f"val/{name}", picture, dataformats="HWC"))
 
-    def _row(self, table: str, step: int, values: Mapping[str, float]) -> None:
+    def write_row(self, table: str, step: int, values: Mapping[str, float]) -> None:
         path = self._folder / f"{table}.csv"
         with write_errors(path), path.open("a", encoding="utf-8", newline="") as file:
             writer = csv.writer(file, lineterminator="\n")
@@ -62,6 +57,5 @@ class Logs:
 def _drop_rows_after(table: Path, step: int) -> None:
     if table.is_file():
         whole = [line for line in table.read_text(encoding="utf-8").splitlines(keepends=True) if line.endswith("\n")]
-        write_text_atomically(
-            table, "".join(whole[: bool(step)] + [row for row in whole[1:] if int(row.split(",")[0]) <= step])
-        )
+        heading, rows = whole[:1] if step else [], [row for row in whole[1:] if int(row.split(",")[0]) <= step]
+        write_text_atomically(table, "".join(heading + rows))

@@ -30,11 +30,10 @@ def train(request: Request, presets: Mapping[str, RunSettings], make_task: Calla
     started_s = time.monotonic()
     record, settings = resolve_request(request, presets)
     task = make_task(settings)
-    stages = _chosen_stages(task, record)
     with accelerated(settings.precision) as accelerator, ExitStack() as held:
-        _check_batches(stages, accelerator.num_processes)
+        stages = _chosen_stages(task, record, accelerator.num_processes)
         claim = claim_folder(request.out, marker=RUN_FILE, sources=request.data, files=("*", "logs/*/*"))
-        on_main(accelerator, lambda: held.enter_context(claim))
+        on_main(lambda: held.enter_context(claim))
         pool = _open_pool(request, record, task, accelerator)
         resume = request.out / RESUME_FILE
         checkpoint = open_checkpoint(resume) if resume.is_file() else None
@@ -44,13 +43,12 @@ def train(request: Request, presets: Mapping[str, RunSettings], make_task: Calla
         else:
             model = _new_model(request, record, task, stages)
         progress = dict(checkpoint.card.stages) if checkpoint else {}
-        model, keeps_stages = model.to(accelerator.device), len(task.stages()) > 1
-        run = Run(request, record, settings, accelerator, pool, model, progress, started_s, stages, keeps_stages)
+        run = Run(request, record, task, accelerator, pool, model.to(accelerator.device), progress, started_s, stages)
         _refuse_reopening(run)
         run.write_record()
         _print_start(run)
         if checkpoint:
-            on_main(accelerator, lambda: _complete_save(run, checkpoint.card))
+            on_main(lambda: _complete_save(run, checkpoint.card))
         for stage in filterfalse(run.is_finished, stages):
             state = checkpoint.training_state() if checkpoint and run.steps_done(stage) else {}
             if not StageLoop(run, stage).train(state):
@@ -60,34 +58,31 @@ def train(request: Request, presets: Mapping[str, RunSettings], make_task: Calla
         return run.card()
 
 
-def _chosen_stages(task: Task, record: RunRecord) -> Sequence[Stage]:
+def _chosen_stages(task: Task, record: RunRecord, processes: int) -> Sequence[Stage]:
     stages = task.stages()
-    if chosen := [stage for stage in stages if record.stage in (None, stage.name)]:
-        return chosen
-    raise InputError(f"--stage {record.stage}: this model's stages are {', '.join(stage.name for stage in stages)}")
-
-
-def _check_batches(stages: Sequence[Stage], processes: int) -> None:
-    for stage in stages:
+    if not (chosen := [stage for stage in stages if record.stage in (None, stage.name)]):
+        raise InputError(f"--stage {record.stage}: this model's stages are {', '.join(stage.name for stage in stages)}")
+    for stage in chosen:
         if stage.schedule.batch % processes:
             batch = f"the batch of {stage.name} is {stage.schedule.batch}"
             raise InputError(f"{batch}, which {processes} processes cannot share equally; --set a multiple")
+    return chosen
 
 
 def _open_pool(request: Request, record: RunRecord, task: Task, accelerator: Accelerator) -> DataPool:
-    pool = DataPool(lambda: map(task.list_source, request.data), task.check, task.fingerprints, record)
+    pool = DataPool(task, request.data, record)
     if not record.data.items:
-        _await_training_data(pool, request, accelerator)
-        pool.record = on_main(accelerator, lambda: pool.add_pending(0))
+        _await_training_data(pool, request)
+        pool.record = on_main(lambda: pool.add_pending(0))
     # In a new run the main process has scanned the sources already.
     if record.data.items or not accelerator.is_main_process:
         pool.scan()
     if not request.follow and (unused := len(pool.pending())):
-        print_on_main(accelerator, f"{unused} more have appeared in DATA since the run began; --follow takes them in")
+        print_on_main(f"{unused} more have appeared in DATA since the run began; --follow takes them in")
     return pool
 
 
-def _await_training_data(pool: DataPool, request: Request, accelerator: Accelerator) -> None:
+def _await_training_data(pool: DataPool, request: Request) -> None:
     """With ``--follow``, wait for the first training item.
 
     Every process sleeps between the scans, since one long wait for the main process would time out.
@@ -99,14 +94,14 @@ def _await_training_data(pool: DataPool, request: Request, accelerator: Accelera
         pool.scan()
         return any(item.split == TRAIN for item in pool.pending())
 
-    if not on_main(accelerator, has_training_data):
+    if not on_main(has_training_data):
         sources = ", ".join(map(str, request.data))
         if not request.follow:
             raise InputError(f"{sources}: nothing is in the train split, and val and test are never trained on")
-        print_on_main(accelerator, f"waiting for the first training clip in {sources}")
+        print_on_main(f"waiting for the first training clip in {sources}")
         deadline_s = time.monotonic() + 60 * (request.minutes or float("inf"))
-        while not on_main(accelerator, has_training_data):
-            if on_main(accelerator, lambda: time.monotonic() > deadline_s):
+        while not on_main(has_training_data):
+            if on_main(lambda: time.monotonic() > deadline_s):
                 raise InputError(f"{sources}: no training clip appeared within --minutes")
             time.sleep(_WAIT_S)
 
@@ -140,19 +135,17 @@ def _complete_save(run: Run, card: Card) -> None:
 
 
 def _print_start(run: Run) -> None:
-    card, accelerator = run.card(), run.accelerator
+    card = run.card()
     training, validation = (sum(one.split == split for one in card.data.items) for split in (TRAIN, VAL))
     where = f"{card.device} x{card.processes}" if card.processes > 1 else card.device
     network = f"{card.model} ({card.preset}, {card.parameters:,} parameters) on {where}"
-    print_on_main(accelerator, f"{network}: {training} clips or scenes to train on, {validation} to validate on")
+    print_on_main(f"{network}: {training} clips or scenes to train on, {validation} to validate on")
     if card.stages:
         name = list(card.stages)[-1]
-        print_on_main(accelerator, f"resuming {name} after step {card.stages[name].steps}")
+        print_on_main(f"resuming {name} after step {card.stages[name].steps}")
     for stage in run.stages:
         if run.last_step(stage) > stage.schedule.steps and stage.schedule.decay == "cosine":
-            print_on_main(
-                accelerator, f"{stage.name} stays at its lowest rate after its schedule's {stage.schedule.steps} steps"
-            )
+            print_on_main(f"{stage.name} stays at its lowest rate after its schedule's {stage.schedule.steps} steps")
 
 
 def _print_summary(run: Run) -> None:

@@ -6,6 +6,7 @@ from contextlib import contextmanager, nullcontext
 
 import torch
 from accelerate import Accelerator
+from accelerate.utils import send_to_device
 from torch import nn
 
 from lfgen_models.training.muon import Muon
@@ -52,7 +53,7 @@ class StageOptimiser:
             torch.manual_seed(derive_seed(self._seed, self._stage.name, step, index, accelerator.process_index))
             # Gradients are exchanged between processes only in the last pass of a step.
             with nullcontext() if index == len(batches) - 1 else accelerator.no_sync(self._objective):
-                losses = self._objective(self._on_device(batch))
+                losses = self._objective(send_to_device(batch, accelerator.device))
                 accelerator.backward(losses["loss"] / len(batches))
             passes.append(torch.stack([value.detach().float() for value in losses.values()]))
         if schedule.clip_norm:
@@ -69,7 +70,7 @@ class StageOptimiser:
     def is_finite(self, batch: Batch) -> bool:
         """Return whether the weights and their loss are finite. The step that ruins them still reports a good loss."""
         with self._evaluating(), self._accelerator.autocast():
-            loss = self._stage.losses(self._model, self._on_device(batch))["loss"]
+            loss = self._stage.losses(self._model, send_to_device(batch, self._accelerator.device))["loss"]
         faults = torch.stack([~value.isfinite().all() for value in (loss, *self._parameters.values())])
         return not self._accelerator.reduce(faults.sum(), "sum").item()
 
@@ -129,6 +130,3 @@ class StageOptimiser:
             parameter = self._parameters[name].detach()
             self._averages[name] = parameter.clone()
             parameter.copy_(average)
-
-    def _on_device(self, batch: Batch) -> Batch:
-        return {name: value.to(self._accelerator.device) for name, value in batch.items()}

@@ -56,6 +56,8 @@ class DataRecord(_Record):
 class StageProgress(_Record):
     """How far one stage has come, with its latest validation scores."""
 
+    model_config = ConfigDict(frozen=False)
+
     steps: int = 0
     samples: int = 0
     seconds: float = 0.0

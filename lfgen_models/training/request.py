@@ -39,55 +39,44 @@ def resolve_request(request: Request, presets: Mapping[str, RunSettings]) -> tup
     if request.preset is not None and request.preset not in presets:
         raise InputError(f"{request.model} has no preset {request.preset!r}; it has {' and '.join(presets)}")
     check_output(request.out, marker=RUN_FILE, sources=request.data)
-    path = request.out / RUN_FILE
-    if path.is_file():
-        record = parse_record(RunRecord, path.read_bytes(), path)
-        if any(request.out.glob(f"*{SUFFIX}")):
-            if not (request.out / RESUME_FILE).is_file():
-                raise InputError(f"{request.out}: has lost its {RESUME_FILE}; use another --out with --init-from")
-            return _resumed_run(request, presets, record)
-        return _restarted_run(request, presets, record)
-    return _new_run(request, presets)
+    path, kind = request.out / RUN_FILE, type(presets[DEFAULT_PRESET])
+    old = parse_record(RunRecord, path.read_bytes(), path) if path.is_file() else None
+    if old and any(request.out.glob(f"*{SUFFIX}")):
+        if not (request.out / RESUME_FILE).is_file():
+            raise InputError(f"{request.out}: has lost its {RESUME_FILE}; use another --out with --init-from")
+        record = _resumed_run(request, kind, old)
+    else:
+        record = (old and _restarted_run(request, kind, old)) or _new_run(request, presets)
+    return record, stored_settings(kind, record.settings, path)
 
 
-def _new_run(request: Request, presets: Mapping[str, RunSettings]) -> tuple[RunRecord, RunSettings]:
+def _new_run(request: Request, presets: Mapping[str, RunSettings]) -> RunRecord:
     preset = request.preset or DEFAULT_PRESET
-    settings = apply_changes(presets[preset], request.changes)
+    settings = apply_changes(presets[preset], request.changes).model_dump(mode="json")
     parent = Parent(sha256=sha256_of(request.parent.path), card=request.parent.card) if request.parent else None
-    stored = settings.model_dump(mode="json")
-    record = RunRecord(
-        model=request.model,
-        preset=preset,
-        settings=stored,
-        stage=request.stage,
-        parent=parent,
-        data=_inherited_data(parent),
-    )
-    return record, settings
+    record = RunRecord(model=request.model, preset=preset, settings=settings, stage=request.stage, parent=parent)
+    return _with_inherited_data(record)
 
 
-def _restarted_run(
-    request: Request, presets: Mapping[str, RunSettings], old: RunRecord
-) -> tuple[RunRecord, RunSettings]:
-    """A run that has saved no checkpoint has nothing to lose, so other options or data simply replace it."""
+def _restarted_run(request: Request, kind: type[RunSettings], old: RunRecord) -> RunRecord | None:
+    """Take up a run that has saved no checkpoint. None if its options differ: it has nothing to lose by a new start."""
     try:
-        record, settings = _resumed_run(request, presets, old)
+        record = _resumed_run(request, kind, old)
     except InputError:
-        return _new_run(request, presets)
+        return None
     if request.parent and record.parent and record.parent.sha256 != sha256_of(request.parent.path):
-        return _new_run(request, presets)
-    return record if request.follow else record.model_copy(update={"data": _inherited_data(record.parent)}), settings
+        return None
+    return record if request.follow else _with_inherited_data(record)
 
 
-def _inherited_data(parent: Parent | None) -> DataRecord:
+def _with_inherited_data(record: RunRecord) -> RunRecord:
     """A new run starts with its parent's lists of maps and credits, but with no items of its own."""
-    card = parent and parent.card
-    return card.data.model_copy(update={"items": [], "looked_at_step": 0}) if card else DataRecord()
+    card = record.parent and record.parent.card
+    data = card.data.model_copy(update={"items": [], "looked_at_step": 0}) if card else DataRecord()
+    return record.model_copy(update={"data": data})
 
 
-def _resumed_run(
-    request: Request, presets: Mapping[str, RunSettings], record: RunRecord
-) -> tuple[RunRecord, RunSettings]:
+def _resumed_run(request: Request, kind: type[RunSettings], record: RunRecord) -> RunRecord:
     """Options that are left out keep their stored values, so a run survives later changes to its preset."""
     for option, stored, asked in (
         ("the model", record.model, request.model),
@@ -100,13 +89,13 @@ def _resumed_run(
             )
     if request.parent and record.parent is None:
         raise InputError(f"{request.out}: is a run that began without --init-from; {_MISMATCH_ADVICE}")
-    before = stored_settings(type(presets[DEFAULT_PRESET]), record.settings, request.out / RUN_FILE)
+    before = stored_settings(kind, record.settings, request.out / RUN_FILE)
     settings = apply_changes(before, request.changes)
     old, new = (_flatten(one.model_dump(mode="json", exclude={"loop"})) for one in (before, settings))
     for key in new:  # A dict among the settings may have gained a key.
         if old.get(key) != new[key]:
             raise InputError(f"{request.out}: is a run with {key}={old.get(key)}, not {new[key]}; {_MISMATCH_ADVICE}")
-    return record.model_copy(update={"settings": settings.model_dump(mode="json")}), settings
+    return record.model_copy(update={"settings": settings.model_dump(mode="json")})
 
 
 def _flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -13,8 +13,7 @@ from lfgen_models.training.data_pool import DataPool
 from lfgen_models.training.distributed import on_main, print_on_main
 from lfgen_models.training.records import Card, DataRecord, RunRecord, StageProgress
 from lfgen_models.training.request import Request
-from lfgen_models.training.settings import RunSettings
-from lfgen_models.training.task import Stage
+from lfgen_models.training.task import Stage, Task
 from simgen.toolkit import write_text_atomically
 
 
@@ -24,7 +23,7 @@ class Run:
 
     request: Request
     record: RunRecord
-    settings: RunSettings
+    task: Task
     accelerator: Accelerator
     pool: DataPool
     model: nn.Module
@@ -32,8 +31,6 @@ class Run:
     started_s: float
     stages: Sequence[Stage]
     """The stages to run, which ``--stage`` may have cut down to one."""
-    keeps_stages: bool
-    """Whether the last weights of each stage get a file of their own."""
 
     def steps_done(self, stage: Stage) -> int:
         return self.progress.get(stage.name, StageProgress()).steps
@@ -47,28 +44,28 @@ class Run:
     def write_record(self) -> None:
         self.record = self.record.model_copy(update={"data": self.pool.record})
         text = self.record.model_dump_json(indent=2) + "\n"
-        on_main(self.accelerator, lambda: write_text_atomically(self.request.out / RUN_FILE, text))
+        on_main(lambda: write_text_atomically(self.request.out / RUN_FILE, text))
 
     def follow(self, step: int) -> None:
         """With ``--follow``, add newly found items, unless the run had passed this step before it was killed.
 
         The record is written before the items are used, so that a resumed run adds them at the same step.
         """
-        if not self.request.follow or step % self.settings.loop.follow_every or step <= self.pool.record.looked_at_step:
+        every = self.task.settings.loop.follow_every
+        if not self.request.follow or step % every or step <= self.pool.record.looked_at_step:
             return
         before = len(self.pool.record.items)
-        self.pool.record = on_main(self.accelerator, lambda: self._add_new_items(step))
+        self.pool.record = on_main(lambda: self._add_new_items(step))
         if joined := len(self.pool.record.items) - before:
-            print_on_main(self.accelerator, f"took in {joined} more at step {step}")
+            print_on_main(f"took in {joined} more at step {step}")
             if not self.accelerator.is_main_process:
                 self.pool.scan()
         self.write_record()
 
     def is_out_of_time(self) -> bool:
         """Return whether ``--minutes`` have passed. The main process decides, so that all stop at the same step."""
-        if (minutes := self.request.minutes) is None:
-            return False
-        return on_main(self.accelerator, lambda: time.monotonic() - self.started_s >= 60 * minutes)
+        minutes = self.request.minutes
+        return minutes is not None and on_main(lambda: time.monotonic() - self.started_s >= 60 * minutes)
 
     def card(self) -> Card:
         return Card(
@@ -86,7 +83,8 @@ class Run:
         self.save_weights(self.card(), stage)
 
     def save_weights(self, card: Card, stage: Stage) -> None:
-        stage_files = [f"{stage.name}{SUFFIX}"] if self.keeps_stages and self.is_finished(stage) else []
+        """Write the latest weights. Where a task has several stages, each finished one also gets a file of its own."""
+        stage_files = [f"{stage.name}{SUFFIX}"] if len(self.task.stages()) > 1 and self.is_finished(stage) else []
         for name in (*stage_files, MODEL_FILE):
             write_checkpoint(self.request.out / name, self.model.state_dict(), card)
 

@@ -11,13 +11,13 @@ import torch
 from tqdm import tqdm
 
 from lfgen_models.training.batches import Batches
-from lfgen_models.training.data_pool import TRAIN, VAL, Item
+from lfgen_models.training.data_pool import TRAIN, VAL
 from lfgen_models.training.distributed import on_main
 from lfgen_models.training.logs import Logs
 from lfgen_models.training.optimiser import StageOptimiser
 from lfgen_models.training.records import StageProgress
 from lfgen_models.training.run import Run
-from lfgen_models.training.task import Batch, Stage
+from lfgen_models.training.task import Batch, Item, Stage
 from simgen import SimgenError
 from simgen.toolkit import derive_seed
 
@@ -31,23 +31,25 @@ class StageLoop:
     def __init__(self, run: Run, stage: Stage) -> None:
         self._run, self._stage, self._end = run, stage, run.last_step(stage)
         self._earlier_steps = sum(done.steps for name, done in run.progress.items() if name != stage.name)
-        self._start = run.progress.get(stage.name, StageProgress())
-        self._saved_step = self._start.steps
-        self._clocks_s = time.monotonic(), time.process_time()
-        if not self._start.steps:
-            torch.manual_seed(derive_seed(run.settings.seed, stage.name))
+        self._progress = run.progress.setdefault(stage.name, StageProgress())
+        self._first = self._saved_step = self._progress.steps
+        # The clocks' readings at the stage's start, had it never been paused.
+        self._started_s = time.monotonic() - self._progress.seconds
+        self._started_cpu_s = time.process_time() - self._progress.cpu_seconds
+        if not self._first:
+            torch.manual_seed(derive_seed(run.task.settings.seed, stage.name))
             stage.begin(run.model.eval(), self._items(0, TRAIN))
-        self._optimiser = StageOptimiser(run.accelerator, run.model, stage, run.settings.seed)
+        self._optimiser = StageOptimiser(run.accelerator, run.model, stage, run.task.settings.seed)
         if run.accelerator.is_main_process:
-            self._logs = Logs(run.request.out / "logs" / stage.name, self._start.steps)
+            self._logs = Logs(run.request.out / "logs" / stage.name, self._first)
 
     def train(self, state: Mapping[str, torch.Tensor]) -> bool:
         """Train on from the optimiser's ``state``, which is empty at first. Returns False if the time ran out."""
-        run, loop, main = self._run, self._run.settings.loop, self._run.accelerator.is_main_process
+        run, loop, main = self._run, self._run.task.settings.loop, self._run.accelerator.is_main_process
         self._optimiser.restore(state)
         recent: list[dict[str, float]] = []
         with self._progress_bar() as bar:
-            for step, batches in enumerate(self._steps(), self._start.steps + 1):
+            for step, batches in enumerate(self._steps(), self._first + 1):
                 recent.append(self._optimiser.step(step - 1, batches))
                 if not math.isfinite(recent[-1]["loss"]):
                     raise self._divergence_error(step)
@@ -71,49 +73,43 @@ class StageLoop:
     def _steps(self) -> Iterator[list[Batch]]:
         """Yield each step's batches. The loader is restarted only when the data has grown."""
         run, stage, items = self._run, self._stage, None
-        for step in range(self._start.steps, self._end):
+        for step in range(self._first, self._end):
             run.follow(self._earlier_steps + step)
             if items is None or run.pool.grows_at(self._earlier_steps + step):
                 items = self._items(step, TRAIN)
                 place = run.accelerator.process_index, run.accelerator.num_processes
-                batches = Batches(stage.sampler, items, run.settings.seed, stage.name, stage.schedule, *place)
-                loaded = batches.load(range(step, self._end), run.settings.loop)
+                batches = Batches(stage.sampler, items, run.task.settings.seed, stage.name, stage.schedule, *place)
+                loaded = batches.load(range(step, self._end), run.task.settings.loop)
             yield list(islice(loaded, stage.schedule.accumulate))
 
     def _items(self, step: int, split: str) -> Sequence[Item]:
         return self._run.pool.at(self._earlier_steps + step, split)
 
     def _record_progress(self, step: int) -> None:
-        schedule = self._stage.schedule
-        self._update(
-            steps=step,
-            samples=step * schedule.batch * schedule.accumulate,
-            seconds=self._start.seconds + time.monotonic() - self._clocks_s[0],
-            cpu_seconds=self._start.cpu_seconds + time.process_time() - self._clocks_s[1],
-        )
-
-    def _update(self, **fields: object) -> None:
-        progress = self._run.progress
-        progress[self._stage.name] = progress.get(self._stage.name, self._start).model_copy(update=fields)
+        progress, schedule = self._progress, self._stage.schedule
+        progress.steps, progress.samples = step, step * schedule.batch * schedule.accumulate
+        progress.seconds = time.monotonic() - self._started_s
+        progress.cpu_seconds = time.process_time() - self._started_cpu_s
 
     def _log(self, step: int, recent: Sequence[Mapping[str, float]]) -> None:
         means = {name: fmean(losses[name] for losses in recent) for name in recent[0]}
-        seconds = self._run.progress[self._stage.name].seconds
-        self._logs.training(step, means | {"rate": self._stage.schedule.rate_at(step - 1), "seconds": seconds})
+        means |= {"rate": self._stage.schedule.rate_at(step - 1), "seconds": self._progress.seconds}
+        self._logs.write_row("train", step, means)
 
     def _checkpoint(self, step: int, batch: Batch, *, validate: bool) -> None:
         if not self._optimiser.is_finite(batch):
             raise self._divergence_error(step)
-        on_main(self._run.accelerator, lambda: self._save(step, validate=validate))
+        on_main(lambda: self._save(step, validate=validate))
         self._saved_step = step
 
     def _save(self, step: int, *, validate: bool) -> None:
         run, stage, state = self._run, self._stage, self._optimiser.state()
         with self._optimiser.result():
             if validate and (items := self._items(step - 1, VAL)):
-                validation = stage.validate(run.model, items, run.accelerator.device)
-                self._logs.validation(step, validation)
-                self._update(validation={k: float(v) for k, v in validation.scores.items()}, validated_at_step=step)
+                validation = stage.validate(run.model, items)
+                self._logs.write_validation(step, validation)
+                self._progress.validation = {name: float(score) for name, score in validation.scores.items()}
+                self._progress.validated_at_step = step
                 tqdm.write(f"{stage.name} step {step}: {describe_scores(validation.scores)}", sys.stderr)
             run.save(state, stage)
 
@@ -128,7 +124,7 @@ class StageLoop:
         return tqdm(
             desc=self._stage.name,
             total=self._end,
-            initial=self._start.steps,
+            initial=self._first,
             unit="step",
             mininterval=0.5 if sys.stderr.isatty() else _LOG_FILE_INTERVAL_S,
             maxinterval=_LOG_FILE_INTERVAL_S,

@@ -1,22 +1,72 @@
-"""The interface between the training loop and a network: a ``Task``, made of one or more ``Stage`` objects."""
+"""The interface between the training loop and a network: a ``Task`` lists ``Item``s of data, and has ``Stage``s."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple
 
 import numpy as np
 import torch
 from torch import nn
 
 from lfgen_models.training.checkpoint import Weights, load_weights
-from lfgen_models.training.data_pool import Item, Listing, list_shards
-from lfgen_models.training.settings import RunSettings, Schedule
-from simgen import Shard
-from simgen.toolkit import clip_fingerprints
+from lfgen_models.training.settings import Schedule, Settings
+from simgen import Shard, open_dataset
+from simgen.toolkit import clip_fingerprints, lineage_of
 
 Batch = dict[str, torch.Tensor]
+
+_NO_MAP_FOLDERS = ("recorded", "derived")
+"""A data set keeps clips that have no map in folders with these names."""
+
+
+@dataclass(frozen=True)
+class Item:
+    """A clip or a scene of the data, in any split."""
+
+    name: str
+    digest: str
+    """Its SHA-256, which tells apart items of one name and shows when one has changed."""
+    map: str
+    """The unit that splits go by: its map or, if it has none, the clip or scene itself."""
+    split: str
+    source: Any = field(compare=False)
+    """What the task reads it from: a ``Shard``, unless the task overrides ``list_source``."""
+    credit: str = ""
+    """The world or the outside source, with its licence."""
+    has_map: bool = True
+    """Whether ``map`` is a town. Other items are compared by their content, since names such as 0001 repeat."""
+    lineage: tuple[str, ...] = ()
+    """The SHA-256s of the shards and the town's file that it was made from."""
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.name, self.digest
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The contents of one DATA argument."""
+
+    items: list[Item]
+    planned: set[tuple[str, str]] = field(default_factory=set)
+    """The (map, split) of clips that are planned, and may not be finished yet."""
+
+
+def list_shards(source: Path) -> Listing:
+    """List the finished clips of a data set, or one shard."""
+    if not source.is_dir():
+        return Listing([_shard_item(Shard(source))])
+    dataset = open_dataset(source)
+    planned = {(name, split) for name, split in dataset.map_splits if name not in _NO_MAP_FOLDERS}
+    return Listing([_shard_item(shard) for shard in dataset], planned)
+
+
+def _shard_item(shard: Shard) -> Item:
+    header, (town, sha256s) = shard.header, lineage_of(shard)
+    credit = str(shard.attributes.get("world", header.kind))
+    return Item(header.clip, shard.sha256, town or header.clip, header.split, shard, credit, bool(town), sha256s)
 
 
 class BatchRngs(NamedTuple):
@@ -43,6 +93,7 @@ class Validation:
     """uint8 RGB (H, W, 3), by a name that becomes part of a file's name."""
 
 
+@dataclass
 class Stage(ABC):
     """One phase of training, which optimises some of the model's parameters. The rest are frozen in evaluation mode."""
 
@@ -62,14 +113,15 @@ class Stage(ABC):
         """Return means over the batch. ``loss`` is minimised and all are logged. torch's generator is seeded first."""
 
     @abstractmethod
-    def validate(self, model: Any, items: Sequence[Item], device: torch.device) -> Validation:
+    def validate(self, model: Any, items: Sequence[Item]) -> Validation:
         """Score the model on one or more val items. This runs without gradients, with torch's generator seeded."""
 
 
-class Task(ABC):
+class Task(ABC, Generic[Settings]):
     """A network with its settings: how to build it, its stages of training, and which data it can use."""
 
-    settings: RunSettings
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
 
     @abstractmethod
     def build(self, *, pretrained: bool) -> nn.Module:
@@ -83,14 +135,14 @@ class Task(ABC):
         """List the items of one DATA argument, in all its splits."""
         return list_shards(source)
 
-    def check(self, item: Item) -> None:  # noqa: B027
+    def check(self, item: Item) -> None:
         """Raise ``InputError`` if a train or val item cannot be used."""
 
     def fingerprints(self, item: Item) -> Collection[str]:
         """Return hashes that identify an item's content. They keep held-out data out of training, and warn ``eval``."""
         return clip_fingerprints(item.source) if isinstance(item.source, Shard) else ()
 
-    def check_start(self, stages: Sequence[Stage], parent: Weights | None) -> None:  # noqa: B027
+    def check_start(self, stages: Sequence[Stage], parent: Weights | None) -> None:
         """Raise ``InputError`` if a new run of ``stages`` needs an earlier stage that ``parent`` has not had."""
 
     def init_from(self, model: Any, parent: Weights) -> None:

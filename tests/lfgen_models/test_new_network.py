@@ -28,27 +28,19 @@ def sample(items, rngs):
 
 
 class CopyStage(Stage):
-    name = "copy"
-
-    def __init__(self, settings):
-        self.schedule, self.sampler = settings.schedule, sample
-
     def losses(self, model, batch):
         return {"loss": mse_loss(model(batch["views"]), batch["views"])}
 
-    def validate(self, model, items, device):
+    def validate(self, model, items):
         return Validation({})
 
 
 class CopyTask(Task):
-    def __init__(self, settings):
-        self.settings = settings
-
     def build(self, *, pretrained):
         return torch.nn.Conv2d(2, 2, 1, bias=False)
 
     def stages(self):
-        return [CopyStage(self.settings)]
+        return [CopyStage("copy", self.settings.schedule, sample)]
 
 
 class CopyMethod(NetworkMethod):

@@ -32,7 +32,7 @@ def test_each_stage_leaves_the_frozen_parts_alone(short_run):
 
 
 def test_a_run_broken_in_every_stage_ends_with_the_same_weights(planes, short_run, tmp_path, monkeypatch):
-    for kind in (stages.VaeStage, stages.LfeVaeStage, stages.DiffusionStage):
+    for name, kind in (("vae", stages.VaeStage), ("lfe-vae", stages.LfeVaeStage), ("diffusion", stages.DiffusionStage)):
         calls, losses = [], kind.losses
 
         def breaking(self, model, batch, calls=calls, losses=losses):
@@ -44,7 +44,7 @@ def test_a_run_broken_in_every_stage_ends_with_the_same_weights(planes, short_ru
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             patch.setattr(kind, "losses", breaking)
             train(planes, tmp_path, "loop.checkpoint_every=2")
-        assert lfgen_models.open_checkpoint(tmp_path).card.stages[kind.name].steps == 2
+        assert lfgen_models.open_checkpoint(tmp_path).card.stages[name].steps == 2
     train(planes, tmp_path)
     assert same(weights(tmp_path), weights(short_run))
 

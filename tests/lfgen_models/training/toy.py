@@ -22,13 +22,8 @@ def sample(items, rngs):
 
 class ToyStage(Stage):
     def __init__(self, name, settings, hook):
-        self.name, self.schedule, self.sampler, self.noise, self.hook = (
-            name,
-            settings.schedule,
-            sample,
-            settings.noise,
-            hook,
-        )
+        super().__init__(name, settings.schedule, sample)
+        self.noise, self.hook = settings.noise, hook
 
     def trained(self, model):
         return [model[self.name]]
@@ -39,7 +34,7 @@ class ToyStage(Stage):
         loss = (model["second"](result) - x).square().mean()
         return {"loss": self.hook(self.name, loss) if torch.is_grad_enabled() else loss}
 
-    def validate(self, model, items, device):
+    def validate(self, model, items):
         error = self.losses(model, {"x": torch.ones(1, 3)})["loss"].item()
         return Validation({"error": error, "items": len(items)}, {"sample": np.zeros((4, 6, 3), np.uint8)})
 
