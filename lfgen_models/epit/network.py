@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from lfgen_models.epit.chunks import map_chunks, map_views
 from lfgen_models.epit.heads import SLOPE, AngularHead, SpatialHead
-from lfgen_models.epit.settings import EpitSettings, Network
+from lfgen_models.epit.settings import EpitSettings, NetworkSettings
 from lfgen_models.epit.transformer import Transformer
 
 _EPI_AXES = {"vertical": (0, 2, 4, 3, 1, 5), "horizontal": (0, 1, 3, 4, 2, 5)}
@@ -41,7 +41,7 @@ class Block(nn.Module):
     As in the release, and unlike in the paper's text, the skips of both units start at the block's input.
     """
 
-    def __init__(self, settings: Network) -> None:
+    def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
         self.directions = settings.directions
         channels, width = settings.sizes
@@ -66,7 +66,7 @@ class Block(nn.Module):
 class Epit(nn.Module):
     """A convolutional stem, the blocks, and a head that makes the views."""
 
-    def __init__(self, settings: Network, head: SpatialHead | AngularHead) -> None:
+    def __init__(self, settings: NetworkSettings, head: SpatialHead | AngularHead) -> None:
         super().__init__()
         self.settings = settings
         channels = settings.sizes[0]

@@ -11,7 +11,7 @@ _WIDENING = 11 / 8
 _DEFAULT_VIEWS = {"spatial": 5, "angular": 7, "events": 5}
 
 
-class Network(Section):
+class NetworkSettings(Section):
     """The network's size and variant. The defaults are those of the authors' released network."""
 
     channels: int = Field(default=64, ge=1, le=512)
@@ -62,7 +62,7 @@ class Network(Section):
         return round(self.channels * factor), round(self.width * factor / self.heads) * self.heads
 
 
-class Patches(Section):
+class PatchSettings(Section):
     """How training patches are cut from the scenes."""
 
     patch_px: int = Field(default=32, ge=4, le=512)
@@ -119,8 +119,8 @@ class EpitSettings(RunSettings):
     """The initial weights. `random` is PyTorch's default. `comparing` starts each transformer as the difference between
     a token and its matches in the other views.
     """
-    network: Network = Network()
-    data: Patches = Patches()
+    network: NetworkSettings = NetworkSettings()
+    data: PatchSettings = PatchSettings()
     validation: ValidationSettings = ValidationSettings()
     schedule: Schedule
 
@@ -153,8 +153,8 @@ PRESETS = {
     "tiny": EpitSettings(
         loss="rms",
         start="comparing",
-        network=Network(channels=16, width=16, heads=1, blocks=2, reach_px=1, detail_gain=8),
-        data=Patches(patch_px=12, subgrid=3, shears_px=(0, 0, 0, 0, 1, -1), candidates=3, reuse=16),
+        network=NetworkSettings(channels=16, width=16, heads=1, blocks=2, reach_px=1, detail_gain=8),
+        data=PatchSettings(patch_px=12, subgrid=3, shears_px=(0, 0, 0, 0, 1, -1), candidates=3, reuse=16),
         schedule=Schedule(
             steps=6000, batch=4, rate=6e-3, warmup_steps=20, decay="cosine", beta2=0.99, optimiser="muon"
         ),

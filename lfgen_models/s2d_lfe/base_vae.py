@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from lfgen_models.s2d_lfe.layers import MIN_INK, remove_group_norms, zeroed
-from lfgen_models.s2d_lfe.settings import NORM_GROUPS, PATCH_CHANNELS, Vae
+from lfgen_models.s2d_lfe.settings import NORM_GROUPS, PATCH_CHANNELS, VaeSettings
 from simgen import SimgenError
 
 SDXL_REPOSITORY = "stabilityai/sdxl-vae"
@@ -68,7 +68,7 @@ class HaarPatches(nn.Module):
         return torch.stack([ink * on + 1 - ink, 1 - ink, ink * off + 1 - ink], 1)
 
 
-def build_base(settings: Vae, *, pretrained: bool) -> tuple[SignedColours | HaarPatches, AutoencoderKL]:
+def build_base(settings: VaeSettings, *, pretrained: bool) -> tuple[SignedColours | HaarPatches, AutoencoderKL]:
     """Return the fixed map from pictures to the VAE's input, and the VAE. ``pretrained`` downloads SDXL's weights."""
     if settings.base == "small":
         return HaarPatches(), _small(settings.channels, settings.latent_channels)

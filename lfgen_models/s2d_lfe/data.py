@@ -9,7 +9,7 @@ import torch
 
 from lfgen_models.augmentation import Symmetry
 from lfgen_models.s2d_lfe.guide import search_range_of
-from lfgen_models.s2d_lfe.settings import US_PER_MS, Data
+from lfgen_models.s2d_lfe.settings import US_PER_MS, DataSettings
 from lfgen_models.training import Batch, BatchRngs, Item
 from simgen.evaluation import corners_of, novel_views, picture_scale, read_count_grid, to_picture
 from simgen.toolkit import stream
@@ -23,7 +23,7 @@ _CACHE_BYTES = 512 * 2**20
 class WindowReader:
     """Reads random time windows. One reader serves all stages, so that they share its cache."""
 
-    settings: Data
+    settings: DataSettings
     seed: int
     _cache: dict[tuple[Item, int], np.ndarray] = field(default_factory=dict)
     _cached_bytes: int = 0

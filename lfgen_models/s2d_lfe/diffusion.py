@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from lfgen_models.s2d_lfe.adapter import AngularPrompt, LfeAdapter
 from lfgen_models.s2d_lfe.layers import remove_group_norms, zeroed
-from lfgen_models.s2d_lfe.settings import NOISE_LEVELS, NORM_GROUPS, Diffusion
+from lfgen_models.s2d_lfe.settings import NOISE_LEVELS, NORM_GROUPS, DiffusionSettings
 
 LATENT_MULTIPLE = 8
 """The UNet halves a latent three times."""
@@ -32,7 +32,7 @@ class Denoiser(nn.Module):
     spread: Tensor
     """The root mean square of the targets. It is zero until stage 3 has measured it for the present encoder."""
 
-    def __init__(self, settings: Diffusion, latent_channels: int) -> None:
+    def __init__(self, settings: DiffusionSettings, latent_channels: int) -> None:
         super().__init__()
         self._prediction, self._signal = settings.prediction, settings.signal
         self._scheduler = self._new_scheduler()
@@ -108,7 +108,7 @@ class Denoiser(nn.Module):
         )
 
 
-def _unet(settings: Diffusion, channels_in: int, channels_out: int, embedding_width: int) -> UNet2DModel:
+def _unet(settings: DiffusionSettings, channels_in: int, channels_out: int, embedding_width: int) -> UNet2DModel:
     """Build our choice of UNet: diffusers', trained from scratch, whose features the embedding scales and shifts."""
     levels = len(settings.channels)
     kinds = ["Attn" if level >= levels - settings.attention_levels else "" for level in range(levels)]

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from lfgen_models.s2d_lfe.layers import MIN_INK
-from lfgen_models.s2d_lfe.settings import Diffusion
+from lfgen_models.s2d_lfe.settings import DiffusionSettings
 from simgen import InputError, Shard
 
 _CORNERS = ((0.0, 0.0), (0.0, 1.0), (1.0, 0.0), (1.0, 1.0))
@@ -41,7 +41,7 @@ class SearchRange(NamedTuple):
     infinity_px: float = 0.0
     """The disparity of the far distance, from corner to corner."""
 
-    def planes_px(self, settings: Diffusion) -> Tensor:
+    def planes_px(self, settings: DiffusionSettings) -> Tensor:
         """Return each plane's disparity from corner to corner, (planes,)."""
         if self.stretch > _MAX_STRETCH:
             raise InputError(

@@ -14,7 +14,7 @@ import torch
 from tqdm import tqdm
 
 from lfgen_models.s2d_lfe.guide import search_range_of
-from lfgen_models.s2d_lfe.method import S2dMethod, load_method, scale_of
+from lfgen_models.s2d_lfe.method import S2dMethod, load_method, robust_picture_scale
 from lfgen_models.s2d_lfe.settings import US_PER_MS
 from lfgen_models.training import Checkpoint
 from simgen import InputError, Shard, open_dataset
@@ -123,7 +123,7 @@ def _write_counts(file: h5py.File, method: S2dMethod, output: _Output, seed: int
     )
     for index, window in enumerate(tqdm(windows, shard.header.clip, unit="window", file=sys.stderr)):
         corners = read_count_grid(shard, window, (2, 2)).astype(np.float32)
-        scales[index] = scale_of(corners)
+        scales[index] = robust_picture_scale(corners)
         counts[index] = method.generate(corners, coordinates.reshape(-1, 2), window, seed).reshape(shape[1:])
 
 

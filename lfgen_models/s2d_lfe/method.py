@@ -9,7 +9,7 @@ import torch
 from lfgen_models.method import NetworkMethod
 from lfgen_models.s2d_lfe.guide import SearchRange, search_range_for_width, search_range_of
 from lfgen_models.s2d_lfe.model import S2dLfe
-from lfgen_models.s2d_lfe.settings import Settings
+from lfgen_models.s2d_lfe.settings import S2dSettings
 from lfgen_models.training import Checkpoint
 from simgen import InputError, Shard, SimgenError
 from simgen.evaluation import Task, Window, corners_of, picture_scale, to_counts, to_picture
@@ -20,7 +20,7 @@ _HOT_RATIO = 8
 """A count over this many times the 99th percentile of the non-zero counts is taken to be a hot pixel's."""
 
 
-def scale_of(corners: np.ndarray) -> float:
+def robust_picture_scale(corners: np.ndarray) -> float:
     """Return the count of full colour: the corners' largest, limited so that a hot pixel cannot make the rest faint."""
     usual = np.percentile(corners[corners > 0], 99, method="lower") if corners.any() else 1
     return min(picture_scale(corners), max(_HOT_RATIO * float(usual), 1.0))
@@ -67,7 +67,9 @@ class S2dMethod(NetworkMethod):
             return np.concatenate([self.generate(corners, one[None], window, seed) for one in coordinates])
         if not corners.any():
             return np.zeros((len(coordinates), *corners.shape[2:]), np.float32)
-        pictures, down, across = map(self.to_device, (to_picture(corners, scale_of(corners)), rows, columns))
+        pictures, down, across = map(
+            self.to_device, (to_picture(corners, robust_picture_scale(corners)), rows, columns)
+        )
         search_range = self._search_range or search_range_for_width(corners.shape[-1])
         grid = _counts(self.network.generate(pictures, down, across, seed, self.sampling_steps, search_range), corners)
         return grid[np.searchsorted(rows, coordinates[:, 0]), np.searchsorted(columns, coordinates[:, 1])]
@@ -76,7 +78,7 @@ class S2dMethod(NetworkMethod):
     def reconstruct(self, counts: np.ndarray) -> np.ndarray:
         """Pass a whole grid (U, V, 2, H, W) through the autoencoder."""
         corners = corners_of(counts)
-        pictures = self.to_device(to_picture(counts, scale_of(corners)))
+        pictures = self.to_device(to_picture(counts, robust_picture_scale(corners)))
         return _counts(self.network.vae.reconstruct(pictures[None])[0], corners)
 
 
@@ -84,11 +86,13 @@ def _counts(pictures: torch.Tensor, corners: np.ndarray) -> np.ndarray:
     """Turn a grid's pictures into counts, with the corners exactly as they were given."""
     if not pictures.isfinite().all():
         raise SimgenError("the network gave NaN or infinite values; its weights are not usable")
-    counts = np.rint(to_counts(pictures.cpu().numpy(), scale_of(corners)) * _STEPS_PER_EVENT) / _STEPS_PER_EVENT
+    counts = (
+        np.rint(to_counts(pictures.cpu().numpy(), robust_picture_scale(corners)) * _STEPS_PER_EVENT) / _STEPS_PER_EVENT
+    )
     counts[np.ix_([0, -1], [0, -1])] = corners
     return counts
 
 
 def load_method(weights: Checkpoint, *, device: torch.device) -> S2dMethod:
     """Load a checkpoint. One from before the diffusion stage can only ``reconstruct``."""
-    return S2dMethod(S2dLfe(weights.settings(Settings), pretrained=False)).load(weights, device)
+    return S2dMethod(S2dLfe(weights.settings(S2dSettings), pretrained=False)).load(weights, device)

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from lfgen_models.s2d_lfe.diffusion import LATENT_MULTIPLE, Denoiser
 from lfgen_models.s2d_lfe.guide import SearchRange, align_corners, blend
 from lfgen_models.s2d_lfe.layers import pad_to_multiple
-from lfgen_models.s2d_lfe.settings import Settings
+from lfgen_models.s2d_lfe.settings import S2dSettings
 from lfgen_models.s2d_lfe.vae import LfeVae
 from simgen.toolkit import derive_seed
 
@@ -19,7 +19,7 @@ class S2dLfe(nn.Module):
     Pictures may have any size. We pad them with white to a multiple of 64 pixels (16 for the small VAE), and cut back.
     """
 
-    def __init__(self, settings: Settings, *, pretrained: bool) -> None:
+    def __init__(self, settings: S2dSettings, *, pretrained: bool) -> None:
         super().__init__()
         self.settings = settings
         self.vae = LfeVae(settings, pretrained=pretrained)

@@ -21,7 +21,7 @@ Width = Annotated[int, Field(gt=0, le=2048, multiple_of=NORM_GROUPS)]
 Widths = tuple[Width, Width, Width, Width]
 
 
-class Data(Section):
+class DataSettings(Section):
     """How training samples are drawn from the clips."""
 
     window_ms: float = Field(default=WINDOW_US / US_PER_MS, ge=1)
@@ -47,7 +47,7 @@ class CropSchedule(Schedule):
     """The side of the square crops that this stage trains on."""
 
 
-class Vae(CropSchedule):
+class VaeSettings(CropSchedule):
     """Stage 1, `vae`: the single-view autoencoder."""
 
     base: Literal["sdxl", "small"]
@@ -63,7 +63,7 @@ class Vae(CropSchedule):
     """The weight of the error in polarity, beside the pictures' squared error."""
 
 
-class LfeVae(CropSchedule):
+class LfeVaeSettings(CropSchedule):
     """Stage 2, `lfe-vae`: the decoder's layers that work across views."""
 
     interaction_channels: Width
@@ -74,7 +74,7 @@ class LfeVae(CropSchedule):
     """The number of residual blocks in that refinement."""
 
 
-class Diffusion(CropSchedule):
+class DiffusionSettings(CropSchedule):
     """Stage 3, `diffusion`: the UNet with its angular prompt and adapter."""
 
     conditioning: Literal["adapter", "concat"] = "adapter"
@@ -105,17 +105,17 @@ class Diffusion(CropSchedule):
     """
 
 
-class Settings(RunSettings):
+class S2dSettings(RunSettings):
     """The settings of `simgen train s2d-lfe`."""
 
     autoencoder: Literal["lfe", "fine-tuned", "stock"] = "lfe"
     """`lfe` is the paper's LFE-VAE. Its ablations are `fine-tuned` (FT-VAE), which skips stage 2, and `stock` (S-VAE),
     which skips stages 1 and 2.
     """
-    data: Data = Data()
-    vae: Vae
-    lfe_vae: LfeVae
-    diffusion: Diffusion
+    data: DataSettings = DataSettings()
+    vae: VaeSettings
+    lfe_vae: LfeVaeSettings
+    diffusion: DiffusionSettings
 
     @model_validator(mode="after")
     def _guide_sees_its_planes(self) -> Self:
@@ -130,28 +130,28 @@ _PAPER: dict[str, Any] = {
 _TINY: dict[str, Any] = {"decay": "cosine", "warmup_steps": 20, "beta2": 0.99, "clip_norm": 1}
 
 PRESETS = {
-    "tiny": Settings(
+    "tiny": S2dSettings(
         loop=Loop(checkpoint_every=200, validate_every=2000),
-        data=Data(windows_per_clip=32),
-        vae=Vae(**_TINY, steps=500, rate=2e-3, batch=8, crop_px=32, base="small"),
-        lfe_vae=LfeVae(
+        data=DataSettings(windows_per_clip=32),
+        vae=VaeSettings(**_TINY, steps=500, rate=2e-3, batch=8, crop_px=32, base="small"),
+        lfe_vae=LfeVaeSettings(
             **_TINY, steps=900, rate=1.5e-3, batch=2, crop_px=24,
             interaction_channels=16, refinement_channels=24, refinement_blocks=2,
         ),
-        diffusion=Diffusion(
+        diffusion=DiffusionSettings(
             **_TINY, steps=1000, rate=4e-3, optimiser="muon", batch=8, crop_px=48,
             channels=(24, 32, 32, 32), adapter_channels=(16, 16, 16, 16), layers=1, attention_levels=0,
             group_norm=False, prediction="sample", signal=0.25, sampling_steps=2, guide_planes=16,
         ),
     ),
-    "paper": Settings(
+    "paper": S2dSettings(
         loop=Loop(workers=4, checkpoint_every=1000, validate_every=10_000),
-        vae=Vae(**_PAPER, batch=32, crop_px=128, base="sdxl"),
-        lfe_vae=LfeVae(
+        vae=VaeSettings(**_PAPER, batch=32, crop_px=128, base="sdxl"),
+        lfe_vae=LfeVaeSettings(
             **_PAPER, batch=8, accumulate=4, crop_px=64,
             interaction_channels=128, refinement_channels=64, refinement_blocks=4,
         ),
-        diffusion=Diffusion(
+        diffusion=DiffusionSettings(
             **_PAPER, batch=32, crop_px=256, average=0.999,
             channels=(128, 256, 384, 384), adapter_channels=(64, 128, 192, 192), layers=2, attention_levels=2,
             group_norm=True, prediction="v_prediction", sampling_steps=50,

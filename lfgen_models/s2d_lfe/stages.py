@@ -49,7 +49,7 @@ def picture_losses(result: Tensor, truth: Tensor, polarity_weight: float) -> dic
     return {"loss": loss, "picture": picture, "polarity": polarity}
 
 
-class _ValidatedStage(Stage):
+class _S2dStage(Stage):
     def predict(self, model: S2dLfe, truth: np.ndarray, shard: Shard) -> np.ndarray:
         """Return what this stage makes of a clip's true count maps (U, V, 2, H, W). By default it autoencodes them."""
         return S2dMethod(model).reconstruct(truth)
@@ -78,7 +78,7 @@ class _ValidatedStage(Stage):
         return Validation({"psnr": float(np.mean(scores)), "event_ratio": float(made_events / true_events)}, pictures)
 
 
-class VaeStage(_ValidatedStage):
+class VaeStage(_S2dStage):
     """Stage 1: the encoder and decoder learn count maps one view at a time, with sampled latents and a KL term."""
 
     def trained(self, model: S2dLfe) -> Iterable[nn.Module]:
@@ -95,7 +95,7 @@ class VaeStage(_ValidatedStage):
         return losses | {"loss": losses["loss"] + model.settings.vae.kl_weight * divergence, "kl": divergence}
 
 
-class LfeVaeStage(_ValidatedStage):
+class LfeVaeStage(_S2dStage):
     """Stage 2: the encoder is frozen, and the decoder learns to use the other views and the known corners."""
 
     def trained(self, model: S2dLfe) -> Iterable[nn.Module]:
@@ -113,7 +113,7 @@ def _pair(model: S2dLfe, batch: Batch) -> tuple[Tensor, Tensor]:
     return model.diffusion_pair(batch["corners"], batch["coordinates"], batch["views"], search_range)
 
 
-class DiffusionStage(_ValidatedStage):
+class DiffusionStage(_S2dStage):
     """Stage 3: the UNet, prompt and adapter learn in the frozen encoder's latents."""
 
     def trained(self, model: S2dLfe) -> Iterable[nn.Module]:

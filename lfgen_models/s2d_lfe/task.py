@@ -8,7 +8,7 @@ import torch
 from lfgen_models.s2d_lfe.data import MIN_GRID_SIDE, GridSampler, GuidedSampler, ViewSampler, WindowReader
 from lfgen_models.s2d_lfe.guide import search_range_of
 from lfgen_models.s2d_lfe.model import S2dLfe
-from lfgen_models.s2d_lfe.settings import DIFFUSION, LFE_VAE, STAGES_OF, VAE, Settings
+from lfgen_models.s2d_lfe.settings import DIFFUSION, LFE_VAE, STAGES_OF, VAE, S2dSettings
 from lfgen_models.s2d_lfe.stages import DiffusionStage, LfeVaeStage, VaeStage
 from lfgen_models.training import Card, Item, Stage, Task, Weights, load_weights
 from simgen import InputError
@@ -20,7 +20,7 @@ _NETWORK_KEYS = (
 """A denoiser's weights mean something only under these settings."""
 
 
-class S2dTask(Task[Settings]):
+class S2dTask(Task[S2dSettings]):
     """S2D-LFE's ``Task``. An item's ``source`` is its shard."""
 
     @property

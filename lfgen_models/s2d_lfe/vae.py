@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from lfgen_models.s2d_lfe.base_vae import build_base
 from lfgen_models.s2d_lfe.layers import in_chunks, pad_to_multiple, zeroed
-from lfgen_models.s2d_lfe.settings import Settings
+from lfgen_models.s2d_lfe.settings import S2dSettings
 
 _INTERACTIONS = 3
 """The most up blocks that get an angular interaction. At full resolution it would hold 256 channels of every view."""
@@ -67,7 +67,7 @@ class LfeVae(nn.Module):
     marks them, and starts as the identity. The corners are put back again after it.
     """
 
-    def __init__(self, settings: Settings, *, pretrained: bool) -> None:
+    def __init__(self, settings: S2dSettings, *, pretrained: bool) -> None:
         super().__init__()
         self.planes, self.base = build_base(settings.vae, pretrained=pretrained)
         config, extra = self.base.config, settings.lfe_vae

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
-from simgen.cli.shared import AsJson, Changes, print_table, suggest
+from simgen.cli.shared import AsJson, Changes, given_options, print_table, suggest
 from simgen.errors import InputError
 from simgen.exchange.formats import EVENT_SUFFIXES, IMPORT_FORMATS, VIDEO_SUFFIXES
 from simgen.files.paths import as_utf8, expanded
@@ -177,8 +177,7 @@ def _print_report(report: Any, root: Path, as_json: bool) -> None:
 def _refuse_given(context: Context, names: str, purpose: str) -> None:
     """Refuse the options in ``names``, which are for the other kind of source and would be ignored."""
     for parameter in context.command.params:
-        value = context.params[parameter.name or ""]
-        if parameter.opts[0] in names.split() and value is not None and value is not False and value not in ((), []):
+        if parameter.opts[0] in names.split() and parameter.name in given_options(context):
             raise InputError(f"{parameter.opts[0]} is for {purpose}")
 
 

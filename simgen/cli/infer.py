@@ -3,13 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from simgen.cli import lightfield_options as lightfield
+from simgen.cli.shared import given_options
 from simgen.extras import require_extra
 
 
 def infer(
+    context: Context,
     model: Annotated[Path, Argument(metavar="MODEL", help="A run, a checkpoint, or the EPIT authors' .pth file.")],
     sources: Annotated[list[Path], Argument(metavar="SRC...", help="Shards; for epit, whatever convert reads.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the results.")],
@@ -49,8 +51,12 @@ def infer(
     window_ms: Annotated[
         float | None, Option(metavar="MS", help="s2d-lfe: the time window of each count map. [default: the run's]")
     ] = None,
-    start: Annotated[float | None, Option(metavar="SECONDS", help="s2d-lfe: skip this long of each clip.")] = None,
-    duration: Annotated[float | None, Option(metavar="SECONDS", help="s2d-lfe: take only this long.")] = None,
+    start_s: Annotated[
+        float | None, Option("--start", metavar="SECONDS", help="s2d-lfe: skip this long of each clip.")
+    ] = None,
+    duration_s: Annotated[
+        float | None, Option("--duration", metavar="SECONDS", help="s2d-lfe: take only this long.")
+    ] = None,
     seed: Annotated[int | None, Option(metavar="N", min=0, help="s2d-lfe: seeds the noise. [default: 0]")] = None,
     device: Annotated[
         str | None,
@@ -61,25 +67,7 @@ def infer(
     require_extra("train", "simgen infer")
     import lfgen_models
 
-    lfgen_models.infer(
-        model,
-        sources,
-        out,
-        device=device,
-        views=views,
-        reduce=reduce or None,
-        shears=shears,
-        splits=lightfield.split_names(splits),
-        tiling=tiling,
-        attention=attention,
-        attribution=attribution,
-        grid=grid,
-        layout=layout,
-        orientation=None if orientation == "check" else orientation,
-        white=white,
-        at=at or None,
-        window_ms=window_ms,
-        start_s=start,
-        duration_s=duration,
-        seed=seed,
-    )
+    # Each network takes its own options, under these parameters' names, and refuses the others.
+    options = {name: value for name, value in given_options(context).items() if name not in ("model", "sources", "out")}
+    options["splits"] = lightfield.split_names(splits)
+    lfgen_models.infer(model, sources, out, **options)

@@ -7,13 +7,19 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
 Data = Annotated[Path, Argument(metavar="PATH", help="A data set's folder, or one shard.")]
 Changes = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting to a YAML value. Repeatable.")
 ]
+
+
+def given_options(context: Context) -> dict[str, Any]:
+    """Return the arguments and options that are not at their defaults, by their parameters' names."""
+    defaults = {option.name: option.default for option in context.command.params}
+    return {name: value for name, value in context.params.items() if value not in (defaults[name], (), [])}
 
 
 def suggest(*arguments: object) -> None:

@@ -27,7 +27,10 @@ class Method(Protocol):
 
 
 class ImageMethod(Method, Protocol):
-    """A method for luma, float32 (U, V, H, W), nominally in 0..1. Its results are scored without clipping."""
+    """A method for luma, float32 (U, V, H, W), nominally in 0..1. Its results are scored without clipping.
+
+    If it has ``flops(shape)``, that returns its multiply-adds for one input (U, V, H, W), which the papers call FLOPs.
+    """
 
     @property
     def scales(self) -> tuple[int, ...]:
@@ -38,9 +41,6 @@ class ImageMethod(Method, Protocol):
 
     def interpolate(self, corners: np.ndarray, views: int) -> np.ndarray:
         """Task ``angular``: (2, 2, H, W) to (views, views, H, W). A grid that it cannot make is an ``InputError``."""
-
-    def flops(self, shape: tuple[int, int, int, int]) -> int | None:
-        """Multiply-adds for one input of this shape, which the papers call FLOPs. None if they are not counted."""
 
 
 class EventMethod(Method, Protocol):

@@ -16,7 +16,7 @@ _TIE_BREAK = 1e-7
 
 def blur(image: np.ndarray, sigma_px: float) -> np.ndarray:
     """Blur a float32 image (H, W[, C]) with a Gaussian."""
-    return cv2.GaussianBlur(image, (0, 0), sigma_px)
+    return cv2.GaussianBlur(image, (0, 0), sigma_px).reshape(image.shape)  # OpenCV drops a single channel's axis.
 
 
 def aligned(view: np.ndarray, offset: np.ndarray, disparity: float) -> np.ndarray:

@@ -50,6 +50,9 @@ class ResultFolder:
     Images of a single variant may leave out the variant's folder.
     """
 
+    parameters = None
+    """The method's size is unknown, and so is its training data."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         names = [path.name for path in root.iterdir() if path.is_dir()]

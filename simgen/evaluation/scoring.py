@@ -13,6 +13,7 @@ from simgen.errors import InputError, SimgenError
 from simgen.evaluation.baselines.controls import CONTROLS
 from simgen.evaluation.cases.case import Case, Sample
 from simgen.evaluation.cases.selection import local_source, select_cases
+from simgen.evaluation.metrics.perceptual import Perceptual
 from simgen.evaluation.options import Options
 from simgen.evaluation.registry import Methods
 from simgen.evaluation.reports.report import Report, Row
@@ -38,13 +39,14 @@ def evaluate(
     options = options or Options()
     sources = [local_source(source, options.splits) for source in ([data] if isinstance(data, str | Path) else data)]
     task, cases = select_cases(methods, sources, options)
+    perceptual = Perceptual(options.iqa, options.device)
     keys = [key for case in cases for key in case.keys]
     for method in methods.values():
         if isinstance(method, ResultFolder):
             method.locate(keys, task)
     pairs = None if export is None else Path(export)
     with claim_pairs(pairs, keys, overwrite=overwrite) if pairs else nullcontext():
-        return Report(task, _score(_with_controls(methods) if options.controls else methods, cases, pairs))
+        return Report(task, _score(_with_controls(methods) if options.controls else methods, cases, perceptual, pairs))
 
 
 def _with_controls(methods: Methods) -> Methods:
@@ -61,7 +63,7 @@ def _with_controls(methods: Methods) -> Methods:
     return extended
 
 
-def _score(methods: Methods, cases: Sequence[Case], pairs: Path | None) -> list[Row]:
+def _score(methods: Methods, cases: Sequence[Case], perceptual: Perceptual, pairs: Path | None) -> list[Row]:
     def run_methods(sample: Sample) -> Iterator[tuple[str, np.ndarray]]:
         if pairs:
             export_pair(pairs, sample)
@@ -73,13 +75,11 @@ def _score(methods: Methods, cases: Sequence[Case], pairs: Path | None) -> list[
     total = len(methods) * sum(len(case.keys) for case in cases)
     with tqdm(total=total, unit="result", leave=False, disable=None, file=sys.stderr) as progress:
         for number, case in enumerate(cases):
-            for name, scores in case.score(run_methods).items():
-                row = {"model": as_utf8(name)} | case.labels() | scores
-                if isinstance(method := methods[name], ResultFolder):
-                    row |= dict.fromkeys(("parameters", "flops", "trained_on"))
-                else:
-                    row |= {"parameters": method.parameters, "flops": case.flops(method)}
-                    row["trained_on"] = number in trained_on[name]
+            for name, scores in case.score(run_methods, perceptual).items():
+                method, row = methods[name], {"model": as_utf8(name)} | scores
+                flops = method.flops(case.flops_shape) if case.flops_shape and hasattr(method, "flops") else None
+                row |= {"parameters": method.parameters, "flops": flops}
+                row["trained_on"] = None if method.parameters is None else number in trained_on[name]
                 rows.append({key: cell.item() if isinstance(cell, np.generic) else cell for key, cell in row.items()})
     return rows
 
@@ -87,9 +87,8 @@ def _score(methods: Methods, cases: Sequence[Case], pairs: Path | None) -> list[
 def _checked_result(name: str, method: object, sample: Sample) -> np.ndarray:
     result = np.asarray(method.read(sample) if isinstance(method, ResultFolder) else sample.apply(method), np.float32)
     if result.shape != sample.shape:
-        fault = (
-            f"has the shape {result.shape}, but the target's is {sample.shape}; was it made for another crop or grid?"
-        )
+        shapes = f"has the shape {result.shape}, but the target's is {sample.shape}"
+        fault = f"{shapes}; was it made for another crop or grid?"
     elif not np.isfinite(result).all():
         fault = "has values that are not finite"
     elif sample.grey is None and result.min() < 0:

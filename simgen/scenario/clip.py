@@ -9,53 +9,44 @@ from simgen.rig import Rig
 
 @dataclass(frozen=True)
 class Mount:
-    """Where the rig's centre sits on the vehicle."""
+    """Where the rig's centre sits on the vehicle. The fields are the scenario's ``mount`` keys, described there."""
 
     forward_m: float = 1.2
-    """Ahead of the vehicle's centre."""
     height_m: float = 1.6
     pitch_deg: float = 0.0
     """Positive looks up."""
     yaw_deg: float = 0.0
     """Positive looks left."""
     shake: float = 1.0
-    """Scales the body's pitch, roll and vibration; 0 is a rigid ride."""
 
 
 @dataclass(frozen=True)
 class Weather:
-    """The light and the weather during one clip."""
+    """The light and the weather during one clip. The fields are the scenario's ``weather`` keys, described there."""
 
     time_of_day_h: float = 11.0
-    """From 6 to 18; the sun is highest at 12."""
     cloudiness: float = 0.3
-    """From 0 (clear) to 1 (overcast, with no sun shadows)."""
     visibility_m: float = 4000.0
-    """The distance at which fog leaves 5% of an object's contrast."""
     wetness: float = 0.0
-    """From 0 to 1; wet roads are darker and reflect the sky."""
 
 
 @dataclass(frozen=True)
 class TrafficLoad:
-    """How busy the streets are, and how fast the camera vehicle drives."""
+    """How busy the streets are. The fields are the scenario's ``traffic`` keys, described there."""
 
     vehicles: float = 1.0
-    """Moving vehicles, as a multiple of the map's usual number."""
     walkers: float = 1.0
-    """Pedestrians, as a multiple of the map's usual number."""
     speed_m_s: float | None = None
-    """The camera vehicle's speed on a free, straight road. None follows the speed limits; 0 parks it."""
+    """None follows the speed limits, and 0 parks the camera vehicle."""
 
 
 @dataclass(frozen=True)
 class Sampling:
-    """How the time steps are chosen. See the scenario's ``sampling`` keys."""
+    """How the time steps are chosen. The fields are the scenario's ``sampling`` keys, described there."""
 
     max_motion_px: float = 1.0
     max_rate_hz: float = 2000.0
     rate_hz: float | None = None
-    """A fixed step in place of the adaptive one."""
 
 
 @dataclass(frozen=True)

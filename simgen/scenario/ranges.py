@@ -1,6 +1,5 @@
 """Settings that are a number, or a range ``[low, high]`` from which each clip draws its own value."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,24 @@ def within(
     With ``either_sign`` only the magnitude is kept, and without ``pairs`` only a single number is allowed. A pair is
     sorted, and becomes a number if its ends are equal, so that settings which mean the same are stored the same.
     """
-    check = partial(_check, low=low, high=high, word=word, either_sign=either_sign, pairs=pairs)
+
+    def check(value: Any) -> Range | str:
+        if word is not None and value == word:
+            return word
+        *forms, last = filter(None, ("a number", "a range [low, high]" if pairs else None, word))
+        wrong_form = ValueError(f"must be {', '.join(forms)} or {last}")
+        ends = value if isinstance(value, list | tuple) and len(value) == 2 else [value]
+        try:
+            numbers = [_NUMBER.validate_python(end) for end in ends]
+        except ValidationError:
+            raise wrong_form from None
+        numbers = sorted({abs(number) if either_sign else number for number in numbers})
+        if numbers[0] < low or numbers[-1] > high:
+            raise ValueError(f"must be from {low:g} to {high:g}{' in size' if either_sign else ''}")
+        if len(numbers) > 1 and not pairs:
+            raise wrong_form
+        return numbers[0] if len(numbers) == 1 else (numbers[0], numbers[1])
+
     number = {"type": "number", "minimum": low, "maximum": high}
     pair = {"type": "array", "items": number, "minItems": 2, "maxItems": 2}
     forms = [number, *([pair] if pairs else []), *([{"const": word}] if word else [])]
@@ -41,21 +57,3 @@ def draw(value: Range, rng: np.random.Generator) -> float:
         return value
     # Plain float arithmetic, since a compiler may fuse that of rng.uniform and a plan must be the same everywhere.
     return value[0] + (value[1] - value[0]) * rng.random()
-
-
-def _check(value: Any, *, low: float, high: float, word: str | None, either_sign: bool, pairs: bool) -> Range | str:
-    if word is not None and value == word:
-        return word
-    *forms, last = filter(None, ("a number", "a range [low, high]" if pairs else None, word))
-    wrong_form = ValueError(f"must be {', '.join(forms)} or {last}")
-    ends = value if isinstance(value, list | tuple) and len(value) == 2 else [value]
-    try:
-        numbers = [_NUMBER.validate_python(end) for end in ends]
-    except ValidationError:
-        raise wrong_form from None
-    numbers = sorted({abs(number) if either_sign else number for number in numbers})
-    if numbers[0] < low or numbers[-1] > high:
-        raise ValueError(f"must be from {low:g} to {high:g}{' in size' if either_sign else ''}")
-    if len(numbers) > 1 and not pairs:
-        raise wrong_form
-    return numbers[0] if len(numbers) == 1 else (numbers[0], numbers[1])

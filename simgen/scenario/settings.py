@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from simgen.errors import InputError
@@ -20,6 +20,13 @@ WorldName = Literal["builtin", "carla"]
 
 _MAX_RATE_HZ = 100_000
 _Threshold = Annotated[Range, within(MIN_THRESHOLD, MAX_THRESHOLD, either_sign=True)]
+
+
+def _names(given: Any) -> list[str]:
+    """Turn a list, or one text with commas, into a list of names."""
+    if isinstance(given, list | tuple):
+        return [str(name) for name in given]
+    return [] if given is None else [name.strip() for name in str(given).split(",") if name.strip()]
 
 
 class ClipSensorSettings(SensorSettings):
@@ -57,13 +64,8 @@ class FrameSettings(Section):
 
     rate_hz: float = Field(default=2.0, ge=0.0001, le=10_000)
     """Key frames a second. The first is at time 0."""
-    labels: tuple[Label, ...] = ("depth", "semantic")
+    labels: Annotated[tuple[Label, ...], BeforeValidator(_names)] = ("depth", "semantic")
     """The labels stored with each key frame, or `[]` for none. CARLA has no `flow`."""
-
-    @field_validator("labels", mode="before")
-    @classmethod
-    def _split_names(cls, given: Any) -> Any:
-        return _names(given)
 
     @field_validator("labels")
     @classmethod
@@ -181,13 +183,6 @@ class Settings(Section):
     def _check_vehicle_mount(self) -> Self:
         check_rig_fits_lane(self.rig, self.mount)
         return self
-
-
-def _names(given: Any) -> list[str]:
-    """Turn a list, or one text with commas, into a list of names."""
-    if isinstance(given, list | tuple):
-        return [str(name) for name in given]
-    return [] if given is None else [name.strip() for name in str(given).split(",") if name.strip()]
 
 
 PARSER = SettingsParser(Settings(), hidden=["script_sha256"])

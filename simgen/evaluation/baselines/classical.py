@@ -1,7 +1,8 @@
-"""The baselines, which have no weights, and their names. To add one, write its class and list it in ``_BASELINES``."""
+"""The baselines, which have no weights, and their names. To add one, write it and list it in ``_BASELINES``."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 
@@ -31,90 +32,71 @@ class Bicubic:
     def upscale(self, low: np.ndarray, scale: int) -> np.ndarray:
         return imresize(low, scale, axes=(-2, -1))
 
-    def flops(self, shape: tuple[int, int, int, int]) -> None:
-        return None
 
+class Empty:
+    """Predicts no events at all."""
 
-class _FromCorners(ABC):
-    """A baseline that makes views from the four corners, in the same way for luma and for count maps."""
-
-    tasks: tuple[Task, ...] = ("events", "angular")
+    tasks: tuple[Task, ...] = ("events", "reconstruct")
     parameters = 0
 
     def generate(self, corners: np.ndarray, coordinates: np.ndarray, window: Window, seed: int) -> np.ndarray:
-        images = np.ascontiguousarray(np.moveaxis(corners.reshape(4, *corners.shape[2:]), 1, -1), np.float32)
-        return np.moveaxis(np.stack(list(self._views(images, coordinates))), -1, 1)
-
-    def interpolate(self, corners: np.ndarray, views: int) -> np.ndarray:
-        images = corners.reshape(4, *corners.shape[2:], 1).astype(np.float32)
-        made = np.stack(list(self._views(images, grid_coordinates(views, views))))
-        return made.reshape(views, views, *corners.shape[2:])
-
-    def flops(self, shape: tuple[int, int, int, int]) -> None:
-        return None
-
-    @abstractmethod
-    def _views(self, corners: np.ndarray, coordinates: np.ndarray) -> Iterator[np.ndarray]:
-        """Yield a view (H, W, C) for each coordinate, from the corners (4, H, W, C), which come row by row."""
-
-
-class Empty(_FromCorners):
-    """Predicts no events at all."""
-
-    tasks = ("events", "reconstruct")
+        return np.zeros((len(coordinates), *corners.shape[2:]), np.float32)
 
     def reconstruct(self, counts: np.ndarray) -> np.ndarray:
         return np.zeros_like(counts)
 
-    def _views(self, corners: np.ndarray, coordinates: np.ndarray) -> Iterator[np.ndarray]:
-        return (np.zeros_like(corners[0]) for _ in coordinates)
+
+@dataclass(frozen=True)
+class FromCorners:
+    """A baseline that makes views from the four corners, in the same way for count maps and for luma."""
+
+    make_views: Callable[[np.ndarray, np.ndarray], Iterator[np.ndarray]]
+    """Takes the corners (4, H, W, C), row by row, and coordinates (N, 2). Yields a view (H, W, C) for each."""
+    tasks: tuple[Task, ...] = ("events", "angular")
+    parameters: int = 0
+
+    def generate(self, corners: np.ndarray, coordinates: np.ndarray, window: Window, seed: int) -> np.ndarray:
+        images = np.ascontiguousarray(np.moveaxis(corners.reshape(4, *corners.shape[2:]), 1, -1), np.float32)
+        return np.moveaxis(np.stack(list(self.make_views(images, coordinates))), -1, 1)
+
+    def interpolate(self, corners: np.ndarray, views: int) -> np.ndarray:
+        made = self.generate(corners[:, :, None], grid_coordinates(views, views), (0, 0), 0)
+        return made.reshape(views, views, *corners.shape[2:])
 
 
-class Nearest(_FromCorners):
-    """Copies the nearest corner. Of two that are equally near, it takes the upper or left one."""
-
-    def _views(self, corners: np.ndarray, coordinates: np.ndarray) -> Iterator[np.ndarray]:
-        return (corners[np.argmax(_bilinear_weights(place))] for place in coordinates)
+def _nearest_corner(corners: np.ndarray, coordinates: np.ndarray) -> Iterator[np.ndarray]:
+    """Copy the nearest corner. Of two that are equally near, take the upper or left one."""
+    return (corners[np.argmax(_bilinear_weights(place))] for place in coordinates)
 
 
-class BlurredMean(_FromCorners):
-    """Gives the blurred mean of the corners for every view."""
-
-    def _views(self, corners: np.ndarray, coordinates: np.ndarray) -> Iterator[np.ndarray]:
-        mean = _blurred(corners.mean(axis=0), _MEAN_BLUR_PX)
-        return (mean for _ in coordinates)
+def _blurred_mean(corners: np.ndarray, coordinates: np.ndarray) -> Iterator[np.ndarray]:
+    return repeat(plane_sweep.blur(corners.mean(axis=0), _MEAN_BLUR_PX), len(coordinates))
 
 
-class PlaneSweep(_FromCorners):
-    """Estimates each pixel's disparity by a plane sweep, then warps the corners by it and blends them bilinearly."""
-
-    def _views(self, corners: np.ndarray, coordinates: np.ndarray) -> Iterator[np.ndarray]:
-        max_shift_px = int(np.ceil(_MAX_SHIFT * max(corners.shape[1:3])))
-        planes = np.linspace(-max_shift_px, max_shift_px, 2 * min(max_shift_px, _MAX_PLANES_EACH_WAY) + 1)
-        smooth = [_blurred(corner, _MATCH_BLUR_PX) for corner in corners]
-        # A plane's cost in any view is a shifted copy of its cost in the central one, so it is computed only once.
-        costs = [plane_sweep.matching_cost(smooth, _CORNERS - 0.5, plane, _MATCH_WINDOW_PX) for plane in planes]
-        for place in coordinates:
-            moved = [plane_sweep.aligned(cost, 0.5 - place, plane) for cost, plane in zip(costs, planes, strict=True)]
-            disparity = plane_sweep.best_disparity(np.stack(moved), planes)
-            seen = [plane_sweep.warped(view, at - place, disparity) for view, at in zip(corners, _CORNERS, strict=True)]
-            yield np.tensordot(_bilinear_weights(place), seen, 1)
+def _warped_blend(corners: np.ndarray, coordinates: np.ndarray) -> Iterator[np.ndarray]:
+    """Estimate each pixel's disparity by a plane sweep, then warp the corners by it and blend them bilinearly."""
+    max_shift_px = int(np.ceil(_MAX_SHIFT * max(corners.shape[1:3])))
+    planes = np.linspace(-max_shift_px, max_shift_px, 2 * min(max_shift_px, _MAX_PLANES_EACH_WAY) + 1)
+    smooth = [plane_sweep.blur(corner, _MATCH_BLUR_PX) for corner in corners]
+    # A plane's cost in any view is a shifted copy of its cost in the central one, so it is computed only once.
+    costs = [plane_sweep.matching_cost(smooth, _CORNERS - 0.5, plane, _MATCH_WINDOW_PX) for plane in planes]
+    for place in coordinates:
+        moved = [plane_sweep.aligned(cost, 0.5 - place, plane) for cost, plane in zip(costs, planes, strict=True)]
+        disparity = plane_sweep.best_disparity(np.stack(moved), planes)
+        seen = [plane_sweep.warped(view, at - place, disparity) for view, at in zip(corners, _CORNERS, strict=True)]
+        yield np.tensordot(_bilinear_weights(place), seen, 1)
 
 
 def _bilinear_weights(place: np.ndarray) -> np.ndarray:
     return np.prod(1 - np.abs(_CORNERS - place), axis=1)
 
 
-def _blurred(image: np.ndarray, sigma_px: float) -> np.ndarray:
-    return plane_sweep.blur(image, sigma_px).reshape(image.shape)
-
-
 _BASELINES: dict[str, Method] = {
     "bicubic": Bicubic(),
     "empty": Empty(),
-    "nearest": Nearest(),
-    "blurred-mean": BlurredMean(),
-    "plane-sweep": PlaneSweep(),
+    "nearest": FromCorners(_nearest_corner),
+    "blurred-mean": FromCorners(_blurred_mean),
+    "plane-sweep": FromCorners(_warped_blend),
 }
 BASELINES = tuple(_BASELINES)
 

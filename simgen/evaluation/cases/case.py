@@ -1,12 +1,14 @@
 """The interface between the scoring loop and the tasks."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
+from simgen.evaluation.metrics.perceptual import Perceptual
 from simgen.evaluation.reports.report import Row
 
 
@@ -30,25 +32,18 @@ RunMethods = Callable[[Sample], Iterator[tuple[str, np.ndarray]]]
 """Yields each method's name and its result for a sample. Results come one at a time, since they can be large."""
 
 
-class Case(Protocol):
+class Case(ABC):
     """One scene or clip in one variant. It gives each method one row of the report."""
 
-    @property
-    def keys(self) -> list[PurePosixPath]:
-        """The keys of its samples, which are known without reading any data."""
+    keys: list[PurePosixPath]
+    """The keys of its samples, which are known without reading any data."""
+    map: str
+    """The town that it shows, or "" if that is unknown."""
+    flops_shape: tuple[int, int, int, int] | None = None
+    """The input of the papers' size for which FLOPs are counted. None for count maps."""
+    fingerprints: Callable[[], frozenset[str]]
+    """Returns the hashes by which its content is recognised in a checkpoint's training data."""
 
-    @property
-    def map(self) -> str:
-        """The town that it shows, or "" if that is unknown."""
-
-    def fingerprints(self) -> frozenset[str]:
-        """Return the hashes by which its content is recognised in a checkpoint's training data."""
-
-    def flops(self, method: Any) -> int | None:
-        """Return the method's multiply-adds for an input of the papers' size, if they are counted."""
-
-    def labels(self) -> Row:
-        """Return the columns that describe it in the report, such as its set, split and grid."""
-
-    def score(self, run_methods: RunMethods) -> dict[str, Row]:
-        """Pass each of its samples to ``run_methods``, and return the scores by the method's name."""
+    @abstractmethod
+    def score(self, run_methods: RunMethods, perceptual: Perceptual) -> dict[str, Row]:
+        """Pass each of its samples to ``run_methods``, and return each method's conditions and scores by its name."""

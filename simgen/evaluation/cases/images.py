@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from simgen.errors import InputError
-from simgen.evaluation.cases.case import RunMethods, Sample
+from simgen.evaluation.cases.case import Case, RunMethods, Sample
 from simgen.evaluation.grids import novel_views
 from simgen.evaluation.methods import ImageMethod, Task
 from simgen.evaluation.metrics.disparity import disparity_mse
@@ -22,31 +22,25 @@ from simgen.evaluation.reports.report import FLOPS_SIDE_PX, Row
 from simgen.lightfield import LightField, LightFieldScene, Recipe, Variant, make_pair, recipe_of, scene_fingerprints
 
 
-@dataclass(frozen=True)
-class ImageCase:
-    """One scene at one scale, shear and grid size. See ``Case``."""
+@dataclass
+class ImageCase(Case):
+    """One scene at one scale, shear and grid size."""
 
     scene: LightFieldScene
     variant: Variant
     folder: str
     load: Callable[[], LightField]
     fingerprints: Callable[[], frozenset[str]]
-    perceptual: Perceptual
 
-    @property
-    def map(self) -> str:
-        return self.scene.map
+    def __post_init__(self) -> None:
+        self.keys, self.map = [PurePosixPath(self.folder, self.scene.set, self.scene.name)], self.scene.map
+        side = 2 if self.variant.task == "angular" else self.variant.views
+        self.flops_shape = side, side, FLOPS_SIDE_PX, FLOPS_SIDE_PX
 
-    @property
-    def keys(self) -> list[PurePosixPath]:
-        return [PurePosixPath(self.folder, self.scene.set, self.scene.name)]
-
-    def labels(self) -> Row:
+    def _conditions(self) -> Row:
         variant = self.variant
         crop = f"{variant.margin_px} px" if variant.margin_px else "none"
-        degradations = [
-            f"{name} {value:g}" for name, value in (("blur", variant.blur), ("noise", variant.noise)) if value
-        ]
+        degradations = [f"{name} {value:g}" for name in ("blur", "noise") if (value := getattr(variant, name))]
         return {
             "set": self.scene.set,
             "scene": self.scene.name,
@@ -59,11 +53,7 @@ class ImageCase:
             "degradation": ", ".join(degradations) or None,
         }
 
-    def flops(self, method: ImageMethod) -> int | None:
-        side = 2 if self.variant.task == "angular" else self.variant.views
-        return method.flops((side, side, FLOPS_SIDE_PX, FLOPS_SIDE_PX))
-
-    def score(self, run_methods: RunMethods) -> dict[str, Row]:
+    def score(self, run_methods: RunMethods, perceptual: Perceptual) -> dict[str, Row]:
         variant, field = self.variant, self.load()
         pair = make_pair(field, variant, name=self.scene.name, luma=True)
         given, target = pair.input[..., 0], pair.target[..., 0]
@@ -84,13 +74,13 @@ class ImageCase:
             views = result[scored], target[scored]
             standard, inflated = ssim_at_ranges(*views, (1, BASICLFSR_RANGE)).mean(axis=1)
             as_rgb = [np.broadcast_to(luma[:, None], (len(luma), 3, *luma.shape[1:])) for luma in views]
-            rows[name] = {
+            rows[name] = self._conditions() | {
                 "psnr": by_view.mean(),
                 "ssim": standard,
                 "ssim_basiclfsr": inflated,
                 "disparity_mse": _disparity_error(result, pair.disparity),
                 "disparity_mse_truth": estimator_error,
-                **{score: np.mean(values) for score, values in self.perceptual(*as_rgb).items()},
+                **{score: np.mean(values) for score, values in perceptual(*as_rgb).items()},
                 "psnr_by_view": by_view.tolist(),
             }
         return rows
@@ -107,7 +97,7 @@ def is_grey(views: np.ndarray) -> bool:
 
 
 def image_cases(
-    scenes: Sequence[LightFieldScene], task: Task, scales: dict[str, set[int]], options: Options, perceptual: Perceptual
+    scenes: Sequence[LightFieldScene], task: Task, scales: dict[str, set[int]], options: Options
 ) -> list[ImageCase]:
     """Return a case for each scene in each variant. ``scales`` holds the scales that each method takes, by its name.
 
@@ -135,7 +125,7 @@ def image_cases(
     cases = []
     for index, scene in enumerate(scenes):
         readers = partial(load, index), cache(partial(scene_fingerprints, scene))
-        cases += [ImageCase(scene, v, v.name + suffix.format(v.views), *readers, perceptual) for v in variants]
+        cases += [ImageCase(scene, v, v.name + suffix.format(v.views), *readers) for v in variants]
     return cases
 
 

@@ -8,13 +8,11 @@ from typing import cast
 from simgen.dataset.read.hub import local_path, mirror_of
 from simgen.errors import InputError
 from simgen.evaluation.cases.case import Case
-from simgen.evaluation.cases.events import event_cases, find_clips
+from simgen.evaluation.cases.events import EventCase, find_clips
 from simgen.evaluation.cases.images import image_cases
 from simgen.evaluation.methods import ImageMethod, Task
-from simgen.evaluation.metrics.perceptual import Perceptual
 from simgen.evaluation.options import Options
 from simgen.evaluation.registry import Methods
-from simgen.evaluation.result_folder import ResultFolder
 from simgen.lightfield import find_scenes, recipe_of
 
 _EVENT_TASKS = ("events", "reconstruct")
@@ -36,8 +34,7 @@ def select_cases(methods: Methods, sources: Sequence[Path], options: Options) ->
     task = tasks[0] if all(clips) else next((task for task in tasks if task not in _EVENT_TASKS), tasks[0])
     if options.controls and task != "events":
         raise InputError(f"--controls is for the task events, not {task}")
-    learned = any(isinstance(method, ResultFolder) or method.parameters for method in methods.values())
-    perceptual = Perceptual(options.iqa, options.device)
+    learned = any(method.parameters != 0 for method in methods.values())
     cases: list[Case] = []
     if task in _EVENT_TASKS:
         if not all(clips):
@@ -46,16 +43,17 @@ def select_cases(methods: Methods, sources: Sequence[Path], options: Options) ->
             raise InputError(f"--{given[0].replace('_', '-')} is for the image tasks, not {task}")
         found = [clip for some in clips for clip in some]
         splits = _chosen_splits({shard.header.split for _, shard in found}, options.splits, learned)
+        sides: Sequence[int | None] = options.views or (None,)
         for set_name, shard in found:
             if shard.header.split in splits:
-                cases += event_cases(shard, set_name, task == "reconstruct", options, perceptual)
+                cases += [EventCase(shard, set_name, task, side, options) for side in sides]
     else:
         scenes = find_scenes(sources, options.reading)
         splits = _chosen_splits({scene.split for scene in scenes}, options.splits, learned)
         if (own := recipe_of(scenes).task) == "angular" and own in tasks:  # A benchmark knows its task.
             task = own
         scales = {name: set(cast(ImageMethod, it).scales) for name, it in methods.items()} if task == "spatial" else {}
-        cases += image_cases([scene for scene in scenes if scene.split in splits], task, scales, options, perceptual)
+        cases += image_cases([scene for scene in scenes if scene.split in splits], task, scales, options)
     if twice := [key for key, count in Counter(case.keys[0] for case in cases).items() if count > 1]:
         raise InputError(f"two scenes are called {'/'.join(twice[0].parts[1:3])}; score them one at a time")
     return task, cases

@@ -19,7 +19,6 @@ from simgen.evaluation.reports.report import (
 )
 
 _TEXT_COLUMNS = ("model", "set", "scene", "split", "views", "crop", "degradation", "reference")
-_ALWAYS_SHOWN = ("model", "set")
 _HEADINGS = {"window_ms": "Window (ms)", "flops": "FLOPs"} | {name: score.heading for name, score in SCORES.items()}
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -34,7 +33,7 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
 
 
 class Table:
-    """A table of the summary, or of each scene's scores. Conditions that all rows share go into the caption."""
+    """A table of the summary, or of each scene's scores. Shared conditions, except the set, go into the caption."""
 
     def __init__(self, report: Report, by_scene: bool = False) -> None:
         self._rows = [without_nan(row) for row in (report.results if by_scene else report.summary)]
@@ -44,8 +43,7 @@ class Table:
         present = [name for name in names if any(row.get(name) is not None for row in self._rows)]
         if not any(row["parameters"] for row in self._rows):
             present = [name for name in present if name != "parameters"]
-        shared = [name for name in present if name in CONDITIONS and len(grouped(self._rows, [name])) == 1]
-        shared = [name for name in shared if name not in _ALWAYS_SHOWN]
+        shared = [name for name in CONDITIONS[1:] if name in present and len(grouped(self._rows, [name])) == 1]
         self._columns = [name for name in present if name not in shared]
         facts = [describe(name, self._rows[0][name]) for name in shared]
         if centred := sorted({row["set"] for row in report.summary if row.get("centred")}):

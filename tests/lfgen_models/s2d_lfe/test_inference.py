@@ -8,7 +8,7 @@ from PIL import Image
 
 import lfgen_models
 from lfgen_models.s2d_lfe.guide import SearchRange, search_range_of
-from lfgen_models.s2d_lfe.method import S2dMethod, scale_of
+from lfgen_models.s2d_lfe.method import S2dMethod, robust_picture_scale
 from lfgen_models.s2d_lfe.model import S2dLfe
 from lfgen_models.s2d_lfe.settings import PRESETS
 from lfgen_models.training.checkpoint import write_checkpoint
@@ -152,7 +152,7 @@ def test_tensors_of_another_network_are_an_error(short_run, tmp_path):
 def test_a_hot_pixel_does_not_set_the_scale():
     corners = np.full((2, 2, 2, 8, 8), 2.0)
     corners[0, 0, 0, 0, 0] = 500
-    assert scale_of(corners) == 16
+    assert robust_picture_scale(corners) == 16
 
 
 def misfit(made, truth):
