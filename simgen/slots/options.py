@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import get_args
 
 from simgen.errors import InputError
 from simgen.runner.slot import SlotPool
@@ -12,8 +11,9 @@ from simgen.runner.workers.ray_cluster import connect
 from simgen.slots.carla.launcher import find_program
 from simgen.slots.carla.pool import open_carla_pool
 from simgen.slots.cpu import CpuPool
-from simgen.slots.gpu.pool import GpuPool, RayGpuPool, check_world, choose_gpus
-from simgen.worlds.interface import Device, World
+from simgen.slots.gpu.pool import GpuPool, RayGpuPool, choose_gpus
+from simgen.streaming.source import check_device
+from simgen.worlds.interface import World
 from simgen.worlds.streets.world import BuiltinWorld
 
 
@@ -28,16 +28,16 @@ def open_pool(
 ) -> Iterator[SlotPool]:
     """Give the pool that these options ask for. However the block ends, servers are then restored or stopped."""
     in_carla = bool(carla) or carla_launch is not None
-    _check_device(device, in_carla=in_carla)
+    if device == "cuda" and in_carla:
+        raise InputError("--device cuda is for the built-in world; CARLA's server draws on a GPU without it")
+    if world and in_carla:
+        raise InputError("a world of your own cannot be combined with CARLA servers")
+    check_device(device, world := world or BuiltinWorld(), "--device")
     if gpus and carla_launch is None and device == "cpu":
         raise InputError("--gpus chooses the GPUs for --device cuda or --carla-launch; give both")
     if gpus and device == "cuda" and ray is not None:
         raise InputError("--gpus cannot be used with --ray, which hands out the GPUs that `ray start` was given")
-    if world and in_carla:
-        raise InputError("a world of your own cannot be combined with CARLA servers")
-    world, gpu_numbers = world or BuiltinWorld(), _parse_gpus(gpus)
-    if device == "cuda":
-        check_world(world)
+    gpu_numbers = _parse_gpus(gpus)
     program = None if carla_launch is None else find_program(carla_launch)
 
     with ExitStack() as stack:
@@ -48,14 +48,6 @@ def open_pool(
             yield RayGpuPool(world, cluster) if cluster else GpuPool(world, choose_gpus(gpu_numbers))
         else:
             yield CpuPool(world, cluster)
-
-
-def _check_device(device: str, *, in_carla: bool) -> None:
-    if device not in get_args(Device):
-        hint = "; --gpus chooses among GPUs" if str(device).startswith("cuda") else ""
-        raise InputError(f"--device cannot be {device!r}: must be {' or '.join(get_args(Device))}{hint}")
-    if device == "cuda" and in_carla:
-        raise InputError("--device cuda is for the built-in world; CARLA's server draws on a GPU without it")
 
 
 def _parse_gpus(names: Sequence[str]) -> list[int]:

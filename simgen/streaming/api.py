@@ -4,9 +4,8 @@ import os
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from inspect import signature
 from numbers import Integral
-from typing import Any, get_args
+from typing import Any
 
 from simgen.compute.gpu_listing import visible_gpus
 from simgen.errors import InputError
@@ -16,7 +15,7 @@ from simgen.scenario.plan import plan_map
 from simgen.streaming.chunk import Chunk
 from simgen.streaming.loop import open_stream
 from simgen.streaming.sensors import make_sensors
-from simgen.streaming.source import ClipSource, scenario_in_world
+from simgen.streaming.source import ClipSource, check_device, scenario_in_world
 from simgen.worlds.carla.server.borrow import borrow_server
 from simgen.worlds.carla.world import CarlaWorld
 from simgen.worlds.interface import Device, World
@@ -70,7 +69,10 @@ def stream(
             f"region cannot be {region}: must be below the scenario's regions, which is {settings.regions}"
         )
     world = world or (BuiltinWorld() if carla is None else CarlaWorld(str(carla)))
-    _check_device(device, world)
+    check_device(device, world)
+    if device == "cuda":
+        require_extra("cuda", "device cuda")
+        visible_gpus()  # This raises, with the reason, if there is none.
     if isinstance(world, CarlaWorld):
         world.check(settings)
 
@@ -97,14 +99,3 @@ def _chunks(source: ClipSource, chunk_us: int | None, carla: str | None) -> Gene
 def _check_whole_number(name: str, value: object, *, least: int) -> None:
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
         raise InputError(f"{name} cannot be {value!r}: must be a whole number from {least}")
-
-
-def _check_device(device: str, world: World) -> None:
-    if device not in get_args(Device):
-        raise InputError(f"device cannot be {device!r}: must be {' or '.join(get_args(Device))}")
-    if device == "cpu":
-        return
-    if "device" not in signature(world.open).parameters:
-        raise InputError(f"device cuda: the world {world.name} has no GPU path, since its open() takes no device")
-    require_extra("cuda", "device cuda")
-    visible_gpus()  # This raises, with the reason, if there is none.

@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from typing import Any
+from inspect import signature
+from typing import Any, get_args
 
 from simgen.errors import InputError
 from simgen.scenario.clip import Clip
@@ -41,6 +42,15 @@ class ClipSource:
         from simgen.compute.gpu_listing import gpu_names
 
         return {"device": self.device, "device_name": gpu_names()[0]}
+
+
+def check_device(device: str, world: World, option: str = "device") -> None:
+    """Raise ``InputError`` unless this is a device that the world can be drawn on. Messages call it ``option``."""
+    if device not in get_args(Device):
+        hint = "; --gpus chooses among GPUs" if option == "--device" and str(device).startswith("cuda") else ""
+        raise InputError(f"{option} cannot be {device!r}: must be {' or '.join(get_args(Device))}{hint}")
+    if device != "cpu" and "device" not in signature(world.open).parameters:
+        raise InputError(f"{option} {device}: the world {world.name} has no GPU path, since its open() takes no device")
 
 
 def scenario_in_world(

@@ -3,7 +3,6 @@
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from inspect import signature
 
 from simgen.compute.gpu_listing import SIMULATOR, VISIBLE_DEVICES, Gpu, visible_gpus
 from simgen.errors import InputError
@@ -88,12 +87,6 @@ class RayGpuPool(SlotPool):
 
     def describe(self, slots: Sequence[Slot]) -> Description:
         return Description(f"{self.world.name} on cuda", _workers_text(slots) + on_nodes(self._cluster))
-
-
-def check_world(world: World) -> None:
-    """Raise ``InputError`` unless the world can be drawn on a GPU."""
-    if "device" not in signature(world.open).parameters:
-        raise InputError(f"--device cuda: the world {world.name} has no GPU path, since its open() takes no device")
 
 
 def choose_gpus(numbers: Sequence[int] = ()) -> list[Gpu]:

@@ -30,35 +30,6 @@ _IDS_SEARCHED = 50_000
 _SAME_VERSION = re.compile(r"(0\.9\.16|294096e[0-9a-f]*)(-dirty)?")
 """A server built from the release's source reports its commit. Later commits change the wire format."""
 _PROBE_TIMEOUT_S = 10.0
-_SETTINGS = (
-    "synchronous_mode",
-    "no_rendering_mode",
-    "fixed_delta_seconds",
-    "substepping",
-    "max_substep_delta_time",
-    "max_substeps",
-    "max_culling_distance",
-    "deterministic_ragdolls",
-    "tile_stream_distance",
-    "actor_active_distance",
-    "spectator_as_ego",
-)
-_WEATHER = (
-    "cloudiness",
-    "precipitation",
-    "precipitation_deposits",
-    "wind_intensity",
-    "sun_azimuth_angle",
-    "sun_altitude_angle",
-    "fog_density",
-    "fog_distance",
-    "fog_falloff",
-    "wetness",
-    "scattering_intensity",
-    "mie_scattering_scale",
-    "rayleigh_scattering_scale",
-    "dust_storm",
-)
 
 
 @contextmanager
@@ -154,13 +125,16 @@ def change_settings(world: carla.World, **changes: Any) -> None:
 
 
 def settings_of(world: carla.World) -> dict[str, Any]:
-    settings = world.get_settings()
-    return {name: getattr(settings, name) for name in _SETTINGS}
+    return _fields(world.get_settings())
 
 
 def weather_of(world: carla.World) -> dict[str, float]:
-    weather = world.get_weather()
-    return {name: getattr(weather, name) for name in _WEATHER}
+    return _fields(world.get_weather())
+
+
+def _fields(record: object) -> dict[str, Any]:
+    """Read every field of one of the client's records. They are properties, so ``vars(record)`` has none of them."""
+    return {name: getattr(record, name) for name, member in vars(type(record)).items() if type(member) is property}
 
 
 def free_port() -> int:
