@@ -14,6 +14,7 @@ from scipy.spatial import KDTree
 
 from simgen.errors import InputError
 from simgen.extras import require_extra
+from simgen.formatting import size_text
 from simgen.render.mesh import unit
 from simgen.worlds.modelling.polylines import grid_cells, interpolate, parallel, resample, spaced, true_runs
 from simgen.worlds.streets.roads.opendrive import reader
@@ -76,7 +77,7 @@ def _read(path: Path) -> bytes:
     if not path.is_file():
         raise ValueError("it is not a file")
     if size > MAX_FILE_MB * 1_000_000:
-        raise ValueError(f"it has {size / 1e6:.1f} MB, and the limit is {MAX_FILE_MB} MB")
+        raise ValueError(f"it has {size_text(size)}, and the limit is {MAX_FILE_MB} MB")
     if not size:
         raise ValueError("it is empty")
     return path.read_bytes()
