@@ -24,7 +24,8 @@ class EventsByView(Mapping[View, np.ndarray]):
         self.pieces = pieces
 
     def __getitem__(self, view: View) -> np.ndarray:
-        return Events.joined(self.pieces[view]).to_tonic()
+        pieces = self.pieces[view]
+        return (pieces[0] if len(pieces) == 1 else Events.joined(pieces)).to_tonic()
 
     def __iter__(self) -> Iterator[View]:
         return iter(self.pieces)

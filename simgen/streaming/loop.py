@@ -49,10 +49,13 @@ def drive_steps(drive: Drive, duration_us: int, key_frame_rate_hz: float) -> Ite
 
     if isinstance(drive, LookingAhead):
         drive.expect(stops())
-    step = None
+    now_us = None
     for until_us, key_frame in stops():
-        while step is None or step.t_us < until_us:
-            yield (step := drive.advance(until_us, key_frame=key_frame))
+        while now_us is None or now_us < until_us:
+            step = drive.advance(until_us, key_frame=key_frame)
+            now_us = step.t_us
+            yield step
+            del step  # Else its key frame would stay in memory while the next step is drawn.
 
 
 def make_chunks(
