@@ -16,11 +16,11 @@ from simgen.runner.folder.changes import asked_changes, changed_clip, is_other_d
 from simgen.runner.folder.prepare import Plans, check_folder, grown_plans, shard_of, standing_manifest
 from simgen.runner.folder.revisions import check_revisions
 from simgen.runner.job import Job, manifest_of
-from simgen.runner.plan.memory import key_frame_bytes
 from simgen.runner.slot import Demand, Slot, SlotPool
 from simgen.scenario.loading import Scenario
 from simgen.scenario.plan import plan_map
 from simgen.scenario.settings import Settings
+from simgen.streaming.memory import key_frame_bytes
 from simgen.worlds.maps import check_overrides, find_maps, in_splits
 
 _BURST_BYTES = 4_000_000

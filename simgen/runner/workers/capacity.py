@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from simgen.errors import InputError
 from simgen.formatting import counted, size_text
 from simgen.runner import machine
-from simgen.runner.plan.memory import working_memory_bytes
 from simgen.runner.slot import Demand
 from simgen.runner.workers.ray_cluster import Cluster, Node
+from simgen.streaming.memory import working_memory_bytes
 
 
 class Capacity:

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from simgen.runner.job import Job
-from simgen.runner.plan.memory import working_memory_bytes
 from simgen.runner.slot import OnReport, Report, Slot
 from simgen.runner.workers.process import Reports, WorkerCall, run_worker
 from simgen.runner.workers.ray_cluster import Cluster
+from simgen.streaming.memory import working_memory_bytes
 
 
 class WorkerSlot(Slot):

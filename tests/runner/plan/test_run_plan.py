@@ -9,9 +9,9 @@ from simgen.dataset.format.manifest import read_plan, write_plan
 from simgen.runner import machine
 from simgen.runner.folder.prepare import prepare_folder
 from simgen.runner.plan import run_plan as planning
-from simgen.runner.plan.memory import working_memory_bytes
 from simgen.runner.plan.report import describe_plan
 from simgen.slots.cpu import CpuPool
+from simgen.streaming.memory import working_memory_bytes
 from simgen.worlds.streets.world import BuiltinWorld
 
 

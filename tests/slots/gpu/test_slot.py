@@ -17,7 +17,6 @@ from simgen import extras
 from simgen.compute import gpu_listing
 from simgen.dataset.verify import verify
 from simgen.runner import machine
-from simgen.runner.plan.memory import working_memory_bytes
 from simgen.runner.plan.run_plan import plan_run
 from simgen.runner.slot import Report
 from simgen.runner.workers.process import Finished
@@ -25,6 +24,7 @@ from simgen.runner.workers.ray_cluster import Cluster
 from simgen.slots.gpu.pool import RayGpuPool
 from simgen.slots.gpu.slot import MEMORY_FACTOR, SelfCheckError
 from simgen.slots.options import open_pool
+from simgen.streaming.memory import working_memory_bytes
 from tests.runner.fake_world import TINY, FakeDrive, FakeWorld
 from tests.runner.helpers import sets
 

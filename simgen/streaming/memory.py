@@ -1,4 +1,4 @@
-"""Bound a worker's memory from the size of its rig, by counting its buffers.
+"""Bound the memory that making a clip takes, from the size of its rig, by counting the buffers.
 
 Time and disk are measured as a run goes, but this cannot wait: it decides how many workers may start at all.
 """
@@ -30,7 +30,7 @@ def key_frame_bytes(settings: Settings) -> int:
 
 
 def working_memory_bytes(settings: Settings, threads: int) -> float:
-    """Return one worker's peak, whatever the clip's length."""
+    """Return the peak of a process that streams and writes one clip, whatever the clip's length."""
     views, view_pixels = settings.rig.rows * settings.rig.cols, settings.rig.width * settings.rig.height
     total = _PROCESS_BYTES + _KEY_FRAMES_IN_HAND * key_frame_bytes(settings)
     total += min(threads, views) * view_pixels * _DRAWING_PIXEL_BYTES
