@@ -35,6 +35,6 @@ class WriteError(SimgenError, OSError):
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:
-    """The choice that looks most like ``word``. There must be at least one."""
+    """Return the choice that is spelt most like ``word``, for a "did you mean". There must be at least one."""
     by_lower = {choice.lower(): choice for choice in choices}
     return by_lower[get_close_matches(word.lower(), by_lower, n=1, cutoff=0.0)[0]]

@@ -1,4 +1,4 @@
-"""Events in memory."""
+"""Events in memory, as four columns or as tonic's structured array."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ COLUMN_DTYPES: dict[str, np.dtype] = {
 
 @dataclass(frozen=True)
 class Events:
-    """One camera's events as four columns of equal length, sorted by time."""
+    """One camera's events as four columns of equal length, sorted by time. Sensors return these."""
 
     x: np.ndarray
     """uint16 column of the pixel."""
@@ -32,21 +32,22 @@ class Events:
 
     @classmethod
     def empty(cls) -> "Events":
+        """Return no events, with the right column types."""
         return cls(**{name: np.empty(0, dtype) for name, dtype in COLUMN_DTYPES.items()})
 
     @classmethod
     def joined(cls, pieces: Sequence["Events"]) -> "Events":
-        """Pieces that follow one another in time, as one."""
+        """Concatenate pieces that follow one another in time."""
         pieces = pieces or [cls.empty()]
         return cls(**{name: np.concatenate([getattr(piece, name) for piece in pieces]) for name in COLUMN_DTYPES})
 
     def since(self, t_us: int) -> "Events":
-        """Those at ``t_us`` or later."""
+        """Return the events at ``t_us`` or later, without copying."""
         first = np.searchsorted(self.t, t_us)
         return Events(self.x[first:], self.y[first:], self.t[first:], self.p[first:])
 
     def to_tonic(self) -> np.ndarray:
-        """The same events as a structured array of ``TONIC_DTYPE``."""
+        """Return the events as a structured array of x, y (int16), t (int64) and p (bool), as tonic has them."""
         array = np.empty(len(self), TONIC_DTYPE)
         for name in COLUMN_DTYPES:
             array[name] = getattr(self, name)

@@ -1,4 +1,4 @@
-"""Libraries that only some commands need."""
+"""Check for the optional dependencies (pip's "extras") that only some commands need, and say how to install them."""
 
 import json
 import os
@@ -40,7 +40,7 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
 
 
 def restart_with(extra: str, arguments: Sequence[str]) -> None:
-    """Under ``scripts/simgen``, have it install ``extra`` and run the command again, once. Otherwise do nothing."""
+    """If ``scripts/simgen`` started us, have it install ``extra`` and run the command again, once."""
     launcher, tried = os.environ.get("SIMGEN_LAUNCHER"), os.environ.get("SIMGEN_EXTRAS", "").split()
     if launcher and extra not in tried:
         sys.stdout.flush()
@@ -55,7 +55,7 @@ def _carla_has_a_wheel() -> bool:
 
 
 def install_command(extra: str) -> str:
-    """Installs from where simgen came from. It is not on PyPI, where its name could be a stranger's."""
+    """Return a pip command that installs from where simgen came from. On PyPI its name could be a stranger's."""
     pip, clone = [sys.executable, "-m", "pip", "install"], Path(__file__).parents[1]
     if (clone / "pyproject.toml").is_file():
         return shlex.join([*pip, "--editable", f"{clone}[{extra}]"])

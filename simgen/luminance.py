@@ -13,9 +13,10 @@ LINEAR_WEIGHTS = (0.2126, 0.7152, 0.0722)
 
 
 def luminance(rgb: np.ndarray, domain: Domain = "display") -> np.ndarray:
-    """Brightness (...) as float32, with white at 1, of sRGB colours (..., 3): uint8, or float with white at 1."""
+    """Turn sRGB colours (..., 3), uint8 or float with white at 1, into float32 brightness (...) with white at 1."""
     coded = rgb.astype(np.float32) / np.float32(255 if rgb.dtype == np.uint8 else 1)
     if domain == "display":
         return coded @ np.array(DISPLAY_WEIGHTS, np.float32)
+    # The sRGB transfer function, from IEC 61966-2-1.
     linear = np.where(coded <= 0.04045, coded / 12.92, ((coded + 0.055) / 1.055) ** 2.4)
     return linear @ np.array(LINEAR_WEIGHTS, np.float32)

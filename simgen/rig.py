@@ -19,7 +19,7 @@ class Rig:
     width: int
     height: int
     fov_deg: float
-    """Horizontal, from the image's left edge to its right edge."""
+    """The horizontal field of view, from the image's left edge to its right edge."""
     baseline_m: float
 
     @property
@@ -32,13 +32,13 @@ class Rig:
         return [(u, v) for u in range(self.rows) for v in range(self.cols)]
 
     def intrinsics(self) -> np.ndarray:
-        """Camera matrices, float64 (rows, cols, 3, 3)."""
+        """Return the camera matrices, float64 (rows, cols, 3, 3)."""
         f = self.focal_px
         matrix = np.array([[f, 0, (self.width - 1) / 2], [0, f, (self.height - 1) / 2], [0, 0, 1]])
         return np.tile(matrix, (self.rows, self.cols, 1, 1))
 
     def offsets_m(self) -> np.ndarray:
-        """Each camera's position from the array's centre, float64 (rows, cols, 3)."""
+        """Return each camera's position from the array's centre, float64 (rows, cols, 3)."""
         offsets = np.zeros((self.rows, self.cols, 3))
         offsets[..., 0] = (np.arange(self.cols) - (self.cols - 1) / 2) * self.baseline_m
         offsets[..., 1] = (np.arange(self.rows)[:, None] - (self.rows - 1) / 2) * self.baseline_m

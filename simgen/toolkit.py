@@ -1,4 +1,4 @@
-"""Public helpers for code that builds on simgen, such as the bundled trainers: safe files, seeds and suggestions."""
+"""Public helpers for code that builds on simgen, such as the bundled trainers: files, locks, settings and seeds."""
 
 from simgen.dataset.provenance.fingerprints import clip_fingerprints
 from simgen.dataset.provenance.lineage import lineage_of

@@ -1,4 +1,7 @@
-"""Shearing a clip by whole pixels. Events and images are kept as they are, and the reader moves them."""
+"""Shear a clip by whole pixels, which adds the same disparity at every depth.
+
+The events and images are copied as they are. The shear is stored as rectification maps, which the reader applies.
+"""
 
 from collections.abc import Iterable
 from numbers import Integral
@@ -16,10 +19,11 @@ from simgen.dataset.write.collection import add_clip
 from simgen.dataset.write.shard_writer import OWN_ATTRIBUTES, ShardWriter
 from simgen.errors import InputError
 from simgen.files.checksums import verify_checksum
+from simgen.formatting import rig_text
 from simgen.version import __version__
 
 _PARENT_ATTRIBUTES = ("settings", "plan", "world_revision", "sensor_revision", "simgen_version", "parent")
-"""What tells how to make the parent, and would be false of the new clip."""
+"""These say how the parent was made, and would be false of the new clip, so they move under ``parent``."""
 
 
 class Area(NamedTuple):
@@ -32,17 +36,20 @@ class Area(NamedTuple):
 
 
 def view_shift_px(header: Header, view: View, shear_px: int) -> tuple[int, int]:
-    """How far a shear moves a view's picture, as (x, y). View (rows // 2, cols // 2) stays where it is."""
+    """Return how far a shear moves a view's picture, as (x, y). View (rows // 2, cols // 2) stays where it is."""
     return -shear_px * (view[1] - header.cols // 2), -shear_px * (view[0] - header.rows // 2)
 
 
 def common_area(header: Header, shears_px: Iterable[int]) -> Area:
-    """The area that every view of an unsheared clip still fills at each of these shears."""
+    """Return the area that every view of an unsheared clip still fills at each of these shears.
+
+    Pass it to ``shear_shard`` as ``area`` to compare several shears on the same pixels.
+    """
     shears_px = list(shears_px)
     shifts = np.array([view_shift_px(header, view, shear) for shear in (0, *shears_px) for view in header.views])
     area = Area(*shifts.max(axis=0).tolist(), *(shifts.min(axis=0) + np.array([header.width, header.height])).tolist())
     if area.left >= area.right or area.top >= area.bottom:
-        size = f"{header.rows}x{header.cols} views of {header.width}x{header.height} pixels"
+        size = rig_text(header.model_dump())
         raise InputError(f"{header.clip}: a shear of {max(shears_px, key=abs)} px leaves its {size} no common area")
     return area
 

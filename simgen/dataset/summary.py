@@ -1,4 +1,4 @@
-"""What a data set or shard holds, from attributes alone."""
+"""Summarise a data set or a shard from its attributes alone, as ``simgen info`` does."""
 
 import json
 from collections import Counter
@@ -16,15 +16,15 @@ from simgen.dataset.info.shard_stats import ShardStats, cached_stats, read_stats
 from simgen.dataset.read import hub
 from simgen.dataset.read.shard import Shard
 from simgen.errors import DamagedDataError
-from simgen.formatting import counted, duration_text, size_text
+from simgen.formatting import counted, duration_text, facts_text, rig_text, size_text
 
 _MOST_LINES = 20
-"""Of running or failed clips, or those with shortfalls. JSON has them all."""
+"""The most clips that the text lists as running, failed or not as asked. JSON has them all."""
 
 
 @dataclass(frozen=True)
 class Summary:
-    """ShardStats cover the finished, readable clips. None means not recorded."""
+    """What a data set or shard holds. Totals cover the finished, readable clips, and None means not recorded."""
 
     path: str
     format_version: int
@@ -36,7 +36,7 @@ class Summary:
     rigs: list[dict[str, int]]
     """Each different ``rows``, ``cols``, ``width`` and ``height``; a sound data set has one."""
     baseline_m: tuple[float, float] | None
-    """Least and greatest, like the thresholds."""
+    """The least and the greatest, as for the thresholds."""
     threshold_pos: tuple[float, float] | None
     threshold_neg: tuple[float, float] | None
     duration_s: float
@@ -46,32 +46,33 @@ class Summary:
     events: int | None
     events_per_pixel_per_s: float | None
     bytes_per_event: float | None
-    """Of the events' groups, with their indexes and HDF5's own records."""
+    """This includes the indexes and HDF5's own records."""
     max_motion_px: float | None
     damaged: list[str]
     """One line for each shard that could not be opened. Only ``verify`` finds all damage."""
     settings: dict[str, Any] | None
     redrawn: dict[str, int] = field(default_factory=dict)
-    """The draw that stands, for each clip that was drawn again."""
+    """The number of the draw in use, for each clip that was drawn again."""
     left_out: list[str] = field(default_factory=list)
     activity: Activity = field(default_factory=Activity)
     version_needed: str | None = None
-    """To finish it, where ``info`` finds that this version cannot."""
+    """The version of simgen that can finish the data set, if this one cannot."""
     shortfalls: list[str] = field(default_factory=list)
     """One line for each clip that lacks something that its scenario or script asked for."""
 
     def to_json(self) -> str:
+        """Return what ``simgen info --json`` prints."""
         return json.dumps(asdict(self), indent=2)
 
     def facts(self) -> dict[str, str]:
-        """The figures in words, by heading."""
+        """Return the statistics in words, by their headings."""
         facts = {
             "clips": f"{self.clips_done} of {self.clips_planned} done",
             "splits": ", ".join(f"{name} {n['done']} of {n['planned']}" for name, n in self.splits.items()),
             "drawn again": ", ".join(f"{name}:{draw}" for name, draw in self.redrawn.items()),
             "left out": ", ".join(self.left_out),
             "maps": ", ".join(self.maps),
-            "rig": "; ".join("{rows}x{cols} views of {width}x{height} pixels".format(**rig) for rig in self.rigs),
+            "rig": "; ".join(map(rig_text, self.rigs)),
             "baseline": _span(self.baseline_m, "{} m"),
             "thresholds": ", ".join(
                 filter(None, [_span(self.threshold_pos, "ON {}"), _span(self.threshold_neg, "OFF {}")])
@@ -88,9 +89,10 @@ class Summary:
         return {name: text for name, text in facts.items() if text and (self.clips_done or name in planned)}
 
     def to_text(self) -> str:
+        """Return what ``simgen info`` prints."""
         rows = [*self.facts().items(), *(("unreadable", line) for line in self.damaged), *self._activity_rows()]
         rows += [("not as asked", line) for line in _shortened(self.shortfalls)]
-        return "\n".join([f"{self.path} (format {self.format_version})", *(f"  {a:<16}{b}" for a, b in rows)])
+        return facts_text(f"{self.path} (format {self.format_version})", rows)
 
     def _activity_rows(self) -> list[tuple[str, str]]:
         now, rows = self.activity, []
@@ -107,7 +109,7 @@ class Summary:
 
 
 def summarise(path: str | Path) -> Summary:
-    """Summarise a shard, or a data set that may be unfinished. It reads no events or images."""
+    """Summarise a shard, or a data set that may be unfinished or at ``hf://``. No events or images are read."""
     path = hub.local_path(path)
     if path.is_file():
         shard = Shard(path)
@@ -116,6 +118,7 @@ def summarise(path: str | Path) -> Summary:
 
     manifest, planned, changes = read_manifest(path), planned_clips(path).keys(), read_changes(path)
     found, mirror = hub.find_shards(path), hub.mirror_of(path)
+    # Thousands of shards are slow to open, so use a published index or the cache where there is one.
     indexed = (
         {path / row["file"]: stats_from_index(row) for row in mirror.index()} if mirror else cached_stats(path, found)
     )
@@ -135,12 +138,12 @@ def summarise(path: str | Path) -> Summary:
 
 
 def summary_of(clips: list[ShardStats]) -> Summary:
-    """Of any finished clips, such as those that are published."""
+    """Summarise any list of finished clips, such as those that are about to be published."""
     return _summary(Path(), layout.FORMAT_VERSION, None, clips, Counter(c.attributes["split"] for c in clips), [])
 
 
 def shortfall_notes(shards: Iterable[Path]) -> list[str]:
-    """The lines that ``run`` and ``verify`` print about these shards' shortfalls. Damaged ones are passed over."""
+    """Return the lines that ``run`` and ``verify`` print about shortfalls. Damaged shards are skipped."""
     clips = []
     for shard in shards:
         with suppress(DamagedDataError):
@@ -163,10 +166,10 @@ def _summary(
 
     done = Counter(values("split"))
     rigs = [{name: shard.attributes[name] for name in ("rows", "cols", "width", "height")} for shard in shards]
-    filmed = [(shard.event_views, shard.attributes) for shard in shards if shard.event_views]
-    events = sum(clip["event_count"] for _, clip in filmed)
-    pixel_us = sum(views * clip["width"] * clip["height"] * clip["duration_us"] for views, clip in filmed)
-    sized = len(values("event_bytes")) == len(filmed)
+    with_events = [(shard.event_views, shard.attributes) for shard in shards if shard.event_views]
+    events = sum(clip["event_count"] for _, clip in with_events)
+    pixel_us = sum(views * clip["width"] * clip["height"] * clip["duration_us"] for views, clip in with_events)
+    has_sizes = len(values("event_bytes")) == len(with_events)
     return Summary(
         path=str(path),
         format_version=version,
@@ -182,9 +185,9 @@ def _summary(
         size_bytes=sum(shard.size_bytes for shard in shards),
         key_frames=sum(shard.key_frames for shard in shards),
         labels=sorted({name for shard in shards for name in shard.labels}),
-        events=events if filmed else None,
+        events=events if with_events else None,
         events_per_pixel_per_s=events * layout.US_PER_S / pixel_us if pixel_us else None,
-        bytes_per_event=sum(values("event_bytes")) / events if events and sized else None,
+        bytes_per_event=sum(values("event_bytes")) / events if events and has_sizes else None,
         max_motion_px=max(values("max_motion_px"), default=None),
         damaged=damaged,
         settings=settings,

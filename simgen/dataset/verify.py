@@ -1,4 +1,4 @@
-"""The full check of a data set or a shard."""
+"""Check every byte of a data set or a shard, as ``simgen verify`` does."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -22,6 +22,8 @@ from simgen.formatting import Progress
 
 @dataclass
 class VerifyReport:
+    """What ``verify_in_detail`` has found."""
+
     problems: list[str] = field(default_factory=list)
     """Each is one line that starts with the file."""
     checked: dict[Path, list[str]] = field(default_factory=dict)
@@ -37,13 +39,14 @@ class VerifyReport:
 def verify(path: str | Path, progress: Progress = iter) -> list[str]:
     """Read every byte of a data set or shard, and return its problems, each one line that starts with the file.
 
-    ``progress`` wraps the list of shards, as ``tqdm`` does. A path that is neither raises ``InputError``.
+    An empty list means that it is complete and undamaged. ``progress`` wraps the list of shards, as ``tqdm`` does. A
+    path that is neither a data set nor a shard raises ``InputError``.
     """
     return verify_in_detail(path, progress).problems
 
 
 def verify_in_detail(path: str | Path, progress: Progress = iter, part: Part | None = None) -> VerifyReport:
-    """As ``verify``, with more detail. With a ``part``, the other parts' clips may be absent."""
+    """Verify, and also report each shard and the useless clips. With ``part``, other parts' clips may be absent."""
     path, found = Path(path).absolute(), VerifyReport()
     if path.is_file():
         if path.suffix != ".h5":
@@ -52,11 +55,11 @@ def verify_in_detail(path: str | Path, progress: Progress = iter, part: Part | N
         return found
 
     try:
-        made_with = read_manifest(path).model_dump(exclude={"format_version"})
+        manifest = read_manifest(path).model_dump(exclude={"format_version"})
     except DamagedDataError as error:
         found.problems.append(str(error))
-        made_with = {}
-    found.is_from_a_run = bool(made_with) and made_with["settings"] != collection.MANIFEST.settings
+        manifest = {}
+    found.is_from_a_run = bool(manifest) and manifest["settings"] != collection.MANIFEST.settings
     clips, unreadable = _read_plans(path, found)
     planned, shards = apply_changes(path, clips, found.changes), layout.find_shards(path)
     if not shards and not planned:
@@ -66,17 +69,18 @@ def verify_in_detail(path: str | Path, progress: Progress = iter, part: Part | N
     found.missing = [shard for shard in absent if (planned[shard]["map"], planned[shard]["region"]) in ours]
     found.problems += [f"{shard}: planned but missing" for shard in found.missing]
     for shard in progress(shards):
+        # A shard whose plan is unreadable cannot be held to it.
         is_known = not {layout.map_of(shard), shard.stem} & unreadable
         if is_known and shard not in planned:
             left_out = shard.stem in found.changes and found.changes[shard.stem].draw is None
             found.problems.append(f"{shard}: {'left out, but still here' if left_out else 'in no plan'}")
-        _add_shard(found, shard, made_with, planned.get(shard) if is_known else None)
+        _add_shard(found, shard, manifest, planned.get(shard) if is_known else None)
     found.problems += leaks(Shard(shard) for shard, problems in found.checked.items() if not problems)
     return found
 
 
 def _read_plans(root: Path, found: VerifyReport) -> tuple[list[dict[str, Any]], set[str]]:
-    """The plans' clips, and the maps and clips whose files were added to the problems instead."""
+    """Return the planned clips, and the names of the maps and clips whose files are unreadable, which it reports."""
     clips, unreadable, changes = [], set(), layout.find_changes(root)
     for path in (*layout.find_plans(root), *changes):
         try:
@@ -90,8 +94,8 @@ def _read_plans(root: Path, found: VerifyReport) -> tuple[list[dict[str, Any]], 
     return clips, unreadable
 
 
-def _add_shard(found: VerifyReport, path: Path, made_with: dict[str, Any], clip: dict[str, Any] | None) -> None:
-    problems = shard_problems(path, made_with, clip)
+def _add_shard(found: VerifyReport, path: Path, manifest: dict[str, Any], clip: dict[str, Any] | None) -> None:
+    problems = shard_problems(path, manifest, clip)
     found.problems += problems
     if clip:
         found.checked[path] = problems
@@ -99,32 +103,32 @@ def _add_shard(found: VerifyReport, path: Path, made_with: dict[str, Any], clip:
         found.useless[path] = reasons
 
 
-def shard_problems(path: Path, made_with: dict[str, Any], clip: dict[str, Any] | None) -> list[str]:
-    """Read every byte of one shard, and hold it to these attributes and to its entry in the plan."""
+def shard_problems(path: Path, manifest: dict[str, Any], clip: dict[str, Any] | None) -> list[str]:
+    """Read every byte of one shard, and compare it with the manifest's values and with its entry in the plan."""
     faults = []
     try:
         if not (checksum := checksum_path(path)).exists():
             faults.append(f"its checksum file {checksum.name} is missing")
         verify_checksum(path)
         shard = Shard(path)
-        faults += mismatches(shard, made_with, clip)
+        faults += mismatches(shard, manifest, clip)
         faults += content_faults(shard)
     except (SimgenError, OSError) as error:
         return [*(f"{path}: {fault}" for fault in faults), _line(path, error)]
     return [f"{path}: {fault}" for fault in faults]
 
 
-def mismatches(shard: Shard, made_with: dict[str, Any], clip: dict[str, Any] | None) -> Iterator[str]:
-    """Why a shard does not belong to a data set, going by its attributes alone."""
-    stored = {key: shard.attributes.get(key) for key in made_with}
-    if keys := [key for key, _, _ in differences(_with_clip_settings(made_with), _with_clip_settings(stored))]:
+def mismatches(shard: Shard, manifest: dict[str, Any], clip: dict[str, Any] | None) -> Iterator[str]:
+    """Yield the reasons why a shard does not belong to a data set, going by its attributes alone."""
+    stored = {key: shard.attributes.get(key) for key in manifest}
+    if keys := [key for key, _, _ in differences(_with_clip_settings(manifest), _with_clip_settings(stored))]:
         yield f"made with other settings than the data set: {', '.join(keys)}"
     if clip and (keys := _keys_off_plan(shard, clip)):
         yield f"differs from its plan in {', '.join(keys)}"
 
 
-def _with_clip_settings(made_with: dict[str, Any]) -> dict[str, Any]:
-    return made_with | {"settings": clip_settings(made_with.get("settings") or {})}
+def _with_clip_settings(manifest: dict[str, Any]) -> dict[str, Any]:
+    return manifest | {"settings": clip_settings(manifest.get("settings") or {})}
 
 
 def _keys_off_plan(shard: Shard, clip: dict[str, Any]) -> list[str]:

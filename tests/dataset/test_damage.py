@@ -4,7 +4,7 @@ import h5py
 import numpy as np
 import pytest
 
-from simgen.dataset.read.dataset import Shard
+from simgen.dataset.read.shard import Shard
 from simgen.errors import DamagedDataError
 from tests.dataset.clips import events, full_clip
 

@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simgen.dataset.read.dataset import Shard, open_dataset
+from simgen.dataset.read.dataset import open_dataset
+from simgen.dataset.read.shard import Shard
 from simgen.errors import DamagedDataError, InputError
 from tests.dataset.clips import Clip, events, full_clip, header, part, pose_at, random_events, write_dataset
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from simgen.dataset.info import shard_stats
-from simgen.dataset.info.shard_stats import read_stats, skim, stats_of
+from simgen.dataset.info.shard_stats import _try_fast_read, read_stats, stats_of
 from simgen.dataset.read.shard import Shard
 from simgen.dataset.summary import summarise
 from tests.dataset.clips import full_clip, write_dataset
@@ -42,12 +42,12 @@ def test_stills_have_no_events_and_a_silent_clip_has_zero(tmp_path):
 
 
 @pytest.mark.parametrize("events_per_view", [300, None])
-def test_skimming_finds_what_the_reader_does(tmp_path, events_per_view):
+def test_the_fast_read_finds_what_the_reader_does(tmp_path, events_per_view):
     clip = full_clip(attributes={"map": "Zürich"})
     clip.events = clip.events if events_per_view else {}
     clip.frames = {t_us: (rgb, labels if events_per_view else {}) for t_us, (rgb, labels) in clip.frames.items()}
     path = clip.write(tmp_path / "shards/train/Zürich/clip.h5")
-    quick, full = skim(path), stats_of(Shard(path))
+    quick, full = _try_fast_read(path), stats_of(Shard(path))
     assert quick[1:] == full[1:] and quick.attributes.items() < full.attributes.items()
     with h5py.File(path, "r+") as file:
         file.attrs["max_motion_px"] = np.arange(1000.0)
@@ -61,7 +61,7 @@ def test_a_large_data_set_is_summarised_from_a_cache_that_follows_its_shards(tmp
     (root / ".work/figures.json").write_text("[junk")
     assert summarise(root) == plain
     with monkeypatch.context() as patch:
-        patch.setattr("simgen.dataset.info.shard_stats._skim", lambda path: pytest.fail("opened again"))
+        patch.setattr("simgen.dataset.info.shard_stats._fast_read", lambda path: pytest.fail("opened again"))
         assert summarise(root).to_json() == plain.to_json()
     (root / "shards/test/port/port_1.h5").write_bytes(b"junk")
     assert (summarise(root).clips_done, len(summarise(root).damaged)) == (3, 1)

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from simgen.calibration.pixels import on_sensor, pixel_grid
 from simgen.dataset.format.warp import Warp
-from simgen.dataset.read.dataset import Shard, open_dataset
+from simgen.dataset.read.dataset import open_dataset
+from simgen.dataset.read.shard import Shard
 from simgen.dataset.shear import Area, common_area, shear_shard
 from simgen.dataset.summary import summarise
 from simgen.dataset.verify import verify

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from simgen.cli import main
-from simgen.dataset.read.dataset import Shard
+from simgen.dataset.read.shard import Shard
 from simgen.errors import InputError, SimgenError
 from simgen.semantics import Semantic
 from simgen.view.excerpt import choose_shards, choose_window

@@ -1,4 +1,4 @@
-"""Finding clips that are valid but useless. docs/running.md states the rules."""
+"""Find clips that are valid but useless: stalled vehicles, dead views and floods. docs/running.md states the rules."""
 
 from collections.abc import Iterator
 from itertools import chain, pairwise
@@ -6,32 +6,34 @@ from itertools import chain, pairwise
 import numpy as np
 
 from simgen.dataset.format import layout
+from simgen.dataset.provenance.fingerprints import is_blank
 from simgen.dataset.read.shard import Shard
 from simgen.formatting import counted
 
 _PATH_PIECES = 50
+"""A multiple of ``_WINDOWS``, so that the speeds can be averaged over each window."""
 _STANDING_M_S = 0.3
 _STANDING_OF_ASKED_SPEED = 0.25
 _MOST_STANDING_SHARE = 0.8
 
 _WINDOWS = 10
 _DEAD_SHARE = 0.02
-"""Of the events of the median view."""
-_LIVELY_EVENTS_A_PIXEL = 0.05
-_FEWEST_LIVELY_EVENTS = 50
+"""A view with less than this share of the median view's events is dead."""
+_COMPARABLE_EVENTS_A_PIXEL = 0.05
+_FEWEST_COMPARABLE_EVENTS = 50
 _FEWEST_EVENTS_A_PIXEL = 0.001
 _SURELY_SEEN_M = 1.0
 """Driving this far fires events in any working view."""
-_FLAT_GREY_LEVELS = 2
 
 _FLOOD_TIMES_MEDIAN = 10
 _FLOOD_CONTRAST_PER_S = 60
 """Change in log brightness at the mean pixel: about ten times that of the busiest built-in street."""
 _USUAL_FOCAL_PX = 250
+"""A longer lens moves the image faster, so the limit grows beyond this focal length."""
 
 
 def quality_problems(shard: Shard) -> list[str]:
-    """Why a sound clip is not worth training on, if it is not. It reads poses, indexes and up to three key frames."""
+    """List why a valid clip is not worth training on. It reads only poses, indexes and up to three key frames."""
     if shard.header.kind != "simulated":
         return list(_empty(shard, shard.raw().event_counts())) if shard.event_views else []
     speeds_m_s = _speeds_m_s(shard)
@@ -45,7 +47,7 @@ def quality_problems(shard: Shard) -> list[str]:
 
 
 def _speeds_m_s(shard: Shard) -> np.ndarray:
-    """Over the ground in equal pieces of time; none if there are not two poses."""
+    """Return the ground speed in equal pieces of time, or nothing if there are fewer than two poses."""
     if "poses" not in shard.groups:
         return np.empty(0)
     t_us, world_from_rig = shard.poses()
@@ -67,14 +69,14 @@ def _blank_frames(shard: Shard) -> Iterator[str]:
     count = len(shard.frame_times_us)
     for frame in sorted({0, count // 2, count - 1}) if count else ():
         for view in shard.header.views:
-            if np.ptp(shard.rgb(frame, [view]).reshape(-1, 3).T.copy(), axis=1).max() <= _FLAT_GREY_LEVELS:
+            if is_blank(shard.rgb(frame, [view])[0]):
                 yield f"dead view ({layout.view_name(view)} is blank in key frame {frame})"
 
 
 def _silent(shard: Shard, counts: np.ndarray, edges_us: list[int], speeds_m_s: np.ndarray) -> Iterator[str]:
-    """``counts`` is (windows, views)."""
+    """Find views that fall silent while others fire or the rig moves. ``counts`` is (windows, views)."""
     medians = np.median(counts, axis=1, keepdims=True)
-    dead = (medians >= _lively_events(shard)) & (counts < medians * _DEAD_SHARE)
+    dead = (medians >= _comparable_events(shard)) & (counts < medians * _DEAD_SHARE)
     if len(speeds_m_s):
         driven_m = speeds_m_s.reshape(_WINDOWS, -1).mean(axis=1) * np.diff(edges_us) / layout.US_PER_S
         dead |= (counts == 0) & (driven_m[:, None] > _SURELY_SEEN_M)
@@ -85,10 +87,10 @@ def _silent(shard: Shard, counts: np.ndarray, edges_us: list[int], speeds_m_s: n
 
 
 def _empty(shard: Shard, totals: np.ndarray) -> Iterator[str]:
-    """Judged by each view's events in the whole clip, which tells even if the clip is short or its camera stands."""
+    """Judge each view's total of events, which works even if the clip is short or its camera stands still."""
     header, median = shard.header, np.median(totals)
     fewest = header.width * header.height * _FEWEST_EVENTS_A_PIXEL if header.kind == "simulated" else 1
-    dead = (totals == 0) | ((median >= _lively_events(shard)) & (totals < median * _DEAD_SHARE))
+    dead = (totals == 0) | ((median >= _comparable_events(shard)) & (totals < median * _DEAD_SHARE))
     if not totals.any():
         yield "no events"
     elif totals.max() < fewest:
@@ -101,7 +103,7 @@ def _floods(shard: Shard, counts: np.ndarray) -> Iterator[str]:
     header, attributes, totals = shard.header, shard.attributes, counts.sum(axis=0)
     name = layout.view_name(shard.event_views[totals.argmax()])
     rate_hz = totals.max() * layout.US_PER_S / (header.width * header.height * max(header.duration_us, 1))
-    if totals.max() > _FLOOD_TIMES_MEDIAN * max(np.median(totals), _lively_events(shard)):
+    if totals.max() > _FLOOD_TIMES_MEDIAN * max(np.median(totals), _comparable_events(shard)):
         yield f"flood of events ({name} has over {_FLOOD_TIMES_MEDIAN} times as many as the median view)"
     threshold = min(attributes.get("threshold_pos", 0), attributes.get("threshold_neg", np.inf))
     focal_px = shard.calibration().intrinsics[..., 0, 0].max() if "calibration" in shard.groups else 0
@@ -109,6 +111,6 @@ def _floods(shard: Shard, counts: np.ndarray) -> Iterator[str]:
         yield f"flood of events ({name} has {rate_hz:,.0f} per pixel per second)"
 
 
-def _lively_events(shard: Shard) -> float:
-    """Enough for views to be compared by their counts."""
-    return max(shard.header.width * shard.header.height * _LIVELY_EVENTS_A_PIXEL, _FEWEST_LIVELY_EVENTS)
+def _comparable_events(shard: Shard) -> float:
+    """Return the fewest events at which views can be compared by their counts."""
+    return max(shard.header.width * shard.header.height * _COMPARABLE_EVENTS_A_PIXEL, _FEWEST_COMPARABLE_EVENTS)

@@ -1,4 +1,4 @@
-"""Checking everything inside one shard against the format, in memory that does not depend on its size."""
+"""Check everything inside one shard against the format, in memory that does not depend on its size."""
 
 from collections.abc import Iterator
 
@@ -7,6 +7,7 @@ import numpy as np
 
 from simgen.dataset.format import layout, rules
 from simgen.dataset.format.header import Header
+from simgen.dataset.format.labels import LABELS
 from simgen.dataset.format.warp import MAP_NAMES, WARP_NAMES
 from simgen.dataset.read.hdf5 import StoredEvents, open_file, pieces
 from simgen.dataset.read.shard import Shard
@@ -15,11 +16,11 @@ from simgen.events import COLUMN_DTYPES
 _PIECE_POSES = 1 << 14
 
 Faults = Iterator[str | None]
-"""A check's findings, with None for each thing that is in order. A check is not resumed after its first fault."""
+"""What a check yields: a fault or None. It stops at its first fault, so it can rely on what passed."""
 
 
 def content_faults(shard: Shard) -> list[str]:
-    """The first fault of each group. Reads every array, and raises ``DamagedDataError`` if one is unreadable."""
+    """Read every array, and return the first fault of each group. An unreadable one raises ``DamagedDataError``."""
     checks = {
         "events": _check_events,
         "frames": _check_frames,
@@ -33,7 +34,7 @@ def content_faults(shard: Shard) -> list[str]:
 
 
 def _array_fault(group: h5py.Group, name: str, dtype: object, shape: tuple[int, ...] | None = None) -> str | None:
-    """``shape=None`` stands for any length on one axis, and ``dtype=None`` for any type."""
+    """Check an array's type and shape. ``dtype=None`` accepts any type, and ``shape=None`` one axis of any length."""
     if name not in list(group) or not isinstance(group[name], h5py.Dataset):
         return f"{name} is missing"
     array = group[name]
@@ -64,6 +65,7 @@ def _check_view(group: h5py.Group, view: layout.View, header: Header) -> Faults:
     if len(index) < layout.index_length(header.duration_us):
         yield "ms_to_idx ends before the clip does"
 
+    # The index is rebuilt as the running total of each millisecond's events.
     expected = np.zeros(len(index), np.int64)
     last_us = 0
     for rows in pieces(slice(0, len(stored))):
@@ -108,8 +110,8 @@ def _check_labels(group: h5py.Group, shard: Shard) -> Faults:
     header, images = shard.header, (len(shard.frame_times_us), len(shard.label_views))
     yield rules.views_fault(shard.label_views, header)
     for name in shard.label_names:
-        shape = (*images, *layout.label_shape(name, header.height, header.width))
-        yield _array_fault(group, name, layout.LABEL_DTYPES[name], shape)
+        shape = (*images, header.height, header.width, *LABELS[name].channels)
+        yield _array_fault(group, name, LABELS[name].dtype, shape)
         labels = group[name]
         yield from (rules.label_fault(name, labels[image]) for image in np.ndindex(images))
 

@@ -1,4 +1,4 @@
-"""What a scenario or its script asked of a clip and did not get, in words. The clip itself is sound."""
+"""Describe what a scenario or its script asked of a clip and did not get. Such a clip is still valid."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -21,7 +21,7 @@ _CAUSES = {
 
 
 def shortfalls(attributes: Mapping[str, Any]) -> list[str]:
-    """From a shard's attributes, one phrase each."""
+    """Return a phrase for each shortfall in a shard's attributes."""
     found = [
         f"the script's {each['action']} {_CAUSES[each['action']]} ({each['failed']} of "
         f"{counted(each['asked'], 'call')}, first at {each['first_t_us'] / layout.US_PER_S:g} s)"
@@ -35,5 +35,5 @@ def shortfalls(attributes: Mapping[str, Any]) -> list[str]:
 
 
 def shortfall_lines(clips: Iterable[Mapping[str, Any]]) -> list[str]:
-    """From several shards' attributes, one line for each clip that has any."""
+    """Return one line for each clip that has any shortfall, given the clips' attributes."""
     return [f"{clip['clip']}: {'; '.join(found)}" for clip in clips if (found := shortfalls(clip))]

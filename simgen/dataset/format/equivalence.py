@@ -1,4 +1,4 @@
-"""Which differences between stored settings or plans leave a clip's data the same."""
+"""Compare stored settings and plans, ignoring the differences that leave a clip's data the same."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -7,7 +7,7 @@ _FALSE_EVENT_LIMIT = "max_false_event_rate_hz"
 
 
 def clip_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Without ``regions`` and the limit on false events, which say what clips are made and change none of them."""
+    """Drop ``regions`` and the limit on false events, which decide what clips are made but change none of them."""
     kept = {key: value for key, value in settings.items() if key != "regions"}
     if isinstance(carla := kept.get("carla"), Mapping):
         kept["carla"] = {key: value for key, value in carla.items() if key != _FALSE_EVENT_LIMIT}
@@ -15,12 +15,12 @@ def clip_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def town_sha256(clip: Mapping[str, Any]) -> str | None:
-    """What a plan's entry knows an OpenDRIVE town by: its roads, or its file's bytes in older plans."""
+    """Return the hash that identifies a clip's OpenDRIVE town: that of its roads, or of its file in older plans."""
     return clip.get("roads_sha256") or clip.get("xodr_sha256")
 
 
 def differing_keys(clip: Mapping[str, Any], other: Mapping[str, Any]) -> list[str]:
-    """Of two entries of a plan. A town's file may have been saved again between them."""
+    """List the keys at which two plan entries differ. A town's file may differ if its roads are the same."""
     ignored = "xodr_sha256" if "roads_sha256" in clip and "roads_sha256" in other else "roads_sha256"
     return [key for key, _, _ in differences(clip, other) if key not in (ignored, _FALSE_EVENT_LIMIT)]
 
@@ -32,7 +32,7 @@ def is_same_clip(clip: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
 def differences(
     first: Mapping[str, Any], second: Mapping[str, Any], prefix: str = ""
 ) -> Iterator[tuple[str, Any, Any]]:
-    """Each dotted key at which two nested dicts differ, with its two values. A missing value is "unset"."""
+    """Yield each dotted key at which two nested dicts differ, with its two values. A missing value is "unset"."""
     for key in sorted(first.keys() | second.keys()):
         one, other = first.get(key, "unset"), second.get(key, "unset")
         if isinstance(one, dict) and isinstance(other, dict):

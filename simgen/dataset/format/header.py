@@ -8,7 +8,7 @@ from simgen.dataset.format.layout import View
 
 
 class Header(BaseModel):
-    """A shard's required attributes, apart from its format version."""
+    """A clip's name, split, array size, image size and duration. ``kind`` tells how it was made."""
 
     model_config = ConfigDict(frozen=True)
 

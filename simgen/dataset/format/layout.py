@@ -1,10 +1,8 @@
-"""The names, paths and types of format 1. docs/format.md describes them."""
+"""Where the files of a data set lie, and what the groups in a shard are called. docs/format.md describes them."""
 
 import re
 from pathlib import Path
 from typing import NamedTuple
-
-import numpy as np
 
 from simgen.errors import InputError
 
@@ -13,12 +11,6 @@ FORMAT_VERSION = 1
 View = tuple[int, int]
 """(u, v): the row, counted downwards, and the column, counted to the right."""
 
-LABEL_DTYPES: dict[str, np.dtype] = {
-    "depth": np.dtype("f4"),
-    "semantic": np.dtype("u1"),
-    "instance": np.dtype("u4"),
-    "flow": np.dtype("f4"),
-}
 US_PER_MS = 1000
 US_PER_S = 1_000_000
 
@@ -28,15 +20,15 @@ def manifest_path(root: Path) -> Path:
 
 
 def plan_path(root: Path, map_name: str) -> Path:
-    return root / "plan" / f"{_part(map_name)}.json"
+    return root / "plan" / f"{_file_name(map_name)}.json"
 
 
 def change_path(root: Path, clip: str) -> Path:
-    return root / "plan" / "changes" / f"{_part(clip)}.json"
+    return root / "plan" / "changes" / f"{_file_name(clip)}.json"
 
 
 def shard_path(root: Path, split: str, map_name: str, clip: str) -> Path:
-    return root / "shards" / _part(split) / _part(map_name) / f"{_part(clip)}.h5"
+    return root / "shards" / _file_name(split) / _file_name(map_name) / f"{_file_name(clip)}.h5"
 
 
 class Place(NamedTuple):
@@ -76,19 +68,14 @@ def view_name(view: View) -> str:
 
 
 def parse_view_name(name: str) -> View | None:
-    """The view that a group's name stands for, or None for any other name."""
+    """Return the view that a group's name stands for, or None for any other name."""
     match = re.fullmatch(r"u(0|[1-9][0-9]*)_v(0|[1-9][0-9]*)", name)
     return (int(match[1]), int(match[2])) if match else None
 
 
 def index_length(duration_us: int) -> int:
-    """Entries in ``ms_to_idx``: one for each millisecond that starts in the clip, and one for its end."""
+    """Return the length of ``ms_to_idx``: one for each millisecond that starts in the clip, and one for its end."""
     return -(-duration_us // US_PER_MS) + 1
-
-
-def label_shape(name: str, height: int, width: int) -> tuple[int, ...]:
-    """The shape of one view's label at one key frame."""
-    return (height, width, 2) if name == "flow" else (height, width)
 
 
 def check_version(version: int, path: Path) -> None:
@@ -96,7 +83,8 @@ def check_version(version: int, path: Path) -> None:
         raise InputError(f"{path}: has format {version}, but this simgen reads up to {FORMAT_VERSION}; upgrade simgen")
 
 
-def _part(name: str) -> str:
+def _file_name(name: str) -> str:
+    """Return the name if it is safe as one part of a path. Names come from users' files."""
     if not re.fullmatch(r"[^./\\\x00-\x1f][^/\\\x00-\x1f]*", name):
         raise InputError(f"{name!r} cannot name a file: it is empty, starts with a dot, or holds a slash or line break")
     return name

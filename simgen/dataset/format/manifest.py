@@ -1,4 +1,4 @@
-"""``dataset.json`` and ``plan/``: what a folder was made with, and which clips it should hold."""
+"""Read and write ``dataset.json`` and ``plan/``: what a data set was made with, and which clips it should hold."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -17,7 +17,7 @@ class _Versioned(BaseModel):
 
 
 class Manifest(BaseModel):
-    """``dataset.json``. Each shard repeats these as attributes of the same names."""
+    """The contents of ``dataset.json``. Each shard repeats them as attributes of the same names."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -39,7 +39,7 @@ class _PlannedClip(BaseModel):
 
 
 class Change(BaseModel):
-    """``plan/changes/CLIP.json``: a clip that was drawn again or left out.
+    """The contents of ``plan/changes/CLIP.json``, for a clip that was drawn again with a new seed, or left out.
 
     It has a file of its own, so that copying another machine's plans over the folder does not undo it.
     """
@@ -47,12 +47,12 @@ class Change(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     draw: NonNegativeInt | None
-    """Which draw stands, the plan's own being 0. None leaves the clip out."""
+    """The number of the draw in use, where the plan's own is 0. None leaves the clip out."""
     clip: dict[str, Any] | None = None
-    """What takes the place of the plan's entry, with its new seed."""
+    """The entry that replaces the plan's."""
 
     @model_validator(mode="after")
-    def _be_whole(self) -> Self:
+    def _check_entry(self) -> Self:
         if self.draw is not None:
             _PlannedClip.model_validate(self.clip)
         elif self.clip is not None:
@@ -64,18 +64,21 @@ def write_manifest(root: Path, manifest: Manifest) -> None:
     write_json_atomically(layout.manifest_path(root), manifest.model_dump())
 
 
-def _guess(folders: list[Path]) -> str:
+def _did_you_mean(folders: list[Path]) -> str:
     found = next((folder for folder in folders if layout.manifest_path(folder).is_file()), None)
     return f"; did you mean {found}?" if found else ""
 
 
 def read_manifest(root: Path) -> Manifest:
-    """Raises ``InputError`` if there is none or it is of a newer format, and ``DamagedDataError`` if it is damaged."""
+    """Read ``dataset.json``. If it is missing or of a newer format, this raises ``InputError``."""
     path = layout.manifest_path(root)
     if not root.exists():
-        raise InputError(f"{root}: no such file or folder{_guess([Path('data', root.name)])}")
+        raise InputError(f"{root}: no such file or folder{_did_you_mean([Path('data', root.name)])}")
     if not path.is_file():
-        raise InputError(f"{root}: not a data set, since it holds no {path.name}{_guess(sorted(root.glob('*')))}")
+        raise InputError(
+            f"{root}: not a data set, since it holds no {path.name}{_did_you_mean(sorted(root.glob('*')))}"
+        )
+    # The version comes first, since a newer format would fail validation and pass for damage.
     layout.check_version(read_json(path, _Versioned).format_version, path)
     return read_json(path, Manifest)
 
@@ -86,7 +89,7 @@ def write_plan(root: Path, map_name: str, clips: Sequence[Mapping[str, Any]]) ->
 
 
 def read_plan(path: Path) -> list[dict[str, Any]]:
-    """The clips in one plan file, such as ``plan_path(root, map_name)``."""
+    """Read the clips in one plan file, such as ``plan_path(root, map_name)``."""
     return [clip.model_dump() for clip in read_json(path, list[_PlannedClip])]
 
 
@@ -99,12 +102,12 @@ def read_change(path: Path) -> Change:
 
 
 def read_changes(root: Path) -> dict[str, Change]:
-    """By clip name."""
+    """Read all changes, by their clips' names."""
     return {path.stem: read_change(path) for path in layout.find_changes(root)}
 
 
 def planned_clips(root: Path) -> dict[Path, dict[str, Any]]:
-    """The clips that a data set should hold, by their shards' paths: as drawn last, and without those left out."""
+    """Return the plan entry of each clip that a data set should hold, by its shard's path, with changes applied."""
     clips = [clip for plan in layout.find_plans(root) for clip in read_plan(plan)]
     return apply_changes(root, clips, read_changes(root))
 
@@ -112,8 +115,8 @@ def planned_clips(root: Path) -> dict[Path, dict[str, Any]]:
 def apply_changes(
     root: Path, clips: Iterable[dict[str, Any]], changes: Mapping[str, Change]
 ) -> dict[Path, dict[str, Any]]:
-    standing = ((clip, changes[clip["name"]].clip if clip["name"] in changes else clip) for clip in clips)
-    return {planned_shard_path(root, first): last for first, last in standing if last}
+    entries = ((clip, changes[clip["name"]].clip if clip["name"] in changes else clip) for clip in clips)
+    return {planned_shard_path(root, planned): current for planned, current in entries if current}
 
 
 def planned_shard_path(root: Path, clip: Mapping[str, Any]) -> Path:

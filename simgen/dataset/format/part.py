@@ -1,4 +1,4 @@
-"""One of several equal shares of a run's clips."""
+"""Split a run's clips into equal shares for ``--part I/N``, so that separate machines can each make one."""
 
 import re
 from collections.abc import Iterable
@@ -9,12 +9,12 @@ from simgen.errors import InputError
 
 class Part(NamedTuple):
     number: int = 1
-    """From 1."""
+    """Counted from 1."""
     parts: int = 1
 
     @classmethod
     def parse(cls, text: str | None) -> Self:
-        """From ``I/N``. None is the whole."""
+        """Parse ``I/N``. None stands for the whole run."""
         if text is None:
             return cls()
         match = re.fullmatch(r"\s*([0-9]{1,9})\s*/\s*([0-9]{1,9})\s*", str(text))
@@ -23,5 +23,5 @@ class Part(NamedTuple):
         return cls(int(match[1]), int(match[2]))
 
     def share(self, clips: Iterable[tuple[str, int]]) -> set[tuple[str, int]]:
-        """This part's (map, region) out of all. They are dealt in turn, so each part gets cheap and costly maps."""
+        """Return this part's (map, region) pairs. They are dealt in turn, so each part gets cheap and costly maps."""
         return set(sorted(clips)[self.number - 1 :: self.parts])

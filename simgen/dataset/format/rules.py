@@ -1,29 +1,37 @@
-"""What a shard's data must obey. The writer refuses, and the verifier reports, the same faults."""
+"""The rules that a shard's data must obey. The writer refuses, and the verifier reports, the same faults.
+
+Each function returns a phrase that says what is wrong, or None if nothing is.
+"""
 
 import numpy as np
 
 from simgen.calibration.pixels import on_sensor, pixel_grid
 from simgen.dataset.format.header import Header
+from simgen.dataset.format.labels import LABELS
 from simgen.dataset.format.layout import View
 from simgen.events import COLUMN_DTYPES, Events
 
 _RIGID_TOLERANCE = 1e-4
 _ROUND_TRIP_PX = 4
-"""Half a sensor's pixel, where rectifying enlarges it eight times."""
+"""How far the two maps may disagree: half a sensor's pixel, where rectifying enlarges it eight times."""
+
+
+def array_fault(array: np.ndarray, dtype: np.dtype, shape: tuple[int, ...]) -> str | None:
+    if array.dtype != dtype or array.shape != shape:
+        return f"must be {dtype} of shape {shape}, not {array.dtype} of shape {array.shape}"
+    return None
 
 
 def column_fault(events: Events) -> str | None:
-    """What is wrong with these events' types and shapes, or None."""
     shape = (len(events),)
     for name, dtype in COLUMN_DTYPES.items():
-        column = getattr(events, name)
-        if column.dtype != dtype or column.shape != shape:
-            return f"{name} must be {dtype} of shape {shape}, not {column.dtype} of shape {column.shape}"
+        if fault := array_fault(getattr(events, name), dtype, shape):
+            return f"{name} {fault}"
     return None
 
 
 def event_fault(events: Events, header: Header, not_before_us: int) -> str | None:
-    """What is wrong with these events, which follow one at ``not_before_us``, or None."""
+    """Check events that follow one at ``not_before_us``."""
     if (fault := column_fault(events)) or not len(events):
         return fault
     t = events.t
@@ -42,7 +50,7 @@ def time_type_fault(t_us: np.ndarray) -> str | None:
 
 
 def time_fault(t_us: np.ndarray, header: Header, after_us: int = -1) -> str | None:
-    """What is wrong with these times of frames or poses, which follow one at ``after_us``, or None."""
+    """Check the times of frames or poses that follow one at ``after_us``."""
     if fault := time_type_fault(t_us):
         return fault
     if len(t_us) and (t_us.min() < 0 or t_us.max() > header.duration_us):
@@ -57,7 +65,7 @@ def first_frame_fault(t_us: int, header: Header) -> str | None:
 
 
 def pose_fault(poses: np.ndarray) -> str | None:
-    """What is wrong with these poses (M, 4, 4), or None."""
+    """Check that poses (M, 4, 4) are rigid motions."""
     rotations = poses[:, :3, :3]
     rigid = (
         np.isfinite(poses).all()
@@ -73,17 +81,13 @@ def unposed_fault(frame_times_us: np.ndarray, pose_times_us: np.ndarray) -> str 
     return f"the key frame at {unposed[0]} us has no pose" if len(unposed) else None
 
 
-def label_fault(name: str, labels: np.ndarray) -> str | None:
-    """What is wrong with the values of these labels, or None."""
-    if name == "depth" and not (labels > 0).all():
-        return "depth must be positive or infinite"
-    if name == "flow" and not np.isfinite(labels).all():
-        return "flow must be finite"
-    return None
+def label_fault(name: str, values: np.ndarray) -> str | None:
+    label = LABELS[name]
+    return f"{name} must be {label.requirement}" if label.is_valid and not label.is_valid(values).all() else None
 
 
 def map_fault(rectify_map: np.ndarray, source_map: np.ndarray, valid: np.ndarray) -> str | None:
-    """What is wrong with one view's two maps (H, W, 2) in its valid area (H, W), or None."""
+    """Check one view's two rectification maps (H, W, 2) within its valid area (H, W)."""
     if not on_sensor(source_map)[valid].all():
         return "source_map leaves the sensor inside the valid area"
     x, y = np.rint(source_map[valid]).astype(np.intp).T
@@ -92,7 +96,6 @@ def map_fault(rectify_map: np.ndarray, source_map: np.ndarray, valid: np.ndarray
 
 
 def views_fault(views: list[View], header: Header) -> str | None:
-    """What is wrong with this list of views, or None."""
     if len(set(views)) != len(views) or not set(views) <= set(header.views):
         return f"views must be distinct and inside the {header.rows}x{header.cols} rig, not {views}"
     return None

@@ -1,4 +1,4 @@
-"""Turning what a sensor saw into a rectified, sheared or masked view."""
+"""Resample what a sensor saw into a rectified, sheared or masked view, as a shard's calibration maps prescribe."""
 
 from functools import cached_property
 
@@ -12,10 +12,10 @@ WARP_NAMES = (*MAP_NAMES, "valid")
 
 
 class Warp:
-    """Gives each valid pixel of a view the data of the sensor's pixel that looks the same way.
+    """Backward warping: each valid pixel of a view takes the data of the sensor's pixel that looks the same way.
 
-    Moving each event to its rectified place instead would leave some pixels with none and others with two pixels'
-    worth, which shows as holes and moire.
+    Moving each event forward to its rectified place instead would leave some pixels with none and others with two
+    pixels' worth, which shows as holes and moire. ``source_map`` is (H, W, 2) and ``valid`` is bool (H, W).
     """
 
     def __init__(self, source_map: np.ndarray, valid: np.ndarray) -> None:
@@ -25,17 +25,17 @@ class Warp:
         self._sources = nearest[..., 1] * valid.shape[1] + nearest[..., 0]
 
     def planes(self, planes: np.ndarray) -> np.ndarray:
-        """Count maps or voxel grids (C, H, W), with zeros outside the valid area."""
+        """Warp count maps or voxel grids (C, H, W) by nearest neighbour, with zeros outside the valid area."""
         return planes.reshape(len(planes), -1).take(self._sources, axis=1) * self.valid
 
     def labels(self, labels: np.ndarray) -> np.ndarray:
-        """(H, W[, C]). Outside the valid area whole numbers are 0 and others NaN."""
+        """Warp labels (H, W[, C]) by nearest neighbour. Outside the valid area, integers are 0 and floats are NaN."""
         moved = labels.reshape(-1, *labels.shape[2:])[self._sources]
         moved[~self.valid] = np.nan if labels.dtype.kind == "f" else 0
         return moved
 
     def image(self, image: np.ndarray) -> np.ndarray:
-        """uint8 or float32 (H, W[, C]), interpolated linearly, and black outside the valid area."""
+        """Warp a uint8 or float32 image (H, W[, C]) bilinearly, with black outside the valid area."""
         import cv2  # Loaders of events alone should not pay for OpenCV.
 
         x, y = self._source_map[..., 0], self._source_map[..., 1]
@@ -44,19 +44,20 @@ class Warp:
         return moved
 
     def events(self, events: Events) -> Events:
-        """Each event once for every pixel that takes its own, so that they add up to the warped count map."""
+        """Copy each event to every pixel whose source it lies on, so that the events add up to the warped count map."""
         targets, firsts, counts = self._fan_out
         width = self.valid.shape[1]
         sources = events.y.astype(np.intp) * width + events.x
         copies = counts[sources]
         rows = np.repeat(np.arange(len(events)), copies)
+        # The k-th copy of an event goes to the k-th target of its source.
         places = (firsts[sources] - (copies.cumsum() - copies))[rows] + np.arange(len(rows))
         y, x = np.divmod(targets[places], width)
         return Events(x.astype(np.uint16), y.astype(np.uint16), events.t[rows], events.p[rows])
 
     @cached_property
     def _fan_out(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The valid pixels in the order of their sources, and where each source's run starts and how long it is."""
+        """The inverse map in CSR form: the valid pixels sorted by source, and each source's first entry and count."""
         sources = self._sources[self.valid]
         counts = np.bincount(sources, minlength=self.valid.size)
         return np.flatnonzero(self.valid)[sources.argsort(kind="stable")], counts.cumsum() - counts, counts

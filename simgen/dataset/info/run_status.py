@@ -1,4 +1,4 @@
-"""The notes in ``.work`` by which runs and checks tell each other, and ``info``, how a data set stands."""
+"""The status files in ``.work``, by which runs and ``verify`` tell each other and ``info`` how a data set stands."""
 
 import socket
 import time
@@ -11,46 +11,49 @@ from typing import Literal
 import psutil
 from pydantic import BaseModel, Field, ValidationError
 
+from simgen.files.atomic import remove_leftovers, write_text_atomically
 from simgen.files.paths import work_folder
 
 Topic = Literal["failed", "damaged"]
 
 _SILENT_RUN_S = 120
-"""A run on another machine whose note is older than this is taken for dead."""
+"""A run on another machine whose status file is older than this is taken for dead."""
 _START_TIME_SLACK_S = 2
 
 
 class RunningClip(BaseModel):
     done: float
-    """The share, from 0 to 1."""
+    """The finished share, from 0 to 1."""
     where: str
 
 
 class RunStatus(BaseModel):
-    """``.work/runs/NAME.json``, which a run rewrites every few seconds."""
+    """The contents of ``.work/runs/NAME.json``, a heartbeat that a run rewrites every few seconds."""
 
     host: str = Field(default_factory=socket.gethostname)
     pid: int = Field(default_factory=lambda: psutil.Process().pid)
     started: float = Field(default_factory=lambda: psutil.Process().create_time())
     clips: list[str]
-    """Those that it still means to make, the running ones included."""
+    """The clips that it still has to make, including the running ones."""
     running: dict[str, RunningClip]
     clips_per_s: float
 
 
 @dataclass(frozen=True)
 class Activity:
+    """What all the live runs on a folder are doing."""
+
     runs: int = 0
     running: dict[str, dict[str, float | str]] = field(default_factory=dict)
     failed: dict[str, str] = field(default_factory=dict)
     """Why each missing clip's last attempt failed."""
     time_left_s: float | None = None
-    """Until the live runs have made their clips."""
+    """The time until the live runs have made their clips."""
 
 
 def read_activity(root: Path, missing: Collection[str]) -> Activity:
-    """``missing`` names the planned clips that have no shard."""
-    runs = [note for _, note in _run_notes(root) if note]
+    """Add up the live runs' status files. ``missing`` names the planned clips that have no shard."""
+    runs = [status for _, status in _run_statuses(root) if status]
     running = {name: clip for run in runs for name, clip in run.running.items() if name in missing}
     wanted = {name for run in runs for name in run.clips if name in missing}
     clips_left = len(wanted | running.keys()) - sum(clip.done for clip in running.values())
@@ -64,25 +67,25 @@ def read_activity(root: Path, missing: Collection[str]) -> Activity:
     )
 
 
-def write_run_status(root: Path, name: str, note: RunStatus | None) -> None:
-    """None removes it. Notes are a courtesy, so one that cannot be written stops nothing."""
+def write_run_status(root: Path, name: str, status: RunStatus | None) -> None:
+    """Write a run's status file, or with None remove it."""
     path = work_folder(root) / "runs" / f"{name}.json"
-    _put(path, note.model_dump_json() if note else None)
+    _put(path, status.model_dump_json() if status else None)
 
 
 def remove_dead_runs(root: Path) -> None:
-    for path, note in _run_notes(root):
-        if note is None:
+    for path, status in _run_statuses(root):
+        if status is None:
             _put(path, None)
 
 
 def write_note(root: Path, topic: Topic, clip_name: str, line: str | None) -> None:
-    """Say why a clip failed or what is wrong with its shard. None takes it back."""
+    """Record why a clip failed or what is wrong with its shard. None removes the note."""
     _put(work_folder(root) / topic / f"{clip_name}.txt", line)
 
 
 def read_notes(root: Path, topic: Topic) -> dict[str, str]:
-    """By clip name."""
+    """Return the notes on a topic, by their clips' names."""
     notes = {}
     for path in sorted(work_folder(root).glob(f"{topic}/[!.]*.txt")):
         with suppress(OSError):  # A live run has just taken it back.
@@ -90,32 +93,31 @@ def read_notes(root: Path, topic: Topic) -> dict[str, str]:
     return notes
 
 
-def _run_notes(root: Path) -> Iterator[tuple[Path, RunStatus | None]]:
-    """None for a run that has died."""
+def _run_statuses(root: Path) -> Iterator[tuple[Path, RunStatus | None]]:
+    """Yield each status file with its contents, or with None if its run has died."""
     for path in work_folder(root).glob("runs/[!.]*.json"):
         try:
-            note = RunStatus.model_validate_json(path.read_bytes())
-            yield path, note if _is_live(note, path.stat().st_mtime) else None
+            status = RunStatus.model_validate_json(path.read_bytes())
+            yield path, status if _is_live(status, path.stat().st_mtime) else None
         except (ValidationError, psutil.NoSuchProcess):
             yield path, None
         except OSError:
             continue
 
 
-def _is_live(note: RunStatus, written: float) -> bool:
-    if note.host != socket.gethostname():
+def _is_live(status: RunStatus, written: float) -> bool:
+    if status.host != socket.gethostname():
         return time.time() - written < _SILENT_RUN_S
-    process = psutil.Process(note.pid)
-    return abs(process.create_time() - note.started) < _START_TIME_SLACK_S and process.status() != psutil.STATUS_ZOMBIE
+    process = psutil.Process(status.pid)  # Its number may have been reused.
+    is_same_process = abs(process.create_time() - status.started) < _START_TIME_SLACK_S
+    return is_same_process and process.status() != psutil.STATUS_ZOMBIE
 
 
 def _put(path: Path, text: str | None) -> None:
-    temporary = path.with_name(f".{path.name}.tmp")
+    """Write or remove a status file. They only inform, so a failure stops nothing."""
     with suppress(OSError):
         if text is None:
-            temporary.unlink(missing_ok=True)
+            remove_leftovers(path)
             path.unlink(missing_ok=True)
         else:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            temporary.write_text(text, encoding="utf-8", errors="replace")
-            temporary.replace(path)
+            write_text_atomically(path, text)

@@ -1,4 +1,4 @@
-"""The few facts of a shard that a summary needs, read quickly enough for thousands."""
+"""Read the statistics that a summary needs of each shard, quickly enough for thousands of shards."""
 
 import os
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 
 from simgen.dataset.check.shortfalls import SHORTFALL_ATTRIBUTES
 from simgen.dataset.format import layout
+from simgen.dataset.format.labels import LABELS
 from simgen.dataset.read.shard import Shard
 from simgen.files.atomic import write_text_atomically
 from simgen.files.paths import work_folder
@@ -20,6 +21,8 @@ _WHOLE = ("format_version", "rows", "cols", "width", "height", "duration_us")
 _COUNTS = ("event_count", "event_bytes")
 _MEASURES = ("baseline_m", "threshold_pos", "threshold_neg", "max_motion_px")
 _NUMBER_BYTES = 8
+_FEWEST_SHARDS = 200
+"""Fewer shards are read in a moment, and get no cache."""
 
 _UNLOCKED = h5p.create(h5p.FILE_ACCESS)
 _UNLOCKED.set_file_locking(False, True)
@@ -30,9 +33,12 @@ class ShardStats(NamedTuple):
     """At least the rig, duration, split, map and the numbers that a summary shows."""
     event_views: int
     key_frames: int
-    """Of the view that has most, where each has its own clock."""
+    """Where each view has its own clock, the count of the view that has most."""
     labels: list[str]
     size_bytes: int
+
+
+_BY_STAMP = TypeAdapter(dict[str, ShardStats])
 
 
 def stats_of(shard: Shard) -> ShardStats:
@@ -43,29 +49,30 @@ def stats_of(shard: Shard) -> ShardStats:
 
 
 def stats_from_index(row: dict[str, Any]) -> ShardStats:
-    """From a clip's row in a published index."""
+    """Take them from a clip's row in a published index, so that the shard need not be downloaded."""
     attributes = {name: value for name, value in row.items() if value is not None}
     return ShardStats(attributes, row["event_views"], row["key_frames"], row["labels"].split(), row["size_bytes"])
 
 
 def read_stats(path: Path) -> ShardStats:
-    """Raises ``DamagedDataError`` if the shard does not open."""
-    return skim(path) or stats_of(Shard(path))
+    """Read them from a shard in a data set. If it does not open, this raises ``DamagedDataError``."""
+    return _try_fast_read(path) or stats_of(Shard(path))
 
 
-def skim(path: Path) -> ShardStats | None:
-    """A fraction of the time that ``Shard`` takes, for a shard that a run wrote. None for any other, or a damaged one.
+def _try_fast_read(path: Path) -> ShardStats | None:
+    """Read them with h5py's low-level calls, in a fraction of the time that ``Shard`` takes.
 
-    None too for one that may have shortfalls. It must lie in a data set, since its path gives its split and map.
+    This works for an ordinary shard of a run, whose path gives its split and map. It returns None for any other, for a
+    damaged one, and for one that may have shortfalls.
     """
     with suppress(OSError, RuntimeError, LookupError, ValueError, TypeError):
-        figures = _skim(path)
-        if figures.attributes["format_version"] == layout.FORMAT_VERSION:
-            return figures
+        stats = _fast_read(path)
+        if stats.attributes["format_version"] == layout.FORMAT_VERSION:
+            return stats
     return None
 
 
-def _skim(path: Path) -> ShardStats:
+def _fast_read(path: Path) -> ShardStats:
     file = h5f.open(os.fsencode(path), h5f.ACC_RDONLY, _UNLOCKED)  # It closes on return; close() is slower.
     if not h5a.exists(file, b"map"):
         raise KeyError("map")
@@ -77,7 +84,7 @@ def _skim(path: Path) -> ShardStats:
     if any(h5a.exists(file, name.encode()) for name in SHORTFALL_ATTRIBUTES):
         raise KeyError("the shortfalls need the whole header")
     (key_frames,) = h5d.open(file, b"frames/t").shape
-    labels = [name for name in layout.LABEL_DTYPES if has(f"labels/{name}".encode())] if has(b"labels") else []
+    labels = [name for name in LABELS if has(f"labels/{name}".encode())] if has(b"labels") else []
     return ShardStats(attributes, views, key_frames, labels, path.stat().st_size)
 
 
@@ -90,13 +97,11 @@ def _number(file: h5f.FileID, name: str) -> float:
     return values.item(0)
 
 
-_FEWEST_SHARDS = 200
-"""Fewer are read in a moment."""
-_BY_STAMP = TypeAdapter(dict[str, ShardStats])
-
-
 def cached_stats(root: Path, shards: Sequence[Path]) -> dict[Path, ShardStats]:
-    """Of those that can be skimmed, if the folder is large and runs work in it. It brings the cache up to date."""
+    """Return the statistics of a large run's shards from a cache in ``.work``, and bring that up to date.
+
+    Shards that need ``read_stats`` are left out, and so are all those of a small folder or one without ``.work``.
+    """
     path = work_folder(root) / "figures.json"
     if len(shards) < _FEWEST_SHARDS or not path.parent.is_dir():
         return {}
@@ -104,14 +109,15 @@ def cached_stats(root: Path, shards: Sequence[Path]) -> dict[Path, ShardStats]:
     with suppress(OSError, ValueError):
         known = _BY_STAMP.validate_json(path.read_bytes())
     stamps = {shard: _stamp(shard) for shard in shards}
-    found = {shard: figures for shard, stamp in stamps.items() if (figures := known.get(stamp) or skim(shard))}
-    if (current := {stamps[shard]: figures for shard, figures in found.items()}) != known:
+    found = {shard: stats for shard, stamp in stamps.items() if (stats := known.get(stamp) or _try_fast_read(shard))}
+    if (current := {stamps[shard]: stats for shard, stats in found.items()}) != known:
         with suppress(OSError):
             write_text_atomically(path, _BY_STAMP.dump_json(current).decode())
     return found
 
 
 def _stamp(shard: Path) -> str:
+    """Return a cache key that changes when the shard does, but not when the folder is moved."""
     with suppress(OSError):  # Another run may have just set it aside.
         status = shard.stat()
         return f"{'/'.join(shard.parts[-3:])} {status.st_size} {status.st_mtime_ns}"

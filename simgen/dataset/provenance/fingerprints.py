@@ -1,8 +1,8 @@
-"""Knowing a clip or a picture by its content, in any file and under any name.
+"""Recognise a clip or a picture by its content, in any file and under any name.
 
 A fingerprint is a short hash of one picture or of one run of events. Two things hold the same material if they share
-one. Each view has its own, so a subset of the views is known too. Checkpoints store fingerprints, so the way in which
-they are computed must never change.
+one. Each view has its own, so a subset of the views is recognised too. Checkpoints store fingerprints, so the way in
+which they are computed must never change.
 """
 
 import hashlib
@@ -25,23 +25,24 @@ _MOST_RUNS_A_VIEW = 32
 _RUN_EVENTS = 32
 _END_EVENTS = 256
 _ROWS_READ = 4096
-"""For one run. A rectified or sheared view drops some of its sensor's events."""
+"""How many are read for one run of a rectified or sheared view, which drops some of its sensor's events."""
 
 
 def picture_fingerprints(images: Iterable[np.ndarray]) -> frozenset[str]:
-    """One for each uint8 (H, W, 3) RGB picture. A blank one has none, since unrelated scenes can share it."""
-    return frozenset(_hash("picture", image) for image in images if not _is_blank(image))
+    """Hash each uint8 (H, W, 3) RGB picture. Blank ones are skipped, since unrelated scenes can share them."""
+    return frozenset(_hash("picture", image) for image in images if not is_blank(image))
 
 
 def frame_fingerprints(shard: Shard, frame: int) -> frozenset[str]:
-    """Those of a key frame's views as the sensors saw them, so before any rectification or shear."""
+    """Hash a key frame's views as the sensors saw them, so before any rectification or shear."""
     return picture_fingerprints(shard.raw().rgb(frame))
 
 
 def clip_fingerprints(shard: Shard) -> frozenset[str]:
-    """The SHA-256s of its lineage, and the fingerprints of its events and of the files that it was imported from.
+    """Return the hashes by which a clip is recognised: of its lineage, its events and the files it came from.
 
-    Without a map to go by, its key frames count too: a video gives other events with other settings of the sensor.
+    A clip without a map gets those of its key frames too, since one video gives other events with other sensor
+    settings.
     """
     parts = [_event_fingerprints] if "map" in shard.attributes else [_event_fingerprints, _key_frame_fingerprints]
     return frozenset(lineage_of(shard).sha256s).union(
@@ -50,7 +51,7 @@ def clip_fingerprints(shard: Shard) -> frozenset[str]:
 
 
 def _cached(compute: Callable[[Shard], Iterator[str]], shard: Shard) -> list[str]:
-    """Every import compares with the folder's other clips, and every start of a run lists its own."""
+    """Keep the result in the cache folder, since each import and each start of training needs those of all clips."""
     status = shard.path.stat()
     stamp = f"{compute.__name__} {shard.sha256} {status.st_size} {status.st_mtime_ns}"
     path = cache_folder() / "fingerprints" / f"{hashlib.sha256(stamp.encode()).hexdigest()}.txt"
@@ -63,7 +64,7 @@ def _cached(compute: Callable[[Shard], Iterator[str]], shard: Shard) -> list[str
 
 
 def _source_fingerprints(shard: Shard) -> Iterator[str]:
-    """They stay the same whatever the import's options, such as another size or another camera of the same file."""
+    """Hash the imported files with frame numbers. These stay the same whatever the import's size or camera."""
     for file_hash, first, stop in shard.attributes.get("imported_from", {}).get("files", ()):
         for number in _round_numbers(first, stop, _MOST_FRAMES_A_SOURCE):
             yield _hash(f"source {file_hash}", np.array([number], "<i8"))
@@ -85,16 +86,16 @@ def _event_fingerprints(shard: Shard) -> Iterator[str]:
 
 
 def _view_fingerprints(shard: Shard, view: View, stored: StoredEvents) -> Iterator[str]:
-    """Of the view's two ends together, on any clock; and of short runs in between, which a part of it shares."""
-    forms: list[Callable[[Events], Events]] = [lambda events: events]
-    if shard.is_warped:
-        forms.append(load_warp(shard.path, view).events)
+    """Hash a view's first and last events, on any clock, and short runs in between, which an excerpt shares."""
+    variants: list[Callable[[Events], Events]] = [lambda events: events]
+    if shard.is_warped:  # An export may hold either the sensor's events or the warped ones.
+        variants.append(load_warp(shard.path, view).events)
     count, rows_read = len(stored), _ROWS_READ if shard.is_warped else _END_EVENTS
     first, last = (
         stored.read(rows) for rows in (slice(0, min(rows_read, count)), slice(max(count - rows_read, 0), count))
     )
-    for form in forms:
-        ends = np.concatenate([_table(form(first))[:_END_EVENTS], _table(form(last))[-_END_EVENTS:]])
+    for variant in variants:
+        ends = np.concatenate([_table(variant(first))[:_END_EVENTS], _table(variant(last))[-_END_EVENTS:]])
         if (ends != ends[:1]).any():  # Unrelated clips can share a hot pixel's one event.
             yield _hash("ends", ends - [ends[0, 0], 0, 0, 0])
     # On the recording's clock, which exports keep.
@@ -102,15 +103,15 @@ def _view_fingerprints(shard: Shard, view: View, stored: StoredEvents) -> Iterat
         start_us = t_us - shard.t_offset_us
         row = stored.rows(start_us, start_us).start
         following = stored.read(slice(row, min(row + rows_read, count)))
-        for form in forms:
-            run = _table(form(following))[:_RUN_EVENTS]
+        for variant in variants:
+            run = _table(variant(following))[:_RUN_EVENTS]
             # Unrelated clips can share a flash, which fires pixel after pixel at one time.
             if len(run) == _RUN_EVENTS and run[0, 0] < run[-1, 0]:
                 yield _hash("run", run + np.array([shard.t_offset_us, 0, 0, 0]))
 
 
 def _round_numbers(start: int, stop: int, most: int) -> range:
-    """The multiples of a power of two in ``start <= n < stop``: between half of ``most`` and ``most``, or all.
+    """Return the multiples of a power of two in ``start <= n < stop``: from half of ``most`` to ``most``, or all.
 
     A part of that span takes a smaller power, so it has all of the whole span's numbers that lie within it.
     """
@@ -119,11 +120,11 @@ def _round_numbers(start: int, stop: int, most: int) -> range:
 
 
 def _table(events: Events) -> np.ndarray:
-    """int64 (N, 4): t, x, y and p."""
+    """Stack t, x, y and p as int64 (N, 4)."""
     return np.stack([events.t, events.x, events.y, events.p], axis=1).astype("<i8")
 
 
-def _is_blank(image: np.ndarray) -> bool:
+def is_blank(image: np.ndarray) -> bool:
     # Down the columns first, since NumPy is slow along a short last axis.
     return bool((image.max(axis=0).max(axis=0) - image.min(axis=0).min(axis=0)).max() <= _FLAT_GREY_LEVELS)
 

@@ -1,4 +1,4 @@
-"""Finding one clip, recording or town in two splits of a data set."""
+"""Find leaks between splits: one clip, recording or town that is in two splits of a data set."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -12,7 +12,7 @@ from simgen.scenario.splits import town_of
 
 
 def refuse_leak(root: Path, finished: Path) -> None:
-    """Raise ``InputError`` if the data set has what the shard ``finished`` shows in another split."""
+    """Raise ``InputError`` if the data set has the material of the new shard ``finished`` in another split."""
     new = Shard(finished)
     others = [path for path in layout.find_shards(root) if layout.split_of(path) != new.header.split]
     if not others:
@@ -32,23 +32,23 @@ def refuse_leak(root: Path, finished: Path) -> None:
 
 
 def leaks(shards: Iterable[Shard]) -> Iterator[str]:
-    """A line for each shard that shows what an earlier one shows in another split."""
+    """Yield a line for each shard whose material an earlier one has in another split."""
     shards = list(shards)
     if len({shard.header.split for shard in shards}) < 2:
         return
-    firsts: dict[str, dict[str, Shard]] = {}
+    seen_by_split: dict[str, dict[str, Shard]] = {}
     for shard in shards:
         fingerprints, split = _fingerprints(shard), shard.header.split
-        for other_split, seen in firsts.items():
+        for other_split, seen in seen_by_split.items():
             if other_split != split and (shared := fingerprints & seen.keys()):
                 other = seen[min(shared)]
                 what = _what(other, {one for one in shared if seen[one] is other})
                 yield f"{shard.path}: is in the split {split}, but {what} as {other.header.clip}, in {other_split}"
-        firsts.setdefault(split, {}).update(dict.fromkeys(fingerprints, shard))
+        seen_by_split.setdefault(split, {}).update(dict.fromkeys(fingerprints, shard))
 
 
 def _fingerprints(shard: Shard) -> set[str]:
-    """Of its content and its map. A run's clips differ if their maps do, so their content need not be read."""
+    """Identify a shard's map and content. Simulated clips differ if their maps do, so their content is not read."""
     return _town_fingerprints(shard).union(() if shard.header.kind == "simulated" else clip_fingerprints(shard))
 
 

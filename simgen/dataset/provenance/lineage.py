@@ -1,4 +1,4 @@
-"""Where a clip came from: the map and the shards behind a sheared, exported or imported clip."""
+"""Trace a sheared, exported or imported clip back to the map and the shards that it came from."""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -27,7 +27,7 @@ class Lineage(NamedTuple):
     """The shard's own SHA-256 first, then those of the shards and the OpenDRIVE town that it was made from."""
 
     def record(self) -> dict[str, Any]:
-        """What ``export.json`` holds of it, besides the shard's ``sha256``."""
+        """Return what ``export.json`` holds of the lineage, besides the shard's own ``sha256``."""
         return {"map": self.map, "ancestors": list(self.sha256s[1:])}
 
 
@@ -51,7 +51,7 @@ class _ExportRecord(BaseModel):
 
 
 def lineage_of(shard: Shard) -> Lineage:
-    """From the shard's attributes."""
+    """Return the map that a shard shows and the SHA-256s of all that it was made from, going by its attributes."""
     exports = shard.attributes.get("imported_from", {}).get("exports", [])
     sha256s = [shard.sha256, *(parent["sha256"] for parent in _parents(shard)), *town_sha256s(shard)]
     sha256s += [sha256 for export in exports for sha256 in export["sha256s"]]
@@ -60,13 +60,13 @@ def lineage_of(shard: Shard) -> Lineage:
 
 
 def town_sha256s(shard: Shard) -> list[str]:
-    """Of the file and the roads of the OpenDRIVE town that a simulated or sheared clip shows, if it shows one."""
+    """Return the hashes of the file and roads of the OpenDRIVE town that a clip shows, if it shows one."""
     plans = [made.get("plan", {}) for made in (shard.attributes, *_parents(shard))]
     return [plan[key] for plan in plans for key in ("xodr_sha256", "roads_sha256") if key in plan]
 
 
 def export_above(path: Path) -> Export | None:
-    """The export that a file or folder belongs to, if any. Another tool's ``export.json`` is ignored."""
+    """Return the export that a file or folder belongs to, if any. Another tool's ``export.json`` is ignored."""
     for place in dict.fromkeys((path.absolute(), path.resolve())):
         for folder in (place, *place.parents[:_EXPORT_DEPTH]):
             if export := _read_export(folder / EXPORT_RECORD):
@@ -75,7 +75,7 @@ def export_above(path: Path) -> Export | None:
 
 
 def chosen_split(paths: Iterable[Path], asked: str | None) -> str:
-    """The split for a clip that is imported from these files: the one asked for, or their export's, or ``test``.
+    """Return the split for a clip imported from these files: the one asked for, or their export's, or ``test``.
 
     What a model may have learnt from, or been chosen by, cannot be held out again. Any clip may become training data,
     since ``eval`` then marks it.
@@ -92,7 +92,7 @@ def chosen_split(paths: Iterable[Path], asked: str | None) -> str:
 
 
 def import_record(sources: Sequence[tuple[Path, range]]) -> dict[str, Any]:
-    """An imported clip's attribute ``imported_from``. Each file or folder comes with the numbers of the frames used."""
+    """Build an imported clip's attribute ``imported_from``, from each file or folder and the frames used of it."""
     exports = dict.fromkeys((found.map, found.sha256s) for path, _ in sources if (found := export_above(path)))
     return {
         "exports": [{"map": name, "sha256s": sha256s} for name, sha256s in exports],
@@ -101,7 +101,7 @@ def import_record(sources: Sequence[tuple[Path, range]]) -> dict[str, Any]:
 
 
 def _sampled_hash(path: Path) -> str:
-    """Of evenly spaced pieces of a file, or of a folder's files, since a few seconds may be cut from hours of video."""
+    """Hash evenly spaced pieces of a file, or of a folder's files, since seconds may be cut from hours of video."""
     files = sorted(file for file in path.rglob("[!.]*") if file.is_file()) if path.is_dir() else [path]
     digest = hashlib.sha256()
     for file in files[:: len(files) // _SAMPLES + 1]:
@@ -129,7 +129,7 @@ def _read_export(path: Path) -> Export | None:
     except ValidationError:
         return None
     except ValueError as error:
-        if b'"clip"' in content:
+        if b'"clip"' in content:  # Then it is probably ours, and ignoring it could leak a split.
             raise InputError(f"{path}: damaged ({error}), so the split of the files beside it is unknown") from None
         return None
     return Export(path, record.clip, record.split, record.map, (record.sha256, *record.ancestors))

@@ -1,0 +1,1 @@
+"""Read shards and data sets, from the disk or the Hugging Face Hub."""

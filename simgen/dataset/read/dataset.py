@@ -1,4 +1,4 @@
-"""Reading a data set's folder."""
+"""Open a data set's folder as a sequence of shards."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,12 +10,13 @@ from simgen.dataset.read import hub
 from simgen.dataset.read.shard import Shard
 from simgen.errors import InputError, nearest
 
-__all__ = ["Dataset", "Shard", "open_dataset"]
-
 
 @dataclass(frozen=True)
 class Dataset:
-    """The clips that were finished when the folder was opened, ordered by split, map and name. It can be pickled."""
+    """The clips that were finished when the folder was opened, ordered by split, map and name.
+
+    Iterate over it, or index it by position or by a clip's name, to get each ``Shard``. It can be pickled.
+    """
 
     root: Path
     manifest: Manifest = field(repr=False)
@@ -23,6 +24,7 @@ class Dataset:
 
     @property
     def clips(self) -> list[str]:
+        """The clips' names."""
         return [path.stem for path in self.paths]
 
     @property
@@ -38,7 +40,7 @@ class Dataset:
         return map(Shard, self.paths)
 
     def __getitem__(self, clip: int | str) -> Shard:
-        """A clip by its position or name."""
+        """Open a clip by its position or name."""
         if not isinstance(clip, str):
             return Shard(self.paths[clip])
         if clip not in self.clips:
@@ -47,7 +49,10 @@ class Dataset:
 
 
 def open_dataset(path: str | Path, split: str | None = None) -> Dataset:
-    """Open a data set, finished or not, or one split of it. One at ``hf://`` fetches each clip when it is opened."""
+    """Open a data set, finished or not, or only its clips in ``split``.
+
+    ``path`` is a folder, or ``hf://datasets/OWNER/NAME[@REVISION]``, whose clips are downloaded as they are opened.
+    """
     root = hub.local_path(path).absolute()
     manifest = read_manifest(root)
     paths = hub.find_shards(root)

@@ -1,4 +1,4 @@
-"""Reading HDF5 so that damage is always an error."""
+"""Low-level reading of a shard's HDF5 file, in which damage always raises ``DamagedDataError``."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +19,7 @@ from simgen.events import COLUMN_DTYPES, Events
 _PIECE_EVENTS = 1 << 16
 _INDEX_PAGE_MS = 1024
 _CACHED_CHUNKS = 8
-"""Of each open column. HDF5's own table, of thousands, is slow to set up and take down for one short read."""
+"""For each open column. HDF5's default table has thousands of slots, and is slow to set up for one short read."""
 _CACHE_BYTES = 8 << 20
 _CACHED_VIEWS = 32
 
@@ -42,7 +42,7 @@ def open_file(path: Path) -> Iterator[h5py.File]:
 
 
 def read_attributes(file: h5py.File) -> dict[str, Any]:
-    """The root's attributes as Python values."""
+    """Return the root's attributes as Python values."""
     attributes, stored = {}, file.attrs  # Each use of file.attrs opens the root again.
     for name in list(stored):
         value = np.asarray(stored[name]).tolist()
@@ -61,7 +61,7 @@ def _column_access() -> h5py.h5p.PropDAID:
 
 
 class StoredColumn:
-    """An array of one axis. It goes through HDF5's own calls, since h5py's objects cost more than a short read."""
+    """A one-dimensional array. It uses h5py's low-level calls, since a ``Dataset`` costs more than a short read."""
 
     def __init__(self, group: h5py.h5g.GroupID, name: str, dtype: np.dtype) -> None:
         self._array = h5py.h5d.open(group, name.encode(), _column_access())
@@ -91,7 +91,7 @@ class StoredEvents:
         return len(self._column("t"))
 
     def rows(self, start_us: int, end_us: int) -> slice:
-        """The rows of the events with start_us <= t < end_us."""
+        """Return the rows of the events with ``start_us <= t < end_us``."""
         return slice(self._first_row_from(start_us), self._first_row_from(end_us))
 
     def read(self, rows: slice) -> Events:
@@ -106,6 +106,7 @@ class StoredEvents:
         return self._columns[name]
 
     def _first_row_from(self, t_us: int) -> int:
+        """Find the millisecond in ``ms_to_idx``, and then bisect the times within it."""
         ms, rest_us = divmod(t_us, US_PER_MS)
         first = self._indexed_row(ms)
         if not rest_us:
@@ -113,7 +114,7 @@ class StoredEvents:
         return first + int(np.searchsorted(self._column("t").read(first, self._indexed_row(ms + 1)), t_us))
 
     def _indexed_row(self, ms: int) -> int:
-        """The index is read a page at a time, since one page usually holds both ends of a window."""
+        """Look up ``ms_to_idx``. It is read a page at a time, since one page usually holds both ends of a window."""
         page_ms = ms - ms % _INDEX_PAGE_MS
         if self._index_page is None or self._index_page[0] != page_ms:
             self._index_page = page_ms, self._index.read(page_ms, min(page_ms + _INDEX_PAGE_MS, len(self._index)))
@@ -121,19 +122,20 @@ class StoredEvents:
 
 
 def pieces(rows: slice) -> Iterator[slice]:
-    """Cut a run of events' rows into pieces that fit the processor's cache, along the borders of chunks."""
+    """Cut a range of rows into pieces that fit the processor's cache and start on the borders of chunks."""
     for start in range(rows.start - rows.start % _PIECE_EVENTS, rows.stop, _PIECE_EVENTS):
         yield slice(max(start, rows.start), min(start + _PIECE_EVENTS, rows.stop))
 
 
 def load_warp(path: Path, view: View) -> Warp:
-    """One view's warp, from a shard that has maps or a valid area."""
+    """Return one view's warp, from a shard that has rectification maps or a valid area."""
     status = path.stat()
     return _load_warp(path, view, (status.st_ino, status.st_mtime_ns, status.st_size))
 
 
 @lru_cache(_CACHED_VIEWS)
 def _load_warp(path: Path, view: View, _file_identity: tuple[int, ...]) -> Warp:
+    """``_file_identity`` is there for the cache's key, so that a replaced file is read again."""
     with open_file(path) as file:
         group, size = file["calibration"], (int(file.attrs["height"]), int(file.attrs["width"]))
         names = list(group)

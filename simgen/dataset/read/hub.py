@@ -1,4 +1,4 @@
-"""``hf://`` data sets. Each becomes a local folder, its mirror, whose data files appear when they are first opened.
+"""Read ``hf://`` data sets through a local mirror folder, whose data files are downloaded when they are first opened.
 
 A mirror stands for one commit. Its files are links into the Hub client's cache, made once the checksum has matched.
 """
@@ -46,12 +46,12 @@ class Mirror:
         return self.splits is None or split in self.splits
 
     def shards(self) -> list[Path]:
-        """Fetched or not."""
+        """Return the paths of its shards, whether or not they have been downloaded."""
         paths = (self.root / name for name in self.files if name.startswith("shards/") and name.endswith(".h5"))
         return sorted(path for path in paths if self.shows(layout.split_of(path)))
 
     def index(self) -> list[dict[str, Any]]:
-        """A row for each published clip or scene."""
+        """Return the published index, which has a row for each clip or scene."""
         names = [name for name in self.files if name.startswith(f"{INDEX_FOLDER}/")]
         try:
             return [load_json(line) for name in names for line in (self.root / name).read_bytes().splitlines()]
@@ -62,7 +62,7 @@ class Mirror:
         return self.files.get(path.relative_to(self.root).as_posix())
 
     def fetch(self, paths: Iterable[Path]) -> None:
-        """Those that are not here yet."""
+        """Download those of the files that are not here yet, several at once."""
         with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as threads:
             list(threads.map(self.fetch_one, paths))
 
@@ -73,7 +73,7 @@ class Mirror:
         cached = _download(self.repo, self.commit, name).resolve()
         if expected and sha256_of(cached) != expected:
             cached.unlink(missing_ok=True)
-            raise DamagedDataError(f"{_label(self.repo)}/{name}: damaged (its SHA-256 is not the one in {CHECKSUMS})")
+            raise DamagedDataError(f"{_address(self.repo)}/{name}: damaged (its SHA-256 is not the one in {CHECKSUMS})")
         if expected and self.sha256(checksum_path(path)):
             write_checksum(path, expected)
         with atomic_path(path) as link:
@@ -81,7 +81,11 @@ class Mirror:
 
 
 def local_path(source: str | os.PathLike[str], splits: Collection[str] | None = None) -> Path:
-    """A path as it is, or the mirror of ``hf://datasets/OWNER/NAME[@REVISION][/FILE]``, showing all or some splits."""
+    """Return a local path as it is, or the mirror of ``hf://datasets/OWNER/NAME[@REVISION][/FILE]``.
+
+    The mirror starts with the manifest, plans and index; ``fetched`` adds a data file. With ``splits`` it shows only
+    those.
+    """
     if not (prefix := _PREFIX.match(text := os.fspath(source))):
         return Path(source)
     if not (address := _ADDRESS.fullmatch(text[prefix.end() :])) or address["repo"].startswith("datasets/"):
@@ -90,12 +94,12 @@ def local_path(source: str | os.PathLike[str], splits: Collection[str] | None = 
     if not (inside := address["inside"]):
         return mirror.root
     if inside not in mirror.files:
-        raise InputError(f"{_label(mirror.repo)}: has no file {inside!r}; give the whole data set, or one shard")
+        raise InputError(f"{_address(mirror.repo)}: has no file {inside!r}; give the whole data set, or one shard")
     return fetched(mirror.root / inside)
 
 
 def whole_path(source: str | os.PathLike[str]) -> Path:
-    """As ``local_path``, with every file of a data set fetched."""
+    """Return what ``local_path`` does, after downloading every file of the data set."""
     path = local_path(source)
     if path.is_dir() and (mirror := mirror_of(path)):
         mirror.fetch(mirror.root / name for name in mirror.files if not name.endswith(".sha256"))
@@ -103,26 +107,26 @@ def whole_path(source: str | os.PathLike[str]) -> Path:
 
 
 def mirror_of(path: Path) -> Mirror | None:
-    """The mirror that this is, or lies in."""
+    """Return the mirror that ``path`` is or lies in, if any."""
     path = path.absolute()
     return next((_read_mirror(folder) for folder in (path, *path.parents) if (folder / _MARKER).is_file()), None)
 
 
 def fetched(path: Path) -> Path:
-    """The same path, after downloading it if it is a mirror's."""
+    """Return ``path``, after downloading the file if it belongs to a mirror and is not here yet."""
     if not path.exists() and (mirror := mirror_of(path)) and mirror.sha256(path.absolute()):
         mirror.fetch_one(path.absolute())
     return path
 
 
 def find_shards(root: Path) -> list[Path]:
-    """As ``layout.find_shards``, with those that a mirror has yet to fetch."""
+    """Find shards as ``layout.find_shards`` does, including those that a mirror has yet to download."""
     return mirror.shards() if (mirror := mirror_of(root)) else layout.find_shards(root)
 
 
 @contextmanager
 def hub_errors(label: str) -> Iterator[None]:
-    """Turn what the Hub's client raises into one line."""
+    """Turn what the Hub's client raises into a one-line error that starts with ``label``."""
     import httpx2
     from huggingface_hub import errors
 
@@ -146,13 +150,14 @@ def _open_mirror(repo: str, revision: str | None, splits: list[str] | None) -> M
     require_extra("publish", "reading hf:// data")
     from huggingface_hub import HfApi, constants
 
-    with hub_errors(_label(repo) + (f"@{revision}" if revision else "")):
+    with hub_errors(_address(repo) + (f"@{revision}" if revision else "")):
         commit = HfApi().resolve_revision(repo, repo_type="dataset", revision=revision).resolved
     owner, name = repo.split("/")
+    # Readers see only the folder, so each choice of splits gets a mirror of its own.
     version = commit if splits is None else f"{commit}-{derive_seed(*splits):x}"
     root = Path(constants.HF_ASSETS_CACHE, "simgen", owner, version, name).absolute()
     if not (root / _MARKER).is_file():
-        files = parse_checksums(_download(repo, commit, CHECKSUMS).read_bytes(), _label(repo))
+        files = parse_checksums(_download(repo, commit, CHECKSUMS).read_bytes(), _address(repo))
         write_text_atomically(root / _MARKER, json.dumps([repo, commit, files, splits]))
     mirror = _read_mirror(root)
     manifest = layout.manifest_path(root) if mirror.sha256(layout.manifest_path(root)) else root / "benchmark.json"
@@ -168,12 +173,12 @@ def _read_mirror(root: Path) -> Mirror:
 def _download(repo: str, commit: str, name: str) -> Path:
     from huggingface_hub import HfApi, errors
 
-    with hub_errors(_label(repo)):
+    with hub_errors(_address(repo)):
         try:
             return Path(HfApi().hf_hub_download(repo, name, repo_type="dataset", revision=commit))
         except errors.RemoteEntryNotFoundError:
-            raise InputError(f"{_label(repo)}: has no {name}, so `simgen publish` has not finished there") from None
+            raise InputError(f"{_address(repo)}: has no {name}, so `simgen publish` has not finished there") from None
 
 
-def _label(repo: str) -> str:
+def _address(repo: str) -> str:
     return f"hf://datasets/{repo}"

@@ -1,18 +1,18 @@
-"""Dense forms of one view's events, built piece by piece so that memory does not grow with the window."""
+"""Build count maps and voxel grids from events, piece by piece so that memory does not grow with the window."""
 
 import numpy as np
 
 from simgen.dataset.read.hdf5 import StoredEvents, pieces
 
 _COUNTED_EVENTS = 1 << 17
-"""At a time. Each call to HDF5 is costly, so a usual window should take one for each column."""
+"""How many are read at a time. Each call to HDF5 is costly, so a usual window should take one for each column."""
 
 
 def fill_counts(counts: np.ndarray, events: StoredEvents, start_us: int, end_us: int) -> None:
-    """Fill ``counts``, contiguous int32 (2, H, W): OFF counts, then ON counts."""
+    """Count a window's events into ``counts``, a contiguous int32 (2, H, W) with OFF first."""
     _, height, width = counts.shape
     rows = events.rows(start_us, end_us)
-    for start in range(rows.start, rows.stop, _COUNTED_EVENTS) or [rows.start]:
+    for start in range(rows.start, rows.stop, _COUNTED_EVENTS) or [rows.start]:  # An empty window must zero the map.
         cells = _cells(events, slice(start, min(start + _COUNTED_EVENTS, rows.stop)), height, width)
         if start == rows.start:
             counts.fill(0)  # Only now, so that the map is still in the processor's cache when it is counted into.
@@ -20,7 +20,7 @@ def fill_counts(counts: np.ndarray, events: StoredEvents, start_us: int, end_us:
 
 
 def _cells(events: StoredEvents, rows: slice, height: int, width: int) -> np.ndarray:
-    """Each event's place in a flattened count map."""
+    """Return each event's index into a flattened count map. Working in place saves temporary arrays."""
     p, y, x = (events.read_column(name, rows) for name in "pyx")
     cells = p * np.uint32(height)
     cells += y
@@ -30,7 +30,7 @@ def _cells(events: StoredEvents, rows: slice, height: int, width: int) -> np.nda
 
 
 def voxel_grid(events: StoredEvents, start_us: int, end_us: int, bins: int, height: int, width: int) -> np.ndarray:
-    """float32 (bins, H, W): each event's sign, shared linearly between the two bins nearest in time."""
+    """Share each event's sign linearly between the two bins nearest in time. Returns float32 (bins, H, W)."""
     pixels = height * width
     grid = np.zeros((bins + 1) * pixels)  # a single bin has no later neighbour, so a spare one takes its zero share
     for rows in pieces(events.rows(start_us, end_us)):

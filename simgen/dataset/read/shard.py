@@ -1,8 +1,7 @@
-"""Reading one clip."""
+"""Read one clip from its shard."""
 
 import copy
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager
 from functools import cached_property, reduce
 from numbers import Integral
 from pathlib import Path
@@ -15,6 +14,7 @@ from pydantic import ValidationError
 from simgen.calibration.pixels import pixel_grid
 from simgen.dataset.format import layout
 from simgen.dataset.format.header import Header
+from simgen.dataset.format.labels import LABELS
 from simgen.dataset.format.layout import View
 from simgen.dataset.format.warp import WARP_NAMES, Warp
 from simgen.dataset.read import hub, representations
@@ -47,17 +47,19 @@ class Poses(NamedTuple):
 class Shard:
     """One clip's file. It holds no open handle, so it needs no closing and can go to forked or spawned workers.
 
-    Windows are half-open, in whole microseconds from the clip's start; ``end_us=None`` is the clip's end. ``views``
-    is a list of (u, v), and None means all that have the data, row by row. A wrong argument, or asking for what was
-    not recorded, raises ``InputError``; damage raises ``DamagedDataError``.
+    Windows are half-open, in whole microseconds from the clip's start; ``end_us=None`` is the clip's end. ``views`` is
+    a list of (u, v), and None means all that have the data, row by row. K is their number. A wrong argument, or asking
+    for what was not recorded, raises ``InputError``; damage raises ``DamagedDataError``.
 
-    A rectified or sheared clip gives everything in its views' pixels, and ``raw()`` in its sensors'.
+    A rectified or sheared clip gives everything in the pixels of its warped views, and ``raw()`` in those of its
+    sensors.
     """
 
     path: Path
     header: Header
+    """The clip's name, split, size and duration."""
     attributes: dict[str, Any]
-    """All of them, with those that are JSON, such as ``settings``, decoded."""
+    """All of the file's attributes. Those stored as JSON, such as ``settings``, are decoded."""
     groups: dict[str, list[str]]
     """The format's groups that are present, each with the names in it."""
     event_views: list[View]
@@ -65,8 +67,10 @@ class Shard:
     frame_times_us: np.ndarray
     """int64 (N): the key frames' times. Where views have their own clocks, the times that all of them share."""
     frame_views: list[View]
+    """The views that have frames."""
     label_names: list[str]
     label_views: list[View]
+    """The views that have the labels in ``label_names``."""
     is_warped: bool
     """Whether what it returns is rectified, sheared or masked."""
 
@@ -77,7 +81,7 @@ class Shard:
             raise InputError(f"{path}: {reason}")
         if self.path.suffix != ".h5" and not h5py.is_hdf5(self.path):
             raise InputError(f"{path}: not a shard (an .h5 file) or a data set's folder")
-        with self._open() as file:
+        with open_file(self.path) as file:
             self.attributes = read_attributes(file)
             self.header = self._parse_header()
             for name in self.attributes.keys() & _JSON_ATTRIBUTES:
@@ -86,11 +90,11 @@ class Shard:
             self.event_views = self._views_in("events")
             if self._has("frames", "rgb"):
                 self.frame_views, self.frame_times_us = self.header.views, file["frames/t"][:]
-            else:
+            else:  # Each view has its own clock, as real cameras may.
                 self.frame_views = self._views_in("frames")
                 clocks = [file["frames"][layout.view_name(view)]["t"][:] for view in self.frame_views]
                 self.frame_times_us = reduce(np.intersect1d, clocks) if clocks else np.empty(0, np.int64)
-            self.label_names = [name for name in layout.LABEL_DTYPES if self._has("labels", name)]
+            self.label_names = [name for name in LABELS if self._has("labels", name)]
             self.label_views = [(u, v) for u, v in file["labels/views"][:].tolist()] if self.label_names else []
         self.is_warped = any(self._has("calibration", name) for name in WARP_NAMES)
 
@@ -99,7 +103,7 @@ class Shard:
 
     @property
     def shear_px(self) -> int:
-        """What has been added to every disparity."""
+        """The pixels per view step that shearing has added to every disparity."""
         return self.attributes.get("shear_px", 0)
 
     @property
@@ -109,59 +113,59 @@ class Shard:
 
     @cached_property
     def sha256(self) -> str:
-        """The file's SHA-256 as its checksum file states it, or else computed."""
+        """The file's SHA-256, from its checksum file or else computed."""
         return stated_sha256(self.path) or sha256_of(self.path)
 
     def raw(self) -> "Shard":
-        """The same clip as its sensors saw it: not rectified, sheared or masked."""
+        """Return the same clip as its sensors saw it: not rectified, sheared or masked."""
         raw = copy.copy(self)
         raw.is_warped = False
         return raw
 
     def events(self, start_us: int = 0, end_us: int | None = None, views: Views = None) -> dict[View, np.ndarray]:
-        """Each view's events as tonic has them: a structured array of x, y (int16), t (int64) and p (bool)."""
-        window, chosen = self._window(start_us, end_us), self._event_choice(views)
-        with self._open() as file:
+        """Return each view's events in tonic's layout: a structured array of x, y (int16), t (int64) and p (bool)."""
+        window, chosen = self._window(start_us, end_us), self._choose_events(views)
+        with open_file(self.path) as file:
             return {
                 view: self._read_events(stored, stored.rows(*window), view).to_tonic()
                 for view, stored in zip(chosen, _stored_events(file, chosen), strict=True)
             }
 
     def event_pieces(self, view: View, start_us: int = 0, end_us: int | None = None) -> Iterator[Events]:
-        """One view's events in order, in pieces of about a megabyte. A piece may be empty."""
-        window, chosen = self._window(start_us, end_us), self._event_choice([view])
-        with self._open() as file:
+        """Yield one view's events in order, in pieces of about a megabyte. A piece may be empty."""
+        window, chosen = self._window(start_us, end_us), self._choose_events([view])
+        with open_file(self.path) as file:
             (stored,) = _stored_events(file, chosen)
             for rows in pieces(stored.rows(*window)):
                 yield self._read_events(stored, rows, chosen[0])
 
     def event_counts(self, start_us: int = 0, end_us: int | None = None, views: Views = None) -> np.ndarray:
-        """How many events each view has, int64 (K). It comes from the index, unless the clip is warped."""
-        window, chosen = self._window(start_us, end_us), self._event_choice(views)
+        """Count each view's events, int64 (K). Only the index is read, unless the clip is warped."""
+        window, chosen = self._window(start_us, end_us), self._choose_events(views)
         if self.is_warped:
             return np.array([self.count_maps(*window, [view]).sum() for view in chosen], np.int64)
-        with self._open() as file:
+        with open_file(self.path) as file:
             runs = [stored.rows(*window) for stored in _stored_events(file, chosen)]
         return np.array([rows.stop - rows.start for rows in runs], np.int64)
 
     def count_maps(self, start_us: int = 0, end_us: int | None = None, views: Views = None) -> np.ndarray:
-        """Events per pixel, int32 (K, 2, H, W), with OFF in channel 0 and ON in channel 1."""
-        window, chosen = self._window(start_us, end_us), self._event_choice(views)
-        with self._open() as file:
+        """Count the events at each pixel, int32 (K, 2, H, W), with OFF in channel 0 and ON in channel 1."""
+        window, chosen = self._window(start_us, end_us), self._choose_events(views)
+        with open_file(self.path) as file:
             return self._count(_stored_events(file, chosen), chosen, window)
 
     def subpixel_count_maps(self, start_us: int = 0, end_us: int | None = None, views: Views = None) -> np.ndarray:
-        """As ``count_maps``, but float32: rectifying shares each event among pixels, which keeps its exact place."""
-        chosen = self._event_choice(views)
+        """Return ``count_maps`` as float32, rectified bilinearly so that each event keeps its exact place."""
+        chosen = self._choose_events(views)
         counts = self.raw().count_maps(start_us, end_us, chosen).astype(np.float32)
         for polarity in range(2):
             self._warped(counts[:, polarity], chosen, Warp.image)
         return counts
 
     def count_map_series(self, view: View, windows_us: Iterable[tuple[int, int]]) -> Iterator[np.ndarray]:
-        """One view's count map (2, H, W) for each (start, end). Nearby windows share chunks, so this is quicker."""
-        windows, chosen = [self._window(*window) for window in windows_us], self._event_choice([view])
-        with self._open() as file:
+        """Yield one view's count map (2, H, W) for each (start, end). For nearby windows it beats ``count_maps``."""
+        windows, chosen = [self._window(*window) for window in windows_us], self._choose_events([view])
+        with open_file(self.path) as file:
             stored = list(_stored_events(file, chosen))
             for window in windows:
                 yield self._count(stored, chosen, window)[0]
@@ -169,30 +173,31 @@ class Shard:
     def voxel_grids(
         self, start_us: int = 0, end_us: int | None = None, views: Views = None, *, bins: int = 5
     ) -> np.ndarray:
-        """float32 (K, bins, H, W). An event adds ``sign * max(0, 1 - |b - position|)`` to bin b of its pixel.
+        """Return each view's voxel grid, float32 (K, bins, H, W).
 
-        ``sign`` is +1 for ON and -1 for OFF; ``position = (bins - 1) * (t - start_us) / (end_us - start_us)``.
+        An event adds ``sign * max(0, 1 - |b - position|)`` to bin b of its pixel. ``sign`` is +1 for ON and -1 for OFF,
+        and ``position = (bins - 1) * (t - start_us) / (end_us - start_us)``.
         """
         if not isinstance(bins, Integral) or bins < 1:
             raise InputError(f"bins must be a whole number from 1, not {bins!r}")
-        window, chosen = self._window(start_us, end_us), self._event_choice(views)
+        window, chosen = self._window(start_us, end_us), self._choose_events(views)
         size = (int(bins), self.header.height, self.header.width)
-        with self._open() as file:
+        with open_file(self.path) as file:
             grids = np.stack(
                 [representations.voxel_grid(stored, *window, *size) for stored in _stored_events(file, chosen)]
             )
         return self._warped(grids, chosen, Warp.planes)
 
     def rgb(self, frame: int, views: Views = None) -> np.ndarray:
-        """A key frame, uint8 (K, H, W, 3)."""
+        """Return key frame number ``frame``, uint8 (K, H, W, 3). Negative numbers count from the end."""
         t_us = self.frame_times_us[self._frame(frame)]
         return self.nearest_rgb(t_us, views)
 
     def nearest_rgb(self, t_us: int, views: Views = None) -> np.ndarray:
-        """Each view's frame nearest to a time, uint8 (K, H, W, 3). Grey frames have three equal channels."""
+        """Return each view's frame nearest to a time, uint8 (K, H, W, 3). Grey frames have three equal channels."""
         chosen = self._choose(views, self.frame_views, "key frames")
         images = np.empty((len(chosen), self.header.height, self.header.width, 3), np.uint8)
-        with self._open() as file:
+        with open_file(self.path) as file:
             whole = file["frames/rgb"] if self._has("frames", "rgb") else None
             for image, view in zip(images, chosen, strict=True):
                 if whole is None:
@@ -203,44 +208,44 @@ class Shard:
         return self._warped(images, chosen, Warp.image)
 
     def view_frame_times_us(self, view: View) -> np.ndarray:
-        """The times of all of one view's frames, int64 (N)."""
+        """Return the times of all of one view's frames, int64 (N)."""
         (view,) = self._choose([view], self.frame_views, "key frames")
         if self._has("frames", "rgb"):
             return self.frame_times_us
         return self._read_whole("frames", f"{layout.view_name(view)}/t")[0]
 
     def light_field(self, frame: int) -> np.ndarray:
-        """A key frame of the whole array, uint8 (rows, cols, H, W, 3)."""
+        """Return a key frame of the whole array, uint8 (rows, cols, H, W, 3)."""
         images = self.rgb(frame, self.header.views)
         return images.reshape(self.header.rows, self.header.cols, *images.shape[1:])
 
     def labels(self, name: str, frame: int, views: Views = None) -> np.ndarray:
-        """A key frame's depth, semantic or instance (K, H, W), or flow (K, H, W, 2)."""
+        """Return a key frame's ``depth``, ``semantic`` or ``instance`` (K, H, W), or its ``flow`` (K, H, W, 2)."""
         if name not in self.label_names:
             raise InputError(f"{self.path}: has no label {name!r}; it has {', '.join(self.label_names) or 'none'}")
         frame, chosen = self._frame(frame), self._choose(views, self.label_views, "labels")
-        with self._open() as file:
+        with open_file(self.path) as file:
             stored = file["labels"][name]
             labels = np.stack([stored[frame, self.label_views.index(view)] for view in chosen])
         return self._warped(labels, chosen, Warp.labels)
 
     def valid(self, views: Views = None) -> np.ndarray:
-        """Where views have data, bool (K, H, W). That is everywhere unless the clip is rectified or sheared."""
+        """Return where views have data, bool (K, H, W). That is everywhere unless the clip is rectified or sheared."""
         chosen = self._choose(views, self.header.views, "pixels")
         if self.is_warped:
             return np.stack([load_warp(self.path, view).valid for view in chosen])
         return np.ones((len(chosen), self.header.height, self.header.width), bool)
 
     def rectify_map(self, view: View) -> np.ndarray:
-        """Where each of the sensor's pixels lies in the view, as (x, y) to a fraction of a pixel, float32 (H, W, 2)."""
+        """Return each sensor pixel's position (x, y) in the rectified view, float32 (H, W, 2)."""
         (view,) = self._choose([view], self.header.views, "pixels")
         if not self._has("calibration", "rectify_map"):
             return pixel_grid(self.header.height, self.header.width)
-        with self._open() as file:
+        with open_file(self.path) as file:
             return file["calibration/rectify_map"][view]
 
     def calibration(self) -> Calibration:
-        """The cameras of the views as this shard returns them, so after any rectification and shear."""
+        """Return the cameras of the views as this shard gives them, so after any rectification and shear."""
         if not self._has("calibration", "K"):
             raise InputError(f"{self.path}: has no calibration")
         if self._has("calibration", "rectify_map") and not self.is_warped:
@@ -248,18 +253,15 @@ class Shard:
         return Calibration(*self._read_whole("calibration", "K", "offsets"))
 
     def poses(self) -> Poses:
-        """Every pose. A simulated clip has one for each rendering step."""
+        """Return the rig's poses with their times. A simulated clip has one for each rendering step."""
         return Poses(*self._read_whole("poses", "t", "world_from_rig"))
 
     def frame_pose(self, frame: int) -> np.ndarray:
-        """``world_from_rig`` at a key frame, float64 (4, 4)."""
+        """Return ``world_from_rig`` at a key frame, float64 (4, 4)."""
         t_us = self.frame_times_us[self._frame(frame)]
         (times_us,) = self._read_whole("poses", "t")
-        with self._open() as file:
+        with open_file(self.path) as file:
             return file["poses/world_from_rig"][np.flatnonzero(times_us == t_us)[0]]
-
-    def _open(self) -> AbstractContextManager[h5py.File]:
-        return open_file(self.path)
 
     def _has(self, group: str, name: str) -> bool:
         return name in self.groups.get(group, [])
@@ -289,14 +291,14 @@ class Shard:
             raise InputError(f"{self.path}: an HDF5 file but not a shard, since it has no format_version")
         layout.check_version(self.attributes["format_version"], self.path)
         try:
-            return Header.model_validate({"kind": None, **self.attributes})
+            return Header.model_validate({"kind": None, **self.attributes})  # A stored shard has no default kind.
         except ValidationError as error:
             raise DamagedDataError(f"{self.path}: damaged (attribute {validation_message(error)})") from error
 
     def _read_whole(self, group: str, *names: str) -> list[np.ndarray]:
         if group not in self.groups:
             raise InputError(f"{self.path}: has no {group}")
-        with self._open() as file:
+        with open_file(self.path) as file:
             return [file[group][name][:] for name in names]
 
     def _window(self, start_us: int, end_us: int | None) -> tuple[int, int]:
@@ -314,7 +316,7 @@ class Shard:
             raise InputError(f"{self.path}: has no key frame {frame!r}; it has {count}, numbered from 0")
         return int(frame) % count
 
-    def _event_choice(self, views: Views) -> list[View]:
+    def _choose_events(self, views: Views) -> list[View]:
         return self._choose(views, self.event_views, "events")
 
     def _choose(self, views: Views, present: list[View], what: str) -> list[View]:
@@ -333,5 +335,5 @@ class Shard:
 
 
 def _stored_events(file: h5py.File, views: list[View]) -> Iterator[StoredEvents]:
-    """One view at a time, so that only one view's chunks are cached."""
+    """Open one view at a time, so that only one view's chunks are cached."""
     return (StoredEvents(file, view) for view in views)

@@ -1,4 +1,4 @@
-"""Data sets of recorded and derived clips, which are added one at a time instead of being planned."""
+"""Add recorded and derived clips to a collection: a data set that grows one clip at a time instead of being planned."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -26,7 +26,7 @@ MANIFEST = Manifest(settings={"collection": True}, world_revision=0, sensor_revi
 
 
 def find_clip(root: Path, clip: str) -> Path | None:
-    """The finished shard of that name, in any split. Case is ignored, as some file systems do."""
+    """Return the finished shard of that name, in any split. Case is ignored, as some file systems ignore it."""
     return next((shard for shard in layout.find_shards(root) if shard.stem.casefold() == clip.casefold()), None)
 
 
@@ -49,10 +49,10 @@ def check_can_add(root: Path, clip: str) -> None:
 def add_clip(
     root: Path, header: Header, attributes: Mapping[str, Any] | None = None, event_views: Iterable[View] = ()
 ) -> Iterator[ShardWriter]:
-    """A writer for one more clip of the folder, which is made if need be. An error leaves nothing behind.
+    """Yield a writer for one more clip of the folder, which is made if need be. An error leaves nothing behind.
 
-    The clip is filed under its ``map`` attribute, or else its kind. Several processes can add clips at once, each of
-    another name. One that shows what the folder has in another split is refused when the block ends.
+    The clip is filed under its ``map`` attribute, or else its kind. Several processes can add clips of different names
+    at once. A clip is refused when the block ends if the folder has the same material in another split.
     """
     check_can_add(root, header.clip)
     attributes = {**(attributes or {}), **MANIFEST.model_dump(exclude={"format_version"})}
@@ -61,7 +61,7 @@ def add_clip(
 
     @contextmanager
     def committing(finished: Path) -> Iterator[None]:
-        """The plan is written last but for the shard, so that a killed command leaves no clip planned but missing."""
+        """Write the plan just before the shard, so that a killed command leaves no clip planned but missing."""
         with _claim_records(root):
             refuse_leak(root, finished)
             entry = {"name": header.clip, "split": header.split, "duration_us": header.duration_us, **place}
@@ -72,7 +72,7 @@ def add_clip(
                 if not path.exists():
                     plan.unlink(missing_ok=True)
 
-    with claim_item(root, path, wait=False), _opened(root, path):
+    with claim_item(root, path, wait=False), _marked_as_dataset(root, path):
         remove_dead_temporaries(root, "shards/*/*/*")
         with ShardWriter(path, header, attributes, event_views, committing=committing) as writer:
             yield writer
@@ -83,8 +83,8 @@ def _claim_records(root: Path) -> AbstractContextManager[None]:
 
 
 @contextmanager
-def _opened(root: Path, path: Path) -> Iterator[None]:
-    """Mark the folder as a data set. After an error it is put back as it was, unless other clips are on their way."""
+def _marked_as_dataset(root: Path, path: Path) -> Iterator[None]:
+    """Write the manifest. After an error, put the folder back as it was, unless other clips are on their way."""
     manifest, ours = layout.manifest_path(root), item_lease_path(root, path.name)
     with _claim_records(root):
         check_can_add(root, path.stem)  # Another command may have got here since the first check.

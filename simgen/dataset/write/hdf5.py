@@ -1,4 +1,4 @@
-"""Writing HDF5 so that every byte a reader relies on is under a checksum, in memory that stays flat."""
+"""Low-level HDF5 writing: every byte that a reader needs is under a checksum, and a full disk is a clean error."""
 
 import json
 import os
@@ -18,6 +18,7 @@ from simgen.files.atomic import write_errors
 from simgen.files.paths import as_utf8
 
 MAX_ATTRIBUTE_BYTES = 64_000
+"""An attribute that stays in the root's header can take 64 KiB at most."""
 _MAX_ATTRIBUTES = 65_535
 _METADATA_CACHE_BYTES = 32 << 10
 _METADATA_BYTES_PER_VIEW = 96 << 10
@@ -26,7 +27,7 @@ _FAILED_WRITE = re.compile(r"(?:write failed|unable to extend|unable to close).*
 
 
 def _unbuffered_access() -> h5py.h5p.PropFAID:
-    """HDF5 crashes if a write fails while it closes an array. Without these buffers it has nothing to write then."""
+    """Turn off HDF5's buffers. It crashes if a write fails while it closes an array, so leave it none to make."""
     access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
     access.set_cache(0, 1, 0, 1.0)
     access.set_sieve_buf_size(0)
@@ -48,7 +49,7 @@ def writing_hdf5(path: Path) -> Iterator[None]:
 
 @contextmanager
 def create_hdf5(path: Path) -> Iterator[h5py.File]:
-    """A new file, in which a full disk is a ``WriteError``. It has no chunk cache, so write whole chunks."""
+    """Create an HDF5 file in which a full disk raises ``WriteError``. It has no chunk cache, so write whole chunks."""
     with writing_hdf5(path):
         access = _unbuffered_access()
         access.set_libver_bounds(h5py.h5f.LIBVER_EARLIEST, h5py.h5f.LIBVER_LATEST)  # as h5py does, for old readers
@@ -66,9 +67,9 @@ def close_failed(file: h5py.File) -> None:
         file.close()
 
 
-def create_file(path: Path, event_views: int) -> h5py.File:
+def create_shard_file(path: Path, event_views: int) -> h5py.File:
     creation = h5py.h5p.create(h5py.h5p.FILE_CREATE)
-    creation.set_obj_track_times(False)
+    creation.set_obj_track_times(False)  # Equal clips give equal files.
     # Past eight attributes HDF5 would move them to a heap, which leaves those over 4 kB without a checksum.
     creation.set_attr_phase_change(_MAX_ATTRIBUTES, _MAX_ATTRIBUTES)
 
@@ -84,7 +85,10 @@ def create_file(path: Path, event_views: int) -> h5py.File:
 
 
 def write_attributes(file: h5py.File, attributes: Mapping[str, Any]) -> None:
-    """Store numbers as they are, text at a fixed length, and dicts and lists as JSON. None stores nothing."""
+    """Store numbers as they are, dicts and lists as JSON, and nothing for None.
+
+    Text is stored at a fixed length, since HDF5 keeps variable-length strings in a heap that has no checksum.
+    """
     for name, value in as_utf8(dict(attributes)).items():
         if isinstance(value, dict | list | tuple):
             value = json.dumps(value, sort_keys=True, allow_nan=False)
@@ -133,7 +137,7 @@ def copy_stored(node: h5py.Group | h5py.Dataset, file: h5py.File) -> None:
 
 
 def stored_bytes(node: h5py.Group | h5py.Dataset) -> int:
-    """The space that a group or array takes in its file, with its contents and HDF5's own headers and indexes."""
+    """Return the space that a group or array takes in its file, with HDF5's own headers and indexes."""
     info = h5py.h5o.get_info(node.id)
     own = info.hdr.space.total + info.meta_size.obj.index_size + info.meta_size.obj.heap_size
     if isinstance(node, h5py.Dataset):

@@ -1,4 +1,4 @@
-"""Writing one clip as it is made."""
+"""Write one clip to its shard while the clip is being made."""
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
@@ -11,12 +11,13 @@ import numpy as np
 
 from simgen.dataset.format import layout, rules
 from simgen.dataset.format.header import Header
+from simgen.dataset.format.labels import LABELS
 from simgen.dataset.format.layout import View
 from simgen.dataset.read.hdf5 import open_file
 from simgen.dataset.write import hdf5
-from simgen.dataset.write.appendable_arrays import Album, Table
+from simgen.dataset.write.appendable_arrays import ImageSeries, Table
 from simgen.dataset.write.compression_queue import CompressionQueue
-from simgen.dataset.write.events_and_poses import SMALL_BUFFER_ROWS, TIMES, EventStream, PoseStream
+from simgen.dataset.write.events_and_poses import SMALL_BUFFER_ROWS, TIMES, EventWriter, PoseWriter
 from simgen.errors import InputError
 from simgen.events import Events
 from simgen.files.atomic import temporary_beside
@@ -32,13 +33,13 @@ OWN_ATTRIBUTES = {"format_version", "event_count", "event_bytes", *Header.model_
 
 
 class ShardWriter:
-    """Streams a clip to a temporary file, which becomes the shard when the ``with`` block ends without an error.
+    """Writes a clip to a temporary file, which becomes the shard when the ``with`` block ends without an error.
 
-    Only what is added is stored, except that each of ``event_views`` gets its group even if it stays silent.
-    Arrays are copied as they are added, compressed on ``threads`` others and written on one more; the file's bytes do
-    not depend on their number. Data that breaks the format raises ``InputError``, and a failed write ``OSError``,
-    from that call, a later one or the end of the block. ``committing`` gets the finished temporary, and gives a context
-    in which that takes the shard's name.
+    Only what is added is stored, except that each of ``event_views`` gets its group even if it stays silent. Arrays are
+    copied as they are added, and compressed on ``threads`` other threads; the file's bytes do not depend on their
+    number. Data that breaks the format raises ``InputError``, and a failed write ``OSError``, from that call, a later
+    one or the end of the block. ``committing`` is called with the finished temporary file, and the file is renamed
+    inside the context that it returns.
     """
 
     def __init__(
@@ -54,13 +55,13 @@ class ShardWriter:
         self.event_count = 0
         self._first_attributes = attributes or {}
         self._event_views = list(event_views)
-        self._conveyor, self._threads = CompressionQueue(threads), threads
+        self._queue, self._threads = CompressionQueue(threads), threads
         self._committing = committing
         self._last_frame_us = -1
         self._label_set: tuple[list[str], list[View]] | None = None
-        self._poses: PoseStream | None = None
+        self._poses: PoseWriter | None = None
         self._frame_times: dict[str, Table] = {}
-        self._albums: dict[str, Album] = {}
+        self._images: dict[str, ImageSeries] = {}
         self._last_view_frame_us: dict[View, int] = {}
         self._rectified_views: set[View] = set()
 
@@ -70,11 +71,11 @@ class ShardWriter:
         with hdf5.writing_hdf5(self.path):
             self._temporary = temporary_beside(self.path)
             try:
-                self._file = hdf5.create_file(self._temporary, len(self._event_views))
+                self._file = hdf5.create_shard_file(self._temporary, len(self._event_views))
                 version = {"format_version": layout.FORMAT_VERSION}
                 hdf5.write_attributes(self._file, version | self.header.model_dump())
                 self.set_attributes(self._first_attributes)
-                self._streams = self._open_streams()
+                self._events = self._open_event_writers()
             except BaseException:
                 self._discard()
                 raise
@@ -83,7 +84,7 @@ class ShardWriter:
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
         try:
             with hdf5.writing_hdf5(self.path):
-                if error:
+                if error:  # Raised here, so that a failed write inside the block is reported with the shard's name.
                     raise error
                 self._finish()
                 self._file.close()
@@ -96,13 +97,13 @@ class ShardWriter:
         """Add or replace attributes at any time: numbers, text, or dicts and lists, which are stored as JSON."""
         if taken := sorted(OWN_ATTRIBUTES & attributes.keys()):
             self._refuse("attributes", f"{', '.join(taken)} cannot be set")
-        self._conveyor.drain()
+        self._queue.drain()
         hdf5.write_attributes(self._file, attributes)
 
     def set_calibration(self, intrinsics: np.ndarray, offsets_m: np.ndarray) -> None:
         """Store camera matrices, float64 (rows, cols, 3, 3), and offsets from the centre, float64 (rows, cols, 3)."""
         grid = (self.header.rows, self.header.cols)
-        self._conveyor.drain()
+        self._queue.drain()
         for name, array, shape in (("K", intrinsics, (*grid, 3, 3)), ("offsets", offsets_m, (*grid, 3))):
             self._require(f"calibration/{name}", array, np.dtype("f8"), shape)
             self._refuse(f"calibration/{name}", None if np.isfinite(array).all() else "must be finite")
@@ -120,7 +121,7 @@ class ShardWriter:
         self._require("calibration/source_map", source_map, np.dtype("f4"), (*size, 2))
         self._require("calibration/valid", valid, np.dtype(bool), size)
         self._refuse("calibration", rules.map_fault(rectify_map, source_map, valid))
-        self._conveyor.drain()
+        self._queue.drain()
         for name, image in (("rectify_map", rectify_map), ("source_map", source_map), ("valid", valid.astype("u1"))):
             hdf5.write_view_image(self._file, f"calibration/{name}", (header.rows, header.cols), view, image)
         self._rectified_views.add(view)
@@ -130,7 +131,7 @@ class ShardWriter:
 
         Each chunk brings its checksum along, so damage in the source is still found when the copy is read.
         """
-        self._conveyor.drain()
+        self._queue.drain()
         with open_file(shard) as source:
             groups = [name for name in list(source) if name in ("events", "frames", "labels", "poses")]
             totals = {name: source.attrs[name] for name in list(source.attrs) if name in ("event_count", "event_bytes")}
@@ -141,15 +142,15 @@ class ShardWriter:
 
     def add_events(self, view: View, events: Events) -> None:
         """Append events to one of ``event_views``. They may not be earlier than that view's last."""
-        if view not in self._streams:
+        if view not in self._events:
             self._refuse(_event_group(view), "is not among the writer's event_views")
-        self._streams[view].append(events)
+        self._events[view].append(events)
         self.event_count += len(events)
 
     def add_pose(self, t_us: int, world_from_rig: np.ndarray) -> None:
         """Append a pose, float64 (4, 4). If a clip has any, each key frame needs one at its time."""
         self._require("poses/world_from_rig", world_from_rig, np.dtype("f8"), (4, 4))
-        self._poses = self._poses or PoseStream(self._file, self._conveyor, self.header, self._refuse)
+        self._poses = self._poses or PoseWriter(self._file, self._queue, self.header, self._refuse)
         self._poses.append(t_us, world_from_rig)
 
     def add_key_frame(
@@ -172,7 +173,7 @@ class ShardWriter:
         if self._last_frame_us < 0:
             self._refuse("frames", rules.first_frame_fault(t_us, header))
         if labels and self._label_set is None:
-            self._conveyor.drain()
+            self._queue.drain()
             hdf5.write_array(self._file, "labels/views", np.array(views, np.int64))
         self._label_set = (sorted(labels), views)
 
@@ -187,7 +188,7 @@ class ShardWriter:
         header, group = self.header, f"frames/{layout.view_name(view)}"
         self._refuse("frames", _MIXED_FRAMES if self._last_frame_us >= 0 else rules.views_fault([view], header))
         self._refuse(group, rules.time_fault(np.array([t_us]), header, self._last_view_frame_us.get(view, -1)))
-        axes = len(self._albums[f"{group}/image"].shape) if view in self._last_view_frame_us else max(image.ndim, 2)
+        axes = len(self._images[f"{group}/image"].shape) if view in self._last_view_frame_us else max(image.ndim, 2)
         self._require(f"{group}/image", image, np.dtype("u1"), (header.height, header.width, 3)[:axes])
         self._append_time(f"{group}/t", t_us)
         self._append_images(f"{group}/image", image, view_axes=0)
@@ -195,7 +196,7 @@ class ShardWriter:
 
     def stored_bytes_each(self) -> tuple[float, float]:
         """Return the bytes that a key frame with its labels, and an event, have taken in the file so far."""
-        self._conveyor.drain()
+        self._queue.drain()
         file = self._file
         key_frame_bytes = sum(hdf5.stored_bytes(file[name]) for name in ("frames", "labels") if name in file)
         key_frames = len(file["frames/rgb"]) if "frames/rgb" in file else 1
@@ -204,62 +205,58 @@ class ShardWriter:
         event_bytes = sum(map(hdf5.stored_bytes, views)) / events if events else _USUAL_EVENT_BYTES
         return key_frame_bytes / key_frames, event_bytes
 
-    def _open_streams(self) -> dict[View, EventStream]:
-        """A view fills one buffer while its others are compressed, and all views together keep the threads busy."""
+    def _open_event_writers(self) -> dict[View, EventWriter]:
+        """Give each view enough buffers for all views together to keep the compressing threads busy."""
         views = max(len(self._event_views), 1)
         buffers = 1 + -(-self._threads // views)
         share = _BUFFERED_EVENTS // (2 * views)
+        # A power of two, so that a buffer holds whole chunks.
         events = min(_LARGEST_BUFFER_EVENTS, 1 << (share.bit_length() - 1))
-        stream = partial(EventStream, self._file, self._conveyor, self.header, self._refuse)
-        return {view: stream(_event_group(view), events, buffers) for view in self._event_views}
+        writer = partial(EventWriter, self._file, self._queue, self.header, self._refuse)
+        return {view: writer(_event_group(view), events, buffers) for view in self._event_views}
 
     def _check_labels(self, labels: Mapping[str, np.ndarray], views: list[View]) -> None:
         if self._label_set not in (None, (sorted(labels), views)):
             self._refuse("labels", "every key frame must have the same labels for the same views")
         self._refuse("labels", rules.views_fault(views, self.header))
         for name, array in labels.items():
-            if name not in layout.LABEL_DTYPES:
-                self._refuse("labels", f"{name} is not one of {', '.join(layout.LABEL_DTYPES)}")
-            shape = (len(views), *layout.label_shape(name, self.header.height, self.header.width))
-            self._require(f"labels/{name}", array, layout.LABEL_DTYPES[name], shape)
+            if name not in LABELS:
+                self._refuse("labels", f"{name} is not one of {', '.join(LABELS)}")
+            shape = (len(views), self.header.height, self.header.width, *LABELS[name].channels)
+            self._require(f"labels/{name}", array, LABELS[name].dtype, shape)
             self._refuse("labels", rules.label_fault(name, array))
 
     def _append_time(self, name: str, t_us: int) -> None:
         if name not in self._frame_times:
-            self._frame_times[name] = Table(self._file, self._conveyor, {name: TIMES}, SMALL_BUFFER_ROWS)
+            self._frame_times[name] = Table(self._file, self._queue, {name: TIMES}, SMALL_BUFFER_ROWS)
         self._frame_times[name].append(np.array([t_us]))
 
     def _append_images(self, name: str, images: np.ndarray, view_axes: int) -> None:
-        if name not in self._albums:
-            self._albums[name] = Album(self._file, self._conveyor, name, images, view_axes)
-        self._albums[name].append(images)
+        if name not in self._images:
+            self._images[name] = ImageSeries(self._file, self._queue, name, images, view_axes)
+        self._images[name].append(images)
 
     def _finish(self) -> None:
         if 0 < len(self._rectified_views) < len(self.header.views):
             self._refuse("calibration", "every view needs its rectification")
-        for times in self._frame_times.values():
-            times.finish()
-        for stream in self._streams.values():
-            stream.finish()
-        if self._poses:
-            self._poses.finish()
-        self._conveyor.drain()
+        for part in filter(None, [*self._frame_times.values(), *self._events.values(), self._poses]):
+            part.finish()
+        self._queue.drain()
         if self._poses and "frames/t" in self._frame_times:
             self._refuse("poses", rules.unposed_fault(self._file["frames/t"][:], self._file["poses/t"][:]))
-        if self._streams:
+        if self._events:
             event_bytes = hdf5.stored_bytes(self._file["events"])
             hdf5.write_attributes(self._file, {"event_count": self.event_count, "event_bytes": event_bytes})
 
     def _discard(self) -> None:
         # The name goes first, since closing a file after a failed write can crash HDF5.
         self._temporary.unlink(missing_ok=True)
-        self._conveyor.close()
+        self._queue.close()
         if hasattr(self, "_file"):
             hdf5.close_failed(self._file)
 
     def _require(self, name: str, array: np.ndarray, dtype: np.dtype, shape: tuple[int, ...]) -> None:
-        if array.dtype != dtype or array.shape != shape:
-            self._refuse(name, f"must be {dtype} of shape {shape}, not {array.dtype} of shape {array.shape}")
+        self._refuse(name, rules.array_fault(array, dtype, shape))
 
     def _refuse(self, name: str, fault: str | None) -> None:
         if fault:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from simgen.calibration.pixels import Size
-from simgen.dataset.read.dataset import Shard, open_dataset
+from simgen.dataset.read.dataset import open_dataset
 from simgen.dataset.read.hub import local_path
+from simgen.dataset.read.shard import Shard
 from simgen.errors import InputError
 from simgen.exchange.compare.statistics import Statistics, measure
 from simgen.exchange.importer.time_span import scan_events, shared_span

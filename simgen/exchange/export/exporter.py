@@ -15,8 +15,9 @@ from tqdm import tqdm
 from simgen.dataset.format import layout
 from simgen.dataset.format.layout import View
 from simgen.dataset.provenance.lineage import EXPORT_RECORD, lineage_of
-from simgen.dataset.read.dataset import Shard, open_dataset
+from simgen.dataset.read.dataset import open_dataset
 from simgen.dataset.read.hub import local_path
+from simgen.dataset.read.shard import Shard
 from simgen.errors import InputError, nearest
 from simgen.exchange.export.selection import ExportOptions, Selection
 from simgen.exchange.formats import EXPORT_FORMATS

@@ -6,6 +6,7 @@ from typing import Any
 
 from simgen.dataset.check.quality import quality_problems
 from simgen.dataset.format import layout
+from simgen.dataset.format.labels import LABELS
 from simgen.dataset.format.manifest import planned_clips, planned_shard_path, read_changes, read_manifest, read_plan
 from simgen.dataset.info.shard_stats import stats_from_index, stats_of
 from simgen.dataset.provenance.leaks import leaks
@@ -64,6 +65,7 @@ def clip_content(root: Path, choice: Choice, inputs: Sequence[Path], progress: P
     facts = {
         "manifest": manifest,
         "origin": origin,
+        "labels": LABELS,
         "summary": summary_of([stats_from_index(row) for row in rows]),
         "producers": {key: sorted({s.attributes[key] for s in shards if key in s.attributes}) for key in _PRODUCERS},
         "groups": {group for shard in shards for group in shard.groups},
