@@ -1,4 +1,4 @@
-"""Cards, indexes and uploads of data sets, benchmarks and training runs. See docs/guides/publishing.md."""
+"""Publish data sets, benchmarks and training runs: write their cards, and upload them to the Hugging Face Hub."""
 
 from simgen.publish.publisher import Published, publish
 

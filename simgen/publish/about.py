@@ -1,4 +1,4 @@
-"""``about.yaml``: the publisher's own words. simgen writes the empty form once, and after that only reads it."""
+"""Read ``about.yaml``, the publisher's own words for the card. simgen only ever writes the empty form."""
 
 import datetime
 from pathlib import Path
@@ -53,7 +53,7 @@ class About(_Form):
 
 
 def read_about(root: Path) -> About:
-    """The folder's, which is made if need be. Every value is text as it was typed: ``no`` and ``1.10`` stay so."""
+    """Read the folder's file, after writing the form if there is none. Values such as ``no`` and ``1.10`` stay text."""
     path = root / ABOUT
     if not path.exists():
         write_text_atomically(path, render("about.yaml", today=datetime.date.today().isoformat()))
@@ -65,7 +65,7 @@ def read_about(root: Path) -> About:
 
 
 def _plain(node: yaml.Node, path: Path, levels: int) -> Any:
-    """Without the keys that are left empty."""
+    """Turn YAML nodes into dicts, lists and text, without the keys that were left empty."""
     if isinstance(node, yaml.ScalarNode):
         return node.value
     if isinstance(node, yaml.SequenceNode) and all(isinstance(item, yaml.ScalarNode) for item in node.value):

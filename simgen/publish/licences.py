@@ -1,4 +1,4 @@
-"""What the sources' licences allow and ask for, and which licence the whole may have."""
+"""Work out what the sources' licences allow and ask for, and which licence the whole publication may have."""
 
 import json
 import re
@@ -20,6 +20,8 @@ _HUB_NAMES = {*_PERMISSIVE, *(f"cc-by{terms}-4.0" for terms in ("", "-sa", "-nd"
 
 @dataclass(frozen=True, order=True)
 class Source:
+    """Somebody's work that the publication is derived from."""
+
     name: str
     """Its key under ``sources`` in about.yaml."""
     licence: str = UNKNOWN_LICENCE
@@ -33,11 +35,11 @@ CARLA = Source("CARLA", "CC-BY", "The CARLA Simulator team, Computer Vision Cent
 @dataclass(frozen=True)
 class Terms:
     licence: str
-    """Of the whole, as it is shown."""
+    """The licence of the whole publication, as the card shows it."""
     url: str
     sources: list[Source]
     obstacles: list[str]
-    """Why it may not be uploaded yet, each with its remedy."""
+    """Why it may not be uploaded yet, each with what to do about it."""
 
     @property
     def hub_name(self) -> str:
@@ -52,17 +54,16 @@ class Terms:
         return any(source.name == CARLA.name for source in self.sources)
 
 
-def settle_terms(found: Iterable[Source], about: About) -> Terms:
-    """Without a licence of the publisher's, the whole gets CC BY 4.0 with the conditions that its sources add."""
-    sources = _stated(sorted(set(found)), about)
-    binding = [source for source in sources if not source.permission]
+def resolve_terms(found: Iterable[Source], about: About) -> Terms:
+    """Choose the licence and list the obstacles. The default is CC BY 4.0 plus the conditions of the sources."""
+    sources = _with_statements(sorted(set(found)), about)
     licence = about.licence or _default_licence(sources)
-    obstacles = [line for source in binding if (line := _obstacle(source, about.licence))]
+    obstacles = [line for source in sources if not source.permission and (line := _obstacle(source, about.licence))]
     return Terms(licence, about.licence_url or _url(licence), sources, obstacles)
 
 
-def _stated(sources: Sequence[Source], about: About) -> list[Source]:
-    """A statement fills in an unknown licence. It does not change a known one."""
+def _with_statements(sources: Sequence[Source], about: About) -> list[Source]:
+    """Apply the publisher's statements. One can fill in an unknown licence, but cannot change a known one."""
     stated = []
     for source in sources:
         if statement := about.sources.get(source.name):
@@ -75,20 +76,21 @@ def _stated(sources: Sequence[Source], about: About) -> list[Source]:
 
 def _default_licence(sources: Sequence[Source]) -> str:
     asked = [_conditions(part) for source in sources for part in _parts(source)]
+    # CC BY-SA forbids adding a condition, so it cannot be combined with a non-commercial source.
     if None in asked or ({"sa"} in asked and any("nc" in one for one in asked if one)):
         return "mixed"
     return "cc-by{}-4.0".format("".join(f"-{c}" for c in ("nc", "sa") if any(c in one for one in asked if one)))
 
 
 def _obstacle(source: Source, chosen: str) -> str | None:
-    def remedy(statement: str) -> str:
+    def advice(statement: str) -> str:
         return f"add to {ABOUT}: sources: {{{json.dumps(source.name, ensure_ascii=False)}: {{{statement}}}}}"
 
-    permission = remedy("permission: WHO ALLOWED IT")
+    permission = advice("permission: WHO ALLOWED IT")
     for part in _parts(source):
         asked, given = _conditions(part), _conditions(re.sub(r"-nd\b", "", _normal(chosen))) or set()
         if part == UNKNOWN_LICENCE:
-            stating = remedy("licence: NAME, credit: WHO MADE IT")
+            stating = advice("licence: NAME, credit: WHO MADE IT")
             return f"the licence of {source.name} is unknown; {stating} (`licence: own` if it is your work)"
         if asked is None:
             return f"{source.name} is under {part}, which is not known to let you share a changed copy; {permission}"
@@ -97,8 +99,8 @@ def _obstacle(source: Source, chosen: str) -> str | None:
     return None
 
 
-def check_statements(about: About, sources: Sequence[Source]) -> str | None:
-    """A remark on a statement that names no source of this publication."""
+def unused_statement_note(about: About, sources: Sequence[Source]) -> str | None:
+    """Return a remark if ``about.yaml`` has a statement about a source that is not in this publication."""
     names = sorted({source.name for source in sources})
     unused = [name for name in about.sources if name not in names]
     hint = f"; did you mean {nearest(unused[0], names)}?" if unused and names else ""
@@ -114,7 +116,7 @@ def _normal(licence: str) -> str:
 
 
 def _conditions(licence: str) -> set[str] | None:
-    """Of ``nc`` and ``sa``, those that it sets. None unless it is known to allow sharing a changed copy."""
+    """Return which of ``nc`` and ``sa`` a licence sets, or None unless it is known to allow sharing a changed copy."""
     if _normal(licence) in _FREE:
         return set()
     match = _CREATIVE_COMMONS.fullmatch(_normal(licence))

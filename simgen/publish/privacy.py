@@ -1,4 +1,4 @@
-"""Finding local paths, user names and server addresses in what is about to be published."""
+"""Find local paths, user names and server addresses in what is about to be published."""
 
 import getpass
 import re
@@ -31,23 +31,23 @@ _ADDRESS = (
 _HOST_AND_PORT = r"(?<![\w.-])[a-z][\w.-]*:\d{4,5}(?!\.?\d)"
 
 
-class Screen:
-    """Refuses what would give away this machine or its user. ``about.not_private`` lists what it lets through."""
+class PrivacyCheck:
+    """Refuses text that would give away this machine or its user, unless ``about.not_private`` lists it."""
 
     def __init__(self, root: Path, about: About, repo: str | None) -> None:
         self._allowed = about.not_private
         own_words = " ".join([*about.authors, about.contact, repo or ""])
-        users = [name for name in _user_names() if not re.search(_words([name]), own_words, re.IGNORECASE)]
-        self._in_words = {"a local path": _paths(root), "a server's address": _ADDRESS}
-        self._in_data = self._in_words | {
+        users = [name for name in _user_names() if not re.search(_name_pattern([name]), own_words, re.IGNORECASE)]
+        self._in_about = {"a local path": _path_pattern(root), "a server's address": _ADDRESS}
+        self._in_data = self._in_about | {
             "a server's address": f"{_ADDRESS}|{_HOST_AND_PORT}",
-            "your user name": _words(users),
-            "this machine's name": _words([socket.gethostname().partition(".")[0]]),
+            "your user name": _name_pattern(users),
+            "this machine's name": _name_pattern([socket.gethostname().partition(".")[0]]),
         }
 
-    def check_words(self, about: About) -> None:
-        """The publisher may well name themselves."""
-        self._check(ABOUT, about.model_dump(exclude={"not_private"}), self._in_words)
+    def check_about(self, about: About) -> None:
+        """Check ``about.yaml``. Names are allowed there, since publishers name themselves."""
+        self._check(ABOUT, about.model_dump(exclude={"not_private"}), self._in_about)
 
     def check_data(self, texts_by_file: Mapping[str, Any]) -> None:
         for name, texts in texts_by_file.items():
@@ -66,7 +66,7 @@ class Screen:
 
 
 def hdf5_texts(path: Path) -> list[Any]:
-    """Every name, link and attribute's value in a file, and every array of text, whichever program put them there."""
+    """Return every name, link, attribute value and array of text in a file, whichever program put it there."""
     texts: list[Any] = []
 
     def add(item: h5py.HLObject) -> None:
@@ -88,7 +88,7 @@ def hdf5_texts(path: Path) -> list[Any]:
 
 
 def _strings(value: Any) -> Iterator[str]:
-    """Without the keys of mappings."""
+    """Yield all the text in a nested value, but not the keys of mappings."""
     if isinstance(value, str | bytes):
         yield value if isinstance(value, str) else value.decode(errors="replace")
     elif isinstance(value, np.ndarray) and value.dtype.kind in "OSU":
@@ -98,7 +98,8 @@ def _strings(value: Any) -> Iterator[str]:
             yield from _strings(inner)
 
 
-def _paths(root: Path) -> str:
+def _path_pattern(root: Path) -> str:
+    """Match absolute paths. They must start in a known top folder, since HDF5 names and units have slashes too."""
     here = {folder.parts[1] for folder in (root.absolute(), root.resolve(), Path.home()) if len(folder.parts) > 1}
     tops = {*_USUAL_FOLDERS.split(), *here, *(folder.name for folder in Path("/").glob("*/"))} - _SAME_EVERYWHERE
     starts = rf"(?<![\w./~-])(?:/(?:{'|'.join(map(re.escape, sorted(tops)))})/|~\w*/|file://|[a-z]:\\+\w+\\|\\\\\w+\\)"
@@ -112,6 +113,6 @@ def _user_names() -> set[str]:
     return names
 
 
-def _words(names: Iterable[str]) -> str:
+def _name_pattern(names: Iterable[str]) -> str:
     telling = sorted(name for name in names if len(name) >= _SHORTEST_NAME and name.lower() not in _IMPERSONAL.split())
     return rf"(?<![a-z0-9])(?:{'|'.join(map(re.escape, telling))})\d{{0,4}}(?![a-z0-9])" if telling else "(?!)"

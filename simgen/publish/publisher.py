@@ -1,41 +1,51 @@
-"""``simgen publish``, from a folder to its card and on to the Hub."""
+"""Publish a folder: verify it, write its card, and upload it to the Hugging Face Hub."""
 
 import dataclasses
 import os
 import re
 import sys
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from tqdm import tqdm
-
-from simgen.dataset.format import layout
 from simgen.errors import InputError
 from simgen.extras import require_extra
-from simgen.files.checksums import CHECKSUMS
 from simgen.files.locks import claim_folder
 from simgen.files.paths import as_utf8, expanded, work_folder
-from simgen.lightfield import is_benchmark
-from simgen.publish.about import ABOUT, read_about
-from simgen.publish.cards.card import describe
-from simgen.publish.cards.output import CARD, is_generated, listed_files, sha256_by_name, write_files
+from simgen.publish.about import ABOUT, About, read_about
+from simgen.publish.cards.card import card_files
+from simgen.publish.cards.output import CARD, WrittenCard, is_generated, listed_files, write_files
 from simgen.publish.contents.benchmark import benchmark_content
 from simgen.publish.contents.clips import clip_content
-from simgen.publish.contents.content import Choice, Content, Wishes
+from simgen.publish.contents.content import Content, Selection
 from simgen.publish.contents.training_run import RUN_FILE, run_content
-from simgen.publish.licences import check_statements, settle_terms
-from simgen.publish.privacy import Screen
+from simgen.publish.licences import resolve_terms, unused_statement_note
+from simgen.publish.privacy import PrivacyCheck
 from simgen.worlds.maps import listed
 
 _PART_CARD = "card-of-part"
-"""In the work folder: the card of an upload that covers less than the folder's own card."""
+"""Where the card goes, in the work folder, if an upload covers less than the folder's own card."""
 _WRITTEN = ("*", "card/*", "index/*", "source/*", f".work/{_PART_CARD}/**/*")
+
+
+class _Kind(NamedTuple):
+    marker: str
+    """The file by which a folder of this kind is known."""
+    read: Callable[[Path, Selection], Content]
+    repo_type: str
+
+
+_CLIPS = _Kind("dataset.json", clip_content, "dataset")
+_TRAINING_RUN = _Kind(RUN_FILE, run_content, "model")
+_KINDS = (_CLIPS, _Kind("benchmark.json", benchmark_content, "dataset"), _TRAINING_RUN)
 
 
 @dataclasses.dataclass(frozen=True)
 class Published:
+    """What ``publish`` made."""
+
     card: Path
+    """The ``README.md`` that was written."""
     address: str | None = None
     """``hf://...@TAG``, after an upload."""
 
@@ -53,93 +63,80 @@ def publish(
     replace: bool = False,
     dry_run: bool = False,
 ) -> Published:
-    """Verify a data set, benchmark or training run and write its card. With a ``repo``, upload it too."""
+    """Verify a data set, benchmark or training run, and write its card. With ``repo``, upload it too.
+
+    ``repo`` is ``OWNER/NAME``, and is private unless ``public`` is set. ``splits`` and ``maps`` choose a part, which is
+    added to what is published already unless ``replace`` is set. ``partial_run`` allows planned clips to be missing.
+    ``sources`` are the run's script and OpenDRIVE files, to include. ``tag`` defaults to ``v`` and the version in
+    ``about.yaml``. ``dry_run`` writes the card and prints the size, but sends nothing.
+    """
     root = expanded(folder).absolute()
     kind = _kind(root)
     _refuse_unused("needs --repo", repo, public=public, tag=tag, dry_run=dry_run)
-    _refuse_unused("does not apply to a training run", kind != "model", splits=splits, maps=maps)
-    _refuse_unused("is for data sets of clips", kind == "clips", partial=partial_run, source=sources)
+    _refuse_unused("does not apply to a training run", kind is not _TRAINING_RUN, splits=splits, maps=maps)
+    _refuse_unused("is for data sets of clips", kind is _CLIPS, partial=partial_run, source=sources)
     if tag is not None and not re.fullmatch(r"\w+([.-]\w+)*", tag, re.ASCII):
         raise InputError(f"--tag {tag!r}: a tag is letters and digits, with single dots or dashes between them")
     if not os.access(root, os.W_OK):
         raise InputError(f"{root}: cannot be written to, and its card goes there")
+    selection = Selection(listed(splits), listed(maps), partial_run, [expanded(source) for source in sources])
     with claim_folder(root, name="publish", files=_WRITTEN):
-        choice = Choice(listed(splits), listed(maps), partial_run)
-        inputs = [expanded(source) for source in sources]
-        return _publish(root, kind, choice, inputs, repo, Wishes(public, replace, tag, dry_run))
+        about = read_about(root)
+        privacy = PrivacyCheck(root, about, repo)
+        privacy.check_about(about)
+        if repo is None:
+            selection = dataclasses.replace(selection, kept=() if replace else listed_files(root))
+            card = _write_card(root, kind.read(root, selection), about, privacy, None)
+            _print_notes(f"before uploading: {obstacle}" for obstacle in card.terms.obstacles)
+            if selection.kept and (selection.splits or selection.maps):
+                _print_notes(["the card still covers the parts that it had; add --replace for this part alone"])
+            return Published(card.folder / CARD)
 
-
-def _publish(
-    root: Path, kind: str, choice: Choice, inputs: Sequence[Path], repo: str | None, wishes: Wishes
-) -> Published:
-    about, on_card = read_about(root), listed_files(root)
-    screen = Screen(root, about, repo)
-    screen.check_words(about)
-
-    repository = None
-    if repo is not None:
         require_extra("publish", "uploading")
-        from simgen.publish.hub.repository import Parcel, Repository
-        from simgen.publish.hub.upload import check_visibility, upload
+        from simgen.publish.hub.repository import Repository
+        from simgen.publish.hub.upload import UploadOptions, check_visibility, files_to_upload, upload
 
-        repository = Repository(repo, "model" if kind == "model" else "dataset")
-        check_visibility(repository, wishes)
+        repository, options = Repository(repo, kind.repo_type), UploadOptions(public, replace, tag, dry_run)
+        check_visibility(repository, options)
         uploaded = repository.checksums()
         # What is private so far becomes public only if it is asked for by name.
-        adds = not wishes.replace and repository.is_public == wishes.public
-        choice = dataclasses.replace(choice, uploaded=uploaded, kept=uploaded if adds else ())
-    elif not wishes.replace:
-        choice = dataclasses.replace(choice, kept=on_card)
+        kept = uploaded if repository.is_public == public and not replace else ()
+        content = kind.read(root, dataclasses.replace(selection, uploaded=uploaded, kept=kept))
+        card = _write_card(root, content, about, privacy, repo)
+        if card.terms.obstacles:
+            raise InputError(f"not uploaded, since {card.terms.obstacles[0]}")
+        if not (tag := upload(repository, *files_to_upload(root, content, card), about.version, options)):
+            return Published(card.folder / CARD)
+        print(f"Published {repository.address}@{tag}")
+        return Published(card.folder / CARD, f"{repository.address}@{tag}")
 
-    content = _content(kind, root, choice, inputs)
+
+def _write_card(root: Path, content: Content, about: About, privacy: PrivacyCheck, repo: str | None) -> WrittenCard:
     title = about.title or (repo.rpartition("/")[2] if repo else as_utf8(root.resolve().name))
-    names = {"a file's name": [*content.data, *content.records], "the folder's name": "" if about.title else title}
-    screen.check_data(content.stored_texts | names)
-    terms = settle_terms(content.sources, about)
     published = content.data | content.records
-    left_out = [name for name in on_card if not is_generated(name) and name not in published and (root / name).exists()]
-    card_root = work_folder(root) / _PART_CARD if repository and left_out else root
-    checksums = write_files(card_root, describe(content, title, about, terms, repo), published)
-    card = card_root / CARD
-
-    print(f"Wrote {card}, under the licence {terms.licence}. Your own words go into {root / ABOUT}.", flush=True)
-    warnings = [] if repository else [f"before uploading: {obstacle}" for obstacle in terms.obstacles]
-    if choice.kept is on_card and on_card and (choice.splits or choice.maps):
-        warnings.append("the card still covers the parts that it had; add --replace for this part alone")
-    for note in filter(None, (*content.notes, check_statements(about, terms.sources), *warnings)):
-        print(f"note: {note}", file=sys.stderr)
-    if not repository:
-        return Published(card)
-    if terms.obstacles:
-        raise InputError(f"not uploaded, since {terms.obstacles[0]}")
-
-    checksums |= sha256_by_name(content.rewritten)
-    places = {name: (card_root if is_generated(name) else root) / name for name in checksums} | content.rewritten
-    parcels = {name: Parcel(name, sha256, places[name]) for name, sha256 in checksums.items()}
-    data = [parcels.pop(name) for name in sorted(content.data)]
-    descriptions = sorted(parcels.values(), key=lambda p: (p.name not in content.records, p.name in (CHECKSUMS, CARD)))
-    if not (tag := upload(repository, data, descriptions, about.version, wishes, partial(print, flush=True))):
-        return Published(card)
-    print(f"Published {repository.address}@{tag}")
-    return Published(card, f"{repository.address}@{tag}")
+    names = {"a file's name": list(published), "the folder's name": "" if about.title else title}
+    privacy.check_data(content.stored_texts | names)
+    terms = resolve_terms(content.sources, about)
+    left_out = (name for name in listed_files(root) if not is_generated(name) and name not in published)
+    is_part = repo is not None and any((root / name).exists() for name in left_out)
+    folder = work_folder(root) / _PART_CARD if is_part else root
+    checksums = write_files(folder, card_files(content, title, about, terms, repo), published)
+    path = folder / CARD
+    print(f"Wrote {path}, under the licence {terms.licence}. Your own words go into {root / ABOUT}.", flush=True)
+    _print_notes(filter(None, (*content.notes, unused_statement_note(about, terms.sources))))
+    return WrittenCard(folder, terms, checksums)
 
 
-def _kind(root: Path) -> str:
-    if layout.manifest_path(root).is_file():
-        return "clips"
-    if is_benchmark(root):
-        return "benchmark"
-    if (root / RUN_FILE).is_file():
-        return "model"
+def _kind(root: Path) -> _Kind:
+    for kind in _KINDS:
+        if (root / kind.marker).is_file():
+            return kind
     reason = "not the folder of a data set, a benchmark or a training run" if root.exists() else "no such folder"
     raise InputError(f"{root}: {reason}")
 
 
-def _content(kind: str, root: Path, choice: Choice, sources: Sequence[Path]) -> Content:
-    progress = partial(tqdm, desc="verifying", unit="file", leave=False, disable=None, file=sys.stderr)
-    if kind == "clips":
-        return clip_content(root, choice, sources, progress)
-    return benchmark_content(root, choice, progress) if kind == "benchmark" else run_content(root)
+def _print_notes(notes: Iterable[str]) -> None:
+    sys.stderr.writelines(f"note: {note}\n" for note in notes)
 
 
 def _refuse_unused(reason: str, applies: object, **options: object) -> None:

@@ -1,4 +1,4 @@
-"""Filling in the templates of dataset_cards/, so that names and free text stay text."""
+"""Fill in the Jinja templates of ``dataset_cards``, escaping names and free text so that they stay text in Markdown."""
 
 import re
 from functools import cache
@@ -13,6 +13,7 @@ from simgen.formatting import counted, size_text
 _MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])")
 """An underscore inside a word means nothing to Markdown."""
 _BLOCK_START = re.compile(r"^( ?\d*)((?<=\d)[.)](?= |$)|(?<!\d)[-+=])")
+"""What would begin a list or underline a heading at the start of a line."""
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
@@ -21,7 +22,7 @@ class Markdown(str):
 
 
 def render(template: str, **values: Any) -> str:
-    """In a ``.md`` template, every value that is not ``Markdown`` is escaped."""
+    """Render a template. In a ``.md`` template, every value that is not ``Markdown`` is escaped."""
     return as_utf8(_environment(template.endswith(".md")).get_template(f"{template}.jinja").render(values))
 
 
@@ -40,7 +41,7 @@ def _environment(escapes: bool) -> Environment:
 
 
 def escaped(value: object) -> str:
-    """One line that reads as ``value`` in a heading, a table's cell or a sentence."""
+    """Return one line of Markdown that reads as ``value`` in a heading, a table's cell or a sentence."""
     if isinstance(value, Markdown):
         return value
     line = re.sub(r"\s+", " ", f"{value:,}" if isinstance(value, int) else str(value))
@@ -48,12 +49,12 @@ def escaped(value: object) -> str:
 
 
 def paragraphs(text: str) -> Markdown:
-    """Blank lines part paragraphs, and other line breaks are kept."""
+    """Escape a longer text, keeping its line breaks and the blank lines between its paragraphs."""
     blocks = re.split(r"\n\s*\n", text.strip())
     return Markdown("\n\n".join("\n".join(map(escaped, block.splitlines())) for block in blocks))
 
 
 def fenced(code: str, language: str = "") -> Markdown:
-    """A code block that nothing in it can end."""
+    """Put code into a fenced block that nothing in the code can end."""
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", code)), default=0))
     return Markdown(f"{fence}{language}\n{code.strip()}\n{fence}")

@@ -2,11 +2,11 @@ import pytest
 
 from simgen.publish.about import About
 from simgen.publish.contents.training_run import sources_of_run
-from simgen.publish.licences import Source, settle_terms
+from simgen.publish.licences import Source, resolve_terms
 
 
 def terms(licences, **words):
-    return settle_terms([Source(f"set{n}", licence) for n, licence in enumerate(licences)], About(**words))
+    return resolve_terms([Source(f"set{n}", licence) for n, licence in enumerate(licences)], About(**words))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The files that describe a publication: its card, licence, pictures, index and Croissant record."""
+"""Render the files that describe a publication: its card, licence, pictures, index and Croissant record."""
 
 from typing import Any
 
@@ -14,11 +14,11 @@ from simgen.publish.licences import Terms
 from simgen.publish.templates import Markdown, render
 
 _HUB_URL = "https://huggingface.co"
-"""Never the endpoint in use, which may be a private mirror."""
+"""Links go here and never to the endpoint in use, which may be a private mirror."""
 
 
-def describe(content: Content, title: str, about: About, terms: Terms, repo: str | None) -> dict[str, bytes]:
-    """Each file's content by its name."""
+def card_files(content: Content, title: str, about: About, terms: Terms, repo: str | None) -> dict[str, bytes]:
+    """Return each file's content by its name in the folder."""
     index = Index(content.rows) if content.rows else None
     values: dict[str, Any] = content.facts | {
         "title": " ".join(title.split()),
@@ -44,22 +44,14 @@ def describe(content: Content, title: str, about: About, terms: Terms, repo: str
 
 
 def _metadata(content: Content, title: str, about: About, terms: Terms, index: Index | None) -> dict[str, Any]:
+    """Return the card's YAML front matter, by which the Hub files and shows a repository."""
     licence = {"license": terms.hub_name}
     if terms.hub_name == "other":
         licence |= {"license_name": terms.slug, "license_link": terms.url or LICENCE}
-    tags = ["simgen", "light-field", *_subjects(content), *["carla"] * terms.uses_carla, *about.tags]
+    tags = ["simgen", "light-field", *content.tags, *["carla"] * terms.uses_carla, *about.tags]
     shared = licence | {"tags": list(dict.fromkeys(" ".join(tag.split()) for tag in tags))}
     if not index:
         return shared | {"pipeline_tag": "image-to-image", "library_name": "simgen"}
     tasks = ["image-to-image", *["depth-estimation"] * any("depth" in row.get("labels", "") for row in index.rows)]
     kind = {"task_categories": tasks, "annotations_creators": ["machine-generated"]}
     return {"pretty_name": title} | shared | kind | index.metadata()
-
-
-def _subjects(content: Content) -> list[str]:
-    if content.kind == "model":
-        return [content.facts["card"]["model"]]
-    if content.kind == "benchmark":
-        return ["super-resolution"]
-    has_events = any(row["event_views"] for row in content.rows)
-    return ["event-camera"] * has_events + ["synthetic"] * bool(content.facts["producers"]["world"])

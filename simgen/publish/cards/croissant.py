@@ -1,4 +1,4 @@
-"""``croissant.json``, version 1.0. It cannot describe what is in an HDF5 file, so its records are the index's."""
+"""Render ``croissant.json``, in Croissant 1.0. It describes the index, since Croissant cannot look into HDF5."""
 
 import json
 from collections.abc import Mapping

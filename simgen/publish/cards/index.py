@@ -1,4 +1,4 @@
-"""The index: a JSON Lines table for each split, which `datasets` loads and Croissant describes."""
+"""Render the index: a JSON Lines table for each split, which the ``datasets`` library loads and Croissant describes."""
 
 import json
 import re
@@ -17,7 +17,7 @@ class Index:
         self.rows = rows
         kinds = {name: next((row[name] for row in rows if row[name] is not None), None) for name in rows[0]}
         self.dtypes = {name: _DTYPES[type(value)] for name, value in kinds.items() if value is not None}
-        """Of the columns that have a value anywhere."""
+        """The type of each column that has a value in any row. The others are left out."""
         self.splits: dict[str, list[Mapping[str, Any]]] = {}
         for row in sorted(rows, key=lambda row: split_order(row["split"])):
             self.splits.setdefault(_table_name(row["split"]), []).append(row)
@@ -29,7 +29,7 @@ class Index:
         }
 
     def metadata(self) -> dict[str, Any]:
-        """For the card's front matter. The types are stated, since a split may have only nulls in a column."""
+        """Return the index's part of the front matter. It states the types, since a split may have only nulls."""
         tables = [{"split": split, "path": _file_name(split)} for split in self.splits]
         return {
             "size_categories": [name for limit, name in _SIZE_CATEGORIES.items() if len(self.rows) < limit][:1],
@@ -39,7 +39,7 @@ class Index:
 
 
 def _table_name(split: str) -> str:
-    """`datasets` takes only letters, digits and underscores, and keeps ``all`` for itself."""
+    """Adapt a split's name to ``datasets``, which takes only letters, digits and underscores, and reserves ``all``."""
     return "all_" if split == "all" else re.sub(r"\W", "_", split, flags=re.ASCII)
 
 

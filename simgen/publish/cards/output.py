@@ -1,20 +1,29 @@
-"""Putting the card and its files into the folder. simgen replaces only what it wrote, and only if it is unchanged."""
+"""Write the card and its files into the folder. Only files that simgen wrote, and that are unchanged, are replaced."""
 
 import hashlib
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
 from simgen.dataset.read.hub import INDEX_FOLDER
 from simgen.errors import DamagedDataError, InputError
 from simgen.files.atomic import atomic_path
 from simgen.files.checksums import CHECKSUMS, checksums_text, parse_checksums, sha256_of
 from simgen.publish.about import ABOUT
+from simgen.publish.licences import Terms
 
 CARD = "README.md"
 LICENCE = "LICENSE.md"
 CROISSANT = "croissant.json"
 PICTURE_FOLDER = "card"
+
+
+class WrittenCard(NamedTuple):
+    folder: Path
+    terms: Terms
+    checksums: dict[str, str]
+    """The SHA-256 of every published file, by its name."""
 
 
 def is_generated(name: str) -> bool:
@@ -26,7 +35,7 @@ def sha256_by_name(files: Mapping[str, bytes]) -> dict[str, str]:
 
 
 def our_checksums(content: bytes) -> dict[str, str]:
-    """Empty if this ``SHA256SUMS`` is somebody else's."""
+    """Parse a ``SHA256SUMS`` that simgen wrote. Somebody else's gives an empty dict."""
     try:
         listed = parse_checksums(content, CHECKSUMS)
     except DamagedDataError:
@@ -35,17 +44,17 @@ def our_checksums(content: bytes) -> dict[str, str]:
 
 
 def listed_files(root: Path) -> dict[str, str]:
-    """The files that the folder's card covers, with their SHA-256."""
+    """Return the files that the folder's card covers, with their SHA-256."""
     return our_checksums((root / CHECKSUMS).read_bytes()) if (root / CHECKSUMS).exists() else {}
 
 
 def write_files(root: Path, generated: Mapping[str, bytes], others: Mapping[str, str]) -> dict[str, str]:
-    """Returns the SHA-256 of every published file in the folder, given those of the ``others``."""
-    ledger, wanted = root / CHECKSUMS, sha256_by_name(generated)
+    """Write the ``generated`` files, and a ``SHA256SUMS`` that lists the ``others`` too. Returns every checksum."""
+    sums_file, wanted = root / CHECKSUMS, sha256_by_name(generated)
     before = listed_files(root)
     present = {n: sha256_of(root / n) for n in (*wanted, *before) if is_generated(n) and (root / n).exists()}
     foreign = [name for name, sha256 in present.items() if sha256 not in (before.get(name), wanted.get(name))]
-    if foreign := foreign + [CHECKSUMS] * (ledger.exists() and not before):
+    if foreign := foreign + [CHECKSUMS] * (sums_file.exists() and not before):
         raise InputError(
             f"{root / foreign[0]}: is edited or not simgen's, so it is not replaced; move it away, and put your own "
             f"words into {ABOUT}"
@@ -56,9 +65,9 @@ def write_files(root: Path, generated: Mapping[str, bytes], others: Mapping[str,
         for name, content in generated.items():
             if present.get(name) != wanted[name]:
                 renaming.enter_context(atomic_path(root / name)).write_bytes(content)
-        with atomic_path(ledger) as temporary:
+        with atomic_path(sums_file) as temporary:
             temporary.write_bytes(checksums_text({**others, **wanted}).encode())
             for name, sha256 in present.items():
                 if sha256 != wanted.get(name):
                     (root / name).unlink()
-    return {**others, **wanted, CHECKSUMS: sha256_of(ledger)}
+    return {**others, **wanted, CHECKSUMS: sha256_of(sums_file)}

@@ -1,13 +1,14 @@
-"""A data set of clips: verified, measured and listed."""
+"""Verify and describe a data set of clips."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from simgen.dataset.check.quality import quality_problems
 from simgen.dataset.format import layout
 from simgen.dataset.format.labels import LABELS
-from simgen.dataset.format.manifest import planned_clips, planned_shard_path, read_changes, read_manifest, read_plan
+from simgen.dataset.format.layout import Place
+from simgen.dataset.format.manifest import planned_clips, read_changes, read_manifest, read_plan
 from simgen.dataset.info.shard_stats import stats_from_index, stats_of
 from simgen.dataset.provenance.leaks import leaks
 from simgen.dataset.read.shard import Shard
@@ -16,9 +17,9 @@ from simgen.dataset.verify import mismatches, shard_problems
 from simgen.errors import SimgenError
 from simgen.files.checksums import stated_sha256
 from simgen.files.paths import checksum_path
-from simgen.formatting import Progress, counted
+from simgen.formatting import counted
 from simgen.publish.contents import figures
-from simgen.publish.contents.content import Choice, Content, checksums_of, name_in, refuse_problems
+from simgen.publish.contents.content import Content, Selection, checksums_of, name_in, progress, refuse_problems
 from simgen.publish.contents.origin import find_origin, sources_of
 from simgen.publish.privacy import hdf5_texts
 
@@ -26,34 +27,18 @@ _MEASURES = ("baseline_m", "threshold_pos", "threshold_neg", "max_motion_px")
 _PRODUCERS = ("kind", "world", "simgen_version", "carla_version", "device")
 
 
-def clip_content(root: Path, choice: Choice, inputs: Sequence[Path], progress: Progress) -> Content:
-    manifest, planned, found = read_manifest(root), planned_clips(root), layout.find_shards(root)
-    if not found:
-        raise SimgenError(f"{root}: has no finished clip yet")
-    place_by_file = {name_in(root, path): layout.place_of(path) for path in (*planned, *found)}
-    places = choice.places(place_by_file)
-    paths = [path for path in found if layout.place_of(path) in places]
-    missing = sorted(path for path in planned.keys() - found if layout.place_of(path) in places)
-    # An unfinished part that the folder's card has already is no obstacle. A repository's must be finished or waived.
-    whole = places if choice.uploaded else choice.asked(place_by_file)
-    if (needed := [path for path in missing if layout.place_of(path) in whole]) and not (choice.partial and paths):
-        raise SimgenError(
-            f"not published, since {needed[0]} is planned but missing ({counted(len(needed), 'clip')} in all); "
-            "finish the run, choose --splits or --maps, or publish the finished clips with --partial"
-        )
-    _verify(root, paths, planned, manifest.model_dump(exclude={"format_version"}), choice.uploaded, progress)
+def clip_content(root: Path, selection: Selection) -> Content:
+    manifest, planned = read_manifest(root), planned_clips(root)
+    places, paths, missing = _select(root, planned, selection)
+    _verify(root, paths, planned, manifest.model_dump(exclude={"format_version"}), selection.uploaded)
 
     shards = [Shard(path) for path in paths]
     refuse_problems(list(leaks(shards)))
     plans = {path: read_plan(path) for path in layout.find_plans(root)}
-    plans = {
-        p: clips
-        for p, clips in plans.items()
-        if any(layout.place_of(planned_shard_path(root, c)) in places for c in clips)
-    }
+    plans = {path: clips for path, clips in plans.items() if places & {Place(c["split"], c["map"]) for c in clips}}
     names = {clip["name"] for clips in plans.values() for clip in clips}
     changes = {name: change for name, change in read_changes(root).items() if name in names}
-    origin = find_origin(root, shards, changes, inputs)
+    origin = find_origin(root, shards, changes, selection.source_files)
     records = [layout.manifest_path(root), *plans, *(layout.change_path(root, name) for name in changes)]
     records += [root / name for name in origin.included]
 
@@ -62,12 +47,13 @@ def clip_content(root: Path, choice: Choice, inputs: Sequence[Path], progress: P
     useless = {shard.header.clip: "; ".join(reasons) for shard in shards if (reasons := quality_problems(shard))}
     notes = [f"{clip} is valid but useless, and the card says so: {why}" for clip, why in useless.items()]
     notes += [f"the card's command needs {name}; give that file with --source" for name in origin.lacking]
+    producers = {key: sorted({s.attributes[key] for s in shards if key in s.attributes}) for key in _PRODUCERS}
     facts = {
         "manifest": manifest,
         "origin": origin,
         "labels": LABELS,
         "summary": summary_of([stats_from_index(row) for row in rows]),
-        "producers": {key: sorted({s.attributes[key] for s in shards if key in s.attributes}) for key in _PRODUCERS},
+        "producers": producers,
         "groups": {group for shard in shards for group in shard.groups},
         "shears_px": sorted({shard.shear_px for shard in shards}),
         "is_warped": any(shard.is_warped for shard in shards),
@@ -77,6 +63,7 @@ def clip_content(root: Path, choice: Choice, inputs: Sequence[Path], progress: P
     }
     return Content(
         "clips",
+        tags=["event-camera"] * any(row["event_views"] for row in rows) + ["synthetic"] * bool(producers["world"]),
         data={row["file"]: row["sha256"] for row in rows} | checksums_of(root, sidecars),
         records=checksums_of(root, records),
         sources=[source for shard in shards for source in sources_of(shard)],
@@ -89,15 +76,32 @@ def clip_content(root: Path, choice: Choice, inputs: Sequence[Path], progress: P
     )
 
 
+def _select(root: Path, planned: Mapping[Path, Any], selection: Selection) -> tuple[set[Place], list[Path], list[Path]]:
+    """Return the places to publish, their finished shards, and their missing ones."""
+    if not (found := layout.find_shards(root)):
+        raise SimgenError(f"{root}: has no finished clip yet")
+    place_by_file = {name_in(root, path): layout.place_of(path) for path in (*planned, *found)}
+    places = selection.places(place_by_file)
+    paths = [path for path in found if layout.place_of(path) in places]
+    missing = sorted(path for path in planned.keys() - found if layout.place_of(path) in places)
+    # An unfinished part that the folder's card has already is no obstacle. A repository's must be finished or waived.
+    whole = places if selection.uploaded else selection.asked(place_by_file)
+    if (needed := [path for path in missing if layout.place_of(path) in whole]) and not (selection.partial and paths):
+        raise SimgenError(
+            f"not published, since {needed[0]} is planned but missing ({counted(len(needed), 'clip')} in all); "
+            "finish the run, choose --splits or --maps, or publish the finished clips with --partial"
+        )
+    return places, paths, missing
+
+
 def _verify(
     root: Path,
     paths: list[Path],
     planned: Mapping[Path, dict[str, Any]],
     made_with: dict[str, Any],
     uploaded: Mapping[str, str | None],
-    progress: Progress,
 ) -> None:
-    """A shard that the repository holds is not read whole again, so an upload of terabytes resumes in minutes."""
+    """Verify the shards. One that the repository holds is not read whole again, so terabytes resume in minutes."""
     problems = [f"{path}: in no plan, or left out" for path in paths if path not in planned]
     for path in progress(paths):
         if (sha256 := uploaded.get(name_in(root, path))) and sha256 == stated_sha256(path):
@@ -108,10 +112,11 @@ def _verify(
 
 
 def _row(root: Path, shard: Shard) -> dict[str, Any]:
-    head, figures = shard.header, stats_of(shard)
-    attributes = figures.attributes
-    events = attributes["event_count"] if figures.event_views else None
-    pixel_s = figures.event_views * head.width * head.height * head.duration_us / layout.US_PER_S
+    """Return a clip's row in the index, from which ``stats_from_index`` can summarise it without the shard."""
+    head, stats = shard.header, stats_of(shard)
+    attributes = stats.attributes
+    events = attributes["event_count"] if stats.event_views else None
+    pixel_s = stats.event_views * head.width * head.height * head.duration_us / layout.US_PER_S
     return {
         "clip": head.clip,
         "split": head.split,
@@ -120,14 +125,14 @@ def _row(root: Path, shard: Shard) -> dict[str, Any]:
         "kind": head.kind,
         "file": name_in(root, shard.path),
         "sha256": shard.sha256,
-        "size_bytes": figures.size_bytes,
+        "size_bytes": stats.size_bytes,
         **head.model_dump(include={"rows", "cols", "width", "height", "duration_us"}),
         **{name: float(attributes[name]) if name in attributes else None for name in _MEASURES},
         "shear_px": shard.shear_px,
-        "key_frames": figures.key_frames,
-        "labels": " ".join(figures.labels),
-        "event_views": figures.event_views,
+        "key_frames": stats.key_frames,
+        "labels": " ".join(stats.labels),
+        "event_views": stats.event_views,
         "event_count": events,
-        "event_bytes": attributes.get("event_bytes") if figures.event_views else None,
+        "event_bytes": attributes.get("event_bytes") if stats.event_views else None,
         "events_per_pixel_per_s": events / pixel_s if events is not None and pixel_s else None,
     }

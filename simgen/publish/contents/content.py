@@ -1,9 +1,11 @@
-"""What is to be published, in the form that data sets, benchmarks and training runs share."""
+"""The form in which each kind of folder hands over what is to be published, and the user's selection from it."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
+
+from tqdm import tqdm
 
 from simgen.dataset.format.layout import Place
 from simgen.errors import InputError, SimgenError, nearest
@@ -18,38 +20,45 @@ _SPLIT_ORDER = ("train", "val", "test")
 
 @dataclass
 class Content:
-    kind: Literal["clips", "benchmark", "model"]
+    """A verified folder's files, and what its card should say about them."""
+
+    kind: str
+    """Names its templates in ``dataset_cards``: ``KIND.md``, ``KIND-gist.txt`` and ``KIND-example.py``."""
+    tags: list[str]
     data: dict[str, str]
     """The large files: each one's SHA-256 by its name in the folder. They go up first."""
     records: dict[str, str]
     """The same for the files that list and describe them."""
     sources: list[Source]
     facts: dict[str, Any]
-    """For the kind's template."""
+    """The values that its templates use."""
     stored_texts: dict[str, Any]
     """By file name: whatever is stored there besides arrays, to be searched for private details."""
     figures: list[Figure] = field(default_factory=list)
     rows: list[dict[str, Any]] = field(default_factory=list)
-    """The index: one for each clip or scene."""
+    """The index, with a row for each clip or scene."""
     rewritten: dict[str, bytes] = field(default_factory=dict)
     """Records that go up with other content than the folder has, since only a part is published."""
     notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class Choice:
-    """Which part of a folder is published."""
+class Selection:
+    """Which part of a folder is published. A split's map (a ``Place``) is published whole or not at all."""
 
     splits: Sequence[str] = ()
     maps: Sequence[str] = ()
     partial: bool = False
     """Whether planned clips may be missing."""
+    source_files: Sequence[Path] = ()
+    """The run's script and OpenDRIVE towns, to be included."""
     uploaded: Mapping[str, str | None] = field(default_factory=dict)
     """The repository's files, with their SHA-256 where the Hub knows it."""
     kept: Collection[str] = ()
     """The files that the card lists already, and that it must go on listing."""
 
     def asked(self, place_by_file: Mapping[str, Place]) -> set[Place]:
+        """Return the places that ``--splits`` and ``--maps`` ask for."""
         present = set(place_by_file.values())
         _check_names("--splits", self.splits, {split for split, _ in present})
         _check_names("--maps", self.maps, {name for _, name in present})
@@ -59,23 +68,17 @@ class Choice:
         return asked
 
     def places(self, place_by_file: Mapping[str, Place]) -> set[Place]:
-        """Those asked for, and those that the card has begun to cover, so that parts add up."""
+        """Return the places asked for, and those that the card already covers, so that parts add up."""
         return self.asked(place_by_file) | {place for name, place in place_by_file.items() if name in self.kept}
-
-
-@dataclass(frozen=True)
-class Wishes:
-    """How it is published."""
-
-    public: bool = False
-    replace: bool = False
-    tag: str | None = None
-    dry_run: bool = False
 
 
 def split_order(split: str) -> tuple[int, str]:
     """Sort train, val and test first, in that order."""
     return _SPLIT_ORDER.index(split) if split in _SPLIT_ORDER else len(_SPLIT_ORDER), split
+
+
+def progress(files: list[Any]) -> Iterable[Any]:
+    return tqdm(files, desc="verifying", unit="file", leave=False, disable=None)
 
 
 def name_in(root: Path, path: Path) -> str:

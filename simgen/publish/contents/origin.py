@@ -1,6 +1,6 @@
-"""Where a data set's clips come from: their sources, and how to make them again."""
+"""Work out where a data set's clips come from: whose work is in them, and which command makes them again."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,30 +11,34 @@ from simgen.dataset.format.manifest import Change, read_plan
 from simgen.dataset.read.shard import Shard
 from simgen.lightfield.scene import UNKNOWN_LICENCE
 from simgen.publish.contents import source_files
-from simgen.publish.contents.commands import OUT, run_command, shear_command
+from simgen.publish.contents.commands import OUT, command_line, number_list, set_options
 from simgen.publish.licences import CARLA, Source
 from simgen.scenario.loading import DEFAULT_SCENARIO
 from simgen.scenario.plan import clip_name
+from simgen.scenario.settings import KEYS
 from simgen.scenario.splits import CARLA_TOWNS, town_of
 from simgen.seeds import derive_seed
 
 _UNSHEARED = "unsheared"
 _MOST_DRAWS = 1000
+_CARLA_ADDRESS = "HOST:PORT"
 
 
 @dataclass(frozen=True)
 class Origin:
+    """How to make the clips again. It is empty unless one run made all of them, or all of their parents."""
+
     settings: dict[str, Any] | None = None
-    """Of the one run that made the clips or their parents, if there is one."""
     command: str | None = None
     draws: dict[str, int | None] = field(default_factory=dict)
     included: list[str] = field(default_factory=list)
     """The files under ``source/`` that the command reads."""
     lacking: dict[str, str] = field(default_factory=dict)
-    """Those that the folder does not have, with their hashes."""
+    """The files that it reads and the folder does not have, with their hashes."""
 
 
 def sources_of(shard: Shard) -> Iterator[Source]:
+    """Yield the works of other people that a clip may be derived from."""
     attributes = shard.attributes
     if "xodr_sha256" in attributes:
         yield Source(Path(source_files.town_file(attributes["map"])).name)
@@ -48,13 +52,13 @@ def sources_of(shard: Shard) -> Iterator[Source]:
 
 
 def find_origin(root: Path, shards: Sequence[Shard], changes: Mapping[str, Change], given: Sequence[Path]) -> Origin:
-    """``given`` are the user's script and towns, which are copied into the folder."""
+    """Reconstruct the command. ``given`` are the user's script and towns, which are copied into the folder."""
     is_run = all(shard.header.kind == "simulated" for shard in shards)
     makers = [shard.attributes if is_run else shard.attributes.get("parent", {}) for shard in shards]
     settings = clip_settings(makers[0].get("settings", {}))
     is_one_run = all(m.get("kind") == "simulated" and clip_settings(m.get("settings", {})) == settings for m in makers)
     if not (settings and is_one_run):
-        source_files.take_in(root, {}, given)
+        source_files.copy_in(root, {}, given)
         return Origin()
 
     # A town's file may have been saved again since its first clip, and that one's may be in the folder already.
@@ -64,7 +68,7 @@ def find_origin(root: Path, shards: Sequence[Shard], changes: Mapping[str, Chang
     if script_sha256 := settings.get("script_sha256"):
         scenario = source_files.shipped_script(script_sha256) or source_files.SCRIPT
         needed |= {scenario: script_sha256} if scenario == source_files.SCRIPT else {}
-    included = source_files.take_in(root, needed, given)
+    included = source_files.copy_in(root, needed, given)
 
     maps = {name: source_files.town_file(name) if towns[name] else name for name in sorted(towns)}
     draws = {clip: change.draw for clip, change in changes.items()} if is_run else _parents_draws(makers, settings)
@@ -79,7 +83,7 @@ def find_origin(root: Path, shards: Sequence[Shard], changes: Mapping[str, Chang
 
 
 def _regions_by_map(run: Path | None, shards: Sequence[Shard], makers: Sequence[Mapping[str, Any]]) -> dict[str, int]:
-    """``regions`` may have been raised for only some maps. The plans of a run's own folder tell, and else its clips."""
+    """Count each map's regions, which may have been raised for only some. A run's plans tell, or else its clips."""
     regions: dict[str, int] = {}
     for shard, maker in zip(shards, makers, strict=True):
         name = shard.attributes["map"]
@@ -88,7 +92,7 @@ def _regions_by_map(run: Path | None, shards: Sequence[Shard], makers: Sequence[
 
 
 def _parents_draws(parents: Sequence[Mapping[str, Any]], settings: Mapping[str, Any]) -> dict[str, int | None]:
-    """A derived clip has its parent's plan, whose seed tells which draw that was."""
+    """Find which draw each derived clip's parent was, by trying the seed of each against the parent's plan."""
     plans = [parent["plan"] for parent in parents if "plan" in parent]
     return {
         plan["name"]: draw
@@ -97,3 +101,38 @@ def _parents_draws(parents: Sequence[Mapping[str, Any]], settings: Mapping[str, 
         for draw in range(1, _MOST_DRAWS)
         if plan["seed"] == derive_seed(settings["seed"], plan["map"], plan["region"], "draw", draw)
     }
+
+
+def run_command(
+    settings: Mapping[str, Any],
+    scenario: str,
+    maps: Mapping[str, str],
+    draws: Mapping[str, int | None],
+    out: str = OUT,
+) -> str:
+    """Return the ``simgen run`` command. It spells out every key, so it holds if the scenario's defaults change.
+
+    ``maps`` gives what to type for each map's name, and ``draws`` each changed clip's draw, or None if it is left out.
+    """
+    values = {key: value for key, value in settings.items() if key != "script_sha256" and value != {}}
+    if "script_sha256" in settings:
+        values |= dict.fromkeys(_unset_keys(settings))
+    if absent := [name for name in settings.get("splits", {}) if town_of(name) not in map(town_of, maps)]:
+        values["maps"] = [f"{name}.xodr" for name in absent]  # A town under `splits` must be a known map.
+    files, names = ([text for name, text in maps.items() if (text != name) == is_file] for is_file in (True, False))
+    options = [("--maps", text) for text in filter(None, [",".join(names), *files])]
+    options += [("--carla", _CARLA_ADDRESS)] * (settings.get("world") == "carla")
+    options += [("--redraw", f"{clip}:{draw}") for clip, draw in draws.items() if draw]
+    options += [("--leave-out", clip) for clip, draw in draws.items() if draw is None]
+    return command_line(["run", scenario, "--out", out], [*options, *set_options(values)])
+
+
+def shear_command(source: str, shears_px: Iterable[int], fill: str) -> str:
+    options = [("--format", "shards"), (f"--shears={number_list(sorted(shears_px))}",), ("--shear-fill", fill)]
+    return command_line(["convert", source, "--out", OUT], options)
+
+
+def _unset_keys(settings: Mapping[str, Any]) -> list[str]:
+    """List the keys that are None and so are not stored. A script may set them, so the command must clear them."""
+    optional = [key.split(".") for key, field in KEYS.items() if field.default is None and "." in key]
+    return [f"{section}.{name}" for section, name in optional if section in settings and name not in settings[section]]

@@ -1,4 +1,4 @@
-"""The files that a run was made from: its script and its OpenDRIVE towns. Clips know only their hashes."""
+"""Include the files that a run was made from: its script and its OpenDRIVE towns. Clips store only their hashes."""
 
 import hashlib
 from collections.abc import Iterable, Mapping
@@ -19,15 +19,15 @@ def town_file(map_name: str) -> str:
 
 
 def shipped_script(sha256: str) -> str | None:
-    """The name of simgen's own scenario with this hash."""
+    """Return the name of the scenario script with this hash among those that come with simgen, if any."""
     scripts = (file for file in files("simgen.scenarios").iterdir() if file.name.endswith(".py"))
     return next((Path(file.name).stem for file in scripts if _script_sha256(file.read_bytes()) == sha256), None)
 
 
-def take_in(root: Path, needed: Mapping[str, str], given: Iterable[Path]) -> list[str]:
-    """Copy the given files to their names in the folder, which keeps them, and return the names that are there.
+def copy_in(root: Path, needed: Mapping[str, str], given: Iterable[Path]) -> list[str]:
+    """Copy the given files into the folder, and return those of the ``needed`` names that are now there.
 
-    ``needed`` has each name's hash.
+    ``needed`` maps each name in the folder to the hash that its file must have.
     """
     for path in given:
         if not path.is_file():
@@ -48,7 +48,7 @@ def _hash(name: str, path: Path) -> str | None:
 
 
 def _script_sha256(content: bytes) -> str | None:
-    """As ``Script.sha256``, without running it."""
+    """Hash a script as ``Script.sha256`` does, without running it."""
     with suppress(SyntaxError, UnicodeDecodeError):
         return hashlib.sha256(decode_source(content).encode()).hexdigest()
     return None

@@ -1,4 +1,4 @@
-"""A training run, read without torch: a checkpoint's header holds all that its card says."""
+"""Verify and describe a training run. It needs no torch, since a checkpoint's header holds all that the card says."""
 
 import csv
 from collections.abc import Iterator, Mapping
@@ -9,8 +9,8 @@ from simgen.errors import DamagedDataError, InputError
 from simgen.files.parsing import load_json
 from simgen.files.safetensors_checksum import is_intact, read_metadata
 from simgen.publish.contents import figures
-from simgen.publish.contents.commands import planned_steps, train_command
-from simgen.publish.contents.content import Content, checksums_of
+from simgen.publish.contents.commands import OUT, command_line, set_options
+from simgen.publish.contents.content import Content, Selection, checksums_of
 from simgen.publish.licences import CARLA, OWN, Source
 
 RUN_FILE = "run.json"
@@ -20,7 +20,7 @@ _FORMAT_VERSION = 1
 _SDXL_VAE = Source("stabilityai/sdxl-vae", "MIT", "Stability AI")
 
 
-def run_content(root: Path) -> Content:
+def run_content(root: Path, _: Selection) -> Content:
     if not (root / MODEL_FILE).is_file():
         raise InputError(f"{root}: this run has not saved a checkpoint yet")
     card = _read_card(root / MODEL_FILE)
@@ -37,6 +37,7 @@ def run_content(root: Path) -> Content:
     curves = {stage: _losses(logs[stage] / "train.csv", card["stages"][stage]["steps"]) for stage in logs}
     return Content(
         "model",
+        tags=[card["model"]],
         data=checksums_of(root, paths),
         records={},
         sources=list(sources_of_run(card)),
@@ -47,7 +48,7 @@ def run_content(root: Path) -> Content:
 
 
 def _read_card(path: Path) -> dict[str, Any]:
-    """Also checks every byte."""
+    """Check every byte of a checkpoint, and return the record of its training from its header."""
     if not is_intact(path):
         raise DamagedDataError(f"{path}: damaged (it does not match its own SHA-256), or not from `simgen train`")
     try:
@@ -61,7 +62,7 @@ def _read_card(path: Path) -> dict[str, Any]:
 
 
 def _losses(table: Path, last_step: int) -> dict[int, float]:
-    """By step, up to the checkpoint's."""
+    """Read the loss at each step up to the checkpoint's. A run in progress may have left its last line unfinished."""
     if not table.is_file():
         return {}
     whole_lines = table.read_text("utf-8").split("\n")[:-1]
@@ -71,7 +72,10 @@ def _losses(table: Path, last_step: int) -> dict[int, float]:
 
 
 def sources_of_run(card: Mapping[str, Any]) -> Iterator[Source]:
-    """Each of a run's credits is a world, a kind of clip, or ``[CREDIT; ]licence: NAME``."""
+    """Yield the works that the weights are derived from, including through any starting weights.
+
+    Each of a run's credits is a world, a kind of clip, or ``[CREDIT; ]licence: NAME``.
+    """
     for text in card["data"]["credits"]:
         credit, is_stated, licence = text.rpartition("licence: ")
         if text.lower().startswith(CARLA.name.lower()):
@@ -84,3 +88,20 @@ def sources_of_run(card: Mapping[str, Any]) -> Iterator[Source]:
         yield _SDXL_VAE
     if parent := card["parent"]:
         yield from sources_of_run(parent["card"]) if parent["card"] else [Source("starting weights")]
+
+
+def train_command(card: Mapping[str, Any]) -> str:
+    options = [("--preset", card["preset"])]
+    options += [("--stage", card["stage"])] if card["stage"] else []
+    options += [("--init-from", "PARENT")] if card["parent"] else []
+    steps = {stage: progress["steps"] for stage, progress in card["stages"].items()}
+    if len(set(steps.values())) == 1 and steps != planned_steps(card):
+        options.append(("--steps", str(max(steps.values()))))
+    values = {key: value for key, value in card["settings"].items() if key != "loop"}
+    return command_line(["train", card["model"], "DATA", "--out", OUT], [*options, *set_options(values)])
+
+
+def planned_steps(card: Mapping[str, Any]) -> dict[str, int | None]:
+    """Return the steps planned for each stage that has begun, from the section of its name or from ``schedule``."""
+    sections = card["settings"]
+    return {s: sections.get(s.replace("-", "_"), sections.get("schedule", {})).get("steps") for s in card["stages"]}

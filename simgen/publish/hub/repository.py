@@ -1,4 +1,4 @@
-"""A repository on the Hub: what it holds, and committing to it."""
+"""Read from and commit to one repository on the Hugging Face Hub."""
 
 import hashlib
 import sys
@@ -20,16 +20,16 @@ from simgen.errors import InputError, SimgenError
 from simgen.files.paths import numbered_names
 from simgen.formatting import duration_text
 
-Answer = TypeVar("Answer")
+Response = TypeVar("Response")
 
-_PATIENCE_S = 2 * 3600
-"""For one request: well over the hour in which the Hub counts commits."""
+_LONGEST_WAIT_S = 2 * 3600
+"""The total for one request: well over the hour in which the Hub counts commits."""
 _LONGEST_GUESS_S = 300
 
 
 @dataclass(frozen=True)
-class Parcel:
-    """A file to send."""
+class UploadFile:
+    """A file to upload, under its name in the repository."""
 
     name: str
     sha256: str
@@ -42,17 +42,17 @@ class Parcel:
     def read(self) -> bytes:
         return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
 
-    def is_stored_as(self, file: RepoFile) -> bool:
-        if file.size != self.size_bytes:
+    def is_stored_as(self, stored: RepoFile) -> bool:
+        if stored.size != self.size_bytes:
             return False
-        if file.lfs:
-            return file.lfs.sha256 == self.sha256
-        content = self.read()
-        return file.blob_id == hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
+        if stored.lfs:
+            return stored.lfs.sha256 == self.sha256
+        content = self.read()  # A small file is known only by its Git hash.
+        return stored.blob_id == hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
 
 
 class Repository:
-    """Opening one only reads. It need not exist."""
+    """A repository's files and tags. Opening one only reads, and it need not exist."""
 
     def __init__(self, repo: str, repo_type: str) -> None:
         if repo.count("/") != 1:
@@ -64,79 +64,83 @@ class Repository:
         self.head: str | None = None
         self.files: dict[str, RepoFile] = {}
         self.tags: dict[str, str] = {}
-        """Each one's commit."""
+        """Each tag's commit."""
         with hub_errors(repo), suppress(errors.RepositoryNotFoundError):
-            _patiently(self._look)
+            _with_retries(self._refresh)
 
     @property
     def address(self) -> str:
         return f"hf://{'datasets/' * (self.repo_type == 'dataset')}{self.repo}"
 
     def checksums(self) -> dict[str, str | None]:
-        """The Hub knows the SHA-256 of large files only."""
-        return {name: file.lfs.sha256 if file.lfs else None for name, file in self.files.items()}
+        """Return each file's SHA-256, or None for a small file, of which the Hub does not know it."""
+        return {name: stored.lfs.sha256 if stored.lfs else None for name, stored in self.files.items()}
 
-    def holds(self, parcel: Parcel) -> bool:
-        return parcel.name in self.files and parcel.is_stored_as(self.files[parcel.name])
+    def holds(self, file: UploadFile) -> bool:
+        return file.name in self.files and file.is_stored_as(self.files[file.name])
 
     def versions(self) -> Iterator[tuple[str | None, dict[str, RepoFile]]]:
-        """The files now, and then those at each earlier tag, with the tag."""
+        """Yield the present files with None, and then each earlier tag with its files."""
         yield None, self.files
         for tag, commit in self.tags.items():
             if commit != self.head:
-                yield tag, self._ask(partial(self._files_at, commit))
+                yield tag, self._request(partial(self._files_at, commit))
 
     def read(self, name: str) -> bytes:
-        path = self._ask(
+        path = self._request(
             lambda: self._api.hf_hub_download(self.repo, name, repo_type=self.repo_type, revision=self.head)
         )
         return Path(path).read_bytes()
 
     def create(self, *, public: bool) -> None:
-        """If somebody has just made it, it stays as they made it, which ``is_public`` then says."""
-        self._ask(lambda: self._api.create_repo(self.repo, repo_type=self.repo_type, private=not public, exist_ok=True))
-        self._ask(self._look)
+        """Create the repository. If somebody else just has, it stays as they made it, which ``is_public`` shows."""
+        self._request(
+            lambda: self._api.create_repo(self.repo, repo_type=self.repo_type, private=not public, exist_ok=True)
+        )
+        self._request(self._refresh)
 
-    def commit(self, parcels: Collection[Parcel], deletions: Iterable[str], message: str) -> None:
-        """Only what still has the checksum that was verified is committed."""
+    def commit(self, files: Collection[UploadFile], deletions: Iterable[str], message: str) -> None:
+        """Commit files and deletions, unless a file has changed since its checksum was verified."""
         with hub_errors(self.repo):
-            additions = [CommitOperationAdd(parcel.name, parcel.content) for parcel in parcels]
-        self._ask(
+            additions = [CommitOperationAdd(file.name, file.content) for file in files]
+        self._request(
             lambda: self._api.preupload_lfs_files(self.repo, additions, repo_type=self.repo_type, free_memory=False)
         )
-        for parcel, addition in zip(parcels, additions, strict=True):
-            if addition.upload_info.sha256.hex() != parcel.sha256:
-                raise SimgenError(f"{parcel.name}: changed during the upload; publish again once nothing writes it")
+        for file, addition in zip(files, additions, strict=True):
+            if addition.upload_info.sha256.hex() != file.sha256:
+                raise SimgenError(f"{file.name}: changed during the upload; publish again once nothing writes it")
         operations: list[CommitOperation] = [
             *additions,
             *(CommitOperationDelete(name, is_folder=False) for name in deletions),
         ]
-        self.head = self._ask(
+        self.head = self._request(
             lambda: self._api.create_commit(self.repo, operations, repo_type=self.repo_type, commit_message=message)
         ).oid
 
-    def lacks(self, parcels: Iterable[Parcel]) -> list[str]:
-        """Looks again. The Hub silently drops what a ``.gitignore`` names."""
-        self.files = self._ask(lambda: self._files_at(self.head))
-        return [parcel.name for parcel in parcels if not self.holds(parcel)]
+    def missing(self, files: Iterable[UploadFile]) -> list[str]:
+        """Name the files that the repository now lacks. The Hub silently drops what ``.gitignore`` names."""
+        self.files = self._request(lambda: self._files_at(self.head))
+        return [file.name for file in files if not self.holds(file)]
 
     def free_tag(self, base: str) -> str:
-        """``base``, ``base-2`` and so on: the first that is unused or names the head. A tag is never moved."""
+        """Return the first of ``base``, ``base-2``, ... that is unused or names the head. Tags are never moved."""
         return next(name for name in numbered_names(base) if self.tags.get(name, self.head) == self.head)
 
     def tag(self, name: str) -> None:
         if name not in self.tags:
-            self._ask(lambda: self._api.create_tag(self.repo, tag=name, revision=self.head, repo_type=self.repo_type))
+            self._request(
+                lambda: self._api.create_tag(self.repo, tag=name, revision=self.head, repo_type=self.repo_type)
+            )
 
     def make_public(self) -> None:
-        self._ask(lambda: self._api.update_repo_settings(self.repo, private=False, repo_type=self.repo_type))
+        self._request(lambda: self._api.update_repo_settings(self.repo, private=False, repo_type=self.repo_type))
         self.is_public = True
 
-    def _ask(self, request: Callable[[], Answer]) -> Answer:
+    def _request(self, request: Callable[[], Response]) -> Response:
         with hub_errors(self.repo):
-            return _patiently(request)
+            return _with_retries(request)
 
-    def _look(self) -> None:
+    def _refresh(self) -> None:
         info = self._api.repo_info(self.repo, repo_type=self.repo_type)
         self.is_public, self.head = not info.private, info.sha
         refs = self._api.list_repo_refs(self.repo, repo_type=self.repo_type)
@@ -148,23 +152,23 @@ class Repository:
         return {entry.path: entry for entry in tree if isinstance(entry, RepoFile)}
 
 
-def _patiently(request: Callable[[], Answer]) -> Answer:
-    """Wait out the Hub's rate limits. Its client posts a commit only once, and an hour allows only so many."""
+def _with_retries(request: Callable[[], Response]) -> Response:
+    """Make a request, waiting out the Hub's rate limits. Its client does not retry a commit by itself."""
     waited_s = 0.0
     while True:
         try:
             return request()
         except errors.HfHubHTTPError as error:
-            if error.response.status_code != HTTPStatus.TOO_MANY_REQUESTS or waited_s >= _PATIENCE_S:
+            if error.response.status_code != HTTPStatus.TOO_MANY_REQUESTS or waited_s >= _LONGEST_WAIT_S:
                 raise
-            wait_s = min(_stated_wait_s(error.response.headers) or min(waited_s + 1, _LONGEST_GUESS_S), _PATIENCE_S)
+            wait_s = min(_stated_wait_s(error.response.headers) or min(waited_s + 1, _LONGEST_GUESS_S), _LONGEST_WAIT_S)
         print(f"The Hub's rate limit is reached; trying again in {duration_text(wait_s)}.", file=sys.stderr, flush=True)
         sleep(wait_s)
         waited_s += wait_s
 
 
 def _stated_wait_s(headers: Mapping[str, str]) -> int:
-    """0 if the answer does not say. ``RateLimit`` may be about another limit than the one that is used up."""
+    """Return the wait that the response asks for, or 0. ``RateLimit`` may be about a limit that is not used up."""
     limit, retry_after = parse_ratelimit_headers(headers), headers.get("Retry-After", "")
     if limit and not limit.remaining:
         return limit.reset_in_seconds
