@@ -16,7 +16,7 @@ from simgen.exchange.export.exporter import FORMATS, export
 from simgen.publish.contents import figures
 from tests.dataset.clips import header, random_events
 from tests.full_disk import file_size_limit
-from tests.publish.cards import write_streets
+from tests.publish.published import write_streets
 
 COMMANDS = {
     **{
@@ -83,7 +83,7 @@ def test_a_full_disk_is_one_line_and_running_again_finishes(command, out, capsys
 
 @pytest.mark.parametrize("command", ["export e2vid", "import", "convert", "shear", "publish"])
 def test_running_again_clears_up_after_a_kill_at_any_rename(command, out, tmp_path, monkeypatch):
-    """A copy of the folder stands for what a kill leaves. tests/dataset/test_output.py kills a claim's holder."""
+    """A copy of the folder stands for what a kill leaves. tests/files/test_locks.py kills a claim's holder."""
     copies = []
 
     def copy_and_replace(*paths, real=os.replace):

@@ -5,7 +5,7 @@ import pytest
 
 from simgen.cli import main
 from simgen.publish.contents import figures
-from tests.publish.cards import write_streets
+from tests.publish.published import write_streets
 from tests.publish.stand_in_hub import TOKEN, StandInHub
 
 

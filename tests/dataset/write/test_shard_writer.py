@@ -14,12 +14,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simgen.dataset.format import layout
-from simgen.dataset.format.manifest import read_manifest, read_plan, write_manifest, write_plan
 from simgen.dataset.verify import verify
 from simgen.dataset.write.appendable_arrays import Codec
 from simgen.dataset.write.shard_writer import ShardWriter
-from simgen.errors import DamagedDataError, InputError, SimgenError
+from simgen.errors import InputError, SimgenError
 from simgen.events import Events
 from simgen.files.atomic import remove_leftovers
 from tests.dataset.clips import MANIFEST, events, full_clip, header, part, pose_at, random_events
@@ -192,7 +190,7 @@ def test_order_is_checked_across_buffers(tmp_path):
 FULL_DISK = """
 import resource, sys
 from pathlib import Path
-from tests.dataset.test_writer import write_busily
+from tests.dataset.write.test_shard_writer import write_busily
 resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 try:
     write_busily(Path(sys.argv[1]), 3)
@@ -272,24 +270,3 @@ def test_street_events_take_at_most_three_bytes_each(tmp_path, reference_data):
     assert size <= 3 * writer.event_count
     with h5py.File(writer.path) as file:
         assert file.attrs["event_bytes"] == pytest.approx(size, rel=0.01)
-
-
-def test_manifest_and_plan_come_back_as_written(tmp_path):
-    plan = [{"name": "é_0", "split": "val", "map": "é", "region": 0, "duration_us": 5, "rig": {"baseline_m": 0.1 / 3}}]
-    write_manifest(tmp_path, MANIFEST)
-    write_plan(tmp_path, "é", plan)
-    assert read_manifest(tmp_path) == MANIFEST
-    assert read_plan(tmp_path / "plan" / "é.json") == plan
-
-
-@pytest.mark.parametrize("text", ["", "[]", '{"format_version": 1}', '{"format_version": "one"}', "\xff{"])
-def test_a_damaged_manifest_is_named(tmp_path, text):
-    (tmp_path / "dataset.json").write_text(text, encoding="latin-1")
-    with pytest.raises(DamagedDataError, match=r"dataset\.json: damaged"):
-        read_manifest(tmp_path)
-
-
-@pytest.mark.parametrize("name", ["", "..", "a/b", ".hidden", "a\nb"])
-def test_names_cannot_leave_their_folder(tmp_path, name):
-    with pytest.raises(InputError, match="cannot name a file"):
-        layout.shard_path(tmp_path, "train", name, "clip")

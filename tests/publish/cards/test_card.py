@@ -14,7 +14,7 @@ from simgen.dataset.format import layout
 from simgen.dataset.write.collection import add_clip
 from simgen.publish.templates import escaped, fenced
 from tests.dataset import clips
-from tests.publish.cards import card, metadata, run_example, set_attributes, write_streets
+from tests.publish.published import card, metadata, run_example, set_attributes, write_streets
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 AWKWARD = "*a* | <script>b</script> [c](d) {{ 7*7 }} # `e`: --- &amp;"

@@ -10,7 +10,7 @@ import simgen
 from simgen.files.checksums import parse_checksums
 from simgen.lightfield import find_scenes
 from simgen.publish import publish
-from tests.publish.cards import ADDRESS, REPO, arrays, card, commands, metadata, run_example, write_streets
+from tests.publish.published import ADDRESS, REPO, arrays, card, commands, metadata, run_example, write_streets
 from tests.publish.stand_in_hub import Repo
 
 pytestmark = pytest.mark.usefixtures("no_plots")

@@ -3,7 +3,7 @@ import pytest
 from simgen.dataset.format import layout
 from simgen.dataset.format.manifest import Change, read_plan, write_change
 from simgen.publish.hub import repository, upload
-from tests.publish.cards import ADDRESS, REPO, metadata, set_attributes
+from tests.publish.published import ADDRESS, REPO, metadata, set_attributes
 from tests.publish.stand_in_hub import RefusalError, Repo
 
 pytestmark = pytest.mark.usefixtures("no_plots")
