@@ -44,7 +44,7 @@ def test_a_recording_whose_name_is_not_utf8_is_imported(tmp_path, suffix, write)
 
 def test_a_data_set_whose_name_is_not_utf8_works_with_a_strict_terminal(tmp_path):
     root = tmp_path / LATIN_1
-    shutil.copytree(Path(__file__).parent / "released/0.2.0/imported", root)
+    shutil.copytree(Path(__file__).parents[1] / "released/0.2.0/imported", root)
     with redirect_stdout(io.TextIOWrapper(io.BytesIO(), "utf-8", "strict")):
         assert [main([command, str(root)]) for command in ("verify", "info", "view", "publish")] == [0] * 4
     for page in root / "README.md", next(root.rglob("index.html")):
