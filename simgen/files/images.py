@@ -26,7 +26,7 @@ _OTHER_FORMATS = (
 _MOST_TIFF_SAMPLES = 8
 _ORIENTATION_TAG = 274
 _TURNS = {2: (1, -1), 3: (-1, -1), 4: (-1, 1), 5: (1, 1), 6: (1, -1), 7: (-1, -1), 8: (-1, 1)}
-"""For each Exif orientation, the steps through rows and columns. From 5 on, the two are swapped first."""
+"""The row and column steps that undo each Exif orientation. From 5 on, the image is transposed first."""
 
 
 def check_picture_size(path: Path, width: int, height: int) -> None:

@@ -29,13 +29,13 @@ from simgen.files.atomic import (
 from simgen.files.paths import nearest_existing, work_folder
 
 _LEASE_S = 180.0
-"""Longer than NFS caches a file's times, which is a minute by default."""
+"""A lease expires after this long untouched. NFS caches a file's times for a minute, so it must be longer."""
 _TOUCHES_A_LEASE = 60
 _POLL_S = 0.05
 _QUIET_WAIT_S = 4.0
 """How long to wait before saying so: a little longer than the time between two touches."""
 _IGNORED_PREFIXES = (".", "lost+found", "Thumbs.db", "desktop.ini", "@eaDir")
-"""How the names begin that file systems, file browsers and Git put into an otherwise empty folder."""
+"""File systems, file browsers and Git put names that start like this into an otherwise empty folder."""
 
 
 def lies_in(path: Path, folder: Path) -> bool:

@@ -18,7 +18,7 @@ from simgen.publish.about import ABOUT, About
 _USUAL_FOLDERS = "home Users root tmp var mnt media srv opt data scratch work workspace private Volumes nfs gpfs lustre"
 _SAME_EVERYWHERE = {"bin", "usr", "dev"}
 _IMPERSONAL = "root user admin ubuntu runner carla simgen train val test data localhost builtin events"
-"""Names of accounts and machines that tell nothing, and that are also words of the data."""
+"""Account and machine names that identify nobody, and that also occur in ordinary data."""
 _SHORTEST_NAME = 3
 _JSON_KEY = re.compile(r'"[a-z0-9_]+":')
 """Keys are simgen's own words, such as max_motion_px, which a user called Max must be able to publish."""

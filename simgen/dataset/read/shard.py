@@ -31,6 +31,8 @@ _JSON_ATTRIBUTES = {"settings", "plan", "sources", "imported_from", "parent", "m
 
 
 class Calibration(NamedTuple):
+    """The cameras of an array."""
+
     intrinsics: np.ndarray
     """Camera matrices, float64 (rows, cols, 3, 3)."""
     offsets_m: np.ndarray
@@ -38,8 +40,10 @@ class Calibration(NamedTuple):
 
 
 class Poses(NamedTuple):
+    """The rig's poses through a clip."""
+
     t_us: np.ndarray
-    """int64 (M)."""
+    """The times in microseconds, int64 (M)."""
     world_from_rig: np.ndarray
     """float64 (M, 4, 4), from the array's centre in camera axes to a right-handed world with z up."""
 
@@ -72,7 +76,7 @@ class Shard:
     label_views: list[View]
     """The views that have the labels in ``label_names``."""
     is_warped: bool
-    """Whether what it returns is rectified, sheared or masked."""
+    """Whether the data that this object returns is rectified, sheared or masked."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = hub.fetched(hub.local_path(path).absolute())

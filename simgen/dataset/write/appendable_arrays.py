@@ -31,7 +31,7 @@ _CHECKSUM_BYTES = 4
 
 @dataclass(frozen=True)
 class Codec:
-    """Blosc, and then Fletcher-32, so that a damaged chunk is caught before it reaches the decompressor."""
+    """Blosc followed by a Fletcher-32 checksum, so that a damaged chunk is caught before it is decompressed."""
 
     compressor: str
     shuffle: int

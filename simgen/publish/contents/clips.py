@@ -84,7 +84,7 @@ def _select(root: Path, planned: Mapping[Path, Any], selection: Selection) -> tu
     places = selection.places(place_by_file)
     paths = [path for path in found if layout.place_of(path) in places]
     missing = sorted(path for path in planned.keys() - found if layout.place_of(path) in places)
-    # An unfinished part that the folder's card has already is no obstacle. A repository's must be finished or waived.
+    # An unfinished part that is on the local card already is no obstacle. One in a repository needs --partial.
     whole = places if selection.uploaded else selection.asked(place_by_file)
     if (needed := [path for path in missing if layout.place_of(path) in whole]) and not (selection.partial and paths):
         raise SimgenError(

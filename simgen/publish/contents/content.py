@@ -33,12 +33,12 @@ class Content:
     facts: dict[str, Any]
     """The values that its templates use."""
     stored_texts: dict[str, Any]
-    """By file name: whatever is stored there besides arrays, to be searched for private details."""
+    """The text stored in each file, by its name, to be searched for private details."""
     figures: list[Figure] = field(default_factory=list)
     rows: list[dict[str, Any]] = field(default_factory=list)
     """The index, with a row for each clip or scene."""
     rewritten: dict[str, bytes] = field(default_factory=dict)
-    """Records that go up with other content than the folder has, since only a part is published."""
+    """Records whose uploaded content differs from the folder's, since only a part is published."""
     notes: list[str] = field(default_factory=list)
 
 

@@ -26,9 +26,9 @@ _FREE_PRIVATE_BYTES = 100 * 10**9
 _FREE_PUBLIC_BYTES = 10**12
 _GIT_FILES = (".gitattributes", ".gitignore")
 _DATA_NAME = re.compile(r"(shards|plan|scenes|receipts)/.*|.*\.(h5|npz|safetensors)|(dataset|benchmark)\.json")
-"""What a reader would take for a part of the data."""
+"""Matches the names that a reader would take for a part of the data, so stale ones must not stay."""
 _ONLY_FRONT_MATTER = re.compile(rb"\s*(---\n.*?\n---)?\s*", re.DOTALL)
-"""The card that the Hub's own form makes."""
+"""Matches the empty card that the Hub puts into a repository made on its web site."""
 _BENCHMARK = "benchmark.json"
 
 
