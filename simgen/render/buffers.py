@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 from scipy.spatial import cKDTree
 
-from simgen.render.mesh import Material, Surface, Texture, area_vectors_m2, join, plane_axes, unit
+from simgen.render.materials import Material, Surface, Texture
+from simgen.render.mesh import area_vectors_m2, join, plane_axes, unit
 from simgen.render.noise import fractal_noise
 from simgen.render.raster.records import CLUSTER, FACE, LIGHT, MATERIAL, NO_TEXTURE, SHADOW_BOX, SceneBuffers
 from simgen.render.raster.textures import mip_levels, pack
@@ -49,7 +50,7 @@ def _surface(material: Material) -> Surface:
     surface = material.surface
     if Surface.CUTOUT in surface:
         surface = (surface | Surface.TWO_SIDED) if material.texture else (surface ^ Surface.CUTOUT | Surface.TWO_SIDED)
-    return surface | Surface.GROUND if Surface.PAINT in surface else surface
+    return surface | Surface.GROUND if Surface.DECAL in surface else surface
 
 
 def _material_tables(materials: Sequence[Material]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

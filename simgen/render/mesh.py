@@ -1,68 +1,18 @@
 """Meshes of flat convex faces with three or four corners."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from enum import IntFlag
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simgen.semantics import Semantic
+from simgen.render.materials import Material
 
 # A quad is drawn as one plane with linear texture coordinates and normals. These say how far its fourth corner may be
 # from that: in metres, as a share of the quad's size, in repeats of the texture, and in a unit normal's components.
 _MAX_WARP_M, _MAX_WARP_SHARE, _MAX_UV_ERROR, _MAX_NORMAL_ERROR = 2e-4, 1e-4, 1e-3, 0.2
 _NEXT_AXIS, _LAST_AXIS = np.array([1, 2, 0]), np.array([2, 0, 1])
 _NEXT_CORNER, _LAST_CORNER = np.array([1, 2, 3, 0]), np.array([3, 0, 1, 2])
-
-
-class Surface(IntFlag):
-    PLAIN = 0
-    TWO_SIDED = 1
-    CUTOUT = 2
-    """The texture's alpha is opacity (leaves, fences, lettering). Implies two sides."""
-    GROUND = 4
-    """Casts no shadow, and takes the shadows of moving things. For roads, pavements, terrain and water."""
-    PAINT = 8
-    """A road marking: a quad about 1 cm above the ground, with exact coverage, so that it never shimmers.
-
-    Pieces may abut but not overlap. Implies ``GROUND``.
-    """
-    FOLIAGE = 16
-    """Light passes through, and its own shadows are soft."""
-
-
-@dataclass(frozen=True)
-class Texture:
-    """The picture ``paint(*args)``, made only if a map uses it.
-
-    It is float (H, W, 4) in 0..1, with sides that are powers of two, and it repeats. Its RGB is linear albedo.
-    Unless the surface is a cut-out, alpha is the share of *matte* surface: where it is 1 the colour is multiplied
-    by the material's tint and shines by its gloss; where it is 0 the surface is glass, which keeps its colour and
-    mirrors the sky.
-    """
-
-    paint: Callable[..., np.ndarray]
-    args: tuple[Hashable, ...] = ()
-
-
-@dataclass(frozen=True)
-class Material:
-    """How a face looks."""
-
-    semantic: Semantic
-    tint: tuple[float, float, float] = (1.0, 1.0, 1.0)
-    """Linear albedo, or its multiplier under a texture. Asphalt is about 0.1, concrete 0.35, white paint 0.8."""
-    texture: Texture | None = None
-    tile_m: tuple[float, float] = (1.0, 1.0)
-    """The texture's width and height, for faces that are added without ``uv``."""
-    gloss: float = 0.0
-    """0 is matte; 1 is car paint or glass."""
-    grain: float = 0.3
-    """Strength of the fractal weathering, from centimetres to tens of metres, that hides a texture's repeats."""
-    glow: float = 0.0
-    """Own light, as a multiple of the albedo; 1 is about as bright as full sun."""
-    surface: Surface = Surface.PLAIN
 
 
 @dataclass(frozen=True)

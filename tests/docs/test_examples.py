@@ -24,7 +24,8 @@ import pytest
 import simgen
 from simgen.cli import main
 from simgen.cli.commands import EXAMPLES
-from simgen.render.mesh import Material, MeshBuilder, Surface, Texture
+from simgen.render.materials import Material, Surface, Texture
+from simgen.render.mesh import MeshBuilder
 from simgen.runner.workers import process, worker_slot
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.solids import box

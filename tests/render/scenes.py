@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from simgen.render.lights import BLACK, Daylight, daylight
-from simgen.render.mesh import Material, MeshBuilder, Surface
+from simgen.render.materials import Material, Surface
+from simgen.render.mesh import MeshBuilder
 from simgen.render.renderer import make_renderer
 from simgen.render.scene import Body, Poses, SceneDescription, ShadowRegion
 from simgen.rig import Rig

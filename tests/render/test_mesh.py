@@ -4,7 +4,8 @@ import shapely
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from simgen.render.mesh import Material, MeshBuilder, area_vectors_m2, join
+from simgen.render.materials import Material
+from simgen.render.mesh import MeshBuilder, area_vectors_m2, join
 from simgen.semantics import Semantic
 
 WALL = Material(Semantic.WALL, tile_m=(2.0, 4.0))

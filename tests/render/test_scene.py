@@ -10,7 +10,8 @@ from scipy.ndimage import binary_erosion
 
 from simgen.luminance import LINEAR_WEIGHTS
 from simgen.render.lights import Daylight
-from simgen.render.mesh import Material, MeshBuilder, Surface, Texture, join
+from simgen.render.materials import Material, Surface, Texture
+from simgen.render.mesh import MeshBuilder, join
 from simgen.render.renderer import render
 from simgen.render.scene import Body, Poses, SceneDescription, ShadowBox, look_at
 from simgen.rig import Rig

@@ -5,7 +5,7 @@ import pytest
 
 from simgen.luminance import luminance
 from simgen.render.lights import Daylight
-from simgen.render.mesh import Material, Surface, Texture
+from simgen.render.materials import Material, Surface, Texture
 from simgen.render.scene import Body, ShadowBox
 from simgen.rig import Rig
 from simgen.semantics import Semantic

@@ -4,7 +4,7 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simgen.render.mesh import Surface, Texture
+from simgen.render.materials import Surface, Texture
 from simgen.rig import Rig
 from simgen.semantics import Semantic
 from tests.render.scenes import (
@@ -78,7 +78,7 @@ def test_edges_are_shaded_by_their_share_of_the_pixel():
 @pytest.fixture(scope="module")
 def marking():
     corners = np.array([[-3, 1.0, 0.01], [40, 2.0, 0.01], [40, 2.12, 0.01], [-3, 1.12, 0.01]])
-    paint = lamp(1, Semantic.ROAD_LINE, Surface.PAINT)
+    paint = lamp(1, Semantic.ROAD_LINE, Surface.DECAL)
     return corners, renderer_of(mesh_of((FLOOR, lamp(0, Semantic.ROAD, Surface.GROUND)), (corners, paint)))
 
 
@@ -94,7 +94,7 @@ def test_road_markings_cover_exactly_their_area(marking, y_m, z_m):
 def test_road_markings_are_labelled_and_can_be_hidden(marking):
     corners, renderer = marking
     assert Semantic.ROAD_LINE in labels(renderer, poses((0, 0, 1.5)))["semantic"]
-    hidden = mesh_of((corners, lamp(1, surface=Surface.PAINT)), (wall(1), lamp(0)))
+    hidden = mesh_of((corners, lamp(1, surface=Surface.DECAL)), (wall(1), lamp(0)))
     assert not picture(renderer_of(hidden), poses((0, 0, 1.5))).any()
 
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simgen.render.mesh import Surface
+from simgen.render.materials import Surface
 
 # Kernels cannot use an IntFlag.
 TWO_SIDED, CUTOUT, GROUND, DECAL, FOLIAGE = (int(flag) for flag in Surface)

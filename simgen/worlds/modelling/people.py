@@ -6,7 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from simgen.render.mesh import Material, Mesh, Texture, area_vectors_m2
+from simgen.render.materials import Material, Texture
+from simgen.render.mesh import Mesh, area_vectors_m2
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.articulated import Model, Part, Vector
 from simgen.worlds.modelling.randomness import pick

@@ -9,7 +9,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simgen.render.mesh import Material, Mesh, MeshBuilder, area_vectors_m2, cross, unit
+from simgen.render.materials import Material
+from simgen.render.mesh import Mesh, MeshBuilder, area_vectors_m2, cross, unit
 from simgen.semantics import Semantic
 
 UPRIGHT_UV = np.array([[0.0, 1.0], [1.0, 1.0], [1.0, 0.0], [0.0, 0.0]])

@@ -2,8 +2,6 @@
 
 from simgen.worlds.interface import MapInfo
 
-REGIONS = 9
-
 MAPS = (
     MapInfo("downtown", "train", "Towers and shops on a grid of busy streets"),
     MapInfo("old-town", "train", "Narrow, crooked streets of gabled houses"),

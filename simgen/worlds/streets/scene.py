@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from simgen.render.lights import daylight
-from simgen.render.mesh import Material
+from simgen.render.materials import Material
 from simgen.render.renderer import make_renderer
 from simgen.render.scene import Poses, SceneDescription, ShadowRegion
 from simgen.scenario.clip import Clip

@@ -7,7 +7,7 @@ import numpy as np
 from simgen.compute.cuda.runtime import download
 from simgen.compute.cuda.simulator import SIMULATOR
 from simgen.render.lights import daylight
-from simgen.render.mesh import Material, Surface, Texture
+from simgen.render.materials import Material, Surface, Texture
 from simgen.render.scene import ShadowBox
 from simgen.rig import Rig
 from simgen.semantics import Semantic
@@ -36,7 +36,7 @@ def corner(rig, device, leaves=300):
         (FLOOR, Material(Semantic.ROAD, (0.15,) * 3, surface=Surface.GROUND)),
         (
             [stripe(0.5, -3, 6), stripe(0.5, 6, 40), stripe(-1, 4, 9)],
-            Material(Semantic.ROAD_LINE, surface=Surface.PAINT),
+            Material(Semantic.ROAD_LINE, surface=Surface.DECAL),
         ),
         (box([-5, -14, 0], [30, -6, 7]), Material(Semantic.BUILDING, texture=texture, tile_m=(4, 4))),
         (np.add(wall(7, 0.8), [0, 3, 0.8]), Material(Semantic.FENCE, texture=texture, surface=Surface.CUTOUT)),

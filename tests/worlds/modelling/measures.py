@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from simgen.render.mesh import join
-from simgen.worlds.streets.model import SIZES_M
+from simgen.worlds.streets.actor_sizes import SIZES_M
 
 quick = settings(max_examples=25, deadline=None, derandomize=True, database=None)
 seeds = st.integers(0, 2**32)

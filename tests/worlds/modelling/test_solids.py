@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simgen.render.mesh import Material, area_vectors_m2
+from simgen.render.materials import Material
+from simgen.render.mesh import area_vectors_m2
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.solids import SolidBuilder
 

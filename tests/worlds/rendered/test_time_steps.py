@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.integrate import cumulative_trapezoid
 
-from simgen.render.mesh import Material, Surface
+from simgen.render.materials import Material, Surface
 from simgen.render.raster.tiles import TILE_PX, WINDOW_TILES, tile_grid, windows
 from simgen.render.scene import ShadowBox
 from simgen.rig import Rig

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.spatial import ConvexHull
 
-from simgen.render.mesh import Material, Mesh, Texture, unit
+from simgen.render.materials import Material, Texture
+from simgen.render.mesh import Mesh, unit
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.plants import textures
 from simgen.worlds.modelling.plants.trees import crossed_cards, foliage, leafy_crown, level_directions

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from simgen.render.mesh import Material, Mesh, Surface, Texture, cross, plane_axes, unit
+from simgen.render.materials import Material, Surface, Texture
+from simgen.render.mesh import Mesh, cross, plane_axes, unit
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.plants import textures
 from simgen.worlds.modelling.randomness import pick

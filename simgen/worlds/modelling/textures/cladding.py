@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from simgen.render.mesh import Material, Surface, Texture
+from simgen.render.materials import Material, Surface, Texture
 from simgen.render.noise import fractal_noise
 from simgen.seeds import stream
 from simgen.semantics import Semantic

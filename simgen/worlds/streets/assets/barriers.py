@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simgen.render.mesh import Material, Mesh, Surface, Texture, cross, unit
+from simgen.render.materials import Material, Surface, Texture
+from simgen.render.mesh import Mesh, cross, unit
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.plants import textures
 from simgen.worlds.modelling.plants.trees import foliage

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from simgen.render.mesh import Material, Mesh, Surface, Texture
+from simgen.render.materials import Material, Surface, Texture
+from simgen.render.mesh import Mesh
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.randomness import pick
 from simgen.worlds.modelling.solids import SUNK_M, UPRIGHT_UV, SolidBuilder, box, cap

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from simgen.render.mesh import Material, Mesh, Surface, Texture, join
+from simgen.render.materials import Material, Surface, Texture
+from simgen.render.mesh import Mesh, join
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.plants.shrubs import bush
 from simgen.worlds.modelling.randomness import pick

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from simgen.render.mesh import Material, Mesh, Texture
+from simgen.render.materials import Material, Texture
+from simgen.render.mesh import Mesh
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.randomness import pick
 from simgen.worlds.modelling.solids import SUNK_M, UPRIGHT_UV, SolidBuilder, box, lathe

@@ -3,7 +3,7 @@
 import numpy as np
 
 from simgen.scenario.clip import TrafficLoad
-from simgen.worlds.streets.model import SIZES_M
+from simgen.worlds.streets.actor_sizes import SIZES_M
 from simgen.worlds.streets.town.town import Town
 from simgen.worlds.streets.traffic.kernels.records import (
     ACTOR,

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simgen.render.mesh import Surface
+from simgen.render.materials import Surface
 from simgen.seeds import stream
 from simgen.worlds.modelling.plants import trees
 from tests.worlds.modelling.measures import (

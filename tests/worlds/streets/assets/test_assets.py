@@ -8,14 +8,15 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simgen.render.mesh import Surface, area_vectors_m2, plane_axes, unit
+from simgen.render.materials import Surface
+from simgen.render.mesh import area_vectors_m2, plane_axes, unit
 from simgen.seeds import stream
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.people import person
 from simgen.worlds.modelling.plants import shrubs, trees
+from simgen.worlds.streets.actor_sizes import SIZES_M
 from simgen.worlds.streets.assets import barriers, sign_textures, signs, street_furniture, street_lamps, yard_props
 from simgen.worlds.streets.assets.vehicles.models import parked, vehicle
-from simgen.worlds.streets.model import SIZES_M
 from tests.worlds.modelling.measures import (
     assert_inside,
     assert_inside_throughout,

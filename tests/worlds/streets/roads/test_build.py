@@ -7,7 +7,8 @@ import shapely
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from simgen.render.mesh import Surface, area_vectors_m2
+from simgen.render.materials import Surface
+from simgen.render.mesh import area_vectors_m2
 from simgen.semantics import Semantic
 from simgen.worlds.streets.maps import MAPS
 from simgen.worlds.streets.roads.build import build_ground, build_network

@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from simgen.render.mesh import Surface
+from simgen.render.materials import Surface
 
 
 def semantics(mesh):

@@ -5,7 +5,7 @@ import shapely
 
 from simgen.rig import Rig
 from simgen.scenario.clip import Clip, Mount, TrafficLoad
-from simgen.worlds.streets.model import SIZES_M
+from simgen.worlds.streets.actor_sizes import SIZES_M
 from simgen.worlds.streets.roads.network import Lane, RoadNetwork
 from simgen.worlds.streets.town.town import Town
 

@@ -18,8 +18,8 @@ from simgen.worlds.modelling.solids import (
     smooth_normals,
 )
 from simgen.worlds.modelling.textures.canvas import Extent, projected
+from simgen.worlds.streets.actor_sizes import SIZES_M
 from simgen.worlds.streets.assets.vehicles.shapes import SHAPES, BodyLevel, BodyShape
-from simgen.worlds.streets.model import SIZES_M
 
 Role = IntEnum(
     "Role", "PAINT LEFT RIGHT FRONT REAR UNDERSIDE TYRE WHEEL PLATE TRIM CARGO CARGO_DOORS CARGO_ROOF LAMP_BAR", start=0

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from simgen.render.mesh import Material, Mesh, Surface, Texture
+from simgen.render.materials import Material, Surface, Texture
+from simgen.render.mesh import Mesh
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.articulated import Model, Part, Vector
 from simgen.worlds.modelling.randomness import pick

@@ -7,7 +7,8 @@ import shapely
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
-from simgen.render.mesh import Material, Mesh, MeshBuilder, Surface, Texture
+from simgen.render.materials import Material, Surface, Texture
+from simgen.render.mesh import Mesh, MeshBuilder
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.polylines import headings, parallel, resample, rightward, smoothstep, stations_m
 from simgen.worlds.modelling.randomness import smooth_noise

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from simgen.render.mesh import Material, Surface, Texture
+from simgen.render.materials import Material, Surface, Texture
 from simgen.semantics import Semantic
 from simgen.worlds.streets.roads.surface import textures
 
@@ -34,7 +34,7 @@ KERB = replace(_ground(Semantic.SIDEWALK, Texture(textures.concrete, (8,)), 8.0)
 CONCRETE = Material(Semantic.BRIDGE, texture=Texture(textures.concrete, (4,)), tile_m=(10.0, 10.0), grain=0.3)
 RETAINING_WALL = replace(CONCRETE, semantic=Semantic.WALL)
 MASONRY = Material(Semantic.WALL, (1.6, 1.55, 1.45), Texture(textures.setts, (32, 16)), (14.0, 14.0), grain=0.5)
-WHITE_PAINT = Material(Semantic.ROAD_LINE, (0.68, 0.68, 0.65), grain=0.5, surface=Surface.PAINT)
+WHITE_PAINT = Material(Semantic.ROAD_LINE, (0.68, 0.68, 0.65), grain=0.5, surface=Surface.DECAL)
 YELLOW_PAINT = replace(WHITE_PAINT, tint=(0.68, 0.46, 0.05))
 
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from simgen.render.mesh import Material, MeshBuilder, unit
+from simgen.render.materials import Material
+from simgen.render.mesh import MeshBuilder, unit
 from simgen.worlds.modelling.polylines import headings, rightward, stations_m
 from simgen.worlds.streets.roads.plan import KERB_HEIGHT_M, Band
 from simgen.worlds.streets.roads.surface import materials

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from simgen.render.mesh import Material
+from simgen.render.materials import Material
 from simgen.seeds import stream
 from simgen.worlds.modelling.polylines import grid_cells
 from simgen.worlds.streets.roads.plan import KERB_HEIGHT_M, Band, RoadPlan

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from simgen.render.mesh import Material, Mesh
+from simgen.render.materials import Material
+from simgen.render.mesh import Mesh
 from simgen.worlds.modelling.polygons import (
     area_m2,
     at_height,

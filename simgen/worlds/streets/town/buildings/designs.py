@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from simgen.render.mesh import Material
+from simgen.render.materials import Material
 from simgen.worlds.modelling.textures.cladding import cladding
 from simgen.worlds.streets.town.buildings import facades as f
 

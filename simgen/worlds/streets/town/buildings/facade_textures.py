@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from simgen.render.mesh import Material, Texture
+from simgen.render.materials import Material, Texture
 from simgen.seeds import stream
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.randomness import pick

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simgen.render.mesh import Material, Surface
+from simgen.render.materials import Material, Surface
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.polygons import STANDING, UPRIGHTS, Wall, at_height, offset, quad_strip
 from simgen.worlds.modelling.solids import UPRIGHT_UV

@@ -8,7 +8,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from simgen.render.mesh import Material, Mesh, join
+from simgen.render.materials import Material
+from simgen.render.mesh import Mesh, join
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.polygons import at_height, fan, offset, quad_strip, rectangle
 from simgen.worlds.modelling.randomness import pick

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from simgen.render.mesh import Material
+from simgen.render.materials import Material
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.polygons import (
     UPRIGHTS,

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from simgen.render.mesh import Material
+from simgen.render.materials import Material
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.polygons import CLOSED, UPRIGHTS, Wall, at_height, offset, quad_strip, slab, walls
 from simgen.worlds.modelling.randomness import pick

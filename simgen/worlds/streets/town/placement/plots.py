@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from simgen.render.mesh import Material, cross, unit
+from simgen.render.materials import Material
+from simgen.render.mesh import cross, unit
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.polygons import Wall, offset, rectangle
 from simgen.worlds.modelling.polylines import headings, resample, rightward, spaced

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 
-from simgen.worlds.streets.model import SIZES_M
+from simgen.worlds.streets.actor_sizes import SIZES_M
 from simgen.worlds.streets.roads.network import Lane, RoadNetwork
 from simgen.worlds.streets.traffic.kernels.records import BIGGEST, CAR, LARGE
 from simgen.worlds.streets.traffic.paths.graph import PathGraph, adjacency, chain

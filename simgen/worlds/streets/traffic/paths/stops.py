@@ -5,7 +5,7 @@ from scipy.sparse import eye_array
 from scipy.spatial import KDTree
 
 from simgen.compute.jit import kernel
-from simgen.worlds.streets.model import SIZES_M
+from simgen.worlds.streets.actor_sizes import SIZES_M
 from simgen.worlds.streets.traffic.kernels.records import BIGGEST, BOX, CAR, LARGE, PERSON, POINT, alignment, overlap
 from simgen.worlds.streets.traffic.paths.graph import PathGraph
 

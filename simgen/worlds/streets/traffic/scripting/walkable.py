@@ -6,7 +6,8 @@ from functools import lru_cache
 import numpy as np
 import shapely
 
-from simgen.render.mesh import Mesh, Surface
+from simgen.render.materials import Surface
+from simgen.render.mesh import Mesh
 
 _BODY_RADIUS_M = 0.3
 _BODY_HEIGHTS_M = (0.3, 1.8)

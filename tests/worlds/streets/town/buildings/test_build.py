@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import shapely
 
-from simgen.render.mesh import Surface, area_vectors_m2, plane_axes, unit
+from simgen.render.materials import Surface
+from simgen.render.mesh import area_vectors_m2, plane_axes, unit
 from simgen.seeds import stream
 from simgen.worlds.modelling.polygons import rectangle
 from simgen.worlds.streets.town.buildings import designs, landmarks

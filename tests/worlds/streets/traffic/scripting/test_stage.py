@@ -11,7 +11,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from simgen import SimgenError
-from simgen.render.mesh import Material, MeshBuilder, Surface
+from simgen.render.materials import Material, Surface
+from simgen.render.mesh import MeshBuilder
 from simgen.scenario.script import Script
 from simgen.semantics import Semantic
 from simgen.worlds.streets.traffic.simulation import Traffic

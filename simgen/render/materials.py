@@ -1,0 +1,61 @@
+"""How a face looks: its colour, texture, gloss and glow, and its class in the semantic labels."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from enum import IntFlag
+
+import numpy as np
+
+from simgen.semantics import Semantic
+
+
+class Surface(IntFlag):
+    """Flags that change how a face is drawn. They can be combined with ``|``."""
+
+    PLAIN = 0
+    TWO_SIDED = 1
+    CUTOUT = 2
+    """The texture's alpha is opacity (leaves, fences, lettering). Implies two sides."""
+    GROUND = 4
+    """Casts no shadow, and takes the shadows of moving bodies. For floors, roads, terrain and water."""
+    DECAL = 8
+    """A quad just above the ground, such as a road marking. Its coverage is exact, so that it never shimmers.
+
+    Pieces may abut but not overlap. Implies ``GROUND``.
+    """
+    FOLIAGE = 16
+    """Light passes through, and its own shadows are soft."""
+
+
+@dataclass(frozen=True)
+class Texture:
+    """The picture ``paint(*args)``, made only if a scene uses it.
+
+    It is float (H, W, 4) in 0..1, with sides that are powers of two, and it repeats. Its RGB is linear albedo.
+    Unless the surface is a cut-out, alpha is the share of *matte* surface: where it is 1 the colour is multiplied
+    by the material's tint and shines by its gloss; where it is 0 the surface is glass, which keeps its colour and
+    mirrors the sky.
+    """
+
+    paint: Callable[..., np.ndarray]
+    args: tuple[Hashable, ...] = ()
+
+
+@dataclass(frozen=True)
+class Material:
+    """How a face looks."""
+
+    semantic: Semantic
+    """Its class in the semantic labels."""
+    tint: tuple[float, float, float] = (1.0, 1.0, 1.0)
+    """Linear albedo, or its multiplier under a texture. Asphalt is about 0.1, concrete 0.35, white paint 0.8."""
+    texture: Texture | None = None
+    tile_m: tuple[float, float] = (1.0, 1.0)
+    """The texture's width and height, for faces that are added without ``uv``."""
+    gloss: float = 0.0
+    """0 is matte; 1 is car paint or glass."""
+    grain: float = 0.3
+    """Strength of the fractal weathering, from centimetres to tens of metres, that hides a texture's repeats."""
+    glow: float = 0.0
+    """Emission, as a multiple of the albedo; 1 is about as bright as full sun. It lights nothing else."""
+    surface: Surface = Surface.PLAIN
