@@ -75,9 +75,10 @@ def peak_memory_mb(scene: Path, copies: int, work: Path) -> float:
 
 def measure(scene: Path, checkout: Path | None, work: Path) -> None:
     views, tree = find_scenes(scene)[0].load(VIEWS).views, work / "datasets"
-    for split in ("training", "test"):
+    # The converter refuses one scene in two splits, so training gets its negative, upside down.
+    for split, light_field in (("training", 1 - to_float(views)[::-1, :, ::-1]), ("test", to_float(views))):
         (tree / "EPFL" / split).mkdir(parents=True)
-        savemat(tree / "EPFL" / split / "scene.mat", {"LF": to_float(views)})
+        savemat(tree / "EPFL" / split / "scene.mat", {"LF": light_field})
     test_file = tree / "EPFL/test/scene.mat"
     degraded_pair(find_scenes(test_file)[0].load().crop(0, 0, 8, 8), Variant())  # start-up: loads the compiled kernel
 

@@ -7,13 +7,18 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
+import psutil
+
 from simgen.compute.gpu_listing import visible_gpus
 from simgen.errors import InputError
 from simgen.extras import require_extra
+from simgen.formatting import size_text
 from simgen.scenario.loading import Scenario
 from simgen.scenario.plan import plan_map
+from simgen.scenario.settings import Settings
 from simgen.streaming.chunk import Chunk
 from simgen.streaming.loop import open_stream
+from simgen.streaming.memory import working_memory_bytes
 from simgen.streaming.sensors import make_sensors
 from simgen.streaming.source import ClipSource, check_device, scenario_in_world
 from simgen.worlds.carla.server.borrow import borrow_server
@@ -69,6 +74,7 @@ def stream(
             f"region cannot be {region}: must be below the scenario's regions, which is {settings.regions}"
         )
     world = world or (BuiltinWorld() if carla is None else CarlaWorld(str(carla)))
+    _check_memory(settings, threads)
     check_device(device, world)
     if device == "cuda":
         require_extra("cuda", "device cuda")
@@ -99,3 +105,12 @@ def _chunks(source: ClipSource, chunk_us: int | None, carla: str | None) -> Gene
 def _check_whole_number(name: str, value: object, *, least: int) -> None:
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
         raise InputError(f"{name} cannot be {value!r}: must be a whole number from {least}")
+
+
+def _check_memory(settings: Settings, threads: int) -> None:
+    need_bytes, total_bytes = working_memory_bytes(settings, threads), psutil.virtual_memory().total
+    if need_bytes > total_bytes:
+        raise InputError(
+            f"the clip needs about {size_text(need_bytes)} of memory and this machine has {size_text(total_bytes)}; "
+            "reduce rig.rows, rig.cols, rig.width or rig.height"
+        )

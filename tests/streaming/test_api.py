@@ -120,6 +120,7 @@ def test_the_world_and_the_threads_are_held_only_from_the_first_chunk_until_clos
         ({"scenario": tiny(), "changes": {"seed": 1}}, "load_scenario"),
         ({"changes": {"rig.rows": 0}}, "rig.rows"),
         ({"changes": {"splits.dessert": "test"}}, "did you mean desert"),
+        ({"changes": {"rig": {"rows": 17, "cols": 17, "width": 4096, "height": 4096}}, "threads": 289}, "of memory"),
         ({"map": "dessert"}, "did you mean 'desert'"),
         ({"map": "all"}, "one map"),
         ({"map": "desert,forest"}, "one map"),
