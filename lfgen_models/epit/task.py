@@ -1,40 +1,20 @@
-"""Train EPIT on the shared loop: its loss, and the data that it accepts."""
+"""Train EPIT on the shared loop: how it is built, and the data that it accepts."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
-
-import torch
 
 from lfgen_models.epit.initialisation import initialise_comparing
 from lfgen_models.epit.network import Epit, build_network
 from lfgen_models.epit.patches import PatchSampler
 from lfgen_models.epit.settings import EpitSettings
-from lfgen_models.epit.validation import validate
-from lfgen_models.training import Batch, Item, Listing, Stage, Task, Validation, list_shards
+from lfgen_models.epit.stage import EpitStage
+from lfgen_models.training import Item, Listing, Stage, Task, list_shards
 from simgen import InputError
 from simgen.evaluation import subgrid_views
 from simgen.lightfield import LightFieldScene, find_scenes, scene_fingerprints
 
-_MSE_FLOOR = 1e-6
-"""Added under the root, whose gradient at 0 is infinite."""
 _SHA256_DIGITS = 64
-
-
-@dataclass
-class EpitStage(Stage):
-    """EPIT's only stage of training."""
-
-    settings: EpitSettings
-
-    def losses(self, model: Epit, batch: Batch) -> dict[str, torch.Tensor]:
-        error = model(batch["input"]) - batch["target"]
-        if (self.settings.loss or ("rms" if self.settings.task == "events" else "l1")) == "l1":
-            return {"loss": error.abs().mean()}
-        return {"loss": (error.square().flatten(1).mean(1) + _MSE_FLOOR).sqrt().mean()}
-
-    def validate(self, model: Epit, items: Sequence[Item]) -> Validation:
-        return validate(model, self.settings, items)
 
 
 class EpitTask(Task[EpitSettings]):

@@ -27,7 +27,9 @@ from simgen.evaluation import (
 from simgen.toolkit import stream
 
 _INK_OFFSET = 0.1
+"""Added to the true ink before dividing by it, so that empty pixels do not dominate the loss."""
 _LOSS_FLOOR = 1e-8
+"""Added under the root, whose gradient at 0 is infinite."""
 _SPREAD_SAMPLES = 32
 _MIN_SPREAD = 1e-2
 _VALIDATED_CLIPS = 4
@@ -108,7 +110,7 @@ class LfeVaeStage(_S2dStage):
         return picture_losses(result[:, novel], grids[:, novel], model.settings.vae.polarity_weight)
 
 
-def _pair(model: S2dLfe, batch: Batch) -> tuple[Tensor, Tensor]:
+def _target_and_corners(model: S2dLfe, batch: Batch) -> tuple[Tensor, Tensor]:
     search_range = SearchRange(float(batch["stretch"][0]))
     return model.diffusion_pair(batch["corners"], batch["coordinates"], batch["views"], search_range)
 
@@ -127,11 +129,11 @@ class DiffusionStage(_S2dStage):
         for index in range(_SPREAD_SAMPLES):
             rng = stream(model.settings.seed, "spread", index)
             batch = send_to_device(self.sampler(items, BatchRngs(rng, [rng])), spread.device)
-            squares.append(_pair(model, batch)[0].square().mean())
+            squares.append(_target_and_corners(model, batch)[0].square().mean())
         spread.copy_(torch.stack(squares).mean().sqrt().clamp(min=_MIN_SPREAD))
 
     def losses(self, model: S2dLfe, batch: Batch) -> dict[str, Tensor]:
-        return {"loss": model.denoiser.loss(*_pair(model, batch), batch["coordinates"])}
+        return {"loss": model.denoiser.loss(*_target_and_corners(model, batch), batch["coordinates"])}
 
     def predict(self, model: S2dLfe, truth: np.ndarray, shard: Shard) -> np.ndarray:
         method, window = S2dMethod(model).for_clip(shard), (0, model.settings.data.window_us)

@@ -45,7 +45,7 @@ class EventCase(Case):
         rig = shard.header.rows, shard.header.cols
         if not has_corner_events(shard):
             raise InputError(f"{shard.path}: scoring events needs the four corners of a grid of at least 2x2")
-        self._complete = len(shard.event_views) > 4
+        self._complete = len(shard.event_views) > 4  # Whether there are true views between the corners.
         if not self._complete and task == "reconstruct":
             raise InputError(f"{shard.path}: has only corner views, which reconstruct does not score")
         self._windows = fixed_windows(shard.header.duration_us, options.window_us, options.windows)
