@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from lfgen_models.s2d_lfe.data import ViewSampler, WindowReader
-from lfgen_models.s2d_lfe.settings import Data
+from lfgen_models.s2d_lfe.settings import DataSettings
 from lfgen_models.training import BatchRngs, Item, list_shards
 from scripts.benchmarks.measuring import report_target
 from simgen.seeds import stream
@@ -32,7 +32,7 @@ def read(item: Item, windows: WindowReader, number: int) -> np.ndarray:
 
 
 def events_per_s(items: Sequence[Item]) -> float:
-    events, spent_s, windows = 0, 0.0, WindowReader(Data(), seed=0)
+    events, spent_s, windows = 0, 0.0, WindowReader(DataSettings(), seed=0)
     for item in items:
         for number in range(WINDOWS_PER_CLIP):
             start_s = time.process_time()
@@ -43,7 +43,7 @@ def events_per_s(items: Sequence[Item]) -> float:
 
 
 def samples_per_s(items: Sequence[Item]) -> float:
-    sampler, start_s = ViewSampler(WindowReader(Data(), seed=0), CROP_PX), time.process_time()
+    sampler, start_s = ViewSampler(WindowReader(DataSettings(), seed=0), CROP_PX), time.process_time()
     for number in range(SAMPLES):
         sampler(items, BatchRngs(stream(number), [stream(number, 0)]))
     return SAMPLES / (time.process_time() - start_s)
@@ -51,7 +51,7 @@ def samples_per_s(items: Sequence[Item]) -> float:
 
 def peak_mb(item: Item) -> float:
     """Return the peak of NumPy's arrays, without HDF5's own buffers, for a window as long as the clip."""
-    windows = WindowReader(Data(window_ms=item.source.header.duration_us // 1000), seed=0)
+    windows = WindowReader(DataSettings(window_ms=item.source.header.duration_us // 1000), seed=0)
     tracemalloc.start()
     read(item, windows, 0)
     _, peak = tracemalloc.get_traced_memory()
