@@ -110,13 +110,13 @@ def first_job(
 def downtown_frames(count: int) -> Frames:
     """Return the first steps of one 346x260 camera that drives downtown at 10 m/s, late on a fair morning."""
     job, frames = first_job("downtown", {"rig.rows": 1, "rig.cols": 1}), []
-    fixed = {"mount": Mount(), "weather": Weather(), "traffic": TrafficLoad(speed_m_s=10.0)}
+    clip = replace(job.clip, mount=Mount(), weather=Weather(), traffic=TrafficLoad(speed_m_s=10.0))
 
     def keep(step: Step) -> None:
         if step.t_us >= 0:
             frames.append((step.luminance[0, 0].copy(), step.t_us))
 
-    with open_stream(replace(job, clip=replace(job.clip, **fixed)), on_step=keep) as chunks:
+    with open_stream(replace(job, clip=clip), on_step=keep) as chunks:
         while len(frames) < count:
             next(chunks)
     return frames[:count]
