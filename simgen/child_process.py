@@ -20,6 +20,7 @@ from contextlib import nullcontext, suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from pkgutil import resolve_name
+from queue import SimpleQueue
 from typing import Any, Self
 
 from simgen.errors import SimgenError
@@ -29,6 +30,7 @@ POLL_S = 0.1
 
 _parent: Connection
 """In a child, its end of the socket."""
+_later_calls: SimpleQueue[bytes] = SimpleQueue()
 
 
 class ChildTimeoutError(SimgenError):
@@ -122,6 +124,11 @@ class ChildProcess:
         deque(self.watch(timeout_s), maxlen=0)
         return self.result
 
+    def call(self, function: str, *arguments: object) -> Any:
+        """Make one more call in a child that runs ``serve_calls``, and return its result. That spares a start."""
+        self._send(pickle.dumps((function, arguments)))
+        return self.wait()
+
     def release(self) -> None:
         """End the ``wait_for_release`` of a child that outlives its parent, wait for it to finish, and close it."""
         if not self._socket.closed:
@@ -170,6 +177,12 @@ def wait_for_release() -> None:
         _parent.recv()
 
 
+def serve_calls() -> None:
+    """In a child: answer the parent's ``ChildProcess.call``, again and again."""
+    while True:
+        _answer(_later_calls.get())
+
+
 def serve(descriptor: int) -> None:
     """Run the child's side: receive the call, make it, and send back its result."""
     global _parent
@@ -180,8 +193,13 @@ def serve(descriptor: int) -> None:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: None)  # Not SIG_IGN, which the programs that it starts would inherit.
     else:
-        threading.Thread(target=_exit_with_parent, daemon=True).start()
+        threading.Thread(target=_listen_until_parent_ends, daemon=True).start()
     # Unpickling may import for seconds, so it waits until the child is sure to end with its parent.
+    _answer(call)
+    os._exit(0)  # Skips destructors. Those of CARLA's client wait for a server that may be gone.
+
+
+def _answer(call: bytes) -> None:
     function, arguments = pickle.loads(call)
     try:
         answer = "result", resolve_name(function)(*arguments)
@@ -191,11 +209,12 @@ def serve(descriptor: int) -> None:
         sys.stdout.flush()
     with suppress(ConnectionError):
         _parent.send(answer)
-    os._exit(0)  # Skips destructors. Those of CARLA's client wait for a server that may be gone.
 
 
-def _exit_with_parent() -> None:
-    _parent.poll(None)  # The parent sends nothing more, so this returns when its end of the socket closes.
+def _listen_until_parent_ends() -> None:
+    with suppress(EOFError, OSError):
+        while True:
+            _later_calls.put(_parent.recv())
     os._exit(1)
 
 

@@ -77,6 +77,16 @@ def test_the_time_out_counts_from_the_last_progress_and_kills_the_child():
     assert not child.is_alive()
 
 
+def test_one_child_answers_several_calls_and_survives_a_refusal():
+    with ChildProcess("simgen.child_process:serve_calls") as child:
+        pid = child.call("os:getpid")
+        with pytest.raises(InputError, match="not like this"):
+            child.call(f"{HERE}:refuse")
+        assert child.call("os:getpid") == pid != os.getpid()
+        with pytest.raises(ChildCrashError, match="exit status 3"):
+            child.call("os:_exit", 3)
+
+
 def test_nothing_is_imported_from_the_current_folder(tmp_path, monkeypatch):
     (tmp_path / "colorsys.py").write_text("raise SystemExit('shadowed')")
     monkeypatch.setattr(sys, "path", [folder for folder in sys.path if Path(folder).is_absolute()])
