@@ -21,7 +21,7 @@ from simgen.dataset.format import layout
 from simgen.runner.folder.prepare import prepare_folder
 from simgen.runner.plan.run_plan import plan_run
 from simgen.slots.cpu import CpuPool
-from simgen.worlds.streets.world import BuiltinWorld
+from simgen.worlds.streets.world import StreetWorld
 from tests.runner.ray_cluster import LOOPBACK_ONLY, RayCluster
 
 MAPS, QUICK_MAP = ("downtown", "boulevard"), "tunnel"
@@ -64,7 +64,7 @@ def many_clips(scratch: Path) -> Iterator[Row]:
     changes = [f"regions={MANY_REGIONS}", "duration_s=0.002", "rig.width=8", "rig.height=8", "preview=false"]
     scenario, root = simgen.load_scenario("lfe-syn", changes), scratch / "many"
     (model,) = simgen.run(scenario, scratch / "model", maps=QUICK_MAP, part=f"1/{MANY_REGIONS}", quiet=True).shards
-    plan = plan_run(scenario, CpuPool(BuiltinWorld()), root)
+    plan = plan_run(scenario, CpuPool(StreetWorld()), root)
     planning = sys.executable, "-c", PLAN_ONLY, root, *changes
     figures = {"Planning, in a new folder": run_command(*planning).wall_s}
     prepare_folder(root, plan.manifest, plan.plans, {})

@@ -24,7 +24,7 @@ from simgen.worlds.rendered.drive import RenderedDrive
 from simgen.worlds.streets.scene import drive_through
 from simgen.worlds.streets.town.build import build_town
 from simgen.worlds.streets.town.town import Town
-from simgen.worlds.streets.world import BuiltinWorld
+from simgen.worlds.streets.world import StreetWorld
 
 WINDOW_US = 35_000
 REFERENCE = Sampling(rate_hz=2000)
@@ -150,7 +150,7 @@ def measure_correlation(town: Town, clip: Clip) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("maps", nargs="*", default=[info.name for info in BuiltinWorld().maps()])
+    parser.add_argument("maps", nargs="*", default=[info.name for info in StreetWorld().maps()])
     parser.add_argument("--seed", type=int, default=7)
     parser.add_argument("--duration", type=float, default=0.3, help="in seconds; at least 0.15")
     parser.add_argument("--side", type=int, default=2, help="views a side for the times; more lower the noise")
@@ -160,7 +160,7 @@ def main() -> None:
     met, grid = True, {"rig.rows": arguments.side, "rig.cols": arguments.side}
     keys = {"seed": arguments.seed, "duration_s": arguments.duration}
     for name in arguments.maps:
-        town = build_town(BuiltinWorld().find_map(name))
+        town = build_town(StreetWorld().find_map(name))
         correlation = measure_correlation(town, first_clip(name, keys))
         centre, border, ripple = measure_timing(town, first_clip(name, keys | grid))
         misses = ["correlation"] * (correlation < LEAST_CORRELATION) + centre.misses + border.misses

@@ -13,13 +13,13 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scripts.benchmarks.llvmpipe import Llvmpipe
 
+from scripts.benchmarks.llvmpipe import Llvmpipe
 from simgen.rig import Rig
 from simgen.scenario.clip import Clip
 from simgen.worlds.streets.scene import drive_through
 from simgen.worlds.streets.town.build import build_town
-from simgen.worlds.streets.world import BuiltinWorld
+from simgen.worlds.streets.world import StreetWorld
 
 RIG = Rig(5, 5, 346, 260, 70.0, 0.06)
 TIMES_S = (0.0, 10.0, 20.0)
@@ -38,7 +38,7 @@ def best_time_s(work: Callable[[], object], repeats: int) -> float:
 
 def measure(map_name: str, repeats: int) -> bool:
     drive = drive_through(
-        build_town(BuiltinWorld().find_map(map_name)), Clip("bench", map_name, "train", 0, 0, 1, RIG, 0.1, 0.1)
+        build_town(StreetWorld().find_map(map_name)), Clip("bench", map_name, "train", 0, 0, 1, RIG, 0.1, 0.1)
     )
     renderer = drive.renderer
     mesa = Llvmpipe(renderer.buffers, RIG)

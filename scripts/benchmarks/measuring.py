@@ -24,7 +24,7 @@ from simgen.sensor import V2eParameters
 from simgen.sensor.models.v2e_upstream import import_v2e
 from simgen.streaming.loop import open_stream
 from simgen.worlds.interface import Step, World
-from simgen.worlds.streets.world import BuiltinWorld
+from simgen.worlds.streets.world import StreetWorld
 
 THRESHOLD = 0.125
 """Of the sensors that see ``downtown_frames``."""
@@ -101,7 +101,7 @@ def first_job(
     shard: Path = Path(),
 ) -> Job:
     """Plan a map's first clip. ``shard`` matters only if the job is recorded, and not just streamed."""
-    world, settings = world or BuiltinWorld(), load_scenario(scenario, changes).settings
+    world, settings = world or StreetWorld(), load_scenario(scenario, changes).settings
     map_info = world.find_map(map_name)
     clip = plan_map(settings, map_info.name, map_info.split)[0]
     return Job(world, settings, map_info, clip, manifest=manifest_of(world, settings), shard=shard)

@@ -9,12 +9,12 @@ from PIL import Image, ImageDraw
 
 import simgen
 from simgen.scenario.plan import plan_map
-from simgen.worlds.streets.world import BuiltinWorld
+from simgen.worlds.streets.world import StreetWorld
 
 
 def pictures(name: str, count: int) -> list[np.ndarray]:
     """Render ``count`` RGB pictures (H, W, 3) along a map's first clip, and write the map's name on the first."""
-    world = BuiltinWorld()
+    world = StreetWorld()
     info = world.find_map(name)
     settings = simgen.load_scenario("lfe-syn", {"rig.rows": 1, "rig.cols": 1}).settings
     clip = replace(plan_map(settings, info.name, info.split)[0], labels=())
@@ -29,7 +29,7 @@ def pictures(name: str, count: int) -> list[np.ndarray]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", help="a .jpg or .png file")
-    parser.add_argument("maps", nargs="*", default=[info.name for info in BuiltinWorld().maps()])
+    parser.add_argument("maps", nargs="*", default=[info.name for info in StreetWorld().maps()])
     parser.add_argument("--pictures", type=int, default=2, help="of each map")
     parser.add_argument("--columns", type=int, default=4)
     arguments = parser.parse_args()

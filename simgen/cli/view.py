@@ -55,9 +55,9 @@ def view(
         return _animate(path, clips or [], start_s, duration_s, expanded(animation))
 
     from simgen.runner.preview import preview
-    from simgen.worlds.streets.world import BuiltinWorld
+    from simgen.worlds.streets.world import StreetWorld
 
-    world = BuiltinWorld()
+    world = StreetWorld()
     towns = [world.find_map(name) for name in maps or ()]
     page = preview(path, out, world=world, maps=towns, clips=clips or (), start_s=start_s, duration_s=duration_s)
     print(page.absolute())

@@ -14,7 +14,7 @@ from simgen.slots.cpu import CpuPool
 from simgen.slots.gpu.pool import GpuPool, RayGpuPool, choose_gpus
 from simgen.streaming.source import check_device
 from simgen.worlds.interface import World
-from simgen.worlds.streets.world import BuiltinWorld
+from simgen.worlds.streets.world import StreetWorld
 
 
 @contextmanager
@@ -32,7 +32,7 @@ def open_pool(
         raise InputError("--device cuda is for the built-in world; CARLA's server draws on a GPU without it")
     if world and in_carla:
         raise InputError("a world of your own cannot be combined with CARLA servers")
-    check_device(device, world := world or BuiltinWorld(), "--device")
+    check_device(device, world := world or StreetWorld(), "--device")
     if gpus and carla_launch is None and device == "cpu":
         raise InputError("--gpus chooses the GPUs for --device cuda or --carla-launch; give both")
     if gpus and device == "cuda" and ray is not None:

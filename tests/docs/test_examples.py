@@ -30,7 +30,7 @@ from simgen.runner.workers import process, worker_slot
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.solids import box
 from simgen.worlds.modelling.textures.patterns import bricks
-from simgen.worlds.streets.world import BuiltinWorld
+from simgen.worlds.streets.world import StreetWorld
 from tests.docs import pages
 from tests.publish.conftest import hub  # noqa: F401  It also stops this process from reaching any other host.
 from tests.runner.ray_cluster import LOOPBACK_ONLY, RayCluster
@@ -83,7 +83,7 @@ def one_street(_):
 def make_clip(call):
     """A built-in clip is made in this process, where its town is small."""
     job = pickle.loads(call.job)
-    if isinstance(job.world, BuiltinWorld):
+    if isinstance(job.world, StreetWorld):
         yield process.Finished(resolve_name(call.function)(job))
     else:
         yield from process.run_worker(call)
@@ -152,8 +152,8 @@ def follow(page, server):
 
 @pytest.fixture
 def small_world(monkeypatch, forked_children):
-    maps, load, stream = [BuiltinWorld().find_map(name) for name in MAPS], simgen.load_scenario, simgen.stream
-    monkeypatch.setattr(BuiltinWorld, "maps", lambda _: maps)
+    maps, load, stream = [StreetWorld().find_map(name) for name in MAPS], simgen.load_scenario, simgen.stream
+    monkeypatch.setattr(StreetWorld, "maps", lambda _: maps)
     monkeypatch.setattr("simgen.worlds.streets.town.build.build_town", one_street)
     monkeypatch.setattr(worker_slot, "run_worker", make_clip)
     monkeypatch.setattr(simgen, "load_scenario", lambda name, changes=(): load(name, SMALL | dict(changes)))

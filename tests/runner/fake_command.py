@@ -9,5 +9,5 @@ from simgen.slots import options
 from tests.runner.fake_world import FakeWorld
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-options.BuiltinWorld = lambda: FakeWorld(Path(sys.argv[1]))
+options.StreetWorld = lambda: FakeWorld(Path(sys.argv[1]))
 sys.exit(main(sys.argv[2:]))

@@ -15,7 +15,7 @@ from simgen.worlds.interface import Device, Drive, MapInfo
 from simgen.worlds.streets.maps import MAPS
 
 
-class BuiltinWorld:
+class StreetWorld:
     name = "builtin"
     revision = 3
 

@@ -12,7 +12,7 @@ from simgen.runner.plan import run_plan as planning
 from simgen.runner.plan.report import describe_plan
 from simgen.slots.cpu import CpuPool
 from simgen.streaming.memory import working_memory_bytes
-from simgen.worlds.streets.world import BuiltinWorld
+from simgen.worlds.streets.world import StreetWorld
 
 
 def plan_run(scenario, world, out, maps=(), splits=(), workers=None):
@@ -177,6 +177,6 @@ def test_memory_bounds_the_workers_and_the_rig(tiny, world, out, monkeypatch):
 
 
 def test_the_plan_counts_many_maps_by_split(out):
-    text = describe_plan(plan_run(load_scenario(), BuiltinWorld(), out), is_sampled=False)
+    text = describe_plan(plan_run(load_scenario(), StreetWorld(), out), is_sampled=False)
     assert text.splitlines()[0].split() == ["world:", "builtin"]
     assert "18 (14 train, 2 val, 2 test)" in text and "162 of 60 s" in text

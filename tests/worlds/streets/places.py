@@ -6,11 +6,11 @@ from simgen.worlds.interface import MapInfo
 from simgen.worlds.streets.roads.build import build_ground
 from simgen.worlds.streets.town.build import town_on_ground
 from simgen.worlds.streets.town.styles import MIXED, STYLES
-from simgen.worlds.streets.world import BuiltinWorld
+from simgen.worlds.streets.world import StreetWorld
 
 
 def _info(name):
-    return BuiltinWorld().find_map(name) if isinstance(name, str) else MapInfo(name.stem, "train", "", name)
+    return StreetWorld().find_map(name) if isinstance(name, str) else MapInfo(name.stem, "train", "", name)
 
 
 def _town(info, ground):

@@ -1,13 +1,13 @@
 import pytest
 
 from simgen.errors import InputError
-from simgen.worlds.streets.world import BuiltinWorld
+from simgen.worlds.streets.world import StreetWorld
 
 
 def test_the_eighteen_maps_are_split_14_2_2():
-    splits = [info.split for info in BuiltinWorld().maps()]
+    splits = [info.split for info in StreetWorld().maps()]
     assert [splits.count(split) for split in ("train", "val", "test")] == [14, 2, 2]
-    assert len({info.name for info in BuiltinWorld().maps()}) == 18
+    assert len({info.name for info in StreetWorld().maps()}) == 18
 
 
 @pytest.mark.parametrize(
@@ -15,4 +15,4 @@ def test_the_eighteen_maps_are_split_14_2_2():
 )
 def test_a_wrong_map_name_gets_the_nearest_choice(typed, meant):
     with pytest.raises(InputError, match=f"unknown map '{typed}'; did you mean {meant}"):
-        BuiltinWorld().find_map(typed)
+        StreetWorld().find_map(typed)

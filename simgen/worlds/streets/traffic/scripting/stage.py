@@ -51,7 +51,7 @@ class Spawn:
         return pose
 
 
-class BuiltinStage:
+class StreetStage:
     """Carries out a script's commands on a ``Stepper``. A script's actor n > 0 is the n-th that it spawned."""
 
     carla_world = None
@@ -102,7 +102,7 @@ class BuiltinStage:
             return None
         self._usual[number] = self._stepper.actors[number].copy()
         manoeuvres.command_speed(self._stepper, number, speed_m_s)
-        self._record(BuiltinStage.spawn_vehicle, kind, ahead_m, lane, speed_m_s)
+        self._record(StreetStage.spawn_vehicle, kind, ahead_m, lane, speed_m_s)
         return self._add_spawn(number, speed_m_s)
 
     def spawn_person(self, place: Place, facing: Place) -> int | None:
@@ -111,7 +111,7 @@ class BuiltinStage:
         if way_m is None or not (walker := spawn_walker(self._stepper, way_m[0], yaw_rad)):
             return None
         self._walkers[len(self._numbers)] = walker
-        self._record(BuiltinStage.spawn_person, place, facing)
+        self._record(StreetStage.spawn_person, place, facing)
         return self._add_spawn(walker.number, 0.0)
 
     def set_speed(self, actor: int, speed_m_s: float | None) -> None:
@@ -120,11 +120,11 @@ class BuiltinStage:
             manoeuvres.release(self._stepper, number, self._usual[number])
         else:
             manoeuvres.command_speed(self._stepper, number, speed_m_s)
-        self._record(BuiltinStage.set_speed, actor, speed_m_s)
+        self._record(StreetStage.set_speed, actor, speed_m_s)
 
     def brake(self, actor: int) -> None:
         manoeuvres.command_speed(self._stepper, self._numbers[actor], 0.0, hard=True)
-        self._record(BuiltinStage.brake, actor)
+        self._record(StreetStage.brake, actor)
 
     def change_lane(self, actor: int, side: Side) -> bool:
         if self.is_busy(actor):
@@ -132,14 +132,14 @@ class BuiltinStage:
         if (end := manoeuvres.change_lane(self._stepper, self._numbers[actor], 1 if side == "left" else -1)) is None:
             return False
         self._lane_change_ends[actor] = end
-        self._record(BuiltinStage.change_lane, actor, side)
+        self._record(StreetStage.change_lane, actor, side)
         return True
 
     def walk_to(self, actor: int, place: Place, speed_m_s: float) -> bool:
         way_m = self._ground.way(self._local_m(self.position(actor)), self._local_m(place))
         if way_m is None or not self._walkers[actor].walk(self._stepper, way_m, speed_m_s):
             return False
-        self._record(BuiltinStage.walk_to, actor, place, speed_m_s)
+        self._record(StreetStage.walk_to, actor, place, speed_m_s)
         return True
 
     def is_busy(self, actor: int) -> bool:
@@ -197,14 +197,14 @@ class Replay:
 
     def __init__(self, town: Town, stepper: Stepper, clip: Clip, script: Script) -> None:
         copy = deepcopy(stepper)
-        rehearsal = BuiltinStage(town, copy)
+        rehearsal = StreetStage(town, copy)
         run = ScriptRun(script, clip, rehearsal)
         while (copy.tick + 1) * _TICK_US < clip.duration_us and not run.is_over:
             copy.step()
             if copy.tick >= 0:
                 run.play(copy.tick * _TICK_US)
         self.spawns, self.attributes = rehearsal.spawns, run.attributes()
-        self._commands, self._stepper, self._stage = rehearsal.commands, stepper, BuiltinStage(town, stepper)
+        self._commands, self._stepper, self._stage = rehearsal.commands, stepper, StreetStage(town, stepper)
 
     def step(self) -> None:
         self._stage.update()
