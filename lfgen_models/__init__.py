@@ -1,13 +1,13 @@
-"""The bundled networks, EPIT and S2D-LFE, and the training loop that they share.
+"""The bundled networks for light-field generation (lfgen), EPIT and S2D-LFE, and the training loop that they share.
 
 To add a network, write one module or package here and name it in ``MODELS``. It defines:
 
 - ``PRESETS``: its settings by name, with at least ``tiny``. They derive from ``training.RunSettings``.
-- ``make_task(settings)``, which returns a ``training.Task``. This is all that ``simgen train`` needs.
+- ``make_task(settings)``, which returns a ``training.Task``, or for RGB a ``LightFieldTask``. Training needs no more.
 - For ``simgen eval``: ``load_method(weights, *, device)``, which returns a ``method.NetworkMethod``.
 - For ``simgen infer``: ``infer(weights, sources, out, *, device)``. Its other keywords are the options that it takes.
 
-``tests/lfgen_models/test_new_network.py`` does this for a network of one layer.
+In ``tests/lfgen_models``, ``test_new_upscaler.py`` and ``test_new_network.py`` do this for images and for events.
 """
 
 import inspect

@@ -141,6 +141,7 @@ def build_buffers(scene: SceneDescription) -> tuple[SceneBuffers, dict[str, np.n
     faces["material"], faces["body"] = mesh.material[order], body[order]
     faces["surface"] = np.array([_surface(material) for material in mesh.materials])[faces["material"]]
     # Should two faces share a plane, the same one always wins, where rounding would make them flicker.
+    # The step is well above float32's rounding, and with 31 levels the largest bias stays under 0.01%.
     faces["depth_bias"] = 1 + 2e-6 * (order % 31)
     materials, textures, texels = _material_tables(mesh.materials)
     light = np.array([tuple(getattr(scene.light, name) for name in LIGHT.names or ())], LIGHT)

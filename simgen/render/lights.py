@@ -57,6 +57,7 @@ def daylight(time_of_day_h: float, cloudiness: float, visibility_m: float, rng: 
     height = np.sin(elevation_rad)
     fog_per_m = -np.log(FOG_CONTRAST) / visibility_m
     # Both run from 0 to 1: how far clouds and fog hide the sun, and how far a low sun reddens the light.
+    # The fog between sun and ground counts as 60 m deep. These figures and the colours were chosen by eye.
     dull = 1 - (1 - np.clip((cloudiness - 0.45) / 0.55, 0, 1) ** 1.5) * np.exp(-fog_per_m * 60)
     evening = np.clip(1 - height / 0.55, 0, 1) ** 1.5
 
@@ -72,7 +73,8 @@ def daylight(time_of_day_h: float, cloudiness: float, visibility_m: float, rng: 
         "horizon_rgb": tone([0.58, 0.69, 0.82], [0.66, 0.50, 0.40], [0.62, 0.64, 0.67]),
         "cloud_rgb": tone([0.86, 0.87, 0.90], [0.74, 0.52, 0.44], [0.66, 0.67, 0.70]),
     }
-    # The exposure is fixed for a clip. Like a camera's, it makes up for part of a dull day.
+    # The exposure is fixed for a clip. Like a camera's, it makes up for part of a dull day: it is the square root of
+    # what would bring the light on a typical surface to 1.3, as at a clear noon.
     on_ground = (colours["sun_rgb"] * (height + 0.4) / 1.4 + colours["sky_rgb"]) @ LINEAR_WEIGHTS
     exposure = (1.3 / on_ground) ** 0.5
     return Daylight(

@@ -15,7 +15,7 @@ class Surface(IntFlag):
     PLAIN = 0
     TWO_SIDED = 1
     CUTOUT = 2
-    """The texture's alpha is opacity (leaves, fences, lettering). Implies two sides."""
+    """The texture's alpha is opacity, as in an alpha test (leaves, fences, lettering). Implies two sides."""
     GROUND = 4
     """Casts no shadow, and takes the shadows of moving bodies. For floors, roads, terrain and water."""
     DECAL = 8
@@ -53,7 +53,7 @@ class Material:
     tile_m: tuple[float, float] = (1.0, 1.0)
     """The texture's width and height, for faces that are added without ``uv``."""
     gloss: float = 0.0
-    """0 is matte; 1 is car paint or glass."""
+    """The strength of specular reflection. 0 is matte; 1 is car paint or glass."""
     grain: float = 0.3
     """Strength of the fractal weathering, from centimetres to tens of metres, that hides a texture's repeats."""
     glow: float = 0.0

@@ -12,7 +12,7 @@ from simgen.render.buffers import build_buffers
 from simgen.render.raster.culling import cull
 from simgen.render.raster.records import CAMERA, FrameData
 from simgen.render.raster.tiles import tile_grid
-from simgen.render.scene import Poses, SceneDescription, velocity_at
+from simgen.render.scene import SceneDescription, ScenePoses, velocity_at
 from simgen.render.tile_history import TileHistory
 
 _LABEL_TYPES = {"depth": np.float32, "semantic": np.uint8, "instance": np.uint32, "flow": np.float32}
@@ -37,7 +37,7 @@ def render(
 
 def make_renderer(scene: SceneDescription, device: str = "cpu", threads: int = 1) -> "Renderer":
     """A renderer for the "cpu" or for "cuda". The number of ``threads`` changes no result. Close it when done."""
-    # Each is imported on demand, since the GPU's needs an optional library.
+    # MapFunction is imported on demand, since the GPU's needs an optional library.
     if device == "cuda":
         from simgen.render.cuda.renderer import CudaRenderer
 
@@ -74,7 +74,7 @@ class Renderer(ABC):
     def tile_history(self) -> TileHistory:
         """An empty history of this rig's tiles, on the renderer's device."""
 
-    def cull(self, poses: Poses, motion_to: tuple[Poses, Poses] | None = None) -> FrameData:
+    def cull(self, poses: ScenePoses, motion_to: tuple[ScenePoses, ScenePoses] | None = None) -> FrameData:
         """Do the work that all views share: pose the bodies, and list the faces and moving shadows in sight."""
         times = poses, *(motion_to or (poses, poses))
         # Kernels check no index, so a missing pose would be read from beyond its array.
@@ -85,13 +85,13 @@ class Renderer(ABC):
 
     def draw(
         self,
-        poses: Poses,
+        poses: ScenePoses,
         domain: Domain,
         luminance: Any,
         rgb: np.ndarray | None = None,
         *,
         tiles: np.ndarray | None = None,
-        motion_to: tuple[Poses, Poses] | None = None,
+        motion_to: tuple[ScenePoses, ScenePoses] | None = None,
         samples: int = 8,
     ) -> np.ndarray:
         """Fill ``luminance`` and, if given, ``rgb``, with 8 or 16 coverage ``samples`` a pixel.
@@ -107,7 +107,7 @@ class Renderer(ABC):
         self._draw(self.cull(poses, motion_to), tiles, samples, domain == "linear", luminance, rgb, motion_px)
         return motion_px
 
-    def labels(self, poses: Poses, names: Sequence[str], velocity: np.ndarray) -> dict[str, np.ndarray]:
+    def labels(self, poses: ScenePoses, names: Sequence[str], velocity: np.ndarray) -> dict[str, np.ndarray]:
         """The named labels at the pixels' centres: (views, H, W), or (views, H, W, 2) for flow.
 
         Only flow uses ``velocity``, which is what ``velocity_at`` returns.

@@ -55,7 +55,7 @@ class ShadowRegion:
 
 
 @dataclass(frozen=True)
-class Poses:
+class ScenePoses:
     """Where the cameras and the moving bodies are at one time."""
 
     world_from_rig: np.ndarray
@@ -76,7 +76,7 @@ class Poses:
         return invert(self.world_from_rig) @ self.world_from_all
 
 
-PosesAt = Callable[[float], Poses]
+PosesAt = Callable[[float], ScenePoses]
 """The poses at a time in seconds. It is asked in any order, and for times down to about a second before the clip."""
 
 
@@ -114,7 +114,7 @@ def invert(poses: np.ndarray) -> np.ndarray:
     return inverse
 
 
-def velocity_at(poses_at: PosesAt, t_us: int, poses: Poses) -> np.ndarray:
+def velocity_at(poses_at: PosesAt, t_us: int, poses: ScenePoses) -> np.ndarray:
     """Matrices (1 + B, 3, 4) that take a body's point, in the rig's axes, to its velocity in them in m/s.
 
     ``poses`` are those at ``t_us``.

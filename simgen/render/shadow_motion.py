@@ -6,7 +6,7 @@ import numpy as np
 
 from simgen.render.raster.records import SceneBuffers
 from simgen.render.raster.tiles import TILE_PX, tile_grid
-from simgen.render.scene import Poses
+from simgen.render.scene import ScenePoses
 from simgen.rig import Rig
 
 NEAREST_GROUND_M = 0.5
@@ -14,7 +14,7 @@ NEAREST_GROUND_M = 0.5
 _CORNERS = np.array(list(product((-1, 1), repeat=3)))
 
 
-def _corners_m(boxes: np.ndarray, sun: np.ndarray, poses: Poses) -> np.ndarray:
+def _corners_m(boxes: np.ndarray, sun: np.ndarray, poses: ScenePoses) -> np.ndarray:
     """The shadows (S, 8, 3) of the boxes' corners on level ground, in the rig's axes."""
     pose = poses.world_from_all[boxes["body"], :3]
     centres_m = np.einsum("sij,sj->si", pose[..., :3], boxes["centre_m"]) + pose[..., 3]
@@ -24,7 +24,7 @@ def _corners_m(boxes: np.ndarray, sun: np.ndarray, poses: Poses) -> np.ndarray:
     return (points_m - poses.world_from_rig[:3, 3]) @ poses.world_from_rig[:3, :3]
 
 
-def shadow_motion_px(scene: SceneBuffers, rig: Rig, first: Poses, last: Poses, least_px: float) -> np.ndarray:
+def shadow_motion_px(scene: SceneBuffers, rig: Rig, first: ScenePoses, last: ScenePoses, least_px: float) -> np.ndarray:
     """By tile, about the furthest that a shadow there moves between two poses, or 0 if that is under ``least_px``.
 
     A shadow counts as its bounding box in the picture, even where something hides it.

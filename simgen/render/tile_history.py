@@ -26,7 +26,7 @@ INTERVAL = np.dtype(
 """Where a time falls between two drawings of a tile. For each of the two: the entries of itself and of its
 ``NEIGHBOURS``, and its ``Stencil``."""
 
-Each: TypeAlias = Callable[..., Iterable[Any]]
+MapFunction: TypeAlias = Callable[..., Iterable[Any]]
 _AREA_PX = TILE_PX * TILE_PX
 assert TILE_PX == WIDE
 
@@ -38,7 +38,7 @@ class TileHistory:
     ``map``, or a thread pool's, and runs the views.
     """
 
-    def __init__(self, rig: Rig, each: Each = map) -> None:
+    def __init__(self, rig: Rig, each: MapFunction = map) -> None:
         self._each, self._grid = each, tile_grid(rig)
         tiles = self._grid[0] * self._grid[1]
         self._times_us = np.full((tiles, CAPACITY), -np.inf)

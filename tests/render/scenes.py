@@ -8,7 +8,7 @@ from simgen.render.lights import BLACK, Daylight, daylight
 from simgen.render.materials import Material, Surface
 from simgen.render.mesh import MeshBuilder
 from simgen.render.renderer import make_renderer
-from simgen.render.scene import Body, Poses, SceneDescription, ShadowRegion
+from simgen.render.scene import Body, SceneDescription, ScenePoses, ShadowRegion
 from simgen.rig import Rig
 from simgen.semantics import Semantic
 
@@ -54,7 +54,7 @@ def body_of(*additions, boxes=()):
 
 
 def poses(eye=(0, 0, 0), bodies=()):
-    return Poses(camera_pose(eye), np.reshape(bodies, (-1, 4, 4)))
+    return ScenePoses(camera_pose(eye), np.reshape(bodies, (-1, 4, 4)))
 
 
 def picture(renderer, where=None, domain="linear"):

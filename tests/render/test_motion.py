@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from simgen.render.raster.tiles import TILE_PX, tile_grid
-from simgen.render.scene import Poses
+from simgen.render.scene import ScenePoses
 from simgen.rig import Rig
 from tests.render.scenes import body_of, camera_pose, lamp, mesh_of, renderer_of, wall
 
@@ -43,7 +43,7 @@ def test_a_tiles_motion_is_that_of_its_fastest_pixel_in_any_view(width, height):
     for _ in range(20):
         slanted = strayed(rng, 0.45, 1)
         now, *others = (
-            Poses(camera_pose() @ strayed(rng, 0.003, 0.2), np.array([slanted @ strayed(rng, 0.003, 0.1)]))
+            ScenePoses(camera_pose() @ strayed(rng, 0.003, 0.2), np.array([slanted @ strayed(rng, 0.003, 0.1)]))
             for _ in range(3)
         )
         tiles = rng.uniform(size=tile_grid(rig)) < 0.8

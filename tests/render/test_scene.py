@@ -13,7 +13,7 @@ from simgen.render.lights import Daylight
 from simgen.render.materials import Material, Surface, Texture
 from simgen.render.mesh import MeshBuilder, join
 from simgen.render.renderer import render
-from simgen.render.scene import Body, Poses, SceneDescription, ShadowBox, look_at
+from simgen.render.scene import Body, SceneDescription, ScenePoses, ShadowBox, look_at
 from simgen.rig import Rig
 from simgen.semantics import Semantic
 
@@ -53,7 +53,7 @@ def table_top(scale=1.0, cuts=1, speed_m_s=None):
     def poses_at(t_s):
         world_from_body = np.tile(np.eye(4), (len(bodies), 1, 1))
         world_from_body[:, :3, 3] = np.add(CUBE_M, [(speed_m_s or 0) * t_s, 0, 0]) * scale
-        return Poses(look_at(EYE_M * scale, CUBE_M * scale), world_from_body)
+        return ScenePoses(look_at(EYE_M * scale, CUBE_M * scale), world_from_body)
 
     light = Daylight(sun_direction=tuple(SUN), sun_rgb=(1, 1, 1))
     return SceneDescription(table.build(), light, replace(RIG, baseline_m=RIG.baseline_m * scale), poses_at, bodies)
@@ -137,7 +137,7 @@ def test_light_far_brighter_than_white_follows_the_srgb_curve(exponent):
     builder = MeshBuilder()
     builder.add(np.column_stack([SQUARE * 2 - 1, np.zeros(4)]), Material(CUBE, tuple(rgb), grain=0, glow=1))
     pose = look_at((0, 0, 1), (0, 0, 0))
-    scene = SceneDescription(builder.build(), Daylight(), Rig(1, 1, 9, 9, 30.0, 0.1), lambda t_s: Poses(pose))
+    scene = SceneDescription(builder.build(), Daylight(), Rig(1, 1, 9, 9, 30.0, 0.1), lambda t_s: ScenePoses(pose))
     drawn = render(scene)
     expected = (1.055 * rgb ** (1 / 2.4) - 0.055) @ [0.299, 0.587, 0.114]
     np.testing.assert_allclose(drawn["luminance"], expected, rtol=3.2e-4)
@@ -147,7 +147,7 @@ def test_light_far_brighter_than_white_follows_the_srgb_curve(exponent):
 def test_a_wrong_description_is_refused():
     scene = table_top(speed_m_s=0.2)
     with pytest.raises(ValueError, match="has 1 bodies"):
-        render(replace(scene, poses_at=lambda t_s: Poses(np.eye(4))))
+        render(replace(scene, poses_at=lambda t_s: ScenePoses(np.eye(4))))
     with pytest.raises(ValueError, match="at least one face"):
         render(replace(scene, static_mesh=MeshBuilder().build(), bodies=()))
     with pytest.raises(ValueError, match="points upwards"):

@@ -32,9 +32,12 @@ def is_same_clip(clip: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
 def differences(
     first: Mapping[str, Any], second: Mapping[str, Any], prefix: str = ""
 ) -> Iterator[tuple[str, Any, Any]]:
-    """Yield each dotted key at which two nested dicts differ, with its two values. A missing value is "unset"."""
+    """Yield each dotted key at which two nested dicts differ, with its two values.
+
+    A missing value and None are both "unset", so a new key that defaults to None leaves older folders able to resume.
+    """
     for key in sorted(first.keys() | second.keys()):
-        one, other = first.get(key, "unset"), second.get(key, "unset")
+        one, other = ("unset" if each.get(key) is None else each[key] for each in (first, second))
         if isinstance(one, dict) and isinstance(other, dict):
             yield from differences(one, other, f"{prefix}{key}.")
         elif one != other:

@@ -22,7 +22,7 @@ from simgen.render.cpu.visibility import at_samples
 from simgen.render.cpu.workspace import DECALS_PER_PIXEL, Workspace
 from simgen.render.raster.decals import DECAL_BIAS, edge_slope, mean_saturated, trace_outline, within_row
 from simgen.render.raster.projection import faces_camera, inverse_depth_plane, pixel_range
-from simgen.render.raster.records import FrameData, SceneBuffers, View
+from simgen.render.raster.records import FrameData, SceneBuffers, Viewport
 
 ALL_SAMPLES = 2**WIDTH - 1
 
@@ -37,7 +37,7 @@ def _emit(work: Workspace, count: int, face: int, pixel: int, weight: float, pix
 
 @subkernel
 def _emit_decal(
-    scene: SceneBuffers, frame: FrameData, number: int, view: View, pattern: Any, work: Workspace, count: int
+    scene: SceneBuffers, frame: FrameData, number: int, view: Viewport, pattern: Any, work: Workspace, count: int
 ) -> int:
     """Emit a decal's fragments, each weighted by the exact area that it covers in its pixel."""
     face, projected = scene.faces[number], work.projected[number]
@@ -122,11 +122,11 @@ def _sort_by_face(work: Workspace, count: int) -> int:
 
 @subkernel
 def gather_fragments(
-    scene: SceneBuffers, frame: FrameData, view: View, pattern: Any, decals: int, work: Workspace
+    scene: SceneBuffers, frame: FrameData, view: Viewport, pattern: Any, decals: int, work: Workspace
 ) -> int:
     """Fill ``work.sorted_pixels`` and ``sorted_weights``, and return the number of ``work.touched_faces``.
 
-    Each touched face's fragments end at its entry in ``work.face_counts``, which the caller must set back to 0.
+    MapFunction touched face's fragments end at its entry in ``work.face_counts``, which the caller must set back to 0.
     """
     count = 0
     for index in range(decals):

@@ -10,7 +10,7 @@ from simgen.render.cpu.window import draw_window
 from simgen.render.cpu.workspace import Workspace, make_workspace
 from simgen.render.raster.records import FrameData
 from simgen.render.raster.samples import CENTRES, PATTERNS
-from simgen.render.raster.tiles import Window, windows
+from simgen.render.raster.tiles import TileWindow, windows
 from simgen.render.renderer import Renderer
 from simgen.render.scene import SceneDescription
 from simgen.render.tile_history import TileHistory
@@ -59,7 +59,7 @@ class CpuRenderer(Renderer):
         self, frame: FrameData, tiles: np.ndarray, patterns: np.ndarray, linear: bool, *outputs: np.ndarray
     ) -> None:
         """Run ``draw_window`` over the tiles. Windows differ much in cost, so each thread takes the next one left."""
-        left: SimpleQueue[Window | None] = SimpleQueue()
+        left: SimpleQueue[TileWindow | None] = SimpleQueue()
         for window in [*windows(self.rig, tiles), *[None] * len(self._workspaces)]:
             left.put(window)
 

@@ -20,7 +20,7 @@ from simgen.render.raster.projection import (
     project_edges,
     project_plane,
 )
-from simgen.render.raster.records import CUTOUT, DECAL, FrameData, SceneBuffers, View
+from simgen.render.raster.records import CUTOUT, DECAL, FrameData, SceneBuffers, Viewport
 from simgen.render.raster.samples import opacity_thresholds
 
 
@@ -42,7 +42,7 @@ def _project(face: Any, camera: Any, rig_from_body: np.ndarray, out: Any) -> Non
 
 
 @subkernel
-def _is_hidden(bounds: Any, view: View, inverse_depth: np.ndarray) -> bool:
+def _is_hidden(bounds: Any, view: Viewport, inverse_depth: np.ndarray) -> bool:
     """Whether all that lies within ``bounds`` is behind what the depth buffer already holds (occlusion culling)."""
     left, right, top, bottom = pixel_range(bounds, view)
     for y in range(top, bottom):
@@ -67,7 +67,7 @@ def at_samples(plane: Any, y: int, pattern: Any) -> Simd:
 
 
 @subkernel
-def _draw_face(number: int, surface: int, bias: float, view: View, pattern: Any, work: Workspace) -> int:
+def _draw_face(number: int, surface: int, bias: float, view: Viewport, pattern: Any, work: Workspace) -> int:
     """Draw a solid face. For a cut-out, only list the pixels where it would show, and return their count."""
     projected = work.projected[number]
     left, right, top, bottom = pixel_range(projected, view)
@@ -110,7 +110,7 @@ def _draw_face(number: int, surface: int, bias: float, view: View, pattern: Any,
 
 @subkernel
 def _cut_out(
-    scene: SceneBuffers, frame: FrameData, number: int, count: int, view: View, pattern: Any, work: Workspace
+    scene: SceneBuffers, frame: FrameData, number: int, count: int, view: Viewport, pattern: Any, work: Workspace
 ) -> None:
     """Give the listed pixels' samples to a cut-out, in proportion to its filtered opacity."""
     face = scene.faces[number]
@@ -129,7 +129,7 @@ def _cut_out(
 
 
 @subkernel
-def list_candidates(frame: FrameData, view: View, work: Workspace) -> int:
+def list_candidates(frame: FrameData, view: Viewport, work: Workspace) -> int:
     """List the clusters that any camera may show in the window of ``view``, and return their count."""
     reach = frame.camera[0].max_offset_m * view.focal_px
     left, right = view.left_px - 0.5, view.left_px + view.width - 0.5
@@ -145,7 +145,7 @@ def list_candidates(frame: FrameData, view: View, work: Workspace) -> int:
 
 @subkernel
 def find_visible(
-    scene: SceneBuffers, frame: FrameData, view: View, pattern: Any, candidates: int, work: Workspace
+    scene: SceneBuffers, frame: FrameData, view: Viewport, pattern: Any, candidates: int, work: Workspace
 ) -> int:
     """Fill ``work.sample_faces`` and ``work.inverse_depth``.
 

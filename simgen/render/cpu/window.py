@@ -23,8 +23,8 @@ from simgen.render.cpu.fragments import gather_fragments
 from simgen.render.cpu.visibility import find_visible, list_candidates
 from simgen.render.cpu.workspace import Workspace
 from simgen.render.raster.intersection import pixel_rays
-from simgen.render.raster.records import GROUND, FrameData, SceneBuffers, View
-from simgen.render.raster.tiles import TILE_PX, Window
+from simgen.render.raster.records import GROUND, FrameData, SceneBuffers, Viewport
+from simgen.render.raster.tiles import TILE_PX, TileWindow
 from simgen.render.raster.vectors import Vector, scaled
 from simgen.render.shading.pixels import (
     encode_pixel,
@@ -51,7 +51,7 @@ def _nearby_shadows(frame: FrameData, face: Any, out: np.ndarray) -> int:
 
 
 @subkernel
-def _record_motion(out: np.ndarray, body: Any, view: View, rays: Vector, depth_m: Simd) -> None:
+def _record_motion(out: np.ndarray, body: Any, view: Viewport, rays: Vector, depth_m: Simd) -> None:
     """Keep in ``out`` each tile's largest squared image motion. Eight fragments may lie in several tiles."""
     earlier = squared_motion(body.motion[0], view, rays, depth_m)
     later = squared_motion(body.motion[1], view, rays, depth_m)
@@ -81,7 +81,7 @@ def _accumulate(out: np.ndarray, pixels: Simd, count: int, colour: Vector) -> No
 
 @subkernel
 def _shade_face(
-    scene: SceneBuffers, frame: FrameData, view: View, number: int, start: int, end: int, work: Workspace
+    scene: SceneBuffers, frame: FrameData, view: Viewport, number: int, start: int, end: int, work: Workspace
 ) -> None:
     """Fill ``work.shaded`` for the sorted fragments from ``start`` to ``end``, which show one face or the sky."""
     is_sky, plane = number == len(scene.faces), work.shaded.shape[1]
@@ -101,7 +101,13 @@ def _shade_face(
 
 @subkernel
 def _shade_window(
-    scene: SceneBuffers, frame: FrameData, view: View, touched: int, weight: float, with_motion: bool, work: Workspace
+    scene: SceneBuffers,
+    frame: FrameData,
+    view: Viewport,
+    touched: int,
+    weight: float,
+    with_motion: bool,
+    work: Workspace,
 ) -> None:
     """Add every fragment to ``work.colour``, and if wanted its motion to ``work.motion``."""
     start, plane = 0, work.shaded.shape[1]
@@ -144,7 +150,7 @@ def draw_window(
     scene: SceneBuffers,
     frame: FrameData,
     work: Workspace,
-    window: Window,
+    window: TileWindow,
     offsets_m: np.ndarray,
     patterns: np.ndarray,
     linear: bool,
@@ -157,14 +163,14 @@ def draw_window(
     """Draw a window of the views at ``offsets_m`` (V, 3), and fill in its tiles of ``motion_px`` (2, rows, columns).
 
     Either ``luminance`` and, if wanted, ``rgb`` are filled, or the ``faces`` and their ``inverse_depth`` at the pixels'
-    first samples. Each is flat and holds whole views; the others are empty. So is ``motion_px``, if not wanted.
+    first samples. MapFunction is flat and holds whole views; the others are empty. So is ``motion_px``, if not wanted.
     """
     camera, (left, top, width, rows) = frame.camera[0], window
     left_px, top_px = left + (1 - camera.width) / 2, top + (1 - camera.height) / 2
-    candidates = list_candidates(frame, View(0.0, 0.0, camera.focal_px, left_px, top_px, width, rows), work)
+    candidates = list_candidates(frame, Viewport(0.0, 0.0, camera.focal_px, left_px, top_px, width, rows), work)
     work.motion.fill(0)
     for index in range(len(offsets_m)):
-        view = View(offsets_m[index, 0], offsets_m[index, 1], camera.focal_px, left_px, top_px, width, rows)
+        view = Viewport(offsets_m[index, 0], offsets_m[index, 1], camera.focal_px, left_px, top_px, width, rows)
         for channel in range(3):
             for pixel in range(0, rows * width, WIDTH):
                 store(work.colour, channel * work.colour.shape[1] + pixel, floats(0.0))

@@ -22,7 +22,7 @@ class Workspace(NamedTuple):
     decals: np.ndarray
     """The decals that the window may show."""
     inverse_depth: np.ndarray
-    """The depth buffer, in 1/m, by pixel and sample."""
+    """The depth buffer (z-buffer), in 1/m, by pixel and sample."""
     sample_faces: np.ndarray
     """The face, by pixel and sample. The sky is one past the last."""
     pending_pixels: np.ndarray

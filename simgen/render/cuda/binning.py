@@ -21,7 +21,7 @@ from simgen.render.cuda.tables import (
     UNSEEN,
     Bins,
     Faces,
-    Layout,
+    TileLayout,
     view_of,
     view_tile_of,
 )
@@ -37,7 +37,7 @@ from simgen.render.raster.projection import (
     project_edges,
     project_plane,
 )
-from simgen.render.raster.records import DECAL, GROUND, NEAR_M, FrameData, SceneBuffers, View
+from simgen.render.raster.records import DECAL, GROUND, NEAR_M, FrameData, SceneBuffers, Viewport
 from simgen.render.raster.tiles import TILE_PX
 from simgen.render.raster.vectors import row
 from simgen.render.shading.pixels import may_shadow
@@ -105,7 +105,7 @@ def project(
     scene: SceneBuffers,
     frame: FrameData,
     shadows: int,
-    layout: Layout,
+    layout: TileLayout,
     spread: float,
     faces: Faces,
     counters: DeviceArray,
@@ -132,7 +132,7 @@ def project(
 
 
 @subkernel
-def _set_up(projected: Any, view: View, box: Any, edges: Any, bias: float, out: Any) -> None:
+def _set_up(projected: Any, view: Viewport, box: Any, edges: Any, bias: float, out: Any) -> None:
     plane = inverse_depth_plane(projected, view, bias)
     out.limits[0], out.limits[1] = inverse_depth_limits(projected, bias)
     for edge in range(4):
@@ -152,7 +152,7 @@ def fill_bins(
     thread: int,
     scene_faces: DeviceArray,
     bodies: DeviceArray,
-    layout: Layout,
+    layout: TileLayout,
     faces: Faces,
     bins: Bins,
     unordered: DeviceArray,
@@ -198,7 +198,7 @@ def list_length(bins: Bins, view_tile: int, which: int) -> int:
 
 @GpuKernel
 @single_precision
-def order_bins(thread: int, layout: Layout, bins: Bins, unordered: DeviceArray) -> None:
+def order_bins(thread: int, layout: TileLayout, bins: Bins, unordered: DeviceArray) -> None:
     """Sort each list by counting lesser entries. Near faces then hide far ones early, and decals add up in order."""
     view_tile, which = view_tile_of(layout, thread // (2 * SORTERS))[0], thread // SORTERS % 2
     length, entries = list_length(bins, view_tile, which), unordered[view_tile, which]

@@ -11,7 +11,7 @@ import numpy as np
 from simgen.compute.jit import subkernel
 from simgen.render.cuda.tables import Faces, inverse_depth_of, key_of
 from simgen.render.raster.intersection import intersect, opacity_at, rays_through
-from simgen.render.raster.records import CUTOUT, FrameData, SceneBuffers, View
+from simgen.render.raster.records import CUTOUT, FrameData, SceneBuffers, Viewport
 from simgen.render.raster.samples import SAMPLE_X, SAMPLE_Y, opacity_threshold
 
 SAMPLES = tuple(zip(SAMPLE_X.tolist(), SAMPLE_Y.tolist(), strict=True))
@@ -118,7 +118,7 @@ def draw_face(
     faces: Faces,
     rank: int,
     shape: Any,
-    view: View,
+    view: Viewport,
     x: float,
     y: float,
     spread: float,

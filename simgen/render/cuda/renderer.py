@@ -16,8 +16,8 @@ from simgen.render.cuda.tables import (
     TILE_PIXELS,
     Bins,
     Faces,
-    Layout,
     Samples,
+    TileLayout,
 )
 from simgen.render.cuda.tile_history import CudaTileHistory
 from simgen.render.cuda.visibility import draw_large, draw_small, read_centres
@@ -46,7 +46,7 @@ class CudaRenderer(Renderer):
         )
         sent = self._staging.on_device
         self._frame = FrameData(upload(self._camera), sent["bodies"], sent["clusters"], sent["shadows"])
-        self._layout = Layout(
+        self._layout = TileLayout(
             width=np.int32(self.rig.width),
             height=np.int32(self.rig.height),
             focal_px=np.float32(self.rig.focal_px),

@@ -17,7 +17,7 @@ from simgen.render.cuda.tables import (
     TILE_PIXELS,
     Bins,
     Faces,
-    Layout,
+    TileLayout,
     inverse_depth_of,
     is_in_box,
     pixel_of,
@@ -95,7 +95,7 @@ def shade_pixels(
     thread: int,
     scene: SceneBuffers,
     frame: FrameData,
-    layout: Layout,
+    layout: TileLayout,
     faces: Faces,
     bins: Bins,
     all_keys: DeviceArray,
@@ -142,7 +142,7 @@ def shade_pixels(
 
 @GpuKernel
 @single_precision
-def reduce_motion(thread: int, layout: Layout, motion: DeviceArray, counters: DeviceArray) -> None:
+def reduce_motion(thread: int, layout: TileLayout, motion: DeviceArray, counters: DeviceArray) -> None:
     """Find each tile's largest motion. Were pixels to do it, thousands of threads would queue at one address."""
     tile = layout.drawn[thread // MOTION_THREADS]
     for side in range(2):

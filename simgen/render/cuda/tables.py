@@ -13,7 +13,7 @@ import numpy as np
 from simgen.compute.cuda.runtime import DeviceArray
 from simgen.compute.jit import subkernel
 from simgen.compute.simd import bits_as_float, bits_as_int
-from simgen.render.raster.records import View, record
+from simgen.render.raster.records import Viewport, record
 from simgen.render.raster.tiles import TILE_PX
 
 TILE_PIXELS = TILE_PX**2
@@ -39,7 +39,7 @@ Number: TypeAlias = Any
 """An int32 or a float32."""
 
 
-class Layout(NamedTuple):
+class TileLayout(NamedTuple):
     """The pictures, and which tiles of them are drawn."""
 
     width: Number
@@ -48,7 +48,7 @@ class Layout(NamedTuple):
     views: Number
     tile_columns: Number
     cluster_ranks: Number
-    """Each cluster in sight has this many, of which the last may be unused."""
+    """MapFunction cluster in sight has this many, of which the last may be unused."""
     offsets_m: DeviceArray
     """(views, 2)."""
     is_drawn: DeviceArray
@@ -101,21 +101,21 @@ def rank_of(key: int) -> int:
 
 
 @subkernel
-def view_of(layout: Layout, index: int) -> View:
+def view_of(layout: TileLayout, index: int) -> Viewport:
     x_m, y_m = layout.offsets_m[index, 0], layout.offsets_m[index, 1]
     left_px, top_px = (1 - layout.width) * 0.5, (1 - layout.height) * 0.5
-    return View(x_m, y_m, layout.focal_px, left_px, top_px, layout.width, layout.height)
+    return Viewport(x_m, y_m, layout.focal_px, left_px, top_px, layout.width, layout.height)
 
 
 @subkernel
-def view_tile_of(layout: Layout, number: int) -> tuple[int, int, int]:
+def view_tile_of(layout: TileLayout, number: int) -> tuple[int, int, int]:
     """The view tile, tile and view of the ``number``-th that is drawn."""
     tile, view = layout.drawn[number // layout.views], number % layout.views
     return tile * layout.views + view, tile, view
 
 
 @subkernel
-def pixel_of(layout: Layout, thread: int) -> tuple[int, int, int, int, int]:
+def pixel_of(layout: TileLayout, thread: int) -> tuple[int, int, int, int, int]:
     """A thread's view tile, place in that, view, column and row. The pixel may lie beyond the picture."""
     view_tile, tile, view = view_tile_of(layout, thread // TILE_PIXELS)
     place = thread % TILE_PIXELS
@@ -124,7 +124,7 @@ def pixel_of(layout: Layout, thread: int) -> tuple[int, int, int, int, int]:
 
 
 @subkernel
-def place_of(layout: Layout, x: int, y: int) -> tuple[int, int]:
+def place_of(layout: TileLayout, x: int, y: int) -> tuple[int, int]:
     """A pixel's tile, and its place there. The 32 threads that run together get 8x4 pixels, which show few faces."""
     return y // TILE_PX * layout.tile_columns + x // TILE_PX, (x % TILE_PX // 8 * TILE_PX + y % TILE_PX) * 8 + x % 8
 

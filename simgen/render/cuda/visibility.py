@@ -1,4 +1,4 @@
-"""The depth test. Each pixel goes through its tile's large faces, and then each small face through its pixels."""
+"""The depth test. MapFunction pixel goes through its tile's large faces, and then each small face through its pixels."""
 
 from simgen.compute.cuda.atomics import atomic_max
 from simgen.compute.cuda.device_functions import single_precision
@@ -13,8 +13,8 @@ from simgen.render.cuda.tables import (
     SOLIDS,
     Bins,
     Faces,
-    Layout,
     Samples,
+    TileLayout,
     inverse_depth_of,
     is_in_box,
     key_of,
@@ -40,7 +40,7 @@ def draw_large(
     thread: int,
     scene: SceneBuffers,
     frame: FrameData,
-    layout: Layout,
+    layout: TileLayout,
     faces: Faces,
     bins: Bins,
     samples: Samples,
@@ -66,7 +66,13 @@ def draw_large(
 @GpuKernel
 @single_precision
 def draw_small(
-    thread: int, scene: SceneBuffers, frame: FrameData, layout: Layout, faces: Faces, samples: Samples, spread: float
+    thread: int,
+    scene: SceneBuffers,
+    frame: FrameData,
+    layout: TileLayout,
+    faces: Faces,
+    samples: Samples,
+    spread: float,
 ) -> None:
     """A thread for each rank and view."""
     rank, view_index = thread // layout.views, thread % layout.views
@@ -104,7 +110,7 @@ def draw_small(
 @single_precision
 def read_centres(
     thread: int,
-    layout: Layout,
+    layout: TileLayout,
     ranks: DeviceArray,
     keys: DeviceArray,
     sky: int,

@@ -19,7 +19,7 @@ from simgen.render.raster.vectors import (
     transformed,
     vector,
 )
-from simgen.render.scene import Poses
+from simgen.render.scene import ScenePoses
 
 SUN_SOFTNESS_M, AMBIENT_SOFTNESS_M = 0.06, 0.7
 """The widths of the soft edges of a moving body's shadows."""
@@ -27,7 +27,9 @@ EVERYWHERE_PX = 1e6
 """The bound of what crosses the near plane, and so may cover any pixel."""
 
 
-def cull(scene: SceneBuffers, camera: np.ndarray, poses: Poses, earlier: Poses, later: Poses) -> FrameData:
+def cull(
+    scene: SceneBuffers, camera: np.ndarray, poses: ScenePoses, earlier: ScenePoses, later: ScenePoses
+) -> FrameData:
     """Pose the bodies, and list the clusters and moving shadows that any view may see (frustum culling)."""
     bodies = np.empty(len(poses.world_from_all), BODY)
     _pose_bodies(tuple(each.rig_from_all for each in (poses, earlier, later)), poses.world_from_all, bodies)

@@ -10,7 +10,7 @@ import numpy as np
 
 from simgen.compute.jit import subkernel
 from simgen.compute.simd import Simd, where
-from simgen.render.raster.records import NEAR_M, View
+from simgen.render.raster.records import NEAR_M, Viewport
 from simgen.render.raster.vectors import lerp, row, saturate, transformed
 
 DECAL_BIAS = 1.001
@@ -18,7 +18,7 @@ DECAL_BIAS = 1.001
 
 
 @subkernel
-def trace_outline(face: Any, rig_from_body: np.ndarray, view: View, out: np.ndarray) -> int:
+def trace_outline(face: Any, rig_from_body: np.ndarray, view: Viewport, out: np.ndarray) -> int:
     """Project a face's corners into the window, clipped at the near plane, and return the number of edges.
 
     ``out`` gets a row of x and a row of y, with the first corner repeated at the end.

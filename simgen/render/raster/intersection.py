@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from simgen.compute.jit import subkernel
 from simgen.compute.simd import Simd, floor, full_like, sqrt, to_float
-from simgen.render.raster.records import SceneBuffers, View
+from simgen.render.raster.records import SceneBuffers, Viewport
 from simgen.render.raster.textures import trilinear
 from simgen.render.raster.vectors import (
     Vector,
@@ -32,13 +32,13 @@ class Hit(NamedTuple):
 
 
 @subkernel
-def rays_through(view: View, x: Simd, y: Simd) -> Vector:
+def rays_through(view: Viewport, x: Simd, y: Simd) -> Vector:
     """Directions in the rig's axes, with z = 1, through the centres of a window's pixels."""
     return (x + view.left_px) * (1 / view.focal_px), (y + view.top_px) * (1 / view.focal_px), full_like(x, 1.0)
 
 
 @subkernel
-def pixel_rays(view: View, pixels: Simd) -> Vector:
+def pixel_rays(view: Viewport, pixels: Simd) -> Vector:
     """``rays_through`` pixels that are numbered row by row."""
     number = to_float(pixels)
     y = floor((number + 0.5) * (1 / view.width))
@@ -46,7 +46,7 @@ def pixel_rays(view: View, pixels: Simd) -> Vector:
 
 
 @subkernel
-def intersect(face: Any, bounds: Any, body: Any, view: View, rays: Vector) -> Hit:
+def intersect(face: Any, bounds: Any, body: Any, view: Viewport, rays: Vector) -> Hit:
     """Intersect rays with a face's plane, with the ray differentials that texture filters need.
 
     A pixel's centre may lie outside a face that it partly shows, so the depth is held near the face's own ``bounds``.

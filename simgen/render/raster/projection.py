@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from simgen.compute.jit import subkernel
-from simgen.render.raster.records import TWO_SIDED, View
+from simgen.render.raster.records import TWO_SIDED, Viewport
 from simgen.render.raster.vectors import cross, dot, rotated, row, subtract, transformed, vector
 
 SEAM_PX = 2e-3
@@ -43,7 +43,7 @@ def project_edges(corners_m: Any, out: Any) -> None:
 
 
 @subkernel
-def pixel_range(bounds: Any, view: View) -> tuple[int, int, int, int]:
+def pixel_range(bounds: Any, view: Viewport) -> tuple[int, int, int, int]:
     """The first column, last column + 1, first row and last row + 1 of the window that ``bounds`` touch."""
     # A view sees each point shifted by its disparity, which is greatest at the near end of the bounds.
     shift_x, shift_y = view.focal_px * view.x_m, view.focal_px * view.y_m
@@ -60,26 +60,26 @@ def pixel_range(bounds: Any, view: View) -> tuple[int, int, int, int]:
 
 
 @subkernel
-def camera_height_m(projected: Any, view: View) -> float:
+def camera_height_m(projected: Any, view: Viewport) -> float:
     """How far the view's camera is in front of the face's plane."""
     return projected.plane[0] * view.x_m + projected.plane[1] * view.y_m - projected.plane[3]
 
 
 @subkernel
-def _in_window(view: View, x: float, y: float, z: float) -> Any:
+def _in_window(view: Viewport, x: float, y: float, z: float) -> Any:
     """The product of (x, y, z) and a ray, times the focal length, as coefficients of the window's column, row and 1."""
     return x, y, x * view.left_px + y * view.top_px + z * view.focal_px
 
 
 @subkernel
-def inverse_depth_plane(projected: Any, view: View, bias: float) -> Any:
+def inverse_depth_plane(projected: Any, view: Viewport, bias: float) -> Any:
     """The face's inverse depth times ``bias``, as coefficients of the window's column, row and 1."""
     scale = -bias / (camera_height_m(projected, view) * view.focal_px)
     return _in_window(view, projected.plane[0] * scale, projected.plane[1] * scale, projected.plane[2] * scale)
 
 
 @subkernel
-def _edge(projected: Any, edge: int, view: View, sign: float) -> Any:
+def _edge(projected: Any, edge: int, view: Viewport, sign: float) -> Any:
     moment, side = row(projected.moments, edge), row(projected.sides_m, edge)
     # Moving the origin to the view's camera takes the cross product of its offset and the side from the moment.
     x, y, constant = _in_window(
@@ -92,14 +92,14 @@ def _edge(projected: Any, edge: int, view: View, sign: float) -> Any:
 
 
 @subkernel
-def faces_camera(projected: Any, surface: int, view: View) -> bool:
+def faces_camera(projected: Any, surface: int, view: Viewport) -> bool:
     """Whether the view sees a side of the face that is drawn (back-face culling)."""
     height_m = camera_height_m(projected, view)
     return (abs(height_m) if surface & TWO_SIDED else height_m) >= 1e-5
 
 
 @subkernel
-def edge_functions(projected: Any, view: View) -> Any:
+def edge_functions(projected: Any, view: Viewport) -> Any:
     """Four functions that are positive inside the face."""
     sign = -1.0 if camera_height_m(projected, view) > 0 else 1.0
     a, b = _edge(projected, 0, view, sign), _edge(projected, 1, view, sign)

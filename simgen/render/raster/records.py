@@ -131,7 +131,7 @@ class FrameData(NamedTuple):
     shadows: np.ndarray
 
 
-class View(NamedTuple):
+class Viewport(NamedTuple):
     """A window of the camera at (``x_m``, ``y_m``) in the rig.
 
     Its first pixel lies at (``left_px``, ``top_px``) from the principal point.

@@ -12,7 +12,7 @@ WINDOW_TILES = 12
 """A window's samples, 64 bytes a pixel, should stay in a core's second-level cache."""
 
 
-class Window(NamedTuple):
+class TileWindow(NamedTuple):
     """Neighbouring tiles of one row, in pixels."""
 
     left: int
@@ -26,11 +26,11 @@ def tile_grid(rig: Rig) -> tuple[int, int]:
     return -(-rig.height // TILE_PX), -(-rig.width // TILE_PX)
 
 
-def windows(rig: Rig, tiles: np.ndarray) -> Iterator[Window]:
+def windows(rig: Rig, tiles: np.ndarray) -> Iterator[TileWindow]:
     """Windows that together cover exactly the true ``tiles`` (rows, columns). A long run is cut into equal parts."""
     changes = np.argwhere(np.diff(tiles, axis=1, prepend=False, append=False))
     for row, first, _, end in changes.reshape(-1, 4).tolist():
         parts, top = -(-(end - first) // WINDOW_TILES), row * TILE_PX
         for part in range(parts):
             left, right = ((first + (end - first) * cut // parts) * TILE_PX for cut in (part, part + 1))
-            yield Window(left, top, min(right, rig.width) - left, min(TILE_PX, rig.height - top))
+            yield TileWindow(left, top, min(right, rig.width) - left, min(TILE_PX, rig.height - top))

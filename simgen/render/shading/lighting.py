@@ -48,7 +48,7 @@ def _static_visibility(
         for tap in range(taps):
             place_m = add_scaled(point_m, long_side_m, np.float32(2 * tap - taps + 1))
             sun += (1.0 - occlusion(texels, sun_map, place_m, size_m, slope, 0.1)) * (1 / taps)
-    # A wall looks up from a little way out, or its own roof would occlusion it.
+    # A wall looks up from a little way out, or its own roof would cover it.
     size_m = max(footprint_m * 1.4, sky_map.texel_m * 1.25)
     outside_m = add_scaled(point_m, (flat[0], flat[1], flat[2] * np.float32(0)), size_m * 1.5)
     return sun, 1.0 - SKY_HIDDEN_AT_MOST * occlusion(texels, sky_map, outside_m, size_m, 1.0 - abs(flat[2]) ** 8, 0.3)
@@ -103,4 +103,5 @@ def incoming_light(
         ambient, vector(light.sun_rgb), saturate(0.3 - facing_sun) * (1.0 - sky_share) * light.sun_bounce
     )
     incoming = add_scaled(scaled(ambient, sky), vector(light.sun_rgb), direct * sun)
+    # The sun's highlight fades out as the surface turns edge-on to it, where it would otherwise end at once.
     return incoming, sun * saturate(direct * 8.0), sky

@@ -9,7 +9,7 @@ from simgen.compute.simd import Simd, full_like, mask_bits, sqrt, where
 from simgen.luminance import DISPLAY_WEIGHTS, LINEAR_WEIGHTS
 from simgen.render.raster.intersection import intersect
 from simgen.render.raster.projection import camera_height_m
-from simgen.render.raster.records import FrameData, SceneBuffers, View
+from simgen.render.raster.records import FrameData, SceneBuffers, Viewport
 from simgen.render.raster.vectors import Vector, add_scaled, dot, rotated, scaled, transformed
 from simgen.render.shading.sky import sky_colour
 from simgen.render.shading.surface import shade
@@ -27,7 +27,7 @@ def may_shadow(shadow: Any, face: Any) -> bool:
 
 
 @subkernel
-def sky_fragments(scene: SceneBuffers, frame: FrameData, view: View, rays: Vector) -> tuple[Vector, Simd]:
+def sky_fragments(scene: SceneBuffers, frame: FrameData, view: Viewport, rays: Vector) -> tuple[Vector, Simd]:
     """The linear colour and the depth of the sky along ``rays``."""
     direction = scaled(rotated(frame.bodies[0].body_from_rig, rays), 1.0 / sqrt(dot(rays, rays)))
     return sky_colour(scene, direction, 1 / view.focal_px), full_like(rays[0], SKY_DEPTH_M)
@@ -35,7 +35,7 @@ def sky_fragments(scene: SceneBuffers, frame: FrameData, view: View, rays: Vecto
 
 @subkernel
 def face_fragments(
-    scene: SceneBuffers, frame: FrameData, face: Any, projected: Any, view: View, rays: Vector, nearby: np.ndarray
+    scene: SceneBuffers, frame: FrameData, face: Any, projected: Any, view: Viewport, rays: Vector, nearby: np.ndarray
 ) -> tuple[Vector, Simd]:
     """The linear colour and depth of a face along ``rays``. ``nearby`` lists the moving shadows that may fall on it."""
     hit = intersect(face, projected, frame.bodies[face.body], view, rays)
@@ -45,7 +45,7 @@ def face_fragments(
 
 
 @subkernel
-def squared_motion(motion: np.ndarray, view: View, rays: Vector, depth_m: Simd) -> Simd:
+def squared_motion(motion: np.ndarray, view: Viewport, rays: Vector, depth_m: Simd) -> Simd:
     """How far one of a body's ``motion``s (3, 4) takes points in the image, in focal lengths."""
     x, y, z = transformed(motion, add_scaled((view.x_m, view.y_m, 0.0), rays, depth_m))
     x, y, z = x - rays[0] * z, y - rays[1] * z, depth_m + z

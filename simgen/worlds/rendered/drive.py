@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from simgen.render.renderer import Renderer
-from simgen.render.scene import Poses, PosesAt, velocity_at
+from simgen.render.scene import PosesAt, ScenePoses, velocity_at
 from simgen.render.tile_history import CAPACITY, SUPPORT
 from simgen.scenario.clip import Clip
 from simgen.worlds.interface import Ending, KeyFrame, Step, Stop
@@ -139,11 +139,11 @@ class RenderedDrive:
             self._spare_buffers.append(step.luminance)
             step.luminance = None
 
-    def _reported_pose(self, poses: Poses) -> np.ndarray:
+    def _reported_pose(self, poses: ScenePoses) -> np.ndarray:
         pose = poses.world_from_rig.copy()
         pose[:2, 3] += self._origin_m
         return pose
 
-    def _key_frame(self, t_us: int, poses: Poses, rgb: np.ndarray) -> KeyFrame:
+    def _key_frame(self, t_us: int, poses: ScenePoses, rgb: np.ndarray) -> KeyFrame:
         labels = self.renderer.labels(poses, self._clip.labels, velocity_at(self.poses_at, t_us, poses))
         return KeyFrame(rgb, np.array(self._clip.rig.views), labels)

@@ -24,7 +24,7 @@ from scipy.ndimage import maximum_filter
 
 from simgen.render.raster.tiles import TILE_PX
 from simgen.render.renderer import Renderer
-from simgen.render.scene import INSTANT_US, Poses, PosesAt
+from simgen.render.scene import INSTANT_US, PosesAt, ScenePoses
 from simgen.render.shadow_motion import shadow_motion_px
 from simgen.scenario.clip import Clip
 from simgen.seeds import stream
@@ -32,14 +32,18 @@ from simgen.seeds import stream
 LONGEST_STEP_US = 10_000
 SPAN_US = 12_000, 26_000
 """Reflections and things coming into view change a picture even where nothing in it moves, so spans are short. Their
-lengths are drawn from this range, since all tiles have a sample at each end, and a steady rhythm would show."""
+lengths are random within this range, since all tiles have a sample at each end, and a steady rhythm would show."""
 STEP_MOTION = 0.82, 0.98
-"""The share of the limit that the fastest point moves in a step. Each span draws its own, for the same reason."""
+"""The share of ``max_motion_px`` that the fastest point moves in a step. It is random too, for the same reason."""
+
+# The next five values were fitted together, to keep the event rate flat and the count of events right at the least
+# cost. After changing one, run scripts/benchmarks/benchmark_quality.py on a new seed.
 DRAWN_STEEPENING, SKIPPING_STEEPENING = 4.3, 10.5
-"""The spline's ``STEEPENING`` at which the event rate is level between two drawings: of tiles that are drawn at every
-step, and of slower ones. Those change mostly by jumps, as an edge passes one of a pixel's coverage samples."""
+"""The gain on the spline's slopes (see ``sensor/spline.py``) that keeps the event rate flat between two renders of a
+tile: for tiles that are rendered at every step, and for slower ones. Those need more, since they change mostly by
+jumps, as an edge passes one of a pixel's coverage samples."""
 SKIPPED_MOTION = 0.62
-"""The share of the limit that a tile which skips steps may move between two drawings."""
+"""The share of ``max_motion_px`` that a tile which skips steps may move between two renders."""
 FAST_TILE_PERCENTILE, SLOW_TILE_POWER = 90, 0.3
 """A tile that is slower than this percentile may move less, by the ratio of their speeds to this power. Slow tiles
 are mostly far away and full of thin things, whose events need closer samples, and drawing them more often is cheap."""
@@ -49,17 +53,17 @@ SPILL_PX = 4.0
 LEAD_IN_US = 1_024_000
 """The sensors start this long before the clip. Pixels near the vanishing point take about that long to settle."""
 LEAD_IN_RATIO = 8
-"""Each drawing of the lead-in is this many times nearer to t = 0 than the last."""
+"""Each render of the lead-in is this many times nearer to t = 0 than the last."""
 FULL_RATE_LEAD_IN_US = 2_000
 """From this long before the clip, steps are chosen as within it."""
 _LEAD_IN_EVENTS_A_STEP = 5e6
-"""For one view, if every pixel's level changes by 1. It keeps large sensors far below their limit."""
+"""The most events of one view in a lead-in step, if all log levels change by 1. A sensor refuses ten times this."""
 
 
 @dataclass
 class PlannedStep:
     t_us: int
-    poses: Poses
+    poses: ScenePoses
     motion_px: float
     """Since the step before, at the highest speed that either end of the span shows."""
     tiles: np.ndarray
@@ -83,10 +87,10 @@ class StepPlanner:
         self._rng = stream(clip.seed, clip.map, clip.region, "tiles")
 
     def plan_span(self, first: PlannedStep | None, until_us: int, with_rgb: bool) -> list[PlannedStep]:
-        """The steps of the span after ``first``, which end at ``until_us`` at the latest, or for None the lead-in's
-        start.
+        """Return the steps of the span after ``first``. They end at ``until_us`` at the latest.
 
-        With ``with_rgb``, a step that lands on ``until_us`` also gets its RGB picture.
+        If ``first`` is None, this is the lead-in's first step alone. With ``with_rgb``, a step that lands on
+        ``until_us`` also gets its RGB picture.
         """
         if first is None:
             return [self._draw_whole(None, -LEAD_IN_US, False)[0]]
@@ -159,7 +163,7 @@ class StepPlanner:
         tiles_px = np.maximum(np.maximum(_dilate_motion(tiles_px), shadows_px), 1e-6)
         allowed_px = most_px * np.minimum(tiles_px / fast_px, 1) ** SLOW_TILE_POWER
         skips = np.clip(allowed_px / tiles_px * steps, 1, steps)
-        # Each stride is drawn ahead by itself, and others than powers of two would gain next to nothing.
+        # Each distinct stride costs a pass of the renderer, so only powers of two are used.
         strides = np.where(skips < steps, 2 ** np.log2(skips).astype(int), 0)
         # Odd and even rows take turns, so that what ripple is left in the rate of one cancels the other's.
         is_late = (np.arange(len(tiles_px))[:, None] + self._rng.integers(2)) % 2

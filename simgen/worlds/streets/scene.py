@@ -7,7 +7,7 @@ import numpy as np
 from simgen.render.lights import daylight
 from simgen.render.materials import Material
 from simgen.render.renderer import make_renderer
-from simgen.render.scene import Poses, SceneDescription, ShadowRegion
+from simgen.render.scene import SceneDescription, ScenePoses, ShadowRegion
 from simgen.scenario.clip import Clip
 from simgen.scenario.script import Script
 from simgen.seeds import stream
@@ -39,9 +39,9 @@ def describe_scene(town: Town, traffic: Traffic, clip: Clip) -> SceneDescription
     lanes_m = np.concatenate([lane.centre_m for lane in town.network.lanes])
     low_m, high_m = np.array([lanes_m.min(axis=0), lanes_m.max(axis=0)]) + SHADOW_MARGIN_M
 
-    def poses_at(t_s: float) -> Poses:
+    def poses_at(t_s: float) -> ScenePoses:
         state = traffic.at(t_s)
-        return Poses(state.world_from_rig, actors.world_from_body(state), actors.present(state))
+        return ScenePoses(state.world_from_rig, actors.world_from_body(state), actors.present(state))
 
     return SceneDescription(
         static_mesh=replace(town.mesh, materials=tuple(_wet(each, weather.wetness) for each in town.mesh.materials)),
