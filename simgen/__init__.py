@@ -1,6 +1,7 @@
 """Make and read light-field event-camera data sets from simulated drives.
 
-These names are the public API. Each is imported when it is first used, so reading data never loads the renderer.
+These are the most used names, and docs/api.md has the whole public API. Each is imported when it is first used,
+so reading data never loads the renderer.
 """
 
 from importlib import import_module

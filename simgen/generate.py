@@ -17,13 +17,13 @@ from simgen.runner.folder.prepare import prepare_folder
 from simgen.runner.outcome import Outcome
 from simgen.runner.plan.forecast import sample_run
 from simgen.runner.plan.report import describe_forecast, describe_plan, is_first_use
-from simgen.runner.plan.run_plan import Choice, RunPlan, plan_run
+from simgen.runner.plan.run_plan import ClipFilter, RunPlan, plan_run
 from simgen.runner.progress import Progress, warn
 from simgen.scenario.loading import DEFAULT_SCENARIO, Scenario
 from simgen.slots.options import open_pool
 from simgen.streaming.source import scenario_in_world
 from simgen.worlds.interface import World
-from simgen.worlds.maps import listed
+from simgen.worlds.maps import flatten_names
 
 _COMPILING = "Compiling kernels before the first step. They are kept, so later runs start in seconds."
 
@@ -75,10 +75,12 @@ def run(
         if not quiet:
             print(text, flush=True)
 
-    addresses = listed(carla)
+    addresses = flatten_names(carla)
     scenario = scenario_in_world(scenario, in_carla=bool(addresses) or carla_launch is not None, world=world)
-    choice = Choice(listed(maps), listed(splits), Part.parse(part), listed(redraw), listed(leave_out))
-    with open_pool(world, addresses, carla_launch, listed(gpus), ray, device) as pool:
+    choice = ClipFilter(
+        flatten_names(maps), flatten_names(splits), Part.parse(part), flatten_names(redraw), flatten_names(leave_out)
+    )
+    with open_pool(world, addresses, carla_launch, flatten_names(gpus), ray, device) as pool:
         plan = plan_run(scenario, pool, out, choice, workers)
         say(describe_plan(plan, is_sampled=dry_run))
         if dry_run:

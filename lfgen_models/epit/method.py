@@ -9,7 +9,7 @@ from lfgen_models.epit.tiling import TILINGS
 from lfgen_models.method import NetworkMethod
 from lfgen_models.training import Weights
 from simgen import InputError
-from simgen.evaluation import Task, Window, picture_scale
+from simgen.evaluation import EvalTask, Window, picture_scale
 
 _GRID_TOLERANCE = 1e-3
 
@@ -22,7 +22,7 @@ class EpitMethod(NetworkMethod):
     def __init__(self, network: Epit, settings: EpitSettings, tiling: str = "seamless") -> None:
         super().__init__(network)
         self.settings, self.tiling = settings, tiling
-        self.tasks: tuple[Task, ...] = (settings.task,)
+        self.tasks: tuple[EvalTask, ...] = (settings.task,)
 
     @property
     def scales(self) -> tuple[int, ...]:

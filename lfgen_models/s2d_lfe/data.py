@@ -91,7 +91,10 @@ class ViewSampler(_Sampler):
 
 
 class GuidedSampler(ViewSampler):
-    """Adds ``stretch`` (N,) to the batch. All samples share the search range that the most demanding clip needs."""
+    """Adds ``stretch`` (N,) to the batch: the factor by which the guide's range of disparities is widened.
+
+    All samples share the factor that the most demanding clip needs.
+    """
 
     def __call__(self, items: Sequence[Item], rngs: BatchRngs) -> Batch:
         stretch = torch.full((len(rngs.samples),), max(map(_stretch, items)))

@@ -12,7 +12,7 @@ from lfgen_models.s2d_lfe.model import S2dLfe
 from lfgen_models.s2d_lfe.settings import S2dSettings
 from lfgen_models.training import Checkpoint
 from simgen import InputError, Shard, SimgenError
-from simgen.evaluation import Task, Window, corners_of, picture_scale, to_counts, to_picture
+from simgen.evaluation import EvalTask, Window, corners_of, picture_scale, to_counts, to_picture
 
 _STEPS_PER_EVENT = 16
 """Results are rounded this finely. It clears the decoder's haze from quiet areas, and lets files compress."""
@@ -21,7 +21,10 @@ _HOT_RATIO = 8
 
 
 def robust_picture_scale(corners: np.ndarray) -> float:
-    """Return the count of full colour: the corners' largest, limited so that a hot pixel cannot make the rest faint."""
+    """Return the event count that maps to full colour.
+
+    It is the corners' largest, but limited so that a hot pixel cannot make the rest faint.
+    """
     usual = np.percentile(corners[corners > 0], 99, method="lower") if corners.any() else 1
     return min(picture_scale(corners), max(_HOT_RATIO * float(usual), 1.0))
 
@@ -37,7 +40,7 @@ class S2dMethod(NetworkMethod):
         self._search_range: SearchRange | None = None
 
     @property
-    def tasks(self) -> tuple[Task, ...]:
+    def tasks(self) -> tuple[EvalTask, ...]:
         return ("events", "reconstruct") if self.network.can_generate else ("reconstruct",)
 
     @property

@@ -75,7 +75,7 @@ class StageOptimiser:
         return not self._accelerator.reduce(faults.sum(), "sum").item()
 
     @contextmanager
-    def result(self) -> Iterator[None]:
+    def averaged_weights(self) -> Iterator[None]:
         """Within this context the model is in evaluation mode, with the averaged weights if there are any."""
         self._swap_averages()
         try:

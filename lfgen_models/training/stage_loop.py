@@ -105,7 +105,7 @@ class StageLoop:
 
     def _save(self, step: int, *, validate: bool) -> None:
         run, stage, state = self._run, self._stage, self._optimiser.state()
-        with self._optimiser.result():
+        with self._optimiser.averaged_weights():
             if validate and (items := self._items(step - 1, VAL)):
                 validation = stage.validate(run.model, items)
                 self._logs.write_validation(step, validation)

@@ -25,10 +25,10 @@ def doctor(carla: Servers = None, carla_launch: Launcher = None, device: OnDevic
     """Show what is installed and what this machine offers, or check a short clip from each CARLA server or GPU."""
     if carla or carla_launch or gpus or device != "cpu":
         from simgen.slots.options import open_pool
-        from simgen.worlds.maps import listed
+        from simgen.worlds.maps import flatten_names
 
         faults = []
-        with open_pool(None, listed(carla or []), carla_launch, listed(gpus or []), None, device) as pool:
+        with open_pool(None, flatten_names(carla or []), carla_launch, flatten_names(gpus or []), None, device) as pool:
             for rows, fault in pool.diagnose():
                 print_table(rows)
                 faults += [fault] if fault else []

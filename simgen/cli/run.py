@@ -113,10 +113,10 @@ def maps(
     ] = None,
 ) -> None:
     """List the built-in maps, or a CARLA server's, and their splits."""
-    from simgen.worlds.maps import listed, server_maps
+    from simgen.worlds.maps import flatten_names, server_maps
     from simgen.worlds.streets.maps import MAPS
 
-    found, note = server_maps(listed(carla)) if carla else (list(MAPS), None)
+    found, note = server_maps(flatten_names(carla)) if carla else (list(MAPS), None)
     if as_json:
         print(json.dumps([{"name": m.name, "split": m.split, "description": m.description} for m in found], indent=2))
     elif found:

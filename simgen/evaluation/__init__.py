@@ -13,7 +13,7 @@ from simgen.evaluation.grids import (
     read_count_grid,
     subgrid_views,
 )
-from simgen.evaluation.methods import EventMethod, ImageMethod, Method, Task
+from simgen.evaluation.methods import EvalTask, EventMethod, ImageMethod, Method
 from simgen.evaluation.metrics.images import psnr, ssim
 from simgen.evaluation.options import Options
 from simgen.evaluation.reports.files import save_report
@@ -24,13 +24,13 @@ from simgen.evaluation.scoring import evaluate
 __all__ = [
     "BASELINES",
     "WINDOW_US",
+    "EvalTask",
     "EventMethod",
     "ImageMethod",
     "Method",
     "Options",
     "Report",
     "ResultFolder",
-    "Task",
     "Window",
     "baseline",
     "corners_of",

@@ -7,7 +7,7 @@ import numpy as np
 from simgen.dataset.read.shard import Shard
 from simgen.evaluation.count_maps import Window
 
-Task = Literal["spatial", "angular", "events", "reconstruct"]
+EvalTask = Literal["spatial", "angular", "events", "reconstruct"]
 
 
 class Method(Protocol):
@@ -18,7 +18,7 @@ class Method(Protocol):
     """
 
     @property
-    def tasks(self) -> tuple[Task, ...]:
+    def tasks(self) -> tuple[EvalTask, ...]:
         """The tasks that it can do. The first is its default."""
 
     @property

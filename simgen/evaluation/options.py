@@ -6,7 +6,7 @@ from typing import Any
 
 from simgen.errors import InputError
 from simgen.evaluation.count_maps import WINDOW_US, WINDOWS_PER_CLIP
-from simgen.evaluation.methods import Task
+from simgen.evaluation.methods import EvalTask
 from simgen.lightfield import Reading
 from simgen.lightfield.variants import MAX_VIEWS
 
@@ -15,7 +15,7 @@ from simgen.lightfield.variants import MAX_VIEWS
 class Options:
     """The options of ``simgen eval``, for ``evaluate``."""
 
-    task: Task | None = None
+    task: EvalTask | None = None
     """The task to score. By default it is the first that all methods do and the data has."""
     splits: Sequence[str] | None = None
     """The splits to score, or ``["all"]``. By default it is test, or val if there is no test."""

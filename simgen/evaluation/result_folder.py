@@ -12,21 +12,21 @@ import numpy as np
 from simgen.errors import InputError
 from simgen.evaluation.cases.case import Sample
 from simgen.evaluation.cases.images import is_grey
-from simgen.evaluation.methods import Task
+from simgen.evaluation.methods import EvalTask
 from simgen.files.atomic import atomic_path
 from simgen.files.locks import claim_folder
 from simgen.lightfield import LightFieldScene, Reading, rgb_to_y, to_float
 from simgen.lightfield.scene import safe_name
 from simgen.lightfield.search import DEFAULT_SET, search_scenes
 
-_VARIANT_FOLDERS: dict[Task, str] = {
+_VARIANT_FOLDERS: dict[EvalTask, str] = {
     "spatial": r"(\d)x_shear[+-].+",
     "angular": r"2x2-\d+x\d+_shear[+-].+",
     "events": r"events_\d+x\d+",
     "reconstruct": r"reconstruct_\d+x\d+",
 }
 _COLOURS = 3
-_IMAGE_TASKS: tuple[Task, ...] = ("spatial", "angular")
+_IMAGE_TASKS: tuple[EvalTask, ...] = ("spatial", "angular")
 
 
 @contextmanager
@@ -64,7 +64,7 @@ class ResultFolder:
         self.scales = tuple({int(match[1]) for match in found["spatial"]}) or (2, 3, 4)
         self._sources: dict[PurePosixPath, Path | LightFieldScene] = {}
 
-    def locate(self, keys: Sequence[PurePosixPath], task: Task) -> None:
+    def locate(self, keys: Sequence[PurePosixPath], task: EvalTask) -> None:
         """Find every result now, so that a missing one stops the work before it starts."""
         variants = list(dict.fromkeys(key.parts[0] for key in keys))
         if len(variants) > 1 and not self._names_variants:

@@ -21,7 +21,7 @@ from simgen.publish.contents.content import Content, Selection
 from simgen.publish.contents.training_run import RUN_FILE, run_content
 from simgen.publish.licences import resolve_terms, unused_statement_note
 from simgen.publish.privacy import PrivacyCheck
-from simgen.worlds.maps import listed
+from simgen.worlds.maps import flatten_names
 
 _PART_CARD = "card-of-part"
 """Where the card goes, in the work folder, if an upload covers less than the folder's own card."""
@@ -79,7 +79,9 @@ def publish(
         raise InputError(f"--tag {tag!r}: a tag is letters and digits, with single dots or dashes between them")
     if not os.access(root, os.W_OK):
         raise InputError(f"{root}: cannot be written to, and its card goes there")
-    selection = Selection(listed(splits), listed(maps), partial_run, [expanded(source) for source in sources])
+    selection = Selection(
+        flatten_names(splits), flatten_names(maps), partial_run, [expanded(source) for source in sources]
+    )
     with claim_folder(root, name="publish", files=_WRITTEN):
         about = read_about(root)
         privacy = PrivacyCheck(root, about, repo)

@@ -78,7 +78,7 @@ def cross(first: ArrayLike, second: ArrayLike) -> np.ndarray:
 
 
 def area_vectors_m2(corners_m: np.ndarray) -> np.ndarray:
-    """MapFunction face's normal times its area, (F, 3), from corners (F, 4, 3)."""
+    """Each face's normal times its area, (F, 3), from corners (F, 4, 3)."""
     return cross(corners_m[:, 2] - corners_m[:, 0], corners_m[:, 3] - corners_m[:, 1]) / 2
 
 

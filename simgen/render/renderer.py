@@ -37,7 +37,7 @@ def render(
 
 def make_renderer(scene: SceneDescription, device: str = "cpu", threads: int = 1) -> "Renderer":
     """A renderer for the "cpu" or for "cuda". The number of ``threads`` changes no result. Close it when done."""
-    # MapFunction is imported on demand, since the GPU's needs an optional library.
+    # Each is imported on demand, since the GPU's needs an optional library.
     if device == "cuda":
         from simgen.render.cuda.renderer import CudaRenderer
 

@@ -1,4 +1,4 @@
-"""The result of a run, clip by clip. It is apart from the supervisor, whose import loads HDF5."""
+"""The result of a run, clip by clip. This is a module of its own so that importing it does not load HDF5."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -8,7 +8,7 @@ from time import monotonic
 from tqdm import tqdm
 
 from simgen.formatting import duration_text
-from simgen.runner.slot import Report
+from simgen.runner.slot import JobProgress
 
 _FIRST_LINE_S = 5
 _LONGEST_SILENCE_S = 600
@@ -29,7 +29,7 @@ class Progress:
         self._clips, self._quiet = clips, quiet
         self._ended = self._made = 0
         self._awaited: set[str] = set()
-        self._running: dict[str, Report] = {}
+        self._running: dict[str, JobProgress] = {}
         self._lock = threading.Lock()
         self._start_s = monotonic()
         self._next_line_s = float(_FIRST_LINE_S)
@@ -42,7 +42,7 @@ class Progress:
             miniters=0,
         )
 
-    def update(self, clip: str, report: Report) -> None:
+    def update(self, clip: str, report: JobProgress) -> None:
         with self._lock:
             self._running[clip] = report
             share, elapsed_s = self._ended + self._running_clips(), monotonic() - self._start_s
@@ -71,7 +71,7 @@ class Progress:
             self._awaited.add(clip)
             self.say(f"{clip}: another run has it; it is made here if that one stops")
 
-    def reports(self) -> dict[str, Report]:
+    def reports(self) -> dict[str, JobProgress]:
         """Return the latest report of each running clip."""
         return self._running.copy()
 

@@ -42,7 +42,7 @@ class JobCancelledError(Exception):
     """Raised by a progress callback to stop work that is no longer wanted."""
 
 
-class Report(NamedTuple):
+class JobProgress(NamedTuple):
     """How far a job has got."""
 
     where: str = ""
@@ -52,7 +52,7 @@ class Report(NamedTuple):
     cost: Cost | None = None
 
 
-OnReport = Callable[[Report], object]
+OnJobProgress = Callable[[JobProgress], object]
 """Called several times a second. If it raises, the slot must stop the work and let the error through."""
 
 Wait = Callable[[float], bool]
@@ -71,17 +71,17 @@ class Slot(ABC):
     """Whether it keeps a map loaded, and can fail where its peers would not. Jobs are then routed with that in mind."""
 
     @abstractmethod
-    def run(self, function: str, job: Job, log: Path, on_report: OnReport) -> Any:
+    def run(self, function: str, job: Job, log: Path, on_report: OnJobProgress) -> Any:
         """Call ``"module:function"`` with the job and a callback ``(done, cost)``, and return its result.
 
         The slot first fits the job to itself, such as by setting its threads. Any failure raises ``SimgenError``.
         """
 
-    def record(self, job: Job, log: Path, on_report: OnReport) -> int:
+    def record(self, job: Job, log: Path, on_report: OnJobProgress) -> int:
         """Write the job's shard, and return its number of events."""
         return self.run("simgen.runner.record:record_clip", job, log, on_report)
 
-    def check(self, job: Job, on_report: OnReport) -> None:  # noqa: B027
+    def check(self, job: Job, on_report: OnJobProgress) -> None:  # noqa: B027
         """Raise ``SimgenError`` if the slot would give wrong data for jobs like this one. It writes no shard."""
 
     def explain(self, error: Exception) -> Exception:
@@ -93,7 +93,7 @@ class Slot(ABC):
 
 
 @dataclass(frozen=True)
-class Demand:
+class SlotRequirements:
     """What a run needs of its slots."""
 
     settings: Settings
@@ -104,7 +104,7 @@ class Demand:
     """How many slots the user asked for."""
 
 
-class Description(NamedTuple):
+class PoolSummary(NamedTuple):
     """The words for a run's slots in its printed plan."""
 
     world: str
@@ -128,11 +128,11 @@ class SlotPool(ABC):
         self.world = world
 
     @abstractmethod
-    def start(self, demand: Demand) -> Sequence[Slot]:
-        """Return at least one slot, or raise ``InputError`` if the demand cannot be met. Nothing is written."""
+    def start(self, requirements: SlotRequirements) -> Sequence[Slot]:
+        """Return at least one slot, or raise ``InputError`` if the requirements cannot be met. Nothing is written."""
 
-    def describe(self, slots: Sequence[Slot]) -> Description:
-        return Description(self.world.name, ", ".join(slot.name for slot in slots))
+    def describe(self, slots: Sequence[Slot]) -> PoolSummary:
+        return PoolSummary(self.world.name, ", ".join(slot.name for slot in slots))
 
     def check(self, slots: Sequence[Slot], job: Job, *, quiet: bool) -> None:
         """Check all the slots at once. The first error cancels the checks that are still running."""
@@ -148,10 +148,10 @@ class SlotPool(ABC):
         return iter(())
 
 
-def cancel_when(condition: Callable[[], bool]) -> OnReport:
+def cancel_when(condition: Callable[[], bool]) -> OnJobProgress:
     """Make a progress callback that cancels the work once the condition holds."""
 
-    def on_report(_: Report) -> None:
+    def on_report(_: JobProgress) -> None:
         if condition():
             raise JobCancelledError
 

@@ -25,7 +25,7 @@ from simgen.runner.plan.forecast import SAMPLED_CLIPS, Forecast
 from simgen.runner.plan.report import describe_forecast, is_worth_describing
 from simgen.runner.plan.run_plan import RunPlan
 from simgen.runner.progress import Progress
-from simgen.runner.slot import JobCancelledError, NodeLostError, Report, Slot, StopRunError, is_disk_full
+from simgen.runner.slot import JobCancelledError, JobProgress, NodeLostError, Slot, StopRunError, is_disk_full
 
 _SIGNAL_GRACE_S = 0.3
 """Ctrl-C reaches the workers too, and may end one this long before it reaches the run. That is no failure."""
@@ -131,7 +131,7 @@ class Supervisor:
     def _record(self, job: Job, slot: Slot) -> None:
         name = job.clip.name
 
-        def on_report(report: Report) -> None:
+        def on_report(report: JobProgress) -> None:
             if self._stop.is_set() or self._claims.lost(name):
                 raise JobCancelledError
             if report.cost:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from simgen.formatting import counted
 from simgen.runner.plan.report import is_first_use
-from simgen.runner.slot import Demand, Description, Slot, SlotPool
+from simgen.runner.slot import PoolSummary, Slot, SlotPool, SlotRequirements
 from simgen.runner.workers.capacity import Capacity, on_nodes
 from simgen.runner.workers.ray_cluster import Cluster
 from simgen.runner.workers.worker_slot import WorkerSlot
@@ -18,12 +18,12 @@ class CpuPool(SlotPool):
         super().__init__(world)
         self._cluster = cluster
 
-    def start(self, demand: Demand) -> list[WorkerSlot]:
-        capacity = Capacity(demand, self._cluster)
-        workers = min(demand.workers or capacity.workers(threads=1), max(demand.jobs, 1))
+    def start(self, requirements: SlotRequirements) -> list[WorkerSlot]:
+        capacity = Capacity(requirements, self._cluster)
+        workers = min(requirements.workers or capacity.workers(threads=1), max(requirements.jobs, 1))
         threads = capacity.threads(workers)
         return [WorkerSlot(threads, self._cluster) for _ in range(workers)]
 
-    def describe(self, slots: Sequence[Slot]) -> Description:
+    def describe(self, slots: Sequence[Slot]) -> PoolSummary:
         workers = f"{counted(len(slots), 'worker')} of {counted(slots[0].threads, 'thread')}{on_nodes(self._cluster)}"
-        return Description(self.world.name, workers + (", and a minute once to compile" if is_first_use() else ""))
+        return PoolSummary(self.world.name, workers + (", and a minute once to compile" if is_first_use() else ""))

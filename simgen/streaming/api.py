@@ -24,7 +24,7 @@ from simgen.streaming.source import ClipSource, check_device, scenario_in_world
 from simgen.worlds.carla.server.borrow import borrow_server
 from simgen.worlds.carla.world import CarlaWorld
 from simgen.worlds.interface import Device, World
-from simgen.worlds.maps import check_overrides, find_maps, listed
+from simgen.worlds.maps import check_overrides, find_maps, flatten_names
 from simgen.worlds.streets.world import StreetWorld
 
 
@@ -82,7 +82,7 @@ def stream(
     if isinstance(world, CarlaWorld):
         world.check(settings)
 
-    names = listed([map])
+    names = flatten_names([map])
     if len(names) != 1 or names == ["all"]:
         raise InputError(f"map cannot be {map!r}: a stream is one clip, so name one map")
     (map_info,) = find_maps(world, names, settings.splits)

@@ -13,7 +13,7 @@ from simgen.streaming.buffer import ChunkBuffer
 from simgen.streaming.chunk import Chunk
 from simgen.streaming.sensors import make_sensors
 from simgen.streaming.source import ClipSource
-from simgen.worlds.interface import Drive, Ending, Finishing, LookingAhead, Step, Stop
+from simgen.worlds.interface import Drive, Ending, Step, Stop, SupportsFinish, SupportsLookahead
 
 _SPLINE_DELAY_STEPS = int(NEIGHBOURS.max())
 """A frame without a slope reaches the sensor only when the frames that its spline runs through have come."""
@@ -35,7 +35,7 @@ def open_stream(
     timing = source.clip.duration_us, source.settings.frames.rate_hz
     with source.open_drive() as drive:
         steps = drive_steps(drive, *timing) if source.settings.events else map(drive.still, key_frame_times_us(*timing))
-        finish = drive.finish if isinstance(drive, Finishing) else Ending
+        finish = drive.finish if isinstance(drive, SupportsFinish) else Ending
         with closing(make_chunks(source, map(observed, steps), chunk_us, finish)) as chunks:
             yield chunks
 
@@ -47,7 +47,7 @@ def drive_steps(drive: Drive, duration_us: int, key_frame_rate_hz: float) -> Ite
         key_frames = (Stop(t_us, True) for t_us in key_frame_times_us(duration_us, key_frame_rate_hz))
         return chain(key_frames, [Stop(duration_us, False)])
 
-    if isinstance(drive, LookingAhead):
+    if isinstance(drive, SupportsLookahead):
         drive.expect(stops())
     now_us = None
     for until_us, key_frame in stops():

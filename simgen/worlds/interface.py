@@ -102,7 +102,7 @@ class Drive(Protocol):
 
 
 @runtime_checkable
-class LookingAhead(Protocol):
+class SupportsLookahead(Protocol):
     """A drive that works ahead of its steps. Before the first, it is told where it will be asked to stop."""
 
     def expect(self, stops: Iterable[Stop]) -> None:
@@ -110,7 +110,7 @@ class LookingAhead(Protocol):
 
 
 @runtime_checkable
-class Finishing(Protocol):
+class SupportsFinish(Protocol):
     """A drive that has something to add after its last step or still."""
 
     def finish(self) -> Ending:

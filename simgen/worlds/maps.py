@@ -63,7 +63,7 @@ def server_maps(addresses: Sequence[str]) -> tuple[list[MapInfo], str]:
     return shared, maps_note(shared)
 
 
-def listed(names: str | Sequence[object]) -> list[str]:
+def flatten_names(names: str | Sequence[object]) -> list[str]:
     """Flatten an option's values. Each may be a list with commas, unless a file has that very name."""
     given = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     texts = [os.fspath(name) if isinstance(name, os.PathLike) else str(name) for name in given]

@@ -15,7 +15,7 @@ import pytest
 import simgen
 from simgen.dataset.verify import verify
 from simgen.runner import machine
-from simgen.runner.plan.run_plan import Choice, plan_run
+from simgen.runner.plan.run_plan import ClipFilter, plan_run
 from simgen.runner.record import record_clip
 from simgen.runner.workers import worker_slot
 from simgen.runner.workers.process import Finished
@@ -167,7 +167,7 @@ def test_a_run_through_every_fault_ends_with_the_arrays_of_an_unbroken_one(
     run(maps="north,south,stall")
 
     unbroken = tmp_path / "unbroken"
-    for job in plan_run(scenario, CpuPool(world), unbroken, Choice(["north", "south", "stall"])).jobs:
+    for job in plan_run(scenario, CpuPool(world), unbroken, ClipFilter(["north", "south", "stall"])).jobs:
         record_clip(job)
     assert arrays(out) == arrays(unbroken)
     assert verify(out) == [] and not names(out, "*.tmp")

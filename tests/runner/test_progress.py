@@ -9,7 +9,7 @@ import pytest
 import simgen
 from simgen.dataset.verify import verify
 from simgen.runner.progress import Progress
-from simgen.runner.slot import Report
+from simgen.runner.slot import JobProgress
 
 pytestmark = pytest.mark.usefixtures("forked")
 
@@ -30,7 +30,7 @@ def test_a_log_shows_progress_within_a_clip_but_stays_short(monkeypatch, capsys)
     monkeypatch.setattr("simgen.runner.progress.monotonic", lambda: now_s)
     progress = Progress(1, quiet=False)
     for now_s in range(7200):
-        progress.update("north-00", Report("here", now_s / 7200))
+        progress.update("north-00", JobProgress("here", now_s / 7200))
     lines = capsys.readouterr().err.splitlines()
     assert 10 < len(lines) < 50
     assert "left; north-00 9" in lines[-1]

@@ -9,7 +9,7 @@ import simgen
 from simgen import generate
 from simgen.dataset.verify import verify
 from simgen.errors import UnavailableError
-from simgen.runner.slot import Report, Slot, SlotPool
+from simgen.runner.slot import JobProgress, Slot, SlotPool
 from tests.runner.helpers import arrays
 
 
@@ -31,7 +31,7 @@ class Bench(Slot):
         if self.trips:
             self.trips -= 1
             raise simgen.SimgenError("it went dark")
-        return resolve_name(function)(job, lambda done, cost: on_report(Report(self.name, done, cost)))
+        return resolve_name(function)(job, lambda done, cost: on_report(JobProgress(self.name, done, cost)))
 
     def explain(self, error):
         return UnavailableError(f"{self.name} has tripped its fuse")
@@ -48,8 +48,8 @@ class Workshop(SlotPool):
         super().__init__(world)
         self.benches = benches
 
-    def start(self, demand):
-        return self.benches[: demand.workers]
+    def start(self, requirements):
+        return self.benches[: requirements.workers]
 
 
 @pytest.fixture

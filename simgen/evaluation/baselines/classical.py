@@ -10,7 +10,7 @@ from simgen.errors import InputError, nearest
 from simgen.evaluation import plane_sweep
 from simgen.evaluation.count_maps import Window
 from simgen.evaluation.grids import grid_coordinates
-from simgen.evaluation.methods import Method, Task
+from simgen.evaluation.methods import EvalTask, Method
 from simgen.lightfield import imresize
 
 _CORNERS = grid_coordinates(2, 2)
@@ -25,7 +25,7 @@ _MAX_PLANES_EACH_WAY = 32
 class Bicubic:
     """MATLAB's bicubic enlargement of each view."""
 
-    tasks: tuple[Task, ...] = ("spatial",)
+    tasks: tuple[EvalTask, ...] = ("spatial",)
     scales = (2, 3, 4)
     parameters = 0
 
@@ -36,7 +36,7 @@ class Bicubic:
 class Empty:
     """Predicts no events at all."""
 
-    tasks: tuple[Task, ...] = ("events", "reconstruct")
+    tasks: tuple[EvalTask, ...] = ("events", "reconstruct")
     parameters = 0
 
     def generate(self, corners: np.ndarray, coordinates: np.ndarray, window: Window, seed: int) -> np.ndarray:
@@ -52,7 +52,7 @@ class FromCorners:
 
     make_views: Callable[[np.ndarray, np.ndarray], Iterator[np.ndarray]]
     """Takes the corners (4, H, W, C), row by row, and coordinates (N, 2). Yields a view (H, W, C) for each."""
-    tasks: tuple[Task, ...] = ("events", "angular")
+    tasks: tuple[EvalTask, ...] = ("events", "angular")
     parameters: int = 0
 
     def generate(self, corners: np.ndarray, coordinates: np.ndarray, window: Window, seed: int) -> np.ndarray:

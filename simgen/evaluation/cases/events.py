@@ -21,7 +21,7 @@ from simgen.evaluation.grids import (
     read_count_grid,
     subgrid_views,
 )
-from simgen.evaluation.methods import EventMethod, Task, for_clip
+from simgen.evaluation.methods import EvalTask, EventMethod, for_clip
 from simgen.evaluation.metrics.events import EventScores, Truth
 from simgen.evaluation.metrics.images import SSIM_WINDOW_PX
 from simgen.evaluation.metrics.perceptual import Perceptual
@@ -38,7 +38,7 @@ _GRID_WITHOUT_TRUTH = (5, 5)
 class EventCase(Case):
     """One clip at one grid size, with a sample for each time window. Raises ``InputError`` if it cannot be scored."""
 
-    def __init__(self, shard: Shard, set_name: str, task: Task, side: int | None, options: Options) -> None:
+    def __init__(self, shard: Shard, set_name: str, task: EvalTask, side: int | None, options: Options) -> None:
         """Without a ``side`` the grid is the rig's, or 5x5 if the clip has events only from its corners."""
         self._shard, self._task, self._seed = shard, task, options.seed or 0
         self._set_name, self.map = safe_name(options.reading.set_name or set_name), lineage_of(shard).map

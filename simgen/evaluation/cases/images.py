@@ -13,7 +13,7 @@ import numpy as np
 from simgen.errors import InputError
 from simgen.evaluation.cases.case import Case, RunMethods, Sample
 from simgen.evaluation.grids import novel_views
-from simgen.evaluation.methods import ImageMethod, Task
+from simgen.evaluation.methods import EvalTask, ImageMethod
 from simgen.evaluation.metrics.disparity import disparity_mse
 from simgen.evaluation.metrics.images import BASICLFSR_RANGE, psnr, ssim_at_ranges
 from simgen.evaluation.metrics.perceptual import Perceptual
@@ -97,7 +97,7 @@ def is_grey(views: np.ndarray) -> bool:
 
 
 def image_cases(
-    scenes: Sequence[LightFieldScene], task: Task, scales: dict[str, set[int]], options: Options
+    scenes: Sequence[LightFieldScene], task: EvalTask, scales: dict[str, set[int]], options: Options
 ) -> list[ImageCase]:
     """Return a case for each scene in each variant. ``scales`` holds the scales that each method takes, by its name.
 

@@ -10,7 +10,7 @@ from simgen.errors import InputError
 from simgen.evaluation.cases.case import Case
 from simgen.evaluation.cases.events import EventCase, find_clips
 from simgen.evaluation.cases.images import image_cases
-from simgen.evaluation.methods import ImageMethod, Task
+from simgen.evaluation.methods import EvalTask, ImageMethod
 from simgen.evaluation.options import Options
 from simgen.evaluation.registry import Methods
 from simgen.lightfield import find_scenes, recipe_of
@@ -26,7 +26,7 @@ def local_source(source: str | Path, splits: Sequence[str] | None) -> Path:
     return local_path(source, _chosen_splits({row["split"] for row in mirror.index()}, splits, learned=False))
 
 
-def select_cases(methods: Methods, sources: Sequence[Path], options: Options) -> tuple[Task, list[Case]]:
+def select_cases(methods: Methods, sources: Sequence[Path], options: Options) -> tuple[EvalTask, list[Case]]:
     """Return the task and its cases, without reading their pixels or events. Raises ``InputError``."""
     tasks = _shared_tasks(methods, options.task)
     # A baseline does both kinds of task, so data without events falls back to its image task.
@@ -59,7 +59,7 @@ def select_cases(methods: Methods, sources: Sequence[Path], options: Options) ->
     return task, cases
 
 
-def _shared_tasks(methods: Methods, asked: Task | None) -> list[Task]:
+def _shared_tasks(methods: Methods, asked: EvalTask | None) -> list[EvalTask]:
     """Return the tasks that every method does, in the first method's order of preference."""
     candidates = [asked] if asked else next(iter(methods.values())).tasks
     shared = [task for task in candidates if all(task in method.tasks for method in methods.values())]

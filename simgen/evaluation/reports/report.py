@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simgen.evaluation.methods import Task
+from simgen.evaluation.methods import EvalTask
 
 Row = dict[str, Any]
 
@@ -65,7 +65,7 @@ class Report:
     A score is None where the data does not define it, and NaN where a method's result does not.
     """
 
-    task: Task
+    task: EvalTask
     results: list[Row]
     """One row for each method, scene and variant."""
 

@@ -126,7 +126,7 @@ def gather_fragments(
 ) -> int:
     """Fill ``work.sorted_pixels`` and ``sorted_weights``, and return the number of ``work.touched_faces``.
 
-    MapFunction touched face's fragments end at its entry in ``work.face_counts``, which the caller must set back to 0.
+    Each touched face's fragments end at its entry in ``work.face_counts``, which the caller must set back to 0.
     """
     count = 0
     for index in range(decals):

@@ -163,7 +163,7 @@ def draw_window(
     """Draw a window of the views at ``offsets_m`` (V, 3), and fill in its tiles of ``motion_px`` (2, rows, columns).
 
     Either ``luminance`` and, if wanted, ``rgb`` are filled, or the ``faces`` and their ``inverse_depth`` at the pixels'
-    first samples. MapFunction is flat and holds whole views; the others are empty. So is ``motion_px``, if not wanted.
+    first samples. Each is flat and holds whole views; the others are empty. So is ``motion_px``, if not wanted.
     """
     camera, (left, top, width, rows) = frame.camera[0], window
     left_px, top_px = left + (1 - camera.width) / 2, top + (1 - camera.height) / 2

@@ -48,7 +48,7 @@ class TileLayout(NamedTuple):
     views: Number
     tile_columns: Number
     cluster_ranks: Number
-    """MapFunction cluster in sight has this many, of which the last may be unused."""
+    """Each cluster in sight has this many, of which the last may be unused."""
     offsets_m: DeviceArray
     """(views, 2)."""
     is_drawn: DeviceArray

@@ -1,4 +1,4 @@
-"""The depth test. MapFunction pixel goes through its tile's large faces, and then each small face through its pixels."""
+"""The depth test. Each pixel goes through its tile's large faces, and then each small face through its pixels."""
 
 from simgen.compute.cuda.atomics import atomic_max
 from simgen.compute.cuda.device_functions import single_precision

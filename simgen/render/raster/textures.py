@@ -53,7 +53,7 @@ def mip_levels(image: np.ndarray, *, cutout: bool = False) -> list[np.ndarray]:
 def pack(textures: Sequence[list[np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
     """A ``TEXTURE`` table, and the int32 RGBA texels of all levels.
 
-    MapFunction level repeats its first row and column at its end, so that a bilinear filter never has to wrap round.
+    Each level repeats its first row and column at its end, so that a bilinear filter never has to wrap round.
     """
     table = np.zeros(len(textures), TEXTURE)
     blocks: list[np.ndarray] = []
@@ -89,7 +89,7 @@ def bilinear_weights(right: Simd, down: Simd, weight: Simd) -> Any:
 
 @subkernel
 def choose_levels(footprint_texels: Simd, top_level: float) -> tuple[Simd, int, int]:
-    """MapFunction element's fractional level, and the range of whole levels that the vector needs.
+    """Each element's fractional level, and the range of whole levels that the vector needs.
 
     Two levels are blended only in the middle half of an octave, which spares a quarter of all look-ups.
     """

@@ -26,7 +26,7 @@ Plans = Mapping[MapInfo, Sequence[Clip]]
 """Each map's clips, in the order of their regions."""
 
 
-def standing_manifest(root: Path, ours: Manifest) -> Manifest:
+def merged_manifest(root: Path, ours: Manifest) -> Manifest:
     """Return the manifest that the folder should have after this run.
 
     If the folder has our settings, that is its own, whatever its revisions, with the larger ``regions``. Otherwise it
@@ -51,7 +51,7 @@ def check_folder(root: Path, manifest: Manifest, plans: Plans) -> None:
     _check_leaks([clip for clips in stored.values() for clip in clips[:1]], plans)
 
 
-def grown_plans(root: Path, plans: Plans) -> dict[str, list[dict[str, Any]]]:
+def plans_to_write(root: Path, plans: Plans) -> dict[str, list[dict[str, Any]]]:
     """Return, by map, the plans that the folder lacks or has with fewer regions. A plan never shrinks."""
     grown = {}
     for info, clips in plans.items():
@@ -67,10 +67,10 @@ def prepare_folder(root: Path, manifest: Manifest, plans: Plans, changes: Mappin
     path = layout.manifest_path(root)
     with claim_folder(root, marker=path.name, files=(path.name, "plan/**/*.json"), wait=True):
         check_folder(root, manifest, plans)  # Another run may have got here since the first check.
-        merged = standing_manifest(root, manifest)
+        merged = merged_manifest(root, manifest)
         if not path.exists() or read_manifest(root) != merged:
             write_manifest(root, merged)
-        for name, clips in grown_plans(root, plans).items():
+        for name, clips in plans_to_write(root, plans).items():
             write_plan(root, name, clips)
         for name, change in changes.items():
             write_change(root, name, change)

@@ -13,10 +13,10 @@ from simgen.errors import InputError
 from simgen.files.paths import expanded
 from simgen.runner import machine
 from simgen.runner.folder.changes import asked_changes, changed_clip, is_other_draw
-from simgen.runner.folder.prepare import Plans, check_folder, grown_plans, shard_of, standing_manifest
+from simgen.runner.folder.prepare import Plans, check_folder, merged_manifest, plans_to_write, shard_of
 from simgen.runner.folder.revisions import check_revisions
 from simgen.runner.job import Job, manifest_of
-from simgen.runner.slot import Demand, Slot, SlotPool
+from simgen.runner.slot import Slot, SlotPool, SlotRequirements
 from simgen.scenario.loading import Scenario
 from simgen.scenario.plan import plan_map
 from simgen.scenario.settings import Settings
@@ -28,7 +28,7 @@ _BURST_BYTES = 4_000_000
 
 
 @dataclass(frozen=True)
-class Choice:
+class ClipFilter:
     """Which of a scenario's clips a run makes, as the options of the same names say."""
 
     maps: Sequence[str] = ()
@@ -73,14 +73,14 @@ def plan_run(
     scenario: Scenario,
     pool: SlotPool,
     out: str | os.PathLike[str] | None = None,
-    choice: Choice | None = None,
+    choice: ClipFilter | None = None,
     workers: int | None = None,
 ) -> RunPlan:
     """Plan a run, or raise ``InputError`` for whatever would keep it from starting."""
-    settings, choice = scenario.settings, choice or Choice()
+    settings, choice = scenario.settings, choice or ClipFilter()
     folder = Path("data", scenario.name) if out is None else expanded(out)
     plans, manifest = _plan_maps(settings, pool, folder, choice), manifest_of(pool.world, settings)
-    standing = standing_manifest(folder, manifest)
+    standing = merged_manifest(folder, manifest)
     check_folder(folder, standing, plans)
     asked = asked_changes(settings, plans, choice.redraw, choice.leave_out)
     changes, damaged = read_changes(folder) | asked, read_notes(folder, "damaged")
@@ -96,12 +96,12 @@ def plan_run(
                 jobs.append(
                     Job(pool.world, settings, info, clip, scenario.script, manifest=manifest, shard=shard.absolute())
                 )
-    if jobs or grown_plans(folder, plans):
+    if jobs or plans_to_write(folder, plans):
         check_revisions(folder, standing, manifest)
 
     if workers is not None and workers < 1:
         raise InputError(f"--workers cannot be {workers}: must be at least 1")
-    slots = pool.start(Demand(settings, list(plans), folder, len(jobs), workers))
+    slots = pool.start(SlotRequirements(settings, list(plans), folder, len(jobs), workers))
     if settings.events and settings.sensor.model == "v2e-upstream":
         from simgen.streaming.sensors import make_view_sensor  # Only now, since the sensors are slow to import.
 
@@ -121,7 +121,7 @@ def plan_run(
     )
 
 
-def _plan_maps(settings: Settings, pool: SlotPool, folder: Path, choice: Choice) -> Plans:
+def _plan_maps(settings: Settings, pool: SlotPool, folder: Path, choice: ClipFilter) -> Plans:
     infos = find_maps(pool.world, choice.maps or settings.maps, settings.splits)
     stored_names = [path.stem for path in layout.find_plans(folder)]
     check_overrides(settings, pool.world, [*(info.name for info in infos), *stored_names])

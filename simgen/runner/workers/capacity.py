@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from simgen.errors import InputError
 from simgen.formatting import counted, size_text
 from simgen.runner import machine
-from simgen.runner.slot import Demand
+from simgen.runner.slot import SlotRequirements
 from simgen.runner.workers.ray_cluster import Cluster, Node
 from simgen.streaming.memory import working_memory_bytes
 
@@ -16,8 +16,8 @@ class Capacity:
     Raises ``InputError`` if not even one fits, or if a node of the cluster cannot take part.
     """
 
-    def __init__(self, demand: Demand, cluster: Cluster | None, memory_factor: int = 1) -> None:
-        self._demand, self._cluster, self._memory_factor = demand, cluster, memory_factor
+    def __init__(self, requirements: SlotRequirements, cluster: Cluster | None, memory_factor: int = 1) -> None:
+        self._demand, self._cluster, self._memory_factor = requirements, cluster, memory_factor
         self.nodes = cluster.nodes if cluster else [Node("", "", machine.cores(), machine.memory_bytes(), {})]
         self._memory_text = size_text(max(node.memory_bytes for node in self.nodes))
         self.workers_in_memory = sum(self.in_memory(node, 1) for node in self.nodes)
@@ -28,7 +28,7 @@ class Capacity:
                 "reduce rig.rows, rig.cols, rig.width or rig.height"
             )
         if cluster:
-            cluster.check(demand.folder, [info.xodr for info in demand.maps if info.xodr])
+            cluster.check(requirements.folder, [info.xodr for info in requirements.maps if info.xodr])
 
     def in_memory(self, node: Node, threads: int) -> int:
         """Count the workers of so many threads that the node's memory holds."""

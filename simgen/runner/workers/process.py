@@ -12,7 +12,7 @@ from simgen.child_process import ChildCrashError, ChildProcess, ChildTimeoutErro
 from simgen.errors import SimgenError
 from simgen.files.paths import local_lock_path
 from simgen.formatting import duration_text
-from simgen.runner.slot import Report
+from simgen.runner.slot import JobProgress
 
 # Each of these libraries would otherwise start a thread for every core, in every worker.
 _ONE_THREAD = dict.fromkeys(
@@ -45,7 +45,7 @@ class Finished(NamedTuple):
     result: Any
 
 
-Reports = Generator[Report | Finished, None, None]
+Reports = Generator[JobProgress | Finished, None, None]
 """Several reports a second, and then the result. A failure raises ``SimgenError``, and closing it ends the work."""
 
 
@@ -65,7 +65,7 @@ def run_worker(call: WorkerCall, environment: Mapping[str, str] | None = None, w
     ) as worker:
         try:
             for progress in worker.watch(call.timeout_s):
-                yield Report(where, *(progress or ()))
+                yield JobProgress(where, *(progress or ()))
         except ChildTimeoutError:
             raise SimgenError(f"it hung, with no step in {duration_text(call.timeout_s)}") from None
         except ChildCrashError as crash:

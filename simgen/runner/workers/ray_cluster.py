@@ -16,7 +16,7 @@ from simgen.child_process import POLL_S
 from simgen.errors import InputError, SimgenError
 from simgen.extras import require_extra
 from simgen.files.paths import nearest_existing, work_folder
-from simgen.runner.slot import DiskFullError, NodeLostError, Report, StopRunError, is_disk_full
+from simgen.runner.slot import DiskFullError, JobProgress, NodeLostError, StopRunError, is_disk_full
 from simgen.runner.workers.process import Finished, Reports
 from simgen.version import __version__
 
@@ -86,7 +86,7 @@ class Cluster:
 
     def run(self, task: Callable[[], Reports], cores: int, memory_bytes: float, node_id: str | None = None) -> Reports:
         """Call ``task`` on the given node or any, and pass on its reports. It waits while the nodes are busy."""
-        ray, message = self._ray, Report()
+        ray, message = self._ray, JobProgress()
         selector = node_id or (self._unfit and f"!in({','.join(sorted(self._unfit))})")
         remote = ray.remote(
             max_retries=0,
@@ -98,7 +98,7 @@ class Cluster:
         stream = remote(_run_on_node).remote(task, shared, __version__, self._extras)
         listed_s = node_seen_s = time.monotonic()
         try:
-            while isinstance(message, Report):
+            while isinstance(message, JobProgress):
                 if ray.wait([stream], timeout=POLL_S)[0]:
                     message = self._unpack(ray.get(next(stream)))
                 elif not message.where and time.monotonic() - listed_s >= _LIST_NODES_EVERY_S:
@@ -114,7 +114,7 @@ class Cluster:
         except (ray.exceptions.RayError, StopIteration) as error:
             raise NodeLostError(f"its node {message.where} was lost ({type(error).__name__})") from None
         finally:
-            if isinstance(message, Report):
+            if isinstance(message, JobProgress):
                 ray.cancel(stream)
                 # The worker must be gone before the runner removes its partial file and gives up its claim.
                 with suppress(ray.exceptions.RayError):
@@ -128,7 +128,7 @@ class Cluster:
             if all(offered.get(name, 0) >= count for name, count in {"CPU": 1, **self._resources}.items())
         ]
 
-    def _unpack(self, message: Report | Finished | SimgenError) -> Any:
+    def _unpack(self, message: JobProgress | Finished | SimgenError) -> Any:
         if isinstance(message, _UnfitNodeError):
             self._unfit.add(message.node_id)
         if isinstance(message, SimgenError):
@@ -198,7 +198,7 @@ def _node_fault(folder: Path, files: list[Path], version: str, extras: Sequence[
 
 def _run_on_node(
     task: Callable[[], Reports], folder: Path, version: str, extras: Sequence[str]
-) -> Iterator[Report | Finished | SimgenError]:
+) -> Iterator[JobProgress | Finished | SimgenError]:
     """On a node: run the task. Errors are sent as values, since Ray would wrap a raised one in a type of its own."""
     import ray
 
@@ -207,10 +207,10 @@ def _run_on_node(
         unfit.node_id = ray.get_runtime_context().get_node_id()
         yield unfit
         return
-    sent, sent_s = Report(), 0.0
+    sent, sent_s = JobProgress(), 0.0
     try:
         with closing(task()) as reports:
-            while isinstance(message := next(reports), Report):
+            while isinstance(message := next(reports), JobProgress):
                 # The first report says where the job runs, and the last has its measured cost.
                 is_news = message.where != sent.where or (message.done == 1 and message != sent)
                 if is_news or time.monotonic() - sent_s >= _REPORT_EVERY_S:

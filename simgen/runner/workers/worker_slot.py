@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from simgen.runner.job import Job
-from simgen.runner.slot import OnReport, Report, Slot
+from simgen.runner.slot import JobProgress, OnJobProgress, Slot
 from simgen.runner.workers.process import Reports, WorkerCall, run_worker
 from simgen.runner.workers.ray_cluster import Cluster
 from simgen.streaming.memory import working_memory_bytes
@@ -28,13 +28,13 @@ class WorkerSlot(Slot):
     def __init__(self, threads: int = 1, cluster: Cluster | None = None) -> None:
         self.threads, self.cluster = threads, cluster
 
-    def run(self, function: str, job: Job, log: Path, on_report: OnReport) -> Any:
+    def run(self, function: str, job: Job, log: Path, on_report: OnJobProgress) -> Any:
         task = self.task(WorkerCall(function, pickle.dumps(self.fit(job)), log, self.timeout_s))
         if self.cluster:
             memory_bytes = working_memory_bytes(job.settings, self.threads) * self.memory_factor
             task = partial(self.cluster.run, task, self.threads, memory_bytes, self.node_id)
         with closing(task()) as reports:
-            while isinstance(message := next(reports), Report):
+            while isinstance(message := next(reports), JobProgress):
                 on_report(message)
         return message.result
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from simgen.errors import InputError, SimgenError, UnavailableError
 from simgen.extras import require_extra
 from simgen.formatting import counted
-from simgen.runner.plan.run_plan import Choice, plan_run
+from simgen.runner.plan.run_plan import ClipFilter, plan_run
 from simgen.runner.progress import warn
-from simgen.runner.slot import Demand, Description, Diagnosis, Slot, SlotPool
+from simgen.runner.slot import Diagnosis, PoolSummary, Slot, SlotPool, SlotRequirements
 from simgen.runner.workers.capacity import Capacity, on_nodes
 from simgen.runner.workers.ray_cluster import Cluster, Node
 from simgen.scenario.loading import Scenario
@@ -46,26 +46,26 @@ class CarlaPool(SlotPool):
                     )
                 slot.node_id, self._nodes = own_node.id, [own_node]
 
-    def start(self, demand: Demand) -> Sequence[CarlaSlot]:
+    def start(self, requirements: SlotRequirements) -> Sequence[CarlaSlot]:
         for slot in self._slots:
-            slot.world.check(demand.settings)
+            slot.world.check(requirements.settings)
             installed = {info.name for info in drivable_maps(slot.world.info.maps)}
-            if lacking := {info.name for info in demand.maps} - installed:
+            if lacking := {info.name for info in requirements.maps} - installed:
                 raise InputError(
                     f"{slot.name} lacks {', '.join(sorted(lacking))}, which the first has; "
                     "install the same maps on all, or choose others with --maps"
                 )
-        capacity = Capacity(demand, self._cluster)
-        slots = self._slots[: demand.workers or (None if self._cluster else capacity.workers_in_memory)]
+        capacity = Capacity(requirements, self._cluster)
+        slots = self._slots[: requirements.workers or (None if self._cluster else capacity.workers_in_memory)]
         threads = capacity.threads(len(slots), _MOST_THREADS_ON_A_CLUSTER if self._cluster else None, self._nodes)
         for slot in slots:
             slot.threads = threads
         return slots
 
-    def describe(self, slots: Sequence[Slot]) -> Description:
+    def describe(self, slots: Sequence[Slot]) -> PoolSummary:
         addresses = ", ".join(slot.world.address for slot in self._slots if slot in slots)
         workers = counted(len(slots), "server") + (f" with workers{on_nodes(self._cluster)}" if self._cluster else "")
-        return Description(f"{self.world.name} at {addresses}", workers, [self.world.maps_note()])
+        return PoolSummary(f"{self.world.name} at {addresses}", workers, [self.world.maps_note()])
 
     def diagnose(self) -> Iterator[Diagnosis]:
         """Record a short clip on each server, for each way of making events, and examine its shard."""
@@ -77,7 +77,9 @@ class CarlaPool(SlotPool):
                 for model in checks.sensor_models(world):
                     scenario = Scenario("doctor", checks.clip_settings(model))
                     with tempfile.TemporaryDirectory(prefix="simgen-doctor-") as folder:
-                        (job,) = plan_run(scenario, CarlaPool([slot]), folder, Choice([checks.quick_map(world)])).jobs
+                        (job,) = plan_run(
+                            scenario, CarlaPool([slot]), folder, ClipFilter([checks.quick_map(world)])
+                        ).jobs
                         slot.record(job, Path(folder, "logs", "clip.log"), lambda report: None)
                         findings += checks.examine_shard(job.shard)
             except InputError:

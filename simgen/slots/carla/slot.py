@@ -8,7 +8,7 @@ from typing import Any
 
 from simgen.errors import SimgenError, UnavailableError
 from simgen.runner.job import Job
-from simgen.runner.slot import OnReport, Report, Wait
+from simgen.runner.slot import JobProgress, OnJobProgress, Wait
 from simgen.runner.workers.ray_cluster import Cluster
 from simgen.runner.workers.worker_slot import WorkerSlot
 from simgen.slots.carla.launcher import ServerProcess
@@ -40,11 +40,11 @@ class CarlaSlot(WorkerSlot):
     def fit(self, job: Job) -> Job:
         return replace(super().fit(job), world=self.world)
 
-    def run(self, function: str, job: Job, log: Path, on_report: OnReport) -> Any:
+    def run(self, function: str, job: Job, log: Path, on_report: OnJobProgress) -> Any:
         """Run the job, and fail it as soon as the server dies. The client would wait out its whole time-out."""
         done, since_s = 0.0, time.monotonic()
 
-        def watch_server(report: Report) -> None:
+        def watch_server(report: JobProgress) -> None:
             nonlocal done, since_s
             on_report(report)
             if report.done > done or time.monotonic() - since_s > _STALL_S:

@@ -11,7 +11,7 @@ from simgen.formatting import counted
 from simgen.runner.job import Job
 from simgen.runner.plan.run_plan import plan_run
 from simgen.runner.progress import warn
-from simgen.runner.slot import Demand, Description, Diagnosis, Slot, SlotPool
+from simgen.runner.slot import Diagnosis, PoolSummary, Slot, SlotPool, SlotRequirements
 from simgen.runner.workers.capacity import Capacity, on_nodes
 from simgen.runner.workers.ray_cluster import Cluster
 from simgen.scenario.loading import DEFAULT_SCENARIO, load_scenario
@@ -31,17 +31,17 @@ class GpuPool(SlotPool):
         super().__init__(world)
         self._gpus = gpus
 
-    def start(self, demand: Demand) -> list[GpuSlot]:
-        gpus = self._gpus[: demand.workers][: max(demand.jobs, 1)]
-        workers, threads = _workers_and_threads(demand, None, [len(gpus)])
+    def start(self, requirements: SlotRequirements) -> list[GpuSlot]:
+        gpus = self._gpus[: requirements.workers][: max(requirements.jobs, 1)]
+        workers, threads = _workers_and_threads(requirements, None, [len(gpus)])
         return [GpuSlot(gpu, threads) for gpu in gpus[:workers]]
 
-    def describe(self, slots: Sequence[Slot]) -> Description:
+    def describe(self, slots: Sequence[Slot]) -> PoolSummary:
         notes = []
         if self._gpus[0].name == SIMULATOR:
             notes.append("NUMBA_ENABLE_CUDASIM is set, so no GPU is used, and this is far slower than --device cpu.")
         names = ", ".join(slot.name for slot in slots)
-        return Description(f"{self.world.name} on cuda: {names}", _workers_text(slots), notes)
+        return PoolSummary(f"{self.world.name} on cuda: {names}", _workers_text(slots), notes)
 
     def check(self, slots: Sequence[Slot], job: Job, *, quiet: bool) -> None:
         if not quiet:
@@ -78,15 +78,17 @@ class RayGpuPool(SlotPool):
         if not cluster.nodes:
             raise InputError("--device cuda: no node of the Ray cluster has both a GPU and a CPU to offer")
 
-    def start(self, demand: Demand) -> list[RayGpuSlot]:
+    def start(self, requirements: SlotRequirements) -> list[RayGpuSlot]:
         gpu_counts = [min(int(node.resources["GPU"]), node.cores) for node in self._cluster.nodes]
-        workers, threads = _workers_and_threads(demand, self._cluster, gpu_counts)
-        workers = min(demand.workers or workers, max(demand.jobs, 1))  # A cluster may grow to what was asked for.
+        workers, threads = _workers_and_threads(requirements, self._cluster, gpu_counts)
+        workers = min(
+            requirements.workers or workers, max(requirements.jobs, 1)
+        )  # A cluster may grow to what was asked for.
         passed: set[str] = set()
         return [RayGpuSlot(threads, self._cluster, passed) for _ in range(workers)]
 
-    def describe(self, slots: Sequence[Slot]) -> Description:
-        return Description(f"{self.world.name} on cuda", _workers_text(slots) + on_nodes(self._cluster))
+    def describe(self, slots: Sequence[Slot]) -> PoolSummary:
+        return PoolSummary(f"{self.world.name} on cuda", _workers_text(slots) + on_nodes(self._cluster))
 
 
 def choose_gpus(numbers: Sequence[int] = ()) -> list[Gpu]:
@@ -103,11 +105,13 @@ def choose_gpus(numbers: Sequence[int] = ()) -> list[Gpu]:
     return [visible[number] for number in numbers] or visible
 
 
-def _workers_and_threads(demand: Demand, cluster: Cluster | None, gpu_counts: Sequence[int]) -> tuple[int, int]:
+def _workers_and_threads(
+    requirements: SlotRequirements, cluster: Cluster | None, gpu_counts: Sequence[int]
+) -> tuple[int, int]:
     """Give each node's GPUs a worker each, as far as memory allows, and then as many threads as cost no worker."""
-    if demand.settings.events and demand.settings.sensor.model == "v2e-upstream":
+    if requirements.settings.events and requirements.settings.sensor.model == "v2e-upstream":
         raise InputError("sensor.model v2e-upstream runs only with --device cpu; v2e is its model for both")
-    capacity = Capacity(demand, cluster, MEMORY_FACTOR)
+    capacity = Capacity(requirements, cluster, MEMORY_FACTOR)
     nodes = list(zip(capacity.nodes, gpu_counts, strict=True))
 
     def workers(threads: int) -> int:

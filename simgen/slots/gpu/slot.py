@@ -13,7 +13,15 @@ from simgen.compute.gpu_listing import VISIBLE_DEVICES, Gpu
 from simgen.errors import SimgenError
 from simgen.files.paths import cache_folder
 from simgen.runner.job import Job
-from simgen.runner.slot import DiskFullError, JobCancelledError, OnReport, Report, StopRunError, Wait, cancel_when
+from simgen.runner.slot import (
+    DiskFullError,
+    JobCancelledError,
+    JobProgress,
+    OnJobProgress,
+    StopRunError,
+    Wait,
+    cancel_when,
+)
 from simgen.runner.workers.process import Reports, WorkerCall, run_worker
 from simgen.runner.workers.ray_cluster import Cluster
 from simgen.runner.workers.worker_slot import WorkerSlot
@@ -45,7 +53,7 @@ class GpuSlot(WorkerSlot):
     def task(self, call: WorkerCall) -> Callable[[], Reports]:
         return partial(_run_on_gpu, call, self.gpu.selector)
 
-    def check(self, job: Job, on_report: OnReport) -> None:
+    def check(self, job: Job, on_report: OnJobProgress) -> None:
         """Raise ``SelfCheckError`` unless a few steps of the job's clip come out as they do on the CPU."""
         self._checked_job = job
         log = cache_folder() / "self-checks" / f"{socket.gethostname()}-gpu{self.gpu.number}.log"
@@ -83,14 +91,14 @@ class RayGpuSlot(WorkerSlot):
         check = replace(call, function=_SELF_CHECK, job=self._checked_job or call.job)
         return partial(_check_and_run, check, call, frozenset(self._passed))
 
-    def check(self, job: Job, on_report: OnReport) -> None:
+    def check(self, job: Job, on_report: OnJobProgress) -> None:
         """Only note the job to check with, since no GPU has been picked yet."""
         self._checked_job = pickle.dumps(self.fit(job))
 
-    def run(self, function: str, job: Job, log: Path, on_report: OnReport) -> Any:
+    def run(self, function: str, job: Job, log: Path, on_report: OnJobProgress) -> Any:
         where = ""
 
-        def note_where(report: Report) -> None:
+        def note_where(report: JobProgress) -> None:
             nonlocal where
             where = report.where
             on_report(report)
@@ -122,7 +130,7 @@ def _check_and_run(check: WorkerCall, call: WorkerCall, passed: frozenset[str]) 
     selector = ",".join(map(str, ray.get_gpu_ids()))
     if _where(selector) not in passed:
         with _as_self_check(_where(selector), check.log), closing(_run_on_gpu(check, selector)) as reports:
-            yield from (Report() for _ in reports)  # The check's progress is not the job's.
+            yield from (JobProgress() for _ in reports)  # The check's progress is not the job's.
     yield from _run_on_gpu(call, selector)
 
 

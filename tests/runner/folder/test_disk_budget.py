@@ -8,7 +8,7 @@ import pytest
 import simgen
 from simgen.runner import machine
 from simgen.runner.record import record_clip
-from simgen.runner.slot import Report
+from simgen.runner.slot import JobProgress
 from simgen.runner.workers import worker_slot
 from simgen.runner.workers.process import Finished
 from tests.runner.helpers import is_alive, names
@@ -40,7 +40,7 @@ def test_a_filling_disk_costs_the_least_advanced_clip_alone(tiny, world, out, mo
 
     def make(call):
         job = pickle.loads(call.job)
-        report = Report("here", shares[job.clip.name])
+        report = JobProgress("here", shares[job.clip.name])
         yield report
         gate.wait()
         full.set()

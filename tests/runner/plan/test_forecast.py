@@ -15,7 +15,7 @@ from simgen.runner.plan.cost import Cost
 from simgen.runner.plan.forecast import Forecast
 from simgen.runner.plan.run_plan import plan_run
 from simgen.runner.record import record_clip
-from simgen.runner.slot import Report, Slot, SlotPool
+from simgen.runner.slot import JobProgress, Slot, SlotPool
 from tests.runner.helpers import names
 
 HOURS_AND_GIGABYTES = Cost(seconds=4 * 3600, disk_bytes=10e9, memory_bytes=1.2e9)
@@ -33,7 +33,7 @@ class StatedSlot(Slot):
             self.together.wait(60)
         if function.endswith("sample_clip"):
             return self.cost
-        on_report(Report("here", 0.01, self.cost))
+        on_report(JobProgress("here", 0.01, self.cost))
         if len(self.clips) == 1:
             self.together.wait(60)
         return record_clip(job)

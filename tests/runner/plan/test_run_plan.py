@@ -16,7 +16,7 @@ from simgen.worlds.streets.world import StreetWorld
 
 
 def plan_run(scenario, world, out, maps=(), splits=(), workers=None):
-    return planning.plan_run(scenario, CpuPool(world), out, planning.Choice(maps, splits), workers)
+    return planning.plan_run(scenario, CpuPool(world), out, planning.ClipFilter(maps, splits), workers)
 
 
 def prepare(plan):

@@ -18,7 +18,7 @@ from simgen.compute import gpu_listing
 from simgen.dataset.verify import verify
 from simgen.runner import machine
 from simgen.runner.plan.run_plan import plan_run
-from simgen.runner.slot import Report
+from simgen.runner.slot import JobProgress
 from simgen.runner.workers.process import Finished
 from simgen.runner.workers.ray_cluster import Cluster
 from simgen.slots.gpu.pool import RayGpuPool
@@ -206,7 +206,7 @@ def test_on_ray_a_gpu_makes_no_clip_until_it_has_passed_and_is_checked_again_aft
     def run_worker(call, environment, where):
         started.append(function := call.function.rpartition(":")[2])
         assert environment == {"CUDA_VISIBLE_DEVICES": "3"} and pickle.loads(call.job).device == "cuda"
-        yield Report(where)
+        yield JobProgress(where)
         if function in failing:
             raise simgen.SimgenError("it went wrong")
         yield Finished(7)
