@@ -22,7 +22,7 @@ from simgen.lightfield.benchmark.manifest import (
     write_benchmark,
 )
 from simgen.lightfield.benchmark.plan import Note, assign_entries, begun_entries, identify, with_known_fingerprints
-from simgen.lightfield.benchmark.workers import parallel_map, raise_first, result_or_error
+from simgen.lightfield.benchmark.workers import WorkerPool, raise_first, result_or_error
 from simgen.lightfield.pairs import check_fit
 from simgen.lightfield.scene import LightFieldScene, Reading, as_input_error
 from simgen.lightfield.search import search_scenes
@@ -53,7 +53,7 @@ def convert(
     tell: Note = note or (lambda _: None)
     # Workers get a folder that lists no scenes, since it is pickled for each of them.
     unlisted = benchmark_folder(root, empty)
-    with _claimed(root, format) as staging:
+    with _claimed(root, format) as staging, WorkerPool(workers, progress=note is not None) as pool:
         own_files = _own_files(root)
         if own := next((scene for scene in scenes if os.path.realpath(scene.path) in own_files), None):
             raise InputError(f"{own.path}: is part of the benchmark in {root}, so it cannot be added to it")
@@ -62,7 +62,7 @@ def convert(
         begun, earlier_keys = begun_entries(root, empty)
         if can_leak := len({scene.split for scene in scenes} | {entry.split for entry in begun}) > 1:
             begun = [with_known_fingerprints(unlisted, entry) for entry in begun]
-        found, errors = identify(scenes, begun, empty, workers, note is not None, can_leak)
+        found, errors = identify(scenes, begun, empty, pool, can_leak)
         failures: list[SimgenError] = [*unreadable, *errors]
         assigned = assign_entries(found, unlisted, begun, tell)
         listed = {entry.key: entry for entry in (*begun, *(entry for _, entry in assigned))}
@@ -73,15 +73,14 @@ def convert(
         folder = benchmark_folder(root, benchmark)
         todo = [(scene, entry) for scene, entry in assigned if not folder.is_finished(entry)]
         calls = [(scene, entry, unlisted, staging) for scene, entry in todo]
-        with parallel_map(_stage, calls, workers, note is not None, "scene") as results:
-            for (scene, entry), result in zip(todo, results, strict=True):
-                error = result if isinstance(result, SimgenError) else result_or_error(folder.commit, entry, result[0])
-                if error:
-                    failures.append(error)
-                    if not folder.is_begun(entry):
-                        del listed[entry.key]
-                elif (reordered := result[1]) and scene.reader.origin == "external":
-                    tell(f"{scene.path}: its views were reordered ({reordered})")
+        for (scene, entry), result in zip(todo, pool.map(_stage, calls, "scene"), strict=True):
+            error = result if isinstance(result, SimgenError) else result_or_error(folder.commit, entry, result[0])
+            if error:
+                failures.append(error)
+                if not folder.is_begun(entry):
+                    del listed[entry.key]
+            elif (reordered := result[1]) and scene.reader.origin == "external":
+                tell(f"{scene.path}: its views were reordered ({reordered})")
         if failures:
             benchmark = _write_manifest(root, benchmark, listed)
         raise_first(failures, len(scenes) + len(unreadable), "scene", tell)

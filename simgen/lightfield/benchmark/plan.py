@@ -16,7 +16,7 @@ from simgen.lightfield.benchmark.formats import benchmark_folder
 from simgen.lightfield.benchmark.formats.base import BenchmarkFolder, refuse_existing
 from simgen.lightfield.benchmark.leaks import refuse_leaks
 from simgen.lightfield.benchmark.manifest import Benchmark, SceneEntry, is_benchmark, read_benchmark
-from simgen.lightfield.benchmark.workers import parallel_map, result_or_error
+from simgen.lightfield.benchmark.workers import WorkerPool, result_or_error
 from simgen.lightfield.field import central_ranges
 from simgen.lightfield.fingerprints import content_fingerprints
 from simgen.lightfield.scene import LightFieldScene, as_input_error, with_unique_name
@@ -53,12 +53,7 @@ def with_known_fingerprints(folder: BenchmarkFolder, entry: SceneEntry) -> Scene
 
 
 def identify(
-    scenes: list[LightFieldScene],
-    begun: list[SceneEntry],
-    benchmark: Benchmark,
-    workers: int | None,
-    progress: bool,
-    can_leak: bool,
+    scenes: list[LightFieldScene], begun: list[SceneEntry], benchmark: Benchmark, pool: WorkerPool, can_leak: bool
 ) -> tuple[list[IdentifiedScene], list[SimgenError]]:
     """Return the scenes that can be read, with their checksums and fingerprints, and the errors of the others.
 
@@ -67,14 +62,13 @@ def identify(
     """
     check = partial(result_or_error, _checksum, benchmark.recipe.views)
     # Below, a failed scene has its error in place of its checksum or its fingerprints.
-    checksums = thread_map(check, scenes, desc="checksums", delay=2, leave=False, disable=not progress)
+    checksums = thread_map(check, scenes, desc="checksums", delay=2, leave=False, disable=not pool.progress)
     known: dict[str, Any] = {entry.source_sha256: entry.fingerprints for entry in begun if entry.fingerprints}
     pairs = list(zip(scenes, checksums, strict=True))
     if not can_leak and benchmark.format == "simgen":
         known = {sha256: () for scene, sha256 in pairs if isinstance(sha256, str) and _is_original(scene)} | known
     new = {sha256: (scene,) for scene, sha256 in pairs if isinstance(sha256, str) and sha256 not in known}
-    with parallel_map(_fingerprints, list(new.values()), workers, progress, "scene", "fingerprints") as results:
-        known |= zip(new, results, strict=True)
+    known |= zip(new, pool.map(_fingerprints, list(new.values()), "scene", "fingerprints"), strict=True)
     outcomes = [(scene, sha256, known[sha256] if isinstance(sha256, str) else sha256) for scene, sha256 in pairs]
     return (
         [IdentifiedScene(*outcome) for outcome in outcomes if not isinstance(outcome[2], SimgenError)],

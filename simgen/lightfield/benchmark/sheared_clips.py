@@ -15,7 +15,7 @@ from simgen.errors import InputError, SimgenError
 from simgen.files.locks import check_output, claim_folder, lies_in
 from simgen.files.paths import numbered_names
 from simgen.lightfield.benchmark.manifest import is_benchmark
-from simgen.lightfield.benchmark.workers import parallel_map, raise_first
+from simgen.lightfield.benchmark.workers import WorkerPool, raise_first
 from simgen.lightfield.readers.shards import find_shards
 from simgen.lightfield.scene import as_input_error
 from simgen.lightfield.shearing import Fill
@@ -57,7 +57,8 @@ def shear_clips(
                     _check_area(finished[name.lower()], shard, area)
                 else:
                     calls.append((shard, root, shear, name, area))
-        with parallel_map(_shear, calls, workers, progress, "clip") as results:
+        with WorkerPool(workers, progress) as pool:
+            results = pool.map(_shear, calls, "clip")
             failures = [*unreadable, *(result for result in results if isinstance(result, SimgenError))]
         note = partial(print, file=sys.stderr) if progress else lambda _: None
         raise_first(failures, len(names) + len(unreadable), "clip", note)

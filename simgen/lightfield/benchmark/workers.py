@@ -1,53 +1,87 @@
-"""Run a conversion's calls on a pool of joblib's processes, so that one bad source does not stop the others."""
+"""Run a conversion's calls in child processes, so that one bad source does not stop the others."""
 
 import os
-import threading
-import time
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, contextmanager
-from typing import Any
+import traceback
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from queue import SimpleQueue
+from typing import Any, Self
 
-import joblib
 import psutil
+from joblib import cpu_count
 from tqdm import tqdm
 
+from simgen.child_process import ChildCrashError, ChildProcess
 from simgen.errors import InputError, SimgenError, WriteError
 
 _WORKER_MEMORY_BYTES = 2_000_000_000
 """Enough for a ``.mat`` file of 9x9 views in double precision."""
 _LEAST_CALLS_A_WORKER = 2
 """Starting a process takes about as long as converting a scene."""
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
-@contextmanager
-def parallel_map(
-    function: Callable[..., Any],
-    calls: Sequence[tuple],
-    workers: int | None,
-    progress: bool,
-    unit: str,
-    title: str | None = None,
-) -> Iterator[Iterable[Any]]:
-    """Yield an iterable of each call's result or ``SimgenError``, in order. Leaving the block stops the workers."""
-    if workers is not None and workers < 1:
-        raise InputError(f"--workers must be 1 or more, not {workers}")
-    room = min(joblib.cpu_count(), psutil.virtual_memory().available // _WORKER_MEMORY_BYTES)
-    count = max(1, min(workers or min(room, len(calls) // _LEAST_CALLS_A_WORKER), len(calls)))
-    parallel = joblib.Parallel(
-        count, return_as="generator", batch_size=1, initializer=_exit_with_parent, initargs=(os.getpid(),)
-    )
+class WorkerPool:
+    """Up to ``workers`` child processes, by default as many as fit. They start when needed, and end with the block."""
+
+    def __init__(self, workers: int | None, progress: bool) -> None:
+        if workers is not None and workers < 1:
+            raise InputError(f"--workers must be 1 or more, not {workers}")
+        self.workers, self.progress = workers, progress
+        self._idle: SimpleQueue[ChildProcess] = SimpleQueue()
+        self._children, self._threads_and_bars = ExitStack(), ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self._children.close()  # First, since the threads wait for them.
+        self._threads_and_bars.close()
+        if isinstance(error, MemoryError) or (isinstance(error, ChildCrashError) and error.status < 0):
+            raise SimgenError(
+                "a worker was killed or ran out of memory; finished work is kept, so run again, with fewer --workers"
+            ) from None
+
+    def map(self, function: Callable[..., Any], calls: Sequence[tuple], unit: str, title: str = "") -> Iterable[Any]:
+        """Yield each call's result or ``SimgenError``, in order. If one worker would do, this process is that one."""
+        room = min(cpu_count(), psutil.virtual_memory().available // _WORKER_MEMORY_BYTES)
+        count = min(self.workers or min(room, len(calls) // _LEAST_CALLS_A_WORKER), len(calls))
+        results: Iterable[Any] = (result_or_error(function, *arguments) for arguments in calls)
+        if count > 1:
+            self._start_children(count)
+            threads = ThreadPoolExecutor(count)
+            self._threads_and_bars.callback(threads.shutdown, cancel_futures=True)
+            results = threads.map(partial(self._call_in_child, function), calls)
+        bar = tqdm(results, title, len(calls), not title, unit=unit, disable=None if self.progress and calls else True)
+        return self._threads_and_bars.enter_context(bar)
+
+    def _start_children(self, count: int) -> None:
+        # Each library would otherwise start a thread for every core, in every worker.
+        environment = {name: os.environ.get(name, str(max(cpu_count() // count, 1))) for name in _THREAD_LIMITS}
+        while self._idle.qsize() < count:
+            child = ChildProcess("simgen.child_process:serve_calls", environment=environment, joins_group=True)
+            self._idle.put(self._children.enter_context(child))
+
+    def _call_in_child(self, function: Callable[..., Any], arguments: tuple) -> Any:
+        child = self._idle.get()
+        try:
+            result, error = child.call(f"{__name__}:_outcome", function, *arguments)
+        finally:
+            self._idle.put(child)
+        if error:
+            raise error
+        return result
+
+
+def _outcome(function: Callable[..., Any], *arguments: Any) -> tuple[Any, Exception | None]:
+    """Return a call's result and its fatal error, of which the parent would otherwise see only a line of text."""
     try:
-        with ExitStack() as stack:
-            results = parallel(joblib.delayed(result_or_error)(function, *arguments) for arguments in calls)
-            stack.callback(_close_quietly, results)
-            hidden = None if progress and calls else True
-            yield stack.enter_context(tqdm(results, title, len(calls), leave=not title, unit=unit, disable=hidden))
-    except (BrokenExecutor, MemoryError):
-        raise SimgenError(
-            "a worker was killed or ran out of memory; finished work is kept, so run again, with fewer --workers"
-        ) from None
+        return result_or_error(function, *arguments), None
+    except Exception as error:
+        error.add_note(traceback.format_exc())
+        return None, error
 
 
 def result_or_error(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -69,19 +103,3 @@ def raise_first(failures: Sequence[SimgenError], total: int, unit: str, note: Ca
         note(f"also failed: {error}")
     others = f" ({len(failures)} of {total} {unit}s failed{kept})" if total > 1 else ""
     raise type(failures[0])(f"{failures[0]}{others}")
-
-
-def _close_quietly(results: Any) -> None:
-    with warnings.catch_warnings(action="ignore"):  # joblib warns of the calls that it cancels.
-        results.close()
-
-
-def _exit_with_parent(parent: int) -> None:
-    """End this worker when its parent is killed. It would otherwise go on writing."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()

@@ -229,9 +229,15 @@ def test_a_killed_parallel_run_leaves_no_worker_and_resumes_to_the_same_files(tm
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         while process.poll() is None and not list(tmp_path.glob("out/data_for_training/*/*/000003.h5")):
             time.sleep(0.01)
-        assert len(psutil.Process(process.pid).children()) >= 2
+        workers = psutil.Process(process.pid).children()
+        assert len(workers) >= 2
         process.kill()
-        process.communicate(timeout=60)  # The pipes close when the last worker has gone.
+    deadline = time.monotonic() + 60
+    for worker in workers:
+        with suppress(psutil.NoSuchProcess):
+            while worker.status() != psutil.STATUS_ZOMBIE:
+                assert time.monotonic() < deadline
+                time.sleep(0.01)
     assert convert(*options, out=tmp_path / "out") == convert(*options, out=tmp_path / "whole") == 0
     assert contents(tmp_path / "out") == contents(tmp_path / "whole")
 
