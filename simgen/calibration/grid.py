@@ -15,7 +15,7 @@ _SAME_PLACE_M = 1e-6
 
 
 @dataclass(frozen=True)
-class Grid:
+class CameraGrid:
     """How N cameras are arranged in rows and columns."""
 
     rows: int
@@ -43,14 +43,14 @@ class Grid:
         return self.offsets_m - self.baseline_m * self.steps
 
 
-def find_grid(cameras: list[Camera], name: str) -> Grid:
+def find_grid(cameras: list[Camera], name: str) -> CameraGrid:
     """Return the full grid that fits the cameras best, with right and down as the first camera sees them.
 
     If none fits, ``InputError`` names the calibration by ``name``.
     """
     count = len(cameras)
     if count == 1:
-        return Grid(1, 1, [(0, 0)], np.eye(3), np.zeros((1, 3)))
+        return CameraGrid(1, 1, [(0, 0)], np.eye(3), np.zeros((1, 3)))
     positions = np.array([camera.position_m for camera in cameras])
     forward = np.mean([camera.from_first[2, :3] for camera in cameras], axis=0)
     shapes = [(rows, count // rows) for rows in range(1, count + 1) if count % rows == 0]
@@ -65,7 +65,7 @@ def _steps(rows: int, cols: int, views: list[tuple[int, int]]) -> np.ndarray:
     return np.array([(v - (cols - 1) / 2, u - (rows - 1) / 2, 0) for u, v in views])
 
 
-def _fit(positions: np.ndarray, forward: np.ndarray, rows: int, cols: int) -> tuple[float, Grid] | None:
+def _fit(positions: np.ndarray, forward: np.ndarray, rows: int, cols: int) -> tuple[float, CameraGrid] | None:
     """Return the largest deviation from a grid of this shape, in spacings, and the grid; or None if it does not fit."""
     places = list(np.ndindex(rows, cols))
     # The largest sum of dot products is the least sum of squared distances, whatever the spacing.
@@ -88,4 +88,4 @@ def _fit(positions: np.ndarray, forward: np.ndarray, rows: int, cols: int) -> tu
     least_cosine = min(from_first.diagonal().min(), *(from_first[2:] @ forward / np.linalg.norm(forward)))
     if deviation > _MAX_DEVIATION or least_cosine < np.cos(np.radians(_MAX_TILT_DEG)):
         return None
-    return deviation, Grid(rows, cols, views, from_first, offsets_m)
+    return deviation, CameraGrid(rows, cols, views, from_first, offsets_m)

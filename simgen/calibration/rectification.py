@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from simgen.calibration.camera import Camera
-from simgen.calibration.grid import Grid, find_grid
+from simgen.calibration.grid import CameraGrid, find_grid
 from simgen.calibration.pixels import on_sensor, pixel_grid
 
 _REFERENCE_DEPTH_M = 1.0
@@ -29,8 +29,10 @@ class RectificationMaps(NamedTuple):
 class Rectification:
     """The pinhole camera that all rectified views of an array share."""
 
+    name: str
+    """What messages call the calibration."""
     cameras: list[Camera]
-    grid: Grid
+    grid: CameraGrid
     focal_px: float
     centre_px: complex
     """The principal point, as x + 1j y."""
@@ -81,10 +83,10 @@ def plan_rectification(cameras: list[Camera], name: str) -> Rectification:
     aim = np.mean(
         [_rotate(_rotation_to_array(grid, camera), camera.unproject(np.array([middle]))) for camera in cameras]
     )
-    return Rectification(cameras, grid, focal_px, complex(middle - focal_px * aim))
+    return Rectification(name, cameras, grid, focal_px, complex(middle - focal_px * aim))
 
 
-def _rotation_to_array(grid: Grid, camera: Camera) -> np.ndarray:
+def _rotation_to_array(grid: CameraGrid, camera: Camera) -> np.ndarray:
     """Return the rotation (3, 3) from the camera's axes to the array's."""
     return grid.from_first @ camera.from_first[:3, :3].T
 

@@ -52,8 +52,8 @@ def info(
 
 def _compare(a: Path, b: Path, out: Path | None, as_json: bool) -> None:
     from simgen.exchange.compare.comparison import compare
-    from simgen.exchange.compare.plots import free_path, write_plots
+    from simgen.exchange.compare.plots import plot_path, write_plots
 
-    plot = free_path(out)
+    plot = plot_path(out)
     write_plots(comparison := compare(a, b), plot)
     print(comparison.to_json(plot) if as_json else f"{comparison.to_text()}\nplots: {plot}")

@@ -68,7 +68,7 @@ class Recording:
     def events(self) -> Iterator[Events]:
         """Yield the events in batches, none empty. One that is out of order or off the sensor raises ``InputError``."""
         count, last_us = 0, np.iinfo(np.int64).min
-        with reading(self.path, self.format):
+        with as_bad_file(self.path, self.format):
             for columns in _batches(self.read_events()):
                 t_us = columns.t_us.astype(np.int64)
                 self._check_order(t_us, last_us, count)
@@ -79,7 +79,7 @@ class Recording:
     def frames(self) -> Iterator[Frame]:
         """Yield the frames. One that is out of order, or not of the sensor's size, raises ``InputError``."""
         last: Frame | None = None
-        with reading(self.path, self.format):
+        with as_bad_file(self.path, self.format):
             for number, frame in enumerate(self.read_frames(), 1):
                 size = Size.of(frame.image)
                 if last and frame.t_us <= last.t_us:
@@ -114,7 +114,7 @@ class Recording:
 
 
 @contextmanager
-def reading(path: Path, format_name: str) -> Iterator[None]:
+def as_bad_file(path: Path, format_name: str) -> Iterator[None]:
     """Turn whatever a format's library raises on a bad file into one line that names the file."""
     try:
         yield

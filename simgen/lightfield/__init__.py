@@ -17,7 +17,7 @@ from simgen.lightfield.pairs import Pair, degraded_pair, make_pair
 from simgen.lightfield.resize import imresize
 from simgen.lightfield.scene import LightFieldScene, Reading, with_unique_names
 from simgen.lightfield.search import find_scenes, recipe_of, search_scenes
-from simgen.lightfield.shearing import shear, shear_margin
+from simgen.lightfield.shearing import shear
 from simgen.lightfield.variants import Recipe, Variant, parse_numbers
 
 __all__ = [
@@ -46,7 +46,6 @@ __all__ = [
     "search_scenes",
     "shear",
     "shear_clips",
-    "shear_margin",
     "summarise_benchmark",
     "to_float",
     "to_uint8",

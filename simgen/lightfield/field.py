@@ -1,6 +1,6 @@
 """``LightField``: a light field in memory, and the conversions between its pixel types."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,14 +33,11 @@ class LightField:
         """A view's height and width."""
         return self.views.shape[2], self.views.shape[3]
 
-    def with_images(self, views: np.ndarray, disparity: np.ndarray | None) -> "LightField":
-        return LightField(views, disparity, self.centring_px, self.reordered)
-
     def central(self, views: int) -> "LightField":
         """Return the central ``views`` x ``views``, not copied. Disparity is dropped if the central view changes."""
         rows, cols = central_ranges(self.grid, views, "the light field")
         chosen = self.views[rows.start : rows.stop, cols.start : cols.stop]
-        return self.with_images(chosen, self.disparity if keeps_centre(self.grid, rows, cols) else None)
+        return replace(self, views=chosen, disparity=self.disparity if keeps_centre(self.grid, rows, cols) else None)
 
     def crop(self, top: int, left: int, height: int, width: int) -> "LightField":
         """Return the same window of every view, not copied."""
@@ -50,7 +47,7 @@ class LightField:
             )
         rows, cols = slice(top, top + height), slice(left, left + width)
         disparity = None if self.disparity is None else self.disparity[rows, cols]
-        return self.with_images(self.views[:, :, rows, cols], disparity)
+        return replace(self, views=self.views[:, :, rows, cols], disparity=disparity)
 
 
 def central_ranges(grid: Grid, views: int | None, name: object) -> tuple[range, range]:

@@ -92,6 +92,7 @@ class Reader(ABC):
     grid: Grid
 
     origin: ClassVar[Literal["external", "shard", "benchmark"]] = "external"
+    needs_centring = False
 
     @abstractmethod
     def read(self, rows: range, cols: range) -> LightField:
@@ -100,10 +101,6 @@ class Reader(ABC):
     def sha256(self) -> str:
         """Return a checksum of the scene's files."""
         return sha256_of(self.path)
-
-    @property
-    def needs_centring(self) -> bool:
-        return False
 
     @property
     def label(self) -> str:

@@ -1,6 +1,7 @@
 """Shear a light field: add a constant to every disparity, by shifting each view by its place in the grid."""
 
 import math
+from dataclasses import replace
 from typing import Literal
 
 import cv2
@@ -45,7 +46,8 @@ def shear(field: LightField, shear_px: float, margin_px: int | None = None) -> L
         views[u, v] = (
             _window(image, int(top), int(left), *inner.size) if whole else _sample(image, top, left, *inner.size)
         )
-    return field.with_images(views, None if inner.disparity is None else inner.disparity + np.float32(shear_px))
+    disparity = None if inner.disparity is None else inner.disparity + np.float32(shear_px)
+    return replace(field, views=views, disparity=disparity)
 
 
 def _window(image: np.ndarray, top: int, left: int, height: int, width: int) -> np.ndarray:

@@ -33,27 +33,21 @@ _ROWS = {
 
 
 @dataclass(frozen=True)
-class NamedStatistics:
-    name: str
-    statistics: Statistics
-
-
-@dataclass(frozen=True)
 class Comparison:
-    a: NamedStatistics
-    b: NamedStatistics
+    a: Statistics
+    b: Statistics
 
     def to_json(self, plot: Path) -> str:
         sides = {
-            key: {"name": side.name, **side.statistics.size._asdict(), **side.statistics.figures()}
+            key: {"name": side.name, **side.size._asdict(), **side.figures()}
             for key, side in (("a", self.a), ("b", self.b))
         }
         return json.dumps(sides | {"plot": str(plot)}, indent=2)
 
     def to_text(self) -> str:
         sides = self.a, self.b
-        figures = [side.statistics.figures() for side in sides]
-        rows = [("", "A", "B"), ("pixels", *(str(side.statistics.size) for side in sides))]
+        figures = [side.figures() for side in sides]
+        rows = [("", "A", "B"), ("pixels", *(str(side.size) for side in sides))]
         for key, (heading, form) in _ROWS.items():
             rows.append((heading, *("-" if side[key] is None else form.format(side[key]) for side in figures)))
         table = [f"{heading:<32}{a:>16}{b:>16}" for heading, a, b in rows]
@@ -65,7 +59,7 @@ def compare(a: Path, b: Path) -> Comparison:
     return Comparison(_measure_path(local_path(a)), _measure_path(local_path(b)))
 
 
-def _measure_path(path: Path) -> NamedStatistics:
+def _measure_path(path: Path) -> Statistics:
     file, *others = event_files(path)
     if is_recording(file) and not (file.is_file() and is_shard(file)):
         if others:
@@ -78,23 +72,21 @@ def _measure_path(path: Path) -> NamedStatistics:
     return _from_shard(dataset[0], f" (the first of {len(dataset)} clips)" if len(dataset) > 1 else "")
 
 
-def _from_shard(shard: Shard, note: str) -> NamedStatistics:
+def _from_shard(shard: Shard, note: str) -> Statistics:
     """Measure the view nearest the centre as its sensor saw it, since rectifying repeats and drops events."""
     header = shard.header
     if not shard.event_views:
         raise InputError(f"{shard.path}: has no events")
     view = min(shard.event_views, key=lambda view: math.dist(view, (header.rows // 2, header.cols // 2)))
     name = f"{header.clip}{note}" + (f", view {view}" if len(header.views) > 1 else "")
-    return NamedStatistics(
-        name, measure(shard.raw().event_pieces(view), Size(header.width, header.height), header.duration_us)
-    )
+    return measure(shard.raw().event_pieces(view), Size(header.width, header.height), header.duration_us, name)
 
 
-def _from_recording(path: Path) -> NamedStatistics:
+def _from_recording(path: Path) -> Statistics:
     recording, *others = open_recordings(path)
     if others:
         raise InputError(f"{path}: holds {len(others) + 1} cameras; import it first, and compare the shard")
     found = scan_events(recording, 0)
     start_us, end_us = shared_span([found], whole=True)
     pieces = (replace(events, t=events.t - start_us) for events in recording.events())
-    return NamedStatistics(path.name, measure(pieces, recording.size or found.extent, end_us - start_us))
+    return measure(pieces, recording.size or found.extent, end_us - start_us, path.name)

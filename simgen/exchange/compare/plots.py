@@ -9,7 +9,7 @@ from matplotlib.ticker import LogLocator
 
 from simgen.dataset.format.layout import US_PER_MS, US_PER_S
 from simgen.errors import InputError
-from simgen.exchange.compare.comparison import Comparison, NamedStatistics
+from simgen.exchange.compare.comparison import Comparison
 from simgen.exchange.compare.statistics import INTERVAL_EDGES_US, Statistics
 from simgen.files.atomic import atomic_path
 from simgen.files.locks import claim_new_file
@@ -20,7 +20,7 @@ _STILL = (0.75, 0.92, 0.75)
 _SUFFIXES = (".png", ".pdf", ".svg")
 
 
-def free_path(asked: Path | None) -> Path:
+def plot_path(asked: Path | None) -> Path:
     """Check and return ``asked``, or return ``comparison.png`` with the first number that makes it new."""
     if asked is None:
         paths = (Path(f"{name}.png") for name in numbered_names("comparison"))
@@ -35,14 +35,14 @@ def free_path(asked: Path | None) -> Path:
 def write_plots(comparison: Comparison, path: Path) -> None:
     figure = Figure(figsize=(14, 7.5), layout="constrained")
     (rate, share, map_a), (intervals, noise, map_b) = figure.subplots(2, 3)
-    for letter, side, area in (("A", comparison.a, map_a), ("B", comparison.b, map_b)):
-        found, colour = side.statistics, _COLOURS[letter]
+    for letter, found, area in (("A", comparison.a, map_a), ("B", comparison.b, map_b)):
+        colour = _COLOURS[letter]
         times_s = np.linspace(0, found.duration_us / US_PER_S, len(found.rates_hz) + 1)
         rate.stairs(found.rates_hz, times_s, baseline=None, color=colour, label=letter)
         _draw_shares(share, found, letter)
         _draw_intervals(intervals, found, colour)
         _draw_noise(noise, found, colour)
-        _draw_area(area, side, letter)
+        _draw_area(area, found, letter)
     rate.set(title="Event rate", xlabel="time (s)", ylabel="events per pixel and second", ylim=(0, None))
     rate.legend()
     share.set(title="ON share", ylim=(0, 1), xticks=[0, 1], xticklabels=["all events", "in still areas"])
@@ -79,10 +79,9 @@ def _draw_noise(axes: Axes, found: Statistics, colour: str) -> None:
         axes.plot(rates_hz, pixels[::-1].cumsum()[::-1] / np.count_nonzero(found.still_s), ".-", color=colour)
 
 
-def _draw_area(axes: Axes, side: NamedStatistics, letter: str) -> None:
-    found = side.statistics
+def _draw_area(axes: Axes, found: Statistics, letter: str) -> None:
     still = (found.still_s * US_PER_S / found.duration_us)[..., None]
     busy = np.log1p(found.counts.sum(axis=0))[..., None]
     axes.imshow(((1 - still + still * _STILL) * (1 - busy / max(busy.max(), 1))).clip(0, 1))
-    axes.set_title(f"{letter}: {side.name}", color=_COLOURS[letter], parse_math=False)
+    axes.set_title(f"{letter}: {found.name}", color=_COLOURS[letter], parse_math=False)
     axes.set(xticks=[], yticks=[], xlabel="events (dark) and still areas (green)")

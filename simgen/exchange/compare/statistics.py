@@ -34,6 +34,7 @@ _HOT_FACTOR, _HOT_CHANCE = 10, 1e-6
 
 @dataclass(frozen=True)
 class Statistics:
+    name: str
     size: Size
     duration_us: int
     counts: np.ndarray
@@ -94,7 +95,7 @@ class Statistics:
         return math.sqrt(math.log(max(pairs / even_pairs, 1))) / math.log(10)
 
 
-def measure(pieces: Iterable[Events], size: Size, duration_us: int) -> Statistics:
+def measure(pieces: Iterable[Events], size: Size, duration_us: int, name: str = "") -> Statistics:
     """Return the statistics of a stream whose times run from 0 to below ``duration_us``."""
     last_us = np.full((size.height + 2, size.width + 2), _NEVER_US)
     intervals, in_time = np.zeros(len(INTERVAL_EDGES_US) - 1, np.int64), np.zeros(_RATE_BINS, np.int64)
@@ -106,7 +107,7 @@ def measure(pieces: Iterable[Events], size: Size, duration_us: int) -> Statistic
         areas.add(events, is_supported)
     areas.close_until(areas.count)
     rates_hz = in_time * _RATE_BINS * US_PER_S / (duration_us * size.width * size.height)
-    return Statistics(size, duration_us, areas.counts, rates_hz, intervals, areas.still_counts, areas.still_s)
+    return Statistics(name, size, duration_us, areas.counts, rates_hz, intervals, areas.still_counts, areas.still_s)
 
 
 class _StillAreas:

@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from simgen.dataset.read.shard import Shard
 from simgen.exchange.export.selection import Selection
 from simgen.lightfield.field import LightField, central_view
-from simgen.lightfield.readers.shards import shard_scenes
+from simgen.lightfield.readers.shards import focal_length_and_baseline, shard_scenes
 from simgen.view.drawing import png
 
 _SENSOR_MM = 35.0
@@ -32,7 +32,7 @@ def write_scene(selection: Selection, frame: int, parent: Path) -> None:
     (folder := parent / scene.name).mkdir()
     for number, view in enumerate(np.ndindex(len(rows), len(cols))):
         (folder / f"input_Cam{number:03}.png").write_bytes(png(field.views[view]))
-    focal_px, baseline_m = _camera(shard, central_view(rows, cols))
+    focal_px, baseline_m = map(float, focal_length_and_baseline(shard, central_view(rows, cols)))
     if field.disparity is not None:
         with np.errstate(divide="ignore"):
             depth_m = focal_px * baseline_m / (field.disparity - shard.shear_px)
@@ -52,15 +52,6 @@ def write_scene(selection: Selection, frame: int, parent: Path) -> None:
     parameters.read_dict({"meta": {**meta, **_ranges(field), "depth_map_scale": 1.0}})
     with (folder / "parameters.cfg").open("x", encoding="utf-8", newline="\n") as file:
         parameters.write(file)
-
-
-def _camera(shard: Shard, view: tuple[int, int]) -> tuple[float, float]:
-    """Return the focal length in pixels and the baseline in metres, or NaN where they are unknown."""
-    if "K" not in shard.groups.get("calibration", []):
-        return math.nan, math.nan
-    intrinsics, offsets_m = shard.calibration()
-    steps_m = np.diff(offsets_m[view[0], :, 0] if shard.header.cols > 1 else offsets_m[:, 0, 1])
-    return float(intrinsics[view][0, 0]), float(steps_m.mean()) if len(steps_m) else math.nan
 
 
 def _pose(shard: Shard, frame: int, view: tuple[int, int]) -> dict[str, float]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from simgen.calibration.camera import Camera
 from simgen.calibration.pixels import Size
+from simgen.calibration.rectification import Rectification
 from simgen.errors import InputError
 from simgen.exchange.importer.time_span import EventScan
 from simgen.exchange.readers import event_files, open_recordings
@@ -69,14 +70,18 @@ def check_resolution(chain: list[Camera], name: str, recordings: list[Recording]
             raise InputError(f"{name}: cam{number} is calibrated for a resolution of {camera.size}, but {other}")
 
 
-def check_extent(scans: list[EventScan], name: str, size: Size) -> None:
-    """Refuse a calibration whose size does not fit where the events lie. This is for files that state no size."""
+def unstated_size(scans: list[EventScan], rectification: Rectification | None) -> Size:
+    """Return the size for files that state none: the calibration's, which must suit the events, or else their reach."""
+    if not rectification:
+        return Size(max(scan.extent.width for scan in scans), max(scan.extent.height for scan in scans))
+    name, size = rectification.name, rectification.cameras[0].size
     for scan in scans:
         shares = [seen / side for seen, side in zip(scan.extent, size, strict=True)]
         if max(shares) > 1 or (scan.reaches_corner and max(shares) < _MIN_FILLED_SHARE):
             where = "outside that sensor" if max(shares) > 1 else f"only; if the sensor is {size}, say so with --size"
             events = f"{scan.recording} has events in {scan.extent} pixels"
             raise InputError(f"{name}: is calibrated for a resolution of {size}, but {events}, {where}")
+    return size
 
 
 def _named(recordings: list[Recording], name: str) -> Recording:

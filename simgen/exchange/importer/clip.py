@@ -112,8 +112,12 @@ def check_grid_size(rows: int, cols: int) -> None:
         raise InputError(f"{rows}x{cols} views are over the limit of {MAX_VIEWS_A_SIDE} a side")
 
 
-def grid_views(paths: Sequence[Path], rows: int, cols: int) -> list[View]:
+def grid_views(paths: Sequence[Path], grid: tuple[int, int] | None, noun: str) -> list[View]:
     """Return each source's row and column: from names such as ``u0_v1`` if all have one, and else row by row."""
+    rows, cols = grid or (1, 1)
+    check_grid_size(rows, cols)
+    if rows * cols != len(paths) or not paths:
+        raise InputError(f"a grid of {rows}x{cols} views needs {rows * cols} {noun}, not {len(paths)}")
     views = [(u, v) for u in range(rows) for v in range(cols)]
     named = [view for path in paths for name in (path.stem, path.parent.name) if (view := parse_view_name(name))]
     if sorted(named) == views:

@@ -75,17 +75,16 @@ def import_recordings(paths: Sequence[Path], root: Path, options: ImportOptions 
         raise InputError("give at least one recording")
     clip = NewClip(paths, root, "recorded", options)
     array = _arrange(cameras.open_cameras(paths, options.hints, options.cameras), options)
-    check_grid_size(*(last + 1 for last in max(array.views)))
 
     pairs = zip(array.recordings, array.shifts_us, strict=True)
     scans = [scan_events(replace(recording, size=array.size), shift_us) for recording, shift_us in pairs]
-    size = array.size or _unstated_size(array, scans, options)
+    size = array.size or cameras.unstated_size(scans, array.rectification)
     start_us, end_us = shared_span(scans, options.whole)
     with clip.open(array.views, size, start_us, end_us, _attributes(array, options)) as writer:
         views, rectified = _write_views(writer, array, scans, start_us, options.frames)
         # A board in these very recordings has proved them aligned, and its repeating squares mislead the tracker.
-        if rectified and not options.allow_misaligned and (options.calibration or options.board_frames):
-            require_aligned(rectified, _calibration_name(options))
+        if array.rectification and not options.allow_misaligned and (options.calibration or options.board_frames):
+            require_aligned(rectified or {}, array.rectification.name)
     chain = _save_chain(root, clip.name, array.rectification) if options.board and array.rectification else None
     size_is_stated = bool(array.size or array.rectification)
     return ImportReport(writer.path, writer.header, start_us, size_is_stated, views, rectified, chain)
@@ -113,13 +112,11 @@ def _arrange(recordings: list[Recording], options: ImportOptions) -> _CameraArra
         chain, reprojection_px = calibrate(sources, options.board, _whole_us(shifts_s * (not is_stills)))
     else:
         return _CameraArray(recordings, _whole_us(shifts_s), _given_views(recordings, options), size)
-    cameras.check_resolution(chain, _calibration_name(options), recordings, size)
-    rectification = plan_rectification(chain, _calibration_name(options))
+    name = str(options.calibration or "the checkerboard's calibration")
+    cameras.check_resolution(chain, name, recordings, size)
+    rectification = plan_rectification(chain, name)
+    check_grid_size(rectification.grid.rows, rectification.grid.cols)
     return _CameraArray(recordings, _whole_us(shifts_s), rectification.grid.views, size, rectification, reprojection_px)
-
-
-def _calibration_name(options: ImportOptions) -> str:
-    return str(options.calibration or "the checkerboard's calibration")
 
 
 def _whole_us(times_s: np.ndarray) -> list[int]:
@@ -133,12 +130,10 @@ def _given_views(recordings: list[Recording], options: ImportOptions) -> list[Vi
             f"{count} cameras need a calibration: give --calibration with a Kalibr chain, or make one from frames "
             "with --checkerboard 9x6 --square-m 0.025. Views that are rectified already take --grid ROWSxCOLS"
         )
-    rows, cols = options.grid or (1, 1)
-    if rows * cols != count:
-        raise InputError(f"--grid {rows}x{cols} needs {rows * cols} cameras, but the recordings hold {count}")
+    views = grid_views([recording.path for recording in recordings], options.grid, "cameras")
     if not options.cameras:
         cameras.require_order(recordings, "rows from the top left")
-    return grid_views([recording.path for recording in recordings], rows, cols)
+    return views
 
 
 def _board_recordings(recordings: list[Recording], options: ImportOptions) -> list[Recording]:
@@ -154,14 +149,6 @@ def _board_recordings(recordings: list[Recording], options: ImportOptions) -> li
     if len(filmed) != len(recordings):
         raise InputError(f"--board-frames: holds {len(filmed)} cameras, but the recordings hold {len(recordings)}")
     return filmed
-
-
-def _unstated_size(array: _CameraArray, scans: list[EventScan], options: ImportOptions) -> Size:
-    if not array.rectification:
-        return Size(max(s.extent.width for s in scans), max(s.extent.height for s in scans))
-    size = array.rectification.cameras[0].size
-    cameras.check_extent(scans, _calibration_name(options), size)
-    return size
 
 
 def _attributes(array: _CameraArray, options: ImportOptions) -> dict[str, Any]:
@@ -188,10 +175,7 @@ def _write_views(
                 raise InputError(f"{scan.recording}: by its calibration, cam{number} does not face the array's way")
             writer.set_rectification(view, *maps)
             gathered[view] = samples, Warp(maps.source_map, maps.valid)
-        recording, offset_us = replace(scan.recording, size=size), scan.shift_us - start_us
-        kept = _copy_events(writer, view, scan, offset_us, samples)
-        kept_frames = _copy_frames(writer, view, recording, offset_us, samples) if frames else 0
-        reports.append(ViewReport(view, str(recording), scan.shift_us, kept, scan.count - kept, kept_frames))
+        reports.append(_copy_camera(writer, view, scan, start_us, samples, frames))
     if not rectification:
         return reports, None
     writer.set_calibration(*rectification.calibration())
@@ -203,25 +187,23 @@ def _write_views(
     return reports, figures | {"baseline_m": baseline_m}
 
 
-def _copy_events(writer: ShardWriter, view: View, scan: EventScan, offset_us: int, samples: AlignmentSamples) -> int:
-    before, name = writer.event_count, f"writing {scan.recording.path.name}"
+def _copy_camera(
+    writer: ShardWriter, view: View, scan: EventScan, start_us: int, samples: AlignmentSamples, frames: bool
+) -> ViewReport:
+    """Write the events and frames that lie in the clip, and show them to ``samples``."""
+    recording = replace(scan.recording, size=Size(writer.header.width, writer.header.height))
+    offset_us, before, name = scan.shift_us - start_us, writer.event_count, f"writing {recording.path.name}"
     with tqdm(desc=name, total=scan.count, unit=" events", unit_scale=True, leave=False, disable=None) as bar:
-        for events in scan.recording.events():
+        for events in recording.events():
             samples.add_events(add_events_in_clip(writer, view, replace(events, t=events.t + offset_us)))
             bar.update(len(events))
-    return writer.event_count - before
-
-
-def _copy_frames(
-    writer: ShardWriter, view: View, recording: Recording, offset_us: int, samples: AlignmentSamples
-) -> int:
-    count = 0
-    for frame in recording.frames():
+    kept, kept_frames = writer.event_count - before, 0
+    for frame in recording.frames() if frames else ():
         if 0 <= (t_us := frame.t_us + offset_us) <= writer.header.duration_us:
             writer.add_view_frame(view, t_us, frame.image)
             samples.add_frame(t_us, frame.image)
-            count += 1
-    return count
+            kept_frames += 1
+    return ViewReport(view, str(recording), scan.shift_us, kept, scan.count - kept, kept_frames)
 
 
 def _save_chain(root: Path, clip: str, rectification: Rectification) -> Path:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from simgen.errors import InputError
 from simgen.exchange.formats import EVENT_SUFFIXES, IMPORT_FORMATS, VIDEO_SUFFIXES, ImportFormat
-from simgen.exchange.readers.images import FRAME_FOLDERS, IMAGE_SUFFIXES, natural_sort_key
-from simgen.exchange.recording import Hints, Recording, check_source, reading
+from simgen.exchange.readers.images import FRAME_FOLDERS, FRAME_SUFFIXES, natural_sort_key
+from simgen.exchange.recording import Hints, Recording, as_bad_file, check_source
 
 
 def open_recordings(path: Path, hints: Hints | None = None) -> list[Recording]:
@@ -18,7 +18,7 @@ def open_recordings(path: Path, hints: Hints | None = None) -> list[Recording]:
     if (found := _format_of(path)) is None:
         raise InputError(f"{path}: not an event recording, which is a {', '.join(EVENT_SUFFIXES)} file or a ROS 2 bag")
     reader = import_module(f"{__name__}.{found.module}")
-    with reading(path, found.name):
+    with as_bad_file(path, found.name):
         return reader.open_file(path, hints or Hints())
 
 
@@ -37,7 +37,7 @@ def event_files(path: Path) -> list[Path]:
     if not path.is_dir() or _format_of(path):
         return [path]
     inside = list(path.glob("[!.]*"))
-    if any(file.name in FRAME_FOLDERS or file.suffix.lower() in IMAGE_SUFFIXES for file in inside):
+    if any(file.name in FRAME_FOLDERS or file.suffix.lower() in FRAME_SUFFIXES for file in inside):
         return [path]
     # Notes, poses, a calibration or DSEC's rectify_map.h5 may lie beside a recording.
     formats = {file: found.name for file in inside if (found := _format_of(file))}

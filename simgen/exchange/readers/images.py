@@ -16,7 +16,7 @@ from simgen.exchange.recording import MAX_SIDE_PX, Frame, Recording
 from simgen.files.images import image_size, read_image
 from simgen.files.parsing import short_repr
 
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff")
+FRAME_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff")
 FRAME_FOLDERS = ("images", "imgs", "frames")
 _LISTED = re.compile(r'"?(\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)"?[\s,;]++"?([^"]*?[^"\s,;])"?[\s,;]*(?:\s#.*)?')
 """A time and a file's name, either perhaps in quotes, and perhaps a comment."""
@@ -72,7 +72,7 @@ def listed_frames(listing: Path, events_unit: str) -> Iterator[Frame]:
 
 def image_files(folder: Path) -> list[Path]:
     """Return a folder's images in the order of their numbers."""
-    files = [path for path in folder.glob("[!.]*") if path.suffix.lower() in IMAGE_SUFFIXES]
+    files = [path for path in folder.glob("[!.]*") if path.suffix.lower() in FRAME_SUFFIXES]
     if not files:
         raise InputError(f"{folder}: holds no images")
     return sorted(files, key=lambda path: natural_sort_key(path.name))

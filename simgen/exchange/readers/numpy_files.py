@@ -31,8 +31,8 @@ def open_file(path: Path, hints: Hints) -> list[Recording]:
         raise InputError(f"{path}: holds no events")
     headings.check_time_column(path, *first)
     stated = time_units.stated_unit(path, hints.time_unit, headings.unit_in(time_name))
-    is_tonics = time_name and not is_archive and first[0].dtype.kind in "iu"  # DV's arrays are alike.
-    unit = time_units.event_time_unit(path, first[0], stated, "us" if is_tonics else None)
+    is_tonic_array = time_name and not is_archive and first[0].dtype.kind in "iu"  # DV's arrays are alike.
+    unit = time_units.event_time_unit(path, first[0], stated, "us" if is_tonic_array else None)
     return [Recording(path, "NumPy", size, lambda: time_units.in_microseconds(path, batches(), unit))]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from simgen.calibration.pixels import Size
 from simgen.errors import InputError
-from simgen.exchange.readers.images import FRAME_FOLDERS, IMAGE_SUFFIXES, image_files
+from simgen.exchange.readers.images import FRAME_FOLDERS, FRAME_SUFFIXES, image_files
 from simgen.exchange.video.frame_source import FrameSource
 from simgen.exchange.video.timestamps import read_timestamps
 from simgen.files.images import image_size, read_image
@@ -57,9 +57,9 @@ def _frame_folder(path: Path) -> Path:
     inner = [path / name for name in FRAME_FOLDERS if (path / name).is_dir()]
     if len(inner) > 1:
         raise InputError(f"{path}: has both {inner[0].name} and {inner[1].name}; name the one with the frames")
-    if not inner and not any(file.suffix.lower() in IMAGE_SUFFIXES for file in path.glob("[!.]*")):
+    if not inner and not any(file.suffix.lower() in FRAME_SUFFIXES for file in path.glob("[!.]*")):
         raise InputError(
-            f"{path}: holds no frames, which are {', '.join(IMAGE_SUFFIXES)} files, and no event recording"
+            f"{path}: holds no frames, which are {', '.join(FRAME_SUFFIXES)} files, and no event recording"
         )
     return inner[0] if inner else path
 

@@ -15,7 +15,7 @@ from simgen.dataset.provenance.lineage import import_record
 from simgen.dataset.write.shard_writer import ShardWriter
 from simgen.errors import InputError
 from simgen.events import Events
-from simgen.exchange.importer.clip import ClipReport, NewClip, add_events_in_clip, check_grid_size, grid_views
+from simgen.exchange.importer.clip import ClipReport, NewClip, add_events_in_clip, grid_views
 from simgen.exchange.readers.images import as_8bit_frame
 from simgen.exchange.recording import BATCH_EVENTS
 from simgen.exchange.video.brightness import brightness
@@ -69,7 +69,9 @@ def import_videos(paths: Sequence[Path], root: Path, options: VideoOptions | Non
     Bad input raises ``InputError`` and leaves nothing behind.
     """
     options = options or VideoOptions()
-    settings, views = options.settings(), _views(paths, options)
+    if len(paths) > 1 and not options.grid:
+        raise InputError(f"{len(paths)} sources need --grid ROWSxCOLS; import separate clips one at a time")
+    settings, views = options.settings(), grid_views(paths, options.grid, "sources")
     clip = NewClip(paths, root, "derived", options)
     opened, start_us, end_us = open_trimmed_frames(paths, options)
     sources = dict(sorted(zip(views, opened, strict=True)))
@@ -120,16 +122,6 @@ class _SensorSetup:
         return {"sources": listed, "imported_from": record, "made_with": made_with, **facts}
 
 
-def _views(paths: Sequence[Path], options: VideoOptions) -> list[View]:
-    rows, cols = options.grid or (1, 1)
-    check_grid_size(rows, cols)
-    if len(paths) > 1 and not options.grid:
-        raise InputError(f"{len(paths)} sources need --grid ROWSxCOLS; import separate clips one at a time")
-    if rows * cols != len(paths) or not paths:
-        raise InputError(f"a grid of {rows}x{cols} views needs {rows * cols} sources, not {len(paths)}")
-    return grid_views(paths, rows, cols)
-
-
 def _first_image(sources: list[TrimmedFrames]) -> np.ndarray:
     """Return the first view's first image, after checking that the other views have its size."""
     images = (next(source.frames())[1] for source in sources)
@@ -156,10 +148,9 @@ def _simulate(writer: ShardWriter, view: View, video: TrimmedFrames, setup: _Sen
         if setup.options.frames and 0 <= t_us <= duration_us and (key := int((t_us + 1) // key_interval_us)) > last_key:
             writer.add_view_frame(view, t_us, as_8bit_frame(image))
             last_key = key
+    steps: tuple[int, int, float | None] = count - 1, 0, None
     if isinstance(sensor, InterpolatingSensor):
         waiting.append(sensor.finish())
+        steps = sensor.steps, sensor.steps_at_max_rate, sensor.max_motion_px
     add_events_in_clip(writer, view, Events.joined(waiting))
-    made = writer.event_count - before
-    if isinstance(sensor, InterpolatingSensor):
-        return ViewReport(view, name, count, sensor.steps, sensor.steps_at_max_rate, sensor.max_motion_px, made)
-    return ViewReport(view, name, count, count - 1, 0, None, made)
+    return ViewReport(view, name, count, *steps, writer.event_count - before)

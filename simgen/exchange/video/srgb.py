@@ -28,7 +28,7 @@ _WIDE_PRIMARIES = {9: ((0.708, 0.292), (0.170, 0.797), (0.131, 0.046)), 11: _P3_
 """The x and y of red, green and blue. Television's other primaries are close to sRGB's."""
 
 
-class Orientation(NamedTuple):
+class DisplayTransform(NamedTuple):
     """One of the eight ways to turn and mirror a picture. Rows and columns are swapped first."""
 
     swaps_axes: bool = False
@@ -39,7 +39,7 @@ class Orientation(NamedTuple):
         return (image.swapaxes(0, 1) if self.swaps_axes else image)[:: self.y_step, :: self.x_step]
 
 
-def orientation_of(path: Path, frame: Any) -> Orientation | None:
+def display_transform(path: Path, frame: Any) -> DisplayTransform | None:
     """Read the frame's display matrix, if it has one. That shows the pixel (x, y) at (a x + c y, b x + d y)."""
     if (matrix := frame.side_data.get(Type.DISPLAYMATRIX)) is None:
         return None
@@ -48,7 +48,7 @@ def orientation_of(path: Path, frame: Any) -> Orientation | None:
     if min(straight, crossed) > _SKEW * max(straight, crossed):
         raise InputError(f"{path}: is shown turned by {frame.rotation} degrees, not by quarter turns; encode it anew")
     x_factor, y_factor = (c, b) if crossed > straight else (a, d)
-    return Orientation(crossed > straight, -1 if x_factor < 0 else 1, -1 if y_factor < 0 else 1)
+    return DisplayTransform(crossed > straight, -1 if x_factor < 0 else 1, -1 if y_factor < 0 else 1)
 
 
 def srgb_image(path: Path, frame: Any, converter: Any) -> np.ndarray:

@@ -10,12 +10,12 @@ import numpy as np
 from simgen.errors import InputError
 from simgen.exchange.readers import time_units
 from simgen.exchange.readers.headings import is_time, role_of, unit_in, unit_in_header
-from simgen.exchange.readers.images import IMAGE_SUFFIXES
+from simgen.exchange.readers.images import FRAME_SUFFIXES
 from simgen.exchange.readers.limits import text_lines
 from simgen.files.parsing import short_repr
 
 _TIME = r"(?P<time>[-+]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[-+]?\d+)?)"
-_SUFFIX = "|".join(map(re.escape, IMAGE_SUFFIXES))
+_SUFFIX = "|".join(map(re.escape, FRAME_SUFFIXES))
 _NAME = rf"(?P<name>.+(?:{_SUFFIX}))"
 _GAP = r"[\s,;]+"
 _REMARK = r"(?:[,;\t]\D*)?"
@@ -66,8 +66,8 @@ def read_timestamps(path: Path, count: int, names: Sequence[str], time_unit: str
             f"from {texts[row - 1]} to {texts[row]}"
         )
     # DVS-Voltmeter's info.txt has names and then microseconds.
-    is_voltmeters = is_whole and found[0].re is _LAYOUTS[2] and path.name.lower() == "info.txt"
-    named = _unit_of_column(headings) or unit_in_header(headings) or ("us" if is_voltmeters else None)
+    is_voltmeter_info = is_whole and found[0].re is _LAYOUTS[2] and path.name.lower() == "info.txt"
+    named = _unit_of_column(headings) or unit_in_header(headings) or ("us" if is_voltmeter_info else None)
     time_units.check_no_thousands_marks(path, times, None if time_unit else named)
     if not (unit := time_units.stated_unit(path, time_unit, named) or time_units.date_unit(times)):
         if not time_units.has_fractions(times):

@@ -14,10 +14,10 @@ import numpy as np
 from simgen.calibration.pixels import Size
 from simgen.dataset.format.layout import US_PER_S
 from simgen.errors import InputError
-from simgen.exchange.recording import reading
+from simgen.exchange.recording import as_bad_file
 from simgen.exchange.video.frame_source import FrameSource
 from simgen.exchange.video.slow_motion import slow_motion_factor
-from simgen.exchange.video.srgb import Orientation, orientation_of, srgb_image, top_field
+from simgen.exchange.video.srgb import DisplayTransform, display_transform, srgb_image, top_field
 from simgen.files.images import MAX_PICTURE_PIXELS, check_picture_size
 
 _PIXEL_LIMIT = {"max_pixels": str(MAX_PICTURE_PIXELS)}
@@ -43,9 +43,9 @@ def open_video(path: Path) -> FrameSource:
         aspect = float(stream.sample_aspect_ratio or 1)
         slow_motion = partial(slow_motion_factor, path, dict(file.metadata))
     with _open(path) as file:
-        first, orientation = next(_decoded(path, file, 1)) if len(shown) else (None, Orientation())
+        first, transform = next(_decoded(path, file, 1)) if len(shown) else (None, DisplayTransform())
     size = Size(first.width, first.height) if first else Size(0, 0)
-    if orientation.swaps_axes:
+    if transform.swaps_axes:
         size, aspect = Size(size.height, size.width), 1 / aspect
     return FrameSource(
         path, "video", len(shown), size, partial(_read, path, len(shown)), times_us, (), aspect, slow_motion
@@ -57,7 +57,7 @@ def _open(path: Path, **options: str) -> Iterator[Any]:
     # FFmpeg goes by a file's content, and some of its formats are lists of addresses.
     options |= {"protocol_whitelist": "file"}
     settings: dict[str, Any] = {"options": dict(_PIXEL_LIMIT), "container_options": options}
-    with reading(path, "a video"), av.open(str(path.absolute()), metadata_errors="ignore", **settings) as file:
+    with as_bad_file(path, "a video"), av.open(str(path.absolute()), metadata_errors="ignore", **settings) as file:
         yield file
 
 
@@ -108,24 +108,24 @@ def _times_us(path: Path, shown: np.ndarray, decoded: np.ndarray, tick_s: Fracti
 def _read(path: Path, count: int, numbers: range) -> Iterator[np.ndarray]:
     with _open(path) as file:
         converter = av.video.reformatter.VideoReformatter()
-        for number, (frame, orientation) in enumerate(_decoded(path, file, numbers.stop, is_all=numbers.stop == count)):
+        for number, (frame, transform) in enumerate(_decoded(path, file, numbers.stop, is_all=numbers.stop == count)):
             if number == 0:  # One choice for all, since a change of sharpness would fire events.
                 is_interlaced = frame.interlaced_frame
             if number in numbers:
                 image = srgb_image(path, frame, converter)
-                yield orientation.apply(top_field(image) if is_interlaced else image)
+                yield transform.apply(top_field(image) if is_interlaced else image)
 
 
-def _decoded(path: Path, file: Any, count: int, is_all: bool = False) -> Iterator[tuple[Any, Orientation]]:
-    """Yield the first ``count`` frames, each with its orientation. ``is_all`` says that no more may follow."""
+def _decoded(path: Path, file: Any, count: int, is_all: bool = False) -> Iterator[tuple[Any, DisplayTransform]]:
+    """Yield the first ``count`` frames, each with its transform. ``is_all`` says that no more may follow."""
     stream = file.streams.best("video")
     stream.codec_context.options = _PIXEL_LIMIT | {"err_detect": "crccheck+explode"}  # Or damage is painted over.
     stream.codec_context.thread_count = 1  # Threads share out a frame's slices, and most frames have one.
-    frames, orientation = file.decode(stream), Orientation()
+    frames, transform = file.decode(stream), DisplayTransform()
     for number in range(count):
         if (frame := next(frames, None)) is None or frame.is_corrupt:
             raise InputError(f"{path}: truncated or damaged, since frame {number + 1} cannot be decoded")
         # A matrix in the stream itself, unlike the container's, comes with some frames only.
-        yield frame, (orientation := orientation_of(path, frame) or orientation)
+        yield frame, (transform := display_transform(path, frame) or transform)
     if is_all and next(frames, None) is not None:
         raise InputError(f"{path}: decodes to more than the {count} frames that have times; encode it anew")

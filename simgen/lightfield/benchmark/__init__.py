@@ -1,1 +1,1 @@
-"""Convert light fields into a super-resolution benchmark, and summarise and verify one."""
+"""``simgen convert``: make, summarise and verify a super-resolution benchmark, or shear event clips."""

@@ -19,7 +19,7 @@ from simgen.lightfield.benchmark.manifest import (
     is_benchmark,
     manifest_path,
     read_benchmark,
-    write_benchmark,
+    write_checksummed,
 )
 from simgen.lightfield.benchmark.plan import Note, assign_entries, begun_entries, identify, with_known_fingerprints
 from simgen.lightfield.benchmark.workers import WorkerPool, raise_first, result_or_error
@@ -50,10 +50,10 @@ def convert(
     root, empty = Path(out).absolute(), Benchmark(format=format, recipe=recipe or Recipe())
     if format == "epit" and (empty.recipe.blur or empty.recipe.noise):
         raise InputError("the epit format holds targets only; give blur and noise to EPIT's own --sig and --noise")
-    tell: Note = note or (lambda _: None)
+    remark: Note = note or (lambda _: None)
     # Workers get a folder that lists no scenes, since it is pickled for each of them.
-    unlisted = benchmark_folder(root, empty)
-    with _claimed(root, format) as staging, WorkerPool(workers, progress=note is not None) as pool:
+    bare_folder = benchmark_folder(root, empty)
+    with _staging_folder(root, format) as staging, WorkerPool(workers, progress=note is not None) as pool:
         own_files = _own_files(root)
         if own := next((scene for scene in scenes if os.path.realpath(scene.path) in own_files), None):
             raise InputError(f"{own.path}: is part of the benchmark in {root}, so it cannot be added to it")
@@ -61,18 +61,20 @@ def convert(
         # List every scene before converting any, so that an unfinished benchmark can be told from a whole one.
         begun, earlier_keys = begun_entries(root, empty)
         if can_leak := len({scene.split for scene in scenes} | {entry.split for entry in begun}) > 1:
-            begun = [with_known_fingerprints(unlisted, entry) for entry in begun]
+            begun = [with_known_fingerprints(bare_folder, entry) for entry in begun]
         found, errors = identify(scenes, begun, empty, pool, can_leak)
         failures: list[SimgenError] = [*unreadable, *errors]
-        assigned = assign_entries(found, unlisted, begun, tell)
+        assigned = assign_entries(found, bare_folder, begun, remark)
         listed = {entry.key: entry for entry in (*begun, *(entry for _, entry in assigned))}
         if dropped := [key for key in earlier_keys if key not in listed]:
-            tell(f"forgot {len(dropped)} scenes that were never converted and are not given now, such as {dropped[0]}")
+            remark(
+                f"forgot {len(dropped)} scenes that were never converted and are not given now, such as {dropped[0]}"
+            )
         benchmark = _write_manifest(root, empty, listed)
 
         folder = benchmark_folder(root, benchmark)
         todo = [(scene, entry) for scene, entry in assigned if not folder.is_finished(entry)]
-        calls = [(scene, entry, unlisted, staging) for scene, entry in todo]
+        calls = [(scene, entry, bare_folder, staging) for scene, entry in todo]
         for (scene, entry), result in zip(todo, pool.map(_stage, calls, "scene"), strict=True):
             error = result if isinstance(result, SimgenError) else result_or_error(folder.commit, entry, result[0])
             if error:
@@ -80,12 +82,12 @@ def convert(
                 if not folder.is_begun(entry):
                     del listed[entry.key]
             elif (reordered := result[1]) and scene.reader.origin == "external":
-                tell(f"{scene.path}: its views were reordered ({reordered})")
+                remark(f"{scene.path}: its views were reordered ({reordered})")
         if failures:
             benchmark = _write_manifest(root, benchmark, listed)
-        raise_first(failures, len(scenes) + len(unreadable), "scene", tell)
+        raise_first(failures, len(scenes) + len(unreadable), "scene", remark)
     if format == "epit" and benchmark.recipe.views != EPIT_VIEWS:
-        tell(f"EPIT's train.py and test.py expect 9x9 views; set args.max_angRes = {benchmark.recipe.views} in them")
+        remark(f"EPIT's train.py and test.py expect 9x9 views; set args.max_angRes = {benchmark.recipe.views} in them")
     return benchmark
 
 
@@ -118,7 +120,7 @@ def _own_files(root: Path) -> set[str]:
 
 
 @contextmanager
-def _claimed(root: Path, format: Format) -> Iterator[Path]:
+def _staging_folder(root: Path, format: Format) -> Iterator[Path]:
     """Lock the folder, and yield an empty place to stage files in.
 
     Only our own format needs a folder to itself. The others may go into those repositories, and never replace a file.
@@ -135,7 +137,7 @@ def _claimed(root: Path, format: Format) -> Iterator[Path]:
 def _write_manifest(root: Path, benchmark: Benchmark, entries: dict[str, SceneEntry]) -> Benchmark:
     benchmark = benchmark.model_copy(update={"scenes": tuple(entries.values())})
     if entries:
-        write_benchmark(root, benchmark)
+        write_checksummed(manifest_path(root), benchmark.model_dump(mode="json"))
     else:  # Nothing was made, so the next try may have other options.
         manifest_path(root).unlink(missing_ok=True)
     return benchmark

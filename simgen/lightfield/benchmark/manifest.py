@@ -66,10 +66,6 @@ def is_benchmark(path: str | Path) -> bool:
     return manifest_path(Path(path)).is_file()
 
 
-def write_benchmark(root: Path, benchmark: Benchmark) -> None:
-    write_checksummed(manifest_path(root), benchmark.model_dump(mode="json"))
-
-
 def read_benchmark(root: str | Path) -> Benchmark:
     """Read a folder's ``benchmark.json``.
 

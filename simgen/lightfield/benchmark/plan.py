@@ -13,7 +13,7 @@ from simgen.dataset.format.equivalence import differences
 from simgen.dataset.provenance.lineage import export_above
 from simgen.errors import InputError, SimgenError
 from simgen.lightfield.benchmark.formats import benchmark_folder
-from simgen.lightfield.benchmark.formats.base import BenchmarkFolder, refuse_existing
+from simgen.lightfield.benchmark.formats.base import BenchmarkFolder, refuse_to_overwrite
 from simgen.lightfield.benchmark.leaks import refuse_leaks
 from simgen.lightfield.benchmark.manifest import Benchmark, SceneEntry, is_benchmark, read_benchmark
 from simgen.lightfield.benchmark.workers import WorkerPool, result_or_error
@@ -91,7 +91,7 @@ def assign_entries(
         own = next((entry for entry in alike if entry.key not in assigned and _is_entry_of(entry, scene)), None)
         if own is None:
             own = _entry(with_unique_name(scene, taken), sha256, fingerprints)
-            refuse_existing(folder.files(own)[:1])
+            refuse_to_overwrite(folder.files(own)[:1])
             if own.name != scene.name:
                 renamed.append(f"{scene.path}: is stored as {own.name}, since another scene is called {scene.name}")
         elif changed := _differences_text(_options(own), _options(_entry(scene, sha256, fingerprints))):

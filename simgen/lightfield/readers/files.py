@@ -39,12 +39,12 @@ class ArrayReader(Reader):
         window[self.axes[0]], window[self.axes[1]] = slice(rows.start, rows.stop), slice(cols.start, cols.stop)
         with _reading(self.path):
             stored = _shapes(self.path)[_VARIABLE]
-            is_whole = self.path.suffix.lower() == ".mat" and not h5py.is_hdf5(self.path)
-            views = math.prod(self.grid) if is_whole else len(rows) * len(cols)  # SciPy cannot read a part.
+            is_old_mat = self.path.suffix.lower() == ".mat" and not h5py.is_hdf5(self.path)
+            views = math.prod(self.grid) if is_old_mat else len(rows) * len(cols)  # SciPy cannot read a part.
             check_scene_size(self.path, views, stored[self.axes[3]], stored[self.axes[2]])
             if self.path.suffix.lower() == ".npy":
                 values = np.array(np.load(self.path, mmap_mode="r")[tuple(window)])
-            elif h5py.is_hdf5(self.path):
+            elif not is_old_mat:
                 with h5py.File(self.path, "r", locking=False) as file:
                     values = file[_VARIABLE][tuple(window)]
             else:

@@ -22,14 +22,10 @@ _TERMS = {"builtin": ("own", ""), "carla": ("CC-BY", "CARLA's assets: Computer V
 @dataclass(frozen=True)
 class KeyFrameReader(Reader):
     frame: int
-    is_sheared: bool
+    needs_centring: bool = True
+    """False for a sheared clip, since centring would undo its shear."""
 
     origin = "shard"
-
-    @property
-    def needs_centring(self) -> bool:
-        """Centring would undo a shear that was asked for."""
-        return not self.is_sheared
 
     @property
     def label(self) -> str:
@@ -51,12 +47,20 @@ class KeyFrameReader(Reader):
     def _disparity(self, shard: Shard, view: layout.View) -> np.ndarray | None:
         if "depth" not in shard.label_names or view not in shard.label_views or self.grid[1] == 1:
             return None
-        if "K" not in shard.groups.get("calibration", []):
+        focal_px, baseline_m = focal_length_and_baseline(shard, view)
+        if np.isnan(focal_px):
             return None
-        intrinsics, offsets_m = shard.calibration()
-        baseline_m = np.diff(offsets_m[view[0], :, 0]).mean()
         (depth_m,) = shard.labels("depth", self.frame, [view])
-        return (intrinsics[view][0, 0] * baseline_m / depth_m + shard.shear_px).astype(np.float32)
+        return (focal_px * baseline_m / depth_m + shard.shear_px).astype(np.float32)
+
+
+def focal_length_and_baseline(shard: Shard, view: layout.View) -> tuple[float, float]:
+    """Return a view's focal length in pixels and its row's mean baseline in metres, or NaN where they are unknown."""
+    if "K" not in shard.groups.get("calibration", []):
+        return np.nan, np.nan
+    intrinsics, offsets_m = shard.calibration()
+    steps_m = np.diff(offsets_m[view[0], :, 0] if shard.header.cols > 1 else offsets_m[:, 0, 1])
+    return intrinsics[view][0, 0], steps_m.mean() if len(steps_m) else np.nan
 
 
 def valid_area(shard: Shard, views: list[layout.View]) -> tuple[slice, slice]:
@@ -117,7 +121,7 @@ def shard_scenes(shard: Shard, set_name: str) -> list[LightFieldScene]:
             set_name,
             head.split,
             f"key frame {frame} of the {head.kind} clip {head.clip}",
-            KeyFrameReader(shard.path, (head.rows, head.cols), frame, "shear_px" in shard.attributes),
+            KeyFrameReader(shard.path, (head.rows, head.cols), frame, "shear_px" not in shard.attributes),
             licence,
             credit,
             town,

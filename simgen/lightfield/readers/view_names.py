@@ -33,7 +33,7 @@ def numbered_images(files: Sequence[Path], any_series: bool) -> NumberedFiles:
         numbers = tuple(map(int, parts[1::2]))
         if path.suffix.lower() in IMAGE_SUFFIXES and len(numbers) >= (1 if any_series or parts[0] == HCI_PREFIX else 2):
             families[tuple(parts[::2])][path] = numbers
-    ranked = sorted((family for family in map(_without_outsiders, families.values()) if len(family) > 1), key=len)[::-1]
+    ranked = sorted((family for family in map(_without_strays, families.values()) if len(family) > 1), key=len)[::-1]
     grids = [family for family in ranked if looks_like_grid(family)]
     chosen = [family for family in grids if not _LABEL.search(min(family).stem.lower())] or grids
     if len(chosen) > 1 and len(chosen[1]) > len(chosen[0]) / 2:
@@ -84,7 +84,7 @@ def _is_hci(family: NumberedFiles) -> bool:
     return min(family).name.lower().startswith(HCI_PREFIX)
 
 
-def _without_outsiders(family: NumberedFiles) -> NumberedFiles:
+def _without_strays(family: NumberedFiles) -> NumberedFiles:
     """Drop a few odd files from a family.
 
     Those are names without a number that nearly all share, as 2067 in 2067_01_01, and copies in another file format.

@@ -106,7 +106,7 @@ def test_a_wrong_comparison_is_refused(tmp_path, monkeypatch, capsys, arguments,
 def test_the_davis346_preset_has_the_noise_of_the_real_one(reference_data):
     pytest.importorskip("dv_processing")
     path = reference_data / "events" / "emlb_demo" / "demo-01.aedat4"
-    real = compare(path, path).a.statistics
+    real = compare(path, path).a
     frame = next(open_recordings(path)[0].frames()).image
     sensor = V2eSensor(preset="davis346")
     made = measure([sensor.step(frame, t_us) for t_us in (0, real.duration_us)], real.size, real.duration_us).figures()

@@ -70,6 +70,6 @@ class BenchmarkFolder(ABC):
         return entry.model_copy(update={"fingerprints": tuple(sorted(self.read_fingerprints(entry)))})
 
 
-def refuse_existing(paths: list[Path]) -> None:
+def refuse_to_overwrite(paths: list[Path]) -> None:
     if taken := next((path for path in paths if path.exists()), None):
         raise InputError(f"{taken}: exists already, and is never overwritten; choose another --out")

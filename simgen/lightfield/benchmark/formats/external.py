@@ -20,7 +20,7 @@ import numpy as np
 
 from simgen.errors import InputError
 from simgen.files.atomic import write_errors
-from simgen.lightfield.benchmark.formats.base import BenchmarkFolder, StagedFile, refuse_existing
+from simgen.lightfield.benchmark.formats.base import BenchmarkFolder, StagedFile, refuse_to_overwrite
 from simgen.lightfield.benchmark.formats.plain_hdf5 import Pieces
 from simgen.lightfield.benchmark.manifest import SceneEntry, read_checksummed, write_checksummed
 from simgen.lightfield.field import LightField
@@ -97,7 +97,7 @@ class ExternalFolder(BenchmarkFolder):
         for file in staged:
             counts[file.folder] += 1
             names.append(f"{file.folder}/{file.name or f'{counts[file.folder]:06}.h5'}")
-        refuse_existing([self.root / name for name in names])
+        refuse_to_overwrite([self.root / name for name in names])
         self._files_by_folder = counts
         return names
 
