@@ -8,7 +8,7 @@ import numpy as np
 from simgen.cli import main
 from simgen.dataset.format import layout
 from simgen.dataset.format.manifest import write_manifest, write_plan
-from simgen.lightfield import Reading, find_scenes
+from simgen.lightfield import LightField, Reading, find_scenes
 from tests.dataset import clips
 
 
@@ -80,3 +80,7 @@ def convert(*arguments, out, workers=1):
 def load(path, views=None, **options):
     (scene,) = find_scenes(path, Reading(**{"orientation": "keep"} | options))
     return pickle.loads(pickle.dumps(scene)).load(views)
+
+
+def field_of(views, disparity=1):
+    return LightField(views, np.full(views.shape[2:4], disparity, np.float32))

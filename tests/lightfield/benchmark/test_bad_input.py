@@ -69,7 +69,7 @@ def test_one_scene_in_two_splits_is_refused_in_one_call_or_two(capsys, copy):
 
 @pytest.mark.parametrize("format_", FORMATS)
 def test_duplicates_are_found_in_a_benchmark_that_lists_no_fingerprints(capsys, monkeypatch, format_):
-    """As 0.3.0 wrote it, with no check for twins."""
+    """As 0.3.0 wrote it, with no check for duplicates."""
     write_npy(Path("in/train/a.npy"), LARGE)
     scenes("in/test/c")
     COPIES["views"](Path("in/test"))

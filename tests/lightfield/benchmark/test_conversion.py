@@ -334,12 +334,12 @@ def test_damage_and_newer_versions_are_refused_on_reading(tree, tmp_path):
 
 
 def test_sheared_clips_are_a_data_set(tmp_path, capsys):
-    drives, twin, out = write_drives(tmp_path / "a"), write_drives(tmp_path / "b", seed=9), tmp_path / "out"
-    for sources in ([drives], [twin, drives]):
+    drives, namesake, out = write_drives(tmp_path / "a"), write_drives(tmp_path / "b", seed=9), tmp_path / "out"
+    for sources in ([drives], [namesake, drives]):
         assert convert(*sources, "--format", "shards", "--shears=-3,1", "--splits", "train", out=out) == 0
     assert main(["verify", str(out)]) == main(["info", str(out)]) == 0
     sheared = open_dataset(out, "train")
-    assert sheared.clips == [f"town_0{twin}_shear{shear}" for twin in ("-2", "") for shear in ("+1", "-3")]
+    assert sheared.clips == [f"town_0{end}_shear{shear}" for end in ("-2", "") for shear in ("+1", "-3")]
     before, after = (shard.count_maps(views=[(0, 2)])[0] for shard in (open_dataset(drives)[1], sheared[2]))
     np.testing.assert_array_equal(after[:, 3:-3, 3:-3], before[:, 2:-4, 4:-2])
     wider, flat = (find_scenes(sheared[number].path)[0].load() for number in (2, 3))
