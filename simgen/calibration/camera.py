@@ -39,7 +39,7 @@ class Camera:
         return -self.from_first[:3, :3].T @ self.from_first[:3, 3]
 
     def project(self, points: np.ndarray) -> np.ndarray:
-        """Return the pixels that see these normalised points."""
+        """Distort: return the pixels that see these normalised points."""
         fx, fy, cx, cy = self.intrinsics
         squared = points.real**2 + points.imag**2
         if self.model == "equidistant":
@@ -54,7 +54,7 @@ class Camera:
         return fx * distorted.real + cx + 1j * (fy * distorted.imag + cy)
 
     def unproject(self, pixels: np.ndarray) -> np.ndarray:
-        """Return the normalised points that these pixels see, or NaN where the model has none."""
+        """Undistort: return the normalised points that these pixels see, or NaN where the model has none."""
         fx, fy, cx, cy = self.intrinsics
         points = (pixels.real - cx) / fx + 1j * (pixels.imag - cy) / fy
         unconverged = np.ones(points.shape, bool)

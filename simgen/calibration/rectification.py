@@ -1,4 +1,4 @@
-"""Rectify an array: give every camera the same pinhole model and the same orientation."""
+"""Undistort and rectify an array: give every camera the same pinhole model and the same orientation."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple

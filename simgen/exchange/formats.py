@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 class ImportFormat(NamedTuple):
     name: str
-    """As it reads in a sentence, such as "truncated, damaged or not a ROS bag"."""
+    """The name used in messages, such as "truncated, damaged or not a ROS bag"."""
     module: str
     """In ``readers/``. It has ``open_file(path, hints)``, which returns a ``Recording`` for each camera."""
     suffixes: tuple[str, ...]

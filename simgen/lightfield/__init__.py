@@ -1,6 +1,7 @@
 """RGB light fields: find and read them, make inputs and targets from them, and convert them into benchmarks.
 
-Views are arrays (U, V, H, W, C): U rows and V columns of views, each H by W pixels with C channels.
+A light field is an array (U, V, H, W, C): U rows and V columns of views (sub-aperture images), each H by W pixels with
+C channels.
 """
 
 from simgen.lightfield import inferred

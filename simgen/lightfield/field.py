@@ -12,7 +12,7 @@ Grid = tuple[int, int]
 
 @dataclass(frozen=True, eq=False)
 class LightField:
-    """Views on a regular grid. The central view is (U // 2, V // 2)."""
+    """Views (sub-aperture images) on a regular grid. The central view is (U // 2, V // 2)."""
 
     views: np.ndarray
     """(U, V, H, W, C): uint8, uint16, or float with white at 1. Readers give RGB, also for grey files."""

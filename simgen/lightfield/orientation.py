@@ -30,7 +30,7 @@ _FAULTS = {
 
 
 def orient(field: LightField, orientation: Orientation, name: object) -> LightField:
-    """Apply what was asked for, then refuse (or with ``auto``, mend) a grid whose axes disagree."""
+    """Apply what was asked for, then refuse (or with ``auto``, correct) a grid whose axes disagree."""
     if orientation == "keep":
         return field
     if orientation not in ("check", "auto"):
@@ -39,7 +39,7 @@ def orient(field: LightField, orientation: Orientation, name: object) -> LightFi
     if reordering and orientation != "auto":
         after = f"after --orientation {orientation}, " if field.reordered else ""
         raise InputError(
-            f"{name}: {after}{_FAULTS[reordering]}; give --orientation auto to mend it, flip-rows, flip-cols or "
+            f"{name}: {after}{_FAULTS[reordering]}; give --orientation auto to correct it, flip-rows, flip-cols or "
             "transpose to choose how, or keep to take it as it is"
         )
     return _reorder(field, reordering) if reordering else field

@@ -34,7 +34,7 @@ _FRAMES_A_WRITE = 16
 
 
 @dataclass(frozen=True)
-class ViewReport:
+class VideoViewReport:
     view: View
     source: str
     frames: int
@@ -56,7 +56,7 @@ class VideoReport(ClipReport):
     model: str
     threshold_pos: float
     threshold_neg: float
-    views: list[ViewReport]
+    views: list[VideoViewReport]
 
     def facts(self) -> dict[str, str]:
         sensor = f"{self.model}, with thresholds +{self.threshold_pos:.3g} and -{self.threshold_neg:.3g}"
@@ -133,7 +133,7 @@ def _first_image(sources: list[TrimmedFrames]) -> np.ndarray:
     return first
 
 
-def _simulate(writer: ShardWriter, view: View, video: TrimmedFrames, setup: _SensorSetup) -> ViewReport:
+def _simulate(writer: ShardWriter, view: View, video: TrimmedFrames, setup: _SensorSetup) -> VideoViewReport:
     sensor, duration_us, before = setup.sensor(view), writer.header.duration_us, writer.event_count
     key_interval_us, last_key = US_PER_S / setup.settings.frames.rate_hz, -1
     count, name = len(video.numbers), str(video.source.path)
@@ -153,4 +153,4 @@ def _simulate(writer: ShardWriter, view: View, video: TrimmedFrames, setup: _Sen
         waiting.append(sensor.finish())
         steps = sensor.steps, sensor.steps_at_max_rate, sensor.max_motion_px
     add_events_in_clip(writer, view, Events.joined(waiting))
-    return ViewReport(view, name, count, *steps, writer.event_count - before)
+    return VideoViewReport(view, name, count, *steps, writer.event_count - before)
