@@ -14,6 +14,8 @@ from scipy.spatial.transform import Rotation
 from simgen.calibration.camera import Camera
 
 _STEPS = 6
+"""From OpenCV's fit of each camera, which is checked to be within a pixel, every step gains a digit or two. So no test
+of convergence is needed, and the caller refuses a result whose error is still large."""
 _LENS, _POSE = 8, 6
 """The parameters of a lens (fx, fy, cx, cy, k1, k2, p1, p2) and of a pose (a rotation vector and a translation)."""
 

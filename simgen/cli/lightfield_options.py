@@ -20,7 +20,7 @@ Orientation = Annotated[
     Literal["check", "auto", "keep", "flip-rows", "flip-cols", "flip-both", "transpose"],
     Option(
         "--orientation",
-        help="For a grid with a reversed or swapped axis: refuse it (check), mend it (auto), take it as it is "
+        help="For a grid with a reversed or swapped axis: refuse it (check), correct it (auto), take it as it is "
         "(keep), or reorder every scene that is not from a shard in the named way.",
     ),
 ]

@@ -48,6 +48,7 @@ def inferred_results(path: Path) -> list[Any]:
     """Return the results that ``infer`` has written at ``path``. A data set or a shard has none."""
     from simgen.dataset.format.layout import manifest_path
 
+    # A rough test for ``inferred.COUNTS_SUFFIX``, which spares a plain shard the slow import below.
     if manifest_path(path).exists() or (path.is_file() and "counts" not in path.name):
         return []
     from simgen.lightfield.inferred import find_inferred  # Only now, since it is slow to import.
