@@ -48,9 +48,9 @@ class Summary:
     bytes_per_event: float | None
     """This includes the indexes and HDF5's own records."""
     max_motion_px: float | None
-    damaged: list[str]
+    damaged: list[str] = field(default_factory=list)
     """One line for each shard that could not be opened. Only ``verify`` finds all damage."""
-    settings: dict[str, Any] | None
+    settings: dict[str, Any] | None = None
     redrawn: dict[str, int] = field(default_factory=dict)
     """The number of the draw in use, for each clip that was drawn again."""
     left_out: list[str] = field(default_factory=list)
@@ -114,7 +114,7 @@ def summarise(path: str | Path) -> Summary:
     if path.is_file():
         shard = Shard(path)
         version, settings = shard.attributes["format_version"], shard.attributes.get("settings")
-        return _summary(path, version, settings, [stats_of(shard)], Counter([shard.header.split]), [])
+        return replace(summary_of([stats_of(shard)]), path=str(path), format_version=version, settings=settings)
 
     manifest, planned, changes = read_manifest(path), planned_clips(path).keys(), read_changes(path)
     found, mirror = hub.find_shards(path), hub.mirror_of(path)
@@ -128,18 +128,16 @@ def summarise(path: str | Path) -> Summary:
             shards.append(indexed.get(file) or read_stats(file))
         except DamagedDataError as error:
             damaged.append(str(error))
-    splits = Counter(map(layout.split_of, planned | found))
     return replace(
-        _summary(path, manifest.format_version, manifest.settings, shards, splits, damaged),
+        summary_of(shards, Counter(map(layout.split_of, planned | found))),
+        path=str(path),
+        format_version=manifest.format_version,
+        settings=manifest.settings,
+        damaged=damaged,
         redrawn={name: change.draw for name, change in changes.items() if change.draw},
         left_out=[name for name, change in changes.items() if change.draw is None],
         activity=read_activity(path, {shard.stem for shard in planned - found}),
     )
-
-
-def summary_of(clips: list[ShardStats]) -> Summary:
-    """Summarise any list of finished clips, such as those that are about to be published."""
-    return _summary(Path(), layout.FORMAT_VERSION, None, clips, Counter(c.attributes["split"] for c in clips), [])
 
 
 def shortfall_notes(shards: Iterable[Path]) -> list[str]:
@@ -155,9 +153,9 @@ def _shortened(lines: list[str]) -> list[str]:
     return lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], f"and {len(lines) - _MOST_LINES} more"]
 
 
-def _summary(
-    path: Path, version: int, settings: Any, shards: list[ShardStats], planned: Counter[str], damaged: list[str]
-) -> Summary:
+def summary_of(shards: list[ShardStats], planned: Counter[str] | None = None) -> Summary:
+    """Summarise any list of finished clips. ``planned`` counts the clips of each split, if more are to come."""
+
     def values(name: str) -> list[Any]:
         return [shard.attributes[name] for shard in shards if name in shard.attributes]
 
@@ -165,14 +163,15 @@ def _summary(
         return (min(found), max(found)) if (found := values(name)) else None
 
     done = Counter(values("split"))
+    planned = planned or done
     rigs = [{name: shard.attributes[name] for name in ("rows", "cols", "width", "height")} for shard in shards]
     with_events = [(shard.event_views, shard.attributes) for shard in shards if shard.event_views]
     events = sum(clip["event_count"] for _, clip in with_events)
     pixel_us = sum(views * clip["width"] * clip["height"] * clip["duration_us"] for views, clip in with_events)
     has_sizes = len(values("event_bytes")) == len(with_events)
     return Summary(
-        path=str(path),
-        format_version=version,
+        path=".",
+        format_version=layout.FORMAT_VERSION,
         clips_done=len(shards),
         clips_planned=planned.total(),
         splits={name: {"done": done[name], "planned": planned[name]} for name in sorted(planned)},
@@ -189,8 +188,6 @@ def _summary(
         events_per_pixel_per_s=events * layout.US_PER_S / pixel_us if pixel_us else None,
         bytes_per_event=sum(values("event_bytes")) / events if events and has_sizes else None,
         max_motion_px=max(values("max_motion_px"), default=None),
-        damaged=damaged,
-        settings=settings,
         shortfalls=shortfall_lines(shard.attributes for shard in shards),
     )
 

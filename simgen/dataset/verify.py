@@ -89,7 +89,7 @@ def _read_plans(root: Path, found: VerifyReport) -> tuple[list[dict[str, Any]], 
             else:
                 clips += read_plan(path)
         except (SimgenError, OSError) as error:
-            found.problems.append(_line(path, error))
+            found.problems.append(f"{path}: {str(error).removeprefix(f'{path}: ')}")
             unreadable.add(path.stem)
     return clips, unreadable
 
@@ -114,7 +114,7 @@ def shard_problems(path: Path, manifest: dict[str, Any], clip: dict[str, Any] | 
         faults += mismatches(shard, manifest, clip)
         faults += content_faults(shard)
     except (SimgenError, OSError) as error:
-        return [*(f"{path}: {fault}" for fault in faults), _line(path, error)]
+        faults.append(str(error).removeprefix(f"{path}: "))
     return [f"{path}: {fault}" for fault in faults]
 
 
@@ -135,7 +135,3 @@ def _keys_off_plan(shard: Shard, clip: dict[str, Any]) -> list[str]:
     found = {**shard.attributes, "name": shard.header.clip}
     keys = [key for key in ("name", "split", "map", "region", "duration_us") if found.get(key, clip[key]) != clip[key]]
     return keys or differing_keys(found.get("plan", clip), clip)
-
-
-def _line(path: Path, error: Exception) -> str:
-    return f"{path}: {str(error).removeprefix(f'{path}: ')}"

@@ -88,7 +88,7 @@ def atomic_path(path: Path) -> Iterator[Path]:
             yield temporary
             rename_durably(temporary, path)
         finally:
-            temporary.unlink(missing_ok=True)
+            remove([temporary])
 
 
 @contextmanager
@@ -96,13 +96,9 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     """Yield an empty folder to fill. It becomes ``path`` if the block succeeds, and nothing is left if not."""
     parents = new_folders(path)
     try:
-        with write_errors(path):
-            (temporary := temporary_beside(path)).mkdir()
-            try:
-                yield temporary
-                rename_durably(temporary, path)
-            finally:
-                remove([temporary])
+        with atomic_path(path) as temporary:
+            temporary.mkdir()
+            yield temporary
     finally:
         remove_empty(parents)
 

@@ -31,23 +31,20 @@ class Lineage(NamedTuple):
         return {"map": self.map, "ancestors": list(self.sha256s[1:])}
 
 
-class Export(NamedTuple):
-    """What an ``export.json`` says about the files beside it."""
+class Export(BaseModel):
+    """What the ``export.json`` at ``path`` says about the files beside it."""
 
     path: Path
-    clip: str
-    split: str
-    map: str
-    sha256s: tuple[str, ...]
-
-
-class _ExportRecord(BaseModel):
     format: str
     clip: str
     split: str
     sha256: str
     map: str = ""
     ancestors: list[str] = []
+
+    @property
+    def sha256s(self) -> tuple[str, ...]:
+        return self.sha256, *self.ancestors
 
 
 def lineage_of(shard: Shard) -> Lineage:
@@ -125,11 +122,10 @@ def _read_export(path: Path) -> Export | None:
         return None
     content = path.read_bytes()
     try:
-        record = _ExportRecord.model_validate(load_json(content))
-    except ValidationError:
+        return Export(**load_json(content) | {"path": path})
+    except (ValidationError, TypeError):
         return None
     except ValueError as error:
         if b'"clip"' in content:  # Then it is probably ours, and ignoring it could leak a split.
             raise InputError(f"{path}: damaged ({error}), so the split of the files beside it is unknown") from None
         return None
-    return Export(path, record.clip, record.split, record.map, (record.sha256, *record.ancestors))
