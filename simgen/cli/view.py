@@ -1,5 +1,6 @@
 """``simgen view``: draw clips or a network's results as a web page or an animation."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -42,30 +43,31 @@ def view(
         raise InputError(f"{path}: is a benchmark, but view shows clips; `simgen info` describes it")
     if animation and (out or maps or len(clips or ()) > 1):
         raise InputError("--animation shows one clip, and takes neither --out nor --maps")
-    if results := inferred_results(path):
-        from simgen.view.inferred import write_inferred_animation, write_inferred_preview
+    results, clips = inferred_results(path), clips or []
+    if results and maps:
+        raise InputError(f"{path}: holds a network's results, which have no route for --maps")
+    if animation:
+        from simgen.view.animation import clip_gif, write_gif
+        from simgen.view.excerpt import choose_shards, choose_window
+
+        if results:
+            from simgen.view.inferred import choose_results, inferred_gif
+
+            draw = partial(inferred_gif, choose_results(path, results, clips)[0], start_s, duration_s)
+        else:
+            draw = partial(clip_gif, choose_window(choose_shards(path, clips)[0], start_s, duration_s))
+        write_gif(file := expanded(animation), draw)
+        return print(file.absolute())
+    if results:
+        from simgen.view.inferred import write_inferred_preview
         from simgen.view.page import page_root
 
-        if maps:
-            raise InputError(f"{path}: holds a network's results, which have no route for --maps")
-        file = expanded(animation) if animation else page_root(path, out)
-        write = write_inferred_animation if animation else write_inferred_preview
-        return print(write(path, results, file, names=clips or (), start_s=start_s, duration_s=duration_s).absolute())
-    if animation:
-        return _animate(path, clips or [], start_s, duration_s, expanded(animation))
+        return print(write_inferred_preview(path, results, page_root(path, out), clips, start_s, duration_s).absolute())
 
     from simgen.runner.preview import preview
     from simgen.worlds.streets.world import StreetWorld
 
     world = StreetWorld()
     towns = [world.find_map(name) for name in maps or ()]
-    page = preview(path, out, world=world, maps=towns, clips=clips or (), start_s=start_s, duration_s=duration_s)
+    page = preview(path, out, world=world, maps=towns, clips=clips, start_s=start_s, duration_s=duration_s)
     print(page.absolute())
-
-
-def _animate(path: Path, clips: list[str], start_s: float | None, duration_s: float | None, file: Path) -> None:
-    from simgen.view.animation import write_animation
-    from simgen.view.excerpt import choose_shards, choose_window
-
-    write_animation(choose_window(choose_shards(path, clips)[0], start_s, duration_s), file)
-    print(file.absolute())

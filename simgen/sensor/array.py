@@ -1,13 +1,13 @@
 """Step all the sensors of a rig together."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import repeat
-from operator import call
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 
 from simgen.events import Events
+from simgen.sensor.spline_sensor import SplineSensor
 
 
 class SensorArray(Protocol):
@@ -23,33 +23,22 @@ class SensorArray(Protocol):
         """Return the events that no step has given yet."""
 
 
-class ViewSensor(Protocol):
-    """A ``SplineSensor`` or an ``InterpolatingSensor``."""
-
-    @property
-    def step(self) -> Callable[..., Events]: ...
-
-    def finish(self) -> Events: ...
-
-
 class CpuSensorArray:
     """A ``SensorArray`` of one sensor for each view. ``each`` is ``map``, or a thread pool's ``map``."""
 
-    def __init__(self, sensors: Sequence[ViewSensor], each: Callable[..., Iterable[Events]] = map) -> None:
+    def __init__(self, sensors: Sequence[SplineSensor], each: Callable[..., Iterable[Events]] = map) -> None:
         self._sensors, self._each = sensors, each
 
     def step(self, frames: np.ndarray, t_us: int, slopes: np.ndarray | None = None) -> list[Events]:
-        return list(self._each(call, *self._calls(frames, t_us, slopes)))
+        return list(self._each(partial(self._step_view, frames, t_us, slopes), range(len(self._sensors))))
 
     def settle(self, frames: np.ndarray, t_us: int, slopes: np.ndarray | None = None) -> None:
         """A long step has many events, so each view's are dropped before the next view's are made."""
-        list(self._each(lambda *arguments: len(call(*arguments)), *self._calls(frames, t_us, slopes)))
+        list(self._each(lambda number: len(self._step_view(frames, t_us, slopes, number)), range(len(self._sensors))))
 
     def finish(self) -> list[Events]:
-        return list(self._each(call, [sensor.finish for sensor in self._sensors]))
+        return list(self._each(lambda sensor: sensor.finish(), self._sensors))
 
-    def _calls(self, frames: np.ndarray, t_us: int, slopes: np.ndarray | None) -> list[Iterable[Any]]:
-        """Each view's ``step``, and then each of its arguments."""
-        by_view = len(self._sensors), *frames.shape[2:]
-        calls: list[Iterable[Any]] = [[sensor.step for sensor in self._sensors], frames.reshape(by_view), repeat(t_us)]
-        return calls if slopes is None else [*calls, slopes.reshape(by_view)]
+    def _step_view(self, frames: np.ndarray, t_us: int, slopes: np.ndarray | None, number: int) -> Events:
+        view = divmod(number, frames.shape[1])
+        return self._sensors[number].step(frames[view], t_us, None if slopes is None else slopes[view])

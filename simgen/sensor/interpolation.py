@@ -23,11 +23,12 @@ _VISIBLE_CHANGE = 4
 """In grey levels. Where a pixel changes less, flow is a guess that makes no difference to its events."""
 
 
-class InterpolatingSensor:
+class InterpolatingSensor(SplineSensor):
     """A ``SplineSensor`` that gets the given frames, and as many interpolated ones as ``sampling`` asks for."""
 
     def __init__(self, sensor: Sensor, sampling: Sampling) -> None:
-        self._sensor, self._sampling = SplineSensor(sensor), sampling
+        super().__init__(sensor)
+        self._sampling = sampling
         self._last: tuple[np.ndarray, int] | None = None
         self.steps = 0
         """The number of steps so far. This and the next two leave out the lead-in before t = 0."""
@@ -36,15 +37,15 @@ class InterpolatingSensor:
         self.max_motion_px = 0.0
         """The most that the flow moved in one step."""
 
-    def step(self, frame: np.ndarray, t_us: int) -> Events:
-        """Like ``SplineSensor.step``, for float32 (H, W)."""
-        pieces = [self._sensor.step(*between) for between in self._between(frame, t_us)]
-        pieces.append(self._sensor.step(frame, t_us))
+    def step(self, frame: np.ndarray, t_us: int, slope: np.ndarray | None = None) -> Events:
+        """Like ``SplineSensor.step``, for float32 (H, W). Frames that bring their own slopes are not interpolated."""
+        step = super().step
+        if slope is not None:
+            return step(frame, t_us, slope)
+        pieces = [step(*between) for between in self._between(frame, t_us)]
+        pieces.append(step(frame, t_us))
         self._last = frame.copy(), t_us
         return Events.joined(pieces)
-
-    def finish(self) -> Events:
-        return self._sensor.finish()
 
     def _between(self, frame: np.ndarray, t_us: int) -> Iterator[tuple[np.ndarray, int]]:
         if self._last is None:

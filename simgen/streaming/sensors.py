@@ -8,7 +8,7 @@ from simgen.scenario.clip import Clip, Sampling
 from simgen.scenario.settings import Settings
 from simgen.seeds import derive_seed
 from simgen.sensor import make_sensor
-from simgen.sensor.array import CpuSensorArray, SensorArray, ViewSensor
+from simgen.sensor.array import CpuSensorArray, SensorArray
 from simgen.sensor.interpolation import InterpolatingSensor
 from simgen.sensor.spline import STEEPENING
 from simgen.sensor.spline_sensor import SplineSensor
@@ -36,7 +36,7 @@ def make_sensors(source: ClipSource, map_views: Callable[..., Iterable[Events]] 
     )
 
 
-def make_view_sensor(settings: Settings, clip: Clip, view: View) -> ViewSensor:
+def make_view_sensor(settings: Settings, clip: Clip, view: View) -> SplineSensor:
     """Return one view's sensor for the CPU. Raises ``InputError`` if the model's package is not installed."""
     sensor = make_sensor(
         settings.sensor, threshold_pos=clip.threshold_pos, threshold_neg=clip.threshold_neg, seed=_seed(clip, view)

@@ -28,11 +28,6 @@ Panel = np.ndarray
 """Indexes into the palette, uint8 (H, W, frames)."""
 
 
-def write_animation(excerpt: Excerpt, path: Path) -> None:
-    """Write the GIF, leaving out any panel that the clip has no data for. An existing file is never replaced."""
-    write_gif(path, lambda: _gif(excerpt))
-
-
 def write_gif(path: Path, draw: Callable[[], bytes]) -> None:
     """Write a new GIF file. ``draw`` is slow, so it is called only once the name is known to be free."""
     if path.suffix.lower() != ".gif":
@@ -41,7 +36,8 @@ def write_gif(path: Path, draw: Callable[[], bytes]) -> None:
         write_bytes_atomically(path, draw())
 
 
-def _gif(excerpt: Excerpt) -> bytes:
+def clip_gif(excerpt: Excerpt) -> bytes:
+    """Draw the animation, leaving out any panel that the clip has no data for."""
     shard, grid, times_us = excerpt.shard, excerpt.grid, _times_us(excerpt)
     panels: dict[str, Panel] = {}
     tiles: dict[View, Panel] = {}

@@ -8,7 +8,6 @@ from simgen.errors import InputError, nearest
 from simgen.lightfield.inferred import Inferred
 from simgen.lightfield.inferred_summary import summarise_inferred
 from simgen.lightfield.scene import safe_name
-from simgen.view.animation import write_gif
 from simgen.view.excerpt import DEFAULT_CLIPS
 from simgen.view.figures.inferred import inferred_figures
 from simgen.view.page import Section, write_page
@@ -18,13 +17,12 @@ def write_inferred_preview(
     path: Path,
     results: Sequence[Inferred],
     out_dir: Path,
-    *,
-    names: Sequence[str] = (),
-    start_s: float | None = None,
-    duration_s: float | None = None,
+    names: Sequence[str],
+    start_s: float | None,
+    duration_s: float | None,
 ) -> Path:
     """Write ``index.html`` and its pictures, and return the page's path. By default it shows up to four results."""
-    chosen = _choose(path, results, names)
+    chosen = choose_results(path, results, names)
 
     def section(result: Inferred) -> Section:
         rows = inferred_figures(result, start_s, duration_s)
@@ -36,22 +34,12 @@ def write_inferred_preview(
     return write_page(out_dir, path.resolve().name, note, facts, map(section, chosen))
 
 
-def write_inferred_animation(
-    path: Path,
-    results: Sequence[Inferred],
-    file: Path,
-    *,
-    names: Sequence[str] = (),
-    start_s: float | None = None,
-    duration_s: float | None = None,
-) -> Path:
-    """Write the first chosen result as a GIF: a sweep round a light field's views, or count maps over time."""
-    result = _choose(path, results, names)[0]
-    write_gif(file, lambda: inferred_figures(result, start_s, duration_s)[0][1].data)
-    return file
+def inferred_gif(result: Inferred, start_s: float | None, duration_s: float | None) -> bytes:
+    """Animate a result: a sweep round a light field's views, or count maps over time."""
+    return inferred_figures(result, start_s, duration_s)[0][1].data
 
 
-def _choose(path: Path, results: Sequence[Inferred], names: Sequence[str]) -> list[Inferred]:
+def choose_results(path: Path, results: Sequence[Inferred], names: Sequence[str]) -> list[Inferred]:
     """Return the named results, for which a scene's own name is enough, or else a few that are spread over all."""
     if not names:
         return list(results[:: math.ceil(len(results) / DEFAULT_CLIPS)])

@@ -116,8 +116,4 @@ def apply_changes(
     root: Path, clips: Iterable[dict[str, Any]], changes: Mapping[str, Change]
 ) -> dict[Path, dict[str, Any]]:
     entries = ((clip, changes[clip["name"]].clip if clip["name"] in changes else clip) for clip in clips)
-    return {planned_shard_path(root, planned): current for planned, current in entries if current}
-
-
-def planned_shard_path(root: Path, clip: Mapping[str, Any]) -> Path:
-    return layout.shard_path(root, clip["split"], clip["map"], clip["name"])
+    return {layout.shard_path(root, was["split"], was["map"], was["name"]): now for was, now in entries if now}

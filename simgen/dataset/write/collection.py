@@ -25,18 +25,14 @@ MANIFEST = Manifest(settings={"collection": True}, world_revision=0, sensor_revi
 """No scenario describes such a folder, so how a clip was made is in its own attributes."""
 
 
-def find_clip(root: Path, clip: str) -> Path | None:
-    """Return the finished shard of that name, in any split. Case is ignored, as some file systems ignore it."""
-    return next((shard for shard in layout.find_shards(root) if shard.stem.casefold() == clip.casefold()), None)
-
-
 def check_can_add(root: Path, clip: str) -> None:
     """Raise ``InputError`` unless a clip of that name can be added to the folder, which need not exist."""
     plan = layout.plan_path(root, clip)
     check_output(root, marker=layout.manifest_path(root).name)
     if layout.manifest_path(root).exists() and read_manifest(root).settings != MANIFEST.settings:
         raise InputError(f"{root}: holds a simulated data set, which takes no other clips; choose another folder")
-    if shard := find_clip(root, clip):
+    # In any split, and in either case, which some file systems ignore.
+    if shard := next((shard for shard in layout.find_shards(root) if shard.stem.casefold() == clip.casefold()), None):
         raise InputError(f"{shard}: exists already, and a shard is never overwritten; choose another name or folder")
     if plan.exists():  # A plan whose shard is missing may be replaced, but no other file.
         try:

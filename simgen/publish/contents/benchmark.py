@@ -45,6 +45,7 @@ def benchmark_content(root: Path, selection: Selection) -> Content:
         "has_simulated": any(entry.map for entry in benchmark.scenes),
         "data_folders": sorted({name.partition("/")[0] for name in data}),
     }
+    previews = figures.scene_previews(stored_scenes(root, benchmark)) if is_native else []
     content = Content(
         "benchmark",
         tags=["super-resolution"],
@@ -54,7 +55,7 @@ def benchmark_content(root: Path, selection: Selection) -> Content:
         facts=facts,
         stored_texts={name: hdf5_texts(root / name) for name in data if name.endswith(".h5")}
         | {manifest.name: benchmark.model_dump()},
-        figures=[*_previews(root, benchmark), *figures.scene_plots(rows)],
+        figures=[*previews, *figures.scene_plots(rows)],
         rows=rows,
     )
     if benchmark != whole:  # The uploaded manifest may list only the scenes that go up with it.
@@ -64,10 +65,6 @@ def benchmark_content(root: Path, selection: Selection) -> Content:
 
 def _place(entry: SceneEntry) -> Place:
     return Place(entry.split, entry.map or entry.set)
-
-
-def _previews(root: Path, benchmark: Benchmark) -> list[figures.Figure]:
-    return figures.scene_previews(stored_scenes(root, benchmark)) if benchmark.format == "simgen" else []
 
 
 def _sources(entries: Sequence[SceneEntry]) -> Iterator[Source]:

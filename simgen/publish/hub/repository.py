@@ -11,7 +11,7 @@ from pathlib import Path
 from time import sleep
 from typing import TypeVar
 
-from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperationDelete, HfApi, errors, get_token
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, errors, get_token
 from huggingface_hub.hf_api import RepoFile
 from huggingface_hub.utils import parse_ratelimit_headers
 
@@ -87,35 +87,23 @@ class Repository:
                 yield tag, self._request(partial(self._files_at, commit))
 
     def read(self, name: str) -> bytes:
-        path = self._request(
-            lambda: self._api.hf_hub_download(self.repo, name, repo_type=self.repo_type, revision=self.head)
-        )
-        return Path(path).read_bytes()
+        return Path(self._call(self._api.hf_hub_download, name, revision=self.head)).read_bytes()
 
     def create(self, *, public: bool) -> None:
         """Create the repository. If somebody else just has, it stays as they made it, which ``is_public`` shows."""
-        self._request(
-            lambda: self._api.create_repo(self.repo, repo_type=self.repo_type, private=not public, exist_ok=True)
-        )
+        self._call(self._api.create_repo, private=not public, exist_ok=True)
         self._request(self._refresh)
 
     def commit(self, files: Collection[UploadFile], deletions: Iterable[str], message: str) -> None:
         """Commit files and deletions, unless a file has changed since its checksum was verified."""
         with hub_errors(self.repo):
             additions = [CommitOperationAdd(file.name, file.content) for file in files]
-        self._request(
-            lambda: self._api.preupload_lfs_files(self.repo, additions, repo_type=self.repo_type, free_memory=False)
-        )
+        self._call(self._api.preupload_lfs_files, additions, free_memory=False)
         for file, addition in zip(files, additions, strict=True):
             if addition.upload_info.sha256.hex() != file.sha256:
                 raise SimgenError(f"{file.name}: changed during the upload; publish again once nothing writes it")
-        operations: list[CommitOperation] = [
-            *additions,
-            *(CommitOperationDelete(name, is_folder=False) for name in deletions),
-        ]
-        self.head = self._request(
-            lambda: self._api.create_commit(self.repo, operations, repo_type=self.repo_type, commit_message=message)
-        ).oid
+        operations = [*additions, *(CommitOperationDelete(name, is_folder=False) for name in deletions)]
+        self.head = self._call(self._api.create_commit, operations, commit_message=message).oid
 
     def missing(self, files: Iterable[UploadFile]) -> list[str]:
         """Name the files that the repository now lacks. The Hub silently drops what ``.gitignore`` names."""
@@ -128,13 +116,15 @@ class Repository:
 
     def tag(self, name: str) -> None:
         if name not in self.tags:
-            self._request(
-                lambda: self._api.create_tag(self.repo, tag=name, revision=self.head, repo_type=self.repo_type)
-            )
+            self._call(self._api.create_tag, tag=name, revision=self.head)
 
     def make_public(self) -> None:
-        self._request(lambda: self._api.update_repo_settings(self.repo, private=False, repo_type=self.repo_type))
+        self._call(self._api.update_repo_settings, private=False)
         self.is_public = True
+
+    def _call(self, method: Callable[..., Response], *arguments: object, **options: object) -> Response:
+        """Call a method of ``HfApi`` on this repository."""
+        return self._request(partial(method, self.repo, *arguments, repo_type=self.repo_type, **options))
 
     def _request(self, request: Callable[[], Response]) -> Response:
         with hub_errors(self.repo):

@@ -84,8 +84,6 @@ class KeyFrames:
     def _check_own_vehicle(self, depth: carla.Image) -> None:
         simulation = self._simulation
         points = sample_points(simulation.clip.rig, self.centre_depth.view, bgra(depth))
-        if (
-            in_box(simulation.vehicle_from_rig @ points, simulation.session.boxes[simulation.ego.id]).mean()
-            > _MOST_OF_OWN_VEHICLE
-        ):
+        is_own = in_box(simulation.vehicle_from_rig @ points, simulation.session.boxes[simulation.ego.id])
+        if is_own.mean() > _MOST_OF_OWN_VEHICLE:
             raise ClipError("the cameras mostly see their own vehicle; raise mount.height_m or mount.forward_m")

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 
 import carla
 
@@ -60,7 +59,7 @@ class Session:
         find_map(map_name, drivable_maps(self.client.get_available_maps()), self.address)
         self.set_step(step_s)
         self._set_time_limit(self.timeout_s * server.LOAD_TIMEOUTS)
-        self.world = self.watchdog.call(partial(self.client.load_world, map_name, reset_settings=False))
+        self.world = self.watchdog.call(self.client.load_world, map_name, reset_settings=False)
         self.set_step(step_s)  # A large map brings distances of its own.
         bypass_road_cache(self.client, map_name)
         self.map = self.world.get_map()
@@ -78,7 +77,7 @@ class Session:
 
     def show_distant_objects(self) -> None:
         """Some maps bring draw distances of their own, which Unreal forgets only when ours changes to 0."""
-        self.watchdog.call(partial(server.change_settings, self.world, max_culling_distance=_ANY_CULLING_DISTANCE))
+        self.watchdog.call(server.change_settings, self.world, max_culling_distance=_ANY_CULLING_DISTANCE)
         self.set_step(self.step_s)
 
     def start_traffic_manager(self, port: int | None, seed: int) -> None:
@@ -95,9 +94,7 @@ class Session:
         self._set_time_limit(self.timeout_s)
 
     def set_step(self, step_s: float) -> None:
-        self.watchdog.call(
-            partial(server.change_settings, self.world, fixed_delta_seconds=step_s, **_RECORDING_SETTINGS)
-        )
+        self.watchdog.call(server.change_settings, self.world, fixed_delta_seconds=step_s, **_RECORDING_SETTINGS)
         self.step_s, self._elapsed_s = step_s, None
 
     def tick(self) -> None:

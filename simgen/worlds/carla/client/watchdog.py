@@ -27,13 +27,13 @@ class Watchdog:
         self._latest: Future[Any] | None = None
         self._gave_up = False
 
-    def call(self, function: Callable[[], Result]) -> Result:
+    def call(self, function: Callable[..., Result], *arguments: object, **options: object) -> Result:
         """Run a call of the client on another thread, and wait for it. The call must release the GIL."""
         future: Future[Result] = Future()
 
         def work() -> None:
             try:
-                future.set_result(function())
+                future.set_result(function(*arguments, **options))
             except Exception as error:
                 future.set_exception(error)
 
