@@ -58,11 +58,15 @@ class VideoOptions(ClipOptions):
 
     def settings(self) -> Settings:
         """Return the default scenario with ``changes``. Only its sensor, sampling, key frames and seed apply."""
-        keys = [entry.key for change in self.changes for entry in PARSER.read_assignment(change)]
-        for key in keys:
+        given = {entry.key: entry.value for change in self.changes for entry in PARSER.read_assignment(change)}
+        if given.get("sensor.model") == "carla-dvs":
+            raise InputError(
+                "--set sensor.model=carla-dvs works only inside a CARLA server, not on videos; choose ideal or v2e"
+            )
+        for key in given:
             if not key.startswith(_KEYS):
                 raise InputError(f"--set {key} has no effect on videos; their keys start with {', '.join(_KEYS)}")
             if key.startswith("sampling.") and not self.interpolate:
                 raise InputError(f"--set {key} has no effect with --no-interpolation")
-        defaults = [f"{key}={value}" for key, value in _DEFAULTS.items() if key not in keys]
+        defaults = [f"{key}={value}" for key, value in _DEFAULTS.items() if key not in given]
         return load_scenario(changes=[*defaults, *self.changes]).settings

@@ -267,6 +267,7 @@ def test_a_doubtful_folder_is_refused(folder, out, capsys, spoil, cause):
         ("--fps=9 --grid=2x2", "needs 4 sources"),
         ("--fps=9 --whole", "--whole is for event recordings"),
         ("--fps=9 --set=rig.width=9", "no effect on videos"),
+        ("--fps=9 --set=sensor.model=carla-dvs", "not on videos; choose ideal or v2e"),
         ("--fps=9 --set=sensor.treshold_pos=1", "did you mean sensor.threshold_pos"),
         ("--fps=9 --set=sampling.rate_hz=99 --no-interpolation", "no effect with"),
     ],
