@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simgen.render.mesh import unit
+from simgen.worlds.modelling.solids import loft
 
 _SHORTEST_EDGE_M = 0.02
 _SHORTEST_WALL_M = 1.2
@@ -155,15 +156,10 @@ def fan(ring_m: np.ndarray) -> np.ndarray:
     return ring_m[[(0, first, first + 1, min(first + 2, last)) for first in range(1, last, 2)]]
 
 
-def quad_strip(lower_m: np.ndarray, upper_m: np.ndarray) -> np.ndarray:
-    """Join two rings (N, 3) with quads (N, 4, 3) that face outward, one for each edge."""
-    return np.stack([lower_m, next_corners(lower_m), next_corners(upper_m), upper_m], axis=1)
-
-
 def prism(outline_m: np.ndarray, low_m: ArrayLike, high_m: ArrayLike) -> np.ndarray:
     """Return the walls and then the top of an extruded outline, as quads (F, 4, 3)."""
     top = at_height(outline_m, high_m)
-    return np.concatenate([quad_strip(at_height(outline_m, low_m), top), fan(top)])
+    return np.concatenate([loft(at_height(outline_m, low_m), top), fan(top)])
 
 
 def slab(outline_m: np.ndarray, low_m: float, high_m: float) -> np.ndarray:

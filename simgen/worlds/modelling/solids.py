@@ -39,10 +39,11 @@ def grid_quads(grid: np.ndarray) -> np.ndarray:
     return np.stack([grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]], axis=2)
 
 
-def loft(rings_m: np.ndarray) -> np.ndarray:
-    """Join closed rings (R, N, C) with quads ((R - 1) * N, 4, C). Each ring is anticlockwise as seen from the next."""
-    turned = np.roll(rings_m, -1, axis=1)
-    return np.stack([rings_m[:-1], turned[:-1], turned[1:], rings_m[1:]], axis=2).reshape(-1, 4, rings_m.shape[-1])
+def loft(*rings_m: np.ndarray) -> np.ndarray:
+    """Join R closed rings (N, C) with quads ((R - 1) * N, 4, C). Each ring is anticlockwise as seen from the next."""
+    rings = np.array(rings_m)
+    turned = np.concatenate([rings[:, 1:], rings[:, :1]], axis=1)  # np.roll is slower, and a town has many lofts.
+    return np.stack([rings[:-1], turned[:-1], turned[1:], rings[1:]], axis=2).reshape(-1, 4, rings.shape[-1])
 
 
 def tube(
@@ -55,8 +56,7 @@ def tube(
     angles = np.arange(sides)[:, None] * (2 * np.pi / sides)
     outward = np.cos(angles) * across + np.sin(angles) * cross(axis, across)
     far_radius_m = radius_m if end_radius_m is None else end_radius_m
-    rings = np.stack([start + radius_m * outward, end + far_radius_m * outward])
-    return loft(rings), loft(np.stack([outward, outward]))
+    return loft(start + radius_m * outward, end + far_radius_m * outward), loft(outward, outward)
 
 
 def placeholder(number: int) -> Material:
@@ -94,7 +94,7 @@ def lathe(profile_m: ArrayLike, sides: int, wide: float = 1.0) -> np.ndarray:
     angles = (np.arange(sides) - 0.5) * (2 * np.pi / sides)
     radius, z = profile[:, :1], profile[:, 1:2]
     x = radius * np.cos(angles) + profile[:, 2:].sum(axis=1, keepdims=True)
-    return loft(np.stack(np.broadcast_arrays(x, wide * radius * np.sin(angles), z), axis=-1))
+    return loft(*np.stack(np.broadcast_arrays(x, wide * radius * np.sin(angles), z), axis=-1))
 
 
 def cap(ring_m: np.ndarray) -> np.ndarray:
@@ -137,7 +137,7 @@ class SolidBuilder(MeshBuilder):
             # Slide the last ring along the rod until it lies in the plane that halves the bend.
             mitre = step + following
             rings.append(rings[-1] + np.outer((point - rings[-1]) @ mitre / (step @ mitre), step))
-        self.smooth(loft(np.array(rings)), material, crease_rad=ROUND_RAD)
+        self.smooth(loft(*rings), material, crease_rad=ROUND_RAD)
         for ring in (rings[0][::-1], rings[-1]):
             if ring[:, 2].max() > 0:
                 self.add(cap(ring), material)

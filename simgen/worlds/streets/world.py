@@ -50,7 +50,7 @@ class StreetWorld:
 
 
 def _opendrive_town(path: Path) -> MapInfo:
-    from simgen.worlds.streets.roads.opendrive.planner import check_file
+    from simgen.worlds.streets.roads.opendrive.planner import plan_file
 
-    check_file(path)
+    plan_file(path)  # Refuse a bad file now, before a run begins.
     return MapInfo(as_utf8(path.stem), "train", "A town along OpenDRIVE roads", path.resolve(), sha256_of(path))

@@ -103,8 +103,7 @@ def lettering(text: str, shape: tuple[int, int], font: str = FONTS[0], fill: flo
     draw = ImageDraw.Draw(image)
 
     def face(size_px: float) -> ImageFont.FreeTypeFont:
-        # The other layout engine is an optional part of Pillow, and would space letters differently where it is
-        # present.
+        # Pillow's other layout engine is optional, and spaces letters differently on machines that have it.
         return ImageFont.truetype(path, size_px, layout_engine=ImageFont.Layout.BASIC)
 
     left, top, right, bottom = draw.textbbox((0, 0), text, face(100), align="center")

@@ -118,7 +118,7 @@ def boat(rng: np.random.Generator) -> Mesh:
     side = np.array([[4.5, 0.03, 1.45], [3.4, 0.85, 1.2], [1.5, 1.42, 0.98], [-1.5, 1.5, 0.85], [-4.5, 1.2, 0.9]])
     gunwale = np.concatenate([side, side[::-1] * [1, -1, 1]])
     strake = gunwale * [0.99, 0.98, 1] - [0, 0, 0.2]
-    hull = loft(np.array([gunwale * [0.84, 0.65, 0] - [0, 0, 0.4], strake, gunwale]))
+    hull = loft(gunwale * [0.84, 0.65, 0] - [0, 0, 0.4], strake, gunwale)
     normals = smooth_normals(hull, 0.9)
     builder.add(hull[:10], replace(_WHITE, tint=pick(rng, (*_CARGO_PAINTS[:3], _WHITE.tint))), normals=normals[:10])
     builder.add(hull[10:], replace(_WHITE, surface=Surface.TWO_SIDED), normals=normals[10:])

@@ -56,13 +56,10 @@ class Tunnel:
         return LineString(self.centre_m[:, :2]).buffer(self.half_width_m + 1, cap_style="flat")
 
 
-def flat_relief(points_m: np.ndarray) -> np.ndarray:
-    """Return zero heights (...) for points (..., 2)."""
-    return np.zeros(points_m.shape[:-1])
-
-
 @dataclass
 class RoadPlan:
+    relief_m: Callable[[np.ndarray], np.ndarray]
+    """Gives the height (...) of the land at points (..., 2), before roads are cut into it."""
     lanes: list[Lane] = field(default_factory=list)
     ribbons: list[Ribbon] = field(default_factory=list)
     aprons_m: list[np.ndarray] = field(default_factory=list)
@@ -74,8 +71,6 @@ class RoadPlan:
     """The kerb ends (2, 3) of each pedestrian crossing."""
     tunnels: list[Tunnel] = field(default_factory=list)
     water: Geometry = field(default_factory=Polygon)
-    relief_m: Callable[[np.ndarray], np.ndarray] = flat_relief
-    """Gives the height (...) of the land at points (..., 2), before roads are cut into it."""
     origin_m: tuple[float, float] = (0.0, 0.0)
 
     def add_parking_bays(self, line_m: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The catalogue of props and detached buildings. Each is modelled once, when first needed, and placed many times."""
+"""The catalogue of props. A town models each variant once, when first needed, and places it many times."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -7,7 +7,6 @@ from functools import cached_property, partial
 import numpy as np
 
 from simgen.render.mesh import Mesh
-from simgen.seeds import stream
 from simgen.worlds.modelling.plants import shrubs, trees
 from simgen.worlds.modelling.polygons import rectangle
 from simgen.worlds.streets.assets import sign_textures, signs, street_furniture, street_lamps, yard_props
@@ -48,7 +47,7 @@ _FOUR_VARIANTS = (
     landmarks.tank, landmarks.silo, landmarks.stack,
 )  # fmt: skip
 # Each prop's function and number of variants, by name. The name seeds the prop, so renaming one changes the maps.
-_MAKERS: dict[str, tuple[Maker, int]] = {
+PROPS: dict[str, tuple[Maker, int]] = {
     **{maker.__name__: (maker, 1) for maker in _SINGLE_VARIANT},
     **{maker.__name__: (maker, 4) for maker in _FOUR_VARIANTS},
     **{f"{kind} street": (partial(_street_tree, kind), 4) for kind in trees.SPECIES},
@@ -78,25 +77,7 @@ class Prototype:
         return float(np.linalg.norm(corners[corners[:, 2] < 2.2, :2], axis=1).max())
 
 
-class Catalogue:
-    def __init__(self, map_name: str) -> None:
-        self._map_name = map_name
-        self._made: dict[tuple[object, ...], Prototype] = {}
-
-    def variants(self, name: str) -> int:
-        return _MAKERS[name][1]
-
-    def prop(self, name: str, variant: int) -> Prototype:
-        if (name, variant) not in self._made:
-            self._made[name, variant] = Prototype(_MAKERS[name][0](stream(self._map_name, name, variant)))
-        return self._made[name, variant]
-
-    def building(self, design: Design, variant: int, distant: bool) -> Prototype:
-        """Return one variant of a detached building. Its seed depends on how many prototypes were made before it."""
-        key = (id(design), variant, distant)
-        if key not in self._made:
-            rng = stream(self._map_name, "building", len(self._made))
-            width_m, depth_m = rng.uniform(*design.width_m), rng.uniform(*design.depth_m)
-            lot = detached(rectangle(np.zeros(2), 0, width_m, depth_m), 0.0, landmarks.FOOTING_M)
-            self._made[key] = Prototype(building(self._map_name, design, lot, rng, distant), (width_m, depth_m))
-        return self._made[key]
+def detached_building(map_name: str, design: Design, rng: np.random.Generator, distant: bool) -> Prototype:
+    width_m, depth_m = rng.uniform(*design.width_m), rng.uniform(*design.depth_m)
+    lot = detached(rectangle(np.zeros(2), 0, width_m, depth_m), 0.0, landmarks.FOOTING_M)
+    return Prototype(building(map_name, design, lot, rng, distant), (width_m, depth_m))

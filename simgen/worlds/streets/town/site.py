@@ -18,7 +18,8 @@ from simgen.worlds.modelling.polylines import boundary_lines, headings, rightwar
 from simgen.worlds.modelling.solids import SolidBuilder
 from simgen.worlds.streets.assets.barriers import barrier
 from simgen.worlds.streets.roads.network import Ground
-from simgen.worlds.streets.town.catalogue import Catalogue, Prototype
+from simgen.worlds.streets.town.buildings.designs import Design
+from simgen.worlds.streets.town.catalogue import PROPS, Prototype, detached_building
 from simgen.worlds.streets.town.clearance import Corridors
 
 SURROUNDINGS_M = 330.0
@@ -45,7 +46,6 @@ class Site:
     def __init__(self, name: str, ground: Ground, corridors: Corridors) -> None:
         self.name, self.ground, self.corridors = name, ground, corridors
         self.rng = stream(name, "town")
-        self.catalogue = Catalogue(name)
         self.paving = SolidBuilder()
         """Collects paths and driveways, which lie on the terrain and get no instance number."""
         self.kerbs_m = np.concatenate([side.kerb_m for side in ground.roadsides])
@@ -57,6 +57,7 @@ class Site:
         self.high_m = self.kerbs_m[:, :2].max(axis=0) + SURROUNDINGS_M
         self._uses = np.zeros(np.ceil((self.high_m - self.low_m)[::-1] / _CELL_M).astype(int), np.uint8)
         self.claim_area(ground.reserved, Use.RESERVED)
+        self._prototypes: dict[tuple[object, ...], Prototype] = {}
         self._poses: dict[Prototype, list[np.ndarray]] = defaultdict(list)
         self._meshes: list[Mesh] = []
 
@@ -120,9 +121,21 @@ class Site:
     def road_distance_m(self, points_m: np.ndarray) -> np.ndarray:
         return self.kerb_tree.query(points_m, eps=0.1)[0]
 
-    def prop(self, name: str) -> Prototype:
-        """Return a random variant of a prop."""
-        return self.catalogue.prop(name, int(self.rng.integers(self.catalogue.variants(name))))
+    def prop(self, name: str, variant: int | None = None) -> Prototype:
+        """Return a variant of a prop, by default a random one."""
+        make, variants = PROPS[name]
+        key = name, int(self.rng.integers(variants)) if variant is None else variant
+        if key not in self._prototypes:
+            self._prototypes[key] = Prototype(make(stream(self.name, *key)))
+        return self._prototypes[key]
+
+    def building(self, design: Design, variants: int, distant: bool = False) -> Prototype:
+        """Return a random variant of a detached building. Its seed depends on how many prototypes came before it."""
+        key = id(design), int(self.rng.integers(variants)), distant
+        if key not in self._prototypes:
+            rng = stream(self.name, "building", len(self._prototypes))
+            self._prototypes[key] = detached_building(self.name, design, rng, distant)
+        return self._prototypes[key]
 
     def place(self, prototype: Prototype, positions_m: ArrayLike, yaws_rad: ArrayLike, scales: ArrayLike = 1.0) -> None:
         """Place upright copies at ``positions_m`` (..., 3). ``finish`` drops those in the way of traffic or walkers."""
@@ -139,11 +152,11 @@ class Site:
 
     def scatter(self, name: str, positions_m: np.ndarray, scales: tuple[float, float] = (0.8, 1.2)) -> None:
         """Place random variants of a prop at ``positions_m`` (N, 3), turned and sized at random."""
-        variants = self.rng.integers(self.catalogue.variants(name), size=len(positions_m))
+        variants = self.rng.integers(PROPS[name][1], size=len(positions_m))
         for variant in np.unique(variants).tolist():
             chosen = positions_m[variants == variant]
             yaws, sizes = self.rng.uniform((0, scales[0]), (2 * np.pi, scales[1]), (len(chosen), 2)).T
-            self.place(self.catalogue.prop(name, variant), chosen, yaws, sizes)
+            self.place(self.prop(name, variant), chosen, yaws, sizes)
 
     def add(self, mesh: Mesh) -> None:
         """Add one instance that is in place already, and known to be out of the way."""

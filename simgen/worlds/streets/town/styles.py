@@ -48,6 +48,7 @@ class TownStyle:
     rows: Rows | None = None
     plots: tuple[Plot, ...] = ()
     gap_m: tuple[float, float] = (0, 1)
+    """The least and most distance from one plot to the next."""
     wild_above: float = inf
     """Land where a random field is above this gets no plots."""
     verge_m: float = 3.0
@@ -78,6 +79,7 @@ class TownStyle:
     boundaries: tuple[str, ...] = ()
     """Kinds of barrier between the road and open land."""
     bounded: float = 0.8
+    """The share of open land that has such a barrier."""
     billboards_every_m: float = 0.0
     parked: float = 0.5
     """The share of parking bays that hold a car."""

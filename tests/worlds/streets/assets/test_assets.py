@@ -47,13 +47,8 @@ RADII_M = {
 PROPS = [
     *RADII_M,
     *(street_lamps.street_lamp, street_lamps.lantern, street_furniture.utility_pole, street_furniture.traffic_light),
-    *(
-        street_furniture.bench,
-        street_furniture.bus_shelter,
-        signs.street_name_sign,
-        signs.direction_sign,
-        signs.billboard,
-    ),
+    *(street_furniture.bench, street_furniture.bus_shelter),
+    *(signs.street_name_sign, signs.direction_sign, signs.billboard),
     *(yard_props.container, yard_props.boat, yard_props.harbour_crane, yard_props.pylon),
 ]
 

@@ -78,7 +78,7 @@ def _add_panels(builder: SolidBuilder, kind: str, fine: bool) -> None:
     shape = SHAPES[kind]
     rings = np.array([_ring(level, _FINE_CORNER if fine else _COARSE_CORNER) for level in shape.levels])
     count = rings.shape[1]
-    faces = np.concatenate([loft(rings), cap(rings[-1])])
+    faces = np.concatenate([loft(*rings), cap(rings[-1])])
     normals = smooth_normals(faces, 0.85)
     strip, edge = np.divmod(np.arange(len(faces)), count)
     towards = unit(np.roll(rings[0], -1, axis=0) - rings[0])[edge, 1]
@@ -148,7 +148,7 @@ def _axle(builder: SolidBuilder, shape: BodyShape, x_m: float, rolling: bool) ->
     centre = np.array([x_m, outer_m, radius_m])
     angles = np.linspace(0, 2 * np.pi, _WHEEL_SIDES + 1) if rolling else np.array([-0.1, 0.8, np.pi / 2, 2.34, 3.24])
     rim = centre + radius_m * np.stack([np.cos(angles), 0 * angles, -np.sin(angles)], axis=1)
-    tread = both_sides(loft(np.stack([rim - [0, 0.68 * radius_m, 0], rim]))[:-1])
+    tread = both_sides(loft(rim - [0, 0.68 * radius_m, 0], rim)[:-1])
     builder.add(tread, placeholder(Role.TYRE), normals=(tread - centre) * [1, 0, 1] / radius_m)
     half = np.array([radius_m, 0, radius_m])
     discs = both_sides(cap(rim[:-1]) if rolling else box(centre - half, centre + half)[[2]])

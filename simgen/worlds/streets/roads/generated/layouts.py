@@ -57,6 +57,7 @@ class Layout:
     """The standard deviation of a smooth random field that bends the whole layout."""
     bend_length_m: float = 260.0
     hills_m: float = 0.0
+    """The standard deviation of the land's height."""
     slope: Point = (0.0, 0.0)
     tunnels_m: tuple[Point, ...] = ()
     """The street nearest to each point runs through a tunnel."""

@@ -1,7 +1,6 @@
 """Find the driving lanes of an OpenDRIVE file, connect them, and give them speed limits."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import product
 from xml.etree.ElementTree import Element
 
@@ -28,56 +27,38 @@ LaneEnd = tuple[LaneKey, int]
 """One end of a lane, at the ``_START`` or the ``_END`` of its section."""
 
 
-@dataclass(frozen=True)
-class _Piece:
-    section: LaneSection
-    forward: bool
-    line_m: np.ndarray
-    """(N, 4): the centre and the width, in driving order."""
-
-
-def runs_forward(road: Element, lane: int) -> bool:
-    """Return whether a lane's traffic runs the same way as the road's reference line."""
-    return (lane < 0) != (road.get("rule") == "LHT")
-
-
 def driving_lanes(root: Element, roads: list[list[LaneSection]]) -> list[Lane]:
     """Return the driving lanes of all sections, each ending exactly where its successors begin."""
-    pieces = dict(_pieces(roads))
-    onward: dict[LaneKey, set[LaneKey]] = {key: set() for key in pieces}
+    lines_m = {
+        (road, place, lane): line_m
+        for road, sections in enumerate(roads)
+        for place, section in enumerate(sections)
+        for lane, kind, line_m in section.lane_lines()
+        if kind in DRIVING and line_m[:, 3].max() > 0
+    }
+    section_of = {key: roads[key[0]][key[1]] for key in lines_m}
+    forward = {key: section.runs_forward(key[2]) for key, section in section_of.items()}
+    onward: dict[LaneKey, set[LaneKey]] = {key: set() for key in lines_m}
     for contact in _contacts(root, roads):
         for (source, leaves), (target, enters) in (contact, contact[::-1]):
-            if source in pieces and target in pieces:
-                before, after = pieces[source], pieces[target]
-                touching = np.linalg.norm(before.line_m[-1, :3] - after.line_m[0, :3]) < _WIDEST_GAP_M
-                if touching and before.forward == (leaves == _END) and after.forward == (enters == _START):
+            if source in lines_m and target in lines_m:
+                touching = np.linalg.norm(lines_m[source][-1, :3] - lines_m[target][0, :3]) < _WIDEST_GAP_M
+                if touching and forward[source] == (leaves == _END) and forward[target] == (enters == _START):
                     onward[source].add(target)
-    kept = [key for key, piece in pieces.items() if stations_m(piece.line_m)[-1] >= _SHORTEST_M]
+    kept = [key for key, line_m in lines_m.items() if stations_m(line_m)[-1] >= _SHORTEST_M]
     index = {key: place for place, key in enumerate(kept)}
     successors = [_next_kept(key, onward, index) for key in kept]
-    lines_m = _welded([pieces[key].line_m for key in kept], successors)
-    speeds_m_s = _inherit_speed_limits([_speed_m_s(pieces[key].section, key[2]) for key in kept], successors)
-    names = sorted({piece.section.road.get("junction", "-1") for piece in pieces.values()} - {"-1"})
+    welded_m = _welded([lines_m[key] for key in kept], successors)
+    speeds_m_s = _inherit_speed_limits([_speed_m_s(section_of[key], key[2]) for key in kept], successors)
+    names = sorted({section.road.attrib["junction"] for section in section_of.values() if section.in_junction})
     junctions = {name: place for place, name in enumerate(names)}
     lanes = []
-    for place, key in enumerate(kept):
-        step = 1 if pieces[key].forward else -1
+    for key, line_m, following, speed_m_s in zip(kept, welded_m, successors, speeds_m_s, strict=True):
+        step = 1 if forward[key] else -1
         left, right = (index.get((key[0], key[1], key[2] + side * step), -1) for side in (1, -1))
-        junction = junctions.get(pieces[key].section.road.get("junction", "-1"), -1)
-        centre_m, width_m = lines_m[place][:, :3].copy(), lines_m[place][:, 3].copy()
-        lanes.append(Lane(centre_m, width_m, successors[place], speeds_m_s[place], junction, left, right))
+        junction = junctions.get(section_of[key].road.get("junction", "-1"), -1)
+        lanes.append(Lane(line_m[:, :3].copy(), line_m[:, 3].copy(), following, speed_m_s, junction, left, right))
     return lanes
-
-
-def _pieces(roads: list[list[LaneSection]]) -> Iterator[tuple[LaneKey, _Piece]]:
-    for road, sections in enumerate(roads):
-        for place, section in enumerate(sections):
-            for column, (lane, element) in enumerate(section.lanes.items()):
-                left_m, right_m = section.borders_m[column : column + 2]
-                line_m = np.column_stack([(left_m + right_m) / 2, np.linalg.norm(left_m - right_m, axis=1)])
-                if element.get("type") in DRIVING and line_m[:, 3].max() > 0:
-                    forward = runs_forward(section.road, lane)
-                    yield (road, place, lane), _Piece(section, forward, line_m if forward else line_m[::-1])
 
 
 def _contacts(root: Element, roads: list[list[LaneSection]]) -> Iterator[tuple[LaneEnd, LaneEnd]]:

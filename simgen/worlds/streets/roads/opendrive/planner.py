@@ -19,7 +19,7 @@ from simgen.render.mesh import unit
 from simgen.worlds.modelling.polylines import grid_cells, interpolate, parallel, resample, spaced, true_runs
 from simgen.worlds.streets.roads.opendrive import reader
 from simgen.worlds.streets.roads.opendrive.junctions import Mouth, complete_junction, find_mouth
-from simgen.worlds.streets.roads.opendrive.lanes import DRIVING, driving_lanes, runs_forward
+from simgen.worlds.streets.roads.opendrive.lanes import DRIVING, driving_lanes
 from simgen.worlds.streets.roads.opendrive.reader import LaneSection, in_order, number
 from simgen.worlds.streets.roads.plan import Band, Ribbon, RoadPlan, Stripe
 
@@ -40,11 +40,6 @@ _BAY_TO_LANE_M = 2.7  # Bays nearer than this to the middle of a driving lane ar
 _RELIEF_CELL_M = 40.0
 
 
-def check_file(path: Path) -> None:
-    """Raise ``InputError`` unless a town can be built along this file."""
-    plan_file(path)
-
-
 def plan_file(path: Path, sha256: str | None = None) -> RoadPlan:
     """Plan a file's roads, or raise ``InputError``. If ``sha256`` is given, the file must still have that hash."""
     require_extra("carla", "reading OpenDRIVE")
@@ -58,17 +53,16 @@ def plan_file(path: Path, sha256: str | None = None) -> RoadPlan:
         # Absurd numbers may overflow here, and are then refused by the checks on the result.
         with np.errstate(over="ignore", invalid="ignore"):
             roads, origin_m = reader.trace(root)
-        plan = RoadPlan(lanes=driving_lanes(root, roads), origin_m=origin_m)
-        if not plan.lanes:
+        if not (lanes := driving_lanes(root, roads)):
             raise ValueError("it has no driving lanes")
+        lane_points_m = np.vstack([lane.centre_m for lane in lanes])
+        plan = RoadPlan(_relief(lane_points_m), lanes, origin_m=origin_m)
         _add_roads(plan, roads)
     except (OSError, ValueError) as error:
         cause = " ".join(str(getattr(error, "strerror", None) or error).split())
         raise InputError(f"Cannot use the OpenDRIVE file {path}: {cause}") from None
-    lane_points_m = np.vstack([lane.centre_m for lane in plan.lanes])
-    lanes = KDTree(lane_points_m)
-    plan.bays_m = [bay_m for bay_m in plan.bays_m if lanes.query(resample(bay_m))[0].min() > _BAY_TO_LANE_M]
-    plan.relief_m = _relief(lane_points_m)
+    tree = KDTree(lane_points_m)
+    plan.bays_m = [bay_m for bay_m in plan.bays_m if tree.query(resample(bay_m))[0].min() > _BAY_TO_LANE_M]
     return plan
 
 
@@ -101,7 +95,8 @@ def _add_roads(plan: RoadPlan, roads: list[list[LaneSection]]) -> None:
             for run in true_runs(bands != _NO_BAND):
                 plan.ribbons.append(Ribbon(edges_m[run.start : run.stop + 1], tuple(map(Band, bands[run]))))
             plan.stripes += _stripes(section)
-            _add_bays(plan, section, bands)
+            if not section.in_junction:
+                _add_bays(plan, section, bands)
     for meeting in mouths.values():
         complete_junction(plan, meeting)
 
@@ -143,14 +138,10 @@ def _stripes(section: LaneSection) -> Iterator[Stripe]:
 
 def _add_bays(plan: RoadPlan, section: LaneSection, bands: np.ndarray) -> None:
     """Add bays in parking lanes, and on wide shoulders in streets with pavements."""
-    if section.in_junction:
-        return
-    for column, (lane, element) in enumerate(section.lanes.items()):
-        left_m, right_m = section.borders_m[column : column + 2]
-        allowed = element.get("type") == "parking" or (element.get("type") == "shoulder" and Band.PAVEMENT in bands)
-        if allowed and np.linalg.norm(left_m - right_m, axis=1).min() >= _BAY_WIDTH_M:
-            middle_m = (left_m + right_m) / 2
-            plan.add_parking_bays(middle_m if runs_forward(section.road, lane) else middle_m[::-1])
+    for _, kind, line_m in section.lane_lines():
+        allowed = kind == "parking" or (kind == "shoulder" and Band.PAVEMENT in bands)
+        if allowed and line_m[:, 3].min() >= _BAY_WIDTH_M:
+            plan.add_parking_bays(line_m[:, :3])
 
 
 def _relief(road_points_m: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:

@@ -1,6 +1,7 @@
 """Parse an OpenDRIVE file, and trace the borders of its lanes. Any fault in a file raises ``ValueError``."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from xml.etree import ElementTree
@@ -49,6 +50,16 @@ class LaneSection:
     @property
     def in_junction(self) -> bool:
         return self.road.get("junction", "-1") != "-1"
+
+    def runs_forward(self, lane: int) -> bool:
+        """Return whether a lane's traffic runs the same way as the road's reference line."""
+        return (lane < 0) != (self.road.get("rule") == "LHT")
+
+    def lane_lines(self) -> Iterator[tuple[int, str | None, np.ndarray]]:
+        """Yield each lane's number, its type, and its centre and width (N, 4) in driving order."""
+        for (lane, element), (left_m, right_m) in zip(self.lanes.items(), pairwise(self.borders_m), strict=True):
+            line_m = np.column_stack([(left_m + right_m) / 2, np.linalg.norm(left_m - right_m, axis=1)])
+            yield lane, element.get("type"), line_m if self.runs_forward(lane) else line_m[::-1]
 
 
 def number(element: Element, key: str, default: float | None = None) -> float:
@@ -120,7 +131,10 @@ def trace(root: Element) -> tuple[list[list[LaneSection]], tuple[float, float]]:
         raise ValueError("it has no roads")
     origin_m = _origin_m(roads)
     spans = [_spans(road) for road in roads]
-    _check_lanes([span for road_spans in spans for span in road_spans])
+    # Each lane has a point on every metre, so memory grows with their length.
+    lanes_m = sum(len(element.findall("*/lane")) * len(each) for road_spans in spans for element, each in road_spans)
+    if lanes_m > MAX_LANE_M:
+        raise ValueError(f"it has {lanes_m / 1000:.0f} km of lanes, and the limit is {MAX_LANE_M // 1000} km")
     stations_m = [np.concatenate([each for _, each in road_spans]) for road_spans in spans]
     poses = _reference_poses(roads, stations_m, origin_m)
     by_road = np.split(poses, np.cumsum([len(each) for each in stations_m])[:-1])
@@ -154,12 +168,6 @@ def _origin_m(roads: list[Element]) -> tuple[float, float]:
 def _check_extent(points_m: np.ndarray) -> None:
     if (extent_m := np.ptp(points_m, axis=0).max()) > MAX_EXTENT_M:
         raise ValueError(f"it is {extent_m / 1000:.4g} km across, and the limit is {MAX_EXTENT_M // 1000} km")
-
-
-def _check_lanes(spans: list[tuple[Element, np.ndarray]]) -> None:
-    """Refuse too great a length of lanes. Each has a point on every metre, so memory grows with it."""
-    if (total_m := sum(len(element.findall("*/lane")) * len(each_m) for element, each_m in spans)) > MAX_LANE_M:
-        raise ValueError(f"it has {total_m / 1000:.0f} km of lanes, and the limit is {MAX_LANE_M // 1000} km")
 
 
 def _spans(road: Element) -> list[tuple[Element, np.ndarray]]:
@@ -203,7 +211,7 @@ def _shape(geometry: Element) -> Element:
 
 
 def _reference_poses(roads: list[Element], stations_m: list[np.ndarray], origin_m: tuple[float, float]) -> np.ndarray:
-    """x, y and heading (N, 3) at all stations of all roads, in the file's right-handed axes."""
+    """Return x, y and heading (N, 3) at all stations of all roads, in the file's right-handed axes."""
     bare = Element("OpenDRIVE")
     bare.extend([Element("header"), *(_bare_road(index, road, origin_m) for index, road in enumerate(roads))])
     arguments = ElementTree.tostring(bare).decode(), [each.tolist() for each in stations_m]

@@ -21,7 +21,6 @@ _CHECKS = np.array(
 )
 """Weights of a quad's corners that give the points at which it must clear the road. The corners come first."""
 _CHECKS = _CHECKS / _CHECKS.sum(axis=1, keepdims=True)
-"""Weights of a quad's corners for the points at which it must clear the road: first the corners themselves."""
 
 
 def road_height_m(surfaces: list[LevelSurface], points_m: np.ndarray) -> np.ndarray:

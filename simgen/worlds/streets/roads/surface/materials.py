@@ -57,13 +57,13 @@ class GroundStyle:
     wooded: float = 0.15
     """How much of the distant land is wooded, from 0 to 1."""
     hills_m: float = 110.0
+    """The rough height of the hills on the horizon."""
 
-    def road(self, name: str) -> Material:
-        """Return the road's material. The map's name seeds the cracks and patches in its asphalt."""
-        if self.cobbled:
-            return COBBLES
+    def bands(self, name: str) -> list[Material]:
+        """Return the material of each ``Band``. The map's name seeds the cracks and patches in its asphalt."""
         asphalt = _ground(Semantic.ROAD, Texture(textures.asphalt, (name, self.wear, 2 * self.kerbed)), 20.0, 0.27, 0.1)
-        return replace(asphalt, tint=(self.asphalt_tint,) * 3)
+        road = COBBLES if self.cobbled else replace(asphalt, tint=(self.asphalt_tint,) * 3)
+        return [road, self.pavement, GRASS, self.verge]
 
     @property
     def distance(self) -> Material:

@@ -41,10 +41,6 @@ class LevelSurface:
     """The material of each zone of the height field. The first zones are the bands."""
 
 
-def _band_materials(name: str, style: GroundStyle) -> list[Material]:
-    return [style.road(name), style.pavement, materials.GRASS, style.verge]
-
-
 def _step_m(level: RoadLevel) -> float:
     return _HILLY_STEP_M if np.abs(level.samples.gradients).max() > 0.005 else _LEVEL_STEP_M
 
@@ -63,7 +59,7 @@ def build_deck(name: str, style: GroundStyle, level: RoadLevel) -> LevelSurface:
     field = triangulate(level.areas, _road_points(level), _HILLY_STEP_M)
     heights_m = level.height_m(field.delaunay.points)[field.delaunay.simplices]
     field.corners_m[..., 2] = heights_m + np.array(_LIFTS_M)[field.zone, None]
-    return LevelSurface(level, field, _band_materials(name, style))
+    return LevelSurface(level, field, style.bands(name))
 
 
 def build_land(name: str, style: GroundStyle, plan: RoadPlan, levels: list[RoadLevel]) -> LevelSurface:
@@ -90,7 +86,7 @@ def build_land(name: str, style: GroundStyle, plan: RoadPlan, levels: list[RoadL
         ceiling_m = np.where(below, deck.height_m(corners_m[..., :2]) - DECK_DEPTH_M / 2, np.inf)
         field.corners_m[field.zone == UNDER_BRIDGE, :, 2] = np.minimum(corners_m[..., 2], ceiling_m)
     land_materials = [*(material for _, material in covers), style.distance]
-    return LevelSurface(level, field, _band_materials(name, style) + land_materials)
+    return LevelSurface(level, field, style.bands(name) + land_materials)
 
 
 def _set_heights(field: HeightField, style: GroundStyle, level: RoadLevel, natural_m: np.ndarray) -> None:

@@ -11,11 +11,11 @@ from simgen.worlds.modelling.polygons import (
     fan,
     offset,
     outward_normals,
-    quad_strip,
     walls,
     without_short_walls,
 )
 from simgen.worlds.modelling.randomness import pick
+from simgen.worlds.modelling.solids import loft
 from simgen.worlds.streets.town.buildings import ground_floors, roofs, wall_details
 from simgen.worlds.streets.town.buildings.designs import Design
 from simgen.worlds.streets.town.buildings.facade_textures import skin
@@ -84,7 +84,7 @@ def _upper_floors(shell: Shell, low_m: float, floors: int) -> tuple[np.ndarray, 
     lot, outline = shell.lot, shell.lot.outline_m
     if "jetty" in shell.features and floors:
         outline = offset(outline, lot.street * min(_JETTY_M, lot.overhang_m / 2))
-        shell.add(quad_strip(at_height(lot.outline_m, low_m), at_height(outline, low_m))[lot.street], shell.skin.trim)
+        shell.add(loft(at_height(lot.outline_m, low_m), at_height(outline, low_m))[lot.street], shell.skin.trim)
     tiers = [floors]
     if "setbacks" in shell.features and floors > 3:
         podium, crown = int(shell.rng.integers(2, min(floors, 6))), floors // 5

@@ -28,7 +28,9 @@ class Design:
     shops: float = 0.0
     """The share of buildings with shops on the ground floor."""
     features: tuple[tuple[str, float], ...] = ()
-    """Names of details, each with the share of buildings that have it."""
+    """Details, each with the share of buildings that have it: balconies, beams, canopy, chimneys, cistern, cornice,
+    dormers, firm (a name board), galleries, jetty, loggias, louvres, mast, oriels, pilasters, plant (machinery on the
+    roof), porch and setbacks."""
 
 
 def _with(**shares: float) -> tuple[tuple[str, float], ...]:

@@ -4,8 +4,8 @@ import numpy as np
 
 from simgen.render.materials import Material, Surface
 from simgen.semantics import Semantic
-from simgen.worlds.modelling.polygons import STANDING, UPRIGHTS, Wall, at_height, offset, quad_strip
-from simgen.worlds.modelling.solids import UPRIGHT_UV
+from simgen.worlds.modelling.polygons import STANDING, UPRIGHTS, Wall, at_height, offset
+from simgen.worlds.modelling.solids import UPRIGHT_UV, loft
 from simgen.worlds.modelling.textures.cladding import cladding, picture_material
 from simgen.worlds.streets.town.buildings import shop_textures as art
 from simgen.worlds.streets.town.buildings.facade_textures import BAYS, DOOR_EVERY, DOOR_SILL_M
@@ -26,10 +26,10 @@ def plinth(shell: Shell) -> None:
     lot = shell.lot
     wider = offset(lot.outline_m, np.where(lot.party, 0, 0.06))
     rim = at_height(wider, lot.floor_m + 0.06)
-    ledge = quad_strip(rim, at_height(lot.outline_m, lot.floor_m + 0.1))[~lot.party]
-    base = quad_strip(at_height(wider, lot.footing_m), at_height(wider, lot.floor_m))
+    ledge = loft(rim, at_height(lot.outline_m, lot.floor_m + 0.1))[~lot.party]
+    base = loft(at_height(wider, lot.footing_m), at_height(wider, lot.floor_m))
     shell.add(np.concatenate([base, ledge]), _PLINTH)
-    shell.add(quad_strip(at_height(wider, lot.floor_m), rim)[~lot.party], shell.skin.trim)
+    shell.add(loft(at_height(wider, lot.floor_m), rim)[~lot.party], shell.skin.trim)
 
 
 def shops(shell: Shell, wall: Wall) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from simgen.render.materials import Material
 from simgen.render.mesh import Mesh, join
 from simgen.semantics import Semantic
-from simgen.worlds.modelling.polygons import at_height, fan, offset, quad_strip, rectangle
+from simgen.worlds.modelling.polygons import at_height, fan, offset, rectangle
 from simgen.worlds.modelling.randomness import pick
 from simgen.worlds.modelling.solids import UPRIGHT_UV, SolidBuilder, loft
 from simgen.worlds.modelling.textures.cladding import cladding, picture_material
@@ -48,7 +48,7 @@ def church(map_name: str, rng: np.random.Generator) -> Mesh:
         wall_details.cornice(shell, lot.outline_m, ~lot.party, lot.floor_m + level * storey_m, 0.25)
     foot = at_height(offset(lot.outline_m, -0.2), top_m)
     shell.add(fan(at_height(lot.outline_m, top_m)), shell.skin.trim)
-    shell.add(quad_strip(foot, np.tile([0, -10.6, top_m + 14], (4, 1))), cladding("seams", (0.12, 0.25, 0.2)))
+    shell.add(loft(foot, np.tile([0, -10.6, top_m + 14], (4, 1))), cladding("seams", (0.12, 0.25, 0.2)))
     return join([building(map_name, designs.NAVE, nave, rng), shell.build()])
 
 
@@ -58,11 +58,11 @@ def _revolve(builder: SolidBuilder, profile_m: list[tuple[float, float]], materi
     outward = np.column_stack([np.cos(angles), np.sin(angles)])
     repeats = max(round(2 * np.pi * max(radius for radius, _ in profile_m) / material.tile_m[0]), 1)
     for (low_radius, low_m), (high_radius, high_m) in pairwise(profile_m):
-        rings = np.stack([at_height(outward * low_radius, low_m), at_height(outward * high_radius, high_m)])
+        faces = loft(at_height(outward * low_radius, low_m), at_height(outward * high_radius, high_m))
         normals = at_height(outward * (high_m - low_m), low_radius - high_radius)
         slant = np.hypot(high_m - low_m, high_radius - low_radius) / material.tile_m[1]
         uv = (UPRIGHT_UV + np.arange(sides)[:, None, None] * (1, 0)) * (repeats / sides, slant)
-        builder.add(loft(rings), material, uv, loft(np.stack([normals, normals])))
+        builder.add(faces, material, uv, loft(normals, normals))
 
 
 def tank(rng: np.random.Generator) -> Mesh:
@@ -100,9 +100,9 @@ def ship(map_name: str, rng: np.random.Generator) -> Mesh:
     deck = np.array([(-48, -6), (-43, -8), (28, -8), (40, -5), (48, 0), (40, 5), (28, 8), (-43, 8), (-48, 6.0)])
     keel, boot, rail = at_height(deck * (0.92, 0.9), -1), at_height(deck * (0.94, 0.94), 1.6), at_height(deck, _DECK_M)
     hull = SolidBuilder()
-    hull.add(quad_strip(keel, boot), cladding("panel", (0.3, 0.05, 0.035), 12.0, Semantic.STATIC))
+    hull.add(loft(keel, boot), cladding("panel", (0.3, 0.05, 0.035), 12.0, Semantic.STATIC))
     paint = pick(rng, ((0.03, 0.07, 0.16), (0.04, 0.04, 0.045), (0.04, 0.13, 0.1)))
-    hull.add(np.concatenate([quad_strip(boot, rail), fan(rail)]), cladding("panel", paint, 12.0, Semantic.STATIC))
+    hull.add(np.concatenate([loft(boot, rail), fan(rail)]), cladding("panel", paint, 12.0, Semantic.STATIC))
     bridge = detached(rectangle(np.array([-37.0, 0]), np.pi / 2, 13, 9), _DECK_M + 0.1, _DECK_M - 0.5)
     boxes = [container(rng) for _ in range(6)]
     cargo = [

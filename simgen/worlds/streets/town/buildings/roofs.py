@@ -16,11 +16,10 @@ from simgen.worlds.modelling.polygons import (
     offset,
     outward_normals,
     prism,
-    quad_strip,
     rectangle,
     walls,
 )
-from simgen.worlds.modelling.solids import UPRIGHT_UV, tube
+from simgen.worlds.modelling.solids import UPRIGHT_UV, loft, tube
 from simgen.worlds.modelling.textures.cladding import cladding
 from simgen.worlds.streets.town.buildings.facade_textures import BAYS, FLOORS
 from simgen.worlds.streets.town.buildings.ground_floors import IRON
@@ -42,8 +41,8 @@ def flat(shell: Shell, outline_m: np.ndarray, top_m: float) -> None:
     """Add a flat roof behind a parapet."""
     outer, inner = at_height(outline_m, top_m + 0.7), at_height(offset(outline_m, -0.3), top_m + 0.7)
     deck = at_height(inner[:, :2], top_m + 0.1)
-    shell.add(quad_strip(at_height(outline_m, top_m), outer), shell.skin.bare)
-    shell.add(np.concatenate([quad_strip(outer, inner), quad_strip(inner, deck)]), shell.skin.trim)
+    shell.add(loft(at_height(outline_m, top_m), outer), shell.skin.bare)
+    shell.add(loft(outer, inner, deck), shell.skin.trim)
     shell.add(fan(deck), _FELT)
 
 
@@ -73,7 +72,7 @@ def mansard(shell: Shell, outline_m: np.ndarray, top_m: float, covering: Materia
     """Add a roof with steep sides and a flat top."""
     party = shell.lot.party
     knee = at_height(offset(outline_m, np.where(party, 0, -_MANSARD_RUN_M)), top_m + _MANSARD_RISE_M)
-    faces = quad_strip(at_height(outline_m, top_m), knee)
+    faces = loft(at_height(outline_m, top_m), knee)
     shell.add(np.concatenate([faces[~party], fan(knee)]), covering)
     shell.add(faces[party], shell.skin.bare)
     for wall, is_street, is_party in zip(walls(outline_m), shell.lot.street, party, strict=True):
@@ -118,7 +117,7 @@ def pitched(shell: Shell, outline_m: np.ndarray, top_m: float, kind: str, pitch:
     if kind != "hip":
         for half in (1, -1):
             piece = clip(outline_m, half * axis, half * (lines_m[0] - lines_m[1]) / 2)
-            faces = quad_strip(at_height(piece, top_m), at_height(piece, height_m(piece)))
+            faces = loft(at_height(piece, top_m), at_height(piece, height_m(piece)))
             on_ridge = np.abs(outward_normals(piece) @ axis * half - 1) < 1e-6
             shell.add(faces[~on_ridge], shell.skin.bare)
     if kind == "gable":
@@ -140,7 +139,7 @@ def _roof_plane(shell: Shell, under: np.ndarray, downhill: np.ndarray, pitch: fl
     faces = fan(upper)
     across = np.array([[-downhill[1], downhill[0]], downhill * np.hypot(1, pitch)])
     shell.add(faces, covering, (faces[..., :2] - upper[0, :2]) @ across.T / covering.tile_m)
-    shell.add(np.concatenate([quad_strip(under, upper), fan(under[::-1])]), shell.skin.trim)
+    shell.add(np.concatenate([loft(under, upper), fan(under[::-1])]), shell.skin.trim)
 
 
 def _window_uv(shell: Shell, size_m: np.ndarray) -> np.ndarray:
@@ -169,7 +168,7 @@ def _dormer(
     shell.add(body[1:], covering)
     section = [(middle_m - 0.78, low_m + 1.5), (middle_m + 0.78, low_m + 1.5), (middle_m, low_m + 1.95)]
     front, back = (wall.points([(x, z, -depth_m) for x, z in section]) for depth_m in (near_m - 0.12, far_m + 0.6))
-    shell.add(quad_strip(back, front), covering)
+    shell.add(loft(back, front), covering)
     shell.add(np.stack([front, back[::-1]]), shell.skin.trim)
 
 

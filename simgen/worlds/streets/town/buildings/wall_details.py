@@ -6,9 +6,9 @@ import numpy as np
 
 from simgen.render.materials import Material
 from simgen.semantics import Semantic
-from simgen.worlds.modelling.polygons import CLOSED, UPRIGHTS, Wall, at_height, offset, quad_strip, slab, walls
+from simgen.worlds.modelling.polygons import CLOSED, UPRIGHTS, Wall, at_height, offset, slab, walls
 from simgen.worlds.modelling.randomness import pick
-from simgen.worlds.modelling.solids import UPRIGHT_UV
+from simgen.worlds.modelling.solids import UPRIGHT_UV, loft
 from simgen.worlds.modelling.textures.cladding import cladding, picture_material
 from simgen.worlds.streets.town.buildings import shop_textures as art
 from simgen.worlds.streets.town.buildings.ground_floors import IRON, RAILING
@@ -22,7 +22,7 @@ def cornice(shell: Shell, outline_m: np.ndarray, edges: np.ndarray, top_m: float
     """Add a moulding along the ``edges`` (N,) that are true, with its ends closed."""
     profile = ((0.0, -1.3 * reach_m - 0.1), (0.35 * reach_m, -0.9 * reach_m), (reach_m, -0.4 * reach_m), (reach_m, 0.0))
     rings = [at_height(offset(outline_m, edges * out_m), top_m + down_m) for out_m, down_m in (*profile, (0.0, 0.02))]
-    faces = [quad_strip(lower, upper)[edges] for lower, upper in pairwise(rings)]
+    faces = [loft(lower, upper)[edges] for lower, upper in pairwise(rings)]
     section = np.stack(rings, axis=1)
     starts, ends = section[edges & ~np.roll(edges, 1)], section[~edges & np.roll(edges, 1)][:, ::-1]
     caps = np.concatenate([starts, ends])

@@ -60,8 +60,7 @@ def place_church(site: Site) -> None:
 def build_back_land(site: Site, style: TownStyle) -> None:
     """Place plain buildings inside the blocks and beyond the last street."""
     for spot_m in _jittered(site, style.back_spacing_m, 24, style.back_reach_m):
-        design = pick(site.rng, style.back_land)
-        building = site.catalogue.building(design, int(site.rng.integers(_DISTANT_VARIANTS)), distant=True)
+        building = site.building(pick(site.rng, style.back_land), _DISTANT_VARIANTS, distant=True)
         yaw_rad = _facing_road_rad(site, spot_m)
         plot = offset(rectangle(spot_m, yaw_rad, *building.footprint_m), 2.5)
         if site.is_free(plot):

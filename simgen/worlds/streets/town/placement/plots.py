@@ -14,7 +14,6 @@ from simgen.worlds.modelling.solids import grid_quads
 from simgen.worlds.modelling.textures.cladding import flooring
 from simgen.worlds.streets.roads.network import Roadside
 from simgen.worlds.streets.town.buildings import designs
-from simgen.worlds.streets.town.buildings.designs import Design
 from simgen.worlds.streets.town.buildings.landmarks import CONTAINER_HEIGHT_M
 from simgen.worlds.streets.town.catalogue import CARS, Prototype
 from simgen.worlds.streets.town.site import Site, Use
@@ -50,7 +49,7 @@ def _line_with_plots(site: Site, style: TownStyle, roadside: Roadside, wildness:
             start += 1
             continue
         plot = pick(site.rng, style.plots)
-        main = _any_building(site, plot.design, _BUILDING_VARIANTS) if plot.design else None
+        main = site.building(plot.design, _BUILDING_VARIANTS) if plot.design else None
         width_m, depth_m = main.footprint_m if main else site.rng.uniform(26, 40, 2)
         setback_m = site.rng.uniform(*plot.setback_m)
         size_m = (width_m + 2 * plot.margin_m + _DRIVEWAY_M * plot.driveway, setback_m + depth_m + plot.back_m)
@@ -61,10 +60,6 @@ def _line_with_plots(site: Site, style: TownStyle, roadside: Roadside, wildness:
             continue
         _lay_out(site, style, plot, front, size_m[1], main, setback_m)
         start += len(frontage_m) + int(site.rng.uniform(*style.gap_m))
-
-
-def _any_building(site: Site, design: Design, variants: int) -> Prototype:
-    return site.catalogue.building(design, int(site.rng.integers(variants)), distant=False)
 
 
 def _front(site: Site, line_m: np.ndarray, size_m: tuple[float, float]) -> Wall | None:
@@ -148,7 +143,7 @@ def park(site: Site, kind: str, spot_m: np.ndarray, heading: np.ndarray) -> None
 def _driveway(site: Site, front: Wall, span_m: tuple[float, float], length_m: float) -> None:
     middle_m = sum(span_m) / 2
     if site.rng.random() < 0.65:
-        garage = _any_building(site, designs.GARAGE, _OUTBUILDING_VARIANTS)
+        garage = site.building(designs.GARAGE, _OUTBUILDING_VARIANTS)
         _place_on_plot(site, garage, front, middle_m, length_m)
     _pave(site, front, span_m, length_m + 0.2, pick(site.rng, _DRIVEWAYS))
     if length_m > 6 and site.rng.random() < 0.4:

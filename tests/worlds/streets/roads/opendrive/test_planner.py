@@ -12,7 +12,7 @@ from simgen.errors import InputError
 from simgen.semantics import Semantic
 from simgen.worlds.interface import MapInfo
 from simgen.worlds.streets.roads.build import build_ground, build_network
-from simgen.worlds.streets.roads.opendrive.planner import check_file, plan_file
+from simgen.worlds.streets.roads.opendrive.planner import plan_file
 from tests.worlds.streets.roads import ray_casting
 
 carla = pytest.importorskip("carla")
@@ -241,22 +241,22 @@ def test_a_bad_file_gets_one_line_and_no_other_output(tmp_path, capfd, cause):
     path = tmp_path / "bad.xodr"
     path.write_text(BAD_FILES[cause])
     with pytest.raises(InputError, match=rf"\A.*bad\.xodr.*{cause}.*\Z"):
-        check_file(path)
+        plan_file(path)
     assert capfd.readouterr() == ("", "")
 
 
 def test_missing_huge_and_changed_files_are_refused(town, tmp_path):
     with pytest.raises(InputError, match="No such file"):
-        check_file(tmp_path / "absent.xodr")
+        plan_file(tmp_path / "absent.xodr")
     with pytest.raises(InputError, match="not a file"):
-        check_file(tmp_path)
+        plan_file(tmp_path)
     path = town(road()).xodr
     with pytest.raises(InputError, match="has changed"):
         build_network(MapInfo("town", "train", "", path, hashlib.sha256(b"other").hexdigest()))
     with path.open("ab") as file:
         file.truncate(50_000_001)
     with pytest.raises(InputError, match="limit is 50 MB"):
-        check_file(path)
+        plan_file(path)
 
 
 @pytest.mark.parametrize(
@@ -270,7 +270,7 @@ def test_missing_huge_and_changed_files_are_refused(town, tmp_path):
 def test_a_file_that_would_fill_the_memory_is_refused_before_it_does(tmp_path, start, repeated, count, cause):
     (path := tmp_path / "a.xodr").write_text(f"{start}{repeated * count}</OpenDRIVE>")
     with pytest.raises(InputError, match=cause):
-        check_file(path)
+        plan_file(path)
 
 
 def test_too_many_lanes_are_refused(tmp_path):
@@ -280,7 +280,7 @@ def test_too_many_lanes_are_refused(tmp_path):
         f'<lanes><laneSection s="0"><right>{lanes}</right></laneSection></lanes></road></OpenDRIVE>'
     )
     with pytest.raises(InputError, match="3001 km of lanes"):
-        check_file(path)
+        plan_file(path)
 
 
 def test_a_missing_or_crashing_library_gets_one_line(town, monkeypatch):
@@ -290,10 +290,10 @@ def test_a_missing_or_crashing_library_gets_one_line(town, monkeypatch):
     path = town(road()).xodr
     monkeypatch.setattr("simgen.worlds.streets.roads.opendrive.reader.run_in_subprocess", crash)
     with pytest.raises(InputError, match="carla library failed"):
-        check_file(path)
+        plan_file(path)
     monkeypatch.setattr("simgen.extras.find_spec", lambda name: None)
     with pytest.raises(InputError, match=r"pip install --editable .*\[carla\]"):
-        check_file(path)
+        plan_file(path)
 
 
 @pytest.mark.reference

@@ -6,7 +6,7 @@ from simgen.worlds.streets.roads.surface import materials
 MATERIALS = [each for each in vars(materials).values() if isinstance(each, materials.Material)]
 MATERIALS += [
     *materials.CROPS,
-    materials.GroundStyle().road("a town"),
+    materials.GroundStyle().bands("a town")[0],
     materials.GROUND_STYLES["desert"].distance,
     materials.GroundStyle().distance,
 ]
