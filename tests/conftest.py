@@ -46,11 +46,11 @@ def reference_data():
 
 
 @pytest.fixture(scope="session")
-def places(tmp_path_factory):
-    from tests.worlds.streets.places import Places
+def map_cache(tmp_path_factory):
+    from tests.worlds.streets.map_cache import MapCache
 
     own = tmp_path_factory.getbasetemp()
-    return Places((own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "places")
+    return MapCache((own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "maps")
 
 
 @pytest.fixture(scope="module")

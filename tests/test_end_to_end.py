@@ -28,9 +28,9 @@ THRESHOLDS = {"threshold_pos": 0.11, "threshold_neg": 0.14}
 
 
 @pytest.fixture(scope="module")
-def film(places):
+def film(map_cache):
     """Gives the luminance and the events of every step by its time, for a clip with some fields changed."""
-    town = places.town("downtown")
+    town = map_cache.town("downtown")
     clip = plan_map(simgen.load_scenario("lfe-syn", DOWNTOWN_BY_DAY).settings, "downtown", "train")[0]
 
     @cache

@@ -82,10 +82,10 @@ def test_its_scenario_still_gives_the_same_drive_and_pictures(tmp_path):
     assert np.abs(new.light_field(1).astype(int) - old.light_field(1)).mean() < 0.05
 
 
-def test_a_sensor_that_starts_with_the_clip_and_gets_no_slopes_still_gives_its_events(places):
+def test_a_sensor_that_starts_with_the_clip_and_gets_no_slopes_still_gives_its_events(map_cache):
     old = simgen.open_dataset(STORED)["village-00"]
     clip = plan_map(simgen.load_scenario(STORED.with_suffix(".yaml")).settings, "village", "train")[0]
-    drive, counts = drive_through(places.town("village"), clip), np.zeros((2, clip.rig.height, clip.rig.width))
+    drive, counts = drive_through(map_cache.town("village"), clip), np.zeros((2, clip.rig.height, clip.rig.width))
     sensor = simgen.IdealSensor(threshold_pos=clip.threshold_pos, threshold_neg=clip.threshold_neg)
     for step in drawn_whole(drive, clip, old.poses().t_us.tolist()):
         events = sensor.step(step.luminance[0, 0], step.t_us)

@@ -137,9 +137,9 @@ def test_numbas_simulator_draws_the_cpus_picture(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["downtown", "forest"])
-def test_a_gpu_draws_real_maps_as_the_cpu_does(name, places):
+def test_a_gpu_draws_real_maps_as_the_cpu_does(name, map_cache):
     with real():
-        town = places.town(name)
+        town = map_cache.town(name)
         clip = Clip("clip", name, "train", 0, 0, 1, Rig(5, 5, 346, 260, 70.0, 0.06), 0.1, 0.1)
         drives = [drive_through(town, clip, device=device) for device in ("cuda", "cpu")]
         times = [drives[0].poses_at(t_s) for t_s in (2.002, 2, 2.003)]

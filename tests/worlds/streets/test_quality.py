@@ -10,13 +10,13 @@ from scripts.benchmarks.benchmark_quality import (
 from tests.render.scenes import RIG, lamp, mesh_of, poses, renderer_of
 
 
-def test_events_agree_with_sixteen_samples_at_quarter_steps(places):
-    assert 0.95 <= measure_correlation(places.town("downtown"), first_clip("downtown", {})) < 1
+def test_events_agree_with_sixteen_samples_at_quarter_steps(map_cache):
+    assert 0.95 <= measure_correlation(map_cache.town("downtown"), first_clip("downtown", {})) < 1
 
 
-def test_event_times_show_neither_the_steps_nor_the_start(places):
+def test_event_times_show_neither_the_steps_nor_the_start(map_cache):
     clip = first_clip("downtown", {"duration_s": 0.15})
-    centre, border, ripple = measure_timing(places.town("downtown"), clip)
+    centre, border, ripple = measure_timing(map_cache.town("downtown"), clip)
     assert centre.misses == border.misses == []
     assert ripple < MOST_LINE and border.peak < MOST_LINE
 

@@ -34,8 +34,8 @@ def network(name):
 
 
 @pytest.fixture(scope="module")
-def ground(name, places):
-    return places.ground(name)
+def ground(name, map_cache):
+    return map_cache.ground(name)
 
 
 def test_every_lane_leads_to_every_other(network):
@@ -158,8 +158,8 @@ def test_no_two_maps_share_their_roads():
         assert (first.query(second.data)[0] < 4).mean() < 0.4
 
 
-def test_the_road_is_lit_and_enclosed_just_where_it_has_a_roof(places):
-    ground = places.ground("tunnel")
+def test_the_road_is_lit_and_enclosed_just_where_it_has_a_roof(map_cache):
+    ground = map_cache.ground("tunnel")
     mesh = ground.mesh
     road = ray_casting.semantics(mesh) == Semantic.ROAD
     glows = np.array([material.glow > 0 for material in mesh.materials])[mesh.material[road]]
@@ -171,6 +171,6 @@ def test_the_road_is_lit_and_enclosed_just_where_it_has_a_roof(places):
         assert roofed.mean() > 0.2 and marked[roofed].all() and marked[~roofed].mean() < 0.03
 
 
-def test_a_map_is_the_same_every_time(places):
-    first, second = places.ground("village").mesh, build_ground(BY_NAME["village"]).mesh
+def test_a_map_is_the_same_every_time(map_cache):
+    first, second = map_cache.ground("village").mesh, build_ground(BY_NAME["village"]).mesh
     assert np.array_equal(first.corners_m, second.corners_m) and first.materials == second.materials

@@ -27,8 +27,8 @@ EXPECTED = {
 
 
 @pytest.fixture(scope="module", params=BY_NAME)
-def built(request, places):
-    return request.param, places.ground(request.param), places.town(request.param)
+def built(request, map_cache):
+    return request.param, map_cache.ground(request.param), map_cache.town(request.param)
 
 
 def instance_plans(mesh, faces):
@@ -130,7 +130,7 @@ def test_every_map_has_a_style_of_its_own():
     assert len(set(STYLES.values())) == len(MAPS)
 
 
-def test_a_town_depends_on_its_name_and_not_on_what_was_built_before(places):
-    first = fingerprint(places.town("campus"))
-    assert fingerprint(town_on_ground("another name", places.ground("campus"), STYLES["campus"])) != first
+def test_a_town_depends_on_its_name_and_not_on_what_was_built_before(map_cache):
+    first = fingerprint(map_cache.town("campus"))
+    assert fingerprint(town_on_ground("another name", map_cache.ground("campus"), STYLES["campus"])) != first
     assert fingerprint(build_town(BY_NAME["campus"])) == first

@@ -48,9 +48,9 @@ def test_signs_face_the_traffic_on_their_side_of_the_road(rule, side, tmp_path):
 
 @pytest.mark.reference
 @pytest.mark.parametrize("name", ["Town03", "Town04"])
-def test_an_opendrive_town_is_built_up_and_clear(name, reference_data, places):
+def test_an_opendrive_town_is_built_up_and_clear(name, reference_data, map_cache):
     path = reference_data / "xodr" / f"{name}.xodr"
-    ground, town = places.ground(path), places.town(path)
+    ground, town = map_cache.ground(path), map_cache.town(path)
     assert_clear(ground, town)
     assert len(np.unique(town.mesh.instance[semantics(town.mesh) == Semantic.BUILDING])) > 100
     assert town.walkways_m

@@ -18,11 +18,11 @@ STEP_S = 0.25
 
 
 @pytest.fixture(scope="module", params=[*BUILT_IN, *OPENDRIVE])
-def town(request, places):
+def town(request, map_cache):
     if request.param in BUILT_IN:
-        return places.town(request.param)
+        return map_cache.town(request.param)
     pytest.importorskip("carla")
-    return places.town(request.getfixturevalue("reference_data") / "xodr" / f"{request.param}.xodr")
+    return map_cache.town(request.getfixturevalue("reference_data") / "xodr" / f"{request.param}.xodr")
 
 
 @pytest.fixture(scope="module")
@@ -42,8 +42,8 @@ def test_no_two_bodies_meet_in_the_heaviest_traffic(town):
     assert not collisions(traffic.kinds, record(traffic, 10, 0.5)[0])
 
 
-def test_the_shipped_cut_in_ends_in_front_of_the_cameras(places):
-    town, scenario = places.town("highway"), load_scenario("cut-in")
+def test_the_shipped_cut_in_ends_in_front_of_the_cameras(map_cache):
+    town, scenario = map_cache.town("highway"), load_scenario("cut-in")
     assert list(scenario.settings.maps) == ["highway"]
     traffic = Traffic(town, plan_map(scenario.settings, "highway", "train")[0], scenario.script)
     poses, _ = record(traffic, scenario.settings.duration_s + 1, STEP_S)
@@ -76,10 +76,10 @@ def test_the_camera_vehicle_keeps_going_and_turns(minute):
 
 
 @pytest.mark.reference
-def test_nobody_holds_up_traffic_to_follow_someone_across_the_street(places, reference_data):
+def test_nobody_holds_up_traffic_to_follow_someone_across_the_street(map_cache, reference_data):
     """On this drive, two people head the same way on opposite pavements, towards the ends of one wide crossing."""
     pytest.importorskip("carla")
-    town = places.town(reference_data / "xodr/Town03.xodr")
+    town = map_cache.town(reference_data / "xodr/Town03.xodr")
     _, speeds = record(Traffic(town, clip(vehicles=1.4, walkers=1.4, map="Town03", region=4)), 60, STEP_S)
     assert longest_wait_s(speeds)[0] < 12
 

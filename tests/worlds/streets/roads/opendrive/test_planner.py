@@ -298,9 +298,9 @@ def test_a_missing_or_crashing_library_gets_one_line(town, monkeypatch):
 
 @pytest.mark.reference
 @pytest.mark.parametrize("name", ["Town01", "Town03", "Town04"])
-def test_reference_towns_agree_with_carlas_own_waypoints(reference_data, places, name):
+def test_reference_towns_agree_with_carlas_own_waypoints(reference_data, map_cache, name):
     path = reference_data / "xodr" / f"{name}.xodr"
-    ground, network = places.ground(path), build_network(MapInfo(name, "train", "", path))
+    ground, network = map_cache.ground(path), build_network(MapInfo(name, "train", "", path))
     ray_casting.assert_drivable(ground, ground.network)
     # Lanes that cross in Town03's sloping junctions disagree by 0.4 m in height, and one surface must serve both.
     fitted_m = np.abs(ray_casting.lane_points_m(ground.network) - ray_casting.lane_points_m(network))

@@ -17,8 +17,8 @@ def _town(info, ground):
     return town_on_ground(info.name, ground(info), MIXED if info.xodr else STYLES[info.name])
 
 
-class Places:
-    """They are kept on disk, so that all workers share them. ``name`` is a map's, or the path of an .xodr file."""
+class MapCache:
+    """Maps are kept on disk, so that all workers share them. ``name`` is a map's, or the path of an .xodr file."""
 
     def __init__(self, folder):
         memory = Memory(folder, verbose=0)
