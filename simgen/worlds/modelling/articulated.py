@@ -11,7 +11,7 @@ Vector = tuple[float, float, float]
 
 
 @dataclass(frozen=True)
-class Part:
+class BodyPart:
     """A rigid piece of a model, which may turn about the y axis through ``pivot_m`` as its actor moves along."""
 
     mesh: Mesh
@@ -28,6 +28,6 @@ class Part:
 class Model:
     """A person or a vehicle. The first part is its trunk or body."""
 
-    parts: tuple[Part, ...]
+    parts: tuple[BodyPart, ...]
     stride_m: float = 1.4
     """The distance covered in one cycle of the limbs, which is two steps."""

@@ -9,7 +9,7 @@ import numpy as np
 from simgen.render.materials import Material, Texture
 from simgen.render.mesh import Mesh, area_vectors_m2
 from simgen.semantics import Semantic
-from simgen.worlds.modelling.articulated import Model, Part, Vector
+from simgen.worlds.modelling.articulated import BodyPart, Model, Vector
 from simgen.worlds.modelling.randomness import pick
 from simgen.worlds.modelling.solids import SolidBuilder, box, lathe, placeholder, smooth_normals, with_materials
 from simgen.worlds.modelling.textures.canvas import Canvas, Extent, Rgb, projected, shaded
@@ -169,10 +169,12 @@ def person(rng: np.random.Generator) -> Model:
     scale = rng.uniform(0.89, 0.99) if long_hair else rng.uniform(0.94, 1.05)
     materials = _materials(rng, garment, long_hair)
 
-    def part(mesh: Mesh, boxes_m: list[tuple[Vector, Vector]], pivot_m: float = 0.0, swing_rad: float = 0.0) -> Part:
+    def part(
+        mesh: Mesh, boxes_m: list[tuple[Vector, Vector]], pivot_m: float = 0.0, swing_rad: float = 0.0
+    ) -> BodyPart:
         scaled = replace(with_materials(mesh, materials), corners_m=mesh.corners_m * np.float32(scale))
         shadows_m = tuple((tuple(low), tuple(high)) for low, high in np.multiply(boxes_m, scale).tolist())
-        return Part(scaled, shadows_m, (0.0, 0.0, pivot_m * scale), swing_rad)
+        return BodyPart(scaled, shadows_m, (0.0, 0.0, pivot_m * scale), swing_rad)
 
     boxes_m = [((-0.1, -0.21, 0.85), (0.1, 0.21, 1.48)), ((-0.08, -0.07, 1.48), (0.08, 0.07, 1.77))]
     parts = [part(_trunk(build, garment == "coat", long_hair, bag), boxes_m)]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from simgen.render.scene import Body, ShadowBox
-from simgen.worlds.modelling.articulated import Model, Part
+from simgen.worlds.modelling.articulated import BodyPart, Model
 from simgen.worlds.modelling.people import person
 from simgen.worlds.streets.assets.vehicles.models import vehicle
 from simgen.worlds.streets.traffic.simulation import TrafficState
@@ -23,7 +23,7 @@ def choose_models(kinds: Sequence[str], rng: np.random.Generator) -> list[Model]
     return [people[rng.integers(len(people))] if kind == "person" else vehicle(kind, rng) for kind in kinds]
 
 
-def _body(actor: int, part: Part) -> Body:
+def _body(actor: int, part: BodyPart) -> Body:
     # A part's first box is its bulk. A limb is too thin to hide the sky.
     boxes = [ShadowBox(*box, hides_sky=n == 0 and not part.swing_rad) for n, box in enumerate(part.shadow_boxes_m)]
     mesh = replace(part.mesh, instance=np.full(len(part.mesh), FIRST_INSTANCE + actor, np.uint32))

@@ -46,3 +46,7 @@ def lantern(rng: np.random.Generator) -> Mesh:
     builder.add(panes, replace(iron, texture=Texture(_lantern_pane)), UPRIGHT_UV)
     builder.add(lathe([(0.27, 3.98), (0.32, 4.0), (0.08, 4.16), (0, 4.3)], 6), iron)
     return builder.build()
+
+
+LAMP_SPACINGS_M = {street_lamp: 30, lantern: 24}
+"""Every design, with the distance between two along a pavement. A ``TownStyle`` chooses one by its function's name."""

@@ -1,4 +1,4 @@
 """Build a map's lanes and ground. Start at ``build.py``.
 
-``generated`` or ``opendrive`` makes a ``RoadPlan``, and ``surface`` turns that plan into a mesh.
+``procedural`` or ``opendrive`` makes a ``RoadPlan``, and ``surface`` turns that plan into a mesh.
 """

@@ -8,10 +8,10 @@ import shapely
 from simgen.seeds import stream
 from simgen.worlds.interface import MapInfo
 from simgen.worlds.modelling.solids import SolidBuilder
-from simgen.worlds.streets.roads.generated.planner import plan_streets
 from simgen.worlds.streets.roads.network import Ground, RoadNetwork, Roadside
 from simgen.worlds.streets.roads.opendrive.planner import plan_file
 from simgen.worlds.streets.roads.plan import KERB_HEIGHT_M, Band, RoadPlan
+from simgen.worlds.streets.roads.procedural.planner import plan_streets
 from simgen.worlds.streets.roads.surface import bridges_and_tunnels, draping
 from simgen.worlds.streets.roads.surface.height_field import HeightField
 from simgen.worlds.streets.roads.surface.levels import split_into_levels

@@ -36,7 +36,7 @@ def _street_tree(kind: str, rng: np.random.Generator) -> Mesh:
 
 
 _SINGLE_VARIANT = (
-    street_lamps.street_lamp, street_lamps.lantern, street_furniture.utility_pole, street_furniture.bench,
+    *street_lamps.LAMP_SPACINGS_M, street_furniture.utility_pole, street_furniture.bench,
     street_furniture.litter_bin, street_furniture.hydrant, street_furniture.bollard, street_furniture.post_box,
     yard_props.pylon,
 )  # fmt: skip

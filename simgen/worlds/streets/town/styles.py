@@ -58,16 +58,18 @@ class TownStyle:
     """The designs of the plain buildings inside the blocks and beyond the last street."""
     back_spacing_m: float = 45.0
     back_reach_m: float = 150.0
+    """How far from a road those buildings may stand."""
     trees: tuple[str, ...] = ("broadleaf", "birch", "broadleaf", "plane", "autumn")
     trees_per_hectare: float = 60.0
     horizon_trees_per_hectare: float = 14.0
     roadside_trees_every_m: float = 0.0
     tree_scale: float = 1.0
     clearing_above: float = 0.6
+    """Woods have clearings where a smooth noise of deviation 1 exceeds this, so a higher value gives more trees."""
     scattered: tuple[tuple[str, float, float, float], ...] = ()
     """Props on free land: the name, the number on a hectare, and the least and most distance from a road."""
     lamp: str = "street_lamp"
-    """The street lamp along pavements: "street_lamp" or "lantern"."""
+    """The lamp along pavements, by its name in ``assets/street_lamps.py``."""
     street_trees: tuple[str, ...] = ("plane", "birch")
     tree_spacing_m: float = 13.0
     planted: float = 0.7

@@ -7,7 +7,7 @@ import numpy as np
 from simgen.render.materials import Material, Surface, Texture
 from simgen.render.mesh import Mesh
 from simgen.semantics import Semantic
-from simgen.worlds.modelling.articulated import Model, Part, Vector
+from simgen.worlds.modelling.articulated import BodyPart, Model, Vector
 from simgen.worlds.modelling.randomness import pick
 from simgen.worlds.modelling.solids import with_materials
 from simgen.worlds.streets.assets.vehicles import textures
@@ -81,10 +81,10 @@ def vehicle(kind: str, rng: np.random.Generator) -> Model:
     shape, materials = SHAPES[kind], _materials(kind, rng, moving=True)
     radius_m = shape.wheel_radius_m
     axles = (
-        Part(with_materials(axle(kind, x_m), materials), pivot_m=(x_m, 0.0, radius_m), wheel_radius_m=radius_m)
+        BodyPart(with_materials(axle(kind, x_m), materials), pivot_m=(x_m, 0.0, radius_m), wheel_radius_m=radius_m)
         for x_m in shape.axles_m
     )
-    return Model((Part(with_materials(body(kind, True), materials), _shadow_boxes_m(shape)), *axles))
+    return Model((BodyPart(with_materials(body(kind, True), materials), _shadow_boxes_m(shape)), *axles))
 
 
 def parked(kind: str, rng: np.random.Generator) -> Mesh:

@@ -13,7 +13,7 @@ def _ground(semantic: Semantic, texture: Texture, tile_m: float, grain: float = 
     )
 
 
-COBBLES = _ground(Semantic.ROAD, Texture(textures.setts, (64, 44)), 10.0, gloss=0.15)
+COBBLES = _ground(Semantic.ROAD, Texture(textures.cobblestones, (64, 44)), 10.0, gloss=0.15)
 FLAGS = _ground(Semantic.SIDEWALK, Texture(textures.slabs, (16, 8)), 8.0)
 SQUARES = _ground(Semantic.SIDEWALK, Texture(textures.slabs, (8, 8)), 9.0)
 BRICKS = replace(_ground(Semantic.SIDEWALK, Texture(textures.slabs, (32, 16)), 6.0), tint=(0.95, 0.68, 0.58))
@@ -33,7 +33,7 @@ CROPS = tuple(
 KERB = replace(_ground(Semantic.SIDEWALK, Texture(textures.concrete, (8,)), 8.0), tint=(1.2, 1.2, 1.2))
 CONCRETE = Material(Semantic.BRIDGE, texture=Texture(textures.concrete, (4,)), tile_m=(10.0, 10.0), grain=0.3)
 RETAINING_WALL = replace(CONCRETE, semantic=Semantic.WALL)
-MASONRY = Material(Semantic.WALL, (1.6, 1.55, 1.45), Texture(textures.setts, (32, 16)), (14.0, 14.0), grain=0.5)
+MASONRY = Material(Semantic.WALL, (1.6, 1.55, 1.45), Texture(textures.cobblestones, (32, 16)), (14.0, 14.0), grain=0.5)
 WHITE_PAINT = Material(Semantic.ROAD_LINE, (0.68, 0.68, 0.65), grain=0.5, surface=Surface.DECAL)
 YELLOW_PAINT = replace(WHITE_PAINT, tint=(0.68, 0.46, 0.05))
 

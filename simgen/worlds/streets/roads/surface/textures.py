@@ -119,7 +119,7 @@ def _blocks(rng: np.random.Generator, size: int, rows: int, columns: int, wobble
     return joint_px, *(rng.standard_normal(rows * columns, np.float32)[block] for _ in range(2))
 
 
-def setts(rows: int, columns: int) -> np.ndarray:
+def cobblestones(rows: int, columns: int) -> np.ndarray:
     """Paint rough stones in rows, for cobbled streets and walls."""
     rng = stream("setts", rows, columns)
     joint_px, shade, hue = _blocks(rng, _LARGE, rows, columns, 1.1)

@@ -18,7 +18,7 @@ from simgen.worlds.modelling.randomness import pick
 from simgen.worlds.modelling.solids import loft
 from simgen.worlds.streets.town.buildings import ground_floors, roofs, wall_details
 from simgen.worlds.streets.town.buildings.designs import Design
-from simgen.worlds.streets.town.buildings.facade_textures import skin
+from simgen.worlds.streets.town.buildings.facade_textures import facade_materials
 from simgen.worlds.streets.town.buildings.shell import Lot, Shell
 
 _JETTY_M = 0.35  # How far the upper floors of a half-timbered house overhang the street.
@@ -31,7 +31,7 @@ def building(map_name: str, design: Design, lot: Lot, rng: np.random.Generator, 
     """Model a building of a design on a lot. A ``distant`` one has only its walls and its roof."""
     facade = pick(rng, design.facades)
     features = frozenset(name for name, share in design.features if rng.random() < share)
-    shell = Shell(map_name, rng, lot, facade, skin(map_name, facade, pick(rng, facade.tints)), features)
+    shell = Shell(map_name, rng, lot, facade, facade_materials(map_name, facade, pick(rng, facade.tints)), features)
     fewest, most = design.floors
     # The power makes tall buildings mostly low in their range, and houses mostly two floors high.
     floors = fewest + int((most - fewest + 1) * rng.random() ** (1.6 if most > 2 else 0.6))
@@ -52,7 +52,7 @@ def building(map_name: str, design: Design, lot: Lot, rng: np.random.Generator, 
         roofs.sawtooth(shell, outline, top_m, covering)
     elif roof == "flat":
         roofs.flat(shell, outline, top_m)
-        roofs.roof_plant(shell, outline, top_m)
+        roofs.roof_machinery(shell, outline, top_m)
     else:
         roofs.pitched(shell, outline, top_m, roof, design.pitch * rng.uniform(0.85, 1.15), covering)
     return shell.build()
@@ -84,7 +84,7 @@ def _upper_floors(shell: Shell, low_m: float, floors: int) -> tuple[np.ndarray, 
     lot, outline = shell.lot, shell.lot.outline_m
     if "jetty" in shell.features and floors:
         outline = offset(outline, lot.street * min(_JETTY_M, lot.overhang_m / 2))
-        shell.add(loft(at_height(lot.outline_m, low_m), at_height(outline, low_m))[lot.street], shell.skin.trim)
+        shell.add(loft(at_height(lot.outline_m, low_m), at_height(outline, low_m))[lot.street], shell.materials.trim)
     tiers = [floors]
     if "setbacks" in shell.features and floors > 3:
         podium, crown = int(shell.rng.integers(2, min(floors, 6))), floors // 5
@@ -108,7 +108,7 @@ def _set_back(shell: Shell, outline_m: np.ndarray, top_m: float) -> np.ndarray:
         inner = clip(inner, normal, corner @ normal - step_m)
     if len(inner) < 3 or area_m2(inner) < 100:
         return outline_m
-    shell.add(fan(at_height(outline_m, top_m)), shell.skin.trim)
+    shell.add(fan(at_height(outline_m, top_m)), shell.materials.trim)
     return without_short_walls(inner)
 
 
@@ -121,4 +121,4 @@ def _top_details(shell: Shell, outline_m: np.ndarray, top_m: float, roof: str) -
         wall_details.beam_ends(shell, walls(outline_m)[0], top_m + 0.3)
     if "firm" in shell.features and shell.lot.overhang_m > 0.9:
         facing = outward_normals(outline_m) @ shell.lot.walls[0].axes[2, :2]
-        wall_details.firm_board(shell, walls(outline_m)[facing.argmax()], top_m + 0.4)
+        wall_details.company_sign(shell, walls(outline_m)[facing.argmax()], top_m + 0.4)

@@ -28,7 +28,7 @@ _BLOOMS = ((0.7, 0.03, 0.04), (0.75, 0.2, 0.4), (0.04, 0.16, 0.02), (0.07, 0.22,
 
 
 @dataclass(frozen=True)
-class Skin:
+class FacadeMaterials:
     """The materials of one building."""
 
     upper: Material
@@ -40,7 +40,7 @@ class Skin:
 
 
 @cache
-def skin(map_name: str, facade: Facade, tint: Rgb) -> Skin:
+def facade_materials(map_name: str, facade: Facade, tint: Rgb) -> FacadeMaterials:
     """Return a facade's materials. The map's name seeds them, so that no two maps share windows."""
 
     def atlas(rows: int, columns: int) -> Material:
@@ -48,7 +48,9 @@ def skin(map_name: str, facade: Facade, tint: Rgb) -> Skin:
         return Material(Semantic.BUILDING, tint, texture, (columns * facade.bay_m, rows * facade.floor_m), grain=0.2)
 
     trim = (facade.trim[0] * tint[0], facade.trim[1] * tint[1], facade.trim[2] * tint[2])
-    return Skin(atlas(FLOORS, BAYS), atlas(1, BAYS), atlas(2, 2), Material(Semantic.BUILDING, trim, grain=0.45))
+    return FacadeMaterials(
+        atlas(FLOORS, BAYS), atlas(1, BAYS), atlas(2, 2), Material(Semantic.BUILDING, trim, grain=0.45)
+    )
 
 
 @cache

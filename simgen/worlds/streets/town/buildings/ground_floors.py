@@ -29,7 +29,7 @@ def plinth(shell: Shell) -> None:
     ledge = loft(rim, at_height(lot.outline_m, lot.floor_m + 0.1))[~lot.party]
     base = loft(at_height(wider, lot.footing_m), at_height(wider, lot.floor_m))
     shell.add(np.concatenate([base, ledge]), _PLINTH)
-    shell.add(loft(at_height(wider, lot.floor_m), rim)[~lot.party], shell.skin.trim)
+    shell.add(loft(at_height(wider, lot.floor_m), rim)[~lot.party], shell.materials.trim)
 
 
 def shops(shell: Shell, wall: Wall) -> None:
@@ -42,8 +42,10 @@ def shops(shell: Shell, wall: Wall) -> None:
     piers = np.linspace(_PIER_M / 2 + 0.03, length_m - _PIER_M / 2 - 0.03, count + 1)
     low_m = shell.lot.footing_m
     size = (_PIER_M, floor_m + SHOP_FLOOR_M - 0.3 - low_m, 0.22)
-    shell.add(wall.boxes(piers, low_m, size, faces=UPRIGHTS), shell.skin.trim)
-    shell.add(wall.boxes(length_m / 2, floor_m + SHOP_FLOOR_M - 0.3, (length_m - 0.02, 0.22, 0.3)), shell.skin.trim)
+    shell.add(wall.boxes(piers, low_m, size, faces=UPRIGHTS), shell.materials.trim)
+    shell.add(
+        wall.boxes(length_m / 2, floor_m + SHOP_FLOOR_M - 0.3, (length_m - 0.02, 0.22, 0.3)), shell.materials.trim
+    )
     for left_m, right_m in zip(piers[:-1] + _PIER_M / 2, piers[1:] - _PIER_M / 2, strict=True):
         _shop(shell, wall, left_m, right_m)
 
@@ -90,26 +92,28 @@ def entrance(shell: Shell, wall: Wall) -> None:
         return
     first = DOOR_EVERY * int(shell.rng.integers(BAYS // DOOR_EVERY)) - count // 2
     uv = (UPRIGHT_UV * (count, 0.99) + (first, 0.005)) / (BAYS, 1)
-    shell.add(wall.quad(0, wall.length_m, floor_m, floor_m + shell.facade.floor_m), shell.skin.ground, uv)
+    shell.add(wall.quad(0, wall.length_m, floor_m, floor_m + shell.facade.floor_m), shell.materials.ground, uv)
     is_door = (first + np.arange(count)) % DOOR_EVERY == 0
     doors_m, windows_m = shell.bay_middles_m(wall)[is_door], shell.bay_middles_m(wall)[~is_door]
     if not shell.facade.has("office") and not shell.facade.has("works"):
         sill = ((shell.facade.window_m[0] + 0.3) * wall.length_m / count / shell.facade.bay_m, 0.1, 0.13)
-        shell.add(wall.boxes(windows_m, floor_m + shell.facade.sill_m - 0.11, sill, faces=STANDING), shell.skin.trim)
+        shell.add(
+            wall.boxes(windows_m, floor_m + shell.facade.sill_m - 0.11, sill, faces=STANDING), shell.materials.trim
+        )
     if not shell.facade.has("works"):
         step = (1.5, floor_m + DOOR_SILL_M - shell.lot.footing_m, 0.22)
         shell.add(wall.boxes(doors_m, shell.lot.footing_m, step, faces=STANDING), _PLINTH)
         if not shell.features & {"porch", "canopy", "jetty", "oriels"}:
             hood_m = floor_m + min(2.78, shell.facade.floor_m - 0.2)
-            shell.add(wall.boxes(doors_m, hood_m, (1.6, 0.12, 0.4)), shell.skin.trim)
+            shell.add(wall.boxes(doors_m, hood_m, (1.6, 0.12, 0.4)), shell.materials.trim)
     if "canopy" in shell.features:
         size = (shell.facade.bay_m + 0.4, 0.24, min(shell.lot.overhang_m, 2.2))
-        shell.add(wall.boxes(doors_m, floor_m + shell.facade.floor_m - 0.3, size), shell.skin.trim)
+        shell.add(wall.boxes(doors_m, floor_m + shell.facade.floor_m - 0.3, size), shell.materials.trim)
 
 
 def porch(shell: Shell, wall: Wall, covering: Material) -> None:
     """Add a roofed deck before the door. The lot must have a garden in front."""
-    lot, trim = shell.lot, shell.skin.trim
+    lot, trim = shell.lot, shell.materials.trim
     middles_m = shell.bay_middles_m(wall)
     whole = shell.rng.random() < 0.5
     middle_m = wall.length_m / 2 if whole else middles_m[len(middles_m) // 2]

@@ -18,7 +18,7 @@ from simgen.worlds.modelling.textures.cladding import cladding, picture_material
 from simgen.worlds.streets.assets.yard_props import container
 from simgen.worlds.streets.town.buildings import designs, facades, wall_details
 from simgen.worlds.streets.town.buildings.build import building
-from simgen.worlds.streets.town.buildings.facade_textures import skin
+from simgen.worlds.streets.town.buildings.facade_textures import facade_materials
 from simgen.worlds.streets.town.buildings.ground_floors import RAILING, entrance
 from simgen.worlds.streets.town.buildings.shell import Shell, detached
 from simgen.worlds.streets.town.buildings.shop_textures import paint_clock
@@ -35,7 +35,9 @@ def church(map_name: str, rng: np.random.Generator) -> Mesh:
     """Model a church, about 11 m along x by 29 m along y, with its tower towards -y."""
     nave = detached(rectangle(np.array([0, 3.0]), 0, 10, 22), 0.1, FOOTING_M)
     lot = detached(rectangle(np.array([0, -10.6]), 0, 5.4, 5.4), 0.1, FOOTING_M)
-    shell = Shell(map_name, rng, lot, facades.NAVE, skin(map_name, facades.NAVE, facades.NAVE.tints[0]), frozenset())
+    shell = Shell(
+        map_name, rng, lot, facades.NAVE, facade_materials(map_name, facades.NAVE, facades.NAVE.tints[0]), frozenset()
+    )
     storey_m = facades.NAVE.floor_m
     top_m = lot.floor_m + 3 * storey_m
     for wall in lot.walls:
@@ -47,7 +49,7 @@ def church(map_name: str, rng: np.random.Generator) -> Mesh:
     for level in (1, 2, 3):
         wall_details.cornice(shell, lot.outline_m, ~lot.party, lot.floor_m + level * storey_m, 0.25)
     foot = at_height(offset(lot.outline_m, -0.2), top_m)
-    shell.add(fan(at_height(lot.outline_m, top_m)), shell.skin.trim)
+    shell.add(fan(at_height(lot.outline_m, top_m)), shell.materials.trim)
     shell.add(loft(foot, np.tile([0, -10.6, top_m + 14], (4, 1))), cladding("seams", (0.12, 0.25, 0.2)))
     return join([building(map_name, designs.NAVE, nave, rng), shell.build()])
 

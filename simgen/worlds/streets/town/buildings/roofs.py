@@ -26,7 +26,7 @@ from simgen.worlds.streets.town.buildings.ground_floors import IRON
 from simgen.worlds.streets.town.buildings.shell import Shell
 
 _FELT = Material(Semantic.BUILDING, (0.15, 0.15, 0.15), grain=0.7)
-_PLANT = cladding("corrugated", (0.4, 0.42, 0.43), 5.0)
+_MACHINERY = cladding("corrugated", (0.4, 0.42, 0.43), 5.0)
 _STAVES = cladding("planks", (0.2, 0.13, 0.08))
 _STACK = cladding("brick", (0.28, 0.12, 0.075))
 _POT = Material(Semantic.BUILDING, (0.4, 0.16, 0.08))
@@ -41,12 +41,12 @@ def flat(shell: Shell, outline_m: np.ndarray, top_m: float) -> None:
     """Add a flat roof behind a parapet."""
     outer, inner = at_height(outline_m, top_m + 0.7), at_height(offset(outline_m, -0.3), top_m + 0.7)
     deck = at_height(inner[:, :2], top_m + 0.1)
-    shell.add(loft(at_height(outline_m, top_m), outer), shell.skin.bare)
-    shell.add(loft(outer, inner, deck), shell.skin.trim)
+    shell.add(loft(at_height(outline_m, top_m), outer), shell.materials.bare)
+    shell.add(loft(outer, inner, deck), shell.materials.trim)
     shell.add(fan(deck), _FELT)
 
 
-def roof_plant(shell: Shell, outline_m: np.ndarray, top_m: float) -> None:
+def roof_machinery(shell: Shell, outline_m: np.ndarray, top_m: float) -> None:
     """Add machinery to a flat roof: lift housings, a water tank or a mast, each towards its own corner."""
     rng, middle = shell.rng, outline_m.mean(axis=0)
     room_m = float(((outline_m - middle) * outward_normals(outline_m)).sum(axis=1).min())
@@ -55,7 +55,10 @@ def roof_plant(shell: Shell, outline_m: np.ndarray, top_m: float) -> None:
     wall = walls(outline_m)[0]
     spots = middle + np.array([[-1, 1], [1, -1], [1, 1], [-1, -1]]) * (room_m * 0.42) @ wall.axes[::2, :2]
     if "plant" in shell.features:
-        for spot, material, height_m in ((spots[0], shell.skin.bare, 3.0), (spots[1], _PLANT, rng.uniform(1.4, 2.4))):
+        for spot, material, height_m in (
+            (spots[0], shell.materials.bare, 3.0),
+            (spots[1], _MACHINERY, rng.uniform(1.4, 2.4)),
+        ):
             housing = rectangle(spot, wall.facing_rad, *(room_m * rng.uniform(0.3, 0.55, 2)))
             shell.add(prism(housing, top_m, top_m + height_m), material)
     if "cistern" in shell.features:
@@ -65,7 +68,7 @@ def roof_plant(shell: Shell, outline_m: np.ndarray, top_m: float) -> None:
             faces, normals = tube(foot + low_m * up, foot + high_m * up, low_radius_m, high_radius_m, 8)
             shell.add(faces, _STAVES, normals=normals if low_radius_m == high_radius_m else None)
     if "mast" in shell.features:
-        shell.add(prism(rectangle(spots[3], 0, 0.5, 0.5), top_m, top_m + rng.uniform(8, 20)), _PLANT)
+        shell.add(prism(rectangle(spots[3], 0, 0.5, 0.5), top_m, top_m + rng.uniform(8, 20)), _MACHINERY)
 
 
 def mansard(shell: Shell, outline_m: np.ndarray, top_m: float, covering: Material) -> None:
@@ -74,7 +77,7 @@ def mansard(shell: Shell, outline_m: np.ndarray, top_m: float, covering: Materia
     knee = at_height(offset(outline_m, np.where(party, 0, -_MANSARD_RUN_M)), top_m + _MANSARD_RISE_M)
     faces = loft(at_height(outline_m, top_m), knee)
     shell.add(np.concatenate([faces[~party], fan(knee)]), covering)
-    shell.add(faces[party], shell.skin.bare)
+    shell.add(faces[party], shell.materials.bare)
     for wall, is_street, is_party in zip(walls(outline_m), shell.lot.street, party, strict=True):
         if is_street and "dormers" in shell.features and wall.length_m > 5:
             for middle_m in shell.bay_middles_m(wall):
@@ -90,7 +93,7 @@ def sawtooth(shell: Shell, outline_m: np.ndarray, top_m: float, covering: Materi
     for left_m, right_m in pairwise(edges_m):
         ring = front.rectangle(left_m, right_m, 0, flank.length_m)
         faces = prism(ring, top_m, top_m + np.array([0, 2.6, 2.6, 0]))
-        shell.add(faces[[0, 2]], shell.skin.bare)
+        shell.add(faces[[0, 2]], shell.materials.bare)
         shell.add(faces[1], _SKYLIGHT)
         shell.add(faces[4], covering)
 
@@ -119,7 +122,7 @@ def pitched(shell: Shell, outline_m: np.ndarray, top_m: float, kind: str, pitch:
             piece = clip(outline_m, half * axis, half * (lines_m[0] - lines_m[1]) / 2)
             faces = loft(at_height(piece, top_m), at_height(piece, height_m(piece)))
             on_ridge = np.abs(outward_normals(piece) @ axis * half - 1) < 1e-6
-            shell.add(faces[~on_ridge], shell.skin.bare)
+            shell.add(faces[~on_ridge], shell.materials.bare)
     if kind == "gable":
         _attic_window(shell, front, top_m, height_m)
     elif "dormers" in shell.features and pitch > 0.6 and front.length_m > 7:
@@ -139,7 +142,7 @@ def _roof_plane(shell: Shell, under: np.ndarray, downhill: np.ndarray, pitch: fl
     faces = fan(upper)
     across = np.array([[-downhill[1], downhill[0]], downhill * np.hypot(1, pitch)])
     shell.add(faces, covering, (faces[..., :2] - upper[0, :2]) @ across.T / covering.tile_m)
-    shell.add(np.concatenate([loft(under, upper), fan(under[::-1])]), shell.skin.trim)
+    shell.add(np.concatenate([loft(under, upper), fan(under[::-1])]), shell.materials.trim)
 
 
 def _window_uv(shell: Shell, size_m: np.ndarray) -> np.ndarray:
@@ -156,7 +159,7 @@ def _attic_window(shell: Shell, front: Wall, top_m: float, roof_m: Callable[[np.
     left_m = (front.length_m - size_m[0]) / 2
     quad = front.quad(left_m, left_m + size_m[0], top_m + 0.3, top_m + 0.3 + size_m[1], 0.03)
     if (roof_m(quad[:, :2]) > quad[:, 2]).all() and not shell.facade.has("sparse"):
-        shell.add(quad, shell.skin.upper, _window_uv(shell, size_m))
+        shell.add(quad, shell.materials.upper, _window_uv(shell, size_m))
 
 
 def _dormer(
@@ -164,12 +167,12 @@ def _dormer(
 ) -> None:
     near_m, far_m = behind_m
     body = wall.boxes(middle_m, low_m - 0.1, (1.25, 1.6, far_m - near_m), -far_m, UPRIGHTS)
-    shell.add(body[0], shell.skin.upper, _window_uv(shell, np.add(shell.facade.window_m, 0.25)))
+    shell.add(body[0], shell.materials.upper, _window_uv(shell, np.add(shell.facade.window_m, 0.25)))
     shell.add(body[1:], covering)
     section = [(middle_m - 0.78, low_m + 1.5), (middle_m + 0.78, low_m + 1.5), (middle_m, low_m + 1.95)]
     front, back = (wall.points([(x, z, -depth_m) for x, z in section]) for depth_m in (near_m - 0.12, far_m + 0.6))
     shell.add(loft(back, front), covering)
-    shell.add(np.stack([front, back[::-1]]), shell.skin.trim)
+    shell.add(np.stack([front, back[::-1]]), shell.materials.trim)
 
 
 def _ridge_chimneys(
@@ -185,7 +188,7 @@ def _ridge_chimneys(
 
 def _chimney(shell: Shell, spot_m: np.ndarray, yaw_rad: float, low_m: float, high_m: float, width_m: float) -> None:
     stack = rectangle(spot_m, yaw_rad + np.pi / 2, width_m, 0.6)
-    shell.add(prism(stack, low_m, high_m), shell.skin.bare if shell.facade.bond == "rubble" else _STACK)
+    shell.add(prism(stack, low_m, high_m), shell.materials.bare if shell.facade.bond == "rubble" else _STACK)
     wall = Wall.between(stack[0], stack[1])
     pots_m = np.linspace(0.28, width_m - 0.28, round(width_m / 0.7))
     shell.add(wall.boxes(pots_m, high_m, (0.22, 0.45, 0.22), -0.41, [0, 1, 2, 3, 5]), _POT)

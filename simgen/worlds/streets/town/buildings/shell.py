@@ -7,7 +7,7 @@ import numpy as np
 
 from simgen.worlds.modelling.polygons import Wall, walls
 from simgen.worlds.modelling.solids import UPRIGHT_UV, SolidBuilder
-from simgen.worlds.streets.town.buildings.facade_textures import BAYS, FLOORS, Skin
+from simgen.worlds.streets.town.buildings.facade_textures import BAYS, FLOORS, FacadeMaterials
 from simgen.worlds.streets.town.buildings.facades import Facade
 
 
@@ -49,7 +49,7 @@ class Shell(SolidBuilder):
     rng: np.random.Generator
     lot: Lot
     facade: Facade
-    skin: Skin
+    materials: FacadeMaterials
     features: frozenset[str]
 
     def __post_init__(self) -> None:
@@ -72,7 +72,7 @@ class Shell(SolidBuilder):
         bays = self.bays(wall) or wall.length_m / self.facade.bay_m
         floors = (high_m - low_m) / self.facade.floor_m
         uv = (UPRIGHT_UV - (0, 1)) * (bays / 2, floors / 2)
-        self.add(wall.quad(0, wall.length_m, low_m, high_m), self.skin.bare, uv)
+        self.add(wall.quad(0, wall.length_m, low_m, high_m), self.materials.bare, uv)
 
     def storeys(self, wall: Wall, low_m: float, floors: int, blind: bool = False) -> None:
         """Add floors of windows to a wall, or bare wall if it is ``blind`` or too short."""
@@ -80,4 +80,6 @@ class Shell(SolidBuilder):
         if blind or not self.bays(wall):
             self.bare_wall(wall, low_m, high_m)
         else:
-            self.add(wall.quad(0, wall.length_m, low_m, high_m), self.skin.upper, self.bays_uv(self.bays(wall), floors))
+            self.add(
+                wall.quad(0, wall.length_m, low_m, high_m), self.materials.upper, self.bays_uv(self.bays(wall), floors)
+            )

@@ -67,7 +67,7 @@ def paint_boards(map_name: str) -> np.ndarray:
     return atlas.pixels
 
 
-def paint_firms(map_name: str) -> np.ndarray:
+def paint_company_signs(map_name: str) -> np.ndarray:
     rng, atlas = stream(map_name, "firms"), blank_panel((256, 256), 8.0, 8 * 1.2)
     for trade, cell in zip(_WORKS, atlas.cells(*FIRMS), strict=True):
         _board(cell, f"{_name(rng).upper()} {trade}", pick(rng, _PAINTS), rng)

@@ -26,7 +26,7 @@ def cornice(shell: Shell, outline_m: np.ndarray, edges: np.ndarray, top_m: float
     section = np.stack(rings, axis=1)
     starts, ends = section[edges & ~np.roll(edges, 1)], section[~edges & np.roll(edges, 1)][:, ::-1]
     caps = np.concatenate([starts, ends])
-    shell.add(np.concatenate([*faces, caps[:, :4], caps[:, [0, 3, 4, 4]]]), shell.skin.trim)
+    shell.add(np.concatenate([*faces, caps[:, :4], caps[:, [0, 3, 4, 4]]]), shell.materials.trim)
 
 
 def add_wall_details(shell: Shell, wall: Wall, low_m: float, floors: int, is_street: bool) -> None:
@@ -39,7 +39,7 @@ def add_wall_details(shell: Shell, wall: Wall, low_m: float, floors: int, is_str
         _pilasters(shell, wall, low_m, floors)
     if "louvres" in features:
         size = (wall.length_m - 0.3, 0.1, min(shell.lot.overhang_m, 0.7))
-        shell.add(wall.boxes(wall.length_m / 2, levels_m + shell.facade.floor_m - 0.35, size), shell.skin.trim)
+        shell.add(wall.boxes(wall.length_m / 2, levels_m + shell.facade.floor_m - 0.35, size), shell.materials.trim)
     if "loggias" in features and count > 4:
         _loggias(shell, wall, levels_m)
     if not is_street or shell.lot.overhang_m < 0.9:
@@ -61,13 +61,13 @@ def _pilasters(shell: Shell, wall: Wall, low_m: float, floors: int) -> None:
     middles_m = np.linspace(0.27, wall.length_m - 0.27, 2)
     middles_m = np.concatenate([middles_m, np.arange(every, count, every) * wall.length_m / count])
     size = (0.45, floors * shell.facade.floor_m - 0.05, 0.2)
-    material = shell.skin.bare if shell.facade.bond in ("brick", "ashlar", "rubble") else shell.skin.trim
+    material = shell.materials.bare if shell.facade.bond in ("brick", "ashlar", "rubble") else shell.materials.trim
     shell.add(wall.boxes(middles_m, low_m, size), material)
 
 
 def _balconies(shell: Shell, wall: Wall, middles_m: np.ndarray, levels_m: np.ndarray, width_m: float) -> None:
     levels_m = levels_m[:, None] + min(shell.facade.sill_m, 0.3) - 0.2
-    shell.add(wall.boxes(middles_m, levels_m, (width_m, 0.18, 0.85)), shell.skin.trim)
+    shell.add(wall.boxes(middles_m, levels_m, (width_m, 0.18, 0.85)), shell.materials.trim)
     rails = wall.boxes(middles_m, levels_m + 0.18, (width_m - 0.1, 0.95, 0.8), faces=UPRIGHTS)
     lengths_m = np.array([[[round(width_m), 0.98]], [[1, 0.98]], [[1, 0.98]]])
     shell.add(rails, RAILING, UPRIGHT_UV * lengths_m + (0, 0.01))
@@ -87,11 +87,11 @@ def _oriel(shell: Shell, wall: Wall, middle_m: float, low_m: float, floors: int)
     outline = wall.rectangle(middle_m - half_m, middle_m + half_m, -0.7, 0.05)
     front, right, _, left = walls(outline)
     high_m = low_m + floors * shell.facade.floor_m
-    shell.add(front.quad(0, front.length_m, low_m, high_m), shell.skin.upper, shell.bays_uv(1, floors))
+    shell.add(front.quad(0, front.length_m, low_m, high_m), shell.materials.upper, shell.bays_uv(1, floors))
     for cheek in (left, right):
         shell.bare_wall(cheek, low_m, high_m)
     lid = offset(outline, 0.12)
-    shell.add(np.concatenate([slab(lid, low_m - 0.17, low_m), slab(lid, high_m, high_m + 0.15)]), shell.skin.trim)
+    shell.add(np.concatenate([slab(lid, low_m - 0.17, low_m), slab(lid, high_m, high_m + 0.15)]), shell.materials.trim)
 
 
 def drainpipe(shell: Shell, wall: Wall, top_m: float) -> None:
@@ -103,9 +103,9 @@ def beam_ends(shell: Shell, wall: Wall, top_m: float) -> None:
     shell.add(wall.boxes(np.arange(0.6, wall.length_m - 0.4, 1.2), top_m - 0.35, (0.18, 0.18, 0.45)), _BEAM)
 
 
-def firm_board(shell: Shell, wall: Wall, top_m: float) -> None:
+def company_sign(shell: Shell, wall: Wall, top_m: float) -> None:
     width_m = min(wall.length_m * 0.6, 9.0)
     board = wall.boxes(wall.length_m / 2, top_m - width_m * 0.15 + 0.3, (width_m, width_m * 0.15, 0.8), faces=CLOSED)
     uv = art.atlas_uv(art.FIRMS, int(shell.rng.integers(art.FIRMS[0])))
-    shell.add(board[0], picture_material(art.paint_firms, shell.map_name), uv)
+    shell.add(board[0], picture_material(art.paint_company_signs, shell.map_name), uv)
     shell.add(board[1:], IRON)

@@ -6,13 +6,14 @@ import shapely
 from simgen.worlds.modelling.polylines import boundary_lines, headings, resample, rightward, runs
 from simgen.worlds.modelling.randomness import pick
 from simgen.worlds.streets.assets import signs
+from simgen.worlds.streets.assets.street_lamps import LAMP_SPACINGS_M
 from simgen.worlds.streets.roads.network import Lane, Roadside
 from simgen.worlds.streets.town.catalogue import CARS, STREET_TREE_SCALES, Prototype
 from simgen.worlds.streets.town.site import Site, Use
 from simgen.worlds.streets.town.styles import TownStyle
 
 _MAX_PARKED = 210
-_LAMP_SPACINGS_M = {"street_lamp": 30, "lantern": 24}
+_LAMP_SPACINGS_M = {lamp.__name__: spacing_m for lamp, spacing_m in LAMP_SPACINGS_M.items()}
 _LAMP_INSET_M = 0.33
 _FAST_M_S = 20.0  # Faster roads get gantries, and no signs at junctions.
 _GANTRY_EVERY_M = 260
@@ -156,6 +157,7 @@ def _furnish_pavement(edge: _RoadEdge, style: TownStyle) -> None:
         if width_m > 3.5:
             large = ("bench", "planter", "cafe_table") if width_m > 5 else ("bench", "planter")
             edge.place_props(large, edge.every(style.furniture_every_m * 1.6, 1), 1.45 if width_m > 5 else 0.9, np.pi)
+    # Lanterns and terraces mark an old town, whose narrow pavements have rows of bollards.
     if style.lamp == "lantern" and style.rows:
         for first in edge.every(90, 1):
             edge.place_props(("bollard",), np.arange(first, min(first + 16, len(edge.kerb_m)), 3), 0.3)

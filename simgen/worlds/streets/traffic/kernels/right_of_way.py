@@ -23,7 +23,7 @@ from simgen.worlds.streets.traffic.kernels.records import (
 from simgen.worlds.streets.traffic.kernels.routes import horizon
 
 ROOM_NODES = 10
-"""So many more nodes are claimed beyond a junction, or when blocking someone, so that their claim fits in behind."""
+"""The extra nodes that an actor reserves past a junction, or when it blocks another, so that a follower fits behind."""
 _FOLLOWING_COS = 0.7
 _FOLLOWING_SIDEWAYS_M = 1.5
 """Someone who heads the same way on the other side of the street is not being followed."""

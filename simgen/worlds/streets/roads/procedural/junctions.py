@@ -9,10 +9,10 @@ from itertools import permutations
 import numpy as np
 
 from simgen.worlds.modelling.polylines import connecting_curve, headings, parallel, resample, rightward, turn_rad
-from simgen.worlds.streets.roads.generated import markings
-from simgen.worlds.streets.roads.generated.layouts import CrossSection
 from simgen.worlds.streets.roads.network import Lane
 from simgen.worlds.streets.roads.plan import Band, Ribbon, RoadPlan
+from simgen.worlds.streets.roads.procedural import markings
+from simgen.worlds.streets.roads.procedural.layouts import CrossSection
 
 VERGE_M = 0.9
 _KERB_RADIUS_M = 8.0

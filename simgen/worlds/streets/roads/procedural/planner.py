@@ -11,12 +11,12 @@ from simgen.render.mesh import unit
 from simgen.seeds import stream
 from simgen.worlds.modelling.polylines import interpolate, parallel, resample, smoothstep, stations_m
 from simgen.worlds.modelling.randomness import smooth_noise
-from simgen.worlds.streets.roads.generated import markings
-from simgen.worlds.streets.roads.generated.graph import Edge, cut_at_junctions
-from simgen.worlds.streets.roads.generated.junctions import Arm, add_junction, setback_m, street_ribbon
-from simgen.worlds.streets.roads.generated.layouts import LAYOUTS, CrossSection, Layout
 from simgen.worlds.streets.roads.network import Lane
 from simgen.worlds.streets.roads.plan import RoadPlan, Tunnel
+from simgen.worlds.streets.roads.procedural import markings
+from simgen.worlds.streets.roads.procedural.graph import Edge, cut_at_junctions
+from simgen.worlds.streets.roads.procedural.junctions import Arm, add_junction, setback_m, street_ribbon
+from simgen.worlds.streets.roads.procedural.layouts import LAYOUTS, CrossSection, Layout
 
 _HILL_LENGTH_M = 420.0
 _SLOPE_REACH_M = 700.0  # A sloping map levels out about this far from its middle.

@@ -3,8 +3,8 @@
 import numpy as np
 
 from simgen.worlds.modelling.polylines import headings, parallel, resample, rightward, stations_m
-from simgen.worlds.streets.roads.generated.layouts import CrossSection
 from simgen.worlds.streets.roads.plan import RoadPlan, Stripe
+from simgen.worlds.streets.roads.procedural.layouts import CrossSection
 
 _STOP_LINE_M = 0.45
 _EDGE_LINE_OUTSET_M = 0.1

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from simgen.worlds.modelling.polylines import resample, stations_m
-from simgen.worlds.streets.roads.generated.layouts import CrossSection, Road
+from simgen.worlds.streets.roads.procedural.layouts import CrossSection, Road
 
 
 @dataclass(frozen=True)
