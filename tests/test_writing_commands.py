@@ -13,7 +13,7 @@ from simgen.dataset.format import layout
 from simgen.dataset.verify import verify
 from simgen.dataset.write.collection import add_clip
 from simgen.exchange.export.exporter import FORMATS, export
-from simgen.publish.contents import figures
+from simgen.publish.kinds import figures
 from tests.dataset.clips import header, random_events
 from tests.full_disk import file_size_limit
 from tests.publish.published import write_streets

@@ -15,10 +15,10 @@ from simgen.files.paths import as_utf8, expanded, work_folder
 from simgen.publish.about import ABOUT, About, read_about
 from simgen.publish.cards.card import card_files
 from simgen.publish.cards.output import CARD, WrittenCard, is_generated, listed_files, write_files
-from simgen.publish.contents.benchmark import benchmark_content
-from simgen.publish.contents.clips import clip_content
-from simgen.publish.contents.content import Content, Selection
-from simgen.publish.contents.training_run import RUN_FILE, run_content
+from simgen.publish.kinds.benchmark import benchmark_content
+from simgen.publish.kinds.clips import clip_content
+from simgen.publish.kinds.content import Content, PublishFilter
+from simgen.publish.kinds.training_run import RUN_FILE, run_content
 from simgen.publish.licences import resolve_terms, unused_statement_note
 from simgen.publish.privacy import PrivacyCheck
 from simgen.worlds.maps import flatten_names
@@ -31,7 +31,7 @@ _WRITTEN = ("*", "card/*", "index/*", "source/*", f".work/{_PART_CARD}/**/*")
 class _Kind(NamedTuple):
     marker: str
     """The file by which a folder of this kind is known."""
-    read: Callable[[Path, Selection], Content]
+    read: Callable[[Path, PublishFilter], Content]
     repo_type: str
 
 
@@ -79,7 +79,7 @@ def publish(
         raise InputError(f"--tag {tag!r}: a tag is letters and digits, with single dots or dashes between them")
     if not os.access(root, os.W_OK):
         raise InputError(f"{root}: cannot be written to, and its card goes there")
-    selection = Selection(
+    selection = PublishFilter(
         flatten_names(splits), flatten_names(maps), partial_run, [expanded(source) for source in sources]
     )
     with claim_folder(root, name="publish", files=_WRITTEN):

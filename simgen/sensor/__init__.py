@@ -3,7 +3,7 @@
 ``Sensor`` is one camera, and ``models`` has its pixel models. ``SplineSensor`` and ``interpolation`` decide what a
 sensor sees between frames. ``array`` steps all the cameras of a rig, and ``cuda`` does so on a GPU.
 
-A pixel's *level* is its log brightness. It fires when its level is a threshold away from its *reference*.
+A pixel's *level* is its log brightness. It fires when its level is a contrast threshold away from its *reference*.
 """
 
 from importlib import import_module

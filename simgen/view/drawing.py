@@ -38,7 +38,7 @@ class Figure:
     legend: ColourBar | dict[str, Colour] | None = None
 
 
-class Grid(NamedTuple):
+class ImageGrid(NamedTuple):
     """How many views an array has, and their size in pixels."""
 
     rows: int

@@ -16,7 +16,7 @@ from simgen.dataset.read.dataset import open_dataset
 from simgen.dataset.read.shard import Shard
 from simgen.errors import InputError, SimgenError
 from simgen.formatting import clip_time_text
-from simgen.view.drawing import Grid
+from simgen.view.drawing import ImageGrid
 
 Item = TypeVar("Item")
 
@@ -48,8 +48,8 @@ class Excerpt:
         return int(self.frame_times_us[np.abs(self.frame_times_us - self.start_us).argmin()])
 
     @property
-    def grid(self) -> Grid:
-        return Grid(**self.shard.header.model_dump(include=set(Grid._fields)))
+    def grid(self) -> ImageGrid:
+        return ImageGrid(**self.shard.header.model_dump(include=set(ImageGrid._fields)))
 
     def central(self, views: list[View]) -> View:
         """Return the one of ``views`` that is nearest to the array's centre."""
@@ -73,10 +73,10 @@ def choose_shards(path: Path, names: Sequence[str]) -> list[Shard]:
     if not dataset:
         raise SimgenError(f"{path}: has no finished clip yet")
     paths = sorted(dataset.paths, key=lambda path: layout.split_of(path) != "train")
-    return [Shard(path) for path in choose_varied(paths, layout.place_of, DEFAULT_CLIPS)]
+    return [Shard(path) for path in choose_varied(paths, layout.location_of, DEFAULT_CLIPS)]
 
 
-def choose_varied(items: Iterable[Item], place: Callable[[Item], layout.Place], count: int) -> list[Item]:
+def choose_varied(items: Iterable[Item], place: Callable[[Item], layout.ShardLocation], count: int) -> list[Item]:
     """Choose up to ``count`` items that cover as many maps, and then splits, as they can. Earlier ones win ties."""
     seen: Counter[object] = Counter()
     chosen: list[Item] = []

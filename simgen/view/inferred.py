@@ -10,7 +10,7 @@ from simgen.lightfield.inferred_summary import summarise_inferred
 from simgen.lightfield.scene import safe_name
 from simgen.view.excerpt import DEFAULT_CLIPS
 from simgen.view.figures.inferred import inferred_figures
-from simgen.view.page import Section, write_page
+from simgen.view.page import PageSection, write_page
 
 
 def write_inferred_preview(
@@ -24,11 +24,11 @@ def write_inferred_preview(
     """Write ``index.html`` and its pictures, and return the page's path. By default it shows up to four results."""
     chosen = choose_results(path, results, names)
 
-    def section(result: Inferred) -> Section:
+    def section(result: Inferred) -> PageSection:
         rows = inferred_figures(result, start_s, duration_s)
         facts = summarise_inferred(result.path, [result]).facts() if len(results) > 1 else {}
         facts.pop("results", None)
-        return Section(result.name, safe_name(result.name), facts, rows)
+        return PageSection(result.name, safe_name(result.name), facts, rows)
 
     note, facts = f"Results shown: {len(chosen)} of {len(results)}.", summarise_inferred(path, results).facts()
     return write_page(out_dir, path.resolve().name, note, facts, map(section, chosen))

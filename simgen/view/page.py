@@ -20,7 +20,7 @@ _SIGNATURE = '<meta name="generator" content="simgen view">'
 
 
 @dataclass(frozen=True)
-class Section:
+class PageSection:
     """The part of a page that shows one clip or result. Its pictures' file names start with ``file_prefix``."""
 
     title: str
@@ -34,7 +34,7 @@ def page_root(path: Path, out: Path | None) -> Path:
     return expanded(out or (path / "preview" if path.is_dir() else f"{path.stem}-preview"))
 
 
-def write_page(folder: Path, title: str, note: str, facts: Mapping[str, str], sections: Iterable[Section]) -> Path:
+def write_page(folder: Path, title: str, note: str, facts: Mapping[str, str], sections: Iterable[PageSection]) -> Path:
     """Write the page and return its path. Pass a generator, so that only one section's pictures are in memory."""
     templates = Environment(
         loader=PackageLoader("simgen.view", "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True

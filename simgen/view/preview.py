@@ -13,7 +13,7 @@ from simgen.view.figures.events import central_events, choose_exposures, event_a
 from simgen.view.figures.frames import central_rgb, frame_strip, rgb_array
 from simgen.view.figures.labels import label_figures
 from simgen.view.figures.route import route_figure
-from simgen.view.page import Section, write_page
+from simgen.view.page import PageSection, write_page
 
 RoadOutline = Callable[[str], list[np.ndarray] | None]
 """Given a map's name, returns its lane centre lines, each (N, 2) in world metres, or None if they are unknown."""
@@ -46,12 +46,12 @@ def write_preview(
     return write_page(Path(out_dir), path.resolve().name, note, summary.facts(), sections)
 
 
-def _section(excerpt: Excerpt, road_outline: RoadOutline | None, *, is_one_of_many: bool) -> Section:
+def _section(excerpt: Excerpt, road_outline: RoadOutline | None, *, is_one_of_many: bool) -> PageSection:
     shard = excerpt.shard
     facts = {name: str(shard.attributes[name]) for name in _CLIP_ATTRIBUTES if name in shard.attributes}
     if is_one_of_many:  # A lone shard's facts are at the top of the page already.
         facts |= {name: text for name, text in summarise(shard.path).facts().items() if name in _CLIP_FACTS}
-    return Section(shard.header.clip, shard.path.stem, facts, _rows(excerpt, road_outline))
+    return PageSection(shard.header.clip, shard.path.stem, facts, _rows(excerpt, road_outline))
 
 
 def _rows(excerpt: Excerpt, road_outline: RoadOutline | None) -> list[list[Figure]]:

@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from simgen.cli import main
-from simgen.publish.contents import figures
+from simgen.publish.kinds import figures
 from tests.publish.published import write_streets
 from tests.publish.stand_in_hub import TOKEN, StandInHub
 

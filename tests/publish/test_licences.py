@@ -1,7 +1,7 @@
 import pytest
 
 from simgen.publish.about import About
-from simgen.publish.contents.training_run import sources_of_run
+from simgen.publish.kinds.training_run import sources_of_run
 from simgen.publish.licences import Source, resolve_terms
 
 

@@ -1,10 +1,10 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simgen.dataset.format.layout import Place
+from simgen.dataset.format.layout import ShardLocation
 from simgen.view.excerpt import choose_varied
 
-PLACES = st.builds(Place, st.sampled_from(["train", "val", "test"]), st.sampled_from("abc"))
+PLACES = st.builds(ShardLocation, st.sampled_from(["train", "val", "test"]), st.sampled_from("abc"))
 
 
 @given(st.lists(PLACES), st.integers(1, 6))

@@ -21,7 +21,7 @@ _CAUSES = {
 
 
 def shortfalls(attributes: Mapping[str, Any]) -> list[str]:
-    """Return a phrase for each shortfall in a shard's attributes."""
+    """Name what a clip lacks: script actions that failed, the end of its script, or walkers that found no pavement."""
     found = [
         f"the script's {each['action']} {_CAUSES[each['action']]} ({each['failed']} of "
         f"{counted(each['asked'], 'call')}, first at {each['first_t_us'] / layout.US_PER_S:g} s)"

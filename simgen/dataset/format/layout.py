@@ -31,15 +31,15 @@ def shard_path(root: Path, split: str, map_name: str, clip: str) -> Path:
     return root / "shards" / _file_name(split) / _file_name(map_name) / f"{_file_name(clip)}.h5"
 
 
-class Place(NamedTuple):
+class ShardLocation(NamedTuple):
     """Where a clip is filed."""
 
     split: str
     map: str
 
 
-def place_of(shard: Path) -> Place:
-    return Place(split_of(shard), map_of(shard))
+def location_of(shard: Path) -> ShardLocation:
+    return ShardLocation(split_of(shard), map_of(shard))
 
 
 def split_of(shard: Path) -> str:

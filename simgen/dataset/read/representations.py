@@ -1,4 +1,4 @@
-"""Build count maps and voxel grids from events, piece by piece so that memory does not grow with the window."""
+"""Build count maps (event frames) and voxel grids, piece by piece so that memory does not grow with the window."""
 
 import numpy as np
 

@@ -40,7 +40,7 @@ class Calibration(NamedTuple):
 
 
 class Poses(NamedTuple):
-    """The rig's poses through a clip."""
+    """The rig's trajectory: its poses through a clip."""
 
     t_us: np.ndarray
     """The times in microseconds, int64 (M)."""
@@ -153,7 +153,7 @@ class Shard:
         return np.array([rows.stop - rows.start for rows in runs], np.int64)
 
     def count_maps(self, start_us: int = 0, end_us: int | None = None, views: Views = None) -> np.ndarray:
-        """Count the events at each pixel, int32 (K, 2, H, W), with OFF in channel 0 and ON in channel 1."""
+        """Return event frames: each pixel's count, int32 (K, 2, H, W), with OFF in channel 0 and ON in channel 1."""
         window, chosen = self._window(start_us, end_us), self._choose_events(views)
         with open_file(self.path) as file:
             return self._count(_stored_events(file, chosen), chosen, window)

@@ -62,7 +62,7 @@ NOISY_BIT_PLANES = Codec("lz4", hdf5plugin.Blosc.BITSHUFFLE, 9)
 """For values whose bits are either noise or always 0. Zstandard saves 2% on those, in twice the time."""
 
 
-class Table:
+class AppendableTable:
     """Arrays that grow together along their first axis, and reach the file a buffer at a time.
 
     ``columns`` gives each array's name, the type of a row (which may have a shape), and its codec. One of the

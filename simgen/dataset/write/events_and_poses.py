@@ -10,7 +10,7 @@ import numpy as np
 
 from simgen.dataset.format import layout, rules
 from simgen.dataset.format.header import Header
-from simgen.dataset.write.appendable_arrays import BIT_PLANES, BYTE_PLANES, NOISY_BIT_PLANES, Check, Table
+from simgen.dataset.write.appendable_arrays import BIT_PLANES, BYTE_PLANES, NOISY_BIT_PLANES, AppendableTable, Check
 from simgen.dataset.write.compression_queue import CompressionQueue
 from simgen.events import COLUMN_DTYPES, Events
 
@@ -41,8 +41,10 @@ class EventWriter:
     ) -> None:
         self._header, self._refuse, self._group = header, refuse, group
         columns = {f"{group}/{name}": (dtype, _EVENT_CODECS[name]) for name, dtype in COLUMN_DTYPES.items()}
-        self._table = Table(file, queue, columns, buffer_events, self._on_flush, buffers)
-        self._index = Table(file, queue, {f"{group}/ms_to_idx": (np.dtype("u8"), BIT_PLANES)}, SMALL_BUFFER_ROWS)
+        self._table = AppendableTable(file, queue, columns, buffer_events, self._on_flush, buffers)
+        self._index = AppendableTable(
+            file, queue, {f"{group}/ms_to_idx": (np.dtype("u8"), BIT_PLANES)}, SMALL_BUFFER_ROWS
+        )
         self._count = self._indexed_ms = self._last_us = 0
 
     def append(self, events: Events) -> None:
@@ -74,7 +76,7 @@ class PoseWriter:
     def __init__(self, file: h5py.File, queue: CompressionQueue, header: Header, refuse: Refuse) -> None:
         self._header, self._refuse = header, refuse
         columns = {"poses/t": TIMES, "poses/world_from_rig": (np.dtype(("f8", (4, 4))), BYTE_PLANES)}
-        self._table = Table(file, queue, columns, SMALL_BUFFER_ROWS, self._on_flush)
+        self._table = AppendableTable(file, queue, columns, SMALL_BUFFER_ROWS, self._on_flush)
         self._last_us = -1
 
     def append(self, t_us: int, world_from_rig: np.ndarray) -> None:

@@ -15,7 +15,7 @@ from simgen.dataset.format.labels import LABELS
 from simgen.dataset.format.layout import View
 from simgen.dataset.read.hdf5 import open_file
 from simgen.dataset.write import hdf5
-from simgen.dataset.write.appendable_arrays import ImageSeries, Table
+from simgen.dataset.write.appendable_arrays import AppendableTable, ImageSeries
 from simgen.dataset.write.compression_queue import CompressionQueue
 from simgen.dataset.write.events_and_poses import SMALL_BUFFER_ROWS, TIMES, EventWriter, PoseWriter
 from simgen.errors import InputError
@@ -60,7 +60,7 @@ class ShardWriter:
         self._last_frame_us = -1
         self._label_set: tuple[list[str], list[View]] | None = None
         self._poses: PoseWriter | None = None
-        self._frame_times: dict[str, Table] = {}
+        self._frame_times: dict[str, AppendableTable] = {}
         self._images: dict[str, ImageSeries] = {}
         self._last_view_frame_us: dict[View, int] = {}
         self._rectified_views: set[View] = set()
@@ -228,7 +228,7 @@ class ShardWriter:
 
     def _append_time(self, name: str, t_us: int) -> None:
         if name not in self._frame_times:
-            self._frame_times[name] = Table(self._file, self._queue, {name: TIMES}, SMALL_BUFFER_ROWS)
+            self._frame_times[name] = AppendableTable(self._file, self._queue, {name: TIMES}, SMALL_BUFFER_ROWS)
         self._frame_times[name].append(np.array([t_us]))
 
     def _append_images(self, name: str, images: np.ndarray, view_axes: int) -> None:

@@ -9,7 +9,7 @@ from simgen.publish.about import About
 from simgen.publish.cards.croissant import croissant_json
 from simgen.publish.cards.index import Index
 from simgen.publish.cards.output import CARD, CROISSANT, LICENCE, PICTURE_FOLDER, sha256_by_name
-from simgen.publish.contents.content import Content
+from simgen.publish.kinds.content import Content
 from simgen.publish.licences import Terms
 from simgen.publish.templates import Markdown, render
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from simgen.dataset.read.hub import INDEX_FOLDER
-from simgen.publish.contents.content import Rows, split_order
+from simgen.publish.kinds.content import Rows, split_order
 
 _DTYPES = {str: "string", int: "int64", float: "float64"}
 _SIZE_CATEGORIES = {10**3: "n<1K", 10**4: "1K<n<10K", 10**5: "10K<n<100K", 10**6: "100K<n<1M"}

@@ -13,8 +13,8 @@ from simgen.files.checksums import CHECKSUMS
 from simgen.files.parsing import load_json
 from simgen.formatting import counted, size_text
 from simgen.publish.cards.output import CARD, WrittenCard, is_generated, our_checksums, sha256_by_name
-from simgen.publish.contents.content import Content
 from simgen.publish.hub.repository import Repository, UploadFile
+from simgen.publish.kinds.content import Content
 
 Files = Sequence[UploadFile]
 

@@ -24,7 +24,15 @@ from simgen.sensor.kernels.response import ln
 from simgen.sensor.models.v2e.firing import add_event, fire_pixel
 from simgen.sensor.models.v2e.lowpass import MAX_ITERATIONS, newton_step
 from simgen.sensor.models.v2e.pixels import V2ePixels, most_noise_events, step_constants
-from simgen.sensor.models.v2e.screening import Candidate, StepConstants, V2eState, describe, low_pass, may_fire, respond
+from simgen.sensor.models.v2e.screening import (
+    Candidate,
+    StepConstants,
+    V2eState,
+    candidate_fields,
+    low_pass,
+    may_fire,
+    respond,
+)
 
 # Firing runs in float64 where the CPU's does, but its logarithm is written for float32 vectors.
 device_override(ln)(single_precision(ln))
@@ -65,11 +73,11 @@ def _most_events(
     respond(pixel, value, after)
     low_pass(pixel, before, after, step, step.gentle)
     if may_fire(pixel, before, after, state.properties, step):
-        return describe(pixel, before, after, state, step)[1]
+        return candidate_fields(pixel, before, after, state, step)[1]
     return 0.0
 
 
-_describe = single_precision(describe)
+_candidate_fields = single_precision(candidate_fields)
 
 
 @GpuKernel
@@ -95,7 +103,7 @@ def fire_v2e(
     if has_candidate(sink, thread):
         number = sink.candidates[thread]
         # Working the fields out again saves the memory for a record of every pixel.
-        pixel = Candidate(number, *_describe(number, before, after, state, step)[0])
+        pixel = Candidate(number, *_candidate_fields(number, before, after, state, step)[0])
         end_pixel(sink, number, fire_pixel(pixel, state, step, sink, NONE_YET))
 
 

@@ -18,9 +18,9 @@ from simgen.sensor.spline import Segment
 class IdealSensor(Sensor):
     """An event camera that follows ESIM's rule, with no noise and no bandwidth limit.
 
-    A pixel's level is ln(I + ``log_eps``). Each time it gets one threshold away from the pixel's reference, the pixel
-    fires and the reference moves by that threshold. A threshold's sign is ignored. An event within the refractory
-    period is lost, but still moves the reference. The sensor keeps 12 bytes a pixel.
+    A pixel's level is ln(I + ``log_eps``). Each time it gets one contrast threshold away from the pixel's reference,
+    the pixel fires and the reference moves by that threshold. A threshold's sign is ignored. An event within the
+    refractory period is lost, but still moves the reference. The sensor keeps 12 bytes a pixel.
     """
 
     def __init__(

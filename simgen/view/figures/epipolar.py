@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from simgen.dataset.format.layout import View
-from simgen.view.drawing import WHITE, Figure, Grid, png
+from simgen.view.drawing import WHITE, Figure, ImageGrid, png
 
 _FIGURE_PX = 640
 _THICKNESS_SHARE = 0.16
@@ -25,7 +25,7 @@ class EpiSource(NamedTuple):
 
 
 def epipolar_figures(
-    grid: Grid, sources: list[EpiSource], valid_in: Callable[[list[View]], np.ndarray] | None = None
+    grid: ImageGrid, sources: list[EpiSource], valid_in: Callable[[list[View]], np.ndarray] | None = None
 ) -> list[Figure]:
     """Draw a figure for each source, all cut along the same pixel row and column.
 

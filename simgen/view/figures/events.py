@@ -7,7 +7,7 @@ import numpy as np
 
 from simgen.dataset.format.layout import US_PER_MS, View
 from simgen.formatting import clip_time_text
-from simgen.view.drawing import SINGLE_VIEW_PX, ColourBar, Figure, Grid, gif, shrink
+from simgen.view.drawing import SINGLE_VIEW_PX, ColourBar, Figure, ImageGrid, gif, shrink
 from simgen.view.excerpt import Excerpt
 
 _FULL_COLOUR_EVENTS = 3
@@ -85,7 +85,7 @@ def count_map_gif(counts: Iterable[np.ndarray], frame_ms: int = FRAME_MS) -> byt
     frames = []
     for array in counts:
         rows, cols, _, height, width = array.shape
-        grid = Grid(rows, cols, width, height)
+        grid = ImageGrid(rows, cols, width, height)
         tiles = {view: _indexes(array[view], grid.tile_px)[..., None] for view in grid.views}
         frames.append(grid.mosaic(tiles, _GAP_INDEX))
     return gif(np.dstack(frames), PALETTE, frame_ms)

@@ -12,7 +12,7 @@ from simgen.errors import InputError
 from simgen.formatting import clip_time_text
 from simgen.lightfield.field import to_uint8
 from simgen.lightfield.inferred import Inferred, InferredCounts, InferredViews
-from simgen.view.drawing import Figure, Grid, gif, palette_of, png, quantise, shrink
+from simgen.view.drawing import Figure, ImageGrid, gif, palette_of, png, quantise, shrink
 from simgen.view.excerpt import DEFAULT_WINDOW_US
 from simgen.view.figures.epipolar import EpiSource, epipolar_figures
 from simgen.view.figures.events import EVENT_BAR, count_map_gif, count_map_picture
@@ -29,7 +29,7 @@ _EXPLANATIONS = {
 def inferred_figures(result: Inferred, start_s: float | None, duration_s: float | None) -> list[list[Figure]]:
     """Draw a result, in the page's rows. The first row has one view, and then the animation of all views."""
     facts = result.facts()
-    grid = Grid(*(facts[name] for name in Grid._fields))
+    grid = ImageGrid(*(facts[name] for name in ImageGrid._fields))
     if isinstance(result, InferredCounts):
         return _count_rows(result, grid, start_s, duration_s)
     if start_s is not None or duration_s is not None:
@@ -37,7 +37,7 @@ def inferred_figures(result: Inferred, start_s: float | None, duration_s: float 
     return _view_rows(result, grid)
 
 
-def _view_rows(result: InferredViews, grid: Grid) -> list[list[Figure]]:
+def _view_rows(result: InferredViews, grid: ImageGrid) -> list[list[Figure]]:
     reader, centre = result.reader(), grid.centre
 
     @cache
@@ -67,7 +67,7 @@ def _view_rows(result: InferredViews, grid: Grid) -> list[list[Figure]]:
 
 
 def _count_rows(
-    result: InferredCounts, grid: Grid, start_s: float | None, duration_s: float | None
+    result: InferredCounts, grid: ImageGrid, start_s: float | None, duration_s: float | None
 ) -> list[list[Figure]]:
     u, v = grid.centre
     with open_file(result.path) as file:
@@ -110,7 +110,7 @@ def _shown_windows(
     return inside[:: math.ceil(len(inside) / _MOST_WINDOWS)].tolist()
 
 
-def _outer_views(grid: Grid) -> list[View]:
+def _outer_views(grid: ImageGrid) -> list[View]:
     """Return the grid's outermost views, clockwise."""
     bottom, right = grid.rows - 1, grid.cols - 1
     views = [(0, v) for v in range(right)] + [(u, right) for u in range(bottom)]

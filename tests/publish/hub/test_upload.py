@@ -13,7 +13,7 @@ KEY = ("dataset", REPO)
 @pytest.fixture(autouse=True)
 def no_quality_notes(monkeypatch):
     """They cost a fifth of a small publication, and test_card.py checks them."""
-    monkeypatch.setattr("simgen.publish.contents.clips.quality_problems", lambda _: [])
+    monkeypatch.setattr("simgen.publish.kinds.clips.quality_problems", lambda _: [])
 
 
 def shards(names):

@@ -11,6 +11,7 @@ class V2eParameters:
     """A v2e sensor's parameters. Names and defaults are those of v2e's ``EventEmulator``, which has no hot pixels."""
 
     pos_thres: float = 0.2
+    """The contrast threshold of ON events."""
     neg_thres: float = 0.2
     """Positive, like ``pos_thres``."""
     sigma_thres: float = 0.03

@@ -125,7 +125,9 @@ def may_fire(i: int, before: np.ndarray, after: np.ndarray, properties: np.ndarr
 
 
 @subkernel
-def describe(at: Simd, before: np.ndarray, after: np.ndarray, state: V2eState, step: StepConstants) -> tuple[Any, Simd]:
+def candidate_fields(
+    at: Simd, before: np.ndarray, after: np.ndarray, state: V2eState, step: StepConstants
+) -> tuple[Any, Simd]:
     """Return the fields of ``Candidate`` after ``number``, and a bound on its events other than new noise."""
     pos, neg = read(state.properties, POS, at), read(state.properties, NEG, at)
     leak_per_us, due_us = read(state.properties, LEAK_PER_US, at), read(state.properties, DUE_US, at)
@@ -211,7 +213,7 @@ def screen_pixels(
             prefetch(state.references, pixels[np.uint64(n)])
         while copied < (fetched - WIDTH if stop < len(frame) else listed):
             at = load(pixels, copied)
-            fields, most = describe(at, before, after, state, step)
+            fields, most = candidate_fields(at, before, after, state, step)
             # The number travels as a float's bits, since all fields are transposed together.
             store_records(candidates, copied, (bits_as_float(at), *fields))
             bound += reduce_sum(where(counting_from(copied) < listed, most, 0))

@@ -57,7 +57,7 @@ def rgb_attributes(rig: Rig, exposure_stops: float) -> dict[str, object]:
     }
 
 
-class Camera:
+class CarlaCamera:
     """A CARLA camera, fixed to the camera vehicle at ``offset_m`` (3) from the array's centre.
 
     The server renders it only while it is awake. Its messages arrive on the client's threads, some time after a tick.
@@ -128,14 +128,14 @@ def bgra(image: carla.Image) -> np.ndarray:
     return np.frombuffer(image.raw_data, np.uint8).reshape(image.height, image.width, 4)
 
 
-def await_connection(cameras: Iterable[Camera], ticks_left: int) -> None:
+def await_connection(cameras: Iterable[CarlaCamera], ticks_left: int) -> None:
     """Wait briefly for cameras that have sent nothing since they woke. Quick ticks leave them no time to connect."""
     deadline_s = time.monotonic() + _CONNECT_S.get(ticks_left, 0.0)
     for camera in cameras:
         camera.has_reached(0, deadline_s)
 
 
-def first_images(cameras: Mapping[Key, Camera], tick: Callable[[], None], ticks: int) -> dict[Key, carla.Image]:
+def first_images(cameras: Mapping[Key, CarlaCamera], tick: Callable[[], None], ticks: int) -> dict[Key, carla.Image]:
     """Wake the cameras and return their images of the last of ``ticks`` ticks.
 
     The number of ticks is fixed, so that the drive does not depend on how quickly they connect.

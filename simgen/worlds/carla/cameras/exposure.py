@@ -8,7 +8,7 @@ import numpy as np
 from simgen.scenario.carla import MAX_STOPS
 from simgen.worlds.carla.cameras import decoding
 from simgen.worlds.carla.cameras.brightness import greys
-from simgen.worlds.carla.cameras.camera import SETTLE_TICKS, Camera, bgra, first_images, rgb_attributes
+from simgen.worlds.carla.cameras.camera import SETTLE_TICKS, CarlaCamera, bgra, first_images, rgb_attributes
 from simgen.worlds.carla.server.catalogue import RGB_CAMERA
 from simgen.worlds.carla.simulation import Simulation
 
@@ -28,7 +28,9 @@ def choose_exposure(simulation: Simulation, tick: Callable[[], None]) -> float:
     width, height = (max(round(side * shrink), _FEWEST_PIXELS_A_SIDE) for side in (rig.width, rig.height))
     small = replace(rig, width=width, height=height)
     bracket = _BRACKET_STOPS if given == "auto" else ()
-    cameras = {stops: Camera(simulation, RGB_CAMERA, rgb_attributes(small, stops), np.zeros(3)) for stops in bracket}
+    cameras = {
+        stops: CarlaCamera(simulation, RGB_CAMERA, rgb_attributes(small, stops), np.zeros(3)) for stops in bracket
+    }
     images = first_images(cameras, tick, SETTLE_TICKS)
     simulation.session.remove_sensors(camera.sensor for camera in cameras.values())
     if given != "auto":

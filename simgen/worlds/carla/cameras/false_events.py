@@ -8,7 +8,7 @@ from simgen.scenario.carla import MAX_FALSE_EVENT_RATE_HZ
 from simgen.scenario.clip import CarlaClip
 from simgen.sensor import IdealSensor, SplineSensor
 from simgen.worlds.carla.cameras import decoding
-from simgen.worlds.carla.cameras.camera import SETTLE_TICKS, Camera, bgra, first_images, rgb_attributes
+from simgen.worlds.carla.cameras.camera import SETTLE_TICKS, CarlaCamera, bgra, first_images, rgb_attributes
 from simgen.worlds.carla.cameras.exposure import choose_exposure
 from simgen.worlds.carla.errors import ClipError
 from simgen.worlds.carla.server.catalogue import RGB_CAMERA
@@ -50,7 +50,7 @@ def _frozen_frames(simulation: Simulation) -> np.ndarray:
     session = simulation.session
     with simulation.frozen():
         attributes = rgb_attributes(simulation.clip.rig, choose_exposure(simulation, session.tick))
-        camera = Camera(simulation, RGB_CAMERA, attributes, np.zeros(3))
+        camera = CarlaCamera(simulation, RGB_CAMERA, attributes, np.zeros(3))
         images = [*first_images({0: camera}, session.tick, SETTLE_TICKS).values()]
         for _ in range(_STEPS):
             session.tick()

@@ -9,7 +9,7 @@ import numpy as np
 from simgen.scenario.plan import key_frame_times_us
 from simgen.worlds.carla.cameras import decoding
 from simgen.worlds.carla.cameras.brightness import brightness_fault
-from simgen.worlds.carla.cameras.camera import Camera, CameraId, bgra, camera_attributes, rgb_attributes
+from simgen.worlds.carla.cameras.camera import CameraId, CarlaCamera, bgra, camera_attributes, rgb_attributes
 from simgen.worlds.carla.cameras.image_motion import in_box, sample_points
 from simgen.worlds.carla.errors import ClipError
 from simgen.worlds.carla.server.catalogue import LABEL_CAMERAS, RGB_CAMERA
@@ -35,13 +35,13 @@ class KeyFrames:
         self._planned = sum(1 for _ in key_frame_times_us(clip.duration_us, clip.key_frame_rate_hz))
         self._made = self._ill_exposed = 0
 
-    def spawn_camera(self, camera_id: CameraId) -> Camera:
+    def spawn_camera(self, camera_id: CameraId) -> CarlaCamera:
         rig = self._simulation.clip.rig
         if camera_id.kind == "rgb":
             blueprint, attributes = RGB_CAMERA, rgb_attributes(rig, self.exposure_stops)
         else:
             blueprint, attributes = LABEL_CAMERAS[camera_id.kind], camera_attributes(rig)
-        return Camera(self._simulation, blueprint, attributes, rig.offsets_m()[camera_id.view])
+        return CarlaCamera(self._simulation, blueprint, attributes, rig.offsets_m()[camera_id.view])
 
     def make(self, images: Mapping[CameraId, carla.Image]) -> KeyFrame:
         """Decode an image for each of ``camera_ids``. Raises ``ClipError`` once the clip is not worth keeping."""

@@ -7,7 +7,7 @@ from typing import Any
 from simgen.dataset.check.quality import quality_problems
 from simgen.dataset.format import layout
 from simgen.dataset.format.labels import LABELS
-from simgen.dataset.format.layout import Place
+from simgen.dataset.format.layout import ShardLocation
 from simgen.dataset.format.manifest import planned_clips, read_changes, read_manifest, read_plan
 from simgen.dataset.info.shard_stats import stats_from_index, stats_of
 from simgen.dataset.provenance.leaks import leaks
@@ -18,16 +18,16 @@ from simgen.errors import SimgenError
 from simgen.files.checksums import stated_sha256
 from simgen.files.paths import checksum_path
 from simgen.formatting import counted
-from simgen.publish.contents import figures
-from simgen.publish.contents.content import Content, Selection, checksums_of, name_in, progress, refuse_problems
-from simgen.publish.contents.origin import find_origin, sources_of
+from simgen.publish.kinds import figures
+from simgen.publish.kinds.content import Content, PublishFilter, checksums_of, name_in, progress, refuse_problems
+from simgen.publish.kinds.origin import find_origin, sources_of
 from simgen.publish.privacy import hdf5_texts
 
 _MEASURES = ("baseline_m", "threshold_pos", "threshold_neg", "max_motion_px")
 _PRODUCERS = ("kind", "world", "simgen_version", "carla_version", "device")
 
 
-def clip_content(root: Path, selection: Selection) -> Content:
+def clip_content(root: Path, selection: PublishFilter) -> Content:
     manifest, planned = read_manifest(root), planned_clips(root)
     places, paths, missing = _select(root, planned, selection)
     _verify(root, paths, planned, manifest.model_dump(exclude={"format_version"}), selection.uploaded)
@@ -35,7 +35,9 @@ def clip_content(root: Path, selection: Selection) -> Content:
     shards = [Shard(path) for path in paths]
     refuse_problems(list(leaks(shards)))
     plans = {path: read_plan(path) for path in layout.find_plans(root)}
-    plans = {path: clips for path, clips in plans.items() if places & {Place(c["split"], c["map"]) for c in clips}}
+    plans = {
+        path: clips for path, clips in plans.items() if places & {ShardLocation(c["split"], c["map"]) for c in clips}
+    }
     names = {clip["name"] for clips in plans.values() for clip in clips}
     changes = {name: change for name, change in read_changes(root).items() if name in names}
     origin = find_origin(root, shards, changes, selection.source_files)
@@ -76,17 +78,21 @@ def clip_content(root: Path, selection: Selection) -> Content:
     )
 
 
-def _select(root: Path, planned: Mapping[Path, Any], selection: Selection) -> tuple[set[Place], list[Path], list[Path]]:
+def _select(
+    root: Path, planned: Mapping[Path, Any], selection: PublishFilter
+) -> tuple[set[ShardLocation], list[Path], list[Path]]:
     """Return the places to publish, their finished shards, and their missing ones."""
     if not (found := layout.find_shards(root)):
         raise SimgenError(f"{root}: has no finished clip yet")
-    place_by_file = {name_in(root, path): layout.place_of(path) for path in (*planned, *found)}
+    place_by_file = {name_in(root, path): layout.location_of(path) for path in (*planned, *found)}
     places = selection.places(place_by_file)
-    paths = [path for path in found if layout.place_of(path) in places]
-    missing = sorted(path for path in planned.keys() - found if layout.place_of(path) in places)
+    paths = [path for path in found if layout.location_of(path) in places]
+    missing = sorted(path for path in planned.keys() - found if layout.location_of(path) in places)
     # An unfinished part that is on the local card already is no obstacle. One in a repository needs --partial.
     whole = places if selection.uploaded else selection.asked(place_by_file)
-    if (needed := [path for path in missing if layout.place_of(path) in whole]) and not (selection.partial and paths):
+    if (needed := [path for path in missing if layout.location_of(path) in whole]) and not (
+        selection.partial and paths
+    ):
         raise SimgenError(
             f"not published, since {needed[0]} is planned but missing ({counted(len(needed), 'clip')} in all); "
             "finish the run, choose --splits or --maps, or publish the finished clips with --partial"

@@ -7,7 +7,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from simgen.dataset.format.layout import Place
+from simgen.dataset.format.layout import ShardLocation
 from simgen.errors import InputError, SimgenError, nearest
 from simgen.files.checksums import sha256_of
 from simgen.publish.licences import Source
@@ -43,8 +43,8 @@ class Content:
 
 
 @dataclass(frozen=True)
-class Selection:
-    """Which part of a folder is published. A split's map (a ``Place``) is published whole or not at all."""
+class PublishFilter:
+    """Which part of a folder is published. A split's map (a ``ShardLocation``) is published whole or not at all."""
 
     splits: Sequence[str] = ()
     maps: Sequence[str] = ()
@@ -57,17 +57,17 @@ class Selection:
     kept: Collection[str] = ()
     """The files that the card lists already, and that it must go on listing."""
 
-    def asked(self, place_by_file: Mapping[str, Place]) -> set[Place]:
+    def asked(self, place_by_file: Mapping[str, ShardLocation]) -> set[ShardLocation]:
         """Return the places that ``--splits`` and ``--maps`` ask for."""
         present = set(place_by_file.values())
         _check_names("--splits", self.splits, {split for split, _ in present})
         _check_names("--maps", self.maps, {name for _, name in present})
-        asked = {Place(s, m) for s, m in present if s in (self.splits or [s]) and m in (self.maps or [m])}
+        asked = {ShardLocation(s, m) for s, m in present if s in (self.splits or [s]) and m in (self.maps or [m])}
         if not asked:
             raise InputError(f"none of --maps {','.join(self.maps)} is in --splits {','.join(self.splits)}")
         return asked
 
-    def places(self, place_by_file: Mapping[str, Place]) -> set[Place]:
+    def places(self, place_by_file: Mapping[str, ShardLocation]) -> set[ShardLocation]:
         """Return the places asked for, and those that the card already covers, so that parts add up."""
         return self.asked(place_by_file) | {place for name, place in place_by_file.items() if name in self.kept}
 

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from simgen.dataset.format.layout import Place
+from simgen.dataset.format.layout import ShardLocation
 from simgen.dataset.read.hdf5 import open_file, read_attributes
 from simgen.lightfield import Benchmark, read_benchmark, verify_benchmark
 from simgen.lightfield.benchmark.formats import benchmark_folder
 from simgen.lightfield.benchmark.formats.native import stored_scenes
 from simgen.lightfield.benchmark.manifest import SceneEntry, checksummed_json, manifest_path
 from simgen.lightfield.scene import UNKNOWN_LICENCE
-from simgen.publish.contents import figures
-from simgen.publish.contents.commands import OUT, command_line, number_list
-from simgen.publish.contents.content import Content, Selection, checksums_of, name_in, progress, refuse_problems
+from simgen.publish.kinds import figures
+from simgen.publish.kinds.commands import OUT, command_line, number_list
+from simgen.publish.kinds.content import Content, PublishFilter, checksums_of, name_in, progress, refuse_problems
 from simgen.publish.licences import CARLA, OWN, Source
 from simgen.publish.privacy import hdf5_texts
 from simgen.scenario.splits import CARLA_TOWNS, town_of
@@ -25,7 +25,7 @@ from simgen.worlds.streets.maps import MAPS
 _DISPARITY_PERCENTILES = (1, 99)
 
 
-def benchmark_content(root: Path, selection: Selection) -> Content:
+def benchmark_content(root: Path, selection: PublishFilter) -> Content:
     refuse_problems(verify_benchmark(root, progress))
     whole = read_benchmark(root)
     folder = benchmark_folder(root, whole)
@@ -63,8 +63,8 @@ def benchmark_content(root: Path, selection: Selection) -> Content:
     return content
 
 
-def _place(entry: SceneEntry) -> Place:
-    return Place(entry.split, entry.map or entry.set)
+def _place(entry: SceneEntry) -> ShardLocation:
+    return ShardLocation(entry.split, entry.map or entry.set)
 
 
 def _sources(entries: Sequence[SceneEntry]) -> Iterator[Source]:

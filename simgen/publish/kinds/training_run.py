@@ -8,9 +8,9 @@ from typing import Any
 from simgen.errors import DamagedDataError, InputError
 from simgen.files.parsing import load_json
 from simgen.files.safetensors_checksum import is_intact, read_metadata
-from simgen.publish.contents import figures
-from simgen.publish.contents.commands import OUT, command_line, set_options
-from simgen.publish.contents.content import Content, Selection, checksums_of
+from simgen.publish.kinds import figures
+from simgen.publish.kinds.commands import OUT, command_line, set_options
+from simgen.publish.kinds.content import Content, PublishFilter, checksums_of
 from simgen.publish.licences import CARLA, OWN, Source
 
 RUN_FILE = "run.json"
@@ -20,7 +20,7 @@ _FORMAT_VERSION = 1
 _SDXL_VAE = Source("stabilityai/sdxl-vae", "MIT", "Stability AI")
 
 
-def run_content(root: Path, _: Selection) -> Content:
+def run_content(root: Path, _: PublishFilter) -> Content:
     if not (root / MODEL_FILE).is_file():
         raise InputError(f"{root}: this run has not saved a checkpoint yet")
     card = _read_card(root / MODEL_FILE)

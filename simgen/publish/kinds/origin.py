@@ -10,8 +10,8 @@ from simgen.dataset.format.equivalence import clip_settings
 from simgen.dataset.format.manifest import Change, read_plan
 from simgen.dataset.read.shard import Shard
 from simgen.lightfield.scene import UNKNOWN_LICENCE
-from simgen.publish.contents import source_files
-from simgen.publish.contents.commands import OUT, command_line, number_list, set_options
+from simgen.publish.kinds import source_files
+from simgen.publish.kinds.commands import OUT, command_line, number_list, set_options
 from simgen.publish.licences import CARLA, Source
 from simgen.scenario.loading import DEFAULT_SCENARIO
 from simgen.scenario.plan import clip_name

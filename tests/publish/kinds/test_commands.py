@@ -12,7 +12,7 @@ import pytest
 
 from simgen import generate, load_scenario
 from simgen.dataset.verify import verify
-from simgen.publish.contents.origin import run_command
+from simgen.publish.kinds.origin import run_command
 from simgen.runner.outcome import Outcome
 from simgen.runner.record import record_clip
 from simgen.slots.cpu import CpuPool

@@ -10,10 +10,10 @@ import matplotlib.figure
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from simgen.dataset.format.layout import Place, place_of
+from simgen.dataset.format.layout import ShardLocation, location_of
 from simgen.dataset.read.shard import Shard
 from simgen.lightfield import LightFieldScene, to_uint8
-from simgen.publish.contents.content import Rows, split_order
+from simgen.publish.kinds.content import Rows, split_order
 from simgen.view.drawing import Figure, jpeg, png, shrink
 from simgen.view.excerpt import Excerpt, choose_varied, choose_window
 from simgen.view.figures.events import Exposures, central_events, choose_exposures
@@ -44,7 +44,7 @@ _SCENE_PLOTS = {
 def clip_previews(shards: Sequence[Shard]) -> list[Figure]:
     """Draw the central view of a clip from each split, and the whole array of the first of them."""
     figures, arrays = [], []
-    for number, shard in enumerate(_shown(shards, lambda shard: place_of(shard.path)), 1):
+    for number, shard in enumerate(_shown(shards, lambda shard: location_of(shard.path)), 1):
         excerpt, title = choose_window(shard, None, None), f"{shard.header.clip} ({shard.header.split})"
         if shard.frame_views:
             rgb = shrink(excerpt.rgb(excerpt.central(shard.frame_views)), _VIEW_PX)
@@ -59,7 +59,7 @@ def clip_previews(shards: Sequence[Shard]) -> list[Figure]:
 def scene_previews(scenes: Sequence[LightFieldScene]) -> list[Figure]:
     """Draw the central view of a scene from each split."""
     figures = []
-    for number, scene in enumerate(_shown(scenes, lambda scene: Place(scene.split, scene.map or scene.set)), 1):
+    for number, scene in enumerate(_shown(scenes, lambda scene: ShardLocation(scene.split, scene.map or scene.set)), 1):
         rgb, title = shrink(to_uint8(scene.load(1).views[0, 0]), _VIEW_PX), f"{scene.set}/{scene.name} ({scene.split})"
         figures.append(Figure(f"view-{number}.jpg", jpeg(rgb), title, "The central view."))
     return figures
@@ -83,7 +83,7 @@ def loss_plots(losses_by_stage: Mapping[str, Mapping[int, float]]) -> list[Figur
     return [_saved(plot, "Training loss")]
 
 
-def _shown(items: Sequence[Item], place: Callable[[Item], Place]) -> list[Item]:
+def _shown(items: Sequence[Item], place: Callable[[Item], ShardLocation]) -> list[Item]:
     return choose_varied(sorted(items, key=lambda item: split_order(place(item).split)), place, _MOST_PREVIEWS)
 
 
