@@ -96,8 +96,9 @@ class DiffusionSettings(CropSchedule):
     sampling_steps: int = Field(ge=1, le=NOISE_LEVELS)
     """The number of DDIM steps that generate a view."""
     guide_planes: int = Field(default=0, ge=0, le=256)
-    """The number of planes in the guide, a plane sweep that aligns the corners with the new view. It is given for
-    `lfe-mini`, and grows with the data's width and parallax. 0 leaves the guide out, as the paper does.
+    """The number of planes in the guide, a plane sweep that aligns the corners with the new view. This value is
+    for views like `lfe-mini`'s, and simgen multiplies it for wider views or larger rigs. 0 leaves the guide out, as the
+    paper does.
     """
     guide_disparity_px: NonNegativeFloat = 12
     """The largest disparity, from corner to corner, that the guide searches. It grows as `diffusion.guide_planes` does,

@@ -50,7 +50,7 @@ class Table:
             facts.append(f"scenes of {', '.join(centred)} were first centred, and cropped for that")
         if "flops" in present:
             facts.append(f"FLOPs for input views of {FLOPS_SIDE_PX}x{FLOPS_SIDE_PX}")
-        self._caption = "; ".join([f"EvalTask {report.task}", *facts])
+        self._caption = "; ".join([f"Task {report.task}", *facts])
 
     def to_text(self) -> str:
         lines = self._cells(str, str)
