@@ -6,7 +6,8 @@ The frames are one 346x260 camera's view of a downtown drive at 10 m/s. Renderin
 its checks on each frame and sorting the events; v2e is called directly, with its input already scaled.
 "In a rig" is simgen's speed when 25 sensors take turns, as in a run, so that their state is not in the cache.
 Those join the frames by straight lines, as v2e does. "On a spline" is one sensor inside a ``SplineSensor``.
-The exit status is 1 if a ratio misses its target.
+The exit status is 1 if a ratio misses its target. The preset `noisy` is known to miss: its exact low-pass filter moves
+48 bytes for each pixel, which alone takes nearly all of the time that the target allows.
 """
 
 import argparse

@@ -140,7 +140,10 @@ class Scene:
 
     @property
     def carla_world(self) -> Any:
-        """The ``carla.World``, or ``None`` in the built-in world."""
+        """The ``carla.World``, or ``None`` in the built-in world.
+
+        Do not tick it. Actors that you spawn in it are removed when the clip ends.
+        """
         return self._stage.carla_world
 
     def place(self, ahead_m: float, left_m: float = 0.0) -> Place | None:

@@ -193,7 +193,10 @@ class Shard:
         return self._warped(grids, chosen, Warp.planes)
 
     def rgb(self, frame: int, views: Views = None) -> np.ndarray:
-        """Return key frame number ``frame``, uint8 (K, H, W, 3). Negative numbers count from the end."""
+        """Return key frame number ``frame``, uint8 (K, H, W, 3). Negative numbers count from the end.
+
+        Grey frames come with three equal channels.
+        """
         t_us = self.frame_times_us[self._frame(frame)]
         return self.nearest_rgb(t_us, views)
 

@@ -29,7 +29,10 @@ class Index:
         }
 
     def metadata(self) -> dict[str, Any]:
-        """Return the index's part of the front matter. It states the types, since a split may have only nulls."""
+        """Return the index's part of the front matter. It states the types, since a split may have only nulls.
+
+        Even so, ``datasets`` adds a time of day to the names in a split if all of them look like dates.
+        """
         tables = [{"split": split, "path": _file_name(split)} for split in self.splits]
         return {
             "size_categories": [name for limit, name in _SIZE_CATEGORIES.items() if len(self.rows) < limit][:1],

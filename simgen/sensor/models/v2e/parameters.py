@@ -15,16 +15,19 @@ class V2eParameters:
     neg_thres: float = 0.2
     """Positive, like ``pos_thres``."""
     sigma_thres: float = 0.03
-    """The standard deviation of the thresholds from pixel to pixel."""
+    """The standard deviation of the thresholds from pixel to pixel. They are drawn once, and none is below 0.01."""
     cutoff_hz: float = 0.0
     """The photoreceptor's bandwidth at white. It falls with brightness, and 0 means no limit."""
     leak_rate_hz: float = 0.1
     """The rate of ON events from a pixel that sees no change."""
     leak_jitter_fraction: float = 0.1
+    """The relative spread of the time between a pixel's leak events, which is cut off at 95% either way."""
     noise_rate_cov_decades: float = 0.1
     """The log-normal spread of the leak and shot rates from pixel to pixel."""
     shot_noise_rate_hz: float = 0.0
+    """The rate of random events in the dark. It is higher where a threshold is low, and each resets the reference."""
     refractory_period_s: float = 0.0
+    """An event this soon after the pixel's last is lost, even a noise event."""
     hot_pixel_fraction: float = 0.0
     hot_pixel_rate_hz: float = 100.0
     """A hot pixel's leak rate."""
@@ -33,7 +36,10 @@ class V2eParameters:
 PRESETS: dict[Preset, V2eParameters] = {
     "clean": V2eParameters(sigma_thres=0.02, leak_rate_hz=0.0, leak_jitter_fraction=0.0, noise_rate_cov_decades=0.0),
     "noisy": V2eParameters(sigma_thres=0.05, cutoff_hz=30.0, shot_noise_rate_hz=5.0),
-    # Fitted to a recording of the E-MLB data set (S. Ding et al.); the manual's page on sensors has the method.
+    # Fitted to the still areas of a recording of the E-MLB data set (S. Ding et al.). The shot rate is twice their OFF
+    # rate, divided by the brightness term at their mean grey of 28. The leak is their excess of ON over OFF, divided
+    # by the spread's mean factor of 6.2. The spread's tail makes the hot pixels. The refractory period is the 0.1st
+    # percentile of the intervals between a pixel's events.
     "davis346": V2eParameters(
         leak_rate_hz=0.001, noise_rate_cov_decades=0.83, shot_noise_rate_hz=0.073, refractory_period_s=0.00087
     ),
