@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import lfgen_models
-from simgen.evaluation import JobProgress, Options, baseline, evaluate, save_report
+from simgen.evaluation import Report, Options, baseline, evaluate, save_report
 
 MODEL = "S2D-LFE"
 BASELINES = ("empty", "nearest", "blurred-mean", "plane-sweep")
@@ -27,7 +27,7 @@ class Target(NamedTuple):
     required: bool = True
 
 
-def score(run: Path, data: Path, split: str, windows: int = 8) -> tuple[JobProgress, JobProgress]:
+def score(run: Path, data: Path, split: str, windows: int = 8) -> tuple[Report, Report]:
     """Of the autoencoders alone, and of generated views."""
     model = lfgen_models.load_method(run)
     autoencoders = {"fine-tuned VAE": lfgen_models.load_method(run / "vae"), "LFE-VAE": model}
@@ -38,7 +38,7 @@ def score(run: Path, data: Path, split: str, windows: int = 8) -> tuple[JobProgr
     )
 
 
-def targets(reports: Sequence[JobProgress]) -> list[Target]:
+def targets(reports: Sequence[Report]) -> list[Target]:
     rows = {row["model"]: row for report in reports for row in report.summary}
 
     def gain(ours: str, theirs: str, least_db: float = 0, *, required: bool = True) -> Target:

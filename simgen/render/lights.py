@@ -50,10 +50,16 @@ class Daylight:
             raise ValueError(f"sun_direction must be a unit vector that points upwards, not {self.sun_direction}")
 
 
+def sun_position(time_of_day_h: float) -> tuple[float, float]:
+    """The sun's azimuth in radians, from 0 at sunrise to pi at sunset, and its elevation in degrees."""
+    day_rad = np.pi * (time_of_day_h - 6) / 12
+    return day_rad, LOWEST_SUN_DEG + (HIGHEST_SUN_DEG - LOWEST_SUN_DEG) * max(np.sin(day_rad), 0) ** 1.3
+
+
 def daylight(time_of_day_h: float, cloudiness: float, visibility_m: float, rng: np.random.Generator) -> Daylight:
     """The light at an hour from 6 to 18. The sun rises in +x and passes through -y, and ``rng`` places the clouds."""
-    day_rad = np.pi * (time_of_day_h - 6) / 12
-    elevation_rad = np.radians(LOWEST_SUN_DEG + (HIGHEST_SUN_DEG - LOWEST_SUN_DEG) * max(np.sin(day_rad), 0) ** 1.3)
+    day_rad, elevation_deg = sun_position(time_of_day_h)
+    elevation_rad = np.radians(elevation_deg)
     height = np.sin(elevation_rad)
     fog_per_m = -np.log(FOG_CONTRAST) / visibility_m
     # Both run from 0 to 1: how far clouds and fog hide the sun, and how far a low sun reddens the light.

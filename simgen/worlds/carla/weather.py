@@ -4,9 +4,9 @@ import math
 
 import carla
 
+from simgen.render.lights import sun_position
 from simgen.scenario.clip import Weather
 
-_LOWEST_SUN_DEG, _HIGHEST_SUN_DEG = 6.0, 62.0  # The sun takes the same path as in the built-in world.
 _FOG_DENSITY_M = 4000.0
 """Density times visibility. CARLA's density has no unit, so this is a rough match."""
 _FOG_FALLOFF = 0.1
@@ -19,10 +19,10 @@ _PUDDLES_PERCENT = 60.0
 
 def carla_weather(weather: Weather, town: carla.Map, *, windless: bool) -> carla.WeatherParameters:
     """``windless`` keeps the leaves still. It never rains, since CARLA paints the same drops on every lens."""
-    day_rad = math.pi * (weather.time_of_day_h - 6) / 12
+    day_rad, elevation_deg = sun_position(weather.time_of_day_h)
     altitude_m = max((abs(point.location.z) for point in town.get_spawn_points()), default=0.0)
     return carla.WeatherParameters(
-        sun_altitude_angle=_LOWEST_SUN_DEG + (_HIGHEST_SUN_DEG - _LOWEST_SUN_DEG) * max(math.sin(day_rad), 0) ** 1.3,
+        sun_altitude_angle=float(elevation_deg),
         sun_azimuth_angle=math.degrees(day_rad),
         cloudiness=100 * weather.cloudiness,
         wetness=100 * weather.wetness,
