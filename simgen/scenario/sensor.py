@@ -58,7 +58,7 @@ class SensorSettings(Section):
     leak_jitter_fraction: float | None = Field(default=None, ge=0, le=1)
     """v2e: the random variation of the leak over time, as a fraction of its rate."""
     noise_rate_cov_decades: float | None = Field(default=None, ge=0, le=1)
-    """v2e: the spread of the leak rate from pixel to pixel, in decades."""
+    """v2e: the spread of the leak and shot noise rates from pixel to pixel, in decades."""
     shot_noise_rate_hz: float | None = Field(default=None, ge=0, le=1e3)
     """v2e: the rate of noise events in each pixel in the dark."""
     refractory_period_s: float | None = Field(default=None, ge=0, le=1)
