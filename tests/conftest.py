@@ -56,7 +56,7 @@ def map_cache(tmp_path_factory):
 @pytest.fixture(scope="module")
 def forked_children():
     """Child processes that start at once, for a whole module."""
-    from tests.runner.forked import fork_children
+    from tests.runner.support.fork_server import fork_children
 
     with pytest.MonkeyPatch.context() as patch:
         fork_children(patch.setattr)

@@ -18,8 +18,8 @@ from simgen.child_process import (
     wait_for_release,
 )
 from simgen.errors import InputError
-from tests.runner.fake_world import wait_for
-from tests.runner.helpers import is_alive
+from tests.runner.support.command_runs import is_alive
+from tests.runner.support.fake_world import wait_for
 
 ROOT = Path(__file__).parents[1]
 HERE = "tests.test_child_process"

@@ -22,7 +22,7 @@ from simgen.runner.folder.prepare import prepare_folder
 from simgen.runner.plan.run_plan import plan_run
 from simgen.slots.cpu import CpuPool
 from simgen.worlds.streets.world import StreetWorld
-from tests.runner.ray_cluster import LOOPBACK_ONLY, RayCluster
+from tests.runner.support.local_ray import LOOPBACK_ONLY, RayCluster
 
 MAPS, QUICK_MAP = ("downtown", "boulevard"), "tunnel"
 MOST_OVERHEAD, MOST_ERROR, MOST_PLANNING_S, MANY_REGIONS = 0.10, 0.30, 2.0, 90

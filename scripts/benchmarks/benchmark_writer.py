@@ -15,11 +15,11 @@ from pathlib import Path
 import numpy as np
 
 import simgen
+from simgen import machine
 from simgen.dataset.format.header import Header
 from simgen.dataset.write.shard_writer import ShardWriter
 from simgen.events import COLUMN_DTYPES, Events
 from simgen.files.checksums import sha256_of
-from simgen.runner import machine
 
 REAL_TIME_EVENTS_PER_S = 90e6
 STEP_US = 1000

@@ -70,8 +70,8 @@ def _version(name: str) -> str:
 
 
 def _resources() -> dict[str, str]:
+    from simgen import machine
     from simgen.files.paths import cache_folder
-    from simgen.runner import machine
 
     return {
         "cores": str(machine.cores()),

@@ -7,7 +7,7 @@ import typer
 import simgen
 from simgen.cli import main
 from simgen.cli.commands import app
-from tests.runner.fake_world import TINY, FakeWorld
+from tests.runner.support.fake_world import TINY, FakeWorld
 
 
 @pytest.fixture

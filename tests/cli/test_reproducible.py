@@ -9,7 +9,7 @@ import hdf5plugin  # noqa: F401
 import numpy as np
 import pytest
 
-from tests.runner.fake_world import wait_for
+from tests.runner.support.fake_world import wait_for
 
 SCENARIO = """
 maps: [rural, village]

@@ -33,7 +33,7 @@ from simgen.worlds.modelling.textures.patterns import bricks
 from simgen.worlds.streets.world import StreetWorld
 from tests.docs import pages
 from tests.publish.conftest import hub  # noqa: F401  It also stops this process from reaching any other host.
-from tests.runner.ray_cluster import LOOPBACK_ONLY, RayCluster
+from tests.runner.support.local_ray import LOOPBACK_ONLY, RayCluster
 from tests.worlds.streets.traffic.drives import lane, line, town
 
 pytest.importorskip("carla")

@@ -2,8 +2,8 @@ import pytest
 
 import simgen
 from simgen.cli import main
-from tests.runner.fake_world import TINY, FakeWorld
-from tests.runner.forked import fork_children
+from tests.runner.support.fake_world import TINY, FakeWorld
+from tests.runner.support.fork_server import fork_children
 
 
 @pytest.fixture

@@ -13,17 +13,17 @@ import psutil
 import pytest
 
 import simgen
+from simgen import machine
 from simgen.dataset.verify import verify
-from simgen.runner import machine
 from simgen.runner.plan.run_plan import ClipFilter, plan_run
 from simgen.runner.record import record_clip
 from simgen.runner.workers import worker_slot
 from simgen.runner.workers.process import Finished
 from simgen.slots.cpu import CpuPool
 from tests.carla_server import StandIn, free_port
-from tests.runner.fake_world import wait_for
-from tests.runner.helpers import SMALL, arrays, is_alive, names, sets, started
-from tests.runner.ray_cluster import LOOPBACK_ONLY, RayCluster
+from tests.runner.support.command_runs import SMALL, arrays, is_alive, names, sets, started
+from tests.runner.support.fake_world import wait_for
+from tests.runner.support.local_ray import LOOPBACK_ONLY, RayCluster
 
 pytest.importorskip("ray")
 

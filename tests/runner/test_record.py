@@ -9,7 +9,7 @@ from simgen.runner.plan.run_plan import plan_run
 from simgen.runner.record import record_clip
 from simgen.scenario.plan import plan_map
 from simgen.slots.cpu import CpuPool
-from tests.runner.fake_world import FADE_PER_S, FakeDrive
+from tests.runner.support.fake_world import FADE_PER_S, FakeDrive
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from simgen import generate
 from simgen.dataset.verify import verify
 from simgen.errors import UnavailableError
 from simgen.runner.slot import JobProgress, Slot, SlotPool
-from tests.runner.helpers import arrays
+from tests.runner.support.command_runs import arrays
 
 
 class Bench(Slot):

@@ -11,8 +11,8 @@ import pytest
 import simgen
 from simgen.child_process import ChildProcess
 from simgen.dataset.verify import verify
-from tests.runner.fake_world import wait_for
-from tests.runner.helpers import is_alive, names, sets, started
+from tests.runner.support.command_runs import is_alive, names, sets, started
+from tests.runner.support.fake_world import wait_for
 
 pytestmark = pytest.mark.usefixtures("forked")
 

@@ -11,9 +11,9 @@ import pytest
 
 import simgen
 from simgen import InputError, Shard
-from tests.runner.fake_world import TINY, FakeDrive, FakeWorld
-from tests.runner.helpers import SMALL
-from tests.streaming.joining import assert_joined_chunks_are_the_shard, assert_same
+from tests.runner.support.command_runs import SMALL
+from tests.runner.support.fake_world import TINY, FakeDrive, FakeWorld
+from tests.streaming.shard_comparison import assert_joined_chunks_are_the_shard, assert_same
 
 pytestmark = pytest.mark.usefixtures("forked_children")
 

@@ -12,8 +12,8 @@ from simgen.scenario.plan import plan_map
 from simgen.streaming.loop import make_chunks
 from simgen.streaming.source import ClipSource
 from simgen.worlds.interface import Ending, KeyFrame, Step
-from tests.runner.fake_world import TINY
-from tests.streaming.joining import assert_tiled
+from tests.runner.support.fake_world import TINY
+from tests.streaming.shard_comparison import assert_tiled
 
 STEP_US, VIEWS = 10, [(0, 0), (0, 1)]
 SETTINGS = load_scenario("lfe-syn", TINY).settings

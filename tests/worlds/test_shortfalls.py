@@ -15,7 +15,7 @@ from simgen.scenario.script import Script
 from simgen.scenario.settings import Settings
 from simgen.worlds.directing import Place, ScriptRun
 from simgen.worlds.interface import Ending
-from tests.runner.fake_world import TINY, FakeDrive, FakeWorld
+from tests.runner.support.fake_world import TINY, FakeDrive, FakeWorld
 
 ONE_LANE = SimpleNamespace(
     update=lambda: None,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from simgen.runner import machine
+from simgen import machine
 from simgen.runner.slot import DiskFullError
 
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from simgen import machine
 from simgen.dataset.format import layout
 from simgen.dataset.format.manifest import Change, Manifest, read_changes
 from simgen.dataset.format.part import Part
 from simgen.dataset.info.run_status import read_notes
 from simgen.errors import InputError
 from simgen.files.paths import expanded
-from simgen.runner import machine
 from simgen.runner.folder.changes import asked_changes, changed_clip, is_other_draw
 from simgen.runner.folder.prepare import Plans, check_folder, merged_manifest, plans_to_write, shard_of
 from simgen.runner.folder.revisions import check_revisions

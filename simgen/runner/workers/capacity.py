@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from simgen import machine
 from simgen.errors import InputError
 from simgen.formatting import counted, size_text
-from simgen.runner import machine
 from simgen.runner.slot import SlotRequirements
 from simgen.runner.workers.ray_cluster import Cluster, Node
 from simgen.streaming.memory import working_memory_bytes

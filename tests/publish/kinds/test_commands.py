@@ -17,7 +17,7 @@ from simgen.runner.outcome import Outcome
 from simgen.runner.record import record_clip
 from simgen.slots.cpu import CpuPool
 from tests.publish.published import arrays, card, commands, set_attributes
-from tests.runner.fake_world import TINY, FakeWorld
+from tests.runner.support.fake_world import TINY, FakeWorld
 
 pytestmark = pytest.mark.usefixtures("no_plots")
 

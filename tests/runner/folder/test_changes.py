@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import simgen
 from simgen.dataset.format.part import Part
-from tests.runner.helpers import arrays, names, sets
+from tests.runner.support.command_runs import arrays, names, sets
 
 pytestmark = pytest.mark.usefixtures("forked")
 

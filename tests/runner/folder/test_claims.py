@@ -12,8 +12,8 @@ from simgen.dataset.info.run_status import RunningClip, RunStatus, read_activity
 from simgen.dataset.verify import verify
 from simgen.files import locks
 from simgen.runner.folder.claims import Claims
-from tests.runner.fake_world import wait_for
-from tests.runner.helpers import is_alive, names
+from tests.runner.support.command_runs import is_alive, names
+from tests.runner.support.fake_world import wait_for
 
 
 def claim_from_afar(out, clip):

@@ -6,12 +6,12 @@ import threading
 import pytest
 
 import simgen
-from simgen.runner import machine
+from simgen import machine
 from simgen.runner.record import record_clip
 from simgen.runner.slot import JobProgress
 from simgen.runner.workers import worker_slot
 from simgen.runner.workers.process import Finished
-from tests.runner.helpers import is_alive, names
+from tests.runner.support.command_runs import is_alive, names
 
 pytestmark = pytest.mark.usefixtures("forked")
 

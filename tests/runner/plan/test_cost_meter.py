@@ -11,7 +11,7 @@ from simgen.runner.plan import cost_meter
 from simgen.runner.plan.run_plan import plan_run
 from simgen.runner.record import record_clip, sample_clip
 from simgen.slots.cpu import CpuPool
-from tests.runner.fake_world import FakeDrive, FakeWorld
+from tests.runner.support.fake_world import FakeDrive, FakeWorld
 
 SETUP_S, COMPILE_S, PICTURE_S = 7.0, 60.0, 0.2
 SIZE = {"rig.width": 64, "rig.height": 48, "duration_s": 0.6, "frames.rate_hz": 20}

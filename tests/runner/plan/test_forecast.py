@@ -8,15 +8,14 @@ from functools import partial
 import pytest
 
 import simgen
-from simgen import generate
-from simgen.runner import machine
+from simgen import generate, machine
 from simgen.runner.plan import forecast as forecasting
 from simgen.runner.plan.cost import Cost
 from simgen.runner.plan.forecast import Forecast
 from simgen.runner.plan.run_plan import plan_run
 from simgen.runner.record import record_clip
 from simgen.runner.slot import JobProgress, Slot, SlotPool
-from tests.runner.helpers import names
+from tests.runner.support.command_runs import names
 
 HOURS_AND_GIGABYTES = Cost(seconds=4 * 3600, disk_bytes=10e9, memory_bytes=1.2e9)
 

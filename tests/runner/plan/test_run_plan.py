@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from simgen import InputError, load_scenario
+from simgen import InputError, load_scenario, machine
 from simgen.dataset.format.manifest import read_plan, write_plan
-from simgen.runner import machine
 from simgen.runner.folder.prepare import prepare_folder
 from simgen.runner.plan import run_plan as planning
 from simgen.runner.plan.report import describe_plan

@@ -19,8 +19,8 @@ from simgen.slots.carla.doctor_checks import clip_settings
 from simgen.slots.carla.pool import open_carla_pool
 from simgen.slots.cpu import CpuPool
 from simgen.worlds.carla.world import CarlaWorld
-from tests.runner.fake_world import wait_for
-from tests.runner.helpers import SMALL, arrays, is_alive, names, sets, started
+from tests.runner.support.command_runs import SMALL, arrays, is_alive, names, sets, started
+from tests.runner.support.fake_world import wait_for
 
 pytest.importorskip("carla")
 from tests.carla_server import StandIn, free_port, write_launcher

@@ -16,7 +16,7 @@ from simgen.slots.cpu import CpuPool
 from simgen.slots.gpu import self_check
 from simgen.streaming import loop, sensors
 from tests.dataset.clips import part
-from tests.runner.corner_world import KEYS, CornerWorld
+from tests.runner.support.corner_world import KEYS, CornerWorld
 
 SIZE = {"rig.width": 64, "rig.height": 48}
 

@@ -13,10 +13,9 @@ from unittest.mock import MagicMock
 import pytest
 
 import simgen
-from simgen import extras
+from simgen import extras, machine
 from simgen.compute import gpu_listing
 from simgen.dataset.verify import verify
-from simgen.runner import machine
 from simgen.runner.plan.run_plan import plan_run
 from simgen.runner.slot import JobProgress
 from simgen.runner.workers.process import Finished
@@ -25,8 +24,8 @@ from simgen.slots.gpu.pool import RayGpuPool
 from simgen.slots.gpu.slot import MEMORY_FACTOR, SelfCheckError
 from simgen.slots.options import open_pool
 from simgen.streaming.memory import working_memory_bytes
-from tests.runner.fake_world import TINY, FakeDrive, FakeWorld
-from tests.runner.helpers import sets
+from tests.runner.support.command_runs import sets
+from tests.runner.support.fake_world import TINY, FakeDrive, FakeWorld
 
 STILLS = {"events": False}
 NAMES = ["Big", "Small", "Old"]

@@ -1,4 +1,4 @@
-"""A real Ray cluster on loopback that contacts nothing else: ``python -m tests.runner.ray_cluster NODES``.
+"""A real Ray cluster on loopback that contacts nothing else: ``python -m tests.runner.support.local_ray NODES``.
 
 Turning off the dashboard and usage reporting is not enough for that:
 
@@ -27,7 +27,7 @@ LOOPBACK_ONLY = {
     "RAY_AUTH_TOKEN": secrets.token_hex(32),
 }
 """For the cluster and for whoever joins it. Ray reads them when it is imported."""
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 
 
 class RayCluster:
@@ -37,7 +37,7 @@ class RayCluster:
         self.folder = Path(tempfile.mkdtemp(prefix="ray", dir="/tmp"))  # Its sockets need a short path.
         scratch = dict.fromkeys(("RAY_TMPDIR", "CARLA_CACHE_DIR"), str(self.folder))
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "tests.runner.ray_cluster", str(nodes)],
+            [sys.executable, "-m", "tests.runner.support.local_ray", str(nodes)],
             env=os.environ | LOOPBACK_ONLY | scratch | {"PYTHONPATH": str(ROOT)},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -1,3 +1,8 @@
+"""``simgen.run`` from its arguments to its result."""
+
+# The runner's fixtures are imported, so each test seems to redefine them.
+# ruff: noqa: F811
+
 import os
 import re
 import shutil
@@ -7,10 +12,11 @@ from pathlib import Path
 import pytest
 
 import simgen
+from simgen import machine
 from simgen.dataset.verify import verify
-from simgen.runner import machine
 from simgen.runner.preview import preview
-from tests.runner.helpers import names
+from tests.runner.conftest import forked, out, tiny, world  # noqa: F401
+from tests.runner.support.command_runs import names
 
 pytestmark = pytest.mark.usefixtures("forked")
 

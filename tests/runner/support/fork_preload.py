@@ -1,4 +1,4 @@
-"""Import simgen and record one clip, so that the processes which forked.py forks start with all that done."""
+"""Import simgen and record one clip, so that the processes which fork_server.py forks start with that done."""
 
 import gc
 import tempfile
@@ -11,8 +11,8 @@ from simgen.runner import record, supervisor  # noqa: F401
 from simgen.runner.plan.run_plan import plan_run
 from simgen.runner.workers import worker  # noqa: F401
 from simgen.slots.cpu import CpuPool
-from tests.runner import forked  # noqa: F401
-from tests.runner.fake_world import TINY, FakeWorld
+from tests.runner.support import fork_server  # noqa: F401
+from tests.runner.support.fake_world import TINY, FakeWorld
 
 with suppress(ImportError):
     import simgen.worlds.carla.clip_setup

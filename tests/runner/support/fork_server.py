@@ -17,7 +17,7 @@ from types import SimpleNamespace
 from simgen import child_process
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["pytest", "tests.runner.warm"])
+_CONTEXT.set_forkserver_preload(["pytest", "tests.runner.support.fork_preload"])
 _ONE_AT_A_TIME = threading.Lock()
 
 

@@ -1,4 +1,4 @@
-"""Running the command in a process of its own, and looking at what it leaves."""
+"""Run the command in a process of its own, and look at the files and processes that it leaves."""
 
 import os
 import subprocess
@@ -11,8 +11,8 @@ import h5py
 import hdf5plugin  # noqa: F401
 import psutil
 
-from tests.runner.fake_world import TINY
-from tests.runner.forked import ForkedPython
+from tests.runner.support.fake_world import TINY
+from tests.runner.support.fork_server import ForkedPython
 
 SMALL = {
     "rig.rows": 1,
@@ -39,10 +39,12 @@ def sets(settings=TINY, **changes):
 @contextmanager
 def started(world, *arguments, env=None, fresh=False, forks_children=True):
     """The command, leading a process group as it would on a terminal. Forked workers are not in that group."""
-    program = ["-P", Path(__file__).with_name("fake_command.py")] if fresh else ["-m", "tests.runner.fake_command"]
+    program = (
+        ["-P", Path(__file__).with_name("fake_command.py")] if fresh else ["-m", "tests.runner.support.fake_command"]
+    )
     command = (subprocess.Popen if fresh else partial(ForkedPython, forks_children=forks_children))(
         [sys.executable, *program, world.notes, *map(str, arguments)],
-        env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])} | (env or {}),
+        env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[3])} | (env or {}),
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         cwd=world.notes.parent,

@@ -16,8 +16,8 @@ from simgen.runner.plan.run_plan import plan_run
 from simgen.runner.record import record_clip
 from simgen.slots.cpu import CpuPool
 from tests.contract.shards import contents
-from tests.runner.corner_world import KEYS, CornerWorld
-from tests.streaming.joining import assert_joined_chunks_are_the_shard
+from tests.runner.support.corner_world import KEYS, CornerWorld
+from tests.streaming.shard_comparison import assert_joined_chunks_are_the_shard
 
 TINY = {"rig.width": 8, "rig.height": 8, "duration_s": 0.01, "sensor.threshold_pos": 0.01, "sensor.threshold_neg": 0.01}
 STREAM = "import pickle, simgen, sys; pickle.dump([*simgen.stream(**pickle.load(sys.stdin.buffer))], sys.stdout.buffer)"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from simgen.cli import main
 from simgen.slots import options
-from tests.runner.fake_world import FakeWorld
+from tests.runner.support.fake_world import FakeWorld
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 options.StreetWorld = lambda: FakeWorld(Path(sys.argv[1]))
