@@ -77,11 +77,11 @@ def run(
 
     addresses = flatten_names(carla)
     scenario = scenario_in_world(scenario, in_carla=bool(addresses) or carla_launch is not None, world=world)
-    choice = ClipFilter(
+    clip_filter = ClipFilter(
         flatten_names(maps), flatten_names(splits), Part.parse(part), flatten_names(redraw), flatten_names(leave_out)
     )
     with open_pool(world, addresses, carla_launch, flatten_names(gpus), ray, device) as pool:
-        plan = plan_run(scenario, pool, out, choice, workers)
+        plan = plan_run(scenario, pool, out, clip_filter, workers)
         say(describe_plan(plan, is_sampled=dry_run))
         if dry_run:
             if plan.jobs and not quiet:  # The forecast is only printed, so a quiet run has no use for a sample.

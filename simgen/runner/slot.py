@@ -14,7 +14,7 @@ import errno
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -136,16 +136,22 @@ class SlotPool(ABC):
 
     def check(self, slots: Sequence[Slot], job: Job, *, quiet: bool) -> None:
         """Check all the slots at once. The first error cancels the checks that are still running."""
-        ended = threading.Event()
-        with ThreadPoolExecutor(len(slots)) as threads:
-            try:
-                list(threads.map(lambda slot: slot.check(job, cancel_when(ended.is_set)), slots))
-            finally:
-                ended.set()
+        on_each_slot(slots, lambda slot, on_report: slot.check(job, on_report))
 
     def diagnose(self) -> Iterator[Diagnosis]:
         """Test each slot thoroughly, for ``simgen doctor``."""
         return iter(())
+
+
+def on_each_slot(slots: Sequence[Slot], work: Callable[[Slot, OnJobProgress], object]) -> None:
+    """Do ``work`` on all slots at once. The first error, or Ctrl-C, cancels the rest through their callback."""
+    ended = threading.Event()
+    with ThreadPoolExecutor(len(slots)) as threads:
+        try:
+            for done in as_completed([threads.submit(work, slot, cancel_when(ended.is_set)) for slot in slots]):
+                done.result()
+        finally:
+            ended.set()
 
 
 def cancel_when(condition: Callable[[], bool]) -> OnJobProgress:

@@ -139,7 +139,7 @@ class Supervisor:
             self._disk.watch(name, report.done, report.cost.disk_bytes if report.cost else None)
             self._progress.update(name, report)
 
-        with self._disk.admit(name, self._forecast.mean_cost().disk_bytes):
+        with self._disk.admit(name, self._forecast.cost_of(name).disk_bytes):
             if self._stop.is_set():  # The wait for disk space may have been long.
                 raise JobCancelledError
             start_s = time.monotonic()

@@ -55,6 +55,8 @@ def load_scenario(
     name, entries, script = _read(os.fspath(source))
     if isinstance(changes, Mapping):
         changes = [f"{key}={_as_yaml(value)}" for key, value in changes.items()]
+    elif isinstance(changes, str):
+        changes = [changes]
     changed = _by_key(entry for change in changes for entry in PARSER.read_assignment(change))
     replaced = set(_replaced_keys(changed))
     merged = {key: entry for key, entry in _by_key(entries).items() if key not in replaced} | changed

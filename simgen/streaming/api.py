@@ -7,8 +7,7 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
-import psutil
-
+from simgen import machine
 from simgen.compute.gpu_listing import visible_gpus
 from simgen.errors import InputError
 from simgen.extras import require_extra
@@ -108,7 +107,7 @@ def _check_whole_number(name: str, value: object, *, least: int) -> None:
 
 
 def _check_memory(settings: Settings, threads: int) -> None:
-    need_bytes, total_bytes = working_memory_bytes(settings, threads), psutil.virtual_memory().total
+    need_bytes, total_bytes = working_memory_bytes(settings, threads), machine.memory_bytes()
     if need_bytes > total_bytes:
         raise InputError(
             f"the clip needs about {size_text(need_bytes)} of memory and this machine has {size_text(total_bytes)}; "

@@ -33,6 +33,10 @@ class EventsByView(Mapping[View, np.ndarray]):
     def __len__(self) -> int:
         return len(self.pieces)
 
+    def __repr__(self) -> str:
+        counts = (f"{view}: {sum(map(len, pieces)):,} events" for view, pieces in self.pieces.items())
+        return f"<{', '.join(counts) or 'no events'}>"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Chunk:

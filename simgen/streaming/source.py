@@ -61,6 +61,8 @@ def scenario_in_world(
     world: World | None = None,
 ) -> Scenario:
     """Load a scenario unless it is loaded already, and give it CARLA's defaults if it is to be recorded there."""
+    if isinstance(world, str):
+        raise InputError(f"world cannot be {world!r}: must be a World of your own; for CARLA, give carla='HOST:PORT'")
     if isinstance(scenario, Scenario):
         if changes:
             raise InputError("a loaded scenario cannot be changed; give the changes to load_scenario")
@@ -80,6 +82,6 @@ def _with_carla(changes: Mapping[str, Any] | Iterable[str]) -> Mapping[str, Any]
     """Add ``world=carla``, unless the changes name a world themselves."""
     if isinstance(changes, Mapping):
         return {"world": "carla", **changes}
-    changes = list(changes)
+    changes = [changes] if isinstance(changes, str) else list(changes)
     names_a_world = any(change.partition("=")[0].strip() == "world" for change in changes)
     return changes if names_a_world else [*changes, "world=carla"]

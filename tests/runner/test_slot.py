@@ -11,6 +11,7 @@ from simgen.dataset.verify import verify
 from simgen.errors import UnavailableError
 from simgen.runner.slot import JobProgress, Slot, SlotPool
 from tests.runner.support.command_runs import arrays
+from tests.runner.support.fake_world import wait_for
 
 
 class Bench(Slot):
@@ -86,3 +87,10 @@ def test_a_failed_check_stops_the_run_before_anything_is_written(run_on, out):
     with pytest.raises(simgen.SimgenError, match="the pine bench wobbles"):
         run_on(Bench("the oak bench"), Bench("the pine bench", is_faulty=True))
     assert not out.exists()
+
+
+def test_a_failed_check_cancels_a_slower_one_at_once(run_on):
+    slow = Bench("the oak bench")
+    slow.check = lambda job, on_report: wait_for(lambda: on_report(JobProgress()), patience_s=10)
+    with pytest.raises(simgen.SimgenError, match="the pine bench wobbles"):
+        run_on(slow, Bench("the pine bench", is_faulty=True))

@@ -132,6 +132,8 @@ def test_the_world_and_the_threads_are_held_only_from_the_first_chunk_until_clos
         ({"threads": 0}, "threads cannot be 0"),
         ({"device": "gpu"}, "must be cpu or cuda"),
         ({"device": "cuda", "world": WatchedWorld()}, "no GPU path"),
+        ({"world": "carla"}, "give carla="),
+        ({"changes": "rig.rows=0"}, "rig.rows"),
         ({"carla": "HOST:PORT", "world": WatchedWorld()}, "cannot be combined"),
     ],
 )
@@ -141,9 +143,17 @@ def test_wrong_input_is_refused_in_one_line_at_the_call(arguments, words):
     assert "\n" not in str(raised.value)
 
 
+def test_a_clip_must_fit_in_a_containers_memory(tmp_path, monkeypatch):
+    (limit := tmp_path / "memory.max").write_text("500000000")
+    monkeypatch.setattr("simgen.machine._CONTAINER_MEMORY_FILES", [limit])
+    with pytest.raises(InputError, match=r"this machine has 500\.0 MB"):
+        simgen.stream("lfe-syn", "desert")
+
+
 def test_a_chunk_gives_chosen_views_and_refuses_what_it_lacks(world):
     chunk = next(simgen.stream(tiny(), "north", chunk_us=50_000, world=world))
     assert repr(chunk).startswith("<Chunk of north-00 from 0 to 50000 us; events: ")
+    assert repr(chunk.events).startswith(f"<(0, 0): {len(chunk.events[0, 0]):,} events, (0, 1): ")
     assert chunk.event_count == sum(map(len, chunk.events.values()))
     assert_same(chunk.rgb(-1, [(0, 1)]), np.full((1, 8, 8, 3), 40, np.uint8))
     for ask, words in (

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from simgen import machine
-from simgen.runner.slot import DiskFullError
+from simgen.runner.slot import DiskFullError, JobCancelledError
 
 
 class DiskBudget:
@@ -43,16 +43,17 @@ class DiskBudget:
     def watch(self, name: str, done: float, size_bytes: float | None) -> None:
         """Note a clip's progress and any projection of its size, and raise ``DiskFullError`` if it must stop.
 
-        When space runs out, only the clip that is furthest behind gives way, which may let the others finish.
+        When space runs out, only the clip that is furthest behind gives way, which may let the others finish. A clip
+        that was admitted without a size, and turns out not to fit, raises ``JobCancelledError``: it is to wait in
+        ``admit`` like any other, since the first projections are rough and the running clips may leave room for it.
         """
         with self._changed:
             self._shares_done[name] = done
             if size_bytes is not None:
                 was_unknown, self._sizes_bytes[name] = not self._sizes_bytes[name], size_bytes
-                # A clip that started without a size only now gets the test that ``admit`` gives the others.
                 if was_unknown and done < 1 and self._promised_bytes() > self._room_bytes(len(self._sizes_bytes)):
-                    self._sizes_bytes[name] = 0
-                    raise DiskFullError
+                    self._sizes_bytes[name] = 0  # Its worker takes a moment to end, and must not count meanwhile.
+                    raise JobCancelledError
             running, last = len(self._shares_done), min(self._shares_done, key=self._shares_done.__getitem__)
         if name == last and done < 1 and self._room_bytes(running) < 0:
             raise DiskFullError

@@ -2,9 +2,7 @@
 
 import heapq
 import tempfile
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
@@ -14,7 +12,7 @@ from simgen.errors import SimgenError
 from simgen.runner.job import Job
 from simgen.runner.plan.cost import Cost
 from simgen.runner.plan.run_plan import RunPlan
-from simgen.runner.slot import Slot, cancel_when
+from simgen.runner.slot import DiskFullError, OnJobProgress, Slot, on_each_slot
 
 SAMPLED_CLIPS = 4
 """One map can cost twice as much as another, so a forecast rests on this many clips where it can."""
@@ -37,6 +35,9 @@ class Forecast:
     def mean_cost(self) -> Cost:
         """Return the mean of the timed clips, which is all zeros while there are none."""
         return Cost(*map(fmean, zip(*self.timed.copy().values() or [(0, 0, 0)], strict=True)))
+
+    def cost_of(self, clip_name: str) -> Cost:
+        return self.timed.get(clip_name) or self.mean_cost()
 
     def finishing_times_s(self) -> list[float]:
         """Return when the first, the second and each later job should be done, if each free slot takes the next."""
@@ -65,26 +66,26 @@ def sample_run(plan: RunPlan) -> Forecast:
 
     All slots work at once, so that they compete for the machine as they will in the run.
     """
-    forecast, ended, deadline_s = Forecast(plan), threading.Event(), time.monotonic() + _SAMPLING_S
+    forecast, deadline_s = Forecast(plan), time.monotonic() + _SAMPLING_S
     jobs = iter(_sampled_jobs(plan))
 
-    def sample_on(slot: Slot, folder: str) -> None:
+    def sample_on(slot: Slot, on_report: OnJobProgress) -> None:
         for job in jobs:
             name, log = job.clip.name, Path(folder, f"{job.clip.name}.log")
             sample = replace(job, shard=log.with_suffix(".h5"))
             try:
-                forecast.timed[name] = slot.run(_SAMPLE_CLIP, sample, log, cancel_when(ended.is_set))
+                forecast.timed[name] = slot.run(_SAMPLE_CLIP, sample, log, on_report)
+            except DiskFullError:
+                raise SimgenError(
+                    f"{Path(folder).parent}: no room for the dry run's sample; free some space, or set TMPDIR"
+                ) from None
             except SimgenError as error:
                 raise SimgenError(f"the sample of {name} failed: {slot.explain(error)}") from None
             if time.monotonic() > deadline_s:
                 return
 
-    with tempfile.TemporaryDirectory(prefix="simgen-sample-") as folder, ThreadPoolExecutor(len(plan.slots)) as threads:
-        try:
-            for sampled in as_completed([threads.submit(sample_on, slot, folder) for slot in plan.slots]):
-                sampled.result()
-        finally:
-            ended.set()  # After an error or Ctrl-C, this stops the samples that are still running.
+    with tempfile.TemporaryDirectory(prefix="simgen-sample-") as folder:
+        on_each_slot(plan.slots, sample_on)
     return forecast
 
 

@@ -73,20 +73,20 @@ def plan_run(
     scenario: Scenario,
     pool: SlotPool,
     out: str | os.PathLike[str] | None = None,
-    choice: ClipFilter | None = None,
+    clip_filter: ClipFilter | None = None,
     workers: int | None = None,
 ) -> RunPlan:
     """Plan a run, or raise ``InputError`` for whatever would keep it from starting."""
-    settings, choice = scenario.settings, choice or ClipFilter()
+    settings, clip_filter = scenario.settings, clip_filter or ClipFilter()
     folder = Path("data", scenario.name) if out is None else expanded(out)
-    plans, manifest = _plan_maps(settings, pool, folder, choice), manifest_of(pool.world, settings)
+    plans, manifest = _plan_maps(settings, pool, folder, clip_filter), manifest_of(pool.world, settings)
     standing = merged_manifest(folder, manifest)
     check_folder(folder, standing, plans)
-    asked = asked_changes(settings, plans, choice.redraw, choice.leave_out)
+    asked = asked_changes(settings, plans, clip_filter.redraw, clip_filter.leave_out)
     changes, damaged = read_changes(folder) | asked, read_notes(folder, "damaged")
 
     clips = [(info, clip) for info, planned in plans.items() for clip in planned]
-    share = choice.part.share((clip.map, clip.region) for _, clip in clips)
+    share = clip_filter.part.share((clip.map, clip.region) for _, clip in clips)
     ours = {clip.name: (info, clip) for info, clip in clips if (clip.map, clip.region) in share}
     shards, jobs = [], []
     for name, (info, first_draw) in ours.items():
@@ -112,7 +112,7 @@ def plan_run(
         folder=folder,
         manifest=standing,
         plans=plans,
-        part=choice.part,
+        part=clip_filter.part,
         changes={name: change for name, change in asked.items() if name in ours},
         shards=shards,
         left_out=len(ours) - len(shards),
@@ -121,9 +121,9 @@ def plan_run(
     )
 
 
-def _plan_maps(settings: Settings, pool: SlotPool, folder: Path, choice: ClipFilter) -> Plans:
-    infos = find_maps(pool.world, choice.maps or settings.maps, settings.splits)
+def _plan_maps(settings: Settings, pool: SlotPool, folder: Path, clip_filter: ClipFilter) -> Plans:
+    infos = find_maps(pool.world, clip_filter.maps or settings.maps, settings.splits)
     stored_names = [path.stem for path in layout.find_plans(folder)]
     check_overrides(settings, pool.world, [*(info.name for info in infos), *stored_names])
-    infos = in_splits(infos, choice.splits)
+    infos = in_splits(infos, clip_filter.splits)
     return {info: plan_map(settings, info.name, info.split) for info in infos}

@@ -17,7 +17,7 @@ class Capacity:
     """
 
     def __init__(self, requirements: SlotRequirements, cluster: Cluster | None, memory_factor: int = 1) -> None:
-        self._demand, self._cluster, self._memory_factor = requirements, cluster, memory_factor
+        self._requirements, self._cluster, self._memory_factor = requirements, cluster, memory_factor
         self.nodes = cluster.nodes if cluster else [Node("", "", machine.cores(), machine.memory_bytes(), {})]
         self._memory_text = size_text(max(node.memory_bytes for node in self.nodes))
         self.workers_in_memory = sum(self.in_memory(node, 1) for node in self.nodes)
@@ -42,16 +42,16 @@ class Capacity:
         """Share the spare cores among so many workers. Raises ``InputError`` if the workers do not fit in memory."""
         if workers > self.workers_in_memory and not self._cluster:  # A cluster may grow.
             raise InputError(
-                f"--workers cannot be {self._demand.workers}: {self._memory_text} of memory holds "
+                f"--workers cannot be {self._requirements.workers}: {self._memory_text} of memory holds "
                 f"{self.workers_in_memory}"
             )
-        rig = self._demand.settings.rig
+        rig = self._requirements.settings.rig
         views = rig.rows * rig.cols  # Threads share out the views, so more would be idle.
         candidates = range(min(most or views, views), 1, -1)
         return next((threads for threads in candidates if self.workers(threads, nodes) >= workers), 1)
 
     def _worker_bytes(self, threads: int) -> float:
-        return working_memory_bytes(self._demand.settings, threads) * self._memory_factor
+        return working_memory_bytes(self._requirements.settings, threads) * self._memory_factor
 
 
 def on_nodes(cluster: Cluster | None) -> str:

@@ -81,9 +81,8 @@ class RayGpuPool(SlotPool):
     def start(self, requirements: SlotRequirements) -> list[RayGpuSlot]:
         gpu_counts = [min(int(node.resources["GPU"]), node.cores) for node in self._cluster.nodes]
         workers, threads = _workers_and_threads(requirements, self._cluster, gpu_counts)
-        workers = min(
-            requirements.workers or workers, max(requirements.jobs, 1)
-        )  # A cluster may grow to what was asked for.
+        # The cluster may grow to as many as were asked for.
+        workers = min(requirements.workers or workers, max(requirements.jobs, 1))
         passed: set[str] = set()
         return [RayGpuSlot(threads, self._cluster, passed) for _ in range(workers)]
 

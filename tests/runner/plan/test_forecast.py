@@ -14,7 +14,7 @@ from simgen.runner.plan.cost import Cost
 from simgen.runner.plan.forecast import Forecast
 from simgen.runner.plan.run_plan import plan_run
 from simgen.runner.record import record_clip
-from simgen.runner.slot import JobProgress, Slot, SlotPool
+from simgen.runner.slot import DiskFullError, JobCancelledError, JobProgress, Slot, SlotPool
 from tests.runner.support.command_runs import names
 
 HOURS_AND_GIGABYTES = Cost(seconds=4 * 3600, disk_bytes=10e9, memory_bytes=1.2e9)
@@ -44,16 +44,16 @@ class StatedPool(SlotPool):
         together = threading.Barrier(count)
         self.slots = [StatedSlot(cost, together) for _ in range(count)]
 
-    def start(self, demand):
+    def start(self, requirements):
         return self.slots
 
 
 @pytest.fixture
 def run(tiny, world, out, monkeypatch):
-    def run(cost, *, slots=1, regions=9, free_bytes=1e12, **options):
+    def run(cost, *, slots=1, regions=9, free_bytes=lambda: 1e12, **options):
         pool = StatedPool(world, cost, slots)
         monkeypatch.setattr(generate, "open_pool", lambda *_: nullcontext(pool))
-        monkeypatch.setattr(machine, "usable_disk_bytes", lambda folder: free_bytes)
+        monkeypatch.setattr(machine, "usable_disk_bytes", lambda folder: free_bytes())
         simgen.run(tiny({"regions": regions}), out, **options)
         return sorted(name for slot in pool.slots for name in slot.clips)
 
@@ -70,7 +70,7 @@ def test_untimed_clips_cost_the_mean_and_the_last_runs_alone(tiny, world, out):
 
 
 def test_a_dry_run_of_days_that_does_not_fit_says_what_will(run, out, capsys):
-    sampled = run(HOURS_AND_GIGABYTES, slots=2, free_bytes=35e9, dry_run=True)
+    sampled = run(HOURS_AND_GIGABYTES, slots=2, free_bytes=lambda: 35e9, dry_run=True)
     assert sampled == ["north-00", "north-01", "south-00", "south-01"] and not out.exists()
     printed = capsys.readouterr().out
     for words in (
@@ -111,14 +111,50 @@ def test_of_the_first_clips_those_that_turn_out_not_to_fit_stop_at_once(run, out
     def run_and_release(slot, *arguments):
         try:
             return real(slot, *arguments)
-        except simgen.SimgenError:
+        except JobCancelledError:
             slot.together.wait(60)
             raise
 
     monkeypatch.setattr(StatedSlot, "run", run_and_release)
     with pytest.raises(simgen.SimgenError, match="16 of 18 clips not made: stopped before the disk was full"):
-        run(HOURS_AND_GIGABYTES, slots=3, free_bytes=25e9)
+        run(HOURS_AND_GIGABYTES, slots=3, free_bytes=lambda: 25e9 - 10e9 * len(names(out, "*.h5")))
     assert len(names(out, "*.h5")) == 2
+
+
+def test_a_run_with_no_room_for_one_clip_says_so_and_stops_at_its_first_projection(run, out, capsys):
+    with pytest.raises(simgen.SimgenError, match="18 of 18 clips not made: stopped before the disk was full"):
+        run(HOURS_AND_GIGABYTES, free_bytes=lambda: 5e9)
+    assert "room for about 0 of 18" in capsys.readouterr().err and not names(out, "*.h5*")
+
+
+def test_a_first_clip_that_is_put_back_is_made_if_the_others_leave_room(run, out, monkeypatch):
+    """Each is projected at 10 GB, so only one fits at a time, and each then takes a few kB."""
+    made = []
+
+    def record(slot, function, job, log, on_report):
+        is_first, slot.clips = not slot.clips, [job.clip.name]
+        if is_first:
+            slot.together.wait(60)
+        try:
+            on_report(JobProgress("here", 0.01, slot.cost))
+        finally:
+            if is_first:
+                slot.together.wait(60)
+        made.append(job.clip.name)
+        return record_clip(job)
+
+    monkeypatch.setattr(StatedSlot, "run", record)
+    run(HOURS_AND_GIGABYTES, slots=2, regions=1, free_bytes=lambda: 15e9)
+    assert sorted(made) == ["north-00", "south-00"] and len(names(out, "*.h5")) == 2
+
+
+def test_a_sample_with_no_room_names_the_temporary_folder(run, monkeypatch):
+    def fill_the_disk(*_):
+        raise DiskFullError
+
+    monkeypatch.setattr(StatedSlot, "run", fill_the_disk)
+    with pytest.raises(simgen.SimgenError, match=f"^{tempfile.gettempdir()}: no room .* set TMPDIR$"):
+        run(HOURS_AND_GIGABYTES, dry_run=True)
 
 
 def test_a_failed_sample_is_named_and_leaves_nothing(tiny, world, out, tmp_path, monkeypatch, forked):
