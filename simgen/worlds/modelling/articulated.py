@@ -21,7 +21,7 @@ class BodyPart:
     swing_rad: float = 0.0
     """A limb's largest angle at walking speed, reached once a stride. Opposite limbs have opposite signs."""
     wheel_radius_m: float = 0.0
-    """Above 0 for a part that rolls, which then turns by the distance travelled over this radius."""
+    """A wheel's radius, or 0 for a part that does not roll. A wheel turns by distance travelled / radius."""
 
 
 @dataclass(frozen=True)

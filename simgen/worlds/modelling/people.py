@@ -15,7 +15,7 @@ from simgen.worlds.modelling.solids import SolidBuilder, box, lathe, placeholder
 from simgen.worlds.modelling.textures.canvas import Canvas, Extent, Rgb, projected, shaded
 
 Role = IntEnum("Role", "HEAD TOP SLEEVE FOREARM HAND THIGH SHIN SHOE BAG", start=0)
-"""What each of a person's materials covers. The meshes are cached, with these as placeholders."""
+"""The body part that each material covers. The cached meshes use these numbers as ``placeholder`` materials."""
 
 _SKINS = ((0.62, 0.4, 0.3), (0.52, 0.31, 0.2), (0.36, 0.2, 0.11), (0.2, 0.1, 0.055), (0.1, 0.052, 0.032))
 _HAIRS = ((0.012, 0.01, 0.009), (0.045, 0.024, 0.013), (0.13, 0.06, 0.022), (0.42, 0.29, 0.11), (0.36, 0.35, 0.34))
@@ -34,13 +34,13 @@ _TOPS = (
     (0.14, 0.025, 0.05),
 )
 _SOBER_TOPS = 4
-"""So many of the first tops are worn three times as often as the rest."""
+"""The number of plain colours at the start of ``_TOPS``, which are worn three times as often as the rest."""
 _TROUSERS = ((0.025, 0.045, 0.1), (0.08, 0.13, 0.22), (0.018, 0.018, 0.02), (0.09, 0.09, 0.095), (0.33, 0.26, 0.16))
 _SHOES = ((0.015, 0.015, 0.015), (0.07, 0.035, 0.018), (0.6, 0.6, 0.58))
 _GARMENTS = ("plain", "striped", "jacket", "padded", "coat")
-_SLIM, _MEDIUM, _STOUT = 0.9, 1.0, 1.1
+_SLIM, _MEDIUM, _STOUT = 0.9, 1.0, 1.1  # A person's build, as a factor on the body's girth.
 
-# The figure is drawn 1.78 m tall.
+# All heights are those of a person 1.78 m tall, whom ``person`` then scales.
 _HIP_M, _SHOULDER_M = 0.9, 1.43
 _LEG_SWING_RAD, _ARM_SWING_RAD = 0.31, 0.3
 _HEAD_EXTENT: Extent = (-0.1, 1.46, 0.1, 1.8)

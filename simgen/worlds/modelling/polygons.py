@@ -1,7 +1,7 @@
 """Clip, offset and extrude convex outlines, and put things on the walls that stand on their edges.
 
 An outline is anticlockwise corners (N, 2) in metres, and edge i runs from corner i to the next. Callers keep flags for
-each edge, which is why this is not shapely, whose operations renumber the corners.
+each edge, so they cannot use shapely, whose operations renumber the corners.
 """
 
 from dataclasses import dataclass
@@ -130,7 +130,7 @@ def clip(outline_m: np.ndarray, normal: np.ndarray, limit_m: float) -> np.ndarra
 
 
 def without_short_walls(outline_m: np.ndarray) -> np.ndarray:
-    """Drop the flatter corner of each edge that is too short to build."""
+    """Remove each edge that is too short for a wall, by dropping the flatter of its two corners."""
     while len(outline_m) > 3:
         edges = next_corners(outline_m) - outline_m
         lengths_m = np.linalg.norm(edges, axis=1)

@@ -32,14 +32,14 @@ def resample(line_m: np.ndarray, start_m: float = 0.0, end_m: float | None = Non
 
 
 def headings(line_m: np.ndarray) -> np.ndarray:
-    """Return the line's level unit tangents, in an array of the line's shape."""
+    """Return the line's horizontal unit tangents, in an array of the line's shape."""
     tangents = np.concatenate([line_m[1:], line_m[-1:]]) - np.concatenate([line_m[:1], line_m[:-1]])
     tangents[:, 2:] = 0
     return unit(tangents)
 
 
 def rightward(heading: np.ndarray) -> np.ndarray:
-    """Turn directions (..., 2 or 3) a quarter turn clockwise, and make them level."""
+    """Turn directions (..., 2 or 3) a quarter turn clockwise, and make them horizontal."""
     right = np.zeros_like(heading)
     right[..., 0], right[..., 1] = heading[..., 1], -heading[..., 0]
     return right
@@ -78,7 +78,7 @@ def connecting_curve(
 
 
 def smoothstep(value: np.ndarray, low: float, high: float) -> np.ndarray:
-    """Ease from 0 at ``low`` to 1 at ``high``, and stay level beyond both. ``low`` may be the larger."""
+    """Ease from 0 at ``low`` to 1 at ``high``, and stay constant beyond both. ``low`` may be the larger."""
     share = np.clip((value - low) / (high - low), 0, 1)
     return share * share * (3 - 2 * share)
 
@@ -100,5 +100,5 @@ def boundary_lines(area: shapely.Geometry) -> list[np.ndarray]:
 
 
 def grid_cells(points_m: np.ndarray, size_m: float) -> np.ndarray:
-    """Return a key (N,) for the square of a grid that each point lies in. It is complex, so ``np.unique`` is quick."""
+    """Return the grid cell (N,) of each point. A cell is one complex number, on which ``np.unique`` is quick."""
     return np.floor(points_m[:, :2] / size_m) @ [1, 1j]

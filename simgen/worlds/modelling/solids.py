@@ -21,11 +21,11 @@ UP = np.array([0.0, 0.0, 1.0])
 _BOX_FACES = np.array([[0, 4, 5, 1], [4, 6, 7, 5], [6, 2, 3, 7], [2, 0, 1, 3], [1, 5, 7, 3], [0, 2, 6, 4]])
 _BOX_IS_HIGH = (_BOX_FACES[..., None] & [4, 2, 1]) > 0
 RESOLUTION_M = 1e-3
-"""The finest detail that models keep by default. The street world's data depends on it. Ask for 0 to keep all."""
+"""Faces smaller than a square of this side are dropped by default. Changing it changes the street world's data."""
 SUNK_M = -0.3
 """The height at which posts and trunks start. It is below the ground, so that no gap shows on a slope."""
 ROUND_RAD = 2.2
-"""A crease angle that makes even three sides look round."""
+"""A crease angle so wide that even a three-sided tube is shaded as round."""
 _CREASE_RAD = 1.3
 
 
@@ -61,7 +61,7 @@ def tube(
 
 def placeholder(number: int) -> Material:
     """Return a stand-in material, so that one mesh can be coloured many times by ``with_materials``."""
-    # The number travels in a field that building a mesh does not read.
+    # The number is stored in ``glow``, which the mesh builder does not read.
     return Material(Semantic.NONE, glow=number)
 
 
@@ -73,7 +73,7 @@ def with_materials(mesh: Mesh, materials: Sequence[Material]) -> Mesh:
 def smooth_normals(faces_m: np.ndarray, crease_rad: float) -> np.ndarray:
     """Return normals (F, 4, 3) averaged over the faces that meet at each corner at less than ``crease_rad``.
 
-    They are then fitted by a linear function across each face, since ``MeshBuilder`` would otherwise split the quad.
+    The normals are made linear across each face, since ``MeshBuilder`` would otherwise split the quad.
     """
     flat = unit(area_vectors_m2(faces_m))
     # Corners within 0.1 mm are one vertex. Adding 0.0 turns -0.0 into 0.0.

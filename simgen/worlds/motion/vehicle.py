@@ -18,20 +18,20 @@ STEADY_M_S = 1.5
 SHAKE_BAND_HZ = (0.7, 7.0)
 SHAKE_WAVES = 16
 SHAKE_RMS = (math.radians(0.04), math.radians(0.06), 0.003)
-"""Roll and pitch in radians and heave in metres, at ``SHAKE_SPEED_M_S``. They grow with the root of the speed."""
+"""Roll and pitch in radians and heave in metres, at ``SHAKE_SPEED_M_S``. They grow as sqrt(speed)."""
 SHAKE_SPEED_M_S = 10.0
 BODY_PIVOT_M = np.array([0.0, 0.0, 0.5])  # The point about which the body rolls and pitches.
 _VEHICLE_FROM_OPENCV = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
 
 
 def settled_lean(lean_rad: np.ndarray, forward_m_s2: float, leftward_m_s2: float, step_s: float) -> np.ndarray:
-    """Return the body's (roll, pitch) ``step_s`` later. It leans out of a bend, and positive pitch is nose up."""
+    """Return the body's (roll, pitch) after ``step_s``. The body leans out of a bend, and positive pitch is nose up."""
     target = np.array([ROLL_RAD_PER_M_S2 * leftward_m_s2, PITCH_RAD_PER_M_S2 * forward_m_s2])
     return target + (lean_rad - target) * math.exp(-step_s / SETTLING_S)
 
 
 class VehicleMotion:
-    """The rig's pose on a vehicle. The world moves the vehicle, and steps its lean with ``settled_lean``."""
+    """The rig's pose on a vehicle. The world moves the vehicle, and updates its lean with ``settled_lean``."""
 
     def __init__(self, mount: Mount, rng: np.random.Generator) -> None:
         self._scale = mount.shake

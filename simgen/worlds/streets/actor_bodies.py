@@ -18,13 +18,13 @@ WALKING_PACE_M_S = 1.2
 
 
 def choose_models(kinds: Sequence[str], rng: np.random.Generator) -> list[Model]:
-    """A model for each actor. People take long to build, so a crowd repeats them."""
+    """Return a model for each actor. People are slow to build, so a crowd shares ``DISTINCT_PEOPLE`` models."""
     people = [person(rng) for _ in range(min(kinds.count("person"), DISTINCT_PEOPLE))]
     return [people[rng.integers(len(people))] if kind == "person" else vehicle(kind, rng) for kind in kinds]
 
 
 def _body(actor: int, part: BodyPart) -> Body:
-    # A part's first box is its bulk. A limb is too thin to hide the sky.
+    # Only a part's first and main box darkens the ground under it (ambient occlusion). A limb is too thin to do so.
     boxes = [ShadowBox(*box, hides_sky=n == 0 and not part.swing_rad) for n, box in enumerate(part.shadow_boxes_m)]
     mesh = replace(part.mesh, instance=np.full(len(part.mesh), FIRST_INSTANCE + actor, np.uint32))
     return Body(mesh if actor > 0 else None, boxes)
@@ -43,11 +43,11 @@ class ActorBodies:
         self._roll_rad_per_m = np.array([1 / part.wheel_radius_m if part.wheel_radius_m else 0 for _, part in parts])
 
     def present(self, state: TrafficState) -> int | None:
-        """How many of the bodies exist yet, or None for all. A script may add actors during the clip."""
+        """Return how many of the bodies exist so far, or None if all do. A script may add actors during the clip."""
         return int(np.searchsorted(self._actor, state.present)) if state.present <= self._actor[-1] else None
 
     def world_from_body(self, state: TrafficState) -> np.ndarray:
-        """Each body's pose, (B, 4, 4): its actor's, after a turn about the part's own y axis."""
+        """Return each body's pose (B, 4, 4): a rotation about y through its pivot, and then its actor's pose."""
         travelled_m = state.travelled_m[self._actor]
         # Limbs swing and wheels roll with the distance covered, and limbs come to rest when a person stops.
         vigour = np.tanh(1.5 * state.speed_m_s[self._actor] / WALKING_PACE_M_S)

@@ -18,7 +18,7 @@ from simgen.worlds.streets.town.town import Town
 from simgen.worlds.streets.traffic.simulation import Traffic
 
 SHADOW_MARGIN_M = np.array([(-70, -70, -20), (70, 70, 60)])
-"""How far beyond the outermost lanes shadows fall."""
+"""The margins (low, high) along x, y and z by which the region with shadows exceeds the lanes' bounding box."""
 SHADOW_TEXEL_M = 0.08
 WETTED = (Semantic.ROAD, Semantic.ROAD_LINE, Semantic.SIDEWALK)
 
@@ -54,7 +54,7 @@ def describe_scene(town: Town, traffic: Traffic, clip: Clip) -> SceneDescription
 
 
 def _wet(material: Material, wetness: float) -> Material:
-    """Rain makes roads and pavements darker and shinier."""
+    """Return the material as it looks after rain, which makes roads and pavements darker and shinier."""
     if material.semantic not in WETTED:
         return material
     tint = tuple(np.multiply(material.tint, 1 - 0.4 * wetness).tolist())

@@ -9,7 +9,7 @@ from simgen.render.noise import fractal_noise
 from simgen.seeds import stream
 from simgen.worlds.modelling.textures.canvas import Canvas
 
-# Clear, but as grey as the leaves, so that filtering gives them no dark fringe.
+# The background is transparent, but as grey as the leaves, so that texture filtering gives them no dark fringe.
 _BEHIND_LEAVES = (0.45, 0.45, 0.45, 0.0)
 _TWIG = (0.3, 0.14, 0.2)
 _CENTRED = (-1, -1, 1, 1)
@@ -44,7 +44,7 @@ def clump(leaf_size: float, slender: float = 1.0) -> np.ndarray:
     order = np.arange(count)[::-1, None]
     radii = rng.uniform(0.15, 0.25, (count, 1)) - 0.04 * order / count
     twigs = np.sqrt(order / count) * (0.98 - radii - leaf_size) * rng.uniform(0.85, 1.04, (count, 1))
-    twigs = twigs * np.exp(1j * (2.4 * order + rng.normal(0, 0.2, (count, 1))))
+    twigs = twigs * np.exp(1j * (2.4 * order + rng.normal(0, 0.2, (count, 1))))  # 2.4 rad is the golden angle.
     for twig in twigs[:14, 0]:
         canvas.line([(0, -0.3), (0.5 * twig.real, 0.4 * twig.imag - 0.15), (twig.real, twig.imag)], 0.012, _TWIG)
     offsets = _in_disc(rng, (count, each))

@@ -15,7 +15,7 @@ from simgen.worlds.modelling.textures.canvas import Rgb, shaded
 _GOLDEN_RAD = 2.39996  # The golden angle, by which successive branches spread evenly round a trunk.
 _SQUARE = np.array([[-1, 1], [1, 1], [1, -1], [-1, -1]])
 _FAR_DETAIL = 0.5  # Up to this detail, a tree has a three-sided trunk and no limbs.
-_SPARSE_CARDS = 18
+_SPARSE_CARDS = 18  # A crown of up to this many cards has one card for each lobe, and a denser one has three.
 _FINE_LEAVES = Texture(textures.clump, (0.06, 1.0))
 
 
@@ -58,7 +58,7 @@ def foliage(tint: Rgb, texture: Texture) -> Material:
 
 
 def level_directions(angles_rad: np.ndarray) -> np.ndarray:
-    """Return the level unit vectors (N, 3) at angles (N,) from +x."""
+    """Return the horizontal unit vectors (N, 3) at angles (N,) from +x."""
     return np.stack([np.cos(angles_rad), np.sin(angles_rad), 0 * angles_rad], axis=-1)
 
 
@@ -69,9 +69,9 @@ def crossed_cards(rng: np.random.Generator, radius_m: float, bottom_m: float, to
 
 
 def _lobes(rng: np.random.Generator, count: int, tall: float, size: np.ndarray) -> np.ndarray:
-    """Spread ``count`` masses of leaves, of half size ``size`` (3,), over an egg of radius 1 and height 2 ``tall``.
+    """Spread ``count`` lobes (clumps of leaves) of half size ``size`` (3,) over a crown of radius 1.
 
-    Returns their centres (count, 3), lowest first.
+    The crown is egg-shaped, and ``tall`` is its half height. Returns the lobes' centres (count, 3), lowest first.
     """
     level = np.linspace(-0.9, 1, count)
     girth = np.sqrt(1 - level**2 * 0.94) * (1 - 0.2 * level * min(tall - 0.4, 1.6)) * rng.uniform(0.7, 1.15, count)
@@ -95,7 +95,7 @@ def leafy_crown(
     low_m: float,
     high_m: float,
 ) -> np.ndarray:
-    """Fill an egg with about ``count`` cards, in lobes around a darker core. Returns the lobes' centres (L, 3)."""
+    """Add an egg-shaped crown of about ``count`` cards, in lobes round a dark core. Return their centres (L, 3)."""
     tall, dense = (high_m - low_m) / 2 / radius_m, count > _SPARSE_CARDS
     each = 3 if dense else 1
     stretch = np.clip(tall, 0.8, 1.35)
@@ -161,7 +161,7 @@ def _limbs(builder: SolidBuilder, bark: Material, fork: tuple[float, float, floa
 
 
 def tree(kind: str, rng: np.random.Generator, detail: float = 1.0) -> Mesh:
-    """Model a tree of 8 to 16 m, with about 70 faces at ``detail`` 1 and about 12 at 0.2, for the distance."""
+    """Model a tree of 8 to 16 m, with about 70 faces at level of ``detail`` 1 and about 12 at 0.2."""
     builder, near = SolidBuilder(), detail > _FAR_DETAIL
     size = replace(SPECIES[kind], height_m=SPECIES[kind].height_m * rng.uniform(0.84, 1))
     tint, radius_m = shaded(pick(rng, size.leaf_tints), rng.uniform(0.88, 1.1)), size.trunk_radius_m

@@ -34,7 +34,7 @@ def shaded(colour: tuple[float, ...], gain: float) -> Rgb:
 
 
 class Canvas:
-    """A picture of ``shape`` (H, W) that covers ``extent``, with y up. Each stroke replaces colour and alpha."""
+    """A picture of ``shape`` (H, W) that covers ``extent``, with y up. Drawing overwrites colour and alpha."""
 
     def __init__(self, shape: tuple[int, int], background: Colour, extent: Extent = (0, 0, 1, 1)) -> None:
         left, bottom, right, top = extent

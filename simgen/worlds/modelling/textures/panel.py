@@ -16,7 +16,7 @@ from simgen.worlds.modelling.textures.canvas import Extent, Rgb, lettering
 GLASS = 0.0
 """The alpha of bare glass."""
 BEHIND_GLASS = 0.35
-"""The alpha of things seen through glass, which mirrors less sky in front of them."""
+"""The alpha of things seen through glass. It makes the glass in front of them reflect less sky than bare glass does."""
 
 
 def grown(rect: Extent, margin_m: float) -> Extent:
@@ -65,7 +65,7 @@ class Panel:
             self.fill((left, y, right, y + width_m), colour)
 
     def slats(self, rect: Extent, pitch_m: float, colour: Rgb, alpha: float = 1.0) -> None:
-        """Paint level ribs, as on a blind or a shutter."""
+        """Paint horizontal ribs, as on a blind or a shutter."""
         region = self._region(rect)
         phase = np.arange(len(region)) * (2 * np.pi * self.height_m / len(self.pixels) / pitch_m)
         region[:] = (*colour, alpha)
@@ -90,7 +90,7 @@ class Panel:
         region += ink * (np.array([*colour, 1.0], np.float32) - region)
 
     def _region(self, rect: Extent) -> np.ndarray:
-        """Return a view of the pixels in a rectangle. It has at least one each way, so that thin lines never vanish."""
+        """Return a view of a rectangle's pixels, at least one wide and high so that thin lines never vanish."""
         height, width = self.pixels.shape[:2]
         across, up = width / self.width_m, height / self.height_m
         left, top = max(round(rect[0] * across), 0), max(round(height - rect[3] * up), 0)

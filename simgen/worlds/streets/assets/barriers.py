@@ -54,7 +54,7 @@ class _BarrierBuilder(SolidBuilder):
         self.sweep([*right_m, *((-left_m, up_m) for left_m, up_m in reversed(right_m))], material, ends=True)
 
     def posts(self, spacing_m: float, half_m: float, top_m: float, material: Material) -> None:
-        """Add square posts from end to end, all turned to the first segment. Only those below eye level need a top."""
+        """Add square posts along the path, all aligned with its first segment. Only those below eye level get a top."""
         post = box((-half_m, -half_m, SUNK_M), (half_m, half_m, top_m))[: 5 if top_m < 1.8 else 4]
         turned = post @ [cross(self._left[0], UP), self._left[0], UP]
         at_m = np.linspace(0, self._along_m[-1], max(round(self._along_m[-1] / spacing_m), 1) + 1)

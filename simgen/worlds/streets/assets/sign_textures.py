@@ -31,7 +31,7 @@ _SQUARE = 0.85 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
 _TRIANGLE = 1.24 * _regular(3, np.pi / 2)[[0, 0, 1, 1, 2, 2]] * 0.92 + 0.1 * _regular(3, np.pi / 2)[[2, 1, 0, 2, 1, 0]]
 _ARROW = np.array([[-0.14, -0.7], [0.14, -0.7], [0.14, 0.15], [0.45, 0.1], [0, 0.75], [-0.45, 0.1], [-0.14, 0.15]])
 EXTENT = (-1.2, -1.2, 1.2, 1.2)
-"""What a sign's texture covers, in the units of its outline."""
+"""The rectangle that a sign's texture covers, in the units of the sign's outline."""
 
 
 def _arrow(canvas: Canvas, x: float, y: float, size: float, turn_rad: float = 0.0) -> None:

@@ -49,4 +49,4 @@ def lantern(rng: np.random.Generator) -> Mesh:
 
 
 LAMP_SPACINGS_M = {street_lamp: 30, lantern: 24}
-"""Every design, with the distance between two along a pavement. A ``TownStyle`` chooses one by its function's name."""
+"""Each kind of lamp, with its spacing along a pavement. A ``TownStyle`` chooses one by its function's name."""

@@ -15,7 +15,7 @@ from simgen.render.mesh import Mesh
 @dataclass(frozen=True)
 class Lane:
     centre_m: np.ndarray
-    """float64 (N, 3) on the road surface, in driving order, about 1 m apart. It ends where its successors begin."""
+    """The centre line, float64 (N, 3), in driving order with points about 1 m apart. It ends where successors begin."""
     width_m: np.ndarray
     """The width (N,) at each point."""
     successors: tuple[int, ...]
@@ -24,7 +24,7 @@ class Lane:
     junction: int = -1
     """The junction that this lane runs through, or -1."""
     left: int = -1
-    """The lane alongside that runs the same way, or -1."""
+    """The adjacent lane on the left that runs the same way, or -1. ``right`` is the same for the other side."""
     right: int = -1
 
 
@@ -40,9 +40,9 @@ class Roadside:
     """A stretch of the carriageway's outer edge, around junction corners too. The road is on its left."""
 
     kerb_m: np.ndarray
-    """(N, 3), about 1 m apart, at the height of the pavement or verge."""
+    """The kerb's points (N, 3), about 1 m apart, at the height of the pavement or verge."""
     pavement_width_m: float
-    """To the right of the kerb; 0 where there is only a verge."""
+    """The width of the pavement to the right of the kerb, or 0 where there is only a verge."""
     enclosed: bool = False
     """Whether it is on a bridge or in a tunnel, where nothing more may be placed."""
 
@@ -54,7 +54,7 @@ class Ground:
     """Roads, markings, kerbs, pavements, bridges, tunnels, water, and terrain out to the horizon."""
     roadsides: tuple[Roadside, ...]
     parking: np.ndarray
-    """(P, 4, 4) world-from-vehicle poses of bays that hold 5.3 m by 2 m, clear of every lane's traffic."""
+    """The world-from-vehicle poses (P, 4, 4) of parking bays, in which a car of 5.3 m by 2 m is clear of traffic."""
     crossings_m: np.ndarray
     """(C, 2, 3): the two kerb ends of each marked pedestrian crossing."""
     carriageway: Geometry
@@ -64,6 +64,6 @@ class Ground:
     height_m: Callable[[np.ndarray], np.ndarray]
     """Gives the terrain's height (...) at points (..., 2)."""
     medians: Geometry
-    """The raised strips between carriageways. They are reserved, and have no roadsides."""
+    """The raised strips between carriageways. They are part of ``reserved``, and have no roadsides."""
     water: Geometry
     """The area of lakes and sea. There, ``height_m`` gives the height of the water's surface."""

@@ -12,7 +12,7 @@ from simgen.worlds.streets.roads.network import Lane
 
 KERB_HEIGHT_M = 0.13
 BAY_LENGTH_M = 6.2
-_CLEAR_OF_JUNCTION_M = 10.0
+_CLEAR_OF_JUNCTION_M = 10.0  # The length at each end of a street that has no parking bays.
 
 
 class Band(IntEnum):
@@ -29,7 +29,7 @@ class Ribbon:
     """A length of road surface, made of bands that run side by side. Ribbons may overlap, as in junctions."""
 
     edges_m: np.ndarray
-    """(B + 1, N, 3) at the level of the road surface, from left to right, with points about 1 m apart."""
+    """The bands' edges (B + 1, N, 3) at the height of the road, from left to right, with points about 1 m apart."""
     bands: tuple[Band, ...]
 
 
@@ -63,7 +63,7 @@ class RoadPlan:
     lanes: list[Lane] = field(default_factory=list)
     ribbons: list[Ribbon] = field(default_factory=list)
     aprons_m: list[np.ndarray] = field(default_factory=list)
-    """The outlines (N, 3) of open carriageway in junctions, which takes its height from the ribbons near it."""
+    """The outlines (N, 3) of the asphalt that fills junctions. It takes its height from the ribbons near it."""
     stripes: list[Stripe] = field(default_factory=list)
     bays_m: list[np.ndarray] = field(default_factory=list)
     """The middles (2, 3) of each parking bay's back and front."""

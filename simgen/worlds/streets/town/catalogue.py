@@ -72,7 +72,7 @@ class Prototype:
 
     @cached_property
     def radius_m(self) -> float:
-        """The radius of the part below head height, which is the room that it needs on the ground."""
+        """The radius of the mesh below head height (2.2 m), which is the room that the prop needs on the ground."""
         corners = self.mesh.corners_m.reshape(-1, 3)
         return float(np.linalg.norm(corners[corners[:, 2] < 2.2, :2], axis=1).max())
 

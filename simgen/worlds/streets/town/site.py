@@ -33,7 +33,7 @@ _STEEPEST_SLOPE = 0.8
 
 
 class Use(IntEnum):
-    """Bits that say what land is taken for: roads and water, somebody's plot, or something solid."""
+    """Bit flags for the use of land: RESERVED for roads and water, PLOT for a garden or yard, SOLID for an object."""
 
     RESERVED = 1
     PLOT = 2
@@ -43,6 +43,8 @@ class Use(IntEnum):
 
 
 class Site:
+    """A town under construction, with an occupancy grid of its land. To claim land is to mark it as taken."""
+
     def __init__(self, name: str, ground: Ground, corridors: Corridors) -> None:
         self.name, self.ground, self.corridors = name, ground, corridors
         self.rng = stream(name, "town")
@@ -106,7 +108,7 @@ class Site:
         return True
 
     def claim_spots(self, points_m: np.ndarray, radius_m: float, of: Use) -> np.ndarray:
-        """Try to claim the land around each of the points (N, 2 or 3) in turn, and return those that got it."""
+        """Try to claim the land around each of the points (N, 2 or 3) in turn, and return those that were free."""
         return points_m[[self.claim_spot(point_m, radius_m, of) for point_m in points_m]]
 
     def on_ground(self, points_m: np.ndarray) -> np.ndarray:
@@ -130,7 +132,7 @@ class Site:
         return self._prototypes[key]
 
     def building(self, design: Design, variants: int, distant: bool = False) -> Prototype:
-        """Return a random variant of a detached building. Its seed depends on how many prototypes came before it."""
+        """Return a random variant of a detached building. Its seed depends on the number of prototypes so far."""
         key = id(design), int(self.rng.integers(variants)), distant
         if key not in self._prototypes:
             rng = stream(self.name, "building", len(self._prototypes))
@@ -159,7 +161,7 @@ class Site:
             self.place(self.prop(name, variant), chosen, yaws, sizes)
 
     def add(self, mesh: Mesh) -> None:
-        """Add one instance that is in place already, and known to be out of the way."""
+        """Add a mesh in world coordinates as one instance. It is not checked for blocking traffic or walkers."""
         self._meshes.append(mesh)
 
     def fence(self, kind: str, path_m: np.ndarray) -> None:

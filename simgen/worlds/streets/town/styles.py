@@ -7,7 +7,7 @@ from simgen.worlds.streets.town.buildings import designs as d
 from simgen.worlds.streets.town.buildings.designs import Design
 from simgen.worlds.streets.town.catalogue import CARS
 
-# Thresholds named ``..._above`` are compared with a smooth random field of deviation 1: at 0 half the land passes.
+# Thresholds named ``..._above`` are compared with smooth noise of standard deviation 1. Half the land is above 0.
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Rows:
     main_pavement_m: float = 4.0
     """Streets with pavements this wide are main streets."""
     open_above: float = 1.7
+    """The rows have gaps where the noise is above this."""
     setback_m: float = 0.05
     """The least gap behind the pavement."""
 
@@ -38,7 +39,7 @@ class Plot:
     stock: str = ""
     """The prop that fills a plot without a building."""
     props: tuple[tuple[str, float], ...] = (("tree", 0.7), ("bush", 1.8))
-    """Each prop's name, and how many of it are tried on 100 square metres."""
+    """Each prop's name, and the mean number of attempts to place it per 100 square metres."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class TownStyle:
     gap_m: tuple[float, float] = (0, 1)
     """The least and most distance from one plot to the next."""
     wild_above: float = inf
-    """Land where a random field is above this gets no plots."""
+    """There are no plots where the noise is above this."""
     verge_m: float = 3.0
     church: bool = False
     port: bool = False
@@ -65,9 +66,9 @@ class TownStyle:
     roadside_trees_every_m: float = 0.0
     tree_scale: float = 1.0
     clearing_above: float = 0.6
-    """Woods have clearings where a smooth noise of deviation 1 exceeds this, so a higher value gives more trees."""
+    """Woods have clearings where the noise is above this, so a higher value gives more trees."""
     scattered: tuple[tuple[str, float, float, float], ...] = ()
-    """Props on free land: the name, the number on a hectare, and the least and most distance from a road."""
+    """Props on free land: the name, the number per hectare, and the least and most distance from a road."""
     lamp: str = "street_lamp"
     """The lamp along pavements, by its name in ``assets/street_lamps.py``."""
     street_trees: tuple[str, ...] = ("plane", "birch")
@@ -81,7 +82,7 @@ class TownStyle:
     boundaries: tuple[str, ...] = ()
     """Kinds of barrier between the road and open land."""
     bounded: float = 0.8
-    """The share of open land that has such a barrier."""
+    """The share of the roadside along open land that has one of ``boundaries``."""
     billboards_every_m: float = 0.0
     parked: float = 0.5
     """The share of parking bays that hold a car."""

@@ -16,7 +16,7 @@ class Town:
     walkways_m: tuple[np.ndarray, ...]
     """Paths (N, 3) of over 15 m on the pavements, with a point every metre. A loop repeats its first point."""
     crossings_m: np.ndarray
-    """The kerb ends (C, 2, 3) of pedestrian crossings. From each end, a short and free way leads to a walkway."""
+    """The kerb ends (C, 2, 3) of pedestrian crossings. From each end, a short, clear path leads to a walkway."""
     vehicles_per_km: float
     """The usual number of moving vehicles on a kilometre of lane."""
     walkers_per_km: float

@@ -27,7 +27,7 @@ def lay_walkways(ground: Ground) -> tuple[np.ndarray, ...]:
 
 
 def served_crossings(ground: Ground, walkways_m: tuple[np.ndarray, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """Return the crossings (C, 2, 3) with a walkway at both ends, and the ways (2 C, 2, 3) from those ends to it."""
+    """Return the crossings (C, 2, 3) with a walkway at both ends, and a path (2 C, 2, 3) from each end to it."""
     if not walkways_m:
         return np.empty((0, 2, 3)), np.empty((0, 2, 3))
     points_m = np.concatenate(walkways_m)

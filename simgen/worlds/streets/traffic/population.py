@@ -30,8 +30,8 @@ MAX_PER_KM = {CAR: 50.0, PERSON: 300.0}
 IN_VIEW_M = (10.0, 90.0)
 IN_VIEW_COS = 0.8
 IN_VIEW_ODDS = 2.5
-"""Places in front of the camera are this much likelier, so that short clips have something in them."""
-PLACING_ROUNDS = 8  # An actor whose start is taken tries this many, and is then left out.
+"""Actors are this much likelier to start in front of the camera, so that short clips have something in them."""
+PLACING_ROUNDS = 8  # An actor tries up to this many starting points, and is left out if all are taken.
 STANDING_SHARE = 0.15  # The share of people who pause now and then.
 CAMERA_LOOKAHEAD_M = 65.0
 """The camera vehicle claims its way earlier than others do, so they give way to it."""
@@ -40,7 +40,7 @@ _FIRST_PROGRESS = SMOOTHING_NODES + 4
 _WINDOW_LENGTHS = {CAR: 0.3, LARGE: 0.26, PERSON: 0.45}
 """The standard deviation of the smoothing window, in body lengths."""
 
-# By group. A pair is a range.
+# For each field of ACTOR, the uniform range (low, high) of cars, of large vehicles and of people.
 _PARAMETER_RANGES: dict[str, tuple[tuple[float, float], ...]] = {
     "step_m": ((1.0, 1.0), (1.0, 1.0), (0.25, 0.25)),
     "margin_m": ((0.1, 0.1), (0.1, 0.1), (0.02, 0.02)),
@@ -58,7 +58,7 @@ _PARAMETER_RANGES: dict[str, tuple[tuple[float, float], ...]] = {
 def populate(
     town: Town, load: TrafficLoad, paths: PathGraph, points: np.ndarray, start: int, rng: np.random.Generator
 ) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:
-    """Return the actors' kinds, ``ACTOR`` records (A,) and routes of ``NODE`` records (A, ring), the camera's first."""
+    """Return the actors' kinds, ``ACTOR`` records (A,) and routes of ``NODE`` records (A, ring). The camera is 0."""
     offset = paths.seen_from(start)
     distance_m = np.abs(offset)
     in_view = (offset.real > np.maximum(IN_VIEW_COS * distance_m, IN_VIEW_M[0])) & (distance_m < IN_VIEW_M[1])
@@ -106,7 +106,7 @@ def _vehicle_kinds(takes_large: np.ndarray, rng: np.random.Generator) -> np.ndar
 
 
 def new_actors(kinds: list[str], limit_m_s: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Return ``ACTOR`` records (A,) of these kinds with random habits, moving at their share of the speed limit."""
+    """Return ``ACTOR`` records (A,) of these kinds with random parameters, moving at their free-flow speed."""
     actors = np.zeros(len(kinds), ACTOR)
     actors["group"] = groups = np.array([GROUP_OF[kind] for kind in kinds])
     actors["length_m"], actors["width_m"], _ = np.array([SIZES_M[kind] for kind in kinds]).T

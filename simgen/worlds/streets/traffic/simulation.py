@@ -16,7 +16,7 @@ from simgen.worlds.streets.traffic.kernels.records import TICK_S
 from simgen.worlds.streets.traffic.scripting.stage import Replay
 from simgen.worlds.streets.traffic.stepper import FIRST_TICK, Stepper
 
-LOOK_BACK_S = 0.5  # The renderer draws ahead of its steps, and then comes back to earlier times.
+LOOK_BACK_S = 0.5  # The renderer asks for times out of order, so this much of the past is kept.
 _ROUNDING_S = 1e-9
 _KEPT_TICKS = round(LOOK_BACK_S / TICK_S) + 2
 
@@ -30,7 +30,7 @@ class TrafficState:
     speed_m_s: np.ndarray
     """(A,): each actor's speed along its path."""
     world_from_rig: np.ndarray
-    """(4, 4): the array's centre, in OpenCV's camera axes."""
+    """(4, 4): the pose of the camera array's centre, with OpenCV's camera axes."""
     present: int
     """The number of actors so far. The rest belong to a script, and have yet to appear."""
 
@@ -62,7 +62,7 @@ class Traffic:
     def at(self, t_s: float) -> TrafficState:
         """Return the state at any time that is at most ``LOOK_BACK_S`` before the latest time asked for.
 
-        Before the first tick everything keeps the velocity that it has then, which is enough for sensors to settle on.
+        Before the first tick, motion is extrapolated at constant velocity, which is enough for the sensors to settle.
         """
         tick = max(math.floor(t_s / TICK_S), FIRST_TICK + 1)
         # A piece of the spline depends on the tick before it and the two after.
@@ -100,7 +100,7 @@ class Traffic:
         self._keep_tick()
 
     def _keep_tick(self) -> None:
-        """Add a piece of the spline. It is made of differences, so that whatever stands still is exactly still."""
+        """Add a piece of the spline. It is computed from differences, so that a standing actor is exactly still."""
         stepper = self._stepper
         waiting = [spawn.pose_before(stepper.tick) for spawn in self._spawns if spawn.tick > stepper.tick]
         self._recent.append(np.concatenate([np.column_stack([stepper.snapshot, *waiting]).ravel(), self._lean_rad]))

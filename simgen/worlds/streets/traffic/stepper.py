@@ -24,7 +24,7 @@ FIRST_TICK = -2  # The spline needs ticks before t = 0.
 
 
 class TownPaths(NamedTuple):
-    """What all clips in a town share: its roads, those with the footpaths, their ``POINT`` records, and its regions."""
+    """What all clips in a town share. ``paths`` is ``roads`` plus the footpaths, and ``points`` is its records."""
 
     roads: PathGraph
     paths: PathGraph

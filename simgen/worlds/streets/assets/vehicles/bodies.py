@@ -25,7 +25,7 @@ Role = IntEnum(
     "Role", "PAINT LEFT RIGHT FRONT REAR UNDERSIDE TYRE WHEEL PLATE TRIM CARGO CARGO_DOORS CARGO_ROOF LAMP_BAR", start=0
 )
 
-# How far each point of a rounded corner is set back from the end and in from the side, in corner sizes.
+# How far each point of a rounded corner is set back from the end and in from the side, in units of ``corner_m``.
 _FINE_CORNER = np.array([[0, 1.0], [0.07, 0.42], [0.24, 0.1], [0.6, 0]])
 _COARSE_CORNER = np.array([[0, 0.8], [0.17, 0.17], [0.6, 0]])
 _WHEEL_SIDES = 16
@@ -45,9 +45,9 @@ def end_extent(kind: str) -> Extent:
 
 
 def _ring(level: BodyLevel, corner: np.ndarray) -> np.ndarray:
-    """Return a level's outline, anticlockwise from the front left.
+    """Return a section's outline, anticlockwise from the front left.
 
-    Its edges are parallel at all levels, so the quads between levels are flat.
+    Its edges are parallel to those of every other section, so the quads between sections are flat.
     """
     back, inward = (corner * level.corner_m).T
     x = np.concatenate([level.front_m - back, level.rear_m + back[::-1]])

@@ -24,7 +24,7 @@ class BodyShape:
     axles_m: tuple[float, float]
     wheel_radius_m: float
     pillars_m: tuple[float, ...]
-    """The x of the pillars between the side windows, from the front; the last ends the glass."""
+    """The x of the pillars between the side windows, from the front. The last is the windows' rear end."""
     plate_z_m: tuple[float, float]
     """The heights of the rear and the front number plate."""
     cargo_m: tuple[tuple[float, float, float], tuple[float, float, float]] | None = None

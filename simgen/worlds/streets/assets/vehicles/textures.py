@@ -99,7 +99,7 @@ def _bus_side(canvas: Canvas, left: bool) -> None:
 
 
 def side(kind: str, firm: int = 0, left: bool = False) -> np.ndarray:
-    """Paint a side, with the front to the right. The ``left`` side is seen mirrored, so its lettering is too."""
+    """Paint a side, with the front to the right. The ``left`` side is seen mirrored, so its text is flipped."""
     shape, extent = SHAPES[kind], side_extent(kind)
     canvas = Canvas((128, 512), 1.0, extent)
     rear_m, front_m, sill_m = shape.levels[1].rear_m, shape.levels[1].front_m, shape.levels[0].z_m

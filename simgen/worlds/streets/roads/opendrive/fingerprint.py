@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 from simgen.worlds.streets.roads.opendrive.reader import parse
 
 _NOTES = ("header", "userData")
-"""These elements hold dates, names and an editor's own data, and nothing is built from them."""
+"""Elements left out of the hash. They hold dates, names and an editor's own data, and nothing is built from them."""
 
 
 def roads_sha256(path: Path) -> str | None:

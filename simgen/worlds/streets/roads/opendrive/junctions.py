@@ -10,7 +10,7 @@ from simgen.worlds.streets.roads.plan import Band, Ribbon, RoadPlan
 
 _CROSSING_FROM_MOUTH_M = 2.0
 _CROSSING_SPANS_M = (3.0, 24.0)  # The narrowest and widest road that gets a zebra crossing.
-_HAIRPIN_RAD = 2.5  # Mouths that lie side by side are joined by a straight kerb.
+_HAIRPIN_RAD = 2.5  # Above this turn, two mouths lie side by side and are joined by a straight kerb.
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Mouth:
     pavements_m: np.ndarray
     """The widths (2,) of the pavements."""
     divided: bool
+    """Whether a median or another strip divides the carriageway."""
 
     @property
     def inward(self) -> np.ndarray:

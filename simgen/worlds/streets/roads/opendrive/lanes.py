@@ -17,7 +17,7 @@ _DEFAULT_SPEED_M_S = 11.0
 _TOWN_SPEED_M_S = 14.0
 _TOP_SPEED_M_S = 30.0
 _SHORTEST_M = 0.3  # Shorter lanes are absorbed by their neighbours.
-_WIDEST_GAP_M = 3.0  # Linked lanes whose ends miss each other by less than this are drawn together.
+_WIDEST_GAP_M = 3.0  # Linked lanes whose ends miss each other by less than this are joined.
 _WELD_M = 15.0  # The length of lane over which such a gap is closed.
 _START, _END = 0, -1
 
@@ -62,7 +62,7 @@ def driving_lanes(root: Element, roads: list[list[LaneSection]]) -> list[Lane]:
 
 
 def _contacts(root: Element, roads: list[list[LaneSection]]) -> Iterator[tuple[LaneEnd, LaneEnd]]:
-    """Yield the pairs of lane ends that the file's links may mean. The caller keeps those that really touch."""
+    """Yield each pair of lane ends that a link may refer to. The caller keeps those that really touch."""
     by_id = {sections[0].road.get("id"): road for road, sections in enumerate(roads)}
 
     def lane_ends(road_id: str | None, contact_point: str | None, lane: float) -> list[LaneEnd]:
@@ -92,7 +92,7 @@ def _contacts(root: Element, roads: list[list[LaneSection]]) -> Iterator[tuple[L
 
 
 def _next_kept(key: LaneKey, onward: dict[LaneKey, set[LaneKey]], index: dict[LaneKey, int]) -> tuple[int, ...]:
-    """Return the numbers of a lane's successors, looking through any that were too short to keep."""
+    """Return the numbers of a lane's successors. A lane too short to keep is replaced by its own successors."""
     seen, pending = set(onward[key]), list(onward[key])
     while pending:
         if (other := pending.pop()) not in index:

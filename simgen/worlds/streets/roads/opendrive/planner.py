@@ -49,7 +49,7 @@ def plan_file(path: Path, sha256: str | None = None) -> RoadPlan:
             raise ValueError("it has changed since the run began")
         root = reader.parse(content)
         if (kinds := {lane.get("type") for lane in root.iter("lane")}) and not kinds & DRIVING:
-            raise ValueError("it has no driving lanes")  # Before the roads are traced, which can take seconds.
+            raise ValueError("it has no driving lanes")  # Checked first, since tracing can take seconds.
         # Absurd numbers may overflow here, and are then refused by the checks on the result.
         with np.errstate(over="ignore", invalid="ignore"):
             roads, origin_m = reader.trace(root)
@@ -152,6 +152,7 @@ def _relief(road_points_m: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     tree = KDTree(known_m[:, :2])
 
     def height_m(points_m: np.ndarray) -> np.ndarray:
+        # Inverse distance weighting.
         gap_m, nearest = tree.query(points_m, k=range(1, min(24, tree.n) + 1))
         return np.average(known_m[nearest, 2], axis=-1, weights=(gap_m + _RELIEF_CELL_M) ** -4)
 

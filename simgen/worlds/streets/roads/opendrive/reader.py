@@ -23,7 +23,7 @@ MAX_HEIGHT_M = 9_000
 _FAR_M = 5_000  # Roads further out are moved to the origin, since meshes and the carla library use float32.
 _SAME_START_M = 0.02
 """Exporters round where records start, so two that are meant to start together can be this far apart."""
-_STRAIGHT_PER_M = 1e-9
+_STRAIGHT_PER_M = 1e-9  # A smaller curvature, or change of curvature, counts as zero.
 _TIMEOUT_S = 120
 _SHAPE_NUMBERS = {
     "line": (),
@@ -43,9 +43,9 @@ class LaneSection:
     stations_m: np.ndarray
     """The distances (N,) along the road at which it is traced, about 1 m apart."""
     lanes: dict[int, Element]
-    """By number, from left to right, without the centre line."""
+    """The <lane> elements by number, from left to right, without the centre lane (number 0)."""
     borders_m: np.ndarray
-    """(len(lanes) + 1, N, 3), from left to right."""
+    """The lines (len(lanes) + 1, N, 3) that border the lanes, from left to right."""
 
     @property
     def in_junction(self) -> bool:
@@ -81,7 +81,7 @@ def in_order(records: list[Element], start_key: str, default: float | None = 0.0
     the records that start within 2 cm of each other, the last in the file applies.
     """
     starts_m = np.array([number(record, start_key, default) for record in records])
-    if len(records) < 2:  # As for most lanes, of which a town has thousands.
+    if len(records) < 2:  # A fast path: this holds for most of a town's thousands of lanes.
         return records, starts_m
     by_start = np.argsort(starts_m, kind="stable")
     groups = np.cumsum(np.diff(starts_m[by_start], prepend=-np.inf) > _SAME_START_M)
@@ -105,7 +105,7 @@ def parse(content: bytes) -> Element:
     if content.count(b"<") > MAX_TAGS or content.count(b"=") > MAX_ATTRIBUTES:
         raise ValueError(f"it is over the limit of {MAX_TAGS:,} tags or {MAX_ATTRIBUTES:,} attributes")
     builder = ElementTree.TreeBuilder()
-    parser = expat.ParserCreate()  # ElementTree's own would write out the entities that a DOCTYPE defines.
+    parser = expat.ParserCreate()  # ElementTree's parser would expand the entities that a DOCTYPE defines.
     parser.StartDoctypeDeclHandler = _check_doctype
     parser.StartElementHandler = lambda tag, attributes: builder.start(tag.rpartition(":")[2], attributes)
     parser.EndElementHandler = builder.end
@@ -180,7 +180,7 @@ def _spans(road: Element) -> list[tuple[Element, np.ndarray]]:
 
 def _bare_road(index: int, road: Element, origin_m: tuple[float, float]) -> Element:
     """Return a road's reference line alone, in a form that ``carla.Map`` reads correctly."""
-    # It has no waypoint at the very end of a road.
+    # carla.Map has no waypoint at the very end of a road, so the road is made 1 m longer.
     bare = Element("road", id=str(index), junction="-1", length=repr(number(road, "length") + 1))
     view = SubElement(bare, "planView")
     shapes = road.findall("planView/geometry")
@@ -190,7 +190,7 @@ def _bare_road(index: int, road: Element, origin_m: tuple[float, float]) -> Elem
             continue
         values = {key: number(geometry, key) for key in ("s", "x", "y", "hdg", "length")}
         values.update(x=values["x"] - origin_m[0], y=values["y"] - origin_m[1], length=max(values["length"], 1e-6))
-        values["s"] *= len(view) > 0
+        values["s"] *= len(view) > 0  # The first geometry starts at station 0.
         SubElement(view, "geometry", {key: repr(value) for key, value in values.items()}).append(_shape(geometry))
     centre = SubElement(SubElement(SubElement(bare, "lanes"), "laneSection", s="0"), "center")
     SubElement(centre, "lane", id="0", type="none")
@@ -229,7 +229,7 @@ def _reference_poses(roads: list[Element], stations_m: list[np.ndarray], origin_
 
 
 def _sections(road: Element, spans: list[tuple[Element, np.ndarray]], poses: np.ndarray) -> list[LaneSection]:
-    """Trace a road's lane sections. Its own records are evaluated once, however many sections it has."""
+    """Trace a road's lane sections. Its offset, elevation and superelevation are evaluated once for them all."""
     inside_m = np.concatenate([_inside_m(each_m) for _, each_m in spans])
     profiles = ("lanes/laneOffset", "elevationProfile/elevation", "lateralProfile/superelevation")
     table = np.column_stack([poses, *(cubics(road.findall(name), "s", inside_m) for name in profiles)])

@@ -100,7 +100,7 @@ def add_junction(plan: RoadPlan, number: int, middle_m: np.ndarray, arms: list[A
 
 
 def _lane_pairs(source: Arm, target: Arm, turn: int) -> list[tuple[int, int]]:
-    """Return the (arriving, leaving) lanes to join. Traffic changes lane only in junctions, so all must be served."""
+    """Return the (arriving, leaving) lanes to join. Vehicles change lane only here, so every lane needs a link."""
     if turn:
         ends = target.leaving[-1:] if target.street.motorway else target.leaving
         return [(source.arriving[-1 if turn > 0 else 0], end) for end in ends]
@@ -111,7 +111,7 @@ def _lane_pairs(source: Arm, target: Arm, turn: int) -> list[tuple[int, int]]:
 
 def _add_turning_lane(plan: RoadPlan, junction: int, source: Arm, target: Arm, start: int, end: int) -> None:
     before, after = plan.lanes[start], plan.lanes[end]
-    # Turning as late as the kerb does keeps a long vehicle's inner side off the corner.
+    # The lane stays straight for as long as the kerb does, which keeps a long vehicle's inner side off the corner.
     apron_m = min(_apron_m(source.street), _apron_m(target.street))
     centre_m = connecting_curve(before.centre_m[-1], source.inward, after.centre_m[0], -target.inward, apron_m)
     plan.lanes[start] = replace(before, successors=(*before.successors, len(plan.lanes)))

@@ -28,7 +28,7 @@ class CrossSection:
     motorway: bool = False
     """Whether traffic is kept from crossing its median, even at junctions."""
     flyover: bool = False
-    """Whether it joins only the first motorway that it meets, and bridges the others."""
+    """Whether the street has a junction only where it first meets a motorway, and bridges it after that."""
 
     @property
     def lanes_edge_m(self) -> float:

@@ -9,7 +9,7 @@ from simgen.worlds.streets.roads.procedural.layouts import CrossSection
 _STOP_LINE_M = 0.45
 _EDGE_LINE_OUTSET_M = 0.1
 _SOLID_APPROACH_M = 14.0  # The centre line is unbroken this close to a junction.
-_ARROW_BACK_M = 11.0
+_ARROW_BACK_M = 11.0  # The distance from a turn arrow's tail to the end of its lane.
 
 
 def paint_centre(plan: RoadPlan, street: CrossSection, centre_m: np.ndarray, yellow: bool) -> None:

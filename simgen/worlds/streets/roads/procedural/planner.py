@@ -24,7 +24,7 @@ _EASING_M = 22.0  # A street reaches its full gradient this far from a junction.
 _FLYOVER_HEIGHT_M = 7.0
 _FLYOVER_REACH_M = 135.0
 _PORTAL_FROM_JUNCTION_M = 32.0
-_AIM_M = 16  # A street's direction at a junction is that of its point this far out.
+_AIM_M = 16  # A street's direction at a junction is measured towards its point this many metres away.
 
 
 def plan_streets(name: str) -> RoadPlan:
@@ -84,7 +84,7 @@ def _setbacks_m(edges: list[Edge]) -> np.ndarray:
 def _profile(
     edge: Edge, setbacks_m: np.ndarray, relief_m: Callable[[np.ndarray], np.ndarray], flyovers_m: np.ndarray
 ) -> np.ndarray:
-    """Return a street's centre line (N, 3) between its junctions. They are level, so it does all the climbing."""
+    """Return a street's centre line (N, 3) between its junctions. Junctions are level, so only the street climbs."""
     whole_m = stations_m(edge.line_m)
     line_m = resample(edge.line_m, setbacks_m[0], whole_m[-1] - setbacks_m[1])
     along_m = stations_m(line_m)

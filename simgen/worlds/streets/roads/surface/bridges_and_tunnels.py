@@ -32,16 +32,16 @@ _PARAPET_M = (
 )
 _SPAN_M = 16  # The distance between piers.
 _PIER_RADIUS_M = 0.65
-_WALL_M = 3.6  # The height at which a tunnel's walls meet its vault, whose top is the crown.
-_CROWN_M = 6.6
+_WALL_M = 3.6  # The height at which a tunnel's walls meet its arched roof.
+_CROWN_M = 6.6  # The height of the top of that roof.
 _LAMP_SPACING_M = 7.0
 _PORTAL_THICKNESS_M = 1.2
 _PORTAL_HILL_M = (21.0, 9.0)
 _FULL_HILL_M = (46.0, 21.0)
-"""The half width and the height of the hill over a tunnel. It grows to this from its size at a portal."""
+"""The half width and the height of the hill over a tunnel. It grows from ``_PORTAL_HILL_M`` over ``_HILL_RISE_M``."""
 _HILL_RISE_M = 50.0
-_BURIED_M = 0.8
-_LAMPLIGHT = 0.17
+_BURIED_M = 0.8  # How far the hill's foot lies below the land.
+_LAMPLIGHT = 0.17  # The glow of a tunnel's floor.
 _TILES = Material(Semantic.WALL, (2.0, 1.85, 1.5), Texture(textures.slabs, (16, 8)), (8.0, 8.0), gloss=0.3, glow=0.1)
 _VAULT = replace(materials.RETAINING_WALL, tint=(1.0, 0.9, 0.72), glow=0.07)
 _LAMP = Material(Semantic.STATIC, (1.0, 0.85, 0.55), grain=0.0, glow=1.6)

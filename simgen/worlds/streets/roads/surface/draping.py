@@ -13,7 +13,7 @@ from simgen.worlds.streets.roads.surface import materials
 from simgen.worlds.streets.roads.surface.zones import LevelSurface
 
 _PAINT_LIFT_M = 0.01
-_PIECE_M = 3.0
+_PIECE_M = 3.0  # The longest quad of paint.
 _DASH_PERIOD = 3  # A dashed line paints one piece in this many.
 _REACH_M = 1.0  # A surface further above or below a point than this is another road.
 _CHECKS = np.array(
@@ -92,7 +92,7 @@ def _flat_above(checks_m: np.ndarray) -> np.ndarray:
 def _overlapping(quads_m: np.ndarray) -> np.ndarray:
     """Return which quads (Q,) overlap an earlier one. The renderer would count the paint there twice."""
     middles_m = quads_m.mean(axis=1, keepdims=True)
-    # Shrinking lets the pieces of one line touch.
+    # Shrink the quads, so that neighbouring pieces of one line do not count as overlapping.
     shrunk = shapely.polygons((middles_m + 0.98 * (quads_m - middles_m))[..., :2])
     later, earlier = shapely.STRtree(shrunk).query(shrunk, "intersects")
     clash = (later > earlier) & (np.abs(middles_m[later, 0, 2] - middles_m[earlier, 0, 2]) < _REACH_M)

@@ -15,13 +15,13 @@ _SNAP_M = 0.002  # Outlines are snapped to this grid, so that nearly equal point
 _MAX_ROUNDS = 24
 _NEIGHBOURHOOD_M = 25.0
 _SHORTEST_SPLIT_M = 0.1
-_FLATTEST = 1e-12
+_FLATTEST = 1e-12  # A triangle is degenerate if its determinant is below this share of its squared size.
 
 
 class _Triangulation(Delaunay):
     @cached_property
     def transform(self) -> np.ndarray:
-        """Return scipy's barycentric transforms (T, 3, 2), but without its three slow calls to LAPACK for each."""
+        """Return scipy's barycentric transforms (T, 3, 2), without its three slow LAPACK calls per triangle."""
         corners = self.points[self.simplices]
         (a, c), (b, d) = (corners[:, :2] - corners[:, 2:]).transpose(1, 2, 0)
         determinant = a * d - b * c
@@ -81,16 +81,16 @@ def vertex_directions(vertices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 def triangulate(
     areas: Sequence[shapely.Geometry], inner_points_m: np.ndarray, step_m: float, cuts: Sequence[shapely.Geometry] = ()
 ) -> HeightField:
-    """Return a level height field whose edges follow the areas' outlines and ``cuts``, in steps of up to ``step_m``.
+    """Return a flat height field whose edges follow the areas' outlines and ``cuts``, in steps of up to ``step_m``.
 
-    Where areas overlap, the first wins. ``inner_points_m`` (N, 2) are more vertices, less those that crowd an outline.
+    Where areas overlap, the first wins. ``inner_points_m`` (N, 2) become vertices too, unless close to an outline.
     """
     segments_m = _outline_segments(areas, cuts, step_m)
     points_m, segments = np.unique(segments_m.reshape(-1, 2) @ [1, 1j], return_inverse=True)
     points_m, segments = np.column_stack([points_m.real, points_m.imag]), segments.reshape(-1, 2)
     gap_m, nearest = KDTree(segments_m.mean(axis=1)).query(inner_points_m, k=3)
     lengths_m = np.linalg.norm(segments_m[:, 1] - segments_m[:, 0], axis=1)
-    # A point in the circle on a segment could keep that segment out of the Delaunay triangulation.
+    # A point inside a segment's diametral circle could keep that segment out of the Delaunay triangulation.
     clear = (gap_m > 0.5 * lengths_m[nearest] + 0.3).all(axis=1)
     delaunay = _conform(np.vstack([points_m, inner_points_m[clear]]), segments)
     corners_m = delaunay.points[delaunay.simplices]
@@ -121,7 +121,7 @@ def _outline_segments(areas: Sequence[shapely.Geometry], cuts: Sequence[shapely.
 def _conform(points_m: np.ndarray, segments: np.ndarray) -> Delaunay:
     """Build a conforming Delaunay triangulation: halve the segments (S, 2) until they are all among its edges.
 
-    Few are missing at first, so most rounds triangulate only the points around those.
+    Few segments are missing from the first triangulation, so most rounds triangulate only the points around them.
     """
     chosen = np.arange(len(points_m))
     for _ in range(_MAX_ROUNDS):

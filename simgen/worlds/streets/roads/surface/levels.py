@@ -13,15 +13,15 @@ from simgen.worlds.streets.roads.plan import Band, Ribbon, RoadPlan
 
 _MAX_LEVELS = 4
 _HEADROOM_M = 3.5  # A road this far above another is on a bridge.
-_OVERLAP_M = 1.5
+_OVERLAP_M = 1.5  # Half the side of the grid cells in which roads are tested for lying over each other.
 _ABUTMENT_M = 13.0  # A bridge goes on this far beyond the road that it crosses.
 _BANK_M = 6.0  # A bridge goes on this far beyond the water's edge.
 _SAME_LEVEL_M = 2.0
 _SEAM_M = 0.08  # Ribbons are grown by this much before they are merged, which closes the cracks between them.
-_TOLERANCE_M = 0.025
-_NARROWEST_ISLAND_M = 0.9
+_TOLERANCE_M = 0.025  # The tolerance with which outlines are simplified.
+_NARROWEST_ISLAND_M = 0.9  # Compared with a hole's area over its perimeter, which is half a long hole's width.
 _MAX_GRADE = 0.5
-_PLANE_REACH_M = 8.0  # A sample's slope is carried no further than this.
+_PLANE_REACH_M = 8.0  # A sample's slope is extrapolated no further than this.
 _BLENDED_SAMPLES = 10
 
 
@@ -128,7 +128,7 @@ def split_into_levels(plan: RoadPlan) -> list[RoadLevel]:
     if plan.aprons_m:
         tree = KDTree(points_m)
         for apron_m in plan.aprons_m:
-            # An apron that is partly on a bridge would need cutting, and the junction's lanes do without it.
+            # An apron that is partly on a bridge would need cutting, so it is dropped. Its lanes have ribbons.
             numbers = np.unique(level[section[tree.query(apron_m)[1]]])
             aprons_m[numbers[0]] += [apron_m] if len(numbers) == 1 else []
     return [RoadLevel(*parts) for parts in zip(pieces, aprons_m, strict=True) if parts[0]]

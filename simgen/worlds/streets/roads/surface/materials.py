@@ -49,6 +49,7 @@ class GroundStyle:
     verge: Material = GRAVEL
     cobbled: bool = False
     wear: float = 1.0
+    """A factor on the number of cracks and patches in the asphalt."""
     asphalt_tint: float = 1.0
     kerbed: bool = True
     """Whether the land lies at the height of the pavements, and not at that of the road."""

@@ -24,7 +24,7 @@ _SKEW = np.array([[np.cos(SKEW_RAD), np.sin(SKEW_RAD)], [np.sin(SKEW_RAD), -np.c
 def add_triangles(
     builder: MeshBuilder, field: HeightField, chosen: np.ndarray, material: Material, plan_m: np.ndarray | None = None
 ) -> None:
-    """Add the triangles that a mask (T,) selects. ``plan_m`` (C, 3, 2) places their corners on the texture."""
+    """Add the triangles that a mask (T,) selects. ``plan_m`` (C, 3, 2) is their texture coordinates in metres."""
     corners_m = field.corners_m[chosen]
     uv = (corners_m[..., :2] @ _SKEW if plan_m is None else plan_m) / material.tile_m
     # Whole repeats of the texture are taken off, to keep the coordinates precise in float32.
@@ -74,7 +74,7 @@ def _add_kerbs(builder: MeshBuilder, vertices: np.ndarray, tops_m: np.ndarray) -
     outward = vertex_directions(vertices, unit(rightward(along_m)))
     nose_m = tops_m + (KERB_WIDTH_M - _KERB_BATTER_M) * outward
     foot_m = tops_m + KERB_WIDTH_M * outward - [0, 0, KERB_HEIGHT_M + _KERB_FOOTING_M]
-    # Whole stones to each edge, so that joints fall at its ends. The texture has eight.
+    # Each edge gets a whole number of stones, so that joints fall at its ends. The texture is eight stones long.
     stones = np.maximum(np.rint(np.linalg.norm(along_m, axis=1)), 0.5)
     u = (vertices[:, :1] % 8 + stones[:, None] * [0, 1, 1, 0]) / 8
     for lower_m, upper_m, v in ((nose_m, tops_m, 0.04), (foot_m, nose_m, 0.06)):

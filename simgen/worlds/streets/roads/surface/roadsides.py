@@ -23,7 +23,7 @@ def outlines_m(level: RoadLevel, area: shapely.Geometry) -> list[np.ndarray]:
 
 
 def at_joint(outline_m: np.ndarray, others: list[RoadLevel]) -> np.ndarray:
-    """Return where (N,) an outline is no real edge, because the road goes on in another level."""
+    """Return a mask (N,) of the outline's points at which the road continues in another level, and so has no edge."""
     beyond_m = parallel(outline_m, 0.4)
     return np.any([np.zeros(len(outline_m), bool), *(other.carries(beyond_m) for other in others)], axis=0)
 
@@ -56,7 +56,7 @@ def find_roadsides(
 
 
 def _without_short_runs(counts: np.ndarray) -> np.ndarray:
-    """Give each short run of counts (N,) round a ring the value of its narrower long neighbour."""
+    """Replace each short run of equal counts (N,) round a ring by the lower of the long runs beside it."""
     counts = median_filter(counts, _SHORTEST_RUN, mode="wrap")
     settled = np.zeros(len(counts), bool)
     for run in runs(counts):

@@ -14,11 +14,11 @@ from simgen.worlds.streets.roads.surface.height_field import lattice
 
 HORIZON_M = 3000.0
 _SPACINGS_M = ((16.0, 10.0), (110.0, 20.0), (420.0, 55.0), (HORIZON_M, 130.0))
-"""Out to each distance from the nearest road, how far apart the land's vertices are."""
+"""Pairs of a distance from the nearest road and the spacing of the land's vertices out to that distance."""
 _EMBANKMENT_M = 13.0  # The distance over which the land eases from a road's height to its own.
 _RIM_M = 45.0  # The distant land is at least this much higher than any road.
 _FOOTHILLS_M = (170.0, 2200.0)  # The distances from the town between which the land rises to the hills.
-_COAST_M = 600.0
+_COAST_M = 600.0  # The distance from water over which the hills fade in.
 
 
 def land_points(roads: KDTree) -> np.ndarray:
@@ -36,7 +36,7 @@ def land_points(roads: KDTree) -> np.ndarray:
 def natural_height_m(
     name: str, plan: RoadPlan, town: shapely.Geometry, top_m: float, hills_m: float, points_m: np.ndarray
 ) -> np.ndarray:
-    """Return the land's height (N,) without roads. Far from the town it is above ``top_m``, which hides its edge."""
+    """Return the land's height (N,) without roads. Distant hills rise above ``top_m``, to hide the mesh's edge."""
     height_m = plan.relief_m(points_m)
     far = ~shapely.contains_xy(town.buffer(_FOOTHILLS_M[0]), points_m)
     places = shapely.points(points_m[far])

@@ -8,7 +8,7 @@ from simgen.render.noise import fractal_noise
 from simgen.seeds import stream
 
 SKEW_RAD = 0.3649
-"""Ground textures are laid at this angle, so that their repeats do not line up along a grid's streets."""
+"""Ground textures are laid at this angle, so that their repeats do not line up with a grid of streets."""
 _LARGE = 1024
 _SMALL = 512
 _MANHOLE_PX = 44
@@ -53,7 +53,7 @@ def _draw(canvas: np.ndarray, lines_px: list[np.ndarray], value: int, width_px: 
 
 
 def _cracks(rng: np.random.Generator, size: int, count: int, steps: int) -> list[np.ndarray]:
-    """Return random walks (N, 2) in pixels, each followed by a branch of it."""
+    """Return cracks as random walks (N, 2) in pixels. Every second one branches off the one before."""
     lines = []
     for _ in range(count):
         start, angle = rng.uniform(0, size, 2), rng.uniform(0, 2 * np.pi)
@@ -202,7 +202,7 @@ def crop(colour: tuple[float, float, float], cover: float) -> np.ndarray:
 
 
 def water() -> np.ndarray:
-    """Paint ripples, as the sky's broken reflection shows them."""
+    """Paint water with lighter ripples, which stand in for reflections of the sky."""
     rng = stream("water")
     ripples = fractal_noise(rng, (_SMALL, _SMALL // 4), 22, 5).repeat(4, axis=1)
     return _picture(np.exp(0.16 * ripples), (0.018, 0.05, 0.065), (0.09, 0.15, 0.2), 0.15 + 0.25 * ripples)

@@ -15,18 +15,18 @@ from simgen.worlds.streets.roads.surface.levels import RoadLevel
 from simgen.worlds.streets.roads.surface.materials import GroundStyle
 
 DECK_DEPTH_M = 1.0
-WATER = len(Band)  # On the ground level, these two zones follow the bands.
+WATER = len(Band)  # On the ground level, WATER and UNDER_BRIDGE are numbered after the bands.
 UNDER_BRIDGE = WATER + 1
 _LIFTS_M = (0.0, KERB_HEIGHT_M, KERB_HEIGHT_M, 0.0)  # How far each Band lies above the road.
 _LEVEL_STEP_M = 8.0  # The longest edge of the road's triangles. They are smaller on hills.
 _HILLY_STEP_M = 5.5
 _WIDEST_CELL_M = 6.0
 _QUAY_M = 2.4  # How far the water lies below a quay.
-_SHORE_M = 1.3
+_SHORE_M = 1.3  # How far the water lies below the natural land, where there is no quay.
 _BEACH_M = 2.5
 _TOWN_EDGE_M = 38.0
 _COUNTRY_EDGE_M = 230.0
-_FIELD_M = 125.0
+_FIELD_M = 125.0  # The typical width of a crop field.
 _HEADLAND_M = 7.0  # The strip of grass between crops and a road.
 _SIDE_GAP_M = 0.5
 
@@ -72,7 +72,7 @@ def build_land(name: str, style: GroundStyle, plan: RoadPlan, levels: list[RoadL
     points_m = terrain.land_points(level.samples.tree)
     points_m = points_m[~shapely.contains_xy(level.footprint, points_m)]
     areas = [*level.areas, *(area for area, _ in covers)]
-    # The lamplight in a tunnel ends in a straight line.
+    # Cut the triangles at the portals, so that the glow of a tunnel's floor ends in a straight line.
     portals = [tunnel.footprint.boundary.intersection(level.footprint.buffer(0.3)) for tunnel in plan.tunnels]
     field = triangulate(areas, np.vstack([points_m, _road_points(level)]), _step_m(level), portals)
     field.zone[field.zone == NOWHERE] = len(areas)

@@ -23,7 +23,7 @@ from simgen.worlds.streets.town.buildings.shell import Lot, Shell
 
 _JETTY_M = 0.35  # How far the upper floors of a half-timbered house overhang the street.
 _TALL_FLOORS = 9
-"""From this height on, a building has windows towards its neighbours too."""
+"""With this many upper floors or more, a building has windows in its party walls too."""
 _DISTANT_FEATURES = frozenset({"setbacks", "mast"})
 
 
@@ -33,7 +33,7 @@ def building(map_name: str, design: Design, lot: Lot, rng: np.random.Generator, 
     features = frozenset(name for name, share in design.features if rng.random() < share)
     shell = Shell(map_name, rng, lot, facade, facade_materials(map_name, facade, pick(rng, facade.tints)), features)
     fewest, most = design.floors
-    # The power makes tall buildings mostly low in their range, and houses mostly two floors high.
+    # The exponent makes tall buildings mostly low in their range, and houses mostly two floors high.
     floors = fewest + int((most - fewest + 1) * rng.random() ** (1.6 if most > 2 else 0.6))
     covering, roof = pick(rng, design.coverings), pick(rng, design.roofs)
     if distant:
@@ -102,7 +102,7 @@ def _upper_floors(shell: Shell, low_m: float, floors: int) -> tuple[np.ndarray, 
 
 
 def _set_back(shell: Shell, outline_m: np.ndarray, top_m: float) -> np.ndarray:
-    """Roof over a tier, and return the outline of the next."""
+    """Add a flat roof to one tier of a stepped building, and return the outline of the narrower tier above."""
     inner, step_m = outline_m, shell.rng.uniform(1.5, 3.0)
     for corner, normal in zip(outline_m, outward_normals(outline_m), strict=True):
         inner = clip(inner, normal, corner @ normal - step_m)

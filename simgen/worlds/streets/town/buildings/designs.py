@@ -15,6 +15,8 @@ _SHEET = tuple(cladding("corrugated", colour, 9.0, gloss=0.2) for colour in ((0.
 
 @dataclass(frozen=True)
 class Design:
+    """A kind of building. Each building draws its size, facade, roof and details from these choices."""
+
     facades: tuple[f.Facade, ...]
     floors: tuple[int, int]
     """The fewest and the most floors, the ground floor included."""

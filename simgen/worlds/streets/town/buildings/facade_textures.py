@@ -18,7 +18,7 @@ from simgen.worlds.streets.town.buildings.facades import CHARCOAL, STEEL, WHITE,
 BAYS = 8
 FLOORS = 4
 DOOR_EVERY = 4
-"""In the ground floor's atlas, bays 0, 4 and so on hold a door."""
+"""In the ground floor's texture atlas, bays 0, 4 and so on hold a door."""
 DOOR_SILL_M = 0.15
 
 _CELL_PX = TILE_PX // 2
@@ -59,7 +59,7 @@ def _wall_tile(bond: str, colour: Rgb) -> np.ndarray:
 
 
 def paint_facade(map_name: str, facade: Facade, rows: int, columns: int) -> np.ndarray:
-    """Paint an atlas of bays. One row makes a ground floor, and fewer than ``BAYS`` columns a wall without openings."""
+    """Paint an atlas of bays. With one row it is a ground floor, and with under ``BAYS`` columns a bare wall."""
     rng = stream(map_name, "facade", repr(facade), rows)
     pixels = np.tile(_wall_tile(facade.bond, facade.colour), ((rows + 1) // 2, columns // 2, 1))[: rows * _CELL_PX]
     atlas = Panel(pixels, columns * facade.bay_m, rows * facade.floor_m)

@@ -47,7 +47,7 @@ def flat(shell: Shell, outline_m: np.ndarray, top_m: float) -> None:
 
 
 def roof_machinery(shell: Shell, outline_m: np.ndarray, top_m: float) -> None:
-    """Add machinery to a flat roof: lift housings, a water tank or a mast, each towards its own corner."""
+    """Add machinery to a flat roof: lift housings, a water tank or a mast, each in a different corner."""
     rng, middle = shell.rng, outline_m.mean(axis=0)
     room_m = float(((outline_m - middle) * outward_normals(outline_m)).sum(axis=1).min())
     if room_m < 3.5:

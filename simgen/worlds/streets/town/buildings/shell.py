@@ -23,7 +23,7 @@ class Lot:
     """bool (N,): the party walls, which are the edges that a neighbour may touch."""
     floor_m: float
     footing_m: float
-    """A height that is below the ground everywhere."""
+    """The height at which the walls start, which is below the ground all over the lot."""
     overhang_m: float = 2.5
     """How far things above head height may reach towards the street."""
     is_detached: bool = False

@@ -12,11 +12,11 @@ from simgen.worlds.streets.town.buildings.facades import CHARCOAL, STEEL, WHITE
 SHOPS = (8, 4)
 """The rows and columns of the atlas of shop windows."""
 BOARDS = (32, 2)
-"""The same for name boards: two for each shop, in the same order and colours."""
+"""The rows and columns of the atlas of name boards. Each shop has two, in the shops' order and colours."""
 FIRMS = (8, 1)
-BADGES = (4, 4)
+BADGES = (4, 4)  # Small square signs that stick out from a shop's wall.
 AWNINGS = (8, 1)
-SHOP_M = (5.6, 2.9)
+SHOP_M = (5.6, 2.9)  # The width and height of a shop window.
 
 _TRADES = (
     ("BAKERY", "shelves"), ("BOOKS", "shelves"), ("CAFE", "tables"), ("TAILORS", "clothes"),

@@ -17,7 +17,7 @@ from simgen.worlds.streets.town.styles import TownStyle
 
 _DISTANT_VARIANTS = 14
 _HEDGE_OUTSET_M = 2.2
-# A tree's detail, the distances from the road in which it is used, its share of the density, and its sizes.
+# Each level of detail, its least and most distance from a road, its share of the tree density, and its range of scales.
 _TREE_BANDS = (
     ("near", 0, 10, 0.35, (0.75, 1.2)),
     ("middle", 10, 20, 1.0, (0.85, 1.4)),
@@ -25,7 +25,7 @@ _TREE_BANDS = (
     ("horizon", 50, SURROUNDINGS_M, 0.07, (1.2, 1.9)),
 )
 _MAX_TREES_IN_A_BAND = 2400
-_MOORING_M = 10.0
+_MOORING_M = 10.0  # The distance from the shore at which boats lie.
 _NATURAL = ("bush", "grass_tuft", "cactus", "rock")
 _COPSE_M = 150.0  # The wavelength of the random fields that place clearings and mix species.
 
@@ -78,7 +78,7 @@ def scatter_props(site: Site, name: str, per_hectare: float, near_m: float, far_
 
 
 def hedge_fields(site: Site) -> None:
-    """Plant hedgerows between the ground's crops, and keep woods off them."""
+    """Plant hedgerows between the crop fields, and claim the fields so that no woods grow on them."""
     mesh = site.ground.mesh
     is_crop = np.array([material in CROPS for material in mesh.materials])[mesh.material]
     if not is_crop.any():
@@ -87,7 +87,7 @@ def hedge_fields(site: Site) -> None:
     for field in fields:
         border = field.buffer(_HEDGE_OUTSET_M, join_style="mitre").simplify(1.5)
         for start_m, end_m in pairwise(shapely.get_coordinates(shapely.orient_polygons(border).exterior)):
-            # Only northward edges, or the field next door would have its own hedge alongside.
+            # Two fields run along their shared edge in opposite directions. Only the northward one gets a hedge.
             if end_m[1] > start_m[1] and np.linalg.norm(end_m - start_m) > 25:
                 _hedgerow(site, resample(np.stack([start_m, end_m]), step_m=4.0))
     site.claim_area(shapely.multipolygons(fields), Use.PLOT)

@@ -25,7 +25,7 @@ _HAMLET_M = 330.0  # The wavelength of the random field that gathers plots into 
 _DRIVEWAY_M = 5.2
 _PAVING_LIFT_M = 0.04
 _STEEPEST_FALL_M = 2.6
-"""The most that the land may fall across a building's footprint. Its footings go a little deeper."""
+"""The most that the land may fall across a building's footprint. ``FOOTING_M`` reaches a little deeper."""
 _PATH = flooring("paving", (0.36, 0.34, 0.31), semantic=Semantic.SIDEWALK)
 _DRIVEWAYS = (flooring("paving", (0.3, 0.2, 0.16), 3.2), flooring("panel", (0.33, 0.32, 0.3)))
 
@@ -186,7 +186,7 @@ def _enclose(site: Site, front: Wall, depth_m: float, gate_m: tuple[float, float
 def _furnish(site: Site, front: Wall, depth_m: float, plot: Plot, style: TownStyle) -> None:
     for name, per_100_m2 in plot.props:
         count = site.rng.poisson(per_100_m2 * front.length_m * depth_m / 100)
-        # The power draws props towards the front, where the cameras see them.
+        # The exponent moves props towards the front, where the cameras see them.
         shares = site.rng.random((count, 3)) ** (1, 1, 1.8)
         spots = front.points((shares * (front.length_m - 4, 0, depth_m - 4) + (2, 0, 2)) * (1, 0, -1))[:, :2]
         for position_m in site.sunk_into_ground(spots) if count else ():

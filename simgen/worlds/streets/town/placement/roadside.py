@@ -23,7 +23,7 @@ _SIGN_ROOM_M = 0.75
 _ROOMY_PAVEMENT_M = 2.9
 _TOWN_SIGNS = ("no_parking", "parking", "crossing", "children", "priority", "ahead")
 _COUNTRY_SIGNS = ("bend", "warning", "junction", "priority")
-# Each sign stands for the speed limits below its number of metres a second.
+# Pairs of a speed in m/s and the sign for speed limits below that speed.
 _SPEED_SIGNS = ((9.5, "speed_30"), (15.5, "speed_50"), (23.0, "speed_80"), (np.inf, "speed_100"))
 
 
@@ -157,7 +157,7 @@ def _furnish_pavement(edge: _RoadEdge, style: TownStyle) -> None:
         if width_m > 3.5:
             large = ("bench", "planter", "cafe_table") if width_m > 5 else ("bench", "planter")
             edge.place_props(large, edge.every(style.furniture_every_m * 1.6, 1), 1.45 if width_m > 5 else 0.9, np.pi)
-    # Lanterns and terraces mark an old town, whose narrow pavements have rows of bollards.
+    # A style with lanterns and rows of buildings is an old town, whose pavements get rows of bollards.
     if style.lamp == "lantern" and style.rows:
         for first in edge.every(90, 1):
             edge.place_props(("bollard",), np.arange(first, min(first + 16, len(edge.kerb_m)), 3), 0.3)
@@ -186,7 +186,7 @@ def _furnish_median(site: Site, median: shapely.Geometry, style: TownStyle) -> N
 
 
 def fence_roadsides(site: Site, style: TownStyle) -> None:
-    """Place trees behind the roadside, and rails, hedges and billboards wherever no plot has taken it."""
+    """Place trees behind the roadside, and rails, hedges and billboards wherever there is no plot."""
     for roadside in site.ground.roadsides:
         if roadside.enclosed or len(roadside.kerb_m) < 20:
             continue

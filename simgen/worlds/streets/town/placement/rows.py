@@ -1,7 +1,7 @@
 """Place rows of buildings that stand wall to wall at the back of the pavement.
 
-Seeds are set along each block, one on every corner. A lot is its seed's Voronoi cell, cut back to the street and to its
-depth, so lots are convex, share their side walls and never overlap.
+Seed points are set around each block, with one on every corner. A lot is its seed's Voronoi cell, clipped to the street
+and to the building's depth, so lots are convex, share their side walls and never overlap.
 """
 
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ from simgen.worlds.streets.town.styles import Rows
 
 _STRAIGHTENING_M = 0.3  # Building lines may stray this far from a curved pavement, so that walls are straight.
 _SEED_INSET_M = 6.0
-_CORNER_COS = 0.8
+_CORNER_COS = 0.8  # A block has a corner where the cosine of its outline's turn is below this.
 _SMALLEST_LOT_M2 = 35.0
 _NARROWEST_PAVEMENT_M = 1.9
 _STEEPEST_DROP_M = 2.5

@@ -8,22 +8,22 @@ from simgen.compute.jit import kernel, subkernel
 from simgen.worlds.streets.traffic.kernels.records import PERSON, TICK_S, alignment, nearest_node, node_at, overlap
 
 X, Y, Z, YAW, PITCH, TRAVELLED = range(6)
-"""The rows of a snapshot."""
+"""The rows of a snapshot (6, A), which holds every actor's pose and distance travelled at one tick."""
 
 HARDEST_BRAKING_M_S2 = 7.5
 """Every actor can always stop within its free way at this rate."""
 FIRM_BRAKING_M_S2 = 5.5
 RESPONSE_S = 0.45
-"""The time over which a difference from the target speed is made up."""
+"""The time constant with which speed approaches the target speed."""
 PEDAL_S = 0.2
-"""The time over which acceleration changes."""
+"""The time constant with which acceleration approaches the desired one, which limits jerk."""
 CRAWL_M_S = 0.25
-"""Nobody aims for less than this, except to stand."""
-STOPPING_M_S2 = 0.5
+"""A target speed below this becomes 0, unless the actor's top speed is itself nearly as low."""
+STOPPING_M_S2 = 0.5  # The least deceleration of an actor whose target speed is 0.
 STANDOFF_NODES = 1.0  # An actor stops this far short of the end of its free way.
 GIVING_WAY_NODES = 2.0
-"""It keeps this much more clear of someone who crosses its way, and is not simply ahead."""
-BEND_BRAKING_SHARE = 0.75
+"""The extra gap that an actor keeps to one that crosses its route, as opposed to one that it follows."""
+BEND_BRAKING_SHARE = 0.75  # The share of its usual deceleration with which an actor slows for bends and limits.
 
 
 @kernel
@@ -47,6 +47,7 @@ def move(actors: np.ndarray, routes: np.ndarray, snapshot: np.ndarray, starting:
 @subkernel
 def _road_speed(actor: np.void, route: np.ndarray) -> float:
     """Return the speed from which every bend and limit ahead can be met by gentle braking."""
+    # Names that end in 2 are squared speeds. Braking at b over a distance d takes 2 b d off the squared speed.
     lowest2, lag_m = math.inf, actor["speed_m_s"] * (RESPONSE_S + PEDAL_S)
     for number in range(int(actor["progress"]), actor["posed"]):
         distance_m = max((number - actor["progress"]) * actor["step_m"] - lag_m, 0.0)
@@ -90,7 +91,7 @@ def _traffic_speed(i: int, actors: np.ndarray, routes: np.ndarray) -> float:
 
 @subkernel
 def _just_ahead(body: np.void, blocked: np.void) -> bool:
-    """Return whether ``body`` is in the lane of the box ``blocked``, and within a few lengths of it."""
+    """Return whether the box ``body`` overlaps the box ``blocked``, or is at most a few lengths ahead of it."""
     dx, dy = body["x"] - blocked["x"], body["y"] - blocked["y"]
     along_m = dx * blocked["cos"] + dy * blocked["sin"]
     return overlap(body, blocked) or 0 < along_m < 3 * (body["half_length"] + blocked["half_length"])

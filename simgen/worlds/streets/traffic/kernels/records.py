@@ -1,8 +1,9 @@
 """The structured arrays that the traffic kernels work on, and tests on their boxes.
 
-Each actor follows a route of evenly spaced nodes, numbered from 0 and kept in a ring buffer. In order along it:
-``progress`` (where the actor is) <= ``free`` (nobody is in the way) <= ``claimed`` (reserved for it) < ``posed`` (the
-nodes have a pose and a box) < ``traced`` (they have a place on the paths).
+Points belong to the town's path graph, and nodes to one actor's route. Nodes are evenly spaced, numbered from 0 and
+kept in a ring buffer. Five node numbers mark the route, in this order: ``progress`` (where the actor is) <= ``free``
+(the end of its free way, on which nobody is in front of it) <= ``claimed`` (the end of its claim, which it has
+reserved) < ``posed`` (the nodes before have a pose and a box) < ``traced`` (the nodes before have a position).
 """
 
 import numpy as np
@@ -15,15 +16,15 @@ CAR, LARGE, PERSON = range(3)
 """The groups of actors. Each may use its own part of the paths."""
 GROUP_OF = {"hatchback": CAR, "saloon": CAR, "suv": CAR, "van": CAR, "truck": LARGE, "bus": LARGE, "person": PERSON}
 BIGGEST = ("van", "bus", "person")
-"""The biggest kind in each group."""
+"""The biggest kind of actor in each group, indexed by CAR, LARGE or PERSON."""
 
 SMOOTHING_NODES = 7
 """A pose is a weighted mean over this many nodes each way."""
 LONGEST_RUN_NODES = 200
-"""The longest way without a place to stop that is claimed in one piece."""
+"""The most nodes that are claimed at once without a place to stop. After so many, a claim may end anywhere."""
 DRAWS = 127  # An actor's random numbers are drawn beforehand and reused, so that stepping needs no generator.
 IGNORE_LIMITS = float(np.finfo(np.float32).max)
-"""A speed factor that lifts every limit but the zero before a dead end, which infinity would turn into NaN."""
+"""A speed factor that overrides every speed limit except the 0 before a dead end. It is finite, as inf * 0 is NaN."""
 LEVEL_GAP_M = 4.0
 """Bodies further apart than this in height are on different levels."""
 
@@ -52,9 +53,9 @@ BOX = [
 
 NODE = np.dtype(
     [
-        *BOX,  # holds the body while it is within half a step of this node
-        ("yaw", "f8"),  # never wrapped
-        ("rank", "i8"),  # of two overlapping claims, the lower goes first
+        *BOX,  # contains the actor's body while that is within half a step of this node
+        ("yaw", "f8"),  # unwrapped, so that it can be interpolated
+        ("rank", "i8"),  # when the node was claimed; where two claims overlap, the lower rank goes first
         ("on_path_m", "f8", 3),
         ("pitch", "f4"),
         ("speed_m_s", "f4"),
@@ -71,10 +72,10 @@ ACTOR = np.dtype(
         ("group", "i8"),  # CAR, LARGE or PERSON
         ("length_m", "f8"),
         ("width_m", "f8"),
-        ("margin_m", "f8"),
+        ("margin_m", "f8"),  # added around the body to make its boxes
         ("step_m", "f8"),  # between nodes
-        ("weights", "f8", SMOOTHING_NODES + 1),  # by distance in nodes
-        ("speed_factor", "f8"),  # the free speed is the lower of this share of the limit and the top speed
+        ("weights", "f8", SMOOTHING_NODES + 1),  # of the smoothing window, by distance in nodes
+        ("speed_factor", "f8"),  # the free-flow speed is this times the limit, up to top_speed_m_s
         ("top_speed_m_s", "f8"),
         ("max_acceleration_m_s2", "f8"),
         ("braking_m_s2", "f8"),
@@ -86,7 +87,7 @@ ACTOR = np.dtype(
         ("commanded_m_s", "f8"),  # a script's speed, in force while commanded_braking_m_s2 is above 0
         ("commanded_braking_m_s2", "f8"),
         ("draws", "f8", DRAWS),  # uniform numbers, used in turn at forks
-        ("forks", "i8"),
+        ("forks", "i8"),  # the number of draws used so far
         ("progress", "f8"),
         ("free", "i8"),
         ("claimed", "i8"),
@@ -95,7 +96,7 @@ ACTOR = np.dtype(
         ("ahead", "i8"),  # the actor in the way just beyond free, or -1
         ("speed_m_s", "f8"),
         ("acceleration_m_s2", "f8"),
-        ("rest_s", "f8"),  # stands while this is above 0
+        ("rest_s", "f8"),  # counts down; the actor pauses while this is above 0
         ("refused_s", "f8"),  # how long it has failed to claim more
         ("blocking", "?"),  # its claim ends in the way of another's, so it tries to claim further
         ("placed", "?"),

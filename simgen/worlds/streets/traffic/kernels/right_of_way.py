@@ -1,4 +1,4 @@
-"""Settle the right of way by reservations, called claims, so that bodies never meet and junctions never lock.
+"""Settle the right of way by reservations, called claims, so that actors never collide or deadlock.
 
 An actor claims the boxes along its route before it enters them, and a claim ends where the actor may stop. Claims may
 overlap, and then the earlier goes first. No claim may touch the end of another, so every actor can reach the end of its
@@ -26,13 +26,13 @@ ROOM_NODES = 10
 """The extra nodes that an actor reserves past a junction, or when it blocks another, so that a follower fits behind."""
 _FOLLOWING_COS = 0.7
 _FOLLOWING_SIDEWAYS_M = 1.5
-"""Someone who heads the same way on the other side of the street is not being followed."""
+"""A person follows another only within this distance sideways, and so not from across the street."""
 _ANY_RANK = 2**62
 
 
 @kernel
 def place_if_clear(actors: np.ndarray, routes: np.ndarray) -> None:
-    """Place each actor that is not yet placed, if its way to a stop is clear. The camera vehicle is always placed."""
+    """Mark each new actor as placed if it can reach a stop without meeting a claim. The camera vehicle always is."""
     for i in range(len(actors)):
         actor, route = actors[i], routes[i]
         if actor["placed"]:
@@ -86,7 +86,7 @@ def _bounding_disc(actor: np.void, route: np.ndarray, last: int, discs: np.ndarr
 
 @subkernel
 def _meets(box: np.void, other: np.void, route: np.ndarray, first: int, before_rank: int) -> bool:
-    """Return whether ``box`` meets a node of ``other``'s claim, from ``first`` on, ranked below ``before_rank``."""
+    """Return whether ``box`` overlaps a claimed node of ``other``, from ``first`` on, ranked below ``before_rank``."""
     number = first
     while number <= other["claimed"]:
         node = node_at(route, number)
@@ -96,7 +96,7 @@ def _meets(box: np.void, other: np.void, route: np.ndarray, first: int, before_r
         gap_m -= box["half_length"] + box["half_width"] + _reach_m(other)
         if gap_m < 0 and overlap(box, node):
             return True
-        # Skip the nodes that cannot have closed the gap.
+        # Nodes are step_m apart, so skip those that must still be too far from the box.
         number += max(int(gap_m / other["step_m"]), 1)
     return False
 
@@ -159,7 +159,7 @@ def _claim(
 def _waits_for(actor: np.void, route: np.ndarray, other: np.void, other_route: np.ndarray) -> bool:
     """Return whether an actor keeps out of another's claim altogether, instead of queueing within it.
 
-    People do, unless they follow a person. So they never hold a claim on a crossing while vehicles wait.
+    A person keeps out unless following another person, and so never holds a claim on a crossing while vehicles wait.
     """
     if actor["group"] != PERSON:
         return False
@@ -170,7 +170,7 @@ def _waits_for(actor: np.void, route: np.ndarray, other: np.void, other_route: n
 
 @subkernel
 def _extend_free(i: int, actors: np.ndarray, routes: np.ndarray, near: np.ndarray, neighbours: int) -> None:
-    """Move actor ``i``'s ``free`` on, up to the first box that an earlier claimant has yet to pass."""
+    """Advance actor ``i``'s ``free`` up to the first node that an actor with an earlier claim has yet to pass."""
     actor = actors[i]
     actor["ahead"] = -1
     while actor["free"] < actor["claimed"]:

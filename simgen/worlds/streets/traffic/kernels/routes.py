@@ -12,14 +12,14 @@ REVISIT_ODDS = 0.05
 REROUTE_AFTER_S = 4.0
 """An actor that cannot go on for this long chooses its way again."""
 _PILED_UP_M = 1e-6
-"""At a dead end, nodes pile up on one spot and give no heading."""
+"""A shorter tangent gives no heading. That happens at a dead end, where nodes pile up on one spot."""
 _KEPT_NODES = 3
-"""So many nodes beyond the claim survive a change of route, because they shape the poses within it."""
+"""The number of nodes past the claim that a change of route keeps, because poses inside the claim depend on them."""
 
 
 @subkernel
 def horizon(actor: np.void) -> int:
-    """Return the node up to which an actor needs the way to be free, if it is not to slow down."""
+    """Return an actor's horizon, which is the node up to which its route must be free for it to keep its speed."""
     speed = actor["speed_m_s"]
     distance_m = speed * speed / (2 * actor["braking_m_s2"]) + speed * actor["headway_s"] + actor["lookahead_m"]
     return int(actor["progress"] + distance_m / actor["step_m"])
@@ -116,7 +116,7 @@ def _pose(actor: np.void, route: np.ndarray, points: np.ndarray) -> None:
 
 @subkernel
 def _speed_m_s(actor: np.void, point: np.void, turned_rad: float) -> float:
-    """Return an actor's free speed at a node, as its share of the limit, its top speed and the bend allow."""
+    """Return the free-flow speed at a node: the lowest of the scaled limit, the top speed and the cornering speed."""
     in_bend_m_s = math.sqrt(actor["cornering_m_s2"] * actor["step_m"] / abs(turned_rad))
     return min(point["limit_m_s"] * actor["speed_factor"], actor["top_speed_m_s"], in_bend_m_s)
 

@@ -43,7 +43,7 @@ def _paths(pieces: list[np.ndarray], edges: list[np.ndarray], first_crossing_poi
 
 
 def _rightwards(along: np.ndarray) -> np.ndarray:
-    """Return level vectors (..., 3), ``KEEP_RIGHT_M`` long, to the right of the directions ``along``."""
+    """Return horizontal vectors (..., 3), ``KEEP_RIGHT_M`` long, to the right of the directions ``along``."""
     yaw = np.arctan2(along[..., 1], along[..., 0])
     return KEEP_RIGHT_M * np.stack([np.sin(yaw), -np.cos(yaw), np.zeros_like(yaw)], axis=-1)
 
@@ -65,7 +65,7 @@ def _both_ways(walkway: np.ndarray) -> list[np.ndarray]:
 
 
 def _crossings(town: Town, pavements: PathGraph, roads: PathGraph) -> list[tuple[np.ndarray, list[int], list[int]]]:
-    """Return each way (N, 3) over each crossing, with the pavement points that lead into it and those it leads to."""
+    """Return a path (N, 3) each way over each crossing, with the pavement points before and after that path."""
     middles_m = np.concatenate(town.walkways_m)
     middle_tree, pavement_tree, road_tree = KDTree(middles_m), KDTree(pavements.centre_m), KDTree(roads.centre_m)
 

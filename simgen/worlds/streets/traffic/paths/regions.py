@@ -7,19 +7,20 @@ from simgen.worlds.streets.traffic.kernels.records import CAR, SMOOTHING_NODES
 from simgen.worlds.streets.traffic.paths.graph import PathGraph
 
 OPEN_ROAD_POINTS = 70
-"""This much open road ahead makes a perfect start."""
+"""A start is scored on this many points ahead of it. Open road has no junction, sharp bend or dead end."""
 OPEN_BEND_PER_M = 0.012
-"""Gentler bends do not slow a car in town."""
+"""The greatest curvature that counts as fully open road, since it does not slow a car in town."""
 UNDER_WAY_POINTS = 20
-"""By t = 0 the camera vehicle is at most this far along its route, and should still be in its region."""
+"""By t = 0 the camera vehicle is at most this many points along its route, and should still be in its region."""
 MIN_SHARE_OF_BEST = 0.7
-"""Starts are drawn from those with this share of the region's longest open road."""
+"""The start is drawn from the points that score at least this share of the region's best score."""
 
 
 def split_into_regions(roads: PathGraph, left_m: np.ndarray) -> list[np.ndarray]:
     """Return the numbers of the lane points in each of the nine regions, which have equal lengths of lane.
 
-    Where every road ends, only the points with most of the longest drive (``left_m``) still ahead are shared out.
+    ``left_m`` (P,) is the distance that can be driven from each point. On a map without a circuit, only points with
+    at least ``MIN_SHARE_OF_BEST`` of the longest such distance are used.
     """
     usable = np.flatnonzero((roads.preference[:, CAR] > 0) & (left_m >= MIN_SHARE_OF_BEST * left_m.max()))
     return split_points(roads.centre_m[:, :2], usable)

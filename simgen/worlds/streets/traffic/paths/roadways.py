@@ -1,6 +1,7 @@
-"""Turn lanes into a path graph, and decide which of them cars and large vehicles may use, and how gladly.
+"""Turn lanes into a path graph, with the odds that a car or a large vehicle takes each lane at a fork.
 
-On a map with a circuit, nobody enters a dead end. Trucks and buses keep to lanes that hold a bus's swept body.
+On a map with a circuit (a loop of lanes), nobody enters a dead end. Trucks and buses keep to lanes that are wide enough
+for a bus's swept path.
 """
 
 from dataclasses import replace
@@ -18,12 +19,13 @@ SHORTEST_CIRCUIT_M = 300.0
 """A shorter circuit, such as a lone roundabout, cannot hold a map's traffic."""
 MAX_DRIVE_M = 3000.0  # A longer way to a dead end counts as no better than this.
 DEAD_END_POINTS = 8
-"""Vehicles stop this far before a dead end."""
+"""Vehicles stop this many points, or about this many metres, before a dead end."""
 SWING_M2 = 7.0
 """In a bend, a bus's outer corners swing out by this much times the curvature."""
 STRAIGHT_ON_ODDS = 1.5
 """The odds of going straight on, against 1 for turning off at the same speed limit."""
 LANE_CHANGE_ODDS = 0.2
+# A lane in a junction is a lane change if it turns less than PARALLEL_RAD and shifts sideways by over LANE_CHANGE_M.
 PARALLEL_RAD = 0.05
 LANE_CHANGE_M = 2.0
 

@@ -9,14 +9,14 @@ from simgen.worlds.streets.actor_sizes import SIZES_M
 from simgen.worlds.streets.traffic.kernels.records import BIGGEST, BOX, CAR, LARGE, PERSON, POINT, alignment, overlap
 from simgen.worlds.streets.traffic.paths.graph import PathGraph
 
-# By group, in metres. These boxes stand at the paths' points and must hold every box of a route's nodes nearby.
+# Each tuple is indexed by group. A box at a path's point is enlarged to contain the boxes of route nodes nearby.
 _EXTRA_LENGTH_M = (1.4, 1.4, 0.35)
 _EXTRA_WIDTH_M = (0.12, 0.12, 0.03)
 _BEND_POINTS = (2, 3, 1)
-"""How far along a path a bend turns the body."""
-_KEEP_CLEAR_POINTS = (3, 5, 1)
+"""The number of points each way over which a bend affects the body's heading."""
+_KEEP_CLEAR_POINTS = (3, 5, 1)  # Nobody stops within this many points of a junction or crossing.
 _SAME_STREAM_DOUBLINGS = 4
-"""Points up to 2 ** this many edges apart, heading the same way, are one queue."""
+"""Points that head the same way and are at most 2 ** n edges apart are in one queue, and do not block each other."""
 _SAME_WAY_COS = 0.3
 _BODY = np.dtype([*BOX, ("present", "?")], align=True)
 

@@ -14,12 +14,12 @@ from simgen.worlds.streets.traffic.population import begin_routes, new_actors
 from simgen.worlds.streets.traffic.stepper import Stepper
 
 LANE_CHANGE_S = 2.5
-_SHORTEST_LANE_CHANGE_LENGTHS = 2.5
+_SHORTEST_LANE_CHANGE_LENGTHS = 2.5  # In lengths of the vehicle.
 _LANE_SPACING_M = (2.0, 5.5)
 _SAME_WAY_COS = 0.95
 _SAME_LEVEL_M = 1.0
 _RUN_UP_POINTS = 14
-"""A route begins this far behind its actor, since poses are smoothed."""
+"""A spawned vehicle's route begins this many points behind it, since smoothing a pose needs earlier nodes."""
 _FIRST_POSED = 10
 _OFF_ROUTE_M = 1.5
 _FURTHEST_STOP_NODES = 150
@@ -57,7 +57,7 @@ def spawn_vehicle(stepper: Stepper, kind: str, point: int, abreast_of_m: np.ndar
     nodes = routes[0, _FIRST_POSED : 2 * _RUN_UP_POINTS]
     off_m = np.hypot(nodes["x"] - stepper.roads.centre_m[point, 0], nodes["y"] - stepper.roads.centre_m[point, 1])
     if off_m.min() > _OFF_ROUTE_M:
-        return None  # It took another way at a fork in its run-up.
+        return None  # The route took another branch at a fork before it reached the point.
     node = nodes[np.argmin(off_m)]
     along_m = (abreast_of_m[0] - node["x"]) * node["cos"] + (abreast_of_m[1] - node["y"]) * node["sin"]
     actors["progress"] = _FIRST_POSED + np.argmin(off_m) + along_m / actors["step_m"]
@@ -77,7 +77,7 @@ def command_speed(stepper: Stepper, number: int, speed_m_s: float, *, hard: bool
 
 
 def release(stepper: Stepper, number: int, usual: np.void) -> None:
-    """Go back to the speeds of the ``ACTOR`` record ``usual``."""
+    """End a script's control of an actor's speed, and restore the speeds of the ``ACTOR`` record ``usual``."""
     if usual["top_speed_m_s"] == 0:
         command_speed(stepper, number, 0.0)  # A vehicle that was parked still has to get to the end of its claim.
     else:
@@ -143,7 +143,7 @@ def take_right_of_way(stepper: Stepper, number: int, actors: np.ndarray, routes:
         if not _find_cuts(*obstacles.pop(), others, stepper.routes, cuts):
             return False
         for cut in np.flatnonzero(cuts < others["claimed"]):
-            # No claim may touch the end of another, so those who queue behind this one are cut in turn.
+            # No claim may touch the end of another, so the claims of actors queueing behind are cut too.
             others["claimed"][cut] = cuts[cut]
             end = others[[cut]]
             end["progress"] = cuts[cut]
@@ -166,7 +166,7 @@ def _earliest_stops(actors: np.ndarray) -> np.ndarray:
 
 @kernel
 def _record_pose(actors: np.ndarray, routes: np.ndarray, snapshot: np.ndarray) -> None:
-    """Call ``record_pose`` from Python, which only a kernel can do."""
+    """Wrap the subkernel ``record_pose``, which Python cannot call directly."""
     record_pose(actors[0], routes[0], snapshot, 0)
 
 
@@ -174,7 +174,10 @@ def _record_pose(actors: np.ndarray, routes: np.ndarray, snapshot: np.ndarray) -
 def _find_cuts(
     taker: np.ndarray, way: np.ndarray, number: int, actors: np.ndarray, routes: np.ndarray, cuts: np.ndarray
 ) -> bool:
-    """Turn ``cuts`` (A,) from the earliest stops into the ends of claims that avoid the taker's, or return False."""
+    """Find where each actor's claim must end to avoid that of ``taker``. Return False if one cannot stop in time.
+
+    ``cuts`` (A,) holds each actor's earliest stop on entry, and the new end of its claim on return.
+    """
     for i in range(len(actors)):
         actor, route = actors[i], routes[i]
         earliest, cuts[i] = cuts[i], actor["claimed"]

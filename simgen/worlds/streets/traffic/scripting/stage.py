@@ -27,11 +27,11 @@ from simgen.worlds.streets.traffic.stepper import Stepper
 
 _TICK_US = round(TICK_S * 1e6)
 _LANE_GAP_M = 5.5
-"""Lanes further apart than this are different roads."""
+"""Lanes further apart than this belong to different roads."""
 _EDGE_M = 2.6
-"""From the middle of the outermost lane to where someone waits to cross."""
+"""The distance from the middle of the outermost lane to where a person waits to cross."""
 _RUN_IN_TICKS = 4
-"""A pose at any time depends on this many ticks."""
+"""The number of ticks on which the cubic B-spline's pose at any one time depends."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,11 @@ class Spawn:
     kind: str
     tick: int
     pose: np.ndarray
-    """(6,): its first column of the snapshot."""
+    """The actor's column (6,) of the snapshot at the tick when it appears."""
     speed_m_s: float
 
     def pose_before(self, tick: int) -> np.ndarray:
-        """Return the pose that it would have had at an earlier tick, so that it appears already under way."""
+        """Return the pose that the actor would have had at an earlier tick, so that it appears already moving."""
         pose, back_m = self.pose.copy(), min(self.tick - tick, _RUN_IN_TICKS) * TICK_S * self.speed_m_s
         pose[[X, X + 1, TRAVELLED]] -= back_m * np.array([math.cos(pose[YAW]), math.sin(pose[YAW]), 1])
         return pose

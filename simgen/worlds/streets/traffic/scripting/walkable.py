@@ -1,4 +1,4 @@
-"""Find whether a person can walk a straight line anywhere in a town, and how high its ground is, from the mesh."""
+"""Use a town's mesh to find whether a person can walk along a straight line, and the ground's height along it."""
 
 import math
 from functools import lru_cache
@@ -13,10 +13,10 @@ _BODY_RADIUS_M = 0.3
 _BODY_HEIGHTS_M = (0.3, 1.8)
 _HIGHEST_STEP_M = 0.25
 _FIRST_REACH_M = 1.5
-"""How far the ground may be above or below where a way is said to begin."""
+"""How far the ground may lie above or below the starting point that a script gives."""
 _SAMPLE_M = 0.25
 _REMEMBERED_WAYS = 256
-"""Someone who waits for a gap in the traffic asks for the same way at every tick."""
+"""The size of the cache of paths. A person who waits for a gap in the traffic asks for the same path at every tick."""
 
 
 class WalkableGround:

@@ -14,10 +14,10 @@ from simgen.worlds.streets.traffic.stepper import Stepper
 
 _ACCELERATION_M_S2 = 3.0
 _TURNING_RAD_S = 5.0
-_SETS_OFF_WITHIN_RAD = 0.8
-_KERB_SMOOTHING_POINTS = 0.7
+_SETS_OFF_WITHIN_RAD = 0.8  # A person turns on the spot until facing this close to the direction of travel.
+_KERB_SMOOTHING_POINTS = 0.7  # The standard deviation of the Gaussian that smooths the step at a kerb.
 _BOX_HALF_M = 0.65
-"""Half the side of a box that holds a person who faces any way, half a step from the node."""
+"""Half the side of a square that contains a person facing in any direction, up to half a step from its node."""
 
 
 class Walker:
