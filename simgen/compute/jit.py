@@ -20,13 +20,13 @@ from simgen.files.paths import cache_folder
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE_PARENT = Path(__file__).parents[2]
-# With NumPy's error model, division by zero gives inf or NaN, and no test for it holds up a loop.
+# With NumPy's error model, division by zero gives inf or NaN, so loops need no test for a zero divisor.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 
 
 @cache
 def _source_and_imports(module: str) -> tuple[bytes, tuple[str, ...]]:
-    """A simgen module's source, and the names that it imports. Any other name has neither."""
+    """Return a simgen module's source and the names that it imports. Both are empty for any other name."""
     stem = _PACKAGE_PARENT.joinpath(*module.split("."))
     path = stem / "__init__.py" if stem.is_dir() else stem.with_suffix(".py")
     if module.split(".")[0] != "simgen" or not path.is_file():

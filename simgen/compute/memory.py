@@ -57,6 +57,8 @@ def _gather(builder: Any, start: Any, offsets: list[Any], element: Any) -> Any:
 
 
 def _loader(width: int) -> Any:
+    """Make the intrinsic that loads a vector of ``width`` elements."""
+
     @intrinsic
     def function(typing: Any, array: Any, index: Any) -> Any:
         element = LLVM_TYPES[array.dtype]
@@ -117,7 +119,7 @@ def gather_2x2(typing: Any, array: Any, index: Any, pitch: Any) -> Any:
 
 
 def _gather_pairs(builder: Any, row: Any, offsets: list[Any]) -> list[Any]:
-    """The int32 values at eight ``offsets``, and those after them. Each pair is one 64-bit load."""
+    """Emit two vectors: the int32 at each of eight ``offsets``, and the one after it. Each pair is one 64-bit load."""
     # This order lets x86 separate the pairs without moving values between the halves of a register.
     pairs = [_gather(builder, row, [offsets[n] for n in members], I64) for members in ((0, 1, 4, 5), (2, 3, 6, 7))]
     low, high = (builder.bitcast(half, ir.VectorType(I32, WIDTH)) for half in pairs)

@@ -21,6 +21,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model
 
 WIDTH = 8
 WIDE = 16
+"""The number of elements in an ordinary vector is ``WIDTH``, and in a wide one ``WIDE``."""
 
 Simd: TypeAlias = Any
 """A vector of ``WIDTH`` or ``WIDE`` float32, int32 or boolean elements. In GPU code it is one such number."""
@@ -176,25 +177,28 @@ def _mask_bits(builder: Any, mask: Any) -> Any:
 
 
 floats = _of_scalar(_FLOAT, SimdType(_FLOAT), _broadcast)
+"""``floats(x)`` and ``ints(n)`` broadcast a scalar to all ``WIDTH`` elements."""
 ints = _of_scalar(_INT, SimdType(_INT), _broadcast)
 counting_from = _of_scalar(
     _INT, SimdType(_INT), lambda builder, a: builder.add(_broadcast(builder, a), _constant([*range(WIDTH)]))
 )
+"""``counting_from(n)`` is the int32 vector n, n + 1, ..., n + 7 (often called iota)."""
 sqrt = _of_vector(_FLOAT, _FLOAT, partial(_call_llvm, "sqrt"))
 floor = _of_vector(_FLOAT, _FLOAT, partial(_call_llvm, "floor"))
 to_int = _conversion(_FLOAT, _INT, ir.IRBuilder.fptosi)
 to_float = _conversion(_INT, _FLOAT, ir.IRBuilder.sitofp)
 to_double = _conversion(_FLOAT, _DOUBLE, ir.IRBuilder.fpext)
-"""To float64, which has only +, - and *. ``from_double`` rounds it back."""
+"""Convert to float64 elements, which support only +, - and *. ``from_double`` rounds them back to float32."""
 from_double = _conversion(_DOUBLE, _FLOAT, ir.IRBuilder.fptrunc)
 bits_as_int = _conversion(_FLOAT, _INT, ir.IRBuilder.bitcast)
 bits_as_float = _conversion(_INT, _FLOAT, ir.IRBuilder.bitcast)
 reduce_max = _reduction(_selection(">")[_FLOAT], lambda n: (range(n // 2), range(n // 2, n)))
-# Neighbours are added first. Another order would round otherwise, and change the rendered pictures.
+# Neighbours are added first. Another order would round differently, and change the rendered pictures.
 reduce_sum = _reduction(ir.IRBuilder.fadd, lambda n: (range(0, n, 2), range(1, n, 2)))
 mask_bits = _of_vector(_MASK, types.int64, _mask_bits, reduces=True)
 """A boolean vector as an integer, with element 0 in the lowest bit. It is 0 if no element is true."""
 count_bits = _of_scalar(types.int64, types.int64, ir.IRBuilder.ctpop)
+"""The number of set bits (population count)."""
 lowest_bit = _of_scalar(types.int64, types.int64, lambda builder, a: builder.cttz(a, cgutils.true_bit))
 """The position of the lowest set bit. The argument must not be 0."""
 

@@ -1,7 +1,7 @@
 """A software rasteriser for camera arrays, independent of ``simgen.worlds``.
 
 A world describes what to draw with the modules at this level: ``scene`` (the ``SceneDescription``), ``mesh``,
-``materials`` and ``lights``. ``renderer`` draws it. The folders are the renderer's inside: ``raster`` and ``shading``
+``materials`` and ``lights``. ``renderer`` draws it. The folders are internal: ``raster`` and ``shading``
 hold the formulas, written once, and ``cpu`` and ``cuda`` hold the loops around them.
 
 Every rendering artefact would become a false event, so the renderer avoids these:
@@ -9,15 +9,15 @@ Every rendering artefact would become a false event, so the renderer avoids thes
 | Artefact | What prevents it |
 |---|---|
 | Crawling edges | Eight coverage samples a pixel (MSAA). Each face that a pixel shows is shaded once |
-| Shimmering textures | Mip maps, with two taps along the pixel's footprint at grazing angles |
+| Shimmering textures | Mip maps, and anisotropic filtering with two taps (look-ups) at grazing angles |
 | Flickering bright lines | A decal, such as a road marking, is weighted by its exact area in each pixel |
 | Sparkling leaves and fences | Alpha to coverage, in an order of samples that is fixed for each face |
 | Shadow acne and aliasing | Mip-mapped shadow maps, drawn once. Moving bodies cast the filtered shadows of boxes |
 | Sparkling highlights | Reflections widen with the turn of the normal within a pixel |
 | Popping | There is no level of detail and no far plane |
-| Z-fighting | Each face has a fixed depth bias, under 0.01%, which depth labels do not have |
+| Z-fighting | Each face has a fixed depth bias, under 0.01%, which is removed from the depth labels |
 | Banding | Events come from floating-point light, before any rounding to 8 bits |
 
-Each view is shaded for itself. Colours resampled from a shared picture would be blurred by an amount that depends on
+Each view is shaded separately. Colours resampled from a shared picture would be blurred by an amount that depends on
 the fraction of each disparity, and so would fire more events in some views than in others.
 """

@@ -18,15 +18,19 @@ from simgen.seeds import stream
 from simgen.semantics import Semantic
 
 CLUSTER_FACES = 24
-"""The most faces that are culled together."""
+"""The most faces in a *cluster*, which is a group of neighbouring faces that are culled together."""
 NOISE_PX = 1024
 FACES_AT_ONCE = 20_000
-"""Faces are described in float64, which for all at once would take several times the memory of the result."""
+"""Face records are computed in float64, in batches. All at once would take several times the memory of the result."""
 
 
 @cache
 def _noise_textures() -> list[list[np.ndarray]]:
-    """The mip levels of the grain (specks, stains, warmth) and of the clouds (shade and density, last)."""
+    """Return the mip levels of the grain texture and of the cloud texture.
+
+    The grain's first three channels are fine specks, large stains and warmth (a shift from blue to red). The clouds
+    have their shade in RGB and their density in alpha.
+    """
     rng, shape = stream("noise textures"), (NOISE_PX, NOISE_PX)
     specks, stains, warmth = (
         fractal_noise(rng, shape, 24, 1.5),
@@ -46,7 +50,7 @@ def _noise_textures() -> list[list[np.ndarray]]:
 
 
 def _surface(material: Material) -> Surface:
-    """A material's flags with all that they imply. A cut-out with no texture has no holes."""
+    """Return a material's flags and those that they imply. A cut-out with no texture is drawn as solid."""
     surface = material.surface
     if Surface.CUTOUT in surface:
         surface = (surface | Surface.TWO_SIDED) if material.texture else (surface ^ Surface.CUTOUT | Surface.TWO_SIDED)
@@ -99,7 +103,8 @@ def _fill_geometry(faces: np.ndarray, corners_m: np.ndarray, uv: np.ndarray, nor
     centre_m = corners_m.mean(axis=1)
     area = area_vectors_m2(corners_m)
     normal = unit(area)
-    # The diagonals span the face, so the gradient of anything linear follows from its change along them.
+    # The diagonals span the face, so the gradient of anything linear follows from its change along them,
+    # times their dual basis.
     diagonals = corners_m[:, 2:] - corners_m[:, :2]
     duals = np.stack([np.cross(diagonals[:, 1], normal), np.cross(normal, diagonals[:, 0])], axis=1)
     duals /= np.maximum(2 * np.linalg.norm(area, axis=1), 1e-30)[:, None, None]
@@ -115,6 +120,7 @@ def _fill_geometry(faces: np.ndarray, corners_m: np.ndarray, uv: np.ndarray, nor
 
 
 def _shadow_boxes(bodies: Sequence[Body]) -> np.ndarray:
+    """Return the ``SHADOW_BOX`` records: one for each box's sun shadow, and a second if the box also hides the sky."""
     records = []
     for number, body in enumerate(bodies, start=1):
         for box in body.shadow_boxes:
@@ -124,7 +130,10 @@ def _shadow_boxes(bodies: Sequence[Body]) -> np.ndarray:
 
 
 def build_buffers(scene: SceneDescription) -> tuple[SceneBuffers, dict[str, np.ndarray]]:
-    """The scene's buffers, and each face's "semantic", "instance", "body" and "depth_bias", with the sky's last."""
+    """Return the scene's buffers, and arrays of each face's "semantic", "instance", "body" and "depth_bias".
+
+    Those arrays have one more element at the end, which stands for the sky.
+    """
     meshes = {0: scene.static_mesh} | {n: body.mesh for n, body in enumerate(scene.bodies, start=1) if body.mesh}
     mesh, body = join(list(meshes.values())), np.repeat(list(meshes), [len(each) for each in meshes.values()])
     if len(mesh) == 0 or not np.isfinite(mesh.corners_m).all():

@@ -37,7 +37,7 @@ class Daylight:
     zenith_rgb: Rgb = BLACK
     """How the clear sky looks overhead."""
     horizon_rgb: Rgb = BLACK
-    """How it looks at the horizon, which is also the colour of fog."""
+    """How the sky looks at the horizon, which is also the colour of fog."""
     cloud_rgb: Rgb = BLACK
     cloud_offset: tuple[float, float] = (0.0, 0.0)
     """Shifts the pattern of clouds, which repeats after 1."""

@@ -24,7 +24,7 @@ class Surface(IntFlag):
     Pieces may abut but not overlap. Implies ``GROUND``.
     """
     FOLIAGE = 16
-    """Light passes through, and its own shadows are soft."""
+    """Leaves: light passes through them, and the shadows on them are soft."""
 
 
 @dataclass(frozen=True)

@@ -117,6 +117,7 @@ class MeshBuilder:
         by position, upright on walls and north-up on the ground. Without ``normals`` the faces are flat.
         """
         corners = np.asarray(corners_m, np.float64)
+        # A corner has 8 numbers: position, uv and normal. NaN marks those that ``build`` is to fill in.
         batch = np.full((*corners.shape[:-2], 4, 8), np.nan)
         count = corners.shape[-2]
         batch[..., :count, :3] = corners
@@ -150,9 +151,15 @@ class MeshBuilder:
 
 
 def _split_uneven_quads(faces: np.ndarray, resolution_m: float) -> tuple[np.ndarray, np.ndarray]:
-    """Faces (F, 4, 8) whose fourth corner follows linearly from the others, and the index each came from."""
+    """Cut into two triangles each quad that is concave, or whose fourth corner does not follow from the other three.
+
+    ``faces`` is (F, 4, 8), as in ``MeshBuilder.add``. Returns the new faces, and the index that each came from.
+    """
     edges = faces[..., :3].take(_NEXT_CORNER, 1) - faces[..., :3]
+    # This is negative at a corner that points inwards.
     turns = np.einsum("fci,fi->fc", cross(edges.take(_LAST_CORNER, 1), edges), area_vectors_m2(faces[..., :3]))
+    # Write corner 3 as a combination of corners 1 and 2, all counted from corner 0. The error in position, uv and
+    # normal is what that linear prediction misses.
     first, second, third = (faces[:, corner] - faces[:, 0] for corner in (1, 2, 3))
     normal = cross(first[:, :3], second[:, :3])
     squared = np.maximum((normal * normal).sum(axis=1, keepdims=True), 1e-60)

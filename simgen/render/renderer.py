@@ -94,7 +94,7 @@ class Renderer(ABC):
         motion_to: tuple[ScenePoses, ScenePoses] | None = None,
         samples: int = 8,
     ) -> np.ndarray:
-        """Fill ``luminance`` and, if given, ``rgb``, with 8 or 16 coverage ``samples`` a pixel.
+        """Fill ``luminance`` and, if given, ``rgb``, with 8 or, on the CPU only, 16 coverage ``samples`` a pixel.
 
         With bool ``tiles`` (tile rows, tile columns), only the true ones are drawn. ``motion_to`` is a pair of other
         poses. The result is then float32 (2, tile rows, tile columns): how many pixels the fastest point that any view

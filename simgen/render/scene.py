@@ -27,7 +27,7 @@ class ShadowBox:
 
 @dataclass(frozen=True)
 class Body:
-    """A rigid thing that moves. Its origin lies on the ground under it, which is where its shadow is looked for.
+    """A rigid thing that moves. Its origin must lie on the ground, since its shadow is placed at that height.
 
     Shadow maps are drawn only once, so a body's shadow is that of its ``shadow_boxes``. It falls on ``Surface.GROUND``.
     """
@@ -63,7 +63,7 @@ class ScenePoses:
     world_from_body: np.ndarray = field(default_factory=lambda: np.empty((0, 4, 4)))
     """float64 (B, 4, 4): a rigid transform for each of the scene's ``bodies``."""
     present: int | None = None
-    """If given, only this many of the bodies, from the first on, exist yet."""
+    """If given, only the first ``present`` bodies are drawn. The others have not been spawned yet."""
 
     @cached_property
     def world_from_all(self) -> np.ndarray:
@@ -77,7 +77,7 @@ class ScenePoses:
 
 
 PosesAt = Callable[[float], ScenePoses]
-"""The poses at a time in seconds. It is asked in any order, and for times down to about a second before the clip."""
+"""The poses at a time in seconds. Calls come in any order, with times from about a second before the clip."""
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ def invert(poses: np.ndarray) -> np.ndarray:
 
 
 def velocity_at(poses_at: PosesAt, t_us: int, poses: ScenePoses) -> np.ndarray:
-    """Matrices (1 + B, 3, 4) that take a body's point, in the rig's axes, to its velocity in them in m/s.
+    """Matrices (1 + B, 3, 4) that take a body's point, in the rig's axes, to its velocity in those axes, in m/s.
 
     ``poses`` are those at ``t_us``.
     """

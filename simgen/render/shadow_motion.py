@@ -25,9 +25,10 @@ def _corners_m(boxes: np.ndarray, sun: np.ndarray, poses: ScenePoses) -> np.ndar
 
 
 def shadow_motion_px(scene: SceneBuffers, rig: Rig, first: ScenePoses, last: ScenePoses, least_px: float) -> np.ndarray:
-    """By tile, about the furthest that a shadow there moves between two poses, or 0 if that is under ``least_px``.
+    """Estimate for each tile how far the fastest shadow in it moves between two poses, in pixels.
 
-    A shadow counts as its bounding box in the picture, even where something hides it.
+    Shadows that move less than ``least_px`` are ignored. A shadow counts in all of its bounding box in the picture,
+    even where something hides it.
     """
     boxes = scene.shadow_boxes[scene.shadow_boxes["ambient"] == 0]
     ends_m = np.stack([_corners_m(boxes, scene.light["sun_direction"][0], poses) for poses in (first, last)])

@@ -13,9 +13,9 @@ from simgen.rig import Rig
 from simgen.sensor.spline import NEIGHBOURS, STENCIL_SIZE, rise_at, slope_at, stencils, value_at
 
 CAPACITY = 12
-"""Drawings kept of each tile."""
+"""The number of drawings that are kept of each tile."""
 SUPPORT = 4
-"""The spline between two drawings depends on this many before and after it."""
+"""The spline at a time depends on this many drawings before that time, and as many after it."""
 NOT_STORED = -1
 _POINTS = 1 + len(NEIGHBOURS)
 
@@ -23,11 +23,13 @@ INTERVAL = np.dtype(
     [("entries", "i4", (2, _POINTS)), ("stencils", "f4", (2, STENCIL_SIZE)), ("share", "f4"), ("length_us", "f4")],
     align=True,
 )
-"""Where a time falls between two drawings of a tile. For each of the two: the entries of itself and of its
-``NEIGHBOURS``, and its ``Stencil``."""
+"""The two drawings of a tile between which a time falls. For each of them, ``entries`` has its own place in the ring
+buffer and those of its ``NEIGHBOURS``, and ``stencils`` its ``Stencil``. ``share`` is the fraction of the interval that
+has passed."""
 
 MapFunction: TypeAlias = Callable[..., Iterable[Any]]
 _AREA_PX = TILE_PX * TILE_PX
+# The kernels read one row of a tile as one wide vector.
 assert TILE_PX == WIDE
 
 
@@ -48,11 +50,17 @@ class TileHistory:
         self._drawings = self._allocate((rig.rows * rig.cols, tiles, CAPACITY, _AREA_PX))
 
     def count_after(self, t_us: int) -> np.ndarray:
-        """By tile (rows, columns), how many of its drawings are later. Keep that to ``CAPACITY - SUPPORT`` at most."""
+        """Count each tile's drawings that are later than ``t_us``, as (rows, columns).
+
+        The caller must keep this to ``CAPACITY - SUPPORT`` at most, or drawings that the spline needs are overwritten.
+        """
         return np.count_nonzero(self._times_us > t_us, axis=1).reshape(self._grid)
 
     def add(self, luminance: Any, t_us: int, tiles: np.ndarray, steepening: np.ndarray) -> None:
-        """Keep the true ``tiles`` (rows, columns) of float32 (rows, cols, H, W). ``steepening`` is by tile too."""
+        """Store the true ``tiles`` (rows, columns) of ``luminance``, float32 (rows, cols, H, W), as drawn at ``t_us``.
+
+        ``steepening`` has a value for each tile, which takes the place of ``STEEPENING`` in ``sensor/spline.py``.
+        """
         tiles, entries = tiles.ravel(), self._counts % CAPACITY
         self._times_us[tiles, entries[tiles]] = t_us
         self._steepening[tiles, entries[tiles]] = steepening.ravel()[tiles]
@@ -64,7 +72,10 @@ class TileHistory:
         self._times_us[self._times_us > t_us] = -np.inf
 
     def interpolate(self, t_us: int, luminance: Any, slope: Any) -> None:
-        """Fill both, float32 (rows, cols, H, W). ``slope`` is per microsecond. A tile drawn at ``t_us`` is exact."""
+        """Fill ``luminance`` and its ``slope`` per microsecond at ``t_us``, both float32 (rows, cols, H, W).
+
+        A tile that was drawn at ``t_us`` gets exactly the luminance that was drawn.
+        """
         tiles = np.arange(len(self._counts))[:, None, None]
         # By tile, the numbers of the drawings before and after t_us, and then of their neighbours.
         ends = (self._counts - self.count_after(t_us).ravel())[:, None, None] + np.array([[-1], [0]])
@@ -98,7 +109,7 @@ def _by_view(frames: np.ndarray) -> np.ndarray:
 
 @subkernel
 def drawn_value(drawings: np.ndarray, entry: int, at: int) -> Simd:
-    """A row, from the drawings (CAPACITY, pixels) of one tile of one view."""
+    """Load one row of pixels, from ``at`` on, out of the drawings (CAPACITY, pixels) of one tile of one view."""
     return load_wide(drawings, entry * _AREA_PX + at)
 
 
@@ -155,7 +166,7 @@ def _interpolate_tiles(table: np.ndarray, drawings: np.ndarray, luminance: np.nd
         next_tile = min(tile + 1, len(table) - 1)
         next_entries = table[next_tile].entries
         for y in range(rows):
-            # A tile's drawings are too short for the processor to notice that they are read in order.
+            # A tile's drawings are too short for the hardware prefetcher, so the next tile's are fetched here.
             for n in range(_POINTS):
                 prefetch(flat, (next_tile * CAPACITY + next_entries[0, n]) * _AREA_PX + y * TILE_PX)
             (values, slopes), at = on_spline(kept, interval, y * TILE_PX), (top + y) * width + left

@@ -14,6 +14,7 @@ from simgen.sensor.spline import Segment, fill_values
 from simgen.sensor.validation import check_slope, check_slope_given, check_values, checked_frame, checked_time
 
 CURVE_RAMPS = 4
+"""The usual number of *ramps*, or straight pieces, that approximate a step's cubic. See ``Sensor.count_ramps``."""
 
 
 class Sensor(ABC):
@@ -59,8 +60,8 @@ class Sensor(ABC):
         check_slope_given(slope is not None, self._last is not None, t_us)
         start_us, step_us = self._t_us, t_us - self._t_us
         elapsed_us = start_us - self._first_us
-        # The models test the values during their own first pass over the frame. A pass of its own beforehand would
-        # only wait for memory. That is why a step has two halves, of which the first changes nothing.
+        # The models test the values during their own first pass over the frame. A separate pass would spend its
+        # time waiting for memory. That is why a step has two halves, of which the first changes nothing.
         if self._last is None:
             finish, is_valid = self._begin(pixels, elapsed_us, step_us)
         else:

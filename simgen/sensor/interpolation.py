@@ -18,9 +18,10 @@ from simgen.sensor.base import Sensor
 from simgen.sensor.spline_sensor import SplineSensor
 
 _SMALLEST_SIDE_PX = 64
-"""DIS needs room for its pyramid, so smaller frames are padded."""
+"""OpenCV's DIS optical flow needs room for its image pyramid, so smaller frames are padded."""
 _VISIBLE_CHANGE = 4
-"""In grey levels. Where a pixel changes less, flow is a guess that makes no difference to its events."""
+"""The least change, in grey levels, at which a pixel's flow counts as motion. Where a pixel changes less, flow is a
+guess that makes no difference to its events."""
 
 
 class InterpolatingSensor(SplineSensor):
@@ -31,7 +32,7 @@ class InterpolatingSensor(SplineSensor):
         self._sampling = sampling
         self._last: tuple[np.ndarray, int] | None = None
         self.steps = 0
-        """The number of steps so far. This and the next two leave out the lead-in before t = 0."""
+        """The number of steps so far. This and the next two attributes leave out the lead-in before t = 0."""
         self.steps_at_max_rate = 0
         """How many of them moved more than ``max_motion_px`` because of ``max_rate_hz``."""
         self.max_motion_px = 0.0

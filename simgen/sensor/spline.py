@@ -15,17 +15,19 @@ from simgen.compute.simd import WIDTH, Simd
 NEIGHBOURS = np.array([-3, -2, -1, 1, 2, 3])
 """The samples that give a sample its slope, counted from it."""
 STEEPENING = 4.0
-"""A slope is the quartic's through five samples, plus this many times what the sextic through seven adds to it.
-
-1 would suit smooth signals best. Pictures also hold detail that is too fine for their samples. On a video the event
-rate is level within a step at this value, and sharper pictures need more. Up to quartics, any value is exact."""
+"""A sample's slope is that of the quartic through five samples, plus this many times the correction that the sextic
+through seven samples would make. 1 would suit smooth signals best, but pictures also hold detail that is too fine for
+their samples. On a video, this value keeps the event rate flat within a step, and sharper pictures need more. Any value
+gives the exact slope of a polynomial up to degree four."""
 PLATEAU_RATIO = 8.0
-"""A slope is at most this many times the change on its quieter side, so that an edge does not ring into a flat area."""
+"""A slope is at most this many times the steeper of the two nearest chords on the sample's flatter side, so that an
+edge does not ring into a flat area."""
 OVERSHOOT = 0.05
 """Between two samples the curve leaves their range by at most this share of the darker one."""
 
 Stencil = Any
-"""Twelve float32 for one sample: the weights of the chords to its ``NEIGHBOURS``, and 1 / the time to each."""
+"""Twelve float32 for one sample: the weights of the chords to its ``NEIGHBOURS``, and 1 / the time to each. A *chord*
+is the slope of the straight line between two samples."""
 STENCIL_SIZE = 2 * len(NEIGHBOURS)
 
 
@@ -53,12 +55,14 @@ def stencils(offsets_us: np.ndarray, steepening: np.ndarray | float = STEEPENING
     is_there = ~np.isnan(offsets_us)
     with np.errstate(divide="ignore", invalid="ignore"):
         # The slope of a polynomial through the samples is a weighted mean of the chords to its neighbours.
+        # The weights are those of Lagrange interpolation.
         factors = offsets_us[..., None, :] / (offsets_us[..., None, :] - offsets_us[..., None])
     factors[~np.isfinite(factors)] = 1
     weights = factors.prod(axis=-1) * is_there
     quartic = factors[..., 1:-1].prod(axis=-1) * (np.abs(NEIGHBOURS) < 3)
     weights = np.where(is_there.all(axis=-1, keepdims=True), quartic + steepening * (weights - quartic), weights)
 
+    # Indices 2 and 3 are the samples just before and just after. Each stands in for the missing ones on its side.
     nearest = np.where(is_there[..., 2:4], [2, 3], [3, 2])
     chosen = np.where(is_there, np.arange(6), np.repeat(nearest, 3, axis=-1))
     per_us = np.nan_to_num(1 / np.take_along_axis(offsets_us, chosen, axis=-1))
@@ -78,8 +82,9 @@ def slope_at(value: Simd, near: tuple[Simd, ...], stencil: Stencil) -> Simd:
     slope = earliest * stencil[0] + earlier * stencil[1] + before * stencil[2]
     slope += after * stencil[3] + later * stencil[4] + latest * stencil[5]
     most = min(max(abs(earlier), abs(before)), max(abs(after), abs(later))) * PLATEAU_RATIO
-    # A cubic is monotonic while its slopes lie from 0 to 3 times its chord (Fritsch and Carlson). What they exceed
-    # that by moves it by a quarter as much at most. At the first or last sample, one side's chord serves for both.
+    # A cubic is monotonic while its slopes lie from 0 to 3 times its chord (Fritsch and Carlson). A slope that
+    # exceeds this range moves the curve by at most a quarter of the excess times the interval, hence the 4 below.
+    # At the first or last sample, one side's chord serves for both.
     spare_before = min(value, near[2]) * (abs(stencil[8]) * (4 * OVERSHOOT))
     spare_after = min(value, near[3]) * (abs(stencil[9]) * (4 * OVERSHOOT))
     highest = min(max(before * 3.0, 0.0) + spare_before, max(after * 3.0, 0.0) + spare_after)

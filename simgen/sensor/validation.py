@@ -46,7 +46,7 @@ def checked_frame(frame: np.ndarray, t_us: int, shape: tuple[int, ...] | None) -
 
 def check_values(pixels: np.ndarray, frame: np.ndarray, t_us: int) -> None:
     """Brightness must be finite and at least 0. ``pixels`` is ``checked_frame`` of ``frame``."""
-    # The first test is quick, but it objects to -0.0 too.
+    # The first test is quick, but it also flags -0.0, which is valid.
     if pixels.view(np.uint32).max() >= _INFINITY_BITS and not (good := np.isfinite(pixels) & (pixels >= 0)).all():
         y, x = np.unravel_index(np.argmin(good), frame.shape)
         raise InputError(

@@ -5,7 +5,7 @@ globals, in which every callee is replaced by its device function in turn.
 
 A GPU thread works on one pixel where the CPU works on eight, so a SIMD vector becomes one float32, int32 or bool. The
 overrides below give the vector operations that meaning. Those that only make sense for several elements (``store``,
-``counting_from``, ``reduce_sum``) have none. Beware that ``>>`` keeps the sign here, and on vectors does not.
+``counting_from``, ``reduce_sum``) have none. Beware that ``>>`` keeps the sign here, but shifts in zeros on vectors.
 """
 
 from collections.abc import Callable, Mapping

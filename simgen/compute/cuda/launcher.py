@@ -17,7 +17,7 @@ _ARRAYS: WeakKeyDictionary[Any, tuple[int, tuple[int, ...]]] = WeakKeyDictionary
 
 
 def _describe(array: Any) -> tuple[int, tuple[int, ...]]:
-    """A number that identifies a device array's type, and its parameters by numba's calling convention."""
+    """Return a number that identifies a device array's type, and the raw kernel parameters that pass the array."""
     # numba passes an array as (meminfo, parent, size, item size, data, *shape, *strides). The first two are null.
     no_owners, address = (0, 0), array.device_ctypes_pointer.value or 0
     parameters = *no_owners, array.size, array.dtype.itemsize, address, *array.shape, *array.strides

@@ -28,7 +28,7 @@ _RANKS = (np.bool_, np.int32, np.int64, np.uint64, np.float32, np.float64)
 
 @cache
 def _common(*kinds: Any) -> Any:
-    """The highest of some scalar types. Shorter integers count as the first that holds them."""
+    """Return the highest of some scalar types in ``_RANKS``. A shorter integer has the first rank that holds it."""
     return _RANKS[max(next(rank for rank, to in enumerate(_RANKS) if _fits(kind, to)) for kind in kinds)]
 
 

@@ -78,7 +78,8 @@ def _copy(function: Any, target: Any, source: Any) -> None:
 
 
 _jit = cuda.jit(device=True, **_FUNCTION_OPTIONS)
-# The simulator runs plain Python, where the functions of math would raise at NaN. Compiled code goes on.
+# The simulator runs plain Python, where the functions of math would raise at NaN. NumPy's, like compiled code,
+# return NaN.
 _STAND_INS = INTERPRETED | {math.sqrt: np.sqrt, math.floor: np.floor} if SIMULATED else {}
 _DEVICE_FUNCTIONS = DeviceFunctions(_jit, {atomic: _jit(atomic) for atomic in SERIAL_VERSIONS} | _STAND_INS)
 

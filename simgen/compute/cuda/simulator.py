@@ -43,8 +43,8 @@ def _on_host(value: Any) -> Any:
 
 
 def _interpret(kernel: Any, count: int, arguments: tuple[Any, ...]) -> None:
-    # numba's simulator busy-waits while a block runs, and would take the GIL from it. So each block is one thread,
-    # and Python switches threads so seldom that it can finish first.
+    # numba's simulator busy-waits while a block runs, and so competes with it for the GIL. Each block is therefore
+    # one thread, and the switch interval is long enough for that thread to finish without losing the GIL.
     usual_s = sys.getswitchinterval()
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
     try:

@@ -29,6 +29,7 @@ ALL_SAMPLES = 2**WIDTH - 1
 
 @subkernel
 def _emit(work: Workspace, count: int, face: int, pixel: int, weight: float, pixels: int) -> int:
+    """Append a fragment, or a run of ``pixels`` fragments from ``pixel`` on, and return the new count."""
     at = unsigned(count)
     work.fragment_faces[at], work.fragment_pixels[at], work.fragment_weights[at] = face, pixel, weight
     work.fragment_counts[at] = pixels
@@ -44,6 +45,7 @@ def _emit_decal(
     left, right, top, bottom = pixel_range(projected, view)
     if left >= right or top >= bottom or not faces_camera(projected, 0, view):
         return count
+    # Each SIMD element holds one edge of the outline, from (x0, y0) to (x1, y1). The spare elements are masked.
     is_edge = counting_from(0) < trace_outline(face, frame.bodies[face.body].rig_from_body, view, work.outline)
     x0, x1 = load(work.outline, 0), load(work.outline, 1)
     y0, y1 = load(work.outline, 2 * WIDTH), load(work.outline, 2 * WIDTH + 1)
@@ -57,6 +59,7 @@ def _emit_decal(
         row_inverse_depth = at_samples(plane, y, pattern)
         for x in range(max(int(-reduce_max(-low)), left), min(int(reduce_max(high)) + 1, right)):
             pixel = y * view.width + x
+            # The depth test counts samples, and the exact area is scaled by the share of them that pass.
             shown = count_bits(mask_bits(row_inverse_depth + plane[0] * x > load(work.inverse_depth, pixel * WIDTH)))
             if shown and count < view.rows * view.width * DECALS_PER_PIXEL:
                 area = abs(reduce_sum(heights * mean_saturated(low - x, high - x))) * shown / WIDTH
@@ -68,7 +71,10 @@ def _emit_decal(
 
 @subkernel
 def _is_run(work: Workspace, first: int) -> bool:
-    """Whether one face has all the samples of eight pixels, with no decal on them. They then need only one entry."""
+    """Whether one face has all the samples of the eight pixels from ``first``, and no decal lies on them.
+
+    Such a run needs only one entry in the list of fragments.
+    """
     face = work.sample_faces[unsigned(first * WIDTH)]
     same = load(work.decal_share, first) == 0.0
     for pixel in range(WIDTH):
@@ -82,6 +88,7 @@ def _split_pixel(work: Workspace, pixel: int, count: int) -> int:
     sample_faces = load(work.sample_faces, pixel * WIDTH)
     sample_weight = (np.float32(1) - work.decal_share[unsigned(pixel)]) * np.float32(1 / WIDTH)
     work.decal_share[unsigned(pixel)] = 0
+    # This has a bit for each sample that is not yet in a fragment.
     left = ALL_SAMPLES
     while left:
         face = work.sample_faces[unsigned(pixel * WIDTH + lowest_bit(left))]
@@ -93,21 +100,24 @@ def _split_pixel(work: Workspace, pixel: int, count: int) -> int:
 
 @subkernel
 def _sort_by_face(work: Workspace, count: int) -> int:
-    """Sort the fragments by counting, and return how many faces they show.
+    """Sort the fragments by face with a counting sort, and return how many faces they show.
 
     A SIMD vector of fragments then has one material and one texture.
     """
+    # Count each face's fragments, and list the face when it is first met.
     touched = 0
     for index in range(count):
         face = unsigned(work.fragment_faces[unsigned(index)])
         work.touched_faces[unsigned(touched)] = face
         touched += work.face_counts[face] == 0
         work.face_counts[face] += work.fragment_counts[unsigned(index)]
+    # Turn the counts into the place where each face's fragments start (an exclusive prefix sum).
     start = 0
     for index in range(touched):
         face = unsigned(work.touched_faces[index])
         work.face_counts[face], start = start, start + work.face_counts[face]
     for index in range(count):
+        # Move each fragment to its face's next place. A run becomes its eight fragments.
         face, pixel = unsigned(work.fragment_faces[unsigned(index)]), work.fragment_pixels[unsigned(index)]
         at, pixels = work.face_counts[face], work.fragment_counts[unsigned(index)]
         work.face_counts[face] += pixels

@@ -26,7 +26,7 @@ from simgen.render.raster.samples import opacity_thresholds
 
 @subkernel
 def _project(face: Any, camera: Any, rig_from_body: np.ndarray, out: Any) -> None:
-    """Fill a face's ``PROJECTED``. One that no view can see gets ``near`` = 0."""
+    """Fill a face's ``PROJECTED`` record. A face that no view can see is marked by ``near`` = 0."""
     a, b, c, d = corners_m = corners_in_rig(face, rig_from_body)
     number = counting_from(0)
     first_two, odd = number < 2, (number & 1) == 1
@@ -47,6 +47,7 @@ def _is_hidden(bounds: Any, view: Viewport, inverse_depth: np.ndarray) -> bool:
     left, right, top, bottom = pixel_range(bounds, view)
     for y in range(top, bottom):
         for pixel in range(y * view.width + left, y * view.width + right):
+            # The margin of 0.1% allows for the faces' depth bias.
             if mask_bits(load(inverse_depth, pixel * WIDTH) < bounds.near * 1.001):
                 return False
     return True
@@ -54,7 +55,9 @@ def _is_hidden(bounds: Any, view: Viewport, inverse_depth: np.ndarray) -> bool:
 
 @subkernel
 def _clip_spans(edge: Any, rows: Simd, left: Simd, right: Simd) -> tuple[Simd, Simd]:
-    """Cut eight rows' spans down to the pixels that reach inside an edge."""
+    """Narrow the column ranges (scanline spans) of eight rows to the pixels that may lie inside an edge function."""
+    # This is the function's largest value in each row's first pixel. It changes by edge[0] a column, so ``limit`` is
+    # the distance to where it crosses zero. A horizontal edge has no such column.
     inside = rows * edge[1] + (edge[2] + (abs(edge[0]) + abs(edge[1])) / 2)
     limit = inside * (1 / (abs(edge[0]) + 1e-20)) + (0.0 if edge[0] else 1e9)
     return (max(1.0 - limit, left), right) if edge[0] > 0 else (left, min(limit + 1.0, right))
@@ -62,13 +65,17 @@ def _clip_spans(edge: Any, rows: Simd, left: Simd, right: Simd) -> tuple[Simd, S
 
 @subkernel
 def at_samples(plane: Any, y: int, pattern: Any) -> Simd:
-    """A linear function at the samples of the first pixel in row ``y``."""
+    """Evaluate a linear function (coefficients of x, y and 1) at the eight samples of row ``y``'s first pixel."""
     return load(pattern.x_px, 0) * plane[0] + load(pattern.y_px, 0) * plane[1] + (plane[1] * y + plane[2])
 
 
 @subkernel
 def _draw_face(number: int, surface: int, bias: float, view: Viewport, pattern: Any, work: Workspace) -> int:
-    """Draw a solid face. For a cut-out, only list the pixels where it would show, and return their count."""
+    """Rasterise a face into the depth buffer, and return 0.
+
+    A cut-out is not drawn yet. The pixels where it passes the depth test go to ``work.pending_pixels`` for
+    ``_cut_out``, and their count is returned.
+    """
     projected = work.projected[number]
     left, right, top, bottom = pixel_range(projected, view)
     if left >= right or top >= bottom or not faces_camera(projected, surface, view):
@@ -112,7 +119,7 @@ def _draw_face(number: int, surface: int, bias: float, view: Viewport, pattern: 
 def _cut_out(
     scene: SceneBuffers, frame: FrameData, number: int, count: int, view: Viewport, pattern: Any, work: Workspace
 ) -> None:
-    """Give the listed pixels' samples to a cut-out, in proportion to its filtered opacity."""
+    """Give a cut-out the samples of its ``count`` pending pixels in proportion to its opacity (alpha to coverage)."""
     face = scene.faces[number]
     thresholds = (opacity_thresholds(number) - 0.5) * pattern.spread + (0.5 + pattern.opacity_shift)
     for first in range(0, count, WIDTH):
@@ -139,6 +146,7 @@ def list_candidates(frame: FrameData, view: Viewport, work: Workspace) -> int:
         seen = frame.clusters[index]
         gap_px = max(left - seen.right, seen.left - right, top - seen.bottom, seen.top - bottom)
         work.candidates[count] = index
+        # A view shifts the cluster by its disparity, which is ``reach`` times the inverse depth at most.
         count += gap_px <= reach * seen.near
     return count
 
@@ -147,10 +155,10 @@ def list_candidates(frame: FrameData, view: Viewport, work: Workspace) -> int:
 def find_visible(
     scene: SceneBuffers, frame: FrameData, view: Viewport, pattern: Any, candidates: int, work: Workspace
 ) -> int:
-    """Fill ``work.sample_faces`` and ``work.inverse_depth``.
+    """Fill ``work.sample_faces`` and the depth buffer ``work.inverse_depth`` from the ``candidates`` clusters.
 
-    Unless the samples lie at the pixels' centres, decals are left out and listed in ``work.decals``. Their count is
-    returned.
+    Decals are left out and listed in ``work.decals``, and their count is returned. For labels, where all samples lie at
+    the pixel's centre, decals are drawn like any other face.
     """
     for pixel in range(view.rows * view.width):
         store(work.inverse_depth, pixel * WIDTH, floats(0.0))

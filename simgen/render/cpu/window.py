@@ -1,4 +1,7 @@
-"""The kernel that draws one window in every view in turn, so that they find the same faces and texels in the cache."""
+"""The CPU's main kernel, which draws one window in every view in turn.
+
+The views show nearly the same faces and texels there, so this order finds them in the cache.
+"""
 
 from typing import Any
 
@@ -52,10 +55,11 @@ def _nearby_shadows(frame: FrameData, face: Any, out: np.ndarray) -> int:
 
 @subkernel
 def _record_motion(out: np.ndarray, body: Any, view: Viewport, rays: Vector, depth_m: Simd) -> None:
-    """Keep in ``out`` each tile's largest squared image motion. Eight fragments may lie in several tiles."""
+    """Raise each tile's entries of ``out``, which is ``Workspace.motion``, to eight fragments' squared image motion."""
     earlier = squared_motion(body.motion[0], view, rays, depth_m)
     later = squared_motion(body.motion[1], view, rays, depth_m)
     tiles = to_int((rays[0] * view.focal_px + (0.5 - view.left_px)) * (1 / TILE_PX))
+    # The fragments may lie in several tiles, which are taken one by one. This has a bit for each fragment left.
     left = 2**WIDTH - 1
     while left:
         tile = extract(tiles, lowest_bit(left))
@@ -67,7 +71,7 @@ def _record_motion(out: np.ndarray, body: Any, view: Viewport, rays: Vector, dep
 
 @subkernel
 def _accumulate(out: np.ndarray, pixels: Simd, count: int, colour: Vector) -> None:
-    """Add the first ``count`` colours to their pixels of ``out`` (3, pixels): at once, if they are neighbours."""
+    """Add the first ``count`` colours to their pixels of ``out`` (3, pixels). Eight in a row take one store."""
     first = extract(pixels, 0)
     if count >= WIDTH and extract(pixels, WIDTH - 1) == first + WIDTH - 1:
         for channel in range(3):
@@ -162,8 +166,9 @@ def draw_window(
 ) -> None:
     """Draw a window of the views at ``offsets_m`` (V, 3), and fill in its tiles of ``motion_px`` (2, rows, columns).
 
-    Either ``luminance`` and, if wanted, ``rgb`` are filled, or the ``faces`` and their ``inverse_depth`` at the pixels'
-    first samples. Each is flat and holds whole views; the others are empty. So is ``motion_px``, if not wanted.
+    For pictures it fills ``luminance`` and, if wanted, ``rgb``. For labels it fills ``faces`` and ``inverse_depth``
+    from each pixel's first sample. These four are flat and hold whole views. Pass an empty array for any output that is
+    not wanted, ``motion_px`` included.
     """
     camera, (left, top, width, rows) = frame.camera[0], window
     left_px, top_px = left + (1 - camera.width) / 2, top + (1 - camera.height) / 2

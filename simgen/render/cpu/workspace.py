@@ -10,13 +10,14 @@ from simgen.render.raster.records import PROJECTED, SceneBuffers
 from simgen.render.raster.tiles import TILE_PX, WINDOW_TILES
 
 DECALS_PER_PIXEL = 8
+"""A window has room for this many decal fragments a pixel, on average. Any more are dropped."""
 
 
 class Workspace(NamedTuple):
     projected: np.ndarray
-    """By face; filled when a view first needs its cluster."""
+    """A ``PROJECTED`` record for each face, filled when a view first needs the face's cluster."""
     is_projected: np.ndarray
-    """By cluster in sight."""
+    """For each cluster in sight, whether its faces are in ``projected`` yet."""
     candidates: np.ndarray
     """The clusters in sight that the window may show in some view."""
     decals: np.ndarray
@@ -24,7 +25,7 @@ class Workspace(NamedTuple):
     inverse_depth: np.ndarray
     """The depth buffer (z-buffer), in 1/m, by pixel and sample."""
     sample_faces: np.ndarray
-    """The face, by pixel and sample. The sky is one past the last."""
+    """The number of the face that each sample of each pixel sees. The sky's number is one past the last face's."""
     pending_pixels: np.ndarray
     """The pixels where a cut-out passed the depth test, which wait for its opacity."""
     pending_inverse_depth: np.ndarray
@@ -35,20 +36,23 @@ class Workspace(NamedTuple):
     face_counts: np.ndarray
     """By face, for the counting sort of fragments."""
     touched_faces: np.ndarray
+    """The faces that have a fragment in the window."""
     fragment_faces: np.ndarray
     fragment_pixels: np.ndarray
     fragment_weights: np.ndarray
     fragment_counts: np.ndarray
-    """1, or 8 for a run of pixels that show only that face."""
+    """The number of pixels that each entry stands for: 1, or 8 for a run of pixels that show only that face."""
     sorted_pixels: np.ndarray
     sorted_weights: np.ndarray
     nearby_shadows: np.ndarray
+    """The moving shadows that may fall on the face that is being shaded."""
     shaded: np.ndarray
     """Red, green, blue and depth of one face's fragments."""
     colour: np.ndarray
-    """Linear, by channel and pixel."""
+    """The window's linear RGB, by channel and pixel."""
     motion: np.ndarray
-    """Squared, in focal lengths: to the earlier and the later poses, by tile and SIMD element."""
+    """The largest squared image motion, in focal lengths, to the earlier and the later poses, by tile and SIMD
+    element."""
 
 
 def make_workspace(scene: SceneBuffers) -> Workspace:

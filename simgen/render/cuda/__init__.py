@@ -9,5 +9,6 @@
 | ``shade_pixels`` | Pixel | Shades each face and decal that it shows, once |
 | ``reduce_motion`` | Part of a tile | Finds the largest image motion in any view |
 
+``tables`` defines the terms *rank*, *view tile* and *key*, which all of them use.
 ``shade_pixels`` and ``draw_large`` run about two thirds of all instructions.
 """

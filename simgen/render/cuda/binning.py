@@ -43,9 +43,9 @@ from simgen.render.raster.vectors import row
 from simgen.render.shading.pixels import may_shadow
 
 SMALL_AREA_PX = 50.0
-"""One thread draws a face whose box is no larger than this. The value has not been tuned on a card."""
+"""One thread draws a face whose bounding box is no larger than this. The value has not been tuned on a GPU."""
 SORTERS = 64
-"""Threads for each list."""
+"""The number of threads that sort each list."""
 
 
 @GpuKernel
@@ -59,7 +59,7 @@ def reset(thread: int, counters: DeviceArray, lengths: DeviceArray) -> None:
 
 @subkernel
 def _span(corners_m: Any, axis: int) -> tuple[float, float]:
-    """The least and the greatest image coordinate, in focal lengths."""
+    """Return the least and the greatest image coordinate of the corners along an axis, in focal lengths."""
     low, high = EVERYWHERE_PX, -EVERYWHERE_PX
     for corner in corners_m:
         place = float(corner[axis]) / float(corner[2])
@@ -89,6 +89,7 @@ def _list_shadows(face: Any, shadows: DeviceArray, count: int, nearby: DeviceArr
     for index in range(count):
         wanted += may_shadow(shadows[index], face)
     first = end = atomic_add(counters, NEARBY_USED, wanted) if wanted else 0
+    # If ``nearby`` is full, the counter tells the host, which enlarges it and draws again.
     if wanted == 0 or first + wanted > len(nearby):
         return 0, 0
     for index in range(count):
@@ -110,7 +111,11 @@ def project(
     faces: Faces,
     counters: DeviceArray,
 ) -> None:
-    """A thread for each rank. Of the clusters in sight, ``frame`` has only the numbers."""
+    """Project the face of one rank, and class it as unseen, small, large or a decal.
+
+    On the GPU, ``frame.clusters`` holds only the numbers of the clusters in sight. ``shadows`` is the number of moving
+    shadows, and ``spread`` is as in ``coverage``.
+    """
     entry, projected, camera = faces.ranks[rank], faces.projected[rank], frame.camera[0]
     cluster = scene.clusters[frame.clusters[rank // layout.cluster_ranks]]
     number = cluster.first + rank % layout.cluster_ranks
@@ -124,6 +129,7 @@ def project(
     if not _bound(corners_m, float(camera.focal_px), projected):
         return
     project_edges(corners_m, projected)
+    # The box is larger in the outer views, where the face's near and far ends have different disparities.
     margin_px = 1 + float(camera.max_offset_m * camera.focal_px) * (projected.near - projected.far)
     area_px = (projected.right - projected.left + margin_px) * (projected.bottom - projected.top + margin_px)
     entry.kind = DECAL_FACE if face.surface & DECAL and spread else SMALL if area_px <= SMALL_AREA_PX else LARGE
@@ -133,6 +139,7 @@ def project(
 
 @subkernel
 def _set_up(projected: Any, view: Viewport, box: Any, edges: Any, bias: float, out: Any) -> None:
+    """Fill the ``SETUP`` record ``out`` with a face's box, edge functions and inverse depth in one view."""
     plane = inverse_depth_plane(projected, view, bias)
     out.limits[0], out.limits[1] = inverse_depth_limits(projected, bias)
     for edge in range(4):
@@ -158,7 +165,11 @@ def fill_bins(
     unordered: DeviceArray,
     counters: DeviceArray,
 ) -> None:
-    """A thread for each rank and view. An entry of the ``unordered`` lists is a rank above the number of a setup."""
+    """Add a large face or a decal to the list of each tile that it may touch. A thread takes one rank in one view.
+
+    An entry of the ``unordered`` lists has the rank in its high 32 bits and the index of a ``SETUP`` in its low 32, so
+    that sorting the entries sorts by rank.
+    """
     rank, view_index = thread // layout.views, thread % layout.views
     entry, projected = faces.ranks[rank], faces.projected[rank]
     if entry.kind < LARGE:
@@ -199,12 +210,15 @@ def list_length(bins: Bins, view_tile: int, which: int) -> int:
 @GpuKernel
 @single_precision
 def order_bins(thread: int, layout: TileLayout, bins: Bins, unordered: DeviceArray) -> None:
-    """Sort each list by counting lesser entries. Near faces then hide far ones early, and decals add up in order."""
+    """Sort each list by rank. An entry's place is the number of smaller entries (an enumeration sort).
+
+    Near faces then hide far ones early, and decals add up in the same order as on the CPU.
+    """
     view_tile, which = view_tile_of(layout, thread // (2 * SORTERS))[0], thread // SORTERS % 2
     length, entries = list_length(bins, view_tile, which), unordered[view_tile, which]
     for at in range(thread % SORTERS, length, SORTERS):
         entry, rank = entries[at], 0
         for other in range(length):
             rank += entries[other] < entry
-        # A drawing that ran out of setups is done again, but meanwhile must read nothing beyond them.
+        # If the setups ran out, the frame will be drawn again. Until then, no index may point past their end.
         bins.ordered[view_tile, which, rank] = min(int(entry & 0x7FFFFFFF), len(bins.setups) - 1)

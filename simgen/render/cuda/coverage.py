@@ -1,7 +1,8 @@
-"""Which of a pixel's eight samples a face wins.
+"""The depth test of one face at the eight samples of one pixel.
 
 The samples are a tuple, and some lines are written out eight times, so that they stay in registers. An array would put
-them in slow local memory.
+them in slow local memory. ``spread`` scales the samples' offsets from the pixel's centre: it is 1 for pictures, and 0
+for labels.
 """
 
 from typing import Any
@@ -37,13 +38,13 @@ def may_overlap(edges: Any, x: float, y: float, half_px: float) -> bool:
 
 @subkernel
 def _about_pixel(function: Any, x: float, y: float, spread: float) -> Any:
-    """The same function, of a sample's offset from a pixel's centre."""
+    """Rewrite a linear function of the image position as one of a sample's offset from the pixel's centre (x, y)."""
     return function[0] * spread, function[1] * spread, value_at(function, x, y)
 
 
 @subkernel
 def _candidate_key(shape: Any, rank: int, sample: Any) -> int:
-    """The face's key at a sample, or one that never wins."""
+    """Return the face's key at a sample. Outside the face the key is negative, so that it never wins."""
     a, b, c, d, plane, (farthest, nearest) = shape
     x, y = sample
     inside = min(value_at(a, x, y), value_at(b, x, y), value_at(c, x, y), value_at(d, x, y)) >= 0
@@ -80,6 +81,7 @@ def _is_opaque(opacity: float, face: int, sample: int, spread: float) -> bool:
 
 @subkernel
 def _cut_out(opacity: float, face: int, spread: float, won: Any, held: Any) -> Any:
+    """Keep the keys that a cut-out ``won`` only at the samples that its opacity covers (alpha to coverage)."""
     return (
         won[0] if _is_opaque(opacity, face, 0, spread) else held[0],
         won[1] if _is_opaque(opacity, face, 1, spread) else held[1],
@@ -100,6 +102,7 @@ def all_equal(key: int) -> Any:
 
 @subkernel
 def farthest_of(keys: Any) -> float:
+    """Return the least inverse depth among a pixel's eight keys."""
     a, b, c, d, e, f, g, h = keys
     return inverse_depth_of(min(a, b, c, d, e, f, g, h))
 
@@ -123,7 +126,10 @@ def draw_face(
     y: float,
     spread: float,
 ) -> Any:
-    """A pixel's keys once a face is drawn. Its ``shape`` is its edge functions, inverse depth plane and limits."""
+    """Draw a face over the eight keys that a pixel ``held``, and return its new keys.
+
+    ``shape`` is the face's edge functions, its inverse depth plane and the limits of its inverse depth.
+    """
     edges, plane, limits = shape
     won = _depth_test(edges, plane, limits, rank, x, y, spread, held)
     if _differ(won, held):

@@ -27,7 +27,7 @@ from simgen.render.scene import SceneDescription
 
 FIRST_CAPACITY = 64
 HEADROOM = 1.5
-"""Lists grow to this much more than they were found to need."""
+"""A list that was too short grows to this many times the length that it needed."""
 
 
 class CudaRenderer(Renderer):

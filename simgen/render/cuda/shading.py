@@ -31,7 +31,7 @@ from simgen.render.raster.vectors import add_scaled, vector
 from simgen.render.shading.pixels import encode_pixel, face_fragments, sky_fragments, squared_motion, to_byte
 
 MOTION_THREADS = 64
-"""For each tile."""
+"""The number of ``reduce_motion`` threads for each tile."""
 
 
 class Outputs(NamedTuple):
@@ -42,12 +42,12 @@ class Outputs(NamedTuple):
     rgb: DeviceArray
     """(views, H, W, 3)."""
     motion: DeviceArray
-    """(view_tiles, 2, TILE_PIXELS): squared, in focal lengths."""
+    """(view_tiles, 2, TILE_PIXELS): the squared image motion to the earlier and the later poses, in focal lengths."""
 
 
 @subkernel
 def _decal_share(setup: Any, keys: DeviceArray, place: int, x: float, y: float) -> float:
-    """The exact area of a decal in a pixel, less what stands before it. Negative if it does not show there."""
+    """Return a decal's exact area in a pixel, times the share of samples where it is in front; or -1 if none shows."""
     area, left, right = 0.0, x + 1, x - 1
     for side in range(setup.sides):
         x0, x1 = setup.outline[0, side], setup.outline[0, side + 1]
@@ -66,7 +66,10 @@ def _decal_share(setup: Any, keys: DeviceArray, place: int, x: float, y: float) 
 
 @subkernel
 def _next_decal(bins: Bins, view_tile: int, at: int, keys: DeviceArray, place: int, x: int, y: int) -> Any:
-    """The first decal from ``at`` on that a pixel shows: where to go on from, its rank or else -1, and its share."""
+    """Find the first decal that a pixel shows, from index ``at`` of its tile's list on.
+
+    Returns the index at which to continue, the decal's rank (-1 if there is none), and its share of the pixel.
+    """
     length = list_length(bins, view_tile, DECALS)
     for index in range(at, length):
         setup = bins.setups[bins.ordered[view_tile, DECALS, index]]
@@ -79,7 +82,7 @@ def _next_decal(bins: Bins, view_tile: int, at: int, keys: DeviceArray, place: i
 
 @subkernel
 def _next_face(keys: DeviceArray, place: int, after: int) -> tuple[int, int]:
-    """The least rank above ``after`` among a pixel's samples, and how many it owns."""
+    """Return the least rank above ``after`` among a pixel's samples, and how many samples have that rank."""
     least, count = NO_RANK, 0
     for sample in range(SAMPLE_COUNT):
         rank = rank_of(keys[sample, place])
@@ -101,7 +104,7 @@ def shade_pixels(
     all_keys: DeviceArray,
     out: Outputs,
 ) -> None:
-    """A thread for each pixel."""
+    """Shade one pixel: first its decals, then each face among its samples. Write its colour and its image motion."""
     view_tile, place, view_index, x, y = pixel_of(layout, thread)
     if x >= layout.width or y >= layout.height:
         out.motion[view_tile, 0, place] = out.motion[view_tile, 1, place] = 0
@@ -143,7 +146,10 @@ def shade_pixels(
 @GpuKernel
 @single_precision
 def reduce_motion(thread: int, layout: TileLayout, motion: DeviceArray, counters: DeviceArray) -> None:
-    """Find each tile's largest motion. Were pixels to do it, thousands of threads would queue at one address."""
+    """Find each tile's largest squared motion in any view, and store it in ``counters``.
+
+    If ``shade_pixels`` did this, thousands of threads would queue for an atomic operation at one address.
+    """
     tile = layout.drawn[thread // MOTION_THREADS]
     for side in range(2):
         most = 0.0

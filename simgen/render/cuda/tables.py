@@ -22,8 +22,9 @@ SKY_KEY = 0
 NO_RANK = 2**31 - 1
 
 UNSEEN, SMALL, LARGE, DECAL_FACE = range(4)
+"""The ``kind`` of a ``RANKED_FACE``, which decides the kernel that draws it."""
 RANKED_FACE = record(face="i4", kind="i4", first_shadow="i4", end_shadow="i4")
-"""The moving shadows that may fall on the face are a range of ``Faces.nearby``."""
+"""The face at one rank. The moving shadows that may fall on it are ``Faces.nearby[first_shadow:end_shadow]``."""
 
 SETUP = record(box="4i4", edges=(4, 3), plane=3, limits=2, rank="i4", sides="i4", outline=(2, 8))
 """A large face or a decal in one view. Only a decal has ``sides`` and an ``outline``."""
@@ -32,7 +33,9 @@ SOLIDS, DECALS = range(2)
 """The two lists of a view tile."""
 
 NEARBY_USED, SETUPS_USED, LONGEST_LIST, FIRST_MOTION = range(4)
-"""Places in the counters: how much capacity the drawing needed, and then the bits of each tile's squared motion."""
+"""Indices into the array of counters. The first three hold the capacity that the drawing needed in ``Faces.nearby``, in
+``Bins.setups`` and in the longest list. From ``FIRST_MOTION`` on come the float32 bits of each tile's squared
+motion."""
 
 
 Number: TypeAlias = Any
@@ -48,22 +51,24 @@ class TileLayout(NamedTuple):
     views: Number
     tile_columns: Number
     cluster_ranks: Number
-    """Each cluster in sight has this many, of which the last may be unused."""
+    """The number of ranks for each cluster in sight. A cluster with fewer faces leaves its last ranks unused."""
     offsets_m: DeviceArray
-    """(views, 2)."""
+    """(views, 2): each camera's x and y in the rig."""
     is_drawn: DeviceArray
-    """By tile."""
+    """A flag for each tile."""
     drawn: DeviceArray
-    """The numbers of those tiles."""
+    """The numbers of the tiles that are drawn."""
 
 
 class Faces(NamedTuple):
     """The faces in sight."""
 
     ranks: DeviceArray
+    """A ``RANKED_FACE`` record for each rank."""
     projected: DeviceArray
-    """By rank."""
+    """A ``PROJECTED`` record for each rank."""
     nearby: DeviceArray
+    """Indices into ``FrameData.shadows``, with a range for each face of the ground."""
 
 
 class Bins(NamedTuple):
@@ -71,9 +76,9 @@ class Bins(NamedTuple):
 
     setups: DeviceArray
     lengths: DeviceArray
-    """(view_tiles, 2). They go on counting when a list is full."""
+    """(view_tiles, 2): the length of each list. It goes on counting when the list is full."""
     ordered: DeviceArray
-    """(view_tiles, 2, capacity), by rank."""
+    """(view_tiles, 2, capacity): indices into ``setups``, sorted by rank."""
 
 
 class Samples(NamedTuple):
@@ -96,7 +101,7 @@ def inverse_depth_of(key: int) -> float:
 
 @subkernel
 def rank_of(key: int) -> int:
-    """``NO_RANK`` for the sky."""
+    """Return the rank of the face in a key, or ``NO_RANK`` for the sky."""
     return NO_RANK - int(key & NO_RANK)
 
 
@@ -109,14 +114,14 @@ def view_of(layout: TileLayout, index: int) -> Viewport:
 
 @subkernel
 def view_tile_of(layout: TileLayout, number: int) -> tuple[int, int, int]:
-    """The view tile, tile and view of the ``number``-th that is drawn."""
+    """Return the view tile, tile and view of the ``number``-th view tile that is drawn."""
     tile, view = layout.drawn[number // layout.views], number % layout.views
     return tile * layout.views + view, tile, view
 
 
 @subkernel
 def pixel_of(layout: TileLayout, thread: int) -> tuple[int, int, int, int, int]:
-    """A thread's view tile, place in that, view, column and row. The pixel may lie beyond the picture."""
+    """Return a thread's view tile, its place in that tile, and its view, x and y, which may lie beyond the picture."""
     view_tile, tile, view = view_tile_of(layout, thread // TILE_PIXELS)
     place = thread % TILE_PIXELS
     x = tile % layout.tile_columns * TILE_PX + place // (8 * TILE_PX) * 8 + place % 8
@@ -125,7 +130,11 @@ def pixel_of(layout: TileLayout, thread: int) -> tuple[int, int, int, int, int]:
 
 @subkernel
 def place_of(layout: TileLayout, x: int, y: int) -> tuple[int, int]:
-    """A pixel's tile, and its place there. The 32 threads that run together get 8x4 pixels, which show few faces."""
+    """Return a pixel's tile, and its place in that tile. This is the inverse of ``pixel_of``.
+
+    Places run row by row through strips that are 8 pixels wide. The 32 threads of a CUDA warp thus get a compact block
+    of 8x4 pixels, which shows few faces.
+    """
     return y // TILE_PX * layout.tile_columns + x // TILE_PX, (x % TILE_PX // 8 * TILE_PX + y % TILE_PX) * 8 + x % 8
 
 

@@ -20,7 +20,7 @@ def _drawn_value(drawings: DeviceArray, entry: int, at: int) -> np.float32:
 
 @subkernel
 def _locate(thread: int, frames: DeviceArray) -> Any:
-    """A pixel's index in ``frames`` (rows, cols, H, W); and its view, its tile and its place in that."""
+    """Return a thread's index into ``frames`` (rows, cols, H, W), and its view, tile and place in that tile."""
     cols, height, width = int(frames.shape[1]), int(frames.shape[2]), int(frames.shape[3])
     view, y, x = thread // (height * width), thread // width % height, thread % width
     tile = y // TILE_PX * ((width + TILE_PX - 1) // TILE_PX) + x // TILE_PX

@@ -46,7 +46,7 @@ def draw_large(
     samples: Samples,
     spread: float,
 ) -> None:
-    """A thread for each pixel."""
+    """Test one pixel's samples against the large faces in its tile's list, and store the keys that win."""
     view_tile, place, view_index, column, line = pixel_of(layout, thread)
     view, x, y = view_of(layout, view_index), float(column), float(line)
     keys, farthest, listed = all_equal(SKY_KEY), 0.0, bins.ordered[view_tile, SOLIDS]
@@ -74,7 +74,7 @@ def draw_small(
     samples: Samples,
     spread: float,
 ) -> None:
-    """A thread for each rank and view."""
+    """Rasterise one small face in one view. It claims samples by an atomic maximum of their keys."""
     rank, view_index = thread // layout.views, thread % layout.views
     entry, projected = faces.ranks[rank], faces.projected[rank]
     if entry.kind != SMALL:
@@ -96,7 +96,7 @@ def draw_small(
             view_tile = tile * layout.views + view_index
             farthest = samples.farthest[view_tile, place]
             if may_show(plane, limits, x, y, farthest):
-                # No sample holds less than this, so most losers are known without a look at the samples.
+                # No sample's key is below this, so a test against it rejects most hidden samples without reading them.
                 least = key_of(farthest, NO_RANK)
                 keys = draw_face(
                     all_equal(least), scene, frame, faces, rank, (edges, plane, limits), view, x, y, spread
@@ -117,7 +117,7 @@ def read_centres(
     numbers: DeviceArray,
     inverse_depth: DeviceArray,
 ) -> None:
-    """A thread for each pixel. Fills the face ``numbers`` and their ``inverse_depth``, (views, H, W), from sample 0."""
+    """For labels, copy one pixel's first sample to the face ``numbers`` and ``inverse_depth``, both (views, H, W)."""
     view_tile, place, view, x, y = pixel_of(layout, thread)
     if x < layout.width and y < layout.height:
         key = keys[view_tile, 0, place]

@@ -24,7 +24,7 @@ from simgen.render.scene import ScenePoses
 SUN_SOFTNESS_M, AMBIENT_SOFTNESS_M = 0.06, 0.7
 """The widths of the soft edges of a moving body's shadows."""
 EVERYWHERE_PX = 1e6
-"""The bound of what crosses the near plane, and so may cover any pixel."""
+"""The image bounds of anything that crosses the near plane, and so may cover any pixel."""
 
 
 def cull(
@@ -64,7 +64,7 @@ def _pose_bodies(rig_from_body: tuple[np.ndarray, ...], world_from_body: np.ndar
 
 @subkernel
 def out_of_sight(camera: Any, points_m: Vector, margin_m: float) -> bool:
-    """Whether eight points in the rig's axes all lie more than ``margin_m`` beyond one side of what any view sees."""
+    """Whether eight points in the rig's axes all lie over ``margin_m`` outside one plane of every view's frustum."""
     x, y, z = points_m
     slope_x, slope_y = (camera.width / 2 + 1) / camera.focal_px, (camera.height / 2 + 1) / camera.focal_px
     beyond_x, beyond_y = (
@@ -97,6 +97,7 @@ def fill_bounds(camera: Any, points_m: Vector, bounds: Any) -> None:
 def _box_corners(rig_from_body: np.ndarray, centre_m: Vector, half_m: Vector) -> Vector:
     """A box's eight corners in the rig's axes, as three SIMD vectors."""
     number = counting_from(0)
+    # The three bits of a corner's number give its signs along x, y and z.
     x = centre_m[0] + (to_float(number & 1) * 2.0 - 1.0) * half_m[0]
     y = centre_m[1] + (to_float(number & 2) - 1.0) * half_m[1]
     z = centre_m[2] + (to_float(number & 4) * 0.5 - 1.0) * half_m[2]
@@ -105,7 +106,11 @@ def _box_corners(rig_from_body: np.ndarray, centre_m: Vector, half_m: Vector) ->
 
 @subkernel
 def _cast_shadow(box: Any, pose: np.ndarray, light: Vector, shadow: Any) -> None:
-    """Fill a box's ``CAST_SHADOW``. Seen from the ``light`` it is a hexagon, in which three slabs meet."""
+    """Fill a box's ``CAST_SHADOW``.
+
+    Seen along ``light``, a box is a hexagon. That is the intersection of three *slabs*, each the space between two
+    planes that are parallel to the light and to one axis of the box.
+    """
     centre_m = transformed(pose, vector(box.centre_m))
     spot_m = add_scaled(centre_m, light, -box.above_ground_m / light[2])
     shadow.ambient = box.ambient

@@ -39,7 +39,10 @@ def trace_outline(face: Any, rig_from_body: np.ndarray, view: Viewport, out: np.
 
 @subkernel
 def mean_saturated(low: Simd, high: Simd) -> Simd:
-    """The mean of ``saturate`` between two values."""
+    """Return the mean of ``saturate(x)`` for x from ``low`` to ``high``.
+
+    With x counted from a pixel's left side, this is the share of the pixel's width that lies left of a slanted edge.
+    """
     start, end = saturate(low), saturate(high)
     integral = (end - start) * (end + start) * 0.5 + (max(high, 1.0) - max(low, 1.0))
     return where(high - low > 1e-4, integral / (high - low), start)
@@ -47,6 +50,7 @@ def mean_saturated(low: Simd, high: Simd) -> Simd:
 
 @subkernel
 def edge_slope(x0: Simd, y0: Simd, x1: Simd, y1: Simd) -> Simd:
+    """Return an edge's change in x per unit of y, or 0 if it is horizontal."""
     return where(abs(y1 - y0) > 0.0, (x1 - x0) / (y1 - y0), 0.0)
 
 

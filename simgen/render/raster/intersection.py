@@ -27,7 +27,7 @@ class Hit(NamedTuple):
     offset_m: Vector
     """From the face's centre."""
     across_m: Vector
-    """The change from one pixel to the next on the right."""
+    """How far the point moves from one pixel to the next on the right. ``down_m`` is the same for the next below."""
     down_m: Vector
 
 

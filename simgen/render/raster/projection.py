@@ -25,7 +25,7 @@ def corners_in_rig(face: Any, rig_from_body: np.ndarray) -> Any:
 
 @subkernel
 def project_plane(face: Any, camera: Any, rig_from_body: np.ndarray, out: Any) -> bool:
-    """Fill the plane of a ``PROJECTED``, and return whether any view may be on a side of the face that shows."""
+    """Fill the plane of a ``PROJECTED``, and return False if the face is one-sided and every view is behind it."""
     normal = rotated(rig_from_body, vector(face.normal))
     distance_m = dot(normal, transformed(rig_from_body, vector(face.centre_m)))
     out.plane[0], out.plane[1], out.plane[2], out.plane[3] = normal[0], normal[1], normal[2], distance_m
@@ -67,7 +67,10 @@ def camera_height_m(projected: Any, view: Viewport) -> float:
 
 @subkernel
 def _in_window(view: Viewport, x: float, y: float, z: float) -> Any:
-    """The product of (x, y, z) and a ray, times the focal length, as coefficients of the window's column, row and 1."""
+    """Return the dot product of (x, y, z) and a pixel's ray, as coefficients of the window's column, row and 1.
+
+    The ray is scaled so that its z is the focal length.
+    """
     return x, y, x * view.left_px + y * view.top_px + z * view.focal_px
 
 
@@ -81,7 +84,7 @@ def inverse_depth_plane(projected: Any, view: Viewport, bias: float) -> Any:
 @subkernel
 def _edge(projected: Any, edge: int, view: Viewport, sign: float) -> Any:
     moment, side = row(projected.moments, edge), row(projected.sides_m, edge)
-    # Moving the origin to the view's camera takes the cross product of its offset and the side from the moment.
+    # The edge's moment about the view's camera is moment - offset x side. It is the normal of the plane through both.
     x, y, constant = _in_window(
         view,
         sign * (moment[0] - view.y_m * side[2]),
@@ -100,7 +103,7 @@ def faces_camera(projected: Any, surface: int, view: Viewport) -> bool:
 
 @subkernel
 def edge_functions(projected: Any, view: Viewport) -> Any:
-    """Four functions that are positive inside the face."""
+    """Return the face's four edge functions, as coefficients of column, row and 1. All are positive inside it."""
     sign = -1.0 if camera_height_m(projected, view) > 0 else 1.0
     a, b = _edge(projected, 0, view, sign), _edge(projected, 1, view, sign)
     return a, b, _edge(projected, 2, view, sign), _edge(projected, 3, view, sign)
@@ -108,5 +111,8 @@ def edge_functions(projected: Any, view: Viewport) -> Any:
 
 @subkernel
 def inverse_depth_limits(projected: Any, bias: float) -> tuple[float, float]:
-    """The range to clamp inverse depth to. Seen almost edge-on, a face's plane runs far beyond it within the seam."""
+    """Return the range to which a face's inverse depth is clamped.
+
+    If the face is seen almost edge-on, its plane reaches depths far from its own within the ``SEAM_PX`` around it.
+    """
     return projected.far * bias * 0.9999, projected.near * bias * 1.0001

@@ -68,8 +68,8 @@ SHADOW_MAP = record(
     height="i4",
     texel_m="f4",
     floor_m="f4",  # heights count from here
-    heights_per_m="f4",  # the inverse of their unit
-    scale="f4",  # multiplies every length in shadow code; they are written for texels of 8 cm
+    heights_per_m="f4",  # the inverse of the unit in which texels store heights
+    scale="f4",  # multiplies every length in the shadow code, whose constants are for texels of 8 cm
 )
 
 SHADOW_BOX = record(centre_m=3, half_m=3, above_ground_m="f4", body="i4", ambient="i4")
@@ -87,16 +87,18 @@ class SceneBuffers(NamedTuple):
     light: np.ndarray
     """One record."""
     shadow_maps: np.ndarray
-    """Towards the sun, and straight up."""
+    """Two ``SHADOW_MAP`` records: one towards the sun, and one straight up."""
     shadow_texels: np.ndarray
     shadow_boxes: np.ndarray
 
 
 BODY = record(rig_from_body="(3,4)f8", body_from_rig=(3, 4), world_from_body=(3, 4), motion=(2, 3, 4))
-"""Body 0 is the static mesh. ``motion`` takes a point in the rig's axes to its displacement to two other poses."""
+"""A body's pose at one time. Body 0 is the static mesh. ``motion`` holds two affine maps, which take a point in the
+rig's axes to its displacement from now to the earlier poses, and from now to the later ones."""
 
 BOUNDS = record(left="f4", right="f4", top="f4", bottom="f4", far="f4", near="f4")
-"""Pixels from the principal point as seen from the array's centre, and inverse depths in 1/m."""
+"""A bounding box in the image, in pixels from the principal point of a camera at the array's centre. ``far`` and
+``near`` are inverse depths in 1/m, so ``near`` is the larger."""
 
 VISIBLE_CLUSTER = np.dtype([*BOUNDS.descr, ("cluster", "i4")], True)
 
@@ -114,7 +116,8 @@ PROJECTED = np.dtype(
 """A face in the rig's axes. Its edges are Plücker lines, from which any view's edge functions follow cheaply."""
 
 CAST_SHADOW = record(centre_m=3, slab_normals=(3, 3), slab_half_m=3, spot_m=3, radius_m="f4", ambient="i4", scale="f4")
-"""A box's shadow is where three slabs intersect. On the ground it lies within ``radius_m`` of ``spot_m``."""
+"""A moving box's shadow, as the intersection of three slabs (see ``culling._cast_shadow``). On the ground it lies
+within ``radius_m`` of ``spot_m``."""
 
 CAMERA = record(width="i4", height="i4", focal_px="f8", max_offset_m="f8")
 """``max_offset_m`` is the largest offset of a view along x or y."""
@@ -127,12 +130,12 @@ class FrameData(NamedTuple):
     """One record."""
     bodies: np.ndarray
     clusters: np.ndarray
-    """Those in sight, nearest first."""
+    """A ``VISIBLE_CLUSTER`` record for each cluster in sight, nearest first."""
     shadows: np.ndarray
 
 
 class Viewport(NamedTuple):
-    """A window of the camera at (``x_m``, ``y_m``) in the rig.
+    """A rectangle of ``width`` by ``rows`` pixels in the picture of the camera at (``x_m``, ``y_m``) in the rig.
 
     Its first pixel lies at (``left_px``, ``top_px``) from the principal point.
     """

@@ -6,7 +6,7 @@ from simgen.compute.jit import subkernel
 from simgen.compute.simd import Simd, counting_from, to_float
 from simgen.render.raster.records import record
 
-# The usual 8x pattern, in pixels from the centre. No two samples share a row or a column.
+# The usual 8x MSAA pattern, in pixels from the centre. No two samples share a row or a column.
 SAMPLE_X = np.array([1, -1, 5, -3, -5, -7, 3, 7], np.float32) / 16
 SAMPLE_Y = np.array([-3, 3, 1, -5, 5, -1, 7, -7], np.float32) / 16
 
@@ -23,7 +23,8 @@ PATTERNS = {
         PATTERN,
     ),
 }
-"""By the number of samples a pixel. Sixteen, a lattice drawn in two passes, are the reference for quality checks."""
+"""The patterns to draw, by the number of samples a pixel. Sixteen samples form a lattice that is drawn in two passes of
+eight, and are the reference for quality checks."""
 
 
 @subkernel

@@ -18,7 +18,8 @@ TEXTURE = np.dtype([("starts", "i4", MAX_LEVELS), ("width", "i4"), ("height", "i
 SHARPNESS = 0.8
 """Texels of the chosen level per pixel footprint. Interpolation widens the filter, so a little under 1 is enough."""
 ROUND_ENOUGH = 1.3
-"""A footprint whose sides differ by less than this factor takes one tap."""
+"""A *footprint* is the area that a pixel covers on a surface, and a *tap* is one filtered look-up. A footprint whose
+sides differ by less than this factor takes one tap, and a longer one takes two."""
 
 
 def _is_power_of_two(number: int) -> bool:
@@ -81,7 +82,7 @@ def _channel(corners: Any, weights: Any, mask: int) -> Simd:
 
 @subkernel
 def bilinear_weights(right: Simd, down: Simd, weight: Simd) -> Any:
-    """Shares of ``weight`` for a square of texels, row by row."""
+    """Split ``weight`` among 2x2 texels, row by row, for a point ``right`` and ``down`` of the first one's centre."""
     lower = weight * down
     upper = weight - lower
     return upper - upper * right, upper * right, lower - lower * right, lower * right
@@ -89,7 +90,7 @@ def bilinear_weights(right: Simd, down: Simd, weight: Simd) -> Any:
 
 @subkernel
 def choose_levels(footprint_texels: Simd, top_level: float) -> tuple[Simd, int, int]:
-    """Each element's fractional level, and the range of whole levels that the vector needs.
+    """Return each element's fractional mip level, and the range of whole levels that the vector needs.
 
     Two levels are blended only in the middle half of an octave, which spares a quarter of all look-ups.
     """
@@ -101,7 +102,7 @@ def choose_levels(footprint_texels: Simd, top_level: float) -> tuple[Simd, int, 
 
 @subkernel
 def trilinear(texels: np.ndarray, texture: Any, u: Simd, v: Simd, footprint_texels: Simd) -> Any:
-    """The four channels in 0..1, with ``u`` and ``v`` in repeats of the texture."""
+    """Return a texture's RGBA in 0..1, filtered trilinearly. ``u`` and ``v`` are in repeats of the texture."""
     wanted, first, end = choose_levels(footprint_texels, texture.top_level)
     red = green = blue = alpha = full_like(u, 0.0)
     for level in range(first, end):
@@ -123,7 +124,8 @@ def trilinear(texels: np.ndarray, texture: Any, u: Simd, v: Simd, footprint_texe
 def two_taps(across: Vector, down: Vector) -> tuple[Simd, Simd, Simd]:
     """Cover a pixel's footprint, given as its two sides, with two round taps along the longer side.
 
-    Returns the taps' size, and how far to go from the centre as shares of the two sides. All vary smoothly.
+    Returns the taps' size, and their offset from the centre as shares of ``across`` and of ``down``. One tap lies at
+    plus that offset and one at minus. All three results vary smoothly with the footprint.
     """
     across_squared, down_squared = dot(across, across), dot(down, down)
     longer = sqrt(max(across_squared, down_squared)) + 1e-12

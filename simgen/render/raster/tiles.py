@@ -9,7 +9,7 @@ from simgen.rig import Rig
 
 TILE_PX = 16
 WINDOW_TILES = 12
-"""A window's samples, 64 bytes a pixel, should stay in a core's second-level cache."""
+"""The most tiles in a window. A window's samples, 64 bytes a pixel, should stay in a core's second-level cache."""
 
 
 class TileWindow(NamedTuple):

@@ -79,7 +79,7 @@ def saturate(x: Simd) -> Simd:
 
 @subkernel
 def rough_log2(x: Simd) -> Simd:
-    """Exact at powers of two and linear between them."""
+    """Approximate log2 from a float's bits. It is exact at powers of two, and linear between them."""
     return to_float(bits_as_int(x)) * 2.0**-_MANTISSA_BITS - _EXPONENT_BIAS
 
 
@@ -91,7 +91,7 @@ def power_of_two(exponent: Simd) -> Simd:
 
 @subkernel
 def exp_negative(x: Simd) -> Simd:
-    """exp(-x) for x >= 0, to 2e-4."""
+    """Return exp(-x) for x >= 0, to within 2e-4."""
     # This is 2 ** (-x / ln 2): the whole power exactly, and the rest by a cubic fit.
     exponent = max(x * -1.442695, -30.0)
     whole = floor(exponent)

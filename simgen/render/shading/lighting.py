@@ -24,7 +24,8 @@ from simgen.render.raster.vectors import (
 from simgen.render.shading.shadows import box_occlusion, occlusion, plane_slope
 
 SKY_HIDDEN_AT_MOST = 0.68
-"""Under a roof, the rest of the sky's light still arrives from the sides."""
+"""The largest share of the sky's light that ambient occlusion removes. Under a roof, the rest arrives from the
+sides."""
 MAX_SLOPE = 6.0
 """Limits the shadow bias of surfaces that the sun only grazes."""
 
@@ -33,11 +34,15 @@ MAX_SLOPE = 6.0
 def _static_visibility(
     scene: SceneBuffers, surface: int, flat: Vector, point_m: Vector, long_side_m: Vector, footprint_m: Simd, lit: bool
 ) -> tuple[Simd, Simd]:
-    """The shares of the sun's and the sky's light that the static mesh lets through."""
+    """Return the shares of the sun's and the sky's light that the static mesh lets through to ``point_m``.
+
+    ``flat`` is the face's geometric normal, and ``long_side_m`` the offset of the two taps from ``two_taps``. Unless
+    ``lit``, all the points face away from the sun, and its shadow map is not read.
+    """
     sun_map, sky_map, texels = scene.shadow_maps[0], scene.shadow_maps[1], scene.shadow_texels
     sun = full_like(footprint_m, 0.0)
     if surface & FOLIAGE:
-        # A crown shades itself only softly, and never fully.
+        # A tree's crown shades itself only softly, and never fully.
         sun = 1.0 - 0.85 * occlusion(texels, sun_map, point_m, max(footprint_m, 0.3 * sun_map.scale), 1.0, 1.6)
         return sun, sun * 0.3 + 0.7
     if lit:
@@ -48,7 +53,7 @@ def _static_visibility(
         for tap in range(taps):
             place_m = add_scaled(point_m, long_side_m, np.float32(2 * tap - taps + 1))
             sun += (1.0 - occlusion(texels, sun_map, place_m, size_m, slope, 0.1)) * (1 / taps)
-    # A wall looks up from a little way out, or its own roof would cover it.
+    # For a wall, the sky's map is read a little way out from it, or the building's own roof would hide the sky.
     size_m = max(footprint_m * 1.4, sky_map.texel_m * 1.25)
     outside_m = add_scaled(point_m, (flat[0], flat[1], flat[2] * np.float32(0)), size_m * 1.5)
     return sun, 1.0 - SKY_HIDDEN_AT_MOST * occlusion(texels, sky_map, outside_m, size_m, 1.0 - abs(flat[2]) ** 8, 0.3)
@@ -77,7 +82,7 @@ def _moving_visibility(frame: FrameData, nearby: np.ndarray, point_m: Vector, hi
 def incoming_light(
     scene: SceneBuffers, frame: FrameData, face: Any, hit: Hit, normal: Vector, side: float, nearby: np.ndarray
 ) -> tuple[Vector, Simd, Simd]:
-    """The linear RGB light on points with a world ``normal``, and the shares of the sun and the sky that they mirror.
+    """Return the linear RGB light on points with a world ``normal``, and the shares of sun and sky that they reflect.
 
     ``side`` is -1 where the face is seen from behind, and ``nearby`` lists the moving shadows that may fall on it.
     """

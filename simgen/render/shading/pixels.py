@@ -40,13 +40,14 @@ def face_fragments(
     """The linear colour and depth of a face along ``rays``. ``nearby`` lists the moving shadows that may fall on it."""
     hit = intersect(face, projected, frame.bodies[face.body], view, rays)
     colour = shade(scene, frame, face, hit, rays, 1.0 if camera_height_m(projected, view) > 0 else -1.0, nearby)
-    # A point beyond the face would make a spinning wheel seem far faster than it is.
+    # The depth is used for image motion, so it is clamped to the face's own range. A point beyond the face would make
+    # a spinning wheel seem far faster than it is.
     return colour, min(max(hit.depth_m, 1 / projected.near), 1 / projected.far)
 
 
 @subkernel
 def squared_motion(motion: np.ndarray, view: Viewport, rays: Vector, depth_m: Simd) -> Simd:
-    """How far one of a body's ``motion``s (3, 4) takes points in the image, in focal lengths."""
+    """Return the squared distance, in focal lengths, that one of a body's ``motion`` maps moves points in the image."""
     x, y, z = transformed(motion, add_scaled((view.x_m, view.y_m, 0.0), rays, depth_m))
     x, y, z = x - rays[0] * z, y - rays[1] * z, depth_m + z
     return (x * x + y * y) / (z * z)
@@ -56,7 +57,7 @@ def squared_motion(motion: np.ndarray, view: Viewport, rays: Vector, depth_m: Si
 def srgb(linear: Simd) -> Simd:
     """The sRGB curve, continued without limit above white. SIMD has square roots, but no power of 1 / 2.4."""
     root = sqrt(sqrt(sqrt(linear)))
-    # 1 / 2.4 = 3/8 + 1/24, and this polynomial is a fit to 1.055 times the cube root.
+    # 1 / 2.4 = 3/8 + 1/24, and this polynomial is a fit to 1.055 times the cube root of ``root``.
     fit = 0.4132074 + root * (
         1.2870761 + root * (-1.2548109 + root * (0.9352823 + root * (-0.3972124 + root * 0.0714611)))
     )

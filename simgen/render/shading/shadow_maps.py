@@ -32,7 +32,8 @@ LEVELS = 8
 HEIGHT_UNIT_M = 0.002
 SUN_TEXEL_M = 0.08
 SKY_TEXEL_M = 0.5
-"""These, like all lengths in shadow code, hold at a scale of 1. A ``ShadowRegion`` with other texels scales them."""
+"""The texel sizes of the two maps at a ``scale`` of 1. The scale is a ``ShadowRegion``'s ``texel_m`` divided by
+``SUN_TEXEL_M``, and multiplies all lengths in the shadow code."""
 MAX_TEXELS = 40e6
 """A map that would be larger gets coarser texels."""
 
@@ -72,6 +73,7 @@ def draw_shadow_maps(
 
 @subkernel
 def map_coordinates(shadow_map: Any, point_m: Vector) -> tuple[Simd, Simd]:
+    """Project a world point along the light onto the map, and return its x and y in texels of level 0."""
     axes = shadow_map.axes
     return dot(row(axes, 0), point_m) + axes[0, 3], dot(row(axes, 1), point_m) + axes[1, 3]
 
@@ -125,6 +127,7 @@ def _draw_face(face: Any, number: int, texture: Any, texels: np.ndarray, shadow_
         for first in range(int(left), int(right), WIDTH):
             dx, dy = (to_float(counting_from(first)) + (0.5 - centre_x)) / facing, (y + 0.5 - centre_y) / facing
             height_m = min(max(dx * per_x[2] + (face.centre_m[2] + dy * per_y[2]), lowest_m), highest_m)
+            # A height must fit into the 23 bits between an int32's sign and its 8 bits of coverage.
             heights = to_int(min(max((height_m - shadow_map.floor_m) / height_unit_m, 0.0), 2.0**23 - 1))
             opacity = floats(1.0)
             if face.surface & CUTOUT:
@@ -137,12 +140,13 @@ def _draw_face(face: Any, number: int, texture: Any, texels: np.ndarray, shadow_
                 covered = mask_bits(inside >= 0.0)
                 if covered:
                     at = shadow_map.starts[0] + y * shadow_map.width + x
+                    # Keep the greatest height, and the union of the covered samples.
                     out[at] = max(out[at] >> 8, extract(heights, x - first)) << 8 | (out[at] & 255) | covered
 
 
 @subkernel
 def _build_mip_levels(shadow_map: Any, out: np.ndarray) -> None:
-    """Turn level 0's flags into coverage, then average it into the other levels."""
+    """Turn level 0's flags into coverage, then average it into the other levels. Heights are weighted by coverage."""
     for at in range(shadow_map.starts[0], shadow_map.starts[1]):
         if out[at]:
             out[at] = out[at] & ~255 | count_bits(out[at] & 255) * 255 // WIDTH

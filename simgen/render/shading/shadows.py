@@ -21,7 +21,7 @@ from simgen.render.shading.shadow_maps import HEIGHT_UNIT_M, LEVELS, map_coordin
 
 @subkernel
 def _texel_occlusion(texel: Simd, height: Simd, hardness: float) -> Simd:
-    """A texel's coverage in 0..255, faded out where what covers it is not above ``height``."""
+    """Return a texel's coverage in 0..255, faded to 0 as the occluder's height comes down to ``height``."""
     return to_float(texel & 255) * saturate((to_float(texel >> 8) - height) * hardness)
 
 
@@ -32,7 +32,7 @@ def occlusion(
     """How much of the map's light is hidden from a point, in 0..1, filtered over the pixel's footprint.
 
     ``slope`` is the surface's rise per metre of the map, for the slope-scaled bias that keeps it from shadowing itself.
-    A thing that is ``softness_m`` times the map's scale above the point has its full effect.
+    An occluder's effect fades in with its height above the point, from 0.5 to 1.5 times ``softness_m`` (at scale 1).
     """
     x, y = map_coordinates(shadow_map, point_m)
     wanted, first, end = choose_levels(footprint_m * (1 / shadow_map.texel_m), LEVELS - 1.0)

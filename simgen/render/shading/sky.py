@@ -32,7 +32,7 @@ def sky_colour(scene: SceneBuffers, direction: Vector, pixel_rad: float) -> Vect
     """Linear colour along unit ``direction``s in the world. The sky is infinitely far and does not change."""
     light, texture = scene.light[0], scene.textures[CLOUD_TEXTURE]
     up = max(direction[2], 0.0)
-    # Clouds lie on a plane overhead. The offset bends it down, so that they do not shrink to nothing at the horizon.
+    # Clouds lie on a plane overhead. Adding 0.16 bends it down, so that they do not shrink to nothing at the horizon.
     reach = 1.0 / (up + 0.16)
     u = direction[0] * reach * CLOUD_SCALE + light.cloud_offset[0]
     v = direction[1] * reach * CLOUD_SCALE + light.cloud_offset[1]
@@ -41,6 +41,7 @@ def sky_colour(scene: SceneBuffers, direction: Vector, pixel_rad: float) -> Vect
     )
     thickness = (density - (0.72 - 0.5 * light.cloudiness)) * 6.0
     cloud = saturate(thickness) * saturate(up * 12.0)
+    # This is the smoothstep curve.
     cloud = cloud * cloud * (3.0 - 2.0 * cloud)
     brightness = 1.12 - 0.2 * saturate(thickness * 0.45) - 0.5 * shade * shade * saturate(thickness * 0.8)
     from_sun = 1.0 - dot(direction, vector(light.sun_direction))

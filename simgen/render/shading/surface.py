@@ -74,9 +74,9 @@ def _shading_normal(face: Any, hit: Hit, footprint_m: Simd) -> tuple[Vector, Sim
 def shade(
     scene: SceneBuffers, frame: FrameData, face: Any, hit: Hit, rays: Vector, side: float, nearby: np.ndarray
 ) -> Vector:
-    """Linear colour. ``rays`` are in the rig's axes, and ``side`` is -1 where the face is seen from behind.
+    """Return the linear RGB colour of a face at the points of ``hit``, along ``rays`` in the rig's axes.
 
-    ``nearby`` lists the moving shadows that may fall on the face.
+    ``side`` is -1 where the face is seen from behind. ``nearby`` lists the moving shadows that may fall on the face.
     """
     light, material, pose = scene.light[0], scene.materials[face.material], frame.bodies[face.body].world_from_body
     footprint_m = two_taps(hit.across_m, hit.down_m)[0]

@@ -28,7 +28,7 @@ from simgen.sensor.validation import check_slope, check_slope_given, check_value
 
 MODELS = ("ideal", "v2e")
 _ON_GPU: dict[type, Any] = {IdealPixels: CudaIdealPixels, V2ePixels: CudaV2ePixels}
-"""For each kind of ``pixels`` that these models' sensors have, the class that takes them over."""
+"""The GPU class that replaces each class of a CPU sensor's ``pixels``."""
 
 Frames: TypeAlias = DeviceArray | np.ndarray
 
@@ -79,7 +79,7 @@ class CudaSensorArray:
 
     def settle(self, frames: Frames, t_us: int, slopes: Frames | None = None) -> None:
         self.step(frames, t_us, slopes)
-        self._buffer.shrink()  # A long step needs many times the room of the clip's own.
+        self._buffer.shrink()  # The lead-in's long steps need many times the room that the clip's steps do.
 
     def finish(self) -> list[Events]:
         """Return no events, since a GPU's sensors hold none back."""
@@ -114,7 +114,7 @@ class CudaSensorArray:
         return runtime.empty(math.prod(self._shape), np.float32)
 
     def _start(self, frames: Frames, slopes: Frames | None, t_us: int) -> None:
-        """The CPU's sensors settle on the first frames and draw their mismatch, and the GPU takes over their state."""
+        """Start a CPU sensor on each view's first frame, which also draws its mismatch, and upload their state."""
         if frames.ndim != 4 or frames.shape[0] * frames.shape[1] != len(self._makers):
             raise InputError(f"frames must be (rows, cols, H, W) with {len(self._makers)} views, not {frames.shape}")
         if frames.size > MAX_PIXELS:

@@ -20,9 +20,10 @@ from simgen.sensor.kernels.keys import MAX_EVENTS_PER_STEP, MAX_PIXELS, append, 
 from simgen.sensor.kernels.refractory import passes
 
 _INVALID, _CANDIDATES, _BOUND, _COUNT, _VIEWS = range(5)
-"""The counters at the start of ``Sink.result``. From ``_VIEWS`` on, each view has its bound and then its count."""
+"""Indices of the counters at the start of ``Sink.result``: a flag for an invalid frame, the number of candidates, the
+upper bound on their events, and the number of events. From ``_VIEWS`` on, each view has its own bound and count."""
 _PIXELS_PER_EVENT = 8
-"""For the first guess at the room that a step needs."""
+"""The buffers start with room for one event in this many pixels."""
 _GROWTH = 1.5
 _FORECAST = 1.25
 """The first copy brings this many times the last step's events, so that a second is seldom needed."""
@@ -32,20 +33,22 @@ class Sink(NamedTuple):
     """What kernels see of an ``EventBuffer``. Pixels are numbered through all views."""
 
     result: DeviceArray
-    """int64: the counters, then the ordered keys, so that one copy brings both. Their pixels count within a view."""
+    """int64: the counters, then the ordered keys, so that one copy brings both. These keys number pixels per view."""
     candidates: DeviceArray
     """int32 pixel numbers, in any order, with room for every pixel."""
     fenwick_tree: DeviceArray
-    """int32: sums over the pixels' numbers of events. It gives prefix sums without the launches of a parallel scan."""
+    """int32: a Fenwick (binary indexed) tree over the pixels' event counts. It gives prefix sums without the extra
+    launches of a parallel scan."""
     slots: DeviceArray
-    """int64 (room, 2): a key, and how many of its pixel's came before it."""
+    """int64 (room, 2): the events in any order, each as its key and the number of earlier events of its pixel."""
     ready_us: DeviceArray
+    """int64: when each pixel's refractory period ends."""
     period_us: int
     """The refractory period; 0 for none."""
     start_us: int
     view_pixels: int
     allowance: int
-    """If the candidates' events may exceed this, none of them is fired."""
+    """If the bound on the candidates' events exceeds this, no candidate is fired."""
 
 
 @subkernel
@@ -60,7 +63,7 @@ def begin_pixel(sink: Sink, pixel: int, value: np.float32) -> bool:
 
 @subkernel
 def add_candidate(sink: Sink, pixel: int, most_events: int) -> None:
-    """List a pixel for firing. Its bound must be at least 1, so that there is a firing thread for every candidate."""
+    """List a pixel for firing. ``most_events`` must be at least 1, so that every candidate gets a firing thread."""
     sink.candidates[atomic_add(sink.result, _CANDIDATES, 1)] = pixel
     atomic_add(sink.result, _BOUND, np.int64(most_events))
     atomic_add(sink.result, _VIEWS + 2 * (pixel // sink.view_pixels), np.int64(most_events))
@@ -99,10 +102,11 @@ def end_pixel(sink: Sink, pixel: int, count: int) -> None:
 
 @GpuKernel
 def order_events(slot: int, sink: Sink, first: int) -> None:
-    """Move a slot's key behind those of all earlier pixels, and behind its own pixel's earlier ones."""
+    """Copy a slot's key into ``sink.result``, whose keys start at ``first``, in order of pixel and then of firing."""
     if slot < sink.result[_COUNT] <= len(sink.slots):
         key, place = sink.slots[slot, 0], sink.slots[slot, 1]
         node = pixel = pixel_of(key)
+        # Add the number of events of all earlier pixels, which is a prefix sum in the Fenwick tree.
         while node:
             place += sink.fenwick_tree[node - 1]
             node &= node - 1
@@ -138,7 +142,7 @@ class EventBuffer:
             self._allocate(self._first_room)
 
     def collect(self, launch: Launch, start_us: int, noise_events: np.ndarray) -> tuple[np.ndarray, list[int]] | None:
-        """Run a step. Returns its keys in pixel order, good until the next step, and how many each view has.
+        """Run a step. Returns its keys in pixel order, valid until the next step, and how many each view has.
 
         ``noise_events`` bounds each view's events that screening cannot foresee. An invalid frame gives None, and too
         many events raise ``InputError``; either way no pixel has fired.
@@ -168,7 +172,8 @@ class EventBuffer:
         launch(sink, min(room, len(self._candidates)))
         order_events(room, sink, first)
         self._download(0, first + self._expected)
-        runtime.write(self._counters, self._zero_counters)  # Done later, this would wait for the renderer.
+        # Clear the counters now, while the GPU is idle. In the next step this copy would wait for the renderer.
+        runtime.write(self._counters, self._zero_counters)
         return self._host[:first]
 
     def _download(self, start: int, stop: int) -> None:

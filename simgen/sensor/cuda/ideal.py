@@ -51,7 +51,7 @@ def _ramp_level(levels: Any, ramp: int) -> np.float32:
 
 @device_override(next_ramp)
 def _next_ramp(levels: Any, ramp: int, reference: float, thresholds: Thresholds) -> int:
-    """A thread tries every ramp."""
+    """Skip no ramp, since a GPU thread has no vector with which to test them all at once."""
     return ramp
 
 

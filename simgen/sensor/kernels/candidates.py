@@ -12,6 +12,7 @@ from simgen.compute.memory import load, store
 from simgen.compute.simd import WIDTH, count_bits
 
 BLOCK = 512
+"""The number of pixels in a block."""
 LOOK_AHEAD = 24
 """Candidates lie scattered in memory, so a firing loop prefetches this many ahead."""
 NONE_YET: Any = np.int64(0)
@@ -25,7 +26,7 @@ _SET_BITS = np.array([sorted(range(WIDTH), key=lambda bit: not byte >> bit & 1) 
 def flag(masks: np.ndarray, first: int, bits: int) -> None:
     """Keep the flags of the eight pixels from ``first``. ``masks`` has an element for each eight pixels of a block.
 
-    Listing them at once would make each turn of the caller's loop wait for the count of the turn before.
+    Listing them at once would make each iteration of the caller's loop wait for the count of the one before.
     """
     masks[np.uint64(first) % np.uint64(BLOCK) // np.uint64(WIDTH)] = bits
 
@@ -33,8 +34,8 @@ def flag(masks: np.ndarray, first: int, bits: int) -> None:
 @subkernel
 def list_flagged(masks: np.ndarray, start: int, stop: int, pixels: np.ndarray, listed: int) -> int:
     """Append a block's flagged pixels, and return the new count. ``pixels`` needs ``WIDTH`` elements to spare."""
-    # All eight are written, the flagged ones first, and the next turn overwrites the rest. So no branch depends on
-    # the flags, which the processor could not predict.
+    # All eight are written, the flagged ones first, and the next iteration overwrites the rest. So no branch depends
+    # on the flags, which the processor could not predict.
     for n in range((stop - start) // WIDTH):
         store(pixels, listed, load(_SET_BITS, masks[n] * WIDTH) + (start + n * WIDTH))
         listed += count_bits(masks[n])

@@ -13,13 +13,13 @@ from simgen.sensor.kernels.pixel_table import read, reference_minus
 from simgen.sensor.kernels.response import exponent_bits, response, surely_valid
 
 TIE_MARGIN = np.float32(2.0**-16)
-"""A level this fraction of a threshold short of it has reached it, so that rounding never decides an exact tie."""
+"""A level that is within this fraction of a threshold counts as crossing it, so that rounding never decides a tie."""
 
 FLAG_MARGIN = np.float32(1.001)
 """Screening overrates changes by this factor, so that rounding and ties never hide a pixel that will fire."""
 
 Thresholds = tuple[float, float]
-"""The ON and the OFF threshold, both positive."""
+"""The ON and the OFF contrast threshold, both positive."""
 
 
 class ComparatorState(NamedTuple):
@@ -33,7 +33,7 @@ class ComparatorState(NamedTuple):
     has_mismatch: bool
     """Whether each pixel has thresholds of its own. If not, no time is spent on reading them."""
     mismatched: np.ndarray
-    """float32 (2, N): those thresholds. Without mismatch it is a placeholder."""
+    """float32 (2, N): each pixel's own ON and OFF threshold. Without mismatch it is a placeholder."""
 
 
 @subkernel
@@ -52,7 +52,7 @@ def count_crossings(excess: float, thresholds: Thresholds) -> np.int32:
 
 @subkernel
 def signed_threshold(thresholds: Thresholds, on: bool) -> np.float64:
-    """How far an event moves the reference. Polarity cannot be predicted, so multiplying is faster than a branch."""
+    """How far an event moves the reference. Multiplying is faster than a branch, which would be mispredicted."""
     return np.float64(thresholds[0]) * on - np.float64(thresholds[1]) * (not on)
 
 
@@ -69,6 +69,7 @@ def fire_ramp(
     on = excess > 0
     stride = signed_threshold(thresholds, on)
     us_per_level = span_us[1] / (np.float64(levels[1]) - origin)
+    # Each event moves the reference by one threshold. Its time is where the ramp reaches the new reference.
     for _ in range(count_crossings(excess, thresholds)):
         reference += stride
         offset_us = timestamp(span_us[0] + (reference - origin) * us_per_level, step_us)
@@ -80,6 +81,7 @@ def fire_ramp(
 @subkernel
 def may_cross(state: ComparatorState, i: int, lows: Simd, highs: Simd) -> Simd:
     """Which of the eight pixels from ``i`` may reach a threshold, if their levels stay from ``lows`` to ``highs``."""
+    # This is the reference less ``highs``, so the greatest rise is its negative.
     shortfall = reference_minus(state.references, i, highs, floats(0), 0)
     rise, fall = shortfall * -FLAG_MARGIN, (shortfall + (highs - lows)) * FLAG_MARGIN
     if state.has_mismatch:

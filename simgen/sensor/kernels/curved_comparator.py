@@ -47,14 +47,17 @@ def _control_points(ends: Ends) -> tuple[Simd, Simd]:
 
 @subkernel
 def extreme_levels(ends: Ends, log_eps: np.float32) -> tuple[Simd, Simd]:
-    """Bound a curve's levels from below and above, but for its first level, which the last step has dealt with."""
+    """Return a lower and an upper bound on a curve's levels, from its Bezier control points.
+
+    The first point is left out, since the previous step has already fired up to that level.
+    """
     early, late = _control_points(ends)
     return response(min(min(early, late), ends[2]), log_eps), response(max(max(early, late), ends[2]), log_eps)
 
 
 @subkernel
 def pixel_ends(segment: Segment, step_us: np.float32, pixel: Any) -> Ends:
-    """One pixel's cubic."""
+    """Return one pixel's cubic over the step, as ``Ends``."""
     first_rise, last_rise = segment.first_slope[pixel] * step_us, segment.last_slope[pixel] * step_us
     return segment.first[pixel], first_rise, segment.last[pixel], last_rise
 
@@ -71,7 +74,7 @@ def most_crossings(ends: Ends, log_eps: np.float32, thresholds: Thresholds) -> i
 
 @subkernel
 def level_after(ends: Ends, log_eps: np.float32, ramps: Simd) -> Simd:
-    """A pixel's level at the end of so many ``ramps``."""
+    """Return a pixel's level after the given number of ``ramps``, from 1 to ``RAMPS``."""
     first, first_rise, last, last_rise = ends
     value = value_at(floats(first), floats(first_rise), floats(last), floats(last_rise), to_float(ramps) * (1 / RAMPS))
     # The end is taken as it is, not from the cubic, so that the next step starts at exactly the same level.
@@ -95,6 +98,7 @@ def next_ramp(levels: Any, ramp: Any, reference: float, thresholds: Thresholds) 
     """The first ramp from ``ramp`` on that may fire, or ``RAMPS`` if none. Trying each in turn costs twice as much."""
     excess = (levels - reference) * FLAG_MARGIN
     may_fire = mask_bits(max(excess - thresholds[0], -excess - thresholds[1]) >= 0)
+    # Bit ``RAMPS`` is a sentinel, and the two shifts clear the bits below ``ramp``.
     return lowest_bit((may_fire | 1 << RAMPS) >> ramp << ramp)
 
 

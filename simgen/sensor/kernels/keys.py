@@ -1,7 +1,8 @@
 """Pack each event of a step into one int64 key, and sort the keys into ``Events``.
 
-From the top, a key holds 32 bits of microseconds since the step began, 30 of pixel index and one of polarity. Models
-write their keys in the order of the pixels, so a stable sort by time alone leaves ties ordered by row and column.
+From its high bits to its low, a key holds 32 bits of microseconds since the step began, 30 of pixel index and one of
+polarity. Models write their keys in the order of the pixels, so a stable sort by time alone leaves ties ordered by row
+and column.
 """
 
 from collections.abc import Callable, Sequence
@@ -21,7 +22,7 @@ whether the frame's values are known to be valid. If they are not, ``Sensor`` ch
 MAX_STEP_US = 3_600_000_000  # An hour fits into a key's 32 bits.
 MAX_PIXELS = 2**30
 MAX_EVENTS_PER_STEP = 50_000_000
-"""About 1 GB while they are sorted."""
+"""This many events take about 1 GB while they are sorted."""
 
 _TIME_SHIFT = 31
 _PIXEL_MASK = MAX_PIXELS - 1
@@ -99,7 +100,7 @@ def _sort_by_digit(keys: np.ndarray, counts: np.ndarray, shift: int, starts: np.
 
 @kernel
 def _unpack(keys: np.ndarray, start_us: int, width: int, x: np.ndarray, y: np.ndarray, p: np.ndarray) -> None:
-    """Fill the columns, and turn the keys themselves into times."""
+    """Unpack the keys into ``x``, ``y`` and ``p``, and overwrite each key with its time in microseconds."""
     rows_per_pixel = 1.0 / width
     for i in range(len(keys)):
         pixel = np.int32(pixel_of(keys[i]))

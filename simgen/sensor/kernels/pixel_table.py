@@ -24,5 +24,8 @@ def write(table: np.ndarray, row: int, first: int, values: Simd) -> None:
 
 @subkernel
 def reference_minus(references: np.ndarray, at: Any, levels: Simd, leak_per_us: Simd, t_us: int) -> Simd:
-    """How far the float64 references lie above ``levels``, once they have leaked for ``t_us``. Only this is rounded."""
+    """Return how far the references lie above ``levels``, once they have leaked for ``t_us``.
+
+    The terms are large beside their difference, so it is taken in float64 and only then rounded to float32.
+    """
     return from_double(load(references, at) - to_double(leak_per_us) * t_us - to_double(levels))

@@ -56,7 +56,7 @@ def lin_log(pixels: Simd) -> Simd:
 
 @subkernel
 def brightness_factor(pixels: Simd) -> Simd:
-    """What v2e scales its cutoff and its shot noise by; 1 at white."""
+    """Return v2e's measure of brightness, which sets a pixel's cutoff and shot noise: 20/275 at black, 1 at white."""
     return _BRIGHTNESS_AT_BLACK + (1 - _BRIGHTNESS_AT_BLACK) * min(pixels, 1)
 
 
@@ -80,5 +80,5 @@ def exponent_bits(pixels: Simd) -> Simd:
 
 @subkernel
 def surely_valid(largest_exponents: Simd) -> bool:
-    """Whether the pixels with these ``exponent_bits`` are finite and at least 0. It objects to -0.0 too."""
+    """Whether the pixels with these ``exponent_bits`` are finite and at least 0. It is also False for -0.0."""
     return not mask_bits(largest_exponents >= _INFINITY_EXPONENT)

@@ -1,4 +1,4 @@
-"""Hold the arguments of a sensor that is made in Python to the same limits as a scenario's keys."""
+"""Check the arguments of a sensor that is made in Python against the same limits as a scenario's keys."""
 
 from numbers import Real
 

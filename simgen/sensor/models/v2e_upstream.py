@@ -83,6 +83,7 @@ class UpstreamV2eSensor(V2eBase):
         # v2e keeps time in float32 seconds, so its clock is wound back to 0 after every step.
         self._emulator.t_previous = 0.0
         if period_s := self.parameters.refractory_period_s:
-            # It would fire any pixel whose last event lay more than a period before time 0.
+            # The last events' times move back with the clock. They are clamped, since v2e would fire any pixel whose
+            # last event lay more than a period before time 0.
             self._emulator.timestamp_mem.sub_(step_s).clamp_(min=-period_s)
         return rows

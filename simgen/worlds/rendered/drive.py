@@ -43,7 +43,7 @@ class RenderedDrive:
         """The steps after ``_now``. Each keeps the tiles that are still to be drawn."""
         self._key_frames: dict[int, KeyFrame] = {}
         self._stops: deque[Stop] = deque()
-        """Those not yet reached, as far as they have been taken from ``_later_stops``."""
+        """The stops that have been taken from ``_later_stops``, but not yet reached."""
         self._later_stops: Iterator[Stop] = iter(())
 
     def expect(self, stops: Iterable[Stop]) -> None:
@@ -121,7 +121,8 @@ class RenderedDrive:
             if (ahead >= SUPPORT).all() or (index == len(self._planned) and not self._plan_more()):
                 return
             step = self._planned[index]
-            # Near steps are drawn for all their tiles at once, which is quicker, since no tile can run out of room.
+            # One of the next few steps is drawn for all its tiles at once, which is quicker. A later step could
+            # overflow a tile's history that way, so it draws only the tiles that are short of drawings.
             tiles = step.tiles if index <= CAPACITY - SUPPORT else step.tiles & (ahead < SUPPORT)
             if tiles.any():
                 self._draw(step, tiles)
@@ -131,7 +132,7 @@ class RenderedDrive:
         """Add some of a step's tiles to the history. A span's end was drawn already, when it was planned."""
         luminance = step.luminance
         if luminance is None:
-            luminance = self._luminance  # It is about to be filled anew.
+            luminance = self._luminance  # Free as scratch space, since ``advance`` is about to overwrite it.
             self.renderer.draw(step.poses, self._clip.domain, luminance, tiles=tiles)
         self._history.add(luminance, step.t_us, tiles, step.steepening)
         step.tiles = step.tiles & ~tiles

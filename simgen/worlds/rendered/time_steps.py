@@ -10,8 +10,8 @@ Most of a picture moves many times slower, so it is drawn less often:
 3. ``TileHistory`` interpolates each tile at the steps that it skips.
 
 All views draw the same tiles at the same times. Key frames are drawn whole, and with ``sampling.rate_hz`` so is every
-step. Before the clip comes the *lead-in*: a new sensor is a whole threshold from firing at every pixel, so it fires too
-little until it has settled.
+step. Before the clip comes the *lead-in*, a warm-up whose events are dropped. Every pixel of a new sensor is a whole
+threshold from firing, so it fires too little until it has settled.
 """
 
 import math
@@ -31,8 +31,9 @@ from simgen.seeds import stream
 
 LONGEST_STEP_US = 10_000
 SPAN_US = 12_000, 26_000
-"""Reflections and things coming into view change a picture even where nothing in it moves, so spans are short. Their
-lengths are random within this range, since all tiles have a sample at each end, and a steady rhythm would show."""
+"""The range of a span's length. Spans are short, since reflections and things coming into view change a picture even
+where nothing in it moves. Their lengths are random, since every tile is drawn at the end of each span, and a fixed
+period would show in the event rate."""
 STEP_MOTION = 0.82, 0.98
 """The share of ``max_motion_px`` that the fastest point moves in a step. It is random too, for the same reason."""
 
@@ -48,7 +49,8 @@ FAST_TILE_PERCENTILE, SLOW_TILE_POWER = 90, 0.3
 """A tile that is slower than this percentile may move less, by the ratio of their speeds to this power. Slow tiles
 are mostly far away and full of thin things, whose events need closer samples, and drawing them more often is cheap."""
 SPILL_PX = 4.0
-"""What moves further than this may cross the corner of a neighbouring tile, and be seen there at neither end."""
+"""Anything that moves further than this in a span may cross a neighbouring tile's corner without being seen in it at
+either end of the span."""
 
 LEAD_IN_US = 1_024_000
 """The sensors start this long before the clip. Pixels near the vanishing point take about that long to settle."""
@@ -65,15 +67,15 @@ class PlannedStep:
     t_us: int
     poses: ScenePoses
     motion_px: float
-    """Since the step before, at the highest speed that either end of the span shows."""
+    """How far the fastest point has moved since the step before, at the highest speed at either end of the span."""
     tiles: np.ndarray
     """bool (rows, columns): the tiles to draw."""
     px_per_us: np.ndarray
-    """By tile, how fast things go at the span's end."""
+    """The speed of the fastest point in each tile, at the span's end."""
     steepening: np.ndarray
-    """By tile, for the slope at this step."""
+    """For each tile, the steepening of the spline's slope at this step."""
     luminance: Any = None
-    """At a span's end, which is drawn whole already: float32 (rows, cols, H, W), on the renderer's device."""
+    """The picture, if this step ends a span and so is drawn already: float32 (rows, cols, H, W), on the device."""
     rgb: np.ndarray | None = None
 
 
@@ -106,7 +108,8 @@ class StepPlanner:
             span_us, left_us, needed = t_us - first.t_us, until_us - first.t_us, last.motion_px / self._limit_px
             if needed > steps:
                 steps = math.ceil(min(last.motion_px / step_px, self._most_steps(span_us)))
-            # A span may be too short to divide further, and its steps yet longer than the highest rate demands.
+            # Accept the span if it has enough steps, or if they are already as short as ``max_rate_hz`` allows over the
+            # time that is left. Otherwise, a shorter span can still have shorter steps.
             if needed <= steps or span_us // steps <= math.ceil(left_us / self._most_steps(left_us)):
                 return self._steps(first, last, self._choose_tiles(first, last, tiles_px, steps))
             # Something is faster than expected, so try again with a shorter span.
@@ -119,6 +122,7 @@ class StepPlanner:
         """
         last, _ = self._draw_whole(first, min(round(first.t_us / LEAD_IN_RATIO), -FULL_RATE_LEAD_IN_US), False)
         clip = self._clip
+        # The span is split into interpolated steps, so that no step has more events than a sensor accepts.
         events = clip.rig.width * clip.rig.height / min(clip.threshold_pos, clip.threshold_neg)
         return self._steps(
             first, last, np.zeros((math.ceil(events / _LEAD_IN_EVENTS_A_STEP) - 1, *last.tiles.shape), bool)
@@ -132,7 +136,7 @@ class StepPlanner:
         if rate_hz := self._clip.sampling.rate_hz:
             tick = math.floor((now_us + 0.5) * rate_hz / 1e6) + 1
             return min(max(round(tick * 1e6 / rate_hz), now_us + 1), until_us), 1
-        # Equal steps up to ``until_us`` leave no sliver at the end.
+        # Divide all the time up to ``until_us`` into equal steps, so that the last one is not tiny.
         left_us = until_us - now_us
         steps_left = math.ceil(min(max(left_us * steps_per_us, left_us / LONGEST_STEP_US), self._most_steps(left_us)))
         steps = min(max(int(self._rng.integers(*SPAN_US)) * steps_left // left_us, 1), steps_left)
@@ -162,10 +166,12 @@ class StepPlanner:
         fast_px = max(np.percentile(tiles_px, FAST_TILE_PERCENTILE), 1e-6)
         tiles_px = np.maximum(np.maximum(_dilate_motion(tiles_px), shadows_px), 1e-6)
         allowed_px = most_px * np.minimum(tiles_px / fast_px, 1) ** SLOW_TILE_POWER
+        # A tile's stride is the number of steps from one of its drawings to the next. A stride of 0 means that it is
+        # drawn only at the span's end.
         skips = np.clip(allowed_px / tiles_px * steps, 1, steps)
         # Each distinct stride costs a pass of the renderer, so only powers of two are used.
         strides = np.where(skips < steps, 2 ** np.log2(skips).astype(int), 0)
-        # Odd and even rows take turns, so that what ripple is left in the rate of one cancels the other's.
+        # Odd and even rows of tiles are half a stride apart, so that the ripples in their event rates cancel.
         is_late = (np.arange(len(tiles_px))[:, None] + self._rng.integers(2)) % 2
         numbers = np.arange(1, steps)[:, None, None] + is_late * (strides // 2)
         return (strides > 0) & (numbers % np.maximum(strides, 1) == 0)
@@ -187,6 +193,8 @@ def _dilate_motion(tiles_px: np.ndarray) -> np.ndarray:
     """Give each tile the largest motion of all the tiles whose contents may pass through it."""
     reached_px = tiles_px
     for reach in range(int(min(tiles_px.max() / TILE_PX, max(tiles_px.shape))) + 1):
+        # A tile that is up to ``reach`` tiles away gets the whole motion, if that reaches it. One in the next ring gets
+        # only the distance that is left, less ``SPILL_PX``.
         beyond_px = tiles_px - reach * TILE_PX
         crossed_px = maximum_filter(tiles_px * (beyond_px >= 0), 2 * reach + 1)
         entered_px = maximum_filter(beyond_px - SPILL_PX, 2 * reach + 3)

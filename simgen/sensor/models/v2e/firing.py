@@ -1,9 +1,11 @@
 """The second half of a v2e step: fire the candidates, in continuous time.
 
-A pixel's step is cut into pieces at its noise arrivals and at its filter's turning point. Within a piece the output is
-monotonic, so its ends say how many thresholds are crossed. Most steps are one piece, which screening has counted.
-Keys are written without their times, which are then solved for in batches, eight at a time. Places within a step are
-fractions of it, as in ``lowpass``.
+A *place* is a time as a fraction of the step, like s in ``lowpass``. An *arrival* is a shot-noise event, or the start
+of a new leak cycle (see ``noise``).
+
+A pixel's step is cut into pieces at its arrivals and at its filter's turning point. Within a piece the filter's output
+is monotonic, so the piece's ends say how many thresholds are crossed. Most steps are one piece, whose crossings
+screening has counted. Keys are written without their times, which are then solved for in batches, eight at a time.
 """
 
 import math
@@ -61,7 +63,8 @@ def _take_arrival(
     """Act on the next arrival, which finds the output at ``level``. Returns its polarity or 0, and the new leak."""
     noise = state.noise[pixel.number]
     if noise.cycle_us < noise.shot_us:
-        # A new leak cycle has a new rate. The reference is traced back anew, so that its present value stays.
+        # A new leak cycle has a new rate. References are stored as extrapolated back to time 0 at the present rate,
+        # so the stored value must change for the present value to stay the same.
         now_us = noise.cycle_us
         next_leak_per_us = np.float64(np.float32(pixel.pos / next_leak_cycle(noise, step.leak_jitter)))
         state.properties[LEAK_PER_US, pixel.number] = next_leak_per_us
@@ -84,7 +87,10 @@ def _add_times(batch: np.ndarray, keys: np.ndarray, first: int, count: int, step
 
 @subkernel
 def add_event(key: int, crossing: tuple[np.float32, ...], output: Output, count: int, step: StepConstants) -> int:
-    """Append a key that has no time yet, and the crossing that will give it one. Returns the new count."""
+    """Append a key that has no time yet, and the crossing that will give it one. Returns the new count.
+
+    ``crossing`` has a value for each row of a batch, from ``PLACE`` to ``TOLERANCE`` in ``lowpass``.
+    """
     batch, keys = output
     if count == len(keys):
         raise OverflowError("a step made more events than its upper bound")
@@ -136,6 +142,7 @@ def _fire_in_pieces(pixel: Candidate, state: V2eState, step: StepConstants, outp
             high = np.float32(arrival)
             rise, slope = rise_and_slope(ramp, bend, decay, high, step.gentle)
         turns = False
+        # If the slope changes sign before ``high``, the piece ends at the turning point instead.
         if (low_slope + leak) * (slope + leak) < 0:
             turn = turning_point(ramp + leak, bend, decay)
             turns = bool(low + _MIN_PIECE < turn < high)

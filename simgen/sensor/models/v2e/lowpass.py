@@ -28,7 +28,7 @@ PLACE, LOW, HIGH, RISE, RAMP, BEND, DECAY, TOLERANCE = range(8)
 curve is monotonic from s = LOW to HIGH, and TOLERANCE has the sign of its slope there."""
 
 GENTLE_DECAY = 0.5
-"""Up to this decay, which covers most steps, a short series is enough."""
+"""A step is *gentle* if its decay is at most this, as most are. A short Taylor series then gives the exponential."""
 
 _HALVINGS = 5
 _PER_HALVINGS = np.float32(2.0**-_HALVINGS)
@@ -37,7 +37,7 @@ _SERIES = tuple(np.float32((-1) ** n / math.factorial(n + 1)) for n in range(7))
 _ONE, _TWO = np.float32(1), np.float32(2)
 _NEGLIGIBLE = np.float32(1e-12)
 _NO_LAG = np.float32(1e-18)
-"""A smaller lag counts as 0. Times the largest decay, this is still next to nothing."""
+"""A smaller lag counts as 0. Even multiplied by the largest decay, this lag is negligible."""
 _DONE = np.float32(np.inf)  # The tolerance of a crossing that has converged.
 MAX_ITERATIONS = 30
 
@@ -85,8 +85,9 @@ def turning_point(ramp: np.float32, bend: np.float32, decay: np.float32) -> np.f
 
 @subkernel
 def newton_step(place: Simd, curve: tuple[Simd, ...], tolerance: Simd, gentle: bool) -> tuple[Simd, Simd]:
-    """Return a better s for a crossing, and whether it moved by more than ``tolerance``. ``curve`` is LOW to DECAY.
+    """Return a better s for a crossing, and whether it moved by more than ``tolerance``.
 
+    ``curve`` holds a batch's rows from LOW to DECAY.
     Each curve is convex or concave throughout, so Newton's method converges from its second step on.
     """
     low, high, level, ramp, bend, decay = curve
@@ -100,7 +101,7 @@ def newton_step(place: Simd, curve: tuple[Simd, ...], tolerance: Simd, gentle: b
 def solve_crossings(batch: np.ndarray, count: int, gentle: bool) -> None:
     """Move the first ``count`` places of a batch to where their curves reach RISE.
 
-    A place that is done stays put, so it does not depend on the rest of the batch.
+    A place that has converged is not moved again, so that its value does not depend on the rest of the batch.
     """
     for _ in range(MAX_ITERATIONS):
         moving = 0

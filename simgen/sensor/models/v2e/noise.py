@@ -1,7 +1,8 @@
 """Draw a pixel's shot noise and the jitter of its leak.
 
 Each is drawn ahead as the time of its next *arrival*, so a quiet pixel costs nothing in between. Each pixel has its own
-random stream, so its noise depends neither on other pixels nor on the length of the steps.
+random stream, so its noise depends neither on other pixels nor on the length of the steps. A *leak cycle* is the time
+in which one ON threshold leaks away. Each cycle draws its own length, which is the jitter.
 """
 
 import math

@@ -13,7 +13,7 @@ class V2eParameters:
     pos_thres: float = 0.2
     """The contrast threshold of ON events."""
     neg_thres: float = 0.2
-    """Positive, like ``pos_thres``."""
+    """The contrast threshold of OFF events, as a positive number."""
     sigma_thres: float = 0.03
     """The standard deviation of the thresholds from pixel to pixel. They are drawn once, and none is below 0.01."""
     cutoff_hz: float = 0.0

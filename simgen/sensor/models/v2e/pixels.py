@@ -27,7 +27,7 @@ from simgen.sensor.models.v2e.screening import (
 )
 
 _MIN_DECAY = 1e-20
-_INSTANT_DECAY = 1e12  # No filter is treated as one so fast that it never lags.
+_INSTANT_DECAY = 1e12  # A pixel without a filter is treated as having one so fast that it never lags.
 _NOISE_DEVIATIONS = 12
 """The chance of more arrivals than this many standard deviations above their mean is below 1e-30."""
 
@@ -39,7 +39,10 @@ def step_constants(parameters: V2eParameters, start_us: int, step_us: int) -> St
 
 
 def most_noise_events(arrivals_per_us: Any, step_us: int) -> Any:
-    """Bound the arrivals in a step, for one mean rate or an array. A Poisson count's root has a deviation of 1/2."""
+    """Return an upper bound on the noise arrivals in a step, for one mean rate or an array of them.
+
+    The square root of a Poisson count has a standard deviation of about 1/2, whatever its mean.
+    """
     return ((arrivals_per_us * step_us) ** 0.5 + _NOISE_DEVIATIONS / 2) ** 2
 
 
@@ -52,8 +55,8 @@ class V2ePixels:
         noise, leaked = draw_noise(thresholds, parameters, seed)
         self.arrivals_per_us = float(np.sum(1 / noise["shot_interval_us"] + 1 / noise["cycle_interval_us"]))
 
-        # The padding stays black, has no leak and is never due. Real pixels are due now, so that the first step fires
-        # them all, which fills in their due times and rough references.
+        # The padding stays black, has no leak and is never due. Real pixels are due now, so that the first step makes
+        # them all candidates, which fills in their due times and rough references.
         properties = aligned_zeros((PROPERTY_ROWS, len(padded(frame))), np.float32)
         properties[[POS, NEG]] = padded(thresholds, 1)
         properties[LEAK_PER_US] = padded(thresholds[POS] / noise["cycle_interval_us"])

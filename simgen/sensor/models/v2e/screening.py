@@ -21,8 +21,8 @@ PHOTORECEPTOR_ROWS, PROPERTY_ROWS = 3, 5
 LEVEL, LAG, BRIGHTNESS = range(PHOTORECEPTOR_ROWS)
 """The rows of a photoreceptor table: the lin-log level, that less the filter's output, and v2e's brightness factor."""
 POS, NEG, LEAK_PER_US, DUE_US, ROUGH_REFERENCE = range(PROPERTY_ROWS)
-"""The rows of a pixel's properties: two thresholds, the present leak, a time no later than the next noise arrival, and
-the reference rounded to float32. Screening reads that copy, since it is half the size."""
+"""The rows of a pixel's properties: its ON and OFF thresholds, its present leak rate, a time no later than its next
+noise arrival, and its reference rounded to float32. Screening reads that copy, since it is half the size."""
 
 
 class Candidate(NamedTuple):
@@ -42,13 +42,13 @@ class Candidate(NamedTuple):
     brightness: Floats
     last_brightness: Floats
     ramp: Floats
-    """This and the next two are as in ``lowpass``."""
+    """``ramp``, ``bend`` and ``decay`` are the terms of the formula in ``lowpass``."""
     bend: Floats
     decay: Floats
     reference: Floats
-    """At the start of the step, counted from the filter's output."""
+    """The reference less the filter's output, at the start of the step."""
     rise: Floats
-    """Of that output and the leak, over the step."""
+    """How much the filter's output rises over the step, plus the leak."""
     crossings: Floats
     """The number of events, unless noise arrives. It is negative for OFF, and ``TURNS`` if the output turns round."""
 
@@ -59,9 +59,10 @@ TURNS = np.float32(np.inf)
 
 NO_ROOM = -1.0
 _ROUNDING = 2.0**-21
-"""Of the leak since time 0, no more than this share is lost to float32."""
+"""A bound on float32's relative rounding error in the total leak since time 0."""
 _PART_CYCLES = 2
-"""A pixel starts no more than this many leak cycles in a step beyond its mean rate, on average."""
+"""Added to the event bound of a pixel with noise due. On average, a pixel starts no more than this many leak cycles in
+a step beyond what its mean rate gives."""
 
 
 class StepConstants(NamedTuple):
@@ -73,7 +74,7 @@ class StepConstants(NamedTuple):
     decay_at_white: float
     """The step's length in time constants of the filter."""
     gentle: bool
-    """Whether that is within ``GENTLE_DECAY``."""
+    """Whether ``decay_at_white`` is at most ``GENTLE_DECAY``."""
     leak_jitter: float
 
 
@@ -81,7 +82,8 @@ class V2eState(NamedTuple):
     """What firing changes in N pixels."""
 
     references: np.ndarray
-    """float64 (N,), traced back to time 0 at the present leak, so that they need no update between events."""
+    """float64 (N,), extrapolated back to time 0 at the present leak rate, so that they need no update between
+    events."""
     properties: np.ndarray
     """float32 (5, N)."""
     noise: np.ndarray
@@ -90,7 +92,11 @@ class V2eState(NamedTuple):
 
 @subkernel
 def _decay(first_brightness: Simd, last_brightness: Simd, step: StepConstants) -> Simd:
-    """The filter's cutoff follows the brightness. Its mean over the step makes the filter solvable."""
+    """Return the step's length in time constants of the filter.
+
+    The cutoff is proportional to the brightness factor. Holding that at its mean over the step gives the filter a
+    closed-form solution.
+    """
     return (first_brightness + last_brightness) * (0.5 * step.decay_at_white)
 
 
@@ -103,7 +109,7 @@ def respond(i: int, values: Simd, after: np.ndarray) -> None:
 
 @subkernel
 def low_pass(i: int, before: np.ndarray, after: np.ndarray, step: StepConstants, gentle: bool) -> None:
-    """Fill in their lags."""
+    """Run the low-pass filter of the eight pixels from ``i`` over the step, and write their lags to ``after``."""
     ramp = read(after, LEVEL, i) - read(before, LEVEL, i)
     decay = _decay(read(before, BRIGHTNESS, i), read(after, BRIGHTNESS, i), step)
     write(after, LAG, i, next_lag(read(before, LAG, i), ramp, decay, gentle))
@@ -111,10 +117,11 @@ def low_pass(i: int, before: np.ndarray, after: np.ndarray, step: StepConstants,
 
 @subkernel
 def may_fire(i: int, before: np.ndarray, after: np.ndarray, properties: np.ndarray, step: StepConstants) -> Simd:
-    """Which of them may reach a threshold in this step, or have noise due in it."""
+    """Return a mask of the eight pixels from ``i`` that may reach a threshold in this step, or have noise due in it."""
     lag, end_us = read(after, LAG, i), step.start_us + step.length_us
     last = read(after, LEVEL, i) - lag
-    # Since it last turned round, the output has only gained speed, so it turned no further back than this.
+    # The output's slope at the step's end is lag * decay. Since its turning point, if it had one, the slope has only
+    # grown in size. So the output at that point lies between ``last`` and this.
     turn = last - lag * _decay(read(before, BRIGHTNESS, i), read(after, BRIGHTNESS, i), step)
     reference, leak_per_us = read(properties, ROUGH_REFERENCE, i), read(properties, LEAK_PER_US, i)
     # The reference is lowest at the step's end, which favours ON, and highest at its start, which favours OFF.
@@ -169,7 +176,7 @@ def _filter(
     """Fill in a block of ``after``, and return whether the frame is surely valid there."""
     exponents = ints(0)
     for i in range(start, stop, WIDTH):
-        # The logarithms leave time to fetch what the later loops read.
+        # While this loop computes logarithms, there is time to prefetch what the later loops read.
         prefetch(frame, i + BLOCK)
         for row in range(PHOTORECEPTOR_ROWS):
             prefetch(before, row * len(frame) + i)
@@ -209,7 +216,7 @@ def screen_pixels(
             flag(masks, i, mask_bits(may_fire(i, before, after, state.properties, step)))
         listed = list_flagged(masks, start, stop, pixels, listed)
         store(pixels, listed, ints(0))  # The last vector of candidates is filled up with an index that is safe to read.
-        for n in range(fetched, listed):  # These are copied a block later, when their references have come.
+        for n in range(fetched, listed):  # These are copied one block later, when the prefetch has finished.
             prefetch(state.references, pixels[np.uint64(n)])
         while copied < (fetched - WIDTH if stop < len(frame) else listed):
             at = load(pixels, copied)

@@ -17,6 +17,7 @@ from simgen.sensor.models.v2e.pixels import V2ePixels, step_constants
 from simgen.sensor.spline import Segment
 
 _DECAY_PER_RAMP = 0.5
+"""The longest ramp, in time constants of the filter at white, unless a step would need over ``CURVE_RAMPS``."""
 
 
 class V2eBase(Sensor):
