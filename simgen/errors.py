@@ -25,7 +25,7 @@ class UnavailableError(SimgenError):
 
 
 class WriteError(SimgenError, OSError):
-    """A file could not be written. It is made like any ``OSError``, from a number, its text and the file's name."""
+    """A file could not be written. Its arguments are those of ``OSError``: errno, strerror and filename."""
 
     def __str__(self) -> str:
         if self.filename is None:  # Made from a whole message, as any SimgenError can be.

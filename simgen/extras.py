@@ -55,7 +55,7 @@ def _carla_has_a_wheel() -> bool:
 
 
 def install_command(extra: str) -> str:
-    """Return a pip command that installs from where simgen came from. On PyPI its name could be a stranger's."""
+    """Return a pip command that installs from where simgen came from. On PyPI, "simgen" may be someone else's."""
     pip, clone = [sys.executable, "-m", "pip", "install"], Path(__file__).parents[1]
     if (clone / "pyproject.toml").is_file():
         return shlex.join([*pip, "--editable", f"{clone}[{extra}]"])

@@ -1,4 +1,4 @@
-"""The one definition of the brightness that an event pixel sees."""
+"""Convert colours to the luminance that an event pixel sees."""
 
 from typing import Literal
 

@@ -23,7 +23,7 @@ from simgen.formatting import rig_text
 from simgen.version import __version__
 
 _PARENT_ATTRIBUTES = ("settings", "plan", "world_revision", "sensor_revision", "simgen_version", "parent")
-"""These say how the parent was made, and would be false of the new clip, so they move under ``parent``."""
+"""These attributes describe how the source clip was made, so the sheared clip keeps them under ``parent``."""
 
 
 class Area(NamedTuple):
@@ -93,7 +93,7 @@ def _write_maps(writer: ShardWriter, source: Shard, view: View, shift_px: tuple[
     grid, shift = pixel_grid(source.header.height, source.header.width), np.array(shift_px, np.float32)
     rectify_map = source.rectify_map(view)
     moves = rectify_map - grid
-    # A plain shift is known beyond the frame, so a second shear can bring back what the first pushed out.
+    # A pure translation extends beyond the frame, so a second shear can bring back pixels that the first pushed out.
     if (moves == moves[0, 0]).all():
         source_map = grid - moves[0, 0] - shift
     else:
@@ -101,7 +101,7 @@ def _write_maps(writer: ShardWriter, source: Shard, view: View, shift_px: tuple[
             source_map = _shifted(file["calibration/source_map"][view], shift_px, np.nan)
     valid = np.zeros(grid.shape[:2], bool)
     valid[area.top : area.bottom, area.left : area.right] = True
-    if "shear_px" not in source.attributes:  # An earlier shear's area gives way to the new one; other masks stay.
+    if "shear_px" not in source.attributes:  # The new area replaces an earlier shear's, but other masks stay.
         valid &= _shifted(source.valid([view])[0], shift_px, False)
     writer.set_rectification(view, rectify_map + shift, source_map, valid & on_sensor(source_map))
 

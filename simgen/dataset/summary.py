@@ -34,9 +34,9 @@ class Summary:
     """``done`` and ``planned`` clips by split."""
     maps: list[str]
     rigs: list[dict[str, int]]
-    """Each different ``rows``, ``cols``, ``width`` and ``height``; a sound data set has one."""
+    """Each distinct combination of ``rows``, ``cols``, ``width`` and ``height``. A data set from a run has one."""
     baseline_m: tuple[float, float] | None
-    """The least and the greatest, as for the thresholds."""
+    """The (minimum, maximum) over the clips. The two contrast thresholds are given in the same way."""
     threshold_pos: tuple[float, float] | None
     threshold_neg: tuple[float, float] | None
     duration_s: float
@@ -52,7 +52,7 @@ class Summary:
     """One line for each shard that could not be opened. Only ``verify`` finds all damage."""
     settings: dict[str, Any] | None = None
     redrawn: dict[str, int] = field(default_factory=dict)
-    """The number of the draw in use, for each clip that was drawn again."""
+    """Which random draw is in use, for each clip that was drawn again with a new seed."""
     left_out: list[str] = field(default_factory=list)
     activity: Activity = field(default_factory=Activity)
     version_needed: str | None = None

@@ -30,7 +30,7 @@ class VerifyReport:
     """The planned shards that are there, each with its own problems."""
     missing: list[Path] = field(default_factory=list)
     useless: dict[Path, list[str]] = field(default_factory=dict)
-    """Sound shards that are not worth training on, and why."""
+    """Undamaged shards that are not worth training on, and why."""
     changes: dict[str, Change] = field(default_factory=dict)
     is_from_a_run: bool = False
     """Whether ``run`` can make its clips again."""
@@ -69,7 +69,7 @@ def verify_in_detail(path: str | Path, progress: Progress = iter, part: Part | N
     found.missing = [shard for shard in absent if (planned[shard]["map"], planned[shard]["region"]) in ours]
     found.problems += [f"{shard}: planned but missing" for shard in found.missing]
     for shard in progress(shards):
-        # A shard whose plan is unreadable cannot be held to it.
+        # A shard cannot be compared with a plan that is unreadable.
         is_known = not {layout.map_of(shard), shard.stem} & unreadable
         if is_known and shard not in planned:
             left_out = shard.stem in found.changes and found.changes[shard.stem].draw is None
@@ -80,7 +80,7 @@ def verify_in_detail(path: str | Path, progress: Progress = iter, part: Part | N
 
 
 def _read_plans(root: Path, found: VerifyReport) -> tuple[list[dict[str, Any]], set[str]]:
-    """Return the planned clips, and the names of the maps and clips whose files are unreadable, which it reports."""
+    """Return the planned clips and the stems of unreadable plan files. Changes and problems go into ``found``."""
     clips, unreadable, changes = [], set(), layout.find_changes(root)
     for path in (*layout.find_plans(root), *changes):
         try:

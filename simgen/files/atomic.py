@@ -45,7 +45,7 @@ def remove(paths: Iterable[Path]) -> None:
 
 
 def remove_leftovers(item: Path) -> None:
-    """Delete the temporaries that killed writers left of a file and its checksum. Hold its claim first."""
+    """Delete the temporaries of a file and its checksum that killed writers left. The caller must hold its lock."""
     for path in (item, checksum_path(item)):
         remove(find_temporaries(path.parent, glob.escape(path.name)))
 
@@ -65,7 +65,7 @@ def remove_empty(folders: Iterable[Path]) -> None:
 def write_errors(path: Path) -> Iterator[None]:
     """Report a full disk inside the block as a ``WriteError`` that names ``path``, as the system's error does not.
 
-    A temporary's name would tell the user nothing, so an inner block's error about one is renamed too.
+    A ``WriteError`` that names a temporary file is also reported under ``path``, which the user knows.
     """
     try:
         yield

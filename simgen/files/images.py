@@ -23,7 +23,7 @@ _OTHER_FORMATS = (
     PpmImagePlugin.PpmImageFile,
     WebPImagePlugin.WebPImageFile,
 )
-"""These read headers. ``Image.open`` has a size limit of its own, below that of a large light field's mosaic."""
+"""Pillow's header readers. They are called directly, since ``Image.open`` refuses a large light field's mosaic."""
 _MOST_TIFF_SAMPLES = 8
 _ORIENTATION_TAG = 274
 _TURNS = {2: (1, -1), 3: (-1, -1), 4: (-1, 1), 5: (1, 1), 6: (1, -1), 7: (-1, -1), 8: (-1, 1)}
@@ -85,9 +85,9 @@ def _open_tiff(file: IO[bytes]) -> _Opened:
 def _open_other(file: IO[bytes]) -> _Opened:
     for kind in _OTHER_FORMATS:
         file.seek(0)
-        with suppress(SyntaxError):  # Pillow's word for a file of another format.
+        with suppress(SyntaxError):  # Pillow raises this for a file of another format.
             image = kind(file)
-            # Without that test, Pillow would decode a PNG to look for Exif data after its pixels.
+            # Test ``info`` first, since ``getexif`` would decode a whole PNG to look for Exif data after its pixels.
             orientation = image.getexif().get(_ORIENTATION_TAG, 1) if "exif" in image.info else 1
             return *image.size, orientation, partial(_decode_other, file)
     raise ValueError("unknown format")

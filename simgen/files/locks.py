@@ -1,9 +1,9 @@
 """Lock output folders and the files in them. Every command claims what it is about to write.
 
 A claim is a lease: a file in the folder's ``.work`` that its holder keeps touching. That needs no lock service, which
-NFS and Lustre are often mounted without. A dead holder's claim is free at once on its machine, and elsewhere once it is
-seen to lie untouched. Only a claim's holder writes the files that it covers, so any temporary of those files that a new
-holder finds was left by a killed one, and is removed.
+NFS and Lustre are often mounted without. A dead process's claim is free at once on its own machine, and on others
+when the lease expires. Only a claim's holder writes the files that it covers, so any temporary of those files that a
+new holder finds was left by a killed process, and is removed.
 """
 
 import os
@@ -33,7 +33,7 @@ _LEASE_S = 180.0
 _TOUCHES_A_LEASE = 60
 _POLL_S = 0.05
 _QUIET_WAIT_S = 4.0
-"""How long to wait before saying so: a little longer than the time between two touches."""
+"""The wait before "waiting for" is printed: a little longer than the time between two touches of a lease."""
 _IGNORED_PREFIXES = (".", "lost+found", "Thumbs.db", "desktop.ini", "@eaDir")
 """File systems, file browsers and Git put names that start like this into an otherwise empty folder."""
 
@@ -164,7 +164,8 @@ def _holding(path: Path, output: Path, *, wait: bool) -> Iterator[None]:
 def _acquire(held: SoftFileLease, output: Path, *, wait: bool) -> None:
     """Wait for the lease, or without ``wait`` raise ``InputError`` as soon as its holder is known to be alive.
 
-    Only watching its lease tells whether a holder on another machine lives, as after a cluster has moved a job.
+    A holder on another machine is known to be alive only once its lease is touched again. It may well be dead, for
+    example after a cluster has moved a job.
     """
     started_s, touches_ns, said = time.monotonic(), set(), False
     while not try_acquire(held):

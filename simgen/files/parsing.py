@@ -85,7 +85,7 @@ def load_json(source: bytes | str) -> Any:
 
 
 def read_json(path: Path, kind: type[Parsed]) -> Parsed:
-    """Read a JSON file that simgen wrote as ``kind``, such as a pydantic model, or raise ``DamagedDataError``."""
+    """Parse one of simgen's JSON files into ``kind``, such as a pydantic model, or raise ``DamagedDataError``."""
     from pydantic import ValidationError
 
     try:

@@ -74,5 +74,5 @@ def checksum_path(path: Path) -> Path:
 
 
 def local_lock_path(name: str) -> Path:
-    """Return the path of a lock file for this user on this machine. The cache may be on NFS with no lock service."""
+    """Return the path of a lock file for this user on this machine. The cache folder may be on NFS without locks."""
     return Path(tempfile.gettempdir(), f"simgen-{os.getuid()}-{name}.lock")

@@ -13,7 +13,7 @@ from simgen.files.parsing import load_json
 BLANK_CHECKSUM = {"sha256": "0" * 64}
 
 _LENGTH_BYTES = 8
-"""The file opens with the length of its JSON header."""
+"""A safetensors file starts with the length of its JSON header, as a little-endian integer of this size."""
 
 _LONGEST_HEADER_BYTES = 100_000_000
 _CHECKSUM = re.compile(rb'"sha256":"([0-9a-f]{64})"')

@@ -13,7 +13,7 @@ from simgen.files.parsing import compose_yaml, read_small_file, short_repr
 from simgen.publish.templates import render
 
 ABOUT = "about.yaml"
-_DEEPEST_LEVELS = 3
+_DEEPEST_LEVELS = 3  # The deepest value is sources.NAME.licence.
 _SPELLINGS = {"license": "licence", "license_url": "licence_url"}
 
 _Texts = Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
@@ -24,12 +24,12 @@ class _Form(BaseModel):
 
 
 class Statement(_Form):
-    """What the publisher knows of one source."""
+    """An entry under ``sources`` in ``about.yaml``: the licence and credit of a work that the data derives from."""
 
     licence: str = ""
     credit: str = ""
     permission: str = ""
-    """Why it may be published, where its licence does not say so."""
+    """Who allowed the source to be published, if its licence does not allow that."""
 
 
 class About(_Form):
@@ -53,7 +53,7 @@ class About(_Form):
 
 
 def read_about(root: Path) -> About:
-    """Read the folder's file, after writing the form if there is none. Values such as ``no`` and ``1.10`` stay text."""
+    """Read ``about.yaml``, first writing the empty form if there is none. Values like ``no`` or ``1.10`` stay text."""
     path = root / ABOUT
     if not path.exists():
         write_text_atomically(path, render("about.yaml", today=datetime.date.today().isoformat()))

@@ -15,7 +15,7 @@ _CREATIVE_COMMONS = re.compile(r"cc-by(?P<nc>-nc)?(?P<sa>-sa)?(?P<nd>-nd)?(-(?P<
 _PERMISSIVE = {"cc0-1.0", "mit", "apache-2.0", "bsd-2-clause", "bsd-3-clause", "odc-by", "pddl", "unlicense"}
 _FREE = {*_PERMISSIVE, OWN, "cc0", "public-domain"}
 _HUB_NAMES = {*_PERMISSIVE, *(f"cc-by{terms}-4.0" for terms in ("", "-sa", "-nd", "-nc", "-nc-sa", "-nc-nd"))}
-"""Identifiers that the Hub accepts. It refuses a card with one that it does not know, so any other is ``other``."""
+"""The licence identifiers that the Hub accepts. It refuses unknown ones, so the rest are declared as ``other``."""
 
 
 @dataclass(frozen=True, order=True)
@@ -39,7 +39,7 @@ class Terms:
     url: str
     sources: list[Source]
     obstacles: list[str]
-    """Why it may not be uploaded yet, each with what to do about it."""
+    """The licence problems that block an upload, each with what to do about it."""
 
     @property
     def hub_name(self) -> str:

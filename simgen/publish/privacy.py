@@ -21,7 +21,7 @@ _IMPERSONAL = "root user admin ubuntu runner carla simgen train val test data lo
 """Account and machine names that identify nobody, and that also occur in ordinary data."""
 _SHORTEST_NAME = 3
 _JSON_KEY = re.compile(r'"[a-z0-9_]+":')
-"""Keys are simgen's own words, such as max_motion_px, which a user called Max must be able to publish."""
+"""JSON keys are not searched: they are simgen's own, and max_motion_px would match a user called Max."""
 
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)"
 _ADDRESS = (

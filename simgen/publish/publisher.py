@@ -101,7 +101,7 @@ def publish(
         repository, options = Repository(repo, kind.repo_type), UploadOptions(public, replace, tag, dry_run)
         check_visibility(repository, options)
         uploaded = repository.checksums()
-        # What is private so far becomes public only if it is asked for by name.
+        # Parts uploaded earlier stay selected, unless that would make private parts public without being asked for.
         kept = uploaded if repository.is_public == public and not replace else ()
         content = kind.read(root, dataclasses.replace(selection, uploaded=uploaded, kept=kept))
         card = _write_card(root, content, about, privacy, repo)

@@ -52,7 +52,7 @@ def clip_gif(excerpt: Excerpt) -> bytes:
         for view in set(shard.frame_views) - set(shard.event_views):  # In the array, these stay in colour.
             tiles[view] = quantise(_key_frames(excerpt, view, times_us, tile_px), colours) + len(_FIXED_COLOURS)
     if exposures := choose_exposures(excerpt):
-        # Each exposure is centred on the frame beside it, so that both panels show the same moment.
+        # Each window of events is centred on its colour frame's time, so that both panels show the same moment.
         starts_us = np.clip(times_us - exposures.length_us // 2, 0, shard.header.duration_us - exposures.length_us)
         exposures = replace(exposures, starts_us=starts_us.tolist())
         panels["Events"] = exposures.frames(excerpt.central(shard.event_views), side_px)

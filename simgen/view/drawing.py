@@ -39,7 +39,7 @@ class Figure:
 
 
 class ImageGrid(NamedTuple):
-    """How many views an array has, and their size in pixels."""
+    """The rows and columns of an array's views (sub-aperture images), and each view's size in pixels."""
 
     rows: int
     cols: int

@@ -1,4 +1,4 @@
-"""Choose which clips a preview shows, and which stretch of each."""
+"""Choose which clips a preview shows, and which time window of each."""
 
 import math
 from collections import Counter
@@ -26,7 +26,7 @@ DEFAULT_WINDOW_US = US_PER_S
 
 @dataclass(frozen=True)
 class Excerpt:
-    """A stretch of one clip. What concerns frames needs the clip to have some."""
+    """A time window of one clip. The members that deal with frames work only if the clip has frames."""
 
     shard: Shard
     start_us: int
@@ -90,7 +90,7 @@ def choose_varied(items: Iterable[Item], place: Callable[[Item], layout.ShardLoc
 
 
 def choose_window(shard: Shard, start_s: float | None, duration_s: float | None) -> Excerpt:
-    """Choose the stretch to show. By default it is a second that starts on a key frame near the clip's middle."""
+    """Choose the window to show. By default it is a second that starts on a key frame near the clip's middle."""
     clip_us = shard.header.duration_us
     if start_s is not None and not 0 <= start_s * US_PER_S < clip_us:
         raise InputError(

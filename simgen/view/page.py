@@ -73,5 +73,5 @@ class _PictureWriter:
     def _may_write(self, path: Path, data: bytes) -> bool:
         if path.name.lower() in self._written or path.is_dir():
             return False
-        # A killed command's pictures are in no page, but they come out the same again.
+        # A killed command leaves pictures that no page lists. They are recognised by having the same bytes.
         return not path.exists() or path.name in self._replaceable or path.read_bytes() == data

@@ -27,7 +27,7 @@ MOST_SPAWNED = 100
 LONGEST_WALK_M = 200.0
 _AHEAD_M = (-50.0, 150.0)
 _LOGGED_ACTIONS = 400
-"""More would not fit into a shard's attribute."""
+"""The most actions that are logged, since more would not fit into a shard's attribute."""
 
 
 class Place(NamedTuple):
@@ -39,7 +39,7 @@ class Place(NamedTuple):
 
 
 class Stage(Protocol):
-    """What a world does for a script. Each method backs the one of ``Scene`` or of an actor that has its name.
+    """What a world does for a script. Each method implements the ``Scene`` or ``Actor`` method of the same name.
 
     Actors are numbers, and arguments are already checked. An action that fails returns None or False, and changes
     nothing. A lane change or a walk that cannot begin is attempted again at each tick.

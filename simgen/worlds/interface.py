@@ -46,26 +46,26 @@ class Step:
     """What the rig sees at one moment. The world may reuse all of its arrays at the next step."""
 
     t_us: int
-    """From the clip's start. It is negative in the lead-in."""
+    """From the clip's start. It is negative in the lead-in, the steps before t = 0 that warm the sensors up."""
     world_from_rig: np.ndarray
     """float64 (4, 4), from the array's centre in camera axes to a right-handed world with z up."""
     motion_px: float
     """The furthest that any visible point moved in any view since the last step, or a close bound; 0 for none."""
     luminance: Any
-    """float32 (rows, cols, H, W) in the clip's domain; white is 1, highlights are more.
+    """float32 (rows, cols, H, W) in the clip's domain (display or linear); white is 1, highlights are more.
 
-    It is a NumPy array, or on the device "cuda" one of numba-cuda's. It is None in a still, and beside ``events``.
+    It is a NumPy array, or on the device "cuda" one of numba-cuda's. It is None in a still, or with ``events``.
     """
     key_frame: KeyFrame | None
     events: Mapping[tuple[int, int], Events] = field(default_factory=dict)
     """By view, from a world with event cameras of its own, in place of luminance.
 
-    Each view's come in the order of time. They may be late by up to 100 steps or 16 key frames, whichever is less.
+    Each view's events are in time order. They may be late by up to 100 steps or 16 key frames, whichever is less.
     """
     slope: Any = None
-    """Like ``luminance``: its change per microsecond. Give it at every step or at none.
+    """The derivative of ``luminance`` per microsecond, in the same shape. Give it at every step or at none.
 
-    Without it, the CPU's sensors find slopes from the neighbouring steps, and a GPU's join the steps by lines.
+    Without it, sensors on the CPU estimate slopes from neighbouring steps, and those on a GPU interpolate linearly.
     """
 
 
@@ -81,7 +81,7 @@ class Ending:
     """What a drive adds after its last step."""
 
     attributes: Mapping[str, Any] = field(default_factory=dict)
-    """They are stored in the shard, which may be published, so they never hold a path or an address."""
+    """Attributes for the shard. It may be published, so they must never hold a path or an address."""
     events: Mapping[tuple[int, int], Events] = field(default_factory=dict)
     """Late events that no step has brought yet."""
 
@@ -122,7 +122,7 @@ class World(Protocol):
 
     name: str
     revision: int
-    """It is raised whenever the same settings would give other data."""
+    """A number that is increased whenever the same settings would give different data."""
 
     def maps(self) -> list[MapInfo]:
         """Return the maps that ``--maps all`` stands for."""

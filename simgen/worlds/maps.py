@@ -30,7 +30,7 @@ def find_maps(world: World, names: Iterable[str], overrides: Mapping[str, str]) 
 
 
 def check_overrides(settings: Settings, world: World, other_names: Iterable[str]) -> None:
-    """Refuse a name under ``splits`` that is no known map: the map meant would land in another split unnoticed."""
+    """Refuse a name under ``splits`` that is no known map, since a typo would leave a map in its usual split."""
     names = [*other_names, *(info.name for info in world.maps()), *(Path(name).stem for name in settings.maps)]
     known = {town_of(name): name for name in (*names, *CARLA_TOWNS)}
     for name in settings.splits:
@@ -54,7 +54,7 @@ def in_splits(maps: Sequence[MapInfo], splits: Sequence[str]) -> list[MapInfo]:
 
 
 def server_maps(addresses: Sequence[str]) -> tuple[list[MapInfo], str]:
-    """The drivable maps that all of these CARLA servers have, and how they compare with the paper's."""
+    """Return the drivable maps that all these CARLA servers have, and how they compare with the S2D-LFE paper's."""
     from simgen.worlds.carla.server.catalogue import maps_note
     from simgen.worlds.carla.world import CarlaWorld
 

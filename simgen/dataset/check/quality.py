@@ -1,4 +1,4 @@
-"""Find clips that are valid but useless: stalled vehicles, dead views and floods. docs/running.md states the rules."""
+"""Find valid but useless clips: a stalled vehicle, a dead view or a flood of events. docs/running.md has the rules."""
 
 from collections.abc import Iterator
 from itertools import chain, pairwise
@@ -13,7 +13,7 @@ from simgen.formatting import counted
 _PATH_PIECES = 50
 """A multiple of ``_WINDOWS``, so that the speeds can be averaged over each window."""
 _STANDING_M_S = 0.3
-_STANDING_OF_ASKED_SPEED = 0.25
+_STANDING_OF_ASKED_SPEED = 0.25  # So that a vehicle that was asked to crawl does not count as stalled.
 _MOST_STANDING_SHARE = 0.8
 
 _WINDOWS = 10
@@ -27,7 +27,7 @@ _SURELY_SEEN_M = 1.0
 
 _FLOOD_TIMES_MEDIAN = 10
 _FLOOD_CONTRAST_PER_S = 60
-"""Change in log brightness at the mean pixel: about ten times that of the busiest built-in street."""
+"""The limit on events per pixel per second times contrast threshold: about 10 times the busiest built-in street."""
 _USUAL_FOCAL_PX = 250
 """A longer lens moves the image faster, so the limit grows beyond this focal length."""
 
@@ -47,7 +47,7 @@ def quality_problems(shard: Shard) -> list[str]:
 
 
 def _speeds_m_s(shard: Shard) -> np.ndarray:
-    """Return the ground speed in equal pieces of time, or nothing if there are fewer than two poses."""
+    """Return the ground speed in each of ``_PATH_PIECES`` equal intervals. It is empty with fewer than two poses."""
     if "poses" not in shard.groups:
         return np.empty(0)
     t_us, world_from_rig = shard.poses()
@@ -112,5 +112,5 @@ def _floods(shard: Shard, counts: np.ndarray) -> Iterator[str]:
 
 
 def _comparable_events(shard: Shard) -> float:
-    """Return the fewest events at which views can be compared by their counts."""
+    """Return the event count that the median view needs before other views' counts are compared with it."""
     return max(shard.header.width * shard.header.height * _COMPARABLE_EVENTS_A_PIXEL, _FEWEST_COMPARABLE_EVENTS)

@@ -16,11 +16,11 @@ from simgen.events import COLUMN_DTYPES
 _PIECE_POSES = 1 << 14
 
 Faults = Iterator[str | None]
-"""What a check yields: a fault or None. It stops at its first fault, so it can rely on what passed."""
+"""A check yields a fault or None for each test. The caller stops at the first fault, so later tests assume none."""
 
 
 def content_faults(shard: Shard) -> list[str]:
-    """Read every array, and return the first fault of each group. An unreadable one raises ``DamagedDataError``."""
+    """Read every array, and return the first fault of each group. Unreadable data raises ``DamagedDataError``."""
     checks = {
         "events": _check_events,
         "frames": _check_frames,

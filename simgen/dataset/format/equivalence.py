@@ -45,4 +45,5 @@ def differences(
 
 
 def differences_text(stored: Mapping[str, Any], ours: Mapping[str, Any]) -> str:
+    """Describe each difference for a message, in which "there" is ``stored`` and "here" is ``ours``."""
     return "; ".join(f"{key} is {there} there and {here} here" for key, there, here in differences(stored, ours))

@@ -1,4 +1,4 @@
-"""The per-pixel labels that a key frame can have. The writer, reader, verifier and card all go by this table."""
+"""The per-pixel labels that a key frame can have. The writer, reader, verifier and card all use this table."""
 
 from collections.abc import Callable
 from typing import NamedTuple

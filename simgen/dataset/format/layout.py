@@ -32,7 +32,7 @@ def shard_path(root: Path, split: str, map_name: str, clip: str) -> Path:
 
 
 class ShardLocation(NamedTuple):
-    """Where a clip is filed."""
+    """The split and map of a clip, which name the two folders above its shard."""
 
     split: str
     map: str
@@ -51,7 +51,7 @@ def map_of(shard: Path) -> str:
 
 
 def find_plans(root: Path) -> list[Path]:
-    # Hidden names are skipped: macOS puts a ._NAME beside each file that it copies to a foreign disk.
+    # Hidden names are skipped: macOS puts a ._NAME beside each file that it copies to a non-Apple file system.
     return sorted(root.glob("plan/[!.]*.json"))
 
 

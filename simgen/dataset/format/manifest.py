@@ -47,7 +47,7 @@ class Change(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     draw: NonNegativeInt | None
-    """The number of the draw in use, where the plan's own is 0. None leaves the clip out."""
+    """Which random draw of the clip is in use, counting the plan's original as 0. None leaves the clip out."""
     clip: dict[str, Any] | None = None
     """The entry that replaces the plan's."""
 
@@ -78,7 +78,7 @@ def read_manifest(root: Path) -> Manifest:
         raise InputError(
             f"{root}: not a data set, since it holds no {path.name}{_did_you_mean(sorted(root.glob('*')))}"
         )
-    # The version comes first, since a newer format would fail validation and pass for damage.
+    # The version comes first, since a newer format would fail validation and be reported as damage.
     layout.check_version(read_json(path, _Versioned).format_version, path)
     return read_json(path, Manifest)
 

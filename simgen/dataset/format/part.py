@@ -23,5 +23,5 @@ class Part(NamedTuple):
         return cls(int(match[1]), int(match[2]))
 
     def share(self, clips: Iterable[tuple[str, int]]) -> set[tuple[str, int]]:
-        """Return this part's (map, region) pairs. They are dealt in turn, so each part gets cheap and costly maps."""
+        """Return this part's (map, region) pairs. They go round-robin, so each part gets cheap and costly maps."""
         return set(sorted(clips)[self.number - 1 :: self.parts])

@@ -13,7 +13,7 @@ from simgen.events import COLUMN_DTYPES, Events
 
 _RIGID_TOLERANCE = 1e-4
 _ROUND_TRIP_PX = 4
-"""How far the two maps may disagree: half a sensor's pixel, where rectifying enlarges it eight times."""
+"""The error allowed after ``source_map`` and then ``rectify_map``: half a sensor pixel at 8x magnification."""
 
 
 def array_fault(array: np.ndarray, dtype: np.dtype, shape: tuple[int, ...]) -> str | None:
@@ -31,7 +31,7 @@ def column_fault(events: Events) -> str | None:
 
 
 def event_fault(events: Events, header: Header, not_before_us: int) -> str | None:
-    """Check events that follow one at ``not_before_us``."""
+    """Check events' types, ranges and order. ``not_before_us`` is the time of the event before them."""
     if (fault := column_fault(events)) or not len(events):
         return fault
     t = events.t
@@ -50,7 +50,7 @@ def time_type_fault(t_us: np.ndarray) -> str | None:
 
 
 def time_fault(t_us: np.ndarray, header: Header, after_us: int = -1) -> str | None:
-    """Check the times of frames or poses that follow one at ``after_us``."""
+    """Check that the times of frames or poses lie in the clip and increase. ``after_us`` is the time before them."""
     if fault := time_type_fault(t_us):
         return fault
     if len(t_us) and (t_us.min() < 0 or t_us.max() > header.duration_us):

@@ -12,7 +12,7 @@ WARP_NAMES = (*MAP_NAMES, "valid")
 
 
 class Warp:
-    """Backward warping: each valid pixel of a view takes the data of the sensor's pixel that looks the same way.
+    """Backward warping: each valid pixel of a view takes the data of the sensor pixel that ``source_map`` names.
 
     Moving each event forward to its rectified place instead would leave some pixels with none and others with two
     pixels' worth, which shows as holes and moire. ``source_map`` is (H, W, 2) and ``valid`` is bool (H, W).
@@ -44,7 +44,7 @@ class Warp:
         return moved
 
     def events(self, events: Events) -> Events:
-        """Copy each event to every pixel whose source it lies on, so that the events add up to the warped count map."""
+        """Copy each event to every view pixel that samples its sensor pixel, to match the warped count map."""
         targets, firsts, counts = self._fan_out
         width = self.valid.shape[1]
         sources = events.y.astype(np.intp) * width + events.x

@@ -1,4 +1,4 @@
-"""The status files in ``.work``, by which runs and ``verify`` tell each other and ``info`` how a data set stands."""
+"""The status files in ``.work``, in which runs and ``verify`` record progress and failures for other commands."""
 
 import socket
 import time
@@ -88,7 +88,7 @@ def read_notes(root: Path, topic: Topic) -> dict[str, str]:
     """Return the notes on a topic, by their clips' names."""
     notes = {}
     for path in sorted(work_folder(root).glob(f"{topic}/[!.]*.txt")):
-        with suppress(OSError):  # A live run has just taken it back.
+        with suppress(OSError):  # A live run may have just removed it.
             notes[path.stem] = path.read_text(encoding="utf-8", errors="replace")
     return notes
 
@@ -108,13 +108,13 @@ def _run_statuses(root: Path) -> Iterator[tuple[Path, RunStatus | None]]:
 def _is_live(status: RunStatus, written: float) -> bool:
     if status.host != socket.gethostname():
         return time.time() - written < _SILENT_RUN_S
-    process = psutil.Process(status.pid)  # Its number may have been reused.
+    process = psutil.Process(status.pid)  # The PID may have been reused, so compare start times.
     is_same_process = abs(process.create_time() - status.started) < _START_TIME_SLACK_S
     return is_same_process and process.status() != psutil.STATUS_ZOMBIE
 
 
 def _put(path: Path, text: str | None) -> None:
-    """Write or remove a status file. They only inform, so a failure stops nothing."""
+    """Write or remove a status file. Errors are ignored, since no data depends on these files."""
     with suppress(OSError):
         if text is None:
             remove_leftovers(path)

@@ -33,7 +33,7 @@ class ShardStats(NamedTuple):
     """At least the rig, duration, split, map and the numbers that a summary shows."""
     event_views: int
     key_frames: int
-    """Where each view has its own clock, the count of the view that has most."""
+    """The number of key frames. If each view has its own frame times, this is the largest view's count."""
     labels: list[str]
     size_bytes: int
 
@@ -49,18 +49,18 @@ def stats_of(shard: Shard) -> ShardStats:
 
 
 def stats_from_index(row: dict[str, Any]) -> ShardStats:
-    """Take them from a clip's row in a published index, so that the shard need not be downloaded."""
+    """Take the statistics from a clip's row in a published index, so that the shard need not be downloaded."""
     attributes = {name: value for name, value in row.items() if value is not None}
     return ShardStats(attributes, row["event_views"], row["key_frames"], row["labels"].split(), row["size_bytes"])
 
 
 def read_stats(path: Path) -> ShardStats:
-    """Read them from a shard in a data set. If it does not open, this raises ``DamagedDataError``."""
+    """Read the statistics of a shard in a data set. A shard that does not open raises ``DamagedDataError``."""
     return _try_fast_read(path) or stats_of(Shard(path))
 
 
 def _try_fast_read(path: Path) -> ShardStats | None:
-    """Read them with h5py's low-level calls, in a fraction of the time that ``Shard`` takes.
+    """Read the statistics with h5py's low-level calls, in a fraction of the time that ``Shard`` takes.
 
     This works for an ordinary shard of a run, whose path gives its split and map. It returns None for any other, for a
     damaged one, and for one that may have shortfalls.
@@ -118,7 +118,7 @@ def cached_stats(root: Path, shards: Sequence[Path]) -> dict[Path, ShardStats]:
 
 def _stamp(shard: Path) -> str:
     """Return a cache key that changes when the shard does, but not when the folder is moved."""
-    with suppress(OSError):  # Another run may have just set it aside.
+    with suppress(OSError):  # Another run may have just moved the shard away.
         status = shard.stat()
         return f"{'/'.join(shard.parts[-3:])} {status.st_size} {status.st_mtime_ns}"
     return ""

@@ -1,8 +1,8 @@
 """Recognise a clip or a picture by its content, in any file and under any name.
 
-A fingerprint is a short hash of one picture or of one run of events. Two things hold the same material if they share
-one. Each view has its own, so a subset of the views is recognised too. Checkpoints store fingerprints, so the way in
-which they are computed must never change.
+A fingerprint is a short hash of one picture or of one run of consecutive events. Two files hold the same data if they
+share a fingerprint. Each view has its own, so a subset of the views is recognised too. Checkpoints store fingerprints,
+so the way in which they are computed must never change.
 """
 
 import hashlib
@@ -25,7 +25,7 @@ _MOST_RUNS_A_VIEW = 32
 _RUN_EVENTS = 32
 _END_EVENTS = 256
 _ROWS_READ = 4096
-"""How many are read for one run of a rectified or sheared view, which drops some of its sensor's events."""
+"""The events that are read to fill one run in a rectified or sheared view, since warping drops some of them."""
 
 
 def picture_fingerprints(images: Iterable[np.ndarray]) -> frozenset[str]:
@@ -41,8 +41,8 @@ def frame_fingerprints(shard: Shard, frame: int) -> frozenset[str]:
 def clip_fingerprints(shard: Shard) -> frozenset[str]:
     """Return the hashes by which a clip is recognised: of its lineage, its events and the files it came from.
 
-    A clip without a map gets those of its key frames too, since one video gives other events with other sensor
-    settings.
+    A clip without a map also gets its key frames' hashes, since one video gives different events with different
+    sensor settings.
     """
     parts = [_event_fingerprints] if "map" in shard.attributes else [_event_fingerprints, _key_frame_fingerprints]
     return frozenset(lineage_of(shard).sha256s).union(
@@ -51,7 +51,7 @@ def clip_fingerprints(shard: Shard) -> frozenset[str]:
 
 
 def _cached(compute: Callable[[Shard], Iterator[str]], shard: Shard) -> list[str]:
-    """Keep the result in the cache folder, since each import and each start of training needs those of all clips."""
+    """Cache ``compute(shard)`` on disk, since every import and training run needs the fingerprints of all clips."""
     status = shard.path.stat()
     stamp = f"{compute.__name__} {shard.sha256} {status.st_size} {status.st_mtime_ns}"
     path = cache_folder() / "fingerprints" / f"{hashlib.sha256(stamp.encode()).hexdigest()}.txt"
@@ -64,7 +64,7 @@ def _cached(compute: Callable[[Shard], Iterator[str]], shard: Shard) -> list[str
 
 
 def _source_fingerprints(shard: Shard) -> Iterator[str]:
-    """Hash the imported files with frame numbers. These stay the same whatever the import's size or camera."""
+    """Hash pairs of an imported file and a frame number, which do not depend on the import's size or camera."""
     for file_hash, first, stop in shard.attributes.get("imported_from", {}).get("files", ()):
         for number in _round_numbers(first, stop, _MOST_FRAMES_A_SOURCE):
             yield _hash(f"source {file_hash}", np.array([number], "<i8"))
@@ -86,7 +86,7 @@ def _event_fingerprints(shard: Shard) -> Iterator[str]:
 
 
 def _view_fingerprints(shard: Shard, view: View, stored: StoredEvents) -> Iterator[str]:
-    """Hash a view's first and last events, on any clock, and short runs in between, which an excerpt shares."""
+    """Hash a view's first and last events with relative times, and short runs in between to recognise excerpts."""
     variants: list[Callable[[Events], Events]] = [lambda events: events]
     if shard.is_warped:  # An export may hold either the sensor's events or the warped ones.
         variants.append(load_warp(shard.path, view).events)
@@ -98,7 +98,7 @@ def _view_fingerprints(shard: Shard, view: View, stored: StoredEvents) -> Iterat
         ends = np.concatenate([_table(variant(first))[:_END_EVENTS], _table(variant(last))[-_END_EVENTS:]])
         if (ends != ends[:1]).any():  # Unrelated clips can share a hot pixel's one event.
             yield _hash("ends", ends - [ends[0, 0], 0, 0, 0])
-    # On the recording's clock, which exports keep.
+    # The runs start at round times on the original recording's clock, which exports keep.
     for t_us in _round_numbers(shard.t_offset_us, shard.t_offset_us + shard.header.duration_us, _MOST_RUNS_A_VIEW):
         start_us = t_us - shard.t_offset_us
         row = stored.rows(start_us, start_us).start
@@ -111,9 +111,9 @@ def _view_fingerprints(shard: Shard, view: View, stored: StoredEvents) -> Iterat
 
 
 def _round_numbers(start: int, stop: int, most: int) -> range:
-    """Return the multiples of a power of two in ``start <= n < stop``: from half of ``most`` to ``most``, or all.
+    """Return the multiples in ``start <= n < stop`` of a power of two, chosen to give ``most / 2`` to ``most``, or all.
 
-    A part of that span takes a smaller power, so it has all of the whole span's numbers that lie within it.
+    An excerpt of the span gets the same power or a smaller one, so it includes the span's numbers that lie within it.
     """
     step = 1 << ((stop - start) // most).bit_length()
     return range(start + -start % step, stop, step)
@@ -125,7 +125,7 @@ def _table(events: Events) -> np.ndarray:
 
 
 def is_blank(image: np.ndarray) -> bool:
-    # Down the columns first, since NumPy is slow along a short last axis.
+    # Reduce one image axis at a time, since NumPy is slow along a short last axis.
     return bool((image.max(axis=0).max(axis=0) - image.min(axis=0).min(axis=0)).max() <= _FLAT_GREY_LEVELS)
 
 

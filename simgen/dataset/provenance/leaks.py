@@ -32,7 +32,7 @@ def refuse_leak(root: Path, finished: Path) -> None:
 
 
 def leaks(shards: Iterable[Shard]) -> Iterator[str]:
-    """Yield a line for each shard whose material an earlier one has in another split."""
+    """Yield a line for each shard that shares a town or recording with an earlier shard in another split."""
     shards = list(shards)
     if len({shard.header.split for shard in shards}) < 2:
         return

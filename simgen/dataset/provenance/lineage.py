@@ -14,7 +14,7 @@ from simgen.files.parsing import load_json
 EXPORT_RECORD = "export.json"
 
 _EXPORT_DEPTH = 2
-"""An exported file lies in a view's or a scene's folder, inside the clip's."""
+"""How many folders up to look for ``export.json``: a file may lie in a view's or scene's folder in the clip's."""
 _LARGEST_RECORD_BYTES = 16 << 20
 _SAMPLES = 32
 _SAMPLE_BYTES = 1 << 16
@@ -74,8 +74,8 @@ def export_above(path: Path) -> Export | None:
 def chosen_split(paths: Iterable[Path], asked: str | None) -> str:
     """Return the split for a clip imported from these files: the one asked for, or their export's, or ``test``.
 
-    What a model may have learnt from, or been chosen by, cannot be held out again. Any clip may become training data,
-    since ``eval`` then marks it.
+    A train or val clip cannot become a test clip, nor a train clip a val clip, since a model may have seen it. Any
+    clip may become training data, since ``eval`` marks the clips that a model was trained on.
     """
     exports = list(filter(None, map(export_above, paths)))
     split = (exports[0].split if exports else "test") if asked is None else asked
@@ -98,7 +98,7 @@ def import_record(sources: Sequence[tuple[Path, range]]) -> dict[str, Any]:
 
 
 def _sampled_hash(path: Path) -> str:
-    """Hash evenly spaced pieces of a file, or of a folder's files, since seconds may be cut from hours of video."""
+    """Hash evenly spaced pieces of a file or a folder's files. Hashing hours of video would slow a short import."""
     files = sorted(file for file in path.rglob("[!.]*") if file.is_file()) if path.is_dir() else [path]
     digest = hashlib.sha256()
     for file in files[:: len(files) // _SAMPLES + 1]:

@@ -19,7 +19,7 @@ from simgen.events import COLUMN_DTYPES, Events
 _PIECE_EVENTS = 1 << 16
 _INDEX_PAGE_MS = 1024
 _CACHED_CHUNKS = 8
-"""For each open column. HDF5's default table has thousands of slots, and is slow to set up for one short read."""
+"""The slots in each open column's chunk cache. HDF5's default of thousands is slow to set up for one short read."""
 _CACHE_BYTES = 8 << 20
 _CACHED_VIEWS = 32
 

@@ -40,7 +40,7 @@ class Mirror:
     files: dict[str, str]
     """Each published file's SHA-256, by its name."""
     splits: list[str] | None
-    """The splits that it shows; None is all."""
+    """The splits whose shards the mirror lists. None means all."""
 
     def shows(self, split: str) -> bool:
         return self.splits is None or split in self.splits
@@ -62,7 +62,7 @@ class Mirror:
         return self.files.get(path.relative_to(self.root).as_posix())
 
     def fetch(self, paths: Iterable[Path]) -> None:
-        """Download those of the files that are not here yet, several at once."""
+        """Download the files that the mirror does not have yet, several at once."""
         with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as threads:
             list(threads.map(self.fetch_one, paths))
 
@@ -83,8 +83,8 @@ class Mirror:
 def local_path(source: str | os.PathLike[str], splits: Collection[str] | None = None) -> Path:
     """Return a local path as it is, or the mirror of ``hf://datasets/OWNER/NAME[@REVISION][/FILE]``.
 
-    The mirror starts with the manifest, plans and index; ``fetched`` adds a data file. With ``splits`` it shows only
-    those.
+    The mirror starts with the manifest, plans and index; ``fetched`` adds a data file. With ``splits``, the mirror
+    lists only the shards of those splits.
     """
     if not (prefix := _PREFIX.match(text := os.fspath(source))):
         return Path(source)

@@ -5,7 +5,7 @@ import numpy as np
 from simgen.dataset.read.hdf5 import StoredEvents, pieces
 
 _COUNTED_EVENTS = 1 << 17
-"""How many are read at a time. Each call to HDF5 is costly, so a usual window should take one for each column."""
+"""The events that are read at a time. Calls to HDF5 are costly, so a typical window should need one per column."""
 
 
 def fill_counts(counts: np.ndarray, events: StoredEvents, start_us: int, end_us: int) -> None:
@@ -15,7 +15,7 @@ def fill_counts(counts: np.ndarray, events: StoredEvents, start_us: int, end_us:
     for start in range(rows.start, rows.stop, _COUNTED_EVENTS) or [rows.start]:  # An empty window must zero the map.
         cells = _cells(events, slice(start, min(start + _COUNTED_EVENTS, rows.stop)), height, width)
         if start == rows.start:
-            counts.fill(0)  # Only now, so that the map is still in the processor's cache when it is counted into.
+            counts.fill(0)  # Zeroed after the read, so that the map is still in the CPU cache for the counting.
         np.add.at(counts.reshape(-1), cells, np.int32(1))
 
 
@@ -32,7 +32,7 @@ def _cells(events: StoredEvents, rows: slice, height: int, width: int) -> np.nda
 def voxel_grid(events: StoredEvents, start_us: int, end_us: int, bins: int, height: int, width: int) -> np.ndarray:
     """Share each event's sign linearly between the two bins nearest in time. Returns float32 (bins, H, W)."""
     pixels = height * width
-    grid = np.zeros((bins + 1) * pixels)  # a single bin has no later neighbour, so a spare one takes its zero share
+    grid = np.zeros((bins + 1) * pixels)  # With bins=1, the spare bin takes the later neighbour's share of 0.
     for rows in pieces(events.rows(start_us, end_us)):
         piece = events.read(rows)
         position = (piece.t - start_us) * (bins - 1) / (end_us - start_us)

@@ -52,11 +52,10 @@ class Shard:
     """One clip's file. It holds no open handle, so it needs no closing and can go to forked or spawned workers.
 
     Windows are half-open, in whole microseconds from the clip's start; ``end_us=None`` is the clip's end. ``views`` is
-    a list of (u, v), and None means all that have the data, row by row. K is their number. A wrong argument, or asking
-    for what was not recorded, raises ``InputError``; damage raises ``DamagedDataError``.
+    a list of (u, v), and None means all views that have the data, row by row. K is the number of views. A wrong
+    argument, or asking for what was not recorded, raises ``InputError``; damage raises ``DamagedDataError``.
 
-    A rectified or sheared clip gives everything in the pixels of its warped views, and ``raw()`` in those of its
-    sensors.
+    A rectified or sheared clip returns all data after that warp. ``raw()`` gives the data as the sensors saw it.
     """
 
     path: Path
@@ -167,7 +166,7 @@ class Shard:
         return counts
 
     def count_map_series(self, view: View, windows_us: Iterable[tuple[int, int]]) -> Iterator[np.ndarray]:
-        """Yield one view's count map (2, H, W) for each (start, end). For nearby windows it beats ``count_maps``."""
+        """Yield a view's count map (2, H, W) for each (start, end), faster than ``count_maps`` for nearby windows."""
         windows, chosen = [self._window(*window) for window in windows_us], self._choose_events([view])
         with open_file(self.path) as file:
             stored = list(_stored_events(file, chosen))

@@ -23,7 +23,7 @@ Check = Callable[[], None]
 
 _BIT_SHUFFLE_GROUP = 8
 _CHUNK_ROWS = 1 << 14
-"""A window of events is read in whole chunks, so larger ones waste a loader's time, and they save under 1%."""
+"""A window of events is read in whole chunks, so larger chunks slow a loader down, and save under 1% of space."""
 _BLOCK_BYTES = 1 << 17
 """Blosc's block size, which holds a whole chunk of times. Its default is smaller, and costs both time and space."""
 _CHECKSUM_BYTES = 4
@@ -107,6 +107,7 @@ class AppendableTable:
         self._flush()
 
     def _take_next_buffers(self) -> None:
+        """Switch to the oldest spare buffers, and wait until their previous rows have been written."""
         (self._buffers, written), self._filled = self._spare_buffers.popleft(), 0
         if written:
             written.result()

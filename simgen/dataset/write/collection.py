@@ -31,7 +31,7 @@ def check_can_add(root: Path, clip: str) -> None:
     check_output(root, marker=layout.manifest_path(root).name)
     if layout.manifest_path(root).exists() and read_manifest(root).settings != MANIFEST.settings:
         raise InputError(f"{root}: holds a simulated data set, which takes no other clips; choose another folder")
-    # In any split, and in either case, which some file systems ignore.
+    # Names must differ across all splits, and by more than letter case, which some file systems ignore.
     if shard := next((shard for shard in layout.find_shards(root) if shard.stem.casefold() == clip.casefold()), None):
         raise InputError(f"{shard}: exists already, and a shard is never overwritten; choose another name or folder")
     if plan.exists():  # A plan whose shard is missing may be replaced, but no other file.
@@ -45,7 +45,7 @@ def check_can_add(root: Path, clip: str) -> None:
 def add_clip(
     root: Path, header: Header, attributes: Mapping[str, Any] | None = None, event_views: Iterable[View] = ()
 ) -> Iterator[ShardWriter]:
-    """Yield a writer for one more clip of the folder, which is made if need be. An error leaves nothing behind.
+    """Yield a writer for a new clip in the folder, which is created if missing. An error leaves nothing behind.
 
     The clip is filed under its ``map`` attribute, or else its kind. Several processes can add clips of different names
     at once. A clip is refused when the block ends if the folder has the same material in another split.
@@ -80,7 +80,7 @@ def _claim_records(root: Path) -> AbstractContextManager[None]:
 
 @contextmanager
 def _marked_as_dataset(root: Path, path: Path) -> Iterator[None]:
-    """Write the manifest. After an error, put the folder back as it was, unless other clips are on their way."""
+    """Write the manifest. After an error, put the folder back as it was, unless other clips are being added."""
     manifest, ours = layout.manifest_path(root), item_lease_path(root, path.name)
     with _claim_records(root):
         check_can_add(root, path.stem)  # Another command may have got here since the first check.

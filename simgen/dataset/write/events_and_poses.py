@@ -1,6 +1,6 @@
 """Write the parts of a shard that grow at every step: events and poses.
 
-Their values are checked a buffer at a time, since a check costs more to start than to run over one step's data.
+Their values are checked a buffer at a time, since a check's fixed overhead outweighs its work on one step's data.
 """
 
 from collections.abc import Callable
@@ -58,14 +58,14 @@ class EventWriter:
 
     def _on_flush(self, *columns: np.ndarray) -> Check:
         events, not_before_us = Events(*columns), self._last_us
-        if events and not_before_us <= events.t[-1] < self._header.duration_us:  # Else the check will refuse them.
+        if events and not_before_us <= events.t[-1] < self._header.duration_us:  # Otherwise the check below fails.
             self._last_us = int(events.t[-1])
             self._index_up_to(self._last_us // layout.US_PER_MS + 1, events.t)
             self._count += len(events)
         return lambda: self._refuse(self._group, rules.event_fault(events, self._header, not_before_us))
 
     def _index_up_to(self, entries: int, new_t_us: np.ndarray) -> None:
-        """Extend the index to this many entries. It goes in pieces, since a silence may last for hours."""
+        """Extend the index to this many entries. It grows in pieces, since hours may pass without an event."""
         for first_ms in range(self._indexed_ms, entries, _INDEX_PIECE_MS):
             starts_us = np.arange(first_ms, min(first_ms + _INDEX_PIECE_MS, entries)) * layout.US_PER_MS
             self._index.append(self._count + np.searchsorted(new_t_us, starts_us))

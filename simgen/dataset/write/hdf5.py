@@ -27,7 +27,7 @@ _FAILED_WRITE = re.compile(r"(?:write failed|unable to extend|unable to close).*
 
 
 def _unbuffered_access() -> h5py.h5p.PropFAID:
-    """Turn off HDF5's buffers. It crashes if a write fails while it closes an array, so leave it none to make."""
+    """Turn off HDF5's buffers. HDF5 crashes if flushing a buffer fails while it closes an array."""
     access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
     access.set_cache(0, 1, 0, 1.0)
     access.set_sieve_buf_size(0)
@@ -62,7 +62,7 @@ def create_hdf5(path: Path) -> Iterator[h5py.File]:
 
 
 def close_failed(file: h5py.File) -> None:
-    """Close a file that is being given up, without hiding the error that was the reason."""
+    """Close a file after a failure, ignoring further errors so that they do not hide the first."""
     with suppress(OSError, RuntimeError):
         file.close()
 
@@ -75,7 +75,7 @@ def create_shard_file(path: Path, event_views: int) -> h5py.File:
 
     access = _unbuffered_access()
     access.set_libver_bounds(h5py.h5f.LIBVER_V110, h5py.h5f.LIBVER_V110)  # checksums on all metadata
-    # Left to itself, the cache would grow with the clip.
+    # The metadata cache has a fixed size, since by default it would grow with the clip.
     cache_bytes = _METADATA_CACHE_BYTES + event_views * _METADATA_BYTES_PER_VIEW
     cache = access.get_mdc_config()
     cache.set_initial_size = True

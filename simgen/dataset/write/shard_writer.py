@@ -27,7 +27,7 @@ _LARGEST_BUFFER_EVENTS = 1 << 16
 _BUFFERED_EVENTS = 10_000_000
 """The most events that are held, over all views: 130 MB."""
 _USUAL_EVENT_BYTES = 3.0
-"""What an event takes in a file, as a guess until some have been compressed."""
+"""An estimate of the stored size of an event, used until some events have been compressed."""
 _MIXED_FRAMES = "a clip has key frames of the whole array or frames per view, not both"
 OWN_ATTRIBUTES = {"format_version", "event_count", "event_bytes", *Header.model_fields}
 
@@ -110,7 +110,7 @@ class ShardWriter:
             hdf5.write_array(self._file, f"calibration/{name}", array)
 
     def set_rectification(self, view: View, rectify_map: np.ndarray, source_map: np.ndarray, valid: np.ndarray) -> None:
-        """Store how the reader is to move a view's data. If one view has this, all need it.
+        """Store the maps by which the reader warps a view's data. If one view has them, every view needs them.
 
         ``rectify_map`` is each sensor pixel's (x, y) in the view, and ``source_map`` each of the view's pixels' (x, y)
         on the sensor, both float32 (H, W, 2). ``valid`` is the view's area with data, bool (H, W).
@@ -135,7 +135,7 @@ class ShardWriter:
         with open_file(shard) as source:
             groups = [name for name in list(source) if name in ("events", "frames", "labels", "poses")]
             totals = {name: source.attrs[name] for name in list(source.attrs) if name in ("event_count", "event_bytes")}
-            with hdf5.writing_hdf5(self.path):  # Or else a failed write would pass for damage in the source.
+            with hdf5.writing_hdf5(self.path):  # Otherwise a failed write would be reported as a damaged source.
                 for name in groups:
                     hdf5.copy_stored(source[name], self._file)
         hdf5.write_attributes(self._file, totals)
@@ -201,7 +201,7 @@ class ShardWriter:
         key_frame_bytes = sum(hdf5.stored_bytes(file[name]) for name in ("frames", "labels") if name in file)
         key_frames = len(file["frames/rgb"]) if "frames/rgb" in file else 1
         views = [view for view in file.get("events", {}).values() if "t" in view]
-        events = sum(len(view["t"]) for view in views)  # Those that are still in a buffer do not count.
+        events = sum(len(view["t"]) for view in views)  # Events that are still in a buffer do not count.
         event_bytes = sum(map(hdf5.stored_bytes, views)) / events if events else _USUAL_EVENT_BYTES
         return key_frame_bytes / key_frames, event_bytes
 
@@ -249,7 +249,7 @@ class ShardWriter:
             hdf5.write_attributes(self._file, {"event_count": self.event_count, "event_bytes": event_bytes})
 
     def _discard(self) -> None:
-        # The name goes first, since closing a file after a failed write can crash HDF5.
+        # Delete before closing, since closing a file after a failed write can crash HDF5.
         self._temporary.unlink(missing_ok=True)
         self._queue.close()
         if hasattr(self, "_file"):

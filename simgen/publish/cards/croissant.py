@@ -35,7 +35,7 @@ _FORMATS = {"h5": "application/x-hdf5", "jsonl": "application/jsonlines", "json"
 def croissant_json(
     title: str, description: str, url: str | None, about: About, terms: Terms, index: Index, files: Mapping[str, str]
 ) -> bytes:
-    """Render the record. ``files`` has each file's SHA-256 by its relative name, which holds in any copy."""
+    """Render the record. ``files`` has each file's SHA-256 by its relative name, which is valid in any copy."""
     tables = [name for name in files if name.startswith(f"{INDEX_FOLDER}/")]
     document = {
         "@context": _CONTEXT,

@@ -59,8 +59,8 @@ def write_files(root: Path, generated: Mapping[str, bytes], others: Mapping[str,
             f"{root / foreign[0]}: is edited or not simgen's, so it is not replaced; move it away, and put your own "
             f"words into {ABOUT}"
         )
-    # All is written before anything is replaced, so a full disk leaves the old card. The files get their names last,
-    # so every file of ours matches the list whenever the work is cut short.
+    # Everything is written before anything is replaced, so a full disk leaves the old card. Then stale files are
+    # deleted, SHA256SUMS is replaced, and the new files are renamed, so a kill never leaves one that looks edited.
     with ExitStack() as renaming:
         for name, content in generated.items():
             if present.get(name) != wanted[name]:

@@ -23,8 +23,8 @@ from simgen.formatting import duration_text
 Response = TypeVar("Response")
 
 _LONGEST_WAIT_S = 2 * 3600
-"""The total for one request: well over the hour in which the Hub counts commits."""
-_LONGEST_GUESS_S = 300
+"""The most that one request waits for rate limits in total. The Hub limits commits per hour, so it is well above."""
+_LONGEST_GUESS_S = 300  # The cap on the exponential backoff, when the Hub does not say how long to wait.
 
 
 @dataclass(frozen=True)
@@ -73,14 +73,14 @@ class Repository:
         return f"hf://{'datasets/' * (self.repo_type == 'dataset')}{self.repo}"
 
     def checksums(self) -> dict[str, str | None]:
-        """Return each file's SHA-256, or None for a small file, of which the Hub does not know it."""
+        """Return each file's SHA-256, or None for a small file, since the Hub records it only for LFS files."""
         return {name: stored.lfs.sha256 if stored.lfs else None for name, stored in self.files.items()}
 
     def holds(self, file: UploadFile) -> bool:
         return file.name in self.files and file.is_stored_as(self.files[file.name])
 
     def versions(self) -> Iterator[tuple[str | None, dict[str, RepoFile]]]:
-        """Yield the present files with None, and then each earlier tag with its files."""
+        """Yield (None, the files at the head), and then (tag, its files) for each tag of another commit."""
         yield None, self.files
         for tag, commit in self.tags.items():
             if commit != self.head:

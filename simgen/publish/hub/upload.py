@@ -49,7 +49,7 @@ def check_visibility(repository: Repository, options: UploadOptions) -> None:
 
 
 def files_to_upload(root: Path, content: Content, card: WrittenCard) -> tuple[Files, Files]:
-    """Return the data files, and those that describe them in the order of uploading: records first, the card last."""
+    """Return the data files, and the files that describe them in upload order: manifests first, the card last."""
     checksums = card.checksums | sha256_by_name(content.rewritten)
     contents = {name: (card.folder if is_generated(name) else root) / name for name in checksums} | content.rewritten
     files = {name: UploadFile(name, sha256, contents[name]) for name, sha256 in checksums.items()}
@@ -113,7 +113,7 @@ def _print_size(
 
 
 def _check_exposure(repository: Repository, everything: Files, data: Files, options: UploadOptions) -> None:
-    """Making a private repository public shows its history too, so it may have held no other data than these."""
+    """Refuse to make a private repository public if its head or a tag holds other data, which would be exposed."""
     if repository.is_public or not options.public:
         return
     names, by_name = {file.name for file in everything}, {file.name: file for file in data}

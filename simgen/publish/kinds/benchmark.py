@@ -103,8 +103,8 @@ def _measures(path: Path) -> dict[str, Any]:
 def source_folders(benchmark: Benchmark) -> dict[str, str]:
     """Return the folder in which the commands expect each scene's source, by the scene's key.
 
-    Scenes share a folder only if they were read with the same options. Clips know their splits, and other files are
-    sorted into a folder for each.
+    Scenes share a folder only if they were read with the same options. A clip stores its own split, whereas other
+    sources get a folder for each split.
     """
     readings: dict[str, list[tuple[dict[str, Any], str]]] = {}
     folders = {}
@@ -118,6 +118,7 @@ def source_folders(benchmark: Benchmark) -> dict[str, str]:
 
 
 def is_from_a_clip(entry: SceneEntry) -> bool:
+    """Tell whether a scene was made from a shard. Only those scenes record the option ``centre``."""
     return "centre" in entry.reading
 
 

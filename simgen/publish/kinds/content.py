@@ -1,4 +1,4 @@
-"""The form in which each kind of folder hands over what is to be published, and the user's selection from it."""
+"""``Content``, which describes any kind of folder to be published, and ``PublishFilter``, which selects a part."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -28,7 +28,7 @@ class Content:
     data: dict[str, str]
     """The large files: each one's SHA-256 by its name in the folder. They go up first."""
     records: dict[str, str]
-    """The same for the files that list and describe them."""
+    """The SHA-256s of the manifest, plans and other small files that describe the data, by their names."""
     sources: list[Source]
     facts: dict[str, Any]
     """The values that its templates use."""
@@ -58,7 +58,7 @@ class PublishFilter:
     """The files that the card lists already, and that it must go on listing."""
 
     def asked(self, place_by_file: Mapping[str, ShardLocation]) -> set[ShardLocation]:
-        """Return the places that ``--splits`` and ``--maps`` ask for."""
+        """Return the (split, map) pairs that ``--splits`` and ``--maps`` ask for."""
         present = set(place_by_file.values())
         _check_names("--splits", self.splits, {split for split, _ in present})
         _check_names("--maps", self.maps, {name for _, name in present})
@@ -68,7 +68,7 @@ class PublishFilter:
         return asked
 
     def places(self, place_by_file: Mapping[str, ShardLocation]) -> set[ShardLocation]:
-        """Return the places asked for, and those that the card already covers, so that parts add up."""
+        """Return the (split, map) pairs asked for and those that the card covers already, so that parts add up."""
         return self.asked(place_by_file) | {place for name, place in place_by_file.items() if name in self.kept}
 
 

@@ -61,7 +61,7 @@ def find_origin(root: Path, shards: Sequence[Shard], changes: Mapping[str, Chang
         source_files.copy_in(root, {}, given)
         return Origin()
 
-    # A town's file may have been saved again since its first clip, and that one's may be in the folder already.
+    # A town's file may have been saved again between clips. Use the first clip's, which may be in the folder already.
     towns = {shard.attributes["map"]: shard.attributes.get("xodr_sha256") for shard in reversed(shards)}
     needed = {source_files.town_file(name): sha256 for name, sha256 in towns.items() if sha256}
     scenario = DEFAULT_SCENARIO
@@ -83,7 +83,7 @@ def find_origin(root: Path, shards: Sequence[Shard], changes: Mapping[str, Chang
 
 
 def _regions_by_map(run: Path | None, shards: Sequence[Shard], makers: Sequence[Mapping[str, Any]]) -> dict[str, int]:
-    """Count each map's regions, which may have been raised for only some. A run's plans tell, or else its clips."""
+    """Count each map's regions from the run's plans, or else from its clips. The count may differ between maps."""
     regions: dict[str, int] = {}
     for shard, maker in zip(shards, makers, strict=True):
         name = shard.attributes["map"]
@@ -110,7 +110,7 @@ def run_command(
     draws: Mapping[str, int | None],
     out: str = OUT,
 ) -> str:
-    """Return the ``simgen run`` command. It spells out every key, so it holds if the scenario's defaults change.
+    """Return the ``simgen run`` command. It spells out every key, so it stays right if the defaults change.
 
     ``maps`` gives what to type for each map's name, and ``draws`` each changed clip's draw, or None if it is left out.
     """

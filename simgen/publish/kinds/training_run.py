@@ -102,6 +102,6 @@ def train_command(card: Mapping[str, Any]) -> str:
 
 
 def planned_steps(card: Mapping[str, Any]) -> dict[str, int | None]:
-    """Return the steps planned for each stage that has begun, from the section of its name or from ``schedule``."""
+    """Return the steps planned for each stage that has begun, from its own settings or from ``schedule``."""
     sections = card["settings"]
     return {s: sections.get(s.replace("-", "_"), sections.get("schedule", {})).get("steps") for s in card["stages"]}

@@ -59,7 +59,7 @@ def epipolar_figures(
 def _lay_out(centre: np.ndarray, across: np.ndarray, down: np.ndarray, x: int, y: int) -> np.ndarray:
     """Put ``across`` (cols, W, 3) below ``centre`` (H, W, 3), and ``down`` (H, rows, 3) to its right."""
     scale = _FIGURE_PX / max(centre.shape[:2])
-    scale = np.ceil(scale) if scale > 1 else scale  # A whole factor keeps enlarged pixels equal.
+    scale = np.ceil(scale) if scale > 1 else scale  # An integer factor keeps all enlarged pixels the same size.
     height, width = (max(round(side * scale), 1) for side in centre.shape[:2])
     thick = round(_THICKNESS_SHARE * max(height, width))
     margin = thick + _GAP_PX

@@ -1,4 +1,4 @@
-"""Draw events: ON minus OFF counts in red and blue, animated over a series of short exposures."""
+"""Draw events: ON minus OFF counts in red and blue, animated over short time windows ("exposures")."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from simgen.formatting import clip_time_text
 from simgen.view.drawing import SINGLE_VIEW_PX, ColourBar, Figure, ImageGrid, gif, shrink
 from simgen.view.excerpt import Excerpt
 
-_FULL_COLOUR_EVENTS = 3
+_FULL_COLOUR_EVENTS = 3  # The net event count at a pixel that maps to full red or blue.
 _SHADES = 6
 """The number of shades of each polarity."""
 _OFF, _QUIET, _ON, _GAP = (20, 80, 215), (255, 255, 255), (220, 35, 35), (120, 126, 138)
@@ -20,7 +20,7 @@ _GAP_INDEX = len(PALETTE) - 1
 EVENT_BAR = ColourBar(PALETTE[:-1], [f"-{_FULL_COLOUR_EVENTS} (OFF)", "0", f"+{_FULL_COLOUR_EVENTS} (ON)"])
 
 _EVENTS_PER_PIXEL = 0.8
-"""What an exposure aims to collect. It keeps edges sharp, and bounds the work whatever the window's length."""
+"""The mean count that an exposure's length aims at. It keeps edges sharp, and bounds the work for a long excerpt."""
 _LONGEST_EXPOSURE_US = 50_000
 FRAME_MS = 60
 _FRAMES = 24

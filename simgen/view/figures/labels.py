@@ -44,7 +44,7 @@ CLASS_COLOURS: dict[int, Colour] = {
 }
 _UNKNOWN_CLASS = (255, 255, 255)
 _DEPTH_TICKS_M = (2, 6, 18, 54, 162)
-"""They are evenly spaced on the logarithmic scale, which is the same for all clips."""
+"""The ticks are evenly spaced on the logarithmic depth scale, which is the same for all clips."""
 _BAR_STEPS = 17
 _GOLDEN_RATIO = 1.618033988749895
 _FLOW_PERCENTILE = 98

@@ -15,7 +15,7 @@ _SMALLEST_SPAN_M = 20.0
 _SPARSE_US = 500_000
 """Between poses further apart than this, a straight line is a poor guess at the route."""
 _TOLERANCE = 0.15
-"""How far a drawn line may stray, in units of the canvas."""
+"""The tolerance for simplifying lines (Douglas-Peucker), in units of the canvas."""
 _ROAD, _ROUTE, _CAMERA = (178, 185, 197), (230, 85, 13), (20, 80, 215)
 
 

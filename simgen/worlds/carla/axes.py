@@ -9,13 +9,13 @@ from scipy.spatial.transform import Rotation
 from simgen.scenario.clip import Mount
 
 CARLA_FROM_OPENCV = np.array([[0.0, 0, 1, 0], [1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
-"""From a camera's own axes in OpenCV's convention: x right, y down, z forward."""
+"""Converts OpenCV's camera axes (x right, y down, z forward) to CARLA's."""
 WORLD_FROM_CARLA = np.diag([1.0, -1, 1, 1])
 """Mirroring y gives OpenDRIVE's axes, as the built-in world uses for the same town."""
 
 
 def matrices(transforms: Sequence[carla.Transform]) -> np.ndarray:
-    """The transforms as (N, 4, 4). CARLA's own ``get_matrix`` gives the same, but only in float32."""
+    """Return the transforms as float64 (N, 4, 4). CARLA's own ``get_matrix`` gives the same, but only in float32."""
     places, turns = [each.location for each in transforms], [each.rotation for each in transforms]
     result = np.tile(np.eye(4), (len(transforms), 1, 1))
     angles_deg = [(turn.yaw, -turn.pitch, -turn.roll) for turn in turns]
@@ -25,7 +25,7 @@ def matrices(transforms: Sequence[carla.Transform]) -> np.ndarray:
 
 
 def vehicle_from_rig(mount: Mount) -> np.ndarray:
-    """The (4, 4) from the rig in camera axes to the vehicle in CARLA's. A vehicle's origin is on the road."""
+    """Return the (4, 4) transform from the rig's camera axes to the vehicle's, whose origin is on the road."""
     centre = carla.Transform(carla.Location(x=mount.forward_m, z=mount.height_m), _aim(mount))
     return matrices([centre])[0] @ CARLA_FROM_OPENCV
 

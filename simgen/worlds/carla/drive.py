@@ -110,7 +110,7 @@ class EventDrive:
         return min(round(tick * 1e6 / self._rate_hz), self._simulation.clip.duration_us)
 
     def _tick(self, tick: int) -> _Capture:
-        """Tick the server. Cameras that only key frames need sleep in between, since each costs the server alike."""
+        """Tick the server. Cameras used only for key frames sleep in between, since every camera costs GPU time."""
         to_key_frame = -tick if tick < 0 else -tick % self._key_ticks.step
         needed_soon = to_key_frame < SETTLE_TICKS and tick + to_key_frame in self._key_ticks
         for camera_id, camera in self._cameras.items():

@@ -23,9 +23,9 @@ DRIVING_RATE_HZ = 20.0
 
 _COLLISION_SENSOR = "sensor.other.collision"
 _FALLING_M_S = 15.0
-"""No road takes a vehicle down this fast."""
+"""A vehicle that descends faster than this has fallen through the ground."""
 _FROZEN_STEP_S = 0.0005
-"""Unreal's shortest step. Clouds, leaves and limbs cannot be stopped, so time itself nearly is."""
+"""Unreal's shortest step. Clouds, leaves and limbs cannot be paused, so a frozen scene uses this step instead."""
 
 
 def tick_rate_hz(clip: CarlaClip) -> float:
@@ -84,13 +84,13 @@ class Simulation:
     def carla_from_rig(self) -> np.ndarray:
         """The array's pose at the latest tick, (4, 4), in CARLA's world.
 
-        The pose that comes with an image will not do: on large maps it counts from an origin that moves.
+        The pose that comes with an image is not used, since on large maps its origin moves.
         """
         return axes.matrices([self._ego_state().get_transform()])[0] @ self.vehicle_from_rig
 
     @contextmanager
     def frozen(self) -> Iterator[None]:
-        """Within this, ``session.tick`` renders the same moment again. Afterwards all drive on at their speeds."""
+        """Freeze the scene, so that ``session.tick`` renders the same moment again. Velocities are then restored."""
         session, step_s, command = self.session, self.session.step_s, carla.command
         actors = session.world.get_actors()
         movers = [actor for kind in ("vehicle.*", "walker.*") for actor in actors.filter(kind)]

@@ -11,7 +11,7 @@ from simgen.worlds.carla.simulation import Simulation
 from simgen.worlds.interface import Ending, Step
 
 CAMERAS_A_BATCH = 25
-"""Each camera takes GPU memory, and a server that runs out corrupts its images without a word."""
+"""Each camera takes GPU memory, and a server that runs out corrupts its images without reporting an error."""
 
 _MOST_CREEP = 1e-4
 """How far the array may move between the batches of one key frame, in metres and radians."""

@@ -8,7 +8,7 @@ from simgen.render.lights import sun_position
 from simgen.scenario.clip import Weather
 
 _FOG_DENSITY_M = 4000.0
-"""Density times visibility. CARLA's density has no unit, so this is a rough match."""
+"""CARLA's fog density is this over the visibility in metres. The density has no unit, so the match is rough."""
 _FOG_FALLOFF = 0.1
 """As in CARLA's presets. Fog halves with each 10 m / falloff above the world's zero, wherever the ground is."""
 _MOST_FALLOFF_TIMES_ALTITUDE_M = 1.0
@@ -18,7 +18,7 @@ _PUDDLES_PERCENT = 60.0
 
 
 def carla_weather(weather: Weather, town: carla.Map, *, windless: bool) -> carla.WeatherParameters:
-    """``windless`` keeps the leaves still. It never rains, since CARLA paints the same drops on every lens."""
+    """Convert the weather. ``windless`` stills the leaves. Rain is off: CARLA paints the same drops on every lens."""
     day_rad, elevation_deg = sun_position(weather.time_of_day_h)
     altitude_m = max((abs(point.location.z) for point in town.get_spawn_points()), default=0.0)
     return carla.WeatherParameters(

@@ -20,7 +20,7 @@ from simgen.worlds.carla.server.state import ServerInfo, ServerState
 from simgen.worlds.interface import Drive, MapInfo
 
 _TIMEOUTS_A_CHILD = 30
-"""The client's calls have time-outs of their own. This many of them only ends a child that is stuck regardless."""
+"""A child process's time limit, in multiples of ``timeout_s``. It is a last resort, since each call has its own."""
 _SHORTEST_CHILD_TIMEOUT_S = 120.0
 
 
@@ -79,7 +79,7 @@ class CarlaWorld:
         return [info for info in catalogue.drivable_maps(self.info.maps) if info.name != catalogue.BARREN_TOWN]
 
     def maps_note(self) -> str:
-        """Say in a line how the server's maps compare with the paper's."""
+        """Say in a line how the server's maps compare with those of the S2D-LFE paper."""
         return catalogue.maps_note(self.maps())
 
     def find_map(self, name: str) -> MapInfo:
@@ -101,7 +101,7 @@ class CarlaWorld:
         return []
 
     def _call_client(self, function: str, *arguments: object, outlives_parent: bool = False) -> Any:
-        """Call a function of ``server/connection.py`` in a child process, since the client aborts on any surprise."""
+        """Call a function of ``server/connection.py`` in a child process, since the client can abort Python."""
         self._check_reachable()
         timeout_s = max(_TIMEOUTS_A_CHILD * self.timeout_s, _SHORTEST_CHILD_TIMEOUT_S)
         try:

@@ -6,7 +6,7 @@ from simgen.luminance import luminance
 
 _BLACK, _WHITE = 12 / 255, 250 / 255
 _MOST_BLACK, _MOST_WHITE = 0.75, 0.6
-"""Shares of the pixels. A white sky alone takes up to half."""
+"""The largest shares of a picture that may be black and white. A white sky alone takes up to half."""
 _SAMPLES_A_SIDE = 32
 
 
@@ -17,7 +17,7 @@ def greys(rgb: np.ndarray) -> np.ndarray:
 
 
 def brightness_fault(rgb: np.ndarray) -> str | None:
-    """Return "black" or "blown out" if any of these pictures, uint8 (..., H, W, 3), is so, and otherwise None."""
+    """Return "black" or "blown out" if that is true of any picture in uint8 (..., H, W, 3), or else None."""
     grey = greys(rgb)
     if ((grey < _BLACK).mean(axis=-1) > _MOST_BLACK).any():
         return "black"

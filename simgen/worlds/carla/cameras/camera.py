@@ -23,7 +23,7 @@ _CONNECT_S = {SETTLE_TICKS // 2: 0.1, SETTLE_TICKS // 2 - 1: 3.0}
 """How long to wait for cameras to connect, by the number of settling ticks that are left. A camera that connects during
 a wait sends nothing until the next tick, so the first wait is short."""
 _MISPLACED_M = 0.005
-"""Poses are float32, so 10 km from the origin they are good to a millimetre."""
+"""The tolerance on a camera's position. CARLA's poses are float32, so good to a millimetre 10 km from the origin."""
 
 
 class CameraId(NamedTuple):
@@ -41,7 +41,7 @@ def camera_attributes(rig: Rig) -> dict[str, object]:
 
 
 def rgb_attributes(rig: Rig, exposure_stops: float) -> dict[str, object]:
-    """The blueprint attributes of RGB and event cameras. Nothing adapts, smears or glows, so all views agree."""
+    """The blueprint attributes of RGB and event cameras: no auto-exposure, blur or bloom, so that all views agree."""
     return camera_attributes(rig) | {
         "enable_postprocess_effects": "true",  # Without it there is no lighting either.
         "gamma": 2.2,
@@ -60,7 +60,7 @@ def rgb_attributes(rig: Rig, exposure_stops: float) -> dict[str, object]:
 class CarlaCamera:
     """A CARLA camera, fixed to the camera vehicle at ``offset_m`` (3) from the array's centre.
 
-    The server renders it only while it is awake. Its messages arrive on the client's threads, some time after a tick.
+    The server renders it only between ``wake`` and ``sleep``. Messages arrive on the client's threads, after a tick.
     """
 
     def __init__(
@@ -107,7 +107,7 @@ class CarlaCamera:
         return images[-1]
 
     def check_place(self) -> None:
-        """Refuse a camera that the server has put anywhere but where the calibration will say."""
+        """Raise ``ClipError`` unless the server has put the camera where the stored calibration says it is."""
         state = self._simulation.session.snapshot.find(self.sensor.id)
         if state is None:
             raise ClipError("a camera has vanished from the CARLA server")

@@ -20,7 +20,7 @@ _NO_OBJECTS = (
     Semantic.GROUND,
     Semantic.WATER,
 )
-"""CARLA gives these meshes instance numbers too, but simgen's labels have none for them."""
+"""The classes whose instance ID is 0 in simgen's labels, although CARLA numbers their meshes too."""
 
 
 def rgb(bgra: np.ndarray) -> np.ndarray:
@@ -28,8 +28,8 @@ def rgb(bgra: np.ndarray) -> np.ndarray:
 
 
 def depth_m(bgra: np.ndarray) -> np.ndarray:
-    """float32 depth along the optical axis. CARLA's range ends at ``FAR_M``, and whatever lies beyond is infinite."""
-    # It is a 24-bit number, with its lowest byte in red.
+    """Return float32 depth along the optical axis. CARLA's range ends at ``FAR_M``; anything beyond is infinite."""
+    # Depth is a 24-bit number, with its lowest byte in red.
     levels = bgra[..., :3] @ np.array([65536, 256, 1], np.uint32)
     depth = (np.maximum(levels, 1) * (FAR_M / _DEPTH_LEVELS)).astype(np.float32)
     return np.where(depth > _SKY_M, np.float32(np.inf), depth)
@@ -40,7 +40,7 @@ def semantic(bgra: np.ndarray) -> np.ndarray:
 
 
 def instance(bgra: np.ndarray) -> np.ndarray:
-    """uint32 instances. CARLA's 16-bit numbers repeat between actors and scenery, so the class goes above them."""
+    """Return uint32 instance IDs. CARLA's 16-bit IDs repeat between actors and scenery, so bits 16-23 add the class."""
     numbers = bgra[..., :3] @ np.array([256, 1, 65536], np.uint32)
     return np.where((numbers & 0xFFFF == 0) | np.isin(semantic(bgra), _NO_OBJECTS), np.uint32(0), numbers)
 

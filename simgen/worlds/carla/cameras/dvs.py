@@ -1,4 +1,4 @@
-"""Record with CARLA's own event cameras, for ``sensor.model: carla-dvs``."""
+"""Record with CARLA's own event cameras (dynamic vision sensors), for ``sensor.model: carla-dvs``."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -31,7 +31,7 @@ Messages = Mapping[View, Sequence[carla.DVSEventArray]]
 class DvsArray:
     """An event camera for each view.
 
-    A camera sends nothing for a tick without events, so none can be waited for. Its events are taken as they come.
+    A camera sends nothing for a tick without events, so a tick cannot wait for messages. They are taken as they come.
     """
 
     def __init__(self, simulation: Simulation, dvs: Dvs, exposure_stops: float) -> None:
@@ -39,7 +39,7 @@ class DvsArray:
         self._settings: dict[str, object] = {
             "positive_threshold": clip.threshold_pos,
             "negative_threshold": clip.threshold_neg,  # A magnitude: a negative number silences OFF events.
-            "sigma_positive_threshold": 0,  # CARLA draws it anew at each tick, which stalls pixels.
+            "sigma_positive_threshold": 0,  # CARLA redraws this noise at each tick, which stalls pixels.
             "sigma_negative_threshold": 0,
             "refractory_period_ns": round(dvs.refractory_period_s * 1e9),
             "use_log": "true",
@@ -58,7 +58,7 @@ class DvsArray:
         return {view: camera.take(frame) for view, camera in self.cameras.items()}
 
     def flush(self, last_frame: int) -> Messages:
-        """Wait for the messages that are still on their way. A camera is done once it sends this frame or a later."""
+        """Wait for the messages that are still on their way. Each camera must reach ``last_frame``."""
         session, ego = self._simulation.session, self._simulation.ego
         for _ in range(SETTLE_TICKS):
             if all(camera.latest_frame >= last_frame for camera in self.cameras.values()):
@@ -78,7 +78,7 @@ class DvsArray:
         return parts[0] if len(parts) == 1 else Events.joined(parts)
 
     def check_streams(self) -> None:
-        """Cameras a few centimetres apart see alike, so one that stays silent while the others fire was cut off."""
+        """Raise ``ServerError`` if a camera is silent while others fire: they see alike, so its stream was cut off."""
         busy = max(self._counts.values()) > _CLEARLY_BUSY_EVENTS
         if busy and (self._unconfirmed or not min(self._counts.values())):
             raise ServerError(f"an event camera of the CARLA server at {self._simulation.session.address} fell silent")
@@ -90,8 +90,8 @@ class DvsArray:
 def to_events(records: np.ndarray, tick_s: float, start_us: int, end_us: int) -> Events:
     """Copy one tick's records onto the clip's clock, on which the tick ran from ``start_us`` to ``end_us``.
 
-    Their times are nanoseconds since the map was loaded, and the tick's own is ``tick_s``. Each tick is placed
-    separately, because the server adds up float32 steps and so drifts.
+    The records' times are nanoseconds since the map was loaded, and the tick ends at ``tick_s`` on that clock. Each
+    tick is aligned separately, because the server adds up float32 steps and so drifts.
     """
     t_us = (records["t_ns"] - (round(tick_s * 1e9) - end_us * _NS_PER_US)) // _NS_PER_US
     if len(t_us) and not start_us - _STRAY_US <= t_us[0] <= t_us[-1] <= end_us + _STRAY_US:

@@ -19,9 +19,10 @@ _FEWEST_PIXELS_A_SIDE = 8
 
 
 def choose_exposure(simulation: Simulation, tick: Callable[[], None]) -> float:
-    """Return the exposure in stops. It takes the same ticks whether it is given or metered, so the drive is the same.
+    """Return the exposure in stops. A given one takes as many ticks as metering, so the drive is the same.
 
-    Metering looks through a bracket of tiny cameras at once, which needs no knowledge of CARLA's tone curve.
+    Metering is by exposure bracketing: tiny cameras, two stops apart, film at once, and the exposure that gives
+    ``MEAN_GREY`` is interpolated. This needs no knowledge of CARLA's tone curve.
     """
     given, rig = simulation.clip.exposure_stops, simulation.clip.rig
     shrink = _METER_PIXELS_A_SIDE / max(rig.width, rig.height)
@@ -37,5 +38,5 @@ def choose_exposure(simulation: Simulation, tick: Callable[[], None]) -> float:
         return given
     # Interpolating needs means that never fall as the exposure rises.
     means = np.maximum.accumulate([greys(decoding.rgb(bgra(image))).mean() for image in images.values()])
-    # Rounding hides the small differences between two renderings of one scene.
+    # Rounding to a quarter stop hides the small differences between two renderings of one scene.
     return round(float(np.interp(MEAN_GREY, means, _BRACKET_STOPS)) * 4) / 4

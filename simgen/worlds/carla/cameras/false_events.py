@@ -15,7 +15,7 @@ from simgen.worlds.carla.server.catalogue import RGB_CAMERA
 from simgen.worlds.carla.simulation import Simulation, tick_rate_hz
 
 _STEPS = 16
-"""Unreal's jitter and dither repeat after 8 frames."""
+"""Two periods of Unreal's jitter and dither, which repeat after 8 frames."""
 
 
 def check_false_events(simulation: Simulation) -> float:
@@ -35,7 +35,7 @@ def check_false_events(simulation: Simulation) -> float:
 def false_event_rate_hz(frames: np.ndarray, clip: CarlaClip) -> float:
     """The false events per pixel per second, if these luminance frames (N, H, W) came at the clip's rate.
 
-    Only events that cancel each other count, since a texture that has just streamed in changes a pixel for good.
+    Only pairs of ON and OFF events at a pixel count, since a texture that streams in is a lasting change, not flicker.
     """
     ideal = IdealSensor(threshold_pos=clip.threshold_pos, threshold_neg=clip.threshold_neg, log_eps=clip.log_eps)
     sensor, step_s, counts = SplineSensor(ideal), 1 / tick_rate_hz(clip), np.zeros((2, *frames.shape[1:]))

@@ -1,7 +1,7 @@
 """Estimate how far the image moved in a step, from one view's depth and the poses of the array and the actors.
 
 It looks at a grid of points and at nearby actors as rigid boxes, so it leaves out limbs, wheels and leaves.
-CARLA's own optical flow will not do: it moves in steps of 0.2 px or more, and its scale is undocumented.
+CARLA's own optical flow is not used: it is quantised to 0.2 px or more, and its scale is undocumented.
 """
 
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ class TickPoses:
     """Where the array and the actors are at one tick, in CARLA's world."""
 
     rig: np.ndarray
-    """(4, 4), from camera axes."""
+    """The (4, 4) transform from the rig's camera axes to CARLA's world."""
     actors: Mapping[int, tuple[np.ndarray, carla.BoundingBox]]
     """The pose (4, 4) and box of each vehicle and walker nearby."""
 
@@ -50,7 +50,7 @@ def sample_points(rig: Rig, view: View, depth_bgra: np.ndarray) -> np.ndarray:
 
 
 def in_box(points: np.ndarray, box: carla.BoundingBox) -> np.ndarray:
-    """Which of the points (4, N), in an actor's axes, are the actor's. The road beneath it is not."""
+    """Tell which points (4, N), in an actor's axes, lie in its box. The box is raised to leave out the road."""
     centre_m, half_m = (np.array([[each.x], [each.y], [each.z]]) for each in (box.location, box.extent))
     centre_m[2] += 2 * _BOX_MARGIN_M
     return (np.abs(points[:3] - centre_m) <= half_m + _BOX_MARGIN_M).all(axis=0)

@@ -67,7 +67,7 @@ class KeyFrames:
         }
 
     def _check_brightness(self, rgb: np.ndarray) -> None:
-        """A tunnel may darken part of a clip, but not its start or most of it."""
+        """Refuse a clip if its first key frame, or over half, are black or blown out. A tunnel may darken a few."""
         if (fault := brightness_fault(rgb)) is None:
             return
         self._ill_exposed += 1

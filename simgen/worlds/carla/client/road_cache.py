@@ -14,17 +14,17 @@ from simgen.files.paths import cache_folder
 
 
 def bypass_road_cache(client: carla.Client, map_name: str) -> None:
-    """Call after loading a map, and before asking for its roads, which downloads all of its files.
+    """Make the client's copy of the graph empty. Call this after loading a map, before ``get_map`` downloads it.
 
-    Only layered maps lose their graph. They are all small, whereas a large map's takes many minutes to work out, and a
-    server does not tell which maps are large.
+    This applies only to layered (``_Opt``) maps. They are all small, whereas a large map's graph takes many minutes
+    to work out, and a server does not tell which maps are large.
     """
     folder = cache_folder() / "carla"
     client.set_files_base_folder(str(folder))  # So that other programs' copies stay as they are.
     if not map_name.casefold().endswith("_opt"):
         return
     for name in client.get_required_files("TM", False):
-        # The client would download an empty file again. This one stays empty.
+        # The client would download an empty file again. A link to the null device stays empty.
         copy = Path(f"{folder}/{client.get_client_version()}/{name}")
         copy.parent.mkdir(parents=True, exist_ok=True)
         with suppress(FileExistsError):

@@ -23,7 +23,7 @@ _RECORDING_SETTINGS = {
     "max_substeps": 10,
     "max_culling_distance": 0.0,
     "deterministic_ragdolls": True,
-    # On large maps: as far as depth reaches, around the camera vehicle alone.
+    # Large maps load tiles and actors as far as the depth camera reaches, around the camera vehicle only.
     "tile_stream_distance": 1000.0,
     "actor_active_distance": 1000.0,
     "spectator_as_ego": False,
@@ -60,7 +60,7 @@ class Session:
         self.set_step(step_s)
         self._set_time_limit(self.timeout_s * server.LOAD_TIMEOUTS)
         self.world = self.watchdog.call(self.client.load_world, map_name, reset_settings=False)
-        self.set_step(step_s)  # A large map brings distances of its own.
+        self.set_step(step_s)  # Loading a large map overrides the streaming distances.
         bypass_road_cache(self.client, map_name)
         self.map = self.world.get_map()
         if short_name(self.map.name).casefold() != map_name.casefold():
@@ -76,7 +76,7 @@ class Session:
         self.world.set_annotations_traverse_translucency(True)
 
     def show_distant_objects(self) -> None:
-        """Some maps bring draw distances of their own, which Unreal forgets only when ours changes to 0."""
+        """Clear a map's own draw distances. Unreal does so only when the culling distance changes from nonzero to 0."""
         self.watchdog.call(server.change_settings, self.world, max_culling_distance=_ANY_CULLING_DISTANCE)
         self.set_step(self.step_s)
 
@@ -121,7 +121,7 @@ class Session:
         return blueprint
 
     def blueprint_names(self, pattern: str, *base_types: str) -> list[str]:
-        """The names that match, sorted so that a seed always picks the same. ``base_types`` are such as car or van."""
+        """The names that match, sorted so that a seed always picks the same. A base type is "car" or "van", say."""
         found = self.library.filter(pattern)
         return sorted(each.id for each in found if not base_types or _base_type(each) in base_types)
 

@@ -19,13 +19,13 @@ _SYMBOLS = (_TICK, _MANAGERS, _VTABLE)
 _VTABLE_HEADER_BYTES = 16
 _TICK_BYTES = 160
 _CONDITIONS = {0x1178: bytes.fromhex("498dbe78110000"), 0x11A8: bytes.fromhex("498d9ea8110000")}
-"""Each one's offset in a ``TrafficManagerLocal``, and the instruction by which ``SynchronousTick`` reaches it."""
+"""Each condition variable's offset in ``TrafficManagerLocal``, and the code in ``SynchronousTick`` that uses it."""
 
 
 def find_waker(port: int) -> Callable[[], None] | None:
-    """Return a function that wakes both threads, or None if the client is not the one that is known.
+    """Return a function that wakes both threads, or None if the client's machine code is not recognised.
 
-    It is for this process's only Traffic Manager, and valid until that is shut down.
+    The process must have exactly one Traffic Manager, on ``port``. The function is valid until that is shut down.
     """
     library = ctypes.CDLL(carla.libcarla.__file__)
     try:

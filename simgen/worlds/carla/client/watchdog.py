@@ -44,7 +44,7 @@ class Watchdog:
         return future.result()
 
     def wait(self, is_done: Callable[[float], bool]) -> None:
-        """Wait until ``is_done``, which may block for the seconds that it is given. Raises ``ServerError``."""
+        """Wait until ``is_done(seconds)``, which may block that long, is true. Raises ``ServerError`` on giving up."""
         deadline_s, slice_s = time.monotonic() + self.limit_s, _FIRST_LOOK_S
         while not is_done(min(slice_s, deadline_s - time.monotonic())):
             if time.monotonic() >= deadline_s or not is_up(self._address):

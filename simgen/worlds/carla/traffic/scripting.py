@@ -33,7 +33,7 @@ class _LaneChange:
 
 
 class CarlaStage:
-    """CARLA's ``Stage``, whose docstrings describe the methods. Actors are numbered in the order of their spawning."""
+    """The ``Stage`` for CARLA; ``worlds.directing`` describes the actions. Actors are numbered in spawning order."""
 
     def __init__(self, session: Session, clip: CarlaClip, ego: carla.Vehicle, crowd: Crowd) -> None:
         self.carla_world, self._session, self._clip, self._crowd = session.world, session, clip, crowd
@@ -175,9 +175,9 @@ class CarlaStage:
         return self._spawned[actor][0] if state is None else state.get_transform().location
 
     def _ahead(self, ahead_m: float) -> carla.Waypoint | None:
-        """The waypoint so far along the camera vehicle's lane, going straight on at forks. None if the road ends."""
+        """Return the waypoint ``ahead_m`` along the camera vehicle's lane, straight on at forks. None if it ends."""
         here = self._session.map.get_waypoint(self._location(EGO))
-        if abs(ahead_m) < _ARRIVED_M:  # A distance of zero is refused.
+        if abs(ahead_m) < _ARRIVED_M:  # CARLA refuses a distance of zero.
             return here
         # CARLA counts along the road's reference line, which in a bend is longer or shorter than the lane.
         way = [here, *(_straight_on(here, ahead_m * piece / _PIECES) for piece in range(1, _PIECES + 1))]
@@ -188,7 +188,7 @@ class CarlaStage:
 
 
 def _straight_on(here: carla.Waypoint, ahead_m: float) -> carla.Waypoint:
-    """The waypoint so far along the road that turns least, or None where the road ends sooner."""
+    """Return the waypoint ``ahead_m`` along the branch that turns least, or None if the road ends sooner."""
     forward, ways = here.transform.get_forward_vector(), here.next(ahead_m) if ahead_m > 0 else here.previous(-ahead_m)
     return max(ways, key=lambda way: way.transform.get_forward_vector().dot(forward), default=None)
 

@@ -17,7 +17,7 @@ USUAL_SHARE = 0.25
 _NEARBY_POINTS = 240
 KM_H_PER_M_S = 3.6
 _STEADY_TYPES = ("car", "van")
-"""The Traffic Manager wedges lorries at corners and topples bicycles."""
+"""The only types in traffic, since under the Traffic Manager lorries get stuck at corners and bicycles fall over."""
 
 
 def spawn_ego(session: Session, clip: CarlaClip) -> tuple[carla.Vehicle, list[carla.Transform]]:
@@ -28,7 +28,7 @@ def spawn_ego(session: Session, clip: CarlaClip) -> tuple[carla.Vehicle, list[ca
         raise ClipError(f"{clip.map} has no spawn points")
     places_m = np.array([(point.location.x, point.location.y) for point in points])
     names = _steady_blueprints(session)
-    # Large maps load their tiles around the hero, and the Traffic Manager never removes it.
+    # Large maps load their tiles around the vehicle with the role "hero", and the Traffic Manager never removes it.
     blueprint = session.blueprint(EGO_BLUEPRINT if EGO_BLUEPRINT in names else names[0], {"role_name": "hero"})
     region = split_points(places_m, np.lexsort(places_m.T))[clip.region % REGIONS]
     for index in stream(clip.seed, clip.map, clip.region, "start").permutation(region):

@@ -18,16 +18,16 @@ from simgen.worlds.carla.traffic.vehicles import USUAL_SHARE
 _SPEED_M_S = (1.0, 1.7)
 _SPACING_M = 2.0
 _REACH_POINTS = 30
-"""A path runs this far each way from the spawn point's place, or to the end of the road."""
+"""A path has this many points on each side of the spawn point, unless the road ends sooner."""
 _FEWEST_POINTS = 4
 _FURTHEST_PAVEMENT_M = 25.0
 DROP_M = 1.3
-"""A walker's origin is at its waist, and a pavement lies above its lane's height in OpenDRIVE."""
+"""The height at which a walker spawns. Its origin is at its waist, and pavements lie above their OpenDRIVE height."""
 _ARRIVED_M = 1.0
 _STEER_EVERY_S = 0.25
 _PATIENCE_S = 6.0
 """Someone who takes longer to reach the next point has met an obstacle, and turns round."""
-_LAGGING = 0.8
+_LAGGING = 0.8  # A walker lags if it covers less than this share of the wanted distance in a tick.
 _PUSH_M_S = 16.0
 """The speed that a lagging walker is given. It accelerates at about 8 m/s^2."""
 
