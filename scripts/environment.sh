@@ -1,5 +1,5 @@
 # Sourced by the scripts beside it, with $root set. `ensure_environment [EXTRA...]` makes $venv ready for use.
-# It talks on standard error only.
+# All messages go to standard error.
 
 venv=$root/.venv
 stamp=$venv/simgen-installed # Written last: what the install was made from, then its extras, one a line.
@@ -21,7 +21,7 @@ find_python() {
     return 1
 }
 
-# The folder counts too, since an editable install points at it.
+# A checksum of what the install depends on. It includes the repository's path, since an editable install points at it.
 fingerprint() {
     { echo "$root" && cat "$root/pyproject.toml" "$root/constraints.txt"; } | cksum
 }

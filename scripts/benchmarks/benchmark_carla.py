@@ -27,7 +27,7 @@ TARGET_CPU_MS = 40
 TICK_RATE_HZ = 200
 UNTIMED_TICKS = 10
 BUSY = {"sensor.threshold_pos": 0.035, "sensor.threshold_neg": 0.035}
-"""The stand-in's towns are plain, and with these fire about as many events as a real street."""
+"""The stand-in's towns have little texture, and need these low thresholds to fire as many events as a real street."""
 CASES = {"ideal": {}, "ideal, busy": BUSY, "carla-dvs, busy": BUSY | {"sensor.model": "carla-dvs"}}
 
 

@@ -1,4 +1,4 @@
-"""Measure the bytes an event and the peak memory of a full-size clip, and of one ten times as long.
+"""Measure the bytes per event and the peak memory of a full-size clip, and of one ten times as long.
 
     python -m scripts.benchmarks.benchmark_clip
 
@@ -25,7 +25,7 @@ def generate(folder: Path, duration_s: float) -> Usage:
 
 
 def measure(folder: Path, duration_s: float) -> tuple[float, float]:
-    """Print a row, and return bytes an event and peak memory."""
+    """Print a row, and return the bytes per event and the peak memory in GB."""
     usage = generate(folder, duration_s)
     (path,) = simgen.open_dataset(folder).paths
     with h5py.File(path) as shard:

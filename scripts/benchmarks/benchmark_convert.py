@@ -32,7 +32,7 @@ UNUSED_BY_GENERATORS = ("option", "xlwt", "torch", "torch.nn", "torch.nn.functio
 
 
 def basiclfsr_generators(checkout: Path, tree: Path, out: Path) -> Callable[[], None]:
-    """Import BasicLFSR's generators now, so that their start-up is not timed, and return what runs them."""
+    """Import BasicLFSR's generators now, so that their start-up is not timed, and return a function to run them."""
     sys.path.insert(0, str(checkout))
     sys.modules.update({name: MagicMock() for name in UNUSED_BY_GENERATORS})
     mains = {
@@ -65,7 +65,7 @@ def size_mb(folder: Path) -> float:
 
 
 def peak_memory_mb(scene: Path, copies: int, work: Path) -> float:
-    """Return the peak of a whole command with one worker, on so many copies of the scene."""
+    """Return the peak memory of `simgen convert` with one worker, on ``copies`` copies of the scene."""
     folder = work / f"copies{copies}"
     folder.mkdir()
     for number in range(copies):

@@ -30,7 +30,7 @@ TO_MOSAIC = "b u v h w 1 -> b 1 (u h) (v w)"
 
 
 def load_both(checkout: Path) -> tuple[torch.nn.Module, dict[str, Any], EpitMethod]:
-    """Return their network with random weights, their tiling functions, and ours from their checkpoint."""
+    """Return BasicLFSR's network with random weights, its tiling functions, and our network with the same weights."""
     with mock.patch.dict(sys.modules, dict.fromkeys(("xlwt", "option", "skimage", "matplotlib.pyplot"), mock.Mock())):
         tools = runpy.run_path(str(checkout / "utils/utils.py"))
     build = runpy.run_path(str(checkout / "model/SR/EPIT.py"))["get_model"]
@@ -82,7 +82,7 @@ def training_step(theirs: torch.nn.Module, ours: EpitMethod, batch: int) -> None
 
 
 def loader(data: Path) -> None:
-    """Time one whole turn of the pool of scenes, so that reading them counts in full."""
+    """Time the loader while it replaces its whole pool of scenes once, so that reading the scenes counts in full."""
     settings = PRESETS["paper"]
     task = make_task(settings)
     (stage,), items = task.stages(), [item for item in task.list_source(data).items if item.split == "train"]

@@ -1,4 +1,4 @@
-"""Measure what running many clips costs beyond making them, and how well --dry-run foretells it.
+"""Measure the runner's overhead on many clips, and how well --dry-run predicts time and disk space.
 
     python -m scripts.benchmarks.benchmark_farm
 

@@ -50,7 +50,7 @@ def samples_per_s(items: Sequence[Item]) -> float:
 
 
 def peak_mb(item: Item) -> float:
-    """Return the peak of NumPy's arrays, without HDF5's own buffers, for a window as long as the clip."""
+    """Return the peak memory of NumPy's arrays, without HDF5's own buffers, for a window as long as the clip."""
     windows = WindowReader(DataSettings(window_ms=item.source.header.duration_us // 1000), seed=0)
     tracemalloc.start()
     read(item, windows, 0)

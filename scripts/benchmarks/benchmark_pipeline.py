@@ -3,9 +3,9 @@
     python -m scripts.benchmarks.benchmark_pipeline
 
 It needs Linux, Mesa's EGL, moderngl and the v2e package. simgen's time covers everything after the first picture:
-traffic, rendering, sensing, sorting, compressing and writing. The pair is timed on a few of the same steps, without
-noise, with posing and culling done for it off the clock, and writes nothing. The exit status is 1 if the target is
-missed.
+traffic, rendering, sensing, sorting, compressing and writing. llvmpipe and v2e are timed on a few of the same steps.
+They add no noise and write nothing, and posing and culling are not timed for them. The exit status is 1 if the target
+is missed.
 """
 
 import argparse
@@ -31,7 +31,7 @@ from simgen.worlds.streets.town.build import build_town
 TARGET = 6.0
 _LINEAR = np.arange(256) / 255
 _CODED = (255 * np.where(_LINEAR > 0.0031308, 1.055 * _LINEAR ** (1 / 2.4) - 0.055, 12.92 * _LINEAR)).astype(np.float32)
-"""From llvmpipe's linear levels to the sRGB levels that v2e expects."""
+"""A lookup table from llvmpipe's linear levels to the sRGB levels that v2e expects."""
 
 
 def time_simgen(job: Job) -> tuple[float, list[int]]:
@@ -79,7 +79,7 @@ def main() -> None:
     parser.add_argument("--duration-s", type=float, default=0.1)
     arguments = parser.parse_args()
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    os.environ["LP_NUM_THREADS"] = "0"
+    os.environ["LP_NUM_THREADS"] = "0"  # llvmpipe then draws in the calling thread.
     if not prepare_v2e():
         raise SystemExit(1)
     print_header("Map", "Steps a second", "simgen, ms a step", "llvmpipe + v2e", "Ratio")

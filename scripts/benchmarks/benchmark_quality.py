@@ -1,12 +1,12 @@
-"""Measure how true the events of each map's first lfe-syn clip are. The exit status is 1 if a target is missed.
+"""Measure how accurate the events of each map's first lfe-syn clip are. The exit status is 1 if a target is missed.
 
     python -m scripts.benchmarks.benchmark_quality [MAP ...]
 
-Event times are compared with those of the same drive drawn whole 2,000 times a second: their number, and the highest
-peak from 15 to 1,500 Hz in the spectrum of the difference of the two rates. The rate at the clip's start is compared
-with the same moment of a clip that began earlier. All this is done in the centre (the middle half of the width and
-height) and in the border. One view's count maps of 35 ms are correlated with those from 16 coverage samples a pixel at
-quarter steps.
+The reference for event times is the same drive, rendered in full 2,000 times a second. Two things are compared: the
+number of events, and the highest peak from 15 to 1,500 Hz in the spectrum of the difference of the two event rates.
+The rate at the clip's start is compared with the same moment of a clip that began earlier. All this is done in the
+centre (the middle half of the width and height) and in the border. One view's count maps of 35 ms are also correlated
+with those of a rendering that has 16 coverage samples a pixel and four times as many steps.
 """
 
 import argparse
@@ -46,11 +46,11 @@ class Timing:
     """The highest amplitude in the spectrum of the difference of the two rates."""
     peak_hz: float
     noise: float
-    """Events are discrete, so that spectrum has a floor. Alone, it has a peak above this once in a thousand times."""
+    """That spectrum's noise floor, due to discrete events. Noise alone peaks above it once in a thousand times."""
     start: float
     """The rate in the first 50 ms, over that in the next 100."""
     settled_start: float
-    """The same in a clip that began earlier. The scene's own change makes it differ from 1."""
+    """The same ratio in a clip that began earlier, whose sensors have settled. Scene changes move it from 1."""
 
     @property
     def misses(self) -> list[str]:
@@ -75,7 +75,7 @@ def driven(drive: RenderedDrive, duration_us: int) -> Iterator[Step]:
 
 
 def drawn_whole(drive: RenderedDrive, clip: Clip, times_us: Iterable[int], samples: int = 8) -> Iterator[Step]:
-    """Yield steps in which every pixel is drawn afresh, with no slopes."""
+    """Yield steps in which every pixel is rendered anew, and which have no ``slope`` of luminance."""
     luminance = drive.renderer.empty_luminance()
     for t_us in times_us:
         poses = drive.poses_at(t_us / 1e6)
@@ -96,7 +96,7 @@ def compare_rates(ours_us: np.ndarray, reference_us: np.ndarray, settled_us: np.
     in_band = (hz >= BAND_HZ[0]) & (hz <= BAND_HZ[1])
     hz, amplitudes = hz[in_band], 2 * np.abs(np.fft.rfft(ours - reference))[in_band] / reference.sum()
     peak = amplitudes.argmax()
-    # The power of noise is distributed exponentially, and its median is not moved by a line.
+    # The power of noise is distributed exponentially, and a narrow spectral peak does not move its median.
     mean_power = np.median(amplitudes[abs(hz - hz[peak]) < NOISE_BAND_HZ] ** 2) / np.log(2)
     noise = np.sqrt(mean_power * np.log(1000 * len(hz)))
     starts = (np.divide(*np.histogram(t, START_EDGES_US, density=True)[0]) for t in (ours_us, settled_us))

@@ -1,4 +1,4 @@
-"""Correlate simulated count maps with better ones: slider_depth's real events, and those of a video's every frame.
+"""Correlate count maps simulated from video with a reference: real events, or those made from all of a video's frames.
 
     python -m scripts.benchmarks.benchmark_realism SLIDER_DEPTH [FRAMES]
 
@@ -21,7 +21,7 @@ from simgen.exchange.readers.images import image_files
 from simgen.exchange.video import VideoOptions, import_videos
 
 SLIDER_SPAN_US = (10_000, 170_000)
-"""Within the sample's 50,000 events."""
+"""A span that lies within the 50,000 events of the slider_depth sample."""
 SLIDER_WINDOWS_US = (10_000, 40_000)
 VIDEO_HZ, VIDEO_FRAMES, VIDEO_WINDOW_US = 240, 17, 8333
 

@@ -27,7 +27,7 @@ TARGET = 5.0
 
 
 def best_time_s(work: Callable[[], object], repeats: int) -> float:
-    """The shortest of a few runs; the first one also compiles."""
+    """Return the shortest time of a few runs, since the first one also compiles."""
     times_s = []
     for _ in range(repeats):
         start = time.perf_counter()

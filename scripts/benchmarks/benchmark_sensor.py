@@ -5,7 +5,7 @@
 The frames are one 346x260 camera's view of a downtown drive at 10 m/s. Rendering is not timed. simgen's time includes
 its checks on each frame and sorting the events; v2e is called directly, with its input already scaled.
 "In a rig" is simgen's speed when 25 sensors take turns, as in a run, so that their state is not in the cache.
-Those join the frames by straight lines, as v2e does. "On a spline" is one sensor inside a ``SplineSensor``.
+These sensors interpolate linearly between frames, as v2e does. "On a spline" is one sensor inside a ``SplineSensor``.
 The exit status is 1 if a ratio misses its target. The preset `noisy` is known to miss: its exact low-pass filter moves
 48 bytes for each pixel, which alone takes nearly all of the time that the target allows.
 """
@@ -30,9 +30,9 @@ from scripts.benchmarks.measuring import (
 from simgen.sensor import IdealSensor, Sensor, SplineSensor, V2eParameters, V2eSensor
 
 TARGET_WITHOUT_NOISE, TARGET_WITH_NOISE = 20, 60
-"""How many times as fast as v2e."""
+"""The speed-ups over v2e that are aimed for."""
 SETTLING_STEPS = 20
-"""Not timed: they cover compilation and the quiet start of pixels that have just been reset."""
+"""These first steps are not timed: they cover compilation and the quiet start of pixels that have just been reset."""
 RIG_VIEWS, RIG_STEPS = 25, 40
 
 Stepper = Callable[[np.ndarray, int], int]

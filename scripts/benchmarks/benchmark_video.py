@@ -25,12 +25,12 @@ TARGET_GROWTH = 1.1
 RATE_HZ, RENDERED_STEPS, FEW_FRAMES = 500, 120, 5
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
 WITH_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
-"""As installed programs have it."""
+"""Lets Python cache bytecode, as it does for an installed program."""
 CASES = {
     "clean": (["--dvs_params", "clean"], ["preset=clean"]),
     "noisy": (["--dvs_params", "noisy"], ["preset=noisy"]),
 }
-"""The same settings as v2e's flags and as our keys."""
+"""Each case's noise settings, first as v2e's flags and then as our ``sensor`` keys."""
 
 
 def write_video(path: Path, images: Sequence[np.ndarray], count: int) -> Path:

@@ -24,7 +24,7 @@ from simgen.files.checksums import sha256_of
 REAL_TIME_EVENTS_PER_S = 90e6
 STEP_US = 1000
 LOOP_STEPS = 50
-"""So many steps of one view are drawn, and then repeated, which compression cannot see across chunks."""
+"""This many steps are rendered and then repeated. Chunks are compressed separately, so repeating gains nothing."""
 DRIVE = {"rig.rows": 1, "rig.cols": 1, "duration_s": LOOP_STEPS * STEP_US / 1e6}
 
 

@@ -20,7 +20,7 @@ vec3 fogged(vec3 colour, float distance_m) { return mix(horizon_rgb, colour, exp
 vec3 clear_sky(float up) { float low = 1. - saturate(up); low *= low; return mix(zenith_rgb, horizon_rgb, low * low); }
 float zigzag(float x) { return abs(fract(x) - .5); }
 
-// The taps' size, then how far to go across and down.
+// Anisotropic filtering with two samples (taps): returns their footprint, then their offsets across and down.
 vec3 two_taps(float across_squared, float down_squared) {
     float longer = sqrt(max(across_squared, down_squared)) + 1e-12;
     float size = clamp(sqrt(min(across_squared, down_squared)) * 1.3, longer * .5, longer), reach = .5 - .5 * size / longer;

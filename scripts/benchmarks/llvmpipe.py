@@ -1,8 +1,8 @@
-"""The built-in world drawn by Mesa's llvmpipe, as the yardstick of benchmark_renderer.py.
+"""The built-in world drawn by Mesa's llvmpipe, as the baseline of benchmark_renderer.py.
 
-It gets the same faces, textures and shadow maps, with 4x MSAA, and these favours: faces outside the frustum are
+It gets the same faces, textures and shadow maps, with 4x MSAA, and some advantages: faces outside the frustum are
 dropped, the rest are posed and sorted near to far before its clock starts; moving things cast no shadows; and its
-target has 8 bits a channel.
+render target has 8 bits a channel.
 """
 
 from pathlib import Path
@@ -122,7 +122,7 @@ class Llvmpipe:
             )
 
         self._batches = [batch({"DEPTH_ONLY"}, -1, np.flatnonzero(~features["TWO_SIDED"]))] if depth_first else []
-        # Solid kinds come first, each kind by its nearest face.
+        # Draw opaque kinds of faces before cut-out ones, and within each group the kind with the nearest face first.
         for number in sorted(range(len(kinds)), key=lambda number: (kinds[number, 0], np.argmax(kind == number))):
             switches = {name for name, on in zip(FEATURES, kinds[number], strict=False) if on}
             switches = switches & {"CUTOUT", "TWO_SIDED", "TEXTURED"} | {"BARE"} if bare else switches
@@ -130,7 +130,7 @@ class Llvmpipe:
         self._batches.append(batch({"BARE" if bare else "SKY"}, -1, np.array([len(faces)])))
 
     def draw(self) -> np.ndarray:
-        """Linear colours, uint8 (views, H, W, 4), bottom row first."""
+        """Render all views, and return linear colours, uint8 (views, H, W, 4), bottom row first."""
         rig, context = self._rig, self.context
         out = np.empty((len(rig.views), rig.height, rig.width, 4), np.uint8)
         projection = np.zeros((4, 4))
@@ -159,7 +159,7 @@ class Llvmpipe:
 
 
 def _vertices(scene: SceneBuffers, frame: FrameData, faces: np.ndarray) -> np.ndarray:
-    """The shader's attributes, float32 (F, 4, 21), in the world's axes."""
+    """Return the vertex shader's attributes, float32 (F, 4, 21), in the world's axes."""
     pose = frame.bodies["world_from_body"][faces["body"]]
     turn, corners_m = pose[:, :, :3].transpose(0, 2, 1), faces["corners_m"]
     offsets_m = corners_m - faces["centre_m"][:, None]

@@ -27,7 +27,7 @@ from simgen.worlds.interface import Step, World
 from simgen.worlds.streets.world import StreetWorld
 
 THRESHOLD = 0.125
-"""Of the sensors that see ``downtown_frames``."""
+"""The contrast threshold of the sensors that are timed on ``downtown_frames``."""
 
 # A child's peak memory starts at that of the process that made it, so a small process in between does the measuring.
 _MEASURE = """
@@ -47,7 +47,7 @@ class Usage(NamedTuple):
 
     wall_s: float
     cpu_s: float
-    """Of all its processes."""
+    """The sum over all of the command's processes."""
     memory_mb: float
     """The peak of its largest process."""
     output: str
@@ -71,7 +71,7 @@ def run_simgen(*arguments: object, environment: Mapping[str, str] | None = None)
 
 
 def timed(work: Callable[[], object]) -> tuple[float, float]:
-    """Call ``work``, and return the seconds that it took on the clock and of CPU time."""
+    """Call ``work``, and return the seconds that it took in wall time and in CPU time."""
     wall_s, cpu_s = time.perf_counter(), time.process_time()
     work()
     return time.perf_counter() - wall_s, time.process_time() - cpu_s

@@ -21,7 +21,7 @@ SHEARED_SCENES = 4
 
 
 def control_changes(changes: list[str]) -> list[str]:
-    """As many pixels a step as `tiny`, but each view from a patch of its own, which is the stronger control."""
+    """Return the single-view control's settings: as many pixels a step as `tiny`, and one patch for each view."""
     tiny = apply_changes(PRESETS["tiny"], changes)
     views = (tiny.data.subgrid or tiny.grid_side) ** 2
     more = [f"schedule.batch={tiny.schedule.batch * views}", f"data.reuse={tiny.data.reuse * views}"]

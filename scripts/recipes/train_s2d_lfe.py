@@ -28,7 +28,7 @@ class Target(NamedTuple):
 
 
 def score(run: Path, data: Path, split: str, windows: int = 8) -> tuple[Report, Report]:
-    """Of the autoencoders alone, and of generated views."""
+    """Return two reports: one on the autoencoders' reconstructions, and one on generated views."""
     model = lfgen_models.load_method(run)
     autoencoders = {"fine-tuned VAE": lfgen_models.load_method(run / "vae"), "LFE-VAE": model}
     generators = {name: baseline(name) for name in BASELINES} | {MODEL: model}

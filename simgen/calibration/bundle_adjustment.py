@@ -14,7 +14,7 @@ from scipy.spatial.transform import Rotation
 from simgen.calibration.camera import Camera
 
 _STEPS = 6
-"""From OpenCV's fit of each camera, which is checked to be within a pixel, every step gains a digit or two. So no test
+"""Gauss-Newton steps. They start from OpenCV's fit, which is within a pixel, and each gains a digit or two. So no test
 of convergence is needed, and the caller refuses a result whose error is still large."""
 _LENS, _POSE = 8, 6
 """The parameters of a lens (fx, fy, cx, cy, k1, k2, p1, p2) and of a pose (a rotation vector and a translation)."""
@@ -81,6 +81,7 @@ def _project(
 ) -> tuple[np.ndarray, ...]:
     """Return the corners' pixels (2N), and their Jacobian (2N, 20) by the lens, the extrinsics and the board's pose."""
     rotation, shift_m, *parts = cv2.composeRT(pose[:3], pose[3:], extrinsic[:3], extrinsic[3:])
+    # The chain rule: ``parts`` are the derivatives of the composed pose by the board's pose and by the extrinsics.
     by_both = np.block([parts[:4], parts[4:]])
     pixels, jacobian = cv2.projectPoints(corners_m.astype(np.float64), rotation, shift_m, *opencv_lens(lens))
     by_pose, by_extrinsic = np.hsplit(jacobian[:, :_POSE] @ by_both, 2)

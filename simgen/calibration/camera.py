@@ -29,7 +29,7 @@ class Camera:
     from_first: np.ndarray = field(default_factory=lambda: np.eye(4))
     """(4, 4): takes a point from the first camera's axes to this one's, in metres."""
     time_shift_s: float = 0.0
-    """Added to its times to reach a clock that all cameras share."""
+    """Added to this camera's times to put them on a clock that all cameras share."""
     topic: str = ""
     """The ROS topic of its frames, by which a bag's cameras are matched with a calibration's."""
 
@@ -68,7 +68,7 @@ class Camera:
                     (self.project(guess + delta) - projected) / _EPSILON for delta in (_EPSILON, 1j * _EPSILON)
                 )
                 determinant = _cross(along_x, along_y)
-                # Past the radius where the polynomial turns back, it describes no lens.
+                # A determinant <= 0 lies past the radius where the polynomial turns back, and fits no real lens.
                 step = np.where(
                     determinant > 0, (_cross(residual, along_y) + 1j * _cross(along_x, residual)) / determinant, np.nan
                 )

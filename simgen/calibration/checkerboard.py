@@ -22,11 +22,11 @@ _MAX_FOCAL_DEVIATION = 0.02
 """The largest standard deviation of the fitted focal length, as a share of it."""
 _MIN_TILT_DEG = 10
 _CORNER_REACH, _MAX_REACH_PX = 0.4, 11
-"""The half-width of the window that refines a corner, as a share of a square and at most."""
+"""The half-width of the window that refines a corner: as a share of a square's side, and its limit in pixels."""
 _REFINEMENT_CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-3)
 
 Detections = dict[int, np.ndarray]
-"""The board's corners, float32 (down, across, 2), by the moment's number."""
+"""The board's corners, float32 (down, across, 2), by the number of the moment (the frame time that was tried)."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class BoardFrames:
     """One camera's frames of the board."""
 
     name: str
-    """Starts the messages about this camera."""
+    """The name used in messages about this camera."""
     read: Callable[[], Iterator[tuple[int, np.ndarray]]]
     """Yields each frame's time in microseconds, and its uint8 image (H, W) or (H, W, 3). It is called several times."""
     topic: str = ""
@@ -72,10 +72,10 @@ def calibrate(sources: list[BoardFrames], board: Board, shifts_us: list[int]) ->
 
 
 def fit_cameras(sources: list[BoardFrames], board: Board, seen: list[Detections]) -> tuple[list[Camera], float]:
-    """Do as ``calibrate``, from corners that are already detected."""
+    """Like ``calibrate``, but start from corners that are already detected."""
     firsts = {moment: corners for detections in reversed(seen) for moment, corners in detections.items()}
     seen = [{moment: _numbered_like(corners, firsts[moment]) for moment, corners in found.items()} for found in seen]
-    # Each lens alone, and each camera against the first, give the start for bundle adjustment.
+    # Fit each lens by itself, and each camera's pose against the first. Bundle adjustment starts from these fits.
     cameras: list[Camera] = []
     for source, detections in zip(sources, seen, strict=True):
         camera, error_px = _fit_lens(source, board, detections)
@@ -122,7 +122,7 @@ def _detect_board(source: BoardFrames, board: Board, times_us: np.ndarray, momen
 
 
 def _frame_weights(times_us: np.ndarray, t_us: int) -> dict[int, float]:
-    """Return the weight of each frame, by its number, that interpolates a moment. Empty if no frame is near it."""
+    """Return the weights, by frame number, that interpolate the time ``t_us``. Empty if no frame is near that time."""
     nearest, after = int(np.abs(times_us - t_us).argmin()), int(np.searchsorted(times_us, t_us))
     if abs(times_us[nearest] - t_us) <= _SIMULTANEOUS_US:
         return {nearest: 1}
@@ -145,7 +145,7 @@ def _find_corners(image: np.ndarray, board: Board) -> np.ndarray | None:
 
 
 def _numbered_like(corners: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """Number the corners as a neighbouring frame or camera does, since a board looks the same when turned."""
+    """Reorder the corners to match ``reference``. A board is symmetric, so the detector may start at any corner."""
     orders = [np.rot90(side, turns) for side in (corners, corners[::-1]) for turns in range(4)]
     return min((c for c in orders if c.shape == reference.shape), key=lambda c: (c - reference).var(axis=(0, 1)).sum())
 

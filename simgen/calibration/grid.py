@@ -23,9 +23,9 @@ class CameraGrid:
     views: list[tuple[int, int]]
     """Each camera's row and column, in the order of the cameras."""
     from_first: np.ndarray
-    """(3, 3): turns the first camera's axes into the array's, with x along the rows and y down the columns."""
+    """(3, 3): rotates the first camera's axes into the array's, with x along the rows and y down the columns."""
     offsets_m: np.ndarray
-    """(N, 3): from the array's centre, in its axes."""
+    """(N, 3): each camera's position relative to the array's centre, in the array's axes."""
 
     @property
     def steps(self) -> np.ndarray:
@@ -68,7 +68,7 @@ def _steps(rows: int, cols: int, views: list[tuple[int, int]]) -> np.ndarray:
 def _fit(positions: np.ndarray, forward: np.ndarray, rows: int, cols: int) -> tuple[float, CameraGrid] | None:
     """Return the largest deviation from a grid of this shape, in spacings, and the grid; or None if it does not fit."""
     places = list(np.ndindex(rows, cols))
-    # The largest sum of dot products is the least sum of squared distances, whatever the spacing.
+    # Assign cameras to places. Maximising dot products minimises the squared distances, whatever the spacing.
     _, chosen = linear_sum_assignment(positions @ _steps(rows, cols, places).T, maximize=True)
     views = [(int(u), int(v)) for u, v in np.array(places)[chosen]]
     steps = _steps(rows, cols, views)[:, :2]
@@ -76,7 +76,7 @@ def _fit(positions: np.ndarray, forward: np.ndarray, rows: int, cols: int) -> tu
     spacing_m = np.linalg.norm(strides, axis=1)[[cols > 1, rows > 1]].min()
     if spacing_m < _SAME_PLACE_M:
         return None
-    # A single row or column leaves the turn about itself open, and the cameras' mean direction settles it.
+    # One row or column does not fix the rotation about its own line, so the mean viewing direction decides it.
     axes = np.array([right if cols > 1 else np.cross(down, forward), down if rows > 1 else np.cross(forward, right)])
     # The SVD gives the nearest pair of orthonormal axes.
     left, _, across = np.linalg.svd(axes / np.linalg.norm(axes, axis=1, keepdims=True).clip(1e-12), full_matrices=False)

@@ -21,12 +21,12 @@ class Size(NamedTuple):
 
 
 def pixel_grid(height: int, width: int) -> np.ndarray:
-    """Each pixel's own (x, y), float32 (H, W, 2)."""
+    """Return each pixel's own (x, y), float32 (H, W, 2)."""
     return np.dstack(np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32)))
 
 
 def on_sensor(source_map: np.ndarray) -> np.ndarray:
-    """Which positions of a map (H, W, 2) fall on one of the sensor's pixels, bool (H, W)."""
+    """Return which positions of a map (H, W, 2) fall on one of the sensor's pixels, bool (H, W)."""
     height, width = source_map.shape[:2]
     x, y = np.rint(source_map[..., 0]), np.rint(source_map[..., 1])
     return (x >= 0) & (x < width) & (y >= 0) & (y < height)

@@ -12,6 +12,7 @@ from simgen.calibration.pixels import on_sensor, pixel_grid
 
 _REFERENCE_DEPTH_M = 1.0
 _ROUND_TRIP_PX = 3
+"""A rectified pixel is valid only if mapping it to the sensor and back ends this near to where it began."""
 
 
 class RectificationMaps(NamedTuple):
@@ -30,7 +31,7 @@ class Rectification:
     """The pinhole camera that all rectified views of an array share."""
 
     name: str
-    """What messages call the calibration."""
+    """The calibration's name in messages."""
     cameras: list[Camera]
     grid: CameraGrid
     focal_px: float

@@ -1,4 +1,4 @@
-"""Other tools' files, in and out: import event recordings and videos as clips, and export clips.
+"""Import other tools' event recordings and videos as clips, and export clips to their formats.
 
 ``formats.py`` lists the formats, and is where a new one is added. Names are imported when they are first used, so that
 the command line starts quickly.

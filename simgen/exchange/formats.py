@@ -11,7 +11,7 @@ class ImportFormat(NamedTuple):
     name: str
     """The name used in messages, such as "truncated, damaged or not a ROS bag"."""
     module: str
-    """In ``readers/``. It has ``open_file(path, hints)``, which returns a ``Recording`` for each camera."""
+    """A module of ``readers/``, whose ``open_file(path, hints)`` returns a ``Recording`` for each camera."""
     suffixes: tuple[str, ...]
     folder_marker: str = ""
     """For a format that can be a folder, the file by which such a folder is known."""

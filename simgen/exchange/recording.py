@@ -57,6 +57,7 @@ class Recording:
     """The sensor's size, if the file states it."""
     read_events: Callable[[], Iterable[Columns]]
     read_frames: Callable[[], Iterable[Frame]] = tuple
+    """The default, ``tuple``, returns no frames."""
     camera: str = ""
     """Its topic or serial number, in formats that can hold several cameras."""
     origin_us: int = 0

@@ -12,7 +12,7 @@ from simgen.lightfield.field import white_of
 _MATRIX = np.array([[65.481, 128.553, 24.966], [-37.797, -74.203, 112.0], [112.0, -93.786, -18.214]]) / 255
 _OFFSET = np.array([16.0, 128.0, 128.0]) / 255
 _PIECE_PIXELS = 1 << 16
-"""Converting so many pixels at a time avoids a float copy of the whole input."""
+"""Converting this many pixels at a time avoids a float copy of the whole input."""
 
 
 def rgb_to_ycbcr(rgb: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ class RandomCrops:
 
     Files hold whole compressed images. So consecutive indexes take turns among ``pool`` scenes, which stay in memory
     until each has given ``reuse`` patches. Ask for indexes in rising order; gaps, as between workers, do no harm.
-    Every scene has its turn before any has a second. A patch is sheared by one of ``shears_px`` that fits its scene.
+    Every scene is used once an epoch. A patch is sheared by one of ``shears_px`` that fits its scene.
     """
 
     def __init__(
@@ -59,7 +59,7 @@ class RandomCrops:
         return shear(field.crop(top, left, sides[shear_px], sides[shear_px]), shear_px)
 
     def _load(self, number: int) -> LightField:
-        """Return a scene from the pool, which drops the one that was used longest ago."""
+        """Return a scene from the pool, which is a least-recently-used (LRU) cache."""
         field = self._loaded.pop(number, None)
         if field is None:
             if len(self._loaded) >= self.pool:

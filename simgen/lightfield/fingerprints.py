@@ -30,16 +30,17 @@ _Sketch = frozenset[int]
 _MOST_VIEWS = 9
 """At most the central 9x9 views are read. That still shares a view with any 5x5 part of Stanford's 17x17."""
 _MOST_PIXELS = 200_000_000
-"""The limit for all the views that are read of a folder. So fewer are read if each has over 2.5 million pixels."""
+"""The limit for all the views read from a folder. Fewer than 9x9 are read if each has over 2.5 million pixels."""
 _SKETCH_PREFIX = "~"
 _WINDOW_PX = 8
 _FEWEST_UNEVEN_BLOCKS = 16
-"""A window is textured if so many of its 49 blocks of 2x2 are uneven. Unrelated scenes share flat areas and edges."""
+"""A window is textured if this many of its 49 blocks of 2x2 are uneven. Unrelated scenes share flat areas and edges."""
 _WINDOW_STEPS_PX = (1, 2, 4)
 """Joining each hash with the one this far away doubles the window, up to 8 pixels."""
 _KEPT_HASHES = 32
 _HASH_TYPE = np.dtype(">u4")
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+"""2**64 over the golden ratio, the usual constant of multiplicative hashing."""
 _LEAST_SHARE = 0.9
 """Two sketches match if they share this much of the smaller. Not 1, since a float luma can round the other way."""
 _FEWEST_SHARED = 4
@@ -54,7 +55,7 @@ def scene_fingerprints(scene: LightFieldScene) -> frozenset[str]:
 
 
 def content_fingerprints(scene: LightFieldScene) -> frozenset[str]:
-    """Do as ``scene_fingerprints``, without the checksum of the scene's own files."""
+    """Like ``scene_fingerprints``, but without the checksum of the scene's own files."""
     return (scene.fingerprints or _read_fingerprints(scene)) | ({scene.source_sha256} - {""})
 
 
@@ -92,7 +93,7 @@ class FingerprintIndex(Generic[Label]):
         self._labels: list[Label] = []
         self._exact: dict[str, list[int]] = defaultdict(list)
         self._sketches: dict[int, list[tuple[int, _Sketch]]] = defaultdict(list)
-        """By each of their hashes, with the number of their label."""
+        """An inverted index: for each hash, the sketches that hold it, each with the number of its label."""
         for fingerprints, label in labelled:
             self.add(fingerprints, label)
 
@@ -128,7 +129,7 @@ def _symmetric_ranges(grid: Grid, views: int) -> tuple[range, range]:
 
 
 def _usual_copies(views: np.ndarray) -> list[np.ndarray]:
-    """Return deep views as they are, whose luma BasicLFSR's files keep, and both rounded and truncated to 8 bits."""
+    """Return the forms that a copy may have: full depth, as in BasicLFSR's files, or rounded or cut to 8 bits."""
     if views.dtype == np.uint8:
         return [views]
     truncated = views >> 8 if views.dtype == np.uint16 else np.clip(views, 0, 1) * 255
@@ -161,7 +162,7 @@ def _sketch(fingerprint: str) -> _Sketch:
 
 
 def _is_same_view(one: _Sketch, other: _Sketch) -> bool:
-    """Compare two sketches up to the lower of their largest hashes, since that far both list every window."""
+    """Compare two sketches up to the lower of their largest hashes, since both are complete only that far."""
     limit, shared = min(max(one), max(other)), len(one & other)
     fewer = min(sum(value <= limit for value in sketch) for sketch in (one, other))
     return shared >= max(_FEWEST_SHARED, _LEAST_SHARE * fewer)

@@ -22,14 +22,14 @@ from simgen.lightfield.scene import Reader, Reading
 from simgen.lightfield.variants import Variant
 
 RECORD_FILE = "made-with.json"
-"""Lies in each of EPIT's folders, and says how the result was made."""
+"""The file in each of EPIT's result folders that says how the result was made."""
 COUNTS_SUFFIX = "-counts.h5"
 """Follows the clip's name in each of S2D-LFE's files."""
 FOLDER_PATTERNS = ("[!.]*", "[!.]*/[!.]*", "[!.]*/[!.]*/[!.]*")
 """SCENE, SET/SCENE and VARIANT/SET/SCENE. A hidden folder is unfinished."""
 
 _READING = Reading(white=65535)
-"""So that a dark result of 16 bits is not taken for one of 12."""
+"""White is stated, so that a dark 16-bit result is not mistaken for a 12-bit one."""
 
 
 class Record(BaseModel):
@@ -47,14 +47,14 @@ def is_result_folder(path: Path) -> bool:
 
 
 def is_counts_file(path: Path) -> bool:
-    """Tell a file of count maps by its name, unless it is a shard whose clip happens to be called so."""
+    """Return whether the file is named like S2D-LFE's count maps, and is not a shard that happens to have that name."""
     with suppress(DamagedDataError):
         return path.name.endswith(COUNTS_SUFFIX) and not is_shard(path)
     return True
 
 
 def write_folder_checksums(folder: Path) -> None:
-    """List the files of one of EPIT's folders, once they are all there."""
+    """Write the checksums of one of EPIT's result folders. Call it once all files are there."""
     write_text_atomically(folder / CHECKSUMS, checksums_text({path.name: sha256_of(path) for path in folder.iterdir()}))
 
 
@@ -172,7 +172,7 @@ def _view_of(path: Path) -> tuple[int, ...]:
 
 @contextmanager
 def _as_damage() -> Iterator[None]:
-    """Report as damage what would be wrong input in someone else's folder of views."""
+    """Turn ``InputError`` into ``DamagedDataError``: simgen wrote these views, so a fault in them is damage."""
     try:
         yield
     except InputError as error:

@@ -23,7 +23,7 @@ _NOUNS = {"EPIT": "light field", "S2D-LFE": "clip"}
 class InferredSummary:
     path: str
     results: list[dict[str, Any]]
-    """Each one's name and facts."""
+    """Each result's name, with what its ``facts()`` returns."""
     damaged: list[str]
     """A line for each result that cannot be opened. Only ``verify`` finds all damage."""
 

@@ -18,9 +18,9 @@ _SIDE_PX = 256
 """Views are compared at this size."""
 _FARTHEST_STEP = 2
 _CLEARLY_BETTER = 0.8
-"""Another order must explain the views with at most this share of the given order's error."""
+"""An order of views wins only if its warping error is at most this share of its rival's."""
 _LEAST_GAIN = 0.02
-"""It must also gain this many 8-bit levels, so that views without parallax decide nothing."""
+"""Its error must also be lower by this many 8-bit levels, so that views without parallax decide nothing."""
 _FLIPPED_AXES = {"flip-rows": (0,), "flip-cols": (1,), "flip-both": (0, 1)}
 _FAULTS = {
     "flip-cols": "one axis of its grid is reversed (its rows and columns show opposite parallax)",
@@ -65,7 +65,7 @@ def find_reordering(views: np.ndarray) -> str:
 
 
 def _errors(*images: np.ndarray) -> dict[str, float]:
-    """Return how badly each reordering, and none, explains the central view, one beside it and one above it."""
+    """Return the warping error of each reordering ("" is none), from the central view and one beside and above it."""
     aspect = images[0].shape[1] / images[0].shape[0]
     centre, beside, above = map(_grey, images)
     neighbours = [(other, _flow(centre, other)) for other in (beside, above)]
@@ -114,6 +114,7 @@ def _mismatch(centre: np.ndarray, other: np.ndarray, shift_x: np.ndarray | int, 
     y, x = np.indices(centre.shape, np.float32)
     positions = np.dstack([x + shift_x, y + shift_y])
     difference = cv2.remap(other, positions, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE) - centre
+    # A difference of Gaussians, which removes pixel noise and smooth changes of brightness.
     detail = cv2.GaussianBlur(difference, (0, 0), 1) - cv2.GaussianBlur(difference, (0, 0), 6)
     rim = _SIDE_PX // 16
     return float(np.abs(detail[rim:-rim, rim:-rim]).mean())

@@ -27,7 +27,7 @@ class Pair(NamedTuple):
 
     @property
     def input_disparity(self) -> np.ndarray | None:
-        """The disparity at the input's size, in its pixels per step of the target's grid: each block's median."""
+        """The disparity reduced to the input's size by each block's median, in input pixels per target view step."""
         if self.disparity is None:
             return None
         height, width = self.input.shape[2:4]
@@ -88,7 +88,7 @@ def degraded_pair(
     if variant.task == "spatial":
         low = imresize(low, 1 / variant.scale)
     if variant.noise:
-        # Noise is drawn for R, G and B even for luma, so that both get the same input.
+        # Noise is drawn for R, G and B even for luma, so that RGB and luma networks get the same input.
         shape = (*low.shape[:-1], 3) if luma else low.shape
         noise = (rng or stream(variant.seed, "noise")).standard_normal(shape, np.float32) * (variant.noise / 255)
         low = low + (_luma(noise) - _luma(np.zeros(3, np.float32)) if luma else noise)

@@ -32,7 +32,7 @@ def imresize(
     else:
         raise InputError("imresize takes either a positive scale or a positive size")
     passes = zip(scales, size, (first, second), strict=True)
-    for axis_scale, length, axis in sorted(passes, key=lambda one: one[0]):  # MATLAB shrinks most first.
+    for axis_scale, length, axis in sorted(passes, key=lambda one: one[0]):  # As MATLAB: the smaller scale first.
         images = _resize_axis(images, axis % images.ndim, length, axis_scale, antialias)
     return images
 
@@ -64,7 +64,7 @@ def _taps(side: int, length: int, scale: float, antialias: bool) -> tuple[np.nda
     """Return the input pixels and their weights for each output pixel, both (length, taps). Borders are mirrored."""
     from simgen.lightfield.resize_kernel import TAPS_AT_ONCE
 
-    squeeze = scale if antialias and scale < 1 else 1.0
+    squeeze = scale if antialias and scale < 1 else 1.0  # Antialiasing widens the kernel by 1 / scale.
     width = _KERNEL_WIDTH / squeeze
     centres = np.arange(1, length + 1) / scale + 0.5 * (1 - 1 / scale)  # counted from 1, to round as MATLAB does
     positions = np.floor(centres - width / 2)[:, None] + np.arange(math.ceil(width) + 2)

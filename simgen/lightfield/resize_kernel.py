@@ -1,14 +1,14 @@
-"""The compiled inner loop of ``imresize``. It is apart from it so that numba loads only when something is resized."""
+"""The compiled inner loop of ``imresize``. It has its own module so that numba loads only when it is needed."""
 
 import numpy as np
 
 from simgen.compute.jit import kernel, subkernel
 
 TAPS_AT_ONCE = 4
-"""The number of taps must be a multiple of this."""
+"""The number of taps (the input pixels of one output pixel) must be a multiple of this, as the loop is unrolled."""
 _BLOCK = 64
 _SHORT_ROW = 16
-"""Shorter rows waste vector instructions, so a block of images' lines is turned and resized side by side."""
+"""A last axis shorter than this wastes SIMD lanes, so ``_BLOCK`` lines are then transposed and resized together."""
 
 
 @kernel

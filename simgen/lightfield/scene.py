@@ -44,10 +44,10 @@ class Reading:
     centre: bool = True
     """Whether shards' key frames are sheared so that their median disparity is zero."""
     split: str = "test"
-    """For scenes that have none: a name, or shares such as ``train=0.8,test=0.2``."""
+    """The split of scenes that have none: a name, or shares such as ``train=0.8,test=0.2``."""
     set_name: str | None = None
     licence: str | None = None
-    """For scenes that state none."""
+    """The licence of scenes that state none."""
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -142,7 +142,7 @@ class LightFieldScene:
         """Read the central ``views`` x ``views``, or all of them.
 
         Other tools' files have their order of views checked. Shards' key frames are centred on their median disparity,
-        since parallel cameras give only positive ones.
+        since parallel cameras give only positive disparities.
         """
         loaded = self.reader.read(*central_ranges(self.grid, views, self.reader.label))
         if self.reader.origin == "external":

@@ -41,7 +41,7 @@ _LOADER_VARIANT = re.compile(r"(SR|RE|SSR|ASR)_\d+x\d+(_\d+x\d*)?")
 _FEWEST_VIEWS = 3
 """Below a source, a folder with fewer numbered images is passed over, not reported as a broken scene."""
 _OWN_PICTURES = {("run.json", "logs"): "logs", ("scores.json", "summary.tex"): "*.png"}
-"""The files that mark a training run and ``eval``'s report, and where each has numbered pictures that are no views."""
+"""Maps the files that mark a training run or ``eval``'s report to a pattern for its pictures, which are not views."""
 _LABEL_FOLDERS = {"depth", "depths", "disp", "disparity", "disparities", "masks", "normals", "preview", "thumbnails"}
 
 
@@ -76,7 +76,7 @@ def search_scenes(
     is_output: Callable[[Path], bool] = lambda _: False,
     unreadable: list[InputError] | None = None,
 ) -> list[LightFieldScene]:
-    """Do as ``find_scenes``, but let names repeat.
+    """Like ``find_scenes``, but let names repeat.
 
     Files and folders for which ``is_output`` holds are skipped, so that a command does not read what it wrote. If the
     list ``unreadable`` is given, a bad scene's error is added to it, not raised.
@@ -128,7 +128,7 @@ class _Search:
         failures, self.has_met_output, self.has_met_clip = len(self.unreadable or ()), False, False
         found = self._attempt(self._folder, path, path, ()) if path.is_dir() else self._attempt(self._file, path, path)
         if self.unreadable and isinstance(self.unreadable[-1], NotALightFieldError):
-            raise self.unreadable[-1]  # A source that was named by mistake is no bad scene.
+            raise self.unreadable[-1]  # A wrong argument stops the command, unlike a damaged scene.
         if not found and (self.has_met_clip or len(self.unreadable or ()) == failures):
             if self.has_met_output:
                 raise InputError(f"{given}: has only this command's own output; choose another --out")
@@ -241,7 +241,7 @@ class _Search:
 
 
 def _originals(scenes: list[LightFieldScene]) -> list[LightFieldScene]:
-    """Drop the scenes that were made from another of them. Checksums are computed only if there can be such a one."""
+    """Drop the scenes that were made from another of them. Checksums are computed only if one names a source."""
     if not any(scene.source_sha256 for scene in scenes):
         return scenes
     checksums = set()

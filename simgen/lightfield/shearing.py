@@ -21,6 +21,7 @@ _TAPS = np.arange(-1, 3)
 def shear_margin(shear_px: float, views: int) -> int:
     """Return how many pixels on each side a shear leaves invalid in some view of a grid of ``views`` a side."""
     shifts = [round(abs(shear_px) * step, _DIGITS) for step in range(views // 2 + 1)]
+    # A fractional shift needs one more pixel, for the bicubic kernel's outer tap.
     return max(math.ceil(shift) + (shift % 1 > 0) for shift in shifts)
 
 

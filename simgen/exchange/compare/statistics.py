@@ -1,6 +1,7 @@
 """Measure a camera's event rate, intervals and noise in one pass, in memory that does not grow with the events.
 
-Noise is measured in still areas, where nothing moves. They are found as a background-activity filter finds noise.
+Noise is measured in still areas, where nothing moves. They are found with a background-activity filter: a tile is still
+if its events follow a neighbouring pixel's no more often than chance explains.
 """
 
 import math
@@ -24,10 +25,11 @@ _NEVER_US = -(2**62)
 _TILE_PX = 8
 _WINDOW_US = 500_000
 _SUPPORT_US = 5_000
-"""An event is supported if one of its eight neighbours fired this shortly before. Edges give support; noise seldom."""
+"""An event is supported if one of its eight neighbours fired this shortly before. Noise is seldom supported."""
 _MOST_CHANCE = 0.5
 """Where more events than this would have support by chance, motion cannot be told from noise."""
 _DEVIATIONS, _SPARE_EVENTS = 4, 2
+"""A tile moves if its supported events exceed chance by this many standard deviations plus this many events."""
 _HOT_FACTOR, _HOT_CHANCE = 10, 1e-6
 """A hot pixel has this many times the still areas' mean rate, and a count this unlikely at the mean rate."""
 
@@ -44,9 +46,9 @@ class Statistics:
     intervals: np.ndarray
     """How many times between two events of one pixel fall into each bin of ``INTERVAL_EDGES_US``."""
     still_counts: np.ndarray
-    """int64 (2, H, W): the events from while a pixel was in a still area."""
+    """int64 (2, H, W): the OFF and ON events that each pixel fired while it was in a still area."""
     still_s: np.ndarray
-    """(H, W): how long that was."""
+    """(H, W): how long each pixel was in a still area."""
 
     def hot_pixels(self) -> np.ndarray:
         """Return which pixels are hot, bool (H, W)."""
@@ -87,7 +89,7 @@ class Statistics:
         return self.still_s * (_ratio(self.still_counts.sum(), self.still_s.sum()) or 0.0)
 
     def _noise_spread_decades(self) -> float | None:
-        """Return the log-normal spread of Poisson rates that would give as many pairs of events within a pixel."""
+        """Estimate the log-normal spread of the pixels' noise rates from the counts' second factorial moment."""
         counts = self.still_counts.sum(axis=0)
         if not (pairs := (counts * (counts - 1.0)).sum()):
             return None
@@ -130,6 +132,7 @@ class _StillAreas:
             np.add.at(self._supported, (events.y[rows], events.x[rows]), is_supported[rows])
 
     def close_until(self, number: int) -> None:
+        """Finish the open time window, count the empty ones after it as still, and open window ``number``."""
         if number == self._number:
             return
         window_us = self._duration_us / self.count
@@ -173,7 +176,7 @@ def _intervals_and_support(
     for n in range(len(t_us)):
         row, column = y[n] + 1, x[n] + 1
         gaps_us[n] = -1 if last_us[row, column] == _NEVER_US else t_us[n] - last_us[row, column]
-        last_us[row, column] = _NEVER_US
+        last_us[row, column] = _NEVER_US  # A pixel must not support itself.
         for near_row in range(row - 1, row + 2):
             for near_column in range(column - 1, column + 2):
                 if t_us[n] - last_us[near_row, near_column] <= _SUPPORT_US:

@@ -28,6 +28,7 @@ _PACKET_HEADER = struct.Struct("<ii")
 _ENTRY = struct.Struct("<iiiqqqq4x")
 """An entry of the table: the distance to its vtable, and a packet's header, offset, count, first and last time."""
 _ENTRY_VTABLE = struct.pack("<7H2x", 14, 44, 12, 4, 20, 28, 36)
+"""A FlatBuffers vtable: its own size, the entry's size, and the offset of each of the entry's five fields."""
 
 
 def write_aedat4(selection: Selection, view: View, folder: Path) -> None:

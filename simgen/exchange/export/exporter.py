@@ -43,7 +43,7 @@ class _ClipExport:
         if not os.path.lexists(self.folder):
             return False
         with suppress(OSError, ValueError, TypeError):
-            # The lineage follows from the shard's SHA-256, and earlier releases did not record it.
+            # Earlier releases recorded no map or ancestors. The shard's SHA-256 decides both, so they may be missing.
             lineage = {key: self.record[key] for key in ("map", "ancestors")}
             if lineage | load_json((self.folder / EXPORT_RECORD).read_bytes()) == self.record:
                 return True
@@ -115,12 +115,12 @@ def _plan(shard: Shard, format_name: str, out: Path, options: ExportOptions) -> 
     if row.content == "windows":
         record |= {"window_us": selection.window_us, "windows": len(selection.window_starts_us())}
     header = shard.header
-    layout.shard_path(out, header.split, header.kind, header.clip)  # Refuses names that are no file's.
+    layout.shard_path(out, header.split, header.kind, header.clip)  # Refuses names that cannot be file names.
     return _ClipExport(out / header.split / header.clip, as_utf8(record | _describe(selection)), parts)
 
 
 def _describe(selection: Selection) -> dict[str, Any]:
-    """Return what the formats themselves have no place for."""
+    """Return the clip's origin, time span and calibration for ``export.json``, since the formats cannot store them."""
     shard, header = selection.shard, selection.shard.header
     facts = header.model_dump(include={"clip", "split", "rows", "cols", "width", "height"}) | {"sha256": shard.sha256}
     facts |= lineage_of(shard).record()

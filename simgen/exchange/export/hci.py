@@ -18,7 +18,7 @@ from simgen.view.drawing import png
 _SENSOR_MM = 35.0
 """Only its ratio to the focal length matters."""
 _FAR_M = 1e9
-"""Stands for infinity, at which the benchmark's own tools would compute NaN."""
+"""The focus distance of unsheared views. It is really infinite, but the benchmark's tools would then compute NaN."""
 _PINHOLE_FSTOP = 100.0
 _BLENDER_AXES = np.diag([1.0, -1.0, -1.0])
 """The benchmark's poses are Blender's, whose cameras look along -z with y up."""

@@ -85,7 +85,7 @@ class Selection:
                 yield Events(events.x, events.y, events.t + (origin_us - self.start_us), events.p)
 
     def blocks(self, view: View, origin_us: int, size: int) -> Iterator[Events]:
-        """Do as ``batches``, but with exactly ``size`` events in each but the last, to fill chunks or packets."""
+        """Like ``batches``, but with exactly ``size`` events in each but the last, to fill chunks or packets."""
         waiting = {name: np.empty(0, dtype) for name, dtype in COLUMN_DTYPES.items()}
         for events in self.batches(view, origin_us):
             columns = {name: np.concatenate([rest, getattr(events, name)]) for name, rest in waiting.items()}

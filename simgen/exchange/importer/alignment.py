@@ -34,7 +34,7 @@ class AlignmentSamples:
         self._exposure_us = min(_EXPOSURE_US, duration_us // _MOMENTS)
         self._net = np.zeros((_MOMENTS, size.height, size.width), np.float32)
         self.frames: dict[int, tuple[int, np.ndarray]] = {}
-        """The time and grey image of the first frame from each moment on."""
+        """By each moment's number, the time and grey image of the first frame at or after that moment."""
 
     def add_events(self, events: Events) -> None:
         for net, start_us in zip(self._net, self._moments_us, strict=True):
@@ -55,7 +55,7 @@ class AlignmentSamples:
 def measure_alignment(
     rectification: Rectification, cameras: dict[View, tuple[AlignmentSamples, Warp]]
 ) -> dict[str, Any]:
-    """Track corners between neighbouring views, in simultaneous frames or else in events.
+    """Track corners between neighbouring views (Lucas-Kanade), in simultaneous frames or else in events.
 
     Returns the median distance from the epipolar lines and the median disparity, each in the worst pair of views, or
     nothing if there is too little to track. A pair that cannot be matched does not hide the others' errors.
@@ -69,7 +69,7 @@ def measure_alignment(
             (samples, warp), (other_samples, other_warp) = cameras[first], cameras[second]
             tracks = [_track(one, other, warp, other_warp) for one, other in pictures(samples, other_samples)]
             starts, ends = np.concatenate([np.empty((2, 0)), *tracks], axis=1)
-            # Turn each movement so that its real part is the disparity, and its imaginary part the epipolar error.
+            # Rotate each displacement so that its real part is the disparity and its imaginary part the epipolar error.
             x, y, z = offsets_m[second] - offsets_m[first]
             parallax = (starts - rectification.centre_px) * z - rectification.focal_px * complex(x, y)
             moves.append((ends - starts) * np.abs(parallax) / parallax)
@@ -88,7 +88,7 @@ def measure_alignment(
 
 
 def require_aligned(figures: dict[str, Any], name: str) -> None:
-    """Refuse views that ``measure_alignment`` shows not to fit the calibration called ``name``."""
+    """Raise ``InputError`` if the figures of ``measure_alignment`` show that the calibration ``name`` is wrong."""
     if (error_px := figures.get("error_px", 0)) > _MAX_ERROR_PX:
         fault = f"points lie {error_px:.1f} px off their epipolar lines"
     elif (disparity_px := figures.get("least_disparity_px", 0)) < -_MAX_ERROR_PX:

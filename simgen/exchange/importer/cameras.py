@@ -13,7 +13,7 @@ from simgen.exchange.readers import event_files, open_recordings
 from simgen.exchange.recording import MAX_SIDE_PX, Hints, Recording
 
 _MIN_FILLED_SHARE = 0.9
-"""Events that start in the sensor's corner but reach less far than this on both axes come from a smaller sensor."""
+"""If events reach row 0 and column 0 but span less than this share of both axes, the sensor is probably smaller."""
 
 
 def open_cameras(paths: Sequence[Path], hints: Hints, names: Sequence[str] = ()) -> list[Recording]:
@@ -71,7 +71,7 @@ def check_resolution(chain: list[Camera], name: str, recordings: list[Recording]
 
 
 def unstated_size(scans: list[EventScan], rectification: Rectification | None) -> Size:
-    """Return the size for files that state none: the calibration's, which must suit the events, or else their reach."""
+    """Return the sensor's size if no file states it: the calibration's, checked against the events, or their extent."""
     if not rectification:
         return Size(max(scan.extent.width for scan in scans), max(scan.extent.height for scan in scans))
     name, size = rectification.name, rectification.cameras[0].size
@@ -93,5 +93,5 @@ def _named(recordings: list[Recording], name: str) -> Recording:
 
 
 def _namespace(topic: str) -> str:
-    """Return what a camera's topics for events and frames share. A serial number stays as it is."""
+    """Return the ROS namespace that a camera's event and image topics share. A serial number stays as it is."""
     return posixpath.dirname(topic).strip("/") or topic

@@ -85,7 +85,7 @@ class NewClip:
         self.root, self.kind = root, kind
         self.name = options.clip or _default_name(paths[0].absolute())
         self.split = chosen_split((file for path in paths for file in event_files(path)), options.split)
-        layout.shard_path(root, self.split, kind, self.name)  # Refuses names that are no file's.
+        layout.shard_path(root, self.split, kind, self.name)  # Refuses names that cannot be file names.
         check_can_add(root, self.name)
 
     def open(

@@ -51,6 +51,7 @@ class ImportOptions(ClipOptions):
     whole: bool = False
     """Also keep the time when only some of the cameras record."""
     allow_misaligned: bool = False
+    """Import the views even if they do not line up after rectification."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def import_recordings(paths: Sequence[Path], root: Path, options: ImportOptions 
     start_us, end_us = shared_span(scans, options.whole)
     with clip.open(array.views, size, start_us, end_us, _attributes(array, options)) as writer:
         views, rectified = _write_views(writer, array, scans, start_us, options.frames)
-        # A board in these very recordings has proved them aligned, and its repeating squares mislead the tracker.
+        # Skip the check if the board was filmed in these recordings: it proves them aligned, and misleads the tracker.
         if array.rectification and not options.allow_misaligned and (options.calibration or options.board_frames):
             require_aligned(rectified or {}, array.rectification.name)
     chain = _save_chain(root, clip.name, array.rectification) if options.board and array.rectification else None
@@ -190,7 +191,7 @@ def _write_views(
 def _copy_camera(
     writer: ShardWriter, view: View, scan: EventScan, start_us: int, samples: AlignmentSamples, frames: bool
 ) -> ViewReport:
-    """Write the events and frames that lie in the clip, and show them to ``samples``."""
+    """Write the events and frames that lie in the clip, and add them to ``samples`` for the alignment check."""
     recording = replace(scan.recording, size=Size(writer.header.width, writer.header.height))
     offset_us, before, name = scan.shift_us - start_us, writer.event_count, f"writing {recording.path.name}"
     with tqdm(desc=name, total=scan.count, unit=" events", unit_scale=True, leave=False, disable=None) as bar:

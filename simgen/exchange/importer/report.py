@@ -16,7 +16,7 @@ class ViewReport:
     time_shift_us: int
     events: int
     events_left_out: int
-    """Those from before or after the time that the cameras share."""
+    """The number of events from before or after the time that the cameras share."""
     frames: int
 
     def __str__(self) -> str:

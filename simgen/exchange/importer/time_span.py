@@ -10,7 +10,7 @@ from simgen.errors import InputError
 from simgen.exchange.recording import MAX_DURATION_H, Recording
 
 _SILENT_GAPS = 10
-"""A camera may have been recording for this many mean intervals before its first event, and after its last."""
+"""A camera may have been recording for this many mean event intervals before its first event, and after its last."""
 _MAX_SILENCE_US = 10_000
 
 

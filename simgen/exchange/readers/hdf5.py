@@ -75,7 +75,7 @@ def _origin_us(file: h5py.File) -> int:
 
 
 def _time_unit(path: Path, arrays: list[h5py.Dataset], column: list[int], hints: Hints) -> str:
-    """Return the unit of the first array or its ``column``. The layouts have microseconds, but imitators may not."""
+    """Return the unit of the first array or its ``column``. Not all files in these layouts use microseconds."""
     times = arrays[0]
     if times.dtype.kind not in "iu":
         raise InputError(f"{path}: {times.name} is {times.dtype}, but DSEC and v2e store whole microseconds")

@@ -34,13 +34,13 @@ _SYNONYMS = {
     "p": "signs?|on|onoff",
 }
 _LETTERS = {"u": "x", "v": "y", "c": "x", "r": "y", "w": "x", "h": "y", "width": "x", "height": "y"}
-"""These count only as a whole name. As in computer vision, u runs along a row."""
+"""These count only when they are a column's whole name. As in computer vision, u runs along a row."""
 _FILLERS = ("in", "is", "are", "of", "given", "measured", "stored", "float", "int", "integer", "double")
 _PIXEL_UNITS = ("px", "pix", "pixel", "pixels", "bool")
 _BRACKETED = re.compile(r" ?[(\[]([^()\[\]]*)[)\]]")
 _SEPARATOR = re.compile(r"[,;\t|]")
 _SHUFFLED = 0.1
-"""A column that falls in over this share of its steps is no time."""
+"""A column cannot be time if it decreases at over this share of its steps."""
 
 
 def role_of(name: str) -> str | None:
@@ -54,7 +54,7 @@ def is_time(name: str) -> bool:
 
 
 def named_order(names: Sequence[str]) -> list[int] | None:
-    """Return the indexes of t, x, y and p among these names, or None if unclear. Of four columns, three decide."""
+    """Return the indexes of t, x, y and p among these names, or None. One of four may be unnamed."""
     ranked, places = list(map(_ranked_role, names)), {}
     for role in ROLES:
         found = sorted((rank, place) for place, (rank, named) in enumerate(ranked) if named == role)
@@ -173,6 +173,6 @@ def _words(text: str) -> list[str]:
     """Split into lower-case words and numbers. ``timeMs``, ``timems`` and ``time (milli-seconds)`` each give two."""
     text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold().replace("\N{REPLACEMENT CHARACTER}", "?")
     text = " ".join(re.findall(r"\?s[a-z]*|[^\W\d_]+(?:\d+)?|\d+", text))
-    text = re.sub(r"(?<=[a-z])\d+", "", text)  # As in cam0 or float32: no factor of a unit.
+    text = re.sub(r"(?<=[a-z])\d+", "", text)  # The digits of cam0 or float32 are no multiplier, as in "10 us".
     text = re.sub(rf"\b(milli|micro|nano|[mun\N{{GREEK SMALL LETTER MU}}]) ({_UNITS['s']})\b", r"\1\2", text)
     return re.sub(rf"\b({_NAMES['t']})({_FINE_UNITS}|secs?|seconds?)\b", r"\1 \2", text).split()

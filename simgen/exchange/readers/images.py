@@ -19,7 +19,7 @@ from simgen.files.parsing import short_repr
 FRAME_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff")
 FRAME_FOLDERS = ("images", "imgs", "frames")
 _LISTED = re.compile(r'"?(\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)"?[\s,;]++"?([^"]*?[^"\s,;])"?[\s,;]*(?:\s#.*)?')
-"""A time and a file's name, either perhaps in quotes, and perhaps a comment."""
+"""Matches a time and a file's name, each with or without quotes, and an optional comment."""
 _LONGEST_LINE = 1000
 _MOST_HEADINGS = 1000
 

@@ -10,7 +10,7 @@ MAX_LINE_CHARACTERS = 10_000
 MAX_COMPRESSION = 100
 """Recorded events shrink about tenfold at best. Only a regular pattern shrinks a hundredfold."""
 _SMALL_TEXT_BYTES, _SMALL_ARRAY_BYTES = 10_000_000, 100_000_000
-"""So much is read in a second or two, so it may be as regular as a made-up test pattern."""
+"""Smaller data is read in a second or two, so it is exempt from ``MAX_COMPRESSION`` and may be a test pattern."""
 _BLOCK_CHARACTERS = 1 << 20
 
 

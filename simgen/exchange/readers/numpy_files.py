@@ -31,7 +31,7 @@ def open_file(path: Path, hints: Hints) -> list[Recording]:
         raise InputError(f"{path}: holds no events")
     headings.check_time_column(path, *first)
     stated = time_units.stated_unit(path, hints.time_unit, headings.unit_in(time_name))
-    is_tonic_array = time_name and not is_archive and first[0].dtype.kind in "iu"  # DV's arrays are alike.
+    is_tonic_array = time_name and not is_archive and first[0].dtype.kind in "iu"  # Or dv-processing's.
     unit = time_units.event_time_unit(path, first[0], stated, "us" if is_tonic_array else None)
     return [Recording(path, "NumPy", size, lambda: time_units.in_microseconds(path, batches(), unit))]
 
@@ -53,7 +53,7 @@ def _open_array(path: Path, hints: Hints) -> tuple[_ReadBatches, str, None]:
 
 def _array_batches(path: Path, keys: Sequence) -> Iterator[list[np.ndarray]]:
     for start in range(0, len(np.load(path, mmap_mode="r")), BATCH_EVENTS):
-        # Mapped anew each time, since the pages of a lasting map would pile up in memory.
+        # The file is memory-mapped anew for each batch, since the pages of one long-lived map would pile up in memory.
         batch = np.array(np.load(path, mmap_mode="r")[start : start + BATCH_EVENTS])
         yield [batch[key] for key in keys]
 

@@ -28,7 +28,7 @@ _CHANNELS = {"mono8": 1, "8UC1": 1, "rgb8": 3, "bgr8": 3}
 _EVENT = {"names": ["x", "y", "s", "ns", "p"], "formats": ["<u2", "<u2", "<u4", "<u4", "u1"]}
 _ROS1_EVENT = np.dtype(_EVENT)  # type: ignore[call-overload]
 _CDR_EVENT = np.dtype(_EVENT | {"offsets": [0, 2, 6, 10, 14], "itemsize": 16})  # type: ignore[call-overload]
-"""CDR aligns each number by itself, so every event but the first starts two bytes before a multiple of four."""
+"""CDR, ROS 2's serialisation, aligns each field by itself. So each event but the first starts at byte 4n + 2."""
 _CDR_LITTLE_ENDIAN = b"\0\1"
 
 
@@ -58,7 +58,7 @@ def decode_events(data: bytes, is_cdr: bool) -> tuple[Size | None, Columns]:
     """
     if is_cdr and not data.startswith(_CDR_LITTLE_ENDIAN):
         raise ValueError("its messages are not little-endian CDR")
-    # Both start with 12 bytes: CDR's flags or ROS 1's counter, and the header's time. The frame's name follows.
+    # Both start with 12 bytes: CDR's flags or ROS 1's counter, and the header's time. ``frame_id`` follows.
     start = 16 + struct.unpack_from("<I", data, 12)[0]
     start += -start % 4 if is_cdr else 0
     height, width, count = struct.unpack_from("<3I", data, start)

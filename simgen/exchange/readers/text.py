@@ -21,9 +21,9 @@ from simgen.exchange.recording import Hints, Recording
 from simgen.files.parsing import short_repr
 
 _COMMENT = re.compile(r"(?:#(?![A-Z/0]+[!?]|N/A)|%|//).*")
-"""A spreadsheet's error, such as #DIV/0!, is no comment."""
+"""Matches a comment, but not a spreadsheet's error value such as #DIV/0!."""
 _EVENT = re.compile(r"""^[\s,;"']*[-+]?[.,]?\d|(?:[\s,;"']{1,9}-?\d{1,20}){3}[\s"']*$""")
-"""A line that starts or ends like an event is not a heading, even if it is no good as an event."""
+"""A line that starts or ends like an event is not a heading, even if it cannot be parsed as an event."""
 _SIZE = re.compile(r"""[\s"']*(\d+)[\s,;"']+(\d+)[\s,;"']*""")
 """E2VID's first line: the width and the height."""
 _MAX_HEADER_LINES = 1000

@@ -15,12 +15,12 @@ from simgen.files.parsing import short_repr
 NS_PER_UNIT = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _NS_PER_US = NS_PER_UNIT["us"]
 _EPOCH_NS = (10**18, 4 * 10**18)
-"""From 2001 to 2096. A time in that range in one unit is years too long or short in any other."""
+"""Unix times from 2001 to 2096. A number can fall into this range in only one of the units."""
 _LARGEST_US = 2**62
 _ENOUGH_TIMES = 50
-"""So many different times do not all fall on thousandths by chance."""
+"""This many different times do not all round to three decimals by chance."""
 _SLOWEST_START_S = 10
-"""A camera's noise alone makes a file's first events, up to ``FIRST_EVENTS``, in less time than this."""
+"""Even a camera that fires only noise makes a file's first ``FIRST_EVENTS`` events in less time than this."""
 FIRST_EVENTS = 20_000
 """The unit is decided from this many events."""
 
@@ -79,7 +79,7 @@ def event_time_unit(path: Path, times: np.ndarray, stated: str | None, usual: st
     if unit := stated or date_unit(times):
         return unit
     if not np.isfinite(times).all():
-        return "s"  # ``to_microseconds`` will name the one that is no time.
+        return "s"  # ``to_microseconds`` will report the value that is not finite.
     if not has_fractions(times):
         if not usual or _epoch_unit(times) == "ms":  # As microseconds, those would need a camera to run for weeks.
             raise no_unit_error(path, times)
@@ -108,10 +108,11 @@ def _are_rounded(times: np.ndarray, decimals: int) -> bool:
         single = nearest.astype(np.float32)
         strays = [nearest, single, np.nextafter(single, -np.inf), np.nextafter(single, np.inf)]
         errors = np.abs(times - np.array(strays)) * 10**decimals
-    # Subtracting a start from dates in float64 leaves an error of up to a quarter, which a few times meet by chance.
+    # Subtracting a start time from float64 dates leaves errors of up to a quarter of the last decimal. A few times can
+    # be that near by chance, so many are needed.
     if len(np.unique(nearest)) >= _ENOUGH_TIMES and errors[0].max() < 0.26:
         return True
-    return bool(errors.min(axis=0).max() < 0.51e-3)  # Half of the third decimal after these, for printed ones.
+    return bool(errors.min(axis=0).max() < 0.51e-3)  # Allows for printing with three more decimals.
 
 
 def to_microseconds(path: Path, times: np.ndarray, unit: str) -> np.ndarray:

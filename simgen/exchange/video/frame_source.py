@@ -25,4 +25,4 @@ class FrameSource:
     pixel_aspect: float = 1.0
     """An upright pixel's width over its height."""
     read_slow_motion: Callable[[np.ndarray], float] = lambda times_us: 1.0
-    """Returns how many times too slowly its own times run, by its tags, or raises ``InputError`` if unclear."""
+    """Takes the frames' own times, and returns the slow-motion factor in the tags, or raises ``InputError``."""

@@ -97,7 +97,7 @@ class _SensorSetup:
         sensor = settings.sensor
         if sensor.model == "ideal" and "log_eps" not in sensor.model_fields_set and first_image.dtype == np.uint8:
             sensor = sensor.model_copy(update={"log_eps": EIGHT_BIT_LOG_EPS[sensor.domain]})
-        # So each video has noise of its own, and keeps it when it is renamed.
+        # Seeding from the first image gives each video its own noise, which stays the same when the file is renamed.
         seed = derive_seed(settings.seed, hashlib.sha256(first_image.tobytes()).hexdigest())
         thresholds = {key: draw(getattr(sensor, key), stream(seed, key)) for key in ("threshold_pos", "threshold_neg")}
         return cls(settings.model_copy(update={"sensor": sensor}), options, seed, thresholds, start_us)
@@ -117,7 +117,7 @@ class _SensorSetup:
             for view, s in sources.items()
         ]
         facts = {"seed": self.settings.seed, **self.thresholds}
-        # Without the last frame, with which the next part of a video begins.
+        # Leave out the last frame, or consecutive parts of one video, which share that frame, would seem to overlap.
         record = import_record([(s.source.path, s.numbers[:-1]) for s in sources.values()])
         return {"sources": listed, "imported_from": record, "made_with": made_with, **facts}
 
@@ -144,7 +144,7 @@ def _simulate(writer: ShardWriter, view: View, video: TrimmedFrames, setup: _Sen
         if len(waiting) >= _FRAMES_A_WRITE or sum(map(len, waiting)) >= BATCH_EVENTS:
             add_events_in_clip(writer, view, Events.joined(waiting))
             waiting.clear()
-        # A microsecond is spared, since frames' times are rounded.
+        # Keep the first frame of each key-frame interval. The extra microsecond allows for rounded frame times.
         if setup.options.frames and 0 <= t_us <= duration_us and (key := int((t_us + 1) // key_interval_us)) > last_key:
             writer.add_view_frame(view, t_us, as_8bit_frame(image))
             last_key = key

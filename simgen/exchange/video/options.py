@@ -13,7 +13,7 @@ from simgen.scenario.settings import PARSER, Settings
 
 _KEYS = ("sensor.", "sampling.", "frames.rate_hz", "seed")
 _DEFAULTS = {"sensor.threshold_pos": 0.2, "sensor.threshold_neg": 0.2}
-"""Higher than a scenario's, since real frames bring noise of their own."""
+"""These contrast thresholds are higher than a scenario's, since real frames bring noise of their own."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +29,7 @@ class VideoOptions(ClipOptions):
     """Files with a time for each frame: one for all sources, or one for each."""
     time_unit: str | None = None
     slow_motion: float | None = None
-    """How many times too slowly the frames play. None goes by a video's tags."""
+    """The slow-motion factor: stored time over real time. None reads it from the video's tags."""
     start_s: float = 0.0
     """Real seconds to skip after the first frame."""
     duration_s: float | None = None

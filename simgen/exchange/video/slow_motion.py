@@ -1,4 +1,4 @@
-"""Find how much slower than life a phone's video plays, from the rate of capture that its tags state.
+"""Find the slow-motion factor of a phone's video, from the capture frame rate in its tags.
 
 Android writes ``com.android.capture.fps``, and Samsung a recording mode in the box ``moov/udta/smta``, which is read
 here as AndroidX Media3's ``SmtaAtomUtil`` describes it. An iPhone's original stores its frames at their real times, and
@@ -22,11 +22,11 @@ from simgen.files.parsing import short_repr
 
 _ANDROID_TAG = "com.android.capture.fps"
 _SAMSUNG_RATES_HZ = {12: 240.0, 13: 120.0}
-"""By recording mode, as are the next two."""
+"""The capture rates of Samsung's recording modes. The next two constants are numbers of such modes too."""
 _SAMSUNG_STATED_RATE = 21
 _SAMSUNG_SUPER_SLOW = (7, 9, 22, 23)
 _SAME_RATE = 1.5
-"""Rates within this factor are one rate: a camera does not quite keep the one that it was asked for."""
+"""Rates within this factor count as equal: a camera does not quite keep the one that it was asked for."""
 _CHANGED_SPEED = 3.5
 """If the long gaps between frames are this many times the short ones, part of the video was slowed down."""
 _ORDINARY_HZ = (20, 61)

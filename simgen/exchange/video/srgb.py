@@ -18,7 +18,7 @@ from simgen.luminance import LINEAR_WEIGHTS
 _LIMITED_RANGE, _FULL_RANGE = 1, 2
 _UNSUPPORTED_MATRICES = {8: "YCgCo", 10: "constant-luminance BT.2020", 11: "YDzDx", 14: "ICtCp", 15: "IPT-C2"}
 _SKEW = 0.02
-"""About a degree, as a share of a display matrix's largest entry."""
+"""How far a display matrix may be from a quarter turn, as a share of its largest entry. This is about a degree."""
 _HLG_WHITE_SIGNAL, _PQ_WHITE_NITS = 0.75, 203
 """Diffuse white, by ITU-R BT.2408. Highlights lie above it."""
 _D65 = (0.3127, 0.3290)
@@ -40,7 +40,7 @@ class DisplayTransform(NamedTuple):
 
 
 def display_transform(path: Path, frame: Any) -> DisplayTransform | None:
-    """Read the frame's display matrix, if it has one. That shows the pixel (x, y) at (a x + c y, b x + d y)."""
+    """Read the frame's display matrix, if it has one. It moves the pixel (x, y) to (a x + c y, b x + d y)."""
     if (matrix := frame.side_data.get(Type.DISPLAYMATRIX)) is None:
         return None
     a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
@@ -88,7 +88,7 @@ def _full_range(frame: Any, converter: Any) -> np.ndarray:
         if not is_limited or not 8 <= bits <= 16:
             return image
         black, white = (level * 2 ** (bits - 8) * top / (2**bits - 1) for level in (16, 235))
-    elif bits > 8:  # It widens YUV by shifting, which leaves white up to 0.4% short: 3% of PQ's light.
+    elif bits > 8:  # FFmpeg widens YUV by a bit shift, so white is up to 0.4% low, or 3% in PQ's linear light.
         black, white = 0, 2**16 - 2 ** (16 - bits if frame.color_range == _FULL_RANGE else 8)
     else:
         return image
@@ -110,14 +110,14 @@ def _srgb_light(signal: np.ndarray) -> np.ndarray:
 
 
 def _hlg_light(signal: np.ndarray) -> np.ndarray:
-    """Return the scene's light, by BT.2100's inverse OETF. A display's light would add a gamma that no sensor sees."""
+    """Decode hybrid log-gamma (HLG) by BT.2100's inverse OETF. No sensor sees a display's gamma, so omit it."""
     a, b, c = 0.17883277, 0.28466892, 0.55991073
     white = (np.exp((_HLG_WHITE_SIGNAL - c) / a) + b) / 12
     return np.where(signal <= 0.5, signal**2 / 3, (np.exp((signal - c) / a) + b) / 12) / white
 
 
 def _pq_light(signal: np.ndarray) -> np.ndarray:
-    """Return the light by SMPTE ST 2084, with diffuse white at 1."""
+    """Decode the perceptual quantiser (PQ) of SMPTE ST 2084 to linear light, with diffuse white at 1."""
     power = signal ** (32 / 2523)
     share = ((power - 107 / 128).clip(0) / (2413 / 128 - 2392 / 128 * power)) ** (8192 / 1305)
     return share * 10_000 / _PQ_WHITE_NITS

@@ -26,7 +26,7 @@ _LAYOUTS = [
 _FRAME_NAME = re.compile(rf"\d\w*(?:{_SUFFIX})", re.IGNORECASE)
 _NUMBERED = re.compile(rf"(?P<number>\d{{1,12}}){_GAP}{_TIME}", re.IGNORECASE)
 _COMMENT = re.compile(r"(?:^|\s)(?:#(?![A-Z/0]+[!?]|N/A)|%|//\s).*")
-"""A spreadsheet's error, such as #DIV/0!, is no comment."""
+"""Matches a comment, but not a spreadsheet's error value such as #DIV/0!."""
 _COLUMN_NAME = re.compile(r"\w+(?:\s*[(\[].*[)\]])?")
 _LONGEST_LINE = 1000
 _SPARE_LINES = 10_000

@@ -36,7 +36,7 @@ class TrimmedFrames:
     numbers: range
     """The numbers of the clip's frames."""
     lead_in: int = 0
-    """How many frames before those the sensor also gets."""
+    """How many frames before the clip's first the sensor also gets, so that it settles."""
 
     def covering(self, start_us: int, end_us: int, lead_in_us: int) -> "TrimmedFrames":
         """Keep the frames from the last at or before ``start_us`` to the first at or after ``end_us``."""
@@ -94,7 +94,7 @@ class TrimmedFrames:
 def _resized(image: np.ndarray, size: Size) -> np.ndarray:
     if size == Size.of(image):
         return image
-    # Each axis by itself if one grows: OpenCV averages only where both shrink, and would skip the other's pixels.
+    # Shrink first, then enlarge: INTER_AREA averages only if no axis grows, and would otherwise skip pixels.
     smaller = Size(min(size.width, image.shape[1]), min(size.height, image.shape[0]))
     if smaller != Size.of(image):
         image = cv2.resize(image, smaller, interpolation=cv2.INTER_AREA)

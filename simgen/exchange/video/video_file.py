@@ -21,9 +21,9 @@ from simgen.exchange.video.srgb import DisplayTransform, display_transform, srgb
 from simgen.files.images import MAX_PICTURE_PIXELS, check_picture_size
 
 _PIXEL_LIMIT = {"max_pixels": str(MAX_PICTURE_PIXELS)}
-"""FFmpeg decodes some frames while it opens a file, and a stream may change its size."""
+"""FFmpeg must enforce the limit itself: it decodes some frames on opening a file, and a stream may change its size."""
 _SOUND_SLACK_S = 0.2
-"""How much earlier than stated the packets of a whole file with sound may end."""
+"""In an intact file with sound, the packets may end this much earlier than the stated duration."""
 
 
 def open_video(path: Path) -> FrameSource:
@@ -54,7 +54,7 @@ def open_video(path: Path) -> FrameSource:
 
 @contextmanager
 def _open(path: Path, **options: str) -> Iterator[Any]:
-    # FFmpeg goes by a file's content, and some of its formats are lists of addresses.
+    # FFmpeg detects the format from the content, and some formats are playlists whose URLs it would fetch.
     options |= {"protocol_whitelist": "file"}
     settings: dict[str, Any] = {"options": dict(_PIXEL_LIMIT), "container_options": options}
     with as_bad_file(path, "a video"), av.open(str(path.absolute()), metadata_errors="ignore", **settings) as file:
@@ -89,7 +89,7 @@ def _packet_times(path: Path, file: Any, stream: Any) -> tuple[np.ndarray, np.nd
 
 def _check_length(path: Path, file: Any, stream: Any, end_s: float, longest_gap_s: float) -> None:
     """Refuse a file that was cut short. It still states its whole length, and FFmpeg just stops early."""
-    if file.format.name == "avi":  # Whose duration FFmpeg shortens to suit the file.
+    if file.format.name == "avi":  # FFmpeg shortens a truncated AVI's duration, so use its stated frame count.
         stated_s = float(stream.frames * stream.time_base)
     else:
         stated_s = (file.duration or 0) / av.time_base
@@ -109,7 +109,7 @@ def _read(path: Path, count: int, numbers: range) -> Iterator[np.ndarray]:
     with _open(path) as file:
         converter = av.video.reformatter.VideoReformatter()
         for number, (frame, transform) in enumerate(_decoded(path, file, numbers.stop, is_all=numbers.stop == count)):
-            if number == 0:  # One choice for all, since a change of sharpness would fire events.
+            if number == 0:  # Decide once for all frames, since a change of sharpness would fire events.
                 is_interlaced = frame.interlaced_frame
             if number in numbers:
                 image = srgb_image(path, frame, converter)
@@ -119,13 +119,13 @@ def _read(path: Path, count: int, numbers: range) -> Iterator[np.ndarray]:
 def _decoded(path: Path, file: Any, count: int, is_all: bool = False) -> Iterator[tuple[Any, DisplayTransform]]:
     """Yield the first ``count`` frames, each with its transform. ``is_all`` says that no more may follow."""
     stream = file.streams.best("video")
-    stream.codec_context.options = _PIXEL_LIMIT | {"err_detect": "crccheck+explode"}  # Or damage is painted over.
+    stream.codec_context.options = _PIXEL_LIMIT | {"err_detect": "crccheck+explode"}  # Or FFmpeg conceals damage.
     stream.codec_context.thread_count = 1  # Threads share out a frame's slices, and most frames have one.
     frames, transform = file.decode(stream), DisplayTransform()
     for number in range(count):
         if (frame := next(frames, None)) is None or frame.is_corrupt:
             raise InputError(f"{path}: truncated or damaged, since frame {number + 1} cannot be decoded")
-        # A matrix in the stream itself, unlike the container's, comes with some frames only.
+        # Keep the last display matrix: one in the stream, unlike the container's, comes with some frames only.
         yield frame, (transform := display_transform(path, frame) or transform)
     if is_all and next(frames, None) is not None:
         raise InputError(f"{path}: decodes to more than the {count} frames that have times; encode it anew")

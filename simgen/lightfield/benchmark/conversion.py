@@ -51,7 +51,7 @@ def convert(
     if format == "epit" and (empty.recipe.blur or empty.recipe.noise):
         raise InputError("the epit format holds targets only; give blur and noise to EPIT's own --sig and --noise")
     remark: Note = note or (lambda _: None)
-    # Workers get a folder that lists no scenes, since it is pickled for each of them.
+    # Workers get a ``BenchmarkFolder`` that lists no scenes, since it is pickled for every call.
     bare_folder = benchmark_folder(root, empty)
     with _staging_folder(root, format) as staging, WorkerPool(workers, progress=note is not None) as pool:
         own_files = _own_files(root)
@@ -94,7 +94,7 @@ def convert(
 def scenes_to_convert(
     sources: Sequence[Path], out: Path, reading: Reading, splits: Collection[str] | None = None
 ) -> tuple[list[LightFieldScene], list[InputError]]:
-    """Return the sources' scenes, and an error for each unreadable one. What ``out`` already holds is no source."""
+    """Return the sources' scenes, and an error for each unreadable one. The benchmark's own files are skipped."""
     own_files = _own_files(out)
     unreadable: list[InputError] = []
     scenes = search_scenes(sources, reading, splits, lambda path: os.path.realpath(path) in own_files, unreadable)
@@ -105,7 +105,7 @@ def scenes_to_convert(
 
 
 def usual_views(scenes: list[LightFieldScene], format: Format) -> int | None:
-    """Return the grid that the format's loaders expect in the spatial task, if the scenes have it, or else None."""
+    """Return the views a side that the format's loaders expect in the spatial task, or None if scenes have fewer."""
     has_epits = all(min(scene.grid) >= EPIT_VIEWS and not scene.recipe for scene in scenes)
     return EPIT_VIEWS if format == "epit" and has_epits else None
 
@@ -123,7 +123,7 @@ def _own_files(root: Path) -> set[str]:
 def _staging_folder(root: Path, format: Format) -> Iterator[Path]:
     """Lock the folder, and yield an empty place to stage files in.
 
-    Only our own format needs a folder to itself. The others may go into those repositories, and never replace a file.
+    Only our own format needs a folder to itself. The others may go into a BasicLFSR or EPIT checkout.
     """
     manifest, staging = manifest_path(root).name, work_folder(root) / "converting"
     with claim_folder(root, marker=manifest if format == "simgen" else None, files=(manifest, "receipts/*/*/*.json")):

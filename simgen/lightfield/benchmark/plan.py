@@ -32,7 +32,7 @@ class IdentifiedScene(NamedTuple):
 
 
 def begun_entries(root: Path, wanted: Benchmark) -> tuple[list[SceneEntry], list[str]]:
-    """Return the folder's scenes that have files, and the keys of all that it lists. Refuse other options."""
+    """Return the entries that have files, and the keys of all entries. Refuse a folder made with other options."""
     if layout.manifest_path(root).exists():
         raise InputError(f"{root}: holds a data set of clips; give the benchmark a folder of its own")
     if not is_benchmark(root):
@@ -57,8 +57,8 @@ def identify(
 ) -> tuple[list[IdentifiedScene], list[SimgenError]]:
     """Return the scenes that can be read, with their checksums and fingerprints, and the errors of the others.
 
-    Only new scenes have their pixels read. Even that is spared if there is only one split, so that nothing
-    ``can_leak``, and if the benchmark's own files can give the fingerprints later.
+    Only new scenes have their pixels read. Even that is skipped if no scene can leak between splits (``can_leak`` is
+    false) and the benchmark's own files can give the fingerprints later.
     """
     check = partial(result_or_error, _checksum, benchmark.recipe.views)
     # Below, a failed scene has its error in place of its checksum or its fingerprints.
@@ -110,7 +110,7 @@ def _checksum(views: int, scene: LightFieldScene) -> str:
 
 
 def _is_original(scene: LightFieldScene) -> bool:
-    """Return whether the scene has no shard or earlier scene behind it, whose checksums only fingerprints keep."""
+    """Return whether the scene was made from no shard or other scene, whose checksums its fingerprints must keep."""
     return scene.reader.origin == "external" and not scene.source_sha256 and not export_above(scene.path)
 
 

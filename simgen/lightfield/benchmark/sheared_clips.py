@@ -104,13 +104,13 @@ def _area(shard: Shard, shears: list[int], fill: Fill) -> Area:
 
 
 def _free_name(shard: Shard, shear: int, digest: str, parents: dict[str, str]) -> str:
-    """Return the first name that is free or already this clip's, and note it in ``parents``."""
+    """Return the first name that is free or has this parent clip. ``parents`` maps names to their parents' SHA-256."""
     names = (f"{stem}_shear{shear:+d}" for stem in numbered_names(shard.header.clip))
     return next(name for name in names if parents.setdefault(name.lower(), digest) == digest)
 
 
 def _check_area(made: Shard, source: Shard, area: Area) -> None:
-    """Refuse a clip that was made with another area, which its central view shows, since that does not move."""
+    """Refuse a clip that was made with another valid area. The central view shows that area, as no shear moves it."""
     centre = [(source.header.rows // 2, source.header.cols // 2)]
     expected = np.zeros((source.header.height, source.header.width), bool)
     expected[area.top : area.bottom, area.left : area.right] = True

@@ -45,7 +45,7 @@ class WorkerPool:
             ) from None
 
     def map(self, function: Callable[..., Any], calls: Sequence[tuple], unit: str, title: str = "") -> Iterable[Any]:
-        """Yield each call's result or ``SimgenError``, in order. If one worker would do, this process is that one."""
+        """Yield each call's result or ``SimgenError``, in order. With one worker, no child process starts."""
         room = min(cpu_count(), psutil.virtual_memory().available // _WORKER_MEMORY_BYTES)
         count = min(self.workers or min(room, len(calls) // _LEAST_CALLS_A_WORKER), len(calls))
         results: Iterable[Any] = (result_or_error(function, *arguments) for arguments in calls)
@@ -76,7 +76,7 @@ class WorkerPool:
 
 
 def _outcome(function: Callable[..., Any], *arguments: Any) -> tuple[Any, Exception | None]:
-    """Return a call's result and its fatal error, of which the parent would otherwise see only a line of text."""
+    """Return a call's result, or its unexpected exception. If raised, that would reach the parent only as text."""
     try:
         return result_or_error(function, *arguments), None
     except Exception as error:

@@ -11,7 +11,7 @@ IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
 MAX_SCENE_PIXELS = 1 << 30
 """The limit for all the views that are read. Stanford's largest light field, of 17x17 views, has half as many."""
 _OVERSHOOT = 0.5
-"""Decoded Lytro images and networks' results leave 0..1 a little. Anything further out is on another scale."""
+"""How far values may lie outside 0..1, as Lytro images and networks' results do. Any further means another scale."""
 _WHITE_12, _WHITE_16 = 4095, 65535
 
 

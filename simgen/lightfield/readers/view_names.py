@@ -15,9 +15,9 @@ NumberedFiles = dict[Path, tuple[int, ...]]
 
 HCI_PREFIX = "input_cam"
 _CAMERA_POSITION = re.compile(r"(_-?\d+\.\d+){2}_?$")
-"""Ends the names in Stanford's archive."""
+"""The camera's position, which ends the file names in the Stanford light field archive."""
 _LABEL = re.compile(r"depth|disp(arity)?(?![a-z])|mask|objectid|normal(?!i)|thumb|preview")
-"""In the names of images that may lie beside views, in a grid of their own."""
+"""Matches the names of depth maps, masks and the like, which may form a grid of their own beside the views."""
 _NEARLY_ALL = 0.75
 _WIDEST_GRID = 101
 
@@ -87,7 +87,7 @@ def _is_hci(family: NumberedFiles) -> bool:
 def _without_strays(family: NumberedFiles) -> NumberedFiles:
     """Drop a few odd files from a family.
 
-    Those are names without a number that nearly all share, as 2067 in 2067_01_01, and copies in another file format.
+    These are files that lack a number that nearly all share, as 2067 in 2067_01_01, and copies in another format.
     """
     for place in range(len(next(iter(family.values()))) - 2):
         ((usual, count),) = Counter(numbers[place] for numbers in family.values()).most_common(1)

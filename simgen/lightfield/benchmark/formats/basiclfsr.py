@@ -56,6 +56,7 @@ def _test_file(pair: Pair, variant: Variant) -> Pieces:
     if variant.task == "spatial":
         chroma = imresize(low[1:], variant.scale, axes=(4, 2))
     else:
+        # Interpolate the four corner views bilinearly across the grid.
         position = np.linspace(0, 1, variant.views, dtype=np.float32)
         weights = np.column_stack([1 - position, position])
         chroma = np.einsum("va,ub,cawbh->cvwuh", weights, weights, low[1:], optimize=True)

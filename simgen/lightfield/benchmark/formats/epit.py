@@ -30,7 +30,7 @@ def make_files(field: LightField, entry: SceneEntry, recipe: Recipe) -> Iterator
                 patch = target.crop(top, left, _PATCH_PX, _PATCH_PX)
                 yield ExternalFile(f"{root}data_for_training/{folder}", None, _hdf5_file(patch))
             continue
-        if variant.task == "angular":  # The test loader lists the folders in its set's.
+        if variant.task == "angular":  # The test loader expects one more level of folders below the set's.
             folder += f"/{entry.set}"
         scales = recipe.crops_px() if is_plain else [variant.scale]
         target = crop_to_multiple(target, math.lcm(_SIDE_MULTIPLE, *scales), entry.name)

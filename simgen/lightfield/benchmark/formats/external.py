@@ -30,7 +30,7 @@ from simgen.lightfield.scene import Reading
 from simgen.lightfield.variants import Recipe
 
 _PATCHES_AT_ONCE = 8
-"""Waiting for the disk after each small file would take longer than making them."""
+"""Patches are written on this many threads, since waiting for each fsync would take longer than making them."""
 
 
 class ExternalFile(NamedTuple):
@@ -69,12 +69,12 @@ class ExternalFolder(BenchmarkFolder):
                 yield f"{self.root / name}: does not match its CRC-32 in the scene's receipt"
 
     def stray_files(self, known: set[Path]) -> set[Path]:
-        """The loaders would take any file beside ours for data, even a hidden one."""
+        """Return all other files in the data folders, since the loaders would read even a hidden one as data."""
         folders = {file.parent for file in known if file.suffix == ".h5" and file.parent.is_dir()}
         return {file for folder in folders for file in folder.iterdir()} - known
 
     def read_fingerprints(self, entry: SceneEntry) -> frozenset[str]:
-        """Sketch the central views of the first variant: its whole scene, or its patches."""
+        """Return MinHash sketches of the first variant's central views, from its whole scene or its patches."""
         side, files = self.benchmark.recipe.views, [file for file in self.files(entry) if file.suffix == ".h5"]
         middle, reading = range((side - 1) // 2, side // 2 + 1), Reading(grid=str(side))
         readers = (file_reader(file, reading) for file in files if file.parent == files[0].parent)
@@ -92,7 +92,7 @@ class ExternalFolder(BenchmarkFolder):
         return Counter(name.rpartition("/")[0] for entry in self.benchmark.scenes for name in self._receipt(entry))
 
     def _new_names(self, staged: list[StagedFile]) -> list[str]:
-        """Number training patches on from those of the scenes before."""
+        """Return the files' paths. Training patches continue the numbering of the scenes before."""
         counts, names = self._files_by_folder.copy(), []
         for file in staged:
             counts[file.folder] += 1
