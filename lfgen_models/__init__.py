@@ -3,7 +3,7 @@
 To add a network, write one module or package here and name it in ``MODELS``. It defines:
 
 - ``PRESETS``: its settings by name, with at least ``tiny``. They derive from ``training.RunSettings``.
-- ``make_task(settings)``, which returns a ``training.Task``, or for RGB a ``LightFieldTask``. Training needs no more.
+- ``make_task(settings)``, which returns a ``training.Task`` (for RGB, a ``LightFieldTask``). Training needs only this.
 - For ``simgen eval``: ``load_method(weights, *, device)``, which returns a ``method.NetworkMethod``.
 - For ``simgen infer``: ``infer(weights, sources, out, *, device)``. Its other keywords are the options that it takes.
 
@@ -72,7 +72,7 @@ def infer(
 ) -> None:
     """Apply the network in ``path`` to ``sources`` and write its results to ``out``, as ``simgen infer`` does.
 
-    ``options`` are the command's. One that is None takes the network's default.
+    ``options`` are the command's options. An option that is None takes the network's default.
     """
     apply = _bind("infer", _open(path), device, options)
     apply([local_path(source, options.get("splits")) for source in sources], Path(out))

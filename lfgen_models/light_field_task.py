@@ -43,6 +43,6 @@ class LightFieldTask(Task[Settings]):
 def _scene_item(scene: LightFieldScene) -> Item:
     credit = "; ".join(filter(None, (scene.credit, f"licence: {scene.licence}")))
     place = scene.map or f"{scene.set}/{scene.name}"
-    # Of what a benchmark lists, these are the checksums of the shards and the town's file.
+    # Among a benchmark scene's fingerprints, the whole SHA-256s are those of its source shards and town file.
     lineage = tuple(sorted(one for one in scene.fingerprints if len(one) == _SHA256_DIGITS))
     return Item(scene.name, scene.reader.sha256(), place, scene.split, [scene], credit, bool(scene.map), lineage)

@@ -1,4 +1,4 @@
-"""What every trained network needs in order to be scored and applied."""
+"""The base class that lets ``simgen eval`` score a trained network, and the choice of its device."""
 
 from collections.abc import Collection
 from typing import Self

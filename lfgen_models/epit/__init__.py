@@ -1,4 +1,7 @@
-"""EPIT (Liang et al., ICCV 2023), which enlarges a light field's views, and EPIT-ASR, which adds views."""
+"""EPIT (Liang et al., ICCV 2023), a transformer on epipolar-plane images (EPIs) for light-field super-resolution.
+
+EPIT enlarges each view. EPIT-ASR, its version for angular super-resolution, makes new views between the four corners.
+"""
 
 from lfgen_models.epit.inference import infer
 from lfgen_models.epit.method import EpitMethod, load_method

@@ -12,13 +12,14 @@ from lfgen_models.epit.method import EpitMethod
 TARGET_PX = 4
 """The side, in input pixels, of the square whose detail is attributed."""
 BLUR_PX = 1.2
+"""The sigma of the Gaussian blur at the start of the integration path."""
 _PATH_STEPS = 16
 
 
 def attention_maps(method: EpitMethod, luma: np.ndarray, line: int) -> np.ndarray:
-    """Return the attention of each block's second unit, on one EPI through the middle view.
+    """Return the attention weights of each block's second transformer, on one EPI through the middle view.
 
-    ``luma`` is (U, V, H, W), and ``line`` is the EPI's row of pixels, or its column if the unit is vertical. The result
+    ``luma`` is (U, V, H, W), and ``line`` is the EPI's row of pixels, or its column for a vertical EPI. The result
     is (blocks, key's view, query's pixel, key's pixel), for the queries of the middle view.
     """
     horizontal = method.settings.network.directions[-1] == "horizontal"
@@ -37,7 +38,7 @@ def attention_maps(method: EpitMethod, luma: np.ndarray, line: int) -> np.ndarra
     finally:
         for hook in hooks:
             hook.remove()
-    # A shared transformer has served the first unit too, so lines are counted from the end.
+    # A shared transformer has also seen the first unit's EPIs, so ``chosen`` is an index from the end.
     weights = torch.cat([unit.attention(seen[unit][chosen][None]) for unit in units]).detach()
     return weights[:, :, weights.shape[2] // 2].permute(0, 3, 1, 2).cpu().numpy()
 

@@ -8,19 +8,19 @@ import torch
 from torch import Tensor
 
 _CPU_CHUNK_VALUES = 1 << 17
-"""The values in a chunk for each thread, few enough to stay in a core's cache."""
+"""The number of tensor elements in a chunk, per thread. So few stay in a core's cache."""
 _GPU_CHUNK_VALUES = 1 << 24
 
 
 def map_chunks(function: Callable[[Tensor], Tensor], items: Tensor) -> Tensor:
-    """Apply ``function``, which maps each item of (N, a, b, c) by itself, to ``items`` with any leading axes."""
+    """Apply ``function`` to ``items`` (..., a, b, c) in batches (N, a, b, c). It must treat each item independently."""
     *outer, inner = leading = items.shape[:-3]
     budget = _CPU_CHUNK_VALUES * torch.get_num_threads() if items.device.type == "cpu" else _GPU_CHUNK_VALUES
     count = max(1, budget // math.prod(items.shape[-3:]))
     if items.numel() <= budget:
         return function(items.flatten(0, -4)).unflatten(0, leading)
     if torch.is_grad_enabled():
-        # The gradient of each slice, read or written, would be as large as the whole.
+        # With indexing as below, autograd would allocate a gradient of the whole tensor's size for every chunk.
         return torch.cat([function(part) for part in items.flatten(0, -4).split(count)]).unflatten(0, leading)
     results = None
     for index in np.ndindex(*outer):

@@ -18,6 +18,7 @@ Point = tuple[int, int]
 """(x, y) in the input's pixels."""
 
 WINDOW_PX = 32
+"""The side of the crop around the point that a figure is computed on."""
 _PANEL_IN = 1.6
 
 

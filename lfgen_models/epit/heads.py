@@ -1,7 +1,7 @@
 """EPIT's output layers, which turn features into enlarged views or into new ones.
 
-A head's last convolution is a full one: its result overhangs each edge by a pixel. The results for neighbouring tiles
-then add up to exactly the result for the whole image. ``join`` removes the overhang once all tiles are summed.
+A head's last convolution is in "full" mode, so its result overhangs each edge by a pixel. The results for neighbouring
+tiles then add up to exactly the whole image's (overlap-add). ``join`` removes the overhang once all tiles are summed.
 """
 
 from einops import rearrange
@@ -12,6 +12,7 @@ from lfgen_models.epit.chunks import map_chunks, map_views
 from simgen.evaluation import grid_coordinates
 
 SLOPE = 0.2
+"""The negative slope of every leaky ReLU in the network."""
 OVERHANG_PX = 1
 
 
@@ -35,7 +36,7 @@ class SpatialHead(nn.Module):
         return map_chunks(self._enlarge, features)
 
     def join(self, overhanging: Tensor) -> Tensor:
-        """Add each view's overhang to its neighbours, since the release convolves the mosaic of all views."""
+        """Add each view's overhang to the neighbouring views, since the authors' code convolves a mosaic of them."""
         _, rows, cols, height, width, _ = overhanging.shape
         size = (height - 2 * OVERHANG_PX, width - 2 * OVERHANG_PX)
         patches = rearrange(overhanging, "b u v h w 1 -> b (h w) (u v)")
@@ -69,7 +70,7 @@ class AngularHead(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         """Map (B, 2, 2, H, W, C) to (B, views, views, H + 2, W + 2, planes)."""
         gathered = self.gather(rearrange(features, "b u v h w c -> b h w (u v c)"))
-        # Nothing lies between the expansion and the last convolution, so they are one, without views^2 feature maps.
+        # No activation separates ``expand`` from ``output``, so their weights are fused to save views^2 feature maps.
         expand = self.expand.weight.unflatten(0, (self.views**2, -1))
         weight = rearrange(self.output.weight.flatten(2).mT[None] @ expand[:, None], "n p (i j) c -> (n p) c i j", i=3)
         views = functional.conv2d(gathered.permute(0, 3, 1, 2), weight, padding=self.output.padding)

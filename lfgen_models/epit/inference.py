@@ -79,8 +79,8 @@ def infer(
 ) -> None:
     """Apply EPIT to every scene in ``sources``. The keywords are the command's options.
 
-    Scenes are the input as they are. With ``reduce`` or ``shears``, and in benchmarks, they are the truth, from which
-    the input is made first.
+    By default a scene is the network's input. With ``reduce`` or ``shears``, or in a benchmark, it is the ground truth,
+    and the input is made from it first.
     """
     method = load_method(weights, device=device, tiling=tiling)
     if method.settings.task == "events":
@@ -156,7 +156,7 @@ def _print_start(output: _Output, rgb: np.ndarray) -> None:
 
 
 def _results(method: EpitMethod, rgb: np.ndarray, side: int) -> Iterator[tuple[tuple[int, ...], np.ndarray]]:
-    """Yield each view as YCbCr. Chroma is enlarged bicubically, but new views need the network for it too."""
+    """Yield each view's (u, v) and YCbCr image. Chroma is enlarged bicubically, but for new views it is predicted."""
     if method.settings.task == "angular":
         given = rgb_to_ycbcr(rgb)
         made = np.stack([method.interpolate(given[..., plane], side) for plane in range(3)], axis=-1)

@@ -10,7 +10,7 @@ from lfgen_models.epit.network import Epit
 from lfgen_models.epit.transformer import Transformer
 
 _OUTPUT_SHRINK = 0.1
-"""Keeps the first residuals small, so that the network starts near its baseline."""
+"""Keeps the first residuals small, so that the network starts near plain interpolation (the head's ``base``)."""
 _SHARPNESS = 0.7
 """The gain of the queries and keys, which sets how strongly attention prefers the best match."""
 
@@ -31,7 +31,10 @@ def initialise_comparing(network: Epit) -> None:
 
 
 def _subtract_matches(transformer: Transformer) -> None:
-    """Make half the channels pass unchanged, and half become their difference from the tokens that look alike."""
+    """Initialise a transformer to pass half the channels unchanged, and to subtract similar tokens from the rest.
+
+    Queries and keys get equal weights, so a token attends most to the tokens that resemble it.
+    """
     widen = nn.init.orthogonal_(transformer.widen.weight)
     transformer.narrow.weight.copy_(widen.T)
     query, key, value = transformer.query_key_value.weight.chunk(3)

@@ -59,7 +59,7 @@ class EpitMethod(NetworkMethod):
         return self.to_device(np.array(images[None], np.float32, order="C"))
 
     def flops(self, shape: tuple[int, int, int, int]) -> int:
-        """Count the multiply-adds of the layers as the paper defines them, and of attention to the keys in reach."""
+        """Count the multiply-adds for one input (U, V, H, W): the paper's unfused layers, and windowed attention."""
         rows, cols, height, width = shape
         network, head, tokens = self.network, self.network.head, rows * cols * height * width
 

@@ -20,6 +20,7 @@ _EPI_AXES = {"vertical": (0, 2, 4, 3, 1, 5), "horizontal": (0, 1, 3, 4, 2, 5)}
 _STACK_PX = 3
 """The number of 3x3 convolutions in a stack, and so its receptive radius."""
 _MEAN_RADIUS_PX = 2
+"""The radius of the local mean that ``detail_gain`` subtracts from the input."""
 
 
 def _convolutions(channels: int, *, end_activated: bool) -> nn.Sequential:
@@ -38,7 +39,7 @@ def _map_epis(function: Callable[[Tensor], Tensor], features: Tensor, direction:
 class Block(nn.Module):
     """Two units, one for each direction of EPI. A unit is a transformer followed by convolutions.
 
-    As in the release, and unlike in the paper's text, the skips of both units start at the block's input.
+    As in the authors' code, and unlike in the paper's text, both units' skip connections start at the block's input.
     """
 
     def __init__(self, settings: NetworkSettings) -> None:
@@ -95,7 +96,7 @@ class Epit(nn.Module):
         return (result + first).reshape(*images.shape[:-1], -1)
 
     def finish(self, overhanging: Tensor, images: Tensor) -> Tensor:
-        """Turn the head's result for the whole of ``images`` into views, adding the baseline where there is one."""
+        """Turn the head's result for the whole of ``images`` into views. If it is a residual, add ``head.base``."""
         result = self.head.join(self._separate_views(overhanging).float())
         result = result.reshape(*overhanging.shape[:3], *result.shape[3:])
         if gain := self.settings.detail_gain:

@@ -25,7 +25,7 @@ class CountWindow(NamedTuple):
         return self.shard.header.clip
 
     def load(self, views: int) -> LightField:
-        """Read the grid between the rig's corners as (views, views, H, W, 2), over the corners' largest count."""
+        """Read count maps (views, views, H, W, 2) that span the rig, divided by the corner views' largest count."""
         grid = np.moveaxis(read_count_grid(self.shard, self.window, (views, views)), 2, -1)
         return LightField(np.divide(grid, picture_scale(corners_of(grid)), dtype=np.float32))
 
@@ -61,7 +61,7 @@ class PatchSampler:
         self._cached: tuple[Sequence[Item], RandomCrops] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave the scenes in memory behind when the sampler is sent to a loader process."""
+        """Drop the cached scenes when the sampler is pickled for a loader process."""
         return self.__dict__ | {"_cached": None}
 
     def __call__(self, items: Sequence[Item], rngs: BatchRngs) -> Batch:

@@ -38,7 +38,7 @@ class ReleasedWeights:
     model: str = "epit"
 
     def settings(self, kind: type[Settings]) -> Settings:
-        """The file holds no settings, but its network is the preset ``paper``, and its head shows the scale."""
+        """Return the preset ``paper``, since the file has no settings. The scale is read from the head's shape."""
         paper = PRESETS["paper"]
         scale = math.isqrt(len(self.weights().get("head.expand.weight", ())) // paper.network.channels)
         if scale not in (2, 3, 4):
@@ -66,5 +66,5 @@ def _renamed(name: str) -> str:
 
 
 def _flat(weight: torch.Tensor) -> torch.Tensor:
-    """Turn the release's 3D kernels of 1x3x3, which convolve each view alone, into 2D ones."""
+    """Turn the authors' 3D kernels of 1x3x3, which convolve each view alone, into 2D ones."""
     return weight.squeeze(2) if weight.ndim == 5 else weight

@@ -148,6 +148,7 @@ class EpitSettings(RunSettings):
 
 
 _EPOCH_STEPS = 10_000
+"""The paper gives its schedule in epochs. We take an epoch as this many steps, whatever the data."""
 
 PRESETS = {
     "tiny": EpitSettings(

@@ -1,4 +1,4 @@
-"""EPIT's loss, and its validation on the middles of a few held-out scenes."""
+"""EPIT's loss, and its validation on centre crops of a few held-out scenes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from simgen.lightfield import LightField, imresize, to_uint8
 from simgen.toolkit import stream
 
 _MSE_FLOOR = 1e-6
-"""Added under the root, whose gradient at 0 is infinite."""
+"""Added under the square root, whose gradient at 0 is infinite."""
 _PICTURED_SCENES = 4
 
 

@@ -45,7 +45,7 @@ def seamless(network: Epit, images: Tensor, feature_bytes: int = FEATURE_BYTES) 
 
 @torch.no_grad()
 def as_basiclfsr(network: Epit, images: Tensor) -> Tensor:
-    """Tile as BasicLFSR does: 32-pixel tiles of mirrored views at a stride of 16, of which the middles are kept."""
+    """Tile as BasicLFSR does: 32-pixel tiles of mirror-padded views at a stride of 16, keeping each tile's centre."""
     size, scale, border = images.shape[3:5], network.head.scale, (_TILE_PX - _STRIDE_PX) // 2
     ys, xs = (np.pad(np.arange(side), (border, border + -side % _STRIDE_PX), "symmetric") for side in size)
     middle = slice(scale * border, scale * (border + _STRIDE_PX))
@@ -58,7 +58,10 @@ def as_basiclfsr(network: Epit, images: Tensor) -> Tensor:
 
 
 def _cores(height: int, width: int, reach: int, pixels: int) -> list[list[tuple[int, int]]]:
-    """Return the tiles' (start, end) on each axis, without overlap: of the divisions that fit, the cheapest."""
+    """Return the (start, end) of the tiles' cores on each axis. A tile is its core plus a margin of ``reach`` pixels.
+
+    Of the divisions whose tiles have at most ``pixels``, this takes the least total area, or else the smallest tiles.
+    """
 
     def side_px(length: int, count: int) -> int:
         return min(length, math.ceil(length / count) + reach * min(count - 1, 2))

@@ -12,7 +12,7 @@ _SPAN_PX = 8
 
 
 class Transformer(nn.Module):
-    """Each token attends to every view, at the pixels within ``reach_px`` of its own. None is the whole line."""
+    """Each token attends to every view, at the pixels within ``reach_px`` of its own. None makes attention global."""
 
     def __init__(self, channels: int, width: int, heads: int, reach_px: int | None) -> None:
         super().__init__()
@@ -36,7 +36,7 @@ class Transformer(nn.Module):
         queries, keys, values = self._project(features, tokens, len(epis))
         attended = _attend(queries, keys, values, epis.shape[2], self.reach_px)
         tokens = torch.addmm(tokens, attended.reshape(tokens.shape), self.merge.weight.T)
-        # Two linear layers in a row cost less as one, which is a product of their weights.
+        # The feed-forward's last layer and ``narrow`` are both linear, so fusing their weights saves work.
         weight = self.narrow.weight @ self.feed_forward.get_parameter("3.weight")
         return torch.addmm(self.narrow(tokens), self.feed_forward[:3](tokens), weight.T).view(epis.shape)
 
@@ -51,7 +51,7 @@ class Transformer(nn.Module):
         return scores.softmax(-1).mean(1).view(count, pixels, views, pixels, views)
 
     def _project(self, features: Tensor, tokens: Tensor, epis: int) -> list[Tensor]:
-        """Return queries, keys and values (N, heads, tokens, D). As in the release, values skip the normalisation."""
+        """Return queries, keys and values (N, heads, tokens, D). As in the authors' code, values skip the norm."""
         query, key, value = self.query_key_value.weight.chunk(3)
         normalised = self.norm(tokens)
         parts = normalised @ query.T, normalised @ key.T, features @ (value @ self.widen.weight).T
@@ -78,5 +78,6 @@ def _attend(queries: Tensor, keys: Tensor, values: Tensor, views: int, reach_px:
 
 @lru_cache(maxsize=32)
 def _mask(first_query_px: int, query_px: int, key_px: int, views: int, reach_px: int, device: torch.device) -> Tensor:
+    """Return the additive attention mask (queries, keys): 0 for keys within ``reach_px``, and -inf for the rest."""
     queries, keys = (torch.arange(count, device=device).repeat_interleave(views) for count in (query_px, key_px))
     return torch.where((queries[:, None] + first_query_px - keys).abs() <= reach_px, 0.0, -torch.inf)

@@ -1,4 +1,8 @@
-"""S2D-LFE (Liu, Weng, Zhang and Xiong, CVPR 2025): a dense light field of events from its four corners."""
+"""S2D-LFE (Liu, Weng, Zhang and Xiong, CVPR 2025) makes a dense light field of events from its four corner views.
+
+It is a latent diffusion model. In this package a "picture" is a count map drawn as RGB by
+``simgen.evaluation.to_picture``, and its "ink" is 1 minus its green: the scaled count of ON and OFF events together.
+"""
 
 from lfgen_models.s2d_lfe.inference import infer
 from lfgen_models.s2d_lfe.method import S2dMethod, load_method

@@ -14,8 +14,8 @@ _EPI_KERNEL = 3
 class AngularPrompt(nn.Module):
     """Embeds coordinates (N, 2) in 0..1 as (N, width).
 
-    The layers are our choice: row and column each go through two linear layers, and a third joins them. They enter with
-    no sinusoids, so that coordinates between those of the training grid are interpolated. The embedding is added to the
+    The layers are our choice: row and column each go through two linear layers, and a third joins them. There is no
+    sinusoidal encoding, so that the embedding interpolates between the training grid's coordinates. It is added to the
     time embedding, and scales and shifts each corner's features at the adapter's input.
     """
 
@@ -65,16 +65,17 @@ class AdapterBlock(nn.Module):
         self.angular_down = nn.Conv2d(_CORNERS * channels, signal_channels, 1)
 
     def forward(self, views: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the views for the next block, and the signal for the UNet."""
+        """Return the views for the next block, and the feature map that is added to the UNet's at this level."""
         content = self.angular(views + silu(self.spatial(views)))
         views = self.spatial_down(self.geometry(content))
         return views, self.angular_down(rearrange(views, "(n k) c h w -> n (k c) h w", k=_CORNERS))
 
 
 class LfeAdapter(nn.Module):
-    """Turns the corners' latents (N, 4, C, h, w) and the prompt into a signal for each UNet level, finest first.
+    """Turns the corners' latents (N, 4, C, h, w) and the prompt into a "signal" for each UNet level, finest first.
 
-    By our choice the first block keeps its resolution, so that the four signals fit the inputs of the four down blocks.
+    A signal is a feature map that is added to the input of one of the UNet's four down blocks. By our choice the first
+    adapter block keeps its resolution, so that the sizes match.
     """
 
     def __init__(self, latent: int, prompt_width: int, channels: Sequence[int], signal_channels: Sequence[int]) -> None:

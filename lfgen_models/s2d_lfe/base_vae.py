@@ -37,9 +37,9 @@ class SignedColours(nn.Module):
 class HaarPatches(nn.Module):
     """Maps pictures to the input of the small VAE, and back.
 
-    That input is the Haar components of 2x2 patches, coarsest first, of ON plus OFF and ON minus OFF. A picture holds
-    each polarity as its product with the total. So small a network does not learn to divide that out, and would blur
-    the polarity of faint pixels.
+    That input is the Haar wavelet components of 2x2 patches, coarsest first, of ON plus OFF and ON minus OFF. A
+    picture's red and blue hold each polarity's count times the total count. The small VAE does not learn to divide
+    the total out, and would blur the polarity of faint pixels.
     """
 
     patch_px = 2
@@ -54,7 +54,7 @@ class HaarPatches(nn.Module):
         self.register_buffer("inverse_basis", basis.inverse()[..., None, None], persistent=False)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        """As in ``to_counts``, green gives the total, which then also holds for a blend of pictures."""
+        """Take the total count from green, as ``to_counts`` does. Green is linear in it, so blends come out right."""
         green = pictures[:, 1:2]
         colours = (pictures[:, ::2] - green).clamp(min=0)
         colour = colours.sum(1, keepdim=True)
@@ -100,8 +100,8 @@ def _autoencoder(channels: tuple[int, ...], **config: float) -> AutoencoderKL:
 def _small(channels: int, latent_channels: int) -> AutoencoderKL:
     """Build the small VAE, which is our own. It turns 2x2 pixels into 6 numbers by default, and SDXL's 8x8 into 4.
 
-    It starts as the linear code that keeps each patch's first Haar components, which drops the checkerboard, and learns
-    what that loses.
+    It is initialised to keep each patch's first ``latent_channels`` Haar components, which by default drops only the
+    diagonal (checkerboard) ones. Training then learns to restore what is dropped.
     """
     vae = _autoencoder(
         (channels,),

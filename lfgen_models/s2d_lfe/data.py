@@ -64,7 +64,7 @@ class _Sampler:
         symmetry = Symmetry(*(rng.random(3) < 0.5)) if settings.augment else Symmetry()
         views = symmetry.apply(first + stride * _indexes(side), (0, 1))
         counts = self.windows.read(item, views[chosen[:, 0], chosen[:, 1]], rng)
-        # The scale comes from the whole corners, before cropping, as it does when views are generated.
+        # The count that maps to full colour comes from the uncropped corner views, as it does in inference.
         scale = picture_scale(counts[(chosen % (side - 1) == 0).all(1)])
         top, left = rng.integers(np.array([header.height, header.width]) - self.crop_px + 1)
         crops = counts[..., top : top + self.crop_px, left : left + self.crop_px]
@@ -93,7 +93,7 @@ class ViewSampler(_Sampler):
 class GuidedSampler(ViewSampler):
     """Adds ``stretch`` (N,) to the batch: the factor by which the guide's range of disparities is widened.
 
-    All samples share the factor that the most demanding clip needs.
+    All samples share the largest factor that any training clip needs.
     """
 
     def __call__(self, items: Sequence[Item], rngs: BatchRngs) -> Batch:

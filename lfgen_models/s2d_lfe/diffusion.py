@@ -1,4 +1,4 @@
-"""The diffusion model: a UNet that denoises one view's latent, given the corners' latents and the view's place."""
+"""The diffusion model: a UNet that denoises one view's latent, given the corners' latents and its coordinates."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from lfgen_models.s2d_lfe.layers import remove_group_norms, zeroed
 from lfgen_models.s2d_lfe.settings import NOISE_LEVELS, NORM_GROUPS, DiffusionSettings
 
 LATENT_MULTIPLE = 8
-"""The UNet halves a latent three times."""
+"""A latent's sides must be multiples of this, since the UNet halves them three times."""
 _HEAD_CHANNELS = 64
 _PROMPT_WIDTHS = 4
 """The time embedding is this many times as wide as the UNet's first level."""
@@ -30,7 +30,7 @@ class Denoiser(nn.Module):
     """Generates a view's latent from ``corners``, which are latents (N, 4, C, h, w), and ``coordinates`` (N, 2)."""
 
     spread: Tensor
-    """The root mean square of the targets. It is zero until stage 3 has measured it for the present encoder."""
+    """The targets' RMS, by which they are divided. It is 0 until the diffusion stage measures it for this encoder."""
 
     def __init__(self, settings: DiffusionSettings, latent_channels: int) -> None:
         super().__init__()
@@ -42,6 +42,7 @@ class Denoiser(nn.Module):
         if settings.conditioning == "adapter":
             inputs = [settings.channels[0], *settings.channels[:-1]]
             self.adapter = LfeAdapter(latent_channels, width, settings.adapter_channels, inputs)
+        # Without the adapter, the UNet's input is the noisy latent and the four corners' latents.
         self.unet = _unet(settings, latent_channels * (1 if self.adapter else 5), latent_channels, width)
         self.register_buffer("spread", torch.zeros(()))
 
@@ -62,7 +63,7 @@ class Denoiser(nn.Module):
         for level, following in zip(levels, levels.roll(-1), strict=True):
             prediction = self._predict(latents, level.expand(len(latents)).to(noise.device), condition)
             clean = scheduler.step(prediction.float(), level, latents).pred_original_sample
-            # The scheduler's own next sample falls short of the next level unless the steps divide the levels.
+            # The DDIM update is done by hand: diffusers' own misses the next level unless NOISE_LEVELS % steps == 0.
             share = scheduler.alphas_cumprod[level]
             latents = scheduler.add_noise(clean, (latents - share**0.5 * clean) / (1 - share) ** 0.5, following)
         return clean * self.spread
@@ -77,7 +78,7 @@ class Denoiser(nn.Module):
         """Do what ``UNet2DModel.forward`` does, which has no argument for the prompt or the adapter's signals."""
         unet = self.unet
         embedding = unet.time_embedding(unet.time_proj(levels)) + condition.prompt
-        # Scaled by its share of signal, pure noise is no input at all, which the UNet then need not learn to ignore.
+        # Scaling by sqrt(alpha-bar) turns pure noise into zeros, so the UNet need not learn to ignore it.
         signal_share = self._scheduler.alphas_cumprod.to(levels.device)[levels].sqrt()[:, None, None, None]
         features = unet.conv_in(torch.cat([noisy * signal_share, condition.extra_input], 1))
         skips = [features]
@@ -95,7 +96,8 @@ class Denoiser(nn.Module):
     def _new_scheduler(self) -> DDIMScheduler:
         """Build our choice of noise schedule: Stable Diffusion's, rescaled so that its last level is pure noise.
 
-        Sampling starts from pure noise, so training must too, or the network would rely on a map's mean leaking in.
+        This is a zero terminal SNR. Sampling starts from pure noise, so training must include it, or the network would
+        rely on the target's mean showing through the noise.
         """
         usual = DDIMScheduler(NOISE_LEVELS, 0.00085, 0.012, "scaled_linear", rescale_betas_zero_snr=True).alphas_cumprod
         shares = self._signal**2 * usual / (self._signal**2 * usual + 1 - usual)
@@ -109,7 +111,7 @@ class Denoiser(nn.Module):
 
 
 def _unet(settings: DiffusionSettings, channels_in: int, channels_out: int, embedding_width: int) -> UNet2DModel:
-    """Build our choice of UNet: diffusers', trained from scratch, whose features the embedding scales and shifts."""
+    """Build our choice of UNet: diffusers' own, untrained. The time embedding scales and shifts its features."""
     levels = len(settings.channels)
     kinds = ["Attn" if level >= levels - settings.attention_levels else "" for level in range(levels)]
     whole_heads = not any(channels % _HEAD_CHANNELS for channels in settings.channels)

@@ -1,7 +1,7 @@
 """The guide: a plane sweep with no weights that warps the four corners to the new view. It is not in the paper.
 
 With it, the diffusion only has to generate the difference from the blend of the warped corners. Unlike the
-``plane-sweep`` baseline, it works on batches of pictures on the training device, and chooses its planes softly.
+``plane-sweep`` baseline, it works on batches of pictures on the training device, and takes a soft argmin.
 """
 
 import math
@@ -19,13 +19,14 @@ from simgen import InputError, Shard
 
 _CORNERS = ((0.0, 0.0), (0.0, 1.0), (1.0, 0.0), (1.0, 1.0))
 _STRIDE_PX = 2
-"""Planes are compared at every second pixel."""
+"""Matching costs are computed at every second pixel."""
 _POOLING_PX = (1, 2, 4, 8)
 """The matching costs are pooled over cells of each of these sizes, since events are sparse."""
 _SHARPNESS = 8.0
 """The inverse temperature of the softmax over the planes."""
 _COST_FLOOR = 1e-5
 _BASE_WIDTH_PX = 128
+"""The width of the views in the scenario lfe-mini, for which the guide's settings are given."""
 _BASE_PARALLAX_PX_M = 33
 """The focal length times the distance between the corners, for lfe-mini's widest rig."""
 _MAX_STRETCH = 16
@@ -37,9 +38,9 @@ class SearchRange(NamedTuple):
     """The disparities that the guide searches in a clip."""
 
     stretch: float = 1.0
-    """Multiplies the settings' planes and disparity, which are for lfe-mini."""
+    """The factor on ``guide_planes`` and ``guide_disparity_px``. It is 1 for views like lfe-mini's."""
     infinity_px: float = 0.0
-    """The disparity of the far distance, from corner to corner."""
+    """The disparity of a point at infinity, from corner to corner. It is 0 unless the clip is sheared."""
 
     def planes_px(self, settings: DiffusionSettings) -> Tensor:
         """Return each plane's disparity from corner to corner, (planes,)."""
@@ -58,7 +59,7 @@ def search_range_for_width(width_px: int) -> SearchRange:
 
 
 def search_range_of(shard: Shard) -> SearchRange:
-    """Return the range for a clip: that of its width, or more if its lenses are longer or its corners further apart."""
+    """Return a clip's range, which grows with its width, or with its focal length times the span of its corners."""
     stretch = search_range_for_width(shard.header.width).stretch
     if {"offsets", "K"} <= set(shard.groups.get("calibration", ())):
         calibration = shard.calibration()
@@ -71,7 +72,7 @@ def align_corners(corners: Tensor, coordinates: Tensor, disparities_px: Tensor) 
     """Warp the corners' pictures (N, 2, 2, 3, H, W) to ``coordinates`` (N, 2). Returns (N, 4, 3, H, W), row by row.
 
     Each plane shifts the corners by one of ``disparities_px``, measured from corner to corner. A pixel's disparity is a
-    weighted mean of the planes on which they agree around it.
+    mean of the planes' disparities, weighted by how well the shifted corners agree around that pixel.
     """
     corners = rearrange(corners, "n u v c h w -> n (u v) c h w")
     offsets = coordinates[:, None] - coordinates.new_tensor(_CORNERS)
@@ -100,7 +101,7 @@ def _matching_features(pictures: Tensor) -> Tensor:
 
 
 def _shift(images: Tensor, offsets: Tensor, disparity_px: Tensor, stride_px: int) -> Tensor:
-    """Sample images (N, 4, C, H, W) at ``offsets`` (N, 4, 2) times the disparity further down and further right."""
+    """Resample images (N, 4, C, H, W) at each pixel's (y, x) plus ``offsets`` (N, 4, 2) times the disparity."""
     height, width = images.shape[-2:]
     down, right = offsets[..., None, None].unbind(2)
     y = torch.arange(0, height, stride_px, device=images.device)[:, None] + down * disparity_px

@@ -40,7 +40,7 @@ _PREVIEW_FRAME_MS = 100
 
 
 class _Output(NamedTuple):
-    """One file of count maps to write. All of this is stored in it, so that a second run can recognise the file."""
+    """One file of count maps to write. The file records these values, so that a second run can recognise it."""
 
     shard: Shard
     windows: list[Window]

@@ -11,7 +11,7 @@ MIN_INK = 1e-3
 
 
 def zeroed(layer: nn.Conv2d) -> nn.Conv2d:
-    """Zero the layer's parameters and return it, so that the residual branch which it ends starts as the identity."""
+    """Zero the layer's parameters and return it, so that a residual block that ends in it starts as the identity."""
     for parameter in layer.parameters():
         nn.init.zeros_(parameter)
     return layer

@@ -15,7 +15,7 @@ from simgen import InputError, Shard, SimgenError
 from simgen.evaluation import EvalTask, Window, corners_of, picture_scale, to_counts, to_picture
 
 _STEPS_PER_EVENT = 16
-"""Results are rounded this finely. It clears the decoder's haze from quiet areas, and lets files compress."""
+"""Counts are rounded to 1/16 of an event. That zeroes the decoder's faint noise in empty areas, and helps gzip."""
 _HOT_RATIO = 8
 """A count over this many times the 99th percentile of the non-zero counts is taken to be a hot pixel's."""
 
@@ -23,7 +23,7 @@ _HOT_RATIO = 8
 def robust_picture_scale(corners: np.ndarray) -> float:
     """Return the event count that maps to full colour.
 
-    It is the corners' largest, but limited so that a hot pixel cannot make the rest faint.
+    It is the largest count in the corner views, but capped so that a hot pixel cannot make the rest faint.
     """
     usual = np.percentile(corners[corners > 0], 99, method="lower") if corners.any() else 1
     return min(picture_scale(corners), max(_HOT_RATIO * float(usual), 1.0))
@@ -50,7 +50,7 @@ class S2dMethod(NetworkMethod):
         return sum(value.numel() for value in trained.parameters())
 
     def for_clip(self, shard: Shard) -> Self:
-        """Return a copy whose guide suits a clip's lenses, corners and shear. Otherwise it goes by the width alone."""
+        """Return a copy whose guide searches the disparities of a clip's rig and shear, not those of its width only."""
         method = copy(self)
         method._search_range = search_range_of(shard)
         return method

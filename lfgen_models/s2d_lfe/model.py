@@ -16,7 +16,7 @@ _BATCH_VIEWS = 8
 class S2dLfe(nn.Module):
     """The autoencoder and the denoiser. Pictures are RGB in 0..1, and coordinates are (row, column) in 0..1.
 
-    Pictures may have any size. We pad them with white to a multiple of 64 pixels (16 for the small VAE), and cut back.
+    Pictures may have any size. We pad them with white to a multiple of 64 pixels (16 for the small VAE), and crop back.
     """
 
     def __init__(self, settings: S2dSettings, *, pretrained: bool) -> None:
@@ -63,9 +63,9 @@ class S2dLfe(nn.Module):
     def _condition(
         self, corners: Tensor, coordinates: Tensor, search_range: SearchRange, latents: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """Return the latents (N, 4, C, h, w) for the denoiser, and the latent (N, C, h, w) that its result adds to.
+        """Return the corners' latents (N, 4, C, h, w), and the latent (N, C, h, w) that the denoiser's result adds to.
 
-        ``corners`` is (N or 1, 2, 2, 3, H, W). Their ``latents`` may be given, if they are known.
+        ``corners`` is (N or 1, 2, 2, 3, H, W). Without a guide, passing their ``latents`` saves encoding them.
         """
         count, diffusion = len(coordinates), self.settings.diffusion
         if diffusion.guide_planes:

@@ -69,7 +69,7 @@ class LfeVaeSettings(CropSchedule):
     interaction_channels: Width
     """The number of hidden channels in the decoder's angular interaction blocks."""
     refinement_channels: Width
-    """The number of channels in the refinement on each pixel's angular slice."""
+    """The number of channels in the decoder's final refinement, which convolves each pixel across the grid of views."""
     refinement_blocks: PositiveInt
     """The number of residual blocks in that refinement."""
 
@@ -92,7 +92,8 @@ class DiffusionSettings(CropSchedule):
     prediction: Literal["v_prediction", "sample"]
     """What the UNet outputs: the velocity (`v_prediction`) or the clean latent (`sample`)."""
     signal: PositiveFloat = 1
-    """Scales the signal-to-noise ratio of every noise level. Below 1, the UNet learns more from the corners."""
+    """Scales the signal's amplitude relative to the noise at every level. Below 1, the UNet relies more on the corners.
+    """
     sampling_steps: int = Field(ge=1, le=NOISE_LEVELS)
     """The number of DDIM steps that generate a view."""
     guide_planes: int = Field(default=0, ge=0, le=256)
@@ -125,6 +126,7 @@ class S2dSettings(RunSettings):
         return self
 
 
+# The paper's 1,500 epochs, with an epoch taken as 100 steps. The warm-up and the clipping are our choice.
 _PAPER: dict[str, Any] = {
     "steps": 150_000, "rate": 2e-4, "decay": "halving", "halve_every": 40_000, "warmup_steps": 500, "clip_norm": 1,
 }  # fmt: skip

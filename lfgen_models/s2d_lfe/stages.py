@@ -29,7 +29,7 @@ from simgen.toolkit import stream
 _INK_OFFSET = 0.1
 """Added to the true ink before dividing by it, so that empty pixels do not dominate the loss."""
 _LOSS_FLOOR = 1e-8
-"""Added under the root, whose gradient at 0 is infinite."""
+"""Added under the square root, whose gradient at 0 is infinite."""
 _SPREAD_SAMPLES = 32
 _MIN_SPREAD = 1e-2
 _VALIDATED_CLIPS = 4
@@ -53,7 +53,7 @@ def picture_losses(result: Tensor, truth: Tensor, polarity_weight: float) -> dic
 
 class _S2dStage(Stage):
     def predict(self, model: S2dLfe, truth: np.ndarray, shard: Shard) -> np.ndarray:
-        """Return what this stage makes of a clip's true count maps (U, V, 2, H, W). By default it autoencodes them."""
+        """Return what validation scores against ``truth`` (U, V, 2, H, W): by default, its reconstruction."""
         return S2dMethod(model).reconstruct(truth)
 
     def validate(self, model: S2dLfe, items: Sequence[Item]) -> Validation:
@@ -87,7 +87,7 @@ class VaeStage(_S2dStage):
         return [model.vae.base]
 
     def begin(self, model: S2dLfe, items: Sequence[Item]) -> None:
-        """Reset what the later stages taught the starting weights, since the latents are about to change."""
+        """Discard any training of stages 2 and 3 in the starting weights, since the latents are about to change."""
         model.vae.reset_angular_layers()
         model.denoiser.spread.zero_()
 
@@ -116,7 +116,7 @@ def _target_and_corners(model: S2dLfe, batch: Batch) -> tuple[Tensor, Tensor]:
 
 
 class DiffusionStage(_S2dStage):
-    """Stage 3: the UNet, prompt and adapter learn in the frozen encoder's latents."""
+    """Stage 3: the UNet, prompt and adapter learn to denoise the frozen encoder's latents."""
 
     def trained(self, model: S2dLfe) -> Iterable[nn.Module]:
         return [model.denoiser]

@@ -17,7 +17,7 @@ _NETWORK_KEYS = (
     "conditioning", "channels", "adapter_channels", "layers", "attention_levels", "group_norm", "prediction",
     "signal", "guide_planes", "guide_disparity_px",
 )  # fmt: skip
-"""A denoiser's weights mean something only under these settings."""
+"""The ``diffusion`` settings that must match for ``--init-from`` to reuse a denoiser's weights."""
 
 
 class S2dTask(Task[S2dSettings]):

@@ -1,4 +1,8 @@
-"""LFE-VAE: a single-view encoder, and a decoder in which the views of a grid of any size help each other."""
+"""LFE-VAE: a single-view encoder, and a decoder that shares features between the views of a grid of any size.
+
+A pixel's "angular slice" (C, U, V), also called a macro-pixel, holds its values in every view. "Planes" are pictures
+in the form that the base VAE takes; see ``base_vae.py``.
+"""
 
 from contextlib import AbstractContextManager, nullcontext
 from typing import cast
@@ -12,7 +16,7 @@ from lfgen_models.s2d_lfe.layers import in_chunks, pad_to_multiple, zeroed
 from lfgen_models.s2d_lfe.settings import S2dSettings
 
 _INTERACTIONS = 3
-"""The most up blocks that get an angular interaction. At full resolution it would hold 256 channels of every view."""
+"""Only this many up blocks get an angular interaction. One at full resolution would hold 256 channels of every view."""
 _CHUNK_VIEWS = 9
 _CHUNK_SLICES = 4096
 
@@ -61,7 +65,7 @@ class AngularResidual(nn.Sequential):
 
 
 class LfeVae(nn.Module):
-    """The autoencoder, for RGB pictures in 0..1. Without stage 2 it is the single-view VAE with the corners put back.
+    """The autoencoder, for RGB pictures in 0..1. Decoded corner views are replaced by the given ones.
 
     The refinement's form is our choice. It sees the decoded views with the known corners in place and a channel that
     marks them, and starts as the identity. The corners are put back again after it.
@@ -99,7 +103,7 @@ class LfeVae(nn.Module):
         return latents.float().unflatten(0, pictures.shape[:-3])
 
     def autoencode_views(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        """Return single views (N, 3, H, W) after a sampled latent, and the mean KL divergence of a latent's element."""
+        """Reconstruct single views (N, 3, H, W) from sampled latents. Also return the KL divergence per element."""
         with self._without_float16(pictures):
             posterior = self.base.encode(self._planes_of(pictures)).latent_dist
             planes = self.base.decode(posterior.sample()).sample

@@ -24,7 +24,7 @@ class Batches(Dataset):
     processes: int = 1
 
     def __getitem__(self, index: int) -> Batch | SimgenError:
-        """Return the batch of pass ``index``. Errors are returned, since torch wraps a worker's in a traceback."""
+        """Return one forward pass's batch, or its error, since torch would add a traceback to a raised one's text."""
         step, part = divmod(index, self.schedule.accumulate)
         share = self.schedule.batch // self.processes
         first = part * self.schedule.batch + self.process * share

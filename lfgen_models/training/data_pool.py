@@ -89,14 +89,14 @@ class DataPool:
                 found = {*self._task.fingerprints(item), *item.lineage}
                 _refuse_overlap(held_out.find([item.digest, *found]), f"{item.name}, which is for training")
                 room -= sum(len(one) + 1 for one in found)
-                # Once the card is full, further items are known by their checksums alone.
+                # Once the card is full, further items store only their own and their sources' checksums.
                 found = found if room >= 0 else item.lineage
             identity = {"name": item.name, "digest": item.digest, "map": item.map, "split": item.split}
             records.append(ItemRecord(**identity, step=step, fingerprints=" ".join(sorted(found))))
         return records
 
     def _held_out_index(self) -> FingerprintIndex[Item]:
-        """Index the held-out items. Where all items have maps, the maps decide, and the clips need not be read."""
+        """Index held-out items by their hashes. Content is hashed only where map names cannot rule out a leak."""
         all_have_maps = all(item.has_map for item in self._found.values() if item.split == TRAIN)
         index: FingerprintIndex[Item] = FingerprintIndex()
         for item in _with_progress(list(self._held_out)):

@@ -23,7 +23,7 @@ _MAX_WAIT = timedelta(hours=6)
 @contextmanager
 def accelerated(precision: str | None) -> Iterator[Accelerator]:
     """Yield an ``Accelerator`` on the GPUs if there are any, with deterministic kernels where torch has them."""
-    # Several processes on the CPU find each other only if it is asked for.
+    # accelerate joins several CPU processes into one group only with cpu=True.
     on_cpu = not torch.accelerator.is_available()
     try:
         accelerator = Accelerator(

@@ -128,7 +128,7 @@ def _refuse_reopening(run: Run) -> None:
 
 
 def _complete_save(run: Run, card: Card) -> None:
-    """Write the weights of the last checkpoint again, if the run was killed between its files."""
+    """Write the weight files again if the run was killed after it saved the resume file but before it saved them."""
     model_file = run.request.out / MODEL_FILE
     if not model_file.is_file() or open_checkpoint(model_file).card != card:
         run.save_weights(card, [stage for stage in run.stages if stage.name in card.stages][-1])

@@ -11,9 +11,10 @@ from torch import Tensor
 
 _MOMENTUM = 0.9
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
+"""The coefficients of x, x^3 and x^5 in the polynomial that each iteration applies to the singular values."""
 _ITERATIONS = 5
 _ADAM_RMS = 0.2
-"""Updates are scaled to about the size of Adam's, so that one rate serves both."""
+"""Updates are scaled to about the size of Adam's, so that one learning rate serves both."""
 _MIN_OUTPUTS = 4
 """A layer with fewer outputs than this is left to AdamW."""
 
@@ -32,7 +33,7 @@ class Muon(torch.optim.AdamW):
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         group = self.param_groups[0]
         for parameter in group["params"]:
-            # AdamW expects a step count in whatever state it loads, and passes over what has no gradient.
+            # AdamW needs a "step" in any state that it loads. Clearing the gradient makes it skip this parameter.
             state = self.state[parameter] = self.state[parameter] or {
                 "step": torch.tensor(0.0),
                 "momentum": torch.zeros_like(parameter),

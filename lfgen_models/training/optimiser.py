@@ -14,7 +14,7 @@ from lfgen_models.training.task import Batch, Stage
 from simgen.toolkit import derive_seed
 
 _AVERAGE_RAMP_STEPS = 10
-"""The moving average's decay rises from 0 over about this many steps, so that it soon forgets the initial weights."""
+"""The moving average's decay is at most step / (step + this), so that it soon forgets the initial weights."""
 
 
 class _Objective(nn.Module):
@@ -68,7 +68,7 @@ class StageOptimiser:
         return dict(zip(losses, accelerator.reduce(torch.stack(passes).mean(0), "mean").tolist(), strict=True))
 
     def is_finite(self, batch: Batch) -> bool:
-        """Return whether the weights and their loss are finite. The step that ruins them still reports a good loss."""
+        """Return whether the weights and a fresh loss are finite. The loss from ``step`` predates the last update."""
         with self._evaluating(), self._accelerator.autocast():
             loss = self._stage.losses(self._model, send_to_device(batch, self._accelerator.device))["loss"]
         faults = torch.stack([~value.isfinite().all() for value in (loss, *self._parameters.values())])
@@ -85,7 +85,7 @@ class StageOptimiser:
             self._swap_averages()
 
     def state(self) -> dict[str, torch.Tensor]:
-        """Return what resuming needs beside the weights of ``result``, under the parameters' names."""
+        """Return what resuming needs beside the saved weights: the optimiser's state, and any unaveraged weights."""
         state = {f"raw/{name}": self._parameters[name].detach().clone() for name in self._averages}
         for name, parameter in self._parameters.items():
             state |= {f"{key}/{name}": value for key, value in self._torch_optimiser.state.get(parameter, {}).items()}
@@ -95,7 +95,7 @@ class StageOptimiser:
         return state
 
     def restore(self, state: Mapping[str, torch.Tensor]) -> None:
-        """Resume from ``state``. The model must have had the weights of ``result`` when this object was made."""
+        """Resume from ``state``. The model must have held the checkpoint's weights when this object was made."""
         ordered = [parameter for group in self._torch_optimiser.param_groups for parameter in group["params"]]
         places = {parameter: place for place, parameter in enumerate(ordered)}
         moments: dict[int, dict[str, torch.Tensor]] = {}

@@ -59,7 +59,7 @@ def _new_run(request: Request, presets: Mapping[str, RunSettings]) -> RunRecord:
 
 
 def _restarted_run(request: Request, kind: type[RunSettings], old: RunRecord) -> RunRecord | None:
-    """Take up a run that has saved no checkpoint. None if its options differ: it has nothing to lose by a new start."""
+    """Return the record of a run that has no checkpoint yet, or None if the options differ, so that it starts anew."""
     try:
         record = _resumed_run(request, kind, old)
     except InputError:

@@ -30,7 +30,7 @@ class StageLoop:
 
     def __init__(self, run: Run, stage: Stage) -> None:
         self._run, self._stage, self._end = run, stage, run.last_step(stage)
-        # The data pool counts steps through all stages, and everything else within one.
+        # The data pool counts steps from the start of the run. All other steps count from the start of the stage.
         self._earlier_steps = sum(done.steps for name, done in run.progress.items() if name != stage.name)
         self._progress = run.progress.setdefault(stage.name, StageProgress())
         self._first = self._saved_step = self._progress.steps

@@ -29,7 +29,7 @@ class Item:
     digest: str
     """Its SHA-256, which tells apart items of one name and shows when one has changed."""
     map: str
-    """The unit that splits go by: its map or, if it has none, the clip or scene itself."""
+    """The name by which it is assigned to a split: its map's or, if it has no map, its own."""
     split: str
     source: Any = field(compare=False)
     """What the task reads it from: a ``Shard``, unless the task overrides ``list_source``."""

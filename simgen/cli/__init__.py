@@ -63,7 +63,7 @@ def _usage_line(error: Any) -> str:
     if hasattr(error, "possibilities"):  # typer does not export the class of this error.
         known = [name for param in error.ctx.command.get_params(error.ctx) for name in param.opts if name[0] == "-"]
         return f"unknown option {error.option_name}; did you mean {nearest(error.option_name, known)}?"
-    if hasattr(error, "param_type"):  # Nor of that for a missing argument or option.
+    if hasattr(error, "param_type"):  # A missing argument or option. This class is not exported either.
         missing = error.param.metavar if error.param.param_type_name == "argument" else error.param.opts[0]
         return f"{error.ctx.info_name} needs {missing}, as in: {EXAMPLES[error.ctx.info_name]}"
     return error.format_message()

@@ -157,7 +157,7 @@ def import_(
 
 @contextmanager
 def _without_gc() -> Iterator[None]:
-    """Hide imported modules from the garbage collector, which would spend a quarter of the start-up on them."""
+    """Pause the garbage collector during imports, and freeze their objects. It would take a quarter of the start-up."""
     gc.disable()
     try:
         yield

@@ -1,4 +1,4 @@
-"""The options for reading light fields and for choosing their variants, which several commands share.
+"""The options for reading light fields and choosing their variants (scales and shears), shared by several commands.
 
 Reading options go to ``simgen.lightfield.Reading`` and variant options to ``Recipe.changed``, under the same names.
 Variant options default to None, which keeps a benchmark's own value, or else the usual default.

@@ -16,7 +16,7 @@ WINDOWS_PER_CLIP = 8
 
 
 def fixed_windows(duration_us: int, window_us: int = WINDOW_US, count: int | None = WINDOWS_PER_CLIP) -> list[Window]:
-    """Choose ``count`` of the windows that tile a clip, in order; all of them if it has no more, or for None.
+    """Choose ``count`` of the windows that tile a clip, in time order. None, or too high a count, takes them all.
 
     They come in adjacent pairs, so that change over time can be scored, and the pairs are spread evenly over the clip.
     """
@@ -33,7 +33,7 @@ def fixed_windows(duration_us: int, window_us: int = WINDOW_US, count: int | Non
 
 
 def picture_scale(corners: np.ndarray) -> float:
-    """Return the count that is drawn in full colour in every view of a sample: its corners' largest, at least 1."""
+    """Return the event count that maps to full colour in every view: the largest in the corner views, at least 1."""
     return max(float(np.max(corners)), 1.0)
 
 
@@ -51,8 +51,8 @@ def to_picture(counts: np.ndarray, scale: float) -> np.ndarray:
 def to_counts(picture: np.ndarray, scale: float) -> np.ndarray:
     """The inverse of ``to_picture``: float32 (..., 2, H, W), not rounded. Any colour gives counts in 0..scale.
 
-    The total comes from green, which is linear in it; red and blue only share it out, since they are quadratic in
-    small counts and dividing by the total would blow up a network's noise.
+    The total count comes from green, which is linear in it. Red and blue only split that total into ON and OFF: they
+    are quadratic in small counts, and dividing them by the total would amplify a network's noise.
     """
     red, green, blue = np.moveaxis(np.clip(np.asarray(picture, np.float32), 0, 1), -3, 0)
     on, off = np.maximum(red - green, 0), np.maximum(blue - green, 0)

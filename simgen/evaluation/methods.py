@@ -11,7 +11,7 @@ EvalTask = Literal["spatial", "angular", "events", "reconstruct"]
 
 
 class Method(Protocol):
-    """What every method has. It also needs the call of each of its ``tasks``: see ``ImageMethod`` and ``EventMethod``.
+    """What every scored method has. Each of its ``tasks`` also needs a function of ``ImageMethod`` or ``EventMethod``.
 
     Two optional attributes let the report mark scores on training data: ``trained_maps``, a collection of towns' names,
     and ``trained_fingerprints``, a collection of results of ``scene_fingerprints`` and ``clip_fingerprints``.
@@ -53,7 +53,7 @@ class EventMethod(Method, Protocol):
         """Task ``events``: corners (2, 2, 2, H, W) to the views (N, 2, H, W) at ``coordinates``.
 
         ``coordinates`` is float32 (N, 2): row and column, from (0, 0) at the top left to (1, 1). Scoring asks for a
-        whole grid, row by row and with its corners, as ``grid_coordinates`` gives it; a control reorders the rest.
+        whole grid, row by row and with its corners, as ``grid_coordinates`` gives it; a control shuffles the new views.
         ``seed`` is the same for every window of a clip.
         """
 

@@ -11,7 +11,7 @@ import numpy as np
 
 _ENERGY_FLOOR = 1e-6
 _TIE_BREAK = 1e-7
-"""Added to a cost for each pixel of disparity, so that a blank area gets none."""
+"""Added to a cost for each pixel of disparity, so that a blank area gets the disparity 0."""
 
 
 def blur(image: np.ndarray, sigma_px: float) -> np.ndarray:

@@ -37,7 +37,7 @@ def _split_name(item: str) -> tuple[str, str]:
 
 
 def _short_name(source: str, parts: int) -> str:
-    """Return the last ``parts`` of a path as a name. Tables are published, and the rest of the path is private."""
+    """Return the last ``parts`` of a path as a name. Tables get published, so they must not show whole paths."""
     if source in BASELINES:
         return source
     path = expanded(source)

@@ -47,7 +47,7 @@ class ResultFolder:
     """A folder of another method's results, which ``evaluate`` scores like a method.
 
     It holds ``KEY.npy`` for each exported pair ``KEY.npz`` or, for images, light fields in any form that simgen reads.
-    Images of a single variant may leave out the variant's folder.
+    If it holds images of only one variant (one scale and shear), it may leave out the variant's folder.
     """
 
     parameters = None
@@ -110,7 +110,7 @@ class ResultFolder:
         for key in keys:
             named, set_name = by_name.get(key.name, []), key.parent.name
             found = [scene for scene in named if scene.set == set_name]
-            if not found and name_counts[key.name] == 1:  # The name is enough, unless the two sides name other sets.
+            if not found and name_counts[key.name] == 1:  # Match a unique name if either side has no set.
                 no_set = (DEFAULT_SET, safe_name(folder.absolute().name))
                 found = [scene for scene in named if set_name == DEFAULT_SET or scene.set in no_set]
             if len(found) != 1:

@@ -102,7 +102,7 @@ def _cases_trained_on(methods: Mapping[str, object], cases: Sequence[Case]) -> d
     """For each method, find the numbers of the cases that show a town or content that it was trained on."""
     fingerprints = {name: getattr(method, "trained_fingerprints", ()) for name, method in methods.items()}
     index: FingerprintIndex[int] = FingerprintIndex()
-    if any(fingerprints.values()):  # Fingerprinting reads all the data, so baselines alone are spared it.
+    if any(fingerprints.values()):  # Fingerprinting reads all the data, so skip it if no method needs it.
         for number, case in enumerate(tqdm(cases, desc="fingerprints", delay=2, leave=False, disable=None)):
             index.add(case.fingerprints(), number)
     found = {}

@@ -12,16 +12,16 @@ from simgen.scenario.ranges import Range, within
 
 RATE_HZ = 200.0
 MIN_RATE_HZ = 10.0
-"""CARLA's physics takes at most ten substeps of 10 ms."""
+"""The lowest step rate. CARLA's physics covers a step with at most ten substeps of 10 ms."""
 MAX_RATE_HZ = 2000.0
-"""Unreal lengthens any step below 0.5 ms."""
+"""The highest step rate. Unreal Engine lengthens any step below 0.5 ms."""
 FORWARD_M = 2.0
-"""CARLA draws the camera vehicle, and from here its bonnet is out of sight."""
+"""The default ``mount.forward_m``. CARLA draws the camera vehicle, and from here its bonnet is out of sight."""
 MAX_STOPS = 12
 LOG_EPS = 0.04
-"""Unreal always dithers by one grey level. With this offset, no such step reaches a threshold of 0.1."""
+"""The default ``sensor.log_eps``. It keeps Unreal's dither of one grey level below a contrast threshold of 0.1."""
 MAX_FALSE_EVENT_RATE_HZ = 0.5
-"""The default limit, in events per pixel per second, while the car is parked. Driving fires tens."""
+"""The default limit on events per pixel per second while the car is parked. A driving car's cameras fire tens."""
 ANY_EVENT_RATE_HZ = 1e6
 """A limit so high that it turns the check off."""
 

@@ -63,6 +63,7 @@ class Clip:
     duration_us: int
     rig: Rig
     threshold_pos: float
+    """The contrast threshold of ON events, in log brightness."""
     threshold_neg: float
     """The magnitude of the OFF threshold, so it is positive."""
     domain: Domain = "display"
@@ -83,7 +84,7 @@ class Dvs:
 
 @dataclass(frozen=True, kw_only=True)
 class CarlaClip(Clip):
-    """A clip in CARLA. A server's cameras are set up before the first step, so it says all that will be recorded."""
+    """A clip in CARLA. It lists all that will be recorded, since the server's cameras are set up in advance."""
 
     events: bool
     dvs: Dvs | None
@@ -95,4 +96,4 @@ class CarlaClip(Clip):
     obey_lights: bool
     max_false_event_rate_hz: float | None
     log_eps: float
-    """The setting of the ideal sensor that counts false events."""
+    """The ``log_eps`` of the ideal sensor that counts false events while the car is parked."""

@@ -112,7 +112,7 @@ class SettingsParser(Generic[Model]):
         return list(self._entries(key.strip(), node, place, place, in_file=False))
 
     def validate(self, entries: Mapping[str, Entry], base: Model | None = None) -> Model:
-        """Return the settings that ``entries``, by key, make of ``base`` or else of the model's defaults."""
+        """Apply ``entries``, indexed by key, to ``base`` or else to the model's defaults, and validate the result."""
         values = {} if base is None else base.model_dump(mode="json")
         for key, entry in entries.items():
             # A dict's own keys may hold dots, as in splits.town.v2.

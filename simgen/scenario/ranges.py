@@ -55,5 +55,5 @@ def draw(value: Range, rng: np.random.Generator) -> float:
     """Return a number as it is, or a uniform draw from a pair."""
     if not isinstance(value, tuple):
         return value
-    # Plain float arithmetic, since a compiler may fuse that of rng.uniform and a plan must be the same everywhere.
+    # Not rng.uniform, which may be compiled to a fused multiply-add. A plan must be the same on every machine.
     return value[0] + (value[1] - value[0]) * rng.random()

@@ -1,4 +1,4 @@
-"""The ``sensor`` section of a scenario. Its thresholds are in ``settings.py``, since each clip draws its own."""
+"""The ``sensor`` section of a scenario. The contrast thresholds are in ``settings.py``, since each clip draws them."""
 
 from typing import Literal, Self
 

@@ -21,7 +21,7 @@ CARLA_TOWNS: dict[str, Split] = {
     "Town13": "train",
     "Town15": "train",
 }
-"""With the ``_Opt`` versions of the six towns of a base install, these make 18 maps, split 14/2/2."""
+"""The split of each CARLA town. With the ``_Opt`` versions of the six base towns, these are 18 maps, split 14/2/2."""
 
 _SHARES: tuple[Split, ...] = (*("train",) * 7, "val", "test")
 """Other towns are split 7:1:1."""

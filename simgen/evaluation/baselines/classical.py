@@ -1,4 +1,4 @@
-"""The baselines, which have no weights, and their names. To add one, write it and list it in ``_BASELINES``."""
+"""The baseline methods, which learn nothing. To add one, write it and list it in ``_BASELINES``."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -24,7 +24,7 @@ class _Control:
 
 
 class ShuffledCorners(_Control):
-    """Gives the method each corner in the place of another."""
+    """Permutes the four corner views before the method sees them, so that none keeps its place."""
 
     def generate(self, corners: np.ndarray, coordinates: np.ndarray, window: Window, seed: int) -> np.ndarray:
         shuffled = corners.reshape(4, *corners.shape[2:])[_derangement(4, seed)]

@@ -40,7 +40,7 @@ class Case(ABC):
     map: str
     """The town that it shows, or "" if that is unknown."""
     flops_shape: tuple[int, int, int, int] | None = None
-    """The input of the papers' size for which FLOPs are counted. None for count maps."""
+    """The input shape (U, V, H, W) for which FLOPs are counted, with the papers' view size. None for count maps."""
     fingerprints: Callable[[], frozenset[str]]
     """Returns the hashes by which its content is recognised in a checkpoint's training data."""
 

@@ -118,7 +118,7 @@ def image_cases(
 
     @lru_cache(maxsize=1)  # A scene's variants are scored one after another.
     def load(index: int) -> LightField:
-        # An even grid lies off the centre of an odd one, and the smaller grids must not inherit that.
+        # A 4x4 grid cannot be centred in a 5x5 one. Loading a spare row and column keeps the smaller grids centred.
         spare = (min(scenes[index].grid) - widest.views) % 2 if len(recipes) > 1 else 0
         return scenes[index].load(widest.views + spare)
 

@@ -29,7 +29,7 @@ def local_source(source: str | Path, splits: Sequence[str] | None) -> Path:
 def select_cases(methods: Methods, sources: Sequence[Path], options: Options) -> tuple[EvalTask, list[Case]]:
     """Return the task and its cases, without reading their pixels or events. Raises ``InputError``."""
     tasks = _shared_tasks(methods, options.task)
-    # A baseline does both kinds of task, so data without events falls back to its image task.
+    # Some baselines do both an event task and an image task. If the data has no events, take the image task.
     clips = [find_clips(source) for source in sources] if tasks[0] in _EVENT_TASKS else []
     task = tasks[0] if all(clips) else next((task for task in tasks if task not in _EVENT_TASKS), tasks[0])
     if options.controls and task != "events":
@@ -50,7 +50,7 @@ def select_cases(methods: Methods, sources: Sequence[Path], options: Options) ->
     else:
         scenes = find_scenes(sources, options.reading)
         splits = _chosen_splits({scene.split for scene in scenes}, options.splits, learned)
-        if (own := recipe_of(scenes).task) == "angular" and own in tasks:  # A benchmark knows its task.
+        if (own := recipe_of(scenes).task) == "angular" and own in tasks:  # A benchmark's recipe names its task.
             task = own
         scales = {name: set(cast(ImageMethod, it).scales) for name, it in methods.items()} if task == "spatial" else {}
         cases += image_cases([scene for scene in scenes if scene.split in splits], task, scales, options)

@@ -1,10 +1,11 @@
-"""The disparity that a light field's images show. Its error measures how consistent the views are with each other."""
+"""Estimate a light field's disparity by a plane sweep. Its error measures how consistent the views are."""
 
 import numpy as np
 
 from simgen.evaluation import plane_sweep
 
 _WINDOW_PX = 2.0
+"""The sigma of the Gaussian window over which matching costs are aggregated."""
 _PLANE_STEP_PX = 0.5
 """How far the outermost view moves from one plane to the next."""
 _MAX_PLANES = 96
@@ -13,9 +14,9 @@ _RANGE_MARGIN_PX = 1.0
 
 
 def disparity_mse(luma: np.ndarray, true_disparity: np.ndarray, view: tuple[int, int]) -> float | None:
-    """Return 100 times the mean squared error of the disparity that luma (U, V, H, W) shows in ``view``.
+    """Return 100 times the mean squared error of ``view``'s disparity, as estimated from luma (U, V, H, W).
 
-    Only pixels with a true disparity count. The planes span the true range and a margin, so every method gets the same.
+    Pixels without a true disparity are left out. All methods get the same planes: the true range plus a margin.
     """
     known = np.isfinite(true_disparity)
     if not known.any():

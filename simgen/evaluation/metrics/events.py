@@ -30,7 +30,7 @@ class Truth:
         self.picture = to_picture(counts, self.scale)
         self.novel = novel_views(*counts.shape[:2])
         self.active = self.novel & counts.any(axis=(2, 3, 4))
-        """A view without events has no finite PSNR for an empty result, so it is left out for every method."""
+        """The new views that have events. Only these are scored, since an empty view can give an infinite PSNR."""
         last_u, last_v = counts.shape[0] - 1, counts.shape[1] - 1
         middles = [(0, last_v // 2), (last_u, last_v // 2), (last_u // 2, 0), (last_u // 2, last_v)]
         self.edge_views = [view for view in middles if self.novel[view]]
@@ -61,7 +61,7 @@ class EventScores:
             self._values[name] += values
 
     def result(self) -> dict[str, object]:
-        """Return the clip's scores. One that nothing could be measured for is None."""
+        """Return the clip's scores by name. A score that could not be measured is None."""
         scores: dict[str, object] = dict.fromkeys(("psnr", "ssim"))
         scores |= {name: np.mean(values) if values else None for name, values in self._values.items()}
         scores |= {name: made / true if true else None for name, (made, true) in self._sums.items()}
@@ -74,7 +74,7 @@ class EventScores:
         known = truth.novel if truth.complete else ~truth.novel
         self._sums["event_ratio"] += result[truth.novel].mean(dtype=float), truth.counts[known].mean(dtype=float)
         self._sums["sharpness"] += _rms_gradient(picture[truth.novel]), _rms_gradient(truth.picture[known])
-        # Weighted by events, since only they show disparity, and by sign, so that near and far do not cancel.
+        # Weight pixels by their events, which alone show disparity, and by its sign, so near and far do not cancel.
         weight = truth.counts[known].sum(axis=(0, 1)) * np.sign(truth.disparity)
         self._sums["parallax"] += (
             np.sum(weight * _disparity(result, truth.edge_views)),
@@ -103,6 +103,7 @@ class EventScores:
         if views.any():
             made = to_picture(result[views], scale) - to_picture(earlier_result[views], scale)
             true = to_picture(truth.counts[views], scale) - to_picture(earlier.counts[views], scale)
+            # The differences span -1..1, so halving them gives the range of 1 that ``psnr`` assumes.
             self._values["temporal_psnr"] += psnr(made / 2, true / 2, 3).tolist()
             self._sums["flicker"] += np.abs(made).sum(dtype=float), np.abs(true).sum(dtype=float)
 

@@ -8,7 +8,7 @@ import numpy as np
 from simgen.errors import InputError
 
 MAX_PSNR_DB = 100.0
-"""What identical images score, since infinity would swallow every mean and is not JSON."""
+"""The PSNR of identical images. Infinity would make every mean infinite, and is not valid JSON."""
 SSIM_WINDOW_PX = 11
 BASICLFSR_RANGE = 2.0
 """The data range behind the papers' SSIM: old scikit-image took floats to span -1..1."""
@@ -16,6 +16,7 @@ BASICLFSR_RANGE = 2.0
 _KERNEL = cv2.getGaussianKernel(SSIM_WINDOW_PX, 1.5, cv2.CV_64F)
 _BORDER_PX = SSIM_WINDOW_PX // 2
 _SAMPLE_VARIANCE = SSIM_WINDOW_PX**2 / (SSIM_WINDOW_PX**2 - 1)
+"""Bessel's correction, which scikit-image applies by default (``use_sample_covariance``)."""
 _K1, _K2 = 0.01, 0.03
 """The stabilising constants of Wang et al. (2004), as fractions of the data range."""
 

@@ -23,7 +23,7 @@ _STYLE = {
     "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
 }
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-"""Okabe and Ito's, which colour-blind readers can tell apart."""
+"""The Okabe-Ito palette, whose colours colour-blind readers can tell apart."""
 _MARKERS = "os^Dv<>P"
 _PANEL_IN = (3.3, 2.4)
 _INCHES_PER_VIEW = 0.32
@@ -49,7 +49,7 @@ def draw(report: Report) -> dict[str, bytes]:
 
 def _figures(report: Report) -> Iterator[tuple[str, Figure]]:
     rows = [row | {"model": marked_name(row)} for row in report.summary if row.get("psnr") is not None]
-    # Event grids of other sizes are data sets of their own, so a curve over them joins sets if each has one size.
+    # Each size of event rig is a separate data set. So if sets and grid sizes pair up, one curve runs across the sets.
     joins_sets = len(grouped(rows, ["set"])) == len(grouped(rows, ["views"])) == len(grouped(rows, ["set", "views"]))
     curves = (
         ("psnr-by-shear", "shear", {"shear"}),
