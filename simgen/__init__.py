@@ -49,7 +49,7 @@ __all__ = [
     "stream",
 ]
 
-_HOMES = {
+_LAZY_IMPORTS = {
     "dataset.read.dataset": ("Dataset", "open_dataset"),
     "dataset.read.shard": ("Shard",),
     "events": ("Events",),
@@ -64,7 +64,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
-    for module, names in _HOMES.items():
+    for module, names in _LAZY_IMPORTS.items():
         if name in names:
             return getattr(import_module(f"simgen.{module}"), name)
     raise AttributeError(f"module 'simgen' has no attribute {name!r}")

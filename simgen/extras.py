@@ -30,7 +30,7 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
     """Raise ``InputError`` with the command that installs ``extra``, unless its ``modules`` (or all) are there."""
     missing = [name for name in modules or _MODULES[extra] if find_spec(name) is None]
     if "carla" in missing and not _carla_has_a_wheel():
-        raise InputError(f"{purpose} needs carla, which exists only for Python 3.11 and 3.12 on x86-64 Linux")
+        raise InputError(f"{purpose} needs carla, which exists only for Python 3.11 and 3.12 on x86-64")
     if missing and extra == "cuda" and sys.platform != "linux":
         raise InputError(f"{purpose} needs Linux and an NVIDIA GPU")
     if missing:

@@ -12,7 +12,7 @@ from simgen.files.paths import nearest_existing
 # The memory limit under cgroups v2 and v1.
 _CONTAINER_MEMORY_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _SPARED_DISK_SHARE = 0.02
-_MOST_SPARED_BYTES = 1_000_000_000
+_MAX_SPARED_BYTES = 1_000_000_000
 
 
 def cores() -> int:
@@ -32,4 +32,4 @@ def memory_bytes() -> int:
 def usable_disk_bytes(folder: Path) -> int:
     """Return the free space where ``folder`` is or will be, less a share for other programs. It may be negative."""
     usage = shutil.disk_usage(nearest_existing(folder))
-    return usage.free - min(round(usage.total * _SPARED_DISK_SHARE), _MOST_SPARED_BYTES)
+    return usage.free - min(round(usage.total * _SPARED_DISK_SHARE), _MAX_SPARED_BYTES)

@@ -11,7 +11,7 @@ from torch.nn import functional
 from lfgen_models.epit.chunks import map_chunks, map_views
 from simgen.evaluation import grid_coordinates
 
-SLOPE = 0.2
+LEAKY_RELU_SLOPE = 0.2
 """The negative slope of every leaky ReLU in the network."""
 OVERHANG_PX = 1
 
@@ -50,7 +50,7 @@ class SpatialHead(nn.Module):
     def _enlarge(self, views: Tensor) -> Tensor:
         # The 1x1 convolution and the pixel shuffle, written for channels that come last.
         weight = rearrange(self.expand.weight, "(c shuffle) d 1 1 -> (shuffle c) d", shuffle=self.scale**2)
-        expanded = functional.leaky_relu_(functional.linear(views, weight), SLOPE)
+        expanded = functional.leaky_relu_(functional.linear(views, weight), LEAKY_RELU_SLOPE)
         large = rearrange(expanded, "n h w (i j c) -> n (h i) (w j) c", i=self.scale, j=self.scale)
         return self.output(large.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
 

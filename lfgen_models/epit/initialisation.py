@@ -5,7 +5,7 @@ from itertools import pairwise
 import torch
 from torch import nn
 
-from lfgen_models.epit.heads import SLOPE
+from lfgen_models.epit.heads import LEAKY_RELU_SLOPE
 from lfgen_models.epit.network import Epit
 from lfgen_models.epit.transformer import Transformer
 
@@ -27,7 +27,7 @@ def initialise_comparing(network: Epit) -> None:
             _subtract_matches(module)
         for layer, following in pairwise(module.children()):
             if isinstance(layer, nn.Conv2d) and isinstance(following, nn.LeakyReLU):
-                nn.init.kaiming_normal_(layer.weight, SLOPE)
+                nn.init.kaiming_normal_(layer.weight, LEAKY_RELU_SLOPE)
 
 
 def _subtract_matches(transformer: Transformer) -> None:

@@ -11,13 +11,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from lfgen_models.epit.chunks import map_chunks, map_views
-from lfgen_models.epit.heads import SLOPE, AngularHead, SpatialHead
+from lfgen_models.epit.heads import LEAKY_RELU_SLOPE, AngularHead, SpatialHead
 from lfgen_models.epit.settings import EpitSettings, NetworkSettings
 from lfgen_models.epit.transformer import Transformer
 
 _EPI_AXES = {"vertical": (0, 2, 4, 3, 1, 5), "horizontal": (0, 1, 3, 4, 2, 5)}
 """For each direction, the order of the axes that ends in an epipolar-plane image (EPI): (pixels, views, C)."""
-_STACK_PX = 3
+_CONVS_PER_STACK = 3
 """The number of 3x3 convolutions in a stack, and so its receptive radius."""
 _MEAN_RADIUS_PX = 2
 """The radius of the local mean that ``detail_gain`` subtracts from the input."""
@@ -25,8 +25,11 @@ _MEAN_RADIUS_PX = 2
 
 def _convolutions(channels: int, *, end_activated: bool) -> nn.Sequential:
     layers: list[nn.Module] = []
-    for _ in range(_STACK_PX):
-        layers += [nn.Conv2d(channels, channels, 3, padding=1, bias=False), nn.LeakyReLU(SLOPE, inplace=True)]
+    for _ in range(_CONVS_PER_STACK):
+        layers += [
+            nn.Conv2d(channels, channels, 3, padding=1, bias=False),
+            nn.LeakyReLU(LEAKY_RELU_SLOPE, inplace=True),
+        ]
     stack = nn.Sequential(*(layers if end_activated else layers[:-1]))
     return stack.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -83,8 +86,8 @@ class Epit(nn.Module):
         if settings.reach_px is None:
             return None
         turns = 1 if settings.horizontal and settings.vertical else 2
-        block_px = turns * settings.reach_px + 2 * _STACK_PX * settings.local
-        return _MEAN_RADIUS_PX * bool(settings.detail_gain) + 1 + _STACK_PX + settings.blocks * block_px
+        block_px = turns * settings.reach_px + 2 * _CONVS_PER_STACK * settings.local
+        return _MEAN_RADIUS_PX * bool(settings.detail_gain) + 1 + _CONVS_PER_STACK + settings.blocks * block_px
 
     def forward(self, images: Tensor) -> Tensor:
         return self.finish(self.head(self.features(images)), images)

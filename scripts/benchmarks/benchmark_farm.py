@@ -25,7 +25,7 @@ from simgen.worlds.streets.world import StreetWorld
 from tests.runner.support.local_ray import LOOPBACK_ONLY, RayCluster
 
 MAPS, QUICK_MAP = ("downtown", "boulevard"), "tunnel"
-MOST_OVERHEAD, MOST_ERROR, MOST_PLANNING_S, MANY_REGIONS = 0.10, 0.30, 2.0, 90
+MAX_OVERHEAD, MAX_ERROR, MAX_PLANNING_S, MANY_REGIONS = 0.10, 0.30, 2.0, 90
 UNITS = {"s": 1, "minutes": 60, "kB": 1e3, "MB": 1e6, "GB": 1e9}
 
 PLAN_ONLY = """
@@ -56,7 +56,7 @@ def scaling(scratch: Path, duration_s: float, regions: int) -> Iterator[Row]:
         number, unit = re.findall(rf"{name}: +about ([\d.]+) (\w+)", plan)[0]
         error = float(number) * UNITS[unit] / real - 1
         figure = f"{number} {unit} for {real / UNITS[unit]:.1f} ({error:+.0%})"
-        yield f"Foretold {name} within {MOST_ERROR:.0%}: {figure}", abs(error) <= MOST_ERROR
+        yield f"Foretold {name} within {MAX_ERROR:.0%}: {figure}", abs(error) <= MAX_ERROR
 
 
 def many_clips(scratch: Path) -> Iterator[Row]:
@@ -77,13 +77,13 @@ def many_clips(scratch: Path) -> Iterator[Row]:
     }
     figures["info, after a run or another info"] = run_simgen("info", root).wall_s
     for name, seconds in figures.items():
-        yield f"{name}: {len(plan.jobs):,} clips in {MOST_PLANNING_S:g} s: {seconds:.2f} s", seconds < MOST_PLANNING_S
+        yield f"{name}: {len(plan.jobs):,} clips in {MAX_PLANNING_S:g} s: {seconds:.2f} s", seconds < MAX_PLANNING_S
 
 
 def _ratio(name: str, seconds: float, reference_s: float) -> Row:
     excess = seconds / reference_s - 1
     figure = f"{seconds:.1f} s for {reference_s:.1f} ({excess:+.1%})"
-    return f"{name}, within {MOST_OVERHEAD:.0%}: {figure}", excess <= MOST_OVERHEAD
+    return f"{name}, within {MAX_OVERHEAD:.0%}: {figure}", excess <= MAX_OVERHEAD
 
 
 def main() -> None:

@@ -33,7 +33,7 @@ BIN_US = 50
 BAND_HZ = 15, 1500
 NOISE_BAND_HZ = 150
 START_EDGES_US = 0, 50_000, 150_000
-LEAST_CORRELATION, MOST_LINE, MOST_COUNT_ERROR, MOST_START_ERROR = 0.95, 0.02, 0.03, 0.10
+MIN_CORRELATION, MAX_SPECTRAL_PEAK, MAX_COUNT_ERROR, MAX_START_ERROR = 0.95, 0.02, 0.03, 0.10
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,9 @@ class Timing:
     @property
     def misses(self) -> list[str]:
         tests = {
-            "count": abs(self.count_error) > MOST_COUNT_ERROR,
-            "line": self.peak > max(MOST_LINE, self.noise),
-            "start": abs(self.start / self.settled_start - 1) > MOST_START_ERROR,
+            "count": abs(self.count_error) > MAX_COUNT_ERROR,
+            "line": self.peak > max(MAX_SPECTRAL_PEAK, self.noise),
+            "start": abs(self.start / self.settled_start - 1) > MAX_START_ERROR,
         }
         return [name for name, is_missed in tests.items() if is_missed]
 
@@ -163,7 +163,7 @@ def main() -> None:
         town = build_town(StreetWorld().find_map(name))
         correlation = measure_correlation(town, first_clip(name, keys))
         centre, border, ripple = measure_timing(town, first_clip(name, keys | grid))
-        misses = ["correlation"] * (correlation < LEAST_CORRELATION) + centre.misses + border.misses
+        misses = ["correlation"] * (correlation < MIN_CORRELATION) + centre.misses + border.misses
         print_row(name, f"{correlation:.3f}", f"{ripple:.1%}", centre, border, ", ".join(misses))
         met &= not misses
     raise SystemExit(not met)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import lfgen_models
-from simgen.evaluation import Report, Options, baseline, evaluate, save_report
+from simgen.evaluation import Options, Report, baseline, evaluate, save_report
 
 MODEL = "S2D-LFE"
 BASELINES = ("empty", "nearest", "blurred-mean", "plane-sweep")

@@ -74,7 +74,9 @@ def calibrate(sources: list[BoardFrames], board: Board, shifts_us: list[int]) ->
 def fit_cameras(sources: list[BoardFrames], board: Board, seen: list[Detections]) -> tuple[list[Camera], float]:
     """Like ``calibrate``, but start from corners that are already detected."""
     firsts = {moment: corners for detections in reversed(seen) for moment, corners in detections.items()}
-    seen = [{moment: _numbered_like(corners, firsts[moment]) for moment, corners in found.items()} for found in seen]
+    seen = [
+        {moment: _match_corner_order(corners, firsts[moment]) for moment, corners in found.items()} for found in seen
+    ]
     # Fit each lens by itself, and each camera's pose against the first. Bundle adjustment starts from these fits.
     cameras: list[Camera] = []
     for source, detections in zip(sources, seen, strict=True):
@@ -112,7 +114,7 @@ def _detect_board(source: BoardFrames, board: Board, times_us: np.ndarray, momen
     for moment, by_frame in enumerate(weights):
         corners = [detection for number in by_frame if (detection := found[number]) is not None]
         if by_frame and len(corners) == len(by_frame):
-            alike = [_numbered_like(detection, corners[0]) for detection in corners]
+            alike = [_match_corner_order(detection, corners[0]) for detection in corners]
             detections[moment] = np.average(alike, axis=0, weights=list(by_frame.values())).astype(np.float32)
     if len(detections) < _MIN_POSES:
         wanted_board = f"a checkerboard of {board.across}x{board.down} inner corners"
@@ -144,7 +146,7 @@ def _find_corners(image: np.ndarray, board: Board) -> np.ndarray | None:
     return cv2.cornerSubPix(grey, corners, (reach_px, reach_px), (-1, -1), _REFINEMENT_CRITERIA).reshape(lattice.shape)
 
 
-def _numbered_like(corners: np.ndarray, reference: np.ndarray) -> np.ndarray:
+def _match_corner_order(corners: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """Reorder the corners to match ``reference``. A board is symmetric, so the detector may start at any corner."""
     orders = [np.rot90(side, turns) for side in (corners, corners[::-1]) for turns in range(4)]
     return min((c for c in orders if c.shape == reference.shape), key=lambda c: (c - reference).var(axis=(0, 1)).sum())

@@ -49,7 +49,7 @@ def convert(
     from tqdm import tqdm
 
     from simgen import lightfield
-    from simgen.lightfield.benchmark.conversion import scenes_to_convert, usual_views
+    from simgen.lightfield.benchmark.conversion import default_views, scenes_to_convert
     from simgen.lightfield.search import OnlyEventsError
 
     chosen = options.split_names(splits)
@@ -66,7 +66,7 @@ def convert(
         return shear_clips()
 
     if views is None and task != "angular":
-        views = usual_views(scenes, format_ or "simgen")
+        views = default_views(scenes, format_ or "simgen")
     recipe = lightfield.recipe_of(scenes).changed(
         scales=scales, shears=shears, shear_fill=shear_fill, views=views, task=task, blur=blur, noise=noise, seed=seed
     )

@@ -18,7 +18,7 @@ from simgen.dataset.read.shard import Shard
 from simgen.errors import DamagedDataError
 from simgen.formatting import counted, duration_text, facts_text, rig_text, size_text
 
-_MOST_LINES = 20
+_MAX_LINES = 20
 """The most clips that the text lists as running, failed or not as asked. JSON has them all."""
 
 
@@ -150,7 +150,7 @@ def shortfall_notes(shards: Iterable[Path]) -> list[str]:
 
 
 def _shortened(lines: list[str]) -> list[str]:
-    return lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], f"and {len(lines) - _MOST_LINES} more"]
+    return lines if len(lines) <= _MAX_LINES else [*lines[:_MAX_LINES], f"and {len(lines) - _MAX_LINES} more"]
 
 
 def summary_of(shards: list[ShardStats], planned: Counter[str] | None = None) -> Summary:

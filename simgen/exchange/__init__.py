@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Board", "Hints", "ImportOptions", "Recording", "Size", "import_recordings", "open_recordings"]
 
-_HOMES = {
+_LAZY_IMPORTS = {
     "Board": "calibration.checkerboard",
     "Size": "calibration.pixels",
     "ImportOptions": "exchange.importer.recordings",
@@ -28,6 +28,6 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    if name not in _LAZY_IMPORTS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"simgen.{_HOMES[name]}"), name)
+    return getattr(import_module(f"simgen.{_LAZY_IMPORTS[name]}"), name)

@@ -24,7 +24,7 @@ _OTHER_FORMATS = (
     WebPImagePlugin.WebPImageFile,
 )
 """Pillow's header readers. They are called directly, since ``Image.open`` refuses a large light field's mosaic."""
-_MOST_TIFF_SAMPLES = 8
+_MAX_TIFF_SAMPLES = 8
 _ORIENTATION_TAG = 274
 _TURNS = {2: (1, -1), 3: (-1, -1), 4: (-1, 1), 5: (1, 1), 6: (1, -1), 7: (-1, -1), 8: (-1, 1)}
 """The row and column steps that undo each Exif orientation. From 5 on, the image is transposed first."""
@@ -77,7 +77,7 @@ def _open_tiff(file: IO[bytes]) -> _Opened:
     import tifffile
 
     page = tifffile.TiffFile(file).pages.first  # It needs no closing, since the file is ours.
-    if page.samplesperpixel * page.imagedepth > _MOST_TIFF_SAMPLES:
+    if page.samplesperpixel * page.imagedepth > _MAX_TIFF_SAMPLES:
         raise ValueError("a volume, or many channels")
     return page.imagewidth, page.imagelength, int(page.tags.valueof(_ORIENTATION_TAG, 1)), partial(_decode_tiff, page)
 

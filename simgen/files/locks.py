@@ -30,7 +30,7 @@ from simgen.files.paths import nearest_existing, work_folder
 
 _LEASE_S = 180.0
 """A lease expires after this long untouched. NFS caches a file's times for a minute, so it must be longer."""
-_TOUCHES_A_LEASE = 60
+_TOUCHES_PER_LEASE = 60
 _POLL_S = 0.05
 _QUIET_WAIT_S = 4.0
 """The wait before "waiting for" is printed: a little longer than the time between two touches of a lease."""
@@ -133,7 +133,7 @@ def item_lease_path(root: Path, name: str) -> Path:
 
 def new_lease(path: Path) -> SoftFileLease:
     return SoftFileLease(
-        path, lease_duration=_LEASE_S, heartbeat_interval=_LEASE_S / _TOUCHES_A_LEASE, thread_local=False
+        path, lease_duration=_LEASE_S, heartbeat_interval=_LEASE_S / _TOUCHES_PER_LEASE, thread_local=False
     )
 
 

@@ -27,13 +27,13 @@ from simgen.lightfield.scene import LightFieldScene, Reader
 Label = TypeVar("Label")
 _Sketch = frozenset[int]
 
-_MOST_VIEWS = 9
+_MAX_VIEWS = 9
 """At most the central 9x9 views are read. That still shares a view with any 5x5 part of Stanford's 17x17."""
-_MOST_PIXELS = 200_000_000
+_MAX_PIXELS = 200_000_000
 """The limit for all the views read from a folder. Fewer than 9x9 are read if each has over 2.5 million pixels."""
 _SKETCH_PREFIX = "~"
 _WINDOW_PX = 8
-_FEWEST_UNEVEN_BLOCKS = 16
+_MIN_UNEVEN_BLOCKS = 16
 """A window is textured if this many of its 49 blocks of 2x2 are uneven. Unrelated scenes share flat areas and edges."""
 _WINDOW_STEPS_PX = (1, 2, 4)
 """Joining each hash with the one this far away doubles the window, up to 8 pixels."""
@@ -41,9 +41,9 @@ _KEPT_HASHES = 32
 _HASH_TYPE = np.dtype(">u4")
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 """2**64 over the golden ratio, the usual constant of multiplicative hashing."""
-_LEAST_SHARE = 0.9
+_MIN_SHARE = 0.9
 """Two sketches match if they share this much of the smaller. Not 1, since a float luma can round the other way."""
-_FEWEST_SHARED = 4
+_MIN_SHARED = 4
 
 
 def scene_fingerprints(scene: LightFieldScene) -> frozenset[str]:
@@ -78,11 +78,11 @@ def sketches_of(patches: Iterable[np.ndarray]) -> frozenset[str]:
     sketches: dict[tuple[int, ...], np.ndarray] = defaultdict(lambda: np.empty(0, np.uint32))
     for views in patches:
         # Along an even side, either of the middle two views becomes central once the grid is cut or reversed.
-        for copy, images in enumerate(_usual_copies(views[np.ix_(*_symmetric_ranges(views.shape[:2], 1))])):
+        for copy, images in enumerate(_bit_depth_variants(views[np.ix_(*_symmetric_ranges(views.shape[:2], 1))])):
             for view in np.ndindex(images.shape[:2]):
                 hashes = np.sort(np.append(sketches[copy, *view], _window_hashes(to_uint8(rgb_to_y(images[view])))))
                 sketches[copy, *view] = hashes[np.diff(hashes, prepend=-1) > 0][:_KEPT_HASHES]  # np.unique is slower.
-    usable = (sketch for sketch in sketches.values() if len(sketch) >= _FEWEST_SHARED)
+    usable = (sketch for sketch in sketches.values() if len(sketch) >= _MIN_SHARED)
     return frozenset(_SKETCH_PREFIX + sketch.astype(_HASH_TYPE).tobytes().hex() for sketch in usable)
 
 
@@ -117,9 +117,9 @@ class FingerprintIndex(Generic[Label]):
 
 def _views_to_read(reader: Reader) -> int:
     if not isinstance(reader, ViewFolderReader):
-        return _MOST_VIEWS
+        return _MAX_VIEWS
     width, height = image_size(reader.path / reader.names[reader.grid[0] // 2][reader.grid[1] // 2])
-    return next((views for views in range(_MOST_VIEWS, 1, -2) if views**2 * width * height <= _MOST_PIXELS), 1)
+    return next((views for views in range(_MAX_VIEWS, 1, -2) if views**2 * width * height <= _MAX_PIXELS), 1)
 
 
 def _symmetric_ranges(grid: Grid, views: int) -> tuple[range, range]:
@@ -128,7 +128,7 @@ def _symmetric_ranges(grid: Grid, views: int) -> tuple[range, range]:
     return range(top, grid[0] - top), range(left, grid[1] - left)
 
 
-def _usual_copies(views: np.ndarray) -> list[np.ndarray]:
+def _bit_depth_variants(views: np.ndarray) -> list[np.ndarray]:
     """Return the forms that a copy may have: full depth, as in BasicLFSR's files, or rounded or cut to 8 bits."""
     if views.dtype == np.uint8:
         return [views]
@@ -148,7 +148,7 @@ def _window_hashes(luma: np.ndarray) -> np.ndarray:
     # A block is uneven if the step across its upper row differs from that across its lower one.
     is_uneven = np.diff(np.diff(luma, axis=0), axis=1) != 0
     counts = cv2.boxFilter(is_uneven.astype(np.uint8), -1, (_WINDOW_PX - 1,) * 2, anchor=(0, 0), normalize=False)
-    is_textured = counts[: hashes.shape[0], : hashes.shape[1]] >= _FEWEST_UNEVEN_BLOCKS
+    is_textured = counts[: hashes.shape[0], : hashes.shape[1]] >= _MIN_UNEVEN_BLOCKS
     return (hashes[is_textured] >> np.uint64(32)).astype(np.uint32)
 
 
@@ -165,4 +165,4 @@ def _is_same_view(one: _Sketch, other: _Sketch) -> bool:
     """Compare two sketches up to the lower of their largest hashes, since both are complete only that far."""
     limit, shared = min(max(one), max(other)), len(one & other)
     fewer = min(sum(value <= limit for value in sketch) for sketch in (one, other))
-    return shared >= max(_FEWEST_SHARED, _LEAST_SHARE * fewer)
+    return shared >= max(_MIN_SHARED, _MIN_SHARE * fewer)

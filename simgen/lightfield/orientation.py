@@ -19,7 +19,7 @@ _SIDE_PX = 256
 _FARTHEST_STEP = 2
 _CLEARLY_BETTER = 0.8
 """An order of views wins only if its warping error is at most this share of its rival's."""
-_LEAST_GAIN = 0.02
+_MIN_GAIN = 0.02
 """Its error must also be lower by this many 8-bit levels, so that views without parallax decide nothing."""
 _FLIPPED_AXES = {"flip-rows": (0,), "flip-cols": (1,), "flip-both": (0, 1)}
 _FAULTS = {
@@ -59,7 +59,7 @@ def find_reordering(views: np.ndarray) -> str:
         errors = _errors(part[u, v], part[u, v - step], part[u - step, v])
         best = min(errors, key=errors.__getitem__)
         rival = errors[""] if best else min(errors[reordering] for reordering in _FAULTS)
-        if errors[best] < min(_CLEARLY_BETTER * rival, rival - _LEAST_GAIN):
+        if errors[best] < min(_CLEARLY_BETTER * rival, rival - _MIN_GAIN):
             return best
     return ""
 

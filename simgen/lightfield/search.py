@@ -38,7 +38,7 @@ DEFAULT_SET = "scenes"
 """The set of a scene that is given by itself. The folder around it is not used, since it may be a person's name."""
 _LOADER_VARIANT = re.compile(r"(SR|RE|SSR|ASR)_\d+x\d+(_\d+x\d*)?")
 """The folders in a ``data_for_`` folder, such as ``SR_5x5_2x``. Each has the same scenes."""
-_FEWEST_VIEWS = 3
+_MIN_VIEWS = 3
 """Below a source, a folder with fewer numbered images is passed over, not reported as a broken scene."""
 _OWN_PICTURES = {("run.json", "logs"): "logs", ("scores.json", "summary.tex"): "*.png"}
 """Maps the files that mark a training run or ``eval``'s report to a pattern for its pictures, which are not views."""
@@ -224,7 +224,7 @@ class _Search:
             children = [child for child in children if child not in repeats]
         searched = [] if looks_like_grid(family) else children
         scenes = [scene for child in searched for scene in self._attempt(self._child, child, top, above)]
-        if family and not scenes and (folder == top or len(family) >= _FEWEST_VIEWS):
+        if family and not scenes and (folder == top or len(family) >= _MIN_VIEWS):
             scene = folder_scene(folder, family, self.reading)
             if is_result_folder(folder):
                 scene = replace(scene, source_sha256=read_record(folder).source_sha256)

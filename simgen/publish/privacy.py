@@ -17,7 +17,7 @@ from simgen.publish.about import ABOUT, About
 
 _USUAL_FOLDERS = "home Users root tmp var mnt media srv opt data scratch work workspace private Volumes nfs gpfs lustre"
 _SAME_EVERYWHERE = {"bin", "usr", "dev"}
-_IMPERSONAL = "root user admin ubuntu runner carla simgen train val test data localhost builtin events"
+_GENERIC_NAMES = "root user admin ubuntu runner carla simgen train val test data localhost builtin events"
 """Account and machine names that identify nobody, and that also occur in ordinary data."""
 _SHORTEST_NAME = 3
 _JSON_KEY = re.compile(r'"[a-z0-9_]+":')
@@ -114,5 +114,7 @@ def _user_names() -> set[str]:
 
 
 def _name_pattern(names: Iterable[str]) -> str:
-    telling = sorted(name for name in names if len(name) >= _SHORTEST_NAME and name.lower() not in _IMPERSONAL.split())
+    telling = sorted(
+        name for name in names if len(name) >= _SHORTEST_NAME and name.lower() not in _GENERIC_NAMES.split()
+    )
     return rf"(?<![a-z0-9])(?:{'|'.join(map(re.escape, telling))})\d{{0,4}}(?![a-z0-9])" if telling else "(?!)"

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import closing
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -42,6 +42,8 @@ def make_renderer(scene: SceneDescription, device: str = "cpu", threads: int = 1
         from simgen.render.cuda.renderer import CudaRenderer
 
         return CudaRenderer(scene)
+    if device != "cpu":
+        raise ValueError(f"device must be cpu or cuda, not {device!r}")
     from simgen.render.cpu.renderer import CpuRenderer
 
     return CpuRenderer(scene, threads)
@@ -103,6 +105,10 @@ class Renderer(ABC):
         if luminance.shape != self._shape or (rgb is not None and rgb.shape != (*self._shape, 3)):
             raise ValueError(f"the rig's pictures have the shape {self._shape}")
         tiles = self._all_tiles if tiles is None else tiles
+        if tiles.shape != self._all_tiles.shape:
+            raise ValueError(f"the rig's tiles have the shape {self._all_tiles.shape}")
+        if domain not in get_args(Domain):
+            raise ValueError(f"domain must be display or linear, not {domain!r}")
         motion_px = np.zeros((2 if motion_to else 0, *tiles.shape), np.float32)
         self._draw(self.cull(poses, motion_to), tiles, samples, domain == "linear", luminance, rgb, motion_px)
         return motion_px
@@ -112,6 +118,8 @@ class Renderer(ABC):
 
         Only flow uses ``velocity``, which is what ``velocity_at`` returns.
         """
+        if unknown := set(names) - set(_LABEL_TYPES):
+            raise ValueError(f"there is no label {min(unknown)!r}; there are {', '.join(_LABEL_TYPES)}")
         if not names:
             return {}
         shape = len(self._offsets_m), self.rig.height, self.rig.width

@@ -16,7 +16,7 @@ from simgen.view.excerpt import Excerpt
 from simgen.view.figures.events import FRAME_MS, PALETTE, choose_exposures
 
 _PANEL_PX = 480
-_FEWEST_FRAMES, _MOST_FRAMES = 24, 100
+_MIN_FRAMES, _MAX_FRAMES = 24, 100
 _COLOURS = 88
 """The key frames' share of the palette. More colours make a larger file, and look no better."""
 _TITLE_SHADES = np.linspace((24, 28, 36), (240, 242, 246), 6).round().astype(np.uint8)
@@ -69,9 +69,9 @@ def _times_us(excerpt: Excerpt) -> np.ndarray:
     """Return the times to show: the window's key frames if they are enough for an animation, or else even steps."""
     keys_us = excerpt.frame_times_us if excerpt.shard.frame_views else np.empty(0, np.int64)
     keys_us = keys_us[(keys_us >= excerpt.start_us) & (keys_us < excerpt.end_us)]
-    if len(keys_us) < _FEWEST_FRAMES:
-        return np.linspace(excerpt.start_us, excerpt.end_us, _FEWEST_FRAMES, endpoint=False).astype(np.int64)
-    return keys_us[:: -(-len(keys_us) // _MOST_FRAMES)]
+    if len(keys_us) < _MIN_FRAMES:
+        return np.linspace(excerpt.start_us, excerpt.end_us, _MIN_FRAMES, endpoint=False).astype(np.int64)
+    return keys_us[:: -(-len(keys_us) // _MAX_FRAMES)]
 
 
 def _key_frames(excerpt: Excerpt, view: View, times_us: np.ndarray, longest_px: int) -> list[np.ndarray]:

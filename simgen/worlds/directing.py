@@ -23,7 +23,7 @@ Waits = Iterator[float | Callable[[], object]]
 """What ``direct`` yields: seconds to wait, or a function to wait for."""
 
 EGO = 0  # The camera vehicle's number among the actors.
-MOST_SPAWNED = 100
+MAX_SPAWNED = 100
 LONGEST_WALK_M = 200.0
 _AHEAD_M = (-50.0, 150.0)
 _LOGGED_ACTIONS = 400
@@ -244,8 +244,8 @@ class ScriptRun:
 
     def spawn(self, action: str, attempt: Callable[[], int | None]) -> int | None:
         """Attempt a spawn once, and return the new actor's number or None."""
-        if self._spawned == MOST_SPAWNED:
-            raise InputError(f"a script may spawn {MOST_SPAWNED} actors at most")
+        if self._spawned == MAX_SPAWNED:
+            raise InputError(f"a script may spawn {MAX_SPAWNED} actors at most")
         if (actor := self.count(action, attempt())) is not None:
             self._spawned += 1
             self.log(actor, action)

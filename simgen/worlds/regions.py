@@ -2,8 +2,8 @@
 
 import numpy as np
 
-_REGIONS_A_SIDE = 3
-REGIONS = _REGIONS_A_SIDE**2
+_REGIONS_PER_SIDE = 3
+REGIONS = _REGIONS_PER_SIDE**2
 
 
 def split_points(points_m: np.ndarray, indices: np.ndarray) -> list[np.ndarray]:
@@ -15,6 +15,6 @@ def split_points(points_m: np.ndarray, indices: np.ndarray) -> list[np.ndarray]:
 
     def thirds(chosen: np.ndarray) -> list[np.ndarray]:
         along_m = points_m[chosen, np.argmax(np.ptp(points_m[chosen], axis=0))]
-        return np.array_split(chosen[np.argsort(along_m, kind="stable")], _REGIONS_A_SIDE)
+        return np.array_split(chosen[np.argsort(along_m, kind="stable")], _REGIONS_PER_SIDE)
 
     return [region for band in thirds(np.resize(indices, max(len(indices), REGIONS))) for region in thirds(band)]

@@ -56,7 +56,7 @@ def test_the_fast_read_finds_what_the_reader_does(tmp_path, events_per_view):
 
 def test_a_large_data_set_is_summarised_from_a_cache_that_follows_its_shards(tmp_path, monkeypatch):
     plain = summarise(root := write_dataset(tmp_path))
-    monkeypatch.setattr(shard_stats, "_FEWEST_SHARDS", 1)
+    monkeypatch.setattr(shard_stats, "_MIN_SHARDS", 1)
     (root / ".work").mkdir()
     (root / ".work/figures.json").write_text("[junk")
     assert summarise(root) == plain

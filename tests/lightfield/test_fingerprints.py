@@ -61,7 +61,7 @@ def test_a_corner_of_the_grid_is_recognised():
 
 
 def test_fewer_views_are_read_of_a_large_scene(tmp_path, monkeypatch):
-    monkeypatch.setattr("simgen.lightfield.fingerprints._MOST_PIXELS", 24 * 42 * 51)
+    monkeypatch.setattr("simgen.lightfield.fingerprints._MAX_PIXELS", 24 * 42 * 51)
     (scene,) = find_scenes(write_views(tmp_path, VIEWS))
     assert scene_fingerprints(scene) == view_fingerprints(VIEWS[1:4, 1:4]) | {scene.reader.sha256()}
 

@@ -12,7 +12,7 @@ from simgen.luminance import LINEAR_WEIGHTS
 from simgen.render.lights import Daylight
 from simgen.render.materials import Material, Surface, Texture
 from simgen.render.mesh import MeshBuilder, join
-from simgen.render.renderer import render
+from simgen.render.renderer import make_renderer, render
 from simgen.render.scene import Body, SceneDescription, ScenePoses, ShadowBox, look_at
 from simgen.rig import Rig
 from simgen.semantics import Semantic
@@ -150,5 +150,11 @@ def test_a_wrong_description_is_refused():
         render(replace(scene, poses_at=lambda t_s: ScenePoses(np.eye(4))))
     with pytest.raises(ValueError, match="at least one face"):
         render(replace(scene, static_mesh=MeshBuilder().build(), bodies=()))
+    with pytest.raises(ValueError, match="no label 'normals'"):
+        render(scene, labels=["depth", "normals"])
+    with pytest.raises(ValueError, match="display or linear"):
+        render(scene, domain="log")
+    with pytest.raises(ValueError, match="cpu or cuda"):
+        make_renderer(scene, "gpu")
     with pytest.raises(ValueError, match="points upwards"):
         Daylight(sun_direction=(1, 0, 0))

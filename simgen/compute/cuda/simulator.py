@@ -15,7 +15,7 @@ from simgen.compute.cuda.atomics import SERIAL_VERSIONS
 from simgen.compute.cuda.device_functions import DeviceFunctions
 from simgen.compute.jit import cached_with
 
-MOST_INTERPRETED_THREADS = 4096
+MAX_INTERPRETED_THREADS = 4096
 _SWITCH_INTERVAL_S = 0.05
 
 _jit = numba.njit(boundscheck=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
@@ -60,7 +60,7 @@ class Simulator:
         self.interprets = True
 
     def launch(self, kernel: Any, count: int, arguments: tuple[Any, ...]) -> None:
-        self.interprets &= count <= MOST_INTERPRETED_THREADS
+        self.interprets &= count <= MAX_INTERPRETED_THREADS
         if self.interprets:
             _interpret(kernel, count, arguments)
         else:

@@ -14,14 +14,14 @@ _PATH_PIECES = 50
 """A multiple of ``_WINDOWS``, so that the speeds can be averaged over each window."""
 _STANDING_M_S = 0.3
 _STANDING_OF_ASKED_SPEED = 0.25  # So that a vehicle that was asked to crawl does not count as stalled.
-_MOST_STANDING_SHARE = 0.8
+_MAX_STANDING_SHARE = 0.8
 
 _WINDOWS = 10
 _DEAD_SHARE = 0.02
 """A view with less than this share of the median view's events is dead."""
-_COMPARABLE_EVENTS_A_PIXEL = 0.05
-_FEWEST_COMPARABLE_EVENTS = 50
-_FEWEST_EVENTS_A_PIXEL = 0.001
+_COMPARABLE_EVENTS_PER_PIXEL = 0.05
+_MIN_COMPARABLE_EVENTS = 50
+_MIN_EVENTS_PER_PIXEL = 0.001
 _SURELY_SEEN_M = 1.0
 """Driving this far fires events in any working view."""
 
@@ -61,7 +61,7 @@ def _speeds_m_s(shard: Shard) -> np.ndarray:
 def _stalled(shard: Shard, speeds_m_s: np.ndarray) -> Iterator[str]:
     asked_m_s = shard.attributes.get("plan", {}).get("traffic", {}).get("speed_m_s")
     limit_m_s = _STANDING_M_S if asked_m_s is None else min(_STANDING_M_S, asked_m_s * _STANDING_OF_ASKED_SPEED)
-    if len(speeds_m_s) and (share := np.mean(speeds_m_s < limit_m_s)) > _MOST_STANDING_SHARE:
+    if len(speeds_m_s) and (share := np.mean(speeds_m_s < limit_m_s)) > _MAX_STANDING_SHARE:
         yield f"stalled vehicle (it stands for {share:.0%} of the clip)"
 
 
@@ -89,7 +89,7 @@ def _silent(shard: Shard, counts: np.ndarray, edges_us: list[int], speeds_m_s: n
 def _empty(shard: Shard, totals: np.ndarray) -> Iterator[str]:
     """Judge each view's total of events, which works even if the clip is short or its camera stands still."""
     header, median = shard.header, np.median(totals)
-    fewest = header.width * header.height * _FEWEST_EVENTS_A_PIXEL if header.kind == "simulated" else 1
+    fewest = header.width * header.height * _MIN_EVENTS_PER_PIXEL if header.kind == "simulated" else 1
     dead = (totals == 0) | ((median >= _comparable_events(shard)) & (totals < median * _DEAD_SHARE))
     if not totals.any():
         yield "no events"
@@ -113,4 +113,4 @@ def _floods(shard: Shard, counts: np.ndarray) -> Iterator[str]:
 
 def _comparable_events(shard: Shard) -> float:
     """Return the event count that the median view needs before other views' counts are compared with it."""
-    return max(shard.header.width * shard.header.height * _COMPARABLE_EVENTS_A_PIXEL, _FEWEST_COMPARABLE_EVENTS)
+    return max(shard.header.width * shard.header.height * _COMPARABLE_EVENTS_PER_PIXEL, _MIN_COMPARABLE_EVENTS)

@@ -101,7 +101,7 @@ def _run_statuses(root: Path) -> Iterator[tuple[Path, RunStatus | None]]:
             yield path, status if _is_live(status, path.stat().st_mtime) else None
         except (ValidationError, psutil.NoSuchProcess):
             yield path, None
-        except OSError:
+        except (OSError, psutil.AccessDenied):  # Another user's process may be hidden.
             continue
 
 

@@ -21,7 +21,7 @@ _WHOLE = ("format_version", "rows", "cols", "width", "height", "duration_us")
 _COUNTS = ("event_count", "event_bytes")
 _MEASURES = ("baseline_m", "threshold_pos", "threshold_neg", "max_motion_px")
 _NUMBER_BYTES = 8
-_FEWEST_SHARDS = 200
+_MIN_SHARDS = 200
 """Fewer shards are read in a moment, and get no cache."""
 
 _UNLOCKED = h5p.create(h5p.FILE_ACCESS)
@@ -103,7 +103,7 @@ def cached_stats(root: Path, shards: Sequence[Path]) -> dict[Path, ShardStats]:
     Shards that need ``read_stats`` are left out, and so are all those of a small folder or one without ``.work``.
     """
     path = work_folder(root) / "figures.json"
-    if len(shards) < _FEWEST_SHARDS or not path.parent.is_dir():
+    if len(shards) < _MIN_SHARDS or not path.parent.is_dir():
         return {}
     known: dict[str, ShardStats] = {}
     with suppress(OSError, ValueError):

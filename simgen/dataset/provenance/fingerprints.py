@@ -20,8 +20,8 @@ from simgen.files.atomic import write_text_atomically
 from simgen.files.paths import cache_folder
 
 _FLAT_GREY_LEVELS = 2
-_MOST_FRAMES_A_SOURCE = 128
-_MOST_RUNS_A_VIEW = 32
+_MAX_FRAMES_PER_SOURCE = 128
+_MAX_RUNS_PER_VIEW = 32
 _RUN_EVENTS = 32
 _END_EVENTS = 256
 _ROWS_READ = 4096
@@ -66,7 +66,7 @@ def _cached(compute: Callable[[Shard], Iterator[str]], shard: Shard) -> list[str
 def _source_fingerprints(shard: Shard) -> Iterator[str]:
     """Hash pairs of an imported file and a frame number, which do not depend on the import's size or camera."""
     for file_hash, first, stop in shard.attributes.get("imported_from", {}).get("files", ()):
-        for number in _round_numbers(first, stop, _MOST_FRAMES_A_SOURCE):
+        for number in _round_numbers(first, stop, _MAX_FRAMES_PER_SOURCE):
             yield _hash(f"source {file_hash}", np.array([number], "<i8"))
 
 
@@ -99,7 +99,7 @@ def _view_fingerprints(shard: Shard, view: View, stored: StoredEvents) -> Iterat
         if (ends != ends[:1]).any():  # Unrelated clips can share a hot pixel's one event.
             yield _hash("ends", ends - [ends[0, 0], 0, 0, 0])
     # The runs start at round times on the original recording's clock, which exports keep.
-    for t_us in _round_numbers(shard.t_offset_us, shard.t_offset_us + shard.header.duration_us, _MOST_RUNS_A_VIEW):
+    for t_us in _round_numbers(shard.t_offset_us, shard.t_offset_us + shard.header.duration_us, _MAX_RUNS_PER_VIEW):
         start_us = t_us - shard.t_offset_us
         row = stored.rows(start_us, start_us).start
         following = stored.read(slice(row, min(row + rows_read, count)))

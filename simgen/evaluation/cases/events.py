@@ -53,7 +53,7 @@ class EventCase(Case):
             raise InputError(f"{shard.path}: is shorter than a window of {options.window_us / US_PER_MS:g} ms")
         rows, cols = self._grid = (side, side) if side else rig if self._complete else _GRID_WITHOUT_TRUTH
         if max(rows, cols) < 3:
-            raise InputError("a grid of 2x2 has no new views to score; ask for --views 3 or more")
+            raise InputError(f"a grid of {rows}x{cols} has no new views to score; ask for --views 3 or more")
         if not (views := subgrid_views(shard, self._grid if self._complete else (2, 2))):
             raise InputError(
                 f"{shard.path}: a {rig[0]}x{rig[1]} rig has no true views for {rows}x{cols} between its corners; "

@@ -17,8 +17,8 @@ from simgen.compute.jit import kernel
 from simgen.dataset.format.layout import US_PER_S
 from simgen.events import Events
 
-BINS_A_DECADE = 20
-INTERVAL_EDGES_US = np.logspace(0, 8, 8 * BINS_A_DECADE + 1)
+BINS_PER_DECADE = 20
+INTERVAL_EDGES_US = np.logspace(0, 8, 8 * BINS_PER_DECADE + 1)
 _RATE_BINS = 100
 _NEVER_US = -(2**62)
 
@@ -26,7 +26,7 @@ _TILE_PX = 8
 _WINDOW_US = 500_000
 _SUPPORT_US = 5_000
 """An event is supported if one of its eight neighbours fired this shortly before. Noise is seldom supported."""
-_MOST_CHANCE = 0.5
+_MAX_CHANCE_SUPPORT = 0.5
 """Where more events than this would have support by chance, motion cannot be told from noise."""
 _DEVIATIONS, _SPARE_EVENTS = 4, 2
 """A tile moves if its supported events exceed chance by this many standard deviations plus this many events."""
@@ -53,7 +53,7 @@ class Statistics:
     def hot_pixels(self) -> np.ndarray:
         """Return which pixels are hot, bool (H, W)."""
         counts = self.still_counts.sum(axis=0)
-        usual = self._usual_counts()
+        usual = self._expected_counts()
         return (counts > _HOT_FACTOR * usual) & (pdtrc(counts - 1, usual) < _HOT_CHANCE)
 
     def interval_us(self, share: float) -> float | None:
@@ -84,7 +84,7 @@ class Statistics:
             "hot_pixel_hz": _ratio(self.still_counts[:, hot].sum(), self.still_s[hot].sum()),
         }
 
-    def _usual_counts(self) -> np.ndarray:
+    def _expected_counts(self) -> np.ndarray:
         """Return the count that each pixel would have in still areas at their mean rate."""
         return self.still_s * (_ratio(self.still_counts.sum(), self.still_s.sum()) or 0.0)
 
@@ -93,7 +93,7 @@ class Statistics:
         counts = self.still_counts.sum(axis=0)
         if not (pairs := (counts * (counts - 1.0)).sum()):
             return None
-        even_pairs = (self._usual_counts() ** 2).sum()
+        even_pairs = (self._expected_counts() ** 2).sum()
         return math.sqrt(math.log(max(pairs / even_pairs, 1))) / math.log(10)
 
 
@@ -149,7 +149,7 @@ class _StillAreas:
         # The chance that Poisson noise at this rate gives an event support from one of its eight neighbours.
         chance = -np.expm1(-8 * events / pixels * _SUPPORT_US / window_us)
         most_by_chance = chance * events + _DEVIATIONS * np.sqrt(chance * events) + _SPARE_EVENTS
-        moving = (_tile_sums(self._supported) > most_by_chance) | (chance > _MOST_CHANCE)
+        moving = (_tile_sums(self._supported) > most_by_chance) | (chance > _MAX_CHANCE_SUPPORT)
         still = ~binary_dilation(moving, np.ones((3, 3), bool))
         return still.repeat(_TILE_PX, axis=0).repeat(_TILE_PX, axis=1)[:height, :width]
 

@@ -24,7 +24,7 @@ from simgen.files.paths import as_utf8
 from simgen.formatting import rig_text
 from simgen.version import __version__
 
-MAX_VIEWS_A_SIDE = 17
+MAX_VIEWS_PER_SIDE = 17
 
 
 @dataclass(frozen=True)
@@ -108,8 +108,8 @@ def add_events_in_clip(writer: ShardWriter, view: View, events: Events) -> Event
 
 
 def check_grid_size(rows: int, cols: int) -> None:
-    if max(rows, cols) > MAX_VIEWS_A_SIDE:
-        raise InputError(f"{rows}x{cols} views are over the limit of {MAX_VIEWS_A_SIDE} a side")
+    if max(rows, cols) > MAX_VIEWS_PER_SIDE:
+        raise InputError(f"{rows}x{cols} views are over the limit of {MAX_VIEWS_PER_SIDE} a side")
 
 
 def grid_views(paths: Sequence[Path], grid: tuple[int, int] | None, noun: str) -> list[View]:

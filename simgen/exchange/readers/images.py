@@ -21,7 +21,7 @@ FRAME_FOLDERS = ("images", "imgs", "frames")
 _LISTED = re.compile(r'"?(\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)"?[\s,;]++"?([^"]*?[^"\s,;])"?[\s,;]*(?:\s#.*)?')
 """Matches a time and a file's name, each with or without quotes, and an optional comment."""
 _LONGEST_LINE = 1000
-_MOST_HEADINGS = 1000
+_MAX_HEADINGS = 1000
 
 
 def read_frame(path: Path) -> np.ndarray:
@@ -61,7 +61,7 @@ def listed_frames(listing: Path, events_unit: str) -> Iterator[Frame]:
         if found := _LISTED.fullmatch(line):
             times.append(found[1].replace(",", "."))
             names.append(found[2].replace("\\", "/"))
-        elif line[:1].isdigit() or number > 2 * len(times) + _MOST_HEADINGS:
+        elif line[:1].isdigit() or number > 2 * len(times) + _MAX_HEADINGS:
             raise InputError(f"{listing}: line {number} is not a time and an image's name: {short_repr(line)}")
         elif not times:
             header.append(line)

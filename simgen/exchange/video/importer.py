@@ -30,7 +30,7 @@ from simgen.seeds import derive_seed, stream
 from simgen.sensor import REVISION, Sensor, make_sensor
 from simgen.sensor.interpolation import InterpolatingSensor
 
-_FRAMES_A_WRITE = 16
+_FRAMES_PER_WRITE = 16
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,7 @@ def _simulate(writer: ShardWriter, view: View, video: TrimmedFrames, setup: _Sen
     for t_us, image in tqdm(video.frames(), name, count + video.lead_in, leave=False, unit=" frames", disable=None):
         t_us -= setup.start_us
         waiting.append(sensor.step(brightness(image, setup.settings.sensor.domain), t_us))
-        if len(waiting) >= _FRAMES_A_WRITE or sum(map(len, waiting)) >= BATCH_EVENTS:
+        if len(waiting) >= _FRAMES_PER_WRITE or sum(map(len, waiting)) >= BATCH_EVENTS:
             add_events_in_clip(writer, view, Events.joined(waiting))
             waiting.clear()
         # Keep the first frame of each key-frame interval. The extra microsecond allows for rounded frame times.

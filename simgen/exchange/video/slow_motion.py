@@ -31,7 +31,7 @@ _CHANGED_SPEED = 3.5
 """If the long gaps between frames are this many times the short ones, part of the video was slowed down."""
 _ORDINARY_HZ = (20, 61)
 """Phones tag ordinary videos too, and film them more slowly than tagged in dim light."""
-_MOST_BOXES = 1000
+_MAX_BOXES = 1000
 
 
 def slow_motion_factor(path: Path, tags: Mapping[str, str], times_us: np.ndarray) -> float:
@@ -96,7 +96,7 @@ def _samsung_mode(path: Path) -> tuple[int, float | None]:
 
 def _boxes(file: IO[bytes], start: int, end: int) -> Iterator[tuple[bytes, int, int]]:
     """Yield each MP4 box's type and the span of its content, with the file at that content. Stop at anything else."""
-    for _ in range(_MOST_BOXES):
+    for _ in range(_MAX_BOXES):
         if start + 8 > end:
             return
         file.seek(start)

@@ -60,7 +60,7 @@ def srgb_image(path: Path, frame: Any, converter: Any) -> np.ndarray:
     primaries = _WIDE_PRIMARIES.get(frame.color_primaries) if image.shape[2] == 3 else None
     if frame.color_trc not in _TRANSFER_CURVES and not primaries:
         return image
-    light = _light_table(frame.color_trc, np.iinfo(image.dtype).max)[image]
+    light = _linearisation_table(frame.color_trc, np.iinfo(image.dtype).max)[image]
     if primaries:
         light = _within_gamut(light @ _to_srgb_primaries(primaries).T)
     coded = np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** np.float32(1 / 2.4) - 0.055)
@@ -101,7 +101,7 @@ def _level_table(black: float, white: float, top: int) -> np.ndarray:
 
 
 @cache
-def _light_table(curve: int, top: int) -> np.ndarray:
+def _linearisation_table(curve: int, top: int) -> np.ndarray:
     return _TRANSFER_CURVES.get(curve, _srgb_light)(np.arange(top + 1) / top).astype(np.float32)
 
 
@@ -109,14 +109,14 @@ def _srgb_light(signal: np.ndarray) -> np.ndarray:
     return np.where(signal <= 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4)
 
 
-def _hlg_light(signal: np.ndarray) -> np.ndarray:
+def _hlg_to_linear(signal: np.ndarray) -> np.ndarray:
     """Decode hybrid log-gamma (HLG) by BT.2100's inverse OETF. No sensor sees a display's gamma, so omit it."""
     a, b, c = 0.17883277, 0.28466892, 0.55991073
     white = (np.exp((_HLG_WHITE_SIGNAL - c) / a) + b) / 12
     return np.where(signal <= 0.5, signal**2 / 3, (np.exp((signal - c) / a) + b) / 12) / white
 
 
-def _pq_light(signal: np.ndarray) -> np.ndarray:
+def _pq_to_linear(signal: np.ndarray) -> np.ndarray:
     """Decode the perceptual quantiser (PQ) of SMPTE ST 2084 to linear light, with diffuse white at 1."""
     power = signal ** (32 / 2523)
     share = ((power - 107 / 128).clip(0) / (2413 / 128 - 2392 / 128 * power)) ** (8192 / 1305)
@@ -128,9 +128,9 @@ _TRANSFER_CURVES: dict[int, Callable[[np.ndarray], np.ndarray]] = {
     8: lambda signal: signal,  # Linear
     9: lambda signal: 10 ** (2 * (signal - 1)),  # Logarithmic, 100:1
     10: lambda signal: 10 ** (2.5 * (signal - 1)),  # Logarithmic, 316:1
-    16: _pq_light,
+    16: _pq_to_linear,
     17: lambda signal: signal**2.6 * 52.37 / 48,  # SMPTE ST 428
-    18: _hlg_light,
+    18: _hlg_to_linear,
 }
 """Each turns a signal of 0 to 1 into light with white at 1. Others, such as BT.709 or gamma 2.2, count as sRGB."""
 

@@ -21,7 +21,7 @@ from simgen.lightfield.benchmark.manifest import (
     read_benchmark,
     write_checksummed,
 )
-from simgen.lightfield.benchmark.plan import Note, assign_entries, begun_entries, identify, with_known_fingerprints
+from simgen.lightfield.benchmark.plan import Note, assign_entries, identify, started_entries, with_known_fingerprints
 from simgen.lightfield.benchmark.workers import WorkerPool, raise_first, result_or_error
 from simgen.lightfield.pairs import check_fit
 from simgen.lightfield.scene import LightFieldScene, Reading, as_input_error
@@ -59,7 +59,7 @@ def convert(
             raise InputError(f"{own.path}: is part of the benchmark in {root}, so it cannot be added to it")
 
         # List every scene before converting any, so that an unfinished benchmark can be told from a whole one.
-        begun, earlier_keys = begun_entries(root, empty)
+        begun, earlier_keys = started_entries(root, empty)
         if can_leak := len({scene.split for scene in scenes} | {entry.split for entry in begun}) > 1:
             begun = [with_known_fingerprints(bare_folder, entry) for entry in begun]
         found, errors = identify(scenes, begun, empty, pool, can_leak)
@@ -104,7 +104,7 @@ def scenes_to_convert(
     return scenes, unreadable
 
 
-def usual_views(scenes: list[LightFieldScene], format: Format) -> int | None:
+def default_views(scenes: list[LightFieldScene], format: Format) -> int | None:
     """Return the views a side that the format's loaders expect in the spatial task, or None if scenes have fewer."""
     has_epits = all(min(scene.grid) >= EPIT_VIEWS and not scene.recipe for scene in scenes)
     return EPIT_VIEWS if format == "epit" and has_epits else None

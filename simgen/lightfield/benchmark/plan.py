@@ -31,7 +31,7 @@ class IdentifiedScene(NamedTuple):
     fingerprints: tuple[str, ...]
 
 
-def begun_entries(root: Path, wanted: Benchmark) -> tuple[list[SceneEntry], list[str]]:
+def started_entries(root: Path, wanted: Benchmark) -> tuple[list[SceneEntry], list[str]]:
     """Return the entries that have files, and the keys of all entries. Refuse a folder made with other options."""
     if layout.manifest_path(root).exists():
         raise InputError(f"{root}: holds a data set of clips; give the benchmark a folder of its own")

@@ -18,7 +18,7 @@ from simgen.errors import InputError, SimgenError, WriteError
 
 _WORKER_MEMORY_BYTES = 2_000_000_000
 """Enough for a ``.mat`` file of 9x9 views in double precision."""
-_LEAST_CALLS_A_WORKER = 2
+_MIN_CALLS_PER_WORKER = 2
 """Starting a process takes about as long as converting a scene."""
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
@@ -47,7 +47,7 @@ class WorkerPool:
     def map(self, function: Callable[..., Any], calls: Sequence[tuple], unit: str, title: str = "") -> Iterable[Any]:
         """Yield each call's result or ``SimgenError``, in order. With one worker, no child process starts."""
         room = min(cpu_count(), psutil.virtual_memory().available // _WORKER_MEMORY_BYTES)
-        count = min(self.workers or min(room, len(calls) // _LEAST_CALLS_A_WORKER), len(calls))
+        count = min(self.workers or min(room, len(calls) // _MIN_CALLS_PER_WORKER), len(calls))
         results: Iterable[Any] = (result_or_error(function, *arguments) for arguments in calls)
         if count > 1:
             self._start_children(count)

@@ -19,7 +19,7 @@ from simgen.lightfield.readers.pixels import IMAGE_SUFFIXES, as_rgb, check_scene
 from simgen.lightfield.scene import Layout, Reader, Reading
 
 _VARIABLE = "LF"
-_MOST_CHANNELS = 4
+_MAX_CHANNELS = 4
 _NEUTRAL_CHROMA = 128 / 255
 
 
@@ -105,10 +105,10 @@ def _array_file(path: Path, stored: tuple[int, ...], reading: Reading) -> ArrayR
     axes = tuple(range(len(stored)))
     if path.suffix.lower() == ".mat" and h5py.is_hdf5(path):
         axes = axes[::-1]  # MATLAB's v7.3 files store arrays column by column.
-    elif path.suffix.lower() == ".h5" and len(stored) == 5 and stored[0] == 3 and stored[4] > _MOST_CHANNELS:
+    elif path.suffix.lower() == ".h5" and len(stored) == 5 and stored[0] == 3 and stored[4] > _MAX_CHANNELS:
         axes = (1, 2, 3, 4, 0)  # EPIT's files have the channels first.
     shape = tuple(stored[axis] for axis in axes)
-    if 0 in shape or max(shape[:2]) > min(shape[2:4]) or max(shape[4:], default=1) > _MOST_CHANNELS:
+    if 0 in shape or max(shape[:2]) > min(shape[2:4]) or max(shape[4:], default=1) > _MAX_CHANNELS:
         raise InputError(f"{path}: its shape {shape} is not (view rows, view columns, height, width, channels)")
     return ArrayReader(path, (shape[0], shape[1]), axes, reading.white)
 

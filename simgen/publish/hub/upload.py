@@ -18,9 +18,9 @@ from simgen.publish.kinds.content import Content
 
 Files = Sequence[UploadFile]
 
-_FILES_A_COMMIT = 90
-_BYTES_A_COMMIT = 20 * 10**9
-_MOST_ENTRIES_A_FOLDER = 10_000
+_FILES_PER_COMMIT = 90
+_BYTES_PER_COMMIT = 20 * 10**9
+_MAX_ENTRIES_PER_FOLDER = 10_000
 _LARGEST_FILE_BYTES = 500 * 10**9
 _FREE_PRIVATE_BYTES = 100 * 10**9
 _FREE_PUBLIC_BYTES = 10**12
@@ -82,6 +82,10 @@ def upload(
     if options.public and not repository.is_public:  # Before the data, which would count as private storage.
         repository.make_public()
     names = {file.name for file in waiting}
+    loses_data = obsolete or any(file.name in names and file.name in repository.files for file in data)
+    if loses_data and repository.head not in repository.tags.values():
+        # Without a tag, what is replaced would stay in the history where ``_check_exposure`` does not look.
+        repository.tag(repository.free_tag("replaced"))
     for batch in _batches([file for file in data if file.name in names]):
         repository.commit(batch, (), f"Add {counted(len(batch), 'data file')}")
     # Batched from the end, so that the card and its checksums arrive together in the last commit.
@@ -160,8 +164,8 @@ def _may_replace(repository: Repository, name: str, listed: dict[str, str], succ
 
 def _check_limits(files: Files) -> None:
     ((folder, entries),) = Counter(file.name.rpartition("/")[0] for file in files).most_common(1)
-    if entries > _MOST_ENTRIES_A_FOLDER:
-        raise InputError(f"{folder} has {entries:,} files, and the Hub takes {_MOST_ENTRIES_A_FOLDER:,} in a folder")
+    if entries > _MAX_ENTRIES_PER_FOLDER:
+        raise InputError(f"{folder} has {entries:,} files, and the Hub takes {_MAX_ENTRIES_PER_FOLDER:,} in a folder")
     if large := [file.name for file in files if file.size_bytes > _LARGEST_FILE_BYTES]:
         raise InputError(f"{large[0]} is over {size_text(_LARGEST_FILE_BYTES)}, the most that the Hub takes")
 
@@ -170,7 +174,7 @@ def _batches(files: Files) -> Iterator[list[UploadFile]]:
     batch: list[UploadFile] = []
     size_bytes = 0
     for file in files:
-        if len(batch) == _FILES_A_COMMIT or size_bytes >= _BYTES_A_COMMIT:
+        if len(batch) == _FILES_PER_COMMIT or size_bytes >= _BYTES_PER_COMMIT:
             yield batch
             batch, size_bytes = [], 0
         batch.append(file)

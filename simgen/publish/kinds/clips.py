@@ -84,12 +84,12 @@ def _select(
     """Return the (split, map) pairs to publish, their finished shards, and their missing shards."""
     if not (found := layout.find_shards(root)):
         raise SimgenError(f"{root}: has no finished clip yet")
-    place_by_file = {name_in(root, path): layout.location_of(path) for path in (*planned, *found)}
-    places = selection.places(place_by_file)
+    location_by_file = {name_in(root, path): layout.location_of(path) for path in (*planned, *found)}
+    places = selection.places(location_by_file)
     paths = [path for path in found if layout.location_of(path) in places]
     missing = sorted(path for path in planned.keys() - found if layout.location_of(path) in places)
     # Missing clips need --partial, except in a part that was not asked for and is only kept on the local card.
-    whole = places if selection.uploaded else selection.asked(place_by_file)
+    whole = places if selection.uploaded else selection.asked(location_by_file)
     if (needed := [path for path in missing if layout.location_of(path) in whole]) and not (
         selection.partial and paths
     ):

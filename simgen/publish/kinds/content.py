@@ -57,9 +57,9 @@ class PublishFilter:
     kept: Collection[str] = ()
     """The files that the card lists already, and that it must go on listing."""
 
-    def asked(self, place_by_file: Mapping[str, ShardLocation]) -> set[ShardLocation]:
+    def asked(self, location_by_file: Mapping[str, ShardLocation]) -> set[ShardLocation]:
         """Return the (split, map) pairs that ``--splits`` and ``--maps`` ask for."""
-        present = set(place_by_file.values())
+        present = set(location_by_file.values())
         _check_names("--splits", self.splits, {split for split, _ in present})
         _check_names("--maps", self.maps, {name for _, name in present})
         asked = {ShardLocation(s, m) for s, m in present if s in (self.splits or [s]) and m in (self.maps or [m])}
@@ -67,9 +67,9 @@ class PublishFilter:
             raise InputError(f"none of --maps {','.join(self.maps)} is in --splits {','.join(self.splits)}")
         return asked
 
-    def places(self, place_by_file: Mapping[str, ShardLocation]) -> set[ShardLocation]:
+    def places(self, location_by_file: Mapping[str, ShardLocation]) -> set[ShardLocation]:
         """Return the (split, map) pairs asked for and those that the card covers already, so that parts add up."""
-        return self.asked(place_by_file) | {place for name, place in place_by_file.items() if name in self.kept}
+        return self.asked(location_by_file) | {place for name, place in location_by_file.items() if name in self.kept}
 
 
 def split_order(split: str) -> tuple[int, str]:

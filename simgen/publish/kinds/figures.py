@@ -16,11 +16,11 @@ from simgen.lightfield import LightFieldScene, to_uint8
 from simgen.publish.kinds.content import Rows, split_order
 from simgen.view.drawing import Figure, jpeg, png, shrink
 from simgen.view.excerpt import Excerpt, choose_varied, choose_window
-from simgen.view.figures.events import Exposures, central_events, choose_exposures
+from simgen.view.figures.events import EventWindows, central_events, choose_exposures
 
 Item = TypeVar("Item")
 
-_MOST_PREVIEWS = 3
+_MAX_PREVIEWS = 3
 _VIEW_PX = 400
 _ARRAY_PX = 900
 _GREY = 128
@@ -84,10 +84,10 @@ def loss_plots(losses_by_stage: Mapping[str, Mapping[int, float]]) -> list[Figur
 
 
 def _shown(items: Sequence[Item], place: Callable[[Item], ShardLocation]) -> list[Item]:
-    return choose_varied(sorted(items, key=lambda item: split_order(place(item).split)), place, _MOST_PREVIEWS)
+    return choose_varied(sorted(items, key=lambda item: split_order(place(item).split)), place, _MAX_PREVIEWS)
 
 
-def _arrays(excerpt: Excerpt, exposures: Exposures | None) -> Iterator[Figure]:
+def _arrays(excerpt: Excerpt, exposures: EventWindows | None) -> Iterator[Figure]:
     shard, grid = excerpt.shard, excerpt.grid
     tile_px, title = _ARRAY_PX // max(grid.rows, grid.cols), f"All views of {shard.header.clip}"
     if shard.frame_views:

@@ -20,7 +20,7 @@ from simgen.scenario.splits import CARLA_TOWNS, town_of
 from simgen.seeds import derive_seed
 
 _UNSHEARED = "unsheared"
-_MOST_DRAWS = 1000
+_MAX_DRAWS = 1000
 _CARLA_ADDRESS = "HOST:PORT"
 
 
@@ -98,7 +98,7 @@ def _parents_draws(parents: Sequence[Mapping[str, Any]], settings: Mapping[str, 
         plan["name"]: draw
         for plan in plans
         if plan["seed"] != settings["seed"]
-        for draw in range(1, _MOST_DRAWS)
+        for draw in range(1, _MAX_DRAWS)
         if plan["seed"] == derive_seed(settings["seed"], plan["map"], plan["region"], "draw", draw)
     }
 

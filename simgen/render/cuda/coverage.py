@@ -52,8 +52,10 @@ def _candidate_key(shape: Any, rank: int, sample: Any) -> int:
 
 
 @subkernel
-def _depth_test(edges: Any, plane: Any, limits: Any, rank: int, x: float, y: float, spread: float, held: Any) -> Any:
-    """The keys of a pixel's samples after the depth test of a solid face against those that are ``held``."""
+def _depth_test(
+    edges: Any, plane: Any, limits: Any, rank: int, x: float, y: float, spread: float, old_keys: Any
+) -> Any:
+    """The keys of a pixel's samples after the depth test of a solid face against those that are ``old_keys``."""
     a, b, c, d = edges
     a, b, c, d = (
         _about_pixel(a, x, y, spread),
@@ -63,14 +65,14 @@ def _depth_test(edges: Any, plane: Any, limits: Any, rank: int, x: float, y: flo
     )
     shape = a, b, c, d, _about_pixel(plane, x, y, spread), limits
     return (
-        max(_candidate_key(shape, rank, SAMPLES[0]), held[0]),
-        max(_candidate_key(shape, rank, SAMPLES[1]), held[1]),
-        max(_candidate_key(shape, rank, SAMPLES[2]), held[2]),
-        max(_candidate_key(shape, rank, SAMPLES[3]), held[3]),
-        max(_candidate_key(shape, rank, SAMPLES[4]), held[4]),
-        max(_candidate_key(shape, rank, SAMPLES[5]), held[5]),
-        max(_candidate_key(shape, rank, SAMPLES[6]), held[6]),
-        max(_candidate_key(shape, rank, SAMPLES[7]), held[7]),
+        max(_candidate_key(shape, rank, SAMPLES[0]), old_keys[0]),
+        max(_candidate_key(shape, rank, SAMPLES[1]), old_keys[1]),
+        max(_candidate_key(shape, rank, SAMPLES[2]), old_keys[2]),
+        max(_candidate_key(shape, rank, SAMPLES[3]), old_keys[3]),
+        max(_candidate_key(shape, rank, SAMPLES[4]), old_keys[4]),
+        max(_candidate_key(shape, rank, SAMPLES[5]), old_keys[5]),
+        max(_candidate_key(shape, rank, SAMPLES[6]), old_keys[6]),
+        max(_candidate_key(shape, rank, SAMPLES[7]), old_keys[7]),
     )
 
 
@@ -80,17 +82,17 @@ def _is_opaque(opacity: float, face: int, sample: int, spread: float) -> bool:
 
 
 @subkernel
-def _cut_out(opacity: float, face: int, spread: float, won: Any, held: Any) -> Any:
-    """Keep the keys that a cut-out ``won`` only at the samples that its opacity covers (alpha to coverage)."""
+def _cut_out(opacity: float, face: int, spread: float, new_keys: Any, old_keys: Any) -> Any:
+    """Keep the keys that a cut-out ``new_keys`` only at the samples that its opacity covers (alpha to coverage)."""
     return (
-        won[0] if _is_opaque(opacity, face, 0, spread) else held[0],
-        won[1] if _is_opaque(opacity, face, 1, spread) else held[1],
-        won[2] if _is_opaque(opacity, face, 2, spread) else held[2],
-        won[3] if _is_opaque(opacity, face, 3, spread) else held[3],
-        won[4] if _is_opaque(opacity, face, 4, spread) else held[4],
-        won[5] if _is_opaque(opacity, face, 5, spread) else held[5],
-        won[6] if _is_opaque(opacity, face, 6, spread) else held[6],
-        won[7] if _is_opaque(opacity, face, 7, spread) else held[7],
+        new_keys[0] if _is_opaque(opacity, face, 0, spread) else old_keys[0],
+        new_keys[1] if _is_opaque(opacity, face, 1, spread) else old_keys[1],
+        new_keys[2] if _is_opaque(opacity, face, 2, spread) else old_keys[2],
+        new_keys[3] if _is_opaque(opacity, face, 3, spread) else old_keys[3],
+        new_keys[4] if _is_opaque(opacity, face, 4, spread) else old_keys[4],
+        new_keys[5] if _is_opaque(opacity, face, 5, spread) else old_keys[5],
+        new_keys[6] if _is_opaque(opacity, face, 6, spread) else old_keys[6],
+        new_keys[7] if _is_opaque(opacity, face, 7, spread) else old_keys[7],
     )
 
 
@@ -115,7 +117,7 @@ def may_show(plane: Any, limits: Any, x: float, y: float, farthest: float) -> bo
 
 @subkernel
 def draw_face(
-    held: Any,
+    old_keys: Any,
     scene: SceneBuffers,
     frame: FrameData,
     faces: Faces,
@@ -126,19 +128,19 @@ def draw_face(
     y: float,
     spread: float,
 ) -> Any:
-    """Draw a face over the eight keys that a pixel ``held``, and return its new keys.
+    """Draw a face over the eight keys that a pixel ``old_keys``, and return its new keys.
 
     ``shape`` is the face's edge functions, its inverse depth plane and the limits of its inverse depth.
     """
     edges, plane, limits = shape
-    won = _depth_test(edges, plane, limits, rank, x, y, spread, held)
-    if _differ(won, held):
+    new_keys = _depth_test(edges, plane, limits, rank, x, y, spread, old_keys)
+    if _differ(new_keys, old_keys):
         number = faces.ranks[rank].face
         face = scene.faces[number]
         if face.surface & CUTOUT:
             hit = intersect(face, faces.projected[rank], frame.bodies[face.body], view, rays_through(view, x, y))
-            return _cut_out(opacity_at(scene, face, hit), number, spread, won, held)
-    return won
+            return _cut_out(opacity_at(scene, face, hit), number, spread, new_keys, old_keys)
+    return new_keys
 
 
 @subkernel

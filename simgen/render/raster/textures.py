@@ -17,7 +17,7 @@ TEXTURE = np.dtype([("starts", "i4", MAX_LEVELS), ("width", "i4"), ("height", "i
 
 SHARPNESS = 0.8
 """Texels of the chosen level per pixel footprint. Interpolation widens the filter, so a little under 1 is enough."""
-ROUND_ENOUGH = 1.3
+MAX_ONE_TAP_ANISOTROPY = 1.3
 """A *footprint* is the area that a pixel covers on a surface, and a *tap* is one filtered look-up. A footprint whose
 sides differ by less than this factor takes one tap, and a longer one takes two."""
 
@@ -129,7 +129,7 @@ def two_taps(across: Vector, down: Vector) -> tuple[Simd, Simd, Simd]:
     """
     across_squared, down_squared = dot(across, across), dot(down, down)
     longer = sqrt(max(across_squared, down_squared)) + 1e-12
-    size = max(min(sqrt(min(across_squared, down_squared)) * ROUND_ENOUGH, longer), longer * 0.5)
+    size = max(min(sqrt(min(across_squared, down_squared)) * MAX_ONE_TAP_ANISOTROPY, longer), longer * 0.5)
     reach = 0.5 - 0.5 * (size / longer)
     wide = across_squared > down_squared
     return size, where(wide, reach, 0.0), where(wide, 0.0, reach)

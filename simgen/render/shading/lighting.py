@@ -32,12 +32,18 @@ MAX_SLOPE = 6.0
 
 @subkernel
 def _static_visibility(
-    scene: SceneBuffers, surface: int, flat: Vector, point_m: Vector, long_side_m: Vector, footprint_m: Simd, lit: bool
+    scene: SceneBuffers,
+    surface: int,
+    face_normal: Vector,
+    point_m: Vector,
+    long_side_m: Vector,
+    footprint_m: Simd,
+    lit: bool,
 ) -> tuple[Simd, Simd]:
     """Return the shares of the sun's and the sky's light that the static mesh lets through to ``point_m``.
 
-    ``flat`` is the face's geometric normal, and ``long_side_m`` the offset of the two taps from ``two_taps``. Unless
-    ``lit``, all the points face away from the sun, and its shadow map is not read.
+    ``face_normal`` is the face's geometric normal, and ``long_side_m`` the offset of the two taps from ``two_taps``.
+    Unless ``lit``, all the points face away from the sun, and its shadow map is not read.
     """
     sun_map, sky_map, texels = scene.shadow_maps[0], scene.shadow_maps[1], scene.shadow_texels
     sun = full_like(footprint_m, 0.0)
@@ -46,7 +52,7 @@ def _static_visibility(
         sun = 1.0 - 0.85 * occlusion(texels, sun_map, point_m, max(footprint_m, 0.3 * sun_map.scale), 1.0, 1.6)
         return sun, sun * 0.3 + 0.7
     if lit:
-        slope = min(plane_slope(sun_map, flat), MAX_SLOPE)
+        slope = min(plane_slope(sun_map, face_normal), MAX_SLOPE)
         # The ground is mostly seen at grazing angles, where one round tap would blur its shadows too much.
         taps = 2 if surface & GROUND else 1
         size_m = footprint_m * (1.0 if taps == 2 else 1.4)
@@ -55,8 +61,10 @@ def _static_visibility(
             sun += (1.0 - occlusion(texels, sun_map, place_m, size_m, slope, 0.1)) * (1 / taps)
     # For a wall, the sky's map is read a little way out from it, or the building's own roof would hide the sky.
     size_m = max(footprint_m * 1.4, sky_map.texel_m * 1.25)
-    outside_m = add_scaled(point_m, (flat[0], flat[1], flat[2] * np.float32(0)), size_m * 1.5)
-    return sun, 1.0 - SKY_HIDDEN_AT_MOST * occlusion(texels, sky_map, outside_m, size_m, 1.0 - abs(flat[2]) ** 8, 0.3)
+    outside_m = add_scaled(point_m, (face_normal[0], face_normal[1], face_normal[2] * np.float32(0)), size_m * 1.5)
+    return sun, 1.0 - SKY_HIDDEN_AT_MOST * occlusion(
+        texels, sky_map, outside_m, size_m, 1.0 - abs(face_normal[2]) ** 8, 0.3
+    )
 
 
 @subkernel
@@ -93,10 +101,10 @@ def incoming_light(
     direct = saturate(facing_sun * 0.6 + 0.4) * 0.85 + 0.15 if face.surface & FOLIAGE else max(facing_sun, 0.0)
 
     point_m = transformed(pose, add_scaled(vector(face.centre_m), hit.offset_m, np.float32(1)))
-    flat = scaled(rotated(pose, vector(face.normal)), np.float32(side))
+    face_normal = scaled(rotated(pose, vector(face.normal)), np.float32(side))
     long_side_m = add_scaled(scaled(hit.across_m, go_across), hit.down_m, go_down)
     sun, sky = _static_visibility(
-        scene, face.surface, flat, point_m, long_side_m, footprint_m, mask_bits(direct > 0.0) != 0
+        scene, face.surface, face_normal, point_m, long_side_m, footprint_m, mask_bits(direct > 0.0) != 0
     )
     sun_past_bodies, sky_past_bodies = _moving_visibility(frame, nearby, point_m, hit)
     sun, sky = sun * sun_past_bodies, sky * sky_past_bodies

@@ -10,9 +10,9 @@ from simgen.compute.cuda.device_functions import device_override, single_precisi
 from simgen.compute.cuda.runtime import DeviceArray, GpuKernel
 from simgen.sensor.cuda.event_buffer import Sink, add_candidate, begin_pixel, end_pixel, has_candidate, upload_views
 from simgen.sensor.cuda.spline import last_if_valid
-from simgen.sensor.kernels.candidates import NONE_YET
+from simgen.sensor.kernels.candidates import ZERO_COUNT
 from simgen.sensor.kernels.comparator import (
-    FLAG_MARGIN,
+    SCREENING_MARGIN,
     ComparatorState,
     Thresholds,
     count_crossings,
@@ -71,7 +71,7 @@ def fire_lines(
     if has_candidate(sink, thread):
         pixel = sink.candidates[thread]
         levels, span_us = (before[pixel], after[pixel]), (0.0, np.float64(step_us))
-        end_pixel(sink, pixel, fire_ramp(state, pixel, levels, span_us, step_us, sink, NONE_YET))
+        end_pixel(sink, pixel, fire_ramp(state, pixel, levels, span_us, step_us, sink, ZERO_COUNT))
 
 
 @GpuKernel
@@ -79,7 +79,9 @@ def screen_curves(pixel: int, state: ComparatorState, segment: Segment, step_us:
     if begin_pixel(sink, pixel, last_if_valid(segment, pixel)):
         ends, thresholds = pixel_ends(segment, np.float32(step_us), pixel), thresholds_of(state, pixel)
         (low, high), reference = _extreme_levels(ends, state.log_eps), state.references[pixel]
-        if (high - reference) * FLAG_MARGIN >= thresholds[0] or (reference - low) * FLAG_MARGIN >= thresholds[1]:
+        if (high - reference) * SCREENING_MARGIN >= thresholds[0] or (reference - low) * SCREENING_MARGIN >= thresholds[
+            1
+        ]:
             add_candidate(sink, pixel, most_crossings(ends, state.log_eps, thresholds))
 
 
@@ -87,7 +89,7 @@ def screen_curves(pixel: int, state: ComparatorState, segment: Segment, step_us:
 def fire_curves(thread: int, state: ComparatorState, segment: Segment, step_us: int, sink: Sink) -> None:
     if has_candidate(sink, thread):
         pixel = sink.candidates[thread]
-        end_pixel(sink, pixel, fire_curve(state, pixel, segment, step_us, sink, NONE_YET))
+        end_pixel(sink, pixel, fire_curve(state, pixel, segment, step_us, sink, ZERO_COUNT))
 
 
 class CudaIdealPixels:

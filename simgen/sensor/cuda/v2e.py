@@ -17,7 +17,7 @@ from simgen.sensor.cuda.event_buffer import (
     has_candidate,
     upload_views,
 )
-from simgen.sensor.kernels.candidates import NONE_YET
+from simgen.sensor.kernels.candidates import ZERO_COUNT
 from simgen.sensor.kernels.keys import pack, timestamp
 from simgen.sensor.kernels.pixel_table import read, write
 from simgen.sensor.kernels.response import ln
@@ -104,7 +104,7 @@ def fire_v2e(
         number = sink.candidates[thread]
         # Working the fields out again saves the memory for a record of every pixel.
         pixel = Candidate(number, *_candidate_fields(number, before, after, state, step)[0])
-        end_pixel(sink, number, fire_pixel(pixel, state, step, sink, NONE_YET))
+        end_pixel(sink, number, fire_pixel(pixel, state, step, sink, ZERO_COUNT))
 
 
 def _typed(step: StepConstants) -> StepConstants:

@@ -15,7 +15,7 @@ BLOCK = 512
 """The number of pixels in a block."""
 LOOK_AHEAD = 24
 """Candidates lie scattered in memory, so a firing loop prefetches this many ahead."""
-NONE_YET: Any = np.int64(0)
+ZERO_COUNT: Any = np.int64(0)
 """The start of a count. A literal 0 has a type of its own in numba, which would compile each callee twice."""
 
 _SET_BITS = np.array([sorted(range(WIDTH), key=lambda bit: not byte >> bit & 1) for byte in range(256)], np.int32)

@@ -7,7 +7,7 @@ import numpy as np
 from simgen.compute.jit import kernel, subkernel
 from simgen.compute.memory import load, prefetch, store
 from simgen.compute.simd import WIDTH, Simd, floats, ints, mask_bits
-from simgen.sensor.kernels.candidates import BLOCK, LOOK_AHEAD, NONE_YET, flag, list_flagged
+from simgen.sensor.kernels.candidates import BLOCK, LOOK_AHEAD, ZERO_COUNT, flag, list_flagged
 from simgen.sensor.kernels.keys import append, pack, timestamp
 from simgen.sensor.kernels.pixel_table import read, reference_minus
 from simgen.sensor.kernels.response import exponent_bits, response, surely_valid
@@ -15,7 +15,7 @@ from simgen.sensor.kernels.response import exponent_bits, response, surely_valid
 TIE_MARGIN = np.float32(2.0**-16)
 """A level that is within this fraction of a threshold counts as crossing it, so that rounding never decides a tie."""
 
-FLAG_MARGIN = np.float32(1.001)
+SCREENING_MARGIN = np.float32(1.001)
 """Screening overrates changes by this factor, so that rounding and ties never hide a pixel that will fire."""
 
 Thresholds = tuple[float, float]
@@ -83,7 +83,7 @@ def may_cross(state: ComparatorState, i: int, lows: Simd, highs: Simd) -> Simd:
     """Which of the eight pixels from ``i`` may reach a threshold, if their levels stay from ``lows`` to ``highs``."""
     # This is the reference less ``highs``, so the greatest rise is its negative.
     shortfall = reference_minus(state.references, i, highs, floats(0), 0)
-    rise, fall = shortfall * -FLAG_MARGIN, (shortfall + (highs - lows)) * FLAG_MARGIN
+    rise, fall = shortfall * -SCREENING_MARGIN, (shortfall + (highs - lows)) * SCREENING_MARGIN
     if state.has_mismatch:
         return max(rise - read(state.mismatched, 0, i), fall - read(state.mismatched, 1, i)) >= 0
     return max(rise - state.nominal[0], fall - state.nominal[1]) >= 0
@@ -94,7 +94,7 @@ def screen_lines(state: ComparatorState, frame: np.ndarray) -> tuple[np.ndarray,
     """Return a padded frame's levels, the candidates, their exact number of events, and whether the frame is valid."""
     after = np.empty(len(frame), np.float32)
     masks, pixels = np.empty(BLOCK // WIDTH, np.int64), np.empty(len(frame) + WIDTH, np.int32)
-    listed = crossings = NONE_YET
+    listed = crossings = ZERO_COUNT
     exponents = ints(0)
     for start in range(0, len(frame), BLOCK):
         stop, counted = min(start + BLOCK, len(frame)), listed
@@ -119,7 +119,7 @@ def fire_lines(
     state: ComparatorState, pixels: np.ndarray, before: np.ndarray, after: np.ndarray, step_us: int, keys: np.ndarray
 ) -> None:
     """Fill ``keys`` with the events of the candidate ``pixels``, whose levels go from ``before`` to ``after``."""
-    count, span_us = NONE_YET, (0.0, np.float64(step_us))
+    count, span_us = ZERO_COUNT, (0.0, np.float64(step_us))
     for n in range(len(pixels)):
         pixel, ahead = np.uint32(pixels[n]), pixels[np.uint64(min(n + LOOK_AHEAD, len(pixels) - 1))]
         prefetch(before, ahead)

@@ -22,9 +22,9 @@ from simgen.compute.simd import (
     to_float,
     where,
 )
-from simgen.sensor.kernels.candidates import BLOCK, LOOK_AHEAD, NONE_YET, flag, list_flagged
+from simgen.sensor.kernels.candidates import BLOCK, LOOK_AHEAD, ZERO_COUNT, flag, list_flagged
 from simgen.sensor.kernels.comparator import (
-    FLAG_MARGIN,
+    SCREENING_MARGIN,
     ComparatorState,
     Thresholds,
     fire_ramp,
@@ -68,7 +68,7 @@ def most_crossings(ends: Ends, log_eps: np.float32, thresholds: Thresholds) -> i
     early, late = _control_points(ends)
     a, b = level_of(ends[0], log_eps), level_of(early, log_eps)
     c, d = level_of(late, log_eps), level_of(ends[2], log_eps)
-    travel = (abs(b - a) + abs(c - b) + abs(d - c)) * FLAG_MARGIN / np.float32(min(thresholds[0], thresholds[1]))
+    travel = (abs(b - a) + abs(c - b) + abs(d - c)) * SCREENING_MARGIN / np.float32(min(thresholds[0], thresholds[1]))
     return int(min(travel, np.float32(2**30))) + 1  # The cap keeps an infinite travel from overflowing the integer.
 
 
@@ -96,7 +96,7 @@ def ramp_level(levels: Any, ramp: int) -> np.float32:
 @subkernel
 def next_ramp(levels: Any, ramp: Any, reference: float, thresholds: Thresholds) -> int:
     """The first ramp from ``ramp`` on that may fire, or ``RAMPS`` if none. Trying each in turn costs twice as much."""
-    excess = (levels - reference) * FLAG_MARGIN
+    excess = (levels - reference) * SCREENING_MARGIN
     may_fire = mask_bits(max(excess - thresholds[0], -excess - thresholds[1]) >= 0)
     # Bit ``RAMPS`` is a sentinel, and the two shifts clear the bits below ``ramp``.
     return lowest_bit((may_fire | 1 << RAMPS) >> ramp << ramp)
@@ -107,7 +107,7 @@ def fire_curve(state: ComparatorState, pixel: Any, segment: Segment, step_us: in
     """Append one pixel's events along its cubic, and move its reference. Returns ``count`` plus those events."""
     ends, thresholds = pixel_ends(segment, np.float32(step_us), pixel), thresholds_of(state, pixel)
     levels, first, ramp_us = ramp_levels(ends, state.log_eps), level_of(ends[0], state.log_eps), step_us * (1 / RAMPS)
-    ramp = next_ramp(levels, NONE_YET, state.references[pixel], thresholds)
+    ramp = next_ramp(levels, ZERO_COUNT, state.references[pixel], thresholds)
     while ramp < RAMPS:
         origin = ramp_level(levels, max(ramp - 1, 0))
         ramped = origin if ramp else first, ramp_level(levels, ramp)
@@ -121,7 +121,7 @@ def screen_curves(state: ComparatorState, segment: Segment, step_us: np.float32)
     """Return the candidates, a bound on their events, and whether the segment's last frame and slope are valid."""
     size = len(segment.last)
     masks, pixels = np.empty(BLOCK // WIDTH, np.int64), np.empty(size + WIDTH, np.int32)
-    listed = bound = NONE_YET
+    listed = bound = ZERO_COUNT
     exponents = ints(0)
     for start in range(0, size, BLOCK):
         stop, counted = min(start + BLOCK, size), listed
@@ -140,7 +140,7 @@ def screen_curves(state: ComparatorState, segment: Segment, step_us: np.float32)
 @kernel
 def fire_curves(state: ComparatorState, pixels: np.ndarray, segment: Segment, step_us: int, keys: np.ndarray) -> int:
     """Write the events of the candidate ``pixels`` to ``keys``, and return how many there are."""
-    count = NONE_YET
+    count = ZERO_COUNT
     for n in range(len(pixels)):
         prefetch(state.references, pixels[np.uint64(min(n + LOOK_AHEAD, len(pixels) - 1))])
         count = fire_curve(state, np.uint32(pixels[n]), segment, step_us, keys, count)

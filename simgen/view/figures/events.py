@@ -27,7 +27,7 @@ _FRAMES = 24
 
 
 @dataclass(frozen=True)
-class Exposures:
+class EventWindows:
     """Short, equally long windows of an excerpt. The events of each become one frame of an animation."""
 
     excerpt: Excerpt
@@ -47,7 +47,7 @@ class Exposures:
         return self.excerpt.shard.count_map_series(view, [(t_us, t_us + self.length_us) for t_us in starts_us])
 
 
-def choose_exposures(excerpt: Excerpt) -> Exposures | None:
+def choose_exposures(excerpt: Excerpt) -> EventWindows | None:
     """Spread exposures over the excerpt, of a length that suits its busiest view. None if the clip has no events."""
     shard, window_us = excerpt.shard, excerpt.end_us - excerpt.start_us
     if not (shard.event_views and shard.header.duration_us):
@@ -57,10 +57,10 @@ def choose_exposures(excerpt: Excerpt) -> Exposures | None:
     # Whole milliseconds, and at most half the window so that the picture moves.
     length_us = min(max(round(wanted_us / US_PER_MS), 1) * US_PER_MS, _LONGEST_EXPOSURE_US, -(-window_us // 2))
     starts_us = np.linspace(excerpt.start_us, excerpt.end_us - length_us, _FRAMES).astype(np.int64)
-    return Exposures(excerpt, starts_us.tolist(), length_us)
+    return EventWindows(excerpt, starts_us.tolist(), length_us)
 
 
-def central_events(exposures: Exposures) -> Figure:
+def central_events(exposures: EventWindows) -> Figure:
     excerpt = exposures.excerpt
     view = excerpt.central(excerpt.shard.event_views)
     (count,) = excerpt.shard.raw().event_counts(excerpt.start_us, excerpt.end_us, [view])
@@ -72,7 +72,7 @@ def central_events(exposures: Exposures) -> Figure:
     return Figure("events.gif", animation, "Events", caption, EVENT_BAR)
 
 
-def event_array(exposures: Exposures) -> Figure:
+def event_array(exposures: EventWindows) -> Figure:
     grid, views = exposures.excerpt.grid, exposures.excerpt.shard.event_views
     frames = grid.mosaic({view: exposures.frames(view, grid.tile_px) for view in views}, _GAP_INDEX)
     speed = (exposures.starts_us[1] - exposures.starts_us[0]) / (FRAME_MS * US_PER_MS)

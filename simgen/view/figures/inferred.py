@@ -17,7 +17,7 @@ from simgen.view.excerpt import DEFAULT_WINDOW_US
 from simgen.view.figures.epipolar import EpiSource, epipolar_figures
 from simgen.view.figures.events import EVENT_BAR, count_map_gif, count_map_picture
 
-_MOST_WINDOWS = 30
+_MAX_WINDOWS = 30
 _FRAME_MS = 100
 _SWEEP_PX = 640
 _EXPLANATIONS = {
@@ -107,7 +107,7 @@ def _shown_windows(
     if not len(inside) or length_us <= 0:
         span = f"{clip_time_text(first_us)} to {clip_time_text(last_us)}"
         raise InputError(f"{result.path}: --start and --duration choose none of its windows, which run from {span}")
-    return inside[:: math.ceil(len(inside) / _MOST_WINDOWS)].tolist()
+    return inside[:: math.ceil(len(inside) / _MAX_WINDOWS)].tolist()
 
 
 def _outer_views(grid: ImageGrid) -> list[View]:

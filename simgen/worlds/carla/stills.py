@@ -10,10 +10,10 @@ from simgen.worlds.carla.errors import ClipError
 from simgen.worlds.carla.simulation import Simulation
 from simgen.worlds.interface import Ending, Step
 
-CAMERAS_A_BATCH = 25
+CAMERAS_PER_BATCH = 25
 """Each camera takes GPU memory, and a server that runs out corrupts its images without reporting an error."""
 
-_MOST_CREEP = 1e-4
+_MAX_POSE_DRIFT = 1e-4
 """How far the array may move between the batches of one key frame, in metres and radians."""
 
 
@@ -40,10 +40,10 @@ class StillsDrive:
         images: dict[CameraId, carla.Image] = {}
         poses = []
         with simulation.frozen():
-            for first in range(0, len(camera_ids), CAMERAS_A_BATCH):
-                images |= self._shoot(camera_ids[first : first + CAMERAS_A_BATCH])
+            for first in range(0, len(camera_ids), CAMERAS_PER_BATCH):
+                images |= self._shoot(camera_ids[first : first + CAMERAS_PER_BATCH])
                 poses.append(simulation.carla_from_rig())
-        if np.ptp(poses, axis=0).max() > _MOST_CREEP:
+        if np.ptp(poses, axis=0).max() > _MAX_POSE_DRIFT:
             raise ClipError("the camera vehicle moved while the scene was frozen, so the views would not agree")
         return Step(t_us, WORLD_FROM_CARLA @ poses[0], 0.0, None, self._key_frames.make(images))
 

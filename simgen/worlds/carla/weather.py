@@ -11,7 +11,7 @@ _FOG_DENSITY_M = 4000.0
 """CARLA's fog density is this over the visibility in metres. The density has no unit, so the match is rough."""
 _FOG_FALLOFF = 0.1
 """As in CARLA's presets. Fog halves with each 10 m / falloff above the world's zero, wherever the ground is."""
-_MOST_FALLOFF_TIMES_ALTITUDE_M = 1.0
+_MAX_FALLOFF_TIMES_ALTITUDE_M = 1.0
 """Leaves 93% of the fog on a map's highest road. With no falloff at all, the thinnest haze would hide the sky."""
 _BREEZE_PERCENT = 10.0
 _PUDDLES_PERCENT = 60.0
@@ -29,7 +29,7 @@ def carla_weather(weather: Weather, town: carla.Map, *, windless: bool) -> carla
         precipitation_deposits=_PUDDLES_PERCENT * weather.wetness,
         wind_intensity=0.0 if windless else _BREEZE_PERCENT,
         fog_density=min(_FOG_DENSITY_M / weather.visibility_m, 100.0),
-        fog_falloff=min(_FOG_FALLOFF, _MOST_FALLOFF_TIMES_ALTITUDE_M / max(altitude_m, 1.0)),
+        fog_falloff=min(_FOG_FALLOFF, _MAX_FALLOFF_TIMES_ALTITUDE_M / max(altitude_m, 1.0)),
         # The rest as in CARLA's presets.
         fog_distance=0.75,
         scattering_intensity=1.0,

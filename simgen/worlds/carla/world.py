@@ -19,7 +19,7 @@ from simgen.worlds.carla.server.address import check_listening, split_address
 from simgen.worlds.carla.server.state import ServerInfo, ServerState
 from simgen.worlds.interface import Drive, MapInfo
 
-_TIMEOUTS_A_CHILD = 30
+_TIMEOUTS_PER_CHILD = 30
 """A child process's time limit, in multiples of ``timeout_s``. It is a last resort, since each call has its own."""
 _SHORTEST_CHILD_TIMEOUT_S = 120.0
 
@@ -103,7 +103,7 @@ class CarlaWorld:
     def _call_client(self, function: str, *arguments: object, outlives_parent: bool = False) -> Any:
         """Call a function of ``server/connection.py`` in a child process, since the client can abort Python."""
         self._check_reachable()
-        timeout_s = max(_TIMEOUTS_A_CHILD * self.timeout_s, _SHORTEST_CHILD_TIMEOUT_S)
+        timeout_s = max(_TIMEOUTS_PER_CHILD * self.timeout_s, _SHORTEST_CHILD_TIMEOUT_S)
         try:
             return run_in_subprocess(
                 f"simgen.worlds.carla.server.connection:{function}",

@@ -33,7 +33,7 @@ _TOPS = (
     (0.58, 0.26, 0.3),
     (0.14, 0.025, 0.05),
 )
-_SOBER_TOPS = 4
+_COMMON_TOPS = 4
 """The number of plain colours at the start of ``_TOPS``, which are worn three times as often as the rest."""
 _TROUSERS = ((0.025, 0.045, 0.1), (0.08, 0.13, 0.22), (0.018, 0.018, 0.02), (0.09, 0.09, 0.095), (0.33, 0.26, 0.16))
 _SHOES = ((0.015, 0.015, 0.015), (0.07, 0.035, 0.018), (0.6, 0.6, 0.58))
@@ -142,7 +142,7 @@ def _materials(rng: np.random.Generator, garment: str, long_hair: bool) -> list[
     """Choose a material for each ``Role``."""
     tone = int(rng.integers(len(_SKINS)))
     skin, hair = _SKINS[tone], pick(rng, _HAIRS if tone < 2 else _HAIRS[:2])
-    top, trousers = pick(rng, _TOPS + 2 * _TOPS[:_SOBER_TOPS]), pick(rng, _TROUSERS)
+    top, trousers = pick(rng, _TOPS + 2 * _TOPS[:_COMMON_TOPS]), pick(rng, _TROUSERS)
     summer = garment in ("plain", "striped")
     tints = {
         Role.TOP: top,

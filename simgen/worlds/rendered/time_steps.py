@@ -58,7 +58,7 @@ LEAD_IN_RATIO = 8
 """Each render of the lead-in is this many times nearer to t = 0 than the last."""
 FULL_RATE_LEAD_IN_US = 2_000
 """From this long before the clip, steps are chosen as within it."""
-_LEAD_IN_EVENTS_A_STEP = 5e6
+_LEAD_IN_EVENTS_PER_STEP = 5e6
 """The most events of one view in a lead-in step, if all log levels change by 1. A sensor refuses ten times this."""
 
 
@@ -125,7 +125,7 @@ class StepPlanner:
         # The span is split into interpolated steps, so that no step has more events than a sensor accepts.
         events = clip.rig.width * clip.rig.height / min(clip.threshold_pos, clip.threshold_neg)
         return self._steps(
-            first, last, np.zeros((math.ceil(events / _LEAD_IN_EVENTS_A_STEP) - 1, *last.tiles.shape), bool)
+            first, last, np.zeros((math.ceil(events / _LEAD_IN_EVENTS_PER_STEP) - 1, *last.tiles.shape), bool)
         )
 
     def _most_steps(self, span_us: int) -> int:

@@ -14,7 +14,7 @@ from simgen.worlds.streets.traffic.simulation import TrafficState
 FIRST_INSTANCE = 1_000_000
 """Actor n is instance FIRST_INSTANCE + n. The town's own things have lower numbers."""
 DISTINCT_PEOPLE = 80
-WALKING_PACE_M_S = 1.2
+WALKING_SPEED_M_S = 1.2
 
 
 def choose_models(kinds: Sequence[str], rng: np.random.Generator) -> list[Model]:
@@ -50,8 +50,8 @@ class ActorBodies:
         """Return each body's pose (B, 4, 4): a rotation about y through its pivot, and then its actor's pose."""
         travelled_m = state.travelled_m[self._actor]
         # Limbs swing and wheels roll with the distance covered, and limbs come to rest when a person stops.
-        vigour = np.tanh(1.5 * state.speed_m_s[self._actor] / WALKING_PACE_M_S)
-        angle_rad = self._swing_rad * vigour * np.sin(travelled_m * self._gait_rad_per_m)
+        swing_share = np.tanh(1.5 * state.speed_m_s[self._actor] / WALKING_SPEED_M_S)
+        angle_rad = self._swing_rad * swing_share * np.sin(travelled_m * self._gait_rad_per_m)
         angle_rad += travelled_m * self._roll_rad_per_m
         cos, sin = np.cos(angle_rad), np.sin(angle_rad)
         x_m, _, z_m = self._pivot_m.T

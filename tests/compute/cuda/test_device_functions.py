@@ -12,7 +12,7 @@ from simgen.compute.cuda import runtime
 from simgen.compute.cuda.atomics import atomic_add, atomic_max
 from simgen.compute.cuda.device_functions import single_precision
 from simgen.compute.cuda.runtime import GpuKernel
-from simgen.compute.cuda.simulator import MOST_INTERPRETED_THREADS, SIMULATOR
+from simgen.compute.cuda.simulator import MAX_INTERPRETED_THREADS, SIMULATOR
 from simgen.compute.jit import subkernel
 from simgen.compute.simd import to_int, where
 from simgen.render.raster.vectors import exp_negative, saturate
@@ -85,7 +85,7 @@ def test_the_simulator_hands_large_launches_to_compiled_code():
 
 
 if __name__ == "__main__":
-    for count, interprets in ((5, True), (MOST_INTERPRETED_THREADS + 1, False), (5, False)):
+    for count, interprets in ((5, True), (MAX_INTERPRETED_THREADS + 1, False), (5, False)):
         times = runtime.empty((2, count), float)
         clocks(count, runtime.upload(np.arange(count, dtype=np.float32)), times)
         assert SIMULATOR.interprets == interprets

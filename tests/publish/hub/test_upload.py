@@ -61,7 +61,7 @@ def test_a_broken_upload_resumes_and_has_its_card_only_when_whole(data, cli, hub
         if route == "commit" and "commit" in hub.writes:
             raise RefusalError(403, "")
 
-    monkeypatch.setattr(upload, "_FILES_A_COMMIT", 2)
+    monkeypatch.setattr(upload, "_FILES_PER_COMMIT", 2)
     hub.before_write = fail_the_second_commit
     assert "running again resumes" in cli("publish", data, "--repo", REPO, "--public", status=1)
     repo = hub.repos[KEY]
@@ -82,6 +82,15 @@ def test_a_public_upload_uses_no_private_storage(data, cli, hub, monkeypatch):
     for name in REPO, "lab/new":
         assert "paid plan" not in cli("publish", data, "--repo", name, "--public")
         assert not hub.repos["dataset", name].private and len(shards(hub.repos["dataset", name].files)) == 3
+
+
+def test_an_unfinished_upload_that_was_replaced_is_not_shown_either(data, cli, hub):
+    repo = hub.repos[KEY] = Repo(private=True)
+    repo.commit({"shards/test/secret/secret_0.h5": b"from an upload that was interrupted"})
+    cli("publish", data, "--repo", REPO, "--replace")
+    assert "secret_0.h5" not in shards(repo.files)
+    assert "secret_0.h5 at its tag replaced," in cli("publish", data, "--repo", REPO, "--public", status=2)
+    assert repo.private
 
 
 def test_opening_a_private_repository_shows_nothing_that_was_not_asked_for(data, cli, hub):

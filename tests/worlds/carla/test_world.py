@@ -259,7 +259,7 @@ def test_batches_of_stills_show_one_moment_on_a_large_map(server, tmp_path, monk
     settings = tiny(changes | {"rig.rows": 2, "traffic.walkers": 0.3, "carla.label_views": "all"})
     server.configure(maps="additional")
     at_once = record(server, settings, tmp_path / "at-once.h5", "Town12")
-    monkeypatch.setattr("simgen.worlds.carla.stills.CAMERAS_A_BATCH", 3)
+    monkeypatch.setattr("simgen.worlds.carla.stills.CAMERAS_PER_BATCH", 3)
     batched = record(server, settings, tmp_path / "batched.h5", "Town12")
     assert np.array_equal(batched.light_field(0), at_once.light_field(0))
     assert np.array_equal(batched.labels("depth", 0), at_once.labels("depth", 0))

@@ -102,7 +102,7 @@ def test_the_lead_in_of_a_large_sensor_has_more_steps_but_no_more_drawings(two_p
         return [step.t_us for step in drive_steps(drive_of(two_plates, moving(1, 1)), 1, 1) if step.t_us < -2000]
 
     usual_us = lead_in_us()
-    monkeypatch.setattr("simgen.worlds.rendered.time_steps._LEAD_IN_EVENTS_A_STEP", RIG.width * RIG.height * 4)
+    monkeypatch.setattr("simgen.worlds.rendered.time_steps._LEAD_IN_EVENTS_PER_STEP", RIG.width * RIG.height * 4)
     assert usual_us[0] < -1_000_000 and lead_in_us()[::3] == usual_us
 
 

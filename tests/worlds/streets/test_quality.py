@@ -1,7 +1,7 @@
 import numpy as np
 
 from scripts.benchmarks.benchmark_quality import (
-    MOST_LINE,
+    MAX_SPECTRAL_PEAK,
     compare_rates,
     first_clip,
     measure_correlation,
@@ -18,7 +18,7 @@ def test_event_times_show_neither_the_steps_nor_the_start(map_cache):
     clip = first_clip("downtown", {"duration_s": 0.15})
     centre, border, ripple = measure_timing(map_cache.town("downtown"), clip)
     assert centre.misses == border.misses == []
-    assert ripple < MOST_LINE and border.peak < MOST_LINE
+    assert ripple < MAX_SPECTRAL_PEAK and border.peak < MAX_SPECTRAL_PEAK
 
 
 def test_the_measures_find_a_ripple_a_loss_and_a_slow_start():

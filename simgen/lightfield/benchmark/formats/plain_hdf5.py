@@ -17,7 +17,7 @@ _DTYPE = np.dtype("<f4")
 
 def hdf5_pieces(**arrays: np.ndarray) -> Pieces:
     """Return the bytes of a file with these datasets, in pieces that are to be written one after the other."""
-    surroundings, end = _surroundings(tuple((name, array.shape) for name, array in arrays.items()))
+    surroundings, end = _file_template(tuple((name, array.shape) for name, array in arrays.items()))
     pieces: Pieces = []
     for before, name in surroundings:
         pieces += [before, np.ascontiguousarray(arrays[name], _DTYPE).data.cast("B")]
@@ -25,7 +25,7 @@ def hdf5_pieces(**arrays: np.ndarray) -> Pieces:
 
 
 @lru_cache(maxsize=16)
-def _surroundings(shapes: tuple[tuple[str, tuple[int, ...]], ...]) -> tuple[list[tuple[bytes, str]], bytes]:
+def _file_template(shapes: tuple[tuple[str, tuple[int, ...]], ...]) -> tuple[list[tuple[bytes, str]], bytes]:
     """Return the bytes before each array, with its name, in the file's order; and the bytes after the last."""
     creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     creation.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)

@@ -15,7 +15,7 @@ import numpy as np
 
 from simgen.compute.jit import kernel, subkernel
 from simgen.compute.memory import prefetch
-from simgen.sensor.kernels.candidates import LOOK_AHEAD, NONE_YET
+from simgen.sensor.kernels.candidates import LOOK_AHEAD, ZERO_COUNT
 from simgen.sensor.kernels.comparator import count_crossings, signed_threshold
 from simgen.sensor.kernels.keys import pack, timestamp
 from simgen.sensor.models.v2e.lowpass import BATCH, PLACE, rise_and_slope, solve_crossings, turning_point
@@ -188,7 +188,7 @@ def fire_pixels(
     candidates: np.ndarray, state: V2eState, step: StepConstants, batch: np.ndarray, keys: np.ndarray
 ) -> int:
     """Take ``CANDIDATE`` records through the step. Writes the events to ``keys`` and returns how many."""
-    count, end_us = NONE_YET, step.start_us + step.length_us
+    count, end_us = ZERO_COUNT, step.start_us + step.length_us
     output = batch, keys
     for n in range(len(candidates)):
         ahead = candidates[min(n + LOOK_AHEAD, len(candidates) - 1)]

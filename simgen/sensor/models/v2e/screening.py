@@ -11,8 +11,8 @@ import numpy as np
 from simgen.compute.jit import kernel, subkernel
 from simgen.compute.memory import load, prefetch, store, store_records
 from simgen.compute.simd import WIDTH, Simd, bits_as_float, counting_from, floor, ints, mask_bits, reduce_sum, where
-from simgen.sensor.kernels.candidates import BLOCK, NONE_YET, flag, list_flagged
-from simgen.sensor.kernels.comparator import FLAG_MARGIN, TIE_MARGIN
+from simgen.sensor.kernels.candidates import BLOCK, ZERO_COUNT, flag, list_flagged
+from simgen.sensor.kernels.comparator import SCREENING_MARGIN, TIE_MARGIN
 from simgen.sensor.kernels.pixel_table import read, reference_minus, write
 from simgen.sensor.kernels.response import brightness_factor, exponent_bits, lin_log, surely_valid
 from simgen.sensor.models.v2e.lowpass import Floats, next_lag
@@ -127,7 +127,9 @@ def may_fire(i: int, before: np.ndarray, after: np.ndarray, properties: np.ndarr
     # The reference is lowest at the step's end, which favours ON, and highest at its start, which favours OFF.
     above = max(turn, last) - (reference - leak_per_us * (end_us * (1 + _ROUNDING)))
     below = (reference - leak_per_us * (step.start_us * (1 - _ROUNDING))) - min(turn, last)
-    beyond = max(above * FLAG_MARGIN - read(properties, POS, i), below * FLAG_MARGIN - read(properties, NEG, i))
+    beyond = max(
+        above * SCREENING_MARGIN - read(properties, POS, i), below * SCREENING_MARGIN - read(properties, NEG, i)
+    )
     return max(beyond, end_us - read(properties, DUE_US, i)) >= 0
 
 
@@ -159,7 +161,7 @@ def candidate_fields(
     overshoot = where(lag * last_lag > 0, 0, lag * min(step.decay_at_white, 1.0))
     top, bottom = max(max(overshoot, 0), rise), min(min(overshoot, 0), rise)
     up, down = max(top, rise - bottom) + min(leak, pos), max(-bottom, top - rise)
-    most = floor((up / pos + down / neg) * FLAG_MARGIN) + 1
+    most = floor((up / pos + down / neg) * SCREENING_MARGIN) + 1
     return fields, where(quiet, most, most + _PART_CYCLES)
 
 
@@ -205,7 +207,7 @@ def screen_pixels(
     after = np.empty_like(before)  # Most likely memory that the last view has just freed, so still in the cache.
     masks, pixels = np.empty(BLOCK // WIDTH, np.int64), np.empty(room + BLOCK + WIDTH, np.int32)
     candidates = np.empty(len(pixels), CANDIDATE)
-    listed = copied = NONE_YET
+    listed = copied = ZERO_COUNT
     bound, is_valid = 0.0, True
     for start in range(0, len(frame), BLOCK):
         if listed > room:

@@ -14,8 +14,8 @@ from simgen.worlds.carla.simulation import Simulation
 
 MEAN_GREY = 0.45
 _BRACKET_STOPS = tuple(range(-MAX_STOPS, MAX_STOPS + 1, 2))
-_METER_PIXELS_A_SIDE = 64
-_FEWEST_PIXELS_A_SIDE = 8
+_METER_PIXELS_PER_SIDE = 64
+_MIN_PIXELS_PER_SIDE = 8
 
 
 def choose_exposure(simulation: Simulation, tick: Callable[[], None]) -> float:
@@ -25,8 +25,8 @@ def choose_exposure(simulation: Simulation, tick: Callable[[], None]) -> float:
     ``MEAN_GREY`` is interpolated. This needs no knowledge of CARLA's tone curve.
     """
     given, rig = simulation.clip.exposure_stops, simulation.clip.rig
-    shrink = _METER_PIXELS_A_SIDE / max(rig.width, rig.height)
-    width, height = (max(round(side * shrink), _FEWEST_PIXELS_A_SIDE) for side in (rig.width, rig.height))
+    shrink = _METER_PIXELS_PER_SIDE / max(rig.width, rig.height)
+    width, height = (max(round(side * shrink), _MIN_PIXELS_PER_SIDE) for side in (rig.width, rig.height))
     small = replace(rig, width=width, height=height)
     bracket = _BRACKET_STOPS if given == "auto" else ()
     cameras = {

@@ -15,7 +15,7 @@ from simgen.rig import Rig
 from simgen.worlds.carla import axes
 from simgen.worlds.carla.cameras import decoding
 
-_SAMPLES_A_SIDE = 64
+_SAMPLES_PER_SIDE = 64
 _ACTORS_WITHIN_M = 60.0
 _BOX_MARGIN_M = 0.05
 _NEAREST_M = 0.1
@@ -42,7 +42,9 @@ def poses_near(rig: np.ndarray, snapshot: carla.WorldSnapshot, boxes: Mapping[in
 
 def sample_points(rig: Rig, view: View, depth_bgra: np.ndarray) -> np.ndarray:
     """Unproject a grid of a view's pixels, out to its very edges, to homogeneous points (4, N) in the array's axes."""
-    ys, xs = (np.linspace(0, side - 1, min(side, _SAMPLES_A_SIDE)).round().astype(int) for side in depth_bgra.shape[:2])
+    ys, xs = (
+        np.linspace(0, side - 1, min(side, _SAMPLES_PER_SIDE)).round().astype(int) for side in depth_bgra.shape[:2]
+    )
     z = np.minimum(decoding.depth_m(depth_bgra[ys[:, None], xs]), decoding.FAR_M)
     x, y = (xs - (rig.width - 1) / 2) * z / rig.focal_px, (ys[:, None] - (rig.height - 1) / 2) * z / rig.focal_px
     offset_m = rig.offsets_m()[view]

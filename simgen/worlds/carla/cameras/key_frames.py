@@ -16,7 +16,7 @@ from simgen.worlds.carla.server.catalogue import LABEL_CAMERAS, RGB_CAMERA
 from simgen.worlds.carla.simulation import Simulation
 from simgen.worlds.interface import KeyFrame
 
-_MOST_OF_OWN_VEHICLE = 0.5
+_MAX_OWN_VEHICLE = 0.5
 
 
 class KeyFrames:
@@ -85,5 +85,5 @@ class KeyFrames:
         simulation = self._simulation
         points = sample_points(simulation.clip.rig, self.centre_depth.view, bgra(depth))
         is_own = in_box(simulation.vehicle_from_rig @ points, simulation.session.boxes[simulation.ego.id])
-        if is_own.mean() > _MOST_OF_OWN_VEHICLE:
+        if is_own.mean() > _MAX_OWN_VEHICLE:
             raise ClipError("the cameras mostly see their own vehicle; raise mount.height_m or mount.forward_m")

@@ -19,7 +19,7 @@ _EDGE_M = 0.9
 """From the edge of the outermost lane to where someone waits to cross."""
 _IN_LANE_M = 0.5
 _ARRIVED_M = 0.15
-_MOST_LANES = 12
+_MAX_LANES = 12
 _PIECES = 4
 _BETWEEN_CARRIAGEWAYS_M = 4.0
 
@@ -58,7 +58,7 @@ class CarlaStage:
     def crossing(self, ahead_m: float) -> tuple[Place, Place] | None:
         if (waypoint := self._ahead(ahead_m)) is None or waypoint.is_junction:
             return None
-        lanes = range(-_MOST_LANES, _MOST_LANES + 1)
+        lanes = range(-_MAX_LANES, _MAX_LANES + 1)
         found = [self._session.map.get_waypoint_xodr(waypoint.road_id, lane, waypoint.s) for lane in lanes if lane]
         spans = sorted(
             (_left_of(waypoint, each) - each.lane_width / 2, _left_of(waypoint, each) + each.lane_width / 2)

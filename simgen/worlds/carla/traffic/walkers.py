@@ -19,7 +19,7 @@ _SPEED_M_S = (1.0, 1.7)
 _SPACING_M = 2.0
 _REACH_POINTS = 30
 """A path has this many points on each side of the spawn point, unless the road ends sooner."""
-_FEWEST_POINTS = 4
+_MIN_POINTS = 4
 _FURTHEST_PAVEMENT_M = 25.0
 DROP_M = 1.3
 """The height at which a walker spawns. Its origin is at its waist, and pavements lie above their OpenDRIVE height."""
@@ -93,7 +93,7 @@ class Crowd:
         self.wanted = round(clip.traffic.walkers * USUAL_SHARE * len(points)) if names else 0
         for index in rng.permutation(len(points))[: self.wanted]:
             path_m = pavement_beside(session.map, points[index].location, rng.uniform(-0.25, 0.25))
-            if len(path_m) < _FEWEST_POINTS:
+            if len(path_m) < _MIN_POINTS:
                 continue
             start, direction = int(rng.integers(len(path_m))), int(rng.choice([-1, 1]))
             place = carla.Transform(carla.Location(*(path_m[start] + np.array([0, 0, DROP_M]))))

@@ -7,7 +7,7 @@ from simgen.render.materials import Material, Texture
 from simgen.render.mesh import Mesh, unit
 from simgen.semantics import Semantic
 from simgen.worlds.modelling.plants import textures
-from simgen.worlds.modelling.plants.trees import crossed_cards, foliage, leafy_crown, level_directions
+from simgen.worlds.modelling.plants.trees import crossed_cards, foliage, horizontal_directions, leafy_crown
 from simgen.worlds.modelling.randomness import pick
 from simgen.worlds.modelling.solids import SUNK_M, UPRIGHT_UV, SolidBuilder
 
@@ -36,7 +36,7 @@ def cactus(rng: np.random.Generator) -> Mesh:
     builder, height_m = SolidBuilder(), rng.uniform(2.6, 4.6)
     skin = Material(Semantic.VEGETATION, (0.15, 0.23, 0.09), Texture(textures.bark, ("ribbed",)))
     builder.lathe([(0.2, SUNK_M), (0.22, height_m - 0.3), (0.15, height_m - 0.08), (0, height_m)], skin)
-    for outward in level_directions(rng.uniform(0, 7) + 2.6 * np.arange(rng.integers(1, 4))):
+    for outward in horizontal_directions(rng.uniform(0, 7) + 2.6 * np.arange(rng.integers(1, 4))):
         start_m = height_m * rng.uniform(0.3, 0.5)
         path = np.outer([0, 0.45, 0.65, 0.65], outward)
         path[:, 2] = start_m + np.array([0, 0.05, 0.3, height_m * rng.uniform(0.22, 0.36)])

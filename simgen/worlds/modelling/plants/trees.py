@@ -57,14 +57,14 @@ def foliage(tint: Rgb, texture: Texture) -> Material:
     return Material(Semantic.VEGETATION, tint, texture, grain=0.2, surface=Surface.CUTOUT | Surface.FOLIAGE)
 
 
-def level_directions(angles_rad: np.ndarray) -> np.ndarray:
+def horizontal_directions(angles_rad: np.ndarray) -> np.ndarray:
     """Return the horizontal unit vectors (N, 3) at angles (N,) from +x."""
     return np.stack([np.cos(angles_rad), np.sin(angles_rad), 0 * angles_rad], axis=-1)
 
 
 def crossed_cards(rng: np.random.Generator, radius_m: float, bottom_m: float, top_m: float) -> np.ndarray:
     """Return three upright cards (3, 4, 3) that cross at the z axis."""
-    right = level_directions(rng.uniform(0, np.pi) + np.arange(3) * (2 * np.pi / 3))
+    right = horizontal_directions(rng.uniform(0, np.pi) + np.arange(3) * (2 * np.pi / 3))
     return radius_m * right[:, None] * _SQUARE[:, :1] + np.outer([bottom_m, bottom_m, top_m, top_m], UP)
 
 
@@ -75,7 +75,7 @@ def _lobes(rng: np.random.Generator, count: int, tall: float, size: np.ndarray) 
     """
     level = np.linspace(-0.9, 1, count)
     girth = np.sqrt(1 - level**2 * 0.94) * (1 - 0.2 * level * min(tall - 0.4, 1.6)) * rng.uniform(0.7, 1.15, count)
-    outward = level_directions(rng.uniform(0, 7) + _GOLDEN_RAD * np.arange(count) + rng.normal(0, 0.25, count))
+    outward = horizontal_directions(rng.uniform(0, 7) + _GOLDEN_RAD * np.arange(count) + rng.normal(0, 0.25, count))
     return (outward * girth[:, None] + np.outer(level, UP)) * ([1, 1, tall] - 0.95 * size)
 
 
@@ -102,7 +102,7 @@ def leafy_crown(
     size = min(2.5 * np.sqrt(tall / stretch / count), 0.8 if dense else 0.62) * np.array([1, 1, stretch])
     lobes = np.repeat(_lobes(rng, count // each, tall, size), each, axis=0)
     bearing_rad = np.arctan2(lobes[:, 1], lobes[:, 0]) + np.resize([0, 1.05, -1.05][:each], len(lobes))
-    facing = level_directions(bearing_rad + rng.normal(0, 0.3, len(lobes)))
+    facing = horizontal_directions(bearing_rad + rng.normal(0, 0.3, len(lobes)))
     facing[:, 2] = 0.45 * lobes[:, 2] / tall + rng.normal(0, 0.3 if tall < 2 else 0.1, len(lobes))
     axes = plane_axes(unit(facing)) * rng.uniform(0.85, 1.15, (len(lobes), 1, 1))
     axes[:, 0] *= rng.choice([-1, 1], (len(lobes), 1))
@@ -129,7 +129,7 @@ def _fir_crown(builder: SolidBuilder, rng: np.random.Generator, tint: Rgb, count
     cards = crossed_cards(rng, 0.95 * size.radius_m, size.clear_m, size.height_m)
     builder.add(cards, foliage(tint, Texture(textures.fir)), UPRIGHT_UV, cards * [1, 1, 0] / size.radius_m + 0.6 * UP)
     level = np.linspace(0, 1, count)[:, None] ** 1.25 * 0.82
-    outward = level_directions(rng.uniform(0, 7) + _GOLDEN_RAD * np.arange(count))
+    outward = horizontal_directions(rng.uniform(0, 7) + _GOLDEN_RAD * np.arange(count))
     length_m = 0.91 * size.radius_m * (1 - level) ** 0.85 * rng.uniform(0.7, 1, (count, 1))
     drop_m = length_m * rng.uniform(0.55, 0.85, (count, 1))
     tips = outward * length_m + UP * (size.clear_m + 0.45 + level * (size.height_m - size.clear_m))
@@ -142,7 +142,7 @@ def _fir_crown(builder: SolidBuilder, rng: np.random.Generator, tint: Rgb, count
 
 def _palm_crown(builder: SolidBuilder, rng: np.random.Generator, tint: Rgb, count: int, top_m: np.ndarray) -> None:
     steps, reach_m = 3, 3.0
-    outward = level_directions(rng.uniform(0, 7) + _GOLDEN_RAD * np.arange(count))[:, None]
+    outward = horizontal_directions(rng.uniform(0, 7) + _GOLDEN_RAD * np.arange(count))[:, None]
     climb_rad = np.linspace(-0.35, 1.4, count)[:, None, None] - np.linspace(0, 1.15, steps)[:, None]
     strides = (outward * np.cos(climb_rad) + UP * np.sin(climb_rad)) * reach_m / steps
     spine = top_m + np.concatenate([0 * outward, strides.cumsum(axis=1)], axis=1)

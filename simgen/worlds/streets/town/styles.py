@@ -18,7 +18,7 @@ class Rows:
     side: tuple[Design, ...]
     main_pavement_m: float = 4.0
     """Streets with pavements this wide are main streets."""
-    open_above: float = 1.7
+    gaps_above: float = 1.7
     """The rows have gaps where the noise is above this."""
     setback_m: float = 0.05
     """The least gap behind the pavement."""
@@ -50,7 +50,7 @@ class TownStyle:
     plots: tuple[Plot, ...] = ()
     gap_m: tuple[float, float] = (0, 1)
     """The least and most distance from one plot to the next."""
-    wild_above: float = inf
+    no_plots_above: float = inf
     """There are no plots where the noise is above this."""
     verge_m: float = 3.0
     church: bool = False
@@ -120,7 +120,7 @@ _WORKS = TownStyle(
 # fmt: off
 STYLES = {
     "downtown": replace(
-        _CITY, rows=Rows((d.TOWER,) * 3 + (d.COMMERCIAL,), (d.TOWER, d.COMMERCIAL, d.COMMERCIAL), open_above=2),
+        _CITY, rows=Rows((d.TOWER,) * 3 + (d.COMMERCIAL,), (d.TOWER, d.COMMERCIAL, d.COMMERCIAL), gaps_above=2),
         back_land=(d.TOWER,), planted=0.55, tree_spacing_m=16),
     "old-town": replace(
         _CITY, vehicles_per_km=7, walkers_per_km=55, rows=Rows((), (d.GABLED, d.GABLED, d.HALF_TIMBERED), inf),
@@ -135,17 +135,17 @@ STYLES = {
                 ("barrels", 12, 4, 20), ("bush", 18, 3, 20), ("grass_tuft", 200, 3, 7))),
     "highway": TownStyle(
         13, 0, guard_rails=True, verge_poles="street_lamp", verge_m=5, billboards_every_m=330, bounded=0.25,
-        boundaries=("noise_barrier",), plots=(_DEPOT, _OFFICE), wild_above=-1.2, gap_m=(5, 30), clearing_above=0.3,
+        boundaries=("noise_barrier",), plots=(_DEPOT, _OFFICE), no_plots_above=-1.2, gap_m=(5, 30), clearing_above=0.3,
         trees=("broadleaf", "poplar", "pine", "birch"), trees_per_hectare=110, roadside_trees_every_m=22,
         back_land=(d.WAREHOUSE, d.POINT_BLOCK), back_spacing_m=190, back_reach_m=300,
         scattered=(("pylon", 0.1, 25, 200), ("bush", 45, 3, 16))),
     "rural": TownStyle(
-        3, 0, plots=(_FARM, _FARM, _COTTAGE), wild_above=-0.8, gap_m=(2, 40), verge_m=2.4, clearing_above=0.1,
+        3, 0, plots=(_FARM, _FARM, _COTTAGE), no_plots_above=-0.8, gap_m=(2, 40), verge_m=2.4, clearing_above=0.1,
         trees=("broadleaf", "poplar", "broadleaf"), trees_per_hectare=70, roadside_trees_every_m=26,
         boundaries=("hedge", "hedge", "post_and_rail"), bounded=0.7,
         scattered=(("grass_tuft", 600, 1, 5), ("bush", 30, 3, 9), ("hay_bale", 2, 10, 60))),
     "tunnel": TownStyle(
-        9, 6, plots=(_OFFICE, _FLATS), wild_above=-0.5, gap_m=(3, 15), trees=("pine", "conifer", "birch"),
+        9, 6, plots=(_OFFICE, _FLATS), no_plots_above=-0.5, gap_m=(3, 15), trees=("pine", "conifer", "birch"),
         trees_per_hectare=170, roadside_trees_every_m=16, boundaries=("noise_barrier", "railing", "guard_rail"),
         furniture_every_m=0, junction_signs=("traffic_light",), billboards_every_m=300,
         scattered=(("rock", 20, 4, 40), ("bush", 50, 4, 20))),
@@ -154,15 +154,15 @@ STYLES = {
         bounded=0.4, scattered=(("tank", 0.4, 20, 150), ("container", 9, 7, 40), ("pallets", 25, 4, 30),
                              ("barrels", 12, 4, 30))),
     "village": TownStyle(
-        4, 16, plots=(_COTTAGE,) * 14 + (_CROFT,), church=True, lamp="lantern", wild_above=0.9, gap_m=(0, 5),
+        4, 16, plots=(_COTTAGE,) * 14 + (_CROFT,), church=True, lamp="lantern", no_plots_above=0.9, gap_m=(0, 5),
         furniture_every_m=90, boundaries=("stone_wall",), trees=("broadleaf", "broadleaf", "autumn", "birch"),
         trees_per_hectare=110, roadside_trees_every_m=15, scattered=(("bush", 70, 4, 16), ("hay_bale", 2, 25, 80))),
     "forest": TownStyle(
-        3, 0, plots=(_LODGE,), wild_above=-1.1, gap_m=(40, 140), verge_poles="", verge_m=2.2, clearing_above=inf,
+        3, 0, plots=(_LODGE,), no_plots_above=-1.1, gap_m=(40, 140), verge_poles="", verge_m=2.2, clearing_above=inf,
         trees=("conifer", "conifer", "conifer", "pine", "conifer", "conifer"), trees_per_hectare=250, tree_scale=1.3,
         roadside_trees_every_m=11, scattered=(("bush", 90, 2.5, 10), ("grass_tuft", 400, 1, 6), ("rock", 12, 3, 14))),
     "boulevard": replace(
-        _CITY, vehicles_per_km=11, walkers_per_km=45, rows=Rows((d.MANSION,), (d.MANSION,), open_above=2),
+        _CITY, vehicles_per_km=11, walkers_per_km=45, rows=Rows((d.MANSION,), (d.MANSION,), gaps_above=2),
         lamp="lantern", street_trees=("plane",), planted=1, tree_spacing_m=14, back_land=(d.MANSION,),
         back_reach_m=110, furniture_every_m=28, trees_per_hectare=20),
     "estate": TownStyle(
@@ -170,7 +170,7 @@ STYLES = {
         back_land=(d.SLAB, d.SLAB, d.POINT_BLOCK), back_spacing_m=70, back_reach_m=220, roadside_trees_every_m=26,
         trees=("birch", "poplar", "broadleaf", "birch"), trees_per_hectare=50, scattered=(("bush", 20, 4, 25),)),
     "desert": TownStyle(
-        4, 0, plots=(_STORE, replace(_STORE, parking=(), setback_m=(4, 8))), wild_above=0.1, gap_m=(2, 22),
+        4, 0, plots=(_STORE, replace(_STORE, parking=(), setback_m=(4, 8))), no_plots_above=0.1, gap_m=(2, 22),
         trees=("palm",), trees_per_hectare=22, horizon_trees_per_hectare=0, clearing_above=-0.2,
         roadside_trees_every_m=24, billboards_every_m=170, back_land=(d.ADOBE,), back_spacing_m=85, bounded=0.2,
         boundaries=("post_and_rail",),
@@ -180,7 +180,7 @@ STYLES = {
         back_land=(d.VILLA,), back_spacing_m=34, back_reach_m=130, trees_per_hectare=110, roadside_trees_every_m=9,
         parked=0.35, boundaries=("stone_wall",), furniture_every_m=80, scattered=(("bush", 60, 4, 16),)),
     "campus": TownStyle(
-        6, 40, plots=(_OFFICE, _OFFICE, replace(_OFFICE, parking=CARS)), gap_m=(2, 14), wild_above=1.2, parked=0.35,
+        6, 40, plots=(_OFFICE, _OFFICE, replace(_OFFICE, parking=CARS)), gap_m=(2, 14), no_plots_above=1.2, parked=0.35,
         back_land=(d.OFFICE,), back_spacing_m=85, furniture_every_m=35, planted=0.6, roadside_trees_every_m=24,
         trees=("plane", "autumn", "birch", "broadleaf"), trees_per_hectare=90,
         scattered=(("bush", 40, 4, 25), ("bench", 8, 4.5, 7))),
@@ -194,7 +194,7 @@ STYLES = {
         back_land=(d.APARTMENTS, d.STONE_COMMERCIAL, d.STONE_COMMERCIAL, d.STONE_TOWER),
         street_trees=("plane", "autumn", "birch"), tree_spacing_m=15),
     "lakeside": TownStyle(
-        5, 14, plots=(_LODGE,), wild_above=0.4, gap_m=(1, 12), lamp="lantern", parked=0.15, clearing_above=0.9,
+        5, 14, plots=(_LODGE,), no_plots_above=0.4, gap_m=(1, 12), lamp="lantern", parked=0.15, clearing_above=0.9,
         trees=("birch", "pine", "autumn", "conifer", "broadleaf"), trees_per_hectare=140, roadside_trees_every_m=24,
         furniture_every_m=90, boundaries=("post_and_rail",), bounded=0.3,
         scattered=(("bush", 45, 4, 18), ("rock", 10, 4, 25), ("grass_tuft", 150, 3, 12))),
@@ -203,9 +203,9 @@ STYLES = {
 _SHOPHOUSE = replace(d.HIGH_STREET, facades=d.APARTMENTS.facades, shops=0.6)
 MIXED = replace(
     _CITY, vehicles_per_km=7, walkers_per_km=30, furniture_every_m=35, plots=(_HOME,),
-    rows=Rows((d.STONE_COMMERCIAL, d.APARTMENTS, d.STONE_TOWER), (d.APARTMENTS, _SHOPHOUSE), open_above=0.5,
+    rows=Rows((d.STONE_COMMERCIAL, d.APARTMENTS, d.STONE_TOWER), (d.APARTMENTS, _SHOPHOUSE), gaps_above=0.5,
               setback_m=0.45, main_pavement_m=3.0),
-    wild_above=0.3, back_land=(d.APARTMENTS, d.STONE_COMMERCIAL, d.HOUSE), back_spacing_m=80, back_reach_m=180,
+    no_plots_above=0.3, back_land=(d.APARTMENTS, d.STONE_COMMERCIAL, d.HOUSE), back_spacing_m=80, back_reach_m=180,
     trees_per_hectare=70, horizon_trees_per_hectare=12, guard_rails=True, verge_poles="street_lamp",
     billboards_every_m=400, roadside_trees_every_m=25, scattered=(("bush", 25, 3, 16),),
 )

@@ -19,7 +19,7 @@ _BANK_M = 6.0  # A bridge goes on this far beyond the water's edge.
 _SAME_LEVEL_M = 2.0
 _SEAM_M = 0.08  # Ribbons are grown by this much before they are merged, which closes the cracks between them.
 _TOLERANCE_M = 0.025  # The tolerance with which outlines are simplified.
-_NARROWEST_ISLAND_M = 0.9  # Compared with a hole's area over its perimeter, which is half a long hole's width.
+_MIN_ISLAND_HALF_WIDTH_M = 0.9  # Compared with a hole's area over its perimeter, which is half a long hole's width.
 _MAX_GRADE = 0.5
 _PLANE_REACH_M = 8.0  # A sample's slope is extrapolated no further than this.
 _BLENDED_SAMPLES = 10
@@ -96,7 +96,7 @@ def _grown_union(outlines: list[shapely.Geometry]) -> shapely.Geometry:
 def _without_slivers(road: shapely.Geometry, islands: shapely.Geometry) -> shapely.Geometry:
     """Fill the narrow holes that are left between the lanes of a junction, unless they are traffic islands."""
     holes = [shapely.Polygon(ring) for part in shapely.get_parts(road) for ring in part.interiors]
-    slivers = [hole for hole in holes if hole.area < _NARROWEST_ISLAND_M * hole.length]
+    slivers = [hole for hole in holes if hole.area < _MIN_ISLAND_HALF_WIDTH_M * hole.length]
     return shapely.union_all([road, *(hole for hole in slivers if hole.intersection(islands).area < hole.area / 3)])
 
 

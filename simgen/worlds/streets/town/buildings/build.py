@@ -19,7 +19,7 @@ from simgen.worlds.modelling.solids import loft
 from simgen.worlds.streets.town.buildings import ground_floors, roofs, wall_details
 from simgen.worlds.streets.town.buildings.designs import Design
 from simgen.worlds.streets.town.buildings.facade_textures import facade_materials
-from simgen.worlds.streets.town.buildings.shell import Lot, Shell
+from simgen.worlds.streets.town.buildings.shell import BuildingBuilder, Lot
 
 _JETTY_M = 0.35  # How far the upper floors of a half-timbered house overhang the street.
 _TALL_FLOORS = 9
@@ -31,7 +31,9 @@ def building(map_name: str, design: Design, lot: Lot, rng: np.random.Generator, 
     """Model a building of a design on a lot. A ``distant`` one has only its walls and its roof."""
     facade = pick(rng, design.facades)
     features = frozenset(name for name, share in design.features if rng.random() < share)
-    shell = Shell(map_name, rng, lot, facade, facade_materials(map_name, facade, pick(rng, facade.tints)), features)
+    shell = BuildingBuilder(
+        map_name, rng, lot, facade, facade_materials(map_name, facade, pick(rng, facade.tints)), features
+    )
     fewest, most = design.floors
     # The exponent makes tall buildings mostly low in their range, and houses mostly two floors high.
     floors = fewest + int((most - fewest + 1) * rng.random() ** (1.6 if most > 2 else 0.6))
@@ -58,7 +60,7 @@ def building(map_name: str, design: Design, lot: Lot, rng: np.random.Generator, 
     return shell.build()
 
 
-def _ground_floor(shell: Shell, has_shops: bool, covering: Material) -> float:
+def _ground_floor(shell: BuildingBuilder, has_shops: bool, covering: Material) -> float:
     """Add the ground floor, and return the height of its ceiling."""
     lot = shell.lot
     top_m = lot.floor_m + (ground_floors.SHOP_FLOOR_M if has_shops else shell.facade.floor_m)
@@ -79,7 +81,7 @@ def _ground_floor(shell: Shell, has_shops: bool, covering: Material) -> float:
     return top_m
 
 
-def _upper_floors(shell: Shell, low_m: float, floors: int) -> tuple[np.ndarray, float]:
+def _upper_floors(shell: BuildingBuilder, low_m: float, floors: int) -> tuple[np.ndarray, float]:
     """Add the upper floors, and return the outline and the height of their top."""
     lot, outline = shell.lot, shell.lot.outline_m
     if "jetty" in shell.features and floors:
@@ -101,7 +103,7 @@ def _upper_floors(shell: Shell, low_m: float, floors: int) -> tuple[np.ndarray, 
     return outline, low_m
 
 
-def _set_back(shell: Shell, outline_m: np.ndarray, top_m: float) -> np.ndarray:
+def _set_back(shell: BuildingBuilder, outline_m: np.ndarray, top_m: float) -> np.ndarray:
     """Add a flat roof to one tier of a stepped building, and return the outline of the narrower tier above."""
     inner, step_m = outline_m, shell.rng.uniform(1.5, 3.0)
     for corner, normal in zip(outline_m, outward_normals(outline_m), strict=True):
@@ -112,7 +114,7 @@ def _set_back(shell: Shell, outline_m: np.ndarray, top_m: float) -> np.ndarray:
     return without_short_walls(inner)
 
 
-def _top_details(shell: Shell, outline_m: np.ndarray, top_m: float, roof: str) -> None:
+def _top_details(shell: BuildingBuilder, outline_m: np.ndarray, top_m: float, roof: str) -> None:
     """Add the cornice, the beam ends and the firm's name board at the top of the walls."""
     if "cornice" in shell.features and roof in ("flat", "mansard"):
         reach_m = min(shell.rng.uniform(0.35, 0.65), shell.lot.overhang_m)

@@ -9,7 +9,7 @@ from simgen.worlds.modelling.solids import UPRIGHT_UV, loft
 from simgen.worlds.modelling.textures.cladding import cladding, picture_material
 from simgen.worlds.streets.town.buildings import shop_textures as art
 from simgen.worlds.streets.town.buildings.facade_textures import BAYS, DOOR_EVERY, DOOR_SILL_M
-from simgen.worlds.streets.town.buildings.shell import Shell
+from simgen.worlds.streets.town.buildings.shell import BuildingBuilder
 
 SHOP_FLOOR_M = 4.0
 IRON = Material(Semantic.BUILDING, (0.03, 0.03, 0.035), gloss=0.3)
@@ -21,7 +21,7 @@ _PIER_M = 0.5
 _PORCH_DEPTH_M = 1.9
 
 
-def plinth(shell: Shell) -> None:
+def plinth(shell: BuildingBuilder) -> None:
     """Add the base of the walls, from below the ground to just above the floor."""
     lot = shell.lot
     wider = offset(lot.outline_m, np.where(lot.party, 0, 0.06))
@@ -32,7 +32,7 @@ def plinth(shell: Shell) -> None:
     shell.add(loft(at_height(wider, lot.floor_m), rim)[~lot.party], shell.materials.trim)
 
 
-def shops(shell: Shell, wall: Wall) -> None:
+def shops(shell: BuildingBuilder, wall: Wall) -> None:
     """Add a row of shops between piers, ``SHOP_FLOOR_M`` high."""
     floor_m, length_m = shell.lot.floor_m, wall.length_m
     shell.bare_wall(wall, floor_m, floor_m + SHOP_FLOOR_M)
@@ -50,7 +50,7 @@ def shops(shell: Shell, wall: Wall) -> None:
         _shop(shell, wall, left_m, right_m)
 
 
-def _shop(shell: Shell, wall: Wall, left_m: float, right_m: float) -> None:
+def _shop(shell: BuildingBuilder, wall: Wall, left_m: float, right_m: float) -> None:
     rng, floor_m = shell.rng, shell.lot.floor_m
     board = int(rng.integers(art.BOARDS[0] * art.BOARDS[1]))
     head_m = floor_m + 0.1 + art.SHOP_M[1]
@@ -72,7 +72,7 @@ def _shop(shell: Shell, wall: Wall, left_m: float, right_m: float) -> None:
         shell.add(badge[[0, 3, 4]], IRON)
 
 
-def _awning(shell: Shell, wall: Wall, span_m: tuple[float, float], top_m: float, reach_m: float) -> None:
+def _awning(shell: BuildingBuilder, wall: Wall, span_m: tuple[float, float], top_m: float, reach_m: float) -> None:
     left, right = span_m
     lip_m = top_m - 0.45
     slope = wall.points([(left, lip_m, reach_m), (right, lip_m, reach_m), (right, top_m, 0.05), (left, top_m, 0.05)])
@@ -84,7 +84,7 @@ def _awning(shell: Shell, wall: Wall, span_m: tuple[float, float], top_m: float,
     shell.add(wall.points(cheeks), _AWNINGS, uv[0] + (0.04, 0))
 
 
-def entrance(shell: Shell, wall: Wall) -> None:
+def entrance(shell: BuildingBuilder, wall: Wall) -> None:
     """Add a ground floor of windows and doors, with one door near the middle."""
     count, floor_m = shell.bays(wall), shell.lot.floor_m
     if not count:
@@ -111,7 +111,7 @@ def entrance(shell: Shell, wall: Wall) -> None:
         shell.add(wall.boxes(doors_m, floor_m + shell.facade.floor_m - 0.3, size), shell.materials.trim)
 
 
-def porch(shell: Shell, wall: Wall, covering: Material) -> None:
+def porch(shell: BuildingBuilder, wall: Wall, covering: Material) -> None:
     """Add a roofed deck before the door. The lot must have a garden in front."""
     lot, trim = shell.lot, shell.materials.trim
     middles_m = shell.bay_middles_m(wall)

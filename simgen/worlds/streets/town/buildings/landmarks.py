@@ -20,7 +20,7 @@ from simgen.worlds.streets.town.buildings import designs, facades, wall_details
 from simgen.worlds.streets.town.buildings.build import building
 from simgen.worlds.streets.town.buildings.facade_textures import facade_materials
 from simgen.worlds.streets.town.buildings.ground_floors import RAILING, entrance
-from simgen.worlds.streets.town.buildings.shell import Shell, detached
+from simgen.worlds.streets.town.buildings.shell import BuildingBuilder, detached
 from simgen.worlds.streets.town.buildings.shop_textures import paint_clock
 
 FOOTING_M = -3.0
@@ -35,7 +35,7 @@ def church(map_name: str, rng: np.random.Generator) -> Mesh:
     """Model a church, about 11 m along x by 29 m along y, with its tower towards -y."""
     nave = detached(rectangle(np.array([0, 3.0]), 0, 10, 22), 0.1, FOOTING_M)
     lot = detached(rectangle(np.array([0, -10.6]), 0, 5.4, 5.4), 0.1, FOOTING_M)
-    shell = Shell(
+    shell = BuildingBuilder(
         map_name, rng, lot, facades.NAVE, facade_materials(map_name, facades.NAVE, facades.NAVE.tints[0]), frozenset()
     )
     storey_m = facades.NAVE.floor_m

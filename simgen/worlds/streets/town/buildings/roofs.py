@@ -23,7 +23,7 @@ from simgen.worlds.modelling.solids import UPRIGHT_UV, loft, tube
 from simgen.worlds.modelling.textures.cladding import cladding
 from simgen.worlds.streets.town.buildings.facade_textures import BAYS, FLOORS
 from simgen.worlds.streets.town.buildings.ground_floors import IRON
-from simgen.worlds.streets.town.buildings.shell import Shell
+from simgen.worlds.streets.town.buildings.shell import BuildingBuilder
 
 _FELT = Material(Semantic.BUILDING, (0.15, 0.15, 0.15), grain=0.7)
 _MACHINERY = cladding("corrugated", (0.4, 0.42, 0.43), 5.0)
@@ -37,7 +37,7 @@ _MANSARD_RISE_M = 3.3
 _MANSARD_RUN_M = 1.3
 
 
-def flat(shell: Shell, outline_m: np.ndarray, top_m: float) -> None:
+def flat(shell: BuildingBuilder, outline_m: np.ndarray, top_m: float) -> None:
     """Add a flat roof behind a parapet."""
     outer, inner = at_height(outline_m, top_m + 0.7), at_height(offset(outline_m, -0.3), top_m + 0.7)
     deck = at_height(inner[:, :2], top_m + 0.1)
@@ -46,7 +46,7 @@ def flat(shell: Shell, outline_m: np.ndarray, top_m: float) -> None:
     shell.add(fan(deck), _FELT)
 
 
-def roof_machinery(shell: Shell, outline_m: np.ndarray, top_m: float) -> None:
+def roof_machinery(shell: BuildingBuilder, outline_m: np.ndarray, top_m: float) -> None:
     """Add machinery to a flat roof: lift housings, a water tank or a mast, each in a different corner."""
     rng, middle = shell.rng, outline_m.mean(axis=0)
     room_m = float(((outline_m - middle) * outward_normals(outline_m)).sum(axis=1).min())
@@ -71,7 +71,7 @@ def roof_machinery(shell: Shell, outline_m: np.ndarray, top_m: float) -> None:
         shell.add(prism(rectangle(spots[3], 0, 0.5, 0.5), top_m, top_m + rng.uniform(8, 20)), _MACHINERY)
 
 
-def mansard(shell: Shell, outline_m: np.ndarray, top_m: float, covering: Material) -> None:
+def mansard(shell: BuildingBuilder, outline_m: np.ndarray, top_m: float, covering: Material) -> None:
     """Add a roof with steep sides and a flat top."""
     party = shell.lot.party
     knee = at_height(offset(outline_m, np.where(party, 0, -_MANSARD_RUN_M)), top_m + _MANSARD_RISE_M)
@@ -86,7 +86,7 @@ def mansard(shell: Shell, outline_m: np.ndarray, top_m: float, covering: Materia
             _chimney(shell, wall.spot(wall.length_m / 2, 0.5), wall.facing_rad, top_m, top_m + 4.8, 2.6)
 
 
-def sawtooth(shell: Shell, outline_m: np.ndarray, top_m: float, covering: Material) -> None:
+def sawtooth(shell: BuildingBuilder, outline_m: np.ndarray, top_m: float, covering: Material) -> None:
     """Add a factory's roof of slopes and upright skylights. The outline must be a rectangle."""
     front, flank = walls(outline_m)[:2]
     edges_m = np.linspace(0, front.length_m, max(round(front.length_m / 7), 2) + 1)
@@ -98,7 +98,9 @@ def sawtooth(shell: Shell, outline_m: np.ndarray, top_m: float, covering: Materi
         shell.add(faces[4], covering)
 
 
-def pitched(shell: Shell, outline_m: np.ndarray, top_m: float, kind: str, pitch: float, covering: Material) -> None:
+def pitched(
+    shell: BuildingBuilder, outline_m: np.ndarray, top_m: float, kind: str, pitch: float, covering: Material
+) -> None:
     """Add a hipped or gabled roof, as the lowest of some planes that each rise inward from the outline."""
     front = walls(outline_m)[0]
     axis = front.axes[0 if kind == "gable" else 2, :2]
@@ -137,7 +139,9 @@ def pitched(shell: Shell, outline_m: np.ndarray, top_m: float, kind: str, pitch:
         _ridge_chimneys(shell, outline_m - middle, np.append(middle, height_m(middle)), axis, top_m, kind)
 
 
-def _roof_plane(shell: Shell, under: np.ndarray, downhill: np.ndarray, pitch: float, covering: Material) -> None:
+def _roof_plane(
+    shell: BuildingBuilder, under: np.ndarray, downhill: np.ndarray, pitch: float, covering: Material
+) -> None:
     upper = np.add(under, (0, 0, _THICKNESS_M))
     faces = fan(upper)
     across = np.array([[-downhill[1], downhill[0]], downhill * np.hypot(1, pitch)])
@@ -145,7 +149,7 @@ def _roof_plane(shell: Shell, under: np.ndarray, downhill: np.ndarray, pitch: fl
     shell.add(np.concatenate([loft(under, upper), fan(under[::-1])]), shell.materials.trim)
 
 
-def _window_uv(shell: Shell, size_m: np.ndarray) -> np.ndarray:
+def _window_uv(shell: BuildingBuilder, size_m: np.ndarray) -> np.ndarray:
     """Return texture coordinates (4, 2) that show a patch of facade of ``size_m``, with a window in its middle."""
     facade = shell.facade
     centre = (0.5, 1 - (facade.sill_m + facade.window_m[1] / 2) / facade.floor_m)
@@ -153,7 +157,9 @@ def _window_uv(shell: Shell, size_m: np.ndarray) -> np.ndarray:
     return shell.bays_uv(0, 0) + in_bay / (BAYS, FLOORS)
 
 
-def _attic_window(shell: Shell, front: Wall, top_m: float, roof_m: Callable[[np.ndarray], np.ndarray]) -> None:
+def _attic_window(
+    shell: BuildingBuilder, front: Wall, top_m: float, roof_m: Callable[[np.ndarray], np.ndarray]
+) -> None:
     width_m, height_m = shell.facade.window_m
     size_m = np.array([2 * width_m + 0.2 if shell.facade.shutters else width_m + 0.3, height_m + 0.3])
     left_m = (front.length_m - size_m[0]) / 2
@@ -163,7 +169,7 @@ def _attic_window(shell: Shell, front: Wall, top_m: float, roof_m: Callable[[np.
 
 
 def _dormer(
-    shell: Shell, wall: Wall, middle_m: float, low_m: float, behind_m: tuple[float, float], covering: Material
+    shell: BuildingBuilder, wall: Wall, middle_m: float, low_m: float, behind_m: tuple[float, float], covering: Material
 ) -> None:
     near_m, far_m = behind_m
     body = wall.boxes(middle_m, low_m - 0.1, (1.25, 1.6, far_m - near_m), -far_m, UPRIGHTS)
@@ -176,7 +182,7 @@ def _dormer(
 
 
 def _ridge_chimneys(
-    shell: Shell, around_m: np.ndarray, ridge_m: np.ndarray, across: np.ndarray, top_m: float, kind: str
+    shell: BuildingBuilder, around_m: np.ndarray, ridge_m: np.ndarray, across: np.ndarray, top_m: float, kind: str
 ) -> None:
     """Add one or two chimneys near the ends of a ridge. ``around_m`` is the outline, relative to ``ridge_m``."""
     along, normals = np.array([-across[1], across[0]]), outward_normals(around_m)
@@ -186,7 +192,9 @@ def _ridge_chimneys(
         _chimney(shell, spot, float(np.arctan2(along[1], along[0])), top_m, ridge_m[2] + shell.rng.uniform(1, 1.5), 1.1)
 
 
-def _chimney(shell: Shell, spot_m: np.ndarray, yaw_rad: float, low_m: float, high_m: float, width_m: float) -> None:
+def _chimney(
+    shell: BuildingBuilder, spot_m: np.ndarray, yaw_rad: float, low_m: float, high_m: float, width_m: float
+) -> None:
     stack = rectangle(spot_m, yaw_rad + np.pi / 2, width_m, 0.6)
     shell.add(prism(stack, low_m, high_m), shell.materials.bare if shell.facade.bond == "rubble" else _STACK)
     wall = Wall.between(stack[0], stack[1])

@@ -41,7 +41,7 @@ def detached(outline_m: np.ndarray, floor_m: float, footing_m: float) -> Lot:
 
 
 @dataclass
-class Shell(SolidBuilder):
+class BuildingBuilder(SolidBuilder):
     """Collects the faces of one building."""
 
     map_name: str

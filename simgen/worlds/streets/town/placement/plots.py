@@ -42,7 +42,7 @@ def _line_with_plots(site: Site, style: TownStyle, roadside: Roadside, wildness:
     kerb_m = resample(roadside.kerb_m)[:, :2]
     inward = rightward(headings(kerb_m))
     line_m = kerb_m + inward * (roadside.pavement_width_m or style.verge_m)
-    wanted = site.are_free(line_m + 5 * inward, 2.5) & (wildness(line_m) < style.wild_above)
+    wanted = site.are_free(line_m + 5 * inward, 2.5) & (wildness(line_m) < style.no_plots_above)
     start = 0
     while start < len(line_m) - 10:
         if not wanted[start]:

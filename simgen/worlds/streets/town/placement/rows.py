@@ -59,7 +59,7 @@ def _plan_lots(site: Site, rows: Rows) -> Iterator[tuple[Lot, Design]]:
         streets_m = np.concatenate([np.stack([ring[:-1], ring[1:]], axis=1) for ring in boundary_lines(block)])
         streets = shapely.STRtree(shapely.linestrings(streets_m))
         for (point_m, design), cell in zip(seeds, shapely.orient_polygons(cells), strict=True):
-            if design is None or openness(point_m) > rows.open_above:
+            if design is None or openness(point_m) > rows.gaps_above:
                 continue
             lot = _lot(site, shapely.get_coordinates(cell)[:-1], point_m, design, streets, streets_m)
             if lot is not None:

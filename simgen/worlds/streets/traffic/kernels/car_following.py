@@ -15,7 +15,7 @@ HARDEST_BRAKING_M_S2 = 7.5
 FIRM_BRAKING_M_S2 = 5.5
 RESPONSE_S = 0.45
 """The time constant with which speed approaches the target speed."""
-PEDAL_S = 0.2
+ACCELERATION_LAG_S = 0.2
 """The time constant with which acceleration approaches the desired one, which limits jerk."""
 CRAWL_M_S = 0.25
 """A target speed below this becomes 0, unless the actor's top speed is itself nearly as low."""
@@ -48,14 +48,14 @@ def move(actors: np.ndarray, routes: np.ndarray, snapshot: np.ndarray, starting:
 def _road_speed(actor: np.void, route: np.ndarray) -> float:
     """Return the speed from which every bend and limit ahead can be met by gentle braking."""
     # Names that end in 2 are squared speeds. Braking at b over a distance d takes 2 b d off the squared speed.
-    lowest2, lag_m = math.inf, actor["speed_m_s"] * (RESPONSE_S + PEDAL_S)
+    min_speed_sq, lag_m = math.inf, actor["speed_m_s"] * (RESPONSE_S + ACCELERATION_LAG_S)
     for number in range(int(actor["progress"]), actor["posed"]):
         distance_m = max((number - actor["progress"]) * actor["step_m"] - lag_m, 0.0)
-        shed2 = 2 * BEND_BRAKING_SHARE * actor["braking_m_s2"] * distance_m
-        if shed2 > lowest2:
+        braking_speed_sq = 2 * BEND_BRAKING_SHARE * actor["braking_m_s2"] * distance_m
+        if braking_speed_sq > min_speed_sq:
             break
-        lowest2 = min(lowest2, node_at(route, number)["speed_m_s"] ** 2 + shed2)
-    return math.sqrt(lowest2)
+        min_speed_sq = min(min_speed_sq, node_at(route, number)["speed_m_s"] ** 2 + braking_speed_sq)
+    return math.sqrt(min_speed_sq)
 
 
 @subkernel
@@ -84,7 +84,7 @@ def _traffic_speed(i: int, actors: np.ndarray, routes: np.ndarray) -> float:
     claim_m = (actor["claimed"] - STANDOFF_NODES - actor["progress"]) * step_m
     return min(
         _safe_speed(gap_m, braking, headway_s, leader_m_s),
-        _safe_speed(gap_m, FIRM_BRAKING_M_S2, RESPONSE_S + PEDAL_S, 0.0),
+        _safe_speed(gap_m, FIRM_BRAKING_M_S2, RESPONSE_S + ACCELERATION_LAG_S, 0.0),
         _safe_speed(claim_m, braking, headway_s, 0.0),
     )
 
@@ -107,7 +107,9 @@ def _accelerate(actor: np.void, target_m_s: float) -> None:
         desired = min(desired, max(commanded, -actor["commanded_braking_m_s2"]))
     if target_m_s == 0:
         desired = min(desired, -STOPPING_M_S2)
-    acceleration = actor["acceleration_m_s2"] + (desired - actor["acceleration_m_s2"]) * TICK_S / (PEDAL_S + TICK_S)
+    acceleration = actor["acceleration_m_s2"] + (desired - actor["acceleration_m_s2"]) * TICK_S / (
+        ACCELERATION_LAG_S + TICK_S
+    )
     free_m = (actor["free"] - actor["progress"]) * actor["step_m"]
     highest = _safe_speed(free_m, HARDEST_BRAKING_M_S2, TICK_S, 0.0)
     actor["speed_m_s"] = max(min(speed + acceleration * TICK_S, highest), 0.0)

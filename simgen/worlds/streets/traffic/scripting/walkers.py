@@ -78,6 +78,7 @@ def _claim(stepper: Stepper, way_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     """Return an ``ACTOR`` (1,) and its route (1, ring) along ``way_m``. At zero speed, the kernels leave it alone."""
     actor = new_actors(["person"], np.zeros(1), stepper.rng("walker"))
     route = np.zeros((1, stepper.routes.shape[1]), NODE)
+    assert len(way_m) <= route.shape[1], "the ring buffers must hold the longest walk"
     route["x"], route["y"], route["z"] = way_m[np.minimum(np.arange(route.shape[1]), len(way_m) - 1)].T
     route["cos"], route["half_length"], route["half_width"], route["may_stop"] = 1, _BOX_HALF_M, _BOX_HALF_M, True
     actor["progress"], actor["placed"], actor["pause_s"] = 0, True, 0
