@@ -25,6 +25,7 @@ from simgen.streaming.source import scenario_in_world
 from simgen.worlds.interface import World
 from simgen.worlds.maps import flatten_names
 
+_SAMPLING = "Timing the start of a few clips. This can take a minute, or several for a large rig."
 _COMPILING = "Compiling kernels before the first step. They are kept, so later runs start in seconds."
 
 
@@ -85,7 +86,7 @@ def run(
         say(describe_plan(plan, is_sampled=dry_run))
         if dry_run:
             if plan.jobs and not quiet:  # The forecast is only printed, so a quiet run has no use for a sample.
-                warn(f"Timing the start of a few clips. {_COMPILING if is_first_use() else ''}".rstrip())
+                warn(f"{_SAMPLING} {_COMPILING}" if is_first_use() else _SAMPLING)
                 say(describe_forecast(sample_run(plan)))
             return RunResult(plan.folder, plan.shards)
         if plan.jobs:
