@@ -10,9 +10,9 @@ from simgen.runner.job import Job
 from simgen.runner.slot import Slot
 
 _ATTEMPTS = 3
-_MOST_LOST_NODES = 10
+_MAX_LOST_NODES = 10
 """For one job. They are counted apart from its attempts, since they are seldom its fault."""
-_FATAL_JOBS_A_MAP = 2
+_FATAL_JOBS_PER_MAP = 2
 """A map is given up when this many of its jobs have brought a slot down on their last attempt."""
 _RETRY_CLAIM_S = 0.5
 
@@ -29,7 +29,7 @@ class QueueEntry:
 
     @property
     def has_attempts_left(self) -> bool:
-        return self.failures < _ATTEMPTS and self.lost_nodes < _MOST_LOST_NODES
+        return self.failures < _ATTEMPTS and self.lost_nodes < _MAX_LOST_NODES
 
 
 class JobQueue:
@@ -80,7 +80,7 @@ class JobQueue:
             self._lost_slots[name] += lost_slot
             self._fatal_jobs[name] += lost_slot and not entry.has_attempts_left
             self._take_back(entry, again=entry.has_attempts_left)
-            if self._fatal_jobs[name] < _FATAL_JOBS_A_MAP:
+            if self._fatal_jobs[name] < _FATAL_JOBS_PER_MAP:
                 return []
             dropped = [other.job for other in self._waiting if other.job.clip.map == name]
             self._waiting = [other for other in self._waiting if other.job.clip.map != name]

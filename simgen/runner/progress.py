@@ -14,7 +14,7 @@ _FIRST_LINE_S = 5
 _LONGEST_SILENCE_S = 600
 _LINE_SPACING = 0.25
 """The pause between two lines, as a share of the time so far, so that a run of days does not fill a log."""
-_MOST_CLIPS_NAMED = 3
+_MAX_CLIPS_NAMED = 3
 
 
 def warn(line: str) -> None:
@@ -92,10 +92,10 @@ class Progress:
 
     def _status(self, share: float, elapsed_s: float) -> str:
         clips = [f"{name} {f'{at.done:.0%}' if at.done else 'starting'}" for name, at in self._running.items()]
-        more = [f"{len(clips) - _MOST_CLIPS_NAMED} more"] if len(clips) > _MOST_CLIPS_NAMED else []
+        more = [f"{len(clips) - _MAX_CLIPS_NAMED} more"] if len(clips) > _MAX_CLIPS_NAMED else []
         trusted = share > 0 and _can_extrapolate(self._ended, elapsed_s)
         left = f", about {duration_text(elapsed_s * (self._clips / share - 1))} left" if trusted else ""
-        return f"{duration_text(elapsed_s)}{left}; {', '.join(clips[:_MOST_CLIPS_NAMED] + more)}"
+        return f"{duration_text(elapsed_s)}{left}; {', '.join(clips[:_MAX_CLIPS_NAMED] + more)}"
 
 
 def _can_extrapolate(clips_ended: int, elapsed_s: float) -> bool:

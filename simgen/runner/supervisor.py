@@ -29,7 +29,7 @@ from simgen.runner.slot import JobCancelledError, JobProgress, NodeLostError, Sl
 
 _SIGNAL_GRACE_S = 0.3
 """Ctrl-C reaches the workers too, and may end one this long before it reaches the run. That is no failure."""
-_MOST_LOSSES_IN_A_ROW = 10
+_MAX_LOSSES_IN_A_ROW = 10
 """A slot that keeps coming back but never lasts a clip is given up after this many."""
 
 
@@ -70,7 +70,7 @@ class Supervisor:
             is_lost = isinstance(failure, UnavailableError)
             losses += is_lost
             try:
-                if losses >= _MOST_LOSSES_IN_A_ROW:
+                if losses >= _MAX_LOSSES_IN_A_ROW:
                     raise SimgenError(f"{slot.name} was lost {losses} times without making a clip")
                 self._recover(slot, is_lost=is_lost)
             except (SimgenError, OSError) as error:

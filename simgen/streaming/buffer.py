@@ -17,7 +17,7 @@ from simgen.worlds.interface import KeyFrame, Step
 
 T = TypeVar("T")
 
-_MOST_LATE_STEPS, _MOST_LATE_KEY_FRAMES = 100, 16
+_MAX_LATE_STEPS, _MAX_LATE_KEY_FRAMES = 100, 16
 """How long a world's own event camera is waited for. A silent one sends nothing, so the wait needs a limit."""
 
 
@@ -53,8 +53,8 @@ class ChunkBuffer:
                 continue
             if events.t[0] < self._start_us:
                 raise SimgenError(
-                    f"an event of view {view} at {events.t[0]} us came out of order, or over {_MOST_LATE_STEPS} steps "
-                    f"or {_MOST_LATE_KEY_FRAMES} key frames late"
+                    f"an event of view {view} at {events.t[0]} us came out of order, or over {_MAX_LATE_STEPS} steps "
+                    f"or {_MAX_LATE_KEY_FRAMES} key frames late"
                 )
             self._events[view].append(events)
 
@@ -66,9 +66,9 @@ class ChunkBuffer:
         """Return the time of the latest step before which a world's own cameras have sent all their events."""
         # Each camera sends its events in order, so it has nothing to add before its latest one.
         sent_us = min(int(pieces[-1].t[-1]) if pieces else self._start_us for pieces in self._events.values())
-        times_us = [self.time_of_step(_MOST_LATE_STEPS), *(t_us for t_us, _ in self._poses if t_us <= sent_us)]
-        if len(self._key_frames) > _MOST_LATE_KEY_FRAMES:
-            times_us.append(self._key_frames[-_MOST_LATE_KEY_FRAMES][0])
+        times_us = [self.time_of_step(_MAX_LATE_STEPS), *(t_us for t_us, _ in self._poses if t_us <= sent_us)]
+        if len(self._key_frames) > _MAX_LATE_KEY_FRAMES:
+            times_us.append(self._key_frames[-_MAX_LATE_KEY_FRAMES][0])
         return max(times_us)
 
     def chunks_until(self, complete_us: int) -> Iterator[Chunk]:

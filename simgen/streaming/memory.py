@@ -7,7 +7,7 @@ from simgen.scenario.settings import Settings
 
 _PROCESS_BYTES = 1e9
 """Python, the kernels and a town."""
-_VIEW_EVENT_BYTES, _MOST_EVENT_BYTES = 1.7e6, 130e6
+_VIEW_EVENT_BYTES, _MAX_EVENT_BYTES = 1.7e6, 130e6
 """The writer's buffers of events, for each view and for all."""
 _KEY_FRAME_PIXEL_BYTES = {"rgb": 3, "depth": 4, "semantic": 1, "instance": 4, "flow": 8}
 _IDEAL_PIXEL_BYTES, _OTHER_PIXEL_BYTES = 20, 116
@@ -18,7 +18,7 @@ _DRAWING_PIXEL_BYTES = 150
 """For each pixel of the view that a thread is drawing."""
 _KEY_FRAMES_IN_HAND = 3
 """The world's, the stream's and the writer's."""
-_DRAWN_AHEAD_S, _MOST_KEY_FRAMES_AHEAD = 0.1, 4
+_DRAWN_AHEAD_S, _MAX_KEY_FRAMES_AHEAD = 0.1, 4
 """With events, the built-in world draws ahead of its steps, and keeps the key frames that it passes."""
 
 
@@ -37,6 +37,6 @@ def working_memory_bytes(settings: Settings, threads: int) -> float:
     if settings.events:
         sensor_bytes = _IDEAL_PIXEL_BYTES if settings.sensor.model in ("ideal", "carla-dvs") else _OTHER_PIXEL_BYTES
         total += views * view_pixels * (sensor_bytes + _SPLINE_PIXEL_BYTES)
-        total += min(views * _VIEW_EVENT_BYTES, _MOST_EVENT_BYTES)
-        total += min(settings.frames.rate_hz * _DRAWN_AHEAD_S, _MOST_KEY_FRAMES_AHEAD) * key_frame_bytes(settings)
+        total += min(views * _VIEW_EVENT_BYTES, _MAX_EVENT_BYTES)
+        total += min(settings.frames.rate_hz * _DRAWN_AHEAD_S, _MAX_KEY_FRAMES_AHEAD) * key_frame_bytes(settings)
     return total

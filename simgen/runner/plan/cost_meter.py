@@ -14,10 +14,10 @@ from simgen.worlds.interface import Step
 
 SAMPLE_S = 5.0
 """How long a clip is timed, from its step at t = 0, before its cost is first projected."""
-_LEAST_SAMPLE_US = 50_000
+_MIN_SAMPLE_US = 50_000
 """The built-in world draws in bursts, up to 26 ms of the clip apart, so a shorter part would say little."""
 _LONGEST_SAMPLE_S = 60.0
-"""A rig that is slower than this for ``_LEAST_SAMPLE_US`` gets a rougher figure."""
+"""A rig that is slower than this for ``_MIN_SAMPLE_US`` gets a rougher figure."""
 
 OnProgress = Callable[[float, Cost | None], object]
 """Takes the share of the clip that is done, and its cost as far as that is known."""
@@ -52,7 +52,7 @@ class CostMeter:
         if self._first_step_s is None or not self._step_us:
             return
         timed_s = self._step_s - self._first_step_s
-        if timed_s < self._next_projection_s or (self._step_us < _LEAST_SAMPLE_US and timed_s < _LONGEST_SAMPLE_S):
+        if timed_s < self._next_projection_s or (self._step_us < _MIN_SAMPLE_US and timed_s < _LONGEST_SAMPLE_S):
             return
         self._next_projection_s = 2 * timed_s  # Seldom, since asking for the sizes makes the writer catch up.
         clip, settings = self._job.clip, self._job.settings

@@ -10,7 +10,7 @@ from simgen.runner.plan.run_plan import RunPlan
 from simgen.scenario.settings import Settings
 from simgen.scenario.splits import SPLITS
 
-_MOST_NAMED = 6
+_MAX_NAMED = 6
 _SHORT_RUN_S = 120
 
 
@@ -40,7 +40,7 @@ def describe_forecast(forecast: Forecast) -> str:
     """Give the run's time, disk and memory, what they rest on, and any warnings. Some clip must have been timed."""
     plan, timed = forecast.plan, forecast.timed.copy()
     names = [job.clip.name for job in plan.jobs if job.clip.name in timed]
-    named = f" ({', '.join(names)})" if len(names) <= _MOST_NAMED else ""
+    named = f" ({', '.join(names)})" if len(names) <= _MAX_NAMED else ""
     others = "; the others may cost half or twice as much" if len(names) < len(plan.jobs) else ""
     rows = {
         "sample": f"the first seconds of {counted(len(names), 'clip')}{named}{others}",
@@ -79,7 +79,7 @@ def _clips(plan: RunPlan) -> str:
 
 
 def _maps(plan: RunPlan) -> str:
-    if len(plan.plans) <= _MOST_NAMED:
+    if len(plan.plans) <= _MAX_NAMED:
         return ", ".join(f"{info.name} ({info.split})" for info in plan.plans)
     counts = Counter(info.split for info in plan.plans)
     return f"{len(plan.plans)} ({', '.join(f'{counts[split]} {split}' for split in SPLITS if counts[split])})"

@@ -14,7 +14,7 @@ from simgen.child_process import ChildCrashError, ChildProcess, ChildTimeoutErro
 from simgen.errors import InputError, SimgenError
 from simgen.files.paths import expanded
 
-PORTS_A_SERVER = 3
+PORTS_PER_SERVER = 3
 """A server also listens on the two ports after the one that it is given."""
 _LAUNCHER = "CarlaUE4.sh"
 _ENGINE = "CarlaUE4/Binaries"

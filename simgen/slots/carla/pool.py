@@ -15,7 +15,7 @@ from simgen.runner.slot import Diagnosis, PoolSummary, Slot, SlotPool, SlotRequi
 from simgen.runner.workers.capacity import Capacity, on_nodes
 from simgen.runner.workers.ray_cluster import Cluster, Node
 from simgen.scenario.loading import Scenario
-from simgen.slots.carla.launcher import PORTS_A_SERVER, ServerProcess, graphics_adapters
+from simgen.slots.carla.launcher import PORTS_PER_SERVER, ServerProcess, graphics_adapters
 from simgen.slots.carla.slot import CarlaSlot, LaunchedCarlaSlot
 from simgen.worlds.carla.errors import ServerError
 from simgen.worlds.carla.server import borrow
@@ -23,7 +23,7 @@ from simgen.worlds.carla.server.address import DEFAULT_PORT, check_listening, is
 from simgen.worlds.carla.server.catalogue import drivable_maps
 from simgen.worlds.carla.world import CarlaWorld
 
-_MOST_THREADS_ON_A_CLUSTER = 4
+_MAX_THREADS_ON_PER_CLUSTER = 4
 """For one server. It is slower than the sensors, so more threads would only keep cores from other work."""
 
 
@@ -57,7 +57,7 @@ class CarlaPool(SlotPool):
                 )
         capacity = Capacity(requirements, self._cluster)
         slots = self._slots[: requirements.workers or (None if self._cluster else capacity.workers_in_memory)]
-        threads = capacity.threads(len(slots), _MOST_THREADS_ON_A_CLUSTER if self._cluster else None, self._nodes)
+        threads = capacity.threads(len(slots), _MAX_THREADS_ON_PER_CLUSTER if self._cluster else None, self._nodes)
         for slot in slots:
             slot.threads = threads
         return slots
@@ -121,7 +121,7 @@ def _launch(stack: ExitStack, program: Path, gpus: Sequence[int], cluster: Clust
     """Start the servers side by side, and return those that come up. Raises ``ServerError`` if none does."""
     slots = []
     for gpu, adapter in zip(gpus, graphics_adapters(program, gpus), strict=True):
-        port = borrow.reserve_ports(stack, DEFAULT_PORT, PORTS_A_SERVER)
+        port = borrow.reserve_ports(stack, DEFAULT_PORT, PORTS_PER_SERVER)
         world = borrow.reserve_world(stack, f"127.0.0.1:{port}")
         process = ServerProcess(program, gpu, adapter, port, borrow.server_file(world.address, "log"))
         stack.callback(process.stop)

@@ -18,7 +18,7 @@ from simgen.scenario.loading import DEFAULT_SCENARIO, load_scenario
 from simgen.slots.gpu.slot import MEMORY_FACTOR, GpuSlot, RayGpuSlot, SelfCheckError
 from simgen.worlds.interface import World
 
-_MOST_THREADS = 8
+_MAX_THREADS = 8
 """For one GPU. They compress its events, which at real time takes about five."""
 _EVERY_LABEL = {"regions": 1, "frames.labels": ["depth", "semantic", "instance", "flow"]}
 _TINY_RIG = {"rig.rows": 1, "rig.cols": 2, "rig.width": 16, "rig.height": 12}
@@ -116,7 +116,7 @@ def _workers_and_threads(
     def workers(threads: int) -> int:
         return sum(min(gpus, capacity.in_memory(node, threads)) for node, gpus in nodes)
 
-    most_threads = min(_MOST_THREADS, *(node.cores // gpus for node, gpus in nodes))
+    most_threads = min(_MAX_THREADS, *(node.cores // gpus for node, gpus in nodes))
     return workers(1), next((threads for threads in range(most_threads, 1, -1) if workers(threads) == workers(1)), 1)
 
 

@@ -31,7 +31,7 @@ _FLASH_US = 20_000
 _FLASHED_PIXELS = 4000
 _FLASH_THRESHOLDS = 4
 """A flashed pixel's log brightness changes by up to this many thresholds."""
-_MOST_FLASH_GAIN = 1e3
+_MAX_FLASH_GAIN = 1e3
 _FLASH_FLOOR = 0.1
 """A darker pixel is raised to this first, since no gain would change a black one."""
 
@@ -107,7 +107,7 @@ def _compared_steps(
 def _flash(clip: Clip, last: Step) -> Step:
     """Make a step that brightens and darkens random pixels, since a few real steps may fire too few events."""
     rng, frames = stream(clip.seed, clip.map, clip.region, "self-check"), last.luminance.copy()
-    reach = min(_FLASH_THRESHOLDS * max(clip.threshold_pos, clip.threshold_neg), np.log(_MOST_FLASH_GAIN))
+    reach = min(_FLASH_THRESHOLDS * max(clip.threshold_pos, clip.threshold_neg), np.log(_MAX_FLASH_GAIN))
     for view in frames.reshape(len(clip.rig.views), -1):
         pixels = rng.integers(0, len(view), _FLASHED_PIXELS)
         view[pixels] = np.maximum(view[pixels], _FLASH_FLOOR) * np.exp(rng.uniform(-reach, reach, len(pixels)))
