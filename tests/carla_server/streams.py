@@ -26,7 +26,7 @@ class Streams:
     def __init__(self, host):
         listener = socket.create_server((host, 0), backlog=512)
         self._port = listener.getsockname()[1]
-        self._outboxes = {}
+        self._send_queues = {}
         self._changed = threading.Condition()
         serve(listener, self._subscribe)
 
@@ -35,24 +35,24 @@ class Streams:
 
     def has_listener(self, stream, wait_s=0):
         with self._changed:
-            return bool(self._changed.wait_for(lambda: self._outboxes.get(stream), wait_s))
+            return bool(self._changed.wait_for(lambda: self._send_queues.get(stream), wait_s))
 
     def send(self, stream, header, payload, delay_s=0):
         message = b"".join([struct.pack("<I", len(header) + len(payload)), header, payload])
         with self._changed:
-            outboxes = list(self._outboxes.get(stream, ()))
-        for outbox in outboxes:
-            outbox.put((time.monotonic() + delay_s, message))
+            send_queues = list(self._send_queues.get(stream, ()))
+        for send_queue in send_queues:
+            send_queue.put((time.monotonic() + delay_s, message))
 
     def _subscribe(self, connection):
         with connection:
             greeting = connection.recv(4, socket.MSG_WAITALL)
             if len(greeting) < 4:
                 return
-            (stream,), outbox = struct.unpack("<I", greeting), queue.Queue(_BACKLOG)
-            threading.Thread(target=_deliver, args=[outbox, connection], daemon=True).start()
+            (stream,), send_queue = struct.unpack("<I", greeting), queue.Queue(_BACKLOG)
+            threading.Thread(target=_deliver, args=[send_queue, connection], daemon=True).start()
             with self._changed:
-                self._outboxes.setdefault(stream, []).append(outbox)
+                self._send_queues.setdefault(stream, []).append(send_queue)
                 self._changed.notify_all()
             try:
                 connection.recv(1)
@@ -60,13 +60,13 @@ class Streams:
                 pass
             finally:
                 with self._changed:
-                    self._outboxes[stream].remove(outbox)
-                outbox.put((0, None))
+                    self._send_queues[stream].remove(send_queue)
+                send_queue.put((0, None))
 
 
-def _deliver(outbox, connection):
+def _deliver(send_queue, connection):
     while True:
-        due, message = outbox.get()
+        due, message = send_queue.get()
         if message is None:
             return
         if (wait_s := due - time.monotonic()) > 0:
@@ -74,4 +74,4 @@ def _deliver(outbox, connection):
         try:
             connection.sendall(message)
         except OSError:
-            continue  # Keep emptying the outbox, so that the world never waits for a client that has gone.
+            continue  # Keep emptying the send_queue, so that the world never waits for a client that has gone.

@@ -23,7 +23,7 @@ from simgen.worlds.carla.server.address import DEFAULT_PORT, check_listening, is
 from simgen.worlds.carla.server.catalogue import drivable_maps
 from simgen.worlds.carla.world import CarlaWorld
 
-_MAX_THREADS_ON_PER_CLUSTER = 4
+_MAX_THREADS_ON_CLUSTER = 4
 """For one server. It is slower than the sensors, so more threads would only keep cores from other work."""
 
 
@@ -57,7 +57,7 @@ class CarlaPool(SlotPool):
                 )
         capacity = Capacity(requirements, self._cluster)
         slots = self._slots[: requirements.workers or (None if self._cluster else capacity.workers_in_memory)]
-        threads = capacity.threads(len(slots), _MAX_THREADS_ON_PER_CLUSTER if self._cluster else None, self._nodes)
+        threads = capacity.threads(len(slots), _MAX_THREADS_ON_CLUSTER if self._cluster else None, self._nodes)
         for slot in slots:
             slot.threads = threads
         return slots
