@@ -34,12 +34,13 @@ CASES = {"ideal": {}, "ideal, busy": BUSY, "carla-dvs, busy": BUSY | {"sensor.mo
 def measure(world: CarlaWorld, case: str, ticks: int, folder: Path) -> None:
     changes = {**CASES[case], "duration_s": ticks / TICK_RATE_HZ, "carla.warm_up_s": 0, "carla.exposure_stops": 0}
     job = first_job("Town01", changes, scenario="lfe-syn-carla", world=world, shard=folder / f"{case}.h5")
-    with job.open_drive() as drive:
-        alone_s = [time.monotonic() for _ in drive_steps(drive, job.clip.duration_us, job.settings.frames.rate_hz)]
     samples, process = [], psutil.Process()
     events = record_clip(
         job, lambda *_: samples.append((time.process_time(), time.monotonic(), process.memory_info().rss / 1e6))
     )
+    # This comes second, since the memory that it leaves behind would count as the recording's.
+    with job.open_drive() as drive:
+        alone_s = [time.monotonic() for _ in drive_steps(drive, job.clip.duration_us, job.settings.frames.rate_hz)]
     cpu_s, wall_s, memory_mb = np.array(samples[UNTIMED_TICKS:-1]).T  # The last call comes after the shard is closed.
     first_mb, second_mb = (half.max() for half in np.array_split(memory_mb, 2))
     tick_ms, alone_ms = (np.median(np.diff(times_s)) * 1e3 for times_s in (wall_s, alone_s))

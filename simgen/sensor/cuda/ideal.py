@@ -38,6 +38,13 @@ device_override(level_of)(single_precision(level_of))
 _extreme_levels, _level_after = single_precision(extreme_levels), single_precision(level_after)
 
 
+@device_override(thresholds_of)
+def _thresholds_of(state: Any, pixel: int) -> Thresholds:
+    """A launch cannot pass None, so pixels without mismatch all read a table of one column."""
+    column = min(pixel, state.mismatched.shape[1] - 1)
+    return np.float64(state.mismatched[0, column]), np.float64(state.mismatched[1, column])
+
+
 @device_override(ramp_levels)
 def _ramp_levels(ends: Ends, log_eps: np.float32) -> Any:
     """A thread keeps the curve itself, and works each level out when it needs it."""
@@ -79,9 +86,8 @@ def screen_curves(pixel: int, state: ComparatorState, segment: Segment, step_us:
     if begin_pixel(sink, pixel, last_if_valid(segment, pixel)):
         ends, thresholds = pixel_ends(segment, np.float32(step_us), pixel), thresholds_of(state, pixel)
         (low, high), reference = _extreme_levels(ends, state.log_eps), state.references[pixel]
-        if (high - reference) * SCREENING_MARGIN >= thresholds[0] or (reference - low) * SCREENING_MARGIN >= thresholds[
-            1
-        ]:
+        rise, fall = (high - reference) * SCREENING_MARGIN, (reference - low) * SCREENING_MARGIN
+        if rise >= thresholds[0] or fall >= thresholds[1]:
             add_candidate(sink, pixel, most_crossings(ends, state.log_eps, thresholds))
 
 
@@ -96,9 +102,12 @@ class CudaIdealPixels:
     """The ``IdealPixels`` of all views as one array on the GPU. Each view has ``view_pixels`` without its padding."""
 
     def __init__(self, views: Sequence[IdealPixels], view_pixels: int) -> None:
-        self._state = views[0].state._replace(
+        first, tables = views[0].state, [view.state.mismatched for view in views if view.state.mismatched is not None]
+        self._state = first._replace(
             references=upload_views([view.state.references for view in views], view_pixels),
-            mismatched=upload_views([view.state.mismatched for view in views], view_pixels),
+            mismatched=upload_views(tables, view_pixels)
+            if tables
+            else runtime.upload(np.reshape(first.nominal, (2, 1))),
         )
         self._before = upload_views([view.levels for view in views], view_pixels)
         self._after = runtime.empty(len(self._before), np.float32)

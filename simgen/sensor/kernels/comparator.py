@@ -30,17 +30,29 @@ class ComparatorState(NamedTuple):
     log_eps: np.float32
     """The argument of ``response``."""
     nominal: Thresholds
-    has_mismatch: bool
-    """Whether each pixel has thresholds of its own. If not, no time is spent on reading them."""
-    mismatched: np.ndarray
-    """float32 (2, N): each pixel's own ON and OFF threshold. Without mismatch it is a placeholder."""
+    mismatched: np.ndarray | None
+    """float32 (2, N): each pixel's own ON and OFF threshold, or None if all have the nominal ones."""
 
 
 @subkernel
 def thresholds_of(state: ComparatorState, pixel: Any) -> Thresholds:
-    if state.has_mismatch:
-        return np.float64(state.mismatched[0, pixel]), np.float64(state.mismatched[1, pixel])
-    return state.nominal
+    return _own_or_nominal(state.nominal, state.mismatched, pixel)
+
+
+# numba resolves ``is None`` while it compiles, but only for an argument. A test at run time would cost a tenth.
+@subkernel
+def _own_or_nominal(nominal: Thresholds, mismatched: np.ndarray | None, pixel: Any) -> Thresholds:
+    if mismatched is None:
+        return nominal
+    return np.float64(mismatched[0, pixel]), np.float64(mismatched[1, pixel])
+
+
+@subkernel
+def _excess(nominal: Thresholds, mismatched: np.ndarray | None, i: int, rise: Simd, fall: Simd) -> Simd:
+    """How far a ``rise`` or a ``fall`` goes beyond its threshold, for the eight pixels from ``i``."""
+    if mismatched is None:
+        return max(rise - nominal[0], fall - nominal[1])
+    return max(rise - read(mismatched, 0, i), fall - read(mismatched, 1, i))
 
 
 @subkernel
@@ -84,15 +96,16 @@ def may_cross(state: ComparatorState, i: int, lows: Simd, highs: Simd) -> Simd:
     # This is the reference less ``highs``, so the greatest rise is its negative.
     shortfall = reference_minus(state.references, i, highs, floats(0), 0)
     rise, fall = shortfall * -SCREENING_MARGIN, (shortfall + (highs - lows)) * SCREENING_MARGIN
-    if state.has_mismatch:
-        return max(rise - read(state.mismatched, 0, i), fall - read(state.mismatched, 1, i)) >= 0
-    return max(rise - state.nominal[0], fall - state.nominal[1]) >= 0
+    return _excess(state.nominal, state.mismatched, i, rise, fall) >= 0
 
 
 @kernel
-def screen_lines(state: ComparatorState, frame: np.ndarray) -> tuple[np.ndarray, np.ndarray, int, bool]:
-    """Return a padded frame's levels, the candidates, their exact number of events, and whether the frame is valid."""
-    after = np.empty(len(frame), np.float32)
+def screen_lines(fields: tuple[Any, ...], frame: np.ndarray) -> tuple[np.ndarray, np.ndarray, int, bool]:
+    """Return a padded frame's levels, the candidates, their exact number of events, and whether the frame is valid.
+
+    ``fields`` are those of a ``ComparatorState``, here and in ``fire_lines``.
+    """
+    state, after = ComparatorState(*fields), np.empty(len(frame), np.float32)
     masks, pixels = np.empty(BLOCK // WIDTH, np.int64), np.empty(len(frame) + WIDTH, np.int32)
     listed = crossings = ZERO_COUNT
     exponents = ints(0)
@@ -116,9 +129,10 @@ def screen_lines(state: ComparatorState, frame: np.ndarray) -> tuple[np.ndarray,
 
 @kernel
 def fire_lines(
-    state: ComparatorState, pixels: np.ndarray, before: np.ndarray, after: np.ndarray, step_us: int, keys: np.ndarray
+    fields: tuple[Any, ...], pixels: np.ndarray, before: np.ndarray, after: np.ndarray, step_us: int, keys: np.ndarray
 ) -> None:
     """Fill ``keys`` with the events of the candidate ``pixels``, whose levels go from ``before`` to ``after``."""
+    state = ComparatorState(*fields)
     count, span_us = ZERO_COUNT, (0.0, np.float64(step_us))
     for n in range(len(pixels)):
         pixel, ahead = np.uint32(pixels[n]), pixels[np.uint64(min(n + LOOK_AHEAD, len(pixels) - 1))]

@@ -69,17 +69,17 @@ class IdealPixels:
             references=aligned_zeros(len(padded(frame)), np.float64),
             log_eps=LIN_LOG if log_eps is None else np.float32(log_eps),
             nominal=nominal,
-            has_mismatch=mismatched is not None,
-            mismatched=np.ones((2, 1), np.float32) if mismatched is None else padded(mismatched, 1),
+            mismatched=None if mismatched is None else padded(mismatched, 1),
         )
-        self.state.references[:] = self.levels = screen_lines(self.state, padded(frame))[0]
+        self._fields = tuple(self.state)  # numba is several microseconds slower to take a named tuple.
+        self.state.references[:] = self.levels = screen_lines(self._fields, padded(frame))[0]
 
     def begin(self, frame: np.ndarray, start_us: int, step_us: int) -> PendingStep:
-        levels, candidates, count, is_valid = screen_lines(self.state, padded(frame))
+        levels, candidates, count, is_valid = screen_lines(self._fields, padded(frame))
 
         def finish() -> np.ndarray:
             keys = allocate_keys(count)
-            fire_lines(self.state, candidates, self.levels, levels, step_us, keys)
+            fire_lines(self._fields, candidates, self.levels, levels, step_us, keys)
             self.levels = levels
             return keys
 

@@ -17,6 +17,7 @@ REPORT = Report("events", [row(ODD, 30.0, 1.5), row("b", 20.0, 0.9, trained_on=T
 
 def test_names_stay_text_and_the_best_scores_are_bold():
     table = Table(REPORT)
+    assert table.to_markdown().startswith("Task events; test split")
     assert table.to_markdown().splitlines()[4:] == [
         r"| =a\_b\|\$\\x\$ \<i\>\&50% | s | 1 | **30.0000** | 1.500 |",
         "| b (trained on this data) | s | 1 | 20.0000 | **0.900** |",
