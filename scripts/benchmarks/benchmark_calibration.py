@@ -18,6 +18,7 @@ import yaml
 from scipy.spatial.transform import Rotation
 
 import simgen
+from scripts.benchmarks.reporting import report_target, run_benchmark
 from simgen.calibration.camera import Camera
 from simgen.luminance import srgb_to_linear
 from simgen.render.materials import Material
@@ -193,8 +194,9 @@ def main() -> None:
     for model in DISTORTIONS:
         with tempfile.TemporaryDirectory() as folder:
             errors = measure(stereo_chain(model, 346, 260), Path(folder), frames, ChessboardWorld())
-        print(model, ", ".join(f"{name} {errors[name]:.3f} (target {TARGETS[name]})" for name in TARGETS), flush=True)
+        for name, largest in TARGETS.items():
+            report_target(f"{model}: {name} within {largest} ({errors[name]:.3f})", errors[name] <= largest)
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

@@ -13,7 +13,8 @@ from pathlib import Path
 import h5py
 
 import simgen
-from scripts.benchmarks.measuring import Usage, print_header, print_row, report_target, run_simgen
+from scripts.benchmarks.measuring import Usage, run_simgen
+from scripts.benchmarks.reporting import report_row, report_target, run_benchmark
 
 SETTINGS = ["regions=1", "traffic.speed_m_s=10", "weather.time_of_day_h=11", "weather.visibility_m=4000"]
 MAX_BYTES_PER_EVENT, MAX_MEMORY_GB, MAX_GROWTH = 3.0, 1.5, 0.10
@@ -25,7 +26,7 @@ def generate(folder: Path, duration_s: float) -> Usage:
 
 
 def measure(folder: Path, duration_s: float) -> tuple[float, float]:
-    """Print a row, and return the bytes per event and the peak memory in GB."""
+    """Report a row, and return the bytes per event and the peak memory in GB."""
     usage = generate(folder, duration_s)
     (path,) = simgen.open_dataset(folder).paths
     with h5py.File(path) as shard:
@@ -35,9 +36,9 @@ def measure(folder: Path, duration_s: float) -> tuple[float, float]:
         steps = shard.attrs["steps"]
     per_event = (path.stat().st_size - pictures) / events
     rate, memory_gb = events / pixels / duration_s, usage.memory_mb / 1e3
-    print_row(
-        f"{duration_s:g} s", f"{usage.wall_s:.0f} s", steps, f"{rate:.1f}", f"{per_event:.2f}", f"{memory_gb:.3f} GB"
-    )
+    print(f"{steps} steps took {usage.wall_s:.0f} s")
+    job = f"{duration_s:g} s of `downtown`, with {rate:.1f} events per pixel per second"
+    report_row(job, f"{per_event:.2f} bytes an event; {memory_gb:.2f} GB at the peak")
     return per_event, memory_gb
 
 
@@ -47,7 +48,6 @@ def main() -> None:
     duration_s = parser.parse_args().duration_s
     with tempfile.TemporaryDirectory() as scratch:
         generate(Path(scratch, "compile"), 0.001)
-        print_header("Clip", "Time", "Steps", "Events/px/s", "Bytes an event", "Peak memory")
         sizes, memories = zip(*(measure(Path(scratch, f"x{n}"), n * duration_s) for n in (1, 10)), strict=True)
     growth = memories[1] / memories[0] - 1
     targets = {
@@ -57,8 +57,7 @@ def main() -> None:
     }
     for target, is_met in targets.items():
         report_target(target, is_met)
-    raise SystemExit(not all(targets.values()))
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

@@ -2,13 +2,13 @@
 
     python -m scripts.benchmarks.benchmark_fit [--clips DIR] [--seeds N ...] [RECORDING ...]
 
-With ``--clips``, clips are made in that folder, or kept from an earlier run, and the table gives each fitted value's
-error. Each recording, which needs frames, is cut in two. Each half is fitted, and the other half is simulated from its
-frames by ``simgen import``. The exit status is 1 if an error is over 10%, or if a preset is closer on any measure.
+Clips are made in the folder ``--clips``, or kept from an earlier run, and the table gives each fitted value's error.
+With no arguments they are temporary. Each recording, which needs frames, is cut in two. Each half is fitted, and the
+other half is simulated from its frames by ``simgen import``. The exit status is 1 if an error is over 10%, or if a
+preset is closer on any measure.
 """
 
 import argparse
-import sys
 import tempfile
 from dataclasses import replace
 from itertools import product
@@ -19,6 +19,7 @@ from PIL import Image
 
 import simgen
 from scripts.benchmarks.measuring import print_header, print_row
+from scripts.benchmarks.reporting import report_target, run_benchmark
 from simgen.exchange.compare.statistics import Statistics, interval_distance, measure
 from simgen.exchange.fit import FitOptions, fit_sensor
 from simgen.exchange.fit.excerpt import Excerpt, read_excerpt
@@ -126,15 +127,19 @@ def main() -> None:
     parser.add_argument("--clips", type=Path, help="a folder for the clips with known settings")
     parser.add_argument("--seeds", type=int, nargs="+", default=range(100, 108), help="one clip is made for each")
     arguments = parser.parse_args()
-    passed = [own_clips(arguments.clips, arguments.seeds)] if arguments.clips else []
+    if arguments.clips or not arguments.recordings:
+        with tempfile.TemporaryDirectory() as folder:
+            report_target("Every value is recovered", own_clips(arguments.clips or Path(folder), arguments.seeds))
     if arguments.recordings:
         print("\nEach cell is the fit's error / that of the best preset for this cell.")
         print_header("Recording", "Fitted half", "Event rate, off by a factor", "ON/OFF ratio, likewise", "Intervals")
+    passed = {}
     for path in arguments.recordings:
         with tempfile.TemporaryDirectory() as folder:
-            passed.append(real_recording(path, Path(folder)))
-    sys.exit(not all(passed))
+            passed[path.name] = real_recording(path, Path(folder))
+    for name, is_closer in passed.items():
+        report_target(f"The fit is closer to {name} than any preset", is_closer)
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

@@ -1,6 +1,6 @@
 """Time drawing a gallery, and using one of 1,620 clips in Chromium.
 
-Give a data set of full-size clips with events; docs/performance.md has a command. A few of its clips are drawn.
+A full-size clip is made and drawn, or else a few clips of the data set that is given.
 The large page lists them over and over under other names and values, so it is as large as a real one. A browser's
 processor time is the sum over all of its processes.
 """
@@ -17,7 +17,8 @@ import numpy as np
 import psutil
 from playwright.sync_api import Page, sync_playwright
 
-from scripts.benchmarks.measuring import print_header, print_row, report_target, timed
+from scripts.benchmarks.measuring import given_or_made, timed
+from scripts.benchmarks.reporting import report_row, report_target, run_benchmark, skip
 from simgen import open_dataset
 from simgen.view.gallery.clip import Entry
 from simgen.view.gallery.clip_files import CLIP_FILES, ClipChoice, write_clip_files
@@ -71,30 +72,37 @@ def browse(page: Page, index: Path) -> dict[str, tuple[float, float]]:
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    choices = [ClipChoice(path) for path in open_dataset(parser.parse_args().data).paths[:DRAWN]]
+def measure(data: Path, chromium: str) -> None:
+    choices = [ClipChoice(path) for path in open_dataset(data).paths[:DRAWN]]
     with TemporaryDirectory() as temporary, sync_playwright() as playwright:
         folder, entries = Path(temporary), list[Entry]()
         _, cpu_s = timed(lambda: entries.extend(write_clip_files(choices, folder, folder)))
         size_mb = sum(path.stat().st_size for path in folder.glob(CLIP_FILES)) / 1e6
-        print(f"A clip takes {cpu_s / len(choices):.1f} s of one core and {size_mb / len(choices):.1f} MB.")
+        report_row("Draw a clip for the gallery", f"{cpu_s / len(choices):.1f} s; {size_mb / len(choices):.1f} MB")
         (index := folder / "index.html").write_text(page_html("Benchmark", "", {}, [], many(entries)))
-        print(f"The page of {CLIPS:,} clips has {index.stat().st_size / 1e6:.0f} MB.")
+        report_row(f"The page of {CLIPS:,} clips", f"{index.stat().st_size / 1e6:.0f} MB")
 
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
         runs = []
         for _ in range(REPEATS):
             with browser.new_page(viewport={"width": 1440, "height": 900}, offline=True) as page:
                 page.set_default_timeout(120_000)
                 runs.append(browse(page, index))
     medians = {step: np.median([run[step] for run in runs], axis=0) for step in runs[0]}
-    print_header("Step", "Wall time", "Processor time")
-    for step, times_s in medians.items():
-        print_row(step, *(f"{each:.2f} s" for each in times_s))
+    for step, (wall_s, cpu_s) in medians.items():
+        report_row(step, f"{wall_s:.2f} s")
+        print(f"  and {cpu_s:.2f} s of processor time")
     report_target(f"The list opens within {TARGET_S} s", medians["Open the list"][0] <= TARGET_S)
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, nargs="?", help="a data set of full-size clips with events")
+    given = parser.parse_args().data
+    chromium = shutil.which("chromium") or skip("it needs chromium on the PATH")
+    with given_or_made(given, "downtown", "duration_s=0.4", "frames.rate_hz=25") as data:
+        measure(data, chromium)
+
+
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

@@ -18,7 +18,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from scripts.benchmarks.measuring import print_header, print_row, report_target
+from scripts.benchmarks.measuring import print_header, print_row
+from scripts.benchmarks.reporting import report_target
 from simgen.exchange import import_recordings
 
 TARGET_EVENTS_PER_S = 10e6

@@ -10,7 +10,8 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from scripts.benchmarks.measuring import print_header, print_row, report_target, run_simgen
+from scripts.benchmarks.measuring import run_simgen
+from scripts.benchmarks.reporting import report_row, report_target, run_benchmark
 
 MAPS = {"lfe-syn": "downtown", "lfe-indoor": "office"}
 RATES_HZ = {"depth": 50, "normals": 50, "displacement": 50, "boxes": 50, "imu": 1000}
@@ -18,16 +19,16 @@ MAX_SHARE = 0.05
 
 
 def measure(folder: Path, scenario: str, duration_s: float) -> float:
-    """Print a scenario's rows, and return the share that depth takes."""
+    """Report a scenario's rows, and return the share that depth takes."""
     command = "run", scenario, "--maps", MAPS[scenario], "--set=regions=1"
     run_simgen(*command, "--out", f"{folder}-compile", "--set=duration_s=0.001", "--set=rig.rows=1")
     run_s = run_simgen(*command, "--out", folder, f"--set=duration_s={duration_s}").cpu_s
-    print_row(scenario, "the run", f"{run_s:.1f} s", "")
+    report_row(f"Making {duration_s:g} s of `{MAPS[scenario]}`", f"{run_s:.0f} s")
     shares = {}
     for name, rate_hz in RATES_HZ.items():
         label_s = run_simgen("label", folder, "--rate", rate_hz, "--labels", name).cpu_s
         shares[name] = label_s / run_s
-        print_row(scenario, f"{name} at {rate_hz} Hz", f"{label_s:.1f} s", f"{shares[name]:.1%}")
+        report_row(f"Its `{name}` at {rate_hz} Hz", f"{label_s:.1f} s, or {shares[name]:.1%} of that")
     return shares["depth"]
 
 
@@ -36,10 +37,9 @@ def main() -> None:
     parser.add_argument("--duration-s", type=float, default=2.0)
     duration_s = parser.parse_args().duration_s
     with tempfile.TemporaryDirectory() as scratch:
-        print_header("Scenario", "What", "Time", "Share of the run")
         share = max(measure(Path(scratch, scenario), scenario, duration_s) for scenario in MAPS)
-    raise SystemExit(not report_target(f"Depth at 50 Hz in under {MAX_SHARE:.0%} of the run", share < MAX_SHARE))
+    report_target(f"Depth at 50 Hz in under {MAX_SHARE:.0%} of the run", share < MAX_SHARE)
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

@@ -19,7 +19,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from scripts.benchmarks.measuring import print_header, print_row, report_target
+from scripts.benchmarks.measuring import print_header, print_row
+from scripts.benchmarks.reporting import report_row, report_target, run_benchmark
 from simgen.live.folder import PLACE_VARIABLE
 
 LARGEST_GROWTH = 1.02
@@ -73,10 +74,13 @@ def main() -> None:
     for quarter, sizes_mb in zip(quarters, medians, strict=True):
         print_row(f"{quarter[0]} to {quarter[-1]}", *(f"{size_mb:.1f}" for size_mb in sizes_mb))
     growth = medians[3].sum() / medians[1].sum()
-    flat = report_target(f"Last over second quarter within {LARGEST_GROWTH} ({growth:.3f})", growth <= LARGEST_GROWTH)
-    survived = report_target("Finished after a producer was killed, and left no clip behind", has_killed and is_clean)
-    raise SystemExit(not (flat and survived))
+    for process, sizes_mb in zip(
+        ("The trainer", "The producers' supervisor", "The buffer"), np.transpose(medians), strict=True
+    ):
+        report_row(f"{process}, over {clips} live clips", f"{sizes_mb.min():.1f} to {sizes_mb.max():.1f} MB")
+    report_target(f"Last over second quarter within {LARGEST_GROWTH} ({growth:.3f})", growth <= LARGEST_GROWTH)
+    report_target("Finished after a producer was killed, and left no clip behind", has_killed and is_clean)
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

@@ -1,14 +1,15 @@
 """Measure how quickly one core turns events into training samples, and in how much memory.
 
-    python -m scripts.benchmarks.benchmark_loader DATA
+    python -m scripts.benchmarks.benchmark_loader [DATA]
 
 It reads all views of random 33 ms windows through ``EventWindows``, and counts CPU time. For a cold cache, the shard is
-dropped from the system's cache before every sample. That needs Linux, as does the last column, which adds the time
+dropped from the system's cache before every sample. That needs Linux, as does the last figure, which adds the time
 spent waiting for the disk. The exit status is 1 if a target is missed.
 """
 
 import argparse
 import os
+import sys
 import time
 import tracemalloc
 from pathlib import Path
@@ -17,7 +18,8 @@ from typing import Any
 import numpy as np
 
 from lfgen_models.data import EventWindows
-from scripts.benchmarks.measuring import print_header, print_row, report_target
+from scripts.benchmarks.measuring import given_or_made
+from scripts.benchmarks.reporting import report_row, report_target, run_benchmark, skip
 from simgen import Shard, open_dataset
 
 TARGET_EVENTS_PER_S = 50e6
@@ -71,28 +73,35 @@ def peak_mb(clip: Shard) -> float:
     return peak / 1e6
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a data set with full-size views and clips of at least 0.1 s")
-    clips = sorted(open_dataset(parser.parse_args().data), key=lambda clip: clip.path.stat().st_size)
-
-    print_header("Million events a second", "Warm cache", "Cold cache", "Cold, with waits")
+def measure(data: Path) -> None:
+    clips = sorted(open_dataset(data), key=lambda clip: clip.path.stat().st_size)
     rates = []
     for name, options in CASES.items():
         rates.append(events_per_s(clips, options))
-        print_row(name, *(f"{rate / 1e6:.0f}" for rate in rates[-1]))
-    fast = report_target(f"Count maps at {TARGET_EVENTS_PER_S / 1e6:g} million", rates[0][0] >= TARGET_EVENTS_PER_S)
+        report_row(name, "{:.0f} Mev/s; {:.0f} cold; {:.0f} with waits".format(*rates[-1] / 1e6))
+    report_target(f"Count maps at {TARGET_EVENTS_PER_S / 1e6:g} million", rates[0][0] >= TARGET_EVENTS_PER_S)
 
     peaks_mb = []
     for clip in (clips[0], clips[-1]):
         peaks_mb.append(peak_mb(clip))
         print(f"memory to read all {clip.event_counts().sum():,} events of a shard: {peaks_mb[-1]:.1f} MB")
     ratio = peaks_mb[1] / peaks_mb[0]
-    flat = report_target(
+    report_target(
         f"Largest over smallest shard within {LARGEST_MEMORY_RATIO} ({ratio:.2f})", ratio <= LARGEST_MEMORY_RATIO
     )
-    raise SystemExit(not (fast and flat))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "data", type=Path, nargs="?", help="clips of 346x260 and at least 0.1 s; by default two are made"
+    )
+    given = parser.parse_args().data
+    if sys.platform != "linux":
+        skip("it needs Linux")
+    with given_or_made(given, "downtown,suburb", "rig.rows=2", "rig.cols=2", "duration_s=0.3") as data:
+        measure(data)
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

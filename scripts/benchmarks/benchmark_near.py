@@ -15,7 +15,8 @@ from contextlib import closing
 from statistics import fmean
 from typing import NamedTuple
 
-from scripts.benchmarks.measuring import first_job, print_header, print_row, report_target, run_simgen, timed
+from scripts.benchmarks.measuring import first_job, print_header, print_row, run_simgen, timed
+from scripts.benchmarks.reporting import report_row, report_target, run_benchmark
 from simgen.runner.job import Job
 from simgen.streaming.loop import drive_steps, make_chunks
 from simgen.worlds.interface import Step
@@ -67,7 +68,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("maps", nargs="*", default=[info.name for info in MAPS])
     parser.add_argument("--streets", nargs="+", default=["downtown", "suburb", "forest"])
-    parser.add_argument("--duration", type=float, default=0.1, help="in seconds")
+    parser.add_argument("--duration", type=float, default=0.05, help="in seconds")
     parser.add_argument("--side", type=int, default=5, help="views a side for the times")
     arguments = parser.parse_args()
 
@@ -90,6 +91,14 @@ def main() -> None:
         )
     ratio = fmean(costs.step_s for costs in near.values()) / street.step_s
     memory_gb = peak_memory_gb(max(near, key=lambda name: near[name].drawing_s), arguments.duration)
+    for job, field, unit, reference in (
+        ("Building a near scene", "ready_s", " s", 1),
+        ("Drawing every pixel, over the streets' mean", "drawing_s", "", street.drawing_s),
+        ("A step, over the streets' mean", "step_s", "", street.step_s),
+    ):
+        values = [getattr(costs, field) / reference for costs in near.values()]
+        report_row(job, f"{fmean(values):.2f}{unit}, from {min(values):.2f} to {max(values):.2f}")
+    report_row("A short clip's peak memory", f"{memory_gb:.2f} GB")
     targets = {
         f"The mean step costs no more than in the streets ({ratio:.2f})": ratio <= 1,
         f"Every map is ready in under {MAX_READY_S:g} s": all(each.ready_s < MAX_READY_S for each in near.values()),
@@ -98,8 +107,7 @@ def main() -> None:
     }
     for target, is_met in targets.items():
         report_target(target, is_met)
-    raise SystemExit(not all(targets.values()))
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

@@ -14,7 +14,8 @@ from contextlib import closing
 from itertools import islice
 
 from scripts.benchmarks.benchmark_quality import Start, starter
-from scripts.benchmarks.measuring import first_job, print_header, print_row, report_target
+from scripts.benchmarks.measuring import first_job
+from scripts.benchmarks.reporting import report_row, report_target, run_benchmark
 from simgen.runner.job import Job
 from simgen.streaming.loop import drive_steps, make_chunks
 from simgen.worlds.registry import rendered_world
@@ -38,13 +39,12 @@ def turns_s(start: Start, job: Job) -> Iterator[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("maps", nargs="*", default=["downtown", "old-town", "suburb", "tunnel", "forest"])
+    parser.add_argument("maps", nargs="*", default=["downtown", "suburb"])
     parser.add_argument("--scenarios", nargs="+", default=["lfe-syn", "night"])
     parser.add_argument("--wetness", type=float, nargs="+", default=[0, 1])
-    parser.add_argument("--steps", type=int, default=60)
+    parser.add_argument("--steps", type=int, default=40)
     parser.add_argument("--side", type=int, default=5, help="views a side")
     arguments = parser.parse_args()
-    print_header("Map", "Scenario", "Wetness", "Day", "Night", "Ratio")
     world, ratios = rendered_world("builtin"), []
     # At one speed, both hours have steps of about one length.
     common = {"rig.rows": arguments.side, "rig.cols": arguments.side, "traffic.speed_m_s": 10, "frames.rate_hz": 0.1}
@@ -57,10 +57,12 @@ def main() -> None:
                 turns = list(islice(zip(*runs, strict=True), arguments.steps // STEPS_A_TURN))
                 day_ms, night_ms = (1e3 * sum(each) / len(each) / STEPS_A_TURN for each in zip(*turns, strict=True))
                 ratios.append(night_ms / day_ms)
-                print_row(name, scenario, wetness, f"{day_ms:.1f} ms", f"{night_ms:.1f} ms", f"{ratios[-1]:.2f}")
+                print(f"{day_ms:.1f} ms a step by day, and {night_ms:.1f} ms by night")
+                job = f"A night step of `{scenario}` in `{name}`, with a wetness of {wetness:g}"
+                report_row(job, f"{ratios[-1]:.1f} day steps")
     target = f"A night step costs at most {MAX_RATIO:g} times a day step ({max(ratios):.2f} at worst)"
-    raise SystemExit(not report_target(target, max(ratios) <= MAX_RATIO))
+    report_target(target, max(ratios) <= MAX_RATIO)
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

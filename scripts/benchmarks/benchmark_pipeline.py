@@ -9,7 +9,6 @@ is missed.
 """
 
 import argparse
-import os
 import tempfile
 import time
 from pathlib import Path
@@ -18,8 +17,9 @@ import cv2
 import numpy as np
 
 import simgen
-from scripts.benchmarks.llvmpipe import Llvmpipe
-from scripts.benchmarks.measuring import first_job, prepare_v2e, print_header, print_row, report_target, v2e_emulator
+from scripts.benchmarks.llvmpipe import Llvmpipe, prepare_llvmpipe
+from scripts.benchmarks.measuring import first_job, prepare_v2e, v2e_emulator
+from scripts.benchmarks.reporting import report_row, report_target, run_benchmark, skip
 from simgen.runner.job import Job
 from simgen.runner.record import record_clip
 from simgen.scenario.clip import Clip
@@ -68,8 +68,12 @@ def measure(map_name: str, duration_s: float, folder: Path) -> bool:
     job = first_job(map_name, {"duration_s": duration_s}, shard=folder / map_name)
     ours_s, times_us = time_simgen(job)
     drawing_s, sensing_s = time_pair(job.map_info, job.clip, times_us[len(times_us) // 2 :][:3])
-    ratio, theirs = (drawing_s + sensing_s) / ours_s, f"{drawing_s * 1e3:,.0f} + {sensing_s * 1e3:.0f}"
-    print_row(map_name, f"{(len(times_us) - 1) / duration_s:,.0f}", f"{ours_s * 1e3:.0f}", theirs, f"{ratio:.0f}x")
+    ratio, theirs = (
+        (drawing_s + sensing_s) / ours_s,
+        f"llvmpipe and v2e: {drawing_s * 1e3:,.0f} + {sensing_s * 1e3:.0f} ms",
+    )
+    print(f"{(len(times_us) - 1) / duration_s:,.0f} steps a second")
+    report_row(f"A whole step in `{map_name}`", f"{ours_s * 1e3:.0f} ms", peer=theirs, ratio=ratio)
     return ratio >= TARGET
 
 
@@ -78,15 +82,13 @@ def main() -> None:
     parser.add_argument("maps", nargs="*", default=["downtown", "suburb", "forest"])
     parser.add_argument("--duration-s", type=float, default=0.1)
     arguments = parser.parse_args()
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    os.environ["LP_NUM_THREADS"] = "0"  # llvmpipe then draws in the calling thread.
+    prepare_llvmpipe()
     if not prepare_v2e():
-        raise SystemExit(1)
-    print_header("Map", "Steps a second", "simgen, ms a step", "llvmpipe + v2e", "Ratio")
+        skip("it needs the v2e package")
     with tempfile.TemporaryDirectory() as scratch:
         met = [measure(name, arguments.duration_s, Path(scratch)) for name in arguments.maps]
-    raise SystemExit(not report_target(f"Target of {TARGET:g}x", all(met)))
+    report_target(f"{TARGET:g} times as fast as llvmpipe and v2e", all(met))
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

@@ -23,6 +23,7 @@ from unittest.mock import patch
 import numpy as np
 
 from scripts.benchmarks.measuring import first_job, print_header, print_row
+from scripts.benchmarks.reporting import report_target, run_benchmark
 from simgen import load_scenario
 from simgen.events import Events
 from simgen.render.raster.samples import PATTERN, PATTERNS
@@ -195,7 +196,7 @@ def main() -> None:
     rest = "Peak", "Noise", "Start, and settled"
     print_header("Map", "Correlation", "Ripple", "Centre: count", *rest, "Border: count", *rest, "Missed")
     settings = load_scenario(arguments.scenario, arguments.set).settings
-    met, world = True, rendered_world(settings.world)
+    missing, world = [], rendered_world(settings.world)
     end_us = round(arguments.duration * 1e6)
     for name in arguments.maps or [info.name for info in world.maps()]:
         start = starter(world, world.find_map(name))
@@ -206,9 +207,9 @@ def main() -> None:
         )
         misses = ["correlation"] * (correlation < MIN_CORRELATION) + centre.misses + border.misses
         print_row(name, f"{correlation:.3f}", f"{ripple:.1%}", centre, border, ", ".join(misses))
-        met &= not misses
-    raise SystemExit(not met)
+        missing += [name] * bool(misses)
+    report_target(f"Accurate events in {', '.join(missing) or 'every map'}", not missing)
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

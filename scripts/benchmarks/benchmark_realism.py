@@ -1,6 +1,6 @@
 """Correlate count maps simulated from video with a reference: real events, or those made from all of a video's frames.
 
-    python -m scripts.benchmarks.benchmark_realism SLIDER_DEPTH [FRAMES]
+    python -m scripts.benchmarks.benchmark_realism [SLIDER_DEPTH [FRAMES]]
 
 The figures are Pearson correlations over all windows, polarities and pixels. The v2e package's rows are left out unless
 it is importable.
@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from scripts.benchmarks.measuring import prepare_v2e, print_header, print_row
+from scripts.benchmarks.reporting import reference_data, run_benchmark
 from simgen import Shard
 from simgen.exchange import ImportOptions, Size, import_recordings
 from simgen.exchange.readers.images import image_files
@@ -69,9 +70,12 @@ def thinned_video(folder: Path, out: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("slider_depth", type=Path, help="that sequence of the Event-Camera Dataset, as text")
+    parser.add_argument("slider_depth", type=Path, nargs="?", help="that sequence of the Event-Camera Dataset, as text")
     parser.add_argument("frames", type=Path, nargs="?", help="a folder of frames at 240 a second, such as GOPRO's")
     arguments = parser.parse_args()
+    if not arguments.slider_depth:
+        arguments.slider_depth = reference_data("events/slider_depth")
+        arguments.frames = reference_data("video/gopro_0384_11_00")
     with tempfile.TemporaryDirectory() as out:
         slider_depth(arguments.slider_depth, Path(out))
         if arguments.frames:
@@ -79,4 +83,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

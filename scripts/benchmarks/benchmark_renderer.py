@@ -7,14 +7,14 @@ so it bounds what a better shader could gain.
 """
 
 import argparse
-import os
 import time
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from scripts.benchmarks.llvmpipe import Llvmpipe
+from scripts.benchmarks.llvmpipe import Llvmpipe, prepare_llvmpipe
+from scripts.benchmarks.reporting import report_row, report_target, run_benchmark
 from simgen.rig import Rig
 from simgen.scenario.clip import Clip
 from simgen.worlds.streets.scene import drive_through
@@ -64,10 +64,12 @@ def measure(map_name: str, repeats: int) -> bool:
         differences.append(np.abs(theirs - rgb).mean())
         triangles.append(mesa.triangles)
     speed, full, bare = len(TIMES_S) * luminance.size / seconds / 1e6
-    print(
-        f"| {map_name} | {np.mean(triangles):,.0f} | {speed:.1f} | {full:.2f} | {speed / full:.1f}x "
-        f"| {bare:.2f} | {speed / bare:.1f}x | {np.mean(differences):.1f} |"
+    job, theirs = (
+        f"Drawing `{map_name}`, with {np.mean(triangles):,.0f} triangles in view",
+        f"llvmpipe: {full:.2f} Mpx/s; {bare:.2f} unlit",
     )
+    report_row(job, f"{speed:.1f} Mpx/s", peer=theirs, ratio=speed / full)
+    print(f"The pictures differ by {np.mean(differences):.1f} grey levels on average.")
     mesa.context.release()
     return speed / full >= TARGET
 
@@ -77,15 +79,10 @@ def main() -> None:
     parser.add_argument("maps", nargs="*", default=["downtown", "suburb", "forest"])
     parser.add_argument("--repeats", type=int, default=2)
     arguments = parser.parse_args()
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    os.environ["LP_NUM_THREADS"] = "0"
-    print("Million pixels a second; the last column is the pictures' mean difference in grey levels.")
-    print("| Map | Triangles in the frustum | simgen | llvmpipe | Ratio | llvmpipe, unlit | Ratio | Difference |")
-    print("|---" * 8 + "|")
+    prepare_llvmpipe()
     met = [measure(name, arguments.repeats) for name in arguments.maps]
-    print(f"Target of {TARGET:g}x: {'met' if all(met) else 'MISSED'}")
-    raise SystemExit(not all(met))
+    report_target(f"{TARGET:g} times as fast as llvmpipe", all(met))
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

@@ -5,16 +5,23 @@ dropped, the rest are posed and sorted near to far before its clock starts; movi
 render target has 8 bits a channel.
 """
 
+import os
+import sys
+from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import moderngl
 import numpy as np
 
+from scripts.benchmarks.reporting import skip
 from simgen.render.raster import records
 from simgen.render.raster.records import FrameData, SceneBuffers
 from simgen.render.shading.lighting import MAX_SLOPE
 from simgen.rig import Rig
+
+with suppress(ImportError):  # ``prepare_llvmpipe`` says so if it is missing.
+    import moderngl
 
 VERTEX_SHADER = """
 uniform mat4 clip_from_world;
@@ -34,12 +41,20 @@ SHADOW_ROW_TEXELS = 8192
 ALPHA_TO_COVERAGE = 0x809E
 
 
+def prepare_llvmpipe() -> None:
+    """Keep this process and llvmpipe on one core, or skip the benchmark if llvmpipe cannot be had."""
+    if sys.platform != "linux" or not find_spec("moderngl"):
+        skip("it needs Linux, Mesa's EGL and `pip install moderngl`")
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    os.environ["LP_NUM_THREADS"] = "0"  # llvmpipe then draws in the calling thread.
+
+
 class Llvmpipe:
     def __init__(self, scene: SceneBuffers, rig: Rig) -> None:
         self.context = moderngl.create_context(standalone=True, backend="egl", require=430)
         self.name = self.context.info["GL_RENDERER"]
         if "llvmpipe" not in self.name:
-            raise SystemExit(f"OpenGL is {self.name}, not llvmpipe; set LIBGL_ALWAYS_SOFTWARE=1")
+            skip(f"OpenGL is {self.name}, not llvmpipe; set LIBGL_ALWAYS_SOFTWARE=1")
         self._scene, self._rig, size = scene, rig, (rig.width, rig.height)
         self._samples = self.context.framebuffer(
             self.context.renderbuffer(size, samples=4), self.context.depth_renderbuffer(size, samples=4)

@@ -1,14 +1,16 @@
 """What the benchmarks share: clips to work on, timers, tables, and the v2e package.
 
-Run any benchmark from the repository's root, on an idle machine, as ``python -m scripts.benchmarks.benchmark_NAME``.
+Run one benchmark, with its own options, as ``python -m scripts.benchmarks.benchmark_NAME`` from the repository's root.
 """
 
 import logging
 import os
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from importlib import import_module
 from pathlib import Path
@@ -16,6 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from scripts.benchmarks.reporting import PEERS_VARIABLE
 from simgen import InputError, load_scenario
 from simgen.runner.job import Job, manifest_of
 from simgen.scenario.clip import Mount, TrafficLoad, Weather
@@ -70,6 +73,16 @@ def run_simgen(*arguments: object, environment: Mapping[str, str] | None = None)
     return run_command(sys.executable, "-m", "simgen", *arguments, environment=environment)
 
 
+@contextmanager
+def given_or_made(given: Path | None, maps: str, *changes: str) -> Iterator[Path]:
+    """Give the user's data set, or else a temporary one with a clip of ``lfe-syn`` in each of ``maps``."""
+    with tempfile.TemporaryDirectory() as folder:
+        if given is None:
+            sets = [f"--set={change}" for change in ("regions=1", "preview=false", *changes)]
+            run_simgen("run", "--maps", maps, "--out", folder, *sets)
+        yield given or Path(folder)
+
+
 def timed(work: Callable[[], object]) -> tuple[float, float]:
     """Call ``work``, and return the seconds that it took in wall time and in CPU time."""
     wall_s, cpu_s = time.perf_counter(), time.process_time()
@@ -85,11 +98,6 @@ def print_header(*columns: str) -> None:
 
 def print_row(*cells: object) -> None:
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
-
-
-def report_target(target: str, is_met: bool) -> bool:
-    print(f"{target}: {'met' if is_met else 'MISSED'}", flush=True)
-    return is_met
 
 
 def first_job(
@@ -125,6 +133,8 @@ def downtown_frames(count: int) -> Frames:
 
 def prepare_v2e() -> bool:
     """Make the v2e package quiet and single-threaded. If it cannot be imported, say so and return False."""
+    if peers := os.environ.get(PEERS_VARIABLE):
+        sys.path.append(str(Path(peers, "v2e")))
     try:
         import_v2e()
     except InputError as error:
