@@ -61,7 +61,7 @@ def import_(
     ] = None,
     cameras: Annotated[
         list[str] | None,
-        Option("--camera", metavar="NAME", help="A topic, group or serial number to take from a file. Repeatable."),
+        Option("--camera", metavar="NAME", help="A camera to take from a file that has several. Repeatable."),
     ] = None,
     time_shifts_s: Annotated[
         list[float] | None,

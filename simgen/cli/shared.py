@@ -27,7 +27,12 @@ TimeUnit = Annotated[
     str | None,
     Option(metavar="s|ms|us|ns", help="The unit of times in text, NumPy and HDF5 files. [default: detected]"),
 ]
-Columns = Annotated[str | None, Option(metavar="ORDER", help="The order of unnamed columns. [default: txyp]")]
+Columns = Annotated[
+    str | None,
+    Option(
+        metavar="ORDER", help="The order of unnamed columns, with c for a camera and _ to skip one. [default: txyp]"
+    ),
+]
 
 
 def parse_pair(option: str, text: str) -> tuple[int, int]:

@@ -16,7 +16,7 @@ _BOXES = "*_bbox.npy"
 def open_recordings(path: Path, hints: Hints | None = None) -> list[Recording]:
     """Open an event file, and return a ``Recording`` for each of its cameras. The suffix tells the format.
 
-    Bags, AEDAT and HDF5 files may hold several cameras. A file that cannot be read raises ``InputError``.
+    Bags, tables, AEDAT and HDF5 files may hold several cameras. A file that cannot be read raises ``InputError``.
     """
     check_source(path)
     if holds_frames(path):

@@ -73,7 +73,7 @@ _CHIPS = (
     _Chip("dvs640", Size(640, 480), _Address(range(1, 11), range(11, 21), 0, 1, 0)),
     _Chip("davis128", Size(128, 128), _DAVIS),
     _Chip("davis208|pixelparade", Size(208, 192), _DAVIS),
-    _Chip("davis240|sbret[12]", Size(240, 180), _DAVIS),
+    _Chip("davis240|dvs240|sbret[12]", Size(240, 180), _DAVIS),
     _Chip("davis346", Size(346, 260), _DAVIS),
     _Chip("(?<!c)davis640", Size(640, 480), _DAVIS),
 )

@@ -10,6 +10,8 @@ from simgen.errors import InputError
 from simgen.exchange.recording import BATCH_EVENTS
 
 _TEXT_LINE = re.compile(rb"[^\x00-\x08\x0e-\x1f]*\n")
+_LEAST_SURE_BYTES = 12
+"""Events do not look like text for so long."""
 _LONGEST_LINE_BYTES = 100_000
 _LONGEST_HEADER_BYTES = 10_000_000
 """jAER writes all of a camera's settings into the header, which takes a few hundred kilobytes."""
@@ -19,13 +21,18 @@ def read_header(path: Path, mark: bytes, last_line: str) -> tuple[list[str], int
     """Return the lines that start with ``mark``, without it, and the offset of the data after them.
 
     Older files have no ``last_line``, and their data may start with the mark too, so a line must also be text.
+    One that is not still counts if a line of text follows, since jAER has written binary serial numbers.
     """
     lines: list[str] = []
     start = 0
     with path.open("rb") as file:
-        while (line := file.readline(_LONGEST_LINE_BYTES)).startswith(mark) and _TEXT_LINE.fullmatch(line):
+        while (line := file.readline(_LONGEST_LINE_BYTES)).startswith(mark):
+            if not _TEXT_LINE.fullmatch(line):
+                line = file.readline(_LONGEST_LINE_BYTES)
+                if not (line.startswith(mark) and _TEXT_LINE.fullmatch(line) and len(line) >= _LEAST_SURE_BYTES):
+                    break
             lines.append(line[len(mark) :].decode("latin-1").strip())
-            start += len(line)
+            start = file.tell()
             if start > _LONGEST_HEADER_BYTES:
                 raise InputError(f"{path}: its header is over the limit of {_LONGEST_HEADER_BYTES // 10**6} MB")
             if lines[-1] == last_line:

@@ -12,7 +12,7 @@ _VIDEO_START = re.compile(
 """The signatures of MP4, Matroska, AVI, Video CD, MPEG, ASF, FLV and Ogg. FFmpeg's own guess is not used here, since it
 also finds videos in text and in random bytes."""
 _SIGNATURE_BYTES = 12
-_LEAST_SIDE_PX = 8
+LEAST_SIDE_PX = 8
 """An array with a shorter side is a table of events."""
 
 
@@ -33,7 +33,7 @@ def is_picture_array(path: Path) -> bool:
         shape = np.load(path, mmap_mode="r").shape
     except Exception:  # NumPy raises many kinds for a damaged header, which the file's reader will report.
         return False
-    return sum(side >= _LEAST_SIDE_PX for side in shape) >= 2
+    return sum(side >= LEAST_SIDE_PX for side in shape) >= 2
 
 
 def is_numbered_array(path: Path) -> bool:

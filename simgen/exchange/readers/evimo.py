@@ -9,7 +9,7 @@ import numpy as np
 from simgen.errors import InputError
 from simgen.exchange.readers import time_units
 from simgen.exchange.readers.numpy_files import row_batches
-from simgen.exchange.recording import Columns, Hints, Recording
+from simgen.exchange.recording import Hints, Recording
 
 
 def open_file(path: Path, hints: Hints) -> list[Recording]:
@@ -21,9 +21,8 @@ def open_file(path: Path, hints: Hints) -> list[Recording]:
         shapes = f"{t.shape}, {xy.shape} and {p.shape}"
         raise InputError(f"{path}: its events' t, xy and p have the shapes {shapes}, not (N), (N, 2) and (N)")
     unit = time_units.stated_unit(path, hints.time_unit, None) or "s"
-    return [Recording(path, "EVIMO2", None, partial(_read_events, path, files, unit))]
+    return [Recording(path, "EVIMO2", None, partial(time_units.in_microseconds, path, partial(_batches, files), unit))]
 
 
-def _read_events(path: Path, files: list[Path], unit: str) -> Iterator[Columns]:
-    batches = ((t.ravel(), *xy.T, p.ravel()) for t, xy, p in zip(*map(row_batches, files), strict=True))
-    return time_units.in_microseconds(path, batches, unit)
+def _batches(files: list[Path]) -> Iterator[tuple[np.ndarray, ...]]:
+    return ((t.ravel(), *xy.T, p.ravel()) for t, xy, p in zip(*map(row_batches, files), strict=True))

@@ -13,8 +13,9 @@ import numpy as np
 from simgen.calibration.pixels import Size
 from simgen.errors import InputError
 from simgen.exchange.readers import headings, time_units
+from simgen.exchange.readers.camera_columns import ColumnRoles, split_cameras
 from simgen.exchange.readers.limits import check_compression
-from simgen.exchange.recording import BATCH_EVENTS, MAX_SIDE_PX, Columns, Frame, Hints, Recording
+from simgen.exchange.recording import BATCH_EVENTS, MAX_SIDE_PX, Frame, Hints, Recording
 
 _UNIT_KEYS = ("time_unit", "t_unit", "unit", "units")
 _ECF_FILTER = 36559
@@ -74,31 +75,24 @@ class _Camera(NamedTuple):
     path: Path
     layout: _Layout
     group: str
-    order: list[int]
-    """The places of t, x, y and p in a table."""
+    roles: ColumnRoles
 
     def batches(self) -> Iterator[list[np.ndarray]]:
-        """Yield t, x, y and p as they are stored."""
+        """Yield the columns ``roles.wanted`` as they are stored."""
         with _open(self.path) as file:
-            first, *others = arrays = [file[self.group][name] for name in self.layout.events]
+            first, names = file[self.group][self.layout.events[0]], [self.roles.names[n] for n in self.roles.wanted]
             if first.id.get_create_plist().get_filter_by_id(_ECF_FILTER):
                 from simgen.exchange.readers.prophesee import ecf  # It needs numba, which other files do not.
 
                 yield from ecf.read_chunks(first)
                 return
+            arrays = [first.parent[name] for name in names] if len(self.layout.events) > 1 else [first]
             for start in range(0, len(first), BATCH_EVENTS):
-                read = [array[start : start + BATCH_EVENTS] for array in arrays]
+                rows, *others = [array[start : start + BATCH_EVENTS] for array in arrays]
                 if others:
-                    yield read
+                    yield [rows, *others]
                 else:
-                    yield (
-                        [read[0][name] for name in "txyp"]
-                        if first.dtype.names
-                        else [*np.ascontiguousarray(read[0].T[self.order])]
-                    )
-
-    def read_events(self, unit: str, origin_us: int) -> Iterator[Columns]:
-        return time_units.in_microseconds(self.path, self.batches(), unit, origin_us)
+                    yield [rows[name] for name in names] if first.dtype.names else [*rows.T[self.roles.wanted]]
 
     def read_frames(self, unit: str, origin_us: int) -> Iterator[Frame]:
         with _open(self.path) as file:
@@ -116,7 +110,7 @@ def open_file(path: Path, hints: Hints) -> list[Recording]:
         for layout in _LAYOUTS:
             groups = [file] if layout.cameras is None else _members(file.get(layout.cameras))
             if groups := [group for group in groups if _has_layout(path, group, layout)]:
-                return [_recording(path, group, layout, hints) for group in groups]
+                return [each for group in groups for each in _recordings(path, group, layout, hints)]
     known = "; ".join(
         f"{row.name}'s {posixpath.join(row.cameras or '', '*' * bool(row.cameras), row.events[0])}" for row in _LAYOUTS
     )
@@ -142,22 +136,40 @@ def _has_layout(path: Path, group: h5py.Group, layout: _Layout) -> bool:
     return bool(first.shape[1:] == (4,))
 
 
-def _recording(path: Path, group: h5py.Group, layout: _Layout, hints: Hints) -> Recording:
+def _roles(path: Path, arrays: list[h5py.Dataset], layout: _Layout, hints: Hints) -> ColumnRoles:
+    """Return the roles of a table's columns or fields, or of the four arrays and those beside them of equal length."""
+    first, *others = arrays
+    if first.ndim == 2:
+        return ColumnRoles.of([""] * 4, headings.given_order(path, hints.columns or layout.columns, 4), hints.columns)
+    if others:
+        own = [posixpath.basename(name) for name in layout.events]
+        beside = [name for name, node in first.parent.items() if getattr(node, "shape", None) == first.shape]
+    else:
+        own, beside = [*headings.ROLES], [name for name in first.dtype.names if not first.dtype[name].shape]
+    return ColumnRoles.of([*dict.fromkeys(own + beside)], [*range(len(own))], hints.columns)
+
+
+def _recordings(path: Path, group: h5py.Group, layout: _Layout, hints: Hints) -> Iterator[Recording]:
     arrays = [group[name] for name in layout.events]
     if not any(array.is_virtual for array in arrays):
         check_compression(path, sum(a.id.get_storage_size() for a in arrays), sum(a.nbytes for a in arrays))
-    order = headings.given_order(hints.columns or layout.columns)
-    camera = _Camera(path, layout, group.name, order)
+    camera = _Camera(path, layout, group.name, _roles(path, arrays, layout, hints))
     if (first := next(camera.batches(), None)) is None:
         raise InputError(f"{path}: holds no events")
-    headings.check_time_column(path, first, order if arrays[0].ndim == 2 else None)
+    headings.check_time_column(path, first, camera.roles.events if arrays[0].ndim == 2 else None)
     stated = time_units.stated_unit(path, hints.time_unit, _named_unit(arrays[0]))
     # A layout's usual unit says little of a file that stores its times in another kind of number than usual.
     is_usual = (first[0].dtype.kind == "f") == (layout.unit == "s")
     unit = time_units.event_time_unit(path, first[0], stated, layout.unit if is_usual else None)
-    origin_us = _origin_us(group)
-    streams = partial(camera.read_events, unit, origin_us), partial(camera.read_frames, unit, origin_us)
-    return Recording(path, f"{layout.name} HDF5", _size(group, layout), *streams, group.name.strip("/"), origin_us)
+    origin_us, size, cameras = (
+        _origin_us(group),
+        _size(group, layout),
+        split_cameras(path, camera.roles, camera.batches),
+    )
+    frames = partial(camera.read_frames, unit, origin_us) if len(cameras) == 1 else tuple
+    for name, read in cameras.items():
+        events = partial(time_units.in_microseconds, path, read, unit, origin_us)
+        yield Recording(path, f"{layout.name} HDF5", size, events, frames, f"{group.name}/{name}".strip("/"), origin_us)
 
 
 def _size(group: h5py.Group, layout: _Layout) -> Size | None:

@@ -11,6 +11,8 @@ from simgen.errors import InputError
 
 ROLES = "txyp"
 """What a column can hold, in the order that is assumed when nothing names the columns."""
+CAMERA, LEFT_OUT = "c", "_"
+"""The letters of ``--columns`` for any further columns."""
 
 _UNITS = {
     "s": "s|secs?|seconds?",
@@ -35,10 +37,21 @@ _SYNONYMS = {
 }
 _LETTERS = {"u": "x", "v": "y", "c": "x", "r": "y", "w": "x", "h": "y", "width": "x", "height": "y"}
 """These count only when they are a column's whole name. As in computer vision, u runs along a row."""
+_CAMERA_NAME = re.compile(
+    r"(cam(era)?|view|sensor|device|side|eye|serial) ?(id|idx|index|no|nr|num|number|name|serial|row|col|column|u|v)?"
+)
+_VAGUE_NAME = re.compile(
+    r"(\w\w?|\d+|col|column|var|field|unnamed)?( \d+)?"
+    r"|.*\b([ck][a\xe1]m\w*|views?|sensors?|devices?|channels?|chan|sources?|src|streams?|topics?|left|right|stereo)\b.*"
+)
+"""Such a name leaves open whether the column tells cameras apart."""
 _FILLERS = ("in", "is", "are", "of", "given", "measured", "stored", "float", "int", "integer", "double")
 _PIXEL_UNITS = ("px", "pix", "pixel", "pixels", "bool")
 _BRACKETED = re.compile(r" ?[(\[]([^()\[\]]*)[)\]]")
 _SEPARATOR = re.compile(r"[,;\t|]")
+_LETTERS_ADVICE = (
+    f"with t, x, y and p in the file's order, {CAMERA} for any camera's column and {LEFT_OUT} for any other"
+)
 _SHUFFLED = 0.1
 """A column cannot be time if it decreases at over this share of its steps."""
 
@@ -53,6 +66,12 @@ def is_time(name: str) -> bool:
     return any(re.fullmatch(_NAMES["t"], word) for word in _words(name)[:1])
 
 
+def further_role(name: str) -> str | None:
+    """Return ``CAMERA`` or ``LEFT_OUT`` for a column that is none of t, x, y and p, or None if its name is vague."""
+    words = " ".join(_words(name))
+    return CAMERA if _CAMERA_NAME.fullmatch(words) else None if _VAGUE_NAME.fullmatch(words) else LEFT_OUT
+
+
 def named_order(names: Sequence[str]) -> list[int] | None:
     """Return the indexes of t, x, y and p among these names, or None. One of four may be unnamed."""
     ranked, places = list(map(_ranked_role, names)), {}
@@ -63,7 +82,7 @@ def named_order(names: Sequence[str]) -> list[int] | None:
     if len(names) == len(ROLES) == len(places) + 1:
         (place,), (role,) = set(range(len(names))) - set(places.values()), set(ROLES) - set(places)
         is_opposite = {"off", "neg", "negative"} & set(_words(names[place]))  # Such a column is 1 where p is 0.
-        if not ranked[place][1] and not is_opposite:
+        if not ranked[place][1] and not is_opposite and further_role(names[place]) != CAMERA:
             places[role] = place
     return [places[role] for role in ROLES] if len(places) == len(ROLES) else None
 
@@ -119,19 +138,27 @@ def unit_in_header(header: Sequence[str]) -> str | None:
     return None
 
 
-def given_order(columns: str | None) -> list[int]:
-    """Return the indexes of t, x, y and p according to ``--columns``."""
+def given_letters(columns: str | None) -> str:
+    """Return the letters of ``--columns``, after checking them."""
     letters = (columns or ROLES).lower().replace(",", "").replace(" ", "")
-    if sorted(letters) != sorted(ROLES):
-        raise InputError(f"--columns {columns}: give the letters t, x, y and p in the file's order, such as xytp")
+    if sorted(letters.replace(CAMERA, "").replace(LEFT_OUT, "")) != sorted(ROLES):
+        raise InputError(f"--columns {columns}: write it as xytp or txyp{CAMERA}, {_LETTERS_ADVICE}")
+    return letters
+
+
+def given_order(path: Path, columns: str | None, count: int) -> list[int]:
+    """Return the indexes of t, x, y and p according to ``--columns``, in a table of ``count`` columns."""
+    if len(letters := given_letters(columns)) > max(count, len(ROLES)):
+        raise InputError(f"{path}: has {count} columns, but --columns {columns} has {len(letters)} letters")
     return [letters.index(role) for role in ROLES]
 
 
-def check_time_column(path: Path, first: Sequence[np.ndarray], order: Sequence[int] | None) -> None:
+def check_time_column(path: Path, first: Sequence[np.ndarray], order: Sequence[int] | None, count: int = 4) -> None:
     """Refuse first events, as t, x, y and p, whose times are shuffled while another column looks like time.
 
-    ``order`` has their places in a table whose columns have no names. The message then gives the right ``--columns``.
+    ``order`` has their places in a table of ``count`` columns without names. The message then gives ``--columns``.
     """
+    first = first[: len(ROLES)]
     rising = [place for place, column in enumerate(first) if not _is_shuffled(column) and np.ptp(column * 1.0) > 0]
     binary = [place for place, column in enumerate(first) if np.isin(column, (-1, 0, 1)).all()]
     times = [place for place in rising if place not in binary]
@@ -139,8 +166,8 @@ def check_time_column(path: Path, first: Sequence[np.ndarray], order: Sequence[i
         return
     if order is None:
         raise InputError(f"{path}: time runs backwards, while its {ROLES[times[0]]} rises; are the names mixed up?")
-    advice = "with the letters t, x, y and p in the file's order"
-    if len(times) == len(binary) == 1:
+    advice = _LETTERS_ADVICE
+    if len(times) == len(binary) == 1 and count == len(ROLES):
         named, pixel_axes = {order[times[0]]: "t", order[binary[0]]: "p"}, iter("xy")
         advice = "".join(named.get(place) or next(pixel_axes) for place in sorted(order)) + ", if x comes before y"
     raise InputError(f"{path}: time runs backwards, since it is in another column; give --columns {advice}")

@@ -15,6 +15,7 @@ import numpy as np
 from simgen.calibration.pixels import Size
 from simgen.errors import InputError
 from simgen.exchange.readers import headings, time_units
+from simgen.exchange.readers.camera_columns import ColumnRoles, split_cameras
 from simgen.exchange.readers.images import listed_frames
 from simgen.exchange.readers.limits import check_compression, text_blocks
 from simgen.exchange.recording import Hints, Recording
@@ -37,7 +38,7 @@ class _Cells:
     """A spreadsheet's table, whose heading says which cells to read. Those beside them may hold anything."""
 
     separator: str
-    count: int
+    names: list[str]
     order: list[int]
     unit: str | None
 
@@ -48,16 +49,16 @@ class _Cells:
                 names = split_cells(line.lstrip("#%/ "), separator)
                 if (order := headings.named_order(names)) and len(split_cells(first_line, separator)) <= len(names):
                     named = headings.unit_in(names[order[0]]) or headings.unit_in_header(header)
-                    return cls(separator, len(names), order, given_unit or named)
+                    return cls(separator, names, order, given_unit or named)
         return None
 
-    def parse(self, text: str) -> np.ndarray | None:
-        """Return t, x, y and p (N, 4), or None if a line is no event."""
-        comma, rows = time_units.comma_in_times(self.separator, self.unit), []
+    def parse(self, text: str, further: list[int]) -> list[np.ndarray] | None:
+        """Return t, x, y and p as numbers and the ``further`` columns as text, or None if a line is no event."""
+        comma, rows, words = time_units.comma_in_times(self.separator, self.unit), [], []
         for line in text.split("\n"):
             if not (cells := split_cells(line, self.separator)) or _COMMENT.match(cells[0]):
                 continue
-            if not max(self.order) < len(cells) <= self.count:
+            if not max(self.order) < len(cells) <= len(self.names):
                 return None
             t, *others = (_COMMENT.sub("", cells[place]) for place in self.order)
             numbers = number_text(t, comma, self.unit), *(number_text(cell, "thousands", "px") for cell in others)
@@ -65,46 +66,49 @@ class _Cells:
                 rows.append([float(_with_booleans(number)) for number in numbers])
             except ValueError:
                 return None
-        return np.reshape(rows, (-1, len(self.order)))
+            words.append([_with_booleans("".join(cells[place : place + 1])) for place in further])
+        # As objects, since an array of strings would make every cell as long as the longest.
+        return [*np.reshape(rows, (-1, len(self.order))).T, *np.array(words, object).reshape(len(rows), len(further)).T]
 
 
 @dataclass(frozen=True)
 class _Table:
     path: Path
     skipped_lines: int
-    fields: int
-    order: list[int]
+    roles: ColumnRoles
     decimal_comma: bool
     cells: _Cells | None
 
-    def batches(self) -> Iterator[np.ndarray]:
-        """Yield float64 (4, N): t, x, y and p."""
+    def batches(self) -> Iterator[list[np.ndarray]]:
+        """Yield the columns ``roles.wanted``. t, x, y and p are float64."""
         with _open(self.path) as file:
             number = self.skipped_lines + 1
             for place, block in enumerate(text_blocks(self.path, file)):
                 text = block if place else block.split("\n", self.skipped_lines)[-1]
-                if (rows := self._parse(text)) is None:
+                if (columns := self._parse(text)) is None:
                     raise self._bad_line_error(text, number)
-                if len(rows):
-                    yield rows.T
+                if len(columns[0]):
+                    yield columns
                 number += text.count("\n")
 
-    def _parse(self, text: str) -> np.ndarray | None:
-        """Return t, x, y and p (N, 4), or None if a line is no event. Plain numbers are read far faster than cells."""
+    def _parse(self, text: str) -> list[np.ndarray] | None:
+        """Return the wanted columns, or None if a line is no event. Plain numbers are read far faster than cells."""
         text = plain_text(text)
         is_plain = not self.cells or not (any(mark in text for mark in "\"' ") and _GROUPED_DIGITS.search(text))
-        rows = self._parse_numbers(text) if is_plain else None
-        return self.cells.parse(text) if rows is None and self.cells else rows
+        columns = self._parse_numbers(text) if is_plain else None
+        if columns is None and self.cells:
+            return self.cells.parse(text, self.roles.cameras + self.roles.doubtful)
+        return columns
 
-    def _parse_numbers(self, text: str) -> np.ndarray | None:
+    def _parse_numbers(self, text: str) -> list[np.ndarray] | None:
         text = _only_numbers(text, self.decimal_comma)
         if not text.strip():
-            return np.empty((0, len(self.order)))
+            return [np.empty(0)]
         try:
             rows = np.loadtxt(text.split("\n"), ndmin=2, comments=None)
         except ValueError:
             return None
-        return rows[:, self.order] if rows.shape[1] == self.fields >= len(self.order) else None
+        return [*rows.T[self.roles.wanted]] if rows.shape[1] == len(self.roles.names) >= len(headings.ROLES) else None
 
     def _bad_line_error(self, text: str, number: int) -> InputError:
         lines = io.StringIO(text).readlines()
@@ -115,9 +119,11 @@ class _Table:
                 lines, number = lines[half:], number + half
         (line,) = lines
         cause = "is not an event" if line.endswith("\n") else "is truncated"
-        wanted = f"{max(self.fields, len(self.order))} numbers with t, x, y and p"
-        wanted = f"{self.cells.count} cells, with a plain number for each of t, x, y and p" if self.cells else wanted
-        return InputError(f"{self.path}: line {number} {cause}: {short_repr(line.strip())} (expected {wanted})")
+        count = max(len(self.roles.names), len(headings.ROLES))
+        wanted = f"{count} cells, with a plain number for each of" if self.cells else f"{count} numbers with"
+        return InputError(
+            f"{self.path}: line {number} {cause}: {short_repr(line.strip())} (expected {wanted} t, x, y and p)"
+        )
 
 
 def open_file(path: Path, hints: Hints) -> list[Recording]:
@@ -126,20 +132,28 @@ def open_file(path: Path, hints: Hints) -> list[Recording]:
     # If spaces or semicolons already separate four values, a comma inside one is a decimal mark.
     decimal_comma = len(words) >= len("txyp") and not any(word.endswith(",") for word in words)
     cells = _Cells.under(header, first_line, hints.time_unit)
-    fields = cells.count if cells else len(_only_numbers(first_line, decimal_comma).split())
-    order, named_unit = _order_and_unit(path, header, fields, hints)
-    table = _Table(path, len(header), fields, cells.order if cells else order, decimal_comma, cells)
+    fields = len(cells.names if cells else _only_numbers(first_line, decimal_comma).split())
+    names = headings.column_names(header, fields)
+    order, named_unit = _order_and_unit(path, header, names, fields, hints)
+    all_names = cells.names if cells else [*(names or ()), *[""] * fields][:fields]
+    roles = ColumnRoles.of(all_names, cells.order if cells else order, hints.columns)
+    table = _Table(path, len(header), roles, decimal_comma, cells)
 
     size = next((Size(*map(int, found.groups())) for found in map(_size_in, header) if found), None)
     first = next(table.batches())
-    headings.check_time_column(path, list(first), None if headings.column_names(header, fields) else order)
+    headings.check_time_column(path, first, None if names else order, fields)
+    cameras = split_cameras(path, roles, table.batches)
     time_units.check_no_thousands_marks(path, first[0], None if hints.time_unit else named_unit)
-    listing, stated = _frame_listing(path), time_units.stated_unit(path, hints.time_unit, named_unit)
+    listing = _frame_listing(path) if len(cameras) == 1 else None
+    stated = time_units.stated_unit(path, hints.time_unit, named_unit)
     # E2VID's files, which start with their size, and the Event-Camera Dataset's are in seconds.
     unit = time_units.event_time_unit(path, first[0], stated, "s" if (size or listing) and "." in first_line else None)
     frames = partial(listed_frames, listing, unit) if listing else tuple
     size = size or next((Size.of(frame.image) for frame in frames()), None)
-    return [Recording(path, "text", size, lambda: time_units.in_microseconds(path, table.batches(), unit), frames)]
+    return [
+        Recording(path, "text", size, partial(time_units.in_microseconds, path, read, unit), frames, camera)
+        for camera, read in cameras.items()
+    ]
 
 
 @contextmanager
@@ -175,16 +189,18 @@ def _size_in(line: str) -> re.Match[str] | None:
     return _SIZE.fullmatch(_COMMENT.sub("", line))
 
 
-def _order_and_unit(path: Path, header: list[str], fields: int, hints: Hints) -> tuple[list[int], str | None]:
+def _order_and_unit(
+    path: Path, header: list[str], names: list[str] | None, fields: int, hints: Hints
+) -> tuple[list[int], str | None]:
     """Return the indexes of t, x, y and p, and the unit of time if the header names one."""
-    if (names := headings.column_names(header, fields)) and (order := headings.named_order(names)):
+    if names and (order := headings.named_order(names)):
         return order, headings.unit_in(names[order[0]]) or headings.unit_in_header(header)
     if not hints.columns and fields >= len(headings.ROLES) and (line := headings.unclear_heading(header, fields)):
         raise InputError(
             f"{path}: its heading, {short_repr(line)}, does not tell which columns are t, x, y and p; "
             "give --columns, such as txyp, where x counts columns and y rows, or name them so"
         )
-    return headings.given_order(hints.columns), headings.unit_in_header(header)
+    return headings.given_order(path, hints.columns, fields), headings.unit_in_header(header)
 
 
 def _only_numbers(text: str, decimal_comma: bool) -> str:

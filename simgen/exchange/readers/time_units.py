@@ -3,7 +3,7 @@
 A wrong unit would be a silent error of a thousand times, so ambiguous times are refused and the unit is asked for.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -137,7 +137,7 @@ def to_microseconds(path: Path, times: np.ndarray, unit: str) -> np.ndarray:
 
 
 def in_microseconds(
-    path: Path, batches: Iterable[Iterable[np.ndarray]], unit: str, origin_us: int = 0
+    path: Path, read: Callable[[], Iterable[Iterable[np.ndarray]]], unit: str, origin_us: int = 0
 ) -> Iterator[Columns]:
-    """Convert batches of t, x, y and p whose times are in ``unit`` and count from ``origin_us``."""
-    return (Columns(to_microseconds(path, t, unit) + origin_us, x, y, p) for t, x, y, p in batches)
+    """Convert ``read``'s batches of t, x, y and p, whose times are in ``unit`` and count from ``origin_us``."""
+    return (Columns(to_microseconds(path, t, unit) + origin_us, x, y, p) for t, x, y, p in read())

@@ -14,6 +14,7 @@ from simgen.errors import InputError, SimgenError
 from simgen.files.images import image_size, read_image
 from simgen.lightfield.colour import ycbcr_to_rgb
 from simgen.lightfield.field import Grid, LightField
+from simgen.lightfield.readers.old_mat import read_old_mat
 from simgen.lightfield.readers.pixels import IMAGE_SUFFIXES, as_rgb, check_scene_size
 from simgen.lightfield.scene import Layout, Reader, Reading
 
@@ -47,7 +48,7 @@ class ArrayReader(Reader):
                 with h5py.File(self.path, "r", locking=False) as file:
                     values = file[_VARIABLE][tuple(window)]
             else:
-                values = _read_old_mat(self.path, tuple(window))
+                values = read_old_mat(self.path, _VARIABLE, tuple(window))
         values = values.transpose(self.axes)
         return LightField(as_rgb(values if values.ndim == 5 else values[..., None], self.white, self.path))
 
@@ -110,15 +111,6 @@ def _array_file(path: Path, stored: tuple[int, ...], reading: Reading) -> ArrayR
     if 0 in shape or max(shape[:2]) > min(shape[2:4]) or max(shape[4:], default=1) > _MAX_CHANNELS:
         raise InputError(f"{path}: its shape {shape} is not (view rows, view columns, height, width, channels)")
     return ArrayReader(path, (shape[0], shape[1]), axes, reading.white)
-
-
-def _read_old_mat(path: Path, window: tuple[slice, ...]) -> np.ndarray:
-    from scipy.io import loadmat, whosmat
-
-    values = loadmat(path, variable_names=[_VARIABLE])[_VARIABLE][window]
-    # MATLAB saves doubles that are whole numbers as integers. scipy's option to undo that copies every array.
-    is_float = any(name == _VARIABLE and kind in ("double", "single") for name, _, kind in whosmat(path))
-    return values.astype(np.float64) if is_float and values.dtype.kind in "iu" else values
 
 
 def _shapes(path: Path) -> dict[str, tuple[int, ...]]:

@@ -21,6 +21,12 @@ def test_aedat_is_known_by_its_first_line(tmp_path):
         assert imported_rows(run_import(tmp_path / name[:3], tmp_path / name)) == rows(found)
 
 
+def test_jaer_has_written_binary_serial_numbers(tmp_path):
+    data = encode.aedat2(sample(30, 5000)).replace(b"# AEChip", b"# HardwareInterface: DAVIS \0\1\2\r\n# AEChip")
+    (tmp_path / "a.aedat").write_bytes(data)
+    assert imported_rows(run_import(tmp_path / "out", tmp_path / "a.aedat")) == rows(sample(30, 5000))
+
+
 def test_cifar10_dvs_names_no_chip(tmp_path):
     found = events([0, 9], [0, 127], [126, 1], [0, 1])
     (path := tmp_path / "a.aedat").write_bytes(encode.aedat2(found, "", (128, 128)))

@@ -89,3 +89,19 @@ def test_doubles_that_matlab_packed_as_bytes_are_still_doubles(tmp_path):
     data[144] = 6  # double
     path.write_bytes(data)
     np.testing.assert_array_equal(to_float(load(path).views), black_and_white)
+
+
+@pytest.mark.parametrize(("place", "value"), [(192, 0), (192, 14), (193, 9), (145, 8), (199, 127)])
+def test_a_mat_file_with_a_damaged_header_is_refused_without_a_crash(tmp_path, place, value):
+    savemat(path := tmp_path / "a.mat", {"LF": SMALL})
+    data = bytearray(path.read_bytes())
+    assert data[192:200] == np.uint32([2, SMALL.size]).tobytes()  # the type and length of the data
+    data[place] = value
+    path.write_bytes(data)
+    with pytest.raises(InputError, match="LF is damaged"):
+        load(path)
+
+
+def test_a_compressed_mat_file_may_hold_other_variables_first(tmp_path):
+    savemat(tmp_path / "a.mat", {"a note": "text", "s": {"n": 1}, "LF": SMALL}, do_compression=True)
+    np.testing.assert_array_equal(load(tmp_path / "a.mat").views, SMALL)
