@@ -1,34 +1,50 @@
 """Compile each kernel only once, however many workers start with an empty cache, and time the compiler."""
 
-from contextlib import AbstractContextManager, suppress
+import fcntl
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
-from filelock import FileLock
 from numba.core import event
+
+from simgen.compute.jit import KERNEL_EVENT
 
 _TIMER = event.TimingListener()
 
 
-class _SharedLock(event.Listener):
-    def __init__(self, path: str) -> None:
-        # This is no lease, as folders have: it is for one machine, and the system frees it when a worker is killed.
-        self._lock = FileLock(path)
+def byte_of(kernel: str) -> int:
+    """The byte of the lock file that stands for the kernel of this name."""
+    return zlib.crc32(kernel.encode())
+
+
+class _KernelLocks(event.Listener):
+    """These are no leases, as folders have: they are for one machine, and the system frees a killed worker's."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
 
     def on_start(self, started: event.Event) -> None:
-        _TIMER.on_start(started)
-        with suppress(OSError):  # Taking turns only saves work, so a disk without locks is no reason to fail.
-            self._lock.acquire()
+        self._set(fcntl.LOCK_EX, started.data)
 
     def on_end(self, ended: event.Event) -> None:
-        self._lock.release()
-        _TIMER.on_end(ended)
+        self._set(fcntl.LOCK_UN, ended.data)
+
+    def _set(self, operation: int, kernel: str) -> None:
+        with suppress(OSError):
+            fcntl.lockf(self._descriptor, operation, 1, byte_of(kernel))
 
 
-def share_compile_lock(lock_path: str) -> AbstractContextManager[object]:
-    """Extend numba's compiler lock to all processes that name this file.
-
-    numba looks in its cache only after taking that lock, so a worker that had to wait finds the kernel there.
-    """
-    return event.install_listener("numba:compiler_lock", _SharedLock(lock_path))
+@contextmanager
+def share_compile_lock(lock_path: str) -> Iterator[None]:
+    """Let only one of the processes that name this file work on a kernel. The others then find it in the cache."""
+    with ExitStack() as stack:
+        stack.enter_context(event.install_listener("numba:compiler_lock", _TIMER))
+        with suppress(OSError):  # Taking turns only saves work, so a disk without locks is no reason to fail.
+            descriptor = os.open(lock_path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+            stack.callback(os.close, descriptor)
+            stack.enter_context(event.install_listener(KERNEL_EVENT, _KernelLocks(descriptor)))
+        yield
 
 
 def compile_seconds() -> float:

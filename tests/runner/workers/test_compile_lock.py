@@ -1,36 +1,48 @@
-import numba
+import subprocess
+import sys
+
 import pytest
-from filelock import FileLock, Timeout
 from numba.core import event
 
 import simgen
+from simgen.compute.jit import kernel
 from simgen.runner.workers import process
-from simgen.runner.workers.compile_lock import share_compile_lock
-from tests.no_locks import no_lock_service  # noqa: F401
+from simgen.runner.workers.compile_lock import byte_of, share_compile_lock
+
+_TRY = "import fcntl, sys; fcntl.lockf(open(sys.argv[1], 'w'), fcntl.LOCK_EX | fcntl.LOCK_NB, 1, int(sys.argv[2]))"
 
 
-def test_the_lock_is_held_while_numba_compiles_and_only_then(tmp_path):
-    path, checked = str(tmp_path / "lock"), []
+def incremented(value):
+    return value + 1
+
+
+@pytest.fixture(autouse=True)
+def _empty_cache(request, tmp_path, monkeypatch):
+    if "world" not in request.fixturenames:
+        monkeypatch.setenv("SIMGEN_CACHE", str(tmp_path / "cache"))
+
+
+def test_a_kernel_is_locked_while_it_compiles_and_no_other_is(tmp_path):
+    path, name, seen = str(tmp_path / "lock"), f"{__name__}.incremented", []
+
+    def is_free(name):
+        return not subprocess.run([sys.executable, "-Sc", _TRY, path, str(byte_of(name))], check=False).returncode
 
     class Rival(event.Listener):
         def on_start(self, _):
-            with pytest.raises(Timeout):
-                FileLock(path, blocking=False).acquire()
-            checked.append(True)
+            seen.append((is_free(name), is_free("another")))
 
         def on_end(self, _):
             pass
 
     with share_compile_lock(path), event.install_listener("numba:compile", Rival()):
-        assert numba.njit(lambda x: x + 1)(1) == 2
-        with FileLock(path, blocking=False):
-            assert checked
+        assert kernel(incremented)(1) == 2
+        assert seen == [(False, True)] and is_free(name)
 
 
-@pytest.mark.usefixtures("no_lock_service")
-def test_a_disk_without_locks_costs_only_the_turns(tmp_path):
-    with share_compile_lock(str(tmp_path / "lock")):
-        assert numba.njit(lambda x: x + 2)(1) == 3
+def test_a_lock_that_cannot_be_had_costs_only_the_turns(tmp_path):
+    with share_compile_lock(str(tmp_path / "missing" / "lock")):
+        assert kernel(incremented)(2) == 3
 
 
 def test_the_lock_lies_outside_the_data_set(world, out, tiny, forked, tmp_path, monkeypatch):
