@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from simgen.sensor.models.v2e_upstream import UpstreamV2eSensor
     from simgen.sensor.spline_sensor import SplineSensor
 
-REVISION: int = 2
+REVISION: int = 3
 """Raised whenever the same frames, settings and seed would give other events."""
 
 __all__ = [

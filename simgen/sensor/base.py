@@ -8,7 +8,7 @@ import numpy as np
 
 from simgen.compute.memory import padded
 from simgen.events import Events
-from simgen.sensor.kernels.keys import PendingStep, delayed, sorted_events
+from simgen.sensor.kernels.keys import PendingCurve, PendingStep, delayed, sorted_events
 from simgen.sensor.kernels.refractory import RefractoryFilter
 from simgen.sensor.spline import Segment, fill_values
 from simgen.sensor.validation import check_slope, check_slope_given, check_values, checked_frame, checked_time
@@ -61,19 +61,17 @@ class Sensor(ABC):
         start_us, step_us = self._t_us, t_us - self._t_us
         elapsed_us = start_us - self._first_us
         # The models test the values during their own first pass over the frame. A separate pass would spend its
-        # time waiting for memory. That is why a step has two halves, of which the first changes nothing.
+        # time waiting for memory. That is why a step has two halves, of which the first can be refused.
         if self._last is None:
-            finish, is_valid = self._begin(pixels, elapsed_us, step_us)
+            (finish, is_valid), last = self._begin(pixels, elapsed_us, step_us), None
         else:
             segment = Segment(self._last[0], self._last[1], padded(pixels), slope)
-            finish, is_valid = self._begin_curve(segment, elapsed_us, step_us)
+            finish, is_valid, last = self._begin_curve(segment, elapsed_us, step_us)
         if not is_valid:
             check_values(pixels, frame, t_us)
             check_slope(slope, t_us)
         keys = self._refractory.apply(finish(), elapsed_us)
-        if self._last is not None:
-            self._last[0, : len(pixels)], self._last[1] = pixels, slope
-        self._t_us = t_us
+        self._t_us, self._last = t_us, last
         return sorted_events(keys, start_us, step_us, frame.shape[1])
 
     def count_ramps(self, step_us: int) -> int:
@@ -91,9 +89,9 @@ class Sensor(ABC):
         ``start_us`` counts from the first frame.
         """
 
-    def _begin_curve(self, segment: Segment, start_us: int, step_us: int) -> PendingStep:
+    def _begin_curve(self, segment: Segment, start_us: int, step_us: int) -> PendingCurve:
         """Like ``_begin``, along the cubics of a padded segment. By default, ``_begin`` gets them in pieces."""
-        return partial(self._follow_in_ramps, segment, start_us, step_us), False
+        return partial(self._follow_in_ramps, segment, start_us, step_us), False, np.stack(segment[2:])
 
     def _follow_in_ramps(self, segment: Segment, start_us: int, step_us: int) -> np.ndarray:
         assert self._shape

@@ -142,3 +142,48 @@ def test_too_few_frames_for_a_curve_give_a_straight_line(count):
     for grey, t_us in [(0.4, 0), (0.5, 1000)][:count]:
         spline.step(np.full((1, 1), grey), t_us)
     np.testing.assert_allclose(spline.finish().t, [(0.4 * np.exp(0.2) - 0.4) * 10_000] * (count == 2), atol=1.5)
+
+
+def ramp_by_ramp(frames, slopes, times_us, level_of, pos, neg):
+    """ESIM's rule in float64 on eight ramps a step, with no screening. Returns each pixel's ON and OFF counts."""
+    places_us = np.ravel(times_us[:-1, None] + np.diff(times_us)[:, None] * np.arange(1, 9) / 8)
+    reference, counts = level_of(frames[0]), np.zeros((2, *frames[0].shape))
+    for level in level_of(np.maximum(CubicHermiteSpline(times_us, frames, slopes)(places_us), 0)):
+        ons, offs = np.maximum([(level - reference) // pos, (reference - level) // neg], 0)
+        reference += ons * pos - offs * neg
+        counts += ons, offs
+    return counts
+
+
+@given(st.integers(0, 999), st.sampled_from([0.01, 0.2, 3]), st.sampled_from([1e-9, 1e-3, 1]), st.floats(0.01, 3))
+def test_screening_hides_no_event_at_any_brightness(seed, threshold, log_eps, pace):
+    """Each pixel wanders by ``pace`` thresholds a step. A fast pace overflows the room that a step first gets."""
+    rng, times_us = np.random.default_rng(seed), np.arange(12) * 1000
+    walk = rng.normal(0, min(pace * threshold, 0.5), (12, 23, 29)).cumsum(axis=0)
+    frames = np.float32(np.exp(rng.uniform(-20, 20, (23, 29)) + walk)).astype(float)
+    slopes = np.float32(frames * rng.normal(0, min(pace * threshold, 0.3) / 1000, frames.shape))
+    sensor = IdealSensor(threshold_pos=threshold, threshold_neg=1.37 * threshold, log_eps=log_eps)
+    events = Events.joined([sensor.step(*step) for step in zip(frames, times_us, slopes, strict=True)])
+    expected = ramp_by_ramp(frames, slopes, times_us, lambda v: np.log(v + log_eps), threshold, 1.37 * threshold)
+    found = np.array([pixel_sums(events, (23, 29), events.p == polarity) for polarity in (1, 0)])
+    assert (found != expected).mean() < 0.005  # Only where float32 decides a near tie.
+
+
+def test_a_step_that_is_taken_again_gives_the_same_events():
+    """-0.0 is valid, but puts a frame in doubt. A bright pixel that is black at once must not count as still."""
+    frames, slopes = np.float32([[[1, 0.5]], [[0, 0.7]]]), np.float32([[[-1, 0]], [[0, 0]]])
+    runs = []
+    for zero in (0.0, -0.0):
+        sensor, frames[1, 0, 0] = MODELS["ideal"](), zero
+        runs.append([sensor.step(*step) for step in zip(frames, (0, 1000), slopes, strict=True)][1])
+    assert_same(*runs)
+    assert np.bincount(runs[0].x).tolist() == [int(np.log(1.001 / 0.001) / 0.14), int(np.log(0.701 / 0.501) / 0.11)]
+
+
+def test_a_flood_along_curves_is_refused_and_changes_nothing():
+    dark, dim, flash, flat = (np.full((600, 600), value) for value in (0.1, 0.1015, 1e30, 0))
+    sensor = IdealSensor(threshold_pos=0.01, threshold_neg=0.01)
+    sensor.step(dark, 0, flat)
+    with pytest.raises(InputError, match="over 50,000,000 events"):
+        sensor.step(flash, 1000, flat)
+    assert len(sensor.step(dim, 1000, flat)) == dim.size

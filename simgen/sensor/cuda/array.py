@@ -110,9 +110,8 @@ class CudaSensorArray:
         self._pixels.end_step()
         self._t_us += step_us
         keys, counts = collected
-        events = sorted_events(keys, start_us, step_us, self._shape[-1], counts)
-        x, y, t, p = events.x, events.y, events.t, events.p
-        return [Events(x[a:b], y[a:b], t[a:b], p[a:b]) for a, b in pairwise(accumulate(counts, initial=0))]
+        views = pairwise(accumulate(counts, initial=0))
+        return [sorted_events(keys[a:b], start_us, step_us, self._shape[-1]) for a, b in views]
 
     @cached_property
     def _sampled(self) -> DeviceArray:

@@ -9,10 +9,12 @@ import numpy as np
 
 from simgen.compute.jit import subkernel
 from simgen.compute.memory import load, store
-from simgen.compute.simd import WIDTH, count_bits
+from simgen.compute.simd import WIDTH, count_bits, lowest_bit, mask_bits
 
 BLOCK = 512
 """The number of pixels in a block."""
+MASKS = BLOCK // WIDTH
+"""The length of the int32 array that holds a block's flags."""
 LOOK_AHEAD = 24
 """Candidates lie scattered in memory, so a firing loop prefetches this many ahead."""
 ZERO_COUNT: Any = np.int64(0)
@@ -35,8 +37,15 @@ def flag(masks: np.ndarray, first: int, bits: int) -> None:
 def list_flagged(masks: np.ndarray, start: int, stop: int, pixels: np.ndarray, listed: int) -> int:
     """Append a block's flagged pixels, and return the new count. ``pixels`` needs ``WIDTH`` elements to spare."""
     # All eight are written, the flagged ones first, and the next iteration overwrites the rest. So no branch depends
-    # on the flags, which the processor could not predict.
-    for n in range((stop - start) // WIDTH):
-        store(pixels, listed, load(_SET_BITS, masks[n] * WIDTH) + (start + n * WIDTH))
-        listed += count_bits(masks[n])
+    # on a single flag, which the processor could not predict.
+    count = (stop - start) // WIDTH
+    in_use = ZERO_COUNT
+    for n in range(0, MASKS, WIDTH):
+        in_use |= mask_bits(load(masks, n) > 0) << n
+    in_use &= -1 if count == MASKS else (1 << count) - 1
+    while in_use:
+        n, in_use = lowest_bit(in_use), in_use & (in_use - 1)
+        mask = masks[n]
+        store(pixels, listed, load(_SET_BITS, mask * WIDTH) + (start + n * WIDTH))
+        listed += count_bits(mask)
     return listed

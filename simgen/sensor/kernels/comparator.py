@@ -7,7 +7,7 @@ import numpy as np
 from simgen.compute.jit import kernel, subkernel
 from simgen.compute.memory import load, prefetch, store
 from simgen.compute.simd import WIDTH, Simd, floats, ints, mask_bits
-from simgen.sensor.kernels.candidates import BLOCK, LOOK_AHEAD, ZERO_COUNT, flag, list_flagged
+from simgen.sensor.kernels.candidates import BLOCK, LOOK_AHEAD, MASKS, ZERO_COUNT, flag, list_flagged
 from simgen.sensor.kernels.keys import append, pack, timestamp
 from simgen.sensor.kernels.pixel_table import read, reference_minus
 from simgen.sensor.kernels.response import exponent_bits, response, surely_valid
@@ -106,7 +106,7 @@ def screen_lines(fields: tuple[Any, ...], frame: np.ndarray) -> tuple[np.ndarray
     ``fields`` are those of a ``ComparatorState``, here and in ``fire_lines``.
     """
     state, after = ComparatorState(*fields), np.empty(len(frame), np.float32)
-    masks, pixels = np.empty(BLOCK // WIDTH, np.int64), np.empty(len(frame) + WIDTH, np.int32)
+    masks, pixels = np.empty(MASKS, np.int32), np.empty(len(frame) + WIDTH, np.int32)
     listed = crossings = ZERO_COUNT
     exponents = ints(0)
     for start in range(0, len(frame), BLOCK):

@@ -8,38 +8,35 @@ from typing import Any
 
 import numpy as np
 
-from simgen.compute.jit import kernel, subkernel
-from simgen.compute.memory import load, prefetch
+from simgen.compute.jit import subkernel
 from simgen.compute.simd import (
     WIDTH,
     Simd,
     counting_from,
     extract,
     floats,
-    ints,
     lowest_bit,
     mask_bits,
     to_float,
     where,
 )
-from simgen.sensor.kernels.candidates import BLOCK, LOOK_AHEAD, ZERO_COUNT, flag, list_flagged
+from simgen.sensor.kernels.candidates import ZERO_COUNT
 from simgen.sensor.kernels.comparator import (
     SCREENING_MARGIN,
     ComparatorState,
     Thresholds,
     fire_ramp,
-    may_cross,
     thresholds_of,
 )
-from simgen.sensor.kernels.response import exponent_bits, level_of, response, surely_valid
-from simgen.sensor.spline import Ends, Segment, ends_at, value_at
+from simgen.sensor.kernels.response import level_of, response
+from simgen.sensor.spline import Ends, Segment, value_at
 
 RAMPS = WIDTH
 _THIRD, _BLACK = np.float32(1 / 3), np.float32(0)
 
 
 @subkernel
-def _control_points(ends: Ends) -> tuple[Simd, Simd]:
+def control_points(ends: Ends) -> tuple[Simd, Simd]:
     """The cubic's two inner Bezier points. It crosses no level more often than the polygon through all four does."""
     first, first_rise, last, last_rise = ends
     return max(first + first_rise * _THIRD, _BLACK), max(last - last_rise * _THIRD, _BLACK)
@@ -51,7 +48,7 @@ def extreme_levels(ends: Ends, log_eps: np.float32) -> tuple[Simd, Simd]:
 
     The first point is left out, since the previous step has already fired up to that level.
     """
-    early, late = _control_points(ends)
+    early, late = control_points(ends)
     return response(min(min(early, late), ends[2]), log_eps), response(max(max(early, late), ends[2]), log_eps)
 
 
@@ -65,7 +62,7 @@ def pixel_ends(segment: Segment, step_us: np.float32, pixel: Any) -> Ends:
 @subkernel
 def most_crossings(ends: Ends, log_eps: np.float32, thresholds: Thresholds) -> int:
     """Bound a pixel's events. After the first, each needs a whole threshold of travel along the control polygon."""
-    early, late = _control_points(ends)
+    early, late = control_points(ends)
     a, b = level_of(ends[0], log_eps), level_of(early, log_eps)
     c, d = level_of(late, log_eps), level_of(ends[2], log_eps)
     travel = (abs(b - a) + abs(c - b) + abs(d - c)) * SCREENING_MARGIN / np.float32(min(thresholds[0], thresholds[1]))
@@ -113,35 +110,4 @@ def fire_curve(state: ComparatorState, pixel: Any, segment: Segment, step_us: in
         ramped = origin if ramp else first, ramp_level(levels, ramp)
         count = fire_ramp(state, pixel, ramped, (ramp * ramp_us, ramp_us), step_us, keys, count)
         ramp = next_ramp(levels, ramp + 1, state.references[pixel], thresholds)
-    return count
-
-
-@kernel
-def screen_curves(state: ComparatorState, segment: Segment, step_us: np.float32) -> tuple[np.ndarray, int, bool]:
-    """Return the candidates, a bound on their events, and whether the segment's last frame and slope are valid."""
-    size = len(segment.last)
-    masks, pixels = np.empty(BLOCK // WIDTH, np.int64), np.empty(size + WIDTH, np.int32)
-    listed = bound = ZERO_COUNT
-    exponents = ints(0)
-    for start in range(0, size, BLOCK):
-        stop, counted = min(start + BLOCK, size), listed
-        for i in range(start, stop, WIDTH):
-            values, steepness = load(segment.last, i), abs(load(segment.last_slope, i))
-            exponents = max(exponents, max(exponent_bits(values), exponent_bits(steepness)))
-            low, high = extreme_levels(ends_at(segment, step_us, i), state.log_eps)
-            flag(masks, i, mask_bits(may_cross(state, i, low, high)))
-        listed = list_flagged(masks, start, stop, pixels, listed)
-        for n in range(counted, listed):
-            pixel = np.uint32(pixels[np.uint64(n)])
-            bound += most_crossings(pixel_ends(segment, step_us, pixel), state.log_eps, thresholds_of(state, pixel))
-    return pixels[:listed], bound, surely_valid(exponents)
-
-
-@kernel
-def fire_curves(state: ComparatorState, pixels: np.ndarray, segment: Segment, step_us: int, keys: np.ndarray) -> int:
-    """Write the events of the candidate ``pixels`` to ``keys``, and return how many there are."""
-    count = ZERO_COUNT
-    for n in range(len(pixels)):
-        prefetch(state.references, pixels[np.uint64(min(n + LOOK_AHEAD, len(pixels) - 1))])
-        count = fire_curve(state, np.uint32(pixels[n]), segment, step_us, keys, count)
     return count

@@ -5,7 +5,7 @@ polarity. Models write their keys in the order of the pixels, so a stable sort b
 and column.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
@@ -17,7 +17,10 @@ from simgen.events import Events
 PendingStep: TypeAlias = tuple[Callable[[], np.ndarray], bool]
 """The result of a step's first half: a function that does the second half and returns the keys in pixel order, and
 whether the frame's values are known to be valid. If they are not, ``Sensor`` checks them before it calls the function.
+The first half may change state only if the values are valid and the second half cannot fail.
 """
+PendingCurve: TypeAlias = tuple[Callable[[], np.ndarray], bool, np.ndarray]
+"""A ``PendingStep`` along cubics, with a copy (2, N) of the last frame and its slope, where the next step starts."""
 
 MAX_STEP_US = 3_600_000_000  # An hour fits into a key's 32 bits.
 MAX_PIXELS = 2**30
@@ -27,7 +30,6 @@ MAX_EVENTS_PER_STEP = 50_000_000
 _TIME_SHIFT = 31
 _PIXEL_MASK = MAX_PIXELS - 1
 _DIGIT_BITS = 13  # So a step of up to 8 ms is sorted in one pass, with counters that fit the fastest cache.
-_DIGIT_MASK = 2**_DIGIT_BITS - 1
 
 
 def check_event_count(count: int) -> None:
@@ -81,24 +83,24 @@ def delayed(keys: np.ndarray, delay_us: int) -> np.ndarray:
     return keys + (delay_us << _TIME_SHIFT)
 
 
-@kernel
-def _sort_by_digit(keys: np.ndarray, counts: np.ndarray, shift: int, starts: np.ndarray, result: np.ndarray) -> None:
-    """One pass of a radix sort over each view's keys. ``starts`` has a place for each digit that can occur."""
+@subkernel
+def _sort_by_digit(keys: np.ndarray, shift: int, mask: int, starts: np.ndarray, result: np.ndarray) -> None:
+    """One pass of a radix sort. ``starts`` has a place for each digit that can occur."""
+    for digit in range(len(starts)):
+        starts[digit] = 0
+    for n in range(len(keys)):
+        starts[np.uint64((keys[n] >> shift) & mask)] += 1
     first = 0
-    for count in counts:
-        view = keys[first : first + count]
-        starts[:] = 0
-        for key in view:
-            starts[(key >> shift) & _DIGIT_MASK] += 1
-        for digit in range(len(starts)):
-            starts[digit], first = first, first + starts[digit]
-        for key in view:
-            digit = (key >> shift) & _DIGIT_MASK
-            result[starts[digit]] = key
-            starts[digit] += 1
+    for digit in range(len(starts)):
+        starts[digit], first = first, first + starts[digit]
+    for n in range(len(keys)):
+        key = keys[n]
+        place = np.uint64((key >> shift) & mask)
+        index = starts[place]
+        result[index], starts[place] = key, index + 1
 
 
-@kernel
+@subkernel
 def _unpack(keys: np.ndarray, start_us: int, width: int, x: np.ndarray, y: np.ndarray, p: np.ndarray) -> None:
     """Unpack the keys into ``x``, ``y`` and ``p``, and overwrite each key with its time in microseconds."""
     rows_per_pixel = 1.0 / width
@@ -112,13 +114,21 @@ def _unpack(keys: np.ndarray, start_us: int, width: int, x: np.ndarray, y: np.nd
         keys[i] = start_us + offset_of(keys[i])
 
 
-def sorted_events(keys: np.ndarray, start_us: int, step_us: int, width: int, counts: Sequence[int] = ()) -> Events:
-    """Sort by time, keeping the order of ties. ``counts`` cuts the keys into views, which are sorted separately."""
-    last_us, runs = step_us - 1, np.array(counts or [len(keys)], np.int64)
-    for shift in range(0, max(last_us.bit_length(), 1), _DIGIT_BITS):
-        starts, result = np.empty(min(last_us >> shift, _DIGIT_MASK) + 1, np.uint32), np.empty_like(keys)
-        _sort_by_digit(keys, runs, _TIME_SHIFT + shift, starts, result)
-        keys = result
-    x, y, p = (np.empty(len(keys), dtype) for dtype in (np.uint16, np.uint16, np.uint8))
+@kernel
+def _sorted_columns(keys: np.ndarray, start_us: int, last_us: int, bits: int, width: int) -> tuple[np.ndarray, ...]:
+    """Return x, y, t and p. The keys' times go up to ``last_us``, and are sorted by digits of ``bits``."""
+    shift, mask = 0, (1 << bits) - 1
+    while shift == 0 or last_us >> shift:
+        starts, result = np.empty(min(last_us >> shift, mask) + 1, np.uint32), np.empty(len(keys), np.int64)
+        _sort_by_digit(keys, _TIME_SHIFT + shift, mask, starts, result)
+        keys, shift = result, shift + bits
+    x, y, p = np.empty(len(keys), np.uint16), np.empty(len(keys), np.uint16), np.empty(len(keys), np.uint8)
     _unpack(keys, start_us, width, x, y, p)
-    return Events(x=x, y=y, t=keys, p=p)
+    return x, y, keys, p
+
+
+def sorted_events(keys: np.ndarray, start_us: int, step_us: int, width: int) -> Events:
+    """Sort one view's keys by time, keeping the order of ties."""
+    bits = max((step_us - 1).bit_length(), 1)
+    passes = -(-bits // _DIGIT_BITS)
+    return Events(*_sorted_columns(keys, start_us, step_us - 1, -(-bits // passes), width))

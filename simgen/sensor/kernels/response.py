@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from simgen.compute.jit import subkernel
-from simgen.compute.simd import Simd, bits_as_float, bits_as_int, extract, floats, mask_bits, to_float, where
+from simgen.compute.simd import Simd, bits_as_float, bits_as_int, extract, floats, mask_bits, to_float, to_int, where
 
 WHITE_GREY = 255.0
 KNEE_GREY = 20.0
@@ -24,6 +24,11 @@ _SQRT_HALF_BITS = int(np.float32(math.sqrt(0.5)).view(np.int32))
 _LN_2_PER_BIT = math.log(2) / 2**_MANTISSA_BITS
 _ATANH_FIT = tuple(map(np.float32, (2, 0.6665343, 0.4128758)))
 """The minimax odd polynomial for ln((1 + r) / (1 - r)), where that ratio lies within a factor of sqrt(2) of 1."""
+_EXP2_FIT = tuple(map(np.float32, (0.4521374, 0.4777647, -0.0079998, 0.0780228)))
+"""The minimax cubic for 2**(m - 1), with m from 1 to 2."""
+_ONE_BITS = int(np.float32(1).view(np.int32))
+_MOST_BITS = np.float32((_INFINITY_EXPONENT << _MANTISSA_BITS) - 128)  # The largest float32 below infinity's bits.
+_LN_KNEE = np.float32(math.log(KNEE_GREY))
 _BRIGHTNESS_AT_BLACK = KNEE_GREY / (WHITE_GREY + KNEE_GREY)
 _KNEE = np.float32(KNEE_GREY / WHITE_GREY)
 _LN_WHITE = np.float32(math.log(WHITE_GREY))
@@ -64,6 +69,23 @@ def brightness_factor(pixels: Simd) -> Simd:
 def response(pixels: Simd, log_eps: np.float32) -> Simd:
     """ESIM's response, ln(I + ``log_eps``), or for ``LIN_LOG`` v2e's."""
     return lin_log(pixels) if log_eps == LIN_LOG else _ln(pixels + log_eps)
+
+
+@subkernel
+def _rough_exp(values: Simd) -> Simd:
+    # The whole part of the power of 2 lands in a float's exponent, and the rest in its mantissa.
+    bits = to_int(min(values * (1 / _LN_2_PER_BIT) + _ONE_BITS, _MOST_BITS))
+    mantissa = bits_as_float(bits & ~_EXPONENT_MASK | _ONE_BITS)
+    c0, c1, c2, c3 = _EXP2_FIT
+    return bits_as_float(bits & _EXPONENT_MASK) * (c0 + mantissa * (c1 + mantissa * (c2 + mantissa * c3)))
+
+
+@subkernel
+def rough_brightness(levels: Simd, log_eps: np.float32) -> Simd:
+    """The inverse of ``response``, for levels above -80. The result's level is within 1e-4 of the given one."""
+    if log_eps == LIN_LOG:
+        return where(levels > _LN_KNEE, _rough_exp(levels - _LN_WHITE), levels * (1 / _SLOPE_BELOW_KNEE))
+    return _rough_exp(levels) - log_eps
 
 
 @subkernel

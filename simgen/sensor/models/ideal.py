@@ -1,5 +1,6 @@
 """The ideal event camera, whose pixels have no noise and no bandwidth limit."""
 
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -7,9 +8,10 @@ import numpy as np
 from simgen.compute.memory import aligned_zeros, padded
 from simgen.scenario.sensor import DEFAULT_LOG_EPS, SensorSettings
 from simgen.sensor.base import Sensor
+from simgen.sensor.kernels.bands import EMPTY_BAND
 from simgen.sensor.kernels.comparator import ComparatorState, Thresholds, fire_lines, screen_lines
-from simgen.sensor.kernels.curved_comparator import fire_curves, screen_curves
-from simgen.sensor.kernels.keys import PendingStep, allocate_keys
+from simgen.sensor.kernels.curved_batches import follow_curves
+from simgen.sensor.kernels.keys import MAX_EVENTS_PER_STEP, PendingCurve, PendingStep, allocate_keys
 from simgen.sensor.models.arguments import checked_settings, checked_threshold
 from simgen.sensor.spline import Segment
 
@@ -19,7 +21,7 @@ class IdealSensor(Sensor):
 
     A pixel's level is ln(I + ``log_eps``). Each time it gets one contrast threshold away from the pixel's reference,
     the pixel fires and the reference moves by that threshold. A threshold's sign is ignored. An event within the
-    refractory period is lost, but still moves the reference. The sensor keeps 12 bytes a pixel.
+    refractory period is lost, but still moves the reference. The sensor keeps 12 bytes a pixel, or 24 with slopes.
     """
 
     def __init__(
@@ -50,7 +52,7 @@ class IdealSensor(Sensor):
     def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> PendingStep:
         return self.pixels.begin(pixels, start_us, step_us)
 
-    def _begin_curve(self, segment: Segment, start_us: int, step_us: int) -> PendingStep:
+    def _begin_curve(self, segment: Segment, start_us: int, step_us: int) -> PendingCurve:
         return self.pixels.begin_curve(segment, step_us)
 
 
@@ -72,6 +74,7 @@ class IdealPixels:
         )
         self._fields = tuple(self.state)  # numba is several microseconds slower to take a named tuple.
         self.state.references[:] = self.levels = screen_lines(self._fields, padded(frame))[0]
+        self._last_count = 0
 
     def begin(self, frame: np.ndarray, start_us: int, step_us: int) -> PendingStep:
         levels, candidates, count, is_valid = screen_lines(self._fields, padded(frame))
@@ -84,11 +87,22 @@ class IdealPixels:
 
         return finish, is_valid
 
-    def begin_curve(self, segment: Segment, step_us: int) -> PendingStep:
-        candidates, bound, is_valid = screen_curves(self.state, segment, np.float32(step_us))
+    def begin_curve(self, segment: Segment, step_us: int) -> PendingCurve:
+        """Take the whole step at once, unless its values are in doubt or it has far more events than the last."""
+        follow = partial(follow_curves, self._fields, self._bands, tuple(segment), step_us)
+        keys = allocate_keys(min(max(2 * self._last_count, len(self._bands)), MAX_EVENTS_PER_STEP))
+        count, is_taken, end = follow(keys, False)
 
         def finish() -> np.ndarray:
-            keys = allocate_keys(bound)
-            return keys[: fire_curves(self.state, candidates, segment, step_us, keys)]
+            if not is_taken:
+                follow(room := allocate_keys(count), True)
+            self._last_count = count
+            return keys[:count] if is_taken else room
 
-        return finish, is_valid
+        return finish, is_taken, end
+
+    @cached_property
+    def _bands(self) -> np.ndarray:
+        bands = aligned_zeros(len(self.levels), np.float32)
+        bands[:] = EMPTY_BAND
+        return bands

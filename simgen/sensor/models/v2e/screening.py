@@ -11,7 +11,7 @@ import numpy as np
 from simgen.compute.jit import kernel, subkernel
 from simgen.compute.memory import load, prefetch, store, store_records
 from simgen.compute.simd import WIDTH, Simd, bits_as_float, counting_from, floor, ints, mask_bits, reduce_sum, where
-from simgen.sensor.kernels.candidates import BLOCK, ZERO_COUNT, flag, list_flagged
+from simgen.sensor.kernels.candidates import BLOCK, MASKS, ZERO_COUNT, flag, list_flagged
 from simgen.sensor.kernels.comparator import SCREENING_MARGIN, TIE_MARGIN
 from simgen.sensor.kernels.pixel_table import read, reference_minus, write
 from simgen.sensor.kernels.response import LIN_LOG, brightness_factor, exponent_bits, lin_log, response, surely_valid
@@ -221,7 +221,7 @@ def screen_pixels(
     With more candidates than ``room`` it gives up, and the bound is ``NO_ROOM``.
     """
     after = np.empty_like(before)  # Most likely memory that the last view has just freed, so still in the cache.
-    masks, pixels = np.empty(BLOCK // WIDTH, np.int64), np.empty(room + BLOCK + WIDTH, np.int32)
+    masks, pixels = np.empty(MASKS, np.int32), np.empty(room + BLOCK + WIDTH, np.int32)
     candidates = np.empty(len(pixels), CANDIDATE)
     listed = copied = ZERO_COUNT
     bound, is_valid = 0.0, True

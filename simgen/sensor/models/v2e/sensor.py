@@ -9,7 +9,7 @@ import numpy as np
 from simgen.errors import InputError
 from simgen.scenario.sensor import Preset, SensorModel, SensorSettings
 from simgen.sensor.base import CURVE_RAMPS, Sensor
-from simgen.sensor.kernels.keys import PendingStep
+from simgen.sensor.kernels.keys import PendingCurve, PendingStep
 from simgen.sensor.models.ideal import IdealPixels
 from simgen.sensor.models.v2e.mismatch import draw_thresholds
 from simgen.sensor.models.v2e.parameters import PARAMETER_KEYS, V2eParameters, resolve_v2e
@@ -80,7 +80,7 @@ class V2eSensor(V2eBase):
     def _begin(self, pixels: np.ndarray, start_us: int, step_us: int) -> PendingStep:
         return self.pixels.begin(pixels, start_us, step_us)
 
-    def _begin_curve(self, segment: Segment, start_us: int, step_us: int) -> PendingStep:
+    def _begin_curve(self, segment: Segment, start_us: int, step_us: int) -> PendingCurve:
         if isinstance(self.pixels, IdealPixels):
             return self.pixels.begin_curve(segment, step_us)
         return super()._begin_curve(segment, start_us, step_us)
