@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy  # It loads `optimize` at first use, which most clips are spared.
 from scipy.spatial.distance import pdist
 
 from simgen.calibration.camera import Camera
@@ -87,7 +87,7 @@ def _fit(positions: np.ndarray, forward: np.ndarray, rows: int, cols: int) -> tu
     """Return the largest deviation from a grid of this shape, in spacings, and the grid; or None if it does not fit."""
     places = list(np.ndindex(rows, cols))
     # Assign cameras to places. Maximising dot products minimises the squared distances, whatever the spacing.
-    _, chosen = linear_sum_assignment(positions @ _steps(rows, cols, places).T, maximize=True)
+    _, chosen = scipy.optimize.linear_sum_assignment(positions @ _steps(rows, cols, places).T, maximize=True)
     views = [(int(u), int(v)) for u, v in np.array(places)[chosen]]
     steps = _steps(rows, cols, views)[:, :2]
     right, down = strides = np.linalg.lstsq(steps, positions, rcond=None)[0]

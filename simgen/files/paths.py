@@ -12,6 +12,8 @@ from typing import Any, TypeVar
 
 from platformdirs import user_cache_path
 
+from simgen.errors import InputError
+
 Value = TypeVar("Value")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -65,6 +67,14 @@ def nearest_existing(path: Path) -> Path:
 def cache_folder() -> Path:
     """Return the folder for what simgen can make again: ``$SIMGEN_CACHE``, or the user's cache folder."""
     return Path(os.environ.get("SIMGEN_CACHE") or user_cache_path("simgen"))
+
+
+def cache_limit_bytes() -> float:
+    """Return the room that built maps may take in the cache folder: ``$SIMGEN_CACHE_GB``, or 2 GB."""
+    text = os.environ.get("SIMGEN_CACHE_GB", "").strip() or "2"
+    if not re.fullmatch(r"[0-9]*\.?[0-9]+", text):
+        raise InputError(f"SIMGEN_CACHE_GB cannot be {text!r}: must be a number such as 0.5, or 0 to keep no maps")
+    return float(text) * 1e9
 
 
 def work_folder(root: Path) -> Path:

@@ -1,21 +1,22 @@
 """Turn a scene description into the flat arrays that kernels read. This happens once a clip."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any
 
 import cv2
 import numpy as np
-from scipy.spatial import cKDTree
+from xxhash import xxh3_128_digest
 
+from simgen.compute.disk_cache import cached
 from simgen.render.baking.room import bake_room, draw_sun_map
+from simgen.render.faces import face_records, find_clusters
 from simgen.render.light_tables import TunnelFinder, emission_record, spotlight_table
 from simgen.render.materials import Material, Surface, Texture
-from simgen.render.mesh import area_vectors_m2, join, plane_axes, unit
+from simgen.render.mesh import Mesh, join
 from simgen.render.noise import fractal_noise
 from simgen.render.raster.records import (
-    CLUSTER,
     EMISSION,
-    FACE,
     FOLIAGE,
     GROUND,
     LIGHT,
@@ -34,14 +35,17 @@ from simgen.render.shading.shadow_maps import draw_shadow_maps
 from simgen.seeds import stream
 from simgen.semantics import Semantic
 
-CLUSTER_FACES = 24
-"""The most faces in a *cluster*, which is a group of neighbouring faces that are culled together."""
 NOISE_PX = 1024
-FACES_AT_ONCE = 20_000
-"""Face records are computed in float64, in batches. All at once would take several times the memory of the result."""
+
+_Keep = Callable[[object, Callable[[], Any]], Any]
+"""Takes a key and a function, and returns the function's result, which it may have kept."""
 
 
 @cache
+def _kept_noise_textures() -> list[list[np.ndarray]]:
+    return cached("noise textures", _noise_textures)
+
+
 def _noise_textures() -> list[list[np.ndarray]]:
     """Return the mip levels of the grain texture and of the cloud texture.
 
@@ -83,8 +87,12 @@ def _surface(material: Material) -> Surface:
     return surface | Surface.GROUND if Surface.DECAL in surface else surface
 
 
+def _painted(texture: Texture, cutout: bool) -> list[np.ndarray]:
+    return mip_levels(texture.paint(*texture.args), cutout=cutout)
+
+
 def _material_tables(
-    materials: Sequence[Material], white_cd_m2: float, pictures: list[list[np.ndarray]]
+    materials: Sequence[Material], white_cd_m2: float, pictures: list[list[np.ndarray]], keep: _Keep
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the ``MATERIAL`` and ``EMISSION`` tables, and append the mip levels of their textures to ``pictures``."""
     numbers: dict[tuple[Texture, bool], int] = {}
@@ -94,7 +102,7 @@ def _material_tables(
             return NO_TEXTURE
         if (texture, cutout) not in numbers:
             numbers[texture, cutout] = len(pictures)
-            pictures.append(mip_levels(texture.paint(*texture.args), cutout=cutout))
+            pictures.append(keep((texture, cutout), partial(_painted, texture, cutout)))
         return numbers[texture, cutout]
 
     table = np.zeros(len(materials), MATERIAL)
@@ -108,51 +116,26 @@ def _material_tables(
     return table, np.array(emissions, EMISSION)
 
 
-def _cluster(corners_m: np.ndarray, body: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Group neighbouring faces of one body for culling. Returns the new order of faces, and the ``CLUSTER`` records."""
-    low_m, high_m = corners_m.min(axis=1), corners_m.max(axis=1)
-    # The leaves of a k-d tree are the clusters. Two extra coordinates keep bodies apart, and keep a few huge faces from
-    # widening the bounding box of many small ones.
-    size_class = np.floor(np.log(np.maximum((high_m - low_m).max(axis=1), 1.5) / 1.5) / np.log(5)) * (body == 0)
-    apart = np.column_stack([(low_m + high_m) / 2, body * 1e6, size_class * 1e5])
-    tree = cKDTree(apart, leafsize=CLUSTER_FACES, balanced_tree=False)
-    order, starts, nodes = tree.indices, [], [tree.tree]
-    while nodes:
-        node = nodes.pop()
-        if node.split_dim < 0:
-            starts.append(node.start_idx)
-        else:
-            nodes += [node.lesser, node.greater]
-    # A leaf may still hold the few faces of several bodies, so it is cut wherever the body changes.
-    first = np.union1d(starts, np.flatnonzero(np.diff(body[order])) + 1)
-    low_m, high_m = np.minimum.reduceat(low_m[order], first), np.maximum.reduceat(high_m[order], first)
-    clusters = np.zeros(len(first), CLUSTER)
-    clusters["centre_m"], clusters["half_m"] = (low_m + high_m) / 2, (high_m - low_m) / 2 + 1e-3
-    clusters["first"], clusters["end"], clusters["body"] = first, np.append(first[1:], len(order)), body[order[first]]
-    return order, clusters
+def _clustered(mesh: Mesh, body: np.ndarray, keep: _Keep) -> tuple[np.ndarray, np.ndarray]:
+    """As ``find_clusters``, for a mesh whose static faces come first."""
+    count = np.count_nonzero(body == 0)
+    corners_m = np.ascontiguousarray(mesh.corners_m[:count])
+    key = "clusters", corners_m.shape, xxh3_128_digest(corners_m.data)
+    static_order, static = keep(key, partial(find_clusters, corners_m, body[:count]))
+    moving_order, moving = find_clusters(mesh.corners_m[count:], body[count:])
+    moving["first"] += count
+    moving["end"] += count
+    return np.concatenate([static_order, moving_order + np.int32(count)]), np.concatenate([static, moving])
 
 
-def _fill_geometry(
-    faces: np.ndarray, corners_m: np.ndarray, uv: np.ndarray, normals: np.ndarray, periods: np.ndarray
-) -> None:
-    """Fill in the geometry of ``FACE`` records. A face looks the same when its ``uv`` moves by its ``periods``."""
-    centre_m = corners_m.mean(axis=1)
-    area = area_vectors_m2(corners_m)
-    normal = unit(area)
-    # The diagonals span the face, so the gradient of anything linear follows from its change along them,
-    # times their dual basis.
-    diagonals = corners_m[:, 2:] - corners_m[:, :2]
-    duals = np.stack([np.cross(diagonals[:, 1], normal), np.cross(normal, diagonals[:, 0])], axis=1)
-    duals /= np.maximum(2 * np.linalg.norm(area, axis=1), 1e-30)[:, None, None]
-    mean_normal = normals.mean(axis=1)
-    reach = np.linalg.norm(normals - mean_normal[:, None], axis=2).max(axis=1)
-    faces["corners_m"], faces["centre_m"], faces["normal"] = corners_m, centre_m, normal
-    faces["radius_m"] = np.linalg.norm(corners_m - centre_m[:, None], axis=2).max(axis=1)
-    faces["uv"] = uv.mean(axis=1) % periods
-    faces["uv_per_m"] = (uv[:, 2:] - uv[:, :2]).transpose(0, 2, 1) @ duals
-    faces["normal_per_m"] = (normals[:, 2:] - normals[:, :2]).transpose(0, 2, 1) @ duals
-    faces["smooth_normal"], faces["normal_spread"] = mean_normal, np.where(reach > 1e-4, reach, 0)
-    faces["grain_axes"] = plane_axes(normal)
+def _face_flags(materials: Sequence[Material], material: np.ndarray, body: np.ndarray, in_room: bool) -> np.ndarray:
+    """Return each face's ``surface``, given its material and body."""
+    by_material = np.array([_surface(each) for each in materials], np.int32)
+    is_glossy = np.array([each.gloss > 0 for each in materials])
+    by_material[(by_material & GROUND != 0) & is_glossy] |= MIRRORS_SPOTLIGHTS
+    surface = by_material[material]
+    surface[(body == 0) & (surface & FOLIAGE == 0) if in_room else surface & GROUND != 0] |= TAKES_MOVING_SHADOWS
+    return surface
 
 
 def _shadow_boxes(bodies: Sequence[Body]) -> np.ndarray:
@@ -174,26 +157,19 @@ def build_buffers(scene: SceneDescription, tunnels: TunnelFinder) -> tuple[Scene
     mesh, body = join(list(meshes.values())), np.repeat(list(meshes), [len(each) for each in meshes.values()])
     if len(mesh) == 0 or not np.isfinite(mesh.corners_m).all():
         raise ValueError("a scene needs at least one face, and all corners must be finite")
-    order, clusters = _cluster(mesh.corners_m, body)
-    faces = np.zeros(len(mesh), FACE)
-    periods = np.array([each.emission.pattern_repeats if each.emission else (1, 1) for each in mesh.materials])
-    for start in range(0, len(mesh), FACES_AT_ONCE):
-        some = order[start : start + FACES_AT_ONCE]
-        # Corners are rounded first, so that a face which float32 shrinks to nothing gets no normal, and is not drawn.
-        corners_m, uv, normals = (
-            array[some].astype(np.float32).astype(np.float64) for array in (mesh.corners_m, mesh.uv, mesh.normals)
-        )
-        _fill_geometry(faces[start : start + FACES_AT_ONCE], corners_m, uv, normals, periods[mesh.material[some]])
-    faces["material"], faces["body"] = mesh.material[order], body[order]
-    faces["cluster"] = np.repeat(np.arange(len(clusters)), clusters["end"] - clusters["first"])
-    faces["tunnel"] = tunnels.at(faces["centre_m"], faces["normal"][:, 2] > 0.3)
-    faces["surface"] = np.array([_surface(material) for material in mesh.materials])[faces["material"]]
+    room_light, keep = scene.room_light, cached if scene.is_reused else lambda key, build: build()
+    order, clusters = _clustered(mesh, body, keep)
+    material, body = mesh.material[order], body[order]
+    surface = _face_flags(mesh.materials, material, body, room_light is not None)
+    clusters["mirrors"] = np.logical_or.reduceat(surface & MIRRORS_SPOTLIGHTS != 0, clusters["first"])
     # Should two faces share a plane, the same one always wins, where rounding would make them flicker.
     # The step is well above float32's rounding, and with 31 levels the largest bias stays under 0.01%.
-    faces["depth_bias"] = 1 + 2e-6 * (order % 31)
-    room_light = scene.room_light
-    pictures = _room_noise_textures(room_light.seed) if room_light else list(_noise_textures())
-    materials, emissions = _material_tables(mesh.materials, scene.light.white_cd_m2, pictures)
+    depth_bias = (1 + 2e-6 * (order % 31)).astype(np.float32)
+    faces = face_records(mesh, order, clusters, surface, depth_bias)
+    if scene.tunnels:
+        faces["tunnel"] = tunnels.at(faces["centre_m"], faces["normal"][:, 2] > 0.3)
+    pictures = _room_noise_textures(room_light.seed) if room_light else list(_kept_noise_textures())
+    materials, emissions = _material_tables(mesh.materials, scene.light.white_cd_m2, pictures, keep)
     light = np.array([tuple(getattr(scene.light, name) for name in LIGHT.names or ())], LIGHT)
     boxes = _shadow_boxes(scene.bodies)
     if room_light:
@@ -202,7 +178,7 @@ def build_buffers(scene: SceneDescription, tunnels: TunnelFinder) -> tuple[Scene
         room["reflections"] = len(pictures)
         textures, texels = pack([*pictures, mip_levels(reflections)])
         shadow_maps = draw_sun_map(room[0], scene.light, faces, materials, textures, texels)
-        boxes, takes_shadows = boxes[boxes["ambient"] == 1], (faces["body"] == 0) & (faces["surface"] & FOLIAGE == 0)
+        boxes = boxes[boxes["ambient"] == 1]
     else:
         room, room_texels = np.zeros(0, ROOM), np.zeros(0, np.int32)
         textures, texels = pack(pictures)
@@ -211,17 +187,12 @@ def build_buffers(scene: SceneDescription, tunnels: TunnelFinder) -> tuple[Scene
             light["sun_direction"], boxes = (0, 0, 1), boxes[boxes["ambient"] == 1]
         region = scene.shadow_region or ShadowRegion.around(mesh)
         shadow_maps = draw_shadow_maps(faces, materials, textures, texels, light["sun_direction"][0], region)
-        takes_shadows = faces["surface"] & GROUND != 0
-    faces["surface"][takes_shadows] |= TAKES_MOVING_SHADOWS
-    mirrors = (faces["surface"] & GROUND != 0) & (materials["gloss"][faces["material"]] > 0)
-    faces["surface"][mirrors] |= MIRRORS_SPOTLIGHTS
-    clusters["mirrors"] = np.logical_or.reduceat(mirrors, clusters["first"])
-    classes = np.array([material.semantic for material in mesh.materials], np.uint8)
+    classes = np.array([each.semantic for each in mesh.materials], np.uint8)
     by_face = {
-        "semantic": np.append(classes[faces["material"]], np.uint8(Semantic.SKY)),
+        "semantic": np.append(classes[material], np.uint8(Semantic.SKY)),
         "instance": np.append(mesh.instance[order], np.uint32(0)),
-        "body": np.append(faces["body"], 0),
-        "depth_bias": np.append(faces["depth_bias"], np.float32(1)),
+        "body": np.append(body, 0),
+        "depth_bias": np.append(depth_bias, np.float32(1)),
     }
     lighting = light, *shadow_maps, boxes, room, room_texels, emissions
     spotlights = spotlight_table(scene.spotlights, scene.light.white_cd_m2, len(scene.bodies))

@@ -104,6 +104,9 @@ class SceneDescription:
     """The light indoors. With it, ``shadow_region`` is not used."""
     spotlights: Sequence[Spotlight] = ()
     tunnels: Sequence[Tunnel] = ()
+    is_reused: bool = False
+    """Whether other clips show the same static mesh and textures, which are then kept on the disk when prepared. Only
+    simgen's own worlds may say so, since a change to any other code that paints a texture would go unnoticed."""
 
 
 def look_at(eye_m: ArrayLike, target_m: ArrayLike) -> np.ndarray:

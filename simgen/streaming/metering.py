@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy  # It loads `optimize` at first use, which most clips are spared.
 
 from simgen.dataset.format.exposure import Exposure
 from simgen.luminance import LINEAR_WEIGHTS
@@ -54,7 +54,7 @@ class Meter:
             return float(mean - np.interp(log_white, _LOG10_WHITES_CD_M2, _MEAN_LEVELS))
 
         low, high = _LOG10_LIMITS
-        log_white = low if excess(low) <= 0 else high if excess(high) >= 0 else brentq(excess, low, high)
+        log_white = low if excess(low) <= 0 else high if excess(high) >= 0 else scipy.optimize.brentq(excess, low, high)
         if self._last:
             last_us, last_log_white = self._last
             log_white += (last_log_white - log_white) * math.exp((last_us - t_us) / 1e6 / ADAPTATION_S)

@@ -17,6 +17,7 @@ def test_a_cached_kernel_is_compiled_again_when_a_callee_in_another_file_changes
     package = tmp_path / "simgen"
     for folder in ("compute", "files"):
         shutil.copytree(Path(simgen.__file__).parent / folder, package / folder)
+    shutil.copy(Path(simgen.__file__).with_name("errors.py"), package)
     (package / "__init__.py").touch()
     (package / "outer.py").write_text(
         "from simgen.compute.jit import kernel\nfrom simgen.inner import inner\n@kernel\ndef outer(): return inner()\n"

@@ -12,7 +12,10 @@ _NO_SHADOWS = ShadowRegion((0, 0, 0), (1, 1, 1), 1.0)
 def unlit(scene: SceneDescription) -> SceneDescription:
     """Return a scene with the same labels, but whose pictures mean nothing."""
     bodies = [Body(body.mesh and _plain(body.mesh)) for body in scene.bodies]
-    return SceneDescription(_plain(scene.static_mesh), scene.light, scene.rig, scene.poses_at, bodies, _NO_SHADOWS)
+    mesh = _plain(scene.static_mesh)
+    return SceneDescription(
+        mesh, scene.light, scene.rig, scene.poses_at, bodies, _NO_SHADOWS, is_reused=scene.is_reused
+    )
 
 
 def _plain(mesh: Mesh) -> Mesh:

@@ -57,16 +57,18 @@ def pack(textures: Sequence[list[np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
     Each level repeats its first row and column at its end, so that a bilinear filter never has to wrap round.
     """
     table = np.zeros(len(textures), TEXTURE)
-    blocks: list[np.ndarray] = []
+    texels = np.empty(sum((level.shape[0] + 1) * (level.shape[1] + 1) for each in textures for level in each), np.int32)
     start = 0
     for entry, levels in zip(table, textures, strict=True):
         entry["height"], entry["width"] = levels[0].shape[:2]
-        entry["top_level"] = len(levels) - 1
+        entry["top_level"], starts = len(levels) - 1, entry["starts"]
         for number, level in enumerate(levels):
-            blocks.append(np.pad(level.view(np.int32)[..., 0], ((0, 1), (0, 1)), mode="wrap").ravel())
-            entry["starts"][number] = start
-            start += blocks[-1].size
-    return table, np.concatenate(blocks)
+            block = texels[start:][: (level.shape[0] + 1) * (level.shape[1] + 1)].reshape(len(level) + 1, -1)
+            block[:-1, :-1] = level.view(np.int32)[..., 0]
+            block[-1], block[:, -1] = block[0], block[:, 0]
+            starts[number] = start
+            start += block.size
+    return table, texels
 
 
 @subkernel

@@ -9,17 +9,19 @@ from typing import Any
 import numpy as np
 
 from simgen.compute.jit import kernel, subkernel
-from simgen.compute.memory import load
+from simgen.compute.memory import gather_2x2, load, prefetch, store
 from simgen.compute.simd import (
     WIDTH,
     Simd,
-    count_bits,
     counting_from,
     extract,
     floats,
+    ints,
     mask_bits,
+    reduce_max,
     to_float,
     to_int,
+    where,
 )
 from simgen.render.mesh import unit
 from simgen.render.raster.records import CUTOUT, GROUND, SHADOW_MAP
@@ -36,6 +38,8 @@ SKY_TEXEL_M = 0.5
 ``SUN_TEXEL_M``, and multiplies all lengths in the shadow code."""
 MAX_TEXELS = 40e6
 """A map that would be larger gets coarser texels."""
+_ROWS_AHEAD = 3
+_MAX_HEIGHT = 2.0**23 - 1  # It must fit between an int32's sign and its 8 bits of coverage.
 
 
 def draw_shadow_maps(
@@ -66,7 +70,7 @@ def draw_shadow_maps(
         for level in range(LEVELS):
             entry["starts"][level] = start
             start += (int(entry["width"]) * int(entry["height"])) >> (2 * level)
-    shadow_texels = np.zeros(start, np.int32)
+    shadow_texels = np.zeros(start + 2 * WIDTH, np.int32)  # Whole vectors are read and written.
     _draw(faces, materials, textures, texels, maps, shadow_texels)
     return maps, shadow_texels
 
@@ -85,9 +89,26 @@ def _edge(a: Any, b: Any, side: float) -> Any:
 
 
 @subkernel
-def _inside(edge: Any, x: float, y: float) -> Simd:
-    """An edge function at the eight samples of the texel that is centred on (x, y)."""
-    return load(SAMPLE_X, 0) * edge[0] + load(SAMPLE_Y, 0) * edge[1] + (edge[0] * x + edge[1] * y + edge[2])
+def _least(edge: Any) -> Simd:
+    """For each of a texel's samples, the least value of an edge function at the texel's centre that puts it inside."""
+    return load(SAMPLE_X, 0) * -edge[0] - load(SAMPLE_Y, 0) * edge[1]
+
+
+@subkernel
+def _along_row(edge: Any, first: int, y: int) -> Simd:
+    """An edge function at the centres of the eight texels from (``first``, ``y``) on."""
+    return to_float(counting_from(0)) * edge[0] + (edge[0] * (first + 0.5) + edge[1] * (y + 0.5) + edge[2])
+
+
+@subkernel
+def _samples_reached(values: Simd, thresholds: Simd) -> Simd:
+    """For each of eight texels, a bit for each of its samples whose threshold the texel's value reaches."""
+    if not mask_bits(values < reduce_max(thresholds)):
+        return ints(255)
+    bits = ints(0)
+    for sample in range(WIDTH):
+        bits = bits | where(values >= extract(thresholds, sample), ints(1 << sample), 0)
+    return bits
 
 
 @subkernel
@@ -103,7 +124,8 @@ def _draw_face(face: Any, number: int, texture: Any, texels: np.ndarray, shadow_
     if abs(facing) * shadow_map.texel_m**2 < 1e-3 or (a == c and b == d):
         return
     side = 1.0 if facing > 0 else -1.0
-    edges = _edge(a, b, side), _edge(b, c, side), _edge(c, d, side), _edge(d, a, side)
+    ab, bc, cd, da = _edge(a, b, side), _edge(b, c, side), _edge(c, d, side), _edge(d, a, side)
+    least_ab, least_bc, least_cd, least_da = _least(ab), _least(bc), _least(cd), _least(da)
     # How a point on the face moves with each texel, times ``facing``.
     per_x, per_y = cross(y_axis, normal), cross(normal, x_axis)
     centre_x, centre_y = map_coordinates(shadow_map, vector(face.centre_m))
@@ -118,7 +140,7 @@ def _draw_face(face: Any, number: int, texture: Any, texels: np.ndarray, shadow_
     ):
         left, right = max(min(a[0], b[0], c[0], d[0]), 0.0), min(max(a[0], b[0], c[0], d[0]) + 1, shadow_map.width)
         # Narrow the row to the texels that reach inside all four edges.
-        for edge in edges:
+        for edge in (ab, bc, cd, da):
             limit = -(edge[1] * (y + 0.5) + edge[2] + abs(edge[1]) / 2) / edge[0]
             left = max(left, limit) if edge[0] > 0 else left
             right = min(right, limit + 1) if edge[0] < 0 else right
@@ -127,40 +149,57 @@ def _draw_face(face: Any, number: int, texture: Any, texels: np.ndarray, shadow_
         for first in range(int(left), int(right), WIDTH):
             dx, dy = (to_float(counting_from(first)) + (0.5 - centre_x)) / facing, (y + 0.5 - centre_y) / facing
             height_m = min(max(dx * per_x[2] + (face.centre_m[2] + dy * per_y[2]), lowest_m), highest_m)
-            # A height must fit into the 23 bits between an int32's sign and its 8 bits of coverage.
-            heights = to_int(min(max((height_m - shadow_map.floor_m) / height_unit_m, 0.0), 2.0**23 - 1))
-            opacity = floats(1.0)
+            heights = to_int(min(max((height_m - shadow_map.floor_m) / height_unit_m, 0.0), _MAX_HEIGHT))
+            at = shadow_map.starts[0] + y * shadow_map.width + first
+            prefetch(out, at + _ROWS_AHEAD * shadow_map.width)
+            before = load(out, at)
+            # A texel changes only if it is not yet fully covered by something higher.
+            is_open = (counting_from(first) < int(right)) & (where(before >> 8 < heights, 0, before & 255) < 255)
+            if not mask_bits(is_open):
+                continue
+            covered = where(is_open, _samples_reached(_along_row(ab, first, y), least_ab), 0)
+            covered = covered & _samples_reached(_along_row(bc, first, y), least_bc)
+            covered = covered & _samples_reached(_along_row(cd, first, y), least_cd)
+            covered = covered & _samples_reached(_along_row(da, first, y), least_da)
             if face.surface & CUTOUT:
                 u, v = dx * u_per[0] + (face.uv[0] + dy * u_per[1]), dx * v_per[0] + (face.uv[1] + dy * v_per[1])
-                opacity = trilinear(texels, texture, u, v, floats(footprint))[3]
-            for x in range(first, min(first + WIDTH, int(right))):
-                inside = extract(opacity, x - first) - thresholds
-                for edge in edges:
-                    inside = min(inside, _inside(edge, x + 0.5, y + 0.5))
-                covered = mask_bits(inside >= 0.0)
-                if covered:
-                    at = shadow_map.starts[0] + y * shadow_map.width + x
-                    # Keep the greatest height, and the union of the covered samples.
-                    out[at] = max(out[at] >> 8, extract(heights, x - first)) << 8 | (out[at] & 255) | covered
+                covered = covered & _samples_reached(trilinear(texels, texture, u, v, floats(footprint))[3], thresholds)
+            # Keep the greatest height, and the union of the covered samples.
+            store(out, at, where(covered > 0, max(before >> 8, heights) << 8 | (before & 255) | covered, before))
+
+
+@subkernel
+def _count_samples(texels: Simd) -> Simd:
+    """Turn the flags of eight samples into coverage, from 0 to 255."""
+    pairs = (texels & 0x55) + (texels >> 1 & 0x55)
+    fours = (pairs & 0x33) + (pairs >> 2 & 0x33)
+    return texels & ~255 | ((fours & 15) + (fours >> 4)) * 255 >> 3
 
 
 @subkernel
 def _build_mip_levels(shadow_map: Any, out: np.ndarray) -> None:
     """Turn level 0's flags into coverage, then average it into the other levels. Heights are weighted by coverage."""
-    for at in range(shadow_map.starts[0], shadow_map.starts[1]):
-        if out[at]:
-            out[at] = out[at] & ~255 | count_bits(out[at] & 255) * 255 // WIDTH
     for level in range(1, LEVELS):
         width = shadow_map.width >> level
         for y in range(shadow_map.height >> level):
-            for x in range(width):
+            for x in range(0, width, WIDTH):
                 first = shadow_map.starts[level - 1] + 4 * y * width + 2 * x
-                covered = height = 0
-                for at in (first, first + 1, first + 2 * width, first + 2 * width + 1):
-                    covered += out[at] & 255
-                    height += (out[at] & 255) * (out[at] >> 8)
-                if covered:
-                    out[shadow_map.starts[level] + y * width + x] = int(height / covered) << 8 | (covered + 2) >> 2
+                places = first, first + WIDTH, first + 2 * width, first + 2 * width + WIDTH
+                found = ints(0)
+                for at in places:
+                    found = found | load(out, at)
+                if not mask_bits(found > 0):
+                    continue
+                if level == 1:
+                    for at in places:
+                        store(out, at, _count_samples(load(out, at)))
+                covered, height = ints(0), floats(0.0)
+                for texels in gather_2x2(out, counting_from(0) * 2 + first, 2 * width):
+                    covered += texels & 255
+                    height += to_float(texels & 255) * to_float(texels >> 8)
+                mean = to_int(min(height / to_float(max(covered, 1)) + 0.5, _MAX_HEIGHT)) << 8 | (covered + 2) >> 2
+                # The last vector of a row may reach into the next row or level, which is filled later.
+                store(out, shadow_map.starts[level] + y * width + x, where(counting_from(x) < width, mean, 0))
 
 
 @kernel

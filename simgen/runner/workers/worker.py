@@ -1,6 +1,7 @@
 """The code that runs inside a worker process. ``process.py`` starts it."""
 
 import faulthandler
+import gc
 import pickle
 import time
 import traceback
@@ -29,7 +30,9 @@ def work(call: WorkerCall, compile_lock: Path) -> object:
 
     try:
         with share_compile_lock(str(compile_lock)):
-            return resolve_name(call.function)(pickle.loads(call.job), on_progress)
+            function, job = resolve_name(call.function), pickle.loads(call.job)
+            gc.freeze()  # Else each full collection of garbage would walk through all that has been imported.
+            return function(job, on_progress)
     except Exception as error:
         with suppress(OSError):  # The log is on the disk that may be full.
             traceback.print_exc()

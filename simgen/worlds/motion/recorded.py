@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
+import scipy  # It loads `interpolate` at first use, which most clips are spared.
 from numpy.typing import ArrayLike
-from scipy.interpolate import BSpline
 from scipy.linalg import solveh_banded
 from scipy.sparse import diags_array
 from scipy.spatial.transform import Rotation
@@ -62,14 +62,14 @@ class Recording:
         return Rotation.from_euler("z", yaw_rad).apply(self.positions_m)
 
 
-def _smoothed(t_s: np.ndarray, values: np.ndarray, knot_s: float) -> BSpline:
+def _smoothed(t_s: np.ndarray, values: np.ndarray, knot_s: float) -> "scipy.interpolate.BSpline":
     """Fit a cubic spline with even knots to rows of values (N, C), by least squares with a penalty on acceleration.
 
     That is a low-pass filter of gain 1 / (1 + (f / CUTOFF_HZ)^4), which also takes uneven times and bridges gaps.
     scipy's ``make_smoothing_spline`` puts a knot at every time, and is unstable where two times nearly coincide.
     """
     count = math.floor(t_s[-1] / knot_s) + 4
-    basis = BSpline.design_matrix(t_s, knot_s * np.arange(-3, count + 1), 3)
+    basis = scipy.interpolate.BSpline.design_matrix(t_s, knot_s * np.arange(-3, count + 1), 3)
     weighted = basis.T @ diags_array(np.gradient(t_s))
     bends = diags_array([1.0, -2.0, 1.0], offsets=[0, 1, 2], shape=(count - 2, count))
     normal = weighted @ basis + bends.T @ bends / (knot_s**3 * (math.tau * CUTOFF_HZ) ** 4)
@@ -79,4 +79,6 @@ def _smoothed(t_s: np.ndarray, values: np.ndarray, knot_s: float) -> BSpline:
     extra = math.ceil(LEAD_IN_S / knot_s) + 3
     coast = _COAST_S / knot_s * np.tanh(np.arange(1, extra + 1) * knot_s / _COAST_S)[:, None]
     before, after = points[0] + coast * (points[0] - points[1]), points[-1] + coast * (points[-1] - points[-2])
-    return BSpline(knot_s * np.arange(-3 - extra, count + 1 + extra), np.vstack([before[::-1], points, after]), 3)
+    return scipy.interpolate.BSpline(
+        knot_s * np.arange(-3 - extra, count + 1 + extra), np.vstack([before[::-1], points, after]), 3
+    )

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import BSpline
+import scipy  # It loads `interpolate` at first use, which most clips are spared.
 from scipy.ndimage import gaussian_filter1d
 
 from simgen.worlds.modelling.polylines import interpolate, stations_m
@@ -69,7 +69,9 @@ class Loop:
         angles = np.column_stack([yaw_rad - rad_per_node * np.arange(count + 1), np.arctan2(z, np.hypot(x, y)), 0 * z])
         turn_nodes = max(speed_m_s * _TURN_S, _CORNER_M) / _NODE_SPACING_M
         nodes = np.hstack([self.nodes_m, gaussian_filter1d(angles[:-1], turn_nodes, axis=0, mode="wrap")])
-        spline = BSpline(np.arange(-3.0, count + 4), nodes[np.arange(-1, count + 2) % count], 3, extrapolate="periodic")
+        spline = scipy.interpolate.BSpline(
+            np.arange(-3.0, count + 4), nodes[np.arange(-1, count + 2) % count], 3, extrapolate="periodic"
+        )
         nodes_per_m = count / self.length_m
 
         def route(t_s: np.ndarray) -> np.ndarray:

@@ -73,6 +73,7 @@ def describe_scene(town: Town, traffic: Traffic, clip: Clip) -> SceneDescription
         poses_at=poses_at,
         bodies=actors.bodies,
         shadow_region=ShadowRegion(low_m, high_m, SHADOW_TEXEL_M),
+        is_reused=True,
     )
     return with_lamps(scene, town, traffic.kinds, actors, clip, clip.lamps) if clip.lamps else scene
 

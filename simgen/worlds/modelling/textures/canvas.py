@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import cv2
-import matplotlib
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
@@ -118,6 +117,8 @@ def projected(points: np.ndarray, extent: Extent) -> np.ndarray:
 
 def font_face(font: str, size_px: float) -> ImageFont.FreeTypeFont:
     """Open one of the fonts that come with matplotlib."""
+    import matplotlib  # Only now, since it is slow to import and most textures come from the cache.
+
     path = Path(matplotlib.get_data_path(), "fonts", "ttf", f"{font}.ttf")
     # Pillow's other layout engine is optional, and spaces letters differently on machines that have it.
     return ImageFont.truetype(path, size_px, layout_engine=ImageFont.Layout.BASIC)

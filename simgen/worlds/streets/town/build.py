@@ -2,6 +2,8 @@
 
 import shapely
 
+from simgen.compute.disk_cache import cached
+from simgen.files.checksums import sha256_of
 from simgen.worlds.interface import MapInfo
 from simgen.worlds.modelling.polylines import stations_m
 from simgen.worlds.streets.roads.build import build_ground
@@ -20,8 +22,11 @@ _MAX_WALKERS = 400
 
 
 def build_town(map_info: MapInfo) -> Town:
-    """Build a finished map. It depends on the map's name and roads alone."""
-    return town_on_ground(map_info.name, build_ground(map_info), MIXED if map_info.xodr else STYLES[map_info.name])
+    """Build a finished map, or read it from the cache. It depends on the map's name and roads alone."""
+    name, style = map_info.name, MIXED if map_info.xodr else STYLES[map_info.name]
+    # A file is hashed anew, so that one which has changed since it was planned is read, and refused.
+    key = "town", name, map_info.xodr_sha256, map_info.xodr and sha256_of(map_info.xodr)
+    return cached(key, lambda: town_on_ground(name, build_ground(map_info), style))
 
 
 def town_on_ground(name: str, ground: Ground, style: TownStyle) -> Town:

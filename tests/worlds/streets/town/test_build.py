@@ -130,7 +130,8 @@ def test_every_map_has_a_style_of_its_own():
     assert len(set(STYLES.values())) == len(MAPS)
 
 
-def test_a_town_depends_on_its_name_and_not_on_what_was_built_before(map_cache):
+def test_a_town_depends_on_its_name_and_not_on_what_was_built_before(map_cache, monkeypatch):
+    monkeypatch.setenv("SIMGEN_CACHE_GB", "0")
     first = fingerprint(map_cache.town("campus"))
     assert fingerprint(town_on_ground("another name", map_cache.ground("campus"), STYLES["campus"])) != first
     assert fingerprint(build_town(BY_NAME["campus"])) == first

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import scipy  # It loads `interpolate` at first use, which most clips are spared.
 import shapely
-from scipy.interpolate import CubicSpline
 
 from simgen.worlds.modelling.polylines import resample, stations_m
 
@@ -68,7 +68,9 @@ class Layout:
 def _curve(street: CrossSection, *points_m: Point) -> Road:
     known_m = np.array(points_m, float)
     along_m = stations_m(known_m)
-    spline = CubicSpline(along_m, known_m, bc_type="periodic" if points_m[0] == points_m[-1] else "natural")
+    spline = scipy.interpolate.CubicSpline(
+        along_m, known_m, bc_type="periodic" if points_m[0] == points_m[-1] else "natural"
+    )
     return Road(street, spline(np.linspace(0, along_m[-1], int(along_m[-1]))))
 
 
