@@ -17,7 +17,7 @@ _MODULES = {
     "cluster": ("ray",),
     "cuda": ("numba_cuda",),
     "publish": ("huggingface_hub",),
-    "recordings": ("dv_processing", "rosbags"),
+    "recordings": ("rosbags",),
     "train": ("torch", "accelerate", "diffusers", "einops", "safetensors", "tensorboard"),
 }
 

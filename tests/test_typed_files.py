@@ -10,6 +10,7 @@ from simgen.exchange import Hints, open_recordings
 from simgen.exchange.video.timestamps import read_timestamps
 from simgen.files.parsing import load_yaml
 from simgen.publish.about import read_about
+from simgen.scenario.trajectory import read_trajectory
 from tests.exchange.files import rows
 
 SCENARIO = "world: builtin\nmount:\n  pitch_deg: -5\n  yaw_deg: 2\nframes:\n  labels: [depth]\n"
@@ -90,6 +91,7 @@ def test_a_cell_with_two_readings_is_refused(tmp_path, heading, line):
     [
         '```\nframe,time_us\n0,0\n1,"4,167"\n2,"1,008,334"\n```',
         "frame;time_us\n#N/A;0\n;4\xa0167\n2;1\xa0008\xa0334 us",
+        "frame;time_us\n0;0\n1;4.167\n2;1.008.334",
         ",frame,time_us\n0,7,0\n1,8,4167\n2,9,1008334",
     ],
 )
@@ -100,3 +102,9 @@ def test_timestamps(tmp_path, text):
 def test_frame_numbers_are_no_times(tmp_path):
     with pytest.raises(InputError, match="only the column frame"):
         read_timestamps(saved(tmp_path, "a.csv", "frame\n0\n1\n2"), 3, (), "ms")
+
+
+@pytest.mark.parametrize("negative", ["(0.5)", "0.5-", "\N{MINUS SIGN}0.5"])
+def test_a_spreadsheets_negative_numbers(tmp_path, negative):
+    path = saved(tmp_path, "a.csv", f"0,0,0,0,0,0,0,1\n1,{negative},0,0,0,0,0,1\n")
+    assert read_trajectory(path).poses[1, 0] == -0.5

@@ -12,6 +12,8 @@ FENCE = r"```\w*"
 """Matches the line above or below text that was copied from Markdown."""
 _SPACED_THOUSANDS = re.compile(r"[-+]?\d{1,3}([ ']\d{3})+([.,]\d+)?")
 _COMMA_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_POINT_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?")
+_ACCOUNTING_NEGATIVE = re.compile(r"\((\d[\d.,]*)\)|(\d[\d.,]*)-")
 
 
 def plain_text(text: str) -> str:
@@ -39,11 +41,20 @@ def split_cells(line: str, separator: str) -> list[str]:
     return cells
 
 
+def without_thousands_points(column: list[str]) -> list[str]:
+    """Remove the points from a column of numbers such as 42.667, if one such as 1.001.008 shows what they mean."""
+    grouped = [bool(_POINT_THOUSANDS.fullmatch(cell)) for cell in column if "." in cell]
+    is_clear = all(grouped) and any(cell.count(".") > 1 for cell in column)
+    return [cell.replace(".", "") for cell in column] if is_clear else column
+
+
 def number_text(cell: str, comma: Comma, unit: str | None = None) -> str:
     """Return a cell as ``float`` takes it, if it is an unambiguous number. It may end with its column's ``unit``."""
     text = plain_text(cell).replace("\N{GREEK SMALL LETTER MU}", "u").strip()
     if unit and (bare := text.removesuffix(unit).rstrip())[-1:].isdigit():
         text = bare
+    if negative := _ACCOUNTING_NEGATIVE.fullmatch(text):
+        text = f"-{negative[1] or negative[2]}"
     if _SPACED_THOUSANDS.fullmatch(text):
         return re.sub("[ ']", "", text).replace(",", ".")
     if not _COMMA_THOUSANDS.fullmatch(text):

@@ -41,16 +41,13 @@ def as_utf8(value: Value) -> Value:
 
 
 @contextmanager
-def utf8_path(path: Path, suffix: str | None = None) -> Iterator[Path]:
-    """Yield the path, or a temporary link to it if it is not UTF-8, for libraries that take only UTF-8 paths.
-
-    For a library that also insists on a ``suffix``, a path with another one gets a link too.
-    """
-    if suffix in (None, path.suffix) and not _SURROGATE.search(str(path.absolute())):
+def utf8_path(path: Path) -> Iterator[Path]:
+    """Yield the path, or a temporary link to it if it is not UTF-8, for libraries that take only UTF-8 paths."""
+    if not _SURROGATE.search(str(path.absolute())):
         yield path
         return
     with TemporaryDirectory(prefix="simgen-") as folder:
-        (link := Path(folder, f"link{suffix or as_utf8(path.suffix)}")).symlink_to(path.absolute())
+        (link := Path(folder, f"link{as_utf8(path.suffix)}")).symlink_to(path.absolute())
         yield link
 
 

@@ -1,6 +1,7 @@
 """Read ``about.yaml``, the publisher's own words for the card. simgen only ever writes the empty form."""
 
 import datetime
+import unicodedata
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -80,7 +81,7 @@ def read_about(root: Path) -> About:
 def _plain(node: yaml.Node, path: Path, levels: int) -> Any:
     """Turn YAML nodes into dicts, lists and text, without the keys that were left empty."""
     if isinstance(node, yaml.ScalarNode):
-        return node.value
+        return unicodedata.normalize("NFC", node.value)
     if isinstance(node, yaml.SequenceNode) and all(isinstance(item, yaml.ScalarNode) for item in node.value):
         return [item.value for item in node.value if item.value]
     if not levels or isinstance(node, yaml.SequenceNode):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from simgen.errors import nearest
+from simgen.files.cells import keyword
 from simgen.lightfield.scene import UNKNOWN_LICENCE
 from simgen.publish.about import ABOUT, About
 
@@ -112,7 +113,7 @@ def _parts(source: Source) -> list[str]:
 
 
 def _normal(licence: str) -> str:
-    return re.sub(r"[\s_]+", "-", licence.strip().lower())
+    return re.sub(r"[\s_]+", "-", keyword(licence))
 
 
 def _conditions(licence: str) -> set[str] | None:

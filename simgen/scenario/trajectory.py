@@ -181,11 +181,7 @@ def _parse(text: str, path: Path) -> tuple[np.ndarray, np.ndarray]:
                 fields = _named_fields(quoted, fields, heading, f"{path}:{line}")
             if len(fields) != len(_USUAL_ORDER):
                 raise InputError(f"{path}:{line}: a pose is the 8 numbers `{COLUMNS}`, and this has {len(fields)}")
-            try:
-                numbers += map(float, fields)
-            except ValueError:
-                wrong = next(each for each in fields if not _is_number(each))
-                raise InputError(f"{path}:{line}: {short_repr(wrong)} is not a number") from None
+            numbers += (_number(each, path, line) for each in fields)
             lines.append(line)
     return np.reshape(numbers, (-1, 8)), np.array(lines)
 
@@ -221,6 +217,15 @@ def _read_heading(line: str, place: str) -> _Heading | None:
     if sorted(letters) == sorted("txyzxyzw") and (letters != "txyzxyzw" or words[1][0] in "qor"):
         raise InputError(f"{place}: the columns must be in the order `{COLUMNS}`, or have those names")
     return None
+
+
+def _number(text: str, path: Path, line: int) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        if not _is_number(plain := number_text(text, "either")):
+            raise InputError(f"{path}:{line}: {short_repr(text)} is not a number") from None
+        return float(plain)
 
 
 def _is_number(text: str) -> bool:

@@ -15,16 +15,13 @@ from imagecodecs import lz4f_encode
 from simgen.dataset.format.layout import View, view_name
 from simgen.errors import InputError
 from simgen.exchange.export.selection import Selection
+from simgen.exchange.readers.aedat4 import EVENT, MAGIC, PACKET_HEADER
 
 _PACKET_EVENTS = 10_000
 """dv-processing's own default."""
 
-_MAGIC = b"#!AER-DAT4.0\r\n"
 _LZ4 = 1
 _STREAM = 0
-_EVENT = np.dtype({"names": list("txyp"), "formats": ["<i8", "<i2", "<i2", "u1"], "itemsize": 16})
-_PACKET_HEADER = struct.Struct("<ii")
-"""The stream's number, and the packet's length."""
 _ENTRY = struct.Struct("<iiiqqqq4x")
 """An entry of the table: the distance to its vtable, and a packet's header, offset, count, first and last time."""
 _ENTRY_VTABLE = struct.pack("<7H2x", 14, 44, 12, 4, 20, 28, 36)
@@ -39,10 +36,10 @@ def write_aedat4(selection: Selection, view: View, folder: Path) -> None:
     with (folder / "events.aedat4").open("xb") as file:
         file.write(_header(description, -1))  # Written again once the table's place is known.
         for events in selection.blocks(view, origin_us, _PACKET_EVENTS):
-            rows = np.zeros(len(events), _EVENT)
+            rows = np.zeros(len(events), EVENT)
             rows["t"], rows["x"], rows["y"], rows["p"] = events.t, events.x, events.y, events.p
             packed = lz4f_encode(_vector(b"EVTS", len(rows), rows.tobytes()))
-            file.write(_PACKET_HEADER.pack(_STREAM, len(packed)))
+            file.write(PACKET_HEADER.pack(_STREAM, len(packed)))
             entries.append((_STREAM, len(packed), file.tell(), len(rows), events.t[0], events.t[-1]))
             file.write(packed)
         table_offset = file.tell()
@@ -73,7 +70,7 @@ def _header(description: bytes, table_offset: int) -> bytes:
     vtable = struct.pack("<6x5H", 10, 20, 4, 12, 8)
     fields = struct.pack("<iiIq", 10, _LZ4, 12, table_offset)
     text = struct.pack("<I", len(description)) + description + bytes(4 - len(description) % 4)
-    return _MAGIC + _with_length(struct.pack("<I4s", 24, b"IOHE") + vtable + fields + text)
+    return MAGIC + _with_length(struct.pack("<I4s", 24, b"IOHE") + vtable + fields + text)
 
 
 def _table(entries: Sequence[tuple[int, ...]]) -> bytes:

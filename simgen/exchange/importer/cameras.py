@@ -12,6 +12,7 @@ from simgen.errors import InputError
 from simgen.exchange.importer.time_span import EventScan
 from simgen.exchange.readers import event_files, open_recordings
 from simgen.exchange.recording import MAX_SIDE_PX, Hints, Recording
+from simgen.files.parsing import short_repr
 
 _MIN_FILLED_SHARE = 0.9
 """If events reach row 0 and column 0 but span less than this share of both axes, the sensor is probably smaller."""
@@ -44,7 +45,9 @@ def with_stated_size(recordings: list[Recording], given: Size | None) -> list[Re
             raise InputError(f"{name} is {size}, but {other_name} is {other}; {advice}")
     for name, size in sizes.items():
         if not 0 < min(size) <= max(size) <= MAX_SIDE_PX:
-            raise InputError(f"{name}: a sensor of {size} is outside the limit of 1 to {MAX_SIDE_PX} pixels a side")
+            raise InputError(
+                f"{name}: a sensor of {short_repr(str(size))} is outside the limit of 1 to {MAX_SIDE_PX} pixels a side"
+            )
     return [replace(recording, size=next(iter(sizes.values()), None)) for recording in recordings]
 
 

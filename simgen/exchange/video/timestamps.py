@@ -13,7 +13,7 @@ from simgen.exchange.readers.headings import is_time, role_of, unit_in, unit_in_
 from simgen.exchange.readers.images import FRAME_SUFFIXES
 from simgen.exchange.readers.limits import text_lines
 from simgen.exchange.recording import as_bad_file
-from simgen.files.cells import FENCE, number_text, separator_of, split_cells
+from simgen.files.cells import FENCE, number_text, separator_of, split_cells, without_thousands_points
 from simgen.files.parsing import short_repr
 
 _TIME = r"(?P<time>[-+]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[-+]?\d+)?)"
@@ -68,7 +68,7 @@ def read_timestamps(path: Path, count: int, names: Sequence[str], time_unit: str
         row = int(backwards.argmax()) + 1
         raise InputError(
             f"{path}: time runs backwards or stands still at line {rows[row].line}, "
-            f"from {texts[row - 1]} to {texts[row]}"
+            f"from {short_repr(texts[row - 1])} to {short_repr(texts[row])}"
         )
     # DVS-Voltmeter's info.txt has names and then microseconds.
     is_voltmeter_info = is_whole and found[0].re is _LAYOUTS[2] and path.name.lower() == "info.txt"
@@ -164,7 +164,7 @@ def _time_cells(path: Path, headings: list[str], rows: list[_Row], given_unit: s
     # Unnamed columns may come first: a margin, or pandas's index.
     named_line = next(line for line in reversed(headings) if line.strip('"#,; \t'))
     margin = next((n for n, name in enumerate(split_cells(named_line, separator)) if name.strip("# ")), 0)
-    unit, cells = given_unit or _unit_of_column(headings), []
+    unit, column, cells = given_unit or _unit_of_column(headings), [], []
     comma = time_units.comma_in_times(separator, unit)
     for row in rows:
         values = split_cells(row.whole, separator)[margin:] if separator in row.whole else row.text.split()
@@ -172,7 +172,9 @@ def _time_cells(path: Path, headings: list[str], rows: list[_Row], given_unit: s
             raise InputError(
                 f"{path}: line {row.line} does not fit the heading {short_repr(heading)}: {short_repr(row.text)}"
             )
-        if "," in (text := number_text(values[places[0]], comma, unit)):
+        column.append(values[places[0]])
+    for row, cell in zip(rows, without_thousands_points(column), strict=True):
+        if "," in (text := number_text(cell, comma, unit)):
             raise InputError(f"{path}: line {row.line} has {short_repr(text)}, whose comma may mark thousands or not")
         cells.append(_Row(row.line, text))
     return cells

@@ -12,9 +12,10 @@ import numpy as np
 
 from simgen.errors import InputError, SimgenError
 from simgen.files.images import image_size, read_image
+from simgen.files.parsing import short_repr
 from simgen.lightfield.colour import ycbcr_to_rgb
 from simgen.lightfield.field import Grid, LightField
-from simgen.lightfield.readers.old_mat import read_old_mat
+from simgen.lightfield.readers.old_mat import old_mat_variables, read_old_mat
 from simgen.lightfield.readers.pixels import IMAGE_SUFFIXES, as_rgb, check_scene_size
 from simgen.lightfield.scene import Layout, Reader, Reading
 
@@ -95,7 +96,7 @@ def file_reader(path: Path, reading: Reading) -> Reader:
     if "Hr_SAI_y" in shapes:
         return BasicLfsrReader(path, reading.grid_shape or _grid_in_folder_name(path))
     if len(shapes.get(_VARIABLE, ())) not in (4, 5):
-        held = ", ".join(f"{name} {shape}" for name, shape in shapes.items()) or "nothing"
+        held = ", ".join(f"{short_repr(name)} {short_repr(shape)}" for name, shape in shapes.items()) or "nothing"
         kind = InputError if any(len(shape) >= 4 for shape in shapes.values()) else NotALightFieldError
         raise kind(f"{path}: needs an array {_VARIABLE} of shape (U, V, H, W, C), but holds {held}")
     return _array_file(path, shapes[_VARIABLE], reading)
@@ -119,9 +120,7 @@ def _shapes(path: Path) -> dict[str, tuple[int, ...]]:
     if path.suffix.lower() == ".h5" or h5py.is_hdf5(path):
         with h5py.File(path, "r", locking=False) as file:
             return {name: item.shape for name, item in file.items() if isinstance(item, h5py.Dataset)}
-    from scipy.io import whosmat
-
-    return {name: shape for name, shape, _ in whosmat(path)}
+    return {variable.name: variable.shape for variable in old_mat_variables(path)}
 
 
 def _grid_in_folder_name(path: Path) -> Grid:

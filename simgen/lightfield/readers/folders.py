@@ -2,6 +2,7 @@
 
 import configparser
 import io
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -94,4 +95,4 @@ def _parameters(path: Path) -> tuple[Grid | None, dict[str, str]]:
 
 def _unquoted(value: str) -> str:
     is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
-    return (value[1:-1] if is_quoted else value).replace("\N{NO-BREAK SPACE}", " ")
+    return unicodedata.normalize("NFC", value[1:-1] if is_quoted else value).replace("\N{NO-BREAK SPACE}", " ")

@@ -104,7 +104,6 @@ def test_a_wrong_comparison_is_refused(tmp_path, monkeypatch, capsys, arguments,
 
 @pytest.mark.reference
 def test_the_davis346_preset_has_the_noise_of_the_real_one(reference_data):
-    pytest.importorskip("dv_processing")
     path = reference_data / "events" / "emlb_demo" / "demo-01.aedat4"
     real = compare(path, path).a
     frame = next(open_recordings(path)[0].frames()).image

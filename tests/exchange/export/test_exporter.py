@@ -1,7 +1,6 @@
 import configparser
 import json
 import tracemalloc
-from importlib.util import find_spec
 
 import cv2
 import h5py
@@ -17,12 +16,7 @@ from simgen.lightfield import find_scenes
 from tests.dataset.clips import Clip, full_clip, header, pose_at, random_events, write_dataset
 from tests.exchange.files import EPOCH_US, imported_rows, rows, run_import
 
-NEEDS_DV = pytest.mark.skipif(not find_spec("dv_processing"), reason="reading AEDAT4 needs dv-processing")
-EVENT_FORMATS = [
-    pytest.param(name, marks=[NEEDS_DV] if name == "aedat4" else [])
-    for name, row in EXPORT_FORMATS.items()
-    if row.content == "events"
-]
+EVENT_FORMATS = [name for name, row in EXPORT_FORMATS.items() if row.content == "events"]
 
 
 @pytest.fixture

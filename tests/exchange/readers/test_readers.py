@@ -14,6 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from simgen.dataset.verify import verify
+from simgen.errors import InputError
+from simgen.exchange import open_recordings
 from simgen.exchange.readers.time_units import to_microseconds
 from tests.dataset.clips import events
 from tests.exchange import files
@@ -95,6 +97,22 @@ def test_an_aedat4_that_was_never_closed_is_read_only_if_its_packets_are_whole(t
     assert "truncated" in refusal(capsys, tmp_path / "out", path)
     path.write_bytes(unclosed)
     assert imported_rows(run_import(tmp_path / "out", path)) == rows(sample())
+
+
+@pytest.mark.parametrize("compression", ["NONE", "LZ4_HIGH", "ZSTD"])
+def test_aedat4_in_any_compression_is_read_and_any_damage_is_one_line(tmp_path, compression):
+    dv, path = pytest.importorskip("dv_processing"), tmp_path / "a.aedat4"
+    config = dv.io.MonoCameraWriter.EventOnlyConfig("a", (WIDTH, HEIGHT), getattr(dv.CompressionType, compression))
+    files.fill_aedat4(dv.io.MonoCameraWriter(str(path), config), sample(20))
+    assert imported_rows(run_import(tmp_path / "out", path)) == rows(sample(20))
+    data, refusals = path.read_bytes(), []
+    for place in range(data.index(b"</dv>"), len(data), 3):
+        path.write_bytes(data[:place] + b"\xff" + data[place + 1 :])
+        try:
+            list(open_recordings(path)[0].events())
+        except InputError as error:
+            refusals.append(str(error))
+    assert len(refusals) > 5 and not any("\n" in line for line in refusals)
 
 
 @pytest.mark.parametrize("name", ["a.aedat4", "a.bag", "ros2"])
