@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from simgen.errors import InputError
 
 Grid = tuple[int, int]
 """Rows and columns of views."""
+
+OPENCV_TYPES = tuple(map(np.dtype, (np.uint8, np.uint16, np.float32, np.float64)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,4 +84,15 @@ def to_float(images: np.ndarray, dtype: type = np.float32) -> np.ndarray:
 
 def to_uint8(images: np.ndarray) -> np.ndarray:
     """Return images of any depth clipped and rounded to 8 bits."""
-    return images if images.dtype == np.uint8 else np.rint(np.clip(to_float(images), 0, 1) * 255).astype(np.uint8)
+    if images.dtype == np.uint8:
+        return images
+    levels = np.clip(to_float(images), 0, 1)
+    levels *= 255
+    return np.rint(levels).astype(np.uint8)
+
+
+def swap_first_axes(values: np.ndarray) -> np.ndarray:
+    """Turn (A, B, C) into (B, A, C) in C order. Where C is a pixel's channels, OpenCV is several times as fast."""
+    if values.dtype in OPENCV_TYPES and 1 <= values.shape[2] <= 4 and min(values.shape[:2]) > 1:
+        return cv2.transpose(values).reshape(values.shape[1], values.shape[0], -1)
+    return np.ascontiguousarray(values.swapaxes(0, 1))

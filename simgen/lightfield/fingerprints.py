@@ -9,6 +9,7 @@ compressed copy is not recognised.
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Generic, TypeVar
 
 import cv2
@@ -19,7 +20,7 @@ from simgen.dataset.provenance.lineage import export_above, lineage_of
 from simgen.dataset.read.shard import Shard
 from simgen.files.images import image_size
 from simgen.lightfield.colour import rgb_to_y
-from simgen.lightfield.field import Grid, to_uint8
+from simgen.lightfield.field import Grid, LightField, to_uint8
 from simgen.lightfield.readers.folders import ViewFolderReader
 from simgen.lightfield.readers.shards import KeyFrameReader
 from simgen.lightfield.scene import LightFieldScene, Reader
@@ -56,11 +57,33 @@ def scene_fingerprints(scene: LightFieldScene) -> frozenset[str]:
 
 def content_fingerprints(scene: LightFieldScene) -> frozenset[str]:
     """Like ``scene_fingerprints``, but without the checksum of the scene's own files."""
-    return (scene.fingerprints or _read_fingerprints(scene)) | ({scene.source_sha256} - {""})
+    return _with_source(scene, scene.fingerprints or _fingerprints_of(scene, _read_widely(scene)))
 
 
-def _read_fingerprints(scene: LightFieldScene) -> frozenset[str]:
-    found = view_fingerprints(scene.reader.read(*_symmetric_ranges(scene.grid, _views_to_read(scene.reader))).views)
+def load_with_fingerprints(scene: LightFieldScene, views: int) -> tuple[LightField, frozenset[str]]:
+    """Return ``scene.load(views)`` and ``content_fingerprints(scene)``, from one reading of the files if possible."""
+    if scene.fingerprints:
+        return scene.load(views), content_fingerprints(scene)
+    wide = _read_widely(scene)
+    found = _with_source(scene, _fingerprints_of(scene, wide))
+    # A key frame's valid area and disparity depend on which views are read.
+    if wide.grid == (views, views) or (views <= min(wide.grid) and not isinstance(scene.reader, KeyFrameReader)):
+        central = wide.central(views)
+        return scene.prepared(replace(central, views=np.ascontiguousarray(central.views))), found
+    del wide
+    return scene.load(views), found
+
+
+def _with_source(scene: LightFieldScene, found: frozenset[str]) -> frozenset[str]:
+    return found | ({scene.source_sha256} - {""})
+
+
+def _read_widely(scene: LightFieldScene) -> LightField:
+    return scene.reader.read(*_symmetric_ranges(scene.grid, _views_to_read(scene.reader)))
+
+
+def _fingerprints_of(scene: LightFieldScene, wide: LightField) -> frozenset[str]:
+    found = view_fingerprints(wide.views)
     if isinstance(scene.reader, KeyFrameReader):
         shard = Shard(scene.path)
         unwarped = frame_fingerprints(shard, scene.reader.frame) if shard.is_warped else ()

@@ -30,9 +30,12 @@ class Pair(NamedTuple):
         """The disparity reduced to the input's size by each block's median, in input pixels per target view step."""
         if self.disparity is None:
             return None
-        height, width = self.input.shape[2:4]
-        scale = len(self.disparity) // height
-        return np.median(self.disparity.reshape(height, scale, width, scale), axis=(1, 3)) / np.float32(scale)
+        return reduced_disparity(self.disparity, len(self.disparity) // self.input.shape[2])
+
+
+def reduced_disparity(disparity: np.ndarray, scale: int) -> np.ndarray:
+    blocks = disparity.reshape(len(disparity) // scale, scale, -1, scale)
+    return np.median(blocks, axis=(1, 3)) / np.float32(scale)
 
 
 def make_pair(scene: LightFieldScene | LightField, variant: Variant, *, name: str = "", luma: bool = False) -> Pair:

@@ -2,12 +2,16 @@
 
 import math
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from simgen.errors import InputError
+from simgen.lightfield.field import swap_first_axes
 
 _KERNEL_WIDTH = 4
+_BLOCK_VALUES = 1 << 16
+"""About this many are resized at a time, so that they stay in a core's cache."""
 
 
 def imresize(
@@ -45,14 +49,16 @@ def cubic(distance: np.ndarray) -> np.ndarray:
 
 
 def _resize_axis(images: np.ndarray, axis: int, length: int, scale: float, antialias: bool) -> np.ndarray:
-    from simgen.lightfield.resize_kernel import apply_taps
-
     dtype = np.float32 if images.dtype in (np.float32, np.float16) else np.float64
     before, side, after = images.shape[:axis], images.shape[axis], images.shape[axis + 1 :]
-    indices, weights = _taps(side, length, scale, antialias)
-    source = np.ascontiguousarray(images, dtype).reshape(math.prod(before), side, math.prod(after))
-    out = np.empty((source.shape[0], length, source.shape[2]), dtype)
-    apply_taps(source, indices, weights.astype(dtype), out)
+    weights = _weights(side, length, scale, antialias, dtype)
+    source = images.reshape(math.prod(before), side, math.prod(after))
+    out = np.empty((len(source), length, source.shape[2]), dtype)
+    count = max(_BLOCK_VALUES // max(side * source.shape[2], 1), 1)
+    for start in range(0, len(source), count):
+        columns = swap_first_axes(source[start : start + count].astype(dtype, copy=False))
+        resized = weights @ columns.reshape(side, -1)
+        out[start : start + count] = swap_first_axes(resized.reshape(length, *columns.shape[1:]))
     if images.dtype.kind in "iu":
         limits = np.iinfo(images.dtype)
         out = np.clip(np.trunc(out + np.copysign(0.5, out)), limits.min, limits.max)
@@ -60,9 +66,12 @@ def _resize_axis(images: np.ndarray, axis: int, length: int, scale: float, antia
 
 
 @lru_cache(maxsize=64)
-def _taps(side: int, length: int, scale: float, antialias: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Return the input pixels and their weights for each output pixel, both (length, taps). Borders are mirrored."""
-    from simgen.lightfield.resize_kernel import TAPS_AT_ONCE
+def _weights(side: int, length: int, scale: float, antialias: bool, dtype: type) -> Any:
+    """Return the sparse matrix (length, side) of each output pixel's weights. Borders are mirrored.
+
+    A row's entries are neither sorted nor merged, so that they are summed in the order of MATLAB's taps.
+    """
+    from scipy.sparse import csr_array
 
     squeeze = scale if antialias and scale < 1 else 1.0  # Antialiasing widens the kernel by 1 / scale.
     width = _KERNEL_WIDTH / squeeze
@@ -70,8 +79,8 @@ def _taps(side: int, length: int, scale: float, antialias: bool) -> tuple[np.nda
     positions = np.floor(centres - width / 2)[:, None] + np.arange(math.ceil(width) + 2)
     weights = squeeze * cubic(squeeze * (centres[:, None] - positions))
     weights /= weights.sum(axis=1, keepdims=True)
-    mirrored = np.r_[0:side, side - 1 : -1 : -1].astype(np.uint32)
+    mirrored = np.r_[0:side, side - 1 : -1 : -1].astype(np.int32)
     indices = mirrored[(positions.astype(np.int64) - 1) % (2 * side)]
     used = weights.any(axis=0)
-    padding = ((0, 0), (0, -used.sum() % TAPS_AT_ONCE))
-    return np.pad(indices[:, used], padding, "edge").copy("C"), np.pad(weights[:, used], padding).copy("C")
+    starts = np.arange(length + 1, dtype=np.int32) * int(used.sum())
+    return csr_array((weights[:, used].astype(dtype).ravel(), indices[:, used].ravel(), starts), (length, side))

@@ -144,7 +144,10 @@ class LightFieldScene:
         Other tools' files have their order of views checked. Shards' key frames are centred on their median disparity,
         unless the clip has a focus or a shear, since otherwise all its disparities are positive.
         """
-        loaded = self.reader.read(*central_ranges(self.grid, views, self.reader.label))
+        return self.prepared(self.reader.read(*central_ranges(self.grid, views, self.reader.label)))
+
+    def prepared(self, loaded: LightField) -> LightField:
+        """Check the order of views that the reader has read, or centre them, as ``load`` does."""
         if self.reader.origin == "external":
             return orient(loaded, self.reading.orientation, self.path)
         return self._centred(loaded) if self.reader.needs_centring and self.reading.centre else loaded

@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from simgen.errors import InputError, SimgenError
+from simgen.errors import InputError
 from simgen.files.atomic import remove, temporary_beside, write_errors
 from simgen.files.locks import claim_folder, lies_in
 from simgen.files.paths import work_folder
+from simgen.lightfield.benchmark.additions import Additions, StagedScene
 from simgen.lightfield.benchmark.formats import benchmark_folder
-from simgen.lightfield.benchmark.formats.base import BenchmarkFolder, StagedFile
+from simgen.lightfield.benchmark.formats.base import BenchmarkFolder
 from simgen.lightfield.benchmark.formats.epit import EPIT_VIEWS
 from simgen.lightfield.benchmark.manifest import (
     Benchmark,
@@ -19,10 +20,17 @@ from simgen.lightfield.benchmark.manifest import (
     is_benchmark,
     manifest_path,
     read_benchmark,
-    write_checksummed,
 )
-from simgen.lightfield.benchmark.plan import Note, assign_entries, identify, started_entries, with_known_fingerprints
-from simgen.lightfield.benchmark.workers import WorkerPool, raise_first, result_or_error
+from simgen.lightfield.benchmark.plan import (
+    Note,
+    assign_entries,
+    identify,
+    needs_fingerprints,
+    started_entries,
+    with_known_fingerprints,
+)
+from simgen.lightfield.benchmark.workers import WorkerPool, raise_first
+from simgen.lightfield.fingerprints import load_with_fingerprints
 from simgen.lightfield.pairs import check_fit
 from simgen.lightfield.scene import LightFieldScene, Reading, as_input_error
 from simgen.lightfield.search import search_scenes
@@ -58,34 +66,24 @@ def convert(
         if own := next((scene for scene in scenes if os.path.realpath(scene.path) in own_files), None):
             raise InputError(f"{own.path}: is part of the benchmark in {root}, so it cannot be added to it")
 
-        # List every scene before converting any, so that an unfinished benchmark can be told from a whole one.
-        begun, earlier_keys = started_entries(root, empty)
+        begun, earlier = started_entries(root, empty)
         if can_leak := len({scene.split for scene in scenes} | {entry.split for entry in begun}) > 1:
             begun = [with_known_fingerprints(bare_folder, entry) for entry in begun]
         found, errors = identify(scenes, begun, empty, pool, can_leak)
-        failures: list[SimgenError] = [*unreadable, *errors]
         assigned = assign_entries(found, bare_folder, begun, remark)
-        listed = {entry.key: entry for entry in (*begun, *(entry for _, entry in assigned))}
-        if dropped := [key for key in earlier_keys if key not in listed]:
+        additions = Additions(root, empty, earlier, begun, assigned)
+        if dropped := additions.forgotten:
             remark(
                 f"forgot {len(dropped)} scenes that were never converted and are not given now, such as {dropped[0]}"
             )
-        benchmark = _write_manifest(root, empty, listed)
 
-        folder = benchmark_folder(root, benchmark)
-        todo = [(scene, entry) for scene, entry in assigned if not folder.is_finished(entry)]
-        calls = [(scene, entry, bare_folder, staging) for scene, entry in todo]
-        for (scene, entry), result in zip(todo, pool.map(_stage, calls, "scene"), strict=True):
-            error = result if isinstance(result, SimgenError) else result_or_error(folder.commit, entry, result[0])
-            if error:
-                failures.append(error)
-                if not folder.is_begun(entry):
-                    del listed[entry.key]
-            elif (reordered := result[1]) and scene.reader.origin == "external":
-                remark(f"{scene.path}: its views were reordered ({reordered})")
-        if failures:
-            benchmark = _write_manifest(root, benchmark, listed)
+        calls = [
+            (scene, entry, bare_folder, staging, not entry.fingerprints and needs_fingerprints(scene, empty, can_leak))
+            for scene, entry in additions.unfinished
+        ]
+        failures = [*unreadable, *errors, *additions.commit(pool.map(_stage, calls, "scene"), remark)]
         raise_first(failures, len(scenes) + len(unreadable), "scene", remark)
+    benchmark = additions.benchmark
     if format == "epit" and benchmark.recipe.views != EPIT_VIEWS:
         remark(f"EPIT's train.py and test.py expect 9x9 views; set args.max_angRes = {benchmark.recipe.views} in them")
     return benchmark
@@ -134,23 +132,15 @@ def _staging_folder(root: Path, format: Format) -> Iterator[Path]:
             remove([staging])
 
 
-def _write_manifest(root: Path, benchmark: Benchmark, entries: dict[str, SceneEntry]) -> Benchmark:
-    benchmark = benchmark.model_copy(update={"scenes": tuple(entries.values())})
-    if entries:
-        write_checksummed(manifest_path(root), benchmark.model_dump(mode="json"))
-    else:  # Nothing was made, so the next try may have other options.
-        manifest_path(root).unlink(missing_ok=True)
-    return benchmark
-
-
 def _stage(
-    scene: LightFieldScene, entry: SceneEntry, folder: BenchmarkFolder, staging: Path
-) -> tuple[list[StagedFile], str]:
-    """Read a scene and write its files, in a worker. Also return how its views were reordered."""
+    scene: LightFieldScene, entry: SceneEntry, folder: BenchmarkFolder, staging: Path, with_fingerprints: bool
+) -> StagedScene:
+    """Read a scene and write its files, in a worker."""
+    views = folder.benchmark.recipe.views
     with as_input_error():
-        field = scene.load(folder.benchmark.recipe.views)
+        field, found = load_with_fingerprints(scene, views) if with_fingerprints else (scene.load(views), frozenset())
     for variant in folder.benchmark.recipe.variants():
         check_fit(field, variant, entry.name)
     with write_errors(folder.root):
         (own := temporary_beside(staging / "scene")).mkdir()
-    return folder.stage(field, entry, own), field.reordered
+    return StagedScene(folder.stage(field, entry, own), tuple(sorted(found)), field.reordered)

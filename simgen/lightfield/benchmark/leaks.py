@@ -8,6 +8,9 @@ from simgen.lightfield.benchmark.manifest import SceneEntry
 from simgen.lightfield.fingerprints import FingerprintIndex
 from simgen.lightfield.scene import LightFieldScene
 
+Assigned = dict[str, tuple[LightFieldScene, SceneEntry]]
+"""The scenes that a conversion was given, each with its entry and under that entry's key."""
+
 
 def duplicates_across_splits(entries: Iterable[SceneEntry]) -> Iterator[tuple[SceneEntry, SceneEntry]]:
     """Yield each scene that repeats an earlier one of another split, together with the first such."""
@@ -25,8 +28,9 @@ def duplicates_across_splits(entries: Iterable[SceneEntry]) -> Iterator[tuple[Sc
         earlier.setdefault(entry.split, FingerprintIndex()).add(fingerprints, entry)
 
 
-def refuse_leaks(root: Path, held: list[SceneEntry], given: dict[str, tuple[LightFieldScene, SceneEntry]]) -> None:
+def refuse_leaks(root: Path, begun: list[SceneEntry], given: Assigned) -> None:
     """Refuse a ``given`` scene that is in another split too. Only the user knows which copy is in the wrong one."""
+    held = [entry for entry in begun if entry.key not in given]
     for entry, duplicate in duplicates_across_splits([*held, *(entry for _, entry in given.values())]):
         if duplicate.key in given:
             first, second = (f"{given[one.key][0].reader.label} in {one.split}" for one in (duplicate, entry))

@@ -1,12 +1,13 @@
 """Decide which scenes a conversion adds to a folder, and under which names."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tqdm.contrib.concurrent import thread_map
+from tqdm import tqdm
 
 from simgen.dataset.format import layout
 from simgen.dataset.format.equivalence import differences
@@ -14,7 +15,7 @@ from simgen.dataset.provenance.lineage import export_above
 from simgen.errors import InputError, SimgenError
 from simgen.lightfield.benchmark.formats import benchmark_folder
 from simgen.lightfield.benchmark.formats.base import BenchmarkFolder, refuse_to_overwrite
-from simgen.lightfield.benchmark.leaks import refuse_leaks
+from simgen.lightfield.benchmark.leaks import Assigned, refuse_leaks
 from simgen.lightfield.benchmark.manifest import Benchmark, SceneEntry, is_benchmark, read_benchmark
 from simgen.lightfield.benchmark.workers import WorkerPool, result_or_error
 from simgen.lightfield.field import central_ranges
@@ -29,10 +30,11 @@ class IdentifiedScene(NamedTuple):
     sha256: str
     """The checksum of its files."""
     fingerprints: tuple[str, ...]
+    """Empty unless the benchmark has begun a scene with these files."""
 
 
-def started_entries(root: Path, wanted: Benchmark) -> tuple[list[SceneEntry], list[str]]:
-    """Return the entries that have files, and the keys of all entries. Refuse a folder made with other options."""
+def started_entries(root: Path, wanted: Benchmark) -> tuple[list[SceneEntry], list[SceneEntry]]:
+    """Return the entries that have files, and all entries. Refuse a folder made with other options."""
     if layout.manifest_path(root).exists():
         raise InputError(f"{root}: holds a data set of clips; give the benchmark a folder of its own")
     if not is_benchmark(root):
@@ -42,7 +44,7 @@ def started_entries(root: Path, wanted: Benchmark) -> tuple[list[SceneEntry], li
     ours, theirs = ({"format": one.format, **one.recipe.model_dump()} for one in (wanted, present))
     if begun and (changed := _differences_text(theirs, ours)):
         raise InputError(f"{root}: was made with {changed}; use the same options, or another --out")
-    return begun, [entry.key for entry in present.scenes]
+    return begun, list(present.scenes)
 
 
 def with_known_fingerprints(folder: BenchmarkFolder, entry: SceneEntry) -> SceneEntry:
@@ -55,36 +57,52 @@ def with_known_fingerprints(folder: BenchmarkFolder, entry: SceneEntry) -> Scene
 def identify(
     scenes: list[LightFieldScene], begun: list[SceneEntry], benchmark: Benchmark, pool: WorkerPool, can_leak: bool
 ) -> tuple[list[IdentifiedScene], list[SimgenError]]:
-    """Return the scenes that can be read, with their checksums and fingerprints, and the errors of the others.
+    """Return the scenes that can be read, with their checksums, and the errors of the others.
 
-    Only new scenes have their pixels read. Even that is skipped if no scene can leak between splits (``can_leak`` is
-    false) and the benchmark's own files can give the fingerprints later.
+    A new scene gets its fingerprints as it is converted. So pixels are read here only if the benchmark has begun the
+    scene and lacks its fingerprints.
     """
     check = partial(result_or_error, _checksum, benchmark.recipe.views)
     # Below, a failed scene has its error in place of its checksum or its fingerprints.
-    checksums = thread_map(check, scenes, desc="checksums", delay=2, leave=False, disable=not pool.progress)
+    with ThreadPoolExecutor() as threads:
+        results = threads.map(check, scenes)
+        checksums = list(tqdm(results, "checksums", len(scenes), delay=2, leave=False, disable=not pool.progress))
     known: dict[str, Any] = {entry.source_sha256: entry.fingerprints for entry in begun if entry.fingerprints}
     pairs = list(zip(scenes, checksums, strict=True))
-    if not can_leak and benchmark.format == "simgen":
-        known = {sha256: () for scene, sha256 in pairs if isinstance(sha256, str) and _is_original(scene)} | known
-    new = {sha256: (scene,) for scene, sha256 in pairs if isinstance(sha256, str) and sha256 not in known}
-    known |= zip(new, pool.map(_fingerprints, list(new.values()), "scene", "fingerprints"), strict=True)
-    outcomes = [(scene, sha256, known[sha256] if isinstance(sha256, str) else sha256) for scene, sha256 in pairs]
+    lacking = {entry.source_sha256 for entry in begun} - known.keys()
+    calls = {
+        sha256: (scene,)
+        for scene, sha256 in pairs
+        if sha256 in lacking and needs_fingerprints(scene, benchmark, can_leak)
+    }
+    known |= zip(calls, pool.map(_fingerprints, list(calls.values()), "scene", "fingerprints"), strict=True)
+    outcomes = [
+        (scene, sha256, known.get(sha256, ()) if isinstance(sha256, str) else sha256) for scene, sha256 in pairs
+    ]
     return (
         [IdentifiedScene(*outcome) for outcome in outcomes if not isinstance(outcome[2], SimgenError)],
         [outcome[2] for outcome in outcomes if isinstance(outcome[2], SimgenError)],
     )
 
 
+def needs_fingerprints(scene: LightFieldScene, benchmark: Benchmark, can_leak: bool) -> bool:
+    """False only if no scene can leak between splits now, and the benchmark's own files can give them later.
+
+    They cannot for a scene that was made from a shard or another scene, whose checksums its fingerprints must keep.
+    """
+    is_original = scene.reader.origin == "external" and not scene.source_sha256 and not export_above(scene.path)
+    return can_leak or benchmark.format != "simgen" or not is_original
+
+
 def assign_entries(
     found: list[IdentifiedScene], folder: BenchmarkFolder, begun: list[SceneEntry], note: Note
-) -> list[tuple[LightFieldScene, SceneEntry]]:
+) -> Assigned:
     """Give each scene the entry that it already has, known by name and content, or a new one with a free name."""
     by_checksum: dict[str, list[SceneEntry]] = {}
     for entry in begun:
         by_checksum.setdefault(entry.source_sha256, []).append(entry)
     taken = {entry.key.lower() for entry in begun}
-    assigned: dict[str, tuple[LightFieldScene, SceneEntry]] = {}
+    assigned: Assigned = {}
     renamed = []
     for scene, sha256, fingerprints in found:
         alike = by_checksum.get(sha256, [])
@@ -97,21 +115,16 @@ def assign_entries(
         elif changed := _differences_text(_options(own), _options(_entry(scene, sha256, fingerprints))):
             raise InputError(f"{folder.root}: holds {own.key} with {changed}; use the same options, or another --out")
         assigned[own.key] = (scene, own.model_copy(update={"fingerprints": own.fingerprints or fingerprints}))
-    refuse_leaks(folder.root, [entry for entry in begun if entry.key not in assigned], assigned)
+    refuse_leaks(folder.root, begun, assigned)
     for line in renamed:
         note(line)
-    return list(assigned.values())
+    return assigned
 
 
 def _checksum(views: int, scene: LightFieldScene) -> str:
     central_ranges(scene.grid, views, scene.reader.label)
     with as_input_error():
         return scene.reader.sha256()
-
-
-def _is_original(scene: LightFieldScene) -> bool:
-    """Return whether the scene was made from no shard or other scene, whose checksums its fingerprints must keep."""
-    return scene.reader.origin == "external" and not scene.source_sha256 and not export_above(scene.path)
 
 
 def _fingerprints(scene: LightFieldScene) -> tuple[str, ...]:

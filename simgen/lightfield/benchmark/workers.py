@@ -10,9 +10,9 @@ from queue import SimpleQueue
 from typing import Any, Self
 
 import psutil
-from joblib import cpu_count
 from tqdm import tqdm
 
+from simgen import machine
 from simgen.child_process import ChildCrashError, ChildProcess
 from simgen.errors import InputError, SimgenError, WriteError
 
@@ -46,8 +46,7 @@ class WorkerPool:
 
     def map(self, function: Callable[..., Any], calls: Sequence[tuple], unit: str, title: str = "") -> Iterable[Any]:
         """Yield each call's result or ``SimgenError``, in order. With one worker, no child process starts."""
-        room = min(cpu_count(), psutil.virtual_memory().available // _WORKER_MEMORY_BYTES)
-        count = min(self.workers or min(room, len(calls) // _MIN_CALLS_PER_WORKER), len(calls))
+        count = min(self.workers or _default_workers(len(calls)), len(calls))
         results: Iterable[Any] = (result_or_error(function, *arguments) for arguments in calls)
         if count > 1:
             self._start_children(count)
@@ -59,7 +58,7 @@ class WorkerPool:
 
     def _start_children(self, count: int) -> None:
         # Each library would otherwise start a thread for every core, in every worker.
-        environment = {name: os.environ.get(name, str(max(cpu_count() // count, 1))) for name in _THREAD_LIMITS}
+        environment = {name: os.environ.get(name, str(max(machine.cores() // count, 1))) for name in _THREAD_LIMITS}
         while self._idle.qsize() < count:
             child = ChildProcess("simgen.child_process:serve_calls", environment=environment, joins_group=True)
             self._idle.put(self._children.enter_context(child))
@@ -73,6 +72,12 @@ class WorkerPool:
         if error:
             raise error
         return result
+
+
+def _default_workers(calls: int) -> int:
+    if (worthwhile := calls // _MIN_CALLS_PER_WORKER) < 2:
+        return 1
+    return min(worthwhile, machine.cores(), psutil.virtual_memory().available // _WORKER_MEMORY_BYTES)
 
 
 def _outcome(function: Callable[..., Any], *arguments: Any) -> tuple[Any, Exception | None]:

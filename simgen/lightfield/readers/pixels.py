@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from simgen.errors import InputError
 from simgen.files.images import check_picture_size
+from simgen.lightfield.field import OPENCV_TYPES
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
 MAX_SCENE_PIXELS = 1 << 30
@@ -13,6 +15,7 @@ MAX_SCENE_PIXELS = 1 << 30
 _OVERSHOOT = 0.5
 """How far values may lie outside 0..1, as Lytro images and networks' results do. Any further means another scale."""
 _WHITE_12, _WHITE_16 = 4095, 65535
+_BAND_PX = 8
 
 
 def check_scene_size(path: Path, views: int, width: int, height: int) -> None:
@@ -56,12 +59,19 @@ def three_channels(values: np.ndarray) -> np.ndarray:
 
 
 def _in_c_order(views: np.ndarray) -> np.ndarray:
-    """Copy a row of pixels at a time, which stays in the cache. From MATLAB's order that is several times as fast."""
+    """Return RGB views (U, V, H, W, 3) in C order and this machine's byte order."""
     if views.flags.c_contiguous and views.dtype.isnative:
         return views
     ordered = np.empty(views.shape, views.dtype.newbyteorder("="))
-    for row, channel in np.ndindex(views.shape[2], views.shape[4]):
-        ordered[:, :, row, :, channel] = views[:, :, row, :, channel]
+    if views.dtype not in OPENCV_TYPES or views.strides[0] > views.strides[3] or not views.size:
+        ordered[:] = views
+        return ordered
+    # From MATLAB's order, it is several times as fast to transpose a band of rows that stays in the cache.
+    rows, cols, height, width, _ = views.shape
+    for top in range(0, height, _BAND_PX):
+        band = np.s_[:, :, top : top + _BAND_PX]
+        planes = [cv2.transpose(plane.reshape(width, -1)) for plane in views[band].T]
+        ordered[band] = cv2.merge(planes).reshape(-1, cols, rows, width, 3).swapaxes(0, 2)
     return ordered
 
 

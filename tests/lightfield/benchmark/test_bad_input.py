@@ -12,6 +12,7 @@ from simgen.cli import main
 from simgen.dataset.format import layout
 from simgen.lightfield import find_scenes, read_benchmark, verify_benchmark
 from simgen.lightfield.benchmark.manifest import read_checksummed, write_checksummed
+from simgen.lightfield.fingerprints import load_with_fingerprints
 from simgen.lightfield.readers.files import ArrayReader
 from tests.full_disk import file_size_limit
 from tests.kills import contents, killed
@@ -68,13 +69,37 @@ def test_one_scene_in_two_splits_is_refused_in_one_call_or_two(capsys, copy):
 
 
 @pytest.mark.parametrize("format_", FORMATS)
+def test_a_leak_that_shows_late_leaves_the_benchmark_as_it_was(format_):
+    """Here each scene is committed before the next is read, and the last repeats the first."""
+    options = (*QUICK, "--format", format_)
+    for seed, place in enumerate(("old/train/a", "new/train/b", "new/train/c")):
+        write_npy(Path(f"{place}.npy"), plane(3, 3, 143, 143, seed=seed))
+    write_npy(Path("new/val/d.npy"), plane(3, 3, 143, 143, seed=1) / 255)
+    assert convert("old", *options, out="out") == 0
+    before = contents(Path("out")), sorted(Path("out").rglob("*"))
+    assert convert("new", *options, out="out") == 2
+    assert (contents(Path("out")), sorted(Path("out").rglob("*"))) == before
+
+
+@pytest.mark.parametrize(("grid", "views"), [((3, 3), 3), ((10, 7), 4), ((11, 11), 5), ((12, 12), 11)])
+def test_a_scene_is_read_once_for_its_views_and_its_fingerprints(monkeypatch, grid, views):
+    (scene,) = find_scenes(write_npy(Path("a.npy"), plane(*grid, 16, 20)), lightfield.Reading(orientation="keep"))
+    expected, fingerprints = scene.load(views).views, lightfield.scene_fingerprints(scene) - {scene.reader.sha256()}
+    reads, read = [], ArrayReader.read
+    monkeypatch.setattr(ArrayReader, "read", lambda *given: reads.append(1) or read(*given))
+    (entry,) = lightfield.convert([scene], "out", lightfield.Recipe(views=views), "basiclfsr").scenes
+    assert len(reads) == 1 + (views > 10) and set(entry.fingerprints) == fingerprints
+    assert np.array_equal(load_with_fingerprints(scene, views)[0].views, expected)
+
+
+@pytest.mark.parametrize("format_", FORMATS)
 def test_duplicates_are_found_in_a_benchmark_that_lists_no_fingerprints(capsys, monkeypatch, format_):
     """As 0.3.0 wrote it, with no check for duplicates."""
     write_npy(Path("in/train/a.npy"), LARGE)
     scenes("in/test/c")
     COPIES["views"](Path("in/test"))
     with monkeypatch.context() as patch:
-        patch.setattr("simgen.lightfield.benchmark.plan.refuse_leaks", lambda *_: None)
+        patch.setattr("simgen.lightfield.benchmark.leaks.duplicates_across_splits", lambda _: ())
         assert convert("in", *QUICK, "--format", format_, out="out") == 0
     (problem,) = verify_benchmark("out")
     assert "test/in/b and train/in/a are the same scene" in problem

@@ -293,7 +293,7 @@ def test_nothing_is_overwritten_or_mixed(tree, tmp_path, capsys):
 
 
 def test_running_out_of_memory_is_one_line(tree, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("simgen.lightfield.LightFieldScene.load", lambda *_: np.empty(2**60, np.uint8))
+    monkeypatch.setattr("simgen.lightfield.readers.files.ArrayReader.read", lambda *_: np.empty(2**60, np.uint8))
     assert convert(tree, *THREE, out=tmp_path / "out") == 1
     assert "fewer --workers" in capsys.readouterr().err
 

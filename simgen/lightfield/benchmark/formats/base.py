@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from simgen.errors import InputError
-from simgen.files.atomic import write_errors
+from simgen.files.atomic import remove, remove_empty, write_errors
 from simgen.lightfield.benchmark.manifest import Benchmark, SceneEntry
 from simgen.lightfield.field import LightField
 
@@ -56,6 +56,13 @@ class BenchmarkFolder(ABC):
                 (self.root / folder).mkdir(parents=True, exist_ok=True)
             for file in staged:
                 file.path.replace(self.root / f"{file.folder}/{file.name}")
+
+    def withdraw(self, entry: SceneEntry) -> None:
+        """Delete the scene that was committed last, and the folders that this leaves empty."""
+        files = self.files(entry)
+        remove(reversed(files))  # The first goes last, so that after a kill the scene still counts as begun.
+        folders = {self.root / parent for file in files for parent in file.relative_to(self.root).parents[:-1]}
+        remove_empty(sorted(folders, reverse=True))
 
     def is_begun(self, entry: SceneEntry) -> bool:
         return self.files(entry)[0].exists()
