@@ -13,13 +13,14 @@ from lfgen_models.s2d_lfe.guide import search_range_of
 from lfgen_models.s2d_lfe.settings import CropSchedule, DataSettings
 from lfgen_models.training import Batch, BatchRngs, Item
 from simgen import InputError
-from simgen.evaluation import corners_of, novel_views, to_picture
+from simgen.evaluation import corners_of, novel_views, require_true_views, to_picture
 
 
 def check_item(item: Item, settings: DataSettings, schedules: Mapping[str, CropSchedule]) -> None:
     """Raise ``InputError`` if a clip cannot give the samples of ``schedules``, which are by their sections' names."""
     header = item.source.header
     check_clip(item.source)
+    require_true_views(item.source)
     if header.duration_us < settings.window_us:
         raise InputError(f"{item.name}: is shorter than data.window_ms, which is {settings.window_ms:g}")
     for section, schedule in schedules.items():

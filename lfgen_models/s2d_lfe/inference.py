@@ -1,10 +1,11 @@
-"""``simgen infer`` for events, which generates other views' count maps from a clip's corners, window by window."""
+"""``simgen infer`` for events, which generates other views from a clip's corners, window by window."""
 
 import math
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +18,14 @@ from lfgen_models.s2d_lfe.method import ViewMethod, robust_picture_scale
 from lfgen_models.s2d_lfe.settings import US_PER_MS
 from lfgen_models.training import Checkpoint
 from simgen import InputError, Shard, open_dataset
-from simgen.evaluation import Window, grid_coordinates, has_corner_events, read_count_grid, subgrid_views
+from simgen.evaluation import (
+    GeneratedViews,
+    Window,
+    grid_coordinates,
+    has_corner_events,
+    read_count_grid,
+    subgrid_views,
+)
 from simgen.lightfield import inferred
 from simgen.toolkit import (
     atomic_path,
@@ -60,15 +68,20 @@ def infer(
     start_s: float = 0.0,
     duration_s: float | None = None,
     seed: int = 0,
+    format: str = "counts",
 ) -> None:
     """Write NAME-counts.h5, its checksum and NAME-counts.gif to ``out`` for each shard. All input is checked first.
 
-    A network binds ``load_method``. Files that the same request has made already are kept, so an
-    interrupted call goes on where it stopped.
+    With the ``format`` ``shards``, ``out`` becomes a data set of event streams instead. A network binds
+    ``load_method``. Files that the same request has made already are kept, so an interrupted call goes on.
     """
     if at and views is not None:
         raise InputError("--views makes a grid and --at makes single views; give one of them")
     coordinates = _parse_points(at) if at else _parse_grid(DEFAULT_VIEWS if views is None else str(views))
+    if format not in ("counts", "shards"):
+        raise InputError(f"--format must be counts or shards, not {format!r}")
+    if format == "shards" and not coordinates.shape[0] == coordinates.shape[1] > 2:
+        raise InputError("--format shards needs a square grid of at least 3x3 views, such as --views 5")
     method = load_method(weights, device=device)
     window_ms = method.data.window_ms if window_ms is None else window_ms
     facts = {"model_sha256": sha256_of(weights.path), "seed": seed, **method.identity}
@@ -78,12 +91,34 @@ def infer(
         path = out / f"{shard.path.stem}{inferred.COUNTS_SUFFIX}"
         _check_rig(shard, method.name)
         if path in outputs:
-            raise InputError(f"{path}: two shards of this name would be written to it; give each its own --out")
+            raise InputError(f"{shard.path}: two shards of this name would go to {out}; give each its own --out")
         method.check_generates(shard)
         attributes = {"clip": shard.header.clip, "shard_sha256": shard.sha256, **facts}
         attributes |= {"t_offset_us": shard.t_offset_us, "shear_px": shard.shear_px}
         outputs[path] = _Output(shard, _windows(shard, window_ms, start_s, duration_s), coordinates, attributes)
-        _is_written(path, outputs[path])  # Refuses a foreign file before any work is done.
+    if format == "shards":
+        _write_shards(method, outputs.values(), out, round(window_ms * US_PER_MS), seed, facts)
+    else:
+        _write_count_files(method, outputs, out, seed)
+
+
+def _write_shards(
+    method: ViewMethod, outputs: Iterable[_Output], out: Path, window_us: int, seed: int, facts: dict[str, Any]
+) -> None:
+    request = partial(GeneratedViews, method, out=out, name=method.name, window_us=window_us, seed=seed, details=facts)
+    clips = [
+        request(shard, side=len(coordinates), span_us=(windows[0][0], windows[-1][1]))
+        for shard, windows, coordinates, _ in outputs
+    ]
+    for clip in clips:
+        if clip.is_written():
+            print(f"{clip.path}: made already", file=sys.stderr)
+        print(clip.write())
+
+
+def _write_count_files(method: ViewMethod, outputs: dict[Path, _Output], out: Path, seed: int) -> None:
+    for path, output in outputs.items():
+        _is_written(path, output)  # Refuses a foreign file before any work is done.
     remove_dead_temporaries(out, "*-counts.*")
     for path, output in outputs.items():
         with claim_item(out, path), claim_item(out, animation := path.with_suffix(".gif")):

@@ -12,7 +12,7 @@ from lfgen_models.sr.settings import SrSettings
 from lfgen_models.sr.stage import SrStage
 from lfgen_models.training import Item, Listing, Stage, list_shards
 from simgen import InputError
-from simgen.evaluation import subgrid_views
+from simgen.evaluation import require_true_views, subgrid_views
 from simgen.lightfield import LightFieldScene
 from simgen.toolkit import clip_fingerprints
 
@@ -44,6 +44,7 @@ class SrTask(LightFieldTask[Settings]):
                 self._check_scene(scene)
             return
         shard, side = item.source, self.settings.grid_side
+        require_true_views(shard)
         if not (views := subgrid_views(shard, (side, side))):
             rig = f"{shard.header.rows}x{shard.header.cols}"
             raise InputError(f"{shard.path}: a {rig} rig has no {side}x{side} grid between its corners; --set views")

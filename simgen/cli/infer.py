@@ -51,6 +51,13 @@ def infer(
         list[str] | None,
         Option(metavar="ROW,COL", help="s2d-lfe, events: make one view, from 0,0 (top left) to 1,1. Repeatable."),
     ] = None,
+    format: Annotated[
+        str | None,
+        Option(
+            metavar="counts|shards",
+            help="s2d-lfe, events: write count maps, or a data set of event streams. [default: counts]",
+        ),
+    ] = None,
     window_ms: Annotated[
         float | None,
         Option(metavar="MS", help="s2d-lfe, events: the time window of each count map. [default: the run's]"),

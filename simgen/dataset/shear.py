@@ -6,7 +6,7 @@ The events and images are copied as they are. The shear is stored as rectificati
 from collections.abc import Iterable
 from numbers import Integral
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,15 +16,10 @@ from simgen.dataset.format.layout import View
 from simgen.dataset.read.hdf5 import open_file
 from simgen.dataset.read.regularity import require_grid
 from simgen.dataset.read.shard import Shard
-from simgen.dataset.write.collection import add_clip
-from simgen.dataset.write.shard_writer import OWN_ATTRIBUTES, ShardWriter
+from simgen.dataset.write.collection import add_clip, derived_attributes
+from simgen.dataset.write.shard_writer import ShardWriter
 from simgen.errors import InputError
-from simgen.files.checksums import verify_checksum
 from simgen.formatting import rig_text
-from simgen.version import __version__
-
-_PARENT_ATTRIBUTES = ("settings", "plan", "world_revision", "sensor_revision", "simgen_version", "parent")
-"""These attributes describe how the source clip was made, so the sheared clip keeps them under ``parent``."""
 
 
 class Area(NamedTuple):
@@ -71,7 +66,7 @@ def shear_shard(source: Shard, root: Path, shear_px: int, *, clip: str | None = 
         raise InputError(f"{source.path}: {area} is not an area of its views")
     clip = clip or f"{source.header.clip}_shear{shear_px:+d}"
     header = source.header.model_copy(update={"kind": "derived", "clip": clip})
-    with add_clip(root, header, _inherited(source) | {"shear_px": total_px}) as writer:
+    with add_clip(root, header, derived_attributes(source) | {"shear_px": total_px}) as writer:
         writer.copy_data(source.path)
         writer.set_cameras(source.cameras())
         if "K" in source.groups.get("calibration", []):
@@ -82,14 +77,6 @@ def shear_shard(source: Shard, root: Path, shear_px: int, *, clip: str | None = 
         for view in header.views:
             _write_maps(writer, source, view, view_shift_px(header, view, shear_px), area)
     return writer.path
-
-
-def _inherited(source: Shard) -> dict[str, Any]:
-    kept = {name: value for name, value in source.attributes.items() if name not in OWN_ATTRIBUTES}
-    made_with = {name: kept.pop(name) for name in _PARENT_ATTRIBUTES if name in kept}
-    verify_checksum(source.path)
-    parent = {"clip": source.header.clip, "kind": source.header.kind, "sha256": source.sha256, **made_with}
-    return kept | {"parent": parent, "simgen_version": __version__}
 
 
 def _write_maps(writer: ShardWriter, source: Shard, view: View, shift_px: tuple[int, int], area: Area) -> None:
@@ -104,7 +91,8 @@ def _write_maps(writer: ShardWriter, source: Shard, view: View, shift_px: tuple[
             source_map = _shifted(file["calibration/source_map"][view], shift_px, np.nan)
     valid = np.zeros(grid.shape[:2], bool)
     valid[area.top : area.bottom, area.left : area.right] = True
-    if "shear_px" not in source.attributes:  # The new area replaces an earlier shear's, but other masks stay.
+    # The new area replaces an earlier shear's, but other masks stay. Generated views have no events outside theirs.
+    if "shear_px" not in source.attributes or source.is_generated:
         valid &= _shifted(source.valid([view])[0], shift_px, False)
     writer.set_rectification(view, rectify_map + shift, source_map, valid & on_sensor(source_map))
 

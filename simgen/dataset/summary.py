@@ -71,6 +71,8 @@ class Summary:
     flicker_share: tuple[float, float] | None = None
     added_labels: dict[str, int] = field(default_factory=dict)
     """What ``simgen label`` has added, such as ``depth at 50 Hz (centre)``, and to how many clips."""
+    generated: dict[str, int] = field(default_factory=dict)
+    """How many clips have views that were generated, by the network that made them."""
 
     def to_json(self) -> str:
         """Return what ``simgen info --json`` prints."""
@@ -89,6 +91,7 @@ class Summary:
             "light": _span(self.sky_lux, "{} lux from the sky"),
             "flicker": _flicker_text(self.flicker_hz, self.flicker_share),
             "rig": "; ".join(map(rig_text, self.rigs)),
+            "generated views": ", ".join(f"{counted(n, 'clip')} by {name}" for name, n in self.generated.items()),
             "baseline": _span(self.baseline_m, "{} m"),
             "focus": _span(self.focus_m, "{} m"),
             "thresholds": ", ".join(
@@ -226,6 +229,7 @@ def summary_of(shards: list[ShardStats], planned: Counter[str] | None = None) ->
         sky_lux=extremes("sky_lux"),
         flicker_hz=extremes("flicker_hz"),
         flicker_share=extremes("flicker_share"),
+        generated=dict(Counter(made["network"] for made in values("generated"))),
     )
 
 

@@ -1,17 +1,19 @@
 """Score networks, baselines and other programs' results on light fields of images and of events. It needs no torch.
 
 ``evaluate`` runs methods on the same data and returns a ``Report``, and ``run_protocol`` runs a paper's experiments.
-The other functions serve validation in training.
+``GeneratedViews`` writes a method's event views as a shard. The other functions serve validation in training.
 """
 
 from simgen.evaluation.baselines.classical import BASELINES, baseline
 from simgen.evaluation.count_maps import WINDOW_US, Window, fixed_windows, picture_scale, to_counts, to_picture
+from simgen.evaluation.generated_clips import GeneratedViews
 from simgen.evaluation.grids import (
     corners_of,
     grid_coordinates,
     has_corner_events,
     novel_views,
     read_count_grid,
+    require_true_views,
     subgrid_views,
 )
 from simgen.evaluation.methods import EvalTask, EventMethod, ImageMethod, Method
@@ -32,6 +34,7 @@ __all__ = [
     "WINDOW_US",
     "EvalTask",
     "EventMethod",
+    "GeneratedViews",
     "ImageMethod",
     "Method",
     "Options",
@@ -50,6 +53,7 @@ __all__ = [
     "picture_scale",
     "psnr",
     "read_count_grid",
+    "require_true_views",
     "run_protocol",
     "save_report",
     "ssim",

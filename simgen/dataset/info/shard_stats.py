@@ -57,6 +57,7 @@ def stats_of(shard: Shard) -> ShardStats:
 def stats_from_index(row: dict[str, Any]) -> ShardStats:
     """Take the statistics from a clip's row in a published index, so that the shard need not be downloaded."""
     attributes = {name: value for name, value in row.items() if value is not None}
+    attributes |= {"generated": {"network": network}} if (network := row.get("generated_by")) else {}
     return ShardStats(attributes, row["event_views"], row["key_frames"], row["labels"].split(), row["size_bytes"])
 
 

@@ -41,6 +41,7 @@ class Export(BaseModel):
     sha256: str
     map: str = ""
     ancestors: list[str] = []
+    generated: dict[str, Any] | None = None
 
     @property
     def sha256s(self) -> tuple[str, ...]:
@@ -94,6 +95,11 @@ def chosen_split(paths: Iterable[Path], asked: str | None) -> str:
                 f"so it cannot be imported as {split}; give --split {'train' if asked is None else export.split}"
             )
     return split
+
+
+def generated_record(paths: Iterable[Path]) -> dict[str, Any] | None:
+    """Return the attribute ``generated`` of the clip that any of these files was exported from, if it has one."""
+    return next((export.generated for export in map(export_above, paths) if export and export.generated), None)
 
 
 def import_record(sources: Sequence[tuple[Path, range]]) -> dict[str, Any]:

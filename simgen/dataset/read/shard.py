@@ -34,7 +34,9 @@ Views = Iterable[View] | None
 _GROUPS = ("events", "frames", "labels", "calibration", "cameras", "poses", "imu")
 _LARGE_PIECE_EVENTS = 1 << 18
 """Calls to HDF5 are costly, so a typical window should need one for each column."""
-_JSON_ATTRIBUTES = {"settings", "plan", "sources", "imported_from", "parent", "made_with", "rectification", "assets"}
+_JSON_ATTRIBUTES = {
+    "settings", "plan", "sources", "imported_from", "parent", "made_with", "rectification", "assets", "generated",
+}  # fmt: skip
 
 
 class Calibration(NamedTuple):
@@ -116,6 +118,11 @@ class Shard:
     def is_calibrated(self) -> bool:
         """Whether ``calibration()`` knows the cameras of the views that this object returns."""
         return self._has("calibration", "K") and (self.is_warped or not self._has("calibration", "rectify_map"))
+
+    @property
+    def is_generated(self) -> bool:
+        """Whether a network or baseline made some of its views, which are then no truth to train on or score by."""
+        return "generated" in self.attributes
 
     @property
     def shear_px(self) -> int:

@@ -10,9 +10,11 @@ from simgen.dataset.format.header import Header
 from simgen.dataset.format.layout import View
 from simgen.dataset.format.manifest import Manifest, read_manifest, read_plan, write_manifest, write_plan
 from simgen.dataset.provenance.leaks import refuse_leak
-from simgen.dataset.write.shard_writer import ShardWriter
+from simgen.dataset.read.shard import Shard
+from simgen.dataset.write.shard_writer import OWN_ATTRIBUTES, ShardWriter
 from simgen.errors import DamagedDataError, InputError
 from simgen.files.atomic import new_folders, remove_empty
+from simgen.files.checksums import verify_checksum
 from simgen.files.locks import (
     check_output,
     claim_folder,
@@ -20,9 +22,21 @@ from simgen.files.locks import (
     item_lease_path,
     remove_dead_temporaries,
 )
+from simgen.version import __version__
 
 MANIFEST = Manifest(settings={"collection": True}, world_revision=0, sensor_revision=0)
 """No scenario describes such a folder, so how a clip was made is in its own attributes."""
+_PARENT_ATTRIBUTES = ("settings", "plan", "world_revision", "sensor_revision", "simgen_version", "parent")
+"""These attributes describe how a source clip was made, so a derived clip keeps them under ``parent``."""
+
+
+def derived_attributes(source: Shard) -> dict[str, Any]:
+    """Return the attributes that a clip takes over from the one that it is derived from, whose checksum is tested."""
+    kept = {name: value for name, value in source.attributes.items() if name not in OWN_ATTRIBUTES}
+    made_with = {name: kept.pop(name) for name in _PARENT_ATTRIBUTES if name in kept}
+    verify_checksum(source.path)
+    parent = {"clip": source.header.clip, "kind": source.header.kind, "sha256": source.sha256, **made_with}
+    return kept | {"parent": parent, "simgen_version": __version__}
 
 
 def check_can_add(root: Path, clip: str) -> None:

@@ -139,6 +139,14 @@ class ShardWriter:
             hdf5.write_view_image(self._file, f"calibration/{name}", (header.rows, header.cols), view, image)
         self._rectified_views.add(view)
 
+    def set_valid(self, valid: np.ndarray) -> None:
+        """Store where views that need no warping have data, bool (rows, cols, H, W)."""
+        header, grid = self.header, (self.header.rows, self.header.cols)
+        self._require("calibration/valid", valid, np.dtype(bool), (*grid, header.height, header.width))
+        self._queue.drain()
+        for view in header.views:
+            hdf5.write_view_image(self._file, "calibration/valid", grid, view, valid[view].astype("u1"))
+
     def copy_data(self, shard: Path) -> None:
         """Take the events, frames, labels, poses and IMU of a shard with the same rig and length, without decoding.
 

@@ -53,9 +53,10 @@ class EventCase(Case):
         require_grid(shard, "scoring")
         if not has_corner_events(shard):
             raise InputError(f"{shard.path}: scoring events needs the four corners of a grid of at least 2x2")
-        self._complete = truth and len(shard.event_views) > 4  # Whether there are true views between the corners.
+        # Whether there are true views between the corners.
+        self._complete = truth and len(shard.event_views) > 4 and not shard.is_generated
         if not self._complete and task == "reconstruct":
-            raise InputError(f"{shard.path}: has only corner views, which reconstruct does not score")
+            raise InputError(f"{shard.path}: has no true views but its corners, which reconstruct does not score")
         self._windows = fixed_windows(shard.header.duration_us, options.window_us, options.windows)
         if not self._windows:
             raise InputError(f"{shard.path}: is shorter than a window of {options.window_us / US_PER_MS:g} ms")

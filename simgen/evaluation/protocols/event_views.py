@@ -61,7 +61,7 @@ def s2d_lfe(
 
 def _has_truth(shard: Shard, side: int) -> bool:
     views = subgrid_views(shard, (side, side))
-    return bool(views) and set(views) <= set(shard.event_views)
+    return bool(views) and set(views) <= set(shard.event_views) and not shard.is_generated
 
 
 def _does(method: Any, case: EventCase) -> bool:

@@ -144,7 +144,8 @@ def _describe(selection: Selection) -> dict[str, Any]:
     facts = header.model_dump(include={"clip", "split", "rows", "cols", "width", "height"}) | {"sha256": shard.sha256}
     facts |= lineage_of(shard).record()
     facts |= {"start_us": selection.origin_us, "duration_us": selection.duration_us, "shear_px": shard.shear_px}
-    facts |= {name: shard.attributes[name] for name in ("focus_m", "world", "sources") if name in shard.attributes}
+    kept = ("focus_m", "world", "sources", "generated")
+    facts |= {name: shard.attributes[name] for name in kept if name in shard.attributes}
     views: dict[View, dict[str, Any]] = {view: {} for view in selection.views}
     stored = shard.groups.get("calibration", [])
     if "K" in stored and (shard.is_warped or "rectify_map" not in stored):

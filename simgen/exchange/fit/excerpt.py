@@ -130,6 +130,8 @@ def read_excerpt(path: Path, options: FitOptions) -> Excerpt:
 
 
 def _from_shard(shard: Shard, options: FitOptions) -> Excerpt:
+    if shard.is_generated:
+        raise InputError(f"{shard.path}: its views were generated, so they show no sensor; fit the clip they came from")
     shard, header, view = shard.raw(), shard.header, central_view(shard, options.camera)
     name = header.clip + (f", view {view}" if len(header.views) > 1 else "")
     start_us = round(options.start_s * US_PER_S)

@@ -13,7 +13,7 @@ from simgen.calibration.pixels import Size
 from simgen.dataset.format import layout
 from simgen.dataset.format.header import Header
 from simgen.dataset.format.layout import US_PER_S, View, parse_view_name
-from simgen.dataset.provenance.lineage import chosen_split
+from simgen.dataset.provenance.lineage import chosen_split, generated_record
 from simgen.dataset.write.collection import add_clip, check_can_add
 from simgen.dataset.write.shard_writer import ShardWriter
 from simgen.errors import InputError
@@ -82,10 +82,12 @@ class NewClip:
     def __init__(
         self, paths: Sequence[Path], root: Path, kind: Literal["recorded", "derived"], options: ClipOptions
     ) -> None:
-        self.root, self.kind = root, kind
+        files = [file for path in paths for file in event_files(path)]
+        self._generated = generated_record(files)
+        self.root, self.kind = root, "derived" if self._generated else kind
         self.name = options.clip or _default_name(paths[0].absolute())
-        self.split = chosen_split((file for path in paths for file in event_files(path)), options.split)
-        layout.shard_path(root, self.split, kind, self.name)  # Refuses names that cannot be file names.
+        self.split = chosen_split(files, options.split)
+        layout.shard_path(root, self.split, self.kind, self.name)  # Refuses names that cannot be file names.
         check_can_add(root, self.name)
 
     def open(
@@ -95,7 +97,12 @@ class NewClip:
         rows, cols = (last + 1 for last in max(views))
         shape = {"rows": rows, "cols": cols, "width": size.width, "height": size.height}
         header = Header(kind=self.kind, clip=self.name, split=self.split, duration_us=end_us - start_us, **shape)
-        attributes = {"t_offset_us": start_us, **attributes, "simgen_version": __version__}
+        attributes = {
+            "t_offset_us": start_us,
+            **attributes,
+            "generated": self._generated,
+            "simgen_version": __version__,
+        }
         return add_clip(self.root, header, attributes, sorted(views))
 
 

@@ -94,7 +94,7 @@ def _originals(shards: list[Shard], root: Path) -> dict[str, Shard]:
 
 
 def _parent_digest(shard: Shard) -> str:
-    return shard.attributes.get("parent", {}).get("sha256", "")
+    return shard.attributes.get("parent", {}).get("sha256", "") if "shear_px" in shard.attributes else ""
 
 
 def _area(shard: Shard, shears: list[int], fill: Fill) -> Area:

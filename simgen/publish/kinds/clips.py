@@ -167,6 +167,7 @@ def _row(root: Path, shard: Shard) -> dict[str, Any]:
         "map": attributes.get("map"),
         "region": attributes.get("region"),
         "kind": head.kind,
+        "generated_by": attributes.get("generated", {}).get("network"),
         "file": name_in(root, shard.path),
         "sha256": shard.sha256,
         "size_bytes": stats.size_bytes,

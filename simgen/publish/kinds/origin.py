@@ -61,7 +61,7 @@ def find_origin(root: Path, shards: Sequence[Shard], changes: Mapping[str, Chang
     makers = [shard.attributes if is_run else shard.attributes.get("parent", {}) for shard in shards]
     settings = clip_settings(makers[0].get("settings", {}))
     is_one_run = all(m.get("kind") == "simulated" and clip_settings(m.get("settings", {})) == settings for m in makers)
-    if not (settings and is_one_run):
+    if not (settings and is_one_run) or any(shard.is_generated for shard in shards):
         source_files.copy_in(root, {}, given)
         return Origin()
 

@@ -1,0 +1,1 @@
+"""What a dense field of events is for, as docs/guides/dense-fields.md describes."""
