@@ -1,7 +1,5 @@
 """Check the frames, slopes and times that a sensor is given. Each fault raises an ``InputError`` that names it."""
 
-from numbers import Integral
-
 import numpy as np
 
 from simgen.errors import InputError
@@ -16,7 +14,7 @@ _INFINITY_BITS = np.float32(np.inf).view(np.uint32)
 
 def checked_time(t_us: int, last_us: int | None) -> int:
     """A frame's time as a Python integer. ``last_us`` is the time of the frame before, or None for the first."""
-    if not isinstance(t_us, Integral) or abs(int(t_us)) > MAX_TIME_US:
+    if not isinstance(t_us, int | np.integer) or abs(int(t_us)) > MAX_TIME_US:
         raise InputError(f"t_us must be an integer number of microseconds within ±2**62, not {t_us!r}")
     t_us = int(t_us)
     if last_us is not None:

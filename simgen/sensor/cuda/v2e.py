@@ -19,7 +19,7 @@ from simgen.sensor.cuda.event_buffer import (
 )
 from simgen.sensor.kernels.candidates import ZERO_COUNT
 from simgen.sensor.kernels.keys import pack, timestamp
-from simgen.sensor.kernels.pixel_table import read, write
+from simgen.sensor.kernels.pixel_table import read, read_wide, write
 from simgen.sensor.kernels.response import ln
 from simgen.sensor.models.v2e.firing import add_event, fire_pixel
 from simgen.sensor.models.v2e.lowpass import MAX_ITERATIONS, newton_step
@@ -38,7 +38,7 @@ from simgen.sensor.models.v2e.screening import (
 device_override(ln)(single_precision(ln))
 
 
-@device_override(read)
+@device_override(read, read_wide)
 def _read(table: DeviceArray, row: int, at: int) -> np.float32:
     return table[row, at]
 
@@ -71,8 +71,7 @@ def _most_events(
 ) -> Any:
     """Fill in a pixel's column of ``after``, and bound its events. The bound is 0 unless it is a candidate."""
     respond(pixel, value, after, step)
-    low_pass(pixel, before, after, step, step.gentle)
-    if may_fire(pixel, before, after, state.properties, step):
+    if may_fire(pixel, low_pass(pixel, before, after, step, step.gentle), state.properties, step):
         return candidate_fields(pixel, before, after, state, step)[1]
     return 0.0
 

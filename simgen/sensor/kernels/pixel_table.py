@@ -8,13 +8,19 @@ from typing import Any
 import numpy as np
 
 from simgen.compute.jit import subkernel
-from simgen.compute.memory import load, store
+from simgen.compute.memory import load, load_wide, store
 from simgen.compute.simd import Simd, from_double, to_double
 
 
 @subkernel
 def read(table: np.ndarray, row: int, at: Any) -> Simd:
-    return load(table, row * table.shape[1] + at)
+    return load(table[row], at)
+
+
+@subkernel
+def read_wide(table: np.ndarray, row: int, first: int) -> Simd:
+    """Sixteen consecutive pixels."""
+    return load_wide(table[row], first)
 
 
 @subkernel

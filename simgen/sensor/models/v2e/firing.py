@@ -16,7 +16,7 @@ import numpy as np
 from simgen.compute.jit import kernel, subkernel
 from simgen.compute.memory import prefetch
 from simgen.sensor.kernels.candidates import LOOK_AHEAD, ZERO_COUNT
-from simgen.sensor.kernels.comparator import count_crossings, signed_threshold
+from simgen.sensor.kernels.comparator import SCREENING_MARGIN, count_crossings, signed_threshold
 from simgen.sensor.kernels.keys import pack, timestamp
 from simgen.sensor.models.v2e.lowpass import BATCH, PLACE, rise_and_slope, solve_crossings, turning_point
 from simgen.sensor.models.v2e.noise import next_leak_cycle, next_shot, shot_happens, shot_sign
@@ -129,11 +129,23 @@ def _fire_whole(pixel: Candidate, state: V2eState, step: StepConstants, output: 
 
 
 @subkernel
-def _fire_in_pieces(pixel: Candidate, state: V2eState, step: StepConstants, output: Output, count: int) -> int:
-    """Fire a pixel piece by piece. Each runs from ``low`` to ``high``: the next turn, arrival or the step's end."""
+def _add_shot(pixel: Candidate, sign: int, place: np.float32, step: StepConstants, output: Output, count: int) -> int:
+    """A shot's time is known, so its crossing is confined to that one place."""
+    crossing = place, place, place, _ZERO, _ONE, _ZERO, _ZERO, _tolerance(step)
+    return add_event(pack(0, pixel.number, sign > 0), crossing, output, count, step)
+
+
+@subkernel
+def _fire_in_pieces(
+    pixel: Candidate, start: tuple[np.float32, ...], state: V2eState, step: StepConstants, output: Output, count: int
+) -> int:
+    """Fire a pixel piece by piece. Each runs from ``low`` to ``high``: the next turn, arrival or the step's end.
+
+    ``start`` is the first piece's ``low``, with the output's rise and slope there.
+    """
     lag, last_lag, ramp, bend, decay = pixel.lag, pixel.last_lag, pixel.ramp, pixel.bend, pixel.decay
     origin, tolerance = np.float64(pixel.level) - lag, _tolerance(step)
-    low, low_rise, low_slope = _ZERO, _ZERO, decay * lag
+    low, low_rise, low_slope = start
     leak_per_us: float = np.float64(pixel.leak_per_us)
     while True:
         leak, arrival = np.float32(leak_per_us * step.length_us), _arrival(state, pixel, step)
@@ -166,37 +178,48 @@ def _fire_in_pieces(pixel: Candidate, state: V2eState, step: StepConstants, outp
             if arrival >= 1:
                 return count
             sign, leak_per_us = _take_arrival(state, pixel, origin + rise, leak_per_us, step)
-            if sign:  # A shot's time is known, so its crossing is confined to that one place.
-                crossing = high, high, high, rise, ramp, bend, decay, tolerance
-                count = add_event(pack(0, pixel.number, sign > 0), crossing, output, count, step)
+            if sign:
+                count = _add_shot(pixel, sign, high, step, output, count)
         low, low_rise, low_slope = high, rise, slope
 
 
 @subkernel
 def fire_pixel(pixel: Candidate, state: V2eState, step: StepConstants, output: Output, count: int) -> int:
     """Take one candidate through the step. Returns ``count`` plus its events."""
-    if pixel.crossings == TURNS or _arrival(state, pixel, step) < 1:
-        count = _fire_in_pieces(pixel, state, step, output, count)
-    else:
-        count = _fire_whole(pixel, state, step, output, count)
+    start, is_done = (_ZERO, _ZERO, pixel.decay * pixel.lag), False
+    if pixel.crossings != TURNS:
+        arrival, noise = _arrival(state, pixel, step), state.noise[pixel.number]
+        if arrival >= 1:
+            count, is_done = _fire_whole(pixel, state, step, output, count), True
+        elif pixel.crossings == 0 and noise.shot_us <= noise.cycle_us:
+            # Most shots come to a pixel that reaches no threshold, before the shot or after it.
+            place = np.float32(arrival)
+            rise, slope = rise_and_slope(pixel.ramp, pixel.bend, pixel.decay, place, step.gentle)
+            level, leak_per_us = np.float64(pixel.level) - pixel.lag + rise, np.float64(pixel.leak_per_us)
+            sign = _take_arrival(state, pixel, level, leak_per_us, step)[0]
+            count, start = _add_shot(pixel, sign, place, step, output, count), (place, rise, slope)
+            is_calm = abs(pixel.rise) * SCREENING_MARGIN < min(pixel.pos, pixel.neg)
+            is_done = is_calm and _arrival(state, pixel, step) >= 1
+    if not is_done:
+        count = _fire_in_pieces(pixel, start, state, step, output, count)
     state.properties[ROUGH_REFERENCE, pixel.number] = state.references[pixel.number]
     return count
 
 
 @kernel
 def fire_pixels(
-    candidates: np.ndarray, state: V2eState, step: StepConstants, batch: np.ndarray, keys: np.ndarray
+    candidates: np.ndarray, fields: tuple[Any, ...], constants: tuple[Any, ...], batch: np.ndarray, keys: np.ndarray
 ) -> int:
     """Take ``CANDIDATE`` records through the step. Writes the events to ``keys`` and returns how many."""
+    state, step = V2eState(*fields), StepConstants(*constants)
     count, end_us = ZERO_COUNT, step.start_us + step.length_us
     output = batch, keys
     for n in range(len(candidates)):
-        ahead = candidates[min(n + LOOK_AHEAD, len(candidates) - 1)]
+        ahead = candidates[np.uint64(min(n + LOOK_AHEAD, len(candidates) - 1))]
         noisy = ahead.number * (ahead.due_us <= end_us)  # Otherwise 0, which is in the cache already.
         prefetch(state.noise, noisy)
         prefetch(state.noise, noisy + 1)  # A record may end in the next cache line.
         prefetch(state.references, ahead.number)
-        prefetch(state.properties, ROUGH_REFERENCE * len(state.references) + ahead.number)
         count = fire_pixel(candidates[n], state, step, output, count)
     _add_times(batch, keys, count - count % BATCH, count % BATCH, step)
     return count

@@ -8,13 +8,12 @@ where ``ramp`` is the input's rise over the step, ``lag`` is the input less the 
 ``decay * lag - ramp``. The time at which this curve reaches a level has no closed form, so Newton's method finds it.
 """
 
-import math
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from simgen.compute.jit import subkernel
-from simgen.compute.simd import WIDTH, Simd, counting_from, mask_bits, where
+from simgen.compute.simd import WIDTH, Simd, counting_from, lowest_bit, mask_bits, where
 from simgen.sensor.kernels.pixel_table import read, write
 from simgen.sensor.kernels.response import ln
 
@@ -22,31 +21,32 @@ Floats: TypeAlias = Any
 """A float32, or a SIMD vector of them."""
 
 BATCH = 256
-"""How many crossings are timed together; a power of two."""
+"""How many crossings are timed together; a power of two, and at most 32 vectors."""
 PLACE, LOW, HIGH, RISE, RAMP, BEND, DECAY, TOLERANCE = range(8)
 """The rows of a batch of crossings. PLACE is the s at which the curve has risen by RISE, and starts as a guess. The
 curve is monotonic from s = LOW to HIGH, and TOLERANCE has the sign of its slope there."""
 
 GENTLE_DECAY = 0.5
-"""A step is *gentle* if its decay is at most this, as most are. A short Taylor series then gives the exponential."""
+"""A step is *gentle* if its decay is at most this, as most are. A short polynomial then gives the exponential."""
 
 _HALVINGS = 5
 _PER_HALVINGS = np.float32(2.0**-_HALVINGS)
 _SETTLED_DECAY = np.float32(20)  # exp(-20) is lost in float32 beside 1.
-_SERIES = tuple(np.float32((-1) ** n / math.factorial(n + 1)) for n in range(7))
+_SERIES = tuple(map(np.float32, (-0.49998729, 0.16647199, -0.04072250, 0.00647403)))
+"""After the leading 1, the minimax quartic for (1 - exp(-x)) / x, within 3e-7 of it for x up to 0.625."""
 _ONE, _TWO = np.float32(1), np.float32(2)
 _NEGLIGIBLE = np.float32(1e-12)
-_NO_LAG = np.float32(1e-18)
-"""A smaller lag counts as 0. Even multiplied by the largest decay, this lag is negligible."""
+_LEAST_RAMP = np.float32(1e-28)
+"""Added to every ramp, so that a lag never decays into subnormal numbers, which are slow."""
 _DONE = np.float32(np.inf)  # The tolerance of a crossing that has converged.
 MAX_ITERATIONS = 30
 
 
 @subkernel
 def _series(x: Floats) -> Floats:
-    """(1 - exp(-x)) / x for small x: its Taylor series, grouped so that few terms wait for each other (Estrin)."""
-    c0, c1, c2, c3, c4, c5, c6 = _SERIES
-    return (c0 + c1 * x) + (x * x) * ((c2 + c3 * x) + (x * x) * ((c4 + c5 * x) + c6 * (x * x)))
+    """(1 - exp(-x)) / x for small x."""
+    c1, c2, c3, c4 = _SERIES
+    return _ONE + x * (c1 + x * (c2 + x * (c3 + x * c4)))
 
 
 @subkernel
@@ -66,8 +66,9 @@ def _settled(decay: Floats, gentle: bool) -> tuple[Floats, Floats]:
 def next_lag(lag: Simd, ramp: Simd, decay: Simd, gentle: bool) -> Simd:
     """The lag at the end of the step."""
     settled, ratio = _settled(decay, gentle)
-    lag = (lag - lag * settled) + ramp * ratio
-    return where(abs(lag) > _NO_LAG, lag, 0)  # Subnormal numbers are slow.
+    if gentle:
+        return lag + ratio * ((ramp + _LEAST_RAMP) - lag * decay)
+    return (lag - lag * settled) + (ramp * ratio + _LEAST_RAMP)
 
 
 @subkernel
@@ -103,9 +104,13 @@ def solve_crossings(batch: np.ndarray, count: int, gentle: bool) -> None:
 
     A place that has converged is not moved again, so that its value does not depend on the rest of the batch.
     """
+    # Each bit stands for a vector that has not converged. Most take two steps, but one near a turning point takes more.
+    moving = (1 << (count + WIDTH - 1) // WIDTH) - 1
     for _ in range(MAX_ITERATIONS):
-        moving = 0
-        for n in range(0, count, WIDTH):
+        waiting, moving = moving, 0
+        while waiting:
+            vector, waiting = lowest_bit(waiting), waiting & (waiting - 1)
+            n = vector * WIDTH
             place, tolerance = read(batch, PLACE, n), read(batch, TOLERANCE, n)
             low, high, level = read(batch, LOW, n), read(batch, HIGH, n), read(batch, RISE, n)
             curve = low, high, level, read(batch, RAMP, n), read(batch, BEND, n), read(batch, DECAY, n)
@@ -113,6 +118,6 @@ def solve_crossings(batch: np.ndarray, count: int, gentle: bool) -> None:
             far = far & (counting_from(n) < count)  # The last vector may reach into an earlier batch's leftovers.
             write(batch, PLACE, n, where(tolerance < _DONE, better, place))
             write(batch, TOLERANCE, n, where(far, tolerance, _DONE))
-            moving |= mask_bits(far)
+            moving |= (mask_bits(far) != 0) << vector
         if not moving:
             return

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from simgen.compute.memory import aligned_zeros, padded
+from simgen.compute.memory import aligned_zeros
+from simgen.compute.simd import WIDE
 from simgen.sensor.kernels.keys import PendingStep, allocate_keys
 from simgen.sensor.kernels.response import LIN_LOG
 from simgen.sensor.models.v2e.firing import fire_pixels
@@ -22,6 +23,7 @@ from simgen.sensor.models.v2e.screening import (
     PHOTORECEPTOR_ROWS,
     POS,
     PROPERTY_ROWS,
+    ROUGH_REFERENCE,
     StepConstants,
     V2eState,
     screen_pixels,
@@ -62,19 +64,22 @@ class V2ePixels:
 
         # The padding stays black, has no leak and is never due. Real pixels are due now, so that the first step makes
         # them all candidates, which fills in their due times and rough references.
-        properties = aligned_zeros((PROPERTY_ROWS, len(padded(frame))), np.float32)
-        properties[[POS, NEG]] = padded(thresholds, 1)
-        properties[LEAK_PER_US] = padded(thresholds[POS] / noise["cycle_interval_us"])
-        properties[DUE_US] = padded(np.zeros_like(frame), np.inf)
+        size = len(frame)
+        properties = aligned_zeros((PROPERTY_ROWS, size + -size % WIDE), np.float32)
+        properties[[POS, NEG], :size], properties[[POS, NEG], size:] = thresholds, 1
+        properties[LEAK_PER_US, :size] = thresholds[POS] / noise["cycle_interval_us"]
+        properties[DUE_US, size:] = np.inf
         self.state = V2eState(np.zeros(properties.shape[1]), properties, noise)
+        self._fields = tuple(self.state)
 
         self._batch = aligned_zeros((TOLERANCE + 1, BATCH), np.float32)
-        self._candidate_count = len(frame)
+        self._candidate_count = size
         # One screening from black gives the levels. With no lag, the filter has settled on them.
         self.photoreceptors = aligned_zeros((PHOTORECEPTOR_ROWS, properties.shape[1]), np.float32)
         self.photoreceptors = self._screen(frame, step_constants(self.parameters, 0, 1))[0]
         self.photoreceptors[LAG] = 0
-        self.state.references[:] = self.photoreceptors[LEVEL] - padded(leaked * thresholds[POS])
+        self.state.references[:] = properties[ROUGH_REFERENCE] = self.photoreceptors[LEVEL]
+        self.state.references[:size] -= leaked * thresholds[POS]
 
     def begin(self, frame: np.ndarray, start_us: int, step_us: int) -> PendingStep:
         step = step_constants(self.parameters, start_us, step_us)
@@ -82,7 +87,7 @@ class V2ePixels:
 
         def finish() -> np.ndarray:
             keys = allocate_keys(math.ceil(bound + most_noise_events(self.arrivals_per_us, step_us)))
-            count = fire_pixels(candidates, self.state, step, self._batch, keys)
+            count = fire_pixels(candidates, self._fields, tuple(step), self._batch, keys)
             self.photoreceptors = after
             return keys[:count]
 
@@ -92,7 +97,7 @@ class V2ePixels:
         # A candidate takes 64 bytes, and room for every pixel is seldom needed.
         for room in (min(2 * self._candidate_count, len(frame)), len(frame)):
             after, candidates, bound, is_valid = screen_pixels(
-                padded(frame), self.photoreceptors, self.state, step, room
+                frame, self.photoreceptors, self._fields, tuple(step), room
             )
             if bound != NO_ROOM:
                 break

@@ -9,11 +9,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simgen.compute.jit import kernel, subkernel
-from simgen.compute.memory import load, prefetch, store, store_records
-from simgen.compute.simd import WIDTH, Simd, bits_as_float, counting_from, floor, ints, mask_bits, reduce_sum, where
+from simgen.compute.memory import load, load_wide, prefetch, store, store_records
+from simgen.compute.simd import (
+    WIDE,
+    WIDTH,
+    Simd,
+    bits_as_float,
+    counting_from,
+    floor,
+    ints,
+    mask_bits,
+    reduce_sum,
+    where,
+)
 from simgen.sensor.kernels.candidates import BLOCK, MASKS, ZERO_COUNT, flag, list_flagged
 from simgen.sensor.kernels.comparator import SCREENING_MARGIN, TIE_MARGIN
-from simgen.sensor.kernels.pixel_table import read, reference_minus, write
+from simgen.sensor.kernels.pixel_table import read, read_wide, reference_minus, write
 from simgen.sensor.kernels.response import LIN_LOG, brightness_factor, exponent_bits, lin_log, response, surely_valid
 from simgen.sensor.models.v2e.lowpass import Floats, next_lag
 
@@ -113,7 +124,7 @@ def _decay(first_brightness: Simd, last_brightness: Simd, step: StepConstants) -
 
 @subkernel
 def respond(i: int, values: Simd, after: np.ndarray, step: StepConstants) -> None:
-    """Fill in the levels and brightness factors of the eight pixels from ``i``."""
+    """Fill in the levels and brightness factors of the sixteen pixels from ``i``."""
     if step.log_eps == LIN_LOG:
         write(after, LEVEL, i, lin_log(values))
         write(after, BRIGHTNESS, i, brightness_factor(values))
@@ -124,29 +135,33 @@ def respond(i: int, values: Simd, after: np.ndarray, step: StepConstants) -> Non
 
 
 @subkernel
-def low_pass(i: int, before: np.ndarray, after: np.ndarray, step: StepConstants, gentle: bool) -> None:
-    """Run the low-pass filter of the eight pixels from ``i`` over the step, and write their lags to ``after``."""
-    ramp = read(after, LEVEL, i) - read(before, LEVEL, i)
-    decay = _decay(read(before, BRIGHTNESS, i), read(after, BRIGHTNESS, i), step)
-    write(after, LAG, i, next_lag(read(before, LAG, i), ramp, decay, gentle))
+def low_pass(i: int, before: np.ndarray, after: np.ndarray, step: StepConstants, gentle: bool) -> tuple[Simd, Simd]:
+    """Run the low-pass filter of the sixteen pixels from ``i`` over the step, and write their lags to ``after``.
+
+    Returns the output at the step's end, and a level such that the output at any turning point lies between the two.
+    """
+    level = read_wide(after, LEVEL, i)
+    decay = _decay(read_wide(before, BRIGHTNESS, i), read_wide(after, BRIGHTNESS, i), step)
+    lag = next_lag(read_wide(before, LAG, i), level - read_wide(before, LEVEL, i), decay, gentle)
+    write(after, LAG, i, lag)
+    # The output's slope at the step's end is lag * decay. Since its turning point, the slope has only grown in size.
+    return level - lag, (level - lag) - lag * decay
 
 
 @subkernel
-def may_fire(i: int, before: np.ndarray, after: np.ndarray, properties: np.ndarray, step: StepConstants) -> Simd:
-    """Return a mask of the eight pixels from ``i`` that may reach a threshold in this step, or have noise due in it."""
-    lag, end_us = read(after, LAG, i), step.start_us + step.length_us
-    last = read(after, LEVEL, i) - lag
-    # The output's slope at the step's end is lag * decay. Since its turning point, if it had one, the slope has only
-    # grown in size. So the output at that point lies between ``last`` and this.
-    turn = last - lag * _decay(read(before, BRIGHTNESS, i), read(after, BRIGHTNESS, i), step)
-    reference, leak_per_us = read(properties, ROUGH_REFERENCE, i), read(properties, LEAK_PER_US, i)
+def may_fire(i: int, outputs: tuple[Simd, Simd], properties: np.ndarray, step: StepConstants) -> Simd:
+    """Return a mask of the sixteen pixels from ``i`` that may reach a threshold in this step, or have noise due in it.
+
+    ``outputs`` are the results of ``low_pass``.
+    """
+    (last, turn), end_us = outputs, step.start_us + step.length_us
+    reference, leak_per_us = read_wide(properties, ROUGH_REFERENCE, i), read_wide(properties, LEAK_PER_US, i)
     # The reference is lowest at the step's end, which favours ON, and highest at its start, which favours OFF.
     above = max(turn, last) - (reference - leak_per_us * (end_us * (1 + _ROUNDING)))
     below = (reference - leak_per_us * (step.start_us * (1 - _ROUNDING))) - min(turn, last)
-    beyond = max(
-        above * SCREENING_MARGIN - read(properties, POS, i), below * SCREENING_MARGIN - read(properties, NEG, i)
-    )
-    return max(beyond, end_us - read(properties, DUE_US, i)) >= 0
+    pos, neg = read_wide(properties, POS, i), read_wide(properties, NEG, i)
+    beyond = max(above * SCREENING_MARGIN - pos, below * SCREENING_MARGIN - neg)
+    return max(beyond, end_us - read_wide(properties, DUE_US, i)) >= 0
 
 
 @subkernel
@@ -182,44 +197,39 @@ def candidate_fields(
 
 
 @subkernel
-def _filter(
+def _screen_block(
     start: int,
-    stop: int,
-    frame: np.ndarray,
+    block: np.ndarray,
     before: np.ndarray,
     after: np.ndarray,
     properties: np.ndarray,
     step: StepConstants,
+    masks: np.ndarray,
 ) -> bool:
-    """Fill in a block of ``after``, and return whether the frame is surely valid there."""
-    exponents = ints(0)
-    for i in range(start, stop, WIDTH):
-        # While this loop computes logarithms, there is time to prefetch what the later loops read.
-        prefetch(frame, i + BLOCK)
-        for row in range(PHOTORECEPTOR_ROWS):
-            prefetch(before, row * len(frame) + i)
-        for row in range(PROPERTY_ROWS):
-            prefetch(properties, row * len(frame) + i)
-        values = load(frame, i)
+    """Fill in ``after`` for a block of the frame, flag its candidates, and return whether it is surely valid."""
+    exponents, stop = exponent_bits(load_wide(block, 0)), start + len(block)
+    for i in range(0, len(block), WIDE):
+        prefetch(block, i + BLOCK)
+        values = load_wide(block, i)
         exponents = max(exponents, exponent_bits(values))
-        respond(i, values, after, step)
-    if step.gentle:  # With the test out here, each loop is compiled without a branch.
-        for i in range(start, stop, WIDTH):
-            low_pass(i, before, after, step, True)
-    else:
-        for i in range(start, stop, WIDTH):
-            low_pass(i, before, after, step, False)
+        respond(start + i, values, after, step)
+    for i in range(start, stop, WIDE):
+        fires = mask_bits(may_fire(i, low_pass(i, before, after, step, step.gentle), properties, step))
+        flag(masks, i, fires & 2**WIDTH - 1)
+        flag(masks, i + WIDTH, fires >> WIDTH)
     return surely_valid(exponents)
 
 
 @kernel
 def screen_pixels(
-    frame: np.ndarray, before: np.ndarray, state: V2eState, step: StepConstants, room: int
+    frame: np.ndarray, before: np.ndarray, fields: tuple[Any, ...], constants: tuple[Any, ...], room: int
 ) -> tuple[np.ndarray, np.ndarray, float, bool]:
-    """Return ``after``, the ``CANDIDATE`` records, a bound on their events, and whether the padded frame is valid.
+    """Return ``after``, the ``CANDIDATE`` records, a bound on their events, and whether the flat frame is valid.
 
-    With more candidates than ``room`` it gives up, and the bound is ``NO_ROOM``.
+    With more candidates than ``room`` it gives up, and the bound is ``NO_ROOM``. ``fields`` are those of a
+    ``V2eState``, and ``constants`` of ``StepConstants``, since numba is slower to take a named tuple.
     """
+    state, step = V2eState(*fields), StepConstants(*constants)
     after = np.empty_like(before)  # Most likely memory that the last view has just freed, so still in the cache.
     masks, pixels = np.empty(MASKS, np.int32), np.empty(room + BLOCK + WIDTH, np.int32)
     candidates = np.empty(len(pixels), CANDIDATE)
@@ -228,19 +238,25 @@ def screen_pixels(
     for start in range(0, len(frame), BLOCK):
         if listed > room:
             return after, candidates, NO_ROOM, False
-        stop, fetched = min(start + BLOCK, len(frame)), listed
-        is_valid &= _filter(start, stop, frame, before, after, state.properties, step)
-        for i in range(start, stop, WIDTH):
-            flag(masks, i, mask_bits(may_fire(i, before, after, state.properties, step)))
+        stop, fetched, block = min(start + BLOCK, before.shape[1]), listed, frame[start : start + BLOCK]
+        if stop > len(frame):
+            block = np.zeros(stop - start, np.float32)
+            for n in range(len(frame) - start):
+                block[n] = frame[start + n]
+        if step.gentle and step.log_eps == LIN_LOG:  # With constants in their place, the usual loops have no branch.
+            usual = StepConstants(*constants[:3], True, step.leak_jitter, np.float64(LIN_LOG), 0.0, 0.0)
+            is_valid &= _screen_block(start, block, before, after, state.properties, usual, masks)
+        else:
+            is_valid &= _screen_block(start, block, before, after, state.properties, step, masks)
         listed = list_flagged(masks, start, stop, pixels, listed)
         store(pixels, listed, ints(0))  # The last vector of candidates is filled up with an index that is safe to read.
         for n in range(fetched, listed):  # These are copied one block later, when the prefetch has finished.
             prefetch(state.references, pixels[np.uint64(n)])
         while copied < (fetched - WIDTH if stop < len(frame) else listed):
             at = load(pixels, copied)
-            fields, most = candidate_fields(at, before, after, state, step)
+            columns, most = candidate_fields(at, before, after, state, step)
             # The number travels as a float's bits, since all fields are transposed together.
-            store_records(candidates, copied, (bits_as_float(at), *fields))
+            store_records(candidates, copied, (bits_as_float(at), *columns))
             bound += reduce_sum(where(counting_from(copied) < listed, most, 0))
             copied += WIDTH
     return after, candidates[:listed], bound, is_valid
