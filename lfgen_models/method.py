@@ -38,7 +38,8 @@ class NetworkMethod:
 
     def load(self, weights: Weights, device: torch.device) -> Self:
         """Load a checkpoint's tensors, and note its training data, so that ``eval`` can mark scores on that data."""
-        load_weights(self.network, weights.weights(), weights.path, f"its tensors are not those of {self.name}")
+        advice = "" if weights.card else ", so name its code with --network FILE.py:CLASS"
+        load_weights(self.network, weights.weights(), weights.path, f"its tensors are not those of {self.name}{advice}")
         self.network.to(device).eval()
         if card := weights.card:
             self.trained_maps, self.trained_fingerprints = card.data.trained_maps, card.trained_fingerprints

@@ -9,6 +9,10 @@ from torch import Tensor, nn
 from lfgen_models.custom.naming import NamedNetwork
 from simgen import InputError
 
+ASSUMED_CHANNELS = 64
+"""The width of a network's features, which sizes its tiles. Most published networks have this many."""
+_SEAM_TOLERANCE = 1e-4
+
 
 def checked_result(network: NamedNetwork, result: Any, shape: Sequence[int], given: str) -> Tensor:
     """Return ``result`` if it is a tensor of ``shape``. ``given`` describes the input, for the message."""
@@ -16,6 +20,31 @@ def checked_result(network: NamedNetwork, result: Any, shape: Sequence[int], giv
         return result.float()
     made = f"the shape {tuple(result.shape)}" if isinstance(result, Tensor) else f"a {type(result).__name__}"
     raise InputError(f"{network.name} returns {made} for {given}, but must return a tensor of the shape {tuple(shape)}")
+
+
+def declared_reach_px(network: NamedNetwork, model: nn.Module) -> int | None:
+    """Return the network's attribute ``reach_px``, if it has one."""
+    reach_px = getattr(model, "reach_px", None)
+    if reach_px is not None and not (isinstance(reach_px, int) and reach_px >= 0):
+        raise InputError(f"{network.name} has the reach_px {reach_px!r}, which must be a whole number from 0")
+    return reach_px
+
+
+@torch.no_grad()
+def check_reach(network: NamedNetwork, forward: Callable[[Tensor], Tensor], images: Tensor, reach_px: int) -> None:
+    """Refuse a ``reach_px`` that ``forward`` exceeds on images (B, U, V, H, W, planes), which would leave seams."""
+
+    def seeded(given: Tensor) -> Tensor:
+        with torch.random.fork_rng([given.device] if given.is_cuda else []):
+            torch.manual_seed(0)
+            return forward(given)
+
+    changed = images.clone()
+    changed[:, :, :, 0] = changed[:, :, :, :, 0] = 1
+    difference = seeded(changed) - seeded(images)
+    beyond = (reach_px + 1) * difference.shape[3] // images.shape[3]
+    if difference[..., beyond:, beyond:, :].abs().max() > _SEAM_TOLERANCE:
+        raise InputError(f"{network.name} looks further than its reach_px of {reach_px}; raise or remove that")
 
 
 def own_loss(network: NamedNetwork, compute: Callable[[], Any], advice: str = "") -> Tensor:

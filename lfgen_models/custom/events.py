@@ -8,7 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lfgen_models.custom.checks import checked_result, own_loss, try_out
+from lfgen_models.custom.checks import (
+    ASSUMED_CHANNELS,
+    check_reach,
+    checked_result,
+    declared_reach_px,
+    own_loss,
+    try_out,
+)
 from lfgen_models.custom.naming import NamedNetwork
 from lfgen_models.custom.settings import CustomSettings
 from lfgen_models.custom.weights import CustomCheckpoint
@@ -18,6 +25,7 @@ from lfgen_models.s2d_lfe.data import TrainingGrids, ViewSampler, check_item
 from lfgen_models.s2d_lfe.layers import pad_to_multiple
 from lfgen_models.s2d_lfe.method import ViewMethod, checked_coordinates, robust_picture_scale, rounded_counts
 from lfgen_models.s2d_lfe.stages import picture_losses, validate_views
+from lfgen_models.sr.tiling import FEATURE_BYTES, with_margins
 from lfgen_models.training import Batch, Item, RunSettings, Stage, Task, Validation
 from simgen.evaluation import EvalTask, Window, to_picture
 from simgen.toolkit import derive_seed
@@ -27,6 +35,9 @@ __all__ = ["PRESETS", "infer", "load_method", "make_task"]
 _SIZE_MULTIPLE_PX = 64
 """Whole views are padded to a multiple of this, so that a network may halve them six times."""
 _BATCH_VIEWS = 8
+_BATCH_PIXELS = 1 << 20
+"""Large views are made fewer at a time, so that a batch has at most this many pixels, or else one view."""
+_TESTED_REACH_PX = 255
 _POLARITY_WEIGHT = s2d.VaeSettings.model_fields["polarity_weight"].default
 
 
@@ -54,7 +65,7 @@ class CustomEventMethod(ViewMethod):
 
     def __init__(self, model: nn.Module, named: NamedNetwork, settings: CustomEventSettings) -> None:
         super().__init__(model, settings.data)
-        self._named = named
+        self._named, self._reach_px = named, declared_reach_px(named, model)
 
     @property
     def name(self) -> str:
@@ -86,14 +97,37 @@ class CustomEventMethod(ViewMethod):
         if is_corner.all() or not corners.any():
             return counts
         pictures = pad_to_multiple(self.to_device(to_picture(corners, scale)), _SIZE_MULTIPLE_PX)
+        batch = min(max(_BATCH_PIXELS // pictures.shape[-2:].numel(), 1), _BATCH_VIEWS)
         with torch.random.fork_rng([pictures.device] if pictures.is_cuda else []):
             torch.manual_seed(derive_seed(seed, "noise"))
             made = [
-                self.forward(pictures.repeat(len(part), 1, 1, 1, 1, 1), part)[..., :height, :width].cpu()
-                for part in self.to_device(coordinates[~is_corner]).split(_BATCH_VIEWS)
+                self._whole_views(pictures, part)[..., :height, :width].cpu()
+                for part in self.to_device(coordinates[~is_corner]).split(batch)
             ]
         counts[~is_corner] = rounded_counts(torch.cat(made), scale)
         return counts
+
+    def check_reach(self) -> None:
+        """Test a ``reach_px`` that tiles will rely on. The view that is tried has the most parallax to a corner."""
+        if self._reach_px is not None and self._reach_px < _TESTED_REACH_PX:
+            side_px = (self._reach_px + 1) // _SIZE_MULTIPLE_PX * _SIZE_MULTIPLE_PX + _SIZE_MULTIPLE_PX
+            pictures = to_picture(np.random.default_rng(0).random((1, 2, 2, 2, side_px, side_px)), 1)
+            images, place = self.to_device(pictures).movedim(3, -1), self.to_device(np.array([[0, 0.125]], np.float32))
+            check_reach(self._named, partial(self._of_images, place), images, self._reach_px)
+
+    def _whole_views(self, pictures: Tensor, coordinates: Tensor) -> Tensor:
+        """From padded corners (2, 2, 3, H, W), make views (N, 3, H, W): in tiles, if the reach is known and need be."""
+        images, network = pictures.movedim(2, -1)[None], partial(self._of_images, coordinates)
+        if self._reach_px is None:
+            made = network(images)
+        else:
+            made = with_margins(network, images, ASSUMED_CHANNELS, self._reach_px, FEATURE_BYTES, _SIZE_MULTIPLE_PX)
+        return made[:, 0, 0].movedim(-1, 1)
+
+    def _of_images(self, coordinates: Tensor, corners: Tensor) -> Tensor:
+        """Run ``forward`` in the layout of tiles: from corners (1, 2, 2, H, W, 3) to views (N, 1, 1, H, W, 3)."""
+        made = self.forward(corners.movedim(-1, 3).repeat(len(coordinates), 1, 1, 1, 1, 1), coordinates)
+        return made.movedim(1, -1)[:, None, None]
 
 
 @dataclass
@@ -142,6 +176,8 @@ class CustomEventTask(Task[CustomEventSettings]):
         whole = rng.random((2, 2, 2, _SIZE_MULTIPLE_PX, 2 * _SIZE_MULTIPLE_PX), np.float32)
         apply = partial(method.generate, whole, np.array([[0.5, 0.5]]), (0, 1), 0)
         try_out(self._network, model, apply, lambda: method.losses(tensors)["loss"])
+        model.eval()
+        method.check_reach()
 
 
 make_task = CustomEventTask
@@ -150,7 +186,9 @@ make_task = CustomEventTask
 def load_method(weights: CustomCheckpoint, *, device: torch.device) -> CustomEventMethod:
     """Build the network that the user named for ``weights``, and load them into it."""
     task = CustomEventTask(weights.settings(CustomEventSettings), weights.network)
-    return task.method_of(task.build(pretrained=False).requires_grad_(False)).load(weights, device)
+    method = task.method_of(task.build(pretrained=False).requires_grad_(False)).load(weights, device)
+    method.check_reach()
+    return method
 
 
 infer = partial(inference.infer, load_method)

@@ -1,13 +1,25 @@
 """``simgen train sr``: a user's super-resolution network, with EPIT's patches, schedules and inference."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils.flop_counter import FlopCounterMode
 
 from lfgen_models.custom import basiclfsr
-from lfgen_models.custom.checks import checked_result, own_loss, try_out
+from lfgen_models.custom.checks import (
+    ASSUMED_CHANNELS,
+    check_reach,
+    checked_result,
+    declared_reach_px,
+    own_loss,
+    try_out,
+)
 from lfgen_models.custom.conventions import Convention, CustomSrSettings, from_layout, to_layout
 from lfgen_models.custom.naming import NamedNetwork
 from lfgen_models.custom.weights import CustomCheckpoint, CustomPickle
@@ -21,10 +33,6 @@ from lfgen_models.training import Stage
 from simgen import InputError
 
 __all__ = ["PRESETS", "infer", "load_method", "make_task"]
-
-_ASSUMED_CHANNELS = 64
-"""The width of the network's features, which sizes the seamless tiles. Most published networks have this many."""
-_SEAM_TOLERANCE = 1e-4
 
 # EPIT's presets. Sub-grids are left out, since most networks are built for one grid.
 PRESETS = {
@@ -40,9 +48,8 @@ class CustomSrMethod(SrMethod):
 
     def __init__(self, model: nn.Module, convention: Convention, tiling: str | None = None) -> None:
         self._convention, self._named, self._layout = convention, convention.network, convention.layout_of(model)
-        self._reach_px = getattr(model, "reach_px", None)
-        if self._reach_px is not None and not (isinstance(self._reach_px, int) and self._reach_px >= 0):
-            raise InputError(f"{self.name} has the reach_px {self._reach_px!r}, which must be a whole number from 0")
+        self._reach_px = declared_reach_px(self._named, model)
+        self._flops: dict[tuple[int, ...], int] = {}
         super().__init__(model, convention.settings, tiling or ("basiclfsr" if self._reach_px is None else "seamless"))
         if convention.is_for_one_grid and self.settings.task == "spatial":
             self.fixed_side = self.settings.grid_side
@@ -70,7 +77,7 @@ class CustomSrMethod(SrMethod):
         return from_layout(checked_result(self._named, result, expected, described), self._layout, shape)
 
     def seamless(self, images: Tensor) -> Tensor:
-        return with_margins(self.forward, images, _ASSUMED_CHANNELS, self._reach_px)
+        return with_margins(self.forward, images, ASSUMED_CHANNELS, self._reach_px)
 
     def loss(self, images: Tensor, target: Tensor) -> Tensor:
         if self.settings.loss or not (own := self._convention.loss_of(self.network)):
@@ -83,17 +90,31 @@ class CustomSrMethod(SrMethod):
         shape = (count, side, side, size_px, size_px, self.settings.planes)
         return self.to_device(torch.rand(shape, generator=torch.Generator().manual_seed(0)).numpy())
 
-    @torch.no_grad()
     def check_reach(self) -> None:
-        """Refuse a ``reach_px`` that the network exceeds, which would leave seams. One tile's width is tried."""
-        if self.tiling != "seamless" or self._reach_px is None or self._reach_px + 1 >= TILE_PX:
-            return
-        images = self.noise(1, self._convention.input_side, TILE_PX)
-        changed = images.clone()
-        changed[:, :, :, 0] = changed[:, :, :, :, 0] = 1
-        beyond = self._convention.scale * (self._reach_px + 1)
-        if (self.forward(changed) - self.forward(images))[..., beyond:, beyond:, :].abs().max() > _SEAM_TOLERANCE:
-            raise InputError(f"{self.name} looks further than its reach_px of {self._reach_px}; raise or remove that")
+        """Test a ``reach_px`` that tiles will rely on, over one tile's width."""
+        if self.tiling == "seamless" and self._reach_px is not None and self._reach_px + 1 < TILE_PX:
+            check_reach(self._named, self.forward, self.noise(1, self._convention.input_side, TILE_PX), self._reach_px)
+
+    def flops(self, shape: tuple[int, int, int, int]) -> int:
+        """Count the multiply-adds of convolutions and matrix products, by running one input (U, V, H, W)."""
+        if shape not in self._flops:
+            images = self.as_batch(np.zeros((*shape, self.settings.planes)))
+            with torch.no_grad(), _unfused_attention(), FlopCounterMode(display=False) as counter:
+                self.forward(images)
+            self._flops[shape] = counter.get_total_flops() // 2
+        return self._flops[shape]
+
+
+@contextmanager
+def _unfused_attention() -> Iterator[None]:
+    """Run attention as plain matrix products, since torch's counter of FLOPs misses its fused kernels."""
+    was_fast = torch.backends.mha.get_fastpath_enabled()
+    torch.backends.mha.set_fastpath_enabled(False)
+    try:
+        with sdpa_kernel(SDPBackend.MATH):
+            yield
+    finally:
+        torch.backends.mha.set_fastpath_enabled(was_fast)
 
 
 class CustomSrTask(SrTask[CustomSrSettings]):

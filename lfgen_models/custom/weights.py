@@ -13,7 +13,7 @@ from lfgen_models.training.pickled import read_state_dict
 from lfgen_models.training.settings import Settings
 from simgen import InputError
 
-_PUBLISHED_NAME = re.compile(r"(?P<model>.+?)_(?P<views>\d+)x(?P=views)_(?P<scale>[234])x(_.*)?")
+_PUBLISHED_NAME = re.compile(r"(?P<model>.+?)_(?P<views>\d+)x(?P=views)_(?P<scale>[234])x([_.].*)?")
 """How BasicLFSR names its checkpoints, such as LFT_5x5_4x_model.pth. Their contents say neither grid nor scale."""
 
 

@@ -47,17 +47,22 @@ def as_basiclfsr(network: Network, images: Tensor) -> Tensor:
 
 @torch.no_grad()
 def with_margins(
-    network: Network, images: Tensor, channels: int, reach_px: int | None, feature_bytes: int = FEATURE_BYTES
+    network: Network,
+    images: Tensor,
+    channels: int,
+    reach_px: int | None,
+    feature_bytes: int = FEATURE_BYTES,
+    alignment_px: int = _ALIGNMENT_PX,
 ) -> Tensor:
     """Return exactly ``network(images)``, for a network whose result depends only on pixels within ``reach_px``."""
     height, width = images.shape[3:5]
-    cores = tile_cores(images, channels, None if reach_px is None else reach_px + _ALIGNMENT_PX, feature_bytes)
+    cores = tile_cores(images, channels, None if reach_px is None else reach_px + alignment_px, feature_bytes)
     if reach_px is None or len(cores) == 1:
         return network(images)
     result = None
     for (top, bottom), (left, right) in cores:
-        y, x = (max(start - reach_px, 0) // _ALIGNMENT_PX * _ALIGNMENT_PX for start in (top, left))
-        y_end, x_end = (math.ceil((end + reach_px) / _ALIGNMENT_PX) * _ALIGNMENT_PX for end in (bottom, right))
+        y, x = (max(start - reach_px, 0) // alignment_px * alignment_px for start in (top, left))
+        y_end, x_end = (math.ceil((end + reach_px) / alignment_px) * alignment_px for end in (bottom, right))
         part = network(tile := images[..., y:y_end, x:x_end, :])
         scale = part.shape[3] // tile.shape[3]
         if result is None:

@@ -123,3 +123,29 @@ class Blend(nn.Module):
 class Grey(Blend):
     def forward(self, corners, coordinates):
         return super().forward(corners, coordinates)[:, :1]
+
+
+class Strided(Blend):
+    """Looks at most 40 pixels away, through a grid of 32-pixel cells."""
+
+    reach_px = 40
+
+    def forward(self, corners, coordinates):
+        assert (not corners.shape[-1] % 64 and not corners.shape[-2] % 64) or self.training
+        self.widest_px = max(getattr(self, "widest_px", 0), corners.shape[-1])
+        blend = functional.avg_pool2d(super().forward(corners, coordinates), 9, 1, 4)
+        return blend * functional.interpolate(functional.avg_pool2d(blend, 32), scale_factor=32)
+
+
+class Nearsighted(Strided):
+    reach_px = 20
+
+
+class Attending(Repeat):
+    def __init__(self):
+        super().__init__()
+        self.attention = nn.MultiheadAttention(8, 2, batch_first=True)
+
+    def forward(self, field):
+        tokens = field.reshape(-1, 16, 8)
+        return super().forward(self.attention(tokens, tokens, tokens, need_weights=False)[0].reshape(field.shape))

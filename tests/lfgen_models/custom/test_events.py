@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import lfgen_models
+from lfgen_models.custom import events
+from lfgen_models.custom.naming import NamedNetwork
 from simgen import Shard
 from simgen.evaluation import corners_of, grid_coordinates
 from simgen.live import Producers
@@ -60,11 +62,30 @@ def test_coordinates_are_rows_then_columns_and_noise_follows_the_seed(simgen, cl
     assert (generate(1) == generate(1)).all() and (generate(1) != generate(2)).any()
 
 
+def test_large_views_are_made_in_tiles_that_leave_no_seams(monkeypatch):
+    named = NamedNetwork.parse(f"{networks.__file__}:Strided")
+    method = events.CustomEventMethod(named.build(keywords={"contrast": 1}).eval(), named, events.PRESETS["tiny"])
+    method.check_reach()
+    corners = np.random.default_rng(0).poisson(2, (2, 2, 2, 50, 700)).astype(np.float32)
+    generate = partial(method.generate, corners, np.array([[0.5, 0.25], [0, 0.5]]), (0, 1), 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(events, "FEATURE_BYTES", 64 * 350 * 4096)
+        tiled = generate()
+    assert method.network.widest_px <= 384
+    np.testing.assert_allclose(tiled, generate(), atol=1 / 16)
+
+
 @pytest.mark.parametrize(
-    ("name", "message"), [("Grey", "returns the shape (1, 1, 64, 128)"), ("Repeat", "3 were given")]
+    ("name", "message"),
+    [
+        ("Grey", "returns the shape (1, 1, 64, 128)"),
+        ("Repeat", "3 were given"),
+        ("Nearsighted", "looks further than its reach_px of 20"),
+    ],
 )
 def test_a_mistake_gets_one_line_before_anything_is_written(simgen, clips, name, message):
-    assert message in simgen("train", "events", "train.h5", "--network", f"{networks.__file__}:{name}", refused=True)
+    network = "--network", f"{networks.__file__}:{name}", "--set", "schedule.crop_px=32"
+    assert message in simgen("train", "events", "train.h5", *network, refused=True)
     assert not Path("runs").exists()
 
 

@@ -107,6 +107,13 @@ def test_every_axis_is_where_the_layout_says(tmp_path, tiling):
         np.testing.assert_allclose(result[u, v], np.kron(low[u, v], np.ones((2, 2))) + 10 * u + v, atol=1e-5)
 
 
+def test_flops_include_attention_that_torch_would_fuse(tmp_path):
+    torch.save(networks.Attending().state_dict(), path := tmp_path / "Attending_5x5_2x.pth.tar")
+    tokens = 5 * 5 * 32 * 32 // 8  # Each has four projections of 8x8, and meets 16 keys and 16 values.
+    flops = lfgen_models.load_method(path, network=f"{FILE}:Attending").flops((5, 5, 32, 32))
+    assert flops == tokens * (4 * 8 * 8 + 2 * 16 * 8) and torch.backends.mha.get_fastpath_enabled()
+
+
 def test_tiles_leave_no_seams_even_with_strides():
     torch.manual_seed(0)
     layers = torch.nn.Sequential(
