@@ -25,6 +25,7 @@ from simgen.evaluation.protocols.published import S2D_LFE_PAPER, quoted
 from simgen.evaluation.reports.paper import Cell, PaperTable, ProtocolReport
 from simgen.evaluation.reports.report import SCORES, Row, grouped
 from simgen.evaluation.result_folder import ResultFolder
+from simgen.formatting import counted
 
 _SIDE = 5
 _DENSER_SIDES = (6, 7, 8)
@@ -74,7 +75,7 @@ def _labelled(rows: list[Row]) -> list[Row]:
     """Add to each row's set how many clips its mean is over. Clips with no true views make a set of their own."""
     for alike in grouped(rows, ("model", "task", "set", "views", "shear", "reference")).values():
         first = alike[0]
-        facts = [f"{len(alike)} clip{'s' * (len(alike) > 1)}"]
+        facts = [counted(len(alike), "clip")]
         facts += [f"shear {first['shear']:g}"] if first["shear"] else []
         facts += ["no true views"] if first["reference"] else []
         label = f"{first['set']} ({', '.join(facts)})"
@@ -84,10 +85,10 @@ def _labelled(rows: list[Row]) -> list[Row]:
 
 
 def _tables(rows: list[Row], options: Options, parts: Collection[str]) -> list[PaperTable]:
+    windows = "all windows" if options.windows is None else f"up to {counted(options.windows, 'window')}"
     notes = [
         "The quoted figures are on the paper's own data, so they do not compare with the measured ones. Those are on "
-        f"{'all' if options.windows is None else f'up to {options.windows}'} windows of "
-        f"{options.window_us / US_PER_MS:g} ms a clip, without the input views."
+        f"{windows} of {options.window_us / US_PER_MS:g} ms a clip, without the input views."
     ]
     if lacking := [SCORES[name].heading for name in PERCEPTUAL_SCORES if name not in options.iqa]:
         notes.append(f"Not measured: {', '.join(lacking)}. These come from pyiqa.")

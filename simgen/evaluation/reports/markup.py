@@ -34,18 +34,18 @@ def markdown_table(caption: str, lines: Sequence[Sequence[str]], alignment: str)
 
 
 def latex_table(caption: str, lines: Sequence[Sequence[str]], alignment: str, above: Sequence[str] = ()) -> str:
-    """The same as a ``table*`` that needs booktabs and adjustbox. ``above`` is LaTeX for further rows of headings."""
+    """The same as a ``table*`` that needs booktabs and graphicx. ``above`` is LaTeX for further rows of headings."""
     head, *body = (" & ".join(line) + r" \\" for line in lines)
     text = [
-        r"% Needs \usepackage{booktabs,adjustbox}",
+        r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table*}",
         r"\centering",
         rf"\caption{{{latex(caption)}}}",
-        r"\begin{adjustbox}{max width=\textwidth}",
+        r"\smallskip",
+        r"\resizebox{\ifdim\width>\textwidth\textwidth\else\width\fi}{!}{%",  # Shrinks, but never enlarges.
         rf"\begin{{tabular}}{{{alignment}}}",
         *(r"\toprule", *above, head, r"\midrule", *body, r"\bottomrule"),
-        r"\end{tabular}",
-        r"\end{adjustbox}",
+        r"\end{tabular}}",
         r"\end{table*}",
     ]
     return "\n".join([*text, ""])

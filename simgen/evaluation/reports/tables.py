@@ -52,7 +52,7 @@ class Table:
         return markdown_table(self._caption, self._cells(markdown, "**{}**".format), "".join(self._aligned("l", "r")))
 
     def to_latex(self) -> str:
-        """Return a ``table*`` that needs the packages booktabs and adjustbox."""
+        """Return a ``table*`` that needs the packages booktabs and graphicx."""
         lines = self._cells(latex, r"\textbf{{{}}}".format)
         return latex_table(f"{self._caption}.", lines, "".join(self._aligned("l", "r")))
 

@@ -1,5 +1,6 @@
 import re
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -188,6 +189,17 @@ def test_the_layout_spans_its_headings_and_bolds_only_fair_winners():
     ]
     heading = r" & \multicolumn{1}{c}{} & \multicolumn{2}{c}{S} \\" + "\n" + r"\cmidrule(lr){3-4}"
     assert heading + "\nMethod & Size & PSNR & LPIPS" in table.to_latex()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_compiles_and_fits_the_page_whatever_the_names(tmp_path):
+    cells = [*quoted("epit-1"), Cell("[a]* $b^2_#%&~{\\<|>--", "c_d (1 of 2)", "2x", "", "30.00/0.9000")]
+    table = PaperTable("t", "100% of R&D", cells, {"method": "Method"}, ("condition", "set", "score"), ["a_b #1"])
+    start = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    (tmp_path / "paper.tex").write_text(f"{start}\n{table.to_latex()}\\end{{document}}")
+    command = ["pdflatex", "-draftmode", "-interaction=nonstopmode", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert not done.returncode and "Overfull" not in done.stdout, done.stdout
 
 
 def test_the_command_prints_and_saves_the_papers_tables(data, tmp_path, capsys, monkeypatch):
