@@ -22,8 +22,8 @@ from simgen.evaluation import (
     GeneratedViews,
     Window,
     grid_coordinates,
-    has_corner_events,
     read_count_grid,
+    require_square_corners,
     subgrid_views,
 )
 from simgen.lightfield import inferred
@@ -41,7 +41,6 @@ from simgen.view import count_map_gif
 DEFAULT_VIEWS = "5"
 _MAX_GRID_SIDE = 9
 _US_PER_S = 1_000_000
-_SQUARE_TOLERANCE = 0.1
 _PREVIEW_WINDOWS = 48
 _PREVIEW_FRAME_MS = 100
 
@@ -89,7 +88,7 @@ def infer(
     outputs: dict[Path, _Output] = {}
     for shard in (shard for source in sources for shard in _shards(source)):
         path = out / f"{shard.path.stem}{inferred.COUNTS_SUFFIX}"
-        _check_rig(shard, method.name)
+        require_square_corners(shard, method.name)
         if path in outputs:
             raise InputError(f"{shard.path}: two shards of this name would go to {out}; give each its own --out")
         method.check_generates(shard)
@@ -187,18 +186,6 @@ def _shards(source: Path) -> list[Shard]:
     if shards := list(open_dataset(source)) if source.is_dir() else [Shard(source)]:
         return shards
     raise InputError(f"{source}: has no finished clips")
-
-
-def _check_rig(shard: Shard, name: str) -> None:
-    rows, cols = shard.header.rows, shard.header.cols
-    if not has_corner_events(shard):
-        raise InputError(f"{shard.path}: {name} needs events from the four corners of a grid of at least 2x2 views")
-    down, across = rows - 1.0, cols - 1.0
-    if "offsets" in shard.groups.get("calibration", ()):
-        offsets_m = shard.calibration().offsets_m
-        down, across = np.linalg.norm(offsets_m[[-1, 0], [0, -1]] - offsets_m[0, 0], axis=1)
-    if not math.isclose(down, across, rel_tol=_SQUARE_TOLERANCE):
-        raise InputError(f"{shard.path}: its corners span {across:.3g} by {down:.3g}, but {name} learns from squares")
 
 
 def _is_written(path: Path, output: _Output) -> bool:

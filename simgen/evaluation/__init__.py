@@ -13,6 +13,7 @@ from simgen.evaluation.grids import (
     has_corner_events,
     novel_views,
     read_count_grid,
+    require_square_corners,
     require_true_views,
     subgrid_views,
 )
@@ -53,6 +54,7 @@ __all__ = [
     "picture_scale",
     "psnr",
     "read_count_grid",
+    "require_square_corners",
     "require_true_views",
     "run_protocol",
     "save_report",

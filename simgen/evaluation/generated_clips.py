@@ -14,8 +14,8 @@ from simgen.dataset.read.shard import Shard
 from simgen.errors import InputError, SimgenError
 from simgen.evaluation.count_maps import WINDOW_US, Window
 from simgen.evaluation.event_streams import CornerTimes, Rounding
-from simgen.evaluation.grids import grid_coordinates, has_corner_events
-from simgen.evaluation.methods import EventMethod, for_clip
+from simgen.evaluation.grids import grid_coordinates, require_square_corners
+from simgen.evaluation.methods import ViewGenerator, for_clip
 from simgen.scenario.cameras import MAX_VIEWS_PER_SIDE
 from simgen.seeds import stream
 
@@ -29,7 +29,7 @@ class GeneratedViews:
 
     def __init__(
         self,
-        method: EventMethod,
+        method: ViewGenerator,
         source: Shard,
         out: str | Path,
         name: str,
@@ -41,10 +41,7 @@ class GeneratedViews:
         details: Mapping[str, Any] | None = None,
     ) -> None:
         start_us, end_us = span_us or (0, source.header.duration_us)
-        if not has_corner_events(source):
-            raise InputError(
-                f"{source.path}: {name} needs events from the four corners of a grid of at least 2x2 views"
-            )
+        require_square_corners(source, name)
         if not 3 <= side <= MAX_VIEWS_PER_SIDE:
             raise InputError(f"a shard of generated views has 3 to {MAX_VIEWS_PER_SIDE} a side, not {side}")
         if window_us < 1 or not 0 <= start_us < end_us <= source.header.duration_us:

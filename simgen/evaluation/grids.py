@@ -1,5 +1,6 @@
 """Helpers for a grid of views that is made from its four corners."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +11,7 @@ from simgen.errors import InputError
 
 CORNERS = np.ix_([0, -1], [0, -1])
 """Indexes the corner views (2, 2, ...) of an array (U, V, ...)."""
+_SQUARE_TOLERANCE = 0.1
 
 
 def grid_coordinates(rows: int, cols: int) -> np.ndarray:
@@ -45,6 +47,19 @@ def subgrid_views(shard: Shard, grid: Sequence[int]) -> list[View]:
 def has_corner_events(shard: Shard) -> bool:
     """Return whether the rig has four corners, and events from each of them."""
     return len(set(subgrid_views(shard, (2, 2))) & set(shard.event_views)) == 4
+
+
+def require_square_corners(shard: Shard, name: str) -> None:
+    """Raise ``InputError`` unless a clip has events from the four corners of a square, which ``name`` needs."""
+    rows, cols = shard.header.rows, shard.header.cols
+    if not has_corner_events(shard):
+        raise InputError(f"{shard.path}: {name} needs events from the four corners of a grid of at least 2x2 views")
+    down, across = rows - 1.0, cols - 1.0
+    if "offsets" in shard.groups.get("calibration", ()):
+        offsets_m = shard.calibration().offsets_m
+        down, across = np.linalg.norm(offsets_m[[-1, 0], [0, -1]] - offsets_m[0, 0], axis=1)
+    if not math.isclose(down, across, rel_tol=_SQUARE_TOLERANCE):
+        raise InputError(f"{shard.path}: its corners span {across:.3g} by {down:.3g}, but {name} needs a square")
 
 
 def require_true_views(shard: Shard) -> None:

@@ -45,8 +45,8 @@ class ImageMethod(Method, Protocol):
         """Task ``angular``: (2, 2, H, W) to (views, views, H, W). A grid that it cannot make is an ``InputError``."""
 
 
-class EventMethod(Method, Protocol):
-    """A method for count maps, float32 (..., 2, H, W), OFF then ON. It may return fractions, but none below 0.
+class ViewGenerator(Protocol):
+    """What makes count maps, float32 (..., 2, H, W), OFF then ON. It may return fractions, but none below 0.
 
     If it has ``for_clip(shard)``, that must return the method adapted to the clip's geometry, which is then used.
     """
@@ -59,11 +59,15 @@ class EventMethod(Method, Protocol):
         ``seed`` is the same for every window of a clip.
         """
 
+
+class EventMethod(Method, ViewGenerator, Protocol):
+    """A method for count maps, with the calls of its tasks."""
+
     def reconstruct(self, counts: np.ndarray) -> np.ndarray:
         """Task ``reconstruct``: a whole grid (U, V, 2, H, W) through the autoencoder, to the same shape."""
 
 
-def for_clip(method: EventMethod, shard: Shard) -> EventMethod:
+def for_clip(method: ViewGenerator, shard: Shard) -> ViewGenerator:
     """Return the method adapted to a clip, if it has a way to adapt."""
     return method.for_clip(shard) if hasattr(method, "for_clip") else method
 

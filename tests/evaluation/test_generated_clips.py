@@ -105,6 +105,8 @@ def test_only_the_same_request_resumes_and_a_failure_leaves_nothing(source, tmp_
     for other in ({"seed": 1}, {"side": 3}, {"window_us": 5000}, {"span_us": (0, 900)}, {"details": {"steps": 2}}):
         with pytest.raises(InputError, match="exists already"):
             generate(source, tmp_path / "out", **other)
+    with pytest.raises(InputError, match="needs a square"):
+        generate(Shard(full_clip().write(tmp_path / "oblong.h5")), tmp_path / "failed")
     with pytest.raises(SimgenError, match="finite count from 0"):
         generate(source, tmp_path / "failed", broken)
     assert not (tmp_path / "failed").exists()

@@ -3,6 +3,7 @@
 import argparse
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from scripts.recipes.dense_field.fence import FencedWorld
 from scripts.recipes.dense_field.field import Field
 from scripts.recipes.dense_field.picture import draw
 from scripts.recipes.dense_field.scores import Truth
-from simgen.evaluation import BASELINES, WINDOW_US, EventMethod, GeneratedViews, baseline
+from simgen.evaluation import BASELINES, WINDOW_US, GeneratedViews, baseline
 from simgen.toolkit import sha256_of
 
 MAPS = ("floating-lounge", "lobby", "lounge")
@@ -22,13 +23,13 @@ HEADINGS = ("Refocusing: error, %", "Through the fence: correlation", "Depth: er
 DECIMALS = (1, 3, 3, 1)
 
 
-def open_model(model: str, network: str | None) -> tuple[EventMethod, str, dict[str, str]]:
+def open_model(model: str, network: str | None) -> tuple[Any, str, dict[str, str]]:
     """Return the method, its name, and what tells it from others of that name."""
     if model in BASELINES:
         return baseline(model), model, {}
     import lfgen_models
 
-    method = lfgen_models.load_method(model, network=network or ())
+    method: Any = lfgen_models.load_method(model, network=network or ())
     return method, method.name, {"model_sha256": sha256_of(lfgen_models.open_checkpoint(model).path)}
 
 
@@ -39,6 +40,8 @@ def main() -> None:
     parser.add_argument("--network", metavar="MODULE:CLASS", help="the code of a run of `simgen train events`")
     options = parser.parse_args()
     method, name, details = open_model(options.model, options.network)
+    if "events" not in method.tasks:
+        parser.error(f"{options.model} does not generate event views")
     made = options.work / f"generated-{details.get('model_sha256', name)[:12]}"
     scenario = simgen.load_scenario("lfe-indoor", CHANGES)
     for folder, world in (("clear", None), ("fenced", FencedWorld())):

@@ -15,7 +15,7 @@ _PANEL_IN = 2.56
 _TITLE_IN = 0.25
 
 
-def draw(truth: Truth, fields: Mapping[str, tuple[Field, Field]], path: Path) -> None:
+def draw(truth: Truth, fields: Mapping[str, tuple[Field, ...]], path: Path) -> None:
     """``fields`` has each light field without and with the fence."""
     scale = float(np.percentile(truth.centre, 99))
 
