@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import from_dtype, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import DTypeLike
@@ -23,6 +23,25 @@ def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
     spare = np.zeros(size + _CACHE_LINE_BYTES, np.uint8)
     return spare[-spare.ctypes.data % _CACHE_LINE_BYTES :][:size].view(dtype).reshape(shape)
+
+
+def on_stack(dtype: np.dtype) -> Any:
+    """Make a function, for kernels, that returns an unfilled record on the stack, which lasts until its caller returns.
+
+    LLVM knows that a store to it changes no array, and so can move what a loop computes from arrays out of the loop.
+    """
+
+    @intrinsic
+    def function(typing: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            with builder.goto_entry_block():  # numba's own helper would also fill it with zeros.
+                address = builder.alloca(ir.ArrayType(ir.IntType(8), dtype.itemsize))
+            address.align = _CACHE_LINE_BYTES
+            return address
+
+        return from_dtype(dtype)(), emit
+
+    return function
 
 
 def padded(values: np.ndarray, fill: float = 0) -> np.ndarray:

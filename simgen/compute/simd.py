@@ -224,3 +224,17 @@ def full_like(typing: Any, vector: Any, value: Any) -> Any:
 def extract(typing: Any, vector: Any, index: Any) -> Any:
     """One element of a vector."""
     return vector.dtype(vector, types.intp), lambda context, builder, signature, args: builder.extract_element(*args)
+
+
+@intrinsic
+def permuted(typing: Any, vector: Any, indices: Any) -> Any:
+    """The vector of the elements at ``indices``."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        result = args[0]
+        for n in map(I32, range(vector.width)):
+            element = builder.extract_element(args[0], builder.extract_element(args[1], n))
+            result = builder.insert_element(result, element, n)
+        return result
+
+    return vector(vector, SimdType(_INT, vector.width)), emit

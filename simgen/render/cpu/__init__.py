@@ -1,8 +1,8 @@
 """The renderer's loops for a CPU. Threads share out *windows*, which are runs of neighbouring tiles in one row.
 
-Each window passes through three stages:
+A window is divided into ``blocks`` of eight pixels, each of which is one SIMD vector. It passes through three stages:
 
-1. ``visibility`` finds the nearest face at each of a pixel's eight samples, which fill one SIMD vector.
-2. ``fragments`` turns the samples into (face, pixel, share of the pixel), sorted by face.
-3. ``window`` shades sixteen fragments of one face at a time, and adds them up.
+1. In each view, ``visibility`` finds the nearest face at each of a pixel's eight samples.
+2. ``fragments`` lists, for each face, the blocks that show it and its share of their pixels.
+3. ``face_shading`` adds each face's light to its pixels, in several views at once.
 """

@@ -1,151 +1,131 @@
-"""Turn samples into fragments: each face that a pixel shows, with its share of the pixel, sorted by face."""
+"""Turn samples into *fragments*: each face that a block shows, with its share of each of the block's pixels."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64 as unsigned
 
 from simgen.compute.jit import subkernel
 from simgen.compute.memory import load, store
-from simgen.compute.simd import (
-    WIDTH,
-    count_bits,
-    counting_from,
-    floats,
-    lowest_bit,
-    mask_bits,
-    reduce_max,
-    reduce_sum,
-    where,
+from simgen.compute.simd import WIDTH, Simd, floats, lowest_bit, mask_bits, where
+from simgen.render.cpu.blocks import block_places, column_range
+from simgen.render.cpu.depth_buffer import (
+    BLOCK_SAMPLES,
+    MIXED,
+    SAMPLES,
+    at_pixels,
+    cover_blocks,
+    sample_offsets,
+    share_behind,
 )
-from simgen.render.cpu.visibility import at_samples
-from simgen.render.cpu.workspace import DECALS_PER_PIXEL, Workspace
+from simgen.render.cpu.workspace import DECAL_FRAGMENTS, NO_FRAGMENT, Workspace
 from simgen.render.raster.decals import DECAL_BIAS, edge_slope, mean_saturated, trace_outline, within_row
-from simgen.render.raster.projection import faces_camera, inverse_depth_plane, pixel_range
+from simgen.render.raster.projection import edge_functions, faces_camera, inverse_depth_plane, pixel_range
 from simgen.render.raster.records import FrameData, SceneBuffers, Viewport
 
-ALL_SAMPLES = 2**WIDTH - 1
+_LEAST_AREA = 1e-4
+"""A decal's area in a pixel is a sum of terms that cancel outside it, but for rounding."""
+
+
+class Counts(NamedTuple):
+    """How far ``FRAGMENTS`` is filled."""
+
+    fragments: int
+    shown_faces: int
+    views: int
 
 
 @subkernel
-def _emit(work: Workspace, count: int, face: int, pixel: int, weight: float, pixels: int) -> int:
-    """Append a fragment, or a run of ``pixels`` fragments from ``pixel`` on, and return the new count."""
-    at = unsigned(count)
-    work.fragment_faces[at], work.fragment_pixels[at], work.fragment_weights[at] = face, pixel, weight
-    work.fragment_counts[at] = pixels
-    return count + 1
+def _emit(work: Workspace, counts: Counts, face: int, block: int, weights: Simd) -> Counts:
+    """Put a fragment at the head of its face's list, unless it has no weight."""
+    if not mask_bits(weights > 0.0):
+        return counts
+    fragments, at, before = work.fragments[0], unsigned(counts.fragments), work.last_fragments[unsigned(face)]
+    fragments.blocks[at], fragments.views[at], fragments.faces[at], fragments.next[at] = (
+        block,
+        counts.views,
+        face,
+        before,
+    )
+    store(fragments.weights, counts.fragments * WIDTH, weights)
+    # The face is always written and only counted if it is new, which avoids a branch.
+    work.last_fragments[unsigned(face)], fragments.shown_faces[unsigned(counts.shown_faces)] = at, face
+    return Counts(counts.fragments + 1, counts.shown_faces + (before == NO_FRAGMENT), counts.views)
 
 
 @subkernel
 def _emit_decal(
-    scene: SceneBuffers, frame: FrameData, number: int, view: Viewport, pattern: Any, work: Workspace, count: int
-) -> int:
-    """Emit a decal's fragments, each weighted by the exact area that it covers in its pixel."""
-    face, projected = scene.faces[number], work.projected[number]
-    left, right, top, bottom = pixel_range(projected, view)
-    if left >= right or top >= bottom or not faces_camera(projected, 0, view):
-        return count
-    # Each SIMD element holds one edge of the outline, from (x0, y0) to (x1, y1). The spare elements are masked.
-    is_edge = counting_from(0) < trace_outline(face, frame.bodies[face.body].rig_from_body, view, work.outline)
-    x0, x1 = load(work.outline, 0), load(work.outline, 1)
-    y0, y1 = load(work.outline, 2 * WIDTH), load(work.outline, 2 * WIDTH + 1)
-    slope = edge_slope(x0, y0, x1, y1)
-    plane = inverse_depth_plane(projected, view, DECAL_BIAS)
-    for y in range(top, bottom):
-        heights, low, high = within_row(x0, y0, y1, slope, y)
-        heights = where(is_edge, heights, 0.0)
-        crosses = abs(heights) > 0.0
-        low, high = where(crosses, low, right), where(crosses, high, left)
-        row_inverse_depth = at_samples(plane, y, pattern)
-        for x in range(max(int(-reduce_max(-low)), left), min(int(reduce_max(high)) + 1, right)):
-            pixel = y * view.width + x
-            # The depth test counts samples, and the exact area is scaled by the share of them that pass.
-            shown = count_bits(mask_bits(row_inverse_depth + plane[0] * x > load(work.inverse_depth, pixel * WIDTH)))
-            if shown and count < view.rows * view.width * DECALS_PER_PIXEL:
-                area = abs(reduce_sum(heights * mean_saturated(low - x, high - x))) * shown / WIDTH
-                area = min(area, 1 - work.decal_share[pixel])
-                work.decal_share[pixel] += area
-                count = _emit(work, count, number, pixel, area, 1)
-    return count
+    scene: SceneBuffers,
+    frame: FrameData,
+    number: int,
+    view: Viewport,
+    pattern: Any,
+    work: Workspace,
+    counts: Counts,
+    room: int,
+) -> Counts:
+    """Emit a decal's fragments, weighted by the exact area that it covers in each pixel."""
+    face, projected, depth, fragments = scene.faces[number], work.projected[number], work.depth[0], work.fragments[0]
+    box = pixel_range(projected, view)
+    if box[0] >= box[1] or box[2] >= box[3] or not faces_camera(projected, 0, view):
+        return counts
+    plane, outline = inverse_depth_plane(projected, view, DECAL_BIAS), fragments.outline
+    touched = cover_blocks(depth, box, edge_functions(projected, view), plane, np.inf, MIXED)
+    sides = trace_outline(face, frame.bodies[face.body].rig_from_body, view, outline) if touched else 0
+    for block in depth.touched[: min(touched, room - counts.fragments)]:
+        (x, y), area = block_places(block), floats(0.0)
+        for side in range(sides):
+            x0, x1 = floats(outline[0, side]), floats(outline[0, side + 1])
+            y0, y1 = floats(outline[1, side]), floats(outline[1, side + 1])
+            heights, low, high = within_row(x0, y0, y1, edge_slope(x0, y0, x1, y1), y)
+            area += heights * mean_saturated(low - x, high - x)
+        # The depth test counts samples, and the exact area is scaled by the share of them that pass.
+        area = abs(area) * share_behind(depth, block, at_pixels(plane, x, y), sample_offsets(plane, pattern), pattern)
+        uncovered = load(fragments.uncovered, block * WIDTH)
+        area = min(where(area > _LEAST_AREA, area, 0.0), uncovered)
+        store(fragments.uncovered, block * WIDTH, uncovered - area)
+        counts = _emit(work, counts, number, block, area)
+    return counts
 
 
 @subkernel
-def _is_run(work: Workspace, first: int) -> bool:
-    """Whether one face has all the samples of the eight pixels from ``first``, and no decal lies on them.
-
-    Such a run needs only one entry in the list of fragments.
-    """
-    face = work.sample_faces[unsigned(first * WIDTH)]
-    same = load(work.decal_share, first) == 0.0
-    for pixel in range(WIDTH):
-        same = same & (load(work.sample_faces, (first + pixel) * WIDTH) == face)
-    return mask_bits(same) == ALL_SAMPLES
-
-
-@subkernel
-def _split_pixel(work: Workspace, pixel: int, count: int) -> int:
-    """Emit a fragment for each face among a pixel's samples. They share what decals leave of the pixel."""
-    sample_faces = load(work.sample_faces, pixel * WIDTH)
-    sample_weight = (np.float32(1) - work.decal_share[unsigned(pixel)]) * np.float32(1 / WIDTH)
-    work.decal_share[unsigned(pixel)] = 0
+def _split_block(work: Workspace, counts: Counts, block: int, uncovered: Simd) -> Counts:
+    """Emit a fragment for each face among a mixed block's samples. They share what decals leave of each pixel."""
+    faces, first = work.depth[0].faces, block * BLOCK_SAMPLES
     # This has a bit for each sample that is not yet in a fragment.
-    left = ALL_SAMPLES
+    left = -1
     while left:
-        face = work.sample_faces[unsigned(pixel * WIDTH + lowest_bit(left))]
-        same = mask_bits(sample_faces == face)
-        count = _emit(work, count, face, pixel, np.float32(count_bits(same)) * sample_weight, 1)
-        left &= ~same
-    return count
-
-
-@subkernel
-def _sort_by_face(work: Workspace, count: int) -> int:
-    """Sort the fragments by face with a counting sort, and return how many faces they show.
-
-    A SIMD vector of fragments then has one material and one texture.
-    """
-    # Count each face's fragments, and list the face when it is first met.
-    touched = 0
-    for index in range(count):
-        face = unsigned(work.fragment_faces[unsigned(index)])
-        work.touched_faces[unsigned(touched)] = face
-        touched += work.face_counts[face] == 0
-        work.face_counts[face] += work.fragment_counts[unsigned(index)]
-    # Turn the counts into the place where each face's fragments start (an exclusive prefix sum).
-    start = 0
-    for index in range(touched):
-        face = unsigned(work.touched_faces[index])
-        work.face_counts[face], start = start, start + work.face_counts[face]
-    for index in range(count):
-        # Move each fragment to its face's next place. A run becomes its eight fragments.
-        face, pixel = unsigned(work.fragment_faces[unsigned(index)]), work.fragment_pixels[unsigned(index)]
-        at, pixels = work.face_counts[face], work.fragment_counts[unsigned(index)]
-        work.face_counts[face] += pixels
-        if pixels == 1:
-            work.sorted_pixels[unsigned(at)] = pixel
-            work.sorted_weights[unsigned(at)] = work.fragment_weights[unsigned(index)]
-        else:
-            store(work.sorted_pixels, at, counting_from(pixel))
-            store(work.sorted_weights, at, floats(1.0))
-    return touched
+        face, shares = faces[unsigned(first + lowest_bit(left))], floats(0.0)
+        for sample in range(SAMPLES):
+            same = load(faces, first + sample * WIDTH) == face
+            shares += where(same, floats(1 / SAMPLES), 0.0)
+            left ^= mask_bits(same) << sample * WIDTH
+        counts = _emit(work, counts, face, block, shares * uncovered)
+    return counts
 
 
 @subkernel
 def gather_fragments(
-    scene: SceneBuffers, frame: FrameData, view: Viewport, pattern: Any, decals: int, work: Workspace
-) -> int:
-    """Fill ``work.sorted_pixels`` and ``sorted_weights``, and return the number of ``work.touched_faces``.
+    scene: SceneBuffers, frame: FrameData, view: Viewport, pattern: Any, decals: int, counts: Counts, work: Workspace
+) -> Counts:
+    """Add the fragments of the view in the depth buffer to ``work.fragments``.
 
-    Each touched face's fragments end at its entry in ``work.face_counts``, which the caller must set back to 0.
+    Each face's fragments are a linked list from ``work.last_fragments``, which the caller must set to ``NO_FRAGMENT``.
     """
-    count = 0
+    owners, uncovered = work.depth[0].owners, work.fragments[0].uncovered
+    end, rows = column_range(0, view.width)[1] * WIDTH, (view.rows + 1) >> 1
+    for block in range(end):
+        # A block may reach over the picture's edge.
+        x, y = block_places(block)
+        store(uncovered, block * WIDTH, where((x < view.width) & (y < view.rows), floats(1.0), 0.0))
+    room = counts.fragments + DECAL_FRAGMENTS
     for index in range(decals):
-        count = _emit_decal(scene, frame, work.decals[index], view, pattern, work, count)
-    pixels = view.rows * view.width
-    for first in range(0, pixels, WIDTH):
-        if first + WIDTH <= pixels and _is_run(work, first):
-            count = _emit(work, count, work.sample_faces[unsigned(first * WIDTH)], first, 1.0, WIDTH)
-        else:
-            for pixel in range(first, min(first + WIDTH, pixels)):
-                count = _split_pixel(work, pixel, count)
-    return _sort_by_face(work, count)
+        counts = _emit_decal(scene, frame, work.decals[index], view, pattern, work, counts, room)
+    # Row by row, since the ground's mip level changes least that way.
+    for row in range(rows):
+        for block in range(row, end, WIDTH):
+            if owners[unsigned(block)] == MIXED:
+                counts = _split_block(work, counts, block, load(uncovered, block * WIDTH))
+            else:
+                counts = _emit(work, counts, owners[unsigned(block)], block, load(uncovered, block * WIDTH))
+    return Counts(counts.fragments, counts.shown_faces, counts.views + 1)

@@ -7,8 +7,8 @@ import numpy as np
 from simgen.calibration.rays import depth_ratio, rotate
 from simgen.compute.jit import kernel, subkernel
 from simgen.compute.simd import extract, floats
-from simgen.render.cpu.visibility import _project as project_face
-from simgen.render.raster.intersection import intersect, opacity_at, rays_through
+from simgen.render.cpu.visibility import project_face
+from simgen.render.raster.intersection import opacity_at, rays_through
 from simgen.render.raster.projection import (
     edge_functions,
     faces_camera,
@@ -103,8 +103,8 @@ def _cast_at_face(
             for edge in edges:
                 shows = shows and edge[0] * x + edge[1] * y + edge[2] >= 0
             if shows and face.surface & CUTOUT:
-                hit = intersect(face, projected, body, view, rays_through(view, floats(x), floats(y)))
-                shows = extract(opacity_at(scene, face, hit), 0) > 0.5
+                direction = rays_through(view, floats(x), floats(y))
+                shows = extract(opacity_at(scene, face, projected, body, view, direction), 0) > 0.5
             if shows:
                 rays.faces[ray], rays.inverse_depth[ray] = number, inverse
                 count += 1

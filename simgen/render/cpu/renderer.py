@@ -71,8 +71,7 @@ class CpuRenderer(Renderer):
             left.put(window)
 
         def run(work: Workspace) -> None:
-            work.is_projected[:] = False
-            work.spotlight_state[:] = work.spotlight_state[0] + 1, 0
+            work.start_drawing()
             for window in iter(left.get, None):
                 draw_window(self.buffers, frame, work, window, *arguments)
 

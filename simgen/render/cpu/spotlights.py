@@ -1,11 +1,15 @@
 """The CPU's loops for spotlights: the list of those that affect a face, and their glare in a window."""
 
+from typing import Any
+
 import numpy as np
 
 from simgen.compute.jit import subkernel
 from simgen.compute.memory import load, store
-from simgen.compute.simd import WIDTH, count_bits, counting_from, floats, mask_bits, to_float, where
-from simgen.render.cpu.workspace import Workspace
+from simgen.compute.simd import WIDTH, floats, lowest_bit, mask_bits
+from simgen.render.cpu.blocks import block_places, column_range, row_bits
+from simgen.render.cpu.depth_buffer import farthest_in_column, share_behind
+from simgen.render.cpu.workspace import PLANE_PIXELS, Workspace, light_index
 from simgen.render.raster.records import FrameData, SceneBuffers, Viewport
 from simgen.render.raster.vectors import dot, transformed, vector
 from simgen.render.shading.glare import glare_centre, glare_profile
@@ -44,26 +48,24 @@ def nearby_spotlights(scene: SceneBuffers, frame: FrameData, number: int, work: 
 
 
 @subkernel
-def add_glares(frame: FrameData, view: Viewport, weight: float, work: Workspace) -> None:
-    """Add to ``work.colour`` each glare, by the share of a pixel's samples that do not hide it."""
-    plane = work.colour.shape[1]
+def add_glares(frame: FrameData, view: Viewport, pattern: Any, index: int, work: Workspace) -> None:
+    """Add each glare to a group's view number ``index``, by the share of a pixel's samples that do not hide it."""
+    depth = work.depth[0]
     for glare in frame.glares:
         x_px, y_px = glare_centre(glare, view)
         top, bottom = int(max(y_px - glare.reach_px + 1, 0)), int(min(y_px + glare.reach_px + 1, view.rows))
         left, right = int(max(x_px - glare.reach_px + 1, 0)), int(min(x_px + glare.reach_px + 1, view.width))
-        for y in range(top, bottom):
-            for x in range(left, right, WIDTH):
-                at, count = y * view.width + x, min(WIDTH, right - x)
-                # Most of a town's lamps are behind buildings, which this finds out quickly.
-                farthest = load(work.inverse_depth, at * WIDTH)
-                for index in range(1, count):
-                    farthest = min(load(work.inverse_depth, (at + index) * WIDTH), farthest)
-                if mask_bits(farthest < glare.hidden_from):
-                    shown = floats(0.0)
-                    for index in range(count):
-                        samples = mask_bits(load(work.inverse_depth, (at + index) * WIDTH) < glare.hidden_from)
-                        shown = where(counting_from(0) == index, floats(count_bits(samples)), shown)
-                    share = glare_profile(glare, to_float(counting_from(x)) - x_px, floats(y - y_px))
-                    share *= shown * (weight / WIDTH)
-                    for channel, peak in enumerate((*vector(glare.rgb), glare.ripple)):
-                        store(work.colour, channel * plane + at, load(work.colour, channel * plane + at) + share * peak)
+        if left >= right or top >= bottom:
+            continue
+        first, end = column_range(left, right)
+        for at in range(first * WIDTH, end * WIDTH, WIDTH):
+            # Most of a town's lamps are behind buildings, which this finds out quickly.
+            rows = mask_bits(farthest_in_column(depth, at) < glare.hidden_from) & row_bits(top, bottom)
+            while rows:
+                block, rows = at + lowest_bit(rows), rows & rows - 1
+                x, y = block_places(block)
+                share = glare_profile(glare, x - x_px, y - y_px)
+                share *= share_behind(depth, block, floats(glare.hidden_from), floats(0.0), pattern)
+                for channel, peak in enumerate((*vector(glare.rgb), glare.ripple)):
+                    to = light_index(index, block) + channel * PLANE_PIXELS
+                    store(work.light, to, load(work.light, to) + share * peak)

@@ -1,15 +1,19 @@
-"""The depth test: which face each sample of a window sees. The eight samples of a pixel are one SIMD vector."""
+"""The depth test: which face each sample of a window sees."""
 
 from typing import Any
 
 import numpy as np
+from numpy import uint64 as unsigned
 
 from simgen.compute.jit import subkernel
 from simgen.compute.memory import load, store
-from simgen.compute.simd import WIDTH, Simd, counting_from, extract, floats, ints, mask_bits, to_float, to_int, where
+from simgen.compute.simd import WIDTH, counting_from, floats, mask_bits, where
+from simgen.render.cpu.blocks import block_places
+from simgen.render.cpu.depth_buffer import MIXED, SAMPLES, clear, cover_blocks, draw_samples, is_hidden
+from simgen.render.cpu.taps import BATCH, add_texture, new_taps, put_tap
 from simgen.render.cpu.workspace import Workspace
 from simgen.render.raster.culling import fill_bounds, out_of_sight
-from simgen.render.raster.intersection import intersect, opacity_at, pixel_rays
+from simgen.render.raster.intersection import opacity_tap, rays_through
 from simgen.render.raster.projection import (
     corners_in_rig,
     edge_functions,
@@ -22,10 +26,13 @@ from simgen.render.raster.projection import (
 )
 from simgen.render.raster.records import CUTOUT, DECAL, FrameData, SceneBuffers, Viewport
 from simgen.render.raster.samples import opacity_thresholds
+from simgen.render.raster.textures import ALPHA
+
+_NOT_LISTED = -1
 
 
 @subkernel
-def _project(face: Any, camera: Any, rig_from_body: np.ndarray, out: Any) -> None:
+def project_face(face: Any, camera: Any, rig_from_body: np.ndarray, out: Any) -> None:
     """Fill a face's ``PROJECTED`` record. A face that no view can see is marked by ``near`` = 0."""
     a, b, c, d = corners_m = corners_in_rig(face, rig_from_body)
     number = counting_from(0)
@@ -42,148 +49,122 @@ def _project(face: Any, camera: Any, rig_from_body: np.ndarray, out: Any) -> Non
 
 
 @subkernel
-def _is_hidden(bounds: Any, view: Viewport, inverse_depth: np.ndarray) -> bool:
-    """Whether all that lies within ``bounds`` is behind what the depth buffer already holds (occlusion culling)."""
-    left, right, top, bottom = pixel_range(bounds, view)
-    for y in range(top, bottom):
-        for pixel in range(y * view.width + left, y * view.width + right):
-            # The margin of 0.1% allows for the faces' depth bias.
-            if mask_bits(load(inverse_depth, pixel * WIDTH) < bounds.near * 1.001):
-                return False
-    return True
-
-
-@subkernel
-def _clip_spans(edge: Any, rows: Simd, left: Simd, right: Simd) -> tuple[Simd, Simd]:
-    """Narrow the column ranges (scanline spans) of eight rows to the pixels that may lie inside an edge function."""
-    # This is the function's largest value in each row's first pixel. It changes by edge[0] a column, so ``limit`` is
-    # the distance to where it crosses zero. A horizontal edge has no such column.
-    inside = rows * edge[1] + (edge[2] + (abs(edge[0]) + abs(edge[1])) / 2)
-    limit = inside * (1 / (abs(edge[0]) + 1e-20)) + (0.0 if edge[0] else 1e9)
-    return (max(1.0 - limit, left), right) if edge[0] > 0 else (left, min(limit + 1.0, right))
-
-
-@subkernel
-def at_samples(plane: Any, y: int, pattern: Any) -> Simd:
-    """Evaluate a linear function (coefficients of x, y and 1) at the eight samples of row ``y``'s first pixel."""
-    return load(pattern.x_px, 0) * plane[0] + load(pattern.y_px, 0) * plane[1] + (plane[1] * y + plane[2])
-
-
-@subkernel
-def _draw_face(number: int, surface: int, bias: float, view: Viewport, pattern: Any, work: Workspace) -> int:
-    """Rasterise a face into the depth buffer, and return 0.
-
-    A cut-out is not drawn yet. The pixels where it passes the depth test go to ``work.pending_pixels`` for
-    ``_cut_out``, and their count is returned.
-    """
-    projected = work.projected[number]
-    left, right, top, bottom = pixel_range(projected, view)
-    if left >= right or top >= bottom or not faces_camera(projected, surface, view):
-        return 0
-    a, b, c, d = edge_functions(projected, view)
-    plane = inverse_depth_plane(projected, view, bias)
-    farthest, nearest = inverse_depth_limits(projected, bias)
-    pending = 0
-    # The spans of eight rows are found at once, so that a thin slanted face does not cost its bounding box.
-    for first_row in range(top, bottom, WIDTH):
-        rows, lefts, rights = to_float(counting_from(first_row)), floats(left), floats(right)
-        lefts, rights = _clip_spans(a, rows, lefts, rights)
-        lefts, rights = _clip_spans(b, rows, lefts, rights)
-        lefts, rights = _clip_spans(c, rows, lefts, rights)
-        lefts, rights = _clip_spans(d, rows, lefts, rights)
-        starts, ends = to_int(min(lefts, right)), to_int(max(rights, left))
-        for y in range(first_row, min(first_row + WIDTH, bottom)):
-            start, end = extract(starts, y - first_row), extract(ends, y - first_row)
-            row_a, row_b, row_c = at_samples(a, y, pattern), at_samples(b, y, pattern), at_samples(c, y, pattern)
-            row_d, row_inverse_depth, x = at_samples(d, y, pattern), at_samples(plane, y, pattern), floats(start)
-            for pixel in range(y * view.width + start, y * view.width + end):
-                inside = min(min(row_a + x * a[0], row_b + x * b[0]), min(row_c + x * c[0], row_d + x * d[0]))
-                inverse_depth = min(max(row_inverse_depth + x * plane[0], farthest), nearest)
-                before = load(work.inverse_depth, pixel * WIDTH)
-                shows = (inside >= 0.0) & (inverse_depth > before)
-                x += 1.0
-                if surface & CUTOUT:
-                    work.pending_pixels[np.uint64(pending)] = pixel
-                    store(work.pending_inverse_depth, pending * WIDTH, where(shows, inverse_depth, 0.0))
-                    # The entry is always written and only counted if it shows, which avoids a branch.
-                    pending += mask_bits(shows) != 0
-                else:
-                    store(work.inverse_depth, pixel * WIDTH, where(shows, inverse_depth, before))
-                    store(
-                        work.sample_faces, pixel * WIDTH, where(shows, number, load(work.sample_faces, pixel * WIDTH))
-                    )
-    return pending
-
-
-@subkernel
 def _cut_out(
     scene: SceneBuffers, frame: FrameData, number: int, count: int, view: Viewport, pattern: Any, work: Workspace
-) -> None:
-    """Give a cut-out the samples of its ``count`` pending pixels in proportion to its opacity (alpha to coverage)."""
-    face = scene.faces[number]
+) -> int:
+    """Find a cut-out's opacity in its ``count`` touched blocks. Keep those where it shows, and return their count.
+
+    It covers a pixel's samples in proportion to its opacity (alpha to coverage).
+    """
+    depth, face, taps = work.depth[0], scene.faces[number], new_taps()
+    texture = scene.textures[scene.materials[face.material].texture]
     thresholds = (opacity_thresholds(number) - 0.5) * pattern.spread + (0.5 + pattern.opacity_shift)
-    for first in range(0, count, WIDTH):
-        rays = pixel_rays(view, load(work.pending_pixels, first))
-        opacity = opacity_at(scene, face, intersect(face, work.projected[number], frame.bodies[face.body], view, rays))
-        for entry in range(first, min(first + WIDTH, count)):
-            at, inverse_depth = (
-                work.pending_pixels[np.uint64(entry)] * WIDTH,
-                load(work.pending_inverse_depth, entry * WIDTH),
-            )
-            shows = (inverse_depth > 0.0) & (thresholds < extract(opacity, entry - first))
-            store(work.inverse_depth, at, where(shows, inverse_depth, load(work.inverse_depth, at)))
-            store(work.sample_faces, at, where(shows, number, load(work.sample_faces, at)))
+    store(depth.sample_offsets, 5 * SAMPLES, thresholds)
+    kept, least = 0, (0.5 / SAMPLES - 0.5) * pattern.spread + (0.5 + pattern.opacity_shift)
+    projected, body = work.projected[number], frame.bodies[face.body]
+    for first in range(0, count, BATCH // WIDTH):
+        vectors = min(count - first, BATCH // WIDTH)
+        for index in range(vectors):
+            x, y = block_places(depth.touched[unsigned(first + index)])
+            tap = opacity_tap(texture, face, projected, body, view, rays_through(view, x, y))
+            put_tap(taps, index, (first + index) * WIDTH, texture, tap, floats(1.0))
+        for index in range(first, first + vectors):
+            store(depth.opacity, index * WIDTH, floats(0.0))
+        add_texture(taps, vectors, scene.texels, texture, (ALPHA, ALPHA + 1), depth.opacity)
+    for index in range(count):
+        opacity = load(depth.opacity, index * WIDTH)
+        store(depth.opacity, kept * WIDTH, opacity)
+        depth.touched[unsigned(kept)] = depth.touched[unsigned(index)]
+        kept += mask_bits(opacity > least) != 0
+    return kept
 
 
 @subkernel
-def list_candidates(frame: FrameData, view: Viewport, work: Workspace) -> int:
-    """List the clusters that any camera may show in the window of the central ``view``, and return their count."""
-    reach, focus = frame.camera[0].max_offset_m * view.focal_px, frame.camera[0].inverse_focus
-    left, right = view.left_px - 0.5, view.left_px + view.width - 0.5
-    top, bottom = view.top_px - 0.5, view.top_px + view.rows - 0.5
+def _draw_face(
+    scene: SceneBuffers, frame: FrameData, number: int, view: Viewport, pattern: Any, work: Workspace
+) -> None:
+    face, projected, depth = scene.faces[unsigned(number)], work.projected[unsigned(number)], work.depth[0]
+    box, is_cutout = pixel_range(projected, view), face.surface & CUTOUT != 0
+    if box[0] >= box[1] or box[2] >= box[3] or not faces_camera(projected, face.surface, view):
+        return
+    edges, plane = edge_functions(projected, view), inverse_depth_plane(projected, view, face.depth_bias)
+    limits = inverse_depth_limits(projected, face.depth_bias)
+    count = cover_blocks(depth, box, edges, plane, limits[1], MIXED if is_cutout else number)
+    if count and is_cutout:
+        count = _cut_out(scene, frame, number, count, view, pattern, work)
+    if count:
+        draw_samples(depth, count, number, edges, plane, limits, is_cutout, pattern)
+
+
+@subkernel
+def _may_show(bounds: Any, camera: Any, centre: Viewport) -> bool:
+    """Whether any camera may show some of ``bounds`` in its window. ``centre`` is that of the array's centre."""
+    left, right = centre.left_px - 0.5, centre.left_px + centre.width - 0.5
+    top, bottom = centre.top_px - 0.5, centre.top_px + centre.rows - 0.5
+    gap_px = max(left - bounds.right, bounds.left - right, top - bounds.bottom, bounds.top - bottom)
+    # A view shifts a point in proportion to its distance from the focus, in inverse depth.
+    from_focus = max(bounds.near - camera.inverse_focus, camera.inverse_focus - bounds.far)
+    return gap_px <= camera.max_offset_m * camera.focal_px * from_focus
+
+
+@subkernel
+def list_candidates(frame: FrameData, centre: Viewport, work: Workspace) -> int:
+    """List in ``work.candidates`` the clusters that any camera may show in the window, and return their count."""
     count = 0
     for index in range(len(frame.clusters)):
-        seen = frame.clusters[index]
-        gap_px = max(left - seen.right, seen.left - right, top - seen.bottom, seen.top - bottom)
-        work.candidates[count] = index
-        # A view shifts a point by at most ``reach`` times its distance from the focus, in inverse depth.
-        count += gap_px <= reach * max(seen.near - focus, focus - seen.far)
+        work.candidates[count, 0], work.candidates[count, 1], work.candidates[count, 2] = index, _NOT_LISTED, 0
+        count += _may_show(frame.clusters[index], frame.camera[0], centre)
     return count
 
 
 @subkernel
+def _list_faces(scene: SceneBuffers, frame: FrameData, centre: Viewport, index: int, work: Workspace) -> int:
+    """List in ``work.window_faces`` a visible cluster's faces that any camera may show in the window.
+
+    The list starts at the number of the cluster's first face. Returns its end.
+    """
+    cluster, camera = scene.clusters[frame.clusters[index].cluster], frame.camera[0]
+    # A cluster is projected when a view first needs it, so one that stays hidden never is.
+    if not work.is_projected[index]:
+        work.is_projected[index] = True
+        for number in range(cluster.first, cluster.end):
+            project_face(scene.faces[number], camera, frame.bodies[cluster.body].rig_from_body, work.projected[number])
+    end = cluster.first
+    for number in range(cluster.first, cluster.end):
+        work.window_faces[end] = number
+        end += (work.projected[number].near != 0) & _may_show(work.projected[number], camera, centre)
+    return end
+
+
+@subkernel
 def find_visible(
-    scene: SceneBuffers, frame: FrameData, view: Viewport, pattern: Any, candidates: int, work: Workspace
+    scene: SceneBuffers,
+    frame: FrameData,
+    centre: Viewport,
+    view: Viewport,
+    pattern: Any,
+    candidates: int,
+    work: Workspace,
 ) -> int:
-    """Fill ``work.sample_faces`` and the depth buffer ``work.inverse_depth`` from the ``candidates`` clusters.
+    """Fill the depth buffer from the ``candidates`` clusters.
 
     Decals are left out and listed in ``work.decals``, and their count is returned. For labels, where all samples lie at
     the pixel's centre, decals are drawn like any other face.
     """
-    for pixel in range(view.rows * view.width):
-        store(work.inverse_depth, pixel * WIDTH, floats(0.0))
-        store(work.sample_faces, pixel * WIDTH, ints(len(scene.faces)))
+    clear(work.depth[0], view, len(scene.faces))
     decals = 0
-    for index in work.candidates[:candidates]:
-        seen = frame.clusters[index]
-        if _is_hidden(seen, view, work.inverse_depth):
+    for candidate in work.candidates[:candidates]:
+        seen = frame.clusters[unsigned(candidate[0])]
+        if candidate[1] == candidate[2] or is_hidden(work.depth[0], seen, view):
             continue
-        cluster = scene.clusters[seen.cluster]
-        # A cluster is projected when a view first needs it, so one that stays hidden never is.
-        if not work.is_projected[index]:
-            work.is_projected[index] = True
-            rig_from_body = frame.bodies[cluster.body].rig_from_body
-            for number in range(cluster.first, cluster.end):
-                _project(scene.faces[number], frame.camera[0], rig_from_body, work.projected[number])
-        for number in range(cluster.first, cluster.end):
-            face = scene.faces[number]
-            if work.projected[number].near == 0:
-                continue
-            if face.surface & DECAL and pattern.spread:
+        if candidate[1] == _NOT_LISTED:
+            candidate[1] = scene.clusters[seen.cluster].first
+            candidate[2] = _list_faces(scene, frame, centre, candidate[0], work)
+        for at in range(candidate[1], candidate[2]):
+            number = work.window_faces[unsigned(at)]
+            if scene.faces[unsigned(number)].surface & DECAL and pattern.spread:
                 work.decals[decals] = number
                 decals += 1
-                continue
-            count = _draw_face(number, face.surface, face.depth_bias, view, pattern, work)
-            if count:
-                _cut_out(scene, frame, number, count, view, pattern, work)
+            else:
+                _draw_face(scene, frame, number, view, pattern, work)
     return decals

@@ -11,7 +11,7 @@ import numpy as np
 
 from simgen.compute.jit import subkernel
 from simgen.render.cuda.tables import Faces, inverse_depth_of, key_of
-from simgen.render.raster.intersection import intersect, opacity_at, rays_through
+from simgen.render.raster.intersection import opacity_at, rays_through
 from simgen.render.raster.records import CUTOUT, FrameData, SceneBuffers, Viewport
 from simgen.render.raster.samples import SAMPLE_X, SAMPLE_Y, opacity_threshold
 
@@ -138,8 +138,10 @@ def draw_face(
         number = faces.ranks[rank].face
         face = scene.faces[number]
         if face.surface & CUTOUT:
-            hit = intersect(face, faces.projected[rank], frame.bodies[face.body], view, rays_through(view, x, y))
-            return _cut_out(opacity_at(scene, face, hit), number, spread, new_keys, old_keys)
+            opacity = opacity_at(
+                scene, face, faces.projected[rank], frame.bodies[face.body], view, rays_through(view, x, y)
+            )
+            return _cut_out(opacity, number, spread, new_keys, old_keys)
     return new_keys
 
 

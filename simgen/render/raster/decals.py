@@ -55,7 +55,7 @@ def edge_slope(x0: Simd, y0: Simd, x1: Simd, y1: Simd) -> Simd:
 
 
 @subkernel
-def within_row(x0: Simd, y0: Simd, y1: Simd, slope: Simd, y: int) -> tuple[Simd, Simd, Simd]:
+def within_row(x0: Simd, y0: Simd, y1: Simd, slope: Simd, y: Simd) -> tuple[Simd, Simd, Simd]:
     """The signed height of an edge's part in row ``y``, and its least and greatest x."""
     start, end = saturate(y0 - y), saturate(y1 - y)
     start_x, end_x = x0 + (start + y - y0) * slope, x0 + (end + y - y0) * slope

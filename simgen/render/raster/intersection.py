@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simgen.compute.jit import subkernel
-from simgen.compute.simd import Simd, floor, full_like, sqrt, to_float
+from simgen.compute.simd import Simd, full_like, sqrt
 from simgen.render.raster.records import SceneBuffers, Viewport
-from simgen.render.raster.textures import trilinear
+from simgen.render.raster.textures import ALPHA, Tap, trilinear
 from simgen.render.raster.vectors import (
     Vector,
     add_scaled,
@@ -40,24 +40,26 @@ def rays_through(view: Viewport, x: Simd, y: Simd) -> Vector:
 
 
 @subkernel
-def pixel_rays(view: Viewport, pixels: Simd) -> Vector:
-    """``rays_through`` pixels that are numbered row by row."""
-    number = to_float(pixels)
-    y = floor((number + 0.5) * (1 / view.width))
-    return rays_through(view, number - y * view.width, y)
+def _eye_m(face: Any, body: Any, view: Viewport) -> Vector:
+    """The camera's place in the body's axes, from the face's centre."""
+    pose = body.body_from_rig
+    centre_m = subtract(column(pose, 3), vector(face.centre_m))
+    return add_scaled(add_scaled(centre_m, column(pose, 0), view.x_m), column(pose, 1), view.y_m)
+
+
+@subkernel
+def _held_depth_m(bounds: Any, inverse_depth: Simd) -> Simd:
+    """A pixel's centre may lie outside a face that it partly shows, so its depth is held near the face's ``bounds``."""
+    return 1.0 / min(max(inverse_depth, bounds.far * 0.8), bounds.near * 1.25)
 
 
 @subkernel
 def intersect(face: Any, bounds: Any, body: Any, view: Viewport, rays: Vector) -> Hit:
-    """Intersect rays with a face's plane, with the ray differentials that texture filters need.
-
-    A pixel's centre may lie outside a face that it partly shows, so the depth is held near the face's own ``bounds``.
-    """
-    pose, normal = body.body_from_rig, vector(face.normal)
-    eye_m = subtract(transformed(pose, (view.x_m, view.y_m, 0.0)), vector(face.centre_m))
+    """Intersect rays with a face's plane, with the ray differentials that texture filters need."""
+    pose, normal, eye_m = body.body_from_rig, vector(face.normal), _eye_m(face, body, view)
     direction = rotated(pose, rays)
     per_height = -1 / dot(normal, eye_m)
-    depth_m = 1.0 / min(max(dot(normal, direction) * per_height, bounds.far * 0.8), bounds.near * 1.25)
+    depth_m = _held_depth_m(bounds, dot(normal, direction) * per_height)
     pixel_m, tilt = depth_m * (1 / view.focal_px), depth_m * -per_height
     across = add_scaled(column(pose, 0), direction, tilt * dot(normal, column(pose, 0)))
     down = add_scaled(column(pose, 1), direction, tilt * dot(normal, column(pose, 1)))
@@ -81,10 +83,36 @@ def texture_coordinates(face: Any, hit: Hit) -> Any:
 
 
 @subkernel
-def opacity_at(scene: SceneBuffers, face: Any, hit: Hit) -> Simd:
-    """A cut-out's opacity, filtered over the pixel."""
+def _in_rig(body: Any, gradient: Vector) -> Vector:
+    pose = body.body_from_rig
+    return dot(gradient, column(pose, 0)), dot(gradient, column(pose, 1)), dot(gradient, column(pose, 2))
+
+
+@subkernel
+def opacity_tap(texture: Any, face: Any, bounds: Any, body: Any, view: Viewport, rays: Vector) -> Tap:
+    """The one tap that gives a cut-out's opacity, filtered over the pixel.
+
+    Leaves lie many layers deep, so this turns the face to the rig's axes once, where ``intersect`` turns every ray.
+    """
+    eye_m, normal = _eye_m(face, body, view), vector(face.normal)
+    u_axis, v_axis = row(face.uv_per_m, 0), row(face.uv_per_m, 1)
+    plane, u_per_m, v_per_m = (
+        scaled(_in_rig(body, normal), -1 / dot(normal, eye_m)),
+        _in_rig(body, u_axis),
+        _in_rig(body, v_axis),
+    )
+    depth_m = _held_depth_m(bounds, dot(plane, rays))
+    u, v = dot(u_per_m, rays) * depth_m, dot(v_per_m, rays) * depth_m
+    u_across, u_down = u_per_m[0] - u * plane[0], u_per_m[1] - u * plane[1]
+    v_across, v_down = v_per_m[0] - v * plane[0], v_per_m[1] - v * plane[1]
+    width = (u_across * u_across + u_down * u_down) * (texture.width * texture.width)
+    height = (v_across * v_across + v_down * v_down) * (texture.height * texture.height)
+    footprint_texels = sqrt(max(width, height)) * (depth_m * (1 / view.focal_px))
+    return Tap(u + (dot(u_axis, eye_m) + face.uv[0]), v + (dot(v_axis, eye_m) + face.uv[1]), footprint_texels)
+
+
+@subkernel
+def opacity_at(scene: SceneBuffers, face: Any, bounds: Any, body: Any, view: Viewport, rays: Vector) -> Simd:
     texture = scene.textures[scene.materials[face.material].texture]
-    uv, across, down = texture_coordinates(face, hit)
-    width, height = (across[0] * across[0] + down[0] * down[0]), (across[1] * across[1] + down[1] * down[1])
-    footprint = sqrt(max(width * (texture.width * texture.width), height * (texture.height * texture.height)))
-    return trilinear(scene.texels, texture, uv[0], uv[1], footprint)[3]
+    u, v, footprint_texels = opacity_tap(texture, face, bounds, body, view, rays)
+    return trilinear(scene.texels, texture, u, v, footprint_texels)[ALPHA]

@@ -1,8 +1,7 @@
 """Mip-mapped textures in one array, and the filters that read them."""
 
-import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -13,6 +12,7 @@ from simgen.compute.simd import Simd, floor, full_like, mask_bits, reduce_max, s
 from simgen.render.raster.vectors import Vector, dot, rough_log2, saturate
 
 MAX_LEVELS = 16
+ALPHA = 3
 TEXTURE = np.dtype([("starts", "i4", MAX_LEVELS), ("width", "i4"), ("height", "i4"), ("top_level", "f4")], align=True)
 
 SHARPNESS = 0.8
@@ -20,6 +20,13 @@ SHARPNESS = 0.8
 MAX_ONE_TAP_ANISOTROPY = 1.3
 """A *footprint* is the area that a pixel covers on a surface, and a *tap* is one filtered look-up. A footprint whose
 sides differ by less than this factor takes one tap, and a longer one takes two."""
+
+
+class Tap(NamedTuple):
+    u: Simd
+    """With ``v``, the place in repeats of the texture."""
+    v: Simd
+    footprint_texels: Simd
 
 
 def _is_power_of_two(number: int) -> bool:
@@ -91,35 +98,64 @@ def bilinear_weights(right: Simd, down: Simd, weight: Simd) -> Any:
 
 
 @subkernel
-def choose_levels(footprint_texels: Simd, top_level: float) -> tuple[Simd, int, int]:
-    """Return each element's fractional mip level, and the range of whole levels that the vector needs.
-
-    Two levels are blended only in the middle half of an octave, which spares a quarter of all look-ups.
-    """
+def mip_level(footprint_texels: Simd, top_level: float) -> Simd:
+    """The fractional mip level. Two are blended only in the middle half of an octave, which spares some look-ups."""
     level = min(max(rough_log2(footprint_texels * SHARPNESS), 0.0), top_level)
     finer = floor(level)
-    level = finer + saturate((level - finer) * 2.0 - 0.5)
-    return level, int(-reduce_max(-level)), int(np.float32(math.ceil(reduce_max(level)))) + 1
+    return finer + saturate((level - finer) * 2.0 - 0.5)
+
+
+@subkernel
+def level_range(finest: Simd, coarsest: Simd) -> tuple[int, int]:
+    """The range of the whole levels that any element needs, from fractional ones."""
+    return int(-reduce_max(-finest)), int(reduce_max(-floor(-coarsest))) + 1
+
+
+@subkernel
+def level_share(wanted: Simd, level: int) -> Simd:
+    """How much a whole level counts towards a fractional one."""
+    return max(1.0 - abs(wanted - level), 0.0)
+
+
+@subkernel
+def row_pitch(texture: Any, level: int) -> int:
+    return max(texture.width >> level, 1) + 1
+
+
+@subkernel
+def texel_place(texture: Any, level: int, u: Simd, v: Simd) -> tuple[Simd, Simd, Simd]:
+    """The index of the first of the 2x2 texels around a place, and how far right and down of it the place is."""
+    width, height = row_pitch(texture, level) - 1, max(texture.height >> level, 1)
+    x, y = u * width - 0.5, v * height - 0.5
+    left, top = floor(x), floor(y)
+    index = (to_int(top) & (height - 1)) * (width + 1) + (to_int(left) & (width - 1)) + texture.starts[level]
+    return index, x - left, y - top
+
+
+@subkernel
+def filtered_channel(corners: Any, weights: Any, channel: int) -> Simd:
+    """The weighted sum of one channel of four texels, in 0..1."""
+    if channel == ALPHA:
+        corners, channel = (corners[0] >> 24, corners[1] >> 24, corners[2] >> 24, corners[3] >> 24), 0
+    # The others are masked but not shifted, since one product at the end scales them.
+    return weighted_channel(corners, weights, 0xFF << 8 * channel) * (1 / (0xFF << 8 * channel))
 
 
 @subkernel
 def trilinear(texels: np.ndarray, texture: Any, u: Simd, v: Simd, footprint_texels: Simd) -> Any:
-    """Return a texture's RGBA in 0..1, filtered trilinearly. ``u`` and ``v`` are in repeats of the texture."""
-    wanted, first, end = choose_levels(footprint_texels, texture.top_level)
+    """Return a texture's RGBA in 0..1, filtered trilinearly. The arguments are those of a ``Tap``."""
+    wanted = mip_level(footprint_texels, texture.top_level)
     red = green = blue = alpha = full_like(u, 0.0)
+    first, end = level_range(wanted, wanted)
     for level in range(first, end):
-        width, height = max(texture.width >> level, 1), max(texture.height >> level, 1)
-        x, y = u * width - 0.5, v * height - 0.5
-        left, top = floor(x), floor(y)
-        index = (to_int(top) & (height - 1)) * (width + 1) + (to_int(left) & (width - 1)) + texture.starts[level]
-        a, b, c, d = gather_2x2(texels, index, width + 1)
-        weights = bilinear_weights(x - left, y - top, max(1.0 - abs(wanted - level), 0.0))
-        # Channels are masked but not shifted, and one product at the end scales each.
-        red += weighted_channel((a, b, c, d), weights, 0xFF)
-        green += weighted_channel((a, b, c, d), weights, 0xFF00)
-        blue += weighted_channel((a, b, c, d), weights, 0xFF0000)
-        alpha += weighted_channel((a >> 24, b >> 24, c >> 24, d >> 24), weights, 0xFF)
-    return red * (1 / 0xFF), green * (1 / 0xFF00), blue * (1 / 0xFF0000), alpha * (1 / 0xFF)
+        index, right, down = texel_place(texture, level, u, v)
+        corners = gather_2x2(texels, index, row_pitch(texture, level))
+        weights = bilinear_weights(right, down, level_share(wanted, level))
+        red += filtered_channel(corners, weights, 0)
+        green += filtered_channel(corners, weights, 1)
+        blue += filtered_channel(corners, weights, 2)
+        alpha += filtered_channel(corners, weights, ALPHA)
+    return red, green, blue, alpha
 
 
 @subkernel
@@ -138,15 +174,22 @@ def two_taps(across: Vector, down: Vector) -> tuple[Simd, Simd, Simd]:
 
 
 @subkernel
-def anisotropic(texels: np.ndarray, texture: Any, uv: Any, across: Any, down: Any) -> Any:
-    """As ``trilinear``, but sharper at grazing angles. ``across`` and ``down`` are the change of ``uv`` per pixel."""
+def anisotropic_taps(texture: Any, uv: Any, across: Any, down: Any) -> tuple[Tap, Tap, Simd]:
+    """Two taps for a footprint, and where they differ. ``across`` and ``down`` are the change of ``uv`` a pixel."""
     size, go_across, go_down = two_taps(
         (across[0] * texture.width, across[1] * texture.height, full_like(uv[0], 0.0)),
         (down[0] * texture.width, down[1] * texture.height, full_like(uv[0], 0.0)),
     )
     du, dv = across[0] * go_across + down[0] * go_down, across[1] * go_across + down[1] * go_down
-    a = trilinear(texels, texture, uv[0] - du, uv[1] - dv, size)
-    if not mask_bits(go_across + go_down > 0.0):
+    return Tap(uv[0] - du, uv[1] - dv, size), Tap(uv[0] + du, uv[1] + dv, size), go_across + go_down > 0.0
+
+
+@subkernel
+def anisotropic(texels: np.ndarray, texture: Any, uv: Any, across: Any, down: Any) -> Any:
+    """As ``trilinear``, but sharper at grazing angles, with the arguments of ``anisotropic_taps``."""
+    one, other, differ = anisotropic_taps(texture, uv, across, down)
+    a = trilinear(texels, texture, one.u, one.v, one.footprint_texels)
+    if not mask_bits(differ):
         return a
-    b = trilinear(texels, texture, uv[0] + du, uv[1] + dv, size)
+    b = trilinear(texels, texture, other.u, other.v, other.footprint_texels)
     return (a[0] + b[0]) * 0.5, (a[1] + b[1]) * 0.5, (a[2] + b[2]) * 0.5, (a[3] + b[3]) * 0.5

@@ -11,6 +11,7 @@ from simgen.render.raster.intersection import intersect
 from simgen.render.raster.projection import camera_height_m
 from simgen.render.raster.records import FrameData, Nearby, SceneBuffers, Viewport
 from simgen.render.raster.vectors import Vector, add_scaled, dot, rotated, scaled, transformed
+from simgen.render.shading.look_ups import footprint_of, look_up
 from simgen.render.shading.sky import sky_colour
 from simgen.render.shading.surface import shade
 
@@ -40,10 +41,16 @@ def face_fragments(
     """The linear colour of a face along ``rays``, the amplitude of the flicker in its luminance, and its depth."""
     hit = intersect(face, projected, frame.bodies[face.body], view, rays)
     side = 1.0 if camera_height_m(projected, view) > 0 else -1.0
-    colour, ripple = shade(scene, frame, face, hit, rays, view.focal_px, side, nearby)
-    # The depth is used for image motion, so it is clamped to the face's own range. A point beyond the face would make
-    # a spinning wheel seem far faster than it is.
-    return colour, ripple, min(max(hit.depth_m, 1 / projected.near), 1 / projected.far)
+    footprint = footprint_of(hit)
+    read = look_up(scene, face, frame.bodies[face.body].world_from_body, hit, footprint, side)
+    colour, ripple = shade(scene, frame, face, hit, footprint.size_m, read, rays, view.focal_px, side, nearby)
+    return colour, ripple, moving_depth_m(projected, hit.depth_m)
+
+
+@subkernel
+def moving_depth_m(projected: Any, depth_m: Simd) -> Simd:
+    """Clamp a depth to its face's own range. A point beyond the face would make a spinning wheel seem far too fast."""
+    return min(max(depth_m, 1 / projected.near), 1 / projected.far)
 
 
 @subkernel

@@ -20,9 +20,8 @@ from simgen.render.raster.records import (
     SceneBuffers,
 )
 from simgen.render.raster.textures import bilinear_weights, trilinear, weighted_channel
-from simgen.render.raster.vectors import Vector, add_scaled, dot, lerp, rotated, row, saturate, scaled, subtract, vector
-from simgen.render.shading.lighting import MAX_SLOPE
-from simgen.render.shading.shadows import capsule_occlusion, occlusion, plane_slope
+from simgen.render.raster.vectors import Vector, add_scaled, dot, lerp, row, saturate, scaled, subtract, vector
+from simgen.render.shading.shadows import capsule_occlusion
 
 OUTSIDE_CELLS = 4.0
 """The room's light reaches this many cells beyond its box, into recesses. Daylight takes over within as many more."""
@@ -145,7 +144,14 @@ def room_flicker(scene: SceneBuffers, point_m: Vector, normal: Vector) -> Simd:
 
 @subkernel
 def incoming_room_light(
-    scene: SceneBuffers, frame: FrameData, face: Any, hit: Hit, normal: Vector, footprint_m: Simd, nearby: np.ndarray
+    scene: SceneBuffers,
+    frame: FrameData,
+    face: Any,
+    hit: Hit,
+    normal: Vector,
+    footprint_m: Simd,
+    sun_hidden: Simd,
+    nearby: np.ndarray,
 ) -> tuple[Vector, Simd, Simd]:
     """As ``lighting.incoming_light``, for a scene with a room. ``footprint_m`` is a pixel's size on the face."""
     light, room, pose = scene.light[0], scene.room[0], frame.bodies[face.body].world_from_body
@@ -163,10 +169,8 @@ def incoming_room_light(
         incoming = lerp(incoming, ambient, outside)
 
     sun = max(dot(normal, vector(light.sun_direction)), 0.0)
-    if room.has_sun and mask_bits(sun > 0.0):
-        sun_map = scene.shadow_maps[0]
-        slope = min(plane_slope(sun_map, rotated(pose, vector(face.normal))), MAX_SLOPE)
-        sun *= 1.0 - occlusion(scene.shadow_texels, sun_map, point_m, footprint_m * 1.4, slope, 0.1)
+    if room.has_sun:
+        sun *= 1.0 - sun_hidden
         incoming = add_scaled(incoming, vector(light.sun_rgb), sun)
     incoming = scaled(incoming, _moving_visibility(frame, nearby, point_m, normal))
     # A surface that gets little light sees little of the room's lamps, so it also reflects less of them.

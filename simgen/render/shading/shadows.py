@@ -1,6 +1,6 @@
 """How much of a light is hidden from a point: by the static mesh, from a shadow map, or by a moving body's box."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,45 +16,105 @@ from simgen.compute.simd import (
     to_int,
 )
 from simgen.render.raster.culling import CAPSULE_REACH
-from simgen.render.raster.textures import bilinear_weights, choose_levels
+from simgen.render.raster.textures import bilinear_weights, level_range, level_share, mip_level
 from simgen.render.raster.vectors import Vector, add_scaled, cross, dot, row, saturate, subtract, vector
 from simgen.render.shading.shadow_maps import HEIGHT_UNIT_M, LEVELS, map_coordinates
 
+_LAST_EXACT_LEVEL = 3
+"""Up to this mip level, rounding cannot lose an occluder that covers one sample of one texel."""
+
+
+class ShadowFilter(NamedTuple):
+    """How one face reads a shadow map."""
+
+    slope: float
+    """The surface's rise per metre of the map, for the slope-scaled bias that keeps it from shadowing itself."""
+    softness_m: float
+    """An occluder's effect fades in with its height above the point, from 0.5 to 1.5 times this (at scale 1)."""
+
+
+class ShadowTap(NamedTuple):
+    x: Simd
+    """With ``y``, the place in texels of level 0."""
+    y: Simd
+    level: Simd
+    weight: Simd
+    height: Simd
+    """In the texels' unit."""
+
 
 @subkernel
-def _texel_occlusion(texel: Simd, height: Simd, hardness: float) -> Simd:
-    """Return a texel's coverage in 0..255, faded to 0 as the occluder's height comes down to ``height``."""
-    return to_float(texel & 255) * saturate((to_float(texel >> 8) - height) * hardness)
-
-
-@subkernel
-def occlusion(
-    texels: np.ndarray, shadow_map: Any, point_m: Vector, footprint_m: Simd, slope: float, softness_m: float
-) -> Simd:
-    """How much of the map's light is hidden from a point, in 0..1, filtered over the pixel's footprint.
-
-    ``slope`` is the surface's rise per metre of the map, for the slope-scaled bias that keeps it from shadowing itself.
-    An occluder's effect fades in with its height above the point, from 0.5 to 1.5 times ``softness_m`` (at scale 1).
-    """
+def shadow_tap(shadow_map: Any, how: ShadowFilter, point_m: Vector, footprint_m: Simd) -> ShadowTap:
     x, y = map_coordinates(shadow_map, point_m)
-    wanted, first, end = choose_levels(footprint_m * (1 / shadow_map.texel_m), LEVELS - 1.0)
-    height = (point_m[2] + (softness_m / 2 * shadow_map.scale - shadow_map.floor_m)) * shadow_map.heights_per_m
-    hardness = HEIGHT_UNIT_M / softness_m
-    result = full_like(x, 0.0)
-    for level in range(first, end):
-        shrink, width = 1 / (1 << level), shadow_map.width >> level
-        level_x = min(max(x * shrink - 0.5, 0.0), width - 1.01)
-        level_y = min(max(y * shrink - 0.5, 0.0), (shadow_map.height >> level) - 1.01)
-        left, top = floor(level_x), floor(level_y)
-        corners = gather_2x2(texels, to_int(top) * width + to_int(left) + shadow_map.starts[level], width)
-        if mask_bits((corners[0] | corners[1] | corners[2] | corners[3]) > 0):
-            weights = bilinear_weights(level_x - left, level_y - top, max(1.0 - abs(wanted - level), 0.0))
-            biased = height + (1 << level) * slope * shadow_map.texel_m * shadow_map.heights_per_m
-            for corner in range(4):
-                result += _texel_occlusion(corners[corner], biased, hardness) * weights[corner]
+    level = mip_level(footprint_m * (1 / shadow_map.texel_m), LEVELS - 1.0)
     # Shadows fade out towards the map's border, where a sharp end would fire events.
     from_border = min(min(x, shadow_map.width - x), min(y, shadow_map.height - y))
-    return result * saturate(from_border * (1 / 128)) * (1 / 255)
+    height = (point_m[2] + (how.softness_m / 2 * shadow_map.scale - shadow_map.floor_m)) * shadow_map.heights_per_m
+    return ShadowTap(x, y, level, saturate(from_border * (1 / 128)) * (1 / 255), height)
+
+
+@subkernel
+def shadow_texel_place(shadow_map: Any, level: int, x: Simd, y: Simd) -> tuple[Simd, Simd, Simd]:
+    """As ``texel_place``, for a shadow map."""
+    shrink, width = 1 / (1 << level), shadow_map.width >> level
+    x = min(max(x * shrink - 0.5, 0.0), width - 1.01)
+    y = min(max(y * shrink - 0.5, 0.0), (shadow_map.height >> level) - 1.01)
+    left, top = floor(x), floor(y)
+    return to_int(top) * width + to_int(left) + shadow_map.starts[level], x - left, y - top
+
+
+@subkernel
+def any_occluder(corners: Any) -> bool:
+    return mask_bits((corners[0] | corners[1] | corners[2] | corners[3]) > 0) != 0
+
+
+@subkernel
+def filtered_occlusion(
+    shadow_map: Any, how: ShadowFilter, level: int, corners: Any, weights: Any, height: Simd
+) -> Simd:
+    """The weighted sum of four texels' coverage, each faded to 0 as its occluder comes down to the point's height."""
+    height += (1 << level) * how.slope * shadow_map.texel_m * shadow_map.heights_per_m
+    result = full_like(height, 0.0)
+    for corner in range(4):
+        above = saturate((to_float(corners[corner] >> 8) - height) * (HEIGHT_UNIT_M / how.softness_m))
+        result += to_float(corners[corner] & 255) * above * weights[corner]
+    return result
+
+
+@subkernel
+def occlusion(texels: np.ndarray, shadow_map: Any, how: ShadowFilter, tap: ShadowTap) -> Simd:
+    """How much of the map's light is hidden from a point, in 0..1, filtered over the pixel's footprint."""
+    result, (first, end) = full_like(tap.x, 0.0), level_range(tap.level, tap.level)
+    for level in range(first, end):
+        index, right, down = shadow_texel_place(shadow_map, level, tap.x, tap.y)
+        corners = gather_2x2(texels, index, shadow_map.width >> level)
+        if any_occluder(corners):
+            weights = bilinear_weights(right, down, level_share(tap.level, level) * tap.weight)
+            result += filtered_occlusion(shadow_map, how, level, corners, weights, tap.height)
+    return result
+
+
+@subkernel
+def is_in_the_open(texels: np.ndarray, shadow_map: Any, centre_m: Vector, half_m: Vector, footprint_m: float) -> bool:
+    """Whether a quick test finds nothing in a map near a box of level ground, so that no tap there would be hidden."""
+    x, y = map_coordinates(shadow_map, centre_m)
+    # This is more than the offset of any tap, plus the reach of its filter.
+    margin = 2 + 5 * footprint_m / shadow_map.texel_m
+    (a, b, c), (d, e, f) = row(shadow_map.axes, 0), row(shadow_map.axes, 1)
+    half_x, half_y = dot((abs(a), abs(b), abs(c)), half_m) + margin, dot((abs(d), abs(e), abs(f)), half_m) + margin
+    level = 0
+    while (half_x + half_y) > 4 << level:
+        level += 1
+        if level > _LAST_EXACT_LEVEL:
+            return False
+    if not (half_x <= x < shadow_map.width - half_x and half_y <= y < shadow_map.height - half_y):
+        return False
+    found = 0
+    for texel_y in range(int(y - half_y) >> level, (int(y + half_y) >> level) + 1):
+        first = shadow_map.starts[level] + texel_y * (shadow_map.width >> level)
+        for texel_x in range(int(x - half_x) >> level, (int(x + half_x) >> level) + 1):
+            found |= texels[first + texel_x]
+    return found == 0
 
 
 @subkernel

@@ -9,7 +9,6 @@ from simgen.render.raster.intersection import Hit, texture_coordinates, world_po
 from simgen.render.raster.records import (
     CUTOUT,
     FOLIAGE,
-    GRAIN_TEXTURE,
     MIRRORS_SPOTLIGHTS,
     NO_EMISSION,
     NO_SWITCH,
@@ -21,7 +20,7 @@ from simgen.render.raster.records import (
     Nearby,
     SceneBuffers,
 )
-from simgen.render.raster.textures import anisotropic, trilinear, two_taps
+from simgen.render.raster.textures import anisotropic
 from simgen.render.raster.vectors import (
     Vector,
     add_scaled,
@@ -30,51 +29,35 @@ from simgen.render.raster.vectors import (
     lerp,
     multiplied,
     rotated,
-    row,
     saturate,
     scaled,
     vector,
 )
 from simgen.render.shading.lighting import incoming_light
+from simgen.render.shading.look_ups import LookUps
 from simgen.render.shading.room import incoming_room_light, reflected_room, room_flicker
 from simgen.render.shading.sky import reflected_environment, through_fog
 from simgen.render.shading.spotlights import mirrored_spotlights, spotlights_on
 from simgen.render.shading.tunnels import daylight_share
 
-FINE_GRAIN_TILE_M = 7.3
-COARSE_GRAIN_TILE_M = 131.0
-"""The grain is one noise texture at two scales, whose odd ratio keeps their repeats from lining up."""
-ROOM_GRAIN_TILE_M = 0.9
 ROOM_GRAIN_GAIN = 1.8
-"""Indoors the grain has one, finer scale, and is fainter than weathering."""
+"""Indoors the grain is fainter than weathering."""
 
 
 @subkernel
-def _albedo(scene: SceneBuffers, face: Any, hit: Hit, footprint_m: Simd) -> tuple[Vector, Simd]:
+def _albedo(scene: SceneBuffers, face: Any, read: LookUps) -> tuple[Vector, Simd]:
     """Linear albedo, and the share of the surface that is glass."""
     material = scene.materials[face.material]
-    zero = full_like(footprint_m, 0.0)
+    zero = full_like(read.specks, 0.0)
     tint, glass = add_scaled((zero, zero, zero), vector(material.tint), zero + 1.0), zero
-    if material.grain > 0:
-        noise = scene.textures[GRAIN_TEXTURE]
-        x_axis, y_axis, centre_m = row(face.grain_axes, 0), row(face.grain_axes, 1), vector(face.centre_m)
-        x, y = dot(x_axis, hit.offset_m) + dot(x_axis, centre_m), dot(y_axis, hit.offset_m) + dot(y_axis, centre_m)
-        fine, coarse, size = 1 / FINE_GRAIN_TILE_M, 1 / COARSE_GRAIN_TILE_M, footprint_m * noise.width
-        if len(scene.room):
-            fine = 1 / ROOM_GRAIN_TILE_M
-            specks = trilinear(scene.texels, noise, x * fine, y * fine, size * fine)[0]
-            tint = scaled(tint, max(1.0 + (specks - 0.5) * (ROOM_GRAIN_GAIN * material.grain), 0.2))
-        else:
-            specks = trilinear(scene.texels, noise, x * fine, y * fine, size * fine)[0]
-            # The coarse noise is rotated too.
-            u, v = (x * 0.8 + y * 0.6) * coarse, (y * 0.8 - x * 0.6) * coarse
-            _, stains, warmth, _ = trilinear(scene.texels, noise, u, v, size * coarse)
-            factor = max(1.0 + (specks + stains - 1.0) * (2.2 * material.grain), 0.2)
-            warmth = (warmth - 0.5) * (0.3 * material.grain)
-            tint = tint[0] * (factor + factor * warmth), tint[1] * factor, tint[2] * (factor - factor * warmth)
+    if material.grain > 0 and len(scene.room):
+        tint = scaled(tint, max(1.0 + (read.specks - 0.5) * (ROOM_GRAIN_GAIN * material.grain), 0.2))
+    elif material.grain > 0:
+        factor = max(1.0 + (read.specks + read.stains - 1.0) * (2.2 * material.grain), 0.2)
+        warmth = (read.warmth - 0.5) * (0.3 * material.grain)
+        tint = tint[0] * (factor + factor * warmth), tint[1] * factor, tint[2] * (factor - factor * warmth)
     if material.texture != NO_TEXTURE:
-        uv, across, down = texture_coordinates(face, hit)
-        red, green, blue, alpha = anisotropic(scene.texels, scene.textures[material.texture], uv, across, down)
+        red, green, blue, alpha = read.rgba
         if not face.surface & CUTOUT:
             glass = 1.0 - alpha
             tint = lerp(tint, (1.0, 1.0, 1.0), glass)
@@ -133,6 +116,8 @@ def shade(
     frame: FrameData,
     face: Any,
     hit: Hit,
+    footprint_m: Simd,
+    read: LookUps,
     rays: Vector,
     focal_px: float,
     side: float,
@@ -143,14 +128,15 @@ def shade(
     ``rays`` are in the rig's axes, and ``side`` is -1 where the face is seen from behind.
     """
     light, material, pose = scene.light[0], scene.materials[face.material], frame.bodies[face.body].world_from_body
-    footprint_m = two_taps(hit.across_m, hit.down_m)[0]
-    albedo, glass = _albedo(scene, face, hit, footprint_m * 1.3)
+    albedo, glass = _albedo(scene, face, read)
     normal, bend = _shading_normal(face, hit, footprint_m)
     normal = scaled(rotated(pose, normal), 1.0 if face.surface & FOLIAGE else side)
     if len(scene.room):
-        incoming, sun, sky = incoming_room_light(scene, frame, face, hit, normal, footprint_m, nearby.shadows)
+        incoming, sun, sky = incoming_room_light(
+            scene, frame, face, hit, normal, footprint_m, read.sun_hidden, nearby.shadows
+        )
     else:
-        incoming, sun, sky = incoming_light(scene, frame, face, hit, normal, side, nearby.shadows)
+        incoming, sun, sky = incoming_light(scene, frame, face, hit, normal, read, nearby.shadows)
     ripple, lit_fog = full_like(sky, 0.0), full_like(sky, 1.0)
     tunnel = frame.bodies[face.body].tunnel if face.body else face.tunnel
     if tunnel != NO_TUNNEL:
