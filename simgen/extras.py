@@ -6,7 +6,6 @@ import platform
 import shlex
 import sys
 from collections.abc import Sequence
-from importlib.metadata import distribution
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -59,6 +58,8 @@ def install_command(extra: str) -> str:
     pip, clone = [sys.executable, "-m", "pip", "install"], Path(__file__).parents[1]
     if (clone / "pyproject.toml").is_file():
         return shlex.join([*pip, "--editable", f"{clone}[{extra}]"])
+    from importlib.metadata import distribution  # Only now, since every command imports this module.
+
     origin = json.loads(distribution("simgen").read_text("direct_url.json") or "{}")
     if "url" not in origin:
         return f"{shlex.join([*pip, f'.[{extra}]'])} (in a clone of simgen)"

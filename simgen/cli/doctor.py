@@ -2,7 +2,7 @@
 
 import platform
 import re
-from importlib import import_module, metadata
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -43,6 +43,8 @@ def doctor(carla: Servers = None, carla_launch: Launcher = None, device: OnDevic
 
 def _installation() -> tuple[dict[str, str], list[str]]:
     """Return the rows of the report, and the required libraries that do not load."""
+    from importlib import metadata  # Only now, since every command imports this module.
+
     findings = {"simgen": __version__, "Python": f"{platform.python_version()} on {platform.platform()}"}
     broken = []
     for requirement in metadata.requires("simgen") or []:
@@ -66,6 +68,8 @@ def _fault(module: str) -> str | None:
 
 
 def _version(name: str) -> str:
+    from importlib import metadata
+
     return next((found.version for found in metadata.distributions(name=name)), "importable")
 
 
@@ -77,7 +81,7 @@ def _resources() -> dict[str, str]:
         "cores": str(machine.cores()),
         "memory": size_text(machine.memory_bytes()),
         "disk": f"{size_text(machine.usable_disk_bytes(Path()))} available in {Path.cwd()}",
-        "kernel cache": str(cache_folder()),
+        "cache": str(cache_folder()),
     } | ({"GPUs": _gpus()} if find_spec("numba_cuda") else {})
 
 

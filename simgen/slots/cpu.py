@@ -26,4 +26,4 @@ class CpuPool(SlotPool):
 
     def describe(self, slots: Sequence[Slot]) -> PoolSummary:
         workers = f"{counted(len(slots), 'worker')} of {counted(slots[0].threads, 'thread')}{on_nodes(self._cluster)}"
-        return PoolSummary(self.world.name, workers + (", and a minute once to compile" if is_first_use() else ""))
+        return PoolSummary(self.world.name, workers + (", and half a minute once to compile" if is_first_use() else ""))

@@ -120,6 +120,14 @@ class Drive(Protocol):
 
 
 @runtime_checkable
+class SupportsCompilingAhead(Protocol):
+    """A world that can compile its kernels for the CPU before it has built a map."""
+
+    def compile_ahead(self, clip: Clip) -> None:
+        """Compile the slowest of the kernels that the clip will need."""
+
+
+@runtime_checkable
 class SupportsLookahead(Protocol):
     """A drive that works ahead of its steps. Before the first, it is told where it will be asked to stop."""
 

@@ -71,7 +71,8 @@ def draw_shadow_maps(
             entry["starts"][level] = start
             start += (int(entry["width"]) * int(entry["height"])) >> (2 * level)
     shadow_texels = np.zeros(start + 2 * WIDTH, np.int32)  # Whole vectors are read and written.
-    _draw(faces, materials, textures, texels, maps, shadow_texels)
+    if len(casters := np.flatnonzero((faces["body"] == 0) & (faces["surface"] & GROUND == 0))):
+        _draw(faces, casters, materials, textures, texels, maps, shadow_texels)
     return maps, shadow_texels
 
 
@@ -205,6 +206,7 @@ def _build_mip_levels(shadow_map: Any, out: np.ndarray) -> None:
 @kernel
 def _draw(
     faces: np.ndarray,
+    casters: np.ndarray,
     materials: np.ndarray,
     textures: np.ndarray,
     texels: np.ndarray,
@@ -212,8 +214,7 @@ def _draw(
     out: np.ndarray,
 ) -> None:
     for shadow_map in maps:
-        for number in range(len(faces)):
+        for number in casters:
             face = faces[number]
-            if face.body == 0 and not face.surface & GROUND:
-                _draw_face(face, number, textures[max(materials[face.material].texture, 0)], texels, shadow_map, out)
+            _draw_face(face, number, textures[max(materials[face.material].texture, 0)], texels, shadow_map, out)
         _build_mip_levels(shadow_map, out)

@@ -36,15 +36,21 @@ class _KernelLocks(event.Listener):
 
 
 @contextmanager
-def share_compile_lock(lock_path: str) -> Iterator[None]:
-    """Let only one of the processes that name this file work on a kernel. The others then find it in the cache."""
+def share_compile_lock(lock_path: str) -> Iterator[bool]:
+    """Let only one of the processes that name this file work on a kernel. The others then find it in the cache.
+
+    Of the processes that are in this block at the same time, the first gets True.
+    """
     with ExitStack() as stack:
         stack.enter_context(event.install_listener("numba:compiler_lock", _TIMER))
+        is_first = False
         with suppress(OSError):  # Taking turns only saves work, so a disk without locks is no reason to fail.
             descriptor = os.open(lock_path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
             stack.callback(os.close, descriptor)
             stack.enter_context(event.install_listener(KERNEL_EVENT, _KernelLocks(descriptor)))
-        yield
+            fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, byte_of("the first process"))
+            is_first = True
+        yield is_first
 
 
 def compile_seconds() -> float:

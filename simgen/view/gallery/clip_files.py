@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from simgen import machine
 from simgen.dataset.format import layout
 from simgen.dataset.read import hub
 from simgen.dataset.read.label_series import find_added
@@ -37,6 +38,8 @@ _FIRST_LINE, _END = "/* A clip of a gallery by simgen view. */ receiveClip([\n",
 _CLOSE_MARK = "-close"
 _FEW_CLIPS = 16
 """Fewer are drawn sooner than child processes start."""
+_SLOW_CLIP_BYTES = 10e6
+"""A larger clip takes seconds to draw in detail, which is worth a process of its own."""
 
 
 class ClipChoice(NamedTuple):
@@ -60,11 +63,19 @@ def write_clip_files(choices: Sequence[ClipChoice], root: Path, folder: Path) ->
     named = [(_file_name(choice), choice) for choice in choices]
     entries = {name: kept(name) for name, _ in named}
     missing = {name: choice for name, choice in named if not entries[name]}
-    with WorkerPool(1 if len(missing) < _FEW_CLIPS else None, progress=True) as pool:
+    with WorkerPool(_workers(list(missing.values())), progress=True) as pool:
         calls = [(choice, folder / name) for name, choice in missing.items()]
         results = pool.map(_draw, calls, "clip", "gallery")
         entries |= {name: None if isinstance(r, SimgenError) else r for name, r in zip(missing, results, strict=True)}
     return [entry | {"file": name} if (entry := entries[name]) else _unreadable(choice.path) for name, choice in named]
+
+
+def _workers(choices: Sequence[ClipChoice]) -> int | None:
+    """Return the number of processes that are to draw the clips, or None for as many as fit."""
+    if len(choices) >= _FEW_CLIPS:
+        return None
+    slow = sum(each.path.stat().st_size > _SLOW_CLIP_BYTES for each in choices if each.window_us and each.path.exists())
+    return max(min(slow, machine.cores()), 1)
 
 
 def published_clip_files(mirror: hub.Mirror) -> list[str]:

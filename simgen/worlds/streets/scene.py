@@ -7,9 +7,11 @@ import numpy as np
 
 from simgen.render.labels.unlit import unlit
 from simgen.render.lights import daylight
-from simgen.render.materials import Material
-from simgen.render.renderer import make_renderer
-from simgen.render.scene import SceneDescription, ScenePoses, ShadowRegion
+from simgen.render.materials import Material, Surface
+from simgen.render.mesh import MeshBuilder
+from simgen.render.renderer import make_renderer, render
+from simgen.render.scene import SceneDescription, ScenePoses, ShadowRegion, look_at
+from simgen.rig import Rig
 from simgen.scenario.clip import Clip
 from simgen.scenario.script import Script
 from simgen.seeds import stream
@@ -42,6 +44,15 @@ def drive_through(
     renderer = make_renderer(scene if is_lit else unlit(scene), device, threads)
     make_path = partial(_own_rig_path, town, clip, script)
     return RenderedDrive(clip, renderer, scene.poses_at, town.network.origin_m, traffic.attributes, make_path)
+
+
+def draw_bare_ground(clip: Clip) -> None:
+    """Draw the least scene that needs the same kernels as a town."""
+    faces = MeshBuilder()
+    faces.add([(0, 0, 0), (1, 0, 0), (0, 1, 0)], Material(Semantic.ROAD, surface=Surface.GROUND))
+    light = daylight(12, 0, clip.weather.visibility_m, stream("clouds"))
+    poses, rig = ScenePoses(look_at((0, 0, 1), (0, 0, 0))), Rig(1, 1, 16, 16, fov_deg=90, baseline_m=0.1)
+    render(SceneDescription(faces.build(), light, rig, lambda t_s: poses))
 
 
 def _own_rig_path(town: Town, clip: Clip, script: Script | None) -> PoseAt:

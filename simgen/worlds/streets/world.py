@@ -43,6 +43,11 @@ class StreetWorld:
         with closing(drive_through(build_town(map_info), clip, threads, script, device)) as drive:
             yield drive
 
+    def compile_ahead(self, clip: Clip) -> None:
+        from simgen.worlds.streets.scene import draw_bare_ground
+
+        draw_bare_ground(clip)
+
     def check_clips(self, map_info: MapInfo, clips: Sequence[Clip]) -> None:
         """Raise ``InputError`` if a clip's trajectory fits nowhere. The town is built only if there is one."""
         if recorded := [(clip, clip.motion) for clip in clips if clip.motion and clip.motion.file]:
