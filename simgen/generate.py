@@ -10,6 +10,7 @@ from pathlib import Path
 from simgen.dataset.format import layout
 from simgen.dataset.format.part import Part
 from simgen.errors import SimgenError
+from simgen.files.paths import cache_limit_bytes
 from simgen.formatting import counted, duration_text, size_text
 from simgen.runner.folder.claims import Claims
 from simgen.runner.folder.cleanup import clean_folder
@@ -77,6 +78,7 @@ def run(
         if not quiet:
             print(text, flush=True)
 
+    cache_limit_bytes()  # A wrong one is refused now, and not by every worker.
     addresses = flatten_names(carla)
     in_carla = bool(addresses) or carla_launch is not None
     scenario = scenario_in_world(scenario, in_carla=in_carla, world=world)

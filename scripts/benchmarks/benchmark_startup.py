@@ -69,10 +69,14 @@ def time_demo(scratch: Path) -> Path:
     return scratch / "demo"
 
 
+def _quickest_s(*arguments: object) -> float:
+    return min(run_simgen(*arguments).cpu_s for _ in range(2))
+
+
 def time_commands(data: Path) -> None:
     names = [[], *([command.__name__.removesuffix("_")] for command in COMMANDS)]
-    help_s = [run_simgen(*name, "--help").cpu_s for name in names]
-    info_s = min(run_simgen("info", data).cpu_s for _ in range(2))
+    help_s = [_quickest_s(*name, "--help") for name in names]
+    info_s = _quickest_s("info", data)
     report_row("`--help` of simgen and of each command", f"{min(help_s):.2f} to {max(help_s):.2f} s")
     report_row("`info` on a small data set", f"{info_s:.2f} s")
     report_target("Help in 0.3 s", max(help_s) <= 0.3)

@@ -51,8 +51,10 @@ def face_records(
     # A face looks the same when its ``uv`` moves by these.
     periods = np.array([each.emission.pattern_repeats if each.emission else (1, 1) for each in mesh.materials], float)
     # Corners are rounded first, so that a face which float32 shrinks to nothing gets no normal, and is not drawn.
-    geometry = (np.ascontiguousarray(array, np.float32) for array in (mesh.corners_m, mesh.uv, mesh.normals))
-    _fill(faces, *geometry, mesh.material.astype(np.int32), periods, order, clusters, surface, depth_bias)
+    corners_m, uv, normals = (
+        np.ascontiguousarray(each, np.float32) for each in (mesh.corners_m, mesh.uv, mesh.normals)
+    )
+    _fill(faces, corners_m, uv, normals, mesh.material.astype(np.int32), periods, order, clusters, surface, depth_bias)
     return faces
 
 

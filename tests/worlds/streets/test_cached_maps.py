@@ -8,6 +8,7 @@ from simgen.scenario.loading import load_scenario
 from simgen.scenario.plan import plan_map
 from simgen.worlds.streets import scene
 from simgen.worlds.streets.town import build
+from simgen.worlds.streets.traffic import stepper
 from simgen.worlds.streets.traffic.simulation import Traffic
 from simgen.worlds.streets.world import StreetWorld
 
@@ -31,4 +32,5 @@ def test_a_night_from_the_cache_is_the_night_that_was_built(map_cache, tmp_path,
     built = arrays()
     monkeypatch.setattr(build, "town_on_ground", None)
     monkeypatch.setattr(buffers, "mip_levels", None)
+    monkeypatch.setattr(stepper, "roadways", None)
     assert all(np.array_equal(first, second) for first, second in zip(built, arrays(), strict=True))

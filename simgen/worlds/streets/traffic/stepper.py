@@ -6,8 +6,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from simgen.compute.disk_cache import cached
 from simgen.scenario.clip import Clip
 from simgen.seeds import stream
+from simgen.worlds.streets.roads.network import RoadNetwork
 from simgen.worlds.streets.town.town import Town
 from simgen.worlds.streets.traffic.kernels.car_following import TRAVELLED, move
 from simgen.worlds.streets.traffic.kernels.records import CAR
@@ -39,10 +41,15 @@ _PATHS_BY_TOWN: WeakKeyDictionary[Town, TownPaths] = WeakKeyDictionary()
 def town_paths(town: Town) -> TownPaths:
     """Return a town's paths, which are worked out once and kept for as long as the town is."""
     if town not in _PATHS_BY_TOWN:
-        roads, left_m = roadways(town.network)
-        paths = roads.joined(footpaths(town, roads))
-        _PATHS_BY_TOWN[town] = TownPaths(roads, paths, point_table(paths), split_into_regions(roads, left_m))
+        layout = town.network, town.walkways_m, town.crossings_m
+        _PATHS_BY_TOWN[town] = cached(("paths", layout), lambda: _find_paths(*layout))
     return _PATHS_BY_TOWN[town]
+
+
+def _find_paths(network: RoadNetwork, walkways_m: Sequence[np.ndarray], crossings_m: np.ndarray) -> TownPaths:
+    roads, left_m = roadways(network)
+    paths = roads.joined(footpaths(walkways_m, crossings_m, roads))
+    return TownPaths(roads, paths, point_table(paths), split_into_regions(roads, left_m))
 
 
 def start_point(town: Town, clip: Clip) -> int:

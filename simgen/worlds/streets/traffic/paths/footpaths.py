@@ -1,11 +1,11 @@
 """Turn walkways and crossings into a path graph, on which people keep right and turn round where a walkway ends."""
 
+from collections.abc import Sequence
 from itertools import pairwise, product
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from simgen.worlds.streets.town.town import Town
 from simgen.worlds.streets.traffic.kernels.records import PERSON
 from simgen.worlds.streets.traffic.paths.graph import PathGraph, chain
 
@@ -18,15 +18,15 @@ WALKING_M_S = 1.35
 _U_TURN_RAD = np.linspace(0, np.pi, 5)[1:-1]
 
 
-def footpaths(town: Town, roads: PathGraph) -> PathGraph:
-    loops = [loop for walkway in town.walkways_m for loop in _both_ways(walkway)]
+def footpaths(walkways_m: Sequence[np.ndarray], crossings_m: np.ndarray, roads: PathGraph) -> PathGraph:
+    loops = [loop for walkway in walkways_m for loop in _both_ways(walkway)]
     pieces, edges, size = [np.empty((0, 3))], [np.empty((0, 2), int)], 0
     for loop in loops:
         pieces.append(loop)
         edges.append(chain(size + np.r_[: len(loop), 0]))
         size += len(loop)
     pavements = _paths(pieces, edges, size)
-    for way, joins, leaves in _crossings(town, pavements, roads) if loops else ():
+    for way, joins, leaves in _crossings(walkways_m, crossings_m, pavements, roads) if loops else ():
         pieces.append(way)
         edges.append(chain(size + np.arange(len(way))))
         edges.append(np.array([*product(joins, [size]), *product([size + len(way) - 1], leaves)]))
@@ -64,9 +64,11 @@ def _both_ways(walkway: np.ndarray) -> list[np.ndarray]:
     return [np.concatenate(halves)]
 
 
-def _crossings(town: Town, pavements: PathGraph, roads: PathGraph) -> list[tuple[np.ndarray, list[int], list[int]]]:
+def _crossings(
+    walkways_m: Sequence[np.ndarray], crossings_m: np.ndarray, pavements: PathGraph, roads: PathGraph
+) -> list[tuple[np.ndarray, list[int], list[int]]]:
     """Return a path (N, 3) each way over each crossing, with the pavement points before and after that path."""
-    middles_m = np.concatenate(town.walkways_m)
+    middles_m = np.concatenate(walkways_m)
     middle_tree, pavement_tree, road_tree = KDTree(middles_m), KDTree(pavements.centre_m), KDTree(roads.centre_m)
 
     def side_by_side(middle_m: np.ndarray) -> np.ndarray:
@@ -76,7 +78,7 @@ def _crossings(town: Town, pavements: PathGraph, roads: PathGraph) -> list[tuple
         return near[[0, np.argmax(opposed)]]
 
     ways = []
-    for kerbs_m in town.crossings_m:
+    for kerbs_m in crossings_m:
         ends_m = middles_m[middle_tree.query(kerbs_m)[1]]
         to_kerb, on_road, from_kerb = (_between(a, b) for a, b in pairwise([ends_m[0], *kerbs_m, ends_m[1]]))
         on_road[:, 2] = _road_height_m(roads, road_tree.query(on_road)[1], on_road)
