@@ -8,27 +8,17 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-import cv2
 import numpy as np
-from PIL import BmpImagePlugin, JpegImagePlugin, PngImagePlugin, PpmImagePlugin, WebPImagePlugin
 
 from simgen.errors import InputError
 
 MAX_PICTURE_PIXELS = 8192 * 8192
 _TIFF_STARTS = (b"II", b"MM")
-_OTHER_FORMATS = (
-    PngImagePlugin.PngImageFile,
-    JpegImagePlugin.JpegImageFile,
-    BmpImagePlugin.BmpImageFile,
-    PpmImagePlugin.PpmImageFile,
-    WebPImagePlugin.WebPImageFile,
-)
-"""Pillow's header readers. They are called directly, since ``Image.open`` refuses a large light field's mosaic."""
 _MAX_TIFF_SAMPLES = 8
 _ORIENTATION_TAG = 274
 _TURNS = {2: (1, -1), 3: (-1, -1), 4: (-1, 1), 5: (1, 1), 6: (1, -1), 7: (-1, -1), 8: (-1, 1)}
 """The row and column steps that undo each Exif orientation. From 5 on, the image is transposed first."""
-_DECODING_ERRORS = (OSError, ValueError, TypeError, RuntimeError, LookupError, struct.error, zlib.error, cv2.error)
+_DECODING_ERRORS = (OSError, ValueError, TypeError, RuntimeError, LookupError, struct.error, zlib.error)
 
 _Opened = tuple[int, int, int, Callable[[], np.ndarray]]
 """The width, height and Exif orientation in a file's header, and a function that decodes its pixels."""
@@ -83,7 +73,15 @@ def _open_tiff(file: IO[bytes]) -> _Opened:
 
 
 def _open_other(file: IO[bytes]) -> _Opened:
-    for kind in _OTHER_FORMATS:
+    # Libraries are imported where they are used, since a video or a recording needs none of them.
+    from PIL.BmpImagePlugin import BmpImageFile
+    from PIL.JpegImagePlugin import JpegImageFile
+    from PIL.PngImagePlugin import PngImageFile
+    from PIL.PpmImagePlugin import PpmImageFile
+    from PIL.WebPImagePlugin import WebPImageFile
+
+    # Pillow's header readers are called directly, since ``Image.open`` refuses a large light field's mosaic.
+    for kind in PngImageFile, JpegImageFile, BmpImageFile, PpmImageFile, WebPImageFile:
         file.seek(0)
         with suppress(SyntaxError):  # Pillow raises this for a file of another format.
             image = kind(file)
@@ -95,10 +93,14 @@ def _open_other(file: IO[bytes]) -> _Opened:
 
 def _decode_other(file: IO[bytes]) -> np.ndarray:
     """Decode with OpenCV, since Pillow cuts 16-bit colour to 8 bits."""
+    import cv2
+
     file.seek(0)
     level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     try:
         image = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
+    except cv2.error as error:
+        raise ValueError("damaged") from error
     finally:
         cv2.utils.logging.setLogLevel(level)
     if image is None:

@@ -1,6 +1,5 @@
 """Compute ``simgen.luminance`` of a video's frames, several times as fast where they have 8 bits."""
 
-import cv2
 import numpy as np
 
 from simgen.compute.jit import kernel
@@ -33,6 +32,8 @@ def brightness(image: np.ndarray, domain: Domain, is_linear: bool = False) -> np
     if image.dtype != np.uint8:
         return luminance(rgb, domain)
     if domain == "linear":
+        import cv2
+
         return cv2.LUT(rgb, _LINEAR_LEVELS) @ np.array(LINEAR_WEIGHTS, np.float32)
     return _mix(rgb.ravel(), *(np.float32(weight / 255) for weight in DISPLAY_WEIGHTS)).reshape(image.shape[:2])
 

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from tqdm import tqdm
@@ -28,8 +28,10 @@ from simgen.scenario.sensor import EIGHT_BIT_LOG_EPS
 from simgen.scenario.settings import Settings
 from simgen.seeds import derive_seed, stream
 from simgen.sensor import REVISION, Sensor, make_sensor
-from simgen.sensor.interpolation import InterpolatingSensor
 from simgen.sensor.models.photometric import for_8_bit_frames
+
+if TYPE_CHECKING:
+    from simgen.sensor.interpolation import InterpolatingSensor
 
 _FRAMES_PER_WRITE = 16
 
@@ -106,10 +108,13 @@ class _SensorSetup:
         thresholds = {key: draw(getattr(sensor, key), stream(seed, key)) for key in ("threshold_pos", "threshold_neg")}
         return cls(settings.model_copy(update={"sensor": sensor}), options, seed, thresholds, start_us)
 
-    def sensor(self, view: View) -> Sensor | InterpolatingSensor:
+    def sensor(self, view: View) -> "Sensor | InterpolatingSensor":
         sensor = make_sensor(self.settings.sensor, seed=derive_seed(self.seed, "sensor", *view), **self.thresholds)
-        sampling = Sampling(**self.settings.sampling.model_dump(exclude_none=True))
-        return InterpolatingSensor(sensor, sampling) if self.options.interpolate else sensor
+        if not self.options.interpolate:
+            return sensor
+        from simgen.sensor.interpolation import InterpolatingSensor  # Only now, since it loads OpenCV.
+
+        return InterpolatingSensor(sensor, Sampling(**self.settings.sampling.model_dump(exclude_none=True)))
 
     def attributes(self, sources: dict[View, TrimmedFrames]) -> dict[str, Any]:
         options, stored = self.options, self.settings.stored()
@@ -144,18 +149,20 @@ def _simulate(writer: ShardWriter, view: View, video: TrimmedFrames, setup: _Sen
     given = setup.settings.sensor
     is_linear = given.linear_frames == str(video.source.size) and is_grey(next(video.frames())[1])
     waiting: list[Events] = []
+    waiting_events = 0
     for t_us, image in tqdm(video.frames(), name, count + video.lead_in, leave=False, unit=" frames", disable=None):
         t_us -= setup.start_us
         waiting.append(sensor.step(brightness(image, given.domain, is_linear), t_us))
-        if len(waiting) >= _FRAMES_PER_WRITE or sum(map(len, waiting)) >= BATCH_EVENTS:
+        waiting_events += len(waiting[-1])
+        if len(waiting) >= _FRAMES_PER_WRITE or waiting_events >= BATCH_EVENTS:
             add_events_in_clip(writer, view, Events.joined(waiting))
-            waiting.clear()
+            waiting, waiting_events = [], 0
         # Keep the first frame of each key-frame interval. The extra microsecond allows for rounded frame times.
         if setup.options.frames and 0 <= t_us <= duration_us and (key := int((t_us + 1) // key_interval_us)) > last_key:
             writer.add_view_frame(view, t_us, as_8bit_frame(image))
             last_key = key
     steps: tuple[int, int, float | None] = count - 1, 0, None
-    if isinstance(sensor, InterpolatingSensor):
+    if not isinstance(sensor, Sensor):
         waiting.append(sensor.finish())
         steps = sensor.steps, sensor.steps_at_max_rate, sensor.max_motion_px
     add_events_in_clip(writer, view, Events.joined(waiting))

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from simgen.calibration.pixels import Size
@@ -96,6 +95,8 @@ class TrimmedFrames:
 def _resized(image: np.ndarray, size: Size) -> np.ndarray:
     if size == Size.of(image):
         return image
+    import cv2
+
     # Shrink first, then enlarge: INTER_AREA averages only if no axis grows, and would otherwise skip pixels.
     smaller = Size(min(size.width, image.shape[1]), min(size.height, image.shape[0]))
     if smaller != Size.of(image):

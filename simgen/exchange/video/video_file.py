@@ -1,6 +1,7 @@
 """Read a video file with PyAV, and refuse one that is cut short or damaged."""
 
 from array import array
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from fractions import Fraction
@@ -82,16 +83,15 @@ def _open(path: Path, **options: str) -> Iterator[Any]:
 
 def _packet_times(path: Path, file: Any, stream: Any) -> tuple[np.ndarray, np.ndarray]:
     """Return the frames' presentation times, sorted, and the packets' decoding times: in ticks, or NaN if unknown."""
-    shown, decoded, ends_s, packets = array("d"), array("d"), [0.0, 0.0], 0
+    shown, decoded, ends, packets = array("d"), array("d"), defaultdict[int, int](int), 0
     first_key = np.inf
     for packet in file.demux():
         if not packet.size:
             continue
-        is_ours = packet.stream.index == stream.index
-        stamp = packet.dts if packet.pts is None else packet.pts
+        index, stamp = packet.stream_index, packet.dts if packet.pts is None else packet.pts
         if stamp is not None:
-            ends_s[is_ours] = max(ends_s[is_ours], float((stamp + (packet.duration or 0)) * packet.time_base))
-        if is_ours:
+            ends[index] = max(ends[index], stamp + (packet.duration or 0))
+        if index == stream.index:
             packets += 1
             if packet.is_corrupt:
                 raise InputError(f"{path}: truncated or damaged at frame {packets}")
@@ -102,7 +102,8 @@ def _packet_times(path: Path, file: Any, stream: Any) -> tuple[np.ndarray, np.nd
                 shown.append(np.nan if stamp is None else stamp)
     times = np.sort(shown)
     if packets != stream.frames:
-        _check_length(path, file, stream, max(ends_s), np.diff(times).max(initial=0) * float(stream.time_base))
+        end_s = max((float(end * file.streams[index].time_base) for index, end in ends.items()), default=0.0)
+        _check_length(path, file, stream, end_s, np.diff(times).max(initial=0) * float(stream.time_base))
     return times, np.array(decoded)
 
 
