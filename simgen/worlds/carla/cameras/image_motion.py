@@ -4,6 +4,7 @@ It looks at a grid of points and at nearby actors as rigid boxes, so it leaves o
 CARLA's own optical flow is not used: it is quantised to 0.2 px or more, and its scale is undocumented.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from simgen.calibration.calibrated_rig import CalibratedRig
 from simgen.calibration.camera import Camera
+from simgen.compute.jit import kernel, subkernel
 from simgen.rig import Rig
 from simgen.worlds.carla import axes
 from simgen.worlds.carla.cameras import decoding
@@ -56,11 +58,16 @@ def sample_points(rig: Rig, depth_bgra: np.ndarray) -> np.ndarray:
     return np.stack([x, y, z, np.ones_like(z)]).reshape(4, -1)
 
 
-def in_box(points: np.ndarray, box: carla.BoundingBox) -> np.ndarray:
-    """Tell which points (4, N), in an actor's axes, lie in its box. The box is raised to leave out the road."""
+def _cube_from_actor(box: carla.BoundingBox) -> np.ndarray:
+    """The (3, 4) transform that takes an actor's box, raised to leave out the road, to the cube from -1 to 1."""
     centre_m, half_m = (np.array([[each.x], [each.y], [each.z]]) for each in (box.location, box.extent))
     centre_m[2] += 2 * _BOX_MARGIN_M
-    return (np.abs(points[:3] - centre_m) <= half_m + _BOX_MARGIN_M).all(axis=0)
+    return np.hstack([np.eye(3), -centre_m]) / (half_m + _BOX_MARGIN_M)
+
+
+def in_box(points: np.ndarray, box: carla.BoundingBox) -> np.ndarray:
+    """Tell which points (4, N), in an actor's axes, lie in its box."""
+    return (np.abs(_cube_from_actor(box) @ points) <= 1).all(axis=0)
 
 
 def largest_motion_px(rig: Rig, points: np.ndarray, now: TickPoses, before: TickPoses) -> float:
@@ -70,15 +77,47 @@ def largest_motion_px(rig: Rig, points: np.ndarray, now: TickPoses, before: Tick
     earlier = rig_from_carla @ now.rig @ points
     for actor, (pose, box) in now.actors.items():
         if actor in before.actors:
-            local = np.linalg.inv(pose) @ now.rig @ points
-            inside = in_box(local, box)
-            earlier[:, inside] = rig_from_carla @ before.actors[actor][0] @ local[:, inside]
+            actor_from_rig = np.linalg.solve(pose, now.rig)
+            back = rig_from_carla @ before.actors[actor][0] @ actor_from_rig
+            _move_inside(points, _cube_from_actor(box) @ actor_from_rig, back, earlier)
     if isinstance(rig, CalibratedRig):
         return max(_motion_through_lens_px(camera, points, earlier) for camera in rig.cameras)
-    corners_m = rig.offsets_m()[[0, 0, -1, -1], [0, -1, 0, -1], :2, None]
-    is_px, was_px = ((each[:2] - corners_m) * (rig.focal_px / each[2].clip(_NEAREST_M)) for each in (points, earlier))
-    in_sight = (np.abs(is_px) <= np.array([[rig.width], [rig.height]]) / 2).all(axis=1)
-    return float(np.sqrt(np.square(is_px - was_px).sum(axis=1).max(where=in_sight, initial=0)))
+    corners_m = rig.offsets_m()[[0, 0, -1, -1], [0, -1, 0, -1]]
+    return _motion_in_pinholes_px(corners_m, rig.focal_px, rig.width, rig.height, points, earlier)
+
+
+@subkernel
+def _row_times(matrix: np.ndarray, row: int, points: np.ndarray, n: int) -> float:
+    x, y, z = points[0, n], points[1, n], points[2, n]
+    return matrix[row, 0] * x + matrix[row, 1] * y + matrix[row, 2] * z + matrix[row, 3]
+
+
+@kernel
+def _move_inside(points: np.ndarray, cube_from_rig: np.ndarray, move: np.ndarray, out: np.ndarray) -> None:
+    """Write ``move`` of the points that lie in a box to ``out``, and leave the others' columns as they are."""
+    for n in range(points.shape[1]):
+        for row in range(3):
+            if abs(_row_times(cube_from_rig, row, points, n)) > 1:
+                break
+        else:
+            for row in range(3):
+                out[row, n] = _row_times(move, row, points, n)
+
+
+@kernel
+def _motion_in_pinholes_px(
+    offsets_m: np.ndarray, focal_px: float, width: int, height: int, points: np.ndarray, earlier: np.ndarray
+) -> float:
+    largest = 0.0
+    for n in range(points.shape[1]):
+        scale, old_scale = focal_px / max(points[2, n], _NEAREST_M), focal_px / max(earlier[2, n], _NEAREST_M)
+        for view in range(len(offsets_m)):
+            right_m, down_m = offsets_m[view, 0], offsets_m[view, 1]
+            x, y = (points[0, n] - right_m) * scale, (points[1, n] - down_m) * scale
+            if abs(x) <= width / 2 and abs(y) <= height / 2:
+                old_x, old_y = (earlier[0, n] - right_m) * old_scale, (earlier[1, n] - down_m) * old_scale
+                largest = max(largest, (x - old_x) ** 2 + (y - old_y) ** 2)
+    return math.sqrt(largest)
 
 
 def _motion_through_lens_px(camera: Camera, points: np.ndarray, earlier: np.ndarray) -> float:
