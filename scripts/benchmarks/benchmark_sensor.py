@@ -6,12 +6,9 @@ The frames are one 346x260 camera's view of a downtown drive at 10 m/s. Renderin
 its checks on each frame and sorting the events; v2e is called directly, with its input already scaled.
 "In a rig" is simgen's speed when 25 sensors take turns, as in a run, so that their state is not in the cache.
 These sensors interpolate linearly between frames, as v2e does. "On a spline" is one sensor inside a ``SplineSensor``.
-The exit status is 1 if a ratio misses its target. The preset `noisy` is known to miss: its exact low-pass filter moves
-48 bytes for each pixel, which alone takes nearly all of the time that the target allows.
 """
 
 import argparse
-import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -23,10 +20,9 @@ from scripts.benchmarks.measuring import (
     Frames,
     downtown_frames,
     prepare_v2e,
-    print_header,
-    print_row,
     v2e_emulator,
 )
+from scripts.benchmarks.reporting import report_row, report_target, run_benchmark
 from simgen.sensor import IdealSensor, Sensor, SplineSensor, V2eParameters, V2eSensor
 
 TARGET_WITHOUT_NOISE, TARGET_WITH_NOISE = 20, 60
@@ -78,8 +74,7 @@ def measure(make: Callable[[], Stepper], frames: Frames, repeats: int) -> tuple[
     return samples / min(times_s) / 1e6, events / samples
 
 
-def compare(frames: Frames, repeats: int) -> bool:
-    """Print the table, and say whether any target was missed."""
+def compare(frames: Frames, repeats: int) -> None:
     with_v2e = prepare_v2e()
     grey_frames = [(frame * 255, t_us) for frame, t_us in frames]
     model = partial(V2eSensor, pos_thres=THRESHOLD, neg_thres=THRESHOLD)
@@ -97,41 +92,36 @@ def compare(frames: Frames, repeats: int) -> bool:
     )
     ideal = partial(IdealSensor, threshold_pos=THRESHOLD, threshold_neg=THRESHOLD)
     cases: list[tuple[str, Callable[[], Sensor], V2eParameters, int]] = [
-        ("ideal", ideal, plain().parameters, TARGET_WITHOUT_NOISE),
-        ("v2e, clean", clean, clean().parameters, TARGET_WITHOUT_NOISE),
-        ("v2e, noisy", noisy, noisy().parameters, TARGET_WITH_NOISE),
-        ("v2e, its command line's noise", command_line, command_line().parameters, TARGET_WITH_NOISE),
+        ("`ideal`", ideal, plain().parameters, TARGET_WITHOUT_NOISE),
+        ("`v2e`, preset `clean`", clean, clean().parameters, TARGET_WITHOUT_NOISE),
+        ("`v2e`, preset `noisy`", noisy, noisy().parameters, TARGET_WITH_NOISE),
+        ("`v2e`, with the noise of v2e's command line", command_line, command_line().parameters, TARGET_WITH_NOISE),
     ]
-    theirs = ["v2e Mpx/s", "events/px/step", "Ratio", "Target"] if with_v2e else []
-    print_header("Model", "simgen Mpx/s", "In a rig", "On a spline", "events/px/step", *theirs)
-    missed = False
     for name, make, parameters, target in cases:
         speed, events = measure(partial(simgen_stepper, make), frames, repeats)
         rig_speed = RIG_VIEWS * measure(partial(rig_stepper, make), frames[: SETTLING_STEPS + RIG_STEPS], 1)[0]
         spline_speed, _ = measure(partial(spline_stepper, make), frames, repeats)
-        row = [name, f"{speed:.0f}", f"{rig_speed:.0f}", f"{spline_speed:.0f}", f"{events:.3f}"]
-        if with_v2e:
-            their_speed, their_events = measure(partial(v2e_stepper, parameters), grey_frames, repeats)
-            ratio = speed / their_speed
-            missed |= ratio < target
-            verdict = f"{target}x {'MISSED' if ratio < target else 'met'}"
-            row += [f"{their_speed:.1f}", f"{their_events:.3f}", f"{ratio:.1f}x", verdict]
-        print_row(*row)
-    return missed
+        figure = f"{speed:.0f} Mpx/s; {rig_speed:.0f} in a rig; {spline_speed:.0f} on a spline"
+        if not with_v2e:
+            report_row(name, figure)
+            continue
+        their_speed, their_events = measure(partial(v2e_stepper, parameters), grey_frames, repeats)
+        report_row(name, figure, peer=f"v2e: {their_speed:.1f} Mpx/s", ratio=speed / their_speed)
+        print(f"  {events:.3f} events per pixel and step, and {their_events:.3f} from v2e")
+        report_target(f"  {target} times as fast as v2e", speed / their_speed >= target)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=300, help="timed steps of the drive")
-    parser.add_argument("--repeats", type=int, default=3, help="the best of this many is reported")
+    parser.add_argument("--repeats", type=int, default=2, help="the best of this many is reported")
     arguments = parser.parse_args()
     if min(arguments.steps, arguments.repeats) < 1:
         parser.error("--steps and --repeats must be at least 1")
     frames = downtown_frames(SETTLING_STEPS + arguments.steps)
     print(f"{len(frames)} frames of downtown over {frames[-1][1] / 1e6:.3f} s, thresholds {THRESHOLD}\n")
-    if compare(frames, arguments.repeats):
-        sys.exit(1)
+    compare(frames, arguments.repeats)
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)
