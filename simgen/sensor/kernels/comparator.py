@@ -6,10 +6,10 @@ import numpy as np
 
 from simgen.compute.jit import kernel, subkernel
 from simgen.compute.memory import load, prefetch, store
-from simgen.compute.simd import WIDTH, Simd, floats, ints, mask_bits
+from simgen.compute.simd import WIDTH, Simd, floats, from_double, ints, mask_bits
 from simgen.sensor.kernels.candidates import BLOCK, LOOK_AHEAD, MASKS, ZERO_COUNT, flag, list_flagged
 from simgen.sensor.kernels.keys import append, pack, timestamp
-from simgen.sensor.kernels.pixel_table import read, reference_minus
+from simgen.sensor.kernels.pixel_table import read
 from simgen.sensor.kernels.response import exponent_bits, response, surely_valid
 
 TIE_MARGIN = np.float32(2.0**-16)
@@ -17,6 +17,8 @@ TIE_MARGIN = np.float32(2.0**-16)
 
 SCREENING_MARGIN = np.float32(1.001)
 """Screening overrates changes by this factor, so that rounding and ties never hide a pixel that will fire."""
+SCREENING_SLACK = np.float32(3e-4)
+"""Screening that works on rounded levels lowers the thresholds by this much instead."""
 
 Thresholds = tuple[float, float]
 """The ON and the OFF contrast threshold, both positive."""
@@ -48,11 +50,11 @@ def _own_or_nominal(nominal: Thresholds, mismatched: np.ndarray | None, pixel: A
 
 
 @subkernel
-def _excess(nominal: Thresholds, mismatched: np.ndarray | None, i: int, rise: Simd, fall: Simd) -> Simd:
-    """How far a ``rise`` or a ``fall`` goes beyond its threshold, for the eight pixels from ``i``."""
+def thresholds_at(nominal: Thresholds, mismatched: np.ndarray | None, at: Any) -> tuple[Simd, Simd]:
+    """The ON and OFF thresholds of eight pixels, which ``at`` names as in ``pixel_table``."""
     if mismatched is None:
-        return max(rise - nominal[0], fall - nominal[1])
-    return max(rise - read(mismatched, 0, i), fall - read(mismatched, 1, i))
+        return floats(nominal[0]), floats(nominal[1])
+    return read(mismatched, 0, at), read(mismatched, 1, at)
 
 
 @subkernel
@@ -91,12 +93,11 @@ def fire_ramp(
 
 
 @subkernel
-def may_cross(state: ComparatorState, i: int, lows: Simd, highs: Simd) -> Simd:
-    """Which of the eight pixels from ``i`` may reach a threshold, if their levels stay from ``lows`` to ``highs``."""
-    # This is the reference less ``highs``, so the greatest rise is its negative.
-    shortfall = reference_minus(state.references, i, highs, floats(0), 0)
-    rise, fall = shortfall * -SCREENING_MARGIN, (shortfall + (highs - lows)) * SCREENING_MARGIN
-    return _excess(state.nominal, state.mismatched, i, rise, fall) >= 0
+def _may_cross(state: ComparatorState, i: int, levels: Simd) -> Simd:
+    """Which of the eight pixels from ``i`` may reach a threshold on the way to ``levels``."""
+    pos, neg = thresholds_at(state.nominal, state.mismatched, i)
+    rise = levels - from_double(load(state.references, i))
+    return max(rise - pos, -neg - rise) >= -SCREENING_SLACK
 
 
 @kernel
@@ -118,8 +119,7 @@ def screen_lines(fields: tuple[Any, ...], frame: np.ndarray) -> tuple[np.ndarray
             exponents = max(exponents, exponent_bits(values))
             store(after, i, response(values, state.log_eps))
         for i in range(start, stop, WIDTH):
-            levels = load(after, i)
-            flag(masks, i, mask_bits(may_cross(state, i, levels, levels)))
+            flag(masks, i, mask_bits(_may_cross(state, i, load(after, i))))
         listed = list_flagged(masks, start, stop, pixels, listed)
         for n in range(counted, listed):
             pixel = np.uint32(pixels[np.uint64(n)])  # An unsigned index spares numba's test for a negative one.

@@ -13,10 +13,10 @@ from simgen.compute.memory import load, prefetch, store
 from simgen.compute.simd import WIDTH, Simd, floats, floor, from_double, ints, mask_bits, to_double, where
 from simgen.sensor.kernels.bands import EMPTY_BAND, band_around, leaves_band
 from simgen.sensor.kernels.candidates import BLOCK, MASKS, ZERO_COUNT, flag, list_flagged
-from simgen.sensor.kernels.comparator import TIE_MARGIN, ComparatorState, Thresholds
+from simgen.sensor.kernels.comparator import TIE_MARGIN, ComparatorState, Thresholds, thresholds_at
 from simgen.sensor.kernels.curved_comparator import RAMPS, control_points
 from simgen.sensor.kernels.keys import append, pack, timestamp
-from simgen.sensor.kernels.pixel_table import read, write
+from simgen.sensor.kernels.pixel_table import write
 from simgen.sensor.kernels.response import exponent_bits, response, surely_valid
 from simgen.sensor.spline import Segment, ends_at, value_at
 
@@ -29,13 +29,6 @@ _MOST_PER_RAMP = np.float32(2**20)  # No valid ramp has as many events. It keeps
 # one for each ramp of each candidate.
 _POS, _NEG, _PER_POS, _PER_NEG, _EXCESS, _ONS, _OFFS, _BANDS, _LEVELS = range(0, 9 * _BATCH, _BATCH)
 _COUNTS, _BEFORE, _TABLE_SIZE = (_LEVELS + (1 + n * RAMPS) * _BATCH for n in (1, 2, 3))
-
-
-@subkernel
-def _thresholds_at(nominal: Thresholds, mismatched: np.ndarray | None, at: Any) -> tuple[Simd, Simd]:
-    if mismatched is None:
-        return floats(nominal[0]), floats(nominal[1])
-    return read(mismatched, 0, at), read(mismatched, 1, at)
 
 
 @subkernel
@@ -80,7 +73,7 @@ def _fill_levels(
     for n in range(0, len(pixels), WIDTH):
         at = load(pixels, n)
         first, first_rise, last, last_rise = ends_at(segment, step_us, at)
-        pos, neg = _thresholds_at(state.nominal, state.mismatched, at)
+        pos, neg = thresholds_at(state.nominal, state.mismatched, at)
         for row, values in ((_POS, pos), (_NEG, neg), (_PER_POS, 1 / pos), (_PER_NEG, -1 / neg), (_LEVELS, first)):
             store(table, row + n, values)
         for ramp in range(1, RAMPS):

@@ -58,7 +58,7 @@ class V2eSensor(V2eBase):
 
     It takes each field of ``V2eParameters`` as a keyword. One that is left out or None has the ``preset``'s value, or
     without a preset its default. A threshold's sign is ignored. Give each camera its own ``seed``; 0 is a seed like any
-    other. The sensor keeps up to 20 bytes a pixel, or 80 with a filter or noise.
+    other. The sensor keeps up to 20 bytes a pixel, or 80 with a filter or noise, and up to 12 more with slopes.
     """
 
     _model: ClassVar[SensorModel] = "v2e"
