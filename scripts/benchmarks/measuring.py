@@ -31,6 +31,10 @@ from simgen.worlds.registry import rendered_world
 
 THRESHOLD = 0.125
 """The contrast threshold of the sensors that are timed on ``downtown_frames``."""
+REAL_TIME_EVENTS_PER_S = 90e6
+"""What a full-size rig makes in a second of driving."""
+GPU_SCENES = {"streets": ("lfe-syn", "downtown"), "night": ("night", "downtown"), "rooms": ("lfe-indoor", "office")}
+"""The scenario and the map of each kind of scene that the GPU's path is timed on."""
 
 # A child's peak memory starts at that of the process that made it, so a small process in between does the measuring.
 _MEASURE = """

@@ -1,10 +1,26 @@
 """Find the tiles that lamps change even where no surface moves: by their pools, halos, streaks and switches."""
 
+import math
+from typing import Any
+
 import numpy as np
 
+from simgen.compute.jit import kernel, subkernel
+from simgen.render.box_motion import (
+    Times,
+    camera_of_grid,
+    corner_motion_px,
+    corner_of,
+    raise_tiles,
+    raise_to_motion,
+    store_in_rig,
+    tiles_of,
+    times_of,
+)
 from simgen.render.raster.records import NO_EMISSION, NO_SWITCH, SceneBuffers
+from simgen.render.raster.tiles import tile_grid
+from simgen.render.raster.vectors import Vector, add_scaled, column, dot, rotated, row, subtract, transformed, vector
 from simgen.render.scene import ScenePoses
-from simgen.render.shadow_motion import BOX_CORNERS, corner_motion_px, tile_maxima
 from simgen.rig import Rig
 
 HALO_REACH_PX = 10.0
@@ -14,78 +30,130 @@ POOL_EDGE_M = 0.5
 STREAK_LENGTH = 1.5
 """In the picture, a lamp's streak on the ground ends above the point this many of the lamp's distances under it."""
 
+_BOX = np.dtype([("centre_m", "f8", 3), ("arms_m", "f8", (3, 3)), ("body", "i8"), ("switch", "i8"), ("kind", "i8")])
+"""A box around one effect, in its body's axes. Its three ``arms_m`` run from its centre to the middles of its sides."""
+_DISC, _POOL, _GLOWING_FACES = range(3)
+
 
 class LightMotion:
     """Bounds each effect of a scene's lamps by a box, which counts even where something hides it."""
 
     def __init__(self, scene: SceneBuffers) -> None:
-        self._lamps = scene.spotlights
-        self._has_streaks = scene.clusters["mirrors"].any()
+        self._has_streaks = bool(scene.clusters["mirrors"].any())
         emissions = scene.materials["emission"][scene.faces["material"]]
         emitting = np.flatnonzero(emissions != NO_EMISSION)
         pairs = np.column_stack([scene.faces["cluster"][emitting], scene.emissions["switch"][emissions[emitting]]])
-        clusters, self._cluster_switches = np.unique(pairs[pairs[:, 1] != NO_SWITCH], axis=0).T
-        self._clusters = scene.clusters[clusters]
+        numbers, switches = np.unique(pairs[pairs[:, 1] != NO_SWITCH], axis=0).T
+        clusters, lamps = scene.clusters[numbers], scene.spotlights
+        discs, pools = lamps[lamps["radius_m"] > 0], lamps[lamps["reach_m"] > 0]
+        # A pool's box holds the half sphere that its lamp lights.
+        reach_m = (
+            pools["axes"] / np.linalg.norm(pools["axes"], axis=-1, keepdims=True) * pools["reach_m"][:, None, None]
+        )
+        reach_m[:, 2] /= 2
+        self._boxes = np.concatenate(
+            [
+                _boxes(
+                    _DISC, discs["position_m"], discs["radius_m"][:, None, None] * np.eye(3), discs, discs["switch"]
+                ),
+                _boxes(_POOL, pools["position_m"] + reach_m[:, 2], reach_m, pools, pools["switch"]),
+                _boxes(
+                    _GLOWING_FACES, clusters["centre_m"], clusters["half_m"][..., None] * np.eye(3), clusters, switches
+                ),
+            ]
+        )
+        self._beams = np.ascontiguousarray(discs["axes"][:, 2], float)
+        """The direction in which each disc shines. Discs are the first boxes."""
 
     def motion_px(self, rig: Rig, first: ScenePoses, last: ScenePoses, least_px: float) -> np.ndarray:
         """As ``shadow_motion_px``, for halos, and for the pools and streaks of lamps on moving bodies."""
-        lamps, times = self._lamps, (first, last)
-        is_on = np.append(np.maximum(first.switches, last.switches), 1)[lamps["switch"]] > 0
-        seen = lamps[is_on & (lamps["radius_m"] > 0) & (_faces_rig(lamps, first) | _faces_rig(lamps, last))]
-        discs_m = _discs_m(seen, times)
-        moves_px, moving = corner_motion_px(rig, discs_m[:, :, :1]), seen["body"] > 0
-        if self._has_streaks:
-            discs_m[:, moving] = _with_streaks(discs_m[:, moving], last)
-        pools_m = _pools_m(lamps[is_on & (lamps["body"] > 0) & (lamps["reach_m"] > 0)], times)
-        return np.maximum(
-            tile_maxima(rig, discs_m, moves_px, least_px, HALO_REACH_PX),
-            tile_maxima(rig, pools_m, corner_motion_px(rig, pools_m, POOL_EDGE_M), least_px),
-        )
+        return self._table(rig, first, last, NO_SWITCH, float(least_px))
 
     def switched_tiles(self, rig: Rig, first: ScenePoses, last: ScenePoses, switch: int) -> np.ndarray:
         """1 for each tile that a switch may change between two poses, and else 0."""
-        lamps, times = self._lamps[self._lamps["switch"] == switch], (first, last)
-        clusters = self._clusters[self._cluster_switches == switch]
-        discs_m = _discs_m(lamps[(lamps["radius_m"] > 0) & (self._has_streaks | _faces_rig(lamps, last))], times)
-        boxes_m = np.hstack(
-            [
-                _with_streaks(discs_m, last) if self._has_streaks else discs_m,
-                _pools_m(lamps[lamps["reach_m"] > 0], times),
-                _in_rig(_corners_m(clusters["centre_m"], clusters["half_m"]), clusters["body"], times),
-            ]
+        return self._table(rig, first, last, int(switch), 0.0)
+
+    def _table(self, rig: Rig, first: ScenePoses, last: ScenePoses, switch: int, least_px: float) -> np.ndarray:
+        table, is_on = np.zeros(tile_grid(rig), np.float32), np.maximum(first.switches, last.switches) > 0
+        scene = self._boxes, self._beams, self._has_streaks, is_on
+        _raise_to_lights(
+            *scene, camera_of_grid(rig), times_of(first, last), switch, least_px, np.empty((2, 8, 3)), table
         )
-        return tile_maxima(rig, boxes_m, np.ones(boxes_m.shape[1]), 0, 3 * HALO_REACH_PX)
+        return table
 
 
-def _corners_m(centres_m: np.ndarray, halves_m: np.ndarray) -> np.ndarray:
-    return centres_m[:, None] + BOX_CORNERS * halves_m[:, None]
+def _boxes(
+    kind: int, centres_m: np.ndarray, arms_m: np.ndarray, owners: np.ndarray, switches: np.ndarray
+) -> np.ndarray:
+    boxes = np.empty(len(owners), _BOX)
+    for name, values in zip(_BOX.names or (), (centres_m, arms_m, owners["body"], switches, kind), strict=True):
+        boxes[name] = values
+    return boxes
 
 
-def _in_rig(points_m: np.ndarray, bodies: np.ndarray, times: tuple[ScenePoses, ...]) -> np.ndarray:
-    """Take points (N, K, 3) from their ``bodies``' axes to the rig's, at each of the times: (T, N, K, 3)."""
-    poses = np.stack([each.rig_from_all[bodies, :3] for each in times])
-    return points_m @ poses[..., :3].swapaxes(-1, -2) + poses[:, :, None, :, 3]
+@subkernel
+def _faces_rig(disc: Any, beam: Vector, time: tuple[np.ndarray, np.ndarray]) -> bool:
+    """Whether a lamp is before the cameras, and shines their way."""
+    world_from_rig, pose = time[0], time[1][disc.body]
+    lamp_m = subtract(transformed(pose, vector(disc.centre_m)), column(world_from_rig, 3))
+    return dot(lamp_m, column(world_from_rig, 2)) > 0 and dot(rotated(pose, beam), lamp_m) < 0
 
 
-def _faces_rig(lamps: np.ndarray, poses: ScenePoses) -> np.ndarray:
-    """Whether each lamp is before the cameras, and shines their way."""
-    ends_m = np.stack([lamps["position_m"], lamps["position_m"] + lamps["axes"][:, 2]], axis=1)
-    lamps_m, ahead_m = _in_rig(ends_m, lamps["body"], (poses,))[0].swapaxes(0, 1)
-    return (lamps_m[:, 2] > 0) & (((ahead_m - lamps_m) * lamps_m).sum(axis=1) < 0)
+@subkernel
+def _place(box: Any, times: Times, ends_m: np.ndarray) -> None:
+    for end in range(2):
+        for corner in range(8):
+            x, y, z = corner_of((1.0, 1.0, 1.0), corner)
+            point_m = add_scaled(add_scaled(vector(box.centre_m), row(box.arms_m, 0), x), row(box.arms_m, 1), y)
+            point_m = transformed(times[end][1][box.body], add_scaled(point_m, row(box.arms_m, 2), z))
+            store_in_rig(times[end][0], point_m, ends_m[end, corner])
 
 
-def _discs_m(lamps: np.ndarray, times: tuple[ScenePoses, ...]) -> np.ndarray:
-    return _in_rig(_corners_m(lamps["position_m"], lamps["radius_m"][:, None]), lamps["body"], times)
+@subkernel
+def _stretch_over_streak(ends_m: np.ndarray, world_from_rig: np.ndarray) -> None:
+    """Move the lower corners of a disc's box downwards, over its reflection."""
+    for end in range(2):
+        for corner in range(0, 8, 2):
+            point_m = vector(ends_m[end, corner])
+            for axis in range(3):
+                ends_m[end, corner, axis] -= STREAK_LENGTH * math.sqrt(dot(point_m, point_m)) * world_from_rig[2, axis]
 
 
-def _with_streaks(discs_m: np.ndarray, poses: ScenePoses) -> np.ndarray:
-    """Stretch the boxes (T, N, 8, 3) of lamps' discs downwards, over their reflections."""
-    lengths_m = STREAK_LENGTH * np.linalg.norm(discs_m, axis=-1, keepdims=True) * (BOX_CORNERS[:, 2:] < 0)
-    return discs_m - lengths_m * poses.world_from_rig[2, :3]
-
-
-def _pools_m(lamps: np.ndarray, times: tuple[ScenePoses, ...]) -> np.ndarray:
-    """The boxes (T, N, 8, 3) around the half spheres that lamps light."""
-    axes = lamps["axes"] / np.linalg.norm(lamps["axes"], axis=-1, keepdims=True)
-    arms_m = np.maximum(BOX_CORNERS, (-1, -1, 0)) @ axes * lamps["reach_m"][:, None, None]
-    return _in_rig(lamps["position_m"][:, None] + arms_m, lamps["body"], times)
+@kernel
+def _raise_to_lights(
+    boxes: np.ndarray,
+    beams: np.ndarray,
+    has_streaks: bool,
+    is_on: np.ndarray,
+    cameras: np.ndarray,
+    times: Times,
+    switch: int,
+    least_px: float,
+    ends_m: np.ndarray,
+    table: np.ndarray,
+) -> None:
+    """Mark the tiles of the boxes of a ``switch``, or with ``NO_SWITCH`` the motion of all that shine."""
+    camera, is_switching = cameras[0], switch != NO_SWITCH
+    for index in range(len(boxes)):
+        box = boxes[index]
+        is_disc = box.kind == _DISC
+        if is_switching:
+            counts = box.switch == switch
+        else:
+            counts = (is_disc or (box.kind == _POOL and box.body > 0)) and (
+                box.switch == NO_SWITCH or is_on[box.switch]
+            )
+        if counts and is_disc and not (is_switching and has_streaks):
+            beam = row(beams, index)
+            counts = _faces_rig(box, beam, times[1]) or (not is_switching and _faces_rig(box, beam, times[0]))
+        if not counts:
+            continue
+        _place(box, times, ends_m)
+        if not (is_disc or is_switching):
+            raise_to_motion(table, camera, ends_m, POOL_EDGE_M, least_px)
+            continue
+        value = 1.0 if is_switching else corner_motion_px(camera, ends_m, 1, 0.0)
+        if value >= least_px:
+            if is_disc and has_streaks and (is_switching or box.body > 0):
+                _stretch_over_streak(ends_m, times[1][0])
+            raise_tiles(table, tiles_of(camera, ends_m, HALO_REACH_PX * (3 if is_switching else 1)), value)

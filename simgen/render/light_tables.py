@@ -1,10 +1,12 @@
 """Turn spotlights, emissions and tunnels into the records that kernels read, in units of the picture's white."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.spatial import cKDTree
 
+from simgen.compute.jit import subkernel
 from simgen.luminance import LINEAR_WEIGHTS
 from simgen.render.materials import Emission
 from simgen.render.mesh import plane_axes, unit
@@ -72,8 +74,9 @@ class TunnelFinder:
             wanted_m = np.arange(0, stations_m[-1], 0.5)
             columns = [np.interp(wanted_m, stations_m, axis_m) for axis_m in line_m.T]
             rows.append(np.column_stack(np.broadcast_arrays(*columns, tunnel.half_width_m, tunnel.height_m, number)))
-        self._rows = np.concatenate(rows)
-        self._tree = cKDTree(self._rows[:, :2])
+        self.rows = np.concatenate(rows)
+        """(N, 6): points along the tunnels, each as x, y, z, half width, height and the tunnel's number."""
+        self._tree = cKDTree(self.rows[:, :2])
 
     def at(self, points_m: np.ndarray, faces_up: np.ndarray | bool = False) -> np.ndarray:
         """The number of the tunnel at each of the points (N, 3), or ``NO_TUNNEL``.
@@ -82,8 +85,14 @@ class TunnelFinder:
         """
         if not len(self.table):
             return np.full(len(points_m), NO_TUNNEL)
-        gaps_m, nearest = self._tree.query(points_m[:, :2], distance_upper_bound=self._rows[:, 3].max() + LINING_M)
-        _, _, floor_m, half_width_m, height_m, numbers = self._rows[np.minimum(nearest, len(self._rows) - 1)].T
-        above_m, top_m = points_m[:, 2] - floor_m, np.where(faces_up, height_m * 0.75, height_m + LINING_M)
-        inside = (gaps_m < half_width_m + LINING_M) & (above_m > -2 * LINING_M) & (above_m < top_m)
+        gaps_m, nearest = self._tree.query(points_m[:, :2], distance_upper_bound=self.rows[:, 3].max() + LINING_M)
+        _, _, floor_m, half_width_m, height_m, numbers = self.rows[np.minimum(nearest, len(self.rows) - 1)].T
+        top_m = np.where(faces_up, height_m * 0.75, height_m + LINING_M)
+        inside = is_in_tunnel.py_func(gaps_m, points_m[:, 2] - floor_m, half_width_m, top_m)  # type: ignore[attr-defined]
         return np.where(inside, numbers, NO_TUNNEL).astype(int)
+
+
+@subkernel
+def is_in_tunnel(gap_m: Any, above_m: Any, half_width_m: Any, top_m: Any) -> Any:
+    """Test points by how far they lie beside and above the nearest of a ``TunnelFinder``'s ``rows``."""
+    return (gap_m < half_width_m + LINING_M) & (above_m > -2 * LINING_M) & (above_m < top_m)

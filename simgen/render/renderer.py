@@ -12,11 +12,12 @@ from simgen.calibration.calibrated_rig import CalibratedRig, cameras_of
 from simgen.calibration.camera import Camera
 from simgen.dataset.format.labels import LABELS
 from simgen.luminance import Domain
+from simgen.render.box_motion import camera_of
 from simgen.render.buffers import build_buffers
 from simgen.render.cpu.ray_casting import Pinhole
 from simgen.render.light_tables import TunnelFinder
 from simgen.render.raster.culling import cull
-from simgen.render.raster.records import CAMERA, GLARE, FrameData, Pictures, SceneBuffers, Viewport
+from simgen.render.raster.records import GLARE, FrameData, Pictures, SceneBuffers, Viewport
 from simgen.render.raster.spotlight_culling import cull_spotlights
 from simgen.render.raster.tiles import tile_grid
 from simgen.render.scene import SceneDescription, ScenePoses, velocity_at
@@ -35,6 +36,18 @@ class Surfaces(NamedTuple):
     """int32 (H, W). The sky's number is one past the last face's."""
     inverse_depth: np.ndarray
     """float32 (H, W), in 1/m."""
+
+
+class Drawing(NamedTuple):
+    """Some tiles at one time, for a ``TileHistory``."""
+
+    t_us: int
+    poses: ScenePoses
+    tiles: np.ndarray
+    steepening: np.ndarray
+    luminance: Any = None
+    """The whole picture, if it has been drawn already."""
+    flicker: Any = None
 
 
 def render(
@@ -91,8 +104,7 @@ class Renderer(ABC):
         self._body_count = len(scene.bodies)
         self._offsets_m = rig.offsets_m().reshape(-1, 3)
         self._principal_points_px = rig.principal_points_px().reshape(-1, 2)
-        max_offset_m = np.abs(self._offsets_m).max()
-        self._camera = np.array([(rig.width, rig.height, rig.focal_px, max_offset_m, rig.inverse_focus)], CAMERA)
+        self._camera = camera_of(rig)
         self._shape = rig.rows, rig.cols, rig.height, rig.width
         self._all_tiles = np.ones(tile_grid(rig), bool)
 
@@ -114,13 +126,8 @@ class Renderer(ABC):
     def cull(self, poses: ScenePoses, motion_to: tuple[ScenePoses, ScenePoses] | None = None) -> FrameData:
         """Do the work that all views share: pose the bodies, and list the faces, shadows and lamps in sight."""
         times = poses, *(motion_to or (poses, poses))
-        # Kernels check no index, so a missing pose would be read from beyond its array.
-        for each in times:
-            if each.world_from_body.shape != (self._body_count, 4, 4):
-                raise ValueError(f"the scene has {self._body_count} bodies, but poses of {each.world_from_body.shape}")
-        switches = np.array(poses.switches[: self._switch_count], np.float32)
-        if len(switches) < self._switch_count or not (switches >= 0).all():
-            raise ValueError(f"the scene needs levels of 0 or more for {self._switch_count} switches, not {switches}")
+        self._check_poses(times)
+        switches = self._switch_levels([poses])[0]
         bodies, clusters, shadows = cull(self.buffers, self._camera, *times)
         bodies["tunnel"] = self._tunnels.at(np.vstack([poses.world_from_rig[:3, 3], poses.world_from_body[:, :3, 3]]))
         spotlights, glares = np.empty_like(self.buffers.spotlights), np.empty(len(self.buffers.spotlights), GLARE)
@@ -129,6 +136,19 @@ class Renderer(ABC):
             counts = cull_spotlights(self.buffers, self._camera, present, switches, spotlights, glares)
             spotlights, glares = spotlights[: counts[0]], glares[: counts[1]]
         return FrameData(self._camera, bodies, clusters, shadows, spotlights, glares, switches)
+
+    def _check_poses(self, times: Sequence[ScenePoses]) -> None:
+        """Kernels check no index, so a missing pose would be read from beyond its array."""
+        for each in times:
+            if each.world_from_body.shape != (self._body_count, 4, 4):
+                raise ValueError(f"the scene has {self._body_count} bodies, but poses of {each.world_from_body.shape}")
+
+    def _switch_levels(self, times: Sequence[ScenePoses]) -> np.ndarray:
+        """float32 (times, switches): the levels of the switches that the scene names."""
+        levels = np.array([each.switches[: self._switch_count] for each in times], np.float32)
+        if levels.shape[1] < self._switch_count or not (levels >= 0).all():
+            raise ValueError(f"the scene needs levels of 0 or more for {self._switch_count} switches, not {levels[0]}")
+        return levels
 
     def draw(
         self,
@@ -164,6 +184,16 @@ class Renderer(ABC):
         pictures = Pictures(luminance, flicker, rgb, light)
         self._draw(poses, motion_to, tiles, samples, domain == "linear", pictures, motion_px)
         return motion_px
+
+    def draw_into(
+        self, history: TileHistory, drawings: Sequence[Drawing], domain: Domain, scratch: tuple[Any, Any]
+    ) -> None:
+        """Add drawings to a history, in order. ``scratch`` is luminance and flicker that may be overwritten."""
+        for t_us, poses, tiles, steepening, luminance, flicker in drawings:
+            if luminance is None:
+                luminance, flicker = scratch
+                self.draw(poses, domain, luminance, flicker=flicker, tiles=tiles)
+            history.add(luminance, t_us, tiles, steepening, flicker)
 
     def light(self, poses: ScenePoses, wave: float = 0.0) -> np.ndarray:
         """Linear RGB, float32 (rows, cols, H, W, 3) with white at 1, at a value of the mains' wave from -1 to 1.

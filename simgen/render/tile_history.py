@@ -1,6 +1,7 @@
 """Keep the last few drawings of every tile, and interpolate whole pictures from them at any time between."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,10 +11,10 @@ from simgen.compute.memory import aligned_zeros, load, load_wide, prefetch, stor
 from simgen.compute.simd import WIDE, WIDTH, Simd, full_like
 from simgen.render.raster.tiles import TILE_PX, tile_grid
 from simgen.rig import Rig
-from simgen.sensor.spline import NEIGHBOURS, STENCIL_SIZE, rise_at, slope_at, stencils, value_at
+from simgen.sensor.spline import NEIGHBOURS, STENCIL_SIZE, fill_stencil, rise_at, slope_at, value_at
 
 CAPACITY = 12
-"""The number of drawings that are kept of each tile."""
+"""The number of drawings that are kept of each tile, if steps are prepared one at a time."""
 SUPPORT = 4
 """The spline at a time depends on this many drawings before that time, and as many after it."""
 NOT_STORED = -1
@@ -41,61 +42,71 @@ class TileHistory:
     lines between drawings.
     """
 
+    steps_at_once = 1
+    """How many steps may be drawn for before the first of them is interpolated."""
+
     def __init__(self, rig: Rig, each: MapFunction = map, *, with_flicker: bool = False) -> None:
         self._each, self._grid = each, tile_grid(rig)
-        tiles = self._grid[0] * self._grid[1]
-        self._times_us = np.full((tiles, CAPACITY), -np.inf)
-        self._steepening = np.zeros((tiles, CAPACITY))
-        self._counts = np.zeros(tiles, int)
-        """A tile's drawing number n is in entry n % CAPACITY."""
-        self._drawings = self._allocate((rig.rows * rig.cols, tiles, CAPACITY, _AREA_PX))
-        self._flickers = self._allocate(self._drawings.shape) if with_flicker else None
+        tiles, capacity = self._grid[0] * self._grid[1], CAPACITY + self.steps_at_once - 1
+        self._times_us = np.full((tiles, capacity), -np.inf)
+        self._steepening = np.zeros((tiles, capacity))
+        self._counts = np.zeros(tiles, np.int64)
+        """A tile's drawing number n is in entry n % capacity."""
+        self.drawings = self._allocate((rig.rows * rig.cols, tiles, capacity, _AREA_PX))
+        self.flickers = self._allocate(self.drawings.shape) if with_flicker else None
 
     def count_after(self, t_us: int) -> np.ndarray:
         """Count each tile's drawings that are later than ``t_us``, as (rows, columns).
 
-        The caller must keep this to ``CAPACITY - SUPPORT`` at most, or drawings that the spline needs are overwritten.
+        After the last of the steps that it prepares, the caller must keep this to ``CAPACITY - SUPPORT`` at most, or
+        drawings that the spline needs are overwritten.
         """
-        return np.count_nonzero(self._times_us > t_us, axis=1).reshape(self._grid)
+        return (self._times_us > t_us).sum(axis=1).reshape(self._grid)
+
+    def reserve(self, times_us: Sequence[int], tiles: np.ndarray, steepening: np.ndarray) -> np.ndarray:
+        """Take note of drawings that the caller will store, and return their entries, int32 (drawings, tiles).
+
+        ``tiles`` is bool (drawings, rows, columns), and a false one gets ``NOT_STORED``. ``steepening`` has the same
+        shape, and takes the place of ``STEEPENING`` in ``sensor/spline.py``.
+        """
+        entries = np.empty((len(tiles), len(self._counts)), np.int32)
+        new = (
+            np.array(times_us, float),
+            tiles.reshape(entries.shape),
+            np.asarray(steepening, float).reshape(entries.shape),
+        )
+        _reserve(*new, self._times_us, self._steepening, self._counts, entries)
+        return entries
 
     def add(self, luminance: Any, t_us: int, tiles: np.ndarray, steepening: np.ndarray, flicker: Any = None) -> None:
-        """Store the true ``tiles`` (rows, columns) of ``luminance``, float32 (rows, cols, H, W), as drawn at ``t_us``.
+        """Store the true ``tiles`` (rows, columns) of ``luminance``, (rows, cols, H, W), as drawn at ``t_us``."""
+        self.store([(luminance, flicker)], self.reserve([t_us], tiles[None], steepening[None]))
 
-        ``steepening`` has a value for each tile, which takes the place of ``STEEPENING`` in ``sensor/spline.py``.
-        """
-        tiles, entries = tiles.ravel(), self._counts % CAPACITY
-        self._times_us[tiles, entries[tiles]] = t_us
-        self._steepening[tiles, entries[tiles]] = steepening.ravel()[tiles]
-        self._counts += tiles
-        entries = np.where(tiles, entries, NOT_STORED).astype(np.int32)
-        self._store(luminance, entries, self._drawings)
-        if flicker is not None:
-            self._store(flicker, entries, self._flickers)
+    def store(self, pictures: Sequence[tuple[Any, Any]], entries: np.ndarray) -> None:
+        """Copy tiles of pairs of luminance and flicker to the entries that ``reserve`` gave for each pair."""
+        for (luminance, flicker), own in zip(pictures, entries, strict=True):
+            self._store(luminance, own, self.drawings)
+            if flicker is not None:
+                self._store(flicker, own, self.flickers)
 
     def forget_after(self, t_us: int) -> None:
         self._counts -= self.count_after(t_us).ravel()
         self._times_us[self._times_us > t_us] = -np.inf
+
+    def expect(self, times_us: Sequence[int]) -> None:
+        """Take note of up to ``steps_at_once`` times that will be interpolated before anything more is added."""
 
     def interpolate(self, t_us: int, luminance: Any, slope: Any, flicker: Any = None) -> None:
         """Fill ``luminance``, its ``slope`` per microsecond and ``flicker``, all (rows, cols, H, W), at ``t_us``.
 
         A tile that was drawn at ``t_us`` gets exactly the luminance that was drawn.
         """
-        tiles = np.arange(len(self._counts))[:, None, None]
-        # By tile, the numbers of the drawings before and after t_us, and then of their neighbours.
-        ends = (self._counts - self.count_after(t_us).ravel())[:, None, None] + np.array([[-1], [0]])
-        numbers = ends + np.append(0, NEIGHBOURS)
-        times_us = np.where(
-            (numbers >= 0) & (numbers < self._counts[tiles]), self._times_us[tiles, numbers % CAPACITY], np.nan
-        )
-        table = np.empty(len(tiles), INTERVAL)
-        near, table["stencils"] = stencils(
-            times_us[..., 1:] - times_us[..., :1], self._steepening[tiles, ends % CAPACITY]
-        )
-        table["entries"] = np.concatenate([ends, ends + near], axis=-1) % CAPACITY
-        table["length_us"] = length_us = np.nan_to_num(times_us[:, 1, 0] - times_us[:, 0, 0], nan=1)
-        table["share"] = (t_us - times_us[:, 0, 0]) / length_us
-        self._interpolate(table, luminance, slope, flicker)
+        table = np.empty(len(self._counts), INTERVAL)
+        _fill_intervals(self._times_us, self._steepening, self._counts, float(t_us), table)
+        views = self.drawings, _by_view(luminance), _by_view(slope)
+        list(self._each(lambda *arrays: _interpolate_tiles(table, *arrays), *views))
+        if flicker is not None:
+            list(self._each(lambda *arrays: _blend_tiles(table, *arrays), self.flickers, _by_view(flicker)))
 
     def _allocate(self, shape: tuple[int, ...]) -> Any:
         return aligned_zeros(shape, np.float32)
@@ -103,20 +114,67 @@ class TileHistory:
     def _store(self, luminance: Any, entries: np.ndarray, drawings: Any) -> None:
         list(self._each(lambda view, kept: _store_tiles(view, entries, kept), _by_view(luminance), drawings))
 
-    def _interpolate(self, table: np.ndarray, luminance: Any, slope: Any, flicker: Any) -> None:
-        views = self._drawings, _by_view(luminance), _by_view(slope)
-        list(self._each(lambda *arrays: _interpolate_tiles(table, *arrays), *views))
-        if flicker is not None:
-            list(self._each(lambda *arrays: _blend_tiles(table, *arrays), self._flickers, _by_view(flicker)))
-
 
 def _by_view(frames: np.ndarray) -> np.ndarray:
     return frames.reshape(-1, *frames.shape[2:], copy=False)
 
 
+@kernel
+def _reserve(
+    new_us: np.ndarray,
+    is_new: np.ndarray,
+    new_steepening: np.ndarray,
+    times_us: np.ndarray,
+    steepening: np.ndarray,
+    counts: np.ndarray,
+    entries: np.ndarray,
+) -> None:
+    for drawing in range(len(entries)):
+        for tile in range(len(counts)):
+            entries[drawing, tile] = NOT_STORED
+            if is_new[drawing, tile]:
+                entries[drawing, tile] = entry = counts[tile] % times_us.shape[1]
+                times_us[tile, entry], steepening[tile, entry] = new_us[drawing], new_steepening[drawing, tile]
+                counts[tile] += 1
+
+
+@subkernel
+def _time_us(times_us: np.ndarray, count: int, number: int) -> float:
+    return times_us[number % len(times_us)] if 0 <= number < count else math.nan
+
+
+@subkernel
+def fill_interval(times_us: np.ndarray, steepening: np.ndarray, count: int, t_us: float, interval: Any) -> None:
+    """Fill one tile's ``INTERVAL`` at ``t_us``, from its ring of times and its ``count`` of drawings so far."""
+    capacity, before = len(times_us), count - 1
+    for drawn_us in times_us:
+        before -= drawn_us > t_us
+    for end in range(2):
+        number, entries = before + end, interval.entries[end]
+        own_us = _time_us(times_us, count, number)
+        a, b = _time_us(times_us, count, number - 3) - own_us, _time_us(times_us, count, number - 2) - own_us
+        c, d = _time_us(times_us, count, number - 1) - own_us, _time_us(times_us, count, number + 1) - own_us
+        e, f = _time_us(times_us, count, number + 2) - own_us, _time_us(times_us, count, number + 3) - own_us
+        entries[0] = 0
+        fill_stencil((a, b, c, d, e, f), steepening[number % capacity], entries[1:], interval.stencils[end])
+        for point in range(_POINTS):
+            entries[point] = (number + entries[point]) % capacity
+    first_us, last_us = _time_us(times_us, count, before), _time_us(times_us, count, before + 1)
+    length_us = 1.0 if math.isnan(last_us) else last_us - first_us
+    interval.length_us, interval.share = length_us, (t_us - first_us) / length_us
+
+
+@kernel
+def _fill_intervals(
+    times_us: np.ndarray, steepening: np.ndarray, counts: np.ndarray, t_us: float, table: np.ndarray
+) -> None:
+    for tile in range(len(table)):
+        fill_interval(times_us[tile], steepening[tile], counts[tile], t_us, table[tile])
+
+
 @subkernel
 def drawn_value(drawings: np.ndarray, entry: int, at: int) -> Simd:
-    """Load one row of pixels, from ``at`` on, out of the drawings (CAPACITY, pixels) of one tile of one view."""
+    """Load one row of pixels, from ``at`` on, out of the drawings (capacity, pixels) of one tile of one view."""
     return load_wide(drawings, entry * _AREA_PX + at)
 
 

@@ -18,6 +18,7 @@ from simgen.runner.job import Job, manifest_of
 from simgen.runner.plan.cost import Cost
 from simgen.runner.plan.cost_meter import CostMeter, OnProgress
 from simgen.scenario.clip import CarlaClip, Clip
+from simgen.streaming.buffer import AS_READY
 from simgen.streaming.cameras import camera_arrays
 from simgen.streaming.chunk import Chunk
 from simgen.streaming.loop import open_stream
@@ -49,7 +50,7 @@ def _record(job: Job, meter: CostMeter, *, until_cost_is_known: bool = False) ->
     views = rig.views if job.settings.events else []
     # The shard is committed before the world is closed, so a server that dies at the very end costs no clip.
     with (
-        open_stream(job, on_step=meter.add_step) as chunks,
+        open_stream(job, AS_READY, meter.add_step) as chunks,
         ShardWriter(job.shard, header, _attributes(job), event_views=views, threads=job.threads) as writer,
     ):
         _write_cameras(writer, clip)

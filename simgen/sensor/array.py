@@ -14,7 +14,10 @@ class SensorArray(Protocol):
     """A sensor for each view of a rig, on the CPU or a GPU. Lists have each view's events, row by row."""
 
     def step(self, frames: Any, t_us: int, slopes: Any = None) -> list[Events]:
-        """Like ``Sensor.step``, for float32 (rows, cols, H, W). Some events may come a few steps late."""
+        """Like ``Sensor.step``, for float32 (rows, cols, H, W). Some events may come a few steps late.
+
+        A GPU returns an empty list until it has a batch of steps, and then all of that batch's events.
+        """
 
     def settle(self, frames: Any, t_us: int, slopes: Any = None) -> None:
         """Take a ``step`` and drop its events, as in the lead-in before a clip."""

@@ -85,12 +85,25 @@ def _fill(first: np.ndarray, last: np.ndarray, moment: Moment, out: np.ndarray) 
         store(out, out.shape[1] + i, slope)
 
 
+def moments_between(mains: Mains | None, from_us: int, to_us: int) -> list[tuple[int, float, float, float, float]]:
+    """Return the time and the numbers of the ``Moment`` at each knot within a step, and then at its end."""
+    step_us = to_us - from_us
+    if mains is None:
+        return [(to_us, step_us, 1, 0, 0)]
+    first, last = (max(mains.cycles(t_us), FIRST_CYCLE) * KNOTS_PER_CYCLE for t_us in (from_us, to_us))
+    knots_us = (mains.time_us(n / KNOTS_PER_CYCLE) for n in range(math.floor(first), math.ceil(last) + 1))
+    steady_until_us = mains.time_us(FIRST_CYCLE)
+    return [
+        (t_us, step_us, (t_us - from_us) / step_us, *(mains.wave(t_us) if t_us > steady_until_us else (0, 0)))
+        for t_us in [*(t_us for t_us in knots_us if from_us < t_us < to_us), to_us]
+    ]
+
+
 class Flicker:
     """Cuts a rig's steps at the knots. It keeps 32 bytes a pixel. ``each`` is ``map``, or a thread pool's ``map``."""
 
     def __init__(self, mains: Mains, domain: Domain, each: Callable[..., Iterable[Any]] = map) -> None:
         self._mains, self._is_display, self._each = mains, domain == "display", each
-        self._start_us = mains.time_us(FIRST_CYCLE)
         self._t_us: int | None = None
 
     def pictures(self, frames: Any, t_us: int, slopes: Any, depths: Any) -> Iterator[tuple[Any, int, Any]]:
@@ -106,16 +119,9 @@ class Flicker:
             self._keep(frames, slopes, depths)
             from_us = t_us - 1
         self._keep(frames, slopes, depths)
-        for now_us in [*self._knots_us(from_us, t_us), t_us]:
-            wave = self._mains.wave(now_us) if now_us > self._start_us else (0, 0)
-            step_us, share, *waves = np.array([t_us - from_us, (now_us - from_us) / (t_us - from_us), *wave], "f4")
-            values, rates = self._sample(Moment(step_us, share, waves[0], waves[1], self._is_display))
+        for now_us, *numbers in moments_between(self._mains, from_us, t_us):
+            values, rates = self._sample(Moment._make([*np.array(numbers, np.float32), self._is_display]))
             yield values, now_us, rates
-
-    def _knots_us(self, from_us: int, to_us: int) -> list[int]:
-        first, last = (max(self._mains.cycles(t_us), FIRST_CYCLE) * KNOTS_PER_CYCLE for t_us in (from_us, to_us))
-        knots_us = (self._mains.time_us(n / KNOTS_PER_CYCLE) for n in range(math.floor(first), math.ceil(last) + 1))
-        return [t_us for t_us in knots_us if from_us < t_us < to_us]
 
     def _allocate(self, shape: tuple[int, ...]) -> None:
         self._shape, views, pixels = shape, shape[0] * shape[1], shape[2] * shape[3]

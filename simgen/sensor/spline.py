@@ -4,6 +4,7 @@ With straight lines between samples, every pixel turns at a sample's time, and a
 it fires. The event rate then swings by a fifth within each step, and peaks that fall between samples are lost.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,30 +45,43 @@ class Segment(NamedTuple):
     last_slope: Any
 
 
-def stencils(offsets_us: np.ndarray, steepening: np.ndarray | float = STEEPENING) -> tuple[np.ndarray, np.ndarray]:
-    """Work out finite-difference weights for samples that are unevenly spaced in time.
+@subkernel
+def fill_stencil(offsets_us: tuple[float, ...], steepening: float, near: np.ndarray, stencil: Stencil) -> None:
+    """Work out finite-difference weights for a sample whose neighbours are unevenly spaced in time.
 
-    ``offsets_us`` (..., 6) has the times of each sample's ``NEIGHBOURS`` from its own, and NaN for a missing one.
-    Returns which samples to pass to ``slope_at`` (..., 6), counted from the sample itself, and the ``Stencil``s
-    (..., 12). A neighbour that exists stands in for a missing one, with no weight. ``steepening`` is one number,
-    or (..., 1).
+    ``offsets_us`` has the times of its ``NEIGHBOURS`` from its own, and NaN for a missing one. ``near`` (6) gets the
+    samples to pass to ``slope_at``, counted from the sample itself. A neighbour that exists stands in for a missing
+    one, with no weight.
     """
-    is_there = ~np.isnan(offsets_us)
-    with np.errstate(divide="ignore", invalid="ignore"):
+    has_all = not math.isnan(offsets_us[0] + offsets_us[5])
+    for i in range(6):
         # The slope of a polynomial through the samples is a weighted mean of the chords to its neighbours.
         # The weights are those of Lagrange interpolation.
-        factors = offsets_us[..., None, :] / (offsets_us[..., None, :] - offsets_us[..., None])
-    factors[~np.isfinite(factors)] = 1
-    weights = factors.prod(axis=-1) * is_there
-    quartic = factors[..., 1:-1].prod(axis=-1) * (np.abs(NEIGHBOURS) < 3)
-    weights = np.where(is_there.all(axis=-1, keepdims=True), quartic + steepening * (weights - quartic), weights)
+        weight, quartic = 1.0, 1.0 if 0 < i < 5 else 0.0
+        for j in range(6):
+            if j != i and not math.isnan(offsets_us[j]):
+                factor = offsets_us[j] / (offsets_us[j] - offsets_us[i])
+                weight, quartic = weight * factor, quartic * (factor if 0 < j < 5 else 1.0)
+        stencil[i], chosen = quartic + steepening * (weight - quartic) if has_all else weight, i
+        if math.isnan(offsets_us[i]):
+            # Indices 2 and 3 are the samples just before and just after. Each stands in on its own side.
+            nearest = 2 if i < 3 else 3
+            stencil[i], chosen = 0, 5 - nearest if math.isnan(offsets_us[nearest]) else nearest
+        is_alone = math.isnan(offsets_us[chosen])
+        stencil[6 + i] = 0 if is_alone else 1 / offsets_us[chosen]
+        near[i] = 0 if is_alone else chosen - 3 if chosen < 3 else chosen - 2
 
-    # Indices 2 and 3 are the samples just before and just after. Each stands in for the missing ones on its side.
-    nearest = np.where(is_there[..., 2:4], [2, 3], [3, 2])
-    chosen = np.where(is_there, np.arange(6), np.repeat(nearest, 3, axis=-1))
-    per_us = np.nan_to_num(1 / np.take_along_axis(offsets_us, chosen, axis=-1))
-    table = np.concatenate([weights, per_us], axis=-1)
-    return NEIGHBOURS[chosen] * is_there.any(axis=-1, keepdims=True), table.astype(np.float32)
+
+@kernel
+def _fill_stencil(offsets_us: tuple[float, ...], steepening: float, near: np.ndarray, stencil: Stencil) -> None:
+    fill_stencil(offsets_us, steepening, near, stencil)
+
+
+def stencils(offsets_us: np.ndarray, steepening: float = STEEPENING) -> tuple[np.ndarray, np.ndarray]:
+    """Return what ``fill_stencil`` fills, for float64 ``offsets_us`` (6)."""
+    near, stencil = np.empty(len(NEIGHBOURS), np.int32), np.empty(STENCIL_SIZE, np.float32)
+    _fill_stencil(tuple(offsets_us.tolist()), float(steepening), near, stencil)
+    return near, stencil
 
 
 @subkernel

@@ -19,6 +19,9 @@ from simgen.worlds.interface import KeyFrame, Step
 
 T = TypeVar("T")
 
+AS_READY = 0
+"""A ``chunk_us`` for chunks that hold all that is complete, such as a GPU's batch of steps."""
+
 _MAX_LATE_STEPS, _MAX_LATE_KEY_FRAMES = 100, 16
 """How long a world's own event camera is waited for. A silent one sends nothing, so the wait needs a limit."""
 
@@ -46,7 +49,8 @@ class ChunkBuffer:
             self._imu.add_step(step)
         if step.key_frame:
             self._key_frames.append((step.t_us, deepcopy(step.key_frame)))
-        self.add_events(deepcopy(dict(step.events)))
+        if step.events:
+            self.add_events(deepcopy(dict(step.events)))
 
     def add_events(self, by_view: Mapping[View, Events]) -> None:
         """Keep these events without copying them. Those before t = 0 only settled the sensors, and are dropped."""
@@ -98,6 +102,8 @@ class ChunkBuffer:
         yield chunk
 
     def _next_end_us(self, complete_us: int) -> int:
+        if self._chunk_us == AS_READY and complete_us < self._clip.duration_us:
+            return complete_us
         if self._chunk_us:
             return self._start_us + self._chunk_us
         return next((t_us for t_us, _ in self._poses if t_us > self._start_us), complete_us)

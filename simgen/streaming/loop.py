@@ -10,7 +10,7 @@ from simgen.errors import InputError
 from simgen.scenario.clip import Sampling
 from simgen.scenario.plan import key_frame_times_us
 from simgen.sensor.spline import NEIGHBOURS
-from simgen.streaming.buffer import ChunkBuffer
+from simgen.streaming.buffer import AS_READY, ChunkBuffer
 from simgen.streaming.chunk import Chunk
 from simgen.streaming.imu import ImuRecorder
 from simgen.streaming.rgb_cameras import RgbCameras
@@ -80,7 +80,7 @@ def make_chunks(
     """Run a clip's steps through its sensors, and yield each chunk as soon as all its events are known.
 
     Chunks are ``chunk_us`` long. With None, each runs from one step to the next, which copies no event and holds the
-    least in memory. ``finish`` is called after the last step.
+    least in memory. ``AS_READY`` is for a writer, which uses each at once. ``finish`` is called after the last step.
     """
     clip, has_events = source.clip, source.settings.events
     views = clip.rig.views if has_events else []
@@ -88,9 +88,11 @@ def make_chunks(
     later_stills_us = islice(key_frame_times_us(clip.duration_us, source.settings.frames.rate_hz), 1, None)
     with ThreadPoolExecutor(source.threads) as pool:
         map_views = pool.map if source.threads > 1 else map
-        sensors, seen = None, SensorInput(source, map_views)
+        sensors, seen, complete_us = None, SensorInput(source, map_views), 0
         for step in steps:
-            sensors = sensors or make_sensors(with_white(source, step.white_cd_m2), map_views)
+            sensors = sensors or make_sensors(
+                with_white(source, step.white_cd_m2), map_views, pinned=chunk_us == AS_READY
+            )
             buffer.add_step(step)
             tally.add(step)
             if not has_events:
@@ -100,11 +102,12 @@ def make_chunks(
             elif step.t_us <= -max(clip.clock_offsets_us or [0]):  # A late clock records some of the lead-in.
                 for picture in seen.pictures(step):
                     sensors.settle(*picture)
-                complete_us = 0
             else:
                 for picture in seen.pictures(step):
-                    buffer.add_events(dict(zip(views, sensors.step(*picture), strict=True)))
-                complete_us = buffer.time_of_step(_SPLINE_DELAY_STEPS if step.slope is None else 0)
+                    if events := sensors.step(*picture):
+                        buffer.add_events(dict(zip(views, events, strict=True)))
+                        complete_us = buffer.time_of_step(_SPLINE_DELAY_STEPS if step.slope is None else 0)
+                    del events
             del step  # The buffer has a copy of its key frame, which can be large.
             yield from buffer.chunks_until(complete_us)
         if sensors:

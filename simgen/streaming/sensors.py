@@ -1,6 +1,6 @@
 """Build the event sensors of a clip's rig, on the CPU or on a GPU."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -25,10 +25,13 @@ _CARLA_STEEPENING = 7.0
 """Near things move several pixels between CARLA's frames. This levels the event rate of our own streets at 200 Hz."""
 
 
-def make_sensors(source: ClipSource, map_views: Callable[..., Iterable[Events]] = map) -> SensorArray | None:
+def make_sensors(
+    source: ClipSource, map_views: Callable[..., Iterable[Events]] = map, *, pinned: bool = False
+) -> SensorArray | None:
     """Return the rig's sensors, or None if the clip has no events or the world's own cameras make them.
 
-    On the CPU, ``map_views`` runs the views' sensors: it is ``map``, or a thread pool's.
+    On the CPU, ``map_views`` runs the views' sensors: it is ``map``, or a thread pool's. On a GPU, ``pinned`` is for
+    a caller that uses the events at once, in this process.
     """
     settings, clip = source.settings, source.clip
     if not settings.events or settings.sensor.model == "carla-dvs":
@@ -39,7 +42,15 @@ def make_sensors(source: ClipSource, map_views: Callable[..., Iterable[Events]] 
 
     seeds = [_seed(clip, view) for view in clip.rig.views]
     on, off = zip(*map(clip.thresholds, clip.rig.views), strict=True)
-    return CudaSensorArray(settings.sensor, threshold_pos=on, threshold_neg=off, seeds=seeds)
+    return CudaSensorArray(
+        settings.sensor,
+        threshold_pos=on,
+        threshold_neg=off,
+        seeds=seeds,
+        mains=Mains.of(clip),
+        domain=clip.domain,
+        pinned=pinned,
+    )
 
 
 def with_white(source: ClipSource, white_cd_m2: float | None) -> ClipSource:
@@ -64,21 +75,17 @@ class SensorInput:
         self.attributes: dict[str, Any] = {}
         """For the shard: the mains' frequency and phase, once a step has had flicker."""
 
-    def pictures(self, step: Step) -> Iterator[tuple[Any, int, Any]]:
-        """Yield the arguments of ``SensorArray.step``, up to the step's time."""
+    def pictures(self, step: Step) -> Iterable[tuple[Any, ...]]:
+        """Give the arguments of ``SensorArray.step``, up to the step's time. A GPU's sensors add flicker themselves."""
+        picture = step.luminance, step.t_us, step.slope
         if step.flicker is None:
-            return iter([(step.luminance, step.t_us, step.slope)])
-        self._flicker = self._flicker or self._make_flicker()
-        return self._flicker.pictures(step.luminance, step.t_us, step.slope, step.flicker)
-
-    def _make_flicker(self) -> Flicker:
-        mains, domain = Mains.of(self._source.clip), self._source.clip.domain
-        self.attributes = asdict(mains)
+            return [picture]
+        if self._flicker is None:
+            mains = Mains.of(self._source.clip)
+            self.attributes, self._flicker = asdict(mains), Flicker(mains, self._source.clip.domain, self._map_views)
         if self._source.device == "cpu":
-            return Flicker(mains, domain, self._map_views)
-        from simgen.sensor.cuda.flicker import CudaFlicker
-
-        return CudaFlicker(mains, domain)
+            return self._flicker.pictures(*picture, step.flicker)
+        return [(*picture, step.flicker)]
 
 
 def make_view_sensor(settings: Settings, clip: Clip, view: View) -> SplineSensor:

@@ -6,14 +6,12 @@ Here that is done once for each device array.
 
 import threading
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numba
 import numpy as np
 from cuda.core import LaunchConfig, Stream, launch
 
 _NUMBERS = (int, float, np.number, np.bool_)
-_ARRAYS: WeakKeyDictionary[Any, tuple[int, tuple[int, ...]]] = WeakKeyDictionary()
 
 
 def _describe(array: Any) -> tuple[int, tuple[int, ...]]:
@@ -28,13 +26,16 @@ def flatten(values: tuple[Any, ...], kinds: list[Any], parameters: list[Any]) ->
     """Append the arguments' raw values to ``parameters``, and to ``kinds`` a key that identifies their types."""
     kinds += type(values), len(values)
     for value in values:
-        if isinstance(value, tuple):
+        if described := getattr(value, "simgen_parameters", None):
+            kinds.append(described[0])
+            parameters += described[1]
+        elif isinstance(value, tuple):
             flatten(value, kinds, parameters)
         elif isinstance(value, _NUMBERS):
             kinds.append(type(value))
             parameters.append(value)
         else:
-            kind, fields = _ARRAYS.get(value) or _ARRAYS.setdefault(value, _describe(value))
+            kind, fields = value.simgen_parameters = _describe(value)
             kinds.append(kind)
             parameters += fields
 

@@ -1,6 +1,6 @@
 """All that simgen asks of CUDA: allocating memory, copying, and launching kernels.
 
-Work runs in order, on one stream. A launch returns at once, and only a copy waits for the GPU.
+Work runs in order, on one stream. A launch returns at once, and only a copy from or to the host waits for the GPU.
 """
 
 import math
@@ -44,37 +44,44 @@ def zeros(shape: int | tuple[int, ...], dtype: Any) -> DeviceArray:
     return upload(np.zeros(shape, dtype))
 
 
-def view(array: DeviceArray, dtype: Any) -> DeviceArray:
-    """The same memory, as elements of another type."""
-    return array.view(dtype, np.recarray) if SIMULATED and np.dtype(dtype).names else array.view(dtype)
-
-
 def pinned(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
     """Allocate page-locked host memory, which is quick to copy to and from the GPU but slow to allocate."""
     return cuda.pinned_array(shape, dtype)
 
 
 def write(target: DeviceArray, values: np.ndarray) -> None:
-    """Copy from the host into an existing device array."""
-    _copy(driver.host_to_device, target, np.ascontiguousarray(values))
+    """Copy from the host into a device array. If that has one axis, the values may fill only its beginning."""
+    _check_copy(target, values)
+    _copy(driver.host_to_device, target, np.ascontiguousarray(values), values.nbytes)
 
 
 def download(array: DeviceArray, out: np.ndarray | None = None) -> np.ndarray:
-    """Wait for all launches, and copy ``array`` to the host."""
+    """Wait for all launches, and copy ``array`` to the host. If it has one axis, ``out`` may be shorter."""
     out = np.empty(array.shape, array.dtype) if out is None else out
     if not out.flags.c_contiguous:
         raise ValueError("the host's array must be contiguous")
-    _copy(driver.device_to_host, out, array)
+    _check_copy(array, out)
+    _copy(driver.device_to_host, out, array, out.nbytes)
     return out
 
 
+def copy(target: DeviceArray, source: DeviceArray) -> None:
+    """Copy within the GPU. As with a launch, the host does not wait."""
+    _check_copy(target, source)
+    _copy(driver.device_to_device, target, source, source.nbytes)
+
+
+def _check_copy(whole: Any, part: Any) -> None:
+    fits = part.shape == whole.shape or (len(part.shape) == len(whole.shape) == 1 and part.size < whole.size)
+    if part.dtype != whole.dtype or not fits:
+        raise ValueError(f"cannot copy between {whole.dtype} {whole.shape} and {part.dtype} {part.shape}")
+
+
 @cuda.require_context
-def _copy(function: Any, target: Any, source: Any) -> None:
+def _copy(function: Any, target: Any, source: Any, size: int) -> None:
     """Call the driver directly: the arrays' own methods spend far longer on checks than a small copy takes."""
-    if (target.shape, target.dtype) != (source.shape, source.dtype):
-        raise ValueError(f"cannot copy {source.dtype} {source.shape} to {target.dtype} {target.shape}")
-    if source.size:
-        function(target, source, source.nbytes)
+    if size:
+        function(target, source, size)
 
 
 _jit = cuda.jit(device=True, **_FUNCTION_OPTIONS)

@@ -10,20 +10,31 @@ from simgen.compute.cuda.runtime import DeviceArray, GpuKernel
 from simgen.compute.jit import subkernel
 from simgen.render.cuda.coverage import may_overlap
 from simgen.render.cuda.tables import (
+    CLUSTERS,
     DECAL_FACE,
     DECALS,
+    ENTRIES_RESERVED,
+    ENTRIES_USED,
+    FRAME,
+    GLARES,
     LARGE,
-    LONGEST_LIST,
+    MOST_CLUSTERS,
     NEARBY_USED,
+    NOT_DRAWN,
     SETUPS_USED,
+    SHADOWS,
     SMALL,
     SOLIDS,
+    SPOTLIGHTS,
+    TILE,
     UNSEEN,
     Bins,
     Faces,
+    Frames,
     TileLayout,
+    drawn_at,
+    frame_of,
     view_of,
-    view_tile_of,
 )
 from simgen.render.raster.culling import EVERYWHERE_PX
 from simgen.render.raster.decals import DECAL_BIAS, trace_outline
@@ -46,17 +57,6 @@ from simgen.render.shading.spotlights import EFFECT_BITS, effects_on, face_radiu
 
 SMALL_AREA_PX = 50.0
 """One thread draws a face whose bounding box is no larger than this. The value has not been tuned on a GPU."""
-SORTERS = 64
-"""The number of threads that sort each list."""
-
-
-@GpuKernel
-@single_precision
-def reset(thread: int, counters: DeviceArray, lengths: DeviceArray) -> None:
-    if thread < len(counters):
-        counters[thread] = 0
-    if thread < len(lengths):
-        lengths[thread, SOLIDS] = lengths[thread, DECALS] = 0
 
 
 @subkernel
@@ -95,32 +95,34 @@ def _reserve(wanted: int, nearby: DeviceArray, counters: DeviceArray) -> Any:
 
 
 @subkernel
-def _list_shadows(face: Any, shadows: DeviceArray, count: int, nearby: DeviceArray, counters: DeviceArray) -> Any:
-    """Reserve a range of ``nearby`` for the moving shadows that may fall on a face, fill it, and return its ends."""
+def _list_shadows(
+    face: Any, shadows: DeviceArray, seen: DeviceArray, nearby: DeviceArray, counters: DeviceArray
+) -> Any:
+    """Reserve a range of ``nearby`` for the ``seen`` shadows that may fall on a face, fill it, and return its ends."""
     wanted = 0
-    for index in range(count):
-        wanted += may_shadow(shadows[index], face)
+    for at in range(len(seen)):
+        wanted += may_shadow(shadows[seen[at]], face)
     first, last = _reserve(wanted, nearby, counters)
     end = first
-    for index in range(count):
-        if end < last and may_shadow(shadows[index], face):
-            nearby[end] = index
+    for at in range(len(seen)):
+        if end < last and may_shadow(shadows[seen[at]], face):
+            nearby[end] = seen[at]
             end += 1
     return first, end
 
 
 @subkernel
-def _list_spotlights(face: Any, frame: FrameData, count: int, nearby: DeviceArray, counters: DeviceArray) -> Any:
+def _list_spotlights(face: Any, frame: FrameData, seen: DeviceArray, nearby: DeviceArray, counters: DeviceArray) -> Any:
     """As ``_list_shadows``, for the spotlights that may affect a face."""
     wanted, radius_m = 0, face_radius_m(frame, face)
-    for index in range(count):
-        wanted += effects_on(frame, index, face, radius_m) != 0
+    for at in range(len(seen)):
+        wanted += effects_on(frame, seen[at], face, radius_m) != 0
     first, last = _reserve(wanted, nearby, counters)
     end = first
-    for index in range(count):
-        effects = effects_on(frame, index, face, radius_m) if end < last else 0
+    for at in range(len(seen)):
+        effects = effects_on(frame, seen[at], face, radius_m) if end < last else 0
         if effects:
-            nearby[end] = index << EFFECT_BITS | effects
+            nearby[end] = seen[at] << EFFECT_BITS | effects
             end += 1
     return first, end
 
@@ -132,24 +134,22 @@ def _reaches_tile(glare: Any, view: Viewport, tile_x: int, tile_y: int) -> bool:
     return gap_px < glare.reach_px + (TILE_PX / 2 + 1)
 
 
-@GpuKernel
-@single_precision
-def list_glares(
-    thread: int, glares: DeviceArray, count: int, layout: TileLayout, faces: Faces, counters: DeviceArray
-) -> None:
-    """List the glares, of the first ``count``, that reach into one view tile."""
-    view_tile, tile, view_index = view_tile_of(layout, thread)
-    view, tile_x, tile_y = view_of(layout, view_index), tile % layout.tile_columns, tile // layout.tile_columns
-    wanted = 0
-    for index in range(count):
-        wanted += _reaches_tile(glares[index], view, tile_x, tile_y)
-    first, last = _reserve(wanted, faces.nearby, counters)
+@subkernel
+def _list_glares(view_tile: int, frames: Frames, layout: TileLayout, nearby: DeviceArray, counters: DeviceArray) -> Any:
+    """As ``_list_shadows``, for the glares that reach into a view tile."""
+    frame, tile = drawn_at(layout, view_tile, FRAME), drawn_at(layout, view_tile, TILE)
+    glares, seen = frames.glares[frame], frames.seen[frame, GLARES, : frames.seen_counts[frame, GLARES]]
+    view = view_of(layout, view_tile % layout.views)
+    wanted, tile_x, tile_y = 0, tile % layout.tile_columns, tile // layout.tile_columns
+    for at in range(len(seen)):
+        wanted += _reaches_tile(glares[seen[at]], view, tile_x, tile_y)
+    first, last = _reserve(wanted, nearby, counters)
     end = first
-    for index in range(count):
-        if end < last and _reaches_tile(glares[index], view, tile_x, tile_y):
-            faces.nearby[end] = index
+    for at in range(len(seen)):
+        if end < last and _reaches_tile(glares[seen[at]], view, tile_x, tile_y):
+            nearby[end] = seen[at]
             end += 1
-    faces.glare_ranges[view_tile, 0], faces.glare_ranges[view_tile, 1] = first, end
+    return first, end
 
 
 @GpuKernel
@@ -157,23 +157,24 @@ def list_glares(
 def project(
     rank: int,
     scene: SceneBuffers,
-    frame: FrameData,
-    shadows: int,
-    spotlights: int,
+    frames: Frames,
     layout: TileLayout,
     spread: float,
     faces: Faces,
     counters: DeviceArray,
 ) -> None:
-    """Project the face of one rank, and class it as unseen, small, large or a decal.
-
-    On the GPU, ``frame.clusters`` holds only the numbers of the clusters in sight. ``shadows`` and ``spotlights`` are
-    the numbers of those in the frame, and ``spread`` is as in ``coverage``.
-    """
+    """Project the face of one rank, and class it as unseen, small, large or a decal. ``coverage`` has ``spread``."""
+    index, own_rank = rank // layout.frame_ranks, rank % layout.frame_ranks
+    frame, clusters = frame_of(frames, index), frames.seen_counts[index, CLUSTERS]
     entry, projected, camera = faces.ranks[rank], faces.projected[rank], frame.camera[0]
-    cluster = scene.clusters[frame.clusters[rank // layout.cluster_ranks]]
-    number = cluster.first + rank % layout.cluster_ranks
-    entry.face, entry.kind, entry.first_shadow, entry.end_shadow = number, UNSEEN, 0, 0
+    entry.kind = UNSEEN
+    if own_rank == 0:
+        atomic_max(counters, MOST_CLUSTERS, clusters)
+    if own_rank // layout.cluster_ranks >= clusters:
+        return
+    cluster = scene.clusters[frame.clusters[own_rank // layout.cluster_ranks]]
+    number = cluster.first + own_rank % layout.cluster_ranks
+    entry.face, entry.first_shadow, entry.end_shadow = number, 0, 0
     if number >= cluster.end:
         return
     face, rig_from_body = scene.faces[number], frame.bodies[cluster.body].rig_from_body
@@ -187,9 +188,12 @@ def project(
     margin_px = 1 + float(camera.max_offset_m * camera.focal_px) * (projected.near - projected.far)
     area_px = (projected.right - projected.left + margin_px) * (projected.bottom - projected.top + margin_px)
     entry.kind = DECAL_FACE if face.surface & DECAL and spread else SMALL if area_px <= SMALL_AREA_PX else LARGE
-    if face.surface & TAKES_MOVING_SHADOWS:
-        entry.first_shadow, entry.end_shadow = _list_shadows(face, frame.shadows, shadows, faces.nearby, counters)
-    entry.first_light, entry.end_light = _list_spotlights(face, frame, spotlights, faces.nearby, counters)
+    if spread:
+        shadows = frames.seen[index, SHADOWS, : frames.seen_counts[index, SHADOWS]]
+        lamps = frames.seen[index, SPOTLIGHTS, : frames.seen_counts[index, SPOTLIGHTS]]
+        if face.surface & TAKES_MOVING_SHADOWS:
+            entry.first_shadow, entry.end_shadow = _list_shadows(face, frame.shadows, shadows, faces.nearby, counters)
+        entry.first_light, entry.end_light = _list_spotlights(face, frame, lamps, faces.nearby, counters)
 
 
 @subkernel
@@ -217,14 +221,10 @@ def fill_bins(
     layout: TileLayout,
     faces: Faces,
     bins: Bins,
-    unordered: DeviceArray,
+    entries: DeviceArray,
     counters: DeviceArray,
 ) -> None:
-    """Add a large face or a decal to the list of each tile that it may touch. A thread takes one rank in one view.
-
-    An entry of the ``unordered`` lists has the rank in its high 32 bits and the index of a ``SETUP`` in its low 32, so
-    that sorting the entries sorts by rank.
-    """
+    """Add a ``LIST_ENTRY`` for each tile that a large face or a decal may touch, for one rank in one view."""
     rank, view_index = thread // layout.views, thread % layout.views
     entry, projected = faces.ranks[rank], faces.projected[rank]
     if entry.kind < LARGE:
@@ -234,46 +234,73 @@ def fill_bins(
     if left >= right or top >= bottom or not faces_camera(projected, 0 if is_decal else face.surface, view):
         return
     edges, which, index = edge_functions(projected, view), DECALS if is_decal else SOLIDS, -1
+    frame = rank // layout.frame_ranks
     for tile_y in range(top // TILE_PX, (bottom - 1) // TILE_PX + 1):
         for tile_x in range(left // TILE_PX, (right - 1) // TILE_PX + 1):
-            tile = tile_y * layout.tile_columns + tile_x
+            slot = layout.slots[frame, tile_y * layout.tile_columns + tile_x]
             x, y = (tile_x + 0.5) * TILE_PX - 0.5, (tile_y + 0.5) * TILE_PX - 0.5
-            if not (layout.is_drawn[tile] and may_overlap(edges, x, y, TILE_PX / 2)):
+            if slot == NOT_DRAWN or not may_overlap(edges, x, y, TILE_PX / 2):
                 continue
             # A setup is reserved only once the face is known to touch a tile that is drawn.
             if index < 0:
                 index = atomic_add(counters, SETUPS_USED, 1)
-            view_tile = tile * layout.views + view_index
-            at = atomic_add(bins.lengths, (view_tile, which), 1)
-            if at < unordered.shape[2]:
-                unordered[view_tile, which, at] = np.int64(rank) << 32 | index
-            else:
-                atomic_max(counters, LONGEST_LIST, at + 1)
+            at, number = atomic_add(counters, ENTRIES_USED, 1), 2 * (slot * layout.views + view_index) + which
+            if at < len(entries):
+                listed = entries[at]
+                listed.key, listed.list = np.int64(rank) << 32 | index, number
+                listed.place = atomic_add(bins.lengths, number, 1)
     if 0 <= index < len(bins.setups):
         setup = bins.setups[index]
         setup.rank, setup.sides = rank, 0
         _set_up(projected, view, box, edges, DECAL_BIAS if is_decal else face.depth_bias, setup)
         if is_decal:
-            setup.sides = trace_outline(face, bodies[face.body].rig_from_body, view, setup.outline)
+            setup.sides = trace_outline(face, bodies[frame, face.body].rig_from_body, view, setup.outline)
 
 
 @subkernel
-def list_length(bins: Bins, view_tile: int, which: int) -> int:
-    return min(bins.lengths[view_tile, which], int(bins.ordered.shape[2]))
+def _has_room(bins: Bins, counters: DeviceArray) -> bool:
+    """If not, the pass will be drawn again. Until then all lists are empty, so that no index points past an array."""
+    return counters[ENTRIES_USED] <= len(bins.ordered) and counters[SETUPS_USED] <= len(bins.setups)
 
 
 @GpuKernel
 @single_precision
-def order_bins(thread: int, layout: TileLayout, bins: Bins, unordered: DeviceArray) -> None:
+def reserve_lists(
+    view_tile: int, frames: Frames, layout: TileLayout, faces: Faces, bins: Bins, counters: DeviceArray
+) -> None:
+    """Find room in ``bins.ordered`` for a view tile's two lists, and list its glares."""
+    for number in range(2 * view_tile, 2 * view_tile + 2):
+        bins.lengths[number] = length = bins.lengths[number] if _has_room(bins, counters) else 0
+        bins.starts[number] = atomic_add(counters, ENTRIES_RESERVED, length) if length else 0
+    first, end = _list_glares(view_tile, frames, layout, faces.nearby, counters)
+    faces.glare_ranges[view_tile, 0], faces.glare_ranges[view_tile, 1] = first, end
+
+
+@GpuKernel
+@single_precision
+def gather_entries(at: int, entries: DeviceArray, bins: Bins, keys: DeviceArray, counters: DeviceArray) -> None:
+    """Copy an entry's key into its list's range of ``keys``."""
+    if at < counters[ENTRIES_USED] and _has_room(bins, counters):
+        keys[bins.starts[entries[at].list] + entries[at].place] = entries[at].key
+
+
+@GpuKernel
+@single_precision
+def order_bins(at: int, entries: DeviceArray, bins: Bins, keys: DeviceArray, counters: DeviceArray) -> None:
     """Sort each list by rank. An entry's place is the number of smaller entries (an enumeration sort).
 
     Near faces then hide far ones early, and decals add up in the same order as on the CPU.
     """
-    view_tile, which = view_tile_of(layout, thread // (2 * SORTERS))[0], thread // SORTERS % 2
-    length, entries = list_length(bins, view_tile, which), unordered[view_tile, which]
-    for at in range(thread % SORTERS, length, SORTERS):
-        entry, rank = entries[at], 0
-        for other in range(length):
-            rank += entries[other] < entry
-        # If the setups ran out, the frame will be drawn again. Until then, no index may point past their end.
-        bins.ordered[view_tile, which, rank] = min(int(entry & 0x7FFFFFFF), len(bins.setups) - 1)
+    if at < counters[ENTRIES_USED] and _has_room(bins, counters):
+        key, number = entries[at].key, entries[at].list
+        place = first = bins.starts[number]
+        for other in range(first, first + bins.lengths[number]):
+            place += keys[other] < key
+        bins.ordered[place] = key & 0x7FFFFFFF
+
+
+@subkernel
+def list_range(bins: Bins, view_tile: int, which: int) -> tuple[int, int]:
+    """The start and the end of one of a view tile's lists in ``bins.ordered``."""
+    first = bins.starts[2 * view_tile + which]
+    return first, first + bins.lengths[2 * view_tile + which]

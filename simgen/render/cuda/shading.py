@@ -7,17 +7,23 @@ from simgen.compute.cuda.device_functions import single_precision
 from simgen.compute.cuda.runtime import DeviceArray, GpuKernel
 from simgen.compute.jit import subkernel
 from simgen.compute.simd import bits_as_int
-from simgen.render.cuda.binning import list_length
+from simgen.render.cuda.binning import list_range
 from simgen.render.cuda.coverage import SAMPLES, value_at
 from simgen.render.cuda.tables import (
     DECALS,
     FIRST_MOTION,
+    FRAME,
+    HISTORY_ENTRY,
     NO_RANK,
     SAMPLE_COUNT,
+    TILE,
     TILE_PIXELS,
     Bins,
     Faces,
+    Frames,
     TileLayout,
+    drawn_at,
+    frame_of,
     inverse_depth_of,
     is_in_box,
     pixel_of,
@@ -26,7 +32,8 @@ from simgen.render.cuda.tables import (
 )
 from simgen.render.raster.decals import edge_slope, mean_saturated, within_row
 from simgen.render.raster.intersection import rays_through
-from simgen.render.raster.records import FrameData, Nearby, SceneBuffers
+from simgen.render.raster.records import Nearby, SceneBuffers
+from simgen.render.raster.tiles import TILE_PX
 from simgen.render.raster.vectors import add_scaled, vector
 from simgen.render.shading.glare import glare_centre, glare_profile
 from simgen.render.shading.pixels import (
@@ -47,8 +54,10 @@ class Outputs(NamedTuple):
     with_flicker: bool
     with_rgb: bool
     with_light: bool
+    with_motion: bool
+    to_history: bool
     luminance: DeviceArray
-    """(rows, cols, H, W)."""
+    """(rows, cols, H, W), or with ``to_history`` the drawings of a ``TileHistory``."""
     flicker: DeviceArray
     rgb: DeviceArray
     """(views, H, W, 3)."""
@@ -77,19 +86,18 @@ def _decal_share(setup: Any, keys: DeviceArray, place: int, x: float, y: float) 
 
 
 @subkernel
-def _next_decal(bins: Bins, view_tile: int, at: int, keys: DeviceArray, place: int, x: int, y: int) -> Any:
-    """Find the first decal that a pixel shows, from index ``at`` of its tile's list on.
+def _next_decal(bins: Bins, at: int, end: int, keys: DeviceArray, place: int, x: int, y: int) -> Any:
+    """Find the first decal that a pixel shows, from index ``at`` of ``bins.ordered`` to its list's ``end``.
 
     Returns the index at which to continue, the decal's rank (-1 if there is none), and its share of the pixel.
     """
-    length = list_length(bins, view_tile, DECALS)
-    for index in range(at, length):
-        setup = bins.setups[bins.ordered[view_tile, DECALS, index]]
+    for index in range(at, end):
+        setup = bins.setups[bins.ordered[index]]
         if is_in_box(setup.box, x, y):
             share = _decal_share(setup, keys, place, float(x), float(y))
             if share >= 0:
                 return index + 1, setup.rank, share
-    return length, -1, 0.0
+    return end, -1, 0.0
 
 
 @subkernel
@@ -109,7 +117,7 @@ def _next_face(keys: DeviceArray, place: int, after: int) -> tuple[int, int]:
 def shade_pixels(
     thread: int,
     scene: SceneBuffers,
-    frame: FrameData,
+    frames: Frames,
     layout: TileLayout,
     faces: Faces,
     bins: Bins,
@@ -119,15 +127,20 @@ def shade_pixels(
     """Shade one pixel: first its decals, then each face among its samples, then glares. Write its colour and motion."""
     view_tile, place, view_index, x, y = pixel_of(layout, thread)
     if x >= layout.width or y >= layout.height:
-        out.motion[view_tile, 0, place] = out.motion[view_tile, 1, place] = 0
+        if out.with_motion:
+            out.motion[view_tile, 0, place] = out.motion[view_tile, 1, place] = 0
         return
     view, keys = view_of(layout, view_index), all_keys[view_tile]
+    frame, (decal, decals_end) = (
+        frame_of(frames, drawn_at(layout, view_tile, FRAME)),
+        list_range(bins, view_tile, DECALS),
+    )
     rays = rays_through(view, float(x), float(y))
     light, ripple, earlier, later = (0.0, 0.0, 0.0), 0.0, 0.0, 0.0
-    decal, decal_share, owner, samples_left = 0, 0.0, -1, SAMPLE_COUNT
+    decal_share, owner, samples_left = 0.0, -1, SAMPLE_COUNT
     # One loop serves decals and samples, so that threads with different fragments still shade side by side.
     while samples_left:
-        decal, rank, share = _next_decal(bins, view_tile, decal, keys, place, x, y)
+        decal, rank, share = _next_decal(bins, decal, decals_end, keys, place, x, y)
         if rank >= 0:
             share = min(share, 1 - decal_share)
             decal_share += share
@@ -146,9 +159,11 @@ def shade_pixels(
                 face_fragments(scene, frame, face, faces.projected[rank], view, rays, nearby),
             )
         light, ripple, motion = add_scaled(light, colour, share), ripple + amplitude * share, frame.bodies[body].motion
-        earlier = max(squared_motion(motion[0], view, rays, depth_m), earlier)
-        later = max(squared_motion(motion[1], view, rays, depth_m), later)
-    out.motion[view_tile, 0, place], out.motion[view_tile, 1, place] = earlier, later
+        if out.with_motion:
+            earlier = max(squared_motion(motion[0], view, rays, depth_m), earlier)
+            later = max(squared_motion(motion[1], view, rays, depth_m), later)
+    if out.with_motion:
+        out.motion[view_tile, 0, place], out.motion[view_tile, 1, place] = earlier, later
     for at in range(faces.glare_ranges[view_tile, 0], faces.glare_ranges[view_tile, 1]):
         glare, shown = frame.glares[faces.nearby[at]], 0
         for sample in range(SAMPLE_COUNT):
@@ -158,9 +173,13 @@ def shade_pixels(
         light, ripple = add_scaled(light, vector(glare.rgb), share), ripple + glare.ripple * share
     grey, coded = encode_pixel(light, out.linear)
     columns = int(out.luminance.shape[1])
-    out.luminance[view_index // columns, view_index % columns, y, x] = grey
+    a, b, c, d = view_index // columns, view_index % columns, y, x
+    if out.to_history:
+        a, b, c = view_index, drawn_at(layout, view_tile, TILE), drawn_at(layout, view_tile, HISTORY_ENTRY)
+        d = y % TILE_PX * TILE_PX + x % TILE_PX
+    out.luminance[a, b, c, d] = grey
     if out.with_flicker:
-        out.flicker[view_index // columns, view_index % columns, y, x] = flicker_depth(light, ripple)
+        out.flicker[a, b, c, d] = flicker_depth(light, ripple)
     for channel in range(3 if out.with_light else 0):
         out.light[view_index, y, x, channel] = light[channel]
     for channel in range(3 if out.with_rgb else 0):
@@ -174,11 +193,11 @@ def reduce_motion(thread: int, layout: TileLayout, motion: DeviceArray, counters
 
     If ``shade_pixels`` did this, thousands of threads would queue for an atomic operation at one address.
     """
-    tile = layout.drawn[thread // MOTION_THREADS]
+    slot = thread // MOTION_THREADS
     for side in range(2):
         most = 0.0
-        for view_tile in range(tile * layout.views, (tile + 1) * layout.views):
+        for view_tile in range(slot * layout.views, (slot + 1) * layout.views):
             for place in range(thread % MOTION_THREADS, TILE_PIXELS, MOTION_THREADS):
                 most = max(motion[view_tile, side, place], most)
         # Floats that are not negative are ordered as their bits are.
-        atomic_max(counters, FIRST_MOTION + side * len(layout.is_drawn) + tile, bits_as_int(most))
+        atomic_max(counters, FIRST_MOTION + side * layout.slots.shape[1] + layout.drawn[slot, TILE], bits_as_int(most))

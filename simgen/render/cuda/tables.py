@@ -1,9 +1,9 @@
 """The arrays that the kernels hand on to each other, and how they are indexed.
 
-A face's *rank* is its place in the order in which the CPU draws: by cluster, nearest first, then by number. A *view
-tile* is one tile of one view, numbered ``tile * views + view``. A sample's *key* is an int64 with its inverse depth in
-the high half and its face's rank, reversed, in the low half. The greatest key wins, so the same face wins as on the
-CPU, whichever thread comes first.
+A face's *rank* is its place in the order in which the CPU would draw a pass: by frame, by cluster, nearest first, then
+by number. A *slot* is one tile of one frame that the pass draws, and a *view tile* is that in one view, numbered
+``slot * views + view``. A sample's *key* is an int64 with its inverse depth in the high half and its face's rank,
+reversed, in the low half. The greatest key wins, so the same face wins as on the CPU, whichever thread comes first.
 """
 
 from typing import Any, NamedTuple, TypeAlias
@@ -13,13 +13,20 @@ import numpy as np
 from simgen.compute.cuda.runtime import DeviceArray
 from simgen.compute.jit import subkernel
 from simgen.compute.simd import bits_as_float, bits_as_int
-from simgen.render.raster.records import Viewport, record
+from simgen.render.raster.records import FrameData, Viewport, record
 from simgen.render.raster.tiles import TILE_PX
+from simgen.render.tile_history import NOT_STORED
 
 TILE_PIXELS = TILE_PX**2
 SAMPLE_COUNT = 8
 SKY_KEY = 0
 NO_RANK = 2**31 - 1
+NOT_DRAWN = NOT_STORED
+
+CLUSTERS, SHADOWS, SPOTLIGHTS, GLARES, SEEN_KINDS = range(5)
+"""The lists of what is in sight in a frame."""
+FRAME, TILE, HISTORY_ENTRY = range(3)
+"""The columns of ``TileLayout.drawn``."""
 
 UNSEEN, SMALL, LARGE, DECAL_FACE = range(4)
 """The ``kind`` of a ``RANKED_FACE``, which decides the kernel that draws it."""
@@ -31,16 +38,32 @@ SETUP = record(box="4i4", edges=(4, 3), plane=3, limits=2, rank="i4", sides="i4"
 """A large face or a decal in one view. Only a decal has ``sides`` and an ``outline``."""
 
 SOLIDS, DECALS = range(2)
-"""The two lists of a view tile."""
+"""The two lists of a view tile. A list's number is ``2 * view_tile`` plus this."""
+LIST_ENTRY = record(key="i8", list="i4", place="i4")
+"""A face in one list. The key has its rank in the high 32 bits and the index of its ``SETUP`` in the low 32."""
 
-NEARBY_USED, SETUPS_USED, LONGEST_LIST, FIRST_MOTION = range(4)
-"""Indices into the array of counters. The first three hold the capacity that the drawing needed in ``Faces.nearby``, in
-``Bins.setups`` and in the longest list. From ``FIRST_MOTION`` on come the float32 bits of each tile's squared
-motion."""
+MOST_CLUSTERS, NEARBY_USED, SETUPS_USED, ENTRIES_USED, ENTRIES_RESERVED, FIRST_MOTION = range(6)
+"""Indices into the array of counters. The first four hold the room that a pass needed: for the clusters of one frame,
+in ``Faces.nearby``, in ``Bins.setups`` and in ``Bins.ordered``. From ``FIRST_MOTION`` on come the float32 bits of each
+tile's squared motion."""
 
 
 Number: TypeAlias = Any
 """An int32 or a float32."""
+
+
+class Frames(NamedTuple):
+    """``FrameData`` with a row for each frame, but that shadows, spotlights and glares keep the scene's numbers."""
+
+    camera: DeviceArray
+    bodies: DeviceArray
+    shadows: DeviceArray
+    spotlights: DeviceArray
+    glares: DeviceArray
+    switches: DeviceArray
+    seen: DeviceArray
+    """(frames, SEEN_KINDS, room): the numbers of what is in sight."""
+    seen_counts: DeviceArray
 
 
 class TileLayout(NamedTuple):
@@ -53,14 +76,16 @@ class TileLayout(NamedTuple):
     tile_columns: Number
     cluster_ranks: Number
     """The number of ranks for each cluster in sight. A cluster with fewer faces leaves its last ranks unused."""
+    frame_ranks: Number
+    """The number of ranks for each frame."""
     offsets_m: DeviceArray
     """(views, 2): each camera's x and y in the rig."""
     principal_points_px: DeviceArray
     """(views, 2): each camera's principal point, as x and y."""
-    is_drawn: DeviceArray
-    """A flag for each tile."""
+    slots: DeviceArray
+    """(frames, tiles): each tile's slot, or ``NOT_DRAWN``."""
     drawn: DeviceArray
-    """The numbers of the tiles that are drawn."""
+    """(slots, 3): each slot's frame, tile, and entry in a ``TileHistory``."""
 
 
 class Faces(NamedTuple):
@@ -81,9 +106,10 @@ class Bins(NamedTuple):
 
     setups: DeviceArray
     lengths: DeviceArray
-    """(view_tiles, 2): the length of each list. It goes on counting when the list is full."""
+    starts: DeviceArray
+    """With ``lengths``, each list's range in ``ordered``."""
     ordered: DeviceArray
-    """(view_tiles, 2, capacity): indices into ``setups``, sorted by rank."""
+    """Indices into ``setups``. Each list is sorted by rank."""
 
 
 class Samples(NamedTuple):
@@ -118,17 +144,30 @@ def view_of(layout: TileLayout, index: int) -> Viewport:
 
 
 @subkernel
-def view_tile_of(layout: TileLayout, number: int) -> tuple[int, int, int]:
-    """Return the view tile, tile and view of the ``number``-th view tile that is drawn."""
-    tile, view = layout.drawn[number // layout.views], number % layout.views
-    return tile * layout.views + view, tile, view
+def frame_of(frames: Frames, index: int) -> FrameData:
+    """One frame, whose ``clusters`` are only the numbers of those in sight."""
+    return FrameData(
+        frames.camera,
+        frames.bodies[index],
+        frames.seen[index, CLUSTERS],
+        frames.shadows[index],
+        frames.spotlights[index],
+        frames.glares[index],
+        frames.switches[index],
+    )
+
+
+@subkernel
+def drawn_at(layout: TileLayout, view_tile: int, column: int) -> int:
+    """Return a view tile's ``FRAME``, ``TILE`` or ``HISTORY_ENTRY``."""
+    return layout.drawn[view_tile // layout.views, column]
 
 
 @subkernel
 def pixel_of(layout: TileLayout, thread: int) -> tuple[int, int, int, int, int]:
     """Return a thread's view tile, its place in that tile, and its view, x and y, which may lie beyond the picture."""
-    view_tile, tile, view = view_tile_of(layout, thread // TILE_PIXELS)
-    place = thread % TILE_PIXELS
+    view_tile, place = thread // TILE_PIXELS, thread % TILE_PIXELS
+    tile, view = drawn_at(layout, view_tile, TILE), view_tile % layout.views
     x = tile % layout.tile_columns * TILE_PX + place // (8 * TILE_PX) * 8 + place % 8
     return view_tile, place, view, x, tile // layout.tile_columns * TILE_PX + place // 8 % TILE_PX
 

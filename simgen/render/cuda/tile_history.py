@@ -1,15 +1,18 @@
 """A ``TileHistory`` whose drawings stay on the GPU, with a thread for each pixel."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from simgen.compute.cuda.arrays import GrowingArray
+from simgen.compute.cuda.batches import steps_in_batch
 from simgen.compute.cuda.device_functions import device_override, single_precision
 from simgen.compute.cuda.runtime import DeviceArray, GpuKernel, empty
 from simgen.compute.cuda.staging_buffer import StagingBuffer
 from simgen.compute.jit import subkernel
 from simgen.render.raster.tiles import TILE_PX
-from simgen.render.tile_history import INTERVAL, NOT_STORED, TileHistory, drawn_value, on_line, on_spline
+from simgen.render.tile_history import INTERVAL, NOT_STORED, TileHistory, drawn_value, fill_interval, on_line, on_spline
 from simgen.rig import Rig
 
 
@@ -29,43 +32,86 @@ def _locate(thread: int, frames: DeviceArray) -> Any:
 
 @GpuKernel
 @single_precision
-def store_tiles(thread: int, luminance: DeviceArray, entries: DeviceArray, drawings: DeviceArray) -> None:
-    (row, col, y, x), view, tile, at = _locate(thread, luminance)
-    if entries[tile] != NOT_STORED:
-        drawings[view, tile, entries[tile], at] = luminance[row, col, y, x]
+def store_tiles(thread: int, picture: DeviceArray, entries: DeviceArray, first: int, drawings: DeviceArray) -> None:
+    """The tiles' entries begin at index ``first``."""
+    (row, col, y, x), view, tile, at = _locate(thread, picture)
+    if entries[first + tile] != NOT_STORED:
+        drawings[view, tile, entries[first + tile], at] = picture[row, col, y, x]
+
+
+@GpuKernel
+def fill_intervals(
+    thread: int,
+    times_us: DeviceArray,
+    steepening: DeviceArray,
+    counts: DeviceArray,
+    at_us: DeviceArray,
+    table: DeviceArray,
+) -> None:
+    step, tile = thread // len(counts), thread % len(counts)
+    fill_interval(times_us[tile], steepening[tile], counts[tile], at_us[step], table[step, tile])
 
 
 @GpuKernel
 @single_precision
 def interpolate_tiles(
-    thread: int, table: DeviceArray, drawings: DeviceArray, luminance: DeviceArray, slope: DeviceArray
+    thread: int, table: DeviceArray, step: int, drawings: DeviceArray, luminance: DeviceArray, slope: DeviceArray
 ) -> None:
     (row, col, y, x), view, tile, at = _locate(thread, luminance)
-    luminance[row, col, y, x], slope[row, col, y, x] = on_spline(drawings[view, tile], table[tile], at)
+    luminance[row, col, y, x], slope[row, col, y, x] = on_spline(drawings[view, tile], table[step, tile], at)
 
 
 @GpuKernel
 @single_precision
-def blend_tiles(thread: int, table: DeviceArray, drawings: DeviceArray, flicker: DeviceArray) -> None:
+def blend_tiles(thread: int, table: DeviceArray, step: int, drawings: DeviceArray, flicker: DeviceArray) -> None:
     (row, col, y, x), view, tile, at = _locate(thread, flicker)
-    flicker[row, col, y, x] = on_line(drawings[view, tile], table[tile], at)
+    flicker[row, col, y, x] = on_line(drawings[view, tile], table[step, tile], at)
 
 
 class CudaTileHistory(TileHistory):
+    """It works out the intervals of all expected steps at once. Interpolating one then needs no copy and no wait."""
+
     def __init__(self, rig: Rig, *, with_flicker: bool = False) -> None:
+        self.steps_at_once = steps_in_batch(rig.rows * rig.cols * rig.height * rig.width)
         super().__init__(rig, with_flicker=with_flicker)
-        tiles = self._drawings.shape[1]
-        self._entries, self._table = StagingBuffer(entries=(tiles, np.int32)), StagingBuffer(table=(tiles, INTERVAL))
+        self._staging = StagingBuffer(
+            times_us=(self._times_us.shape, np.float64),
+            steepening=(self._times_us.shape, np.float64),
+            counts=(self._counts.shape, np.int64),
+            at_us=((self.steps_at_once,), np.float64),
+        )
+        self._entries, self._table = GrowingArray(np.int32), empty((self.steps_at_once, len(self._counts)), INTERVAL)
+        self._expected: dict[int, int] = {}
+        """The row of the table for each time."""
+
+    def reserve(self, times_us: Sequence[int], tiles: np.ndarray, steepening: np.ndarray) -> np.ndarray:
+        self._expected = {}
+        return super().reserve(times_us, tiles, steepening)
+
+    def store(self, pictures: Sequence[tuple[Any, Any]], entries: np.ndarray) -> None:
+        sent = self._entries.send(entries.ravel())
+        for index, pair in enumerate(pictures):
+            for picture, drawings in zip(pair, (self.drawings, self.flickers), strict=True):
+                if picture is not None:
+                    store_tiles(picture.size, picture, sent, index * entries.shape[1], drawings)
+
+    def forget_after(self, t_us: int) -> None:
+        self._expected = {}
+        super().forget_after(t_us)
+
+    def expect(self, times_us: Sequence[int]) -> None:
+        self._staging.send(
+            times_us=self._times_us, steepening=self._steepening, counts=self._counts, at_us=np.array(times_us)
+        )
+        fill_intervals(len(times_us) * len(self._counts), *self._staging.on_device.values(), self._table)
+        self._expected = {t_us: step for step, t_us in enumerate(times_us)}
+
+    def interpolate(self, t_us: int, luminance: Any, slope: Any, flicker: Any = None) -> None:
+        if t_us not in self._expected:
+            self.expect([t_us])
+        interpolate_tiles(luminance.size, self._table, self._expected[t_us], self.drawings, luminance, slope)
+        if flicker is not None:
+            blend_tiles(flicker.size, self._table, self._expected[t_us], self.flickers, flicker)
 
     def _allocate(self, shape: tuple[int, ...]) -> DeviceArray:
         return empty(shape, np.float32)
-
-    def _store(self, luminance: DeviceArray, entries: np.ndarray, drawings: DeviceArray) -> None:
-        self._entries.send(entries=entries)
-        store_tiles(luminance.size, luminance, self._entries.on_device["entries"], drawings)
-
-    def _interpolate(self, table: np.ndarray, luminance: DeviceArray, slope: DeviceArray, flicker: DeviceArray) -> None:
-        self._table.send(table=table)
-        interpolate_tiles(luminance.size, self._table.on_device["table"], self._drawings, luminance, slope)
-        if flicker is not None:
-            blend_tiles(flicker.size, self._table.on_device["table"], self._flickers, flicker)

@@ -3,18 +3,23 @@
 from simgen.compute.cuda.atomics import atomic_max
 from simgen.compute.cuda.device_functions import single_precision
 from simgen.compute.cuda.runtime import DeviceArray, GpuKernel
-from simgen.render.cuda.binning import list_length, stored_edges
+from simgen.render.cuda.binning import list_range, stored_edges
 from simgen.render.cuda.coverage import all_equal, draw_face, farthest_of, may_overlap, may_show
 from simgen.render.cuda.tables import (
+    FRAME,
     NO_RANK,
+    NOT_DRAWN,
     SAMPLE_COUNT,
     SKY_KEY,
     SMALL,
     SOLIDS,
     Bins,
     Faces,
+    Frames,
     Samples,
     TileLayout,
+    drawn_at,
+    frame_of,
     inverse_depth_of,
     is_in_box,
     key_of,
@@ -30,7 +35,7 @@ from simgen.render.raster.projection import (
     inverse_depth_plane,
     pixel_range,
 )
-from simgen.render.raster.records import FrameData, SceneBuffers
+from simgen.render.raster.records import SceneBuffers
 from simgen.render.raster.vectors import vector
 
 
@@ -39,7 +44,7 @@ from simgen.render.raster.vectors import vector
 def draw_large(
     thread: int,
     scene: SceneBuffers,
-    frame: FrameData,
+    frames: Frames,
     layout: TileLayout,
     faces: Faces,
     bins: Bins,
@@ -49,9 +54,10 @@ def draw_large(
     """Test one pixel's samples against the large faces in its tile's list, and store the keys that win."""
     view_tile, place, view_index, column, line = pixel_of(layout, thread)
     view, x, y = view_of(layout, view_index), float(column), float(line)
-    keys, farthest, listed = all_equal(SKY_KEY), 0.0, bins.ordered[view_tile, SOLIDS]
-    for at in range(list_length(bins, view_tile, SOLIDS)):
-        setup = bins.setups[listed[at]]
+    keys, farthest, (first, end) = all_equal(SKY_KEY), 0.0, list_range(bins, view_tile, SOLIDS)
+    frame = frame_of(frames, drawn_at(layout, view_tile, FRAME))
+    for at in range(first, end):
+        setup = bins.setups[bins.ordered[at]]
         if not is_in_box(setup.box, column, line):
             continue
         edges, plane, limits = shape = stored_edges(setup), vector(setup.plane), (setup.limits[0], setup.limits[1])
@@ -68,7 +74,7 @@ def draw_large(
 def draw_small(
     thread: int,
     scene: SceneBuffers,
-    frame: FrameData,
+    frames: Frames,
     layout: TileLayout,
     faces: Faces,
     samples: Samples,
@@ -87,13 +93,15 @@ def draw_small(
         inverse_depth_plane(projected, view, face.depth_bias),
         inverse_depth_limits(projected, face.depth_bias),
     )
-    edges = edge_functions(projected, view)
+    edges, index = edge_functions(projected, view), rank // layout.frame_ranks
+    frame = frame_of(frames, index)
     for line in range(top, bottom):
         for column in range(left, right):
             (tile, place), x, y = place_of(layout, column, line), float(column), float(line)
-            if not (layout.is_drawn[tile] and may_overlap(edges, x, y, 0.5)):
+            slot = layout.slots[index, tile]
+            if slot == NOT_DRAWN or not may_overlap(edges, x, y, 0.5):
                 continue
-            view_tile = tile * layout.views + view_index
+            view_tile = slot * layout.views + view_index
             farthest = samples.farthest[view_tile, place]
             if may_show(plane, limits, x, y, farthest):
                 # No sample's key is below this, so a test against it rejects most hidden samples without reading them.

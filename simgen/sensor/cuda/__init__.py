@@ -1,6 +1,5 @@
 """Step the sensors of a whole rig on a GPU, with the pixel models' own functions. These modules load ``numba.cuda``.
 
-A step is three launches and one wait. Screening has a thread for each pixel, and lists the candidates. Firing has a
-thread for each candidate, and writes events to any free slot. Ordering has a thread for each event, and moves it to its
-place by pixel, so that the result does not depend on the order in which threads ran. The host then sorts by time.
+A step only copies its frames into a queue. When that holds a *batch*, one launch takes each pixel through all its
+steps, and writes the events anywhere. They are then sorted and unpacked on the GPU, and come back in one copy.
 """

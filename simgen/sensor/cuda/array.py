@@ -1,30 +1,31 @@
 """Step all the sensors of a rig on one GPU."""
 
-import math
-from collections.abc import Callable, Sequence
-from functools import cached_property, partial
-from itertools import accumulate, pairwise
+from collections.abc import Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from simgen.compute.cuda import runtime
+from simgen.compute.cuda.batches import LONGEST_BATCH_US, steps_in_batch
 from simgen.compute.cuda.runtime import DeviceArray
 from simgen.errors import InputError
 from simgen.events import Events
+from simgen.luminance import Domain
 from simgen.scenario.sensor import SensorSettings
-from simgen.sensor.base import split_step
 from simgen.sensor.cuda.event_buffer import EventBuffer
+from simgen.sensor.cuda.frame_queue import DEPTH, SLOPE, VALUE, FrameQueue
 from simgen.sensor.cuda.ideal import CudaIdealPixels
-from simgen.sensor.cuda.spline import keep_last, sample_curves
+from simgen.sensor.cuda.sorting import EventSorter
 from simgen.sensor.cuda.v2e import CudaV2ePixels
-from simgen.sensor.kernels.keys import MAX_PIXELS, sorted_events
+from simgen.sensor.flicker import Flicker
+from simgen.sensor.kernels.keys import MAX_PIXELS
 from simgen.sensor.kernels.refractory import whole_us
+from simgen.sensor.mains import Mains
 from simgen.sensor.models.ideal import IdealPixels
 from simgen.sensor.models.registry import make_sensor
 from simgen.sensor.models.v2e.pixels import V2ePixels
-from simgen.sensor.spline import Segment
 from simgen.sensor.validation import check_slope, check_slope_given, check_values, checked_time
 
 MODELS = ("ideal", "v2e", "photometric")
@@ -38,11 +39,22 @@ class CudaSensorArray:
     """A ``SensorArray`` of the sensors that ``make_sensor`` gives for ``seeds``, one for each view, row by row.
 
     They have the same mismatch and noise as on the CPU, and the same events but for rounding. A threshold is one
-    number, or one for each view.
+    number, or one for each view. Given ``mains``, steps may bring their depth of flicker, in frames of that ``domain``.
+    ``pinned`` is as in ``EventSorter``.
+
+    Invalid values and floods of events are found only when their batch is fired. The array is then of no further use.
     """
 
     def __init__(
-        self, settings: SensorSettings, *, threshold_pos: ArrayLike, threshold_neg: ArrayLike, seeds: Sequence[int]
+        self,
+        settings: SensorSettings,
+        *,
+        threshold_pos: ArrayLike,
+        threshold_neg: ArrayLike,
+        seeds: Sequence[int],
+        mains: Mains | None = None,
+        domain: Domain = "display",
+        pinned: bool = False,
     ) -> None:
         if settings.model not in MODELS:
             raise InputError(f"sensor.model {settings.model} does not run on a GPU; choose ideal or v2e")
@@ -52,103 +64,91 @@ class CudaSensorArray:
             for on, off, seed in zip(ons, offs, seeds, strict=True)
         ]
         self._prototype = self._makers[0]()  # It is never stepped, and only asked for what all views share.
+        self._mains, self._domain, self._pinned = mains, domain, pinned
         self._t_us: int | None = None
-        self._last: tuple[DeviceArray, ...] = ()
-        """The last frames and their slopes, if frames come with slopes."""
 
-    def step(self, frames: Frames, t_us: int, slopes: Frames | None = None) -> list[Events]:
-        """Return each view's events up to these frames, float32 (rows, cols, H, W) on the GPU or the host."""
-        t_us, given = checked_time(t_us, self._t_us), [frames] if slopes is None else [frames, slopes]
+    def step(
+        self, frames: Frames, t_us: int, slopes: Frames | None = None, depths: Frames | None = None
+    ) -> list[Events]:
+        """Queue frames, float32 (rows, cols, H, W) on the GPU or the host. If that ends a batch, return its events."""
+        self._add(frames, t_us, slopes, depths)
+        return self.finish() if self._queue.is_full or t_us - self._fired_us >= LONGEST_BATCH_US else []
+
+    def settle(self, frames: Frames, t_us: int, slopes: Frames | None = None, depths: Frames | None = None) -> None:
+        self._add(frames, t_us, slopes, depths)
+        if self._queue.steps:
+            self._fire(keeps=False)
+
+    def finish(self) -> list[Events]:
+        """Return each view's events in the steps that are queued."""
+        if self._t_us is None or not self._queue.steps:
+            return [Events.empty() for _ in self._makers]
+        start_us = self._fired_us
+        return self._sorter.sort(*self._fire(keeps=True), start_us, self._t_us - start_us)
+
+    def _add(self, frames: Frames, t_us: int, slopes: Frames | None, depths: Frames | None) -> None:
+        t_us, given = checked_time(t_us, self._t_us), [each for each in (frames, slopes, depths) if each is not None]
         for array in given:
             if array.dtype != np.float32:
                 raise InputError(f"frames for a GPU must be float32, not {array.dtype}")
             if array.shape != (shape := frames.shape if self._t_us is None else self._shape):
                 raise InputError(f"the frames at {t_us} us have shape {array.shape}, but the first had {shape}")
+        if depths is not None and (slopes is None or not self._mains):
+            raise InputError(f"the step at {t_us} us has flicker but no slope or no mains; a world must give both")
         if self._t_us is None:
-            self._start(frames, slopes, t_us)
-            self._last = () if slopes is None else tuple(runtime.upload(_on_host(array).ravel()) for array in given)
-            return self.finish()
-        check_slope_given(slopes is not None, bool(self._last), t_us)
-
-        flat, step_us = [flat_on_device(array) for array in given], t_us - self._t_us
-        if slopes is None:
-            pieces = [self._fire(self._pixels.launch, flat[0], step_us)]
+            self._start(given, t_us)
         else:
-            pieces = self._follow(segment := Segment(*self._last, *flat), step_us)
-        if pieces[0] is None:  # The GPU only knows that some value is bad. The host finds which.
-            _check_on_host(frames, slopes, t_us)
-            raise InputError(f"the frames at {t_us} us changed while they were read")
-        if slopes is not None:
-            keep_last(frames.size, segment)
-        return pieces[0] if len(pieces) == 1 else [Events.joined(view) for view in zip(*pieces, strict=True)]
+            check_slope_given(slopes is not None, self._queue.has_slopes, t_us)
+            if len(given) != self._arrays:
+                raise InputError(f"at {t_us} us: flicker must come with every step or with none")
+            self._queue.add([*map(_on_device, given)], t_us)
+        self._t_us = t_us
 
-    def settle(self, frames: Frames, t_us: int, slopes: Frames | None = None) -> None:
-        self.step(frames, t_us, slopes)
-        self._buffer.shrink()  # The lead-in's long steps need many times the room that the clip's steps do.
+    def _fire(self, keeps: bool) -> tuple[DeviceArray, int]:
+        queue = self._queue
+        collected = self._buffer.collect(self._pixels.prepare(queue), self._fired_us - self._first_us, keeps)
+        if queue.is_bad():  # The GPU only knows that some value is bad. The host finds which.
+            for t_us, slot in queue.steps:
+                _check(queue.on_host(slot).reshape(-1, *self._shape), t_us)
+            raise InputError("the sensors were given invalid frames before")
+        self._fired_us = queue.steps[-1][0]
+        queue.clear()
+        return collected
 
-    def finish(self) -> list[Events]:
-        """Return no events, since a GPU's sensors hold none back."""
-        return [Events.empty() for _ in self._makers]
-
-    def _follow(self, segment: Segment, step_us: int) -> list[Any]:
-        """``_fire`` along a segment's cubics: at once if the pixels can follow them, and otherwise in ramps."""
-        if isinstance(self._pixels, CudaIdealPixels):
-            return [self._fire(self._pixels.launch_curve, segment, step_us)]
-        pieces = []
-        for from_us, to_us in split_step(step_us, self._prototype.count_ramps(step_us)):
-            sample_curves(len(self._sampled), segment, np.float32(step_us), np.float32(to_us / step_us), self._sampled)
-            pieces.append(self._fire(self._pixels.launch, self._sampled, to_us - from_us))
-        return pieces
-
-    def _fire(self, launch: Callable[..., None], frames: Any, step_us: int) -> list[Events] | None:
-        """Each view's events in the next ``step_us``; or None, with no state changed, if the frames are invalid."""
-        assert self._t_us is not None
-        start_us, elapsed_us = self._t_us, self._t_us - self._first_us
-        launch = partial(launch, frames, elapsed_us, step_us)
-        if (collected := self._buffer.collect(launch, elapsed_us, self._pixels.most_noise_events(step_us))) is None:
-            return None
-        self._pixels.end_step()
-        self._t_us += step_us
-        keys, counts = collected
-        views = pairwise(accumulate(counts, initial=0))
-        return [sorted_events(keys[a:b], start_us, step_us, self._shape[-1]) for a, b in views]
-
-    @cached_property
-    def _sampled(self) -> DeviceArray:
-        return runtime.empty(math.prod(self._shape), np.float32)
-
-    def _start(self, frames: Frames, slopes: Frames | None, t_us: int) -> None:
+    def _start(self, given: list[Frames], t_us: int) -> None:
         """Start a CPU sensor on each view's first frame, which also draws its mismatch, and upload their state."""
-        if frames.ndim != 4 or frames.shape[0] * frames.shape[1] != len(self._makers):
-            raise InputError(f"frames must be (rows, cols, H, W) with {len(self._makers)} views, not {frames.shape}")
+        frames, count = given[VALUE], len(self._makers)
+        if frames.ndim != 4 or frames.shape[0] * frames.shape[1] != count:
+            raise InputError(f"frames must be (rows, cols, H, W) with {count} views, not {frames.shape}")
         if frames.size > MAX_PIXELS:
             raise InputError(f"a rig on a GPU may have {MAX_PIXELS:,} pixels in all, not {frames.size:,}")
-        _check_on_host(frames, slopes, t_us)
+        on_host = [each if isinstance(each, np.ndarray) else runtime.download(each) for each in given]
+        _check(on_host, t_us)
+        if self._mains and len(given) > DEPTH:
+            on_host[VALUE] = next(Flicker(self._mains, self._domain).pictures(on_host[VALUE], t_us, *on_host[1:]))[0]
         views: list[Any] = []
-        for make, frame in zip(self._makers, _views_on_host(frames), strict=True):
+        for make, frame in zip(self._makers, (view for row in on_host[VALUE] for view in row), strict=True):
             sensor: Any = make()
             sensor.step(frame, t_us)
             views.append(sensor.pixels)
-        view_pixels = frames.size // len(views)
-        self._pixels = _ON_GPU[type(views[0])](views, view_pixels)
-        self._buffer = EventBuffer(len(views), view_pixels, whole_us(self._prototype.refractory_period_s))
-        self._shape, self._first_us, self._t_us = tuple(frames.shape), t_us, t_us
+        view_pixels, steps = frames.size // count, steps_in_batch(frames.size)
+        self._pixels = _ON_GPU[type(views[0])](views, view_pixels, self._prototype)
+        self._queue = FrameQueue([*map(_on_device, given)], t_us, steps, self._mains, self._domain == "display")
+        period_us = whole_us(self._prototype.refractory_period_s)
+        self._buffer = EventBuffer(count, view_pixels, steps + 1, period_us, self._pixels.changing)
+        self._sorter = EventSorter(count, frames.shape[2], frames.shape[3], self._pinned)
+        self._shape, self._arrays, self._first_us, self._fired_us = tuple(frames.shape), len(given), t_us, t_us
 
 
-def flat_on_device(frames: Frames) -> DeviceArray:
-    return runtime.upload(frames.ravel()) if isinstance(frames, np.ndarray) else frames.reshape(frames.size)
+def _on_device(frames: Frames) -> DeviceArray:
+    return runtime.upload(frames) if isinstance(frames, np.ndarray) else frames
 
 
-def _on_host(frames: Frames) -> np.ndarray:
-    return frames if isinstance(frames, np.ndarray) else runtime.download(frames)
-
-
-def _views_on_host(frames: Frames) -> list[np.ndarray]:
-    return [view for row in _on_host(frames) for view in row]
-
-
-def _check_on_host(frames: Frames, slopes: Frames | None, t_us: int) -> None:
-    for view in _views_on_host(frames):
+def _check(arrays: Any, t_us: int) -> None:
+    """Refuse a step's brightness, slope and depth of flicker, each (rows, cols, H, W), if any value is invalid."""
+    for view in (view for row in arrays[VALUE] for view in row):
         check_values(view.ravel(), view, t_us)
-    if slopes is not None:
-        check_slope(_on_host(slopes), t_us)
+    if len(arrays) > SLOPE:
+        check_slope(arrays[SLOPE], t_us)
+    if len(arrays) > DEPTH and not np.isfinite(arrays[DEPTH]).all():
+        raise InputError(f"the flicker at {t_us} us is not finite")

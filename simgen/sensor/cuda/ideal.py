@@ -1,41 +1,26 @@
-"""Screen and fire ideal pixels on a GPU, along straight lines or cubics."""
+"""Take ideal pixels through a batch of pictures on a GPU, along straight lines or cubics."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from simgen.compute.cuda import runtime
 from simgen.compute.cuda.device_functions import device_override, single_precision
-from simgen.compute.cuda.runtime import DeviceArray, GpuKernel
-from simgen.sensor.cuda.event_buffer import Sink, add_candidate, begin_pixel, end_pixel, has_candidate, upload_views
-from simgen.sensor.cuda.spline import last_if_valid
+from simgen.compute.cuda.runtime import GpuKernel
+from simgen.sensor.base import Sensor
+from simgen.sensor.cuda.event_buffer import EventStore, Sink, admit, upload_views
+from simgen.sensor.cuda.frame_queue import SLOPE, FrameQueue, Pictures, ends_between, picture_at
 from simgen.sensor.kernels.candidates import ZERO_COUNT
-from simgen.sensor.kernels.comparator import (
-    SCREENING_MARGIN,
-    ComparatorState,
-    Thresholds,
-    count_crossings,
-    fire_ramp,
-    thresholds_of,
-)
-from simgen.sensor.kernels.curved_comparator import (
-    extreme_levels,
-    fire_curve,
-    level_after,
-    most_crossings,
-    next_ramp,
-    pixel_ends,
-    ramp_level,
-    ramp_levels,
-)
+from simgen.sensor.kernels.comparator import SCREENING_MARGIN, ComparatorState, Thresholds, fire_ramp, thresholds_of
+from simgen.sensor.kernels.curved_batches import RAMPS, control_points
 from simgen.sensor.kernels.response import level_of
 from simgen.sensor.models.ideal import IdealPixels
-from simgen.sensor.spline import Ends, Segment
+from simgen.sensor.spline import Ends, value_at
 
 # Levels are float32 vectors on the CPU. The rest, with references and times, needs float64 on both targets.
 device_override(level_of)(single_precision(level_of))
-_extreme_levels, _level_after = single_precision(extreme_levels), single_precision(level_after)
 
 
 @device_override(thresholds_of)
@@ -45,63 +30,53 @@ def _thresholds_of(state: Any, pixel: int) -> Thresholds:
     return np.float64(state.mismatched[0, column]), np.float64(state.mismatched[1, column])
 
 
-@device_override(ramp_levels)
-def _ramp_levels(ends: Ends, log_eps: np.float32) -> Any:
-    """A thread keeps the curve itself, and works each level out when it needs it."""
-    return ends, log_eps
+@single_precision
+def _most_events(ends: Ends, is_curved: bool, log_eps: np.float32, reference: float, thresholds: Thresholds) -> Any:
+    """Bound a pixel's events by its Bezier control points. The bound is 0 if it cannot reach a threshold."""
+    early, late = control_points(ends) if is_curved else (ends[2], ends[2])
+    # The first point is left out, since the picture before has already fired up to that level.
+    low, high = level_of(min(early, late, ends[2]), log_eps), level_of(max(early, late, ends[2]), log_eps)
+    rise, fall = float(high - reference) * SCREENING_MARGIN, float(reference - low) * SCREENING_MARGIN
+    if rise < float(thresholds[0]) and fall < float(thresholds[1]):
+        return 0.0
+    # After the first event, each needs a whole threshold of travel along the control polygon.
+    a, b = level_of(ends[0], log_eps), level_of(early, log_eps)
+    c, d = level_of(late, log_eps), level_of(ends[2], log_eps)
+    return (abs(b - a) + abs(c - b) + abs(d - c)) * SCREENING_MARGIN / float(min(thresholds[0], thresholds[1])) + 1.0
 
 
-@device_override(ramp_level)
-def _ramp_level(levels: Any, ramp: int) -> np.float32:
-    return _level_after(levels[0], levels[1], np.int32(ramp + 1))
-
-
-@device_override(next_ramp)
-def _next_ramp(levels: Any, ramp: int, reference: float, thresholds: Thresholds) -> int:
-    """Skip no ramp, since a GPU thread has no vector with which to test them all at once."""
-    return ramp
-
-
-@GpuKernel
-def screen_lines(pixel: int, state: ComparatorState, frame: DeviceArray, after: DeviceArray, sink: Sink) -> None:
-    if begin_pixel(sink, pixel, frame[pixel]):
-        after[pixel] = level = level_of(frame[pixel], state.log_eps)
-        crossings = count_crossings(level - state.references[pixel], thresholds_of(state, pixel))
-        if crossings > 0:
-            add_candidate(sink, pixel, int(crossings))
+@single_precision
+def _level_after(ends: Ends, log_eps: np.float32, ramp: int, ramps: int) -> Any:
+    # The end is taken as it is, not from the cubic, so that the next picture starts at exactly the same level.
+    return level_of(value_at(ends[0], ends[1], ends[2], ends[3], ramp / ramps) if ramp < ramps else ends[2], log_eps)
 
 
 @GpuKernel
-def fire_lines(
-    thread: int, state: ComparatorState, before: DeviceArray, after: DeviceArray, step_us: int, sink: Sink
-) -> None:
-    if has_candidate(sink, thread):
-        pixel = sink.candidates[thread]
-        levels, span_us = (before[pixel], after[pixel]), (0.0, np.float64(step_us))
-        end_pixel(sink, pixel, fire_ramp(state, pixel, levels, span_us, step_us, sink, ZERO_COUNT))
-
-
-@GpuKernel
-def screen_curves(pixel: int, state: ComparatorState, segment: Segment, step_us: int, sink: Sink) -> None:
-    if begin_pixel(sink, pixel, last_if_valid(segment, pixel)):
-        ends, thresholds = pixel_ends(segment, np.float32(step_us), pixel), thresholds_of(state, pixel)
-        (low, high), reference = _extreme_levels(ends, state.log_eps), state.references[pixel]
-        rise, fall = (high - reference) * SCREENING_MARGIN, (reference - low) * SCREENING_MARGIN
-        if rise >= thresholds[0] or fall >= thresholds[1]:
-            add_candidate(sink, pixel, most_crossings(ends, state.log_eps, thresholds))
-
-
-@GpuKernel
-def fire_curves(thread: int, state: ComparatorState, segment: Segment, step_us: int, sink: Sink) -> None:
-    if has_candidate(sink, thread):
-        pixel = sink.candidates[thread]
-        end_pixel(sink, pixel, fire_curve(state, pixel, segment, step_us, sink, ZERO_COUNT))
+def follow_ideal(pixel: int, state: ComparatorState, pictures: Pictures, store: EventStore) -> None:
+    if pictures.is_bad[0]:
+        return
+    is_curved, thresholds = pictures.ring.shape[1] > SLOPE, thresholds_of(state, pixel)
+    ramps, last = RAMPS if is_curved else 1, picture_at(pictures, 0, pixel)
+    for index in range(1, pictures.total):
+        picture, first, last = pictures.table[index], last, picture_at(pictures, index, pixel)
+        ends = ends_between(first, last, picture.length_us)
+        most = _most_events(ends, is_curved, state.log_eps, state.references[pixel], thresholds)
+        if most == 0 or not admit(store, picture.slot, pixel, most):
+            continue
+        sink, ramp_us, level = (
+            Sink(store, picture.start_us),
+            picture.length_us / ramps,
+            level_of(ends[0], state.log_eps),
+        )
+        for ramp in range(ramps):
+            origin, level = level, _level_after(ends, state.log_eps, ramp + 1, ramps)
+            fire_ramp(state, pixel, (origin, level), (ramp * ramp_us, ramp_us), picture.length_us, sink, ZERO_COUNT)
 
 
 class CudaIdealPixels:
     """The ``IdealPixels`` of all views as one array on the GPU. Each view has ``view_pixels`` without its padding."""
 
-    def __init__(self, views: Sequence[IdealPixels], view_pixels: int) -> None:
+    def __init__(self, views: Sequence[IdealPixels], view_pixels: int, prototype: Sensor) -> None:
         first, tables = views[0].state, [view.state.mismatched for view in views if view.state.mismatched is not None]
         if not tables and any(view.state.nominal != first.nominal for view in views):
             tables = [np.tile(np.array(view.state.nominal)[:, None], view_pixels) for view in views]
@@ -111,20 +86,8 @@ class CudaIdealPixels:
             if tables
             else runtime.upload(np.reshape(first.nominal, (2, 1))),
         )
-        self._before = upload_views([view.levels for view in views], view_pixels)
-        self._after = runtime.empty(len(self._before), np.float32)
-        self._views = len(views)
+        self.changing = [self._state.references]
 
-    def most_noise_events(self, step_us: int) -> np.ndarray:
-        return np.zeros(self._views)
-
-    def launch(self, frame: DeviceArray, start_us: int, step_us: int, sink: Sink, threads: int) -> None:
-        screen_lines(len(frame), self._state, frame, self._after, sink)
-        fire_lines(threads, self._state, self._before, self._after, np.int64(step_us), sink)
-
-    def launch_curve(self, segment: Segment, start_us: int, step_us: int, sink: Sink, threads: int) -> None:
-        screen_curves(len(segment.last), self._state, segment, np.int64(step_us), sink)
-        fire_curves(threads, self._state, segment, np.int64(step_us), sink)
-
-    def end_step(self) -> None:
-        self._before, self._after = self._after, self._before
+    def prepare(self, queue: FrameQueue) -> Callable[[EventStore], None]:
+        """Return the launch that takes all pixels through the queue."""
+        return partial(follow_ideal, self._state.references.size, self._state, queue.send())

@@ -1,24 +1,19 @@
-"""Screen and fire v2e pixels with a filter or noise on a GPU."""
+"""Take v2e pixels with a filter or noise through a batch of pictures on a GPU, in straight ramps."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
-from simgen.compute.cuda import runtime
+from simgen.compute.cuda.arrays import GrowingArray
 from simgen.compute.cuda.device_functions import device_override, single_precision
 from simgen.compute.cuda.runtime import DeviceArray, GpuKernel
-from simgen.sensor.cuda.event_buffer import (
-    Sink,
-    add_candidate,
-    begin_pixel,
-    emit,
-    end_pixel,
-    has_candidate,
-    upload_views,
-)
+from simgen.sensor.base import Sensor, split_step
+from simgen.sensor.cuda.event_buffer import EventStore, Sink, admit, emit, upload_views
+from simgen.sensor.cuda.frame_queue import FrameQueue, Pictures, ends_between, picture_at
 from simgen.sensor.kernels.candidates import ZERO_COUNT
-from simgen.sensor.kernels.keys import pack, timestamp
+from simgen.sensor.kernels.keys import check_event_count, pack, timestamp
 from simgen.sensor.kernels.pixel_table import read, read_wide, write
 from simgen.sensor.kernels.response import ln
 from simgen.sensor.models.v2e.firing import add_event, fire_pixel
@@ -33,6 +28,13 @@ from simgen.sensor.models.v2e.screening import (
     may_fire,
     respond,
 )
+from simgen.sensor.spline import Ends, value_at
+
+_RAMP = np.dtype(
+    [("from_us", "i8"), ("length_us", "i8"), ("decay_at_white", "f4"), ("gentle", "i4"), ("share", "f4")], True
+)
+"""A straight piece of the way to a picture. ``share`` is the fraction of that way at its end."""
+_KEPT_LENGTHS = 4096
 
 # Firing runs in float64 where the CPU's does, but its logarithm is written for float32 vectors.
 device_override(ln)(single_precision(ln))
@@ -79,31 +81,51 @@ def _most_events(
 _candidate_fields = single_precision(candidate_fields)
 
 
+@single_precision
+def _value_after(ends: Ends, share: np.float32) -> Any:
+    return value_at(ends[0], ends[1], ends[2], ends[3], share) if share < 1 else ends[2]
+
+
 @GpuKernel
-def screen_v2e(
+def follow_v2e(
     pixel: int,
-    frame: DeviceArray,
-    before: DeviceArray,
-    after: DeviceArray,
     state: V2eState,
-    step: StepConstants,
-    sink: Sink,
+    photoreceptors: DeviceArray,
+    side: int,
+    shared: StepConstants,
+    ramps: DeviceArray,
+    ramp_count: int,
+    pictures: Pictures,
+    store: EventStore,
 ) -> None:
-    if begin_pixel(sink, pixel, frame[pixel]):
-        most = _most_events(pixel, frame[pixel], before, after, state, step)
-        if most > 0:
-            add_candidate(sink, pixel, most)
-
-
-@GpuKernel
-def fire_v2e(
-    thread: int, before: DeviceArray, after: DeviceArray, state: V2eState, step: StepConstants, sink: Sink
-) -> None:
-    if has_candidate(sink, thread):
-        number = sink.candidates[thread]
-        # Working the fields out again saves the memory for a record of every pixel.
-        pixel = Candidate(number, *_candidate_fields(number, before, after, state, step)[0])
-        end_pixel(sink, number, fire_pixel(pixel, state, step, sink, ZERO_COUNT))
+    """Ramps write to the two tables of ``photoreceptors`` in turn, and the first ramp reads that of ``side``."""
+    if pictures.is_bad[0]:
+        return
+    index, last = 0, picture_at(pictures, 0, pixel)
+    ends = ends_between(last, last, 0)
+    for at in range(ramp_count):
+        ramp, before, after = ramps[at], photoreceptors[(side + at) % 2], photoreceptors[(side + at + 1) % 2]
+        if ramp.from_us == 0:
+            index += 1
+            first, last = last, picture_at(pictures, index, pixel)
+            ends = ends_between(first, last, pictures.table[index].length_us)
+        picture = pictures.table[index]
+        start_us = picture.start_us + ramp.from_us
+        step = StepConstants(
+            start_us,
+            ramp.length_us,
+            ramp.decay_at_white,
+            ramp.gentle != 0,
+            shared.leak_jitter,
+            shared.log_eps,
+            shared.half_cutoff,
+            shared.noise_ratio,
+        )
+        most = _most_events(pixel, _value_after(ends, ramp.share), before, after, state, step)
+        if most > 0 and admit(store, picture.slot, pixel, most):
+            # Working the fields out again keeps them out of the registers of the pixels that do not fire.
+            candidate = Candidate(pixel, *_candidate_fields(pixel, before, after, state, step)[0])
+            fire_pixel(candidate, state, step, Sink(store, start_us), ZERO_COUNT)
 
 
 def _typed(step: StepConstants) -> StepConstants:
@@ -115,21 +137,28 @@ def _typed(step: StepConstants) -> StepConstants:
 class CudaV2ePixels:
     """The ``V2ePixels`` of all views as one array on the GPU. Each view has ``view_pixels`` without its padding."""
 
-    def __init__(self, views: Sequence[V2ePixels], view_pixels: int) -> None:
-        self._parameters = views[0].parameters
-        self._arrivals_per_us = np.array([view.arrivals_per_us for view in views])
+    def __init__(self, views: Sequence[V2ePixels], view_pixels: int, prototype: Sensor) -> None:
+        self._parameters, self._prototype = views[0].parameters, prototype
+        self._arrivals_per_us = max(view.arrivals_per_us for view in views)
         fields = zip(*(view.state for view in views), strict=True)
         self._state = V2eState(*(upload_views(field, view_pixels) for field in fields))
-        self._before = upload_views([view.photoreceptors for view in views], view_pixels)
-        self._after = runtime.empty(self._before.shape, np.float32)
+        self._photoreceptors = upload_views([np.stack([view.photoreceptors] * 2) for view in views], view_pixels)
+        self._side, self._ramps, self._shared = 0, GrowingArray(_RAMP), _typed(step_constants(self._parameters, 0, 1))
+        self._ramps_of = lru_cache(maxsize=_KEPT_LENGTHS)(self._ramps_of)  # type: ignore[method-assign]
+        self.changing = [*self._state, self._photoreceptors]
 
-    def most_noise_events(self, step_us: int) -> np.ndarray:
-        return np.ceil(most_noise_events(self._arrivals_per_us, step_us))
+    def prepare(self, queue: FrameQueue) -> Callable[[EventStore], None]:
+        """Return the launch that takes all pixels through the queue."""
+        ramps = np.frombuffer(b"".join([self._ramps_of(row[1], queue.has_slopes) for row in queue.rows[1:]]), _RAMP)
+        side, self._side = self._side, (self._side + len(ramps)) % 2
+        own = self._state, self._photoreceptors, side, self._shared, self._ramps.send(ramps), len(ramps)
+        return partial(follow_v2e, self._state.references.size, *own, queue.send())
 
-    def launch(self, frame: DeviceArray, start_us: int, step_us: int, sink: Sink, threads: int) -> None:
-        step = _typed(step_constants(self._parameters, start_us, step_us))
-        screen_v2e(len(frame), frame, self._before, self._after, self._state, step, sink)
-        fire_v2e(threads, self._before, self._after, self._state, step, sink)
-
-    def end_step(self) -> None:
-        self._before, self._after = self._after, self._before
+    def _ramps_of(self, length_us: int, is_curved: bool) -> bytes:
+        """The ``_RAMP`` records on the way to a picture."""
+        check_event_count(most_noise_events(self._arrivals_per_us, length_us))
+        rows = []
+        for from_us, to_us in split_step(length_us, self._prototype.count_ramps(length_us) if is_curved else 1):
+            step = step_constants(self._parameters, 0, to_us - from_us)
+            rows.append((from_us, step.length_us, step.decay_at_white, step.gentle, to_us / length_us))
+        return np.array(rows, _RAMP).tobytes()

@@ -1,4 +1,4 @@
-"""Take all pixels along their cubics on the CPU, with the ramps of ``curved_comparator``, in one pass over memory.
+"""Take all pixels along their cubics on the CPU, each cut into eight straight ramps, in one pass over memory.
 
 Pixels are screened against their ``bands``. Candidates are fired in batches, while they are still in the cache. A
 vector holds one ramp of eight candidates, so no branch depends on where in the step a pixel fires.
@@ -14,12 +14,13 @@ from simgen.compute.simd import WIDTH, Simd, floats, floor, from_double, ints, m
 from simgen.sensor.kernels.bands import EMPTY_BAND, band_around, leaves_band
 from simgen.sensor.kernels.candidates import BLOCK, MASKS, ZERO_COUNT, flag, list_flagged
 from simgen.sensor.kernels.comparator import TIE_MARGIN, ComparatorState, Thresholds, thresholds_at
-from simgen.sensor.kernels.curved_comparator import RAMPS, control_points
 from simgen.sensor.kernels.keys import append, pack, timestamp
 from simgen.sensor.kernels.pixel_table import write
 from simgen.sensor.kernels.response import exponent_bits, response, surely_valid
-from simgen.sensor.spline import Segment, ends_at, value_at
+from simgen.sensor.spline import Ends, Segment, ends_at, value_at
 
+RAMPS = WIDTH
+_THIRD, _BLACK = np.float32(1 / 3), np.float32(0)
 _BATCH = MASKS
 """How many candidates are fired together. Their ramps are flagged and listed as a block's pixels are."""
 _AHEAD = 256  # How many pixels ahead screening prefetches.
@@ -29,6 +30,13 @@ _MOST_PER_RAMP = np.float32(2**20)  # No valid ramp has as many events. It keeps
 # one for each ramp of each candidate.
 _POS, _NEG, _PER_POS, _PER_NEG, _EXCESS, _ONS, _OFFS, _BANDS, _LEVELS = range(0, 9 * _BATCH, _BATCH)
 _COUNTS, _BEFORE, _TABLE_SIZE = (_LEVELS + (1 + n * RAMPS) * _BATCH for n in (1, 2, 3))
+
+
+@subkernel
+def control_points(ends: Ends) -> tuple[Simd, Simd]:
+    """The cubic's two inner Bezier points. It crosses no level more often than the polygon through all four does."""
+    first, first_rise, last, last_rise = ends
+    return max(first + first_rise * _THIRD, _BLACK), max(last - last_rise * _THIRD, _BLACK)
 
 
 @subkernel

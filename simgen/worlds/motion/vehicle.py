@@ -6,6 +6,7 @@ Vehicle axes are x forward, y left and z up, from the ground under the vehicle's
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from simgen.scenario.clip import Mount
@@ -48,20 +49,19 @@ class VehicleMotion:
         self._rad_s, self._phase = math.tau * hz, rng.uniform(0, math.tau, shape)
         self._amplitude = np.array(SHAKE_RMS)[:, None] / hz / np.sqrt((hz**-2.0).sum(axis=1, keepdims=True) / 2)
 
-    def vehicle_from_rig(self, t_s: float, speed_m_s: float, lean_rad: np.ndarray) -> np.ndarray:
-        """Return the rig's pose (4, 4) at a time, given the vehicle's speed and its body's (roll, pitch)."""
-        waves = (self._amplitude * np.sin(self._rad_s * t_s + self._phase)).sum(axis=1)
-        motion = waves * math.sqrt(speed_m_s / SHAKE_SPEED_M_S)
-        motion[:2] += lean_rad
-        roll, pitch, heave_m = motion * (self._scale * speed_m_s**2 / (speed_m_s**2 + STEADY_M_S**2))
-        cos_r, sin_r, cos_p, sin_p = math.cos(roll), math.sin(roll), math.cos(pitch), math.sin(pitch)
-        vehicle_from_pivot = np.array(
-            [
-                [cos_p, -sin_p * sin_r, -sin_p * cos_r, 0.0],
-                [0.0, cos_r, -sin_r, 0.0],
-                [sin_p, cos_p * sin_r, cos_p * cos_r, heave_m],
-                [0.0, 0.0, 0.0, 1.0],
-            ]
-        )
-        vehicle_from_pivot[:3, 3] += BODY_PIVOT_M
-        return vehicle_from_pivot @ self._pivot_from_rig
+    def vehicle_from_rig(self, t_s: ArrayLike, speed_m_s: ArrayLike, lean_rad: np.ndarray) -> np.ndarray:
+        """Return the rig's poses (..., 4, 4) at times (...), given speeds and the body's roll and pitch (..., 2)."""
+        speed_m_s = np.asarray(speed_m_s)[..., None]
+        waves = np.vecdot(self._amplitude, np.sin(np.multiply.outer(t_s, self._rad_s) + self._phase))
+        motion = waves * np.sqrt(speed_m_s / SHAKE_SPEED_M_S)
+        motion[..., :2] += lean_rad
+        motion *= self._scale * speed_m_s**2 / (speed_m_s**2 + STEADY_M_S**2)
+        (cos_r, cos_p), (sin_r, sin_p), heave_m = np.cos(motion.T[:2]), np.sin(motion.T[:2]), motion.T[2]
+        zero, (x_m, y_m, z_m) = np.zeros_like(heave_m), BODY_PIVOT_M
+        columns = [
+            [cos_p, zero, sin_p, zero],
+            [-sin_p * sin_r, cos_r, cos_p * sin_r, zero],
+            [-sin_p * cos_r, -sin_r, cos_p * cos_r, zero],
+            [zero + x_m, zero + y_m, heave_m + z_m, zero + 1],
+        ]
+        return np.array(columns).T @ self._pivot_from_rig

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from simgen.errors import SimgenError
 from simgen.render.lights import Daylight, RoomLight
 from simgen.render.mesh import Mesh, join
+from simgen.render.pose_series import PoseSeries
 from simgen.render.scene import Body, SceneDescription, ScenePoses
 from simgen.scenario.clip import Clip, Motion
 from simgen.scenario.motion import rig_radius_m
@@ -123,12 +124,13 @@ class SceneBuilder:
             raise SimgenError(f"the rig would enter the structure of {self.clip.name}; replace it with --redraw")
         rig_path, movers = self.rig_path, tuple(self._movers)
 
-        def poses_at(t_s: float) -> ScenePoses:
-            bodies = np.concatenate([np.empty((0, 4, 4)), *(mover.poses_at(t_s) for mover in movers)])
-            return ScenePoses(rig_path(t_s), bodies)
+        def poses_at_times(times_s: np.ndarray) -> list[ScenePoses]:
+            poses = [np.empty((len(times_s), 0, 4, 4)), *(mover.poses_at(times_s) for mover in movers)]
+            return list(map(ScenePoses, rig_path(times_s), np.concatenate(poses, axis=1)))
 
         bodies = [part for mover in movers for part in mover.parts]
         static = self.lamps.lit(join(self._static)) if self.clip.lamps else join(self._static)
+        poses_at = PoseSeries(poses_at_times)
         return SceneDescription(static, self.light, self.clip.rig, poses_at, bodies, room_light=self.room_light)
 
 

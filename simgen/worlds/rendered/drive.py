@@ -1,25 +1,28 @@
 """A clip in progress, for any world that the renderer draws: its steps and key frames.
 
 A tile's luminance at a step lies on a spline through the times before and after at which the tile was drawn. So drawing
-runs a little ahead of the steps that ``advance`` returns.
+runs a little ahead of the steps that ``advance`` returns. On a GPU it prepares a batch of steps at once.
 """
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import count
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from simgen.dataset.format.layout import View
 from simgen.render.labels.labeller import Labeller
-from simgen.render.renderer import Renderer
+from simgen.render.renderer import Drawing, Renderer
 from simgen.render.scene import PosesAt, ScenePoses
 from simgen.render.tile_history import CAPACITY, SUPPORT
 from simgen.scenario.clip import Clip
 from simgen.scenario.plan import neighbouring_times_us
 from simgen.worlds.interface import Ending, KeyFrame, PoseAt, Step, Stop
 from simgen.worlds.rendered.time_steps import PlannedStep, StepPlanner
+
+_LONGEST_BATCH_US = 50_000
+"""Steps that are prepared together lie within this time, since the traffic keeps only its recent past."""
 
 
 class RenderedDrive:
@@ -48,6 +51,8 @@ class RenderedDrive:
         self._now: PlannedStep | None = None
         self._planned: deque[PlannedStep] = deque()
         """The steps after ``_now``. Each keeps the tiles that are still to be drawn."""
+        self._prepared = 0
+        """How many of those have all the drawings that they need."""
         self._key_frames: dict[int, KeyFrame] = {}
         self._stops: deque[Stop] = deque()
         """The stops that have been taken from ``_later_stops``, but not yet reached."""
@@ -68,9 +73,7 @@ class RenderedDrive:
             raise ValueError(f"cannot advance from {self._now.t_us} us to {until_us} us")
         if self._stop_after(self._now) != (until_us, key_frame):
             self._start_over(Stop(until_us, key_frame))
-        if not self._planned:
-            self._plan_more()
-        self._draw_ahead()
+        self._prepared = (self._prepared or self._prepare()) - 1
         self._now = now = self._planned.popleft()
         if now.t_us == until_us:
             self._stops.popleft()
@@ -136,6 +139,7 @@ class RenderedDrive:
         """Throw away what was planned and drawn ahead, because the next stop is not the expected one."""
         self._stops, self._later_stops = deque([stop]), iter(())
         self._planned.clear()
+        self._prepared = 0
         self._key_frames.clear()
         if self._now:
             self._history.forget_after(self._now.t_us)
@@ -151,33 +155,46 @@ class RenderedDrive:
             self._key_frames[end.t_us] = self._key_frame(end.t_us, end.rgb)
         return True
 
-    def _draw_ahead(self) -> None:
-        """Draw until every tile has enough drawings after the next step for its spline."""
-        now_us = self._planned[0].t_us
-        ahead = self._history.count_after(now_us)
-        for index in count():
-            if (ahead >= SUPPORT).all() or (index == len(self._planned) and not self._plan_more()):
-                return
-            step = self._planned[index]
-            # One of the next few steps is drawn for all its tiles at once, which is quicker. A later step could
-            # overflow a tile's history that way, so it draws only the tiles that are short of drawings.
-            tiles = step.tiles if index <= CAPACITY - SUPPORT else step.tiles & (ahead < SUPPORT)
-            if tiles.any():
-                self._draw(step, tiles)
-                ahead += tiles & (index > 0)
+    def _prepare(self) -> int:
+        """Draw what the next steps need, and return how many steps that is."""
+        planned, most = self._planned, self._history.steps_at_once
+        if not planned:
+            self._plan_more()
+        end_us = planned[0].t_us + _LONGEST_BATCH_US
+        while len(planned) < most and planned[-1].t_us < end_us and self._plan_more():
+            pass
+        times_us = [step.t_us for step in islice(planned, most) if step.t_us <= end_us]
+        drawings = self._take_drawings(len(times_us) - 1)
+        # The scratch space is free, since ``advance`` is about to overwrite it.
+        self.renderer.draw_into(self._history, drawings, self._clip.domain, (self._luminance, self._flicker))
+        self._history.expect(times_us)
+        for step in planned:
+            if step.luminance is not None and not step.tiles.any():
+                self._spare_buffers += [each for each in (step.luminance, step.flicker) if each is not None]
+                step.luminance = step.flicker = None
+        return len(times_us)
 
-    def _draw(self, step: PlannedStep, tiles: np.ndarray) -> None:
-        """Add some of a step's tiles to the history. A span's end was drawn already, when it was planned."""
-        luminance, flicker = step.luminance, step.flicker
-        if luminance is None:
-            # These are free as scratch space, since ``advance`` is about to overwrite them.
-            luminance, flicker = self._luminance, self._flicker
-            self.renderer.draw(step.poses, self._clip.domain, luminance, flicker=flicker, tiles=tiles)
-        self._history.add(luminance, step.t_us, tiles, step.steepening, flicker)
-        step.tiles = step.tiles & ~tiles
-        if step.luminance is not None and not step.tiles.any():
-            self._spare_buffers += [each for each in (step.luminance, step.flicker) if each is not None]
-            step.luminance = step.flicker = None
+    def _take_drawings(self, last: int) -> list[Drawing]:
+        """Take tiles from the planned steps, until each has enough drawings after step ``last`` for its spline."""
+        planned, after = self._planned, last + 1
+        short = SUPPORT - self._history.count_after(planned[last].t_us)
+        left = np.array([step.tiles for step in planned])
+        while (left[after:].sum(axis=0) < short).any() and self._plan_more():
+            left = np.concatenate([left, [step.tiles for step in islice(planned, len(left), None)]])
+        # A later step gives only the tiles that are short of drawings, so that no tile's history overflows.
+        taken = left.copy()
+        taken[after:] &= left[after:].cumsum(axis=0, dtype=np.int16) <= short
+        needed = np.flatnonzero(taken.any(axis=(1, 2)))
+        # The next few steps give all their tiles at once, which is quicker.
+        whole = min(needed.max(initial=-1) + 1, after + CAPACITY - SUPPORT)
+        taken[:whole] = left[:whole]
+        left &= ~taken
+        drawings = []
+        for index in np.flatnonzero(taken.any(axis=(1, 2))).tolist():
+            step = planned[index]
+            drawings.append(Drawing(step.t_us, step.poses, taken[index], step.steepening, step.luminance, step.flicker))
+            step.tiles = left[index]
+        return drawings
 
     def _reported_pose(self, poses: ScenePoses) -> np.ndarray:
         pose = poses.world_from_rig.copy()

@@ -25,10 +25,11 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
+import cv2
 import numpy as np
-from scipy.ndimage import maximum_filter
 
 from simgen.render.light_motion import LightMotion
+from simgen.render.pose_series import poses_at_times
 from simgen.render.raster.tiles import TILE_PX
 from simgen.render.renderer import Renderer
 from simgen.render.scene import INSTANT_US, PosesAt, ScenePoses
@@ -149,7 +150,7 @@ class StepPlanner:
 
     def _pace(self, px_per_us: np.ndarray) -> float:
         """The speed that sets the length of steps, from the speeds of all tiles."""
-        most_tiles = np.percentile(px_per_us, FAST_TILE_PERCENTILE) / FREE_RIG_MOTION if self._is_free else 0
+        most_tiles = _of_fast_tiles(px_per_us) / FREE_RIG_MOTION if self._is_free else 0
         return float(max(px_per_us.max(), most_tiles))
 
     def _most_steps(self, span_us: int) -> int:
@@ -169,7 +170,7 @@ class StepPlanner:
     def _draw_whole(self, first: PlannedStep | None, t_us: int, with_rgb: bool) -> tuple[PlannedStep, np.ndarray]:
         """Draw the end of a span. Returns its step, and how many pixels each tile moves within the span."""
         renderer, luminance = self._renderer, self._take_buffer()
-        poses, later = self._poses_at(t_us / 1e6), self._poses_at((t_us + INSTANT_US) / 1e6)
+        poses, later = poses_at_times(self._poses_at, [t_us, t_us + INSTANT_US])
         rgb = renderer.empty_rgb() if with_rgb else None
         flicker = self._take_buffer() if renderer.flickers else None
         motion_to = first.poses if first else poses, later
@@ -194,7 +195,7 @@ class StepPlanner:
         if len(renderer.buffers.spotlights):
             lights_px = renderer.by_tile(self._lights.motion_px, first.poses, last.poses, most_px)
             shadows_px = np.maximum(shadows_px, lights_px)
-        fast_px = max(np.percentile(tiles_px, FAST_TILE_PERCENTILE), 1e-6)
+        fast_px = max(_of_fast_tiles(tiles_px), 1e-6)
         tiles_px = np.maximum(np.maximum(_dilate_motion(tiles_px), shadows_px), 1e-6)
         allowed_px = most_px * np.minimum(tiles_px / fast_px, 1) ** SLOW_TILE_POWER
         # A tile's stride is the number of steps from one of its drawings to the next. A stride of 0 means that it is
@@ -213,9 +214,10 @@ class StepPlanner:
         times_us = first.t_us + span_us * np.arange(count + 1) // count
         motions_px = (last.motion_px * np.diff(times_us) / span_us).tolist()
         steepening = np.where(tiles.all(axis=0), *self._steepening)
+        inner_us = times_us[1:-1].tolist()
         between = [
-            PlannedStep(t_us, self._poses_at(t_us / 1e6), motion_px, drawn, last.px_per_us, steepening)
-            for t_us, motion_px, drawn in zip(times_us[1:].tolist(), motions_px, tiles, strict=False)
+            PlannedStep(*fields, last.px_per_us, steepening)
+            for fields in zip(inner_us, poses_at_times(self._poses_at, inner_us), motions_px, tiles, strict=False)
         ]
         return [*between, replace(last, motion_px=motions_px[-1], steepening=steepening)]
 
@@ -245,6 +247,13 @@ class StepPlanner:
         return followed
 
 
+def _of_fast_tiles(values: np.ndarray) -> np.floating:
+    """The ``FAST_TILE_PERCENTILE`` of the tiles' values. ``np.percentile`` takes ten times as long."""
+    ordered, place = np.sort(values, axis=None), (values.size - 1) * FAST_TILE_PERCENTILE / 100
+    below, above = ordered[math.floor(place)], ordered[math.ceil(place)]
+    return below + (above - below) * (place % 1)
+
+
 def _dilate_motion(tiles_px: np.ndarray) -> np.ndarray:
     """Give each tile the largest motion of all the tiles whose contents may pass through it."""
     reached_px = tiles_px
@@ -252,7 +261,7 @@ def _dilate_motion(tiles_px: np.ndarray) -> np.ndarray:
         # A tile that is up to ``reach`` tiles away gets the whole motion, if that reaches it. One in the next ring gets
         # only the distance that is left, less ``SPILL_PX``.
         beyond_px = tiles_px - reach * TILE_PX
-        crossed_px = maximum_filter(tiles_px * (beyond_px >= 0), 2 * reach + 1)
-        entered_px = maximum_filter(beyond_px - SPILL_PX, 2 * reach + 3)
+        crossed_px = cv2.dilate(tiles_px * (beyond_px >= 0), np.ones((2 * reach + 1,) * 2, np.uint8))
+        entered_px = cv2.dilate(beyond_px - SPILL_PX, np.ones((2 * reach + 3,) * 2, np.uint8))
         reached_px = np.maximum.reduce([reached_px, crossed_px, entered_px])
     return reached_px

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from simgen.render.hinges import HINGE
 from simgen.render.scene import Body, ShadowBox
 from simgen.worlds.modelling.articulated import BodyPart, Model
 from simgen.worlds.modelling.people import person
 from simgen.worlds.streets.assets.vehicles.models import vehicle
-from simgen.worlds.streets.traffic.simulation import TrafficState
+from simgen.worlds.streets.traffic.simulation import TrafficStates
 
 FIRST_INSTANCE = 1_000_000
 """Actor n is instance FIRST_INSTANCE + n. The town's own things have lower numbers."""
@@ -37,9 +38,9 @@ class ActorBodies:
         parts = [(actor, part) for actor, model in enumerate(models) if actor not in left_out for part in model.parts]
         self.bodies = [_body(actor, part, actor != carrier) for actor, part in parts]
         self._actor = np.array([actor for actor, _ in parts], int)
-        self._pivot_m = np.reshape([part.pivot_m for _, part in parts], (-1, 3))
+        self.hinges = np.array([(actor, part.pivot_m) for actor, part in parts], HINGE)
         self._swing_rad = np.array([part.swing_rad for _, part in parts])
-        self._gait_rad_per_m = np.array([2 * np.pi / models[actor].stride_m for actor, _ in parts])
+        self._gait_rad_per_m = np.array([2 * np.pi / model.stride_m for model in models])
         self._roll_rad_per_m = np.array([1 / part.wheel_radius_m if part.wheel_radius_m else 0 for _, part in parts])
 
     def first_bodies(self) -> dict[int, int]:
@@ -47,21 +48,14 @@ class ActorBodies:
         actors, firsts = np.unique(self._actor, return_index=True)
         return dict(zip(actors.tolist(), firsts.tolist(), strict=True))
 
-    def present(self, state: TrafficState) -> int | None:
-        """Return how many of the bodies exist so far, or None if all do. A script may add actors during the clip."""
-        count = int(np.searchsorted(self._actor, state.present))
-        return count if count < len(self._actor) else None
+    def present(self, actors: int) -> int | None:
+        """Return how many bodies this many actors have, or None if that is all. A script may add actors to a clip."""
+        return int(np.searchsorted(self._actor, actors)) if self.bodies and self._actor[-1] >= actors else None
 
-    def world_from_body(self, state: TrafficState) -> np.ndarray:
-        """Return each body's pose (B, 4, 4): a rotation about y through its pivot, and then its actor's pose."""
-        travelled_m = state.travelled_m[self._actor]
+    def joints(self, states: TrafficStates) -> np.ndarray:
+        """Return the ``joints`` of ``HingedPoses`` at each time, with the actors as parents."""
         # Limbs swing and wheels roll with the distance covered, and limbs come to rest when a person stops.
-        swing_share = np.tanh(1.5 * state.speed_m_s[self._actor] / WALKING_SPEED_M_S)
-        angle_rad = self._swing_rad * swing_share * np.sin(travelled_m * self._gait_rad_per_m)
-        angle_rad += travelled_m * self._roll_rad_per_m
-        cos, sin = np.cos(angle_rad), np.sin(angle_rad)
-        x_m, _, z_m = self._pivot_m.T
-        turn = np.tile(np.eye(4), (len(angle_rad), 1, 1))
-        turn[:, 0, 0], turn[:, 0, 2], turn[:, 0, 3] = cos, sin, x_m - cos * x_m - sin * z_m
-        turn[:, 2, 0], turn[:, 2, 2], turn[:, 2, 3] = -sin, cos, z_m + sin * x_m - cos * z_m
-        return state.world_from_actor[self._actor] @ turn
+        swings = np.tanh(1.5 / WALKING_SPEED_M_S * states.speed_m_s) * np.sin(states.travelled_m * self._gait_rad_per_m)
+        angles_rad = swings.take(self._actor, axis=1) * self._swing_rad
+        angles_rad += states.travelled_m.take(self._actor, axis=1) * self._roll_rad_per_m
+        return np.concatenate([angles_rad, states.coordinates.reshape(len(angles_rad), -1)], axis=1)

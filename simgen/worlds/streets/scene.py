@@ -5,10 +5,12 @@ from functools import partial
 
 import numpy as np
 
+from simgen.render.hinges import HingedPoses
 from simgen.render.labels.unlit import unlit
 from simgen.render.lights import daylight
 from simgen.render.materials import Material, Surface
 from simgen.render.mesh import MeshBuilder
+from simgen.render.pose_series import PoseSeries
 from simgen.render.renderer import make_renderer, render
 from simgen.render.scene import SceneDescription, ScenePoses, ShadowRegion, look_at
 from simgen.rig import Rig
@@ -71,17 +73,22 @@ def describe_scene(town: Town, traffic: Traffic, clip: Clip) -> SceneDescription
     lanes_m = np.concatenate([lane.centre_m for lane in town.network.lanes])
     low_m, high_m = np.array([lanes_m.min(axis=0), lanes_m.max(axis=0)]) + SHADOW_MARGIN_M
 
-    def poses_at(t_s: float) -> ScenePoses:
-        state = traffic.at(t_s)
-        world_from_rig = path(t_s) if path else state.world_from_rig
-        poses = ScenePoses(world_from_rig, actors.world_from_body(state), actors.present(state))
-        return replace(poses, switches=switch_levels(state)) if clip.lamps else poses
+    def poses_at_times(times_s: np.ndarray) -> list[ScenePoses]:
+        states = traffic.at_times(times_s)
+        rigs = path(times_s) if path else states.world_from_rig
+        switches = switch_levels(states) if clip.lamps else np.empty((len(times_s), 0))
+        return [
+            HingedPoses.of(world_from_rig, actors.hinges, joints, actors.present(count), levels)
+            for world_from_rig, joints, count, levels in zip(
+                rigs, actors.joints(states), states.present, switches, strict=True
+            )
+        ]
 
     scene = SceneDescription(
         static_mesh=replace(town.mesh, materials=tuple(_wet(each, clip) for each in town.mesh.materials)),
         light=daylight(weather.time_of_day_h, weather.cloudiness, weather.visibility_m, clouds),
         rig=clip.rig,
-        poses_at=poses_at,
+        poses_at=PoseSeries(poses_at_times),
         bodies=actors.bodies,
         shadow_region=ShadowRegion(low_m, high_m, SHADOW_TEXEL_M),
         is_reused=True,

@@ -34,6 +34,10 @@ class Memory:
             array.ndim,
         )
 
+    @property
+    def nbytes(self):
+        return self.array.nbytes
+
     def __len__(self):
         return len(self.array)
 
@@ -51,10 +55,12 @@ class Memory:
         return self.array.copy()
 
 
-def _copy(function, target, source):
-    assert isinstance(target, Memory) == (function is driver.host_to_device) != isinstance(source, Memory)
-    assert (target.dtype, target.shape) == (source.dtype, source.shape)
-    getattr(target, "array", target)[...] = getattr(source, "array", source)
+def _copy(function, target, source, size):
+    assert isinstance(target, Memory) == (function is not driver.device_to_host)
+    assert isinstance(source, Memory) == (function is not driver.host_to_device)
+    target, source = (getattr(each, "array", each).reshape(-1, copy=False).view(np.uint8) for each in (target, source))
+    assert size <= min(len(target), len(source))
+    target[:size] = source[:size]
 
 
 def _garbage(shape, dtype):

@@ -2,7 +2,8 @@ import os
 import re
 import subprocess
 import sys
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -11,19 +12,24 @@ import pytest
 pytest.importorskip("numba_cuda")
 
 from simgen.compute.cuda.runtime import GpuKernel, download, upload
-from simgen.render.cuda import binning, shading, tile_history, visibility
+from simgen.render.cuda import binning, culling, shading, tile_history, visibility
 from simgen.render.cuda.tile_history import CudaTileHistory
+from simgen.render.hinges import HINGE, HingedPoses
 from simgen.render.lights import Lamp, RoomLight
 from simgen.render.raster.tiles import TILE_PX, tile_grid
+from simgen.render.renderer import Renderer
 from simgen.render.tile_history import TileHistory
 from simgen.rig import Rig
-from simgen.scenario.clip import Clip
+from simgen.scenario.clip import Clip, Sampling
+from simgen.streaming.loop import drive_steps
+from simgen.worlds.rendered.drive import RenderedDrive
 from simgen.worlds.streets.scene import drive_through
 from tests.compute.cuda.backends import compiled_to_ptx, emulated, real
 from tests.render.cuda.corner import TINY_RIG, corner, poses_at, results
 from tests.render.scenes import lamp, mesh_of, poses, renderer_of, wall
 
 RIG = Rig(2, 3, 101, 75, 70.0, 0.25)
+HINGES = np.array([(0, (1, 0, 0.4))], HINGE)
 ROOT = Path(__file__).parents[3]
 
 
@@ -141,18 +147,53 @@ def test_the_spline_through_tiles_is_the_cpus(gpu):
         np.testing.assert_allclose(download(found[2]), expected[2], atol=1e-6)
 
 
+def hinged_at(t_s):
+    """The car drives into the tunnel, rocks on a hinge, and its lamp comes on."""
+    joints = np.array([3 * t_s, 9 - 12 * t_s, -2.5, 0, 0.3, 0.05])
+    return HingedPoses.of(poses_at(t_s).world_from_rig, HINGES, joints, None, np.array([0.7 * (t_s > 0.02)]))
+
+
+@pytest.mark.parametrize(("poses_of", "night"), [(poses_at, False), (hinged_at, True)])
+def test_batches_of_steps_are_the_steps_taken_one_at_a_time(gpu, monkeypatch, poses_of, night):
+    rig = Rig(1, 2, 53, 37, 70.0, 0.25)
+    clip = Clip("c", "m", "train", 0, 0, 1, rig, 0.1, 0.1, sampling=Sampling(max_motion_px=0.07))
+
+    def steps(most, plain=False):
+        monkeypatch.setattr("simgen.compute.cuda.batches.MAX_STEPS", most)
+        renderer = corner(rig, "cuda", leaves=20, night=night)
+        if most == 1:  # As on the CPU: draw each picture alone, and then copy its tiles to the history.
+            renderer.draw_into = partial(Renderer.draw_into, renderer)
+        drive = RenderedDrive(clip, renderer, (lambda t_s: replace(poses_of(t_s))) if plain else poses_of)
+        return {
+            step.t_us: np.array([download(each) for each in (step.luminance, step.slope, step.flicker or step.slope)])
+            for step in drive_steps(drive, 40_000, 30)
+        }
+
+    monkeypatch.setattr("simgen.render.cuda.renderer.PASS_PIXELS", 30_000)
+    found, expected = steps(32), steps(1, plain=True)
+    assert found.keys() == expected.keys() and len(found) > 40
+    assert np.isclose([*found.values()], [*expected.values()], 1e-4, 1e-7).mean() > 0.9999
+
+
 def test_every_kernel_compiles_to_ptx_and_works_on_pixels_in_float32():
     with compiled_to_ptx() as ptx:
         results(renderer := corner(TINY_RIG, "cuda", leaves=1, night=True))
         kept, frame, tiles = renderer.tile_history(), renderer.empty_luminance(), np.ones(tile_grid(TINY_RIG), bool)
         kept.add(frame, 0, tiles, tiles, frame)
         kept.interpolate(0, frame, frame, frame)
-    members = [member for module in (binning, visibility, shading, tile_history) for member in vars(module).items()]
-    assert ptx.keys() == {name for name, member in members if isinstance(member, GpuKernel)}
-    # Those two take corners from the world to the rig, once a face.
-    assert {name for name, code in ptx.items() if ".f64" in code} == {"project", "fill_bins"}
+        renderer.draw(hinged_at(0), "display", frame)
+    modules = culling, binning, visibility, shading, tile_history
+    kernels = [{name for name, each in vars(module).items() if isinstance(each, GpuKernel)} for module in modules]
+    assert ptx.keys() == {"clear"}.union(*kernels)
+    # These run once a body, a face or a tile.
+    assert {name for name, code in ptx.items() if ".f64" in code} <= {
+        "project",
+        "fill_bins",
+        "fill_intervals",
+        *kernels[0],
+    }
     for name, code in ptx.items():
-        assert not re.search(r"\.local|\bcall\b", code), f"{name} needs a stack"
+        assert name in kernels[0] or not re.search(r"\.local|\bcall\b", code), f"{name} needs a stack"
         assert len(re.findall(r"^\s*\.param", code, re.MULTILINE)) * 8 < 4096, f"{name} has too many parameters"
 
 

@@ -26,11 +26,11 @@ MODELS = {
 }
 
 
-def both(model, views, threshold=0.2):
+def both(model, views, threshold=0.2, **options):
     settings, seeds = SensorSettings(**MODELS[model]), range(7, 7 + views)
     thresholds = {"threshold_pos": threshold, "threshold_neg": 1.3 * threshold}
     on_cpu = CpuSensorArray([make_sensor(settings, seed=seed, **thresholds) for seed in seeds])
-    return on_cpu, CudaSensorArray(settings, seeds=seeds, **thresholds)
+    return on_cpu, CudaSensorArray(settings, seeds=seeds, **thresholds, **options)
 
 
 def random_slopes(frames, times_us):
@@ -43,7 +43,12 @@ def run_rig(sensors, frames, times_us, carry=runtime.upload, slopes=None):
     """Each view's events."""
     slopes = [None] * len(frames) if slopes is None else map(carry, slopes)
     steps = [sensors.step(carry(frame), *rest) for frame, *rest in zip(frames, times_us, slopes, strict=True)]
-    return [Events.joined(pieces) for pieces in zip(*steps, strict=True)]
+    return by_view(sensors, steps)
+
+
+def by_view(sensors, steps):
+    last = [sensors.finish()] if isinstance(sensors, CudaSensorArray) else []
+    return [Events.joined(pieces) for pieces in zip(*filter(None, steps), *last, strict=True)]
 
 
 def assert_agree(views, expected_views, share=1.0):

@@ -11,20 +11,19 @@ from hypothesis import strategies as st
 
 pytest.importorskip("numba_cuda")
 
-from simgen.compute.cuda import runtime
+
+from simgen.compute.cuda import batches, runtime
 from simgen.errors import InputError
-from simgen.events import Events
 from simgen.scenario.sensor import SensorSettings
 from simgen.sensor import make_sensor
 from simgen.sensor.array import CpuSensorArray
 from simgen.sensor.cuda import event_buffer
 from simgen.sensor.cuda.array import CudaSensorArray
-from simgen.sensor.cuda.flicker import CudaFlicker
 from simgen.sensor.flicker import Flicker
 from simgen.sensor.kernels import keys
 from simgen.sensor.mains import Mains
 from tests.compute.cuda.backends import compiled_to_ptx, emulated, real
-from tests.sensor.cuda.rigs import MODELS, assert_agree, both, compare, random_slopes, run_rig
+from tests.sensor.cuda.rigs import MODELS, assert_agree, both, by_view, compare, random_slopes, run_rig
 from tests.sensor.helpers import assert_same, random_frames
 
 SHAPE = (2, 3, 5, 7)
@@ -39,16 +38,14 @@ def backend(request):
 
 def test_the_kernels_compile_to_ptx():
     with compiled_to_ptx() as ptx:
-        for model in MODELS:
-            for slopes in (None, np.zeros((2, *SHAPE), np.float32)):
-                run_rig(both(model, 6)[1], random_frames(0, 2, SHAPE), TIMES_US[:2], slopes=slopes)
-        frame = runtime.upload(np.ones(SHAPE, np.float32))
-        next(CudaFlicker(Mains(100, 0), "display").pictures(frame, 0, frame, frame))
-    by_model = {f"{stage}_{model}" for stage in ("screen", "fire") for model in ("lines", "curves", "v2e")}
-    assert set(ptx) == by_model | {"order_events", "sample_curves", "keep_last", "sample_flicker", "keep_flicker"}
-    assert ".f64" not in ptx["sample_flicker"]
-    assert not re.search(r"(add|mul|div|fma)\S*\.f64", ptx["screen_v2e"]), "every pixel would pay for float64"
-    assert re.search(r"abs\.f64\s+(%\w+),.*\n\s*add\.f64.*\1", ptx["fire_v2e"]), "a leak cycle's end is not fused"
+        for model in ("ideal", "noise"):
+            run_rig(sensors := both(model, 6)[1], random_frames(0, 2, SHAPE), TIMES_US[:2])
+        sensors._sorter.sort(runtime.zeros(1, np.int64), 1, 0, 1)
+    sorting = {"clear", "count_events", "scan_counts", "bin_events", "unpack_events"}
+    assert set(ptx) == {"keep_frames", "follow_ideal", "follow_v2e"} | sorting
+    assert ".f64" not in ptx["keep_frames"]
+    assert not any(re.search(r"\bcall\b", code) for code in ptx.values())
+    assert re.search(r"abs\.f64\s+(%\w+),.*\n\s*add\.f64.*\1", ptx["follow_v2e"]), "a leak cycle's end is not fused"
 
 
 def test_the_simulator_gives_the_events_of_the_cpu():
@@ -66,7 +63,7 @@ def test_the_simulator_gives_the_events_of_the_cpu():
 @pytest.mark.parametrize("curved", [False, True])
 def test_a_longer_run_gives_the_events_of_the_cpu(backend, model, curved):
     with backend():
-        compare(model, (2, 2, 19, 25), np.cumsum([0, *[1300] * 30, 1, 50_000]), share=0.999, curved=curved)
+        compare(model, (2, 2, 19, 25), np.cumsum([0, *[1300] * 34, 1, 50_000, 900]), share=0.999, curved=curved)
 
 
 def test_a_flood_of_noise_is_refused(backend):
@@ -99,6 +96,31 @@ def test_buffers_grow_for_a_flash_and_ties_keep_their_order(backend):
         assert_same(events, expected)
 
 
+@pytest.mark.parametrize("model", ["ideal", "noise"])
+def test_events_do_not_depend_on_the_batches(backend, monkeypatch, model):
+    frames, times_us, runs = random_frames(0, 8, SHAPE), np.arange(8) * 900, []
+    for steps in (1, 3, 32):
+        monkeypatch.setattr(batches, "MAX_STEPS", steps)
+        with backend():
+            # The pool of pinned memory runs out, since every batch's events are kept.
+            sensors = both(model, 6, pinned=True)[1]
+            runs.append(run_rig(sensors, frames, times_us, slopes=random_slopes(frames, times_us)))
+    for first, *others in zip(*runs, strict=True):
+        assert len(first) > 100
+        for other in others:
+            assert_same(first, other)
+
+
+def test_a_settled_step_gives_no_events_but_moves_the_references(backend):
+    frames = random_frames(0, 3, SHAPE)
+    with backend():
+        on_cpu, on_gpu = both("ideal", 6)
+        for sensors in (on_cpu, on_gpu):
+            sensors.settle(frames[0], -2000)
+            sensors.settle(frames[1], 0)
+        assert_agree(run_rig(on_gpu, frames[2:], [1000]), on_cpu.step(frames[2], 1000))
+
+
 def test_events_do_not_depend_on_the_order_of_threads():
     runs = []
     for seed in range(2):
@@ -126,38 +148,35 @@ def spoilt(value):
         (np.full(SHAPE, 1e30, np.float32), 2000, "could make over 2,000 events"),
     ],
 )
-def test_a_bad_frame_or_a_flood_is_refused_and_changes_nothing(backend, monkeypatch, bad, t_us, message):
+def test_a_bad_frame_or_a_flood_is_refused(backend, monkeypatch, bad, t_us, message):
     frames = random_frames(0, 4, SHAPE)
-    frames[2, 0, 0, 0, 0] = -0.0
+    frames[1, 0, 0, 0, 0] = -0.0
     for module in (keys, event_buffer):
         monkeypatch.setattr(module, "MAX_EVENTS_PER_STEP", 2000)
     with backend():
-        on_cpu, on_gpu = both("ideal", 6, threshold=0.05)
-        run_rig(on_gpu, frames[:2], TIMES_US[:2])
+        on_gpu = both("ideal", 6, threshold=0.05)[1]
+        assert sum(map(len, run_rig(on_gpu, frames[:2], TIMES_US[:2]))) > 2000, "the limit is for each view"
         with pytest.raises(InputError, match=message):
-            on_gpu.step(runtime.upload(bad), t_us)
-        views = run_rig(on_gpu, frames[2:3], TIMES_US[2:3])
-    assert sum(map(len, views)) > 2000, "the limit is for each view"
-    run_rig(on_cpu, frames[:2], TIMES_US[:2], np.asarray)
-    assert_agree(views, on_cpu.step(frames[2], TIMES_US[2]))
+            run_rig(on_gpu, [bad, frames[2]], [t_us, 5000])
 
 
 @pytest.mark.parametrize("model", ["ideal", "noise"])
-def test_a_bad_end_of_a_curve_is_refused_and_changes_nothing(backend, model):
-    frames, times_us = random_frames(0, 2, SHAPE), [0, 20_000]
-    slopes = random_slopes(frames, times_us)
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        ((spoilt(np.nan), spoilt(0), spoilt(0)), "nan at x=6, y=3"),
+        ((spoilt(1), spoilt(np.inf), spoilt(0)), "slope at 20000 us is not finite"),
+        ((spoilt(1), spoilt(0), spoilt(np.nan)), "flicker at 20000 us is not finite"),
+        ((spoilt(1), None, None), "with every frame or with none"),
+        ((spoilt(1), spoilt(0), None), "with every step or with none"),
+    ],
+)
+def test_a_bad_end_of_a_curve_is_refused(backend, model, bad, message):
     with backend():
-        on_cpu, on_gpu = both(model, 6)
-        on_gpu.step(frames[0], 0, slopes[0])
-        for frame, slope, message in [
-            (spoilt(np.nan), slopes[1], "nan at x=6, y=3"),
-            (frames[1], spoilt(np.inf), "slope at 20000 us is not finite"),
-            (frames[1], None, "with every frame or with none"),
-        ]:
-            with pytest.raises(InputError, match=message):
-                on_gpu.step(frame, 20_000, slope)
-        views = on_gpu.step(frames[1], 20_000, slopes[1])
-    assert_agree(views, run_rig(on_cpu, frames, times_us, np.asarray, slopes))
+        on_gpu = both(model, 6, mains=Mains(100, 0))[1]
+        on_gpu.step(spoilt(1), 0, spoilt(0), spoilt(0))
+        with pytest.raises(InputError, match=message):
+            by_view(on_gpu, [on_gpu.step(bad[0], 20_000, *bad[1:])])
 
 
 def test_first_frames_and_models_that_do_not_fit_are_refused():
@@ -175,16 +194,11 @@ def test_photometric_pixels_under_flicker_give_the_events_of_the_cpu(backend):
     settings = SensorSettings(model="photometric", white_cd_m2=5, shot_noise_rate_hz=200, refractory_period_s=0)
     thresholds, frames = {"threshold_pos": 0.2, "threshold_neg": 0.25}, random_frames(0, 5, (1, 2, 5, 7)) ** 2
 
-    def events(flicker, sensors, carry):
-        steps = [
-            sensors.step(*picture)
-            for frame, t_us in zip(frames, [0, 700, 5000, 5001, 21_000], strict=True)
-            for picture in flicker.pictures(carry(frame), t_us, carry(frame / 1e5), carry(frames[0] % 1))
-        ]
-        return [Events.joined(pieces) for pieces in zip(*steps, strict=True)]
-
+    times_us, flicker = [0, 700, 5000, 5001, 55_000], Flicker(Mains(100, 0), "display")
+    steps = [(frame, t_us, frame / 1e5, frames[0] % 1) for frame, t_us in zip(frames, times_us, strict=True)]
+    steps.append((frames[0], 58_000, *steps[0][2:]))
     on_cpu = CpuSensorArray([make_sensor(settings, seed=seed, **thresholds) for seed in (0, 1)])
-    expected = events(Flicker(Mains(100, 0), "display"), on_cpu, np.asarray)
+    expected = by_view(on_cpu, [on_cpu.step(*picture) for step in steps for picture in flicker.pictures(*step)])
     with backend():
-        on_gpu = CudaSensorArray(settings, seeds=[0, 1], **thresholds)
-        assert_agree(events(CudaFlicker(Mains(100, 0), "display"), on_gpu, runtime.upload), expected, 0.99)
+        on_gpu = CudaSensorArray(settings, seeds=[0, 1], mains=Mains(100, 0), **thresholds)
+        assert_agree(by_view(on_gpu, [on_gpu.step(*step) for step in steps]), expected, 0.99)

@@ -56,7 +56,7 @@ def on_device(step):
 @pytest.fixture
 def compare(monkeypatch, out):
     def compare(changes=None, *, events=same, **spoilers):
-        def make_sensors(source, _):
+        def make_sensors(source, _, pinned):
             sound = sensors.make_sensors(replace(source, device="cpu"))
             spoilt = SimpleNamespace(
                 step=lambda *given: events(sound.step(*given)), settle=sound.settle, finish=sound.finish

@@ -21,7 +21,7 @@ from simgen.worlds.streets.night.windows import LitBuildings
 from simgen.worlds.streets.roads.surface.bridges_and_tunnels import CROWN_M, TUNNEL_LININGS
 from simgen.worlds.streets.town.town import Town
 from simgen.worlds.streets.traffic.signals import Aspect
-from simgen.worlds.streets.traffic.simulation import TrafficState
+from simgen.worlds.streets.traffic.simulation import TrafficStates
 
 HEADLIGHTS_BELOW_LUX = 1000.0
 STREET_LAMPS_BELOW_LUX = 200.0
@@ -31,9 +31,10 @@ _TUNNEL_BOUNCE_CD_M2_PER_CD = 0.004
 """The luminance that light from the road gives to a white lining, for each candela of a tunnel's lamps."""
 
 
-def switch_levels(state: TrafficState) -> np.ndarray:
-    """Return the scene's switches: one for each actor's brake lights, and then three for each traffic light."""
-    return np.concatenate([state.braking, (state.aspects[:, None] == list(Aspect)).ravel()]).astype(float)
+def switch_levels(states: TrafficStates) -> np.ndarray:
+    """Return the switches at each time: one for each actor's brake lights, and then three for each traffic light."""
+    lit = states.aspects[..., None] == [int(aspect) for aspect in Aspect]
+    return np.concatenate([states.braking, lit.reshape(len(lit), -1)], axis=1, dtype=float)
 
 
 def with_lamps(

@@ -3,21 +3,24 @@
 import math
 from collections import deque
 from dataclasses import dataclass
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from simgen.render.hinges import parent_poses
 from simgen.scenario.clip import Clip
 from simgen.scenario.script import Script
 from simgen.worlds.motion.vehicle import VehicleMotion, settled_lean
 from simgen.worlds.streets.town.town import Town
-from simgen.worlds.streets.traffic.kernels.car_following import PITCH, TRAVELLED, YAW, X, Z
+from simgen.worlds.streets.traffic.kernels.car_following import TRAVELLED, YAW
 from simgen.worlds.streets.traffic.kernels.records import PERSON, TICK_S
 from simgen.worlds.streets.traffic.scripting.stage import Replay
 from simgen.worlds.streets.traffic.stepper import FIRST_TICK, Stepper
 
 LOOK_BACK_S = 0.5  # The renderer asks for times out of order, so this much of the past is kept.
 _ROUNDING_S = 1e-9
+_POWERS = np.arange(4)
 _BRAKING_M_S2, _STANDING_M_S = -0.7, 0.3
 _LEAST_BRAKING_S = 0.6
 """Brake lights stay on this long, so that they do not blink with each correction of speed."""
@@ -39,6 +42,19 @@ class TrafficState:
     """bool (A,): whose brake lights would be on. Like ``aspects``, it changes only at a tick."""
     aspects: np.ndarray
     """(L,): the ``Aspect`` of each traffic light. It is empty in a clip without lamps."""
+
+
+class TrafficStates(NamedTuple):
+    """``TrafficState`` at several times. Each field has the times as a first axis."""
+
+    coordinates: np.ndarray
+    """(T, 5, A): x, y, z, yaw and pitch, in place of ``world_from_actor``."""
+    travelled_m: np.ndarray
+    speed_m_s: np.ndarray
+    world_from_rig: np.ndarray
+    present: list[int]
+    braking: np.ndarray
+    aspects: np.ndarray
 
 
 class Traffic:
@@ -75,27 +91,44 @@ class Traffic:
 
         Before the first tick, motion is extrapolated at constant velocity, which is enough for the sensors to settle.
         """
-        tick = max(math.floor(t_s / TICK_S), FIRST_TICK + 1)
+        first = TrafficStates._make(field[0] for field in self.at_times(np.array([t_s], float)))
+        return TrafficState(parent_poses(first.coordinates), *first[1:])  # type: ignore[arg-type]
+
+    def at_times(self, times_s: np.ndarray) -> TrafficStates:
+        """As ``at``, for times (T,)."""
+        listed_s, actors = times_s.tolist(), len(self.kinds)
+        by_tick = groupby(listed_s, lambda t_s: max(math.floor(t_s / TICK_S), FIRST_TICK + 1))
+        pieces = [self._within_tick(tick, np.array([*group])) for tick, group in by_tick]
+        values, speed_m_s, braking, aspects = (
+            map(np.concatenate, zip(*pieces, strict=True)) if pieces[1:] else pieces[0]
+        )
+        now = values[:, :-2].reshape(len(values), -1, actors)
+        vehicle_from_rig = self._motion.vehicle_from_rig(times_s, speed_m_s[:, 0], values[:, -2:])
+        world_from_rig = parent_poses(now[:, :TRAVELLED, 0].T) @ vehicle_from_rig
+        spawns_s = [spawn.tick * TICK_S for spawn in self._spawns]
+        present = [actors - sum(at_s > max(t_s, 0) + _ROUNDING_S for at_s in spawns_s) for t_s in listed_s]
+        moves = now[:, :TRAVELLED], now[:, TRAVELLED], speed_m_s
+        return TrafficStates(*moves, world_from_rig, present, braking, aspects)
+
+    def _within_tick(self, tick: int, times_s: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Evaluate one piece of the spline. Returns its values, and the speeds, brake lights and aspects.
+
+        The values are the flattened snapshot, followed by the roll and pitch of the camera vehicle's body.
+        """
         # A piece of the spline depends on the tick before it and the two after.
         while self._stepper.tick < tick + 2:
             self._step()
         age = self._stepper.tick - 2 - tick
         if age >= len(self._splines):
-            raise ValueError(f"traffic at {t_s} s is no longer known")
-        c0, c1, c2, c3 = self._splines[-1 - age]
-        u = t_s / TICK_S - tick
-        u, before = max(u, 0), min(u, 0)
-        # The values are the flattened snapshot, followed by the roll and pitch of the camera vehicle's body.
-        values = c0 + u * (c1 + u * (c2 + u * c3))
-        values[:-2] += before * c1[:-2]
-        now = values[:-2].reshape(-1, len(self.kinds))
-        travel = slice(-2 - len(self.kinds), -2)
-        speed_m_s = np.maximum(c1[travel] + u * (2 * c2[travel] + 3 * u * c3[travel]), 0) / TICK_S
-        world_from_actor = _matrices(now)
-        world_from_rig = world_from_actor[0] @ self._motion.vehicle_from_rig(t_s, float(speed_m_s[0]), values[-2:])
-        waiting = sum(spawn.tick * TICK_S > max(t_s, 0) + _ROUNDING_S for spawn in self._spawns)
-        present, lights = len(self.kinds) - waiting, self._lights[-3 - age]
-        return TrafficState(world_from_actor, now[TRAVELLED], speed_m_s, world_from_rig, present, *lights)
+            raise ValueError(f"traffic at {times_s[0]} s is no longer known")
+        coefficients, u = self._splines[-1 - age], times_s[:, None] / TICK_S - tick
+        powers = np.maximum(u, 0) ** _POWERS
+        values = powers @ coefficients
+        if tick == FIRST_TICK + 1:
+            values[:, :-2] += np.minimum(u, 0) * coefficients[1, :-2]
+        speed_m_s = powers[:, :3] * (_POWERS[1:] / TICK_S) @ coefficients[1:, -2 - len(self.kinds) : -2]
+        braking, aspects = (each[None].repeat(len(u), axis=0) for each in self._lights[-3 - age])
+        return values, np.maximum(speed_m_s, 0), braking, aspects
 
     def _step(self) -> None:
         yaw = self._stepper.snapshot[YAW, 0]
@@ -125,16 +158,3 @@ class Traffic:
             a, b, c = np.diff(self._recent, axis=0)
             coefficients = [self._recent[1] + (b - a) / 6, (a + b) / 2, (b - a) / 2, (a - 2 * b + c) / 6]
             self._splines.append(np.array(coefficients))
-
-
-def _matrices(snapshot: np.ndarray) -> np.ndarray:
-    """Convert a snapshot (6, A) into world-from-actor poses (A, 4, 4)."""
-    cos_yaw, sin_yaw = np.cos(snapshot[YAW]), np.sin(snapshot[YAW])
-    cos_pitch, sin_pitch = np.cos(snapshot[PITCH]), np.sin(snapshot[PITCH])
-    matrices = np.zeros((snapshot.shape[1], 4, 4))
-    matrices[:, 0, 0], matrices[:, 1, 0], matrices[:, 2, 0] = cos_yaw * cos_pitch, sin_yaw * cos_pitch, sin_pitch
-    matrices[:, 0, 1], matrices[:, 1, 1] = -sin_yaw, cos_yaw
-    matrices[:, 0, 2], matrices[:, 1, 2], matrices[:, 2, 2] = -cos_yaw * sin_pitch, -sin_yaw * sin_pitch, cos_pitch
-    matrices[:, :3, 3] = snapshot[X : Z + 1].T
-    matrices[:, 3, 3] = 1
-    return matrices
