@@ -159,7 +159,7 @@ def check_time_column(path: Path, first: Sequence[np.ndarray], order: Sequence[i
     ``order`` has their places in a table of ``count`` columns without names. The message then gives ``--columns``.
     """
     first = first[: len(ROLES)]
-    rising = [place for place, column in enumerate(first) if not _is_shuffled(column) and np.ptp(column * 1.0) > 0]
+    rising = [place for place, column in enumerate(first) if not _is_shuffled(column) and column.min() < column.max()]
     binary = [place for place, column in enumerate(first) if np.isin(column, (-1, 0, 1)).all()]
     times = [place for place in rising if place not in binary]
     if not times or not (_is_shuffled(first[0]) or (0 in binary and 3 not in binary)):

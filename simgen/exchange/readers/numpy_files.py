@@ -32,7 +32,8 @@ def open_file(path: Path, hints: Hints) -> list[Recording]:
     headings.check_time_column(path, first, None if time_name else roles.events, len(roles.names))
     cameras = split_cameras(path, roles, batches)
     stated = time_units.stated_unit(path, hints.time_unit, headings.unit_in(time_name))
-    is_tonic_array = time_name and not is_archive and first[0].dtype.kind in "iu"  # Or dv-processing's.
+    # tonic, faery and dv-processing count microseconds. CARLA's examples, with their field pol, count nanoseconds.
+    is_tonic_array = time_name and not is_archive and first[0].dtype.kind in "iu" and "pol" not in roles.names
     unit = time_units.event_time_unit(path, first[0], stated, "us" if is_tonic_array else None)
     return [
         Recording(path, "NumPy", size, partial(time_units.in_microseconds, path, read, unit), camera=camera)

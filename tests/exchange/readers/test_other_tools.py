@@ -1,4 +1,4 @@
-"""Kinds of file that users of tonic and v2e could not read."""
+"""Kinds of file that users of tonic, v2e, jAER and CARLA have."""
 
 import struct
 
@@ -8,7 +8,7 @@ import pytest
 
 from tests.dataset.clips import events
 from tests.exchange import binary_files as encode
-from tests.exchange.files import imported_rows, rows, run_import, sample, write_aedat4, write_bag
+from tests.exchange.files import imported_rows, refusal, rows, run_import, sample, write_aedat4, write_bag
 
 
 def test_aedat_is_known_by_its_first_line(tmp_path):
@@ -64,3 +64,10 @@ def test_a_bags_metadata_may_name_no_storage(tmp_path):
     assert "storage_identifier: sqlite3" in text
     path.write_text(text.replace("storage_identifier: sqlite3", 'storage_identifier: ""'))
     assert imported_rows(run_import(tmp_path / "out", tmp_path / "bag")) == rows(sample(30))
+
+
+def test_carlas_nanoseconds_are_not_taken_for_microseconds(tmp_path, capsys):
+    found, dtype = sample(30, 5_000_000), [("x", "u2"), ("y", "u2"), ("t", "i8"), ("pol", "?")]
+    np.save(path := tmp_path / "a.npy", np.rec.fromarrays([found.x, found.y, found.t * 1000, found.p], dtype))
+    assert "give --time-unit" in refusal(capsys, tmp_path / "out", path)
+    assert imported_rows(run_import(tmp_path / "out", path, "--time-unit", "ns")) == rows(found)
