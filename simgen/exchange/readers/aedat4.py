@@ -26,8 +26,10 @@ PACKET_HEADER = struct.Struct("<ii")
 
 _DECOMPRESSORS: dict[int, Callable[..., Any]] = {
     0: lambda data, out: data,
-    **dict.fromkeys((1, 2), lz4f_decode),
-    **dict.fromkeys((3, 4), zstd_decode),
+    1: lz4f_decode,
+    2: lz4f_decode,
+    3: zstd_decode,
+    4: zstd_decode,
 }
 _MAX_PACKET_BYTES = 1 << 28
 """16 million events, where cameras send 10,000 at a time."""

@@ -86,9 +86,9 @@ def _without_doubtful(path: Path, roles: ColumnRoles, read: ReadBatches) -> Iter
         for place, values in seen.items():
             values.update(_camera_names([columns[place]])[0])
         if varying := [place for place, values in seen.items() if len(values) > 1]:
-            values = short_repr(", ".join(sorted(seen[varying[0]])))
+            listed = short_repr(", ".join(sorted(seen[varying[0]])))
             raise InputError(
-                f"{path}: its {roles.title(varying[0])} ({values}) may tell cameras apart; give --columns "
+                f"{path}: its {roles.title(varying[0])} ({listed}) may tell cameras apart; give --columns "
                 f"{roles.letters(roles.cameras + varying)} if so, or else {roles.letters(roles.cameras)}, with the "
                 "letters in the file's order"
             )
