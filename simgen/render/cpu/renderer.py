@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from queue import SimpleQueue
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import numpy as np
 
-from simgen.render.cpu.window import draw_window
+from simgen.render.cpu.window import draw_windows
 from simgen.render.cpu.workspace import Workspace, make_workspace
 from simgen.render.raster.records import FrameData, Pictures
 from simgen.render.raster.samples import CENTRES, PATTERNS
-from simgen.render.raster.tiles import TileWindow, windows
+from simgen.render.raster.tiles import windows
 from simgen.render.renderer import Renderer
 from simgen.render.scene import SceneDescription, ScenePoses
 from simgen.render.tile_history import TileHistory
@@ -19,6 +20,7 @@ from simgen.render.tile_history import TileHistory
 # An output that is not wanted is empty rather than None, so that numba compiles the kernel only once.
 _NO_FLOATS, _NO_BYTES, _NO_INTS = np.empty(0, np.float32), np.empty(0, np.uint8), np.empty(0, np.int32)
 _NO_PICTURES = Pictures(_NO_FLOATS, _NO_FLOATS, _NO_BYTES, _NO_FLOATS)
+_PARTS_PER_THREAD = 16
 
 
 class CpuRenderer(Renderer):
@@ -65,14 +67,18 @@ class CpuRenderer(Renderer):
         return faces, inverse_depth
 
     def _draw_windows(self, frame: FrameData, tiles: np.ndarray, *arguments: Any) -> None:
-        """Run ``draw_window`` over the tiles. Windows differ much in cost, so each thread takes the next one left."""
-        left: SimpleQueue[TileWindow | None] = SimpleQueue()
-        for window in [*windows(self.rig, tiles), *[None] * len(self._workspaces)]:
-            left.put(window)
+        """Run ``draw_windows`` over the tiles. Windows differ much in cost, so each thread takes the next few."""
+        todo = np.array(list(windows(self.rig, tiles)), np.int64).reshape(-1, 4)
+        # Each call costs as much as drawing a few thousand pixels, so a lone thread makes only one.
+        threads = len(self._workspaces)
+        left: SimpleQueue[np.ndarray] = SimpleQueue()
+        for part in np.array_split(todo, 1 if threads == 1 else _PARTS_PER_THREAD * threads):
+            left.put(part)
 
         def run(work: Workspace) -> None:
             work.start_drawing()
-            for window in iter(left.get, None):
-                draw_window(self.buffers, frame, work, window, *arguments)
+            with suppress(Empty):
+                while True:
+                    draw_windows(self.buffers, frame, work, left.get_nowait(), *arguments)
 
         list(self._map(run, self._workspaces))

@@ -16,7 +16,7 @@ from simgen.render.cpu.face_shading import add_face
 from simgen.render.cpu.fragments import Counts, gather_fragments
 from simgen.render.cpu.spotlights import add_glares
 from simgen.render.cpu.visibility import find_visible, list_candidates
-from simgen.render.cpu.workspace import GROUP_VIEWS, NO_FRAGMENT, PLANE_PIXELS, RIPPLE, Workspace, light_index
+from simgen.render.cpu.workspace import NO_FRAGMENT, PLANE_PIXELS, RIPPLE, Workspace, light_index
 from simgen.render.raster.intersection import rays_through
 from simgen.render.raster.projection import inverse_depth_plane
 from simgen.render.raster.records import FrameData, Pictures, SceneBuffers, Viewport
@@ -90,8 +90,8 @@ def _write_surfaces(depth: Any, y: int, count: int, pattern: Any, faces: np.ndar
         faces[x], inverse_depth[x] = depth.faces[at], depth.inverse_depth[at]
 
 
-@kernel
-def draw_window(
+@subkernel
+def _draw_window(
     scene: SceneBuffers,
     frame: FrameData,
     work: Workspace,
@@ -104,18 +104,13 @@ def draw_window(
     faces: np.ndarray,
     inverse_depth: np.ndarray,
 ) -> None:
-    """Draw a window of the views at ``offsets_m`` (V, 3), and fill in its tiles of ``motion_px`` (2, rows, columns).
-
-    It fills either ``pictures`` or, for labels, ``faces`` and ``inverse_depth`` from each pixel's first sample. All are
-    flat and hold whole views. Pass an empty array for any output that is not wanted, ``motion_px`` included.
-    """
     camera, (left, top, width, rows) = frame.camera[0], window
     left_px, top_px = left + (1 - camera.width) / 2, top + (1 - camera.height) / 2
     centre = Viewport(0.0, 0.0, camera.focal_px, left_px, top_px, width, rows)
     candidates, shift_px_per_m = list_candidates(frame, centre, work), camera.focal_px * camera.inverse_focus
     channels = RIPPLE + (len(pictures.flicker) + len(frame.glares) > 0)
     work.motion.fill(0)
-    for first_view in range(0, len(offsets_m), GROUP_VIEWS):
+    for first_view in range(0, len(offsets_m), len(work.views)):
         views = work.views[: len(offsets_m) - first_view]
         for index in range(len(views)):
             for channel in range(channels):
@@ -149,3 +144,27 @@ def draw_window(
         for tile in range(-(-width // TILE_PX)):
             squared = reduce_max(load(work.motion, side * work.motion.shape[1] + tile * WIDTH))
             motion_px[side, top // TILE_PX, left // TILE_PX + tile] = np.sqrt(squared) * camera.focal_px
+
+
+@kernel
+def draw_windows(
+    scene: SceneBuffers,
+    frame: FrameData,
+    work: Workspace,
+    windows: np.ndarray,
+    offsets_m: np.ndarray,
+    patterns: np.ndarray,
+    linear: bool,
+    motion_px: np.ndarray,
+    pictures: Pictures,
+    faces: np.ndarray,
+    inverse_depth: np.ndarray,
+) -> None:
+    """Draw ``windows`` (N, 4) in the views at ``offsets_m`` (V, 3), and fill in ``motion_px`` (2, rows, columns).
+
+    It fills either ``pictures`` or, for labels, ``faces`` and ``inverse_depth`` from each pixel's first sample. All are
+    flat and hold whole views. Pass an empty array for any output that is not wanted, ``motion_px`` included.
+    """
+    for index in range(len(windows)):
+        window = TileWindow(windows[index, 0], windows[index, 1], windows[index, 2], windows[index, 3])
+        _draw_window(scene, frame, work, window, offsets_m, patterns, linear, motion_px, pictures, faces, inverse_depth)

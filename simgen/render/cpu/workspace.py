@@ -12,8 +12,8 @@ from simgen.render.cpu.depth_buffer import BLOCK_SAMPLES, DEPTH_BUFFER
 from simgen.render.raster.records import PROJECTED, SceneBuffers, record
 from simgen.render.raster.tiles import WINDOW_TILES
 
-GROUP_VIEWS = 5
-"""The views that are shaded together. More would fill the vectors of small faces better, but overflow the cache."""
+GROUP_VIEWS = 13
+"""The views that are shaded together. More fill the vectors of small faces better, but take more of the cache."""
 DECAL_FRAGMENTS = WINDOW_BLOCKS * 32
 """A window has room for this many fragments of decals in each view. Any more are dropped."""
 _FRAGMENTS = GROUP_VIEWS * (DECAL_FRAGMENTS + WINDOW_BLOCKS * BLOCK_SAMPLES)

@@ -8,8 +8,8 @@ import numpy as np
 from simgen.rig import Rig
 
 TILE_PX = 16
-WINDOW_TILES = 12
-"""The most tiles in a window. A window's samples, 64 bytes a pixel, should stay in a core's second-level cache."""
+WINDOW_TILES = 6
+"""The most tiles in a window. A window's samples and light should stay in a core's second-level cache."""
 
 
 class TileWindow(NamedTuple):
