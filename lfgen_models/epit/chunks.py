@@ -12,10 +12,20 @@ _CPU_CHUNK_VALUES = 1 << 17
 _GPU_CHUNK_VALUES = 1 << 24
 
 
+def is_plain_cpu(tensor: Tensor) -> bool:
+    """Return whether layers run on it in float32 on a CPU, and not compiled. Our faster formulas are for that."""
+    is_float32 = tensor.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    return tensor.is_cpu and is_float32 and not torch.compiler.is_compiling()
+
+
 def map_chunks(function: Callable[[Tensor], Tensor], items: Tensor) -> Tensor:
     """Apply ``function`` to ``items`` (..., a, b, c) in batches (N, a, b, c). It must treat each item independently."""
     *outer, inner = leading = items.shape[:-3]
-    budget = _CPU_CHUNK_VALUES * torch.get_num_threads() if items.device.type == "cpu" else _GPU_CHUNK_VALUES
+    # Compiling would unroll a loop over many small chunks.
+    is_small = items.is_cpu and not torch.compiler.is_compiling()
+    budget = _CPU_CHUNK_VALUES * torch.get_num_threads() if is_small else _GPU_CHUNK_VALUES
+    if is_small and torch.is_grad_enabled():
+        budget *= 2  # Each chunk then also adds to the gradient of every weight.
     count = max(1, budget // math.prod(items.shape[-3:]))
     if items.numel() <= budget:
         return function(items.flatten(0, -4)).unflatten(0, leading)

@@ -15,6 +15,7 @@ from lfgen_models.epit.chunks import map_chunks, map_views
 from lfgen_models.epit.heads import LEAKY_RELU_SLOPE, AngularHead, SpatialHead
 from lfgen_models.epit.settings import EpitSettings, NetworkSettings
 from lfgen_models.epit.transformer import Transformer
+from lfgen_models.epit.winograd import Conv3x3
 
 _EPI_AXES = {"vertical": (0, 2, 4, 3, 1, 5), "horizontal": (0, 1, 3, 4, 2, 5)}
 """For each direction, the order of the axes that ends in an epipolar-plane image (EPI): (pixels, views, C)."""
@@ -27,10 +28,7 @@ _MEAN_RADIUS_PX = 2
 def _convolutions(channels: int, *, end_activated: bool) -> nn.Sequential:
     layers: list[nn.Module] = []
     for _ in range(_CONVS_PER_STACK):
-        layers += [
-            nn.Conv2d(channels, channels, 3, padding=1, bias=False),
-            nn.LeakyReLU(LEAKY_RELU_SLOPE, inplace=True),
-        ]
+        layers += [Conv3x3(channels), nn.LeakyReLU(LEAKY_RELU_SLOPE, inplace=True)]
     stack = nn.Sequential(*(layers if end_activated else layers[:-1]))
     return stack.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -120,8 +118,9 @@ class Epit(nn.Module):
             images, measured = views[:, : self.head.planes], views[:, self.head.planes :]
             mean = functional.avg_pool2d(images, 2 * _MEAN_RADIUS_PX + 1, 1, _MEAN_RADIUS_PX, count_include_pad=False)
             views = torch.cat([gain * (images - mean), measured], 1)
-        first = self.stem(views).contiguous(memory_format=torch.channels_last)
-        return self.stem_convolutions(first) + first
+        # The stem multiplies a chunk's size, so its result is cut into chunks again.
+        first = self.stem(views).permute(0, 2, 3, 1)
+        return map_views(lambda part: self.stem_convolutions(part) + part, first).permute(0, 3, 1, 2)
 
 
 def build_network(settings: EpitSettings) -> Epit:

@@ -1,14 +1,28 @@
 """EPIT's transformer. It works on epipolar-plane images (EPIs): one line of pixels, as a row of views sees it."""
 
-from functools import lru_cache
+from typing import Any
 
 import torch
 from einops import rearrange
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
 
-_SPAN_PX = 8
-"""Queries are taken this many pixels at a time, with only the keys that they can reach."""
+from lfgen_models.epit.attention import WindowAttention, attend, trains_in_loops, window_mask
+from lfgen_models.epit.chunks import is_plain_cpu
+
+
+class _Variance(torch.autograd.Function):
+    """The variance (N, 1) of each row, in fewer passes over memory than ``torch.var`` and its gradient take."""
+
+    @staticmethod
+    def forward(context: Any, rows: Tensor) -> Tensor:
+        context.save_for_backward(centred := rows - rows.mean(1, keepdim=True))
+        return torch.linalg.vector_norm(centred, dim=1, keepdim=True).square() / rows.shape[1]
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        (centred,) = context.saved_tensors
+        return centred * (gradient * (2 / centred.shape[1]))
 
 
 class Transformer(nn.Module):
@@ -33,9 +47,17 @@ class Transformer(nn.Module):
         """Map EPIs (N, pixels, views, C) to the same shape."""
         features = epis.reshape(-1, epis.shape[-1])
         tokens = self.widen(features)
-        queries, keys, values = self._project(features, tokens, len(epis))
-        attended = _attend(queries, keys, values, epis.shape[2], self.reach_px)
-        tokens = torch.addmm(tokens, attended.reshape(tokens.shape), self.merge.weight.T)
+        weight, merge, depth = self.query_key_value.weight, self.merge.weight.T, tokens.shape[1] // self.heads
+        if self.reach_px is not None and trains_in_loops(features, self.heads, depth):
+            # The loops want the heads last, and it costs least to reorder the weights.
+            order = "(parts heads d) c -> (parts d heads) c"
+            weight, merge = (rearrange(one, order, heads=self.heads, d=depth) for one in (weight, merge))
+            parts = (part.view(*epis.shape[:3], -1, self.heads) for part in self._project(features, tokens, weight))
+            attended = WindowAttention.apply(*parts, self.reach_px)
+        else:
+            queries, keys, values = (self._by_head(part, epis) for part in self._project(features, tokens, weight))
+            attended = attend(queries, keys, values, epis.shape[2], self.reach_px)
+        tokens = torch.addmm(tokens, attended.reshape(tokens.shape), merge)
         # The feed-forward's last layer and ``narrow`` are both linear, so fusing their weights saves work.
         weight = self.narrow.weight @ self.feed_forward.get_parameter("3.weight")
         return torch.addmm(self.narrow(tokens), self.feed_forward[:3](tokens), weight.T).view(epis.shape)
@@ -44,40 +66,27 @@ class Transformer(nn.Module):
         """Return each query's weight on each key, averaged over the heads: (N, pixels, views, pixels, views)."""
         count, pixels, views, _ = epis.shape
         features = epis.flatten(0, 2)
-        queries, keys, _ = self._project(features, self.widen(features), count)
+        parts = self._project(features, self.widen(features), self.query_key_value.weight)
+        queries, keys, _ = (self._by_head(part, epis) for part in parts)
         scores = queries @ keys.mT / queries.shape[-1] ** 0.5
         if self.reach_px is not None:
-            scores = scores + _mask(0, pixels, pixels, views, self.reach_px, scores.device)
+            scores = scores + window_mask(0, pixels, pixels, views, self.reach_px, scores.device)
         return scores.softmax(-1).mean(1).view(count, pixels, views, pixels, views)
 
-    def _project(self, features: Tensor, tokens: Tensor, epis: int) -> list[Tensor]:
-        """Return queries, keys and values (N, heads, tokens, D). As in the authors' code, values skip the norm."""
-        query, key, value = self.query_key_value.weight.chunk(3)
-        normalised = self.norm(tokens)
-        parts = normalised @ query.T, normalised @ key.T, features @ (value @ self.widen.weight).T
-        return [rearrange(part, "(n t) (heads d) -> n heads t d", n=epis, heads=self.heads) for part in parts]
+    def _project(self, features: Tensor, tokens: Tensor, weight: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Return queries, keys and values (tokens, width). As in the authors' code, values skip the norm."""
+        query, key, value = weight.chunk(3)
+        widen, norm = self.widen.weight, self.norm
+        if is_plain_cpu(features) and tokens.shape[1] > features.shape[1]:
+            # Apart from dividing by the deviation, the norm is linear. So it folds into weights that start from the
+            # narrower features. The keys' bias adds the same to all of a query's scores, and is left out.
+            variance = _Variance.apply(tokens)
+            scaled, centred = features * (variance + norm.eps).rsqrt(), norm.weight[:, None] * (widen - widen.mean(0))
+            queries, keys = torch.addmm(query @ norm.bias, scaled, (query @ centred).T), scaled @ (key @ centred).T
+        else:
+            normalised = norm(tokens)
+            queries, keys = normalised @ query.T, normalised @ key.T
+        return queries, keys, features @ (value @ widen).T
 
-
-def _attend(queries: Tensor, keys: Tensor, values: Tensor, views: int, reach_px: int | None) -> Tensor:
-    """Compute windowed attention, as (N, tokens, heads, D).
-
-    Tokens are ordered by pixel, so the keys that a span of queries can reach are one slice.
-    """
-    if reach_px is None:
-        return scaled_dot_product_attention(queries, keys, values).transpose(1, 2)
-    pixels = queries.shape[2] // views
-    span_px = pixels if pixels <= 2 * (_SPAN_PX + reach_px) else _SPAN_PX
-    results = []
-    for start, span in zip(range(0, pixels, span_px), queries.split(span_px * views, 2), strict=True):
-        low, high = max(start - reach_px, 0), min(start + span_px + reach_px, pixels)
-        mask = _mask(start - low, span.shape[2] // views, high - low, views, reach_px, span.device).to(span)
-        near = slice(low * views, high * views)
-        results.append(scaled_dot_product_attention(span, keys[:, :, near], values[:, :, near], mask).transpose(1, 2))
-    return torch.cat(results, 1) if len(results) > 1 else results[0]
-
-
-@lru_cache(maxsize=32)
-def _mask(first_query_px: int, query_px: int, key_px: int, views: int, reach_px: int, device: torch.device) -> Tensor:
-    """Return the additive attention mask (queries, keys): 0 for keys within ``reach_px``, and -inf for the rest."""
-    queries, keys = (torch.arange(count, device=device).repeat_interleave(views) for count in (query_px, key_px))
-    return torch.where((queries[:, None] + first_query_px - keys).abs() <= reach_px, 0.0, -torch.inf)
+    def _by_head(self, part: Tensor, epis: Tensor) -> Tensor:
+        return rearrange(part, "(n t) (heads d) -> n heads t d", n=len(epis), heads=self.heads)

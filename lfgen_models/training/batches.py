@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from torch.utils.data import DataLoader, Dataset
 
@@ -36,11 +37,19 @@ class Batches(Dataset):
         except SimgenError as error:
             return error
 
-    def load(self, steps: range, loop: Loop) -> Iterator[Batch]:
-        """Yield the batches of ``steps`` in order, made by ``loop.workers`` loader processes."""
+    def load(self, steps: range, loop: Loop, *, pinned: bool = False) -> Iterator[Batch]:
+        """Yield the batches of ``steps`` in order, made by ``loop.workers`` loader processes.
+
+        A GPU can fetch ``pinned`` batches while it still works on the one before.
+        """
         passes = range(steps.start * self.schedule.accumulate, steps.stop * self.schedule.accumulate)
         context = loop.start_method if loop.workers else None
-        for batch in DataLoader(self, None, sampler=passes, num_workers=loop.workers, multiprocessing_context=context):
+        options: dict[str, Any] = {
+            "num_workers": loop.workers,
+            "multiprocessing_context": context,
+            "pin_memory": pinned,
+        }
+        for batch in DataLoader(self, None, sampler=passes, **options):
             if isinstance(batch, SimgenError):
                 raise batch
             yield batch

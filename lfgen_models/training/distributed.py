@@ -37,6 +37,8 @@ def accelerated(precision: str | None) -> Iterator[Accelerator]:
         if accelerator.device.type == "cuda":
             os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # cuBLAS is deterministic only with this.
             torch.use_deterministic_algorithms(True, warn_only=True)
+            # That mode would also fill every new tensor with NaN, which is only an aid to debugging.
+            torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
         yield accelerator
         accelerator.end_training()
     finally:

@@ -8,9 +8,12 @@ import torch
 from accelerate import Accelerator
 from accelerate.utils import send_to_device
 from torch import nn
+from torch._dynamo.exc import BackendCompilerFailed
 
 from lfgen_models.training.muon import Muon
+from lfgen_models.training.settings import RunSettings
 from lfgen_models.training.task import Batch, Stage
+from simgen import SimgenError
 from simgen.toolkit import derive_seed
 
 _AVERAGE_RAMP_STEPS = 10
@@ -20,12 +23,13 @@ _AVERAGE_RAMP_STEPS = 10
 class _Objective(nn.Module):
     """Wraps a stage's losses as a forward pass, since that is what accelerate autocasts and synchronises."""
 
-    def __init__(self, model: nn.Module, stage: Stage) -> None:
+    def __init__(self, model: nn.Module, stage: Stage, *, compiled: bool) -> None:
         super().__init__()
         self.model, self.stage = model, stage
+        self._losses = torch.compile(stage.losses) if compiled else stage.losses
 
     def forward(self, batch: Batch) -> dict[str, torch.Tensor]:
-        losses = self.stage.losses(self.model, batch)
+        losses = self._losses(self.model, batch)
         if not self.stage.uses_every_parameter:
             # Muon and distributed training need a gradient for each parameter in every step, so the unused get zero.
             firsts = torch.cat([one.flatten()[:1] for one in self.model.parameters() if one.requires_grad])
@@ -33,11 +37,20 @@ class _Objective(nn.Module):
         return losses
 
 
+@contextmanager
+def _compiler_errors() -> Iterator[None]:
+    try:
+        yield
+    except BackendCompilerFailed as error:
+        cause = str(error.inner_exception).partition("\n")[0]
+        raise SimgenError(f"torch.compile failed ({cause}); run again with --set loop.compile=false") from error
+
+
 class StageOptimiser:
     """Trains the parts of ``model`` that the stage names, and freezes the rest."""
 
-    def __init__(self, accelerator: Accelerator, model: nn.Module, stage: Stage, seed: int) -> None:
-        self._accelerator, self._model, self._stage, self._seed = accelerator, model, stage, seed
+    def __init__(self, accelerator: Accelerator, model: nn.Module, stage: Stage, settings: RunSettings) -> None:
+        self._accelerator, self._model, self._stage, self._seed = accelerator, model, stage, settings.seed
         frozen = [] if stage.uses_every_parameter else [one for one in model.parameters() if not one.requires_grad]
         model.requires_grad_(False).eval()
         self._parts = [part.requires_grad_(True).train() for part in stage.trained(model)]
@@ -48,7 +61,8 @@ class StageOptimiser:
         optimiser = (Muon if schedule.optimiser == "muon" else torch.optim.AdamW)(
             self._parameters.values(), schedule.rate, (0.9, schedule.beta2), weight_decay=schedule.weight_decay
         )
-        self._objective, self._torch_optimiser = accelerator.prepare(_Objective(model, stage), optimiser)
+        objective = _Objective(model, stage, compiled=settings.loop.compile)
+        self._objective, self._torch_optimiser = accelerator.prepare(objective, optimiser)
         self._averages = {name: value.detach().clone() for name, value in self._parameters.items() if schedule.average}
         self._first_scaling = accelerator.scaler.state_dict() if accelerator.scaler else {}
 
@@ -60,8 +74,11 @@ class StageOptimiser:
             # Seeding every pass makes resuming exact without storing the generator's state.
             torch.manual_seed(derive_seed(self._seed, self._stage.name, step, index, accelerator.process_index))
             # Gradients are exchanged between processes only in the last pass of a step.
-            with nullcontext() if index == len(batches) - 1 else accelerator.no_sync(self._objective):
-                losses = self._objective(send_to_device(batch, accelerator.device))
+            exchange = nullcontext() if index == len(batches) - 1 else accelerator.no_sync(self._objective)
+            with exchange, _compiler_errors():
+                losses = self._objective(
+                    send_to_device(batch, accelerator.device, non_blocking=accelerator.device.type == "cuda")
+                )
                 accelerator.backward(losses["loss"] / len(batches))
             passes.append(torch.stack([value.detach().float() for value in losses.values()]))
         if schedule.clip_norm:

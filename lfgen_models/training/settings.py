@@ -60,12 +60,14 @@ class Schedule(Section):
 
 
 class Loop(Section):
-    """Settings that do not affect the weights, so they may change when a run resumes."""
+    """Settings that do not affect what is learnt, so they may change when a run resumes."""
 
     workers: NonNegativeInt = 0
     """The number of data loader processes for each training process."""
     start_method: Literal["fork", "spawn", "forkserver"] | None = None
     """How the loader processes are started. If unset, Python's default is used."""
+    compile: bool = False
+    """Whether `torch.compile` compiles the forward and backward passes. That takes minutes, and is meant for GPUs."""
     log_every: PositiveInt = 10
     """The steps between two rows of the training log."""
     checkpoint_every: PositiveInt = 100

@@ -41,7 +41,7 @@ class StageLoop:
         if not self._first:
             torch.manual_seed(derive_seed(run.task.settings.seed, stage.name))
             stage.begin(run.model.eval(), self._training_items(0))
-        self._optimiser = StageOptimiser(run.accelerator, run.model, stage, run.task.settings.seed)
+        self._optimiser = StageOptimiser(run.accelerator, run.model, stage, run.task.settings)
         if run.accelerator.is_main_process:
             self._logs = Logs(run.request.out / "logs" / stage.name, self._first)
 
@@ -81,7 +81,9 @@ class StageLoop:
                 items, stop = self._training_items(step), self._buffer_changes_at(step)
                 place = run.accelerator.process_index, run.accelerator.num_processes
                 batches = Batches(stage.sampler, items, run.task.settings.seed, stage.name, stage.schedule, *place)
-                loaded = batches.load(range(step, stop), run.task.settings.loop)
+                loaded = batches.load(
+                    range(step, stop), run.task.settings.loop, pinned=run.accelerator.device.type == "cuda"
+                )
             yield list(islice(loaded, stage.schedule.accumulate))
 
     def _training_items(self, step: int) -> Sequence[Item]:

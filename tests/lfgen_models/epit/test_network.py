@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 import torch
@@ -9,6 +11,7 @@ from lfgen_models import load_method
 from lfgen_models.epit import PRESETS, EpitMethod, attribution, chunks, tiling
 from lfgen_models.epit.network import build_network
 from lfgen_models.epit.transformer import Transformer
+from lfgen_models.epit.winograd import Conv3x3
 from lfgen_models.sr.tiling import as_basiclfsr
 from lfgen_models.training.settings import apply_changes
 from simgen import InputError
@@ -72,6 +75,45 @@ def test_the_transformer_equals_torchs_dense_attention_under_a_mask(pixels, view
     expected = unit.narrow(unit.feed_forward(tokens + attended) + tokens + attended)
     torch.testing.assert_close(unit(lines).flatten(1, 2), expected)
     torch.testing.assert_close(unit.attention(lines).view(weights.shape), weights)
+
+
+@given(
+    st.integers(1, 14),
+    st.integers(1, 4),
+    st.sampled_from([0, 1, 5]),
+    st.sampled_from([4, 16]),
+    st.sampled_from([1, 5]),
+)
+def test_the_compiled_attention_has_the_gradients_of_the_plain_one(pixels, views, reach, depth, gain):
+    """In double precision, none of the formulas for float32 is used. A high gain saturates the softmax."""
+    torch.manual_seed(pixels)
+    unit, (lines, gradient) = Transformer(6, 8 * depth, 8, reach), torch.randn(2, 3, pixels, views, 6)
+    torch.nn.init.normal_(unit.norm.weight, std=gain)
+    torch.nn.init.normal_(unit.norm.bias)
+    with mock.patch("torch.get_num_threads", return_value=2):
+        assert_same_gradients_in_double(unit, lines, gradient)
+
+
+@pytest.mark.parametrize("size", [(4, 4), (8, 20), (6, 8)])
+def test_winograds_convolution_has_the_gradients_of_the_plain_one(size):
+    torch.manual_seed(0)
+    assert_same_gradients_in_double(Conv3x3(64), *torch.randn(2, 3, 64, *size))
+
+
+def assert_same_gradients_in_double(layer, given, gradient):
+    results = []
+    for dtype in (torch.float32, torch.float64):
+        inputs = given.detach().to(dtype).requires_grad_(), *layer.to(dtype).parameters()
+        results.append([result := layer(inputs[0]), *torch.autograd.grad(result, inputs, gradient.to(dtype))])
+    for ours, exact in zip(*results, strict=True):
+        torch.testing.assert_close(ours.double(), exact, rtol=0, atol=5e-5 * max(exact.abs().max().item(), 1))
+
+
+def test_a_step_compiles_as_one_graph():
+    epit, images, target = method(SMALL), noise(1, 2, 2, 4, 6, 1), noise(1, 2, 2, 8, 12, 1)
+    epit.network.requires_grad_()
+    compiled = torch.compile(epit.loss, fullgraph=True, backend="eager")
+    torch.testing.assert_close(compiled(images, target), epit.loss(images, target))
 
 
 def test_the_last_convolution_runs_on_the_mosaic_of_views():

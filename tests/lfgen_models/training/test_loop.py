@@ -5,6 +5,7 @@ import shutil
 import socket
 import traceback
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import pytest
 import torch
@@ -69,6 +70,17 @@ def test_accumulating_equals_a_larger_batch(data, tmp_path):
 def test_mixed_precision_changes_the_rounding_only(data, unbroken, tmp_path):
     train_toy(data, tmp_path, "precision=bf16")
     assert 0 < (flat_weights(tmp_path) - flat_weights(unbroken)).abs().max() < 0.05
+
+
+def test_a_run_that_cannot_be_compiled_goes_on_without(data, unbroken, tmp_path, monkeypatch):
+    def no_compiler(*_):
+        raise RuntimeError("no C++ compiler\nand much more")
+
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=no_compiler))
+    with pytest.raises(SimgenError, match=r"\(no C\+\+ compiler\); run again with --set loop.compile=false$"):
+        train_toy(data, tmp_path, "loop.compile=true")
+    train_toy(data, tmp_path, "loop.compile=false")
+    assert torch.equal(flat_weights(tmp_path), flat_weights(unbroken))
 
 
 def test_fp16_skips_steps_that_overflow_and_resumes_with_its_loss_scale(data, tmp_path, monkeypatch):
