@@ -27,6 +27,7 @@ from lfgen_models.s2d_lfe.method import ViewMethod, checked_coordinates, robust_
 from lfgen_models.s2d_lfe.stages import picture_losses, validate_views
 from lfgen_models.sr.tiling import FEATURE_BYTES, with_margins
 from lfgen_models.training import Batch, Item, RunSettings, Stage, Task, Validation
+from lfgen_models.training.settings import apply_changes
 from simgen.evaluation import EvalTask, Window, to_picture
 from simgen.toolkit import derive_seed
 
@@ -48,7 +49,8 @@ class CustomEventSettings(CustomSettings, RunSettings):
     schedule: s2d.CropSchedule
 
 
-# S2D-LFE's presets, with the schedule of the stage in which it learns to make views.
+# S2D-LFE's presets, with the schedule of the stage in which it learns to make views. In `tiny` that stage is
+# short, since the guide has done most of the work.
 PRESETS = {
     name: CustomEventSettings.model_validate(
         preset.model_dump(include={"loop", "data"})
@@ -56,6 +58,7 @@ PRESETS = {
     )
     for name, preset in s2d.PRESETS.items()
 }
+PRESETS["tiny"] = apply_changes(PRESETS["tiny"], ["schedule.steps=1000"])
 
 
 class CustomEventMethod(ViewMethod):

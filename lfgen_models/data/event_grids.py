@@ -79,10 +79,11 @@ class EventGrids(Samples):
     def random_views(self, side: int, places: np.ndarray, crop_px: int | None, rng: np.random.Generator) -> Sample:
         """Return a sample of a random clip as NumPy arrays, with only the K views at ``places`` (K, 2) of its grid.
 
-        No other view is read. The places must include the corners.
+        No other view is read. The places must include the corners. ``number`` is the clip's index.
         """
         fitting = np.flatnonzero(self._sides >= side)
-        return self._views(int(fitting[rng.integers(len(fitting))]), side, places, crop_px, rng)
+        number = int(fitting[rng.integers(len(fitting))])
+        return self._views(number, side, places, crop_px, rng) | {"number": number}
 
     def take_cache(self, earlier: "EventGrids") -> None:
         """Keep the windows that a data set with the same arguments has cached of these clips."""

@@ -6,7 +6,7 @@ from diffusers.models.resnet import ResnetBlock2D
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lfgen_models.s2d_lfe.layers import MIN_INK, remove_group_norms, zeroed
+from lfgen_models.s2d_lfe.layers import MIN_INK, drawn, remove_group_norms, zeroed
 from lfgen_models.s2d_lfe.settings import NORM_GROUPS, PATCH_CHANNELS, VaeSettings
 from simgen import SimgenError
 
@@ -63,9 +63,7 @@ class HaarPatches(nn.Module):
         return functional.conv2d(patches.contiguous(memory_format=torch.channels_last), self.basis)
 
     def inverse(self, planes: Tensor) -> Tensor:
-        on, off = functional.pixel_shuffle(functional.conv2d(planes, self.inverse_basis), self.patch_px).unbind(1)
-        ink = (on + off).clamp(max=1)
-        return torch.stack([ink * on + 1 - ink, 1 - ink, ink * off + 1 - ink], 1)
+        return drawn(functional.pixel_shuffle(functional.conv2d(planes, self.inverse_basis), self.patch_px).flip(1))
 
 
 def build_base(settings: VaeSettings, *, pretrained: bool) -> tuple[SignedColours | HaarPatches, AutoencoderKL]:

@@ -1,7 +1,7 @@
-"""The guide: a plane sweep with no weights that warps the four corners to the new view. It is not in the paper.
+"""The disparities that a guide searches, and the guide with no weights: a plane sweep that warps the corners.
 
-With it, the diffusion only has to generate the difference from the blend of the warped corners. Unlike the
-``plane-sweep`` baseline, it works on batches of pictures on the training device, and takes a soft argmin.
+With a guide, which is not in the paper, the diffusion only has to generate the difference from its estimate. Unlike the
+``plane-sweep`` baseline, this one works on batches of pictures on the training device, and takes a soft argmin.
 """
 
 import math
@@ -13,11 +13,11 @@ from einops import rearrange
 from torch import Tensor
 from torch.nn import functional
 
-from lfgen_models.s2d_lfe.layers import MIN_INK
-from lfgen_models.s2d_lfe.settings import DiffusionSettings
+from lfgen_models.s2d_lfe.layers import MIN_INK, enlarged, smoothed
+from lfgen_models.s2d_lfe.settings import S2dSettings
 from simgen import InputError, Shard
 
-_CORNERS = ((0.0, 0.0), (0.0, 1.0), (1.0, 0.0), (1.0, 1.0))
+CORNERS = ((0.0, 0.0), (0.0, 1.0), (1.0, 0.0), (1.0, 1.0))
 _STRIDE_PX = 2
 """Matching costs are computed at every second pixel."""
 _POOLING_PX = (1, 2, 4, 8)
@@ -32,8 +32,8 @@ _BASE_PARALLAX_PX_M = 33
 _BASE_REACH_PX = 12
 """The default of ``guide_disparity_px``."""
 _MAX_STRETCH = 16
-_NEAREST_INDOORS_M = 0.75
-"""How near the guide searches in the near world. Elsewhere it stops at 2.75 m, beyond most of a room."""
+_LEARNED_PLANES_POWER = 0.7
+"""The learned guide interpolates between planes, so their number may grow more slowly than its reach."""
 _SPACING_POWER = 1.5
 """Planes lie closer together towards infinity, where most of a street is."""
 
@@ -47,15 +47,18 @@ class SearchRange(NamedTuple):
     """The disparity of a point at infinity, from corner to corner: a number, or one for each sample as (N, 1). It is 0
     unless the clip has a focus or a shear."""
 
-    def planes_px(self, settings: DiffusionSettings) -> Tensor:
+    def planes_px(self, settings: S2dSettings) -> Tensor:
         """Return each plane's disparity from corner to corner, (planes,) or (N, planes)."""
         if self.stretch > _MAX_STRETCH:
             raise InputError(
                 f"these views need {self.stretch:.3g} times the guide's reach, but its limit is {_MAX_STRETCH}; "
                 "train with --set diffusion.guide_planes=0"
             )
-        shares = torch.linspace(0, 1, math.ceil(settings.guide_planes * self.stretch)) ** _SPACING_POWER
-        return self.infinity_px + settings.guide_disparity_px * self.stretch * shares
+        count = settings.diffusion.guide_planes * self.stretch ** (
+            _LEARNED_PLANES_POWER if settings.learns_guide else 1
+        )
+        shares = torch.linspace(0, 1, math.ceil(count)) ** _SPACING_POWER
+        return self.infinity_px + settings.diffusion.guide_disparity_px * self.stretch * shares
 
 
 def search_range_for_width(width_px: int) -> SearchRange:
@@ -63,11 +66,11 @@ def search_range_for_width(width_px: int) -> SearchRange:
     return SearchRange(max(1.0, width_px / _BASE_WIDTH_PX))
 
 
-def search_range_of(shard: Shard) -> SearchRange:
+def search_range_of(shard: Shard, settings: S2dSettings) -> SearchRange:
     """Return a clip's range, which grows with its width, or with its focal length times the span of its corners.
 
     With a focus it reaches at least from infinity to half the focus, so that it covers both signs alike. In the near
-    world it reaches to arm's length.
+    world it reaches to ``guide.nearest_indoors_m``, and elsewhere to 2.75 m.
     """
     header = shard.header
     steps = min(header.rows, header.cols) - 1
@@ -78,7 +81,8 @@ def search_range_of(shard: Shard) -> SearchRange:
         parallax_px_m = float(calibration.intrinsics[0, 0, 0, 0] * span_m)
         stretch = max(stretch, parallax_px_m / _BASE_PARALLAX_PX_M)
         if shard.attributes.get("world") == "near":
-            stretch = max(stretch, min(parallax_px_m / _NEAREST_INDOORS_M / _BASE_REACH_PX, _MAX_STRETCH))
+            reach_px = parallax_px_m / settings.guide.nearest_indoors_m
+            stretch = max(stretch, min(reach_px / _BASE_REACH_PX, _MAX_STRETCH))
     return SearchRange(stretch, shard.disparity_at_infinity_px * steps)
 
 
@@ -89,19 +93,23 @@ def align_corners(corners: Tensor, coordinates: Tensor, disparities_px: Tensor) 
     corner. A pixel's disparity is a mean of the planes', weighted by how well the shifted corners agree around it.
     """
     corners = rearrange(corners, "n u v c h w -> n (u v) c h w")
-    offsets = coordinates[:, None] - coordinates.new_tensor(_CORNERS)
+    offsets = coordinates[:, None] - coordinates.new_tensor(CORNERS)
     planes_px = disparities_px.to(corners.device).expand(len(corners), -1)[..., None, None]
     features = _matching_features(corners)
     shifted = (_shift(features, offsets, plane_px, _STRIDE_PX) for plane_px in planes_px.split(1, dim=1))
     costs = torch.stack([(views - views.mean(1, keepdim=True)).square().sum((1, 2)) for views in shifted], 1)
     disparity_px = (_plane_weights(costs) * planes_px).sum(1, keepdim=True)
-    return _shift(corners, offsets, _enlarge(disparity_px, _STRIDE_PX, corners), 1)
+    return _shift(corners, offsets, enlarged(disparity_px, _STRIDE_PX, corners), 1)
 
 
 def blend(aligned: Tensor, coordinates: Tensor) -> Tensor:
     """Blend the corners (N, 4, C, H, W) bilinearly for ``coordinates`` (N, 2), to (N, C, H, W)."""
-    weights = (1 - (coordinates.new_tensor(_CORNERS) - coordinates[:, None]).abs()).prod(-1)
-    return (aligned * weights[..., None, None, None]).sum(1)
+    return (aligned * bilinear_weights(coordinates)[..., None, None, None]).sum(1)
+
+
+def bilinear_weights(coordinates: Tensor) -> Tensor:
+    """Return the four corners' weights (..., 4) for views at ``coordinates`` (..., 2)."""
+    return (1 - (coordinates.new_tensor(CORNERS) - coordinates[..., None, :]).abs()).prod(-1)
 
 
 def _matching_features(pictures: Tensor) -> Tensor:
@@ -111,7 +119,7 @@ def _matching_features(pictures: Tensor) -> Tensor:
     """
     red, green, blue = pictures.unbind(2)
     features = torch.stack([1 - green, (red - blue) / (1 - green).clamp(min=MIN_INK)], 2)
-    return _smooth(features.flatten(0, 1)).view_as(features)
+    return smoothed(features.flatten(0, 1)).view_as(features)
 
 
 def _shift(images: Tensor, offsets: Tensor, disparity_px: Tensor, stride_px: int) -> Tensor:
@@ -129,17 +137,6 @@ def _shift(images: Tensor, offsets: Tensor, disparity_px: Tensor, stride_px: int
 
 def _plane_weights(costs: Tensor) -> Tensor:
     """Turn each plane's cost (N, planes, h, w) into weights that sum to one, by a softmax over several scales."""
-    pooled = {cell: _smooth(functional.avg_pool2d(costs, cell, ceil_mode=True)) for cell in _POOLING_PX}
-    misfits = [_enlarge((cost + _COST_FLOOR).log(), cell, costs) for cell, cost in pooled.items()]
+    pooled = {cell: smoothed(functional.avg_pool2d(costs, cell, ceil_mode=True)) for cell in _POOLING_PX}
+    misfits = [enlarged((cost + _COST_FLOOR).log(), cell, costs) for cell, cost in pooled.items()]
     return (-_SHARPNESS * torch.stack(misfits).mean(0)).softmax(1)
-
-
-def _smooth(images: Tensor) -> Tensor:
-    """Return the mean of each pixel's 3x3 neighbourhood."""
-    padded = functional.pad(images, (1, 1, 1, 1), "replicate")
-    rows = padded[..., :-2, :] + padded[..., 1:-1, :] + padded[..., 2:, :]
-    return (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]) / 9
-
-
-def _enlarge(images: Tensor, factor: int, like: Tensor) -> Tensor:
-    return functional.interpolate(images, scale_factor=factor, mode="bilinear")[..., : like.shape[-2], : like.shape[-1]]

@@ -77,6 +77,7 @@ class S2dMethod(ViewMethod):
     def __init__(self, network: S2dLfe) -> None:
         super().__init__(network, network.settings.data)
         self.sampling_steps = network.settings.diffusion.sampling_steps
+        """With 0, the guide's estimate is decoded as it is."""
         self._search_range: SearchRange | None = None
 
     @property
@@ -100,14 +101,14 @@ class S2dMethod(ViewMethod):
     def for_clip(self, shard: Shard) -> Self:
         """Return a copy whose guide searches the disparities of a clip's rig, focus and shear, not only its width's."""
         method = copy(self)
-        method._search_range = search_range_of(shard)
+        method._search_range = search_range_of(shard, self.network.settings)
         return method
 
     def check_generates(self, shard: Shard) -> None:
         if not self.network.can_generate:
             raise InputError("this S2D-LFE has not been through the diffusion stage, so it cannot generate views")
-        if (diffusion := self.network.settings.diffusion).guide_planes:
-            search_range_of(shard).planes_px(diffusion)  # Refuses too wide a range.
+        if (settings := self.network.settings).diffusion.guide_planes:
+            search_range_of(shard, settings).planes_px(settings)  # Refuses too wide a range.
 
     def generate(self, corners: np.ndarray, coordinates: np.ndarray, window: Window, seed: int) -> np.ndarray:
         """From corners (2, 2, 2, H, W), generate the views (N, 2, H, W) at ``coordinates`` (N, 2), in any order.
@@ -122,11 +123,11 @@ class S2dMethod(ViewMethod):
             return np.concatenate([self.generate(corners, one[None], window, seed) for one in coordinates])
         if not corners.any():
             return np.zeros((len(coordinates), *corners.shape[2:]), np.float32)
-        pictures, down, across = map(
-            self.to_device, (to_picture(corners, robust_picture_scale(corners)), rows, columns)
-        )
+        counts, down, across = map(self.to_device, (corners.astype(np.float32), rows, columns))
         search_range = self._search_range or search_range_for_width(corners.shape[-1])
-        grid = _counts(self.network.generate(pictures, down, across, seed, self.sampling_steps, search_range), corners)
+        scale = robust_picture_scale(corners)
+        pictures = self.network.generate(counts, scale, down, across, seed, self.sampling_steps, search_range)
+        grid = _counts(pictures, corners)
         return grid[np.searchsorted(rows, coordinates[:, 0]), np.searchsorted(columns, coordinates[:, 1])]
 
     @torch.no_grad()

@@ -5,16 +5,19 @@ from torch import Tensor, nn
 
 from lfgen_models.s2d_lfe.diffusion import LATENT_MULTIPLE, Denoiser
 from lfgen_models.s2d_lfe.guide import SearchRange, align_corners, blend
-from lfgen_models.s2d_lfe.layers import pad_to_multiple
+from lfgen_models.s2d_lfe.layers import drawn, pad_to_multiple
+from lfgen_models.s2d_lfe.learned_guide import MIN_MARGIN_PX, LearnedGuide, Surroundings, with_margin
 from lfgen_models.s2d_lfe.settings import S2dSettings
 from lfgen_models.s2d_lfe.vae import LfeVae
 from simgen.toolkit import derive_seed
 
 _BATCH_VIEWS = 8
+_BATCH_PIXELS = 2**18
+"""The learned guide needs about 3 kB for each pixel of a batch."""
 
 
 class S2dLfe(nn.Module):
-    """The autoencoder and the denoiser. Pictures are RGB in 0..1, and coordinates are (row, column) in 0..1.
+    """The guide, autoencoder and denoiser. Pictures are RGB in 0..1, and coordinates are (row, column) in 0..1.
 
     Pictures may have any size. We pad them with white to a multiple of 64 pixels (16 for the small VAE), and crop back.
     """
@@ -24,6 +27,7 @@ class S2dLfe(nn.Module):
         self.settings = settings
         self.vae = LfeVae(settings, pretrained=pretrained)
         self.denoiser = Denoiser(settings.diffusion, self.vae.latent_channels)
+        self.guide = LearnedGuide(settings.guide.channels) if settings.learns_guide else None
 
     @property
     def can_generate(self) -> bool:
@@ -31,52 +35,64 @@ class S2dLfe(nn.Module):
         return bool(self.denoiser.spread > 0)
 
     @torch.no_grad()
-    def diffusion_pair(
-        self, corners: Tensor, coordinates: Tensor, views: Tensor, search_range: SearchRange
-    ) -> tuple[Tensor, Tensor]:
-        """Return the denoiser's target for ``views`` (N, 3, H, W), and the corners' latents that it is given."""
-        latents, start = self._condition(self._padded(corners), coordinates, search_range)
-        return self.vae.encode(self._padded(views)) - start, latents
+    def diffusion_pair(self, given: Surroundings, scale: Tensor, views: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the denoiser's target for counts ``views`` (N, 2, H, W), and the corners' latents that it is given.
+
+        ``scale`` (N,) is each sample's count for full colour.
+        """
+        latents, start = self._condition(given, scale)
+        return self._encode(views, scale) - start, latents
 
     @torch.no_grad()
     def generate(
-        self, corners: Tensor, rows: Tensor, columns: Tensor, seed: int, steps: int, search_range: SearchRange
+        self, corners: Tensor, scale: float, rows: Tensor, columns: Tensor, seed: int, steps: int, search: SearchRange
     ) -> Tensor:
-        """From ``corners`` (2, 2, 3, H, W), make the grid (U, V, 3, H, W). ``rows`` and ``columns`` rise from 0 to 1.
+        """From counts (2, 2, 2, H, W), make the pictures (U, V, 3, H, W). ``rows`` and ``columns`` rise from 0 to 1.
 
         Every view starts from the same noise, which depends on the seed and the size alone.
         """
-        padded = self._padded(corners)
-        known = self.vae.encode(padded).flatten(0, 1)
+        scales, corners = corners.new_tensor([scale]), corners.clamp(0, scale)
+        padded = self._pictures(corners[None], scales)
+        known = self.vae.encode(padded).flatten(1, 2)
         generator = torch.Generator().manual_seed(derive_seed(seed, "noise"))
-        noise = torch.randn(known.shape[1:], generator=generator).to(known.device)
+        noise = torch.randn(known.shape[2:], generator=generator).to(known.device)
         coordinates = torch.cartesian_prod(rows, columns)
         is_corner = ((coordinates == 0) | (coordinates == 1)).all(1)
         latents = known.new_empty(len(coordinates), *noise.shape)
-        latents[is_corner] = known
-        for batch in filter(len, (~is_corner).nonzero()[:, 0].split(_BATCH_VIEWS)):
-            given, start = self._condition(padded[None], coordinates[batch], search_range, known[None])
-            latents[batch] = start + self.denoiser.sample(noise, given, coordinates[batch], steps)
-        pictures = self.vae.decode(latents.unflatten(0, (1, len(rows), len(columns))), padded[None])
+        latents[is_corner] = known[0]
+        whole = with_margin(corners.flatten(0, 1), MIN_MARGIN_PX)
+        planes_px = search.planes_px(self.settings) if self.settings.diffusion.guide_planes else torch.zeros(0)
+        batch_views = max(min(_BATCH_VIEWS, _BATCH_PIXELS // corners[0, 0, 0].numel()), 1)
+        for batch in filter(len, (~is_corner).nonzero()[:, 0].split(batch_views)):
+            each = whole.expand(len(batch), *whole.shape)
+            given = Surroundings(each, coordinates[batch], [planes_px.to(known.device)] * len(batch), MIN_MARGIN_PX)
+            condition, latents[batch] = self._condition(given, scales, known)
+            if steps:
+                latents[batch] += self.denoiser.sample(noise, condition, coordinates[batch], steps)
+        pictures = self.vae.decode(latents.unflatten(0, (1, len(rows), len(columns))), padded)
         return pictures[0, ..., : corners.shape[-2], : corners.shape[-1]]
 
-    def _condition(
-        self, corners: Tensor, coordinates: Tensor, search_range: SearchRange, latents: Tensor | None = None
-    ) -> tuple[Tensor, Tensor]:
+    def _condition(self, given: Surroundings, scale: Tensor, latents: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Return the corners' latents (N, 4, C, h, w), and the latent (N, C, h, w) that the denoiser's result adds to.
 
-        ``corners`` is (N or 1, 2, 2, 3, H, W). Without a guide, passing their ``latents`` saves encoding them.
+        Without a guide, passing their ``latents`` (1, 4, C, h, w) saves encoding them.
         """
-        count, diffusion = len(coordinates), self.settings.diffusion
-        if diffusion.guide_planes:
-            each = corners.expand(count, *corners.shape[1:])
-            aligned = align_corners(each, coordinates, search_range.planes_px(diffusion))
-            latents = self.vae.encode(aligned)
-            start = blend(latents, coordinates)
+        if self.guide:
+            estimate = self.guide(given)
+            latents, start = self._encode(estimate.aligned, scale), self._encode(estimate.counts, scale)
+        elif self.settings.sweeps_crops:
+            pictures = self._pictures(given.crops, scale).unflatten(1, (2, 2))
+            latents = self.vae.encode(align_corners(pictures, given.coordinates, torch.stack(given.planes_px)))
+            start = blend(latents, given.coordinates)
         else:
-            latents = self.vae.encode(corners).flatten(1, 2) if latents is None else latents
+            latents = self._encode(given.crops, scale) if latents is None else latents
             start = torch.zeros_like(latents[:, 0])
-        return latents.expand(count, *latents.shape[1:]) * self.vae.base.config.scaling_factor, start
+        return latents.expand(len(given.coordinates), *latents.shape[1:]) * self.vae.base.config.scaling_factor, start
 
-    def _padded(self, pictures: Tensor) -> Tensor:
-        return pad_to_multiple(pictures, self.vae.cell_px * LATENT_MULTIPLE)
+    def _encode(self, counts: Tensor, scale: Tensor) -> Tensor:
+        return self.vae.encode(self._pictures(counts, scale))
+
+    def _pictures(self, counts: Tensor, scale: Tensor) -> Tensor:
+        """Draw counts (N, ..., 2, H, W) with ``scale`` (N or 1,), and pad them."""
+        shares = (counts / scale.view(-1, *[1] * (counts.ndim - 1))).clamp(0, 1)
+        return pad_to_multiple(drawn(shares), self.vae.cell_px * LATENT_MULTIPLE)

@@ -7,9 +7,9 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_
 from lfgen_models.training import Loop, RunSettings, Schedule, Section
 from simgen.evaluation import WINDOW_US
 
-VAE, LFE_VAE, DIFFUSION = "vae", "lfe-vae", "diffusion"
+GUIDE, VAE, LFE_VAE, DIFFUSION = "guide", "vae", "lfe-vae", "diffusion"
 STAGES_OF = {"lfe": (VAE, LFE_VAE, DIFFUSION), "fine-tuned": (VAE, DIFFUSION), "stock": (DIFFUSION,)}
-"""The stages that each kind of autoencoder goes through."""
+"""The stages that each kind of autoencoder goes through. A learned guide is trained before them."""
 
 US_PER_MS = 1000
 NOISE_LEVELS = 1000
@@ -45,6 +45,15 @@ class CropSchedule(Schedule):
 
     crop_px: int = Field(ge=8)
     """The side of the square crops that this stage trains on."""
+
+
+class GuideSettings(CropSchedule):
+    """The stage `guide`: a network that estimates each new view, so that the diffusion has only to correct it."""
+
+    channels: int = Field(default=0, ge=0, le=256)
+    """The number of the guide's hidden channels. With 0 it has no weights and no stage, and only warps and blends."""
+    nearest_indoors_m: PositiveFloat = 0.75
+    """How near the guide searches in clips of the near world."""
 
 
 class VaeSettings(CropSchedule):
@@ -102,9 +111,13 @@ class DiffusionSettings(CropSchedule):
     paper does.
     """
     guide_disparity_px: NonNegativeFloat = 12
-    """The range of disparities, from corner to corner, that the guide searches. It starts at that of infinity, grows as
-    `diffusion.guide_planes` does, and must stay within `diffusion.crop_px` of zero.
+    """The range of disparities, from corner to corner, that the guide searches. It starts at that of infinity, and
+    grows for wider views or larger rigs. With `guide.channels=0` it must stay within `diffusion.crop_px` of zero.
     """
+
+
+_TINY: dict[str, Any] = {"decay": "cosine", "warmup_steps": 20, "beta2": 0.99, "clip_norm": 1}
+_GUIDE: dict[str, Any] = _TINY | {"steps": 6000, "rate": 5e-3, "optimiser": "muon", "batch": 4, "crop_px": 40}
 
 
 class S2dSettings(RunSettings):
@@ -115,13 +128,23 @@ class S2dSettings(RunSettings):
     which skips stages 1 and 2.
     """
     data: DataSettings = DataSettings()
+    guide: GuideSettings = GuideSettings(**_GUIDE)
     vae: VaeSettings
     lfe_vae: LfeVaeSettings
     diffusion: DiffusionSettings
 
+    @property
+    def learns_guide(self) -> bool:
+        return bool(self.diffusion.guide_planes and self.guide.channels)
+
+    @property
+    def sweeps_crops(self) -> bool:
+        """Whether the guide has no weights. In training it then sees only a crop, which must exceed its reach."""
+        return bool(self.diffusion.guide_planes and not self.guide.channels)
+
     @model_validator(mode="after")
     def _guide_sees_its_planes(self) -> Self:
-        if self.diffusion.guide_planes and self.diffusion.guide_disparity_px >= self.diffusion.crop_px:
+        if self.sweeps_crops and self.diffusion.guide_disparity_px >= self.diffusion.crop_px:
             raise ValueError("diffusion.guide_disparity_px must be less than diffusion.crop_px")
         return self
 
@@ -130,21 +153,21 @@ class S2dSettings(RunSettings):
 _PAPER: dict[str, Any] = {
     "steps": 150_000, "rate": 2e-4, "decay": "halving", "halve_every": 40_000, "warmup_steps": 500, "clip_norm": 1,
 }  # fmt: skip
-_TINY: dict[str, Any] = {"decay": "cosine", "warmup_steps": 20, "beta2": 0.99, "clip_norm": 1}
 
 PRESETS = {
     "tiny": S2dSettings(
-        loop=Loop(checkpoint_every=200, validate_every=2000),
+        loop=Loop(checkpoint_every=200, validate_every=6000),
         data=DataSettings(windows_per_clip=32),
-        vae=VaeSettings(**_TINY, steps=500, rate=2e-3, batch=8, crop_px=32, base="small"),
+        guide=GuideSettings(**_GUIDE, channels=32, nearest_indoors_m=0.35),
+        vae=VaeSettings(**_TINY, steps=300, rate=2e-3, batch=8, crop_px=32, base="small"),
         lfe_vae=LfeVaeSettings(
-            **_TINY, steps=900, rate=1.5e-3, batch=2, crop_px=24,
+            **_TINY, steps=500, rate=1.5e-3, batch=2, crop_px=24,
             interaction_channels=16, refinement_channels=24, refinement_blocks=2,
         ),
         diffusion=DiffusionSettings(
-            **_TINY, steps=1000, rate=4e-3, optimiser="muon", batch=8, crop_px=48,
+            **_TINY, steps=300, rate=4e-3, optimiser="muon", batch=8, crop_px=48,
             channels=(24, 32, 32, 32), adapter_channels=(16, 16, 16, 16), layers=1, attention_levels=0,
-            group_norm=False, prediction="sample", signal=0.25, sampling_steps=2, guide_planes=16,
+            group_norm=False, prediction="sample", signal=0.05, sampling_steps=2, guide_planes=16,
         ),
     ),
     "paper": S2dSettings(

@@ -1,4 +1,4 @@
-"""S2D-LFE's three stages of training, with their losses and their validation."""
+"""S2D-LFE's stages of training, with their losses and their validation."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -8,9 +8,11 @@ import torch
 from accelerate.utils import send_to_device
 from einops import rearrange
 from torch import Tensor, nn
-from torch.nn.functional import mse_loss
+from torch.nn.functional import avg_pool2d, mse_loss
 
-from lfgen_models.s2d_lfe.guide import SearchRange
+from lfgen_models.s2d_lfe.data import surroundings_of
+from lfgen_models.s2d_lfe.layers import drawn, smoothed
+from lfgen_models.s2d_lfe.matching import CELL_PX
 from lfgen_models.s2d_lfe.method import S2dMethod
 from lfgen_models.s2d_lfe.model import S2dLfe
 from lfgen_models.training import Batch, BatchRngs, Item, Stage, Validation
@@ -30,6 +32,11 @@ _INK_OFFSET = 0.1
 """Added to the true ink before dividing by it, so that empty pixels do not dominate the loss."""
 _LOSS_FLOOR = 1e-8
 """Added under the square root, whose gradient at 0 is infinite."""
+_COUNT_WEIGHT = 0.4
+"""The weight of the guide's error in counts beside that in pictures, which hardly show a faint pixel's polarity."""
+_BIAS_WEIGHT = 0.3
+"""The weight of the guide's error in the number of events. Without it, about 3% of them go missing."""
+_QUIET_ERROR = 2e-3
 _SPREAD_SAMPLES = 32
 _MIN_SPREAD = 1e-2
 _VALIDATED_CLIPS = 4
@@ -86,6 +93,39 @@ class _S2dStage(Stage):
         return validate_views(partial(self.predict, model), items, model.settings.data.window_us)
 
 
+class GuideStage(_S2dStage):
+    """The learned guide estimates a view by regression. It needs no depth, only the true view."""
+
+    def trained(self, model: S2dLfe) -> Iterable[nn.Module]:
+        assert model.guide
+        return [model.guide]
+
+    def begin(self, model: S2dLfe, items: Sequence[Item]) -> None:
+        """Discard any diffusion stage in the starting weights, since what it corrects is about to change."""
+        model.denoiser.spread.zero_()
+
+    def losses(self, model: S2dLfe, batch: Batch) -> dict[str, Tensor]:
+        """The matcher has a loss of its own, since a warp's gradient cannot lead it away from a wrong plane."""
+        assert model.guide
+        estimate, scale = model.guide(surroundings_of(batch, model.settings)), batch["scale"].view(-1, 1, 1, 1)
+        made, true = estimate.counts / scale, batch["views"] / scale
+        errors = torch.cat([drawn(made) - drawn(true), _COUNT_WEIGHT * (made - true)], 1)
+        cells = avg_pool2d(smoothed(true), CELL_PX, ceil_mode=True)
+        view, matching = _mean_rms(errors), _mean_rms(estimate.coarse / scale - cells)
+        bias = (made - true).mean().abs()
+        return {"loss": view + matching + _BIAS_WEIGHT * bias, "view": view, "matching": matching, "bias": bias}
+
+    def predict(self, model: S2dLfe, truth: np.ndarray, shard: Shard) -> np.ndarray:
+        method = S2dMethod(model)
+        method.sampling_steps = 0
+        return method.regenerate(truth, shard)
+
+
+def _mean_rms(errors: Tensor) -> Tensor:
+    """Average each sample's root mean square, so that busy samples do not drown quiet ones."""
+    return (errors.square().flatten(1).mean(1) + _QUIET_ERROR**2).sqrt().mean()
+
+
 class VaeStage(_S2dStage):
     """Stage 1: the encoder and decoder learn count maps one view at a time, with sampled latents and a KL term."""
 
@@ -117,8 +157,7 @@ class LfeVaeStage(_S2dStage):
 
 
 def _target_and_corners(model: S2dLfe, batch: Batch) -> tuple[Tensor, Tensor]:
-    search_range = SearchRange(float(batch["stretch"][0]), batch["infinity_px"][:, None].cpu())
-    return model.diffusion_pair(batch["corners"], batch["coordinates"], batch["views"], search_range)
+    return model.diffusion_pair(surroundings_of(batch, model.settings), batch["scale"], batch["views"])
 
 
 class DiffusionStage(_S2dStage):

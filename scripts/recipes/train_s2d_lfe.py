@@ -16,7 +16,8 @@ from simgen.evaluation import Options, Report, baseline, evaluate, save_report
 
 MODEL = "S2D-LFE"
 BASELINES = ("empty", "nearest", "blurred-mean", "plane-sweep")
-LIMIT_CORE_MINUTES = 45
+LIMIT_CORE_MINUTES = 30
+OVER_SWEEP_DB = 0.5
 
 
 class Target(NamedTuple):
@@ -24,7 +25,6 @@ class Target(NamedTuple):
     figure: float
     wanted: str
     met: bool
-    required: bool = True
 
 
 def score(run: Path, data: Path, split: str, windows: int = 8) -> tuple[Report, Report]:
@@ -41,21 +41,23 @@ def score(run: Path, data: Path, split: str, windows: int = 8) -> tuple[Report, 
 def targets(reports: Sequence[Report]) -> list[Target]:
     rows = {row["model"]: row for report in reports for row in report.summary}
 
-    def gain(ours: str, theirs: str, least_db: float = 0, *, required: bool = True) -> Target:
+    def gain(ours: str, theirs: str, least_db: float = 0) -> Target:
         gain_db = rows[ours]["psnr"] - rows[theirs]["psnr"]
-        return Target(f"{ours} over {theirs}, dB", gain_db, f"above {least_db:g}", gain_db > least_db, required)
+        return Target(f"{ours} over {theirs}, dB", gain_db, f"above {least_db:g}", gain_db > least_db)
 
     events, parallax = rows[MODEL]["event_ratio"], rows[MODEL]["parallax"]
+    sharper = rows[MODEL]["sharpness"] - rows["plane-sweep"]["sharpness"]
     return [
         gain("LFE-VAE", "fine-tuned VAE"),
         gain(MODEL, "empty", 1),
         gain(MODEL, "nearest", 1),
-        Target("events, as a share of the true number", events, "0.75 to 1.25", abs(events - 1) <= 0.25),
+        Target("events, as a share of the true number", events, "0.95 to 1.05", abs(events - 1) <= 0.05),
         gain(MODEL, f"{MODEL} (shuffled corners)"),
         gain(MODEL, f"{MODEL} (shuffled coordinates)"),
         Target("parallax, as a share of the true one", parallax, "above 0", parallax > 0),
-        gain(MODEL, "blurred-mean", required=False),
-        gain(MODEL, "plane-sweep", required=False),
+        gain(MODEL, "blurred-mean"),
+        gain(MODEL, "plane-sweep", OVER_SWEEP_DB),
+        Target("sharpness, less that of plane-sweep", sharper, "at least 0", sharper >= 0),
     ]
 
 
@@ -76,10 +78,10 @@ def main() -> None:
         Target("training, core-minutes", minutes, f"at most {LIMIT_CORE_MINUTES}", minutes <= LIMIT_CORE_MINUTES)
     ]
     results += targets(reports)
-    for name, figure, wanted, met, required in results:
-        print(f"{name}: {figure:.2f} ({'target' if required else 'aim'} {wanted}: {'met' if met else 'MISSED'})")
+    for name, figure, wanted, met in results:
+        print(f"{name}: {figure:.2f} (target {wanted}: {'met' if met else 'MISSED'})")
     print(f"All scores are in {arguments.out / 'scores'}")
-    raise SystemExit(any(target.required and not target.met for target in results))
+    raise SystemExit(not all(target.met for target in results))
 
 
 if __name__ == "__main__":

@@ -10,9 +10,14 @@ from tests.dataset.clips import MANIFEST, Clip, events, header
 WINDOW_US = 33_000
 MAPS = {"one": "train", "two": "train", "three": "val", "four": "test"}
 QUICK = [
-    *(f"{stage}.{change}" for stage in ("vae", "lfe_vae", "diffusion") for change in ("crop_px=16", "batch=2")),
+    *(
+        f"{stage}.{change}"
+        for stage in ("guide", "vae", "lfe_vae", "diffusion")
+        for change in ("crop_px=16", "batch=2")
+    ),
     "diffusion.guide_disparity_px=6",
     "diffusion.guide_planes=6",
+    "guide.channels=8",
     "diffusion.channels=[16,16,16,16]",
     "diffusion.adapter_channels=[8,8,8,8]",
     "diffusion.optimiser=adam",

@@ -5,10 +5,13 @@ import pytest
 import torch
 
 from lfgen_models.data import EventGrids, event_grids
-from lfgen_models.s2d_lfe.data import GridSampler, GuidedSampler, TrainingGrids, ViewSampler
-from lfgen_models.s2d_lfe.guide import SearchRange, align_corners, blend
+from lfgen_models.s2d_lfe.data import GridSampler, GuidedSampler, TrainingGrids, ViewSampler, surroundings_of
+from lfgen_models.s2d_lfe.guide import align_corners, blend
+from lfgen_models.s2d_lfe.layers import drawn
+from lfgen_models.s2d_lfe.learned_guide import LearnedGuide
 from lfgen_models.s2d_lfe.settings import PRESETS, DataSettings
 from lfgen_models.training import BatchRngs, list_shards
+from lfgen_models.training.settings import apply_changes
 from simgen.rig import Rig
 from simgen.seeds import stream
 from tests.lfgen_models.s2d_lfe.scenes import plane, write_clip
@@ -49,25 +52,34 @@ def test_a_view_lies_where_its_coordinates_say(tmp_path):
         assert not set(coordinates.tolist()) <= {0, 1}
 
 
-def test_the_guide_finds_views_far_behind_the_focus_in_every_sub_grid(tmp_path):
-    """Reversing both axes of the grid turns a disparity of 2 into -2, which is that of infinity at this focus."""
+@pytest.mark.parametrize(("channels", "crop_px", "border_px"), [(0, 40, 8), (8, 8, 0)])
+def test_the_guide_finds_views_far_behind_the_focus_in_every_sub_grid(tmp_path, channels, crop_px, border_px):
+    """Reversing both axes of the grid turns a disparity of 2 into -2, which is that of infinity at this focus.
+
+    The learned guide sees beyond the crop, so it manages with one that is no wider than the disparity.
+    """
     counts, focus_m = (
         plane(0, (5, 5), (48, 48), 2, noisy=False)[::-1, ::-1],
         Rig(5, 5, 48, 48, 70, 0.05).focal_px * 0.025,
     )
     items = list_shards(write_clip(tmp_path / "clip.h5", [counts], attributes={"focus_m": focus_m})).items
-    batch = GuidedSampler(TrainingGrids(DataSettings(windows_per_clip=1), 0), 40)(items, draw(0, 30))
+    settings = apply_changes(PRESETS["tiny"], [f"guide.channels={channels}"])
+    batch = GuidedSampler(TrainingGrids(DataSettings(windows_per_clip=1), 0), crop_px, settings)(items, draw(0, 30))
     assert set(batch["infinity_px"].tolist()) == {-4, -6, -8}
-    planes_px = SearchRange(batch["stretch"][0].item(), batch["infinity_px"][:, None]).planes_px(
-        PRESETS["tiny"].diffusion
-    )
-    assert planes_px[:, -1].min().item() == pytest.approx(8)
+    given, inner = surroundings_of(batch, settings), slice(border_px, crop_px - border_px)
+    assert all(planes_px[-1] >= -planes_px[0] - 1e-4 for planes_px in given.planes_px)  # As near as half the focus.
 
+    @torch.no_grad()
     def error(planes_px):
-        made = blend(align_corners(batch["corners"], batch["coordinates"], planes_px), batch["coordinates"])
-        return (made - batch["views"])[..., 8:-8, 8:-8].square().mean((1, 2, 3))
+        if channels:
+            made = LearnedGuide(channels)(given._replace(planes_px=planes_px)).counts
+        else:
+            pictures = drawn(given.crops / counts.max()).unflatten(1, (2, 2))
+            made = blend(align_corners(pictures, given.coordinates, torch.stack(planes_px)), given.coordinates)
+        true = batch["views"] if channels else drawn(batch["views"] / counts.max())
+        return (made - true)[..., inner, inner].square().mean((1, 2, 3))
 
-    assert (error(planes_px) < 0.05 * error(torch.zeros(1))).all()
+    assert (error(given.planes_px) < 0.05 * error([torch.zeros(1)] * 30)).all()
 
 
 def test_all_eight_symmetries_occur_unless_they_are_turned_off(tmp_path):

@@ -186,15 +186,15 @@ def test_the_guide_follows_a_clips_shear(short_run, tmp_path, shear_px):
 
 
 def test_the_guide_follows_a_long_lens_up_to_a_limit(rig, monkeypatch):
-    shard = Shard(rig)
+    shard, tiny = Shard(rig), PRESETS["tiny"]
     calibration = shard.calibration()
     calibration.intrinsics[..., 0, 0] = 1320  # Twice the base's 33 px m, as the corners are 5 cm apart.
     monkeypatch.setattr(Shard, "calibration", lambda _: calibration)
-    assert search_range_of(shard).planes_px(PRESETS["tiny"].diffusion).max() == pytest.approx(24)
+    assert search_range_of(shard, tiny).planes_px(tiny).max() == pytest.approx(24)
     with pytest.raises(InputError, match="limit is 16"):
-        SearchRange(17).planes_px(PRESETS["tiny"].diffusion)
+        SearchRange(17).planes_px(tiny)
     shard.attributes["world"] = "near"
-    assert search_range_of(shard).planes_px(PRESETS["tiny"].diffusion).max() == pytest.approx(1320 * 0.05 / 0.75)
+    assert search_range_of(shard, tiny).planes_px(tiny).max() == pytest.approx(1320 * 0.05 / 0.35)
 
 
 def test_an_interrupted_data_set_goes_on(short_run, planes, tmp_path):

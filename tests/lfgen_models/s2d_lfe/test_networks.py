@@ -6,6 +6,7 @@ from torch import nn
 from lfgen_models.s2d_lfe import PRESETS
 from lfgen_models.s2d_lfe.diffusion import Denoiser
 from lfgen_models.s2d_lfe.guide import SearchRange, align_corners, blend
+from lfgen_models.s2d_lfe.learned_guide import MIN_MARGIN_PX, LearnedGuide, Surroundings, with_margin
 from lfgen_models.s2d_lfe.stages import picture_losses
 from lfgen_models.s2d_lfe.vae import LfeVae
 from lfgen_models.training.settings import apply_changes
@@ -42,11 +43,33 @@ def test_the_guide_finds_a_view_of_a_plane(view):
 
     def error(planes):
         planes_px = SearchRange().planes_px(
-            settings(f"diffusion.guide_planes={planes}", "diffusion.guide_disparity_px=12").diffusion
+            settings(f"diffusion.guide_planes={planes}", "diffusion.guide_disparity_px=12")
         )
         return (blend(align_corners(corners, coordinates, planes_px), coordinates)[0] - grid[view])[:, 4:-4, 4:-4]
 
     assert error(24).square().mean() < 0.02 * error(1).square().mean()
+
+
+def guided(guide, grid, view, reach_px):
+    corners = with_margin(torch.from_numpy(corners_of(grid)).float().flatten(0, 1), MIN_MARGIN_PX)
+    coordinates, planes_px = torch.tensor([view]) / (len(grid) - 1), torch.arange(reach_px + 1.0)
+    return guide(Surroundings(corners[None], coordinates, [planes_px], MIN_MARGIN_PX)).counts[0].numpy()
+
+
+@pytest.mark.parametrize("view", [(0, 1), (2, 2), (3, 1)])
+def test_the_learned_guide_starts_by_finding_a_plane_whose_corners_are_far_apart(view):
+    """The strips that only some corners see are scored too."""
+    grid = plane(0, (5, 5), (95, 97), 6, noisy=False)
+    assert np.square(guided(LearnedGuide(8), grid, view, 40) - grid[view]).sum() < 0.15 * np.square(grid[view]).sum()
+
+
+def test_the_learned_guide_invents_no_events_and_is_the_same_in_chunks_of_planes(monkeypatch):
+    guide, grid = stirred(LearnedGuide(8)), plane(0, size=(21, 40))
+    grid[..., 16:] = 0
+    whole = guided(guide, grid, (1, 1), 6)
+    assert whole[..., :16].any() and not whole[..., 24:].any()
+    monkeypatch.setattr("lfgen_models.s2d_lfe.matching._CHUNK_CELLS", 500)
+    np.testing.assert_allclose(guided(guide, grid, (1, 1), 6), whole, atol=1e-3)
 
 
 @pytest.mark.parametrize("shape", [(2, 2, 16, 16), (3, 7, 13, 9), (9, 9, 5, 6)])
