@@ -46,7 +46,7 @@ def measure(world: CarlaWorld, case: str, ticks: int, folder: Path, also_alone: 
     cpu_ms, rate_hz = np.diff(cpu_s).mean() * 1e3, events / job.clip.duration_us * 1e6 / (25 * 346 * 260)
     job_name = f"A tick with `{job.settings.sensor.model}`, at {rate_hz:.0f} events per pixel per second"
     report_row(job_name, f"{cpu_ms:.0f} ms; {memory_mb.max() / 1e3:.2f} GB at the peak")
-    report_target(f"  under {TARGET_CPU_MS} ms", cpu_ms < TARGET_CPU_MS)
+    report_target(f"under {TARGET_CPU_MS} ms", cpu_ms < TARGET_CPU_MS)
     first_mb, second_mb = (half.max() for half in np.array_split(memory_mb, 2))
     print(f"  peak memory in each half: {first_mb:.0f} and {second_mb:.0f} MB")
     print(f"  wall time a tick: {np.median(np.diff(wall_s)) * 1e3:.0f} ms")

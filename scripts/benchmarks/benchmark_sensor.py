@@ -108,7 +108,7 @@ def compare(frames: Frames, repeats: int) -> None:
         their_speed, their_events = measure(partial(v2e_stepper, parameters), grey_frames, repeats)
         report_row(name, figure, peer=f"v2e: {their_speed:.1f} Mpx/s", ratio=speed / their_speed)
         print(f"  {events:.3f} events per pixel and step, and {their_events:.3f} from v2e")
-        report_target(f"  {target} times as fast as v2e", speed / their_speed >= target)
+        report_target(f"{name}: {target} times as fast as v2e", speed / their_speed >= target)
 
 
 def main() -> None:

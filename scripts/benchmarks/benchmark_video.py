@@ -86,7 +86,7 @@ def main() -> None:
             job, ratio = f"A video of {count:,} frames to events, preset `{case}`", their.cpu_s / whole.cpu_s
             report_row(job, f"{whole.cpu_s:.1f} s", peer=f"v2e: {their.cpu_s:.1f} s", ratio=ratio)
             print(f"  {events:,} events, and {their_events:,} from v2e")
-            report_target(f"  {case}: {TARGET_RATIO} times as fast as v2e", ratio >= TARGET_RATIO)
+            report_target(f"{case}: {TARGET_RATIO} times as fast as v2e", ratio >= TARGET_RATIO)
             job, ratio = f"Each further frame, preset `{case}`", their_ms / frame_ms
             report_row(job, f"{frame_ms:.2f} ms", peer=f"v2e: {their_ms:.1f} ms", ratio=ratio)
 
@@ -99,7 +99,7 @@ def main() -> None:
         for command, (short, long) in (peaks | {"export": (shorter, longer)}).items():
             memory = f"{short.memory_mb:.0f} MB, and {long.memory_mb:.0f} MB at ten times the length"
             report_row(f"Memory of `{command}`", memory)
-            report_target(f"  {command}: flat memory", long.memory_mb <= TARGET_GROWTH * short.memory_mb)
+            report_target(f"{command}: flat memory", long.memory_mb <= TARGET_GROWTH * short.memory_mb)
 
 
 if __name__ == "__main__":
