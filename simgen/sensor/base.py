@@ -10,6 +10,7 @@ from simgen.compute.memory import padded
 from simgen.events import Events
 from simgen.sensor.kernels.keys import PendingCurve, PendingStep, delayed, sorted_events
 from simgen.sensor.kernels.refractory import RefractoryFilter
+from simgen.sensor.kernels.segment_end import copy_end
 from simgen.sensor.spline import Segment, fill_values
 from simgen.sensor.validation import check_slope, check_slope_given, check_values, checked_frame, checked_time
 
@@ -91,7 +92,8 @@ class Sensor(ABC):
 
     def _begin_curve(self, segment: Segment, start_us: int, step_us: int) -> PendingCurve:
         """Like ``_begin``, along the cubics of a padded segment. By default, ``_begin`` gets them in pieces."""
-        return partial(self._follow_in_ramps, segment, start_us, step_us), False, np.stack(segment[2:])
+        end, is_valid = copy_end(segment.last, segment.last_slope)
+        return partial(self._follow_in_ramps, segment, start_us, step_us), is_valid, end
 
     def _follow_in_ramps(self, segment: Segment, start_us: int, step_us: int) -> np.ndarray:
         assert self._shape

@@ -15,8 +15,8 @@ from simgen.sensor.kernels.bands import EMPTY_BAND, band_around, leaves_band
 from simgen.sensor.kernels.candidates import BLOCK, MASKS, ZERO_COUNT, flag, list_flagged
 from simgen.sensor.kernels.comparator import TIE_MARGIN, ComparatorState, Thresholds, thresholds_at
 from simgen.sensor.kernels.keys import append, pack, timestamp
-from simgen.sensor.kernels.pixel_table import write
-from simgen.sensor.kernels.response import exponent_bits, response, surely_valid
+from simgen.sensor.kernels.response import response, surely_valid
+from simgen.sensor.kernels.segment_end import keep_end
 from simgen.sensor.spline import Ends, Segment, ends_at, value_at
 
 RAMPS = WIDTH
@@ -67,9 +67,7 @@ def _screen(
         (early, late), last = control_points(ends), ends[2]
         lowest, highest = min(min(early, late), last), max(max(early, late), last)
         flag(masks, i, mask_bits(leaves_band(load(bands, i), lowest, highest)))
-        exponents = max(exponents, max(exponent_bits(last), exponent_bits(abs(slopes))))
-        write(end, 0, i, last)
-        write(end, 1, i, slopes)
+        exponents = max(exponents, keep_end(end, i, last, slopes))
     return surely_valid(exponents)
 
 
