@@ -11,6 +11,7 @@ import argparse
 import os
 import tempfile
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,11 @@ UNTIMED_TICKS = 5
 """Events reach the shard a few ticks late."""
 BUSY = {"sensor.threshold_pos": 0.035, "sensor.threshold_neg": 0.035}
 """The stand-in's towns have little texture, and need these low thresholds to fire as many events as a real street."""
-CASES = {"ideal": {}, "ideal, busy": BUSY, "carla-dvs, busy": BUSY | {"sensor.model": "carla-dvs"}}
+CASES: dict[str, Mapping[str, object]] = {
+    "ideal": {},
+    "ideal, busy": BUSY,
+    "carla-dvs, busy": BUSY | {"sensor.model": "carla-dvs"},
+}
 
 
 def measure(world: CarlaWorld, case: str, ticks: int, folder: Path, also_alone: bool) -> None:

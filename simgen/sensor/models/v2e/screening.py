@@ -243,8 +243,9 @@ def screen_pixels(
             block = np.zeros(stop - start, np.float32)
             for n in range(len(frame) - start):
                 block[n] = frame[start + n]
-        if step.gentle and step.log_eps == LIN_LOG:  # With constants in their place, the usual loops have no branch.
-            usual = StepConstants(*constants[:3], True, step.leak_jitter, np.float64(LIN_LOG), 0.0, 0.0)
+        if step.gentle and step.log_eps == LIN_LOG:
+            # With constants in their place, the usual loops have no branch. ``LIN_LOG`` is 0, and the rest is unused.
+            usual = StepConstants(step.start_us, step.length_us, step.decay_at_white, True, 0.0, 0.0, 0.0, 0.0)
             is_valid &= _screen_block(start, block, before, after, state.properties, usual, masks)
         else:
             is_valid &= _screen_block(start, block, before, after, state.properties, step, masks)
