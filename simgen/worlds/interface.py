@@ -123,8 +123,8 @@ class Drive(Protocol):
 class SupportsCompilingAhead(Protocol):
     """A world that can compile its kernels for the CPU before it has built a map."""
 
-    def compile_ahead(self, clip: Clip) -> None:
-        """Compile the slowest of the kernels that the clip will need."""
+    def compile_ahead(self) -> None:
+        """Compile the slowest of the kernels that its clips need."""
 
 
 @runtime_checkable

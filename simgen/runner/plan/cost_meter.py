@@ -32,8 +32,8 @@ class CostMeter:
         self._key_frames = math.ceil(job.clip.duration_us * job.settings.frames.rate_hz / 1e6)
         self._process = psutil.Process()
         self._memory_bytes = 0
-        # So far, a worker has only started Python and imported modules, which kept one core busy.
-        self._start_s = _clock_s() - time.process_time()
+        # So far, a worker has only started Python, imported modules and perhaps compiled, which kept one core busy.
+        self._start_s = _clock_s() - max(time.process_time() - compile_seconds(), 0)
         self._first_step_s: float | None = None
         self._next_projection_s = SAMPLE_S
         self._step_us, self._step_s = 0, 0.0

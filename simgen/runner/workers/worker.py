@@ -11,13 +11,11 @@ from pkgutil import resolve_name
 
 from simgen.child_process import POLL_S, send_progress
 from simgen.errors import NO_ROOM, SimgenError, UnavailableError, WriteError
-from simgen.runner.job import Job
 from simgen.runner.plan.cost import Cost
-from simgen.runner.plan.report import is_first_use
 from simgen.runner.slot import DiskFullError, is_disk_full
 from simgen.runner.workers.compile_lock import share_compile_lock
+from simgen.runner.workers.first_use import compile_ahead
 from simgen.runner.workers.process import WorkerCall
-from simgen.worlds.interface import SupportsCompilingAhead
 
 
 def work(call: WorkerCall, compile_lock: Path) -> object:
@@ -35,19 +33,13 @@ def work(call: WorkerCall, compile_lock: Path) -> object:
         with share_compile_lock(str(compile_lock)) as is_first:
             function, job = resolve_name(call.function), pickle.loads(call.job)
             gc.freeze()  # Else each full collection of garbage would walk through all that has been imported.
-            if is_first and is_first_use():
-                _compile_renderer(job)
+            if is_first:
+                compile_ahead(job, str(compile_lock))
             return function(job, on_progress)
     except Exception as error:
         with suppress(OSError):  # The log is on the disk that may be full.
             traceback.print_exc()
         raise _plain_error(error) from None
-
-
-def _compile_renderer(job: Job) -> None:
-    """The renderer takes longest to compile, so one worker begins with it while the others build maps and traffic."""
-    if job.device == "cpu" and isinstance(job.world, SupportsCompilingAhead):
-        job.world.compile_ahead(job.clip)
 
 
 def _plain_error(error: Exception) -> SimgenError:

@@ -48,11 +48,11 @@ def drive_through(
     return RenderedDrive(clip, renderer, scene.poses_at, town.network.origin_m, traffic.attributes, make_path)
 
 
-def draw_bare_ground(clip: Clip) -> None:
+def draw_bare_ground() -> None:
     """Draw the least scene that needs the same kernels as a town."""
     faces = MeshBuilder()
     faces.add([(0, 0, 0), (1, 0, 0), (0, 1, 0)], Material(Semantic.ROAD, surface=Surface.GROUND))
-    light = daylight(12, 0, clip.weather.visibility_m, stream("clouds"))
+    light = daylight(time_of_day_h=12, cloudiness=0, visibility_m=1000, rng=stream("clouds"))
     poses, rig = ScenePoses(look_at((0, 0, 1), (0, 0, 0))), Rig(1, 1, 16, 16, fov_deg=90, baseline_m=0.1)
     render(SceneDescription(faces.build(), light, rig, lambda t_s: poses))
 

@@ -43,10 +43,10 @@ class StreetWorld:
         with closing(drive_through(build_town(map_info), clip, threads, script, device)) as drive:
             yield drive
 
-    def compile_ahead(self, clip: Clip) -> None:
+    def compile_ahead(self) -> None:
         from simgen.worlds.streets.scene import draw_bare_ground
 
-        draw_bare_ground(clip)
+        draw_bare_ground()
 
     def check_clips(self, map_info: MapInfo, clips: Sequence[Clip]) -> None:
         """Raise ``InputError`` if a clip's trajectory fits nowhere. The town is built only if there is one."""

@@ -1,14 +1,12 @@
-import pickle
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import pytest
 from numba.core import event
 
 import simgen
 from simgen.compute.jit import kernel
-from simgen.runner.workers import process, worker
+from simgen.runner.workers import process
 from simgen.runner.workers.compile_lock import byte_of, share_compile_lock
 
 _TRY = "from fcntl import *; from sys import argv; lockf(f := open(argv[1], 'w'), LOCK_EX | LOCK_NB, 1, int(argv[2]))"
@@ -47,28 +45,16 @@ def test_a_lock_that_cannot_be_had_costs_only_the_turns(tmp_path):
         assert kernel(incremented)(2) == 3
 
 
-class CompilingWorld:
-    def compile_ahead(self, clip):
-        clip.append("ahead")
-
-
-def clip_of(job, on_progress):
-    return job.clip
-
-
-def test_only_the_first_worker_compiles_ahead_and_only_while_no_kernel_is_cached(tmp_path, monkeypatch):
-    monkeypatch.setattr("gc.freeze", lambda: None)
-    job = pickle.dumps(SimpleNamespace(world=CompilingWorld(), device="cpu", clip=[]))
-    call, path = process.WorkerCall(f"{__name__}:clip_of", job, tmp_path, 1), tmp_path / "lock"
-    hold = f"{_TRY}; print(flush=True); input()"
-    words = [sys.executable, "-Sc", hold, path, str(byte_of("the first process"))]
+def test_only_the_first_process_is_told_so(tmp_path):
+    path = str(tmp_path / "lock")
+    words = [sys.executable, "-Sc", f"{_TRY}; print(flush=True); input()", path, str(byte_of("the first process"))]
     with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as first:
         first.stdout.readline()
-        assert worker.work(call, path) == []
+        with share_compile_lock(path) as is_first:
+            assert not is_first
         first.communicate(b"\n")
-    assert worker.work(call, path) == ["ahead"]
-    kernel(incremented)(1)
-    assert worker.work(call, path) == []
+    with share_compile_lock(path) as is_first:
+        assert is_first
 
 
 def test_the_lock_lies_outside_the_data_set(world, out, tiny, forked, tmp_path, monkeypatch):
