@@ -69,7 +69,7 @@ def look_with_one_view(job: Job) -> Sight:
         def only_reserve(history: Any, drawings: Any, *rest: Any) -> None:
             for each in drawings:
                 history.reserve([each.t_us], each.tiles[None], each.steepening[None])
-            history.interpolate = lambda *arguments: None
+            history.interpolate = lambda t_us: (None, None, None)
 
         drive.renderer.draw, drive.renderer.draw_into = noted, only_reserve
         for _ in drive_steps(drive, clip.duration_us, ONE_KEY_FRAME_HZ):

@@ -185,13 +185,11 @@ class Renderer(ABC):
         self._draw(poses, motion_to, tiles, samples, domain == "linear", pictures, motion_px)
         return motion_px
 
-    def draw_into(
-        self, history: TileHistory, drawings: Sequence[Drawing], domain: Domain, scratch: tuple[Any, Any]
-    ) -> None:
-        """Add drawings to a history, in order. ``scratch`` is luminance and flicker that may be overwritten."""
+    def draw_into(self, history: TileHistory, drawings: Sequence[Drawing], domain: Domain) -> None:
+        """Add drawings to a history, in order."""
         for t_us, poses, tiles, steepening, luminance, flicker in drawings:
             if luminance is None:
-                luminance, flicker = scratch
+                luminance, flicker = history.scratch
                 self.draw(poses, domain, luminance, flicker=flicker, tiles=tiles)
             history.add(luminance, t_us, tiles, steepening, flicker)
 

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from simgen.compute.jit import kernel, subkernel
-from simgen.compute.memory import aligned_zeros, load, load_wide, prefetch, store
+from simgen.compute.memory import aligned_zeros, load, load_wide, on_stack, prefetch, store
 from simgen.compute.simd import WIDE, WIDTH, Simd, full_like
+from simgen.render.raster.records import record
 from simgen.render.raster.tiles import TILE_PX, tile_grid
 from simgen.rig import Rig
 from simgen.sensor.spline import NEIGHBOURS, STENCIL_SIZE, fill_stencil, rise_at, slope_at, value_at
@@ -34,6 +35,16 @@ _AREA_PX = TILE_PX * TILE_PX
 assert TILE_PX == WIDE
 
 
+class StepPictures(NamedTuple):
+    """Each is float32 (rows, cols, H, W), on the history's device."""
+
+    luminance: Any
+    slope: Any
+    """Per microsecond."""
+    flicker: Any
+    """None, unless the history keeps it."""
+
+
 class TileHistory:
     """A ring buffer of drawings for each tile, with the sensor's cubic spline through them.
 
@@ -42,8 +53,9 @@ class TileHistory:
     lines between drawings.
     """
 
-    steps_at_once = 1
-    """How many steps may be drawn for before the first of them is interpolated."""
+    steps_at_once = 4
+    """How many steps may be drawn for before the first of them is interpolated. A CPU interpolates them together, since
+    they read nearly the same drawings, and memory is slower than the arithmetic."""
 
     def __init__(self, rig: Rig, each: MapFunction = map, *, with_flicker: bool = False) -> None:
         self._each, self._grid = each, tile_grid(rig)
@@ -54,6 +66,18 @@ class TileHistory:
         """A tile's drawing number n is in entry n % capacity."""
         self.drawings = self._allocate((rig.rows * rig.cols, tiles, capacity, _AREA_PX))
         self.flickers = self._allocate(self.drawings.shape) if with_flicker else None
+        shape = rig.rows, rig.cols, rig.height, rig.width
+        self._pictures = [
+            StepPictures(self._allocate(shape), self._allocate(shape), self._allocate(shape) if with_flicker else None)
+            for _ in range(self._pictures_kept())
+        ]
+        self._expected: dict[int, int] = {}
+        """The index of each time that ``expect`` was last given."""
+
+    @property
+    def scratch(self) -> tuple[Any, Any]:
+        """Luminance and flicker to draw in. It overwrites pictures that ``interpolate`` gave."""
+        return self._pictures[0].luminance, self._pictures[0].flicker
 
     def count_after(self, t_us: int) -> np.ndarray:
         """Count each tile's drawings that are later than ``t_us``, as (rows, columns).
@@ -69,7 +93,7 @@ class TileHistory:
         ``tiles`` is bool (drawings, rows, columns), and a false one gets ``NOT_STORED``. ``steepening`` has the same
         shape, and takes the place of ``STEEPENING`` in ``sensor/spline.py``.
         """
-        entries = np.empty((len(tiles), len(self._counts)), np.int32)
+        entries, self._expected = np.empty((len(tiles), len(self._counts)), np.int32), {}
         new = (
             np.array(times_us, float),
             tiles.reshape(entries.shape),
@@ -92,27 +116,49 @@ class TileHistory:
     def forget_after(self, t_us: int) -> None:
         self._counts -= self.count_after(t_us).ravel()
         self._times_us[self._times_us > t_us] = -np.inf
+        self._expected = {}
 
     def expect(self, times_us: Sequence[int]) -> None:
-        """Take note of up to ``steps_at_once`` times that will be interpolated before anything more is added."""
+        """Prepare up to ``steps_at_once`` times, which will be interpolated before anything more is added."""
+        self._expected = {t_us: index for index, t_us in enumerate(times_us)}
+        self._prepare(times_us)
 
-    def interpolate(self, t_us: int, luminance: Any, slope: Any, flicker: Any = None) -> None:
-        """Fill ``luminance``, its ``slope`` per microsecond and ``flicker``, all (rows, cols, H, W), at ``t_us``.
+    def interpolate(self, t_us: int) -> StepPictures:
+        """Return the pictures at ``t_us``, which hold until the next call.
 
         A tile that was drawn at ``t_us`` gets exactly the luminance that was drawn.
         """
-        table = np.empty(len(self._counts), INTERVAL)
-        _fill_intervals(self._times_us, self._steepening, self._counts, float(t_us), table)
-        views = self.drawings, _by_view(luminance), _by_view(slope)
-        list(self._each(lambda *arrays: _interpolate_tiles(table, *arrays), *views))
-        if flicker is not None:
-            list(self._each(lambda *arrays: _blend_tiles(table, *arrays), self.flickers, _by_view(flicker)))
+        if t_us not in self._expected:
+            self.expect([t_us])
+        return self._pictures_at(self._expected[t_us])
+
+    def _pictures_kept(self) -> int:
+        return self.steps_at_once
+
+    def _prepare(self, times_us: Sequence[int]) -> None:
+        table = np.empty((len(times_us), len(self._counts)), INTERVAL)
+        _fill_intervals(self._times_us, self._steepening, self._counts, np.array(times_us, float), table)
+
+        def fill(view: int) -> None:
+            at = divmod(view, self._pictures[0].luminance.shape[1])
+            luminance, slopes = (tuple(each[kind][at] for each in self._pictures) for kind in range(2))
+            _interpolate_tiles(table, self.drawings[view], luminance, slopes)
+            if self.flickers is not None:
+                _blend_tiles(table, self.flickers[view], tuple(each.flicker[at] for each in self._pictures))
+
+        list(self._each(fill, range(len(self.drawings))))
+
+    def _pictures_at(self, index: int) -> StepPictures:
+        return self._pictures[index]
 
     def _allocate(self, shape: tuple[int, ...]) -> Any:
         return aligned_zeros(shape, np.float32)
 
     def _store(self, luminance: Any, entries: np.ndarray, drawings: Any) -> None:
         list(self._each(lambda view, kept: _store_tiles(view, entries, kept), _by_view(luminance), drawings))
+
+
+_new_scratch = on_stack(record(slopes=(CAPACITY + TileHistory.steps_at_once - 1) * _AREA_PX, row=TILE_PX))
 
 
 def _by_view(frames: np.ndarray) -> np.ndarray:
@@ -166,10 +212,11 @@ def fill_interval(times_us: np.ndarray, steepening: np.ndarray, count: int, t_us
 
 @kernel
 def _fill_intervals(
-    times_us: np.ndarray, steepening: np.ndarray, counts: np.ndarray, t_us: float, table: np.ndarray
+    times_us: np.ndarray, steepening: np.ndarray, counts: np.ndarray, at_us: np.ndarray, table: np.ndarray
 ) -> None:
-    for tile in range(len(table)):
-        fill_interval(times_us[tile], steepening[tile], counts[tile], t_us, table[tile])
+    for step in range(len(table)):
+        for tile in range(len(counts)):
+            fill_interval(times_us[tile], steepening[tile], counts[tile], at_us[step], table[step, tile])
 
 
 @subkernel
@@ -179,26 +226,29 @@ def drawn_value(drawings: np.ndarray, entry: int, at: int) -> Simd:
 
 
 @subkernel
-def _value_and_slope(drawings: np.ndarray, interval: Any, end: int, at: int) -> tuple[Simd, Simd]:
-    entries = interval.entries[end]
-    value = drawn_value(drawings, entries[0], at)
+def _drawn_slope(drawings: np.ndarray, entries: Any, stencil: Any, at: int) -> Simd:
     a, b = drawn_value(drawings, entries[1], at), drawn_value(drawings, entries[2], at)
     c, d = drawn_value(drawings, entries[3], at), drawn_value(drawings, entries[4], at)
     e, f = drawn_value(drawings, entries[5], at), drawn_value(drawings, entries[6], at)
-    return value, slope_at(value, (a, b, c, d, e, f), interval.stencils[end])
+    return slope_at(drawn_value(drawings, entries[0], at), (a, b, c, d, e, f), stencil)
+
+
+@subkernel
+def _between(first: Simd, first_slope: Simd, last: Simd, last_slope: Simd, share: float, length_us: float) -> Any:
+    first_rise, last_rise, shares = first_slope * length_us, last_slope * length_us, full_like(first, share)
+    rise = rise_at(first, first_rise, last, last_rise, shares)
+    return value_at(first, first_rise, last, last_rise, shares), rise * (np.float32(1) / length_us)
 
 
 @subkernel
 def on_spline(drawings: np.ndarray, interval: Any, at: int) -> tuple[Simd, Simd]:
     """The luminance and its slope at an ``INTERVAL``, for the pixels from ``at`` of one tile of one view."""
-    first, first_slope = _value_and_slope(drawings, interval, 0, at)
+    entries, stencils = interval.entries, interval.stencils
+    first, first_slope = drawn_value(drawings, entries[0, 0], at), _drawn_slope(drawings, entries[0], stencils[0], at)
     if interval.share == 0:
         return first, first_slope
-    last, last_slope = _value_and_slope(drawings, interval, 1, at)
-    first_rise, last_rise = first_slope * interval.length_us, last_slope * interval.length_us
-    share = full_like(first, interval.share)
-    rise = rise_at(first, first_rise, last, last_rise, share)
-    return value_at(first, first_rise, last, last_rise, share), rise * (np.float32(1) / interval.length_us)
+    last, last_slope = drawn_value(drawings, entries[1, 0], at), _drawn_slope(drawings, entries[1], stencils[1], at)
+    return _between(first, first_slope, last, last_slope, interval.share, interval.length_us)
 
 
 @subkernel
@@ -231,40 +281,56 @@ def _store_tiles(view: np.ndarray, entries: np.ndarray, drawings: np.ndarray) ->
                     kept[y * TILE_PX + x] = view[top + y, left + x]
 
 
-@kernel
-def _interpolate_tiles(table: np.ndarray, drawings: np.ndarray, luminance: np.ndarray, slope: np.ndarray) -> None:
-    height, width = luminance.shape
-    flat, spare = drawings.reshape(-1), np.empty(2 * TILE_PX, np.float32)
-    for tile in range(len(table)):
-        (top, left, rows, columns), interval, kept = _box(tile, height, width), table[tile], drawings[tile]
-        next_tile = min(tile + 1, len(table) - 1)
-        next_entries = table[next_tile].entries
-        for y in range(rows):
-            # A tile's drawings are too short for the hardware prefetcher, so the next tile's are fetched here.
-            for n in range(_POINTS):
-                prefetch(flat, (next_tile * CAPACITY + next_entries[0, n]) * _AREA_PX + y * TILE_PX)
-            (values, slopes), at = on_spline(kept, interval, y * TILE_PX), (top + y) * width + left
-            if columns == TILE_PX:
-                store(luminance, at, values)
-                store(slope, at, slopes)
-            else:
-                store(spare, 0, values)
-                store(spare, TILE_PX, slopes)
-                for x in range(columns):
-                    luminance[top + y, left + x], slope[top + y, left + x] = spare[x], spare[TILE_PX + x]
+@subkernel
+def _write_row(view: np.ndarray, box: Any, y: int, values: Simd, spare: np.ndarray) -> None:
+    """Write one row of a tile, which may be cut short by the picture's right edge."""
+    top, left, _, columns = box
+    if columns == TILE_PX:
+        store(view, (top + y) * view.shape[1] + left, values)
+    else:
+        store(spare, 0, values)
+        for x in range(columns):
+            view[top + y, left + x] = spare[x]
 
 
 @kernel
-def _blend_tiles(table: np.ndarray, drawings: np.ndarray, view: np.ndarray) -> None:
-    height, width = view.shape
-    spare = np.empty(TILE_PX, np.float32)
-    for tile in range(len(table)):
-        (top, left, rows, columns), interval, kept = _box(tile, height, width), table[tile], drawings[tile]
-        for y in range(rows):
-            values = on_line(kept, interval, y * TILE_PX)
-            if columns == TILE_PX:
-                store(view, (top + y) * width + left, values)
-            else:
-                store(spare, 0, values)
-                for x in range(columns):
-                    view[top + y, left + x] = spare[x]
+def _interpolate_tiles(table: np.ndarray, drawings: np.ndarray, luminance: Any, slopes: Any) -> None:
+    """Fill one view's pictures (H, W) for each row of ``table`` (steps, tiles). ``on_spline`` gives the same."""
+    (height, width), tiles, scratch = luminance[0].shape, table.shape[1], _new_scratch()
+    for tile in range(tiles):
+        box, kept, following = _box(tile, height, width), drawings[tile], min(tile + 1, tiles - 1)
+        # A drawing's slope serves several steps. This has a bit for each entry whose slope is in the scratch space.
+        known = 0
+        for step in range(len(table)):
+            interval = table[step, tile]
+            share, length_us = interval.share, interval.length_us
+            first, last = interval.entries[0, 0], interval.entries[1, 0]
+            for end in range(2 if share else 1):
+                entries, stencil = interval.entries[end], interval.stencils[end]
+                if not known >> entries[0] & 1:
+                    # A tile's drawings are too short for the hardware prefetcher, so the next tile's are fetched here.
+                    ahead = table[step, following].entries[end]
+                    for at in range(0, _AREA_PX, TILE_PX):
+                        store(scratch.slopes, entries[0] * _AREA_PX + at, _drawn_slope(kept, entries, stencil, at))
+                        for point in range(_POINTS - 1 if known else 0, _POINTS):
+                            prefetch(drawings[following], ahead[point] * _AREA_PX + at)
+                    known |= 1 << entries[0]
+            view, slope = luminance[step], slopes[step]
+            for y in range(box[2]):
+                at = y * TILE_PX
+                values, rates = drawn_value(kept, first, at), drawn_value(scratch.slopes, first, at)
+                if share:
+                    ends = drawn_value(kept, last, at), drawn_value(scratch.slopes, last, at)
+                    values, rates = _between(values, rates, ends[0], ends[1], share, length_us)
+                _write_row(view, box, y, values, scratch.row)
+                _write_row(slope, box, y, rates, scratch.row)
+
+
+@kernel
+def _blend_tiles(table: np.ndarray, drawings: np.ndarray, views: Any) -> None:
+    (height, width), spare = views[0].shape, np.empty(TILE_PX, np.float32)
+    for tile in range(table.shape[1]):
+        box = _box(tile, height, width)
+        for step in range(len(table)):
+            for y in range(box[2]):
+                _write_row(views[step], box, y, on_line(drawings[tile], table[step, tile], y * TILE_PX), spare)

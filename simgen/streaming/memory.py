@@ -15,11 +15,11 @@ _VIEW_EVENT_BYTES, _MAX_EVENT_BYTES = 1.7e6, 130e6
 _RGB_PIXEL_BYTES = 3
 _IDEAL_PIXEL_BYTES, _OTHER_PIXEL_BYTES = 20, 116
 """A pixel's state in the ideal sensor, and in the largest of the other models."""
-_SPLINE_PIXEL_BYTES = 85
-"""The samples that a pixel's spline runs through, and its luminance and slope at a step's two ends."""
+_SPLINE_PIXEL_BYTES = 121
+"""The samples that a pixel's spline runs through, and its luminance and slope at a few steps."""
 _DRAWING_PIXEL_BYTES = 150
 """For each pixel of the view that a thread is drawing."""
-_FLICKER_PIXEL_BYTES = 32
+_FLICKER_PIXEL_BYTES = 68
 _EXPOSURE_PIXEL_BYTES = 36
 """Three pictures in linear light."""
 _KEY_FRAMES_IN_HAND = 3

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -86,9 +85,7 @@ class CudaRenderer(Renderer):
     def on_host(self, array: DeviceArray) -> np.ndarray:
         return download(array)
 
-    def draw_into(
-        self, history: TileHistory, drawings: Sequence[Drawing], domain: Domain, scratch: tuple[Any, Any]
-    ) -> None:
+    def draw_into(self, history: TileHistory, drawings: Sequence[Drawing], domain: Domain) -> None:
         """Draw many times in each pass, straight into the history."""
         if not drawings:
             return

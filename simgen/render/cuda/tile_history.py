@@ -12,7 +12,16 @@ from simgen.compute.cuda.runtime import DeviceArray, GpuKernel, empty
 from simgen.compute.cuda.staging_buffer import StagingBuffer
 from simgen.compute.jit import subkernel
 from simgen.render.raster.tiles import TILE_PX
-from simgen.render.tile_history import INTERVAL, NOT_STORED, TileHistory, drawn_value, fill_interval, on_line, on_spline
+from simgen.render.tile_history import (
+    INTERVAL,
+    NOT_STORED,
+    StepPictures,
+    TileHistory,
+    drawn_value,
+    fill_interval,
+    on_line,
+    on_spline,
+)
 from simgen.rig import Rig
 
 
@@ -81,12 +90,6 @@ class CudaTileHistory(TileHistory):
             at_us=((self.steps_at_once,), np.float64),
         )
         self._entries, self._table = GrowingArray(np.int32), empty((self.steps_at_once, len(self._counts)), INTERVAL)
-        self._expected: dict[int, int] = {}
-        """The row of the table for each time."""
-
-    def reserve(self, times_us: Sequence[int], tiles: np.ndarray, steepening: np.ndarray) -> np.ndarray:
-        self._expected = {}
-        return super().reserve(times_us, tiles, steepening)
 
     def store(self, pictures: Sequence[tuple[Any, Any]], entries: np.ndarray) -> None:
         sent = self._entries.send(entries.ravel())
@@ -95,23 +98,21 @@ class CudaTileHistory(TileHistory):
                 if picture is not None:
                     store_tiles(picture.size, picture, sent, index * entries.shape[1], drawings)
 
-    def forget_after(self, t_us: int) -> None:
-        self._expected = {}
-        super().forget_after(t_us)
+    def _pictures_kept(self) -> int:
+        return 1
 
-    def expect(self, times_us: Sequence[int]) -> None:
+    def _prepare(self, times_us: Sequence[int]) -> None:
         self._staging.send(
             times_us=self._times_us, steepening=self._steepening, counts=self._counts, at_us=np.array(times_us)
         )
         fill_intervals(len(times_us) * len(self._counts), *self._staging.on_device.values(), self._table)
-        self._expected = {t_us: step for step, t_us in enumerate(times_us)}
 
-    def interpolate(self, t_us: int, luminance: Any, slope: Any, flicker: Any = None) -> None:
-        if t_us not in self._expected:
-            self.expect([t_us])
-        interpolate_tiles(luminance.size, self._table, self._expected[t_us], self.drawings, luminance, slope)
+    def _pictures_at(self, index: int) -> StepPictures:
+        luminance, slope, flicker = self._pictures[0]
+        interpolate_tiles(luminance.size, self._table, index, self.drawings, luminance, slope)
         if flicker is not None:
-            blend_tiles(flicker.size, self._table, self._expected[t_us], self.flickers, flicker)
+            blend_tiles(flicker.size, self._table, index, self.flickers, flicker)
+        return self._pictures[0]
 
     def _allocate(self, shape: tuple[int, ...]) -> DeviceArray:
         return empty(shape, np.float32)

@@ -1,7 +1,7 @@
 """A clip in progress, for any world that the renderer draws: its steps and key frames.
 
 A tile's luminance at a step lies on a spline through the times before and after at which the tile was drawn. So drawing
-runs a little ahead of the steps that ``advance`` returns. On a GPU it prepares a batch of steps at once.
+runs a little ahead of the steps that ``advance`` returns. It prepares a batch of steps at once.
 """
 
 from collections import deque
@@ -63,12 +63,7 @@ class RenderedDrive:
 
     def advance(self, until_us: int, *, key_frame: bool) -> Step:
         if self._now is None:
-            self._history, self._luminance, self._slope = (
-                self.renderer.tile_history(),
-                self._take_buffer(),
-                self._take_buffer(),
-            )
-            self._flicker = self._take_buffer() if self.renderer.flickers else None
+            self._history = self.renderer.tile_history()
         elif until_us <= self._now.t_us:
             raise ValueError(f"cannot advance from {self._now.t_us} us to {until_us} us")
         if self._stop_after(self._now) != (until_us, key_frame):
@@ -77,17 +72,17 @@ class RenderedDrive:
         self._now = now = self._planned.popleft()
         if now.t_us == until_us:
             self._stops.popleft()
-        self._history.interpolate(now.t_us, self._luminance, self._slope, self._flicker)
+        luminance, slope, flicker = self._history.interpolate(now.t_us)
         frame = self._key_frames.pop(now.t_us, None)
         return Step(
             now.t_us,
             self._reported_pose(now.poses),
             now.motion_px,
-            self._luminance,
+            luminance,
             frame,
-            slope=self._slope,
+            slope=slope,
             white_cd_m2=self.renderer.white_cd_m2,
-            flicker=self._flicker,
+            flicker=flicker,
         )
 
     def still(self, t_us: int) -> Step:
@@ -165,8 +160,7 @@ class RenderedDrive:
             pass
         times_us = [step.t_us for step in islice(planned, most) if step.t_us <= end_us]
         drawings = self._take_drawings(len(times_us) - 1)
-        # The scratch space is free, since ``advance`` is about to overwrite it.
-        self.renderer.draw_into(self._history, drawings, self._clip.domain, (self._luminance, self._flicker))
+        self.renderer.draw_into(self._history, drawings, self._clip.domain)
         self._history.expect(times_us)
         for step in planned:
             if step.luminance is not None and not step.tiles.any():

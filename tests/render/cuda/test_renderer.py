@@ -138,10 +138,9 @@ def test_the_spline_through_tiles_is_the_cpus(gpu):
         frame, tiles = rng.random(shape, np.float32), (rng.random(tile_grid(RIG)) < 0.7) | (t_us in (0, 6000))
         on_cpu.add(frame, t_us, tiles, steepening, 1 - frame)
         on_gpu.add(upload(frame), t_us, tiles, steepening, upload(1 - frame))
-    expected, found = np.empty((3, *shape), np.float32), [upload(np.zeros(shape, np.float32)) for _ in range(3)]
+    on_cpu.expect([0, 2000, 3000, 6000])
     for t_us in (0, 2000, 3000, 6000):
-        on_cpu.interpolate(t_us, *expected)
-        on_gpu.interpolate(t_us, *found)
+        expected, found = on_cpu.interpolate(t_us), on_gpu.interpolate(t_us)
         np.testing.assert_allclose(download(found[0]), expected[0], atol=1e-5)
         np.testing.assert_allclose(download(found[1]), expected[1], atol=1e-7)
         np.testing.assert_allclose(download(found[2]), expected[2], atol=1e-6)
@@ -161,7 +160,7 @@ def test_batches_of_steps_are_the_steps_taken_one_at_a_time(gpu, monkeypatch, po
     def steps(most, plain=False):
         monkeypatch.setattr("simgen.compute.cuda.batches.MAX_STEPS", most)
         renderer = corner(rig, "cuda", leaves=20, night=night)
-        if most == 1:  # As on the CPU: draw each picture alone, and then copy its tiles to the history.
+        if most == 1:  # As on the CPU, draw each picture alone, and then copy its tiles to the history.
             renderer.draw_into = partial(Renderer.draw_into, renderer)
         drive = RenderedDrive(clip, renderer, (lambda t_s: replace(poses_of(t_s))) if plain else poses_of)
         return {
@@ -180,7 +179,7 @@ def test_every_kernel_compiles_to_ptx_and_works_on_pixels_in_float32():
         results(renderer := corner(TINY_RIG, "cuda", leaves=1, night=True))
         kept, frame, tiles = renderer.tile_history(), renderer.empty_luminance(), np.ones(tile_grid(TINY_RIG), bool)
         kept.add(frame, 0, tiles, tiles, frame)
-        kept.interpolate(0, frame, frame, frame)
+        kept.interpolate(0)
         renderer.draw(hinged_at(0), "display", frame)
     modules = culling, binning, visibility, shading, tile_history
     kernels = [{name for name, each in vars(module).items() if isinstance(each, GpuKernel)} for module in modules]
