@@ -5,43 +5,25 @@ started with an empty cache of maps, and then again in another region, which has
 """
 
 import argparse
-import json
-import os
-import sys
 import tempfile
 from pathlib import Path
 from statistics import mean
 
-from scripts.benchmarks.measuring import run_command, run_simgen
+from scripts.benchmarks.measuring import ROOT, Stages, clip_stages, run_simgen
 from scripts.benchmarks.reporting import peer_checkout, report_row, report_target, run_benchmark
 from simgen.cli.commands import COMMANDS
 from simgen.files.paths import cache_folder
 
-ROOT = Path(__file__).parents[2]
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
-
-Stages = dict[str, float]
-"""Processor seconds for the imports, the scene, and the drawing up to t = 0; and the peak of memory in MB."""
-
-
-def start_clip(checkout: Path, map_name: str, region: int, cache: Path) -> Stages:
-    path = os.pathsep.join(filter(None, (str(checkout), os.environ.get("PYTHONPATH"))))
-    script = Path(__file__).with_name("first_step.py")
-    environment = {**ONE_THREAD, "PYTHONPATH": path, "SIMGEN_CACHE": str(cache)}
-    usage = run_command(sys.executable, "-P", script, map_name, region, environment=environment)
-    stages = json.loads(usage.output)
-    return stages | {"all": sum(stages.values()), "memory": usage.memory_mb}
-
 
 def time_clips(release: Path, maps: list[str], scratch: Path) -> None:
     for checkout in (ROOT, release):  # Any kernels that are missing are compiled now.
-        start_clip(checkout, maps[0], 0, cache_folder())
+        clip_stages(checkout, maps[0], 0, cache_folder())
     runs: dict[str, list[tuple[Stages, Stages]]] = {"never built": [], "built before": []}
     for map_name in maps:
         (cache := scratch / map_name).mkdir()
         (cache / "kernels").symlink_to(cache_folder() / "kernels")
         for region, pairs in enumerate(runs.values()):
-            pairs.append((start_clip(ROOT, map_name, region, cache), start_clip(release, map_name, region, cache)))
+            pairs.append((clip_stages(ROOT, map_name, region, cache), clip_stages(release, map_name, region, cache)))
     means = {
         case: [{key: mean(run[key] for run in side) for key in side[0]} for side in zip(*pairs, strict=True)]
         for case, pairs in runs.items()

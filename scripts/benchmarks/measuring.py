@@ -3,6 +3,7 @@
 Run one benchmark, with its own options, as ``python -m scripts.benchmarks.benchmark_NAME`` from the repository's root.
 """
 
+import json
 import logging
 import os
 import subprocess
@@ -45,6 +46,11 @@ print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 """
 _MAXRSS_PER_MB = 1e6 if sys.platform == "darwin" else 1e6 / 1024
 
+ROOT = Path(__file__).parents[2]
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
+
+Stages = dict[str, float]
+"""Processor seconds for the imports, the scene, the drawing up to t = 0 and the driving after; and the peak in MB."""
 Frames = list[tuple[np.ndarray, int]]
 """Luminance (H, W), each with its time in microseconds."""
 
@@ -85,6 +91,16 @@ def given_or_made(given: Path | None, maps: str, *changes: str) -> Iterator[Path
             sets = [f"--set={change}" for change in ("regions=1", "preview=false", *changes)]
             run_simgen("run", "--maps", maps, "--out", folder, *sets)
         yield given or Path(folder)
+
+
+def clip_stages(checkout: Path, map_name: str, region: int, cache: Path, until_us: int = 0) -> Stages:
+    """Record a clip of lfe-syn up to ``until_us`` with the release in ``checkout``, in a new process of one thread."""
+    path = os.pathsep.join(filter(None, (str(checkout), os.environ.get("PYTHONPATH"))))
+    script = Path(__file__).with_name("clip_stages.py")
+    environment = {**_ONE_THREAD, "PYTHONPATH": path, "SIMGEN_CACHE": str(cache)}
+    usage = run_command(sys.executable, "-P", script, map_name, region, until_us, environment=environment)
+    stages = json.loads(usage.output)
+    return stages | {"all": sum(stages.values()), "memory": usage.memory_mb}
 
 
 def timed(work: Callable[[], object]) -> tuple[float, float]:

@@ -1,6 +1,6 @@
-"""Record a map's clip as a worker does, up to t = 0, and print the processor time of each stage as JSON.
+"""Record a map's clip as a worker does, up to some time, and print the processor time of each stage as JSON.
 
-``benchmark_startup.py`` runs this as ``python first_step.py MAP REGION``, with any release of simgen on the path.
+``measuring.clip_stages`` runs this as ``python clip_stages.py MAP REGION UNTIL_US``, with any release on the path.
 """
 
 import json
@@ -23,7 +23,7 @@ class _ReachedError(Exception):
     pass
 
 
-def main(map_name: str, region: int) -> None:
+def main(map_name: str, region: int, until_us: int) -> None:
     is_old = simgen.__version__.startswith("0.3.")
     package, name = ("builtin", "BuiltinWorld") if is_old else ("streets", "StreetWorld")
     world = getattr(import_module(f"simgen.worlds.{package}.world"), name)()
@@ -37,9 +37,11 @@ def main(map_name: str, region: int) -> None:
         with open_world(*arguments, **options) as drive:
             ends_s["scene"], advance = time.process_time(), drive.advance
 
-            def advance_timed(until_us: int, *, key_frame: bool) -> Any:
-                if (step := advance(until_us, key_frame=key_frame)).t_us >= 0:
-                    ends_s["drawing"] = time.process_time()
+            def advance_timed(stop_us: int, *, key_frame: bool) -> Any:
+                if (step := advance(stop_us, key_frame=key_frame)).t_us >= 0:
+                    ends_s.setdefault("drawing", time.process_time())
+                if step.t_us >= until_us:
+                    ends_s["driving"] = time.process_time()
                     raise _ReachedError
                 return step
 
@@ -59,4 +61,4 @@ def main(map_name: str, region: int) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]))
+    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))
