@@ -32,8 +32,8 @@ from simgen.render.shading.shadows import (
     shadow_texel_place,
 )
 
-BATCH = 128
-"""The most points that are shaded at once. All that is kept of them fits into a core's first-level cache."""
+BATCH = 256
+"""The most points that are shaded at once. More would spread over more mip levels, and overflow the cache."""
 ROW = BATCH + WIDTH
 """The length of an array with a value for each of them. A vector may be read or written from the last one on."""
 _TAPS = 2 * BATCH // WIDTH + 1
