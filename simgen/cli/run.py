@@ -54,7 +54,8 @@ def run(
         list[str] | None, Option(metavar="train,val,test", help="Make only the maps in these splits. [default: all]")
     ] = None,
     workers: Annotated[
-        int | None, Option(metavar="N", help="Make this many clips at once. [default: one a core, GPU or server]")
+        int | None,
+        Option(metavar="N", help="Make this many clips at once. [default: one a core or server; up to 4 a GPU]"),
     ] = None,
     device: OnDevice = "cpu",
     carla: Servers = None,

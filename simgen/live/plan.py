@@ -73,7 +73,8 @@ class Producers:
     def start(self, pool: SlotPool, settings: Settings, maps: Sequence[MapInfo]) -> Sequence[Slot]:
         slots = pool.start(SlotRequirements(settings, maps, Path(), _ENDLESS, self.count))
         if not self.on_cores:
-            return slots
+            # By default a GPU has one producer, since the trainer may need the rest of its memory.
+            return slots[: self.count or len({slot.name for slot in slots})]
         for slot in slots:
             slot.threads = 1  # The other cores are the trainer's.
         return slots[: self.count or max(machine.cores() // (2 * self.shared_by), 1)]

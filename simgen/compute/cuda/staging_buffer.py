@@ -30,14 +30,14 @@ class StagingBuffer:
             for memory in (self._host, self._device)
         )
 
-    def send(self, **arrays: np.ndarray) -> None:
+    def send(self, **arrays: np.ndarray | list[np.ndarray]) -> None:
         """Overwrite the first rows of each named array, and upload the buffer as far as the last of those reaches.
 
-        An earlier array that is never named goes up as zeros, which suits counters.
+        A list of arrays is joined. An earlier array that is never named goes up as zeros, which suits counters.
         """
         end = 0
         for name, values in arrays.items():
-            rows = self._on_host[name][: len(values)]
-            rows[...] = values
+            pieces = values if isinstance(values, list) else [values]
+            rows = np.concatenate(pieces, out=self._on_host[name][: sum(map(len, pieces))])
             end = max(end, self._starts[name] + rows.nbytes)
         runtime.write(self._device, self._host[:end])

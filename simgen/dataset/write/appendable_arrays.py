@@ -27,6 +27,8 @@ _CHUNK_ROWS = 1 << 14
 _BLOCK_BYTES = 1 << 17
 """Blosc's block size, which holds a whole chunk of times. Its default is smaller, and costs both time and space."""
 _CHECKSUM_BYTES = 4
+_SHORT_COPY_BYTES = 1 << 17
+"""Shorter copies keep the GIL. NumPy would release it, and getting it back takes longer than they do."""
 
 
 @dataclass(frozen=True)
@@ -113,12 +115,14 @@ class AppendableTable:
             written.result()
 
     def _fill(self, columns: Sequence[np.ndarray]) -> None:
-        """Copy as bytes, since NumPy would release the GIL for each copy, and getting it back takes longer."""
         if not (rows := len(columns[0])):
             return
         for buffer, column in zip(self._buffers, columns, strict=True):
             place = buffer[self._filled : self._filled + rows]
-            place.data.cast("B")[:] = np.ascontiguousarray(column, buffer.dtype).data.cast("B")
+            if place.nbytes > _SHORT_COPY_BYTES:
+                place[...] = column
+            else:
+                place.data.cast("B")[:] = np.ascontiguousarray(column, buffer.dtype).data.cast("B")
         self._filled += rows
 
     def _flush(self) -> Future[None]:

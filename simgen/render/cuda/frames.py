@@ -81,7 +81,7 @@ class FrameUploader:
             world_from_rig=np.array([each.world_from_rig for each in times]),
             slots=slots,
             drawn=np.array([frames, tiles, entries[frames, tiles]]).T,
-            poses=np.concatenate([each.joints if is_hinged else each.world_from_all.ravel() for each in given]),
+            poses=[each.joints if is_hinged else each.world_from_all.ravel() for each in given],
             **({"switches": switches} if switches.size else {}),
         )
         sent, poses = self._sent, self._hinged_poses if is_hinged else self._sent_poses

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from simgen.compute.cuda.arrays import HEADROOM, GrowingArray, clear
-from simgen.compute.cuda.batches import PASS_PIXELS
 from simgen.compute.cuda.runtime import DeviceArray, download, empty, pinned, upload, write
+from simgen.compute.gpu_batches import PASS_PIXELS
 from simgen.luminance import Domain
 from simgen.render.cuda.binning import fill_bins, gather_entries, order_bins, project, reserve_lists
 from simgen.render.cuda.frames import MAX_FRAMES, FrameUploader

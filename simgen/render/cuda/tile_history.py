@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from simgen.compute.cuda.arrays import GrowingArray
-from simgen.compute.cuda.batches import steps_in_batch
 from simgen.compute.cuda.device_functions import device_override, single_precision
 from simgen.compute.cuda.runtime import DeviceArray, GpuKernel, empty
 from simgen.compute.cuda.staging_buffer import StagingBuffer
+from simgen.compute.gpu_batches import steps_in_batch
 from simgen.compute.jit import subkernel
 from simgen.render.raster.tiles import TILE_PX
 from simgen.render.tile_history import (

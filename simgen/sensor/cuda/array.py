@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simgen.compute.cuda import runtime
-from simgen.compute.cuda.batches import LONGEST_BATCH_US, steps_in_batch
 from simgen.compute.cuda.runtime import DeviceArray
+from simgen.compute.gpu_batches import LONGEST_BATCH_US, steps_in_batch
 from simgen.errors import InputError
 from simgen.events import Events
 from simgen.luminance import Domain

@@ -1,9 +1,11 @@
-"""Choose the GPUs of a run, and give each one worker with a share of the cores."""
+"""Choose the GPUs of a run, and give each a few workers with a share of the cores."""
 
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
 
+from simgen import machine
+from simgen.compute.gpu_batches import worker_memory_bytes
 from simgen.compute.gpu_listing import SIMULATOR, VISIBLE_DEVICES, Gpu, visible_gpus
 from simgen.errors import InputError
 from simgen.extras import require_extra
@@ -18,8 +20,12 @@ from simgen.scenario.loading import DEFAULT_SCENARIO, load_scenario
 from simgen.slots.gpu.slot import MEMORY_FACTOR, GpuSlot, RayGpuSlot, SelfCheckError
 from simgen.worlds.interface import World
 
+MAX_CLIPS_PER_GPU = 4
+"""A GPU is idle while a worker plans, makes key frames or hands over events, so other workers take turns with it."""
+_CORES_PER_CLIP = 2
+"""One drives the GPU, and spins while it waits for it. The other compresses."""
 _MAX_THREADS = 8
-"""For one GPU. They compress its events, which at real time takes about five."""
+"""For one worker. They compress its events, which at real time takes about two cores."""
 _EVERY_LABEL = {"regions": 1, "frames.labels": ["depth", "semantic", "instance", "flow"]}
 _TINY_RIG = {"rig.rows": 1, "rig.cols": 2, "rig.width": 16, "rig.height": 12}
 
@@ -32,20 +38,29 @@ class GpuPool(SlotPool):
         self._gpus = gpus
 
     def start(self, requirements: SlotRequirements) -> list[GpuSlot]:
-        gpus = self._gpus[: requirements.workers][: max(requirements.jobs, 1)]
-        workers, threads = _workers_and_threads(requirements, None, [len(gpus)])
-        return [GpuSlot(gpu, threads) for gpu in gpus[:workers]]
+        rig, cores = requirements.settings.rig, machine.cores() // len(self._gpus)
+        need_bytes = worker_memory_bytes(rig.rows * rig.cols * rig.height * rig.width)
+        # Every GPU gets its first worker before any gets a second.
+        turns = [
+            gpu
+            for clips in range(1, MAX_CLIPS_PER_GPU + 1)
+            for gpu in self._gpus
+            if clips == 1 or (clips * need_bytes <= gpu.shared_bytes and clips * _CORES_PER_CLIP <= cores)
+        ][: requirements.workers][: max(requirements.jobs, 1)]
+        workers, threads = _workers_and_threads(requirements, None, [len(turns)])
+        return [GpuSlot(gpu, threads) for gpu in turns[:workers]]
 
     def describe(self, slots: Sequence[Slot]) -> PoolSummary:
         notes = []
         if self._gpus[0].name == SIMULATOR:
             notes.append("NUMBA_ENABLE_CUDASIM is set, so no GPU is used, and this is far slower than --device cpu.")
-        names = ", ".join(slot.name for slot in slots)
+        names = ", ".join(slot.name for slot in _one_for_each_gpu(slots))
         return PoolSummary(f"{self.world.name} on cuda: {names}", _workers_text(slots), notes)
 
     def check(self, slots: Sequence[Slot], job: Job, *, quiet: bool) -> None:
         if not quiet:
             warn("Checking each GPU against the CPU. The first time, this compiles the kernels of both.")
+        slots = _one_for_each_gpu(slots)
         try:
             super().check(slots, job, quiet=quiet)
         except SelfCheckError as error:
@@ -105,20 +120,24 @@ def choose_gpus(numbers: Sequence[int] = ()) -> list[Gpu]:
 
 
 def _workers_and_threads(
-    requirements: SlotRequirements, cluster: Cluster | None, gpu_counts: Sequence[int]
+    requirements: SlotRequirements, cluster: Cluster | None, wanted: Sequence[int]
 ) -> tuple[int, int]:
-    """Give each node's GPUs a worker each, as far as memory allows, and then as many threads as cost no worker."""
+    """Give each node so many workers, as far as memory allows, and then as many threads as cost no worker."""
     if requirements.settings.events and requirements.settings.sensor.model == "v2e-upstream":
         raise InputError("sensor.model v2e-upstream runs only with --device cpu; v2e is its model for both")
     capacity = Capacity(requirements, cluster, MEMORY_FACTOR)
-    nodes = list(zip(capacity.nodes, gpu_counts, strict=True))
+    nodes = list(zip(capacity.nodes, wanted, strict=True))
 
     def workers(threads: int) -> int:
-        return sum(min(gpus, capacity.in_memory(node, threads)) for node, gpus in nodes)
+        return sum(min(count, capacity.in_memory(node, threads)) for node, count in nodes)
 
-    most_threads = min(_MAX_THREADS, *(node.cores // gpus for node, gpus in nodes))
+    most_threads = min(_MAX_THREADS, *(node.cores // count for node, count in nodes))
     return workers(1), next((threads for threads in range(most_threads, 1, -1) if workers(threads) == workers(1)), 1)
 
 
+def _one_for_each_gpu(slots: Sequence[Slot]) -> list[Slot]:
+    return list({slot.name: slot for slot in slots}.values())
+
+
 def _workers_text(slots: Sequence[Slot]) -> str:
-    return f"{counted(len(slots), 'worker')} of one GPU and {counted(slots[0].threads, 'thread')}"
+    return f"{counted(len(slots), 'worker')} of {counted(slots[0].threads, 'thread')}"

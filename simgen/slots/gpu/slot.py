@@ -1,4 +1,4 @@
-"""Slots whose worker has a GPU to itself. A GPU passes the self-check before its first job, and after a failed one."""
+"""Slots whose worker sees one GPU. A GPU passes the self-check before its first job, and after a failed one."""
 
 import pickle
 import socket
@@ -38,7 +38,7 @@ class SelfCheckError(StopRunError):
 
 
 class GpuSlot(WorkerSlot):
-    """A GPU of this machine."""
+    """A GPU of this machine, which other slots may share."""
 
     kind = "GPU"
     _checked_job: Job
@@ -119,7 +119,8 @@ def _run_on_gpu(call: WorkerCall, selector: str) -> Reports:
         if _OUT_OF_MEMORY not in str(error):
             raise
         raise SimgenError(
-            "the GPU ran out of memory; end other programs on it, or reduce rig.rows, rig.cols, rig.width or rig.height"
+            "the GPU ran out of memory; end other programs on it, give fewer --workers, or reduce rig.rows, rig.cols, "
+            "rig.width or rig.height"
         ) from None
 
 

@@ -1,10 +1,12 @@
 """The bodies of a clip's vehicles and people, and how their wheels and limbs move."""
 
+import math
 from collections.abc import Container, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from simgen.compute.jit import kernel
 from simgen.render.hinges import HINGE
 from simgen.render.scene import Body, ShadowBox
 from simgen.worlds.modelling.articulated import BodyPart, Model
@@ -39,9 +41,11 @@ class ActorBodies:
         self.bodies = [_body(actor, part, actor != carrier) for actor, part in parts]
         self._actor = np.array([actor for actor, _ in parts], int)
         self.hinges = np.array([(actor, part.pivot_m) for actor, part in parts], HINGE)
-        self._swing_rad = np.array([part.swing_rad for _, part in parts])
-        self._gait_rad_per_m = np.array([2 * np.pi / model.stride_m for model in models])
-        self._roll_rad_per_m = np.array([1 / part.wheel_radius_m if part.wheel_radius_m else 0 for _, part in parts])
+        rates = [
+            (part.swing_rad, 2 * np.pi / models[actor].stride_m, 1 / part.wheel_radius_m if part.wheel_radius_m else 0)
+            for actor, part in parts
+        ]
+        self._rates = np.array(rates, float).reshape(-1, 3)
 
     def first_bodies(self) -> dict[int, int]:
         """Return the index in ``bodies`` of each actor's trunk or body, by the actor's number."""
@@ -54,8 +58,27 @@ class ActorBodies:
 
     def joints(self, states: TrafficStates) -> np.ndarray:
         """Return the ``joints`` of ``HingedPoses`` at each time, with the actors as parents."""
-        # Limbs swing and wheels roll with the distance covered, and limbs come to rest when a person stops.
-        swings = np.tanh(1.5 / WALKING_SPEED_M_S * states.speed_m_s) * np.sin(states.travelled_m * self._gait_rad_per_m)
-        angles_rad = swings.take(self._actor, axis=1) * self._swing_rad
-        angles_rad += states.travelled_m.take(self._actor, axis=1) * self._roll_rad_per_m
-        return np.concatenate([angles_rad, states.coordinates.reshape(len(angles_rad), -1)], axis=1)
+        times, bodies = len(states.coordinates), len(self._actor)
+        joints = np.empty((times, bodies + states.coordinates[0].size))
+        joints[:, bodies:] = states.coordinates.reshape(times, -1)
+        _fill_angles(self._actor, self._rates, np.ascontiguousarray(states.travelled_m), states.speed_m_s, joints)
+        return joints
+
+
+@kernel
+def _fill_angles(
+    actors: np.ndarray, rates: np.ndarray, travelled_m: np.ndarray, speed_m_s: np.ndarray, angles_rad: np.ndarray
+) -> None:
+    """Limbs swing and wheels roll with the distance covered, and limbs come to rest when a person stops.
+
+    ``rates`` (B, 3) has each body's widest swing, and the radians a metre of its gait and of its roll.
+    """
+    for time in range(len(angles_rad)):
+        walker, swing = -1, 0.0
+        for body in range(len(actors)):
+            actor = actors[body]
+            covered_m = travelled_m[time, actor]
+            if rates[body, 0] and actor != walker:
+                share = math.tanh(1.5 * speed_m_s[time, actor] / WALKING_SPEED_M_S)
+                walker, swing = actor, share * math.sin(covered_m * rates[body, 1])
+            angles_rad[time, body] = rates[body, 0] * swing + covered_m * rates[body, 2]

@@ -158,7 +158,7 @@ def test_batches_of_steps_are_the_steps_taken_one_at_a_time(gpu, monkeypatch, po
     clip = Clip("c", "m", "train", 0, 0, 1, rig, 0.1, 0.1, sampling=Sampling(max_motion_px=0.07))
 
     def steps(most, plain=False):
-        monkeypatch.setattr("simgen.compute.cuda.batches.MAX_STEPS", most)
+        monkeypatch.setattr("simgen.compute.gpu_batches.MAX_STEPS", most)
         renderer = corner(rig, "cuda", leaves=20, night=night)
         if most == 1:  # As on the CPU, draw each picture alone, and then copy its tiles to the history.
             renderer.draw_into = partial(Renderer.draw_into, renderer)

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 pytest.importorskip("numba_cuda")
 
 
-from simgen.compute.cuda import batches, runtime
+from simgen.compute import gpu_batches
+from simgen.compute.cuda import runtime
 from simgen.errors import InputError
 from simgen.scenario.sensor import SensorSettings
 from simgen.sensor import make_sensor
@@ -100,7 +101,7 @@ def test_buffers_grow_for_a_flash_and_ties_keep_their_order(backend):
 def test_events_do_not_depend_on_the_batches(backend, monkeypatch, model):
     frames, times_us, runs = random_frames(0, 8, SHAPE), np.arange(8) * 900, []
     for steps in (1, 3, 32):
-        monkeypatch.setattr(batches, "MAX_STEPS", steps)
+        monkeypatch.setattr(gpu_batches, "MAX_STEPS", steps)
         with backend():
             # The pool of pinned memory runs out, since every batch's events are kept.
             sensors = both(model, 6, pinned=True)[1]

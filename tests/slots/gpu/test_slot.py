@@ -21,7 +21,7 @@ from simgen.runner.slot import JobProgress
 from simgen.runner.workers.process import Finished
 from simgen.runner.workers.ray_cluster import Cluster
 from simgen.slots.gpu.pool import RayGpuPool
-from simgen.slots.gpu.slot import MEMORY_FACTOR, SelfCheckError
+from simgen.slots.gpu.slot import MEMORY_FACTOR, GpuSlot, SelfCheckError
 from simgen.slots.options import open_pool
 from simgen.streaming.memory import working_memory_bytes
 from tests.runner.support.command_runs import sets
@@ -59,7 +59,7 @@ class GpuWorld(FakeWorld):
 
 @pytest.fixture
 def world(tmp_path, monkeypatch):
-    monkeypatch.setattr(gpu_listing, "run_in_subprocess", lambda *_, **__: (NAMES, ""))
+    monkeypatch.setattr(gpu_listing, "run_in_subprocess", lambda *_, **__: ([(name, 0) for name in NAMES], ""))
     monkeypatch.setitem(extras._MODULES, "cuda", ("numpy",))
     monkeypatch.setattr(machine, "memory_bytes", lambda: 64e9)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4, 7,GPU-abc")
@@ -76,7 +76,7 @@ def run(command, out):
 def test_each_chosen_gpu_is_checked_and_then_has_one_worker_that_sees_it_alone(run, world, out, forked):
     status, printed, _ = run("--gpus=2,1", "--workers=9", regions=2)
     assert status == 0 and printed.startswith("world:    fake on cuda: GPU 2 (Old), GPU 1 (Small)\n")
-    assert "on 2 workers of one GPU" in printed
+    assert "on 2 workers of" in printed
     assert {path.stem for path in world.notes.iterdir()} == {"7", "GPU-abc"}
     made = {clip: f"card {gpu}" for gpu in ("7", "GPU-abc") for clip in world.opened(gpu)[1:]}
     shards = {shard.attributes["clip"]: shard.attributes for shard in simgen.open_dataset(out)}
@@ -179,6 +179,24 @@ def test_workers_follow_the_gpus_and_memory_and_share_the_cores(
     with open_pool(world, device="cuda") as pool:
         plan = plan_run(scenario, pool, out, workers=asked)
     assert (len(plan.slots), plan.slots[0].threads) == expected
+
+
+@pytest.mark.parametrize(
+    ("cores", "asked", "expected"),
+    [(64, None, [0, 1, 2, 0, 1, 0, 0]), (64, 4, [0, 1, 2, 0]), (12, None, [0, 1, 2, 0, 1]), (6, None, [0, 1, 2])],
+)
+def test_clips_share_a_gpu_as_far_as_its_memory_and_the_cores_allow(
+    tiny, world, out, monkeypatch, cores, asked, expected
+):
+    scenario, cards = tiny({"regions": 9}), list(zip(NAMES, [80e9, 8e9, 0], strict=True))
+    monkeypatch.setattr(gpu_listing, "run_in_subprocess", lambda *_, **__: (cards, ""))
+    monkeypatch.setattr(machine, "cores", lambda: cores)
+    checked = []
+    monkeypatch.setattr(GpuSlot, "check", lambda slot, *_: checked.append(slot.gpu.number))
+    with open_pool(world, device="cuda") as pool:
+        plan = plan_run(scenario, pool, out, workers=asked)
+        pool.check(plan.slots, plan.jobs[0], quiet=True)
+    assert [slot.gpu.number for slot in plan.slots] == expected and sorted(checked) == [0, 1, 2]
 
 
 def ray_with(*resources):

@@ -1,4 +1,4 @@
-"""How much work a GPU is given at once, and the memory that this takes. Importing this module does not load CUDA."""
+"""How much work a GPU is given at once, and the memory that this takes."""
 
 MAX_STEPS = 32
 """The most steps in a batch. The host's work for a batch hardly depends on their number."""
