@@ -37,7 +37,10 @@ class StagingBuffer:
         """
         end = 0
         for name, values in arrays.items():
-            pieces = values if isinstance(values, list) else [values]
-            rows = np.concatenate(pieces, out=self._on_host[name][: sum(map(len, pieces))])
+            if isinstance(values, list):
+                rows = np.concatenate(values, out=self._on_host[name][: sum(map(len, values))])
+            else:
+                rows = self._on_host[name][: len(values)]
+                rows[...] = values
             end = max(end, self._starts[name] + rows.nbytes)
         runtime.write(self._device, self._host[:end])

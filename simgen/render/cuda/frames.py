@@ -8,7 +8,7 @@ import numpy as np
 from simgen.compute.cuda.runtime import empty, upload
 from simgen.compute.cuda.staging_buffer import StagingBuffer
 from simgen.render.cuda.culling import find_seen, order_seen, pose_bodies, pose_hinged
-from simgen.render.cuda.tables import FIRST_MOTION, NOT_DRAWN, SEEN_KINDS, Frames
+from simgen.render.cuda.tables import FIRST_MOTION, HISTORY_ENTRY, NOT_DRAWN, SEEN_KINDS, Frames
 from simgen.render.raster.records import BODY, CAST_SHADOW, GLARE, SPOTLIGHT, SceneBuffers
 from simgen.render.scene import ScenePoses
 
@@ -38,6 +38,7 @@ class FrameUploader:
         )
         self._sent = sent = self._staging.on_device
         self.counters, self.slots, self.drawn = sent["counters"], sent["slots"], sent["drawn"]
+        self._frames_and_tiles = np.argwhere(np.ones((MAX_FRAMES, tiles, 1))).astype(np.int32, order="C")
         self._sent_poses = sent["poses"].reshape(poses_shape)
         self._hinged_poses = upload(np.broadcast_to(np.eye(4), poses_shape))
         self._hinges: tuple[Any, Any] = None, None
@@ -73,14 +74,14 @@ class FrameUploader:
         which its motion is measured.
         """
         count, is_hinged, given = len(entries), self.are_hinged(times), list[Any](times)
-        frames, tiles = np.nonzero(entries != NOT_DRAWN)
-        slots = np.full(entries.shape, NOT_DRAWN, np.int32)
-        slots[frames, tiles] = np.arange(len(tiles))
+        places = np.flatnonzero(entries != NOT_DRAWN)
+        slots, drawn = np.full(entries.size, NOT_DRAWN, np.int32), self._frames_and_tiles.take(places, axis=0)
+        slots[places], drawn[:, HISTORY_ENTRY] = np.arange(len(places)), entries.take(places)
         self._staging.send(
             present=np.array([1 + (self._body_count if each.present is None else each.present) for each in times]),
             world_from_rig=np.array([each.world_from_rig for each in times]),
-            slots=slots,
-            drawn=np.array([frames, tiles, entries[frames, tiles]]).T,
+            slots=slots.reshape(entries.shape),
+            drawn=drawn,
             poses=[each.joints if is_hinged else each.world_from_all.ravel() for each in given],
             **({"switches": switches} if switches.size else {}),
         )
@@ -95,4 +96,4 @@ class FrameUploader:
         )
         find_seen(things, self._scene, self.frames, sent["present"], self._keys)
         order_seen(things, self._keys, self.frames.seen_counts, self.frames.seen)
-        return len(tiles)
+        return len(places)

@@ -104,6 +104,7 @@ class StepPlanner:
         self._shortest_us = math.ceil(1e6 / clip.sampling.max_rate_hz)
         self._rng = stream(clip.seed, clip.map, clip.region, "tiles")
         self._lights = LightMotion(renderer.buffers)
+        self._expected_poses: tuple[list[int], list[ScenePoses]] = [], []
         self._is_free = clip.motion is not None
         self._steepening = FREE_RIG_STEEPENING if self._is_free else (DRAWN_STEEPENING, SKIPPING_STEEPENING)
 
@@ -121,7 +122,7 @@ class StepPlanner:
         while True:
             step_px = self._limit_px * self._rng.uniform(*STEP_MOTION)
             t_us, steps = self._choose_span(first.t_us, until_us, self._pace(px_per_us) / step_px)
-            last, tiles_px = self._draw_whole(first, t_us, with_rgb and t_us == until_us)
+            last, tiles_px = self._draw_whole(first, t_us, with_rgb and t_us == until_us, steps)
             if self._clip.sampling.rate_hz:
                 return [last]
             span_us, left_us, needed = t_us - first.t_us, until_us - first.t_us, last.motion_px / self._limit_px
@@ -167,10 +168,15 @@ class StepPlanner:
         steps = min(max(int(self._rng.integers(*SPAN_US)) * steps_left // left_us, 1), steps_left)
         return now_us + left_us * steps // steps_left, steps
 
-    def _draw_whole(self, first: PlannedStep | None, t_us: int, with_rgb: bool) -> tuple[PlannedStep, np.ndarray]:
+    def _draw_whole(
+        self, first: PlannedStep | None, t_us: int, with_rgb: bool, steps: int = 1
+    ) -> tuple[PlannedStep, np.ndarray]:
         """Draw the end of a span. Returns its step, and how many pixels each tile moves within the span."""
         renderer, luminance = self._renderer, self._take_buffer()
-        poses, later = poses_at_times(self._poses_at, [t_us, t_us + INSTANT_US])
+        # A span mostly keeps the number of ``steps`` that was expected, so one call gives all its poses.
+        inner_us = _step_times_us(first.t_us, t_us, steps)[1:-1] if first else []
+        *inner, poses, later = poses_at_times(self._poses_at, [*inner_us, t_us, t_us + INSTANT_US])
+        self._expected_poses = inner_us, inner
         rgb = renderer.empty_rgb() if with_rgb else None
         flicker = self._take_buffer() if renderer.flickers else None
         motion_to = first.poses if first else poses, later
@@ -211,13 +217,14 @@ class StepPlanner:
     def _steps(self, first: PlannedStep, last: PlannedStep, tiles: np.ndarray) -> list[PlannedStep]:
         """Equal steps: one for each row of ``tiles``, and then ``last``."""
         span_us, count = last.t_us - first.t_us, len(tiles) + 1
-        times_us = first.t_us + span_us * np.arange(count + 1) // count
-        motions_px = (last.motion_px * np.diff(times_us) / span_us).tolist()
+        times_us = _step_times_us(first.t_us, last.t_us, count)
+        motions_px = [last.motion_px * (to_us - from_us) / span_us for from_us, to_us in pairwise(times_us)]
         steepening = np.where(tiles.all(axis=0), *self._steepening)
-        inner_us = times_us[1:-1].tolist()
+        inner_us, (expected_us, expected) = times_us[1:-1], self._expected_poses
+        poses = expected if inner_us == expected_us else poses_at_times(self._poses_at, inner_us)
         between = [
             PlannedStep(*fields, last.px_per_us, steepening)
-            for fields in zip(inner_us, poses_at_times(self._poses_at, inner_us), motions_px, tiles, strict=False)
+            for fields in zip(inner_us, poses, motions_px, tiles, strict=False)
         ]
         return [*between, replace(last, motion_px=motions_px[-1], steepening=steepening)]
 
@@ -245,6 +252,10 @@ class StepPlanner:
                     before.tiles = before.tiles | tiles
             followed.append(step)
         return followed
+
+
+def _step_times_us(from_us: int, to_us: int, steps: int) -> list[int]:
+    return [from_us + (to_us - from_us) * step // steps for step in range(steps + 1)]
 
 
 def _of_fast_tiles(values: np.ndarray) -> np.floating:
