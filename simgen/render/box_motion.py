@@ -12,7 +12,7 @@ import numpy as np
 from simgen.compute.jit import subkernel
 from simgen.render.raster.records import CAMERA
 from simgen.render.raster.tiles import TILE_PX
-from simgen.render.raster.vectors import Vector, column, dot, subtract
+from simgen.render.raster.vectors import Vector, column, dot, subtract, transformed
 from simgen.render.scene import ScenePoses
 from simgen.rig import Rig
 
@@ -48,6 +48,16 @@ def store_in_rig(world_from_rig: np.ndarray, point_m: Vector, out_m: np.ndarray)
     relative_m = subtract(point_m, column(world_from_rig, 3))
     for axis in range(3):
         out_m[axis] = dot(relative_m, column(world_from_rig, axis))
+
+
+@subkernel
+def is_behind(times: Times, body: int, centre_m: Vector, radius_m: float) -> bool:
+    """Whether a sphere on a body is behind the cameras at both times. This quickly rules out half of a town."""
+    for world_from_rig, poses in times:
+        relative_m = subtract(transformed(poses[body], centre_m), column(world_from_rig, 3))
+        if dot(relative_m, column(world_from_rig, 2)) >= -radius_m:
+            return False
+    return True
 
 
 @subkernel

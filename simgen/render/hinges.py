@@ -41,7 +41,7 @@ class HingedPoses(ScenePoses):
         return poses
 
     @cached_property
-    def world_from_body(self) -> np.ndarray:  # type: ignore[override]
+    def world_from_body(self) -> np.ndarray:
         return hinged_poses(self.hinges, self.joints)
 
 

@@ -11,6 +11,7 @@ from simgen.render.box_motion import (
     camera_of_grid,
     corner_motion_px,
     corner_of,
+    is_behind,
     raise_tiles,
     raise_to_motion,
     store_in_rig,
@@ -146,6 +147,10 @@ def _raise_to_lights(
         if counts and is_disc and not (is_switching and has_streaks):
             beam = row(beams, index)
             counts = _faces_rig(box, beam, times[1]) or (not is_switching and _faces_rig(box, beam, times[0]))
+        if counts and not is_disc:
+            x_m, y_m, z_m = row(box.arms_m, 0), row(box.arms_m, 1), row(box.arms_m, 2)
+            radius_m = math.sqrt(dot(x_m, x_m) + dot(y_m, y_m) + dot(z_m, z_m))
+            counts = not is_behind(times, box.body, vector(box.centre_m), radius_m)
         if not counts:
             continue
         _place(box, times, ends_m)

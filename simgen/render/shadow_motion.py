@@ -5,10 +5,18 @@ import math
 import numpy as np
 
 from simgen.compute.jit import kernel
-from simgen.render.box_motion import Times, camera_of_grid, corner_of, raise_to_motion, store_in_rig, times_of
+from simgen.render.box_motion import (
+    Times,
+    camera_of_grid,
+    corner_of,
+    is_behind,
+    raise_to_motion,
+    store_in_rig,
+    times_of,
+)
 from simgen.render.raster.records import SceneBuffers
 from simgen.render.raster.tiles import tile_grid
-from simgen.render.raster.vectors import add_scaled, column, dot, rotated, subtract, transformed, vector
+from simgen.render.raster.vectors import add_scaled, dot, rotated, transformed, vector
 from simgen.render.scene import ScenePoses
 from simgen.rig import Rig
 
@@ -51,13 +59,9 @@ def _raise_to_shadows(
         x_m, y_m, z_m = vector(box.half_m)
         radius_m = (x_m + y_m + z_m - max(x_m, y_m, z_m)) / 2 if in_room else 0.0
         half_m = add_scaled((x_m, y_m, z_m), (radius_m, radius_m, radius_m), SOFT_REACH)
-        # Most boxes are so far behind the cameras that no corner's shadow can reach the picture.
-        reach_m, ahead_m = math.sqrt(dot(half_m, half_m)), -math.inf
+        reach_m = math.sqrt(dot(half_m, half_m))
         reach_m += 0.0 if in_room else (reach_m + abs(box.above_ground_m)) / abs(sun[2])
-        for world_from_rig, poses in times:
-            centre_m = subtract(transformed(poses[box.body], vector(box.centre_m)), column(world_from_rig, 3))
-            ahead_m = max(ahead_m, dot(centre_m, column(world_from_rig, 2)))
-        if ahead_m < -reach_m:
+        if is_behind(times, box.body, vector(box.centre_m), reach_m):
             continue
         for end in range(2):
             world_from_rig, pose = times[end][0], times[end][1][box.body]

@@ -85,7 +85,7 @@ def _fill(first: np.ndarray, last: np.ndarray, moment: Moment, out: np.ndarray) 
         store(out, out.shape[1] + i, slope)
 
 
-def moments_between(mains: Mains | None, from_us: int, to_us: int) -> list[tuple[int, float, float, float, float]]:
+def moments_between(mains: Mains | None, from_us: int, to_us: int) -> list[tuple[Any, ...]]:
     """Return the time and the numbers of the ``Moment`` at each knot within a step, and then at its end."""
     step_us = to_us - from_us
     if mains is None:

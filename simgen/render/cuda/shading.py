@@ -73,7 +73,7 @@ def _decal_share(setup: Any, keys: DeviceArray, place: int, x: float, y: float) 
     for side in range(setup.sides):
         x0, x1 = setup.outline[0, side], setup.outline[0, side + 1]
         y0, y1 = setup.outline[1, side], setup.outline[1, side + 1]
-        height, low, high = within_row(x0, y0, y1, edge_slope(x0, y0, x1, y1), y)  # type: ignore[arg-type]
+        height, low, high = within_row(x0, y0, y1, edge_slope(x0, y0, x1, y1), y)
         if abs(height) > 0:
             area += height * mean_saturated(low - x, high - x)
             left, right = min(low, left), max(high, right)

@@ -64,17 +64,18 @@ def fill_intervals(
 @GpuKernel
 @single_precision
 def interpolate_tiles(
-    thread: int, table: DeviceArray, step: int, drawings: DeviceArray, luminance: DeviceArray, slope: DeviceArray
+    thread: int,
+    table: DeviceArray,
+    step: int,
+    kept: tuple[DeviceArray, ...],
+    with_flicker: bool,
+    out: tuple[DeviceArray, ...],
 ) -> None:
-    (row, col, y, x), view, tile, at = _locate(thread, luminance)
-    luminance[row, col, y, x], slope[row, col, y, x] = on_spline(drawings[view, tile], table[step, tile], at)
-
-
-@GpuKernel
-@single_precision
-def blend_tiles(thread: int, table: DeviceArray, step: int, drawings: DeviceArray, flicker: DeviceArray) -> None:
-    (row, col, y, x), view, tile, at = _locate(thread, flicker)
-    flicker[row, col, y, x] = on_line(drawings[view, tile], table[step, tile], at)
+    """Fill a pixel of the luminance, slope and flicker in ``out``, from the drawings and flickers that are ``kept``."""
+    (row, col, y, x), view, tile, at = _locate(thread, out[0])
+    out[0][row, col, y, x], out[1][row, col, y, x] = on_spline(kept[0][view, tile], table[step, tile], at)
+    if with_flicker:
+        out[2][row, col, y, x] = on_line(kept[1][view, tile], table[step, tile], at)
 
 
 class CudaTileHistory(TileHistory):
@@ -109,9 +110,11 @@ class CudaTileHistory(TileHistory):
 
     def _pictures_at(self, index: int) -> StepPictures:
         luminance, slope, flicker = self._pictures[0]
-        interpolate_tiles(luminance.size, self._table, index, self.drawings, luminance, slope)
-        if flicker is not None:
-            blend_tiles(flicker.size, self._table, index, self.flickers, flicker)
+        # A launch cannot pass None, so other arrays stand in for flicker.
+        with_flicker = flicker is not None
+        kept = self.drawings, self.flickers if with_flicker else self.drawings
+        out = luminance, slope, flicker if with_flicker else slope
+        interpolate_tiles(luminance.size, self._table, index, kept, with_flicker, out)
         return self._pictures[0]
 
     def _allocate(self, shape: tuple[int, ...]) -> DeviceArray:

@@ -66,6 +66,7 @@ class CudaSensorArray:
         self._prototype = self._makers[0]()  # It is never stepped, and only asked for what all views share.
         self._mains, self._domain, self._pinned = mains, domain, pinned
         self._t_us: int | None = None
+        self._first_us = self._fired_us = 0
 
     def step(
         self, frames: Frames, t_us: int, slopes: Frames | None = None, depths: Frames | None = None

@@ -77,11 +77,12 @@ class Signals:
 
     def step(self, actors: np.ndarray, routes: np.ndarray) -> None:
         """Advance by a tick. A claim is never taken back, so a light waits for the vehicles that have one past it."""
-        to_line_m = self._furthest_claims_m(actors, routes)
         for junction in self._junctions:
             junction.left_s -= TICK_S
-            if junction.left_s > 0:
-                continue
+        if not (due := [junction for junction in self._junctions if junction.left_s <= 0]):
+            return
+        to_line_m = self._furthest_claims_m(actors, routes)
+        for junction in due:
             group = junction.groups[0]
             aspect, self._is_open[group] = self._aspects[group], False
             if aspect == Aspect.GREEN and to_line_m[group] < _TOO_NEAR_TO_STOP_M:
