@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 from simgen import machine
 from simgen.compute.gpu_batches import worker_memory_bytes
@@ -60,6 +61,8 @@ class GpuPool(SlotPool):
     def check(self, slots: Sequence[Slot], job: Job, *, quiet: bool) -> None:
         if not quiet:
             warn("Checking each GPU against the CPU. The first time, this compiles the kernels of both.")
+        for slot in cast(Sequence[GpuSlot], slots):
+            slot.checked_job = job
         slots = _one_for_each_gpu(slots)
         try:
             super().check(slots, job, quiet=quiet)

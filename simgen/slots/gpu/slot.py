@@ -41,7 +41,8 @@ class GpuSlot(WorkerSlot):
     """A GPU of this machine, which other slots may share."""
 
     kind = "GPU"
-    _checked_job: Job
+    checked_job: Job
+    """What ``recover`` checks the GPU with. The pool sets it, since it checks only one slot of each GPU."""
 
     def __init__(self, gpu: Gpu, threads: int) -> None:
         super().__init__(threads)
@@ -55,7 +56,6 @@ class GpuSlot(WorkerSlot):
 
     def check(self, job: Job, on_report: OnJobProgress) -> None:
         """Raise ``SelfCheckError`` unless a few steps of the job's clip come out as they do on the CPU."""
-        self._checked_job = job
         log = cache_folder() / "self-checks" / f"{socket.gethostname()}-gpu{self.gpu.number}.log"
         try:
             with _as_self_check(self.name, log):
@@ -68,7 +68,7 @@ class GpuSlot(WorkerSlot):
     def recover(self, wait: Wait) -> None:
         """Check the GPU again. A broken one would fail job after job, faster than the others could make them."""
         with suppress(JobCancelledError):
-            self.check(self._checked_job, cancel_when(lambda: wait(0)))
+            self.check(self.checked_job, cancel_when(lambda: wait(0)))
 
 
 class RayGpuSlot(WorkerSlot):

@@ -197,6 +197,9 @@ def test_clips_share_a_gpu_as_far_as_its_memory_and_the_cores_allow(
         plan = plan_run(scenario, pool, out, workers=asked)
         pool.check(plan.slots, plan.jobs[0], quiet=True)
     assert [slot.gpu.number for slot in plan.slots] == expected and sorted(checked) == [0, 1, 2]
+    for slot in plan.slots:
+        slot.recover(lambda seconds: False)
+    assert checked[3:] == expected
 
 
 def ray_with(*resources):
