@@ -1,5 +1,7 @@
 """Build a map's town: lay out the walkways on its ground, and fill the land that is left."""
 
+from pathlib import Path
+
 import shapely
 
 from simgen.compute.disk_cache import cached
@@ -24,9 +26,16 @@ _MAX_WALKERS = 400
 def build_town(map_info: MapInfo) -> Town:
     """Build a finished map, or read it from the cache. It depends on the map's name and roads alone."""
     name, style = map_info.name, MIXED if map_info.xodr else STYLES[map_info.name]
-    # A file is hashed anew, so that one which has changed since it was planned is read, and refused.
-    key = "town", name, map_info.xodr_sha256, map_info.xodr and sha256_of(map_info.xodr)
+    key = "town", name, map_info.xodr_sha256, map_info.xodr and _present_sha256(map_info.xodr)
     return cached(key, lambda: town_on_ground(name, build_ground(map_info), style))
+
+
+def _present_sha256(path: Path) -> str:
+    """Hash a file anew, so that one which has changed or gone since it was planned misses the cache, and is refused."""
+    try:
+        return sha256_of(path)
+    except OSError:
+        return "unreadable"
 
 
 def town_on_ground(name: str, ground: Ground, style: TownStyle) -> Town:
