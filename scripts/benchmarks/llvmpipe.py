@@ -17,7 +17,7 @@ import numpy as np
 from scripts.benchmarks.reporting import skip
 from simgen.render.raster import records
 from simgen.render.raster.records import FrameData, SceneBuffers
-from simgen.render.shading.lighting import MAX_SLOPE
+from simgen.render.shading.look_ups import MAX_SLOPE
 from simgen.rig import Rig
 
 with suppress(ImportError):  # ``prepare_llvmpipe`` says so if it is missing.
