@@ -17,10 +17,6 @@ TILE_BLOCKS = TILE_PX**2 // WIDTH
 WINDOW_BLOCKS = WINDOW_TILES * TILE_BLOCKS
 assert BLOCK_WIDTH_PX * BLOCK_HEIGHT_PX == WIDTH == TILE_PX // BLOCK_HEIGHT_PX
 
-_BITS = np.arange(2**WIDTH)[:, None] >> np.arange(WIDTH) & 1
-_SET_BITS = np.argsort(-_BITS, kind="stable").astype(np.int32)
-_SET_BIT_RANKS = np.maximum(_BITS.cumsum(axis=1) - 1, 0).astype(np.int32)
-
 
 @subkernel
 def pixel_number(x: int, y: int) -> int:
@@ -35,6 +31,7 @@ def pixel_places(pixels: Simd) -> tuple[Simd, Simd]:
 
 @subkernel
 def block_places(block: int) -> tuple[Simd, Simd]:
+    """The x and y of a block's eight pixels."""
     return pixel_places(counting_from(block * WIDTH))
 
 
@@ -55,15 +52,3 @@ def load_row(values: np.ndarray, first: int) -> Simd:
     """Load the values of eight pixels in a row, from a pixel at a block's left edge on. They lie in two columns."""
     is_left = counting_from(0) < BLOCK_WIDTH_PX
     return where(is_left, load(values, first), load(values, first + COLUMN_PIXELS - BLOCK_WIDTH_PX))
-
-
-@subkernel
-def set_bits(byte: int) -> Simd:
-    """The positions of a byte's set bits, and then of its others. It lists a mask's elements with no branch."""
-    return load(_SET_BITS, byte * WIDTH)
-
-
-@subkernel
-def set_bit_ranks(byte: int) -> Simd:
-    """For each of a byte's set bits, its place in ``set_bits``. The other bits have that of some set bit."""
-    return load(_SET_BIT_RANKS, byte * WIDTH)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy import uint64 as unsigned
 
+from simgen.compute.compaction import set_bits
 from simgen.compute.jit import subkernel
 from simgen.compute.memory import load, store
 from simgen.compute.simd import (
@@ -31,7 +32,6 @@ from simgen.render.cpu.blocks import (
     block_places,
     column_range,
     row_bits,
-    set_bits,
 )
 from simgen.render.raster.projection import pixel_range
 from simgen.render.raster.records import Viewport, record

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy import uint64 as unsigned
 
+from simgen.compute.compaction import set_bit_ranks, set_bits
 from simgen.compute.jit import subkernel
 from simgen.compute.memory import load, load_wide, on_stack, store
 from simgen.compute.simd import WIDE, WIDTH, count_bits, floats, full_like, mask_bits, permuted
-from simgen.render.cpu.blocks import pixel_places, set_bit_ranks, set_bits
+from simgen.render.cpu.blocks import pixel_places
 from simgen.render.cpu.look_ups import POINTS, look_up, store_hit, store_rows, wide_hit, wide_look_ups
 from simgen.render.cpu.spotlights import nearby_spotlights
 from simgen.render.cpu.taps import BATCH, ROW
@@ -27,6 +28,7 @@ _new_points = on_stack(POINTS)
 
 @subkernel
 def _nearby(scene: SceneBuffers, frame: FrameData, number: int, work: Workspace) -> Nearby:
+    """The moving shadows and the spotlights that may affect a face."""
     face, count = scene.faces[number], 0
     if face.surface & TAKES_MOVING_SHADOWS:
         for index in range(len(frame.shadows)):
@@ -69,10 +71,8 @@ def _unpack(fragments: Any, fragment: int, end: int, points: Any, channels: int,
     count = 0
     while fragment != end:
         weights = load(fragments.weights, fragment * WIDTH)
-        shown, to = (
-            mask_bits(weights > 0.0),
-            light_index(fragments.views[unsigned(fragment)], fragments.blocks[unsigned(fragment)]),
-        )
+        shown = mask_bits(weights > 0.0)
+        to = light_index(fragments.views[unsigned(fragment)], fragments.blocks[unsigned(fragment)])
         ranks = set_bit_ranks(shown)
         for channel in range(4):
             if channel < channels:
@@ -98,6 +98,7 @@ def _shade_batch(
     count: int,
     work: Workspace,
 ) -> None:
+    """Fill in the light of the first ``count`` points. ``side`` is -1 where they see the face from behind."""
     face, projected, focal_px = scene.faces[number], work.projected[number], frame.camera[0].focal_px
     body = frame.bodies[face.body]
     for at in range(0, -(-count // WIDE) * WIDE, WIDTH):

@@ -33,6 +33,7 @@ class Counts(NamedTuple):
     fragments: int
     shown_faces: int
     views: int
+    """The group's views that are done, and so the number of the present one."""
 
 
 @subkernel
@@ -41,12 +42,8 @@ def _emit(work: Workspace, counts: Counts, face: int, block: int, weights: Simd)
     if not mask_bits(weights > 0.0):
         return counts
     fragments, at, before = work.fragments[0], unsigned(counts.fragments), work.last_fragments[unsigned(face)]
-    fragments.blocks[at], fragments.views[at], fragments.faces[at], fragments.next[at] = (
-        block,
-        counts.views,
-        face,
-        before,
-    )
+    fragments.blocks[at], fragments.views[at] = block, counts.views
+    fragments.faces[at], fragments.next[at] = face, before
     store(fragments.weights, counts.fragments * WIDTH, weights)
     # The face is always written and only counted if it is new, which avoids a branch.
     work.last_fragments[unsigned(face)], fragments.shown_faces[unsigned(counts.shown_faces)] = at, face
@@ -64,7 +61,7 @@ def _emit_decal(
     counts: Counts,
     room: int,
 ) -> Counts:
-    """Emit a decal's fragments, weighted by the exact area that it covers in each pixel."""
+    """Emit a decal's fragments, weighted by the exact area that it covers in each pixel, up to fragment ``room``."""
     face, projected, depth, fragments = scene.faces[number], work.projected[number], work.depth[0], work.fragments[0]
     box = pixel_range(projected, view)
     if box[0] >= box[1] or box[2] >= box[3] or not faces_camera(projected, 0, view):

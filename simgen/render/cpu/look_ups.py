@@ -46,6 +46,7 @@ POINTS = record(
     # Red, green, blue and the amplitude of flicker.
     light=(4, ROW),
 )
+"""A batch. A *point* is where one pixel of one view sees the face, and each row has a value for every point."""
 
 
 @subkernel
@@ -142,10 +143,8 @@ def _bounds(points: Any, vectors: int) -> tuple[Vector, Vector, float]:
     largest = floats(0.0)
     for at in range(0, vectors * WIDTH, WIDTH):
         (x, y, z), largest = _vector(points.world_m, at), max(load(points.footprint_m, at), largest)
-        low, high = (
-            (min(x, low[0]), min(y, low[1]), min(z, low[2])),
-            (max(x, high[0]), max(y, high[1]), max(z, high[2])),
-        )
+        low = min(x, low[0]), min(y, low[1]), min(z, low[2])
+        high = max(x, high[0]), max(y, high[1]), max(z, high[2])
     highest = reduce_max(high[0]), reduce_max(high[1]), reduce_max(high[2])
     half_m = scaled(subtract(highest, (-reduce_max(-low[0]), -reduce_max(-low[1]), -reduce_max(-low[2]))), 0.5)
     return subtract(highest, half_m), half_m, reduce_max(largest)
@@ -157,6 +156,7 @@ def _read_shadows(
 ) -> None:
     texels, sun_map, sky_map = scene.shadow_texels, scene.shadow_maps[SUN_MAP], scene.shadow_maps[SKY_MAP]
     sees_sun = sees_sky = False
+    # Most level ground has nothing over it, which one test can show for the whole batch.
     if face.body == 0 and face.surface & GROUND and face.normal[2] > 0.96 and len(scene.room) == 0:
         centre_m, half_m, footprint_m = _bounds(points, vectors)
         sees_sun = is_in_the_open(texels, sun_map, centre_m, half_m, footprint_m)

@@ -14,8 +14,9 @@ from simgen.render.raster.tiles import WINDOW_TILES
 
 GROUP_VIEWS = 13
 """The views that are shaded together. More fill the vectors of small faces better, but take more of the cache."""
-DECAL_FRAGMENTS = WINDOW_BLOCKS * 32
-"""A window has room for this many fragments of decals in each view. Any more are dropped."""
+DECAL_FRAGMENTS = WINDOW_BLOCKS * 128
+"""A window has room for this many fragments of decals in each view. Any more are dropped. A whole town has a few
+thousand decals, and room that is not used takes no memory."""
 _FRAGMENTS = GROUP_VIEWS * (DECAL_FRAGMENTS + WINDOW_BLOCKS * BLOCK_SAMPLES)
 NO_FRAGMENT = -1
 SPOTLIGHT_ENTRIES = 2**18

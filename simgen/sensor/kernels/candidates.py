@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from simgen.compute.compaction import set_bits
 from simgen.compute.jit import subkernel
 from simgen.compute.memory import load, store
 from simgen.compute.simd import WIDTH, count_bits, lowest_bit, mask_bits
@@ -19,9 +20,6 @@ LOOK_AHEAD = 24
 """Candidates lie scattered in memory, so a firing loop prefetches this many ahead."""
 ZERO_COUNT: Any = np.int64(0)
 """The start of a count. A literal 0 has a type of its own in numba, which would compile each callee twice."""
-
-_SET_BITS = np.array([sorted(range(WIDTH), key=lambda bit: not byte >> bit & 1) for byte in range(256)], np.int32)
-"""For each byte, the positions of its set bits, and then of the others."""
 
 
 @subkernel
@@ -46,6 +44,6 @@ def list_flagged(masks: np.ndarray, start: int, stop: int, pixels: np.ndarray, l
     while in_use:
         n, in_use = lowest_bit(in_use), in_use & (in_use - 1)
         mask = masks[n]
-        store(pixels, listed, load(_SET_BITS, mask * WIDTH) + (start + n * WIDTH))
+        store(pixels, listed, set_bits(mask) + (start + n * WIDTH))
         listed += count_bits(mask)
     return listed

@@ -136,9 +136,8 @@ def _write_keys(
             us_per_level = ramp_us / (table[_LEVELS + _BATCH + at] - table[_LEVELS + at])
             rise = stride - table[_BEFORE + at]
             while count < stop:
-                count = append(
-                    keys, count, pack(timestamp(ramp * ramp_us + rise * us_per_level, step_us), pixels[n], on)
-                )
+                offset_us = timestamp(ramp * ramp_us + rise * us_per_level, step_us)
+                count = append(keys, count, pack(offset_us, pixels[n], on))
                 rise += stride
         count = stop
     return count
@@ -175,9 +174,8 @@ def follow_curves(
     is too short, or if those values may be invalid, unless ``is_checked``.
     """
     state, segment, size = ComparatorState(*fields), Segment(*arrays), len(bands)
-    end = np.empty(
-        (2, size), np.float32
-    )  # Most likely memory that the last view has just freed, so still in the cache.
+    # This is most likely memory that the last view has just freed, so still in the cache.
+    end = np.empty((2, size), np.float32)
     masks, pixels = np.empty(MASKS, np.int32), np.empty(size + WIDTH, np.int32)
     table, ramps = np.empty(_TABLE_SIZE, np.float32), np.empty(RAMPS * _BATCH + WIDTH, np.int32)
     old, new = np.empty(size + WIDTH), np.empty(_BATCH)

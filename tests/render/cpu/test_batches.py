@@ -7,9 +7,10 @@ import pytest
 
 from simgen.render.lights import daylight
 from simgen.render.materials import Material, Surface, Texture
+from simgen.render.raster.tiles import tile_grid
 from simgen.rig import Rig
 from simgen.semantics import Semantic
-from tests.render.scenes import body_of, mesh_of, picture, poses, renderer_of, sunshine
+from tests.render.scenes import body_of, lamp, mesh_of, picture, poses, renderer_of, sunshine
 
 EYE_M = np.array([0, 0, 1.5])
 
@@ -23,8 +24,9 @@ def squares(rng, count, side_m, low_m, high_m):
     return rng.uniform(low_m, high_m, (count, 1, 3)) + np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) @ axes
 
 
-def paving(side_m):
-    x, y = (each.reshape(-1, 1) for each in np.meshgrid(np.arange(1, 30, side_m), np.arange(-16, 16, side_m)))
+def paving(side_m, x_m=(1, 30), half_y_m=16):
+    corners_m = np.meshgrid(np.arange(*x_m, side_m), np.arange(-half_y_m, half_y_m, side_m))
+    x, y = (each.reshape(-1, 1) for each in corners_m)
     return np.stack(
         np.broadcast_arrays(x + np.array([0, 1, 1, 0]) * side_m, y + np.array([0, 0, 1, 1]) * side_m, 0), -1
     )
@@ -68,3 +70,28 @@ def test_ground_that_skips_the_shadow_maps_has_nothing_over_it(seed):
     expected = picture(on_a_body, poses(EYE_M, np.eye(4)))
     assert expected[..., 90:, :].min() < 0.9 * np.median(expected[..., 90:, :])
     np.testing.assert_allclose(found[..., 75:, :], expected[..., 75:, :], rtol=1e-4)
+
+
+def test_a_window_shows_all_of_ten_thousand_decals():
+    # The picture is one window, and lies within the 12,288 decals, which are 0.4 pixels wide.
+    rig = Rig(1, 1, 96, 16, 90.0, 0.1)
+    decals_m = paving(1 / 12, (-10.6, 10.7), 2)[..., [2, 0, 1]] * [0, -1, 1] + [10, 0, 0]
+    found = picture(renderer_of(mesh_of((decals_m, lamp(1, surface=Surface.DECAL))), rig))
+    np.testing.assert_allclose(found, 1, atol=2e-3)
+
+
+@pytest.mark.parametrize("size", [(1, 1, 1, 1), (2, 1, 5, 12), (1, 1, 4096, 3), (17, 17, 9, 7), (1, 14, 97, 33)])
+def test_tiles_of_any_size_are_drawn_alike_in_any_window_and_touch_nothing_else(size):
+    rng, rig = np.random.default_rng(size), Rig(*size, 100.0, 0.1, focus_m=2.0)
+    leaves = Material(Semantic.STATIC, surface=Surface.CUTOUT, texture=Texture(speckles))
+    ground = paving(8), Material(Semantic.ROAD, surface=Surface.GROUND)
+    mesh = mesh_of((squares(rng, 80, 1.2, (0, -5, 0), (9, 5, 3)), leaves), ground)
+    renderer = renderer_of(mesh, rig, daylight(10, 0.2, 500, rng))
+    whole, tiles = picture(renderer, poses(EYE_M)), rng.random(tile_grid(rig)) < 0.6
+    tiles[-1, -1] = True
+    memory = np.full(whole.size + 128, np.nan, np.float32)
+    part = memory[64:-64].reshape(whole.shape)
+    renderer.draw(poses(EYE_M), "linear", part, tiles=tiles)
+    drawn = tiles.repeat(16, 0).repeat(16, 1)[: rig.height, : rig.width]
+    assert np.isfinite(memory).sum() == part[..., drawn].size
+    assert np.isclose(part, whole, rtol=2e-3)[..., drawn].mean() > 0.998
