@@ -125,7 +125,8 @@ def add_face(
     work: Workspace,
 ) -> None:
     """Add the first ``channels`` of a face's or the sky's light to ``work.light``."""
-    fragments, fragment, points = work.fragments[0], np.int64(work.last_fragments[number]), _new_points()
+    fragments, points = work.fragments[0], _new_points()
+    fragment: Any = np.int64(work.last_fragments[number])
     is_sky, behind = number == len(scene.faces), 0
     nearby = (
         Nearby(work.nearby_shadows[:0], work.spotlight_entries[:0]) if is_sky else _nearby(scene, frame, number, work)
