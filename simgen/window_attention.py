@@ -29,13 +29,14 @@ Tokens = tuple[int, int]
 
 def attend(queries: np.ndarray, keys: np.ndarray, values: np.ndarray, out: np.ndarray, reach_px: int) -> None:
     """Add each query's weighted mean of the values to ``out``."""
-    _attend(*_flattened(queries, keys, values, out), _scores(queries), queries.shape, reach_px)
+    arguments: list[Any] = [*_flattened(queries, keys, values, out), _scores(queries), queries.shape, reach_px]
+    _attend(*arguments)
 
 
 def add_gradients(*arrays: np.ndarray, reach_px: int) -> None:
     """Take queries, keys, values and the gradient of their result. Add their own gradients to the last three arrays."""
-    first = arrays[0]
-    _add_gradients(*_flattened(*arrays), _scores(first), _scores(first), first.shape, reach_px)
+    arguments: list[Any] = [*_flattened(*arrays), _scores(arrays[0]), _scores(arrays[0]), arrays[0].shape, reach_px]
+    _add_gradients(*arguments)
 
 
 def _flattened(*arrays: np.ndarray) -> list[np.ndarray]:

@@ -8,7 +8,6 @@ import torch
 from accelerate import Accelerator
 from accelerate.utils import send_to_device
 from torch import nn
-from torch._dynamo.exc import BackendCompilerFailed
 
 from lfgen_models.training.muon import Muon
 from lfgen_models.training.settings import RunSettings
@@ -41,7 +40,7 @@ class _Objective(nn.Module):
 def _compiler_errors() -> Iterator[None]:
     try:
         yield
-    except BackendCompilerFailed as error:
+    except torch._dynamo.exc.BackendCompilerFailed as error:  # Importing it above would cost `infer` a second.
         cause = str(error.inner_exception).partition("\n")[0]
         raise SimgenError(f"torch.compile failed ({cause}); run again with --set loop.compile=false") from error
 

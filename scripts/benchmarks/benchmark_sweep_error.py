@@ -22,6 +22,7 @@ from scipy.ndimage import binary_dilation
 
 import simgen
 from scripts.benchmarks.measuring import print_header, print_row
+from scripts.benchmarks.reporting import run_benchmark, skip
 from simgen.evaluation import (
     WINDOW_US,
     EventMethod,
@@ -87,10 +88,12 @@ def hidden_in_a_corner(disparity_px: np.ndarray) -> Iterator[np.ndarray]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("scenario")
+    parser.add_argument("data", type=Path, nargs="?")
+    parser.add_argument("scenario", nargs="?")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     options = parser.parse_args()
+    if not options.scenario:
+        skip("it needs a data set and its scenario; run it alone")
     scores, shares = defaultdict(list), defaultdict(list)
     for shard in simgen.open_dataset(options.data, "test"):
         header, calibration = shard.header, shard.calibration()
@@ -137,4 +140,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

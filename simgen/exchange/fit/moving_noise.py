@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.stats import lognorm
+from scipy.special import log_ndtr
 
 from simgen.exchange.fit.crossings import Crossings, Steps
 from simgen.exchange.fit.levels import shot_factor
@@ -71,8 +71,10 @@ def _leak(counts: np.ndarray, shots: np.ndarray, time_s: np.ndarray) -> tuple[fl
     events, the number expected from shot noise, and the time by which pixels advanced there.
     """
     waits_s = np.sqrt(_WAIT_EDGES_S[:-1] * _WAIT_EDGES_S[1:])
-    periods = lognorm(_PERIOD_LN_SPREADS[:, None, None], scale=1 / _LEAKS_HZ[:, None])
-    hazard_hz = np.exp(periods.logpdf(waits_s) - periods.logsf(waits_s))
+    # The hazard of a log-normal period. scipy.stats has it too, but takes a third of a second to import.
+    spreads = _PERIOD_LN_SPREADS[:, None, None]
+    z = np.log(waits_s * _LEAKS_HZ[:, None]) / spreads
+    hazard_hz = np.exp(-(z**2) / 2 - log_ndtr(-z)) / (waits_s * spreads * math.sqrt(2 * math.pi))
 
     def log_likelihood(leaks: np.ndarray | float) -> np.ndarray:
         expected = shots + leaks + 0.1  # One stray event in an empty bin must not decide.

@@ -1,6 +1,6 @@
 """Draw each kind of label in false colour, with its legend."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -52,6 +52,7 @@ CLASS_COLOURS: dict[int, Colour] = {
     Semantic.GUARD_RAIL: (180, 165, 180),
 }
 _UNKNOWN_CLASS = (255, 255, 255)
+_CLASS_TABLE = np.array([CLASS_COLOURS.get(number, _UNKNOWN_CLASS) for number in range(256)], np.uint8)
 _OCCLUSION_COLOURS: dict[Occlusion, Colour] = {
     Occlusion.VISIBLE: (255, 255, 255),
     Occlusion.HIDDEN: (230, 85, 13),
@@ -88,7 +89,7 @@ def label_figures(excerpt: Excerpt) -> list[Figure]:
     for series in densest_series(shard):
         t_us = shard.frame_times_us[excerpt.frame] if len(shard.frame_times_us) else excerpt.start_us
         view, index = excerpt.central(series.views), series.nearest(t_us)
-        image, caption, legend = label_picture(series, index, view)
+        ((image, caption, legend),) = label_pictures(series, index, [view])
         caption = f"View {view} at {clip_time_text(series.t_us[index])}. {caption}"
         figures.append(Figure(f"{series.name}.png", png(shrink(image)), COLOURINGS[series.name].title, caption, legend))
     return figures
@@ -100,10 +101,15 @@ def densest_series(shard: Shard) -> list[LabelSeries]:
     return [shard.label_series(name) for name in COLOURINGS if name in names]
 
 
-def label_picture(series: LabelSeries, index: int, view: View) -> LabelPicture:
-    values = series.at(index, [view])
+def label_pictures(series: LabelSeries, index: int, views: list[View]) -> Iterator[LabelPicture]:
+    """Draw each view. They are read together, since opening the file takes longer than drawing a small one."""
     if draw := COLOURINGS[series.name].draw:
-        return draw(values[0])
+        return map(draw, series.at(index, views))
+    return (_boxes_picture(series, index, view) for view in views)
+
+
+def _boxes_picture(series: LabelSeries, index: int, view: View) -> LabelPicture:
+    values = series.at(index, [view])
     colours = {number: CLASS_COLOURS.get(number, (0, 0, 0)) for number in values["semantic"].tolist()}
     image = boxes_picture(series.shard, values, view, int(series.t_us[index]), colours)
     caption = f"{counted(len(values), 'object')}, in 2D and, fainter, in 3D."
@@ -121,12 +127,12 @@ def colour_depth(depth_m: np.ndarray) -> LabelPicture:
 
 
 def colour_classes(classes: np.ndarray) -> LabelPicture:
-    table = np.array([CLASS_COLOURS.get(number, _UNKNOWN_CLASS) for number in range(256)], np.uint8)
-    return LabelPicture(table.take(classes, axis=0), "Classes are numbered as in CARLA.", _class_legend(classes))
+    return LabelPicture(_CLASS_TABLE.take(classes, axis=0), "Classes are numbered as in CARLA.", _class_legend(classes))
 
 
 def _class_legend(classes: np.ndarray) -> dict[str, Colour]:
-    return {kind.name.lower().replace("_", " "): CLASS_COLOURS[kind] for kind in Semantic if kind.value in classes}
+    present = set(np.flatnonzero(np.bincount(classes.ravel())).tolist())
+    return {kind.name.lower().replace("_", " "): CLASS_COLOURS[kind] for kind in Semantic if kind in present}
 
 
 def colour_disparity(disparity_px: np.ndarray) -> LabelPicture:

@@ -127,7 +127,10 @@ def _file_name(choice: ClipChoice) -> str:
 def _draw(choice: ClipChoice, path: Path) -> Entry:
     shard = Shard(choice.path)
     excerpt = Excerpt(shard, *(choice.window_us or (0, shard.header.duration_us)))
-    return _write(path, *as_utf8(described_clip(excerpt, CLOSE if choice.window_us else BRIEF)))
+    entry, page = described_clip(excerpt, CLOSE if choice.window_us else BRIEF)
+    # The pictures and their legends are nearly all of the page, and hold none of the user's text.
+    texts = {key: value for key, value in page.items() if key not in ("layers", "labels")}
+    return _write(path, as_utf8(entry), page | as_utf8(texts))
 
 
 def _write(path: Path, entry: Entry, page: dict[str, Any]) -> Entry:

@@ -13,7 +13,7 @@ from simgen.formatting import clip_time_text
 from simgen.view.drawing import ColourBar, Legend, shrink, webp
 from simgen.view.excerpt import Excerpt
 from simgen.view.figures.events import EVENT_BAR, EventWindows, count_map_picture
-from simgen.view.figures.labels import COLOURINGS, LabelPicture, label_picture
+from simgen.view.figures.labels import COLOURINGS, LabelPicture, label_pictures
 from simgen.view.gallery.moments import nearest
 
 _PIXELS_AT_ONCE = 4_000_000
@@ -119,7 +119,7 @@ class LabelLayer(Layer):
 
     def _draw(self, index: int, views: list[View], shot: dict[str, Any]) -> Iterator[LabelPicture]:
         shot["time"] = f"at {clip_time_text(self.times_us[index])}"
-        pictures = (label_picture(self.series, index, view) for view in views)
+        pictures = label_pictures(self.series, index, views)
         return (picture._replace(image=shrink(picture.image, self.longest_px)) for picture in pictures)
 
 
