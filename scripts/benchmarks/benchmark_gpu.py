@@ -23,24 +23,24 @@ from simgen import InputError
 from simgen.compute.gpu_listing import SIMULATOR, visible_gpus
 from simgen.scenario.sensor import SensorSettings
 
-CLIPS, SHORT_SHARE = 4, 0.1
+SHORT_SHARE = 0.1
 TESTS = "tests/render/cuda", "tests/sensor/cuda"
 SENSORS: dict[str, dict[str, Any]] = {"ideal": {}, "noisy": {"model": "v2e", "preset": "noisy"}}
 SENSOR_FRAMES = 33
 
 
-def time_scene(name: str, seconds: float, changes: list[str], folder: Path | None) -> float:
+def time_scene(name: str, clips: int, seconds: float, changes: list[str], folder: Path | None) -> float:
     """Return the seconds of clips that one card writes in a second."""
     scenario, map_name = GPU_SCENES[name]
 
     def wall_s(duration_s: float) -> float:
-        sets = [f"--set={change}" for change in (f"regions={CLIPS}", f"duration_s={duration_s:g}", *changes)]
+        sets = [f"--set={change}" for change in (f"regions={clips}", f"duration_s={duration_s:g}", *changes)]
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             options = "--maps", map_name, "--device=cuda", "--gpus=0", "--out", Path(scratch, "clips")
             return run_simgen("run", scenario, *options, *sets).wall_s
 
     wall_s(seconds * SHORT_SHARE)  # This one compiles the kernels and builds the map.
-    return CLIPS * seconds * (1 - SHORT_SHARE) / (wall_s(seconds) - wall_s(seconds * SHORT_SHARE))
+    return clips * seconds * (1 - SHORT_SHARE) / (wall_s(seconds) - wall_s(seconds * SHORT_SHARE))
 
 
 def time_sensors(side: int, steps: int) -> dict[str, tuple[float, float]]:
@@ -73,6 +73,7 @@ def time_sensors(side: int, steps: int) -> dict[str, tuple[float, float]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("scenes", nargs="*", default=list(GPU_SCENES), help=f"of {', '.join(GPU_SCENES)}")
+    parser.add_argument("--clips", type=int, default=4, help="how many clips a run makes")
     parser.add_argument("--seconds", type=float, default=5, help="the length of the longer clips")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="as for `simgen run`")
     parser.add_argument("--folder", type=Path, help="where to write; by default the system's temporary folder")
@@ -87,7 +88,7 @@ def main() -> None:
     if card != SIMULATOR:
         print(run_command(sys.executable, "-m", "pytest", "-q", "-k", "real", *TESTS).output, flush=True)
     for name in arguments.scenes:
-        speed = time_scene(name, arguments.seconds, arguments.set, arguments.folder)
+        speed = time_scene(name, arguments.clips, arguments.seconds, arguments.set, arguments.folder)
         report_row(f"Writing clips of {name}, on {card}", f"{speed:.2g} s a second")
         if name == "streets":
             report_target("a second of lfe-syn a second", speed >= 1)

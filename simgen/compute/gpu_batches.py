@@ -4,6 +4,8 @@ MAX_STEPS = 32
 """The most steps in a batch. The host's work for a batch hardly depends on their number."""
 LONGEST_BATCH_US = 50_000
 """A batch ends early if its steps are long."""
+BATCH_EVENTS = 20_000_000
+"""It also ends once it would have this many events, at the rate of the batch before."""
 _BATCH_PIXELS = 75_000_000
 """Over all of a batch's steps."""
 PASS_PIXELS = 16_000_000

@@ -12,7 +12,7 @@ import numpy as np
 from simgen.compute.jit import kernel, subkernel
 from simgen.render.scene import ScenePoses
 
-HINGE = np.dtype([("parent", "i8"), ("pivot_m", "f8", 3)])
+HINGE = np.dtype([("parent", "i8"), ("pivot_m", "f8", 3)], align=True)
 """A body's parent, and the point in that parent's axes through which the body turns about y."""
 PARENT_COORDINATES = 5
 """A parent's x, y and z in metres, and its yaw and pitch in radians. Its x is forward, y left and z up."""

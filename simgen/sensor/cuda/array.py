@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from simgen.compute.cuda import runtime
 from simgen.compute.cuda.runtime import DeviceArray
-from simgen.compute.gpu_batches import LONGEST_BATCH_US, steps_in_batch
+from simgen.compute.gpu_batches import BATCH_EVENTS, LONGEST_BATCH_US, steps_in_batch
 from simgen.errors import InputError
 from simgen.events import Events
 from simgen.luminance import Domain
@@ -66,14 +66,16 @@ class CudaSensorArray:
         self._prototype = self._makers[0]()  # It is never stepped, and only asked for what all views share.
         self._mains, self._domain, self._pinned = mains, domain, pinned
         self._t_us: int | None = None
-        self._first_us = self._fired_us = 0
+        self._first_us = self._fired_us = self._events_per_step = 0
 
     def step(
         self, frames: Frames, t_us: int, slopes: Frames | None = None, depths: Frames | None = None
     ) -> list[Events]:
         """Queue frames, float32 (rows, cols, H, W) on the GPU or the host. If that ends a batch, return its events."""
         self._add(frames, t_us, slopes, depths)
-        return self.finish() if self._queue.is_full or t_us - self._fired_us >= LONGEST_BATCH_US else []
+        is_long = t_us - self._fired_us >= LONGEST_BATCH_US
+        is_busy = len(self._queue.steps) * self._events_per_step >= BATCH_EVENTS
+        return self.finish() if self._queue.is_full or is_long or is_busy else []
 
     def settle(self, frames: Frames, t_us: int, slopes: Frames | None = None, depths: Frames | None = None) -> None:
         self._add(frames, t_us, slopes, depths)
@@ -112,7 +114,7 @@ class CudaSensorArray:
             for t_us, slot in queue.steps:
                 _check(queue.on_host(slot).reshape(-1, *self._shape), t_us)
             raise InputError("the sensors were given invalid frames before")
-        self._fired_us = queue.steps[-1][0]
+        self._fired_us, self._events_per_step = queue.steps[-1][0], collected[1] // len(queue.steps)
         queue.clear()
         return collected
 

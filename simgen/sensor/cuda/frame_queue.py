@@ -19,7 +19,8 @@ VALUE, SLOPE, DEPTH = range(3)
 """The rows of a queued step. Those that the frames come without are left out."""
 PICTURE = np.dtype(
     [("start_us", "i8"), ("length_us", "i8"), ("slot", "i4"), ("slot_before", "i4")]
-    + [(name, "f4") for name in Moment._fields[:-1]]
+    + [(name, "f4") for name in Moment._fields[:-1]],
+    align=True,  # Otherwise numba reads each field byte by byte.
 )
 """The time since the picture before, counted from the first frame; the places in the ring of its step's two ends; and
 its ``Moment``."""

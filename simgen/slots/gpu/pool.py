@@ -23,6 +23,8 @@ from simgen.worlds.interface import World
 
 MAX_CLIPS_PER_GPU = 4
 """A GPU is idle while a worker plans, makes key frames or hands over events, so other workers take turns with it."""
+_MEMORY_SHARE = 0.75
+"""Of a GPU's memory. The rest is for floods of events, and for other programs."""
 _CORES_PER_CLIP = 2
 """One drives the GPU, and spins while it waits for it. The other compresses."""
 _MAX_THREADS = 8
@@ -46,7 +48,8 @@ class GpuPool(SlotPool):
             gpu
             for clips in range(1, MAX_CLIPS_PER_GPU + 1)
             for gpu in self._gpus
-            if clips == 1 or (clips * need_bytes <= gpu.shared_bytes and clips * _CORES_PER_CLIP <= cores)
+            if clips == 1
+            or (clips * need_bytes <= _MEMORY_SHARE * gpu.shared_bytes and clips * _CORES_PER_CLIP <= cores)
         ][: requirements.workers][: max(requirements.jobs, 1)]
         workers, threads = _workers_and_threads(requirements, None, [len(turns)])
         return [GpuSlot(gpu, threads) for gpu in turns[:workers]]

@@ -9,12 +9,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from simgen.compute.gpu_batches import MAX_STEPS
 from simgen.errors import SimgenError
 from simgen.events import Events
 from simgen.render.renderer import FACE_LABELS
 from simgen.scenario.clip import Clip, Weather
 from simgen.seeds import stream
 from simgen.slots.gpu import agreement
+from simgen.streaming.buffer import AS_READY
 from simgen.streaming.loop import drive_steps, make_chunks
 from simgen.streaming.source import ClipSource
 from simgen.worlds.interface import Step
@@ -31,6 +33,8 @@ _SECOND_TRY_SHARE = 0.77
 time. The same tie will hardly come up twice."""
 _FLASH_US = 20_000
 _FLASHED_PIXELS = 4000
+_BLINKS, _BLINK_US, _BLINKING_PIXELS = MAX_STEPS + 2, 300, 100
+"""After the flash, a few pixels blink for more steps than a batch holds."""
 _FLASH_THRESHOLDS = 4
 """A flashed pixel's log brightness changes by up to this many thresholds."""
 _MAX_FLASH_GAIN = 1e3
@@ -74,7 +78,7 @@ def _test_clip(clip: Clip) -> Clip:
 
 
 def _compare_streams(source: ClipSource, span_us: int) -> int:
-    on_gpu = replace(source, clip=replace(source.clip, duration_us=span_us + _FLASH_US))
+    on_gpu = replace(source, clip=replace(source.clip, duration_us=span_us + _FLASH_US + _BLINKS * _BLINK_US))
     on_cpu, views = replace(on_gpu, device="cpu"), source.clip.rig.views
     with on_gpu.open_drive() as gpu_drive, on_cpu.open_drive() as cpu_drive:
         if not source.settings.events:
@@ -83,18 +87,27 @@ def _compare_streams(source: ClipSource, span_us: int) -> int:
             return 0
         gpu_steps, cpu_steps = (drive_steps(drive, span_us, key_frame_rate_hz=1) for drive in (gpu_drive, cpu_drive))
         host_steps: list[Step] = []
-        gpu_chunks = list(make_chunks(on_gpu, _compared_steps(on_gpu.clip, gpu_steps, cpu_steps, host_steps)))
-    for gpu, cpu in zip(gpu_chunks, make_chunks(on_cpu, host_steps), strict=True):
-        cpu_events, gpu_events = ([Events.joined(chunk.events.pieces[view]) for view in views] for chunk in (cpu, gpu))
+        gpu_chunks = list(make_chunks(on_gpu, _compared_steps(on_gpu.clip, gpu_steps, cpu_steps, host_steps), AS_READY))
+    on_gpu_events = [
+        Events.joined([each for chunk in gpu_chunks for each in chunk.events.pieces[view]]) for view in views
+    ]
+    for cpu in make_chunks(on_cpu, host_steps):
+        cpu_events = [Events.joined(cpu.events.pieces[view]) for view in views]
+        gpu_events = [_between(events, cpu.start_us, cpu.end_us) for events in on_gpu_events]
         if fault := agreement.events_fault(cpu_events, gpu_events, views, cpu.end_us - cpu.start_us):
             raise DisagreementError(cpu.end_us, fault)
-    return sum(chunk.event_count for chunk in gpu_chunks)
+    return sum(map(len, on_gpu_events))
+
+
+def _between(events: Events, start_us: int, end_us: int) -> Events:
+    part = slice(*np.searchsorted(events.t, [start_us, end_us]))
+    return Events(events.x[part], events.y[part], events.t[part], events.p[part])
 
 
 def _compared_steps(
     clip: Clip, gpu_steps: Iterator[Step], cpu_steps: Iterator[Step], host_steps: list[Step]
 ) -> Iterator[Step]:
-    """Yield the GPU's steps, each once it matches the CPU's, and then a flash. ``host_steps`` gets a copy of each."""
+    """Yield the GPU's steps, each once it matches the CPU's, and then made-up ones. ``host_steps`` gets copies."""
     for gpu, cpu in zip(gpu_steps, cpu_steps, strict=True):
         if gpu.t_us != cpu.t_us:
             raise _PerhapsTiedError(cpu.t_us, f"its step is at {gpu.t_us} us")
@@ -105,16 +118,19 @@ def _compared_steps(
             raise _PerhapsTiedError(cpu.t_us, fault)
         host_steps.append(replace(copy, key_frame=None))
         yield gpu
-    host_steps.append(_flash(clip, host_steps[-1]))
-    yield host_steps[-1]
+    flash = _flash(clip, host_steps[-1], _FLASHED_PIXELS)
+    blinks = flash, _flash(clip, flash, _BLINKING_PIXELS)
+    for number in range(_BLINKS + 1):
+        host_steps.append(replace(blinks[number % 2], t_us=flash.t_us + number * _BLINK_US))
+        yield host_steps[-1]
 
 
-def _flash(clip: Clip, last: Step) -> Step:
+def _flash(clip: Clip, last: Step, count: int) -> Step:
     """Make a step that brightens and darkens random pixels, since a few real steps may fire too few events."""
     rng, frames = stream(clip.seed, clip.map, clip.region, "self-check"), last.luminance.copy()
     reach = min(_FLASH_THRESHOLDS * max(clip.threshold_pos, clip.threshold_neg), np.log(_MAX_FLASH_GAIN))
     for view in frames.reshape(len(clip.rig.views), -1):
-        pixels = rng.integers(0, len(view), _FLASHED_PIXELS)
+        pixels = rng.integers(0, len(view), count)
         view[pixels] = np.maximum(view[pixels], _FLASH_FLOOR) * np.exp(rng.uniform(-reach, reach, len(pixels)))
     slope = None if last.slope is None else (frames - last.luminance) / _FLASH_US
     return replace(last, t_us=last.t_us + _FLASH_US, luminance=frames, slope=slope)

@@ -30,6 +30,8 @@ MEMORY_FACTOR = 2
 """The self-check holds the clip twice, and CUDA has libraries of its own."""
 
 _SELF_CHECK = "simgen.slots.gpu.self_check:compare_devices"
+_FREE_AT_ONCE = {"NUMBA_CUDA_MAX_PENDING_DEALLOCS_COUNT": "0"}
+"""numba would keep up to a fifth of the GPU in outgrown buffers, which the other workers on it need."""
 _OUT_OF_MEMORY = "CUDA_ERROR_OUT_OF_MEMORY"
 
 
@@ -114,7 +116,7 @@ class RayGpuSlot(WorkerSlot):
 
 def _run_on_gpu(call: WorkerCall, selector: str) -> Reports:
     try:
-        yield from run_worker(call, {VISIBLE_DEVICES: selector}, _where(selector))
+        yield from run_worker(call, {VISIBLE_DEVICES: selector, **_FREE_AT_ONCE}, _where(selector))
     except SimgenError as error:
         if _OUT_OF_MEMORY not in str(error):
             raise

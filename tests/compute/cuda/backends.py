@@ -18,7 +18,7 @@ from numba.cuda.cudadrv import driver
 from simgen.compute.cuda import runtime
 from simgen.compute.cuda.simulator import compiled_for_cpu
 
-GARBAGE = 0xCD
+GARBAGE = 0xFF  # As a float it is NaN, which even a weight of 0 does not hide.
 
 
 class Memory:

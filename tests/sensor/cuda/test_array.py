@@ -45,6 +45,7 @@ def test_the_kernels_compile_to_ptx():
     sorting = {"clear", "count_events", "scan_counts", "bin_events", "unpack_events"}
     assert set(ptx) == {"keep_frames", "follow_ideal", "follow_v2e"} | sorting
     assert ".f64" not in ptx["keep_frames"]
+    assert not re.search(r"ld(\.global)?\.[ub]8", ptx["follow_ideal"]), "a record is not aligned"
     assert not any(re.search(r"\bcall\b", code) for code in ptx.values())
     assert re.search(r"abs\.f64\s+(%\w+),.*\n\s*add\.f64.*\1", ptx["follow_v2e"]), "a leak cycle's end is not fused"
 
@@ -110,6 +111,15 @@ def test_events_do_not_depend_on_the_batches(backend, monkeypatch, model):
         assert len(first) > 100
         for other in others:
             assert_same(first, other)
+
+
+def test_a_batch_ends_early_after_one_with_many_events(backend, monkeypatch):
+    monkeypatch.setattr("simgen.sensor.cuda.array.BATCH_EVENTS", 10)
+    frames = random_frames(0, 4, SHAPE)
+    with backend():
+        on_gpu = both("ideal", 6)[1]
+        assert not on_gpu.step(frames[0], 0) and not on_gpu.step(frames[1], 1000)
+        assert on_gpu.finish() and on_gpu.step(frames[2], 2000)
 
 
 def test_a_settled_step_gives_no_events_but_moves_the_references(backend):

@@ -188,7 +188,7 @@ def test_workers_follow_the_gpus_and_memory_and_share_the_cores(
 def test_clips_share_a_gpu_as_far_as_its_memory_and_the_cores_allow(
     tiny, world, out, monkeypatch, cores, asked, expected
 ):
-    scenario, cards = tiny({"regions": 9}), list(zip(NAMES, [80e9, 8e9, 0], strict=True))
+    scenario, cards = tiny({"regions": 9}), list(zip(NAMES, [80e9, 10e9, 0], strict=True))
     monkeypatch.setattr(gpu_listing, "run_in_subprocess", lambda *_, **__: (cards, ""))
     monkeypatch.setattr(machine, "cores", lambda: cores)
     checked = []
@@ -225,7 +225,7 @@ def test_on_ray_a_gpu_makes_no_clip_until_it_has_passed_and_is_checked_again_aft
 
     def run_worker(call, environment, where):
         started.append(function := call.function.rpartition(":")[2])
-        assert environment == {"CUDA_VISIBLE_DEVICES": "3"} and pickle.loads(call.job).device == "cuda"
+        assert environment["CUDA_VISIBLE_DEVICES"] == "3" and pickle.loads(call.job).device == "cuda"
         yield JobProgress(where)
         if function in failing:
             raise simgen.SimgenError("it went wrong")
