@@ -4,7 +4,8 @@
 
 It runs `simgen doctor --device cuda` and the tests that need a card, and stops if either fails. It then makes four
 clips of each scene at two lengths. The difference leaves out the start, which a data set's long clips hardly feel. That
-needs about 10 GB of free space in --folder. To try it without a card, set NUMBA_ENABLE_CUDASIM=1 and a small rig.
+needs about 10 GB of free space in --folder. To try it without a card, set NUMBA_ENABLE_CUDASIM=1 and give
+`streets --clips 1 --seconds 0.1 --set rig.rows=1 --set rig.cols=1 --set rig.width=32 --set rig.height=32`.
 """
 
 import argparse
