@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from scripts.benchmarks.measuring import first_job
-from simgen.render.cpu.window import draw_window
+from simgen.render.cpu.window import draw_windows
 from simgen.runner.workers import first_use
 from simgen.sensor.kernels import comparator, curved_batches, keys
 from simgen.streaming.loop import open_stream
@@ -28,7 +28,7 @@ def test_kernels_are_compiled_ahead_only_where_that_saves_time(monkeypatch, is_n
 def test_what_is_compiled_ahead_is_what_a_clip_needs(map_cache, monkeypatch):
     monkeypatch.setattr("simgen.worlds.streets.town.build.build_town", lambda info: map_cache.town(info.name))
     job = first_job("desert", SMALL)
-    kernels = draw_window, comparator.screen_lines, curved_batches.follow_curves, keys._sorted_columns
+    kernels = draw_windows, comparator.screen_lines, curved_batches.follow_curves, keys._sorted_columns
     job.world.compile_ahead()
     first_use.run_sensor(job)
     counts = [len(each.signatures) for each in kernels]
