@@ -50,18 +50,20 @@ NEAR_PX = 4
 OFFSETS = grid_coordinates(2, 2) - 0.5
 
 
-def redrawn_counts(scenario: str, changes: list[str], map_name: str, windows: list[Window]) -> np.ndarray:
+def redrawn_counts(scenario: str, changes: list[str], shard: simgen.Shard, windows: list[Window]) -> np.ndarray:
     """Return the central view's count maps (DRAWS + 1, windows, 2, H, W). The last sensor has other thresholds."""
-    settings = simgen.load_scenario(scenario, [*changes, "rig.rows=1", "rig.cols=1"]).settings
+    settings = simgen.load_scenario(scenario, changes).settings  # The whole rig, since a path depends on its size.
     world, rng = rendered_world(settings.world), np.random.default_rng(0)
-    clip = plan_map(settings, map_name, "test")[0]
-    on, off = np.abs(clip.thresholds((0, 0)))
+    map_name = shard.attributes["map"]
+    (clip,) = (clip for clip in plan_map(settings, map_name, "test") if clip.name == shard.header.clip)
+    centre = clip.rig.rows // 2, clip.rig.cols // 2
+    on, off = np.abs(clip.thresholds(centre))
     log_eps, gains = settings.sensor.log_eps, [1] * DRAWS + [OTHER_THRESHOLDS]
     sensors = [IdealSensor(threshold_pos=on * gain, threshold_neg=off * gain, log_eps=log_eps) for gain in gains]
     counts = np.zeros((len(sensors), len(windows), 2, clip.rig.height, clip.rig.width), np.float32)
     with ClipSource(world, settings, world.find_map(map_name), clip).open_drive() as drive:
         for number, step in enumerate(drive_steps(drive, clip.duration_us, settings.frames.rate_hz)):
-            frame, slope = step.luminance[0, 0], step.slope[0, 0]
+            frame, slope = step.luminance[centre], step.slope[centre]
             for sensor, maps in zip(sensors, counts, strict=True):
                 if (
                     number == 0
@@ -104,7 +106,7 @@ def main() -> None:
             for frame, t_us in enumerate(shard.frame_times_us)
             if WINDOW_US <= t_us <= header.duration_us - WINDOW_US
         }
-        redrawn = redrawn_counts(options.scenario, options.set, shard.attributes["map"], list(windows.values()))
+        redrawn = redrawn_counts(options.scenario, options.set, shard, list(windows.values()))
         for (frame, window), draws in zip(windows.items(), redrawn.swapaxes(0, 1), strict=True):
             grid = read_count_grid(shard, window).astype(np.float32)
             corners, sweep = corners_of(grid), for_clip(cast(EventMethod, baseline("plane-sweep")), shard)
