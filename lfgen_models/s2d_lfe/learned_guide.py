@@ -2,7 +2,7 @@
 
 After matching, each pixel is a weighted mean of the 3x3 pixels around its place in each corner. A network chooses the
 weights: how much each corner counts, and a Gaussian that can stretch along an edge. Edges in a count map are about a
-pixel wide, so interpolating across them, as a plain warp does, causes more error than wrong disparities do.
+pixel wide, so a plain warp, which interpolates across them, loses much even where the disparity is right.
 """
 
 from typing import NamedTuple

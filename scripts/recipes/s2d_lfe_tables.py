@@ -54,7 +54,7 @@ DATA = {
     for side in GRID_SIDES
 }
 BOTH_WORLDS = ["guide.steps=3600"]
-"""A step costs more indoors, where there are more planes, so this takes about as long as `tiny` does on streets."""
+"""A step costs more indoors, where there are more planes."""
 EPIT_ASR = ["task=events", "schedule.steps=1500"]
 NO_GUIDE = ["diffusion.guide_planes=0", "diffusion.steps=500", "diffusion.sampling_steps=1"]
 COLUMNS = ("psnr", "ssim", "epi_psnr", "temporal_psnr", "event_ratio", "sharpness", "parallax")
