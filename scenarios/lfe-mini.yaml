@@ -1,4 +1,4 @@
-# Every map in short, small clips: about 5 minutes on two cores
+# Every map in short, small clips: about 4 minutes on two cores
 preview: true
 regions: 1
 duration_s: 1.4

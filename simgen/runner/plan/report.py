@@ -105,5 +105,5 @@ def _warnings(forecast: Forecast) -> list[str]:
             f"{counted(len(sizes), 'clip')}, and the run will stop before the disk is full."
         )
     if lines and plan.scenario.settings.world == "builtin" and plan.scenario.name != "lfe-mini":
-        lines.append("For every map in about 5 minutes on two cores, use `simgen run lfe-mini`.")
+        lines.append("For every map in about 4 minutes on two cores, use `simgen run lfe-mini`.")
     return lines
