@@ -1,8 +1,10 @@
 """The built-in world's drive and renderers, at one street corner that is small enough for Numba's simulator."""
 
+import os
 from contextlib import closing, contextmanager
 from unittest.mock import patch
 
+from simgen.slots.gpu import self_check
 from simgen.worlds.interface import MapInfo
 from simgen.worlds.rendered import time_steps
 from simgen.worlds.rendered.drive import RenderedDrive
@@ -25,5 +27,8 @@ class CornerWorld:
     def open(self, map_info, clip, *, threads=1, device="cpu"):
         drive = RenderedDrive(clip, corner(clip.rig, device, leaves=4), poses_at)
         # Each drawing of a long lead-in would take the simulator seconds.
-        with closing(drive), patch.object(time_steps, "LEAD_IN_US", time_steps.FULL_RATE_LEAD_IN_US):
+        short_lead_in = patch.object(time_steps, "LEAD_IN_US", time_steps.FULL_RATE_LEAD_IN_US)
+        # So would the self-check's full batch of blinks, which the emulated tests still run.
+        blinks = 0 if os.environ.get("NUMBA_ENABLE_CUDASIM") else self_check._BLINKS
+        with closing(drive), short_lead_in, patch.object(self_check, "_BLINKS", blinks):
             yield drive
