@@ -19,7 +19,7 @@ Every rendering artefact would become a false event, so the renderer avoids thes
 | Z-fighting | Each face has a fixed depth bias, under 0.01%, which is removed from the depth labels |
 | Banding | Events come from floating-point light, before any rounding to 8 bits |
 
-Each view is shaded separately. Resampling light that was shaded once, at the array's centre, is only a fifth quicker,
-and changes the events. Even at three samples a pixel its blur loses an eighth of them, by an amount that varies from
-pixel to pixel. It also gives all rows of cameras the centre's texture filter, which moves their counts by up to 5%.
+Each view is shaded separately. Resampling light that was shaded once, at the array's centre, would be quicker, but
+changes the events. Even at three samples a pixel, its blur loses an eighth of them. It also gives all rows of cameras
+the centre's texture filter, which moves their counts by up to 5%.
 """
